@@ -1,0 +1,80 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocritic
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    errcheck:
+      # Closing what was only read loses nothing, and neither does a message that cannot be shown.
+      exclude-functions:
+        - (io.Closer).Close
+        - (io.ReadCloser).Close
+        - (*os.File).Close
+        - (*github.com/xuri/excelize/v2.File).Close
+        - (*github.com/xuri/excelize/v2.Rows).Close
+        - (github.com/parquet-go/parquet-go.Rows).Close
+        - fmt.Fprintf
+        - fmt.Fprintln
+    depguard:
+      rules:
+        pure:
+          files:
+            - "**/internal/{catalog,decimal,intern,order,parallel,prefetch}/*.go"
+            - "**/internal/ranking/{board,count,rank}/*.go"
+            - "!$test"
+          list-mode: strict
+          allow:
+            - cmp$
+            - encoding/binary$
+            - errors$
+            - fmt$
+            - maps$
+            - math$
+            - math/big$
+            - math/bits$
+            - regexp$
+            - runtime$
+            - slices$
+            - strconv$
+            - strings$
+            - sync
+            - time$
+            - unicode/utf8$
+            - unsafe$
+            - github.com/zeebo/xxh3$
+            - github.com/brisk/brisk/internal/catalog$
+            - github.com/brisk/brisk/internal/decimal$
+            - github.com/brisk/brisk/internal/intern$
+            - github.com/brisk/brisk/internal/order$
+            - github.com/brisk/brisk/internal/parallel$
+            - github.com/brisk/brisk/internal/prefetch$
+            - github.com/brisk/brisk/internal/ranking/board$
+            - github.com/brisk/brisk/internal/ranking/count$
+        inward:
+          files:
+            - "**/internal/**"
+            - "!**/internal/cli/**"
+          deny:
+            - pkg: github.com/brisk/brisk/internal/cli
+              desc: imports point inward, and only main uses the command line
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|Tick)$
+          msg: the core takes the time as an argument
+  exclusions:
+    rules:
+      - linters: [forbidigo]
+        path: ^(bench|internal/cli)/|_test\.go$
+
+formatters:
+  enable:
+    - gofmt

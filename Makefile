@@ -1,0 +1,44 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+DUCKDB_VERSION := 2.0.1
+FUZZ_TIME ?= 20s
+
+GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+# Set DUCKDB to use a command line that is already installed.
+DUCKDB ?= .cache/duckdb-$(DUCKDB_VERSION)/duckdb_cli/duckdb
+
+.PHONY: build test lint fuzz bench bench-parts clean
+
+build:
+	go build -o bin/brisk ./cmd/brisk
+
+test:
+	go test ./...
+
+lint: $(GOLANGCI_LINT)
+	@unformatted=$$(gofmt -l cmd internal bench); test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
+	go vet ./...
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./internal/prefetch ./internal/table
+	$(GOLANGCI_LINT) run ./...
+
+fuzz:
+	@set -e; for package in $$(go list ./internal/...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz' || true); do \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $$package; \
+		done; \
+	done
+
+bench: build $(DUCKDB)
+	go run ./bench/rank -brisk bin/brisk -duckdb $(DUCKDB) $(BENCH_FLAGS)
+
+bench-parts:
+	go test -p 1 -run '^$$' -bench . ./internal/... | grep '^Benchmark'
+
+clean:
+	rm -rf bin .cache
+
+$(GOLANGCI_LINT):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+.cache/duckdb-$(DUCKDB_VERSION)/duckdb_cli/duckdb:
+	python3 -m pip install --quiet --target .cache/duckdb-$(DUCKDB_VERSION) duckdb-cli==$(DUCKDB_VERSION)
+	chmod +x $@

@@ -1,0 +1,165 @@
+// Package catalog holds a shop's products and its category tree, in flat
+// arrays. It is pure: package catalogfile reads the files.
+package catalog
+
+import (
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/prefetch"
+)
+
+// Product is a product's number in its Catalog.
+type Product = intern.Ref
+
+// Unlisted is the Product of an id that the catalog lacks. It has no name, no
+// parent and no category but the root.
+const Unlisted = intern.NoRef
+
+// Catalog is an immutable set of products and their category tree.
+type Catalog struct {
+	Tree  *Tree
+	parts [intern.Parts]part
+	// groups holds the categories of products that have several: a count, then that many.
+	groups []Category
+}
+
+// part holds the products whose hash falls to it, a column for each field. A
+// column that no product uses stays empty.
+type part struct {
+	ids         intern.Table
+	memberships []Membership
+	marks       []mark
+	// nameSpans say where in names each product's is.
+	nameSpans []span
+	names     []byte
+	// families hold each product's topmost ancestor.
+	families []Product
+	// releases hold the time plus one.
+	releases []order.Time
+}
+
+// Membership names the categories that a product is directly in: one
+// Category, or with the top bit set a place in Catalog.groups.
+type Membership uint32
+
+const several Membership = 1 << 31
+
+// span is where some text starts, above 16 bits of its length.
+type span uint64
+
+func (s span) of(text []byte) string { return view(text[s>>16:][:uint16(s)]) }
+
+// view returns bytes that will not change as a string, without a copy.
+func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+type mark uint8
+
+const (
+	hiddenMark mark = 1 << iota
+	inStockMark
+	outOfStockMark
+)
+
+// Len returns the number of products.
+func (c *Catalog) Len() (count int) {
+	for i := range c.parts {
+		count += c.parts[i].ids.Len()
+	}
+	return count
+}
+
+// Find returns the product with the given id, or Unlisted.
+func (c *Catalog) Find(id string, hash intern.Hash) Product {
+	number, found := c.parts[hash.Part()].ids.Find(id, hash)
+	if !found {
+		return Unlisted
+	}
+	return intern.RefOf(hash.Part(), number)
+}
+
+// ID returns the id of a listed product.
+func (c *Catalog) ID(p Product) string { return c.parts[p.Part()].ids.At(p.Number()) }
+
+// cell returns a product's value in a column, which may be shorter than the part.
+func cell[T any](column []T, p Product) (value T) {
+	if int(p.Number()) < len(column) {
+		return column[p.Number()]
+	}
+	return value
+}
+
+// Name returns a product's name, which may be empty.
+func (c *Catalog) Name(p Product) string {
+	part := &c.parts[p.Part()]
+	return cell(part.nameSpans, p).of(part.names)
+}
+
+// Prefetch starts loading what Find, Family and Membership need of a part, if that pays for so many look-ups.
+func (c *Catalog) Prefetch(part uint8, lookups int) {
+	if p := &c.parts[part]; lookups > p.ids.Len()/16 {
+		p.ids.Prefetch()
+		prefetch.All(p.memberships)
+		prefetch.All(p.families)
+	}
+}
+
+// Named returns the ids of the products with the given name, in any letter case, sorted.
+func (c *Catalog) Named(name string) []string {
+	return c.idsWhere(func(p Product) bool { return strings.EqualFold(c.Name(p), name) })
+}
+
+func (c *Catalog) idsWhere(matches func(Product) bool) []string {
+	var ids []string
+	for i := range c.parts {
+		for number := range uint32(c.parts[i].ids.Len()) {
+			if p := intern.RefOf(uint8(i), number); matches(p) {
+				ids = append(ids, c.ID(p))
+			}
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// Family returns the product that is ranked for p: its topmost ancestor, or itself.
+func (c *Catalog) Family(p Product) Product {
+	if families := c.parts[p.Part()].families; int(p.Number()) < len(families) {
+		return families[p.Number()]
+	}
+	return p
+}
+
+// Variants returns the ids of the products below a family's head, sorted.
+func (c *Catalog) Variants(head Product) []string {
+	return c.idsWhere(func(p Product) bool { return p != head && c.Family(p) == head })
+}
+
+// IsHidden reports whether any of a product's rows hides it.
+func (c *Catalog) IsHidden(p Product) bool { return cell(c.parts[p.Part()].marks, p)&hiddenMark != 0 }
+
+// IsOutOfStock reports whether a product's rows say it is out of stock, and none that it is in.
+func (c *Catalog) IsOutOfStock(p Product) bool {
+	return cell(c.parts[p.Part()].marks, p)&(inStockMark|outOfStockMark) == outOfStockMark
+}
+
+// Released returns a product's release time, if it has one.
+func (c *Catalog) Released(p Product) (order.Time, bool) {
+	at := cell(c.parts[p.Part()].releases, p)
+	return at - 1, at > 0
+}
+
+// Membership returns the name of the set of categories that a product is directly in.
+func (c *Catalog) Membership(p Product) Membership { return cell(c.parts[p.Part()].memberships, p) }
+
+// Categories appends the categories of a membership, without their ancestors.
+func (c *Catalog) Categories(dst []Category, m Membership) []Category {
+	if m&several == 0 {
+		return append(dst, Category(m))
+	}
+	group := c.groups[m&^several:]
+	return append(dst, group[1:1+group[0]]...)
+}

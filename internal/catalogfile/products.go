@@ -1,0 +1,268 @@
+// Package catalogfile reads product catalogs and category trees from files.
+package catalogfile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/table"
+)
+
+const (
+	idField = iota
+	nameField
+	categoryIDField
+	categoryField
+	subcategoryField
+	parentField
+	hiddenField
+	inStockField
+	releasedField
+	urlField
+	imageField
+)
+
+// Schema is the columns of a catalog.
+var Schema = func() *table.Schema {
+	schema := table.NewSchema([]table.Field{
+		{Name: "product_id", Headers: []string{
+			"productid",
+			"sku productsku itemsku stockcode productcode itemcode productnumber itemnumber itemno articlenumber articleid artikelnummer artikelnr artnr",
+			"id itemid listingid variantid partnumber",
+			"asin ean upc gtin isbn barcode",
+		}},
+		{Name: "name", Headers: []string{
+			"name productname",
+			"title itemname producttitle itemtitle produktname artikelname artikelbezeichnung",
+			"product item article artikel produkt produit producto prodotto",
+			"description productdescription bezeichnung",
+		}},
+		{Name: "category_id", Headers: []string{"categoryid", "categoryids"}},
+		{Name: "category", Several: true, Headers: []string{"category", "categories categorypath", "productcategory categoryname kategorie categorie categoria"}},
+		{Name: "subcategory", Headers: []string{"subcategory", "productsubcategory unterkategorie"}},
+		{Name: "parent_id", Headers: []string{"parentid", "parent parentsku parentproductid"}},
+		{Name: "hidden", Headers: []string{"hidden", "ishidden hide"}},
+		{Name: "in_stock", Headers: []string{"instock", "isinstock stockstatus availability", "available", "stock stockquantity inventory"}},
+		{Name: "released", Headers: []string{"released", "releasedate releasedat releasedon launchdate", "publishedat"}},
+		{Name: "url", Headers: []string{"url"}},
+		{Name: "image", Headers: []string{"image"}},
+	}, []int{idField, nameField})
+	schema.SheetName = "product"
+	return schema
+}()
+
+// Options is how to read a catalog.
+type Options struct {
+	table.Options
+	// Stock and release dates are read only if needed, so that a fault in a
+	// column that does not matter cannot stop a ranking.
+	NeedsStock, NeedsReleases bool
+}
+
+// Undeclared is the remark on category ids that the categories file lacks.
+var Undeclared = table.Topic{Text: "category id that the categories file lacks, made a top-level category", Warning: true}
+
+// Products is a catalog file whose columns have been found.
+type Products struct {
+	table   *table.Table
+	columns *table.Columns
+	// wanted, if not nil, admits the products to keep, which are about expected.
+	wanted   *intern.Filter
+	expected int
+}
+
+// OpenProducts finds a catalog's columns, and reads no further.
+func OpenProducts(file *source.File, options Options) (*Products, error) {
+	t, err := table.Open(file, Schema, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	unused := []int{urlField, imageField}
+	if !options.NeedsStock {
+		unused = append(unused, inStockField)
+	}
+	if !options.NeedsReleases {
+		unused = append(unused, releasedField)
+	}
+	columns, err := t.Bind(Schema, append(unused, nameField)...)
+	if err == nil && options.NeedsStock && !columns.Has(inStockField) {
+		err = columns.Explain("found no column for in_stock. Name it with %s in_stock=COLUMN", options.MapFlag)
+	} else if err == nil && options.NeedsReleases && !columns.Has(releasedField) {
+		err = columns.Explain("found no column for released, which new releases need. Name it with %s released=COLUMN", options.MapFlag)
+	}
+	if err != nil {
+		t.Close()
+		return nil, err
+	}
+
+	named := func(field int) bool { return options.Map[Schema.Fields[field].Name] != "" }
+	if named(categoryField) && !named(subcategoryField) {
+		unused = append(unused, subcategoryField)
+	}
+	if named(categoryField) && !named(categoryIDField) {
+		unused = append(unused, categoryIDField)
+	} else if named(categoryIDField) && !named(categoryField) {
+		unused = append(unused, categoryField)
+	}
+	for _, field := range unused {
+		columns.Of[field] = nil
+	}
+	return &Products{table: t, columns: columns, expected: t.EstimateRows()}, nil
+}
+
+// Close releases what OpenProducts made.
+func (p *Products) Close() { p.table.Close() }
+
+// KeepOnly lets Read pass over the products that a filter denies. That takes
+// effect for a large catalog of which little has sold, unless it has variants,
+// whose parents must all be at hand.
+func (p *Products) KeepOnly(wanted *intern.Filter, count int) {
+	const large = 200_000
+	if !p.columns.Has(parentField) && p.expected > max(large, count) {
+		p.wanted, p.expected = wanted, count+max(p.expected-count, 0)/16
+	}
+}
+
+// Read builds the catalog on a tree, which grows by the paths that it names.
+func (p *Products) Read(tree *catalog.Tree) (*catalog.Catalog, *table.Report, error) {
+	builder := catalog.NewBuilder(tree)
+	builder.Expect(p.expected)
+	readers := make([]*productReader, parallel.Workers())
+	for i := range readers {
+		readers[i] = &productReader{
+			Columns: p.columns, writer: builder.NewWriter(), prefersIDs: tree.Len() > 1, wanted: p.wanted,
+			values: p.table.NewValues(p.columns.Of[releasedField], nil),
+		}
+	}
+	notes, err := p.table.Scan(len(readers), func(worker int, rows *table.Rows) error { return readers[worker].read(rows) })
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, reader := range readers {
+		err = errors.Join(err, reader.writer.Flush())
+	}
+	var built *catalog.Catalog
+	if err == nil {
+		built, err = builder.Build()
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", p.table.Name, err)
+	}
+	for _, id := range builder.Undeclared() {
+		notes.Add(Undeclared, 0, id)
+	}
+	return built, &table.Report{Name: p.table.Name, Form: p.table.Form, Columns: p.columns.String(), Notes: notes}, nil
+}
+
+type productReader struct {
+	*table.Columns
+	writer *catalog.Writer
+	values *table.Values
+	wanted *intern.Filter
+	// prefersIDs is set where categories are declared, so that ids have names.
+	prefersIDs bool
+}
+
+func (r *productReader) read(rows *table.Rows) error {
+	idColumn, nameColumn, parentColumn := r.First(idField), r.First(nameField), r.First(parentField)
+	hasMarks := r.Has(hiddenField) || r.Has(inStockField) || r.Has(releasedField)
+	for rows.Next() {
+		id := cell.ID(rows.Cell(idColumn))
+		if r.wanted != nil && id != "" && !r.wanted.MayHave(intern.HashOf(id)) {
+			continue
+		}
+		row := catalog.Row{ID: id, Name: cell.Text(rows.Cell(nameColumn)), Line: rows.Line(), NameRank: -int64(rows.Line())}
+		if row.ID == "" {
+			row.ID = row.Name
+		} else if cell.IsRounded(row.ID) {
+			rows.Note(table.RoundedID, "")
+		}
+		if parent := rows.Cell(parentColumn); !cell.IsNull(parent) {
+			row.ParentID = cell.ID(parent)
+		}
+		r.fillCategory(rows, &row)
+		var fault *table.RowError
+		if hasMarks {
+			fault = r.fillMarks(rows, &row)
+		}
+		if fault == nil {
+			fault = r.add(rows, &row)
+		}
+		if fault != nil && rows.IsTotals() {
+			rows.Skip(table.Totals, "")
+		} else if fault != nil {
+			rows.Refuse(fault)
+		}
+	}
+	return rows.Err()
+}
+
+func (r *productReader) add(rows *table.Rows, row *catalog.Row) *table.RowError {
+	err := r.writer.Add(row)
+	if err == nil {
+		return nil
+	}
+	var invalid *order.FieldError
+	if !errors.As(err, &invalid) {
+		return &table.RowError{Problem: err.Error(), Fatal: true}
+	}
+	field := slices.IndexFunc(Schema.Fields, func(f table.Field) bool { return f.Name == invalid.Field })
+	return table.CellError(r.Label(field), rows.Cell(r.First(field)), errors.New(invalid.Problem))
+}
+
+func (r *productReader) fillCategory(rows *table.Rows, row *catalog.Row) {
+	id, path := rows.Cell(r.First(categoryIDField)), r.Path(rows, categoryField)
+	switch sub := rows.Cell(r.First(subcategoryField)); {
+	case (r.prefersIDs || cell.IsNull(path)) && !cell.IsNull(id):
+		row.Category, row.CategoryIsID = id, true
+	case cell.IsNull(path):
+	case sub != "":
+		row.Category = cell.Text(path + catalog.PathSeparator + sub)
+	default:
+		row.Category, row.OnePath = cell.Text(path), len(r.Of[categoryField]) > 1
+	}
+}
+
+func (r *productReader) fillMarks(rows *table.Rows, row *catalog.Row) *table.RowError {
+	for _, field := range [...]int{hiddenField, inStockField, releasedField} {
+		text := rows.Cell(r.First(field))
+		if cell.IsNull(text) {
+			continue
+		}
+		var err error
+		switch field {
+		case hiddenField:
+			row.Hidden, err = cell.Bool(text)
+		case inStockField:
+			row.InStock, err = isInStock(text)
+			row.OutOfStock = !row.InStock
+		case releasedField:
+			var ms int64
+			ms, err = r.values.Time(text, "")
+			row.Released, row.HasRelease = order.Time(ms), true
+		}
+		if err != nil {
+			return table.CellError(r.Label(field), text, err)
+		}
+	}
+	return nil
+}
+
+// isInStock takes a yes or no, or the number in stock.
+func isInStock(text string) (bool, error) {
+	if count, label, err := cell.Number(text, order.UnitsPlaces, '.'); err == nil && label == "" {
+		return count > 0, nil
+	}
+	if strings.Contains(strings.ToLower(text), "order") { // on backorder, preorder
+		return false, nil
+	}
+	return cell.Bool(text)
+}

@@ -1,0 +1,183 @@
+package cell
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/brisk/brisk/internal/decimal"
+)
+
+// Times reads dates and times for one goroutine.
+type Times struct {
+	// Zone is that of times written without one.
+	Zone *time.Location
+	// Since1904 is for workbooks that count their days from 1904.
+	Since1904 bool
+	// Order returns the file's date order, or "" if it has none. It is called
+	// only for a date that ends in its year.
+	Order func() DateOrder
+
+	dates map[string]int64
+	// minute is the last ISO time up to its minutes, and minuteMs its value.
+	minute   [2]uint64
+	minuteMs int64
+}
+
+// Parse reads a date with or without a time of day, an epoch time or a
+// spreadsheet's serial number. It returns milliseconds since 1970 in UTC.
+func (t *Times) Parse(text string) (int64, error) {
+	// Rows in order of time share all but their seconds with the row before.
+	if len(text) >= 19 && t.minute == [2]uint64{Word(text), Word(text[8:])} && text[16] == ':' &&
+		(len(text) == 20 && text[19] == 'Z' || len(text) == 19 && t.Zone == time.UTC) {
+		if tens, ones := text[17]-'0', text[18]-'0'; tens <= 5 && ones <= 9 && t.minuteMs != 0 {
+			return t.minuteMs + int64(tens*10+ones)*1000, nil
+		}
+	}
+	wall, zone, err := t.wallClock(text)
+	if err != nil {
+		return 0, err
+	}
+	if len(text) >= 19 && len(text) <= 20 && text[4] == '-' && text[13] == ':' && text[16] == ':' {
+		t.minute, t.minuteMs = [2]uint64{Word(text), Word(text[8:])}, wall-wall%msPerMinute
+	}
+	return inZone(wall, zone, t.Zone)
+}
+
+// ParseTwo reads a date and a time of day from two cells.
+func (t *Times) ParseTwo(date, clock string) (int64, error) {
+	if clock == "" {
+		return t.Parse(date)
+	}
+	ms, zone, err := parseClock(clock)
+	if fraction, notNumber := decimal.Parse(strings.Replace(clock, ",", ".", 1), serialPlaces); err != nil && notNumber == nil {
+		if fraction >= 0 && fraction < decimal.Pow10[serialPlaces] {
+			ms, err = serialMs(fraction), nil
+		}
+	}
+	if err != nil {
+		// The second column may hold the whole time after all, though not as a short number.
+		whole, wholeErr := t.Parse(clock)
+		switch _, timeOfDay := splitTime(clock); {
+		case errors.Is(wholeErr, ErrAmbiguous):
+			return 0, wholeErr
+		case wholeErr != nil || len(clock) <= len("235959"):
+			return 0, err
+		case whole < 2*msPerDay && timeOfDay != "":
+			// Databases put a bare time of day on a day of 1899, 1900 or 1970.
+			return t.ParseTwo(date, timeOfDay)
+		}
+		return whole, nil
+	}
+	wall, _, err := t.wallClock(date)
+	if err != nil {
+		return 0, err
+	}
+	return inZone(wall-wall%msPerDay+ms, zone, t.Zone)
+}
+
+// OrderShown returns the order that a date proves its file to use, or "".
+func OrderShown(text string) DateOrder {
+	date, _ := splitTime(text)
+	_, shown, _ := parseDate(date, "")
+	return shown
+}
+
+// splitTime cuts text before the hour of its time of day.
+func splitTime(text string) (date, clock string) {
+	colon := strings.IndexByte(text, ':')
+	if colon < 0 {
+		return text, ""
+	}
+	for colon > 0 && text[colon-1]-'0' <= 9 {
+		colon--
+	}
+	return text[:colon], text[colon:]
+}
+
+var (
+	compactTime = regexp.MustCompile(`^((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(\d\d)?(Z|[+-]\d+)?$`)
+	yearAtEnd   = regexp.MustCompile(`^([A-Za-z]{3} [A-Za-z]{3} +\d\d? )(.*) (\d{4})$`)
+)
+
+// wallClock returns the time as written, and the zone written beside it.
+func (t *Times) wallClock(text string) (ms int64, zone string, err error) {
+	if text != "" && text[0] > '9' {
+		text = yearAtEnd.ReplaceAllString(text, "$1$3 $2")
+	}
+	date, clock := splitTime(text)
+	if clock == "" && len(text) >= len("202610311405") && (text[:2] == "19" || text[:2] == "20") {
+		if parts := compactTime.FindStringSubmatch(text); parts != nil {
+			return t.wallClock(parts[1] + " " + parts[2] + ":" + parts[3] + ":" + (parts[4] + "00")[:2] + parts[5])
+		}
+	}
+	if clock == "" && (len(text) != len("20261031") || !decimal.IsDigits(text)) {
+		if ms, zone, isNumber := t.numeric(text); isNumber {
+			return ms, zone, nil
+		}
+	}
+
+	days, err := t.days(date)
+	if err == nil && clock != "" {
+		ms, zone, err = parseClock(clock)
+	}
+	return days*msPerDay + ms, zone, err
+}
+
+func (t *Times) days(date string) (int64, error) {
+	if days, known := t.dates[date]; known {
+		return days, nil
+	}
+	var order DateOrder
+	// Even a date that fits one order only must agree with the rest of its file.
+	if numbers, month, _ := dateParts(date); len(numbers) == 3 && month == 0 && len(numbers[0]) <= 2 && t.Order != nil {
+		order = t.Order()
+	}
+	days, _, err := parseDate(date, order)
+	if err != nil {
+		return 0, err
+	}
+	const remembered = 1 << 14
+	if t.dates == nil || len(t.dates) == remembered {
+		t.dates = map[string]int64{}
+	}
+	t.dates[strings.Clone(date)] = days
+	return days, nil
+}
+
+// serialPlaces keeps a serial number's day to a few microseconds.
+const serialPlaces = 10
+
+func serialMs(serial int64) int64 {
+	ms, _ := decimal.Widen(serial).MulDiv(msPerDay, decimal.Pow10[serialPlaces]).Int64()
+	// A serial saved with five or six decimals is a fraction of a second off,
+	// which would put 14:00:00 in the hour before.
+	return (ms + 500) / 1000 * 1000
+}
+
+// numeric tells serial numbers and the epoch's units apart by size. Between 1974 and 2199 they do not overlap.
+func (t *Times) numeric(text string) (ms int64, zone string, ok bool) {
+	const daysTo1970, daysFrom1900To1904, lastSerial = 25569, 1462, 109574
+	text = strings.Replace(text, ",", ".", 1)
+	whole, err := decimal.Parse(text, 0)
+	switch {
+	case err != nil:
+	case whole >= 1e17:
+		return whole / 1e6, "Z", true
+	case whole >= 1e14:
+		return whole / 1e3, "Z", true
+	case whole >= 1e11:
+		return whole, "Z", true
+	case whole >= 1e8:
+		microseconds, _ := decimal.Parse(text, 6)
+		return microseconds / 1e3, "Z", true
+	case whole > daysTo1970 && whole <= lastSerial:
+		serial, _ := decimal.Parse(text, serialPlaces)
+		if ms = serialMs(serial) - daysTo1970*msPerDay; t.Since1904 {
+			ms += daysFrom1900To1904 * msPerDay
+		}
+		return ms, "", true
+	}
+	return 0, "", false
+}

@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
+	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/rank"
+	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/table"
+)
+
+func newRankCommand() *cobra.Command {
+	job := &rankJob{}
+	command := &cobra.Command{
+		Use:   "rank [flags] FILE|FOLDER|- ...",
+		Short: "Rank the best sellers in order files, for every category",
+		Long: "Ranks the best sellers in order files, for every category, net of returns and repeats.\n" +
+			"It reads CSV, TSV, XLSX, JSON, JSON Lines and Parquet, plain, gzip or zstd, and keeps no state.\n" +
+			"Results go to standard output, and how the files were read to standard error.",
+		Example: "  brisk rank orders.csv\n" +
+			"  brisk rank orders.csv --catalog products.csv --window 7d --format html > best-sellers.html\n" +
+			"  brisk rank exports/ --window 24h --decay 0.9 --buyer-cap 5 --min-buyers 3\n" +
+			"  brisk rank orders.xlsx --map units=Sold --explain SKU-123",
+		RunE: func(command *cobra.Command, args []string) error {
+			job.paths, job.stdin, job.stdout = args, command.InOrStdin(), command.OutOrStdout()
+			job.log = newLog(command.ErrOrStderr(), job.quiet)
+			defer job.log.idle()
+			if err := job.settle(command.Flags()); err != nil {
+				return err
+			}
+			return badInput(job.run())
+		},
+	}
+	job.define(command)
+	return command
+}
+
+// rankJob is one call of brisk rank.
+type rankJob struct {
+	rankFlags
+	paths  []string
+	stdin  io.Reader
+	stdout io.Writer
+	log    *log
+
+	kind  report.Kind
+	rules board.Board
+	time  order.Time
+	// reading holds for every file, and the others add to it for one kind of file.
+	reading, orderTable, catalogTable, returnsTable table.Options
+	// unsold lists the excluded ids that no order names.
+	unsold []string
+}
+
+func (j *rankJob) run() error {
+	tree, err := j.readCategories()
+	if err != nil {
+		return err
+	}
+	// The catalog's header is checked now, but its rows are read once the order
+	// lines are counted and dropped, so that the two never take memory together.
+	products, err := j.openCatalog()
+	if err != nil {
+		return err
+	}
+	defer products.close()
+	shard, named, err := j.readOrders(tree)
+	if err != nil {
+		return err
+	}
+
+	request := j.request(shard)
+	j.log.busy("Counting")
+	handover := shard.Count(&j.rules, request.At, request.Views())
+	j.tellOfEvents(shard, &request, handover)
+	if j.explain == "" {
+		shard = nil
+		runtime.GC() // now, so that the catalog reuses the lines' memory
+	}
+	if request.Catalog = named; j.catalog != "" {
+		// These two may ask about a category or a product that has not sold.
+		if j.category == "" && j.explain == "" {
+			products.products.KeepOnly(handover.Products())
+		}
+		if request.Catalog, err = j.readCatalog(products, tree); err != nil {
+			return err
+		}
+	}
+
+	j.log.busy("Ranking")
+	ranking, err := rank.Rank(request, handover)
+	if err := rateAdvice(ranking, err); err != nil {
+		return err
+	}
+	j.tellOfProducts(ranking)
+	page := &report.Page{Ranking: ranking, Kind: j.kind, SpareNames: named}
+	if j.explain != "" {
+		return j.writeExplanation(page, shard)
+	}
+	return j.writeLists(page)
+}
+
+func (j *rankJob) request(shard *count.Shard) rank.Request {
+	request := rank.Request{Board: &j.rules, At: j.time, Region: j.region, WithMovers: j.kind == report.Movers, Exclude: map[string]bool{}}
+	if j.at == "" {
+		request.At = shard.Span().Newest
+	}
+	for _, id := range j.exclude {
+		request.Exclude[cell.Trim(id)] = true
+	}
+	return request
+}
+
+// rateAdvice turns revenue that could not be converted into an error that names the flags to add.
+func rateAdvice(ranking *rank.Ranking, err error) error {
+	flags := func(currencies []string) string {
+		return "--rate '" + strings.Join(currencies, "=RATE' --rate '") + "=RATE'"
+	}
+	if mixed := (*rank.MixedCurrenciesError)(nil); errors.As(err, &mixed) {
+		return fmt.Errorf("%w. Say what each is worth, 1 for the one to rank in: %s", err, flags(mixed.Currencies))
+	} else if err == nil && len(ranking.Unrated) > 0 {
+		return fmt.Errorf("there is no rate for %s. Say what it is worth, 1 for the currency to rank in: %s", strings.Join(ranking.Unrated, ", "), flags(ranking.Unrated))
+	}
+	return err
+}
+
+func (j *rankJob) writeLists(page *report.Page) error {
+	if j.category != "" {
+		only, err := findCategory(page.Catalog.Tree, j.category)
+		if err != nil {
+			return err
+		}
+		page.Only = &only
+	}
+	switch j.kind {
+	case report.Best:
+		page.Lists = page.Best(j.top)
+	case report.Movers:
+		page.Lists = page.Movers(j.top)
+	case report.New:
+		page.Lists = page.NewReleases(j.top)
+	}
+
+	j.log.idle()
+	switch j.format {
+	case "csv":
+		return page.WriteCSV(j.stdout)
+	case "json":
+		return page.WriteJSON(j.stdout)
+	case "html":
+		return page.WriteHTML(j.stdout)
+	}
+	j.log.gap()
+	return page.WriteTable(j.stdout, terminalOf(j.stdout))
+}
+
+func findCategory(tree *catalog.Tree, text string) (catalog.Category, error) {
+	describe := func(categories []catalog.Category) string {
+		var labels []string
+		for _, category := range categories {
+			label := fmt.Sprintf("%q", tree.ID(category))
+			if tree.Path(category) != tree.ID(category) {
+				label += " (" + tree.Path(category) + ")"
+			}
+			labels = append(labels, label)
+		}
+		return report.Examples(labels)
+	}
+	switch found := tree.Search(cell.Text(text)); {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return 0, fmt.Errorf("several categories are called %q; pass --category with one of the ids %s", text, describe(found))
+	case tree.Len() == 1:
+		return 0, fmt.Errorf("there is no category %q, since the files name none; pass a --catalog, or name the order file's column with --map category=COLUMN", text)
+	}
+	return 0, fmt.Errorf("there is no category %q; there are %s", text, describe(tree.Outline()))
+}
+
+func (j *rankJob) writeExplanation(page *report.Page, shard *count.Shard) error {
+	id := cell.Trim(j.explain)
+	if !shard.Has(id) && page.Catalog.Find(id, intern.HashOf(id)) == catalog.Unlisted {
+		ids := page.Catalog.Named(cell.Text(id))
+		if len(ids) == 0 {
+			ids = page.SpareNames.Named(cell.Text(id))
+		}
+		if len(ids) == 0 {
+			return fmt.Errorf("--explain: no product has the id or the name %q; copy one from the lists", id)
+		} else if len(ids) > 1 {
+			return fmt.Errorf("--explain: several products are called %q; pass one of the ids %s", id, report.Examples(ids))
+		}
+		id = ids[0]
+	}
+	page.Lists = page.Best(0)
+	explanation := report.Explanation{Page: page, Explanation: page.Explain(page.Lists, id)}
+	explanation.Buckets = shard.Explain(&j.rules, page.At, page.Main().View, explanation.Counted)
+
+	j.log.idle()
+	if j.format == "json" {
+		return explanation.WriteJSON(j.stdout)
+	}
+	j.log.gap()
+	return explanation.WriteTable(j.stdout, terminalOf(j.stdout))
+}

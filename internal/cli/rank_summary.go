@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/rank"
+	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/table"
+)
+
+func (j *rankJob) tellOfFile(outcome *table.Report) {
+	j.log.info("%s: %s (%s)", outcome.Name, report.Count(outcome.Rows, "row"), outcome.Form)
+	if outcome.Columns != "" {
+		j.log.info("  columns: %s", outcome.Columns)
+	}
+	for _, note := range outcome.List() {
+		text := fmt.Sprintf("%s × %s", report.Grouped(fmt.Sprint(note.Count)), note.Text)
+		var first []string
+		if note.Line > 0 {
+			first = append(first, fmt.Sprintf("line %d", note.Line))
+		}
+		if note.Example != "" {
+			first = append(first, note.Example)
+		}
+		if len(first) > 0 {
+			text += " (first: " + strings.Join(first, ": ") + ")"
+		}
+		if note.Warning {
+			j.log.warn("%s: %s", outcome.Name, text)
+		} else {
+			j.log.info("  %s", text)
+		}
+	}
+}
+
+// counts joins the counts that are above zero, each before its words.
+type counts []string
+
+func (c *counts) add(n int64, thing, rest string) {
+	if n > 0 {
+		*c = append(*c, strings.TrimSpace(report.Count(n, thing)+" "+rest))
+	}
+}
+
+func (j *rankJob) tellOfEvents(shard *count.Shard, request *rank.Request, handover *count.Handover) {
+	if span := shard.Span(); span.IsEmpty() {
+		j.log.warn("the files hold no orders")
+	} else {
+		const layout = "2006-01-02 15:04"
+		j.log.info("Events: from %s to %s UTC", span.Oldest.UTC().Format(layout), span.Newest.UTC().Format(layout))
+	}
+	var ignored counts
+	ignored.add(handover.Stats.Repeats, "repeat", "")
+	ignored.add(handover.Stats.AfterCut, "line", "after --at")
+	if len(ignored) > 0 {
+		j.log.info("Left out: %s", strings.Join(ignored, ", "))
+	}
+	if n := handover.Stats.Conflicts; n > 0 {
+		j.log.warn("%s: the same order, product and line id with other values; the earliest, then the one with fewer units, counts", report.Count(n, "conflict"))
+	}
+	if n := handover.Stats.Unmatched; n > 0 {
+		j.log.warn("%s had no effect, for want of a sale with the same order and product", report.Count(n, "return"))
+	}
+	if regions := shard.Regions(); j.region != "" && !slices.Contains(regions, j.region) {
+		j.log.warn("no sale is in the region %q; the files have %s", j.region, cmp.Or(report.Examples(regions), "none"))
+	}
+	j.unsold = slices.DeleteFunc(slices.Sorted(maps.Keys(request.Exclude)), shard.Has)
+	// A table shows its own rules.
+	if j.format != "table" {
+		j.log.info("Rules: %s", strings.Join(report.Rules(request), " · "))
+	}
+}
+
+func (j *rankJob) tellOfProducts(ranking *rank.Ranking) {
+	census := ranking.Main().Census()
+	var kept counts
+	for reason, words := range [...]string{
+		rank.Excluded: "excluded", rank.Hidden: "hidden", rank.OutOfStock: "out of stock", rank.NoUnits: "with no units left",
+		rank.NegativeScore: "with a negative score", rank.FewBuyers: "with too few buyers",
+	} {
+		if words != "" {
+			kept.add(int64(census.ByReason[reason]), "product", words)
+		}
+	}
+	summary := "Ranked: " + report.Count(census.ByReason[rank.Ranked], "product")
+	if len(kept) > 0 {
+		summary += "; not ranked: " + strings.Join(kept, ", ")
+	}
+	j.log.info("%s", summary)
+	if j.catalog != "" && census.Unlisted > 0 {
+		j.log.warn("the catalog lacks %s, ranked only in \"all\" (the best is %q)", report.Count(census.Unlisted, "product"), census.TopUnlisted)
+	}
+	for _, id := range j.unsold {
+		if ranking.Main().Find(id) == nil {
+			j.log.warn("--exclude %q matches no product that has sold", id)
+		}
+	}
+}

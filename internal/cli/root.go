@@ -1,0 +1,84 @@
+// Package cli is the command line: the only place that wires files, rules and output together.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit statuses.
+const (
+	exitBadInput  = 1
+	exitWrongCall = 2
+)
+
+// version is set by the linker for a release.
+var version string
+
+// Main runs the command that the process was started with, and returns its exit status.
+func Main() int { return Run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr) }
+
+// Run is Main for the given arguments and streams.
+func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(stderr, "brisk:", printable(err.Error()))
+	if failed := (*inputError)(nil); errors.As(err, &failed) {
+		return exitBadInput
+	}
+	fmt.Fprintf(stderr, "Run '%s --help' to see how to call it.\n", command.CommandPath())
+	return exitWrongCall
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "brisk",
+		Short:         "Brisk tells an online shop what is selling best",
+		Version:       buildVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(newRankCommand(), newGenerateCommand())
+	return root
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
+		return strings.Trim(info.Main.Version, "()")
+	}
+	return version
+}
+
+// inputError is a failure of a command that was called rightly. Any other error is a wrong call.
+type inputError struct{ error }
+
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &inputError{err}
+}
+
+// printable keeps text from files from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,190 @@
+// Package config reads brisk.yaml.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
+)
+
+// DefaultBoard is the name of the board that is used when none is named.
+const DefaultBoard = "default"
+
+const maxBytes = 1 << 20
+
+// Config is the content of a config file.
+type Config struct {
+	Boards map[string]board.Board
+	// Unused lists the settings outside the boards, which ranking a file has no use for.
+	Unused []string
+}
+
+// Default returns the boards of a config that names none.
+func Default() *Config {
+	day, month := board.Default(), board.Default()
+	day.Window, day.Decay, day.BuyerCap = board.Window(board.Day), board.NoDecay*9/10, 5*order.Unit
+	month.Window, month.BuyerCap = board.Window(30*board.Day), day.BuyerCap
+	return &Config{Boards: map[string]board.Board{DefaultBoard: day, "month": month}}
+}
+
+// Load reads a config file. Its errors name the line.
+func Load(path string) (*Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	var config *Config
+	if err == nil {
+		config, err = Parse(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return config, nil
+}
+
+// Parse reads the text of a config file.
+func Parse(text []byte) (*Config, error) {
+	if len(text) > maxBytes {
+		return nil, errors.New("is larger than the limit of 1 MiB")
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return nil, fmt.Errorf("%s; YAML is indented with spaces, and has a space after each colon", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	config := Default()
+	if len(document.Content) == 0 {
+		return config, nil
+	}
+	return config, eachSetting(document.Content[0], func(key, value *yaml.Node) error {
+		if key.Value == "ranking" {
+			return config.readRanking(value)
+		}
+		return config.passOver(key, "", "ranking")
+	})
+}
+
+// passOver notes a setting that is of no use here, unless it is a slip that would leave the boards unread.
+func (c *Config) passOver(key *yaml.Node, section, wanted string) error {
+	name := strings.ToLower(strings.TrimSpace(key.Value))
+	if name == "boards" || strings.HasPrefix(name, wanted[:len(wanted)-1]) {
+		return fmt.Errorf("line %d: there is no setting %q here; boards go under ranking.boards, in lower case", key.Line, section+key.Value)
+	}
+	c.Unused = append(c.Unused, section+key.Value)
+	return nil
+}
+
+func (c *Config) readRanking(section *yaml.Node) error {
+	var boards, rates *yaml.Node
+	err := eachSetting(section, func(key, value *yaml.Node) error {
+		switch key.Value {
+		case "boards":
+			boards = value
+		case "rates":
+			rates = value
+		default:
+			return c.passOver(key, "ranking.", "boards")
+		}
+		return nil
+	})
+	shared := board.Default()
+	if err == nil && rates != nil {
+		err = setRules(&shared, "rates.", rates)
+	}
+	if err != nil {
+		return err
+	}
+	if boards == nil {
+		for name, rules := range c.Boards {
+			rules.Rates = shared.Rates
+			c.Boards[name] = rules
+		}
+		return nil
+	}
+
+	clear(c.Boards)
+	return eachSetting(boards, func(name, settings *yaml.Node) error {
+		rules := shared
+		if err := setRules(&rules, "", settings); err != nil {
+			return err
+		}
+		if err := rules.Validate(); err != nil {
+			return fmt.Errorf("line %d: board %q: %w", name.Line, name.Value, err)
+		}
+		c.Boards[name.Value] = rules
+		return nil
+	})
+}
+
+func setRules(rules *board.Board, prefix string, settings *yaml.Node) error {
+	return eachSetting(settings, func(key, value *yaml.Node) error {
+		switch {
+		case value.Kind == yaml.MappingNode && prefix == "":
+			return setRules(rules, key.Value+".", value)
+		case value.Kind != yaml.ScalarNode:
+			return fmt.Errorf("line %d: %s takes one value", key.Line, prefix+key.Value)
+		}
+		if err := rules.Set(prefix+key.Value, value.Value); err != nil {
+			return fmt.Errorf("line %d: %s: %w", key.Line, prefix+key.Value, err)
+		}
+		return nil
+	})
+}
+
+// eachSetting visits a mapping's pairs in the order of their lines. A section may be empty.
+func eachSetting(section *yaml.Node, visit func(key, value *yaml.Node) error) error {
+	if section.Tag == "!!null" {
+		return nil
+	}
+	// Decoding resolves merges, and refuses repeated keys and runaway aliases.
+	var pairs map[string]yaml.Node
+	if section.Kind != yaml.MappingNode {
+		return fmt.Errorf("line %d: expected settings of the form name: value", section.Line)
+	} else if err := section.Decode(&pairs); err != nil {
+		return errors.New(strings.TrimSpace(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:")))
+	}
+	names := slices.Sorted(maps.Keys(pairs))
+	slices.SortStableFunc(names, func(a, b string) int { return pairs[a].Line - pairs[b].Line })
+	for _, name := range names {
+		value := pairs[name]
+		key := &yaml.Node{Value: name, Line: value.Line}
+		for i := 0; i < len(section.Content); i += 2 {
+			if section.Content[i].Value == name {
+				key = section.Content[i]
+			}
+		}
+		if value.Kind == yaml.AliasNode {
+			value = *value.Alias
+		}
+		if err := visit(key, &value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Board returns the named board. Without a name it returns the default, or the only one.
+func (c *Config) Board(name string) (board.Board, error) {
+	names := slices.Sorted(maps.Keys(c.Boards))
+	if name == "" {
+		if name = DefaultBoard; len(names) == 1 {
+			name = names[0]
+		}
+	}
+	rules, found := c.Boards[name]
+	if !found {
+		return rules, fmt.Errorf("there is no board %q; choose with --board from %q", name, names)
+	}
+	return rules, nil
+}

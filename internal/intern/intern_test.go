@@ -1,0 +1,131 @@
+package intern
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/zeebo/xxh3"
+)
+
+func TestTableEqualsMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var table Table
+	numbers := map[string]uint32{}
+	for range 100_000 {
+		id := strings.Repeat("x", random.IntN(10)) + fmt.Sprint(random.IntN(5000))
+		want, known := numbers[id]
+		if got, found := table.Find(id, HashOf(id)); found != known || found && got != want {
+			t.Fatalf("Find(%q) = %d, %t; want %d, %t", id, got, found, want, known)
+		}
+		if !known {
+			want = uint32(len(numbers))
+			numbers[id] = want
+		}
+		if got, added := table.Add(id, HashOf(id)); got != want || added == known || table.At(got) != id {
+			t.Fatalf("Add(%q) = %d, %t; want %d", id, got, added, want)
+		}
+	}
+}
+
+// Shards on different machines, and of different releases, must agree on every hash.
+func TestHashesAreFixed(t *testing.T) {
+	for id, want := range map[string]Hash{"7": 0x6d8e2f92ad424fb9, "P0000001": 0x758ec96823392c5d, "a-longer-product-id": 0xaafd6952964985d9} {
+		if got := HashOf(id); got != want {
+			t.Errorf("HashOf(%q) = %#x, want %#x", id, uint64(got), uint64(want))
+		}
+	}
+}
+
+func TestConsecutiveIDsSpreadEvenly(t *testing.T) {
+	const ids = 1 << 19
+	var parts [Parts]int
+	var shards [3]int
+	seen := map[Hash]bool{}
+	for i := range ids {
+		hash := HashOf(fmt.Sprint(i))
+		seen[hash] = true
+		parts[hash.Part()]++
+		shards[hash.Shard(len(shards))]++
+	}
+	if len(seen) != ids {
+		t.Errorf("%d ids have %d hashes", ids, len(seen))
+	}
+	for _, counts := range [][]int{parts[:], shards[:]} {
+		for i, count := range counts {
+			if even := ids / len(counts); count < even*9/10 || count > even*11/10 {
+				t.Errorf("number %d of %d has %d ids", i, len(counts), count)
+			}
+		}
+	}
+}
+
+func TestFilterNeverDeniesAndSeldomAdmitsWrongly(t *testing.T) {
+	const ids = 100_000
+	filter, admitted := NewFilter(ids), 0
+	for i := range ids {
+		filter.Add(HashOf(fmt.Sprint(i)))
+	}
+	for i := range ids {
+		if !filter.MayHave(HashOf(fmt.Sprint(i))) {
+			t.Fatalf("%d is denied", i)
+		}
+		if filter.MayHave(HashOf(fmt.Sprint(ids + i))) {
+			admitted++
+		}
+	}
+	if admitted > ids/5 {
+		t.Errorf("%d of %d others are admitted", admitted, ids)
+	}
+}
+
+// partOfIDs is like one part's lines: 40,000 of them, of 7,000 products.
+func partOfIDs() []string {
+	random := rand.New(rand.NewPCG(1, 1))
+	ids := make([]string, 40_000)
+	for i := range ids {
+		ids[i] = fmt.Sprintf("P%07d", random.IntN(7000)*701)
+	}
+	return ids
+}
+
+func BenchmarkTable(b *testing.B) {
+	ids := partOfIDs()
+	b.Run("brisk", func(b *testing.B) {
+		for b.Loop() {
+			var table Table
+			for _, id := range ids {
+				table.Add(id, HashOf(id))
+			}
+		}
+	})
+	b.Run("map", func(b *testing.B) {
+		for b.Loop() {
+			numbers := map[string]uint32{}
+			for _, id := range ids {
+				if _, known := numbers[id]; !known {
+					numbers[strings.Clone(id)] = uint32(len(numbers))
+				}
+			}
+		}
+	})
+}
+
+func BenchmarkHash(b *testing.B) {
+	ids := partOfIDs()[:1000]
+	b.Run("brisk", func(b *testing.B) {
+		for b.Loop() {
+			for _, id := range ids {
+				HashOf(id)
+			}
+		}
+	})
+	b.Run("xxh3", func(b *testing.B) {
+		for b.Loop() {
+			for _, id := range ids {
+				xxh3.HashString(id)
+			}
+		}
+	})
+}

@@ -1,0 +1,142 @@
+// Package order is the event model: what a shop can say about its orders.
+package order
+
+import "fmt"
+
+// Type says what an event means.
+type Type uint8
+
+// The types of event.
+const (
+	// Sale is one order line. Negative units make it a ledger's credit line.
+	Sale Type = iota
+	// Return takes units back from an order's sales of a product.
+	Return
+	// Cancel takes back some units, a whole product or a whole order.
+	Cancel
+	// Flag excludes an order or, where no order is named, a buyer.
+	Flag
+	// Unflag lifts a Flag.
+	Unflag
+	// State is an order's whole content at one version.
+	State
+	// AmountRefund is money paid back without a word of which goods. It changes no count.
+	AmountRefund
+)
+
+var typeNames = [...]string{"sale", "return", "cancel", "flag", "unflag", "order", "refund"}
+
+func (t Type) String() string { return typeNames[t] }
+
+// Event is one fact about an order. An empty string is an absent field.
+//
+// Readers pass events whose strings point into a buffer that they reuse, so
+// whoever keeps a string past the call must clone it.
+type Event struct {
+	Type Type
+	// Cancelled is the status of a State.
+	Cancelled bool
+	OrderID   string
+	EventID   string
+	BuyerID   string
+	Region    string
+	Time      Time
+	// Item is the line that a Sale, Return or partial Cancel is about.
+	Item
+	// Version and Items belong to a State.
+	Version int64
+	Items   []Item
+}
+
+// Item is a quantity of one product.
+type Item struct {
+	ProductID string
+	LineID    string
+	Currency  string
+	Units     Units
+	// Amount is the line's total, as paid.
+	Amount   Money
+	HasUnits bool
+}
+
+// FieldError names the field that makes an event invalid.
+type FieldError struct {
+	Field   string
+	Problem string
+}
+
+func (e *FieldError) Error() string { return e.Field + " " + e.Problem }
+
+// Validate returns a *FieldError unless the event has what its type needs and
+// keeps within the limits.
+func (e *Event) Validate() error {
+	if len(e.OrderID)+len(e.EventID)+len(e.BuyerID)+len(e.Region) > MaxIDBytes {
+		if err := TooLong("order_id", e.OrderID, "event_id", e.EventID, "buyer_id", e.BuyerID, "region", e.Region); err != nil {
+			return err
+		}
+	}
+	if e.Time < 0 || e.Time > MaxTime {
+		return &FieldError{"ts", "is outside the years 1970 to 2199"}
+	}
+	if e.Type == Flag || e.Type == Unflag {
+		if e.OrderID == "" && e.BuyerID == "" {
+			return &FieldError{"order_id", "is empty, and so is buyer_id; a flag needs one of them"}
+		}
+		return nil
+	}
+	if e.OrderID == "" {
+		return &FieldError{"order_id", "is empty"}
+	}
+	switch e.Type {
+	case Sale, Return:
+		return e.validate(true)
+	case Cancel:
+		if e.ProductID == "" && e.Units != 0 {
+			return &FieldError{"product_id", "is empty, but the cancel has units; name the product, or drop the units to cancel the whole order"}
+		}
+		if e.ProductID != "" {
+			return e.validate(false)
+		}
+	case State:
+		return validateItems(e.Items)
+	}
+	return nil
+}
+
+func validateItems(items []Item) error {
+	if len(items) > MaxItems {
+		return &FieldError{"items", fmt.Sprintf("has more than the limit of %d", MaxItems)}
+	}
+	for i := range items {
+		if err := items[i].validate(true); err != nil {
+			return fmt.Errorf("item %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (item *Item) validate(needsUnits bool) error {
+	switch {
+	case item.ProductID == "":
+		return &FieldError{"product_id", "is empty"}
+	case needsUnits && !item.HasUnits:
+		return &FieldError{"units", "is empty"}
+	case item.Units > MaxUnits || item.Units < -MaxUnits:
+		return &FieldError{"units", "is past the limit of ±1,000,000 a line"}
+	case item.Amount > MaxAmount || item.Amount < -MaxAmount:
+		return &FieldError{"amount", "is past the limit of ±1,000,000,000,000 a line"}
+	case len(item.ProductID)+len(item.LineID)+len(item.Currency) > MaxIDBytes:
+		return TooLong("product_id", item.ProductID, "line_id", item.LineID, "currency", item.Currency)
+	}
+	return nil
+}
+
+// TooLong returns a *FieldError for the first id past the limit. It takes pairs of a field's name and its value.
+func TooLong(pairs ...string) error {
+	for i := 0; i < len(pairs); i += 2 {
+		if size := len(pairs[i+1]); size > MaxIDBytes {
+			return &FieldError{pairs[i], fmt.Sprintf("has %d bytes, past the limit of %d", size, MaxIDBytes)}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,233 @@
+package orderfile
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/jsonfile"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/table"
+)
+
+func readJSON(file *source.File, options *Options, sinks []Sink) (*table.Report, error) {
+	readers := make([]*objectReader, len(sinks))
+	for worker, sink := range sinks {
+		readers[worker] = newObjectReader(options, sink)
+	}
+	err := jsonfile.Each(file, len(sinks), func(worker int, text string, line int) error {
+		r := readers[worker]
+		r.line = line
+		if fault := r.parse(text); fault != nil {
+			fault.File, fault.Line = file.Name, line
+			return r.notes.Reject(fault, options.SkipBadRows)
+		}
+		r.notes.Rows++
+		for i := range r.parsed {
+			if err := r.send(&r.parsed[i].event, r.parsed[i].takenBack); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, table.InFile(file.Name, err)
+	}
+	notes := &table.Notes{}
+	for _, r := range readers {
+		notes.Merge(&r.notes)
+	}
+	return &table.Report{Name: file.Name, Form: "JSON", Notes: notes}, notes.CheckSomethingRead(file.Name)
+}
+
+// objectReader turns one goroutine's JSON objects into events.
+type objectReader struct {
+	decoder
+	objectFields
+	notes table.Notes
+	line  int
+	// parsed holds the events of the current object, none of which is sent unless all are valid.
+	parsed []parsedRow
+	items  []record
+	list   jsonfile.Walker
+}
+
+func newObjectReader(options *Options, sink Sink) *objectReader {
+	r := &objectReader{objectFields: newObjectFields(&options.Options)}
+	// Amounts tell two states of an order apart, so JSON's are read whatever the metric.
+	withAmounts := *options
+	withAmounts.NeedsAmounts = true
+	r.decoder = decoder{
+		options: &withAmounts, sink: sink, values: table.NewValues(&options.Options),
+		label: func(field int) string { return fields[field].Name },
+		note: func(topic table.Topic, example string) {
+			if topic != NoAmount || options.NeedsAmounts {
+				r.notes.Add(topic, r.line, example)
+			}
+		},
+	}
+	return r
+}
+
+func (r *objectReader) parse(text string) *table.RowError {
+	r.parsed, r.items = r.parsed[:0], r.items[:0]
+	var shared record
+	if fault := r.readEvent(text, &shared); fault != nil {
+		return fault
+	}
+	kind, fault := r.kind(&shared)
+	if fault == nil && shared[itemsField] != "" {
+		fault = r.readItems(&shared)
+	}
+	switch {
+	case fault != nil:
+		return fault
+	case kind == stateKind:
+		return r.parseState(&shared)
+	case len(r.items) == 0 || kind == flagKind || kind == unflagKind:
+		return r.parseWhole(kind, &shared)
+	}
+	for i := range r.items {
+		if fault := r.parseEvent(eventTypes[kind], &r.items[i]); fault != nil {
+			return inItem(i, fault)
+		}
+	}
+	return nil
+}
+
+func inItem(index int, fault *table.RowError) *table.RowError {
+	fault.Problem += fmt.Sprintf(" (in item %d)", index+1)
+	return fault
+}
+
+// readItems fills r.items, each with the fields that it shares with the others.
+func (r *objectReader) readItems(shared *record) (fault *table.RowError) {
+	items := jsonfile.Value(shared[itemsField])
+	if !items.IsList() {
+		return r.fault(shared, itemsField, errors.New("is not a list"))
+	}
+	err := r.list.Elements(items, func(value jsonfile.Value) error {
+		if len(r.items) == order.MaxItems {
+			return fmt.Errorf("has more than the limit of %d", order.MaxItems)
+		}
+		var item record
+		if fault = r.readObject(string(value), &item, nil); fault != nil {
+			return inItem(len(r.items), fault)
+		}
+		r.items = append(r.items, item)
+		return nil
+	})
+	if err != nil && fault == nil {
+		fault = table.CellError("items", "", err)
+	}
+	for i := range r.items {
+		item := &r.items[i]
+		for field, text := range shared {
+			// Beside several items, a name or an amount is the order's own and no item's.
+			isOrders := field == lineField || field == nameField || field == amountField && len(r.items) > 1
+			if item[field] == "" && !isOrders {
+				item[field] = text
+			}
+		}
+		if item[lineField] == "" {
+			item[lineField] = strconv.Itoa(i)
+		}
+	}
+	return fault
+}
+
+// parseWhole reads an event that has no items.
+func (r *objectReader) parseWhole(kind kind, shared *record) *table.RowError {
+	eventType := eventTypes[kind]
+	switch {
+	case shared[productField] != "":
+	case kind == placedKind || kind == saleKind && shared[itemsField] != "":
+		eventType = order.AmountRefund // which, like this order, has a time and changes no count
+		r.note(NoItems, "")
+	case kind == orderRefundedKind && shared[amountField] != "":
+		eventType = order.AmountRefund
+		r.note(AmountRefund, "")
+	case kind == orderRefundedKind:
+		eventType = order.Cancel
+	}
+	if kind != saleKind && kind != returnKind {
+		shared[nameField] = "" // the order's name, if anything, and never a product's id
+	}
+	return r.parseEvent(eventType, shared)
+}
+
+func (r *objectReader) parseEvent(eventType order.Type, from *record) *table.RowError {
+	r.parsed = append(r.parsed, parsedRow{event: order.Event{Type: eventType}})
+	row := &r.parsed[len(r.parsed)-1]
+	if fault := r.fill(from, &row.event); fault != nil {
+		return fault
+	}
+	if fault := r.validate(from, &row.event); fault != nil || eventType != order.Sale {
+		return fault
+	}
+	if text := from[statusField]; text != "" {
+		row.takenBack = r.takesBack(r.statuses.get(text, statusOf), text, &row.event)
+	}
+	return r.describe(from, row.event.ProductID, row.event.Time, false)
+}
+
+func (r *objectReader) parseState(shared *record) *table.RowError {
+	event := order.Event{Type: order.State}
+	shared[nameField] = ""
+	if fault := r.fill(shared, &event); fault != nil {
+		return fault
+	}
+	var err error
+	if event.Version, err = strconv.ParseInt(shared[versionField], 10, 64); err != nil {
+		return r.fault(shared, versionField, errors.New("must be a whole number in an order event"))
+	}
+	switch r.statuses.get(shared[statusField], statusOf) {
+	case unknownStatus:
+		return r.fault(shared, statusField, errors.New("is not a status; write placed or cancelled"))
+	case declined, takenBack:
+		event.Cancelled = true
+	}
+	if shared[itemsField] == "" && !event.Cancelled {
+		return r.fault(shared, itemsField, errors.New("is missing; an order event lists all that the order holds"))
+	}
+
+	event.Item, event.Items = order.Item{}, make([]order.Item, len(r.items))
+	for i := range r.items {
+		item := &r.items[i]
+		for _, field := range [...]int{orderField, buyerField, regionField} {
+			if item[field] != shared[field] {
+				return inItem(i, table.CellError(r.label(field), "", errors.New("belongs to the whole order; move it out of the item")))
+			}
+		}
+		if fault := r.fillItem(item, &event.Items[i], true); fault != nil {
+			return inItem(i, fault)
+		}
+	}
+	if fault := r.validate(shared, &event); fault != nil {
+		return fault
+	}
+	for i := range r.items {
+		if fault := r.describe(&r.items[i], event.Items[i].ProductID, event.Time, false); fault != nil {
+			return inItem(i, fault)
+		}
+	}
+	r.parsed = append(r.parsed, parsedRow{event: event})
+	return nil
+}
+
+// typeOfEnvelope finds the type of event in a CloudEvents type such as com.shop.order.placed.
+func typeOfEnvelope(text string) string {
+	words := strings.Split(text, ".")
+	if last := words[len(words)-1]; len(words) > 1 && strings.Trim(last, "v0123456789") == "" {
+		words = words[:len(words)-1]
+	}
+	for _, count := range []int{2, 1} {
+		if name := strings.Join(words[max(len(words)-count, 0):], ""); kinds[cell.Key(name)] != unknownKind {
+			return name
+		}
+	}
+	return text
+}

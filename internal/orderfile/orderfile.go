@@ -1,0 +1,52 @@
+// Package orderfile turns order files, whether tables or JSON, into events.
+package orderfile
+
+import (
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/table"
+)
+
+// Sink takes what one goroutine reads. It must clone any string that it keeps.
+type Sink struct {
+	// Event takes each valid event.
+	Event func(*order.Event) error
+	// Product takes the name and category that a sale gives its product.
+	Product func(*catalog.Row) error
+}
+
+// Options is how to read order files.
+type Options struct {
+	table.Options
+	// What the ranking needs. A table's amounts, regions and categories are read only if
+	// needed, so that a fault in a column that does not matter cannot stop it.
+	NeedsAmounts, NeedsRegions, NeedsCategories, NeedsBuyers bool
+}
+
+// Remarks on order files.
+var (
+	Cancelled     = table.Topic{Text: "row with a cancelled, refunded, voided or failed status, taken back"}
+	PartlyRefund  = table.Topic{Text: "partly refunded row, counted whole because it does not say how much", Warning: true}
+	UnknownStatus = table.Topic{Text: "row with an unknown status, counted as sold", Warning: true}
+	NameAsID      = table.Topic{Text: "row without a product id, ranked under the product's name", Warning: true}
+	DecimalID     = table.Topic{Text: "product id that ends in .0; ids are compared as they are written, so 12.0 is not 12", Warning: true}
+	NoAmount      = table.Topic{Text: "sale without an amount, which adds no revenue", Warning: true}
+	AmountRefund  = table.Topic{Text: "refund of an amount without items, which changes no count", Warning: true}
+	NoItems       = table.Topic{Text: "order without items, which counts nothing", Warning: true}
+	NotReturned   = table.Topic{Text: "row that says the return did not happen, passed over"}
+	NoBuyers      = table.Topic{Text: "file without a buyer column, so each order is its own buyer; name one with --map buyer_id=COLUMN", Warning: true}
+)
+
+// Read passes a file's events to the sinks, from a goroutine for each.
+func Read(file *source.File, options Options, sinks []Sink) (*table.Report, error) {
+	if file.Format == source.JSON {
+		return readJSON(file, &options, sinks)
+	}
+	return readTable(file, Schema, &options, sinks)
+}
+
+// ReadReturns is Read for a table that lists returned orders or lines.
+func ReadReturns(file *source.File, options table.Options, sinks []Sink) (*table.Report, error) {
+	return readTable(file, returnsSchema, &Options{Options: options}, sinks)
+}

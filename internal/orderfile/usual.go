@@ -1,0 +1,71 @@
+package orderfile
+
+import (
+	"slices"
+
+	"github.com/brisk/brisk/internal/order"
+)
+
+// usualColumns is the layout of a table that can take the short way: one that
+// a program wrote, with ids and a whole time in columns of their own. A column
+// that it lacks is -1.
+type usualColumns struct {
+	applies                                                bool
+	kind, order, product, line, units, time, buyer, region int
+}
+
+func (l *layout) findUsualColumns(options *Options) usualColumns {
+	first := l.columns.First
+	u := usualColumns{
+		kind: first(typeField), order: first(orderField), product: first(productField), line: first(lineField),
+		units: first(unitsField), time: first(timeField), buyer: first(buyerField), region: first(regionField),
+	}
+	u.applies = !l.isReturns && !l.describes && !options.NeedsAmounts && l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
+		!slices.ContainsFunc([]int{clockField, statusField, cancelledField}, l.columns.Has)
+	return u
+}
+
+// parseUsual is parseOrder for a sale with nothing odd about it, in a third of
+// the time (BenchmarkRows). It returns false for any other row, and notes nothing.
+// TestUsualRowsEqualOthers holds the two equal.
+func (r *rowReader) parseUsual(into *parsedRow) bool {
+	row, isPlain := r.rows.Plain()
+	if !isPlain {
+		return false
+	}
+	u, event := &r.usual, &into.event
+	if kind := row.Cell(u.kind); kind != "sale" && kind != "" {
+		return false
+	}
+	orderID, productID, lineID, buyerID, region := row.Cell(u.order), row.Cell(u.product), row.Cell(u.line), row.Cell(u.buyer), row.Cell(u.region)
+	if !isUsualID(orderID) || !isUsualID(productID) || buyerID != "" && !isUsualID(buyerID) || lineID != "" && !isUsualID(lineID) ||
+		len(orderID)+len(productID)+len(lineID)+len(buyerID)+len(region) > order.MaxIDBytes {
+		return false
+	}
+
+	digits, units := row.Cell(u.units), order.Units(0)
+	if digits == "" || len(digits) > len("999999") {
+		return false
+	}
+	for i := range len(digits) {
+		if digits[i]-'0' > 9 {
+			return false
+		}
+		units = units*10 + order.Units(digits[i]-'0')
+	}
+	ms, err := r.values.Time(row.Cell(u.time), "")
+	if err != nil || ms < 0 || order.Time(ms) > order.MaxTime {
+		return false
+	}
+
+	into.takenBack, event.Type, event.Time = false, order.Sale, order.Time(ms)
+	event.OrderID, event.EventID, event.BuyerID, event.Region = orderID, "", buyerID, region
+	event.ProductID, event.LineID, event.Units, event.HasUnits = productID, lineID, units*order.Unit, true
+	return true
+}
+
+// isUsualID accepts an id that ends in a digit and shows no sign of a spreadsheet: '007, 12.0 or 1.2E+15.
+func isUsualID(id string) bool {
+	n := len(id)
+	return n > 0 && id[n-1]-'0' <= 9 && id[0] != '\'' && (n < 3 || id[n-2] != '.' && id[n-3] != '+')
+}

@@ -1,0 +1,91 @@
+// Package board defines the rules that a ranking is made by.
+package board
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+)
+
+// Metric is what a score adds up.
+type Metric uint8
+
+// The metrics.
+const (
+	Units Metric = iota
+	Revenue
+	Orders
+)
+
+var metricNames = []string{"units", "revenue", "orders"}
+
+func (m Metric) String() string { return metricNames[m] }
+
+// Fixed spans of the further lists.
+const (
+	Day           = 24 * time.Hour
+	MoversSpan    = Day
+	NewReleaseAge = 30 * Day
+)
+
+// RatePlaces is the number of decimals that an exchange rate keeps.
+const RatePlaces = 9
+
+// Rate is what one unit of a currency is worth on the board, in billionths.
+type Rate int64
+
+// Par is the rate of the board's own currency.
+const Par Rate = 1e9
+
+// Board is one set of ranking rules.
+type Board struct {
+	Window Window
+	Bucket time.Duration
+	Decay  Decay
+	// BuyerCap limits what one buyer adds to a product in a UTC day. 0 is off.
+	BuyerCap  order.Units
+	MinBuyers int
+	Metric    Metric
+	// Rates convert amounts by currency. An amount without a currency is at Par.
+	Rates       map[string]Rate
+	InStockOnly bool
+	Fallback    Fallback
+	// RegionFallbackBelow is the units under which a region's list gives way
+	// to the global one. 0 is off.
+	RegionFallbackBelow order.Units
+	MoversMinUnits      order.Units
+}
+
+// Fallback ranks a category with few sales over a longer window, without decay.
+type Fallback struct {
+	Window Window
+	// BelowUnits is the units under which a category falls back. 0 is off.
+	BelowUnits order.Units
+}
+
+// Default returns the rules that count everything as it is.
+func Default() Board {
+	return Board{
+		Window: All, Bucket: time.Hour, Decay: NoDecay, MinBuyers: 1,
+		Fallback:       Fallback{Window: Window(7 * Day)},
+		MoversMinUnits: 10 * order.Unit,
+	}
+}
+
+// Validate checks the rules against each other. Set checks each by itself.
+func (b *Board) Validate() error {
+	windows := []Window{b.Window}
+	if b.Fallback.BelowUnits > 0 {
+		if !b.Fallback.Window.LongerThan(b.Window) {
+			return fmt.Errorf("the fallback window (%s) must be longer than the window (%s)", b.Fallback.Window, b.Window)
+		}
+		windows = append(windows, b.Fallback.Window)
+	}
+	for _, window := range windows {
+		if time.Duration(window)%b.Bucket != 0 {
+			return fmt.Errorf("a window of %s is not a whole number of %s buckets; change the window, or use a bucket of 5m, 15m or 30m", window, Window(b.Bucket))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package count
+
+import (
+	"cmp"
+	"encoding/binary"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+)
+
+// line is one remembered sale or take-back: 48 bytes and no pointer.
+//
+// Hashes stand in for three identities. At 150 million lines a day, in 60
+// million orders from 100 million buyers, kept for 32 days:
+//
+//   - Orders, 64 bits. Two of the 1.9 billion kept share a hash about once in
+//     five months. That changes a count only if they also share a product, or
+//     one is cancelled, flagged or restated: with 2% cancelled, once in ten years.
+//   - Buyers, 64 bits. The odds that any two share a hash are 1 in 3,700, and
+//     that one of them is among a million flagged, 1 in 180,000.
+//   - Lines, 53 bits, compared only within one order and product. Were every
+//     line to have such a sibling, two would be confused once in 300,000 years.
+type line struct {
+	order uint64
+	// buyer is the buyer's hash or noBuyer. A stateLine keeps the stamp of its
+	// order's state here, and takes its buyer from that state.
+	buyer uint64
+	// key is the kind (3 bits), the line's hash (53) and the currency (8).
+	key uint64
+	// place is the time (48 bits) and the region (16).
+	place   int64
+	amount  order.Money
+	product uint32
+	units   int32
+}
+
+type lineKind uint8
+
+const (
+	saleLine lineKind = iota
+	// stateLine is an item of one version of an order.
+	stateLine
+	// returnLine takes back its units: a return or a partial cancel.
+	returnLine
+	// voidLine takes back all of its product.
+	voidLine
+)
+
+// noBuyer is the largest hash, so that a tie goes to the line that names a buyer.
+const noBuyer = ^uint64(0)
+
+func lineKey(kind lineKind, hash uint64, currency uint8) uint64 {
+	return uint64(kind)<<61 | hash>>11<<8 | uint64(currency)
+}
+
+func linePlace(at order.Time, region uint16) int64 { return int64(at)<<16 | int64(region) }
+
+func (l *line) kind() lineKind   { return lineKind(l.key >> 61) }
+func (l *line) identity() uint64 { return l.key >> 8 }
+func (l *line) currency() uint8  { return uint8(l.key) }
+func (l *line) time() order.Time { return order.Time(l.place >> 16) }
+func (l *line) region() uint16   { return uint16(l.place) }
+
+// compareLines orders one product's lines, so that an order's lines, and
+// within them the copies of one event, lie side by side.
+func compareLines(a, b *line) int {
+	if a.order != b.order {
+		return cmp.Compare(a.order, b.order)
+	}
+	return cmp.Compare(a.identity(), b.identity())
+}
+
+func hashText(text string) uint64 { return uint64(intern.HashOf(text)) }
+
+// hashBuyer differs from hashText for the same text, since an order stands in
+// for a missing buyer and must not be taken for the buyer with the same id.
+func hashBuyer(id string) uint64 {
+	if id == "" {
+		return noBuyer
+	}
+	return hashText(id) ^ 0x9e3779b97f4a7c15
+}
+
+// hashLineID takes a missing id for "0", the first position in an order or a table.
+func hashLineID(id string) uint64 { return hashText(cmp.Or(id, "0")) }
+
+// combine hashes several numbers into one.
+func combine(words ...uint64) uint64 {
+	buffer := make([]byte, 0, 64)
+	for _, word := range words {
+		buffer = binary.LittleEndian.AppendUint64(buffer, word)
+	}
+	return xxh3.Hash(buffer)
+}

@@ -1,0 +1,79 @@
+package count
+
+import (
+	"errors"
+	"sync"
+	"unsafe"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/prefetch"
+)
+
+const (
+	// The tail grows in blocks, so that it is never copied.
+	blockBits  = 9
+	blockLines = 1 << blockBits
+	// maxBlocks keeps the tail's positions, and twice as many bins, within 32 bits.
+	maxBlocks = 1 << (30 - blockBits)
+	// Product ids wait until there are enough to be worth bringing the part's table into the cache.
+	maxWaitingBytes = 1 << 20
+)
+
+var errShardFull = errors.New("past the limit of 4 billion products, or of a billion lines of one product")
+
+// part holds the lines of the products whose hash falls to it.
+type part struct {
+	mutex    sync.Mutex
+	products intern.Table
+	segments []segment
+	tail     []block
+	// numbered counts the tail's blocks whose lines have their product's number.
+	numbered, waitingBytes int
+	// dropped counts the copies that sealing has already removed.
+	dropped Stats
+}
+
+// segment is an immutable list of lines, sorted by product and then by compareLines.
+type segment []line
+
+// block is some lines in order of arrival.
+type block struct {
+	lines []line
+	// ids holds each line's product id, after a byte with its length less one, until the lines are numbered.
+	ids []byte
+}
+
+func (p *part) add(b block) error {
+	if len(b.lines) == 0 {
+		return nil
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.products.Len()+maxWaitingBytes > intern.MaxLen || len(p.tail) == maxBlocks {
+		return errShardFull
+	}
+	if p.tail, p.waitingBytes = append(p.tail, b), p.waitingBytes+len(b.ids); p.waitingBytes > maxWaitingBytes {
+		p.numberProducts()
+	}
+	return nil
+}
+
+// numberProducts interns the waiting ids.
+func (p *part) numberProducts() {
+	waiting := p.tail[p.numbered:]
+	if p.waitingBytes > p.products.Len() {
+		p.products.Prefetch()
+	}
+	for i := range waiting {
+		lines, ids := waiting[i].lines, waiting[i].ids
+		prefetch.All(ids)
+		prefetch.All(lines)
+		for j := range lines {
+			id := unsafe.String(&ids[1], int(ids[0])+1)
+			lines[j].product, _ = p.products.Add(id, intern.HashOf(id))
+			ids = ids[1+len(id):]
+		}
+		waiting[i].ids = nil
+	}
+	p.numbered, p.waitingBytes = len(p.tail), 0
+}

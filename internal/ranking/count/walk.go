@@ -1,0 +1,125 @@
+package count
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/parallel"
+)
+
+// walker goes through a part product by product. It holds one goroutine's buffers.
+type walker struct {
+	// positions lists the tail's lines by product, and nearly by order.
+	positions []uint32
+	tallies   []tailProduct
+	keys      []tailKey
+	starts    []uint32
+	lines     []line
+	sorter    hashSorter[line]
+}
+
+// tailProduct says how many lines a product has in the tail, and which bins they
+// are sorted into: 2^width from the first, by the top bits of the order's hash.
+type tailProduct struct{ lines, firstBin, width uint32 }
+
+// tailKey holds a line's product, and later its bin.
+type tailKey struct{ place, orderTop uint32 }
+
+func (s *Shard) eachPart(work func(*walker, *part)) {
+	parallel.Each(len(s.parts), func(walk *walker, index int) { work(walk, &s.parts[index]) })
+}
+
+// products calls visit with each product's lines, in the order of compareLines.
+// The lines are valid during the call, and must not be changed.
+func (w *walker) products(p *part, visit func(product uint32, lines []line)) {
+	w.indexTail(p)
+	unread, positions := slices.Clone(p.segments), w.positions
+	for product := range w.tallies {
+		lines := sized(w.lines, int(w.tallies[product].lines))
+		for i, position := range positions[:len(lines)] {
+			lines[i] = p.tail[position>>blockBits].lines[position%blockLines]
+		}
+		positions = positions[len(lines):]
+		inTail := len(lines)
+		for i, rest := range unread {
+			count := 0
+			for count < len(rest) && rest[count].product == uint32(product) {
+				count++
+			}
+			lines, unread[i] = append(lines, rest[:count]...), rest[count:]
+		}
+		if cap(lines) > cap(w.lines) {
+			w.lines = lines
+		}
+		if len(lines) > inTail || len(lines) > 1 && !finishSort(lines) {
+			lines = w.sorter.sort(lines, func(l *line) uint64 { return l.order }, compareLines)
+		}
+		if len(lines) > 0 {
+			visit(uint32(product), lines)
+		}
+	}
+}
+
+// indexTail is a counting sort of the tail's positions. Each product gets at least as many bins as it has lines.
+func (w *walker) indexTail(p *part) {
+	p.numberProducts()
+	tallies, keys := zeroed(w.tallies, p.products.Len()), w.keys[:0]
+	for _, b := range p.tail {
+		for i := range b.lines {
+			l := &b.lines[i]
+			tallies[l.product].lines++
+			keys = append(keys, tailKey{l.product, uint32(l.order >> 32)})
+		}
+	}
+	var bins uint32
+	for i := range tallies {
+		const widest = 24
+		t := &tallies[i]
+		t.firstBin, t.width = bins, uint32(min(bits.Len32(max(t.lines, 1)-1), widest))
+		bins += 1 << t.width
+	}
+	starts := zeroed(w.starts, int(bins))
+	for i := range keys {
+		key := &keys[i]
+		t := &tallies[key.place]
+		key.place = t.firstBin + uint32(uint64(key.orderTop)<<t.width>>32)
+		starts[key.place]++
+	}
+	startsOf(starts)
+	positions := sized(w.positions, len(keys))
+	w.tallies, w.keys, w.starts, w.positions = tallies, keys, starts, positions
+	for index, b := range p.tail {
+		for i, key := range keys[:len(b.lines)] {
+			positions[starts[key.place]] = uint32(index<<blockBits | i)
+			starts[key.place]++
+		}
+		keys = keys[len(b.lines):]
+	}
+}
+
+// finishSort sorts lines that are nearly in order. It gives up, and returns
+// false, on meeting one that is far from its place, as in an order with very many lines.
+func finishSort(lines []line) bool {
+	const far = 32
+	for i := 1; i < len(lines); i++ {
+		if lines[i].order > lines[i-1].order {
+			continue
+		}
+		for j := i; j > 0 && compareLines(&lines[j], &lines[j-1]) < 0; j-- {
+			if i-j == far {
+				return false
+			}
+			lines[j], lines[j-1] = lines[j-1], lines[j]
+		}
+	}
+	return true
+}
+
+func sized[T any](buffer []T, n int) []T { return intern.Room(buffer[:0], n)[:n] }
+
+func zeroed[T any](buffer []T, n int) []T {
+	buffer = sized(buffer, n)
+	clear(buffer)
+	return buffer
+}

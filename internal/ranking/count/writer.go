@@ -1,0 +1,145 @@
+package count
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/prefetch"
+)
+
+// Writer adds events to a Shard from one goroutine.
+type Writer struct {
+	shard *Shard
+	// filling holds the block that each part's lines go to next.
+	filling             [intern.Parts]block
+	facts               []fact
+	span                Span
+	regions, currencies labelCache
+}
+
+// NewWriter returns a Writer. What it is given counts after its Flush.
+func (s *Shard) NewWriter() *Writer {
+	return &Writer{
+		shard: s, span: emptySpan,
+		regions:    labelCache{s.regions, map[string]int{}},
+		currencies: labelCache{s.currencies, map[string]int{}},
+	}
+}
+
+// Add takes a valid event, and keeps none of its strings. It fails only at a limit.
+func (w *Writer) Add(event *order.Event) error {
+	if event.Time > 0 { // 0 stands for "from the start", as in a list of returns without dates
+		w.span = w.span.with(Span{event.Time, event.Time})
+	}
+	switch {
+	case event.Type == order.Sale:
+		return w.addSale(event, &event.Item, saleLine, hashLineID(event.LineID), hashBuyer(event.BuyerID))
+	case isLine(event):
+		return w.addTakeBack(event)
+	case event.Type == order.State:
+		return w.addState(event)
+	case event.Type != order.AmountRefund:
+		w.facts = append(w.facts, factOf(event))
+	}
+	return nil
+}
+
+func (w *Writer) addSale(event *order.Event, item *order.Item, kind lineKind, identity, buyer uint64) (err error) {
+	var region, currency int
+	if event.Region != "" {
+		if region, err = w.regions.code(event.Region); err != nil {
+			return err
+		}
+	}
+	if item.Currency != "" {
+		if currency, err = w.currencies.code(item.Currency); err != nil {
+			return err
+		}
+	}
+	l, err := w.newLine(item.ProductID)
+	if l != nil {
+		l.order, l.buyer, l.amount, l.units = hashText(event.OrderID), buyer, item.Amount, int32(item.Units)
+		l.key, l.place = lineKey(kind, identity, uint8(currency)), linePlace(event.Time, uint16(region))
+	}
+	return err
+}
+
+func (w *Writer) addTakeBack(event *order.Event) error {
+	kind, units, identity := returnLine, max(event.Units, -event.Units), uint64(0)
+	switch {
+	case !event.HasUnits:
+		kind, identity = voidLine, combine(uint64(event.Time))
+	case event.EventID != "":
+		identity = combine(hashLineID(event.LineID), hashText(event.EventID))
+	default:
+		identity = combine(hashLineID(event.LineID), uint64(event.Type), uint64(event.Time), uint64(units))
+	}
+	l, err := w.newLine(event.ProductID)
+	if l != nil {
+		*l = line{order: hashText(event.OrderID), key: lineKey(kind, identity, 0), place: linePlace(event.Time, 0), units: int32(units)}
+	}
+	return err
+}
+
+func (w *Writer) addState(event *order.Event) error {
+	state := factOf(event)
+	for i := range event.Items {
+		item := &event.Items[i]
+		id := item.LineID
+		if id == "" {
+			id = strconv.Itoa(i)
+		}
+		if err := w.addSale(event, item, stateLine, combine(hashLineID(id), state.stamp), state.stamp); err != nil {
+			return err
+		}
+	}
+	// Last, so that the items of a state that failed midway never count.
+	w.facts = append(w.facts, state)
+	return nil
+}
+
+// newLine returns a line for the caller to fill, or nil if the product is another shard's.
+func (w *Writer) newLine(productID string) (*line, error) {
+	hash := intern.HashOf(productID)
+	if hash.Shard(w.shard.of) != w.shard.index {
+		return nil, nil
+	}
+	b := &w.filling[hash.Part()]
+	if len(b.lines) == cap(b.lines) {
+		if err := w.makeRoom(hash.Part()); err != nil {
+			return nil, err
+		}
+	}
+	b.lines = b.lines[:len(b.lines)+1]
+	b.ids = append(append(b.ids, byte(len(productID)-1)), productID...)
+	prefetch.Beyond(b.lines)
+	prefetch.Beyond(b.ids)
+	return &b.lines[len(b.lines)-1], nil
+}
+
+// makeRoom hands a full block to its part. Blocks start small, since most parts of a small shop stay so.
+func (w *Writer) makeRoom(index uint8) error {
+	full := w.filling[index]
+	w.filling[index] = block{
+		lines: make([]line, 0, min(max(2*len(full.lines), 8), blockLines)),
+		ids:   make([]byte, 0, len(full.ids)+len(full.ids)/16),
+	}
+	return w.shard.parts[index].add(full)
+}
+
+// Flush hands everything added so far to the shard.
+func (w *Writer) Flush() (err error) {
+	for index, b := range &w.filling {
+		err = errors.Join(err, w.shard.parts[index].add(b))
+		// The spare room serves the next block.
+		w.filling[index] = block{lines: b.lines[len(b.lines):], ids: b.ids[len(b.ids):]}
+	}
+	w.shard.mutex.Lock()
+	defer w.shard.mutex.Unlock()
+	w.shard.facts = append(w.shard.facts, w.facts...)
+	w.shard.span = w.shard.span.with(w.span)
+	w.facts = w.facts[:0]
+	return err
+}

@@ -1,0 +1,336 @@
+package ranking
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
+)
+
+// The model follows docs/ranking.md step by step, with maps, strings and exact
+// fractions. It shares no logic with the engine.
+
+type modelProduct struct {
+	parent             string
+	paths              []string
+	hidden, outOfStock bool
+	released           order.Time
+}
+
+type model struct {
+	events   []order.Event
+	products map[string]modelProduct
+	rules    board.Board
+	at       order.Time
+	region   string
+	exclude  map[string]bool
+}
+
+type modelLine struct {
+	product, buyer, region string
+	bucket                 int64
+	units, amount          *big.Rat
+}
+
+func ratio(a, b int64) *big.Rat    { return big.NewRat(a, b) }
+func plus(a, b *big.Rat) *big.Rat  { return new(big.Rat).Add(a, b) }
+func minus(a, b *big.Rat) *big.Rat { return new(big.Rat).Sub(a, b) }
+func times(a, b *big.Rat) *big.Rat { return new(big.Rat).Mul(a, b) }
+func over(a, b *big.Rat) *big.Rat  { return new(big.Rat).Quo(a, b) }
+
+func toMoney(value *big.Rat) *big.Rat {
+	result, _ := new(big.Rat).SetString(value.FloatString(4))
+	return result
+}
+
+func shown(value *big.Rat, places int) string {
+	return strings.TrimSuffix(strings.TrimRight(value.FloatString(places), "0"), ".")
+}
+
+func totalUnits(e order.Event) (sum order.Units) {
+	for _, item := range e.Items {
+		sum += item.Units
+	}
+	return sum
+}
+
+func keepEarliest(kept map[string]order.Event, identity string, e order.Event) {
+	if old, seen := kept[identity]; !seen || e.Time < old.Time || e.Time == old.Time && e.Units < old.Units {
+		kept[identity] = e
+	}
+}
+
+func replaces(e, old order.Event) bool {
+	if e.Version == old.Version && e.Cancelled != old.Cancelled {
+		return e.Cancelled
+	}
+	return cmp.Or(cmp.Compare(old.Version, e.Version), cmp.Compare(e.Time, old.Time), cmp.Compare(totalUnits(e), totalUnits(old))) < 0
+}
+
+// facts is the events up to the model's time, each once.
+type facts struct {
+	sales, returns, states, flags map[string]order.Event
+	cancelled                     map[string]bool
+}
+
+func (m *model) facts() facts {
+	f := facts{map[string]order.Event{}, map[string]order.Event{}, map[string]order.Event{}, map[string]order.Event{}, map[string]bool{}}
+	for _, e := range m.events {
+		line := e.OrderID + "/" + e.ProductID + "/" + cmp.Or(e.LineID, "0")
+		switch {
+		case e.Time > m.at:
+		case e.Type == order.Sale:
+			keepEarliest(f.sales, line, e)
+		case e.Type == order.Cancel && !e.HasUnits:
+			f.cancelled[e.OrderID+"/"+e.ProductID] = true
+		case e.Type == order.Return || e.Type == order.Cancel:
+			e.Units = max(e.Units, -e.Units)
+			keepEarliest(f.returns, line+"/"+cmp.Or(e.EventID, fmt.Sprint(e.Type, e.Time, e.Units)), e)
+		case e.Type == order.State:
+			if old, seen := f.states[e.OrderID]; !seen || replaces(e, old) {
+				f.states[e.OrderID] = e
+			}
+		case e.Type == order.Flag || e.Type == order.Unflag:
+			subject := "order " + e.OrderID
+			if e.OrderID == "" {
+				subject = "buyer " + e.BuyerID
+			}
+			if old, seen := f.flags[subject]; !seen || e.Time > old.Time || e.Time == old.Time && e.Type == order.Flag {
+				f.flags[subject] = e
+			}
+		}
+	}
+	for identity, sale := range f.sales {
+		if _, restated := f.states[sale.OrderID]; restated {
+			delete(f.sales, identity)
+		}
+	}
+	for _, state := range f.states {
+		for i, item := range state.Items {
+			if state.Item = item; !state.Cancelled {
+				keepEarliest(f.sales, state.OrderID+"/"+item.ProductID+"/"+cmp.Or(item.LineID, strconv.Itoa(i)), state)
+			}
+		}
+	}
+	return f
+}
+
+func (m *model) netLines() (lines []modelLine) {
+	f := m.facts()
+	groups, returned := map[string][]order.Event{}, map[string]int64{}
+	for _, sale := range f.sales {
+		groups[sale.OrderID+"/"+sale.ProductID] = append(groups[sale.OrderID+"/"+sale.ProductID], sale)
+	}
+	for _, back := range f.returns {
+		returned[back.OrderID+"/"+back.ProductID] += int64(back.Units)
+	}
+	for key, sales := range groups {
+		first := slices.MinFunc(sales, func(a, b order.Event) int { return cmp.Compare(a.Time, b.Time) })
+		if f.cancelled[key] || f.cancelled[first.OrderID+"/"] || f.flags["order "+first.OrderID].Type == order.Flag || f.flags["buyer "+first.BuyerID].Type == order.Flag {
+			continue
+		}
+		line := modelLine{first.ProductID, cmp.Or(first.BuyerID, "order "+first.OrderID), first.Region, int64(first.Time) / m.rules.Bucket.Milliseconds(), new(big.Rat), new(big.Rat)}
+		for _, sale := range sales {
+			rate := ratio(1, 1)
+			if sale.Currency != "" {
+				rate = ratio(int64(m.rules.Rates[sale.Currency]), 1e9)
+			}
+			line.units, line.amount = plus(line.units, ratio(int64(sale.Units), 1000)), plus(line.amount, toMoney(times(ratio(int64(sale.Amount), 10_000), rate)))
+		}
+		if line.units.Sign() > 0 {
+			left := minus(line.units, ratio(returned[key], 1000))
+			if left.Sign() < 0 {
+				left = new(big.Rat)
+			}
+			line.units, line.amount = left, toMoney(over(times(line.amount, left), line.units))
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+type modelTotal struct {
+	id           string
+	score, units *big.Rat
+	buyers       map[string]bool
+}
+
+type modelView struct {
+	window board.Window
+	decay  board.Decay
+	region string
+	ago    time.Duration
+}
+
+func (m *model) clamp(value *big.Rat) *big.Rat {
+	switch limit := ratio(int64(m.rules.BuyerCap), 1000); {
+	case limit.Sign() == 0:
+	case value.Cmp(limit) > 0:
+		return limit
+	case value.Cmp(minus(new(big.Rat), limit)) < 0:
+		return minus(new(big.Rat), limit)
+	}
+	return value
+}
+
+// step returns the counted units and the metric of the bucket that line is in, for its buyer and product.
+func (m *model) step(lines []modelLine, line modelLine) (units, metric *big.Rat) {
+	perDay := int64(24 * time.Hour / m.rules.Bucket)
+	var net, orders [2]big.Rat // before the bucket, and up to its end
+	amount := new(big.Rat)
+	for _, other := range lines {
+		if other.buyer != line.buyer || other.product != line.product || other.bucket/perDay != line.bucket/perDay {
+			continue
+		}
+		for i := range 2 {
+			if other.bucket < line.bucket+int64(i) {
+				net[i].Add(&net[i], other.units)
+				orders[i].Add(&orders[i], ratio(int64(max(other.units.Sign(), 0)), 1))
+			}
+		}
+		if other.bucket == line.bucket {
+			amount = plus(amount, other.amount)
+		}
+	}
+	units = minus(m.clamp(&net[1]), m.clamp(&net[0]))
+	switch inBucket := minus(&net[1], &net[0]); {
+	case m.rules.Metric == board.Units:
+		return units, units
+	case m.rules.Metric == board.Orders:
+		return units, minus(m.clamp(&orders[1]), m.clamp(&orders[0]))
+	case m.rules.BuyerCap == 0:
+		return units, amount
+	case inBucket.Sign() != 0:
+		return units, toMoney(over(times(amount, units), inBucket))
+	}
+	return units, new(big.Rat)
+}
+
+func (m *model) totals(view modelView) map[string]*modelTotal {
+	lines := slices.DeleteFunc(m.netLines(), func(l modelLine) bool { return view.region != "" && l.region != view.region })
+	newest := (int64(m.at) - view.ago.Milliseconds()) / m.rules.Bucket.Milliseconds()
+	totals, done := map[string]*modelTotal{}, map[string]bool{}
+	for _, line := range lines {
+		age := time.Duration(newest-line.bucket) * m.rules.Bucket
+		head := line.product
+		for m.products[head].parent != "" {
+			head = m.products[head].parent
+		}
+		if age < 0 || view.window != board.All && age >= time.Duration(view.window) || m.exclude[line.product] {
+			continue
+		}
+		if totals[head] == nil {
+			totals[head] = &modelTotal{head, new(big.Rat), new(big.Rat), map[string]bool{}}
+		}
+		total := totals[head]
+		if line.units.Sign() > 0 {
+			total.buyers[line.buyer] = true
+		}
+		if key := fmt.Sprint(line.buyer, "/", line.product, "/", line.bucket); !done[key] {
+			done[key] = true
+			// The nudge settles the exact halves, such as 0.5^7, whichever way the float falls.
+			weight := ratio(int64(math.Pow(float64(view.decay)/1e6, age.Hours())*1e6+0.5+1e-9), 1e6)
+			units, metric := m.step(lines, line)
+			total.units, total.score = plus(total.units, units), plus(total.score, times(metric, weight))
+		}
+	}
+	return totals
+}
+
+func (m *model) categoriesOf(id string) map[string]bool {
+	categories := map[string]bool{"all": true}
+	for _, path := range m.products[id].paths {
+		levels := strings.Split(path, " > ")
+		for depth := range levels {
+			categories[strings.Join(levels[:depth+1], " > ")] = true
+		}
+	}
+	return categories
+}
+
+func (m *model) ranked(totals map[string]*modelTotal, category string) (list []*modelTotal) {
+	for id, total := range totals {
+		product := m.products[id]
+		if total.units.Sign() > 0 && total.score.Sign() >= 0 && len(total.buyers) >= m.rules.MinBuyers && !product.hidden &&
+			(!m.rules.InStockOnly || !product.outOfStock) && !m.exclude[id] && m.categoriesOf(id)[category] {
+			list = append(list, total)
+		}
+	}
+	slices.SortFunc(list, func(a, b *modelTotal) int {
+		return cmp.Or(b.score.Cmp(a.score), b.units.Cmp(a.units), strings.Compare(a.id, b.id))
+	})
+	return list
+}
+
+func isSparse(list []*modelTotal, below order.Units) bool {
+	sum := new(big.Rat)
+	for _, total := range list {
+		sum = plus(sum, total.units)
+	}
+	return sum.Cmp(ratio(int64(below), 1000)) < 0
+}
+
+// lists returns a line of text for each item of each kind of list of each category.
+func (m *model) lists(categories []string, top int) (out []string) {
+	computed := map[modelView]map[string]*modelTotal{}
+	totalsOf := func(view modelView) map[string]*modelTotal {
+		if computed[view] == nil {
+			computed[view] = m.totals(view)
+		}
+		return computed[view]
+	}
+	for _, category := range categories {
+		choose := func(region string) (modelView, []*modelTotal) {
+			view := modelView{m.rules.Window, m.rules.Decay, region, 0}
+			if isSparse(m.ranked(totalsOf(view), category), m.rules.Fallback.BelowUnits) {
+				view.window, view.decay = m.rules.Fallback.Window, board.NoDecay
+			}
+			return view, m.ranked(totalsOf(view), category)
+		}
+		view, best := choose(m.region)
+		if isSparse(best, m.rules.RegionFallbackBelow) {
+			view, best = choose("")
+		}
+		write := func(kind string, view modelView, list []*modelTotal, more func(*modelTotal) string) {
+			for i, total := range list {
+				if top == 0 || i < top {
+					out = append(out, fmt.Sprintf("%s %s %s %q #%d/%d %s %s %s%s", category, kind, view.window, view.region, i+1, len(list),
+						total.id, shown(total.units, 3), shown(total.score, 10), more(total)))
+				}
+			}
+		}
+		nothing := func(*modelTotal) string { return "" }
+		write("best", view, best, nothing)
+		write("new", view, slices.DeleteFunc(best, func(total *modelTotal) bool {
+			age := time.Duration(m.at-m.products[total.id].released) * time.Millisecond
+			return m.products[total.id].released == 0 || age < 0 || age > 30*24*time.Hour
+		}), nothing)
+
+		now, earlier := modelView{m.rules.Window, m.rules.Decay, view.region, 0}, modelView{m.rules.Window, m.rules.Decay, view.region, 24 * time.Hour}
+		gain := func(total *modelTotal) *big.Rat {
+			old := new(big.Rat)
+			if then := totalsOf(earlier)[total.id]; then != nil {
+				old = then.score
+			}
+			return over(minus(total.score, old), slices.MaxFunc([]*big.Rat{old, ratio(1, 1)}, (*big.Rat).Cmp))
+		}
+		rankIn := func(view modelView, id string) int {
+			return 1 + slices.IndexFunc(m.ranked(totalsOf(view), category), func(total *modelTotal) bool { return total.id == id })
+		}
+		movers := slices.DeleteFunc(m.ranked(totalsOf(now), category), func(total *modelTotal) bool {
+			return gain(total).Sign() <= 0 || total.units.Cmp(ratio(int64(m.rules.MoversMinUnits), 1000)) < 0
+		})
+		slices.SortStableFunc(movers, func(a, b *modelTotal) int { return gain(b).Cmp(gain(a)) })
+		write("movers", now, movers, func(total *modelTotal) string {
+			return fmt.Sprintf(" %s %d→%d", shown(gain(total), 6), rankIn(earlier, total.id), rankIn(now, total.id))
+		})
+	}
+	return out
+}

@@ -1,0 +1,131 @@
+package ranking
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
+)
+
+var (
+	firstTime = order.TimeOf(time.Date(2026, 10, 8, 0, 0, 0, 0, time.UTC))
+	paths     = []string{"A", "A > 1", "A > 1 > x", "A > 1 > y", "A > 2", "B", "B > 1", "C"}
+)
+
+// chance makes up shops so small that events keep meeting one another.
+type chance struct {
+	*rand.Rand
+	// ties lets events differ only in what the rules leave to "any fixed choice", which the model cannot follow.
+	ties bool
+	// salesOnly leaves out the facts about whole orders, without which the engine takes a shorter way.
+	salesOnly        bool
+	orders, products int
+}
+
+func pick[T any](c chance, values ...T) T { return values[c.IntN(len(values))] }
+
+func (c chance) product() string { return fmt.Sprint("p", c.IntN(c.products)) }
+
+func (c chance) time() order.Time {
+	at := firstTime + order.Time(c.IntN(36))*order.Time(100*time.Minute/time.Millisecond)
+	return at + pick[order.Time](c, 0, 0, 0, -1)
+}
+
+// fixedBy returns a number that is the same for the same values, unless ties are wanted.
+func (c chance) fixedBy(values ...any) int {
+	if c.ties {
+		return c.IntN(1 << 30)
+	}
+	hash := fnv.New32a()
+	fmt.Fprintln(hash, values...)
+	return int(hash.Sum32() >> 2)
+}
+
+func (c chance) item(e *order.Event) order.Item {
+	item := order.Item{ProductID: c.product(), LineID: pick(c, "", "0", "1", "a-long-line-id"), HasUnits: true}
+	item.Units = pick[order.Units](c, 1000, 1000, 1000, 2000, 3000, 7000, 12_000, 333, 0, -1000, -6000)
+	fixed := c.fixedBy(e.OrderID, item.ProductID, e.Time, item.Units)
+	item.Amount, item.Currency = order.Money(fixed%500_000-20_000), []string{"", "", "EUR", "JPY", "XXX"}[fixed/7%5]
+	return item
+}
+
+func (c chance) event() order.Event {
+	e := order.Event{OrderID: fmt.Sprint("o", c.IntN(c.orders)), Time: c.time()}
+	kind := c.IntN(100)
+	if c.salesOnly {
+		kind %= 84
+	} else if kind >= 92 && !c.ties {
+		e.Time += order.Time(c.IntN(1000))
+	}
+	fixed := c.fixedBy(e.OrderID, e.Time)
+	e.BuyerID, e.Region = []string{"", "b1", "b2", "b3", "b4", "o1"}[fixed%6], []string{"", "DE", "US", "US"}[fixed/6%4]
+	switch {
+	case kind < 65:
+		e.Item = c.item(&e)
+	case kind < 82:
+		e.Type, e.Item, e.EventID = pick(c, order.Return, order.Return, order.Cancel), c.item(&e), pick(c, "", "", "e1", "e2")
+	case kind < 84:
+		e.Type, e.ProductID = order.Cancel, c.product()
+	case kind < 86:
+		e.Type = order.Cancel
+	case kind < 92:
+		if e.Type = pick(c, order.Flag, order.Unflag, order.Unflag); e.BuyerID != "" && c.IntN(2) == 0 {
+			e.OrderID = ""
+		}
+	default:
+		e.Type, e.Version, e.Cancelled = order.State, int64(c.IntN(3)), c.IntN(5) == 0
+		for range c.IntN(4) {
+			e.Items = append(e.Items, c.item(&e))
+		}
+	}
+	return e
+}
+
+func (c chance) rules() board.Board {
+	rules := board.Default()
+	rules.Window = board.Window(pick(c, 0, 0, time.Hour, 6*time.Hour, 24*time.Hour, 24*time.Hour, 30*time.Hour))
+	rules.Bucket = pick(c, time.Hour, time.Hour, 30*time.Minute, 15*time.Minute, 5*time.Minute)
+	rules.Decay = pick(c, board.NoDecay, board.NoDecay, 900_000, 500_000, 987_654)
+	rules.BuyerCap = pick[order.Units](c, 0, 0, 1000, 2500, 5000)
+	rules.MinBuyers = pick(c, 1, 1, 2, 3)
+	rules.Metric = pick(c, board.Units, board.Units, board.Revenue, board.Orders)
+	rules.Rates = map[string]board.Rate{"EUR": 1_083_300_000, "JPY": 6_712_345}
+	rules.InStockOnly = c.IntN(3) == 0
+	rules.MoversMinUnits = pick[order.Units](c, 0, 3000, 10_000)
+	rules.RegionFallbackBelow = pick[order.Units](c, 0, 8000)
+	if rules.Window != board.All && c.IntN(2) == 0 {
+		rules.Fallback = board.Fallback{Window: board.Window(pick(c, 0, 48*time.Hour)), BelowUnits: 15_000}
+	}
+	return rules
+}
+
+func randomShop(seed uint64, ties bool) (*model, chance) {
+	c := chance{Rand: rand.New(rand.NewPCG(seed, 0)), ties: ties, salesOnly: seed%4 == 0}
+	c.orders, c.products = pick(c, 3, 20, 60, 120), pick(c, 2, 6, 16)
+	m := &model{products: map[string]modelProduct{}, rules: c.rules(), region: pick(c, "", "", "", "", "", "US", "US", "DE", "FR"), exclude: map[string]bool{}}
+	m.at = pick(c, c.time(), firstTime+order.Time(59*time.Hour/time.Millisecond))
+	for range c.IntN(250) {
+		m.events = append(m.events, c.event())
+	}
+	// The last product stays out of the catalog.
+	for i := range c.products - 1 {
+		product := modelProduct{hidden: c.IntN(10) == 0, outOfStock: c.IntN(5) == 0}
+		for range c.IntN(4) {
+			product.paths = append(product.paths, pick(c, paths...))
+		}
+		if i > 0 && c.IntN(4) == 0 {
+			product.parent = fmt.Sprint("p", c.IntN(i))
+		}
+		if c.IntN(3) > 0 {
+			product.released = c.time() - order.Time(pick(c, 0, 29, 30, 60))*order.Time(board.Day/time.Millisecond)
+		}
+		m.products[fmt.Sprint("p", i)] = product
+	}
+	if c.IntN(4) == 0 {
+		m.exclude[c.product()] = true
+	}
+	return m, c
+}

@@ -1,0 +1,69 @@
+package rank
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/intern"
+)
+
+// Explanation says where one product stands.
+type Explanation struct {
+	// ID is that of the product that is ranked: the parent's, if a variant was asked for.
+	ID      string
+	Product catalog.Product
+	// Counted lists the ids whose sales count for it: its own and its variants'.
+	Counted []string
+	// Entry is its total over the board's own window.
+	Entry Entry
+	// Places are its ranks, broadest category first.
+	Places []Place
+}
+
+// Place is a product's rank in one category.
+type Place struct {
+	Category catalog.Category
+	List     *List
+	Rank     int
+	Item     Item
+	// Ahead is the product one rank up, unless Rank is 1.
+	Ahead *Item
+}
+
+// Explain returns a product's exact rank in each of its categories. best must
+// be the result of Best(0).
+func (r *Ranking) Explain(best []List, id string) Explanation {
+	e := Explanation{ID: id, Product: r.Catalog.Family(r.Catalog.Find(id, intern.HashOf(id)))}
+	if e.Product != catalog.Unlisted {
+		e.ID = r.Catalog.ID(e.Product)
+		e.Counted = slices.DeleteFunc(r.Catalog.Variants(e.Product), func(variant string) bool { return r.Exclude[variant] })
+	}
+	e.Counted = slices.Insert(e.Counted, 0, e.ID)
+	if entry := r.Main().Find(e.ID); entry != nil {
+		e.Entry = *entry
+	} else {
+		e.Entry.Product = e.Product
+		e.Entry.Reason = r.qualify(e.ID, &e.Entry)
+	}
+
+	tree, seen := r.Catalog.Tree, map[catalog.Category]bool{}
+	for _, category := range r.Catalog.Categories(nil, r.Catalog.Membership(e.Product)) {
+		for ; !seen[category]; category = tree.Parent(category) {
+			seen[category] = true
+			list := &best[category]
+			if rank := list.RankOf(e.ID); rank > 0 {
+				items := list.Items(nil, max(rank-2, 0), rank)
+				place := Place{Category: category, List: list, Rank: rank, Item: items[len(items)-1]}
+				if rank > 1 {
+					place.Ahead = &items[0]
+				}
+				e.Places = append(e.Places, place)
+			}
+		}
+	}
+	slices.SortFunc(e.Places, func(a, b Place) int {
+		return cmp.Or(cmp.Compare(tree.Depth(a.Category), tree.Depth(b.Category)), cmp.Compare(tree.ID(a.Category), tree.ID(b.Category)))
+	})
+	return e
+}

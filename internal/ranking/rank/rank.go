@@ -1,0 +1,109 @@
+// Package rank turns the shards' tallies into lists for every category. It is
+// pure: no clock and no I/O.
+package rank
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
+	"github.com/brisk/brisk/internal/ranking/count"
+)
+
+// Request says what to rank.
+type Request struct {
+	Board   *board.Board
+	Catalog *catalog.Catalog
+	At      order.Time
+	// Region limits the ranking to one region. Empty is all of them.
+	Region string
+	// Exclude hides products by id. An excluded variant adds nothing to its parent.
+	Exclude map[string]bool
+	// WithMovers also ranks the day before, which Ranking.Movers needs.
+	WithMovers bool
+}
+
+// Views returns the views that the shards must count for the request.
+func (r *Request) Views() []count.View {
+	views := r.choices()
+	if r.WithMovers {
+		for _, region := range r.regions() {
+			views = append(views, r.earlierView(region))
+		}
+	}
+	return views
+}
+
+func (r *Request) regions() []string {
+	if r.Region != "" && r.Board.RegionFallbackBelow > 0 {
+		return []string{r.Region, ""}
+	}
+	return []string{r.Region}
+}
+
+// choices returns the views that a category's list may come from, the usual one first.
+func (r *Request) choices() (views []count.View) {
+	for _, region := range r.regions() {
+		views = append(views, r.mainView(region))
+		if r.Board.Fallback.BelowUnits > 0 {
+			views = append(views, r.fallbackView(region))
+		}
+	}
+	return views
+}
+
+func (r *Request) mainView(region string) count.View {
+	return count.View{Window: r.Board.Window, Decay: r.Board.Decay, Region: region}
+}
+
+func (r *Request) fallbackView(region string) count.View {
+	return count.View{Window: r.Board.Fallback.Window, Decay: board.NoDecay, Region: region}
+}
+
+func (r *Request) earlierView(region string) count.View {
+	view := r.mainView(region)
+	view.Ago = board.MoversSpan
+	return view
+}
+
+// MixedCurrenciesError means that revenue in several currencies met a board without rates.
+type MixedCurrenciesError struct{ Currencies []string }
+
+func (e *MixedCurrenciesError) Error() string {
+	return fmt.Sprintf("the amounts are in several currencies (%s), which cannot be added without rates", strings.Join(e.Currencies, ", "))
+}
+
+// Ranking is the immutable result of a Request.
+type Ranking struct {
+	Request
+	// Unrated lists the currencies that the board's rates lack. Their amounts counted as nothing.
+	Unrated   []string
+	standings map[count.View]*Standings
+}
+
+// Rank unites the shards' hand-overs, each counted for the request's Views, and orders the products.
+func Rank(request Request, handovers ...*count.Handover) (*Ranking, error) {
+	var unrated []string
+	for _, handover := range handovers {
+		unrated = append(unrated, handover.Unrated...)
+	}
+	slices.Sort(unrated)
+	unrated = slices.Compact(unrated)
+
+	ranking := &Ranking{Request: request, standings: map[count.View]*Standings{}}
+	if len(request.Board.Rates) > 0 {
+		ranking.Unrated = unrated
+	} else if len(unrated) > 1 {
+		return nil, &MixedCurrenciesError{unrated}
+	}
+	for _, view := range request.Views() {
+		ranking.standings[view] = request.standings(view, handovers)
+	}
+	return ranking, nil
+}
+
+// Main returns the standings over the board's own window, in the requested region.
+func (r *Ranking) Main() *Standings { return r.standings[r.mainView(r.Region)] }

@@ -1,0 +1,135 @@
+package rank
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/parallel"
+)
+
+// The sort compares a product as a row of 64-bit words: score (two words) and
+// units, inverted so that more comes first, then the id, 8 bytes a word. Each
+// round sorts by one word, by radix, and leaves the ties to the next. Most
+// products tie on a few units, where a comparison sort would chase two ids
+// through memory twenty times each. BenchmarkSort compares them.
+const (
+	scoreHighWord = iota
+	scoreLowWord
+	unitsWord
+	firstIDWord
+)
+
+type sortKey struct {
+	word uint64
+	ref  intern.Ref
+}
+
+func (s *Standings) word(ref intern.Ref, index int) uint64 {
+	switch index {
+	case scoreHighWord:
+		return ^uint64(s.entry(ref).Score.Hi)
+	case scoreLowWord:
+		return ^s.entry(ref).Score.Lo
+	case unitsWord:
+		return ^uint64(s.entry(ref).Units)
+	}
+	var word [8]byte
+	id := s.id(ref)
+	copy(word[:], id[min(len(id), 8*(index-firstIDWord)):])
+	return binary.BigEndian.Uint64(word[:])
+}
+
+// compare is the order of the lists: score, then units, then id.
+func (s *Standings) compare(a, b intern.Ref) int {
+	x, y := s.entry(a), s.entry(b)
+	if order := cmp.Or(y.Score.Cmp(x.Score), cmp.Compare(y.Units, x.Units)); order != 0 {
+		return order
+	}
+	return strings.Compare(s.id(a), s.id(b))
+}
+
+// sort puts keys in the order of compare.
+func (s *Standings) sort(keys []sortKey) {
+	spare := make([]sortKey, len(keys))
+	type job struct{ start, end, word int }
+	var jobs []job
+	s.sortByWord(keys, spare, scoreHighWord, func(start, end, word int) { jobs = append(jobs, job{start, end, word}) })
+	slices.SortFunc(jobs, func(a, b job) int { return cmp.Compare(b.end-b.start, a.end-a.start) })
+	parallel.Each(len(jobs), func(_ *struct{}, i int) {
+		s.sortTies(keys[jobs[i].start:jobs[i].end], spare[jobs[i].start:jobs[i].end], jobs[i].word)
+	})
+}
+
+func (s *Standings) sortTies(keys, spare []sortKey, word int) {
+	s.sortByWord(keys, spare, word, func(start, end, word int) { s.sortTies(keys[start:end], spare[start:end], word) })
+}
+
+// sortByWord sorts keys by the first word, from the given one, in which they
+// differ. It passes each run of ties on with the word to try next.
+func (s *Standings) sortByWord(keys, spare []sortKey, word int, ties func(start, end, word int)) {
+	const few = 12
+	var varying uint64
+	for ; varying == 0; word++ {
+		// Past the ids' ends every word is zero, though ids may still differ in trailing NULs.
+		if len(keys) <= few || word > firstIDWord && keys[0].word == 0 {
+			slices.SortFunc(keys, func(a, b sortKey) int { return s.compare(a.ref, b.ref) })
+			return
+		}
+		for i := range keys {
+			keys[i].word = s.word(keys[i].ref, word)
+			varying |= keys[i].word ^ keys[0].word
+		}
+	}
+	radixSort(keys, spare, varying)
+	for start, end := 0, 0; start < len(keys); start = end {
+		for end < len(keys) && keys[end].word == keys[start].word {
+			end++
+		}
+		if end-start > 1 {
+			ties(start, end, word)
+		}
+	}
+}
+
+// radixSort sorts by word from the top bits down. varying has the bits in which any two keys differ.
+func radixSort(keys, spare []sortKey, varying uint64) {
+	const few = 32
+	if len(keys) <= few {
+		for i := 1; i < len(keys); i++ {
+			for j := i; j > 0 && keys[j].word < keys[j-1].word; j-- {
+				keys[j], keys[j-1] = keys[j-1], keys[j]
+			}
+		}
+		return
+	}
+	shift := max(bits.Len64(varying)-8, 0)
+	var ends [256]int32
+	for i := range keys {
+		ends[uint8(keys[i].word>>shift)]++
+	}
+	var start int32
+	for digit, count := range ends {
+		ends[digit], start = start, start+count
+	}
+	for _, key := range keys {
+		next := &ends[uint8(key.word>>shift)]
+		spare[*next] = key
+		*next++
+	}
+	start = 0
+	for _, end := range ends {
+		varying = 0
+		for i := start; i < end; i++ {
+			keys[i] = spare[i]
+			varying |= spare[i].word ^ spare[start].word
+		}
+		if varying != 0 {
+			radixSort(keys[start:end], spare[start:end], varying)
+		}
+		start = end
+	}
+}

@@ -1,0 +1,146 @@
+package rank
+
+import (
+	"slices"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/ranking/count"
+)
+
+// Entry is one product's totals in a view, its variants included.
+type Entry struct {
+	Score   count.Score
+	Units   order.Units
+	Product catalog.Product
+	// position is the product's rank among all, from 0, if it is ranked.
+	position   uint32
+	membership catalog.Membership
+	// Buyers counts distinct buyers up to the board's minimum, if that is above 1.
+	Buyers uint16
+	Reason Reason
+}
+
+// Reason is the rule that keeps a product out of the lists.
+type Reason uint8
+
+// The reasons, in the order they are tested.
+const (
+	Ranked Reason = iota
+	Excluded
+	Hidden
+	OutOfStock
+	NoUnits
+	NegativeScore
+	FewBuyers
+)
+
+// unitedPart holds the products whose hash falls to one part, with the
+// shards' and the variants' tallies added up.
+type unitedPart struct {
+	ids     intern.Table
+	entries []Entry
+	// buyers holds each entry's set of buyers until the entries are qualified.
+	buyers [][]uint64
+}
+
+// variantTally is a variant's tally on its way to the part of its family's head.
+type variantTally struct {
+	head    catalog.Product
+	number  uint32
+	tallies *count.Tallies
+}
+
+// unite adds up a view's tallies by product and by family, and qualifies the sums.
+func (r *Request) unite(view count.View, handovers []*count.Handover) *[intern.Parts]unitedPart {
+	united := new([intern.Parts]unitedPart)
+	var variants [intern.Parts][]variantTally
+	parallel.Each(intern.Parts, func(_ *struct{}, index int) {
+		for _, handover := range handovers {
+			tallies := &handover.Views[view][index]
+			r.Catalog.Prefetch(uint8(index), tallies.IDs.Len())
+			variants[index] = r.uniteTallies(&united[index], tallies, variants[index])
+		}
+	})
+
+	var byHead [intern.Parts][]variantTally
+	for index := range variants {
+		for _, variant := range variants[index] {
+			byHead[variant.head.Part()] = append(byHead[variant.head.Part()], variant)
+		}
+	}
+	parallel.Each(intern.Parts, func(_ *struct{}, index int) {
+		part := &united[index]
+		for _, variant := range byHead[index] {
+			id := r.Catalog.ID(variant.head)
+			part.add(r, id, intern.HashOf(id), variant.head, variant.tallies, variant.number)
+		}
+		for number := range part.entries {
+			entry := &part.entries[number]
+			entry.Reason = r.qualify(part.ids.At(uint32(number)), entry)
+		}
+		part.buyers = nil
+	})
+	return united
+}
+
+// uniteTallies adds tallies to their own part, except those of variants, which it appends.
+func (r *Request) uniteTallies(part *unitedPart, tallies *count.Tallies, variants []variantTally) []variantTally {
+	part.ids.Reserve(tallies.IDs.Len(), tallies.IDs.Size())
+	part.entries = intern.Room(part.entries, tallies.IDs.Len())
+	for number := range uint32(tallies.IDs.Len()) {
+		id := tallies.IDs.At(number)
+		hash := intern.HashOf(id)
+		product := r.Catalog.Find(id, hash)
+		if head := r.Catalog.Family(product); head == product {
+			part.add(r, id, hash, product, tallies, number)
+		} else if !r.Exclude[id] {
+			variants = append(variants, variantTally{head, number, tallies})
+		}
+	}
+	return variants
+}
+
+func (p *unitedPart) add(r *Request, id string, hash intern.Hash, product catalog.Product, tallies *count.Tallies, from uint32) {
+	number, added := p.ids.Add(id, hash)
+	if added {
+		p.entries = append(p.entries, Entry{Product: product, membership: r.Catalog.Membership(product)})
+	}
+	entry := &p.entries[number]
+	entry.Score, entry.Units = entry.Score.Add(tallies.Scores[from]), entry.Units+tallies.Units[from]
+
+	enough, more := r.Board.MinBuyers, tallies.Buyers(from)
+	if len(more) == 0 || int(entry.Buyers) >= enough {
+		return
+	}
+	buyers := more
+	if entry.Buyers > 0 {
+		buyers = slices.Clone(p.buyers[number])
+		for _, buyer := range more {
+			buyers = count.AddBuyer(buyers, buyer, enough)
+		}
+	}
+	p.buyers = intern.Room(p.buyers, cap(p.entries)-len(p.buyers))[:cap(p.entries)]
+	p.buyers[number], entry.Buyers = buyers, uint16(len(buyers))
+}
+
+func (r *Request) qualify(id string, entry *Entry) Reason {
+	switch {
+	case len(r.Exclude) > 0 && r.Exclude[id]:
+		return Excluded
+	case r.Catalog.IsHidden(entry.Product):
+		return Hidden
+	case r.Board.InStockOnly && r.Catalog.IsOutOfStock(entry.Product):
+		return OutOfStock
+	case entry.Units <= 0:
+		return NoUnits
+	case entry.Score.Hi < 0:
+		return NegativeScore
+	case r.Board.MinBuyers > 1 && int(entry.Buyers) < r.Board.MinBuyers:
+		// Units above zero already prove one buyer.
+		return FewBuyers
+	}
+	return Ranked
+}

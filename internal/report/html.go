@@ -1,0 +1,84 @@
+package report
+
+import (
+	"bufio"
+	_ "embed"
+	"html/template"
+	"io"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/brisk/brisk/internal/catalog"
+)
+
+var (
+	//go:embed page.html
+	pageSource string
+	//go:embed page.css
+	pageStyle string
+
+	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
+		"percent": func(share float64) int { return max(int(math.Round(100*share)), 1) },
+	}).Parse(pageSource))
+)
+
+// htmlNode is a category that has a list.
+type htmlNode struct {
+	// Anchor is a number, since ids are users' text.
+	Anchor   int
+	Name     string
+	Total    int
+	Children []*htmlNode
+	IsOpen   bool
+
+	category catalog.Category
+	parent   *htmlNode
+}
+
+type htmlList struct {
+	*htmlNode
+	Ancestors []*htmlNode
+	Extent    string
+	Rows      []shownRow
+}
+
+// WriteHTML writes one page with the tree and every list. It has no script and loads nothing.
+func (p *Page) WriteHTML(w io.Writer) error {
+	tree, top := p.Catalog.Tree, &htmlNode{}
+	var nodes []*htmlNode
+	byCategory := map[catalog.Category]*htmlNode{}
+	for i, category := range p.categories((*catalog.Tree).Outline) {
+		node := &htmlNode{Anchor: i, Name: tree.Name(category), Total: p.Lists[category].Total, IsOpen: i == 0, category: category, parent: top}
+		// A fallback can give a category a list while its parent has none.
+		for above := category; above != catalog.Root && node.parent == top; {
+			if above = tree.Parent(above); byCategory[above] != nil {
+				node.parent = byCategory[above]
+			}
+		}
+		node.parent.Children = append(node.parent.Children, node)
+		nodes, byCategory[category] = append(nodes, node), node
+	}
+
+	lists := func(yield func(htmlList) bool) {
+		for _, node := range nodes {
+			list := htmlList{htmlNode: node, Extent: p.extent(node.category), Rows: p.shownRows(&p.Lists[node.category])}
+			for above := node.parent; above != top; above = above.parent {
+				list.Ancestors = append(list.Ancestors, above)
+			}
+			if slices.Reverse(list.Ancestors); !yield(list) {
+				return
+			}
+		}
+	}
+	out := bufio.NewWriter(w)
+	err := pageTemplate.Execute(out, map[string]any{
+		"Title": titles[p.Kind], "Rules": Rules(&p.Request), "Tree": top.Children, "Lists": iter.Seq[htmlList](lists),
+		"ShowsScore": p.showsScore(), "ShowsMoves": p.Kind == Movers,
+		"Style": template.CSS(pageStyle), // our own file
+	})
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}

@@ -1,0 +1,207 @@
+// Package source opens input files: it tells their format by content, undoes
+// compression and encodings, and cuts text into blocks for several cores.
+package source
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Format is a kind of file.
+type Format uint8
+
+// The formats.
+const (
+	Delimited Format = iota
+	JSON
+	XLSX
+	Parquet
+)
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// File is an input that can be read any number of times.
+type File struct {
+	Name   string
+	Format Format
+	// Encoding names the text's encoding, unless that is UTF-8.
+	Encoding string
+
+	data   io.ReaderAt
+	size   int64
+	closer io.Closer
+	unpack func(io.Reader) (io.ReadCloser, error)
+	decode func(io.Reader) io.Reader
+	// reached is the furthest that any reading has got, in stored bytes.
+	reached atomic.Int64
+}
+
+// Open opens a path, or stdin for "-". An empty encoding is found from the content.
+func Open(path string, stdin io.Reader, encoding string) (*File, error) {
+	f := &File{Name: path}
+	if path == Stdin {
+		f.Name = "standard input"
+	}
+	err := f.open(path, stdin)
+	if err == nil {
+		err = f.identify(encoding)
+	}
+	if err != nil {
+		f.Close()
+		if failure := (*fs.PathError)(nil); errors.As(err, &failure) && failure.Path == path {
+			err = failure.Err
+		}
+		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return f, nil
+}
+
+// FromBytes opens content that is already in memory.
+func FromBytes(name string, content []byte) (*File, error) {
+	f := &File{Name: name, data: bytes.NewReader(content), size: int64(len(content))}
+	if err := f.identify(""); err != nil {
+		f.Close()
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return f, nil
+}
+
+func (f *File) open(path string, stdin io.Reader) error {
+	if path == Stdin {
+		return f.spool(stdin)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	f.closer = file
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return errors.New("is a folder; name a file")
+	case !info.Mode().IsRegular():
+		return f.spool(file)
+	}
+	f.data, f.size = file, info.Size()
+	return nil
+}
+
+// spool replaces the file's content with a copy of a stream, which can be read only once.
+func (f *File) spool(stream io.Reader) error {
+	copied := &Spool{}
+	_, err := io.Copy(copied, stream)
+	f.Close()
+	f.data, f.size, f.closer, f.unpack = copied, copied.Size(), copied, nil
+	return err
+}
+
+// Close releases the file.
+func (f *File) Close() {
+	if f.closer != nil {
+		_ = f.closer.Close() // only read, so nothing can be lost
+		f.closer = nil
+	}
+}
+
+// Stored returns the content of an XLSX or Parquet file.
+func (f *File) Stored() *io.SectionReader { return io.NewSectionReader(f.data, 0, f.size) }
+
+// Progress returns how many of the file's stored bytes have been read as text, and how many it has.
+func (f *File) Progress() (done, size int64) { return f.reached.Load(), f.size }
+
+// PlainSize returns the size of the file's text, if it is stored as it is read.
+func (f *File) PlainSize() (size int64, known bool) {
+	return f.size, f.unpack == nil && f.Format != XLSX && f.Format != Parquet
+}
+
+// Text returns the content from its start, unpacked, without a byte-order mark,
+// and as UTF-8 unless it is in a one-byte encoding that nothing announces.
+func (f *File) Text() (io.ReadCloser, error) {
+	stream, err := f.unpacked()
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{f.decode(stream), stream}, nil
+}
+
+func (f *File) unpacked() (io.ReadCloser, error) {
+	stored := &watched{file: f}
+	if f.unpack == nil {
+		return io.NopCloser(stored), nil
+	}
+	stream, err := f.unpack(stored)
+	if err != nil {
+		return nil, damaged(err)
+	}
+	return unpacking{stream}, nil
+}
+
+// watched reads the stored bytes and notes how far it has got.
+type watched struct {
+	file   *File
+	offset int64
+}
+
+func (w *watched) Read(buffer []byte) (int, error) {
+	n, err := w.file.data.ReadAt(buffer, w.offset)
+	if w.offset += int64(n); w.offset > w.file.reached.Load() {
+		w.file.reached.Store(w.offset)
+	}
+	return n, err
+}
+
+// unpacking keeps a cut-off archive from passing for a short one.
+type unpacking struct{ io.ReadCloser }
+
+func (u unpacking) Read(buffer []byte) (int, error) {
+	n, err := u.ReadCloser.Read(buffer)
+	if err != nil && err != io.EOF { //nolint:errorlint // io.Reader returns EOF itself
+		err = damaged(err)
+	}
+	return n, err
+}
+
+func damaged(err error) error {
+	return fmt.Errorf("the compressed file is damaged or cut short (%s); fetch or export it again", err.Error())
+}
+
+func unpackerFor(head []byte) func(io.Reader) (io.ReadCloser, error) {
+	switch {
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
+	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
+		return func(r io.Reader) (io.ReadCloser, error) {
+			decoder, err := zstd.NewReader(r)
+			if err != nil {
+				return nil, err
+			}
+			return decoder.IOReadCloser(), nil
+		}
+	}
+	return nil
+}
+
+// extension returns a name's extension in lower case, past any compression's.
+func extension(name string) string {
+	name = strings.ToLower(name)
+	for _, packed := range []string{".gz", ".zst", ".zstd"} {
+		name = strings.TrimSuffix(name, packed)
+	}
+	return filepath.Ext(name)
+}

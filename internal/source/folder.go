@@ -1,0 +1,65 @@
+package source
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var (
+	jsonExtensions = []string{".json", ".jsonl", ".ndjson"}
+	// .xls and .ods are listed so that they get their advice and are not passed over.
+	tableExtensions = []string{".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
+)
+
+// Expand replaces each folder among paths with the data files below it, in
+// order of name. It leaves out hidden files and those in except, and returns
+// as skipped the files of other kinds.
+func Expand(paths, except []string) (files, skipped []string, err error) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
+			files = append(files, path) // Open reports what is wrong with it
+			continue
+		}
+		before := len(files)
+		// The separator makes the walk enter a link to a folder.
+		root := filepath.Clean(path) + string(filepath.Separator)
+		err := filepath.WalkDir(root, func(found string, entry fs.DirEntry, err error) error {
+			switch kind := extension(found); {
+			case err != nil || found == root:
+				return err
+			case isHidden(entry.Name()) && entry.IsDir():
+				return filepath.SkipDir
+			case isHidden(entry.Name()) || entry.IsDir() || isAmong(found, except):
+			case slices.Contains(tableExtensions, kind) || slices.Contains(jsonExtensions, kind):
+				files = append(files, found)
+			default:
+				skipped = append(skipped, found)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(files) == before {
+			return nil, nil, fmt.Errorf("%s: the folder has no order file; these end in .csv, .tsv, .txt, .xlsx, .json, .jsonl or .parquet, with or without .gz or .zst", path)
+		}
+	}
+	return files, skipped, nil
+}
+
+// isHidden also covers Excel's lock files, Spark's markers and a Mac's archive litter.
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "_SUCCESS" || name == "__MACOSX"
+}
+
+func isAmong(path string, others []string) bool {
+	info, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(others, func(other string) bool {
+		otherInfo, err := os.Stat(other)
+		return err == nil && os.SameFile(info, otherInfo)
+	})
+}

@@ -1,0 +1,61 @@
+package source
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+)
+
+const spoolMemoryBytes = 32 << 20
+
+// Spool keeps a stream for reading again: in memory while it is small, and then
+// in a temporary file. The zero value is empty and ready.
+type Spool struct {
+	memory []byte
+	file   *os.File
+	size   int64
+}
+
+// Size returns the number of bytes written.
+func (s *Spool) Size() int64 { return s.size }
+
+func (s *Spool) Write(data []byte) (int, error) {
+	if s.file == nil && len(s.memory)+len(data) <= spoolMemoryBytes {
+		s.memory = append(s.memory, data...)
+	} else if err := s.writeFile(data); err != nil {
+		return 0, fmt.Errorf("cannot keep a temporary copy (%w); set TMPDIR to a folder with room", err)
+	}
+	s.size += int64(len(data))
+	return len(data), nil
+}
+
+func (s *Spool) writeFile(data []byte) (err error) {
+	if s.file == nil {
+		if s.file, err = os.CreateTemp("", "brisk-*"); err != nil {
+			return err
+		}
+		// Where the system allows it, not even a killed process then leaves orders behind.
+		_ = os.Remove(s.file.Name())
+		data, s.memory = append(s.memory, data...), nil
+	}
+	_, err = s.file.Write(data)
+	return err
+}
+
+// ReadAt implements io.ReaderAt.
+func (s *Spool) ReadAt(buffer []byte, offset int64) (int, error) {
+	if s.file != nil {
+		return s.file.ReadAt(buffer, offset)
+	}
+	return bytes.NewReader(s.memory).ReadAt(buffer, offset)
+}
+
+// Close discards the content.
+func (s *Spool) Close() error {
+	if s.file == nil {
+		return nil
+	}
+	err := s.file.Close()
+	_ = os.Remove(s.file.Name()) // already gone, except on Windows
+	return err
+}

@@ -1,0 +1,163 @@
+package table
+
+import (
+	"encoding/hex"
+	"errors"
+	"io"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/source"
+)
+
+func (t *Table) openParquet(file *source.File) (err error) {
+	defer refuseDamage("Parquet file", &err)
+	stored, err := parquet.OpenFile(file.Stored(), file.Stored().Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return damaged("Parquet file", err)
+	}
+	var header []string
+	var spellers []func(parquet.Value) string
+	for _, path := range stored.Schema().Columns() {
+		leaf, _ := stored.Schema().Lookup(path...)
+		// A list of plain values keeps the list's own name.
+		name := strings.TrimSuffix(strings.TrimSuffix(strings.Join(path, "."), ".list.element"), ".list.item")
+		header, spellers = append(header, name), append(spellers, spellerOf(leaf.Node.Type()))
+	}
+
+	t.Form = "Parquet"
+	t.convertEachTime(func(emit func([]string) error) (err error) {
+		defer refuseDamage("Parquet file", &err)
+		err = emit(append([]string(nil), header...))
+		for _, group := range stored.RowGroups() {
+			if err == nil {
+				err = readRowGroup(group, spellers, emit)
+			}
+		}
+		return err
+	})
+	return nil
+}
+
+func readRowGroup(group parquet.RowGroup, spellers []func(parquet.Value) string, emit func([]string) error) error {
+	reader := group.Rows()
+	defer reader.Close()
+	rows, cells := make([]parquet.Row, 256), make([]string, len(spellers))
+	for {
+		n, err := reader.ReadRows(rows)
+		for _, row := range rows[:n] {
+			clear(cells)
+			for _, value := range row {
+				if column := value.Column(); !value.IsNull() {
+					cells[column] = joinList(cells[column], spellers[column](value))
+				}
+			}
+			if err := emit(cells); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return damaged("Parquet file", err)
+		}
+	}
+}
+
+// joinList writes a list's elements as a cell holds several categories.
+func joinList(list, element string) string {
+	if list == "" {
+		return element
+	}
+	return list + "|" + element
+}
+
+// spellerOf returns how to write a column's values so that package cell reads them exactly.
+func spellerOf(columnType parquet.Type) func(parquet.Value) string {
+	var logical any
+	if annotation := columnType.LogicalType(); annotation != nil {
+		logical = annotation.Value
+	}
+	switch logical := logical.(type) {
+	case *format.TimestampType:
+		layout := "2006-01-02T15:04:05.999"
+		if logical.IsAdjustedToUTC {
+			layout += "Z"
+		}
+		return timeSpeller(logical.Unit, layout)
+	case *format.TimeType:
+		return timeSpeller(logical.Unit, "15:04:05.999")
+	case *format.DateType:
+		return func(v parquet.Value) string { return time.Unix(int64(v.Int32())*86400, 0).UTC().Format(time.DateOnly) }
+	case *format.DecimalType:
+		return decimalSpeller(int(logical.Scale))
+	case *format.UUIDType:
+		return func(v parquet.Value) string {
+			digits := hex.EncodeToString(v.ByteArray())
+			return digits[:8] + "-" + digits[8:12] + "-" + digits[12:16] + "-" + digits[16:20] + "-" + digits[20:]
+		}
+	case *format.IntType:
+		if !logical.IsSigned && logical.BitWidth == 64 {
+			return func(v parquet.Value) string { return strconv.FormatUint(v.Uint64(), 10) }
+		} else if !logical.IsSigned {
+			return func(v parquet.Value) string { return strconv.FormatUint(uint64(v.Uint32()), 10) }
+		}
+	}
+	return spellPlain
+}
+
+func spellPlain(v parquet.Value) string {
+	switch v.Kind() {
+	case parquet.Float:
+		return strconv.FormatFloat(float64(v.Float()), 'f', -1, 32)
+	case parquet.Double:
+		return strconv.FormatFloat(v.Double(), 'f', -1, 64)
+	case parquet.Int96:
+		// Spark's and Hive's old timestamps: nanoseconds of the day, then the Julian day.
+		const julianDayOf1970 = 2440588
+		words := v.Int96()
+		return time.Unix((int64(words[2])-julianDayOf1970)*86400, int64(words[1])<<32|int64(words[0])).UTC().Format(time.RFC3339Nano)
+	}
+	return v.String()
+}
+
+func wholeNumber(v parquet.Value) int64 {
+	if v.Kind() == parquet.Int32 {
+		return int64(v.Int32())
+	}
+	return v.Int64()
+}
+
+func timeSpeller(unit format.TimeUnit, layout string) func(parquet.Value) string {
+	perMs := int64(1)
+	switch unit.Value.(type) {
+	case *format.MicroSeconds:
+		perMs = 1e3
+	case *format.NanoSeconds:
+		perMs = 1e6
+	}
+	return func(v parquet.Value) string { return time.UnixMilli(wholeNumber(v) / perMs).UTC().Format(layout) }
+}
+
+func decimalSpeller(places int) func(parquet.Value) string {
+	const widest = 76
+	places = min(max(places, 0), widest)
+	scale := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(places)), nil)
+	return func(v parquet.Value) string {
+		if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
+			return decimal.Format(wholeNumber(v), places)
+		}
+		twosComplement := v.ByteArray()
+		value := new(big.Int).SetBytes(twosComplement)
+		if len(twosComplement) > 0 && twosComplement[0] >= 0x80 {
+			value.Sub(value, new(big.Int).Lsh(big.NewInt(1), 8*uint(len(twosComplement))))
+		}
+		return decimal.FormatRatio(value, scale, places)
+	}
+}

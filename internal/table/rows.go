@@ -1,0 +1,202 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/source"
+)
+
+// Rows walks the data rows of one block, passing over everything else: titles,
+// empty rows and repeated headers. Its strings are valid until the block ends.
+type Rows struct {
+	Notes Notes
+	// Block counts blocks from 0.
+	Block int
+
+	table          *Table
+	split          splitter
+	isLast, isUTF8 bool
+	failure        error
+}
+
+func (r *Rows) reset(block source.Block) {
+	r.split.reset(block.Text, block.Line)
+	r.Block, r.isLast, r.isUTF8, r.failure = block.Number, block.IsLast, utf8.ValidString(block.Text), nil
+}
+
+// Next moves to the next data row. It returns false at the block's end, and after an error that Err then returns.
+func (r *Rows) Next() bool {
+	header := r.table.Header
+	for r.failure == nil && r.split.next() {
+		if !r.isUTF8 {
+			r.repair()
+		}
+		// Nearly every row is as wide as the header, and begins unlike it or an empty row.
+		split := &r.split
+		first := split.cell(0)
+		if split.width() == len(header) && split.line > r.table.headerLine && split.fault == nil && !split.swallowed &&
+			first != "" && first[0]-'!' <= '~'-'!' && (len(first) < len(header[0]) || !mayRepeat(first, header[0])) || r.isData() {
+			r.Notes.Rows++
+			return true
+		}
+	}
+	return false
+}
+
+// mayRepeat reports whether a cell begins with the header's text. The end is compared first, as it differs sooner.
+func mayRepeat(first, header string) bool {
+	end := len(header) - 1
+	return end >= 0 && first[end]|0x20 == header[end]|0x20 && strings.EqualFold(first[:len(header)], header)
+}
+
+// isData looks closely at an unusual row, and notes or refuses one that is not data.
+func (r *Rows) isData() bool {
+	cells, header := r.split.cells(), r.table.Header
+	switch count := filled(cells); {
+	case count == 0 || r.split.line == r.table.headerLine:
+	case r.split.line < r.table.headerLine:
+		r.Note(AboveHeader, strings.Join(cells, " "))
+	case sameCells(cells, header):
+		r.Note(RepeatedHeader, "")
+	case r.split.fault != nil:
+		r.failure = r.reject(&RowError{Problem: r.split.fault.Error()})
+	case len(cells) > len(header) && filled(cells[len(header):]) > 0:
+		r.failure = r.rejectUnlessTitle(&RowError{Problem: fmt.Sprintf("the row has %d cells and the header %d; put quotes around a value that holds a %s",
+			len(cells), len(header), separatorNames[r.table.separator])})
+	case count == 1 && len(cells) < len(header) && (strings.HasPrefix(cells[0], "```") || strings.HasPrefix(cells[0], "# ")):
+		r.Note(Remark, cells[0])
+	default:
+		if r.split.swallowed {
+			r.Note(Swallowed, "")
+		}
+		if len(cells) < len(header) && !r.table.typed && filled(header[len(cells):]) > 0 {
+			r.Note(ShortRow, "")
+		}
+		return true
+	}
+	return false
+}
+
+// repair reads as Windows-1252 each cell that is not UTF-8. Going cell by cell
+// also copes with files of both kinds that were joined.
+func (r *Rows) repair() {
+	if utf8.ValidString(r.split.text[r.split.bounds[0]+1 : r.split.bounds[r.split.width()]]) {
+		return
+	}
+	cells := r.split.cells()
+	r.split.startRow()
+	for _, text := range cells {
+		r.split.addCell(Repaired(text))
+	}
+	r.split.endRow()
+	r.Note(Windows1252, "")
+}
+
+// Repaired reads text as Windows-1252 unless it is UTF-8.
+func Repaired(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	decoded, _ := charmap.Windows1252.NewDecoder().String(text) // every byte decodes
+	return decoded
+}
+
+// Err returns the error that stopped Next.
+func (r *Rows) Err() error { return r.failure }
+
+// Line returns the line that the row starts on.
+func (r *Rows) Line() int { return r.split.line }
+
+// Cell returns a trimmed cell. A column that the row lacks is empty.
+func (r *Rows) Cell(column int) string {
+	if uint(column) >= uint(r.split.width()) {
+		return ""
+	}
+	if r.split.isPlain {
+		return r.split.cell(column)
+	}
+	return cell.Trim(r.split.cell(column))
+}
+
+// Plain returns the row for reading without a call for each cell. ok is false
+// unless the row is as wide as the header and no cell needs trimming.
+func (r *Rows) Plain() (row PlainRow, ok bool) {
+	return PlainRow{r.split.text, r.split.bounds}, r.split.isPlain && r.split.width() == len(r.table.Header)
+}
+
+// PlainRow is a row whose cells can be used as they are.
+type PlainRow struct {
+	text   string
+	bounds []int32
+}
+
+// Cell is Rows.Cell.
+func (r *PlainRow) Cell(column int) string {
+	if column < 0 {
+		return ""
+	}
+	return r.text[r.bounds[column]+1 : r.bounds[column+1]]
+}
+
+// Note records a remark on the row.
+func (r *Rows) Note(remark Topic, example string) { r.Notes.Add(remark, r.split.line, example) }
+
+var totalWords = strings.Fields("total totals subtotal subtotals grandtotal sum sums summe gesamt gesamtsumme zwischensumme " +
+	"gesamtergebnis totale totaal totalgeneral somme suma 合計 合计")
+
+// IsTotals reports whether the row's first filled cell labels it as a sum, as "Total" and "Sum for May" do.
+func (r *Rows) IsTotals() bool {
+	words := strings.Fields(r.firstFilled())
+	return r.IsBareTotals() || len(words) > 0 && (isTotalWord(words[0]) || isTotalWord(words[len(words)-1]))
+}
+
+// IsBareTotals is IsTotals for a label with no other word, which no product's name would be.
+func (r *Rows) IsBareTotals() bool { return isTotalWord(r.firstFilled()) }
+
+func isTotalWord(text string) bool { return slices.Contains(totalWords, cell.Key(text)) }
+
+func (r *Rows) firstFilled() string {
+	for i := range r.split.width() {
+		if text := r.Cell(i); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+// IsLast reports whether only empty rows follow.
+func (r *Rows) IsLast() bool {
+	return r.isLast && cell.Trim(strings.Trim(r.split.block[min(r.split.at, len(r.split.block)):], " \r\n\""+string(r.table.separator))) == ""
+}
+
+// Skip takes the row back from those counted as data, with a remark.
+func (r *Rows) Skip(remark Topic, example string) {
+	r.Notes.Rows--
+	r.Note(remark, example)
+}
+
+// Refuse takes back a row that Next returned and that cannot be used. Next then
+// stops, unless the row is a repeated title or bad rows are skipped.
+func (r *Rows) Refuse(problem *RowError) {
+	r.Notes.Rows--
+	r.failure = r.rejectUnlessTitle(problem)
+}
+
+func (r *Rows) rejectUnlessTitle(problem *RowError) error {
+	if slices.ContainsFunc(r.table.above, func(title []string) bool { return sameCells(r.split.cells(), title) }) {
+		r.Note(RepeatedHeader, "")
+		return nil
+	}
+	return r.reject(problem)
+}
+
+func (r *Rows) reject(problem *RowError) error {
+	problem.File, problem.Line = r.table.Name, r.split.line
+	return r.Notes.Reject(problem, r.table.Options.SkipBadRows)
+}

@@ -1,0 +1,141 @@
+// Package table reads any table as people save it: delimited text, XLSX,
+// Parquet or JSON objects. Each becomes rows of text under a header, so that
+// what follows is the same for all.
+package table
+
+import (
+	"io"
+	"sync"
+	"time"
+
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/source"
+)
+
+// Options is what the user has said about a table.
+type Options struct {
+	// Map names a field's column, or several with commas. An empty name leaves the field out.
+	Map map[string]string
+	// Hints is like Map, but yields to it, and holds only where the table has the column.
+	Hints map[string]string
+	// Set gives a field the same value in every row.
+	Set   map[string]string
+	Sheet string
+	// MapFlag, SetFlag and SheetFlag are how messages name the options above. SetFlag may be empty.
+	MapFlag, SetFlag, SheetFlag string
+
+	Zone        *time.Location
+	DateOrder   cell.DateOrder
+	DecimalMark cell.Mark
+	SkipBadRows bool
+
+	// blockBytes lets tests put a block's end anywhere.
+	blockBytes int
+}
+
+// Table is an open table whose header has been found.
+type Table struct {
+	// Name is the file's, with the sheet's if it has several.
+	Name   string
+	Header []string
+	// Form describes how the file is written, for the user.
+	Form    string
+	Options Options
+
+	open      func() (io.ReadCloser, error)
+	close     func()
+	separator byte
+	// typed is set where numbers may come from the file's own types, with a point whatever its text does.
+	typed, since1904 bool
+	// headerLine is the line that the header starts on, and above holds the rows before it.
+	headerLine int
+	above      [][]string
+	// sample holds the first rows below the header, and rowBytes their mean size.
+	sample   [][]string
+	rowBytes int
+	size     int64
+
+	surveys sync.Map
+}
+
+// Open finds the header of the table in a file, by the names that the schema knows.
+func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
+	if options.Zone == nil {
+		options.Zone = time.UTC
+	}
+	t := &Table{Name: file.Name, Options: options, separator: ',', typed: true, close: func() {}}
+	var err error
+	switch file.Format {
+	case source.XLSX:
+		err = t.openWorkbook(file, schema)
+	case source.Parquet:
+		err = t.openParquet(file)
+	case source.JSON:
+		err = t.openJSON(file)
+	default:
+		t.open, t.separator, t.typed = file.Text, 0, false
+		if size, known := file.PlainSize(); known {
+			t.size = size
+		}
+	}
+	if err == nil {
+		err = t.findHeader(schema)
+	}
+	if err != nil {
+		t.Close()
+		return nil, InFile(t.Name, err)
+	}
+	if !t.typed {
+		t.Form = separatorNames[t.separator] + "-separated"
+		if file.Encoding != "" {
+			t.Form += ", " + file.Encoding
+		}
+	}
+	return t, nil
+}
+
+// Close releases what Open made. The file stays open.
+func (t *Table) Close() { t.close() }
+
+// EstimateRows guesses the number of rows from the file's size, or returns 0.
+func (t *Table) EstimateRows() int { return int(t.size / int64(max(t.rowBytes, 1))) }
+
+// FirstValue returns a column's first value, or "" if it has none in the table's first rows.
+func (t *Table) FirstValue(column int) string {
+	for _, row := range t.sample {
+		if column >= 0 && column < len(row) && row[column] != "" && !sameCells(row, t.Header) {
+			return row[column]
+		}
+	}
+	return ""
+}
+
+// Scan has so many goroutines call read, each time with a block of rows. It
+// returns the error that comes first in the table, and what the Rows have noted.
+func (t *Table) Scan(workers int, read func(worker int, rows *Rows) error) (*Notes, error) {
+	stream, err := t.open()
+	if err != nil {
+		return nil, InFile(t.Name, err)
+	}
+	defer stream.Close()
+
+	cursors := make([]*Rows, workers)
+	blocks := source.Blocks{Stream: stream, Size: t.Options.blockBytes, Cut: func(text string) int { return lastRowEnd(text, t.separator) }}
+	err = blocks.Each(workers, func(worker int, block source.Block) error {
+		if cursors[worker] == nil {
+			cursors[worker] = &Rows{table: t, split: splitter{separator: t.separator}}
+		}
+		cursors[worker].reset(block)
+		return read(worker, cursors[worker])
+	})
+	if err != nil {
+		return nil, InFile(t.Name, err)
+	}
+	notes := &Notes{}
+	for _, rows := range cursors {
+		if rows != nil {
+			notes.Merge(&rows.Notes)
+		}
+	}
+	return notes, notes.CheckSomethingRead(t.Name)
+}

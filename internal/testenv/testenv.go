@@ -1,0 +1,50 @@
+// Package testenv finds what some tests need and a machine may lack.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// lacks skips the test, or fails it if BRISK_TEST_REQUIRE lists the thing.
+func lacks(t testing.TB, thing, advice string) {
+	t.Helper()
+	if slices.Contains(strings.Split(os.Getenv("BRISK_TEST_REQUIRE"), ","), thing) {
+		t.Fatalf("required, but missing: %s", advice)
+	}
+	t.Skipf("skipped: %s", advice)
+}
+
+// Root returns the top folder of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// PublicData returns the folder that holds data/ and cases/: public data sets,
+// which the repository does not carry, and their known results.
+func PublicData(t testing.TB) string {
+	t.Helper()
+	folder := filepath.Join(Root(), "..", "shared")
+	if _, err := os.Stat(filepath.Join(folder, "data")); err != nil {
+		lacks(t, "data", "this test reads public data sets from ../shared/data")
+	}
+	return folder
+}
+
+// Browser returns the path of Chromium or Chrome.
+func Browser(t testing.TB) string {
+	t.Helper()
+	for _, name := range []string{os.Getenv("BRISK_TEST_BROWSER"), "chromium", "chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	lacks(t, "browser", "this test needs chromium on the PATH, or a browser's path in BRISK_TEST_BROWSER")
+	return ""
+}
