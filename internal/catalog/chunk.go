@@ -64,10 +64,8 @@ func (c chunk) next(row *stagedRow) chunk {
 	idEnd := headBytes + int(uint8(head)) + 1
 	nameEnd := idEnd + int(uint16(head>>16))
 	marks := mark(head >> 8)
-	*row = stagedRow{
-		id: view(c[headBytes:idEnd]), name: view(c[idEnd:nameEnd]),
-		category: Category(head >> 32), mark: marks &^ rareMark, nameRank: int64(le.Uint64(c[8:])),
-	}
+	row.id, row.name, row.parentID, row.released = view(c[headBytes:idEnd]), view(c[idEnd:nameEnd]), "", 0
+	row.category, row.mark, row.nameRank = Category(head>>32), marks&^rareMark, int64(le.Uint64(c[8:]))
 	if c = c[nameEnd:]; marks&rareMark == 0 {
 		return c
 	}

@@ -1,11 +1,11 @@
 package catalog
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -13,6 +13,7 @@ import (
 const (
 	MaxDepth      = 32
 	MaxCategories = 1_000_000
+	maxPathBytes  = 1 << 30
 )
 
 // Category is a category's number in its Tree, always above its parent's. It
@@ -25,105 +26,41 @@ const (
 	RootID          = "all"
 )
 
+const rootName = "All products"
+
 // PathSeparator joins the levels of a path.
 const PathSeparator = " > "
 
 // Tree is the category tree.
 type Tree struct {
-	nodes []node
-	byID  map[string]Category
-	// byPath finds a category by its names from the top down.
-	byPath map[string]Category
+	// ids, names and paths go by category. A path is the names from the top down.
+	ids          intern.Table
+	names, paths intern.Strings
+	nodes        []node
+	// byPath numbers the distinct paths, and withPath holds the first category with each.
+	byPath   intern.Table
+	withPath []Category
 }
 
 type node struct {
-	id, name, path string
-	parent         Category
-	depth          int
+	parent Category
+	depth  uint8
 }
-
-// Declared is one row of a categories file.
-type Declared struct {
-	ID, ParentID, Name string
-	Line               int
-}
-
-// RowError is a fault that shows only once a whole file is read.
-type RowError struct {
-	Line    int
-	Problem string
-}
-
-func (e *RowError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Problem) }
 
 // NewTree returns a tree that has only its root.
 func NewTree() *Tree {
-	return &Tree{
-		nodes:  []node{{id: RootID, name: "All products"}},
-		byID:   map[string]Category{RootID: Root},
-		byPath: map[string]Category{},
-	}
+	t := &Tree{nodes: []node{{}}}
+	t.ids.Add(RootID, intern.HashOf(RootID))
+	t.names.Append(rootName)
+	t.paths.Append(rootName)
+	return t
 }
-
-// Declare builds the tree of the declared categories, which may come in any
-// order. Its errors are of type *RowError.
-func Declare(declared []Declared) (*Tree, error) {
-	t := NewTree()
-	rows := make(map[string]*Declared, len(declared))
-	for i := range declared {
-		row := &declared[i]
-		if first, repeated := rows[row.ID]; !repeated {
-			rows[row.ID] = row
-		} else if first.ParentID != row.ParentID {
-			return nil, &RowError{row.Line, fmt.Sprintf("category %q has parent %q here and %q on line %d; keep one", row.ID, row.ParentID, first.ParentID, first.Line)}
-		}
-	}
-	for i := range declared {
-		if _, err := t.declare(&declared[i], rows, nil); err != nil {
-			return nil, err
-		}
-	}
-	return t, nil
-}
-
-// declare adds a row's ancestors and then the row. below lists the rows that wait for it.
-func (t *Tree) declare(row *Declared, rows map[string]*Declared, below []string) (Category, error) {
-	if row.ID == RootID && row.ParentID != "" {
-		return 0, &RowError{row.Line, fmt.Sprintf("the id %q is the root's and takes no parent; give this category another id", RootID)}
-	}
-	if category, done := t.byID[row.ID]; done {
-		return category, nil
-	}
-	if at := slices.Index(below, row.ID); at >= 0 {
-		return 0, &RowError{row.Line, fmt.Sprintf("category %q is its own ancestor, a cycle through %q; correct its parent_id", row.ID, below[at:])}
-	}
-	if len(below) > MaxDepth {
-		return 0, &RowError{row.Line, fmt.Sprintf("category %q is in a cycle, or deeper than the limit of %d levels", below[0], MaxDepth)}
-	}
-	parent, err := Root, error(nil)
-	if parentRow, known := rows[row.ParentID]; known {
-		if parent, err = t.declare(parentRow, rows, append(below, row.ID)); err != nil {
-			return 0, err
-		}
-	} else if !isNoParent(row.ParentID) && row.ParentID != RootID {
-		return 0, &RowError{row.Line, fmt.Sprintf("category %q has the unknown parent %q; add a row for it, or empty the parent_id", row.ID, row.ParentID)}
-	}
-	category, err := t.add(row.ID, cmp.Or(row.Name, row.ID), parent)
-	if err != nil {
-		return 0, &RowError{row.Line, err.Error()}
-	}
-	return category, nil
-}
-
-// isNoParent reports whether id is how databases write "none". It is asked
-// only of ids that match no row.
-func isNoParent(id string) bool { return id == "" || id == "0" || strings.EqualFold(id, "null") }
 
 func (t *Tree) pathUnder(parent Category, name string) string {
 	if parent == Root {
 		return name
 	}
-	return t.nodes[parent].path + PathSeparator + name
+	return t.Path(parent) + PathSeparator + name
 }
 
 func (t *Tree) add(id, name string, parent Category) (Category, error) {
@@ -132,18 +69,26 @@ func (t *Tree) add(id, name string, parent Category) (Category, error) {
 		return 0, fmt.Errorf("category %q is deeper than the limit of %d levels", name, MaxDepth)
 	case len(name) > order.MaxIDBytes:
 		return 0, fmt.Errorf("a category's name has %d bytes, past the limit of %d", len(name), order.MaxIDBytes)
-	case len(t.nodes) > MaxCategories:
-		return 0, fmt.Errorf("there are more than the limit of %d categories", MaxCategories)
+	case len(t.nodes) > MaxCategories || t.paths.Size() > maxPathBytes:
+		return 0, fmt.Errorf("there are more than the limit of %d categories, or of 1 GiB of paths", MaxCategories)
 	}
-	added := node{id: strings.Clone(id), name: strings.Clone(name), parent: parent, depth: t.nodes[parent].depth + 1}
-	added.path = t.pathUnder(parent, added.name)
-	category := Category(len(t.nodes))
-	t.nodes = append(t.nodes, added)
-	t.byID[added.id] = category
-	if _, taken := t.byPath[added.path]; !taken {
-		t.byPath[added.path] = category
+	category, path := Category(len(t.nodes)), t.pathUnder(parent, name)
+	t.ids.Add(id, intern.HashOf(id))
+	t.names.Append(name)
+	t.paths.Append(path)
+	t.nodes = append(t.nodes, node{parent, t.nodes[parent].depth + 1})
+	if _, isFirst := t.byPath.Add(path, intern.HashOf(path)); isFirst {
+		t.withPath = append(t.withPath, category)
 	}
 	return category, nil
+}
+
+// findPath finds a category by its path, or else by the id that the path would give it.
+func (t *Tree) findPath(path string) (Category, bool) {
+	if number, found := t.byPath.Find(path, intern.HashOf(path)); found {
+		return t.withPath[number], true
+	}
+	return t.Find(path)
 }
 
 // Levels splits a path such as "Audio > Headphones". It ends at its first empty level.
@@ -161,15 +106,12 @@ func Levels(path string) []string {
 // resolve finds the category that a path or an id names, and makes the levels
 // that it lacks. made reports whether it had to.
 func (t *Tree) resolve(text string, isID bool) (category Category, made bool, err error) {
-	if category, known := t.byID[text]; known && isID {
+	if category, known := t.Find(text); known && isID {
 		return category, false, nil
 	}
 	for _, level := range Levels(text) {
 		path := t.pathUnder(category, level)
-		next, known := t.byPath[path]
-		if !known {
-			next, known = t.byID[path]
-		}
+		next, known := t.findPath(path)
 		if !known {
 			if next, err = t.add(path, level, category); err != nil {
 				return 0, false, err
@@ -185,30 +127,30 @@ func (t *Tree) resolve(text string, isID bool) (category Category, made bool, er
 func (t *Tree) Len() int { return len(t.nodes) }
 
 // ID returns a category's id.
-func (t *Tree) ID(c Category) string { return t.nodes[c].id }
+func (t *Tree) ID(c Category) string { return t.ids.At(uint32(c)) }
 
 // Name returns a category's own name.
-func (t *Tree) Name(c Category) string { return t.nodes[c].name }
+func (t *Tree) Name(c Category) string { return t.names.At(uint32(c)) }
 
 // Path returns a category's names from the top down.
-func (t *Tree) Path(c Category) string { return cmp.Or(t.nodes[c].path, t.nodes[c].name) }
+func (t *Tree) Path(c Category) string { return t.paths.At(uint32(c)) }
 
 // Parent returns a category's parent. The root is its own.
 func (t *Tree) Parent(c Category) Category { return t.nodes[c].parent }
 
 // Depth returns how many levels below the root a category is.
-func (t *Tree) Depth(c Category) int { return t.nodes[c].depth }
+func (t *Tree) Depth(c Category) int { return int(t.nodes[c].depth) }
 
 // Find returns the category with the given id.
 func (t *Tree) Find(id string) (Category, bool) {
-	category, found := t.byID[id]
-	return category, found
+	number, found := t.ids.Find(id, intern.HashOf(id))
+	return Category(number), found
 }
 
 // Search returns the category with the given id or else, sorted by id, those
 // whose path or else whose name is text, in any letter case.
 func (t *Tree) Search(text string) []Category {
-	if category, found := t.byID[strings.TrimSpace(text)]; found {
+	if category, found := t.Find(strings.TrimSpace(text)); found {
 		return []Category{category}
 	}
 	path := strings.Join(Levels(text), PathSeparator)
@@ -227,14 +169,14 @@ func (t *Tree) ByID() []Category {
 	for i := range sorted {
 		sorted[i] = Category(i)
 	}
-	slices.SortFunc(sorted, func(a, b Category) int { return strings.Compare(t.nodes[a].id, t.nodes[b].id) })
+	slices.SortFunc(sorted, func(a, b Category) int { return strings.Compare(t.ID(a), t.ID(b)) })
 	return sorted
 }
 
 // Outline returns every category, each followed by its children in order of name.
 func (t *Tree) Outline() []Category {
 	byName := t.ByID()
-	slices.SortStableFunc(byName, func(a, b Category) int { return strings.Compare(t.nodes[a].name, t.nodes[b].name) })
+	slices.SortStableFunc(byName, func(a, b Category) int { return strings.Compare(t.Name(a), t.Name(b)) })
 	children := make([][]Category, len(t.nodes))
 	for _, c := range byName {
 		if c != Root {

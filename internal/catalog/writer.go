@@ -32,17 +32,18 @@ type Row struct {
 type Writer struct {
 	builder *Builder
 	// filling holds the chunk that each part's rows go to next.
-	filling [intern.Parts]chunk
-	// resolved spares the builder's lock. It goes by a 64-bit hash of a path or
-	// an id: among a million of them, two collide in one catalog of 37 million.
-	resolved   map[intern.Hash]Category
+	filling    [intern.Parts]chunk
+	resolved   categoryCache
 	categories []Category
 }
 
 // NewWriter returns a Writer. What it is given counts after its Flush.
 func (b *Builder) NewWriter() *Writer {
-	return &Writer{builder: b, resolved: map[intern.Hash]Category{}}
+	return &Writer{builder: b}
 }
+
+// Prefetch starts loading what Add will need for a row with the given category.
+func (w *Writer) Prefetch(category string) { w.resolved.prefetch(intern.HashOf(category)) }
 
 // Add takes a row, and keeps none of its strings.
 func (w *Writer) Add(row *Row) error {
@@ -112,20 +113,14 @@ func (w *Writer) resolveCategories(row *Row) error {
 		if more = false; !row.OnePath {
 			text, rest, more = strings.Cut(rest, "|")
 		}
-		hash := intern.HashOf(text)
-		if row.CategoryIsID {
-			hash = ^hash
-		}
-		category, known := w.resolved[hash]
+		key := categoryKey(text, row.CategoryIsID)
+		category, known := w.resolved.get(key)
 		if !known {
 			var err error
 			if category, err = w.builder.resolve(strings.TrimSpace(text), row.CategoryIsID); err != nil {
 				return &order.FieldError{Field: "category", Problem: "is refused: " + err.Error()}
 			}
-			if len(w.resolved) == MaxCategories {
-				clear(w.resolved)
-			}
-			w.resolved[hash] = category
+			w.resolved.put(key, category)
 		}
 		w.categories = append(w.categories, category)
 	}

@@ -173,8 +173,10 @@ type productReader struct {
 
 func (r *productReader) read(rows *table.Rows) error {
 	idColumn, nameColumn, parentColumn := r.First(idField), r.First(nameField), r.First(parentField)
+	categoryColumn := max(r.First(categoryIDField), r.First(categoryField))
 	hasMarks := r.Has(hiddenField) || r.Has(inStockField) || r.Has(releasedField)
 	for rows.Next() {
+		r.prefetch(rows, idColumn, categoryColumn)
 		id := cell.ID(rows.Cell(idColumn))
 		if r.wanted != nil && id != "" && !r.wanted.MayHave(intern.HashOf(id)) {
 			continue
@@ -203,6 +205,15 @@ func (r *productReader) read(rows *table.Rows) error {
 		}
 	}
 	return rows.Err()
+}
+
+// prefetch overlaps the cache misses of later rows with the work on this one.
+func (r *productReader) prefetch(rows *table.Rows, idColumn, categoryColumn int) {
+	const ahead = 8
+	if r.wanted != nil {
+		r.wanted.Prefetch(intern.HashOf(rows.Peek(ahead, idColumn)))
+	}
+	r.writer.Prefetch(rows.Peek(ahead, categoryColumn))
 }
 
 func (r *productReader) add(rows *table.Rows, row *catalog.Row) *table.RowError {

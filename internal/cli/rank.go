@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -82,7 +83,10 @@ func (j *rankJob) run() error {
 
 	request := j.request(shard)
 	j.log.busy("Counting")
+	// Memory is at its peak now, and counting frees about as much as it takes.
+	usual := debug.SetGCPercent(5)
 	handover := shard.Count(&j.rules, request.At, request.Views())
+	debug.SetGCPercent(usual)
 	j.tellOfEvents(shard, &request, handover)
 	if j.explain == "" {
 		shard = nil

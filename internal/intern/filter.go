@@ -1,6 +1,10 @@
 package intern
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/brisk/brisk/internal/prefetch"
+)
 
 // Filter remembers a set of ids in about a byte each. It never denies an id
 // that it was given, and wrongly admits about one other in sixteen.
@@ -19,6 +23,9 @@ func bitsOf(hash Hash) uint64 { return 1<<(hash&63) | 1<<(hash>>6&63) }
 
 // Add adds an id. Goroutines may add at once if no two have ids of the same part.
 func (f *Filter) Add(hash Hash) { f.words[hash>>f.shift] |= bitsOf(hash) }
+
+// Prefetch starts loading what MayHave will need.
+func (f *Filter) Prefetch(hash Hash) { prefetch.At(&f.words[hash>>f.shift]) }
 
 // MayHave reports whether the id may have been added.
 func (f *Filter) MayHave(hash Hash) bool { return ^f.words[hash>>f.shift]&bitsOf(hash) == 0 }

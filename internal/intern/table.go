@@ -36,7 +36,7 @@ func (r Ref) Part() uint8 { return uint8(r >> numberBits) }
 func (r Ref) Number() uint32 { return uint32(r & numberMask) }
 
 // Table numbers distinct ids from 0, in order of arrival. The zero value is
-// empty and ready. Callers keep it within MaxLen.
+// empty and ready. It uses the low 32 bits of a Hash. Callers keep it within MaxLen.
 type Table struct {
 	ids Strings
 	// Open addressing. A slot is 0, or 8 bits of the hash above the number plus one.

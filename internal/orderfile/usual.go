@@ -29,21 +29,21 @@ func (l *layout) findUsualColumns(options *Options) usualColumns {
 // the time (BenchmarkRows). It returns false for any other row, and notes nothing.
 // TestUsualRowsEqualOthers holds the two equal.
 func (r *rowReader) parseUsual(into *parsedRow) bool {
-	row, isPlain := r.rows.Plain()
-	if !isPlain {
+	row := r.rows
+	if !row.IsPlain() {
 		return false
 	}
 	u, event := &r.usual, &into.event
-	if kind := row.Cell(u.kind); kind != "sale" && kind != "" {
+	if kind := row.PlainCell(u.kind); kind != "sale" && kind != "" {
 		return false
 	}
-	orderID, productID, lineID, buyerID, region := row.Cell(u.order), row.Cell(u.product), row.Cell(u.line), row.Cell(u.buyer), row.Cell(u.region)
+	orderID, productID, lineID, buyerID, region := row.PlainCell(u.order), row.PlainCell(u.product), row.PlainCell(u.line), row.PlainCell(u.buyer), row.PlainCell(u.region)
 	if !isUsualID(orderID) || !isUsualID(productID) || buyerID != "" && !isUsualID(buyerID) || lineID != "" && !isUsualID(lineID) ||
 		len(orderID)+len(productID)+len(lineID)+len(buyerID)+len(region) > order.MaxIDBytes {
 		return false
 	}
 
-	digits, units := row.Cell(u.units), order.Units(0)
+	digits, units := row.PlainCell(u.units), order.Units(0)
 	if digits == "" || len(digits) > len("999999") {
 		return false
 	}
@@ -53,7 +53,7 @@ func (r *rowReader) parseUsual(into *parsedRow) bool {
 		}
 		units = units*10 + order.Units(digits[i]-'0')
 	}
-	ms, err := r.values.Time(row.Cell(u.time), "")
+	ms, err := r.values.Time(row.PlainCell(u.time), "")
 	if err != nil || ms < 0 || order.Time(ms) > order.MaxTime {
 		return false
 	}

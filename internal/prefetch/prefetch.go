@@ -6,6 +6,9 @@ import "unsafe"
 
 const cacheLineBytes = 64
 
+// At prefetches one small value.
+func At[T any](value *T) { lines(uintptr(unsafe.Pointer(value)), 1) }
+
 // Beyond prefetches what the next few appends to a list will write. The
 // processor does this itself for a few lists, but not for hundreds filled in turn.
 func Beyond[T any](list []T) {

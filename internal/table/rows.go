@@ -23,6 +23,13 @@ type Rows struct {
 	split          splitter
 	isLast, isUTF8 bool
 	failure        error
+	// These repeat the table's, to be at hand for every row.
+	width, headerLine int
+	firstHeader       string
+}
+
+func (t *Table) newRows() *Rows {
+	return &Rows{table: t, split: splitter{separator: t.separator}, width: len(t.Header), headerLine: t.headerLine, firstHeader: t.Header[0]}
 }
 
 func (r *Rows) reset(block source.Block) {
@@ -32,16 +39,15 @@ func (r *Rows) reset(block source.Block) {
 
 // Next moves to the next data row. It returns false at the block's end, and after an error that Err then returns.
 func (r *Rows) Next() bool {
-	header := r.table.Header
-	for r.failure == nil && r.split.next() {
+	split := &r.split
+	for r.failure == nil && split.next() {
 		if !r.isUTF8 {
 			r.repair()
 		}
 		// Nearly every row is as wide as the header, and begins unlike it or an empty row.
-		split := &r.split
 		first := split.cell(0)
-		if split.width() == len(header) && split.line > r.table.headerLine && split.fault == nil && !split.swallowed &&
-			first != "" && first[0]-'!' <= '~'-'!' && (len(first) < len(header[0]) || !mayRepeat(first, header[0])) || r.isData() {
+		if split.width() == r.width && split.line > r.headerLine && split.fault == nil && !split.swallowed &&
+			first != "" && first[0]-'!' <= '~'-'!' && (len(first) < len(r.firstHeader) || !mayRepeat(first, r.firstHeader)) || r.isData() {
 			r.Notes.Rows++
 			return true
 		}
@@ -49,10 +55,10 @@ func (r *Rows) Next() bool {
 	return false
 }
 
-// mayRepeat reports whether a cell begins with the header's text. The end is compared first, as it differs sooner.
+// mayRepeat reports whether a cell could be the header's, by the two ends of that.
 func mayRepeat(first, header string) bool {
 	end := len(header) - 1
-	return end >= 0 && first[end]|0x20 == header[end]|0x20 && strings.EqualFold(first[:len(header)], header)
+	return end >= 0 && first[end]|0x20 == header[end]|0x20 && first[0]|0x20 == header[0]|0x20
 }
 
 // isData looks closely at an unusual row, and notes or refuses one that is not data.
@@ -124,24 +130,26 @@ func (r *Rows) Cell(column int) string {
 	return cell.Trim(r.split.cell(column))
 }
 
-// Plain returns the row for reading without a call for each cell. ok is false
-// unless the row is as wide as the header and no cell needs trimming.
-func (r *Rows) Plain() (row PlainRow, ok bool) {
-	return PlainRow{r.split.text, r.split.bounds}, r.split.isPlain && r.split.width() == len(r.table.Header)
-}
+// IsPlain reports whether the row is as wide as the header and no cell needs trimming.
+func (r *Rows) IsPlain() bool { return r.split.isPlain && r.split.width() == r.width }
 
-// PlainRow is a row whose cells can be used as they are.
-type PlainRow struct {
-	text   string
-	bounds []int32
-}
-
-// Cell is Rows.Cell.
-func (r *PlainRow) Cell(column int) string {
+// PlainCell is Cell for a plain row, and small enough to be inlined.
+func (r *Rows) PlainCell(column int) string {
 	if column < 0 {
 		return ""
 	}
-	return r.text[r.bounds[column]+1 : r.bounds[column+1]]
+	return r.split.cell(column)
+}
+
+// Peek returns a cell of a row some way ahead, for prefetching. Where rows
+// have quotes or differ in width it returns some other text, or none.
+func (r *Rows) Peek(ahead, column int) string {
+	s := &r.split
+	at := s.stop + (ahead-1)*(s.stop-s.previousStop) + column
+	if column < 0 || at >= len(s.stops.positions) {
+		return ""
+	}
+	return s.block[s.stops.positions[at-1]+1 : s.stops.positions[at]]
 }
 
 // Note records a remark on the row.

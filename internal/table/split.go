@@ -28,6 +28,8 @@ type splitter struct {
 	// at is where the next row starts, nextLine the line that is on, and
 	// stop and special the first of each kind of stop from there.
 	at, nextLine, stop, special int
+	// previousStop is the current row's first.
+	previousStop int
 
 	// Cell i of the current row is text[bounds[i]+1 : bounds[i+1]].
 	text   string
@@ -83,6 +85,7 @@ func (s *splitter) next() bool {
 	if end < len(s.block) {
 		skipped = source.LineEndAt(s.block, end)
 	}
+	s.previousStop = s.stop
 	s.at, s.stop, s.special = end+skipped, last+skipped, s.special+skipped
 	if s.width() > MaxColumns {
 		s.fault = errManyColumns

@@ -123,7 +123,7 @@ func (t *Table) Scan(workers int, read func(worker int, rows *Rows) error) (*Not
 	blocks := source.Blocks{Stream: stream, Size: t.Options.blockBytes, Cut: func(text string) int { return lastRowEnd(text, t.separator) }}
 	err = blocks.Each(workers, func(worker int, block source.Block) error {
 		if cursors[worker] == nil {
-			cursors[worker] = &Rows{table: t, split: splitter{separator: t.separator}}
+			cursors[worker] = t.newRows()
 		}
 		cursors[worker].reset(block)
 		return read(worker, cursors[worker])

@@ -39,7 +39,8 @@ type segment []line
 // block is some lines in order of arrival.
 type block struct {
 	lines []line
-	// ids holds each line's product id, after a byte with its length less one, until the lines are numbered.
+	// Until the lines are numbered, ids holds each one's product id after a byte with its
+	// length less one, and a line's product holds the half of that id's hash that a table uses.
 	ids []byte
 }
 
@@ -70,7 +71,7 @@ func (p *part) numberProducts() {
 		prefetch.All(lines)
 		for j := range lines {
 			id := unsafe.String(&ids[1], int(ids[0])+1)
-			lines[j].product, _ = p.products.Add(id, intern.HashOf(id))
+			lines[j].product, _ = p.products.Add(id, intern.Hash(lines[j].product))
 			ids = ids[1+len(id):]
 		}
 		waiting[i].ids = nil

@@ -78,7 +78,7 @@ func (w *Writer) addTakeBack(event *order.Event) error {
 	}
 	l, err := w.newLine(event.ProductID)
 	if l != nil {
-		*l = line{order: hashText(event.OrderID), key: lineKey(kind, identity, 0), place: linePlace(event.Time, 0), units: int32(units)}
+		l.order, l.key, l.place, l.units = hashText(event.OrderID), lineKey(kind, identity, 0), linePlace(event.Time, 0), int32(units)
 	}
 	return err
 }
@@ -100,7 +100,7 @@ func (w *Writer) addState(event *order.Event) error {
 	return nil
 }
 
-// newLine returns a line for the caller to fill, or nil if the product is another shard's.
+// newLine returns a zero line for the caller to fill, or nil if the product is another shard's.
 func (w *Writer) newLine(productID string) (*line, error) {
 	hash := intern.HashOf(productID)
 	if hash.Shard(w.shard.of) != w.shard.index {
@@ -113,10 +113,13 @@ func (w *Writer) newLine(productID string) (*line, error) {
 		}
 	}
 	b.lines = b.lines[:len(b.lines)+1]
-	b.ids = append(append(b.ids, byte(len(productID)-1)), productID...)
+	b.ids = append(b.ids, byte(len(productID)-1))
+	b.ids = append(b.ids, productID...)
 	prefetch.Beyond(b.lines)
 	prefetch.Beyond(b.ids)
-	return &b.lines[len(b.lines)-1], nil
+	l := &b.lines[len(b.lines)-1]
+	l.product = uint32(hash)
+	return l, nil
 }
 
 // makeRoom hands a full block to its part. Blocks start small, since most parts of a small shop stay so.

@@ -1,0 +1,67 @@
+package catalog
+
+import (
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/prefetch"
+)
+
+// categoryCache spares a Writer the builder's lock. Unlike a map, it can be
+// prefetched. It knows a path or an id by 62 bits of its hash: among a million
+// of them, two collide in one catalog of 9 million.
+type categoryCache struct {
+	slots []cachedCategory
+	count int
+}
+
+type cachedCategory struct {
+	key      intern.Hash
+	category Category
+}
+
+// categoryKey is never 0. Its low bits, which pick the slot, are the same for a path and an id.
+func categoryKey(text string, isID bool) intern.Hash {
+	key := intern.HashOf(text)&^(1<<62) | 1<<63
+	if isID {
+		key |= 1 << 62
+	}
+	return key
+}
+
+func (c *categoryCache) prefetch(hash intern.Hash) {
+	if len(c.slots) > 0 {
+		prefetch.At(&c.slots[int(uint32(hash)>>1)&(len(c.slots)-1)])
+	}
+}
+
+func (c *categoryCache) slotFor(key intern.Hash) *cachedCategory {
+	for at := int(uint32(key) >> 1); ; at++ {
+		if slot := &c.slots[at&(len(c.slots)-1)]; slot.key == key || slot.key == 0 {
+			return slot
+		}
+	}
+}
+
+func (c *categoryCache) get(key intern.Hash) (Category, bool) {
+	if len(c.slots) == 0 {
+		return 0, false
+	}
+	slot := c.slotFor(key)
+	return slot.category, slot.key != 0
+}
+
+func (c *categoryCache) put(key intern.Hash, category Category) {
+	if 2*c.count >= len(c.slots) {
+		old := c.slots
+		if c.count > MaxCategories { // the same categories in ever new spellings
+			old, c.count = nil, 0
+		}
+		c.slots = make([]cachedCategory, max(2*len(old), 16))
+		for _, kept := range old {
+			if kept.key != 0 {
+				*c.slotFor(kept.key) = kept
+			}
+		}
+	}
+	*c.slotFor(key) = cachedCategory{key, category}
+	c.count++
+}
