@@ -90,7 +90,7 @@ func (l *log) show(label string, progress func() (done, size int64)) {
 				return
 			case <-ticks:
 				done, _ := progress()
-				_ = bar.Set64(done)
+				_ = bar.Set64(min(done, max(size-1, 0))) // a full bar would stay on the screen
 			}
 		}
 	}()

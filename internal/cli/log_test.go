@@ -16,6 +16,8 @@ func TestProgressShowsOnlyOnATerminalAndIsCleared(t *testing.T) {
 			l := &log{out: &out, terminal: report.Terminal{Width: width}}
 			l.show("Reading", func() (int64, int64) { return 40, 100 })
 			time.Sleep(time.Second)
+			l.show("Reading", func() (int64, int64) { return 100, 100 })
+			time.Sleep(time.Second)
 			l.warn("a \x1b[2Jname")
 			got := out.String()
 			if strings.Contains(got, "Reading  40%") != (width > 0) || got[strings.LastIndex(got, "\r")+1:] != "warning: a \ufffd[2Jname\n" {

@@ -38,7 +38,7 @@ func (j *rankJob) watch(file *source.File, read func(*source.File) (*table.Repor
 
 func (j *rankJob) skipAdvice(err error) error {
 	if bad := (*table.RowError)(nil); errors.As(err, &bad) && !bad.Fatal {
-		return fmt.Errorf("%w\nCorrect the row, or pass --skip-bad-rows to leave such rows out", err)
+		return fmt.Errorf("%w. Correct the row, or pass --skip-bad-rows to leave such rows out", err)
 	}
 	return err
 }

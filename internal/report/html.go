@@ -48,8 +48,10 @@ func (p *Page) WriteHTML(w io.Writer) error {
 	tree, top := p.Catalog.Tree, &htmlNode{}
 	var nodes []*htmlNode
 	byCategory := map[catalog.Category]*htmlNode{}
-	for i, category := range p.categories((*catalog.Tree).Outline) {
-		node := &htmlNode{Anchor: i, Name: tree.Name(category), Total: p.Lists[category].Total, IsOpen: i == 0, category: category, parent: top}
+	const smallTree = 40
+	categories := p.categories((*catalog.Tree).Outline)
+	for i, category := range categories {
+		node := &htmlNode{Anchor: i, Name: tree.Name(category), Total: p.Lists[category].Total, IsOpen: i == 0 || len(categories) <= smallTree, category: category, parent: top}
 		// A fallback can give a category a list while its parent has none.
 		for above := category; above != catalog.Root && node.parent == top; {
 			if above = tree.Parent(above); byCategory[above] != nil {

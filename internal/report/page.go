@@ -72,8 +72,8 @@ func Rules(request *rank.Request) []string {
 	add(rules.BuyerCap > 0, "at most %s a buyer a day", rules.BuyerCap)
 	add(rules.MinBuyers > 1, "at least %d buyers", rules.MinBuyers)
 	add(rules.InStockOnly, "in stock only")
-	add(rules.Fallback.BelowUnits > 0, "%s below %s units", windowPhrase(rules.Fallback.Window), rules.Fallback.BelowUnits)
-	add(request.Region != "" && rules.RegionFallbackBelow > 0, "all regions below %s units", rules.RegionFallbackBelow)
+	add(rules.Fallback.BelowUnits > 0, "%s for a category under %s units", windowPhrase(rules.Fallback.Window), rules.Fallback.BelowUnits)
+	add(request.Region != "" && rules.RegionFallbackBelow > 0, "all regions for a category under %s units", rules.RegionFallbackBelow)
 	return phrases
 }
 
