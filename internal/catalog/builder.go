@@ -25,9 +25,9 @@ var errTooManyProducts = fmt.Errorf("the catalog is past the limit of %d product
 
 // Builder makes a Catalog from rows in any order. Several Writers may fill it at once.
 type Builder struct {
-	catalog        *Catalog
-	drafts         [intern.Parts]draft
-	expectedInPart int
+	catalog  *Catalog
+	drafts   [intern.Parts]draft
+	expected share
 
 	treeMutex  sync.Mutex
 	declared   bool
@@ -51,10 +51,13 @@ func NewBuilder(tree *Tree) *Builder {
 	return &Builder{catalog: &Catalog{Tree: tree}, declared: tree.Len() > 1}
 }
 
-// Expect tells the builder, before any row, about how many products will come.
-func (b *Builder) Expect(products int) {
-	b.expectedInPart = min(products, MaxProducts) / intern.Parts * 105 / 100
+// Expect tells the builder, before any row, about how many products will come, in at most how much text.
+func (b *Builder) Expect(products int, size int64) {
+	b.expected = share{min(products, MaxProducts) / intern.Parts * 105 / 100, int(size / intern.Parts)}
 }
+
+// share is what one part can expect.
+type share struct{ products, size int }
 
 // Undeclared returns the category ids that rows named and the declared tree lacked, sorted.
 func (b *Builder) Undeclared() []string { return slices.Sorted(slices.Values(b.undeclared)) }
@@ -77,15 +80,15 @@ func (b *Builder) add(index uint8, rows chunk) error {
 		return errTooManyProducts
 	}
 	if d.waiting, d.waitingBytes = append(d.waiting, rows), d.waitingBytes+len(rows); d.waitingBytes > maxWaitingBytes {
-		p.absorb(d, b.expectedInPart)
+		p.absorb(d, b.expected)
 	}
 	return nil
 }
 
 // absorb moves the waiting rows into the part's columns.
-func (p *part) absorb(d *draft, expected int) {
+func (p *part) absorb(d *draft, expected share) {
 	var row stagedRow
-	if p.ids.Len() == 0 && expected > 0 {
+	if p.ids.Len() == 0 && expected.products > 0 {
 		p.reserve(d, expected)
 	}
 	p.ids.Prefetch()
@@ -110,8 +113,9 @@ func (p *part) absorb(d *draft, expected int) {
 }
 
 // reserve sizes the columns for so many products like the first ones, so that they need not grow.
-func (p *part) reserve(d *draft, count int) {
+func (p *part) reserve(d *draft, expected share) {
 	const enough = 256
+	count := expected.products
 	var row stagedRow
 	seen, idBytes, nameBytes := 0, 0, 0
 	for _, rows := range d.waiting {
@@ -120,10 +124,10 @@ func (p *part) reserve(d *draft, count int) {
 			idBytes, nameBytes = idBytes+len(row.id), nameBytes+len(row.name)
 		}
 	}
-	p.ids.Reserve(count, count*idBytes/max(seen, 1))
+	p.ids.Reserve(count, min(count*idBytes/max(seen, 1), expected.size))
 	p.memberships = intern.Room(p.memberships, count)
 	if nameBytes > 0 {
-		p.names = intern.Room(p.names, count*nameBytes/seen)
+		p.names = intern.Room(p.names, min(count*nameBytes/seen, expected.size))
 		p.nameSpans, d.nameRanks = intern.Room(p.nameSpans, count), intern.Room(d.nameRanks, count)
 	}
 }
@@ -175,7 +179,7 @@ func (p *part) addRare(d *draft, number uint32, row *stagedRow) {
 // Build finishes the catalog, once every Writer is flushed. Its errors are of type *RowError.
 func (b *Builder) Build() (*Catalog, error) {
 	parallel.Each(intern.Parts, func(_ *struct{}, i int) {
-		b.catalog.parts[i].absorb(&b.drafts[i], b.expectedInPart)
+		b.catalog.parts[i].absorb(&b.drafts[i], b.expected)
 		b.drafts[i].nameRanks = nil
 	})
 	for i := range b.drafts {

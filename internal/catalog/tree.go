@@ -83,12 +83,20 @@ func (t *Tree) add(id, name string, parent Category) (Category, error) {
 	return category, nil
 }
 
-// findPath finds a category by its path, or else by the id that the path would give it.
-func (t *Tree) findPath(path string) (Category, bool) {
+// findPath finds a category below parent by its path, or else by the id that the path would give it.
+func (t *Tree) findPath(parent Category, path string) (category Category, found bool, err error) {
 	if number, found := t.byPath.Find(path, intern.HashOf(path)); found {
-		return t.withPath[number], true
+		return t.withPath[number], true, nil
 	}
-	return t.Find(path)
+	if category, found = t.Find(path); found && t.Parent(category) != parent {
+		return 0, false, fmt.Errorf("%q is the id of the category %q; rename one of them", path, t.Path(category))
+	}
+	return category, found, nil
+}
+
+// Under puts a further level below each of a cell's paths.
+func Under(paths, level string) string {
+	return strings.ReplaceAll(paths, "|", PathSeparator+level+"|") + PathSeparator + level
 }
 
 // Levels splits a path such as "Audio > Headphones". It ends at its first empty level.
@@ -106,17 +114,21 @@ func Levels(path string) []string {
 // resolve finds the category that a path or an id names, and makes the levels
 // that it lacks. made reports whether it had to.
 func (t *Tree) resolve(text string, isID bool) (category Category, made bool, err error) {
-	if category, known := t.Find(text); known && isID {
-		return category, false, nil
+	// An id may stand in a column of paths, unless it is also a path.
+	if _, isPath := t.byPath.Find(text, intern.HashOf(text)); isID || !isPath {
+		if category, known := t.Find(text); known {
+			return category, false, nil
+		}
 	}
 	for _, level := range Levels(text) {
 		path := t.pathUnder(category, level)
-		next, known := t.findPath(path)
-		if !known {
-			if next, err = t.add(path, level, category); err != nil {
-				return 0, false, err
-			}
+		next, known, err := t.findPath(category, path)
+		if err == nil && !known {
+			next, err = t.add(path, level, category)
 			made = true
+		}
+		if err != nil {
+			return 0, false, err
 		}
 		category = next
 	}

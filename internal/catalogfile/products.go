@@ -77,6 +77,7 @@ type Products struct {
 	// wanted, if not nil, admits the products to keep, which are about expected.
 	wanted   *intern.Filter
 	expected int
+	size     int64
 }
 
 // OpenProducts finds a catalog's columns, and reads no further.
@@ -115,7 +116,9 @@ func OpenProducts(file *source.File, options Options) (*Products, error) {
 	for _, field := range unused {
 		columns.Of[field] = nil
 	}
-	return &Products{table: t, columns: columns, expected: t.EstimateRows()}, nil
+	p := &Products{table: t, columns: columns}
+	p.expected, p.size = t.Estimate()
+	return p, nil
 }
 
 // Close releases what OpenProducts made.
@@ -134,7 +137,7 @@ func (p *Products) KeepOnly(wanted *intern.Filter, count int) {
 // Read builds the catalog on a tree, which grows by the paths that it names.
 func (p *Products) Read(tree *catalog.Tree) (*catalog.Catalog, *table.Report, error) {
 	builder := catalog.NewBuilder(tree)
-	builder.Expect(p.expected)
+	builder.Expect(p.expected, p.size)
 	readers := make([]*productReader, parallel.Workers())
 	for i := range readers {
 		readers[i] = &productReader{
@@ -198,9 +201,12 @@ func (r *productReader) read(rows *table.Rows) error {
 		if fault == nil {
 			fault = r.add(rows, &row)
 		}
-		if fault != nil && rows.IsTotals() {
+		if fault == nil {
+			continue
+		}
+		if label, _ := rows.Label(); table.IsTotalsLabel(label) {
 			rows.Skip(table.Totals, "")
-		} else if fault != nil {
+		} else {
 			rows.Refuse(fault)
 		}
 	}
@@ -236,7 +242,7 @@ func (r *productReader) fillCategory(rows *table.Rows, row *catalog.Row) {
 		row.Category, row.CategoryIsID = id, true
 	case cell.IsNull(path):
 	case sub != "":
-		row.Category = cell.Text(path + catalog.PathSeparator + sub)
+		row.Category = cell.Text(catalog.Under(path, sub))
 	default:
 		row.Category, row.OnePath = cell.Text(path), len(r.Of[categoryField]) > 1
 	}

@@ -141,6 +141,15 @@ func MarkShown(text string) Mark {
 	return mark
 }
 
+// Unambiguous rewrites a number that a format has typed, and so written with a
+// decimal point, so that Number needs no mark for it: 1.250 becomes 1.2500.
+func Unambiguous(number string) string {
+	if n := len(number); n > 4 && number[n-4] == '.' && decimal.IsDigits(number[n-3:]) {
+		return number + "0"
+	}
+	return number
+}
+
 // Signs that several currencies share, such as $ and kr, stay as they are.
 var currencySigns = map[string]string{
 	"€": "EUR", "EURO": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "₽": "RUB", "₺": "TRY", "₴": "UAH", "₪": "ILS",

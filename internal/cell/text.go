@@ -1,5 +1,5 @@
 // Package cell reads one value as people write it: text, ids, numbers and
-// times. Where a value has two readings it says so, and never guesses.
+// times. Where a value has two readings it says so.
 package cell
 
 import (
@@ -102,8 +102,19 @@ func IsRounded(id string) bool {
 // IsNull reports whether text is how a database or a spreadsheet writes "no value".
 func IsNull(text string) bool {
 	switch text {
-	case "", "-", "NULL", "null", "Null", `\N`, "N/A", "n/a", "NaN", "nan", "<NA>",
-		"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!":
+	case "", "-", "NULL", "null", "Null", `\N`, "N/A", "n/a", "NaN", "nan", "<NA>":
+		return true
+	}
+	return IsFailedFormula(text)
+}
+
+// Uncomputed stands for a formula that was saved without its result.
+const Uncomputed = "#UNCOMPUTED!"
+
+// IsFailedFormula reports whether text is a spreadsheet's error value.
+func IsFailedFormula(text string) bool {
+	switch text {
+	case "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", Uncomputed:
 		return true
 	}
 	return false

@@ -47,8 +47,13 @@ func (t *Times) Parse(text string) (int64, error) {
 
 // ParseTwo reads a date and a time of day from two cells.
 func (t *Times) ParseTwo(date, clock string) (int64, error) {
-	if clock == "" {
-		return t.Parse(date)
+	wall, zone, err := t.wallClock(date)
+	if err != nil {
+		return 0, err
+	}
+	// Exports give a bare date the time 00:00. Any other is the real one.
+	if clock == "" || wall%msPerDay != 0 {
+		return inZone(wall, zone, t.Zone)
 	}
 	ms, zone, err := parseClock(clock)
 	if fraction, notNumber := decimal.Parse(strings.Replace(clock, ",", ".", 1), serialPlaces); err != nil && notNumber == nil {
@@ -70,11 +75,7 @@ func (t *Times) ParseTwo(date, clock string) (int64, error) {
 		}
 		return whole, nil
 	}
-	wall, _, err := t.wallClock(date)
-	if err != nil {
-		return 0, err
-	}
-	return inZone(wall-wall%msPerDay+ms, zone, t.Zone)
+	return inZone(wall+ms, zone, t.Zone)
 }
 
 // OrderShown returns the order that a date proves its file to use, or "".
@@ -180,4 +181,10 @@ func (t *Times) numeric(text string) (ms int64, zone string, ok bool) {
 		return ms, "", true
 	}
 	return 0, "", false
+}
+
+// Serial writes a spreadsheet's serial number as a date and a time of day.
+func (t *Times) Serial(text string) (date string, ok bool) {
+	ms, zone, ok := t.numeric(text)
+	return time.UnixMilli(ms).UTC().Format(time.DateTime), ok && zone == ""
 }

@@ -2,11 +2,15 @@ package cli
 
 import (
 	"encoding/csv"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/xuri/excelize/v2"
 
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -83,6 +87,27 @@ func TestShopifysTaxonomy(t *testing.T) {
 	}
 	if want := "all ap ap-2 ap-2-1"; strings.Join(got, " ") != want {
 		t.Errorf("the product stands in %q, want %s", got, want)
+	}
+}
+
+func TestOneWorkbookWithMonthsProductsAndReturns(t *testing.T) {
+	book, path := excelize.NewFile(), filepath.Join(t.TempDir(), "shop.xlsx")
+	for name, rows := range map[string][][]any{
+		"May":      {{"Order", "SKU", "Qty", "Date"}, {1, "A", 2, "2026-05-31"}, {2, "A", 7, "2026-05-31"}},
+		"June":     {{"Order", "SKU", "Qty", "Date"}, {3, "A", 1, "2026-06-01"}},
+		"Products": {{"SKU", "Title"}, {"A", "Mug"}},
+		"Returns":  {{"Order"}, {2}},
+	} {
+		_, err := book.NewSheet(name)
+		for i, row := range rows {
+			err = errors.Join(err, book.SetSheetRow(name, fmt.Sprint("A", i+1), &row))
+		}
+		if err = errors.Join(err, book.SaveAs(path)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := brisk(t, "rank", path, "--sheet", "May", "--sheet", "June", "--catalog", path, "--returns", path, "--format", "csv"); !strings.HasSuffix(got, "\nall,1,A,Mug,3,3\n") {
+		t.Errorf("got %s", got)
 	}
 }
 

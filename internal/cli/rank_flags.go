@@ -23,12 +23,12 @@ import (
 
 // rankFlags holds the flags of brisk rank as they were typed. Those that set a board's rule are in ruleFlags.
 type rankFlags struct {
-	catalog, categories, returns, sheet, catalogSheet, returnsSheet string
-	maps, catalogMaps, returnsMaps, sets, rates, exclude            []string
-	at, region, category, list, explain, config, board, format      string
-	timezone, dateOrder, decimalMark, encoding                      string
-	top                                                             int
-	skipBadRows, quiet                                              bool
+	catalog, categories, returns, catalogSheet, returnsSheet     string
+	maps, catalogMaps, returnsMaps, sets, rates, exclude, sheets []string
+	at, region, category, list, explain, config, board, format   string
+	timezone, dateOrder, decimalMark, encoding                   string
+	top                                                          int
+	skipBadRows, quiet                                           bool
 }
 
 // ruleFlags are applied in this order, over the config's board.
@@ -86,7 +86,7 @@ func (f *rankFlags) define(command *cobra.Command) {
 	flags.StringArrayVar(&f.catalogMaps, "catalog-map", nil, "name a column of the catalog, as `FIELD=COLUMN`; repeatable")
 	flags.StringArrayVar(&f.returnsMaps, "returns-map", nil, "name a column of the returns, as `FIELD=COLUMN`; repeatable")
 	flags.StringArrayVar(&f.sets, "set", nil, "give every order row a value, as `FIELD=VALUE`, such as units=1; repeatable")
-	flags.StringVar(&f.sheet, "sheet", "", "the `NAME` of the workbook's sheet of orders")
+	flags.StringArrayVar(&f.sheets, "sheet", nil, "the `NAME` of the workbook's sheet of orders; repeatable")
 	flags.StringVar(&f.catalogSheet, "catalog-sheet", "", "the `NAME` of the workbook's sheet of products")
 	flags.StringVar(&f.returnsSheet, "returns-sheet", "", "the `NAME` of the workbook's sheet of returns")
 	flags.StringVar(&f.timezone, "timezone", "UTC", "the `ZONE` of times written without one, such as Europe/Berlin")
@@ -166,7 +166,7 @@ func (j *rankJob) settleRules(flags *pflag.FlagSet) (err error) {
 			return err
 		}
 		if len(settings.Unused) > 0 {
-			j.log.info("%s: settings that ranking a file does not use: %s", j.config, report.Examples(settings.Unused))
+			j.log.warn("%s: settings that ranking a file does not use: %s", j.config, report.Examples(settings.Unused))
 		}
 	}
 	for _, rule := range ruleFlags {
@@ -186,6 +186,9 @@ func (j *rankJob) settleRules(flags *pflag.FlagSet) (err error) {
 			return fmt.Errorf("--rate: %w", err)
 		}
 	}
+	if flags.Changed("region-fallback") && j.region == "" {
+		return errors.New("--region-fallback needs --region")
+	}
 	return j.rules.Validate()
 }
 
@@ -202,11 +205,11 @@ func (j *rankJob) settleReading() error {
 		DecimalMark: map[string]cell.Mark{"point": '.', "comma": ','}[strings.ToLower(j.decimalMark)],
 	}
 	var failures [4]error
-	j.orderTable, failures[0] = j.tableOptions(orderfile.Schema, "--map", j.maps, "--sheet", j.sheet)
+	j.orderTable, failures[0] = j.tableOptions(orderfile.Fields, "--map", j.maps, "--sheet", "")
 	j.catalogTable, failures[1] = j.tableOptions(catalogfile.Schema, "--catalog-map", j.catalogMaps, "--catalog-sheet", j.catalogSheet)
-	j.returnsTable, failures[2] = j.tableOptions(orderfile.Schema, "--returns-map", j.returnsMaps, "--returns-sheet", j.returnsSheet)
+	j.returnsTable, failures[2] = j.tableOptions(orderfile.Fields, "--returns-map", j.returnsMaps, "--returns-sheet", j.returnsSheet)
 	j.orderTable.SetFlag = "--set"
-	j.orderTable.Set, failures[3] = fieldPairs(orderfile.Schema, "--set", j.sets)
+	j.orderTable.Set, failures[3] = fieldPairs(orderfile.Fields, "--set", j.sets)
 	// A list of returns usually names its columns as the orders do.
 	j.returnsTable.Hints = j.orderTable.Map
 	return errors.Join(failures[:]...)

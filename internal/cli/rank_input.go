@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/brisk/brisk/internal/catalog"
@@ -126,11 +128,14 @@ func (j *rankJob) readEvents(paths []string, sinks []orderfile.Sink) error {
 		NeedsCategories: j.catalog == "", NeedsBuyers: j.rules.BuyerCap > 0 || j.rules.MinBuyers > 1,
 	}
 	for _, path := range paths {
-		err := j.readFile(path, func(file *source.File) (*table.Report, error) { return orderfile.Read(file, options, sinks) })
+		err := j.readOrderFile(path, options, sinks)
+		switch inFolder := !slices.Contains(j.paths, path); {
 		// A folder of daily exports may have a day without orders.
-		if errors.Is(err, source.ErrEmpty) && !slices.Contains(j.paths, path) {
+		case inFolder && errors.Is(err, source.ErrEmpty):
 			j.log.warn("%v", err)
-		} else if err != nil {
+		case inFolder && err != nil && catalogName.MatchString(filepath.Base(path)):
+			return fmt.Errorf("%w\nIf this file lists products or categories, name it with --catalog or --categories", err)
+		case err != nil:
 			return err
 		}
 	}
@@ -140,4 +145,27 @@ func (j *rankJob) readEvents(paths []string, sinks []orderfile.Sink) error {
 	return j.readFile(j.returns, func(file *source.File) (*table.Report, error) {
 		return orderfile.ReadReturns(file, j.returnsTable, sinks)
 	})
+}
+
+var catalogName = regexp.MustCompile(`(?i)catalog|product|categor|taxonomy`)
+
+func (j *rankJob) readOrderFile(path string, options orderfile.Options, sinks []orderfile.Sink) error {
+	file, err := source.Open(path, j.stdin, j.encoding)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sheets := j.sheets
+	if file.Format != source.XLSX && len(sheets) > 0 {
+		j.log.warn("%s is no workbook, so --sheet does not apply to it", file.Name)
+	}
+	if file.Format != source.XLSX || len(sheets) == 0 {
+		sheets = []string{""}
+	}
+	for _, options.Sheet = range sheets {
+		if err := j.watch(file, func(*source.File) (*table.Report, error) { return orderfile.Read(file, options, sinks) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/report"
@@ -20,6 +21,9 @@ func (j *rankJob) tellOfFile(outcome *table.Report) {
 	}
 	for _, note := range outcome.List() {
 		text := fmt.Sprintf("%s × %s", report.Grouped(fmt.Sprint(note.Count)), note.Text)
+		if note.OnFile {
+			text = note.Text
+		}
 		var first []string
 		if note.Line > 0 {
 			first = append(first, fmt.Sprintf("line %d", note.Line))
@@ -64,15 +68,30 @@ func (j *rankJob) tellOfEvents(shard *count.Shard, request *rank.Request, handov
 		j.log.warn("%s: the same order, product and line id with other values; the earliest, then the one with fewer units, counts", report.Count(n, "conflict"))
 	}
 	if n := handover.Stats.Unmatched; n > 0 {
-		j.log.warn("%s had no effect, for want of a sale with the same order and product", report.Count(n, "return"))
+		j.log.warn("%s had no effect, for want of a sale with the same order and product; a refund with an order id of its own must be a sale with negative units", report.Count(n, "return"))
 	}
-	if regions := shard.Regions(); j.region != "" && !slices.Contains(regions, j.region) {
-		j.log.warn("no sale is in the region %q; the files have %s", j.region, cmp.Or(report.Examples(regions), "none"))
+	if n := handover.Stats.StrayCancels; n > 0 {
+		j.log.warn("%s of a whole order had no effect, since no sale has that order id", report.Count(n, "cancel"))
+	}
+	if j.region != "" {
+		j.tellOfRegions(shard.Regions())
 	}
 	j.unsold = slices.DeleteFunc(slices.Sorted(maps.Keys(request.Exclude)), shard.Has)
 	// A table shows its own rules.
 	if j.format != "table" {
 		j.log.info("Rules: %s", strings.Join(report.Rules(request), " · "))
+	}
+}
+
+func (j *rankJob) tellOfRegions(regions []string) {
+	if !slices.Contains(regions, j.region) {
+		j.log.warn("no sale is in the region %q; the files have %s", j.region, cmp.Or(report.Examples(regions), "none"))
+		return
+	}
+	for _, region := range regions {
+		if region != j.region && strings.EqualFold(region, j.region) {
+			j.log.warn("the files also have the region %q, which is not counted as %q", region, j.region)
+		}
 	}
 }
 
@@ -92,6 +111,9 @@ func (j *rankJob) tellOfProducts(ranking *rank.Ranking) {
 		summary += "; not ranked: " + strings.Join(kept, ", ")
 	}
 	j.log.info("%s", summary)
+	if census == (rank.Census{}) && j.rules.Window != board.All {
+		j.log.warn("no sale counts in the %s up to %s; move the window with --at, or widen it with --window", j.rules.Window, ranking.At)
+	}
 	if j.catalog != "" && census.Unlisted > 0 {
 		j.log.warn("the catalog lacks %s, ranked only in \"all\" (the best is %q)", report.Count(census.Unlisted, "product"), census.TopUnlisted)
 	}

@@ -81,6 +81,9 @@ func (c *Config) passOver(key *yaml.Node, section, wanted string) error {
 	if name == "boards" || strings.HasPrefix(name, wanted[:len(wanted)-1]) {
 		return fmt.Errorf("line %d: there is no setting %q here; boards go under ranking.boards, in lower case", key.Line, section+key.Value)
 	}
+	if name == "fallback" || !errors.Is(new(board.Board).Set(name, ""), board.ErrUnknownRule) {
+		return fmt.Errorf("line %d: %q is a rule; move it into a board, under ranking.boards.%s", key.Line, key.Value, DefaultBoard)
+	}
 	c.Unused = append(c.Unused, section+key.Value)
 	return nil
 }

@@ -78,6 +78,15 @@ func (w *Walker) Fields(text string, visit func(name string, value Value) error)
 	})
 }
 
+// Texts returns the Text of each element of an array.
+func (w *Walker) Texts(list Value) (texts []string, err error) {
+	err = w.Elements(list, func(element Value) error {
+		texts = append(texts, element.Text())
+		return nil
+	})
+	return texts, err
+}
+
 // Elements calls visit with each element of an array, or each name and value of an object.
 func (w *Walker) Elements(text Value, visit func(Value) error) error {
 	// The decoder reads a bytes.Buffer in place and never writes to it.

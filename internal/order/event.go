@@ -20,11 +20,11 @@ const (
 	Unflag
 	// State is an order's whole content at one version.
 	State
-	// AmountRefund is money paid back without a word of which goods. It changes no count.
-	AmountRefund
+	// Remark has a time and changes no count, as a refund of money alone does.
+	Remark
 )
 
-var typeNames = [...]string{"sale", "return", "cancel", "flag", "unflag", "order", "refund"}
+var typeNames = [...]string{"sale", "return", "cancel", "flag", "unflag", "order", "remark"}
 
 func (t Type) String() string { return typeNames[t] }
 

@@ -7,23 +7,26 @@ import (
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/cell"
-	"github.com/brisk/brisk/internal/decimal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/table"
 )
 
-// pricePlaces keeps a unit price finer than money, so that only the line's total is rounded.
-const pricePlaces = 6
+// These mark the cancel and the return that a sale's own record stands for. Every
+// export of that record then makes the same event, whatever else has changed.
+const (
+	statusEventID   = "\x00status"
+	returnedEventID = "\x00returned"
+)
 
-// statusEventID marks the cancel that a row's status stands for. Every export
-// of that row then makes the same cancel, whatever else has changed.
-const statusEventID = "\x00status"
+// placeholderOrder lets a row be validated before it has been given its order id.
+const placeholderOrder = "?"
 
 // decoder turns the records of tables and of JSON into events, for one goroutine.
 type decoder struct {
 	options *Options
 	values  *table.Values
 	sink    Sink
+	dialect
 	// label returns what the file calls a field, and note records a remark on the current record.
 	label func(field int) string
 	note  func(topic table.Topic, example string)
@@ -34,8 +37,25 @@ type decoder struct {
 	product    catalog.Row
 }
 
+// dialect is how a file's records differ from plain events.
+type dialect struct {
+	// isTable is set where ids may bear a spreadsheet's marks, and needsOrders where each row is its own order.
+	isTable, needsOrders bool
+	// hasOnePath is set where the category is built from columns, so that a "|" in it is text.
+	hasOnePath bool
+	// cancelsOrders is set where only an order's first row has its status.
+	cancelsOrders bool
+}
+
+// parsedRow is a record's event, and what the record takes back of it.
+type parsedRow struct {
+	event     order.Event
+	takenBack bool
+	returned  order.Units
+}
+
 func (d *decoder) fault(r *record, field int, err error) *table.RowError {
-	return table.CellError(d.label(field), strings.TrimSpace(r[field]), err)
+	return table.CellError(d.label(field), r[field], err)
 }
 
 func (d *decoder) kind(r *record) (kind, *table.RowError) {
@@ -49,104 +69,64 @@ func (d *decoder) kind(r *record) (kind, *table.RowError) {
 		"OrderCancelled or OrderRefunded, or if this column means something else, pass --map type="))
 }
 
-// fill reads a record's fields into an event whose Type is set.
-func (d *decoder) fill(r *record, event *order.Event) *table.RowError {
-	event.OrderID, event.EventID, event.BuyerID, event.Region = d.id(r[orderField]), r[eventField], r[buyerField], r[regionField]
-	if event.BuyerID = d.id(event.BuyerID); len(event.BuyerID) == len("guest") && strings.EqualFold(event.BuyerID, "guest") {
-		event.BuyerID = ""
-	}
-	if r[timeField] == "" {
-		return d.fault(r, timeField, errors.New("is empty"))
-	}
-	ms, err := d.values.Time(r[timeField], r[clockField])
-	if err != nil {
-		return table.CellError(d.label(timeField), strings.TrimSpace(r[timeField]+" "+r[clockField]), err)
-	}
-	event.Time = order.Time(ms)
-	return d.fillItem(r, &event.Item, event.Type == order.Sale)
+// eventTypes gives the event that a single row or item of each kind makes.
+var eventTypes = [...]order.Type{
+	saleKind: order.Sale, returnKind: order.Return, cancelKind: order.Cancel, flagKind: order.Flag, unflagKind: order.Unflag,
+	stateKind: order.Sale, placedKind: order.Sale, orderCancelledKind: order.Cancel, orderRefundedKind: order.Return,
 }
 
-func (d *decoder) id(text string) string {
-	// Most ids are too long to mean "no value", and show no sign of a spreadsheet.
-	if len(text) > 7 && text[len(text)-3] != '+' && text[0] != '\'' && text[0] != '=' {
-		return text
+// decode reads a record about one line, or about a whole order or buyer. The event is valid unless it returns a fault.
+func (d *decoder) decode(kind kind, r *record, row *parsedRow) *table.RowError {
+	event := &row.event
+	event.Type, row.takenBack, row.returned = eventTypes[kind], false, 0
+	if fault := d.fill(r, event); fault != nil {
+		return fault
 	}
-	return d.oddID(text)
-}
-
-func (d *decoder) oddID(text string) string {
-	if cell.IsNull(text) {
-		return ""
-	}
-	if cell.IsRounded(text) {
-		d.note(table.RoundedID, "")
-	}
-	return cell.ID(text)
-}
-
-func (d *decoder) fillItem(r *record, item *order.Item, isSale bool) *table.RowError {
-	*item = order.Item{ProductID: d.id(r[productField]), LineID: r[lineField]}
-	if len(item.LineID) > 4 {
-		item.LineID = d.id(item.LineID)
-	}
-	if item.ProductID == "" && r[nameField] != "" {
-		item.ProductID = cell.Text(r[nameField])
-	}
-	if r[unitsField] != "" {
-		units, label, err := d.values.Number(r[unitsField], order.UnitsPlaces)
-		if err == nil && label != "" {
-			err = cell.CheckPieces(label)
+	if event.Type == order.Return || event.Type == order.Cancel {
+		if fault := d.settleTakeBack(kind, r, event); fault != nil {
+			return fault
 		}
-		if err != nil {
-			return d.fault(r, unitsField, err)
-		}
-		item.Units, item.HasUnits = order.Units(units), true
 	}
-	if isSale && d.options.NeedsAmounts {
-		return d.fillAmount(r, item)
+	if d.needsOrders && event.Type != order.Flag && event.Type != order.Unflag {
+		event.OrderID = placeholderOrder
+	}
+	if fault := d.validate(r, event); fault != nil || event.Type != order.Sale {
+		return fault
+	}
+	if len(r[statusField])+len(r[cancelledField])+len(r[returnedField]) > 0 {
+		if fault := d.judgeSale(r, row); fault != nil {
+			return fault
+		}
+	}
+	return d.describe(r, event.ProductID, event.Time)
+}
+
+// settleTakeBack decides what a return or a cancel is about.
+func (d *decoder) settleTakeBack(kind kind, r *record, event *order.Event) *table.RowError {
+	isWhole := event.ProductID == "" && event.Units == 0
+	switch {
+	case cell.IsFailedFormula(r[productField]) && d.isTable:
+		return d.fault(r, productField, errors.New("is empty"))
+	case d.statuses.get(r[statusField], statusOf) == declined:
+		event.Type = order.Remark
+		d.note(NotReturned, "")
+	case isWhole && event.Type == order.Return && r[amountField] != "":
+		event.Type = order.Remark
+		d.note(AmountRefund, "")
+	case d.needsOrders && !event.HasUnits:
+		return &table.RowError{Problem: "a return or a cancel without units needs its order's id; name that column with --map order_id=COLUMN"}
+	case d.needsOrders:
+		// With no order to take units from, it can only be a credit line.
+		event.Type, event.Units = order.Sale, min(event.Units, -event.Units)
+		if d.options.NeedsAmounts {
+			return d.fillAmount(r, &event.Item, true)
+		}
+	case isWhole && kind != returnKind:
+		if event.Type = order.Cancel; event.LineID != "" {
+			d.note(LineCancel, "")
+		}
 	}
 	return nil
-}
-
-func (d *decoder) fillAmount(r *record, item *order.Item) *table.RowError {
-	field, places := amountField, order.MoneyPlaces
-	if r[amountField] == "" {
-		field, places = unitPriceField, pricePlaces
-	}
-	if r[field] == "" {
-		d.note(NoAmount, "")
-		return nil
-	}
-	amount, sign, err := d.values.Number(r[field], places)
-	if err != nil {
-		return d.fault(r, field, err)
-	}
-	if sign != "" {
-		if item.Currency = d.currencies.get(sign, knownCurrency); item.Currency == "" {
-			return d.fault(r, field, errors.New("is not an amount; write a number, with a currency's sign or code at most"))
-		}
-	}
-	if r[currencyField] != "" {
-		if item.Currency = d.currencies.get(r[currencyField], knownCurrency); item.Currency == "" {
-			item.Currency = strings.ToUpper(r[currencyField])
-		}
-	}
-	if field == unitPriceField {
-		var fits bool
-		amount, fits = decimal.Widen(amount).MulDiv(int64(item.Units), decimal.Pow10[pricePlaces+order.UnitsPlaces-order.MoneyPlaces]).Int64()
-		if !fits {
-			return d.fault(r, field, decimal.ErrRange)
-		}
-	}
-	item.Amount = order.Money(amount)
-	return nil
-}
-
-func knownCurrency(label string) string {
-	if code, known := cell.Currency(label); known {
-		return code
-	}
-	return ""
 }
 
 func (d *decoder) validate(r *record, event *order.Event) *table.RowError {
@@ -165,51 +145,47 @@ func (d *decoder) refusal(r *record, err error) *table.RowError {
 	return &table.RowError{Problem: err.Error()}
 }
 
-// takesBack reports whether a sale with the given status must also be cancelled.
-func (d *decoder) takesBack(state status, text string, sale *order.Event) bool {
-	switch state {
-	case unknownStatus:
-		d.note(UnknownStatus, text)
-	case partlyRefunded:
-		d.note(PartlyRefund, "")
-	case declined, takenBack:
-		// A credit line with such a status is the taking back itself.
-		if sale.Units > 0 {
-			d.note(Cancelled, "")
-			return true
-		}
-	}
-	return false
-}
-
-// send passes on an event and, if its status asks for that, the cancel of it.
-func (d *decoder) send(event *order.Event, takenBack bool) error {
-	if err := d.sink.Event(event); err != nil || !takenBack {
+// send passes on a record's event, and then whatever the record takes back of it.
+func (d *decoder) send(row *parsedRow) error {
+	event := &row.event
+	if err := d.sink.Event(event); err != nil || !row.takenBack && row.returned == 0 {
 		return err
 	}
-	event.Type, event.EventID = order.Cancel, statusEventID
+	switch {
+	case !row.takenBack:
+		event.Type, event.EventID, event.Units = order.Return, returnedEventID, row.returned
+	case d.cancelsOrders:
+		event.Type, event.Item = order.Cancel, order.Item{}
+	default:
+		event.Type, event.EventID = order.Cancel, statusEventID
+	}
 	return d.sink.Event(event)
 }
 
 // describe passes on what a sale says of its product.
-func (d *decoder) describe(r *record, productID string, at order.Time, onePath bool) *table.RowError {
-	d.product = catalog.Row{ID: productID, Name: cell.Text(r[nameField]), NameRank: int64(at), OnePath: onePath}
+func (d *decoder) describe(r *record, productID string, at order.Time) *table.RowError {
+	var category string
 	if d.options.NeedsCategories {
-		d.product.Category = r[categoryField]
-		if d.product.Category == "" {
-			d.product.Category = r[categoryIDField]
+		if category = r[categoryField]; cell.IsNull(category) {
+			category = r[categoryIDField]
 		} else if r[subcategoryField] != "" {
-			d.product.Category += catalog.PathSeparator + r[subcategoryField]
+			category = catalog.Under(category, r[subcategoryField])
 		}
-		if d.product.Category = cell.Text(d.product.Category); cell.IsNull(d.product.Category) {
-			d.product.Category = ""
+		if cell.IsNull(category) {
+			category = ""
 		}
 	}
-	if d.product.Name == "" && d.product.Category == "" {
+	if r[nameField] == "" && category == "" {
 		return nil
 	}
-	if err := d.sink.Product(&d.product); err != nil {
+	p := &d.product
+	p.ID, p.Name, p.NameRank, p.Category, p.OnePath = productID, cell.Text(r[nameField]), int64(at), cell.Text(category), d.hasOnePath
+	if err := d.sink.Product(p); err != nil {
 		return d.refusal(r, err)
 	}
 	return nil
+}
+
+func isGuest(buyerID string) bool {
+	return len(buyerID) == len("guest") && strings.EqualFold(buyerID, "guest")
 }

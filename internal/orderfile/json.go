@@ -1,6 +1,7 @@
 package orderfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -27,7 +28,7 @@ func readJSON(file *source.File, options *Options, sinks []Sink) (*table.Report,
 		}
 		r.notes.Rows++
 		for i := range r.parsed {
-			if err := r.send(&r.parsed[i].event, r.parsed[i].takenBack); err != nil {
+			if err := r.send(&r.parsed[i]); err != nil {
 				return err
 			}
 		}
@@ -46,9 +47,14 @@ func readJSON(file *source.File, options *Options, sinks []Sink) (*table.Report,
 // objectReader turns one goroutine's JSON objects into events.
 type objectReader struct {
 	decoder
-	objectFields
-	notes table.Notes
-	line  int
+	mapped    map[string]string
+	constants record
+	matches   memo[table.Match]
+	walker    jsonfile.Walker
+	// unreadList names a field of the current event that seems to hold its items.
+	unreadList string
+	notes      table.Notes
+	line       int
 	// parsed holds the events of the current object, none of which is sent unless all are valid.
 	parsed []parsedRow
 	items  []record
@@ -56,7 +62,10 @@ type objectReader struct {
 }
 
 func newObjectReader(options *Options, sink Sink) *objectReader {
-	r := &objectReader{objectFields: newObjectFields(&options.Options)}
+	r := &objectReader{mapped: options.Map}
+	for field := range fields {
+		r.constants[field] = options.Set[fields[field].Name]
+	}
 	// Amounts tell two states of an order apart, so JSON's are read whatever the metric.
 	withAmounts := *options
 	withAmounts.NeedsAmounts = true
@@ -64,7 +73,7 @@ func newObjectReader(options *Options, sink Sink) *objectReader {
 		options: &withAmounts, sink: sink, values: table.NewValues(&options.Options),
 		label: func(field int) string { return fields[field].Name },
 		note: func(topic table.Topic, example string) {
-			if topic != NoAmount || options.NeedsAmounts {
+			if topic != NoAmount && topic != PositiveCredit || options.NeedsAmounts {
 				r.notes.Add(topic, r.line, example)
 			}
 		},
@@ -73,7 +82,7 @@ func newObjectReader(options *Options, sink Sink) *objectReader {
 }
 
 func (r *objectReader) parse(text string) *table.RowError {
-	r.parsed, r.items = r.parsed[:0], r.items[:0]
+	r.parsed, r.items, r.unreadList = r.parsed[:0], r.items[:0], ""
 	var shared record
 	if fault := r.readEvent(text, &shared); fault != nil {
 		return fault
@@ -91,7 +100,7 @@ func (r *objectReader) parse(text string) *table.RowError {
 		return r.parseWhole(kind, &shared)
 	}
 	for i := range r.items {
-		if fault := r.parseEvent(eventTypes[kind], &r.items[i]); fault != nil {
+		if fault := r.parseItem(kind, &r.items[i]); fault != nil {
 			return inItem(i, fault)
 		}
 	}
@@ -128,7 +137,9 @@ func (r *objectReader) readItems(shared *record) (fault *table.RowError) {
 		for field, text := range shared {
 			// Beside several items, a name or an amount is the order's own and no item's.
 			isOrders := field == lineField || field == nameField || field == amountField && len(r.items) > 1
-			if item[field] == "" && !isOrders {
+			if field == statusField || field == cancelledField {
+				item[field] = r.graver(field, text, item[field])
+			} else if item[field] == "" && !isOrders {
 				item[field] = text
 			}
 		}
@@ -141,37 +152,29 @@ func (r *objectReader) readItems(shared *record) (fault *table.RowError) {
 
 // parseWhole reads an event that has no items.
 func (r *objectReader) parseWhole(kind kind, shared *record) *table.RowError {
-	eventType := eventTypes[kind]
-	switch {
-	case shared[productField] != "":
-	case kind == placedKind || kind == saleKind && shared[itemsField] != "":
-		eventType = order.AmountRefund // which, like this order, has a time and changes no count
-		r.note(NoItems, "")
-	case kind == orderRefundedKind && shared[amountField] != "":
-		eventType = order.AmountRefund
-		r.note(AmountRefund, "")
-	case kind == orderRefundedKind:
-		eventType = order.Cancel
-	}
 	if kind != saleKind && kind != returnKind {
 		shared[nameField] = "" // the order's name, if anything, and never a product's id
 	}
-	return r.parseEvent(eventType, shared)
+	r.parsed = append(r.parsed, parsedRow{})
+	switch event := &r.parsed[0].event; {
+	case shared[productField] != "" || kind == flagKind || kind == unflagKind:
+	case r.unreadList != "" && shared[itemsField] == "":
+		return table.CellError(r.unreadList, "", errors.New("seems to hold the event's items; call it items, or pass --map items="+r.unreadList))
+	case kind == placedKind || kind == saleKind && shared[itemsField] != "":
+		r.note(NoItems, "")
+		event.Type = order.Remark
+		return cmp.Or(r.fill(shared, event), r.validate(shared, event))
+	}
+	return r.decode(kind, shared, &r.parsed[0])
 }
 
-func (r *objectReader) parseEvent(eventType order.Type, from *record) *table.RowError {
-	r.parsed = append(r.parsed, parsedRow{event: order.Event{Type: eventType}})
-	row := &r.parsed[len(r.parsed)-1]
-	if fault := r.fill(from, &row.event); fault != nil {
-		return fault
+func (r *objectReader) parseItem(kind kind, item *record) *table.RowError {
+	// Without its product, an item would pass for the whole order.
+	if item[productField] == "" && item[nameField] == "" {
+		return r.fault(item, productField, errors.New("is empty"))
 	}
-	if fault := r.validate(from, &row.event); fault != nil || eventType != order.Sale {
-		return fault
-	}
-	if text := from[statusField]; text != "" {
-		row.takenBack = r.takesBack(r.statuses.get(text, statusOf), text, &row.event)
-	}
-	return r.describe(from, row.event.ProductID, row.event.Time, false)
+	r.parsed = append(r.parsed, parsedRow{})
+	return r.decode(kind, item, &r.parsed[len(r.parsed)-1])
 }
 
 func (r *objectReader) parseState(shared *record) *table.RowError {
@@ -184,11 +187,13 @@ func (r *objectReader) parseState(shared *record) *table.RowError {
 	if event.Version, err = strconv.ParseInt(shared[versionField], 10, 64); err != nil {
 		return r.fault(shared, versionField, errors.New("must be a whole number in an order event"))
 	}
-	switch r.statuses.get(shared[statusField], statusOf) {
-	case unknownStatus:
+	state := r.statuses.get(shared[statusField], statusOf)
+	if state == unknownStatus {
 		return r.fault(shared, statusField, errors.New("is not a status; write placed or cancelled"))
-	case declined, takenBack:
-		event.Cancelled = true
+	}
+	isMarked, fault := r.isMarked(shared)
+	if event.Cancelled = isMarked || state >= takenBack; fault != nil {
+		return fault
 	}
 	if shared[itemsField] == "" && !event.Cancelled {
 		return r.fault(shared, itemsField, errors.New("is missing; an order event lists all that the order holds"))
@@ -205,12 +210,16 @@ func (r *objectReader) parseState(shared *record) *table.RowError {
 		if fault := r.fillItem(item, &event.Items[i], true); fault != nil {
 			return inItem(i, fault)
 		}
+		if !event.Cancelled && r.statuses.get(item[statusField], statusOf) >= takenBack {
+			event.Items[i].Units, event.Items[i].Amount = 0, 0
+			r.note(Cancelled, "")
+		}
 	}
 	if fault := r.validate(shared, &event); fault != nil {
 		return fault
 	}
 	for i := range r.items {
-		if fault := r.describe(&r.items[i], event.Items[i].ProductID, event.Time, false); fault != nil {
+		if fault := r.describe(&r.items[i], event.Items[i].ProductID, event.Time); fault != nil {
 			return inItem(i, fault)
 		}
 	}

@@ -1,151 +1,179 @@
 package orderfile
 
 import (
+	"maps"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/brisk/brisk/internal/cell"
-	"github.com/brisk/brisk/internal/decimal"
 	"github.com/brisk/brisk/internal/table"
 )
 
 // layout is what the header of a table of orders or returns has settled.
 type layout struct {
 	table   *table.Table
+	schema  *table.Schema
 	columns *table.Columns
+	dialect dialect
+	notes   table.Notes
 	// copies lists the fields that come straight from one column.
 	copies []struct{ field, column int }
-	// constants holds the values that the user set for every row.
+	// constants holds the values that every row has.
 	constants record
-	// numberColumns includes the ones that are not read, since they too show the decimal mark.
+	// numberColumns and amountColumn include those that the ranking does not need.
 	numberColumns []int
-	isReturns     bool
-	// needsOrders and needsLines are set where the table has no such ids, and rows must be given them.
-	needsOrders, needsLines bool
-	describes               bool
+	amountColumn  int
+
+	isReturns, hasReturnStatus, hasVersions bool
+	// needsLines is set where the table has no line ids, and rows must be given them.
+	needsLines bool
 	// headerHashes let a row's content be hashed whatever the order of the columns.
 	headerHashes []uint64
 	usual        usualColumns
 }
 
 func newLayout(t *table.Table, schema *table.Schema, options *Options) (*layout, error) {
-	// Unused columns, and a name that is only shown, are not worth a question.
-	unused := map[int]bool{
-		amountField: !options.NeedsAmounts, unitPriceField: !options.NeedsAmounts, currencyField: !options.NeedsAmounts,
-		regionField:   !options.NeedsRegions,
-		categoryField: !options.NeedsCategories, categoryIDField: !options.NeedsCategories, subcategoryField: !options.NeedsCategories,
+	l := &layout{table: t, schema: schema, isReturns: schema == returnsSchema}
+	// Shopify calls the order "Name", and gives its status on its first row only.
+	if l.dialect.cancelsOrders = !l.isReturns && l.header(shopifyColumn) != ""; l.dialect.cancelsOrders {
+		t.Options.Hints = map[string]string{"order_id": "Name"}
 	}
-	unimportant := []int{nameField}
-	for field, isUnused := range unused {
-		if isUnused {
-			unimportant = append(unimportant, field)
-		}
+	if err := l.bind(options); err != nil {
+		return nil, err
 	}
-	if !options.NeedsBuyers {
-		unimportant = append(unimportant, buyerField)
-	}
-	columns, err := t.Bind(schema, unimportant...)
-	if err != nil {
+	l.settleGuesses()
+	if err := l.check(options); err != nil {
 		return nil, err
 	}
 
-	l := &layout{table: t, columns: columns, isReturns: schema == returnsSchema}
-	l.numberColumns = slices.Concat(columns.Of[unitsField], columns.Of[amountField], columns.Of[unitPriceField])
-	for field, isUnused := range unused {
-		if isUnused {
-			columns.Of[field], columns.Constant[field] = nil, ""
-		}
-	}
-	if err := l.settleTime(); err != nil {
-		return nil, err
-	}
-	l.settleGuesses(schema)
-	if err := l.checkNeeds(options); err != nil {
-		return nil, err
-	}
-
+	columns := l.columns
 	copy(l.constants[:], columns.Constant)
+	if !columns.Has(timeField) {
+		l.constants[timeField] = "1970-01-01T00:00:00Z" // returns without dates, which no --at may cut off
+	}
 	for field, of := range columns.Of {
-		if len(of) == 1 && field != statusField && field != cancelledField {
+		if len(of) == 1 {
 			l.copies = append(l.copies, struct{ field, column int }{field, of[0]})
 		}
 	}
-	l.needsOrders = !columns.Has(orderField)
-	l.needsLines = !l.needsOrders && t.FirstValue(columns.First(lineField)) == "" && l.constants[lineField] == ""
-	l.describes = !l.isReturns && (columns.Has(nameField) || columns.Has(categoryField) || columns.Has(categoryIDField))
-	if l.needsOrders {
-		l.headerHashes = l.contentHeaders()
+	l.dialect.isTable, l.dialect.hasOnePath = true, len(columns.Of[categoryField]) > 1
+	if l.dialect.needsOrders = !columns.Has(orderField); l.dialect.needsOrders {
+		l.headerHashes, l.dialect.cancelsOrders = l.contentHeaders(), false
+	} else {
+		l.needsLines = l.constants[lineField] == "" && t.IsEmpty(columns.First(lineField))
 	}
+	l.hasVersions, l.hasReturnStatus = l.header(versionColumn) != "", l.header(returnStatusColumn) != ""
 	l.usual = l.findUsualColumns(options)
 	return l, nil
 }
 
-// settleTime decides whether the date and the time of day are in one column or two.
-func (l *layout) settleTime() error {
+var (
+	shopifyColumn      = regexp.MustCompile(`^lineitemquantity$`)
+	versionColumn      = regexp.MustCompile(`^version$`)
+	returnStatusColumn = regexp.MustCompile(`^(return|refund)status$`)
+	unitsColumn        = regexp.MustCompile(`qty|quantit|units|pieces`)
+	partOfOrderColumn  = regexp.MustCompile(`qty|quantit|units|pieces|sku|product|item|article|line|amount`)
+)
+
+// header returns the first header whose key matches, or "".
+func (l *layout) header(pattern *regexp.Regexp) string {
+	for _, header := range l.table.Header {
+		if pattern.MatchString(cell.Key(header)) {
+			return header
+		}
+	}
+	return ""
+}
+
+// bind finds the columns, and drops those that the ranking does not need.
+func (l *layout) bind(options *Options) (err error) {
+	unused := map[int]bool{
+		amountField: !options.NeedsAmounts, unitPriceField: !options.NeedsAmounts, currencyField: !options.NeedsAmounts,
+		regionField: !options.NeedsRegions, typeField: l.isReturns, buyerField: l.isReturns,
+		categoryField: !options.NeedsCategories, categoryIDField: !options.NeedsCategories, subcategoryField: !options.NeedsCategories,
+	}
+	maps.DeleteFunc(unused, func(_ int, isUnused bool) bool { return !isUnused })
+	// Unused columns, and a name that is only shown, are not worth a question.
+	unimportant := append(slices.Collect(maps.Keys(unused)), nameField)
+	if !options.NeedsBuyers {
+		unimportant = append(unimportant, buyerField)
+	}
+	if l.columns, err = l.table.Bind(l.schema, unimportant...); err != nil {
+		return err
+	}
 	of := l.columns.Of
-	_, clockIsNamed := l.table.Options.Map["time"]
-	switch date := l.table.FirstValue(l.columns.First(timeField)); {
-	case len(of[timeField]) > 2:
-		return l.columns.Explain("ts takes one column, or two for a date and a time of day")
-	case len(of[timeField]) == 2:
-		of[timeField], of[clockField] = of[timeField][:1], of[timeField][1:]
-	case !l.columns.Has(timeField):
-		of[timeField], of[clockField] = of[clockField], nil
-	case hasTimeOfDay(date) && !clockIsNamed:
-		of[clockField] = nil
+	l.numberColumns, l.amountColumn = slices.Concat(of[unitsField], of[returnedField], of[amountField], of[unitPriceField]), l.columns.First(amountField)
+	for field := range unused {
+		of[field], l.columns.Constant[field] = nil, ""
 	}
 	return nil
 }
 
-func hasTimeOfDay(date string) bool {
-	if _, err := decimal.Parse(date, 0); err == nil {
-		return len(strings.TrimSuffix(date, ".0")) > len("20261031") || strings.Contains(strings.TrimSuffix(date, ".0"), ".")
-	}
-	return strings.Contains(date, ":") && !strings.Contains(date, "00:00:00") && !strings.HasSuffix(date, " 00:00")
+func (l *layout) isNamed(field int) bool {
+	_, mapped := l.table.Options.Map[fields[field].Name]
+	return mapped || l.columns.Constant[field] != ""
 }
 
-// settleGuesses drops a column that was found by a loose name where there is a better source.
-func (l *layout) settleGuesses(schema *table.Schema) {
-	of, named := l.columns.Of, func(field int) bool {
-		_, mapped := l.table.Options.Map[fields[field].Name]
-		return mapped || l.columns.Constant[field] != ""
+// rank returns how loosely a field's column was found by its name: 0 if it was named, or there is none.
+func (l *layout) rank(field int) int {
+	if l.isNamed(field) || len(l.columns.Of[field]) == 0 {
+		return 0
 	}
-	isWeak := func(column int) bool {
-		match, _ := schema.Match(l.table.Header[column])
-		return match.Rank >= weakRank
+	match, _ := l.schema.Match(l.table.Header[l.columns.First(field)])
+	return match.Rank
+}
+
+// settleGuesses gives way, where a column was found by its name, to one that the user named or that says more.
+func (l *layout) settleGuesses() {
+	of, has := l.columns.Of, l.columns.Has
+	if len(of[timeField]) == 2 {
+		of[timeField], of[clockField] = of[timeField][:1], of[timeField][1:]
+	} else if !has(timeField) {
+		of[timeField], of[clockField] = of[clockField], nil
 	}
 	// A column called "Total" is often the whole order's, repeated on each line.
-	if len(of[amountField]) > 0 && !named(amountField) && l.columns.Has(unitPriceField) && (named(unitPriceField) || isWeak(of[amountField][0])) {
+	if !l.isNamed(amountField) && has(unitPriceField) && (l.isNamed(unitPriceField) || l.rank(amountField) >= weakRank) {
 		of[amountField] = nil
 	}
-	// A column called "Refunded" may hold a yes or no, but as well an amount or a count.
-	if !named(cancelledField) {
-		of[cancelledField] = slices.DeleteFunc(of[cancelledField], func(column int) bool {
-			first := l.table.FirstValue(column)
-			_, notBool := cell.Bool(first)
-			return isWeak(column) && (notBool != nil || first[0] <= '9')
-		})
-	}
-	if named(categoryField) && !named(subcategoryField) {
+	if l.isNamed(categoryField) && !l.isNamed(subcategoryField) {
 		of[subcategoryField] = nil
 	}
-	if named(categoryIDField) && !named(categoryField) {
+	if l.isNamed(categoryIDField) && !l.isNamed(categoryField) {
 		of[categoryField] = nil
 	}
-	if l.isReturns {
-		of[typeField], of[buyerField] = nil, nil
+	if l.isReturns && has(returnedField) && !l.isNamed(unitsField) {
+		of[unitsField], of[returnedField] = of[returnedField], nil
 	}
 }
 
-func (l *layout) checkNeeds(options *Options) error {
-	has, mapFlag := l.columns.Has, options.MapFlag
+// check refuses a table that lacks what the ranking needs, and warns of guesses that may be wrong.
+func (l *layout) check(options *Options) error {
+	has, explain, mapFlag := l.columns.Has, l.columns.Explain, options.MapFlag
+	hasProduct := has(productField) || has(nameField)
 	switch {
+	case len(l.columns.Of[timeField]) > 2:
+		return explain("ts takes one column, or two for a date and a time of day")
 	case options.NeedsAmounts && !has(amountField) && !has(unitPriceField):
-		return l.columns.Explain("found no column for amount, which ranking by revenue needs. Name it with %s amount=COLUMN or %s unit_price=COLUMN", mapFlag, mapFlag)
+		return explain("found no column for amount, which ranking by revenue needs. Name it with %s amount=COLUMN or %s unit_price=COLUMN", mapFlag, mapFlag)
 	case options.NeedsRegions && !has(regionField):
-		return l.columns.Explain("found no column for region. Name it with %s region=COLUMN, or give the file's with --set region=VALUE", mapFlag)
-	case l.isReturns && has(unitsField) && !has(productField) && !has(nameField):
-		return l.columns.Explain("found units but no column for product_id. Name it with %s product_id=COLUMN, or take whole orders back with %s units=", mapFlag, mapFlag)
+		return explain("found no column for region. Name it with %s region=COLUMN, or give the file's with --set region=VALUE", mapFlag)
+	case l.isReturns && !hasProduct && !l.isNamed(productField) && l.header(partOfOrderColumn) != "":
+		return explain("%q suggests that parts of orders came back, but there is no column for product_id. Name it with %s product_id=COLUMN, or take whole orders back with %s product_id=",
+			l.header(partOfOrderColumn), mapFlag, mapFlag)
+	case l.isReturns && !hasProduct:
+		l.columns.Of[unitsField], l.columns.Of[lineField] = nil, nil
+	case l.isReturns && !has(unitsField) && !l.isNamed(unitsField) && l.header(unitsColumn) != "":
+		return explain("%q may be the units that came back. Say so with %s units=COLUMN, or take all of each product back with %s units=", l.header(unitsColumn), mapFlag, mapFlag)
+	}
+
+	for topic, applies := range map[table.Topic]bool{
+		NoBuyers:       options.NeedsBuyers && !has(buyerField),
+		DoubtfulAmount: has(orderField) && l.rank(amountField) >= weakRank,
+		DoubtfulName:   !has(productField) && l.rank(nameField) == anyonesNameRank,
+	} {
+		if applies {
+			l.notes.Add(topic, 0, "")
+		}
 	}
 	return nil
 }

@@ -56,10 +56,10 @@ func (r *rowReader) readAndNumber(n *numbering) error {
 		switch row := &r.waiting[i]; {
 		case r.needsOrders && row.event.OrderID != "":
 			row.event.OrderID = hex.EncodeToString(binary.BigEndian.AppendUint64(nil, row.key)) + "-" + strconv.Itoa(row.earlier)
-		case row.event.LineID == "":
+		case row.event.ProductID != "":
 			row.event.LineID = strconv.Itoa(row.earlier)
 		}
-		if err := r.send(&r.waiting[i].event, r.waiting[i].takenBack); err != nil {
+		if err := r.send(&r.waiting[i].parsedRow); err != nil {
 			return err
 		}
 	}
@@ -70,7 +70,7 @@ func (r *rowReader) readAndNumber(n *numbering) error {
 // units are spelled. It leaves out the status, which a later export may have changed.
 func (r *rowReader) hashContent(event *order.Event) uint64 {
 	sum := xxh3.HashStringSeed(event.ProductID, uint64(event.Time)) + xxh3.HashStringSeed("units", uint64(event.Units))
-	for column, hash := range r.headerHashes {
+	for column, hash := range r.layout.headerHashes {
 		if text := r.rows.Cell(column); text != "" && hash != 0 {
 			sum += xxh3.HashStringSeed(text, hash)
 		}
@@ -84,7 +84,7 @@ func (l *layout) contentHeaders() []uint64 {
 	for column, name := range l.table.Header {
 		hashes[column] = xxh3.HashString(cell.Key(name))
 	}
-	for _, column := range slices.Concat(of[productField], of[timeField], of[clockField], of[unitsField], of[statusField], of[cancelledField]) {
+	for _, column := range slices.Concat(of[productField], of[timeField], of[clockField], of[unitsField], of[statusField], of[cancelledField], of[returnedField]) {
 		hashes[column] = 0
 	}
 	return hashes

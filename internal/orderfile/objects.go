@@ -3,6 +3,7 @@ package orderfile
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/brisk/brisk/internal/cell"
@@ -11,40 +12,26 @@ import (
 	"github.com/brisk/brisk/internal/table"
 )
 
-// objectFields finds the fields of an event in JSON objects.
-type objectFields struct {
-	mapped    map[string]string
-	constants record
-	matches   memo[table.Match]
-	walker    jsonfile.Walker
-}
-
 // noField is the Match of a name that means nothing here.
 var noField = table.Match{Field: -1}
 
-func newObjectFields(options *table.Options) objectFields {
-	o := objectFields{mapped: options.Map}
+func (r *objectReader) match(name string) table.Match {
 	for field := range fields {
-		o.constants[field] = options.Set[fields[field].Name]
-	}
-	return o
-}
-
-func (o *objectFields) match(name string) table.Match {
-	for field := range fields {
-		if wanted := o.mapped[fields[field].Name]; wanted != "" && cell.Key(wanted) == cell.Key(name) {
+		if wanted := r.mapped[fields[field].Name]; wanted != "" && cell.Key(wanted) == cell.Key(name) {
 			return table.Match{Field: field}
 		}
 	}
-	match, found := jsonSchema.Match(name)
-	_, isMapped := o.mapped[fields[match.Field].Name]
+	match, found := Fields.Match(name)
+	_, isMapped := r.mapped[fields[match.Field].Name]
 	// A guess at a time or a name can only stand in for one that is missing.
 	isGuess := match.Rank >= weakRank && match.Field != timeField && match.Field != nameField
-	if !found || isMapped || isGuess || match.Field == cancelledField {
+	if !found || isMapped || isGuess {
 		return noField
 	}
 	return match
 }
+
+var itemsName = regexp.MustCompile(`(?i)item|line|product`)
 
 // envelope holds the attributes of a CloudEvent.
 type envelope struct {
@@ -54,9 +41,9 @@ type envelope struct {
 }
 
 // readEvent reads an event's fields, out of its envelope if it has one.
-func (o *objectFields) readEvent(text string, into *record) *table.RowError {
+func (r *objectReader) readEvent(text string, into *record) *table.RowError {
 	var outer envelope
-	if fault := o.readObject(text, into, &outer); fault != nil {
+	if fault := r.readObject(text, into, &outer); fault != nil {
 		return fault
 	}
 	if outer.isEnvelope {
@@ -65,7 +52,7 @@ func (o *objectFields) readEvent(text string, into *record) *table.RowError {
 		}
 		attributes := *into
 		*into = record{}
-		if fault := o.readObject(string(outer.data), into, nil); fault != nil {
+		if fault := r.readObject(string(outer.data), into, nil); fault != nil {
 			return fault
 		}
 		into[eventField] = cmp.Or(into[eventField], outer.id)
@@ -76,10 +63,8 @@ func (o *objectFields) readEvent(text string, into *record) *table.RowError {
 	}
 	if into[timeField] == "" {
 		into[timeField], into[clockField] = into[clockField], ""
-	} else if into[clockField] != "" && hasTimeOfDay(into[timeField]) {
-		into[clockField] = ""
 	}
-	for field, value := range &o.constants {
+	for field, value := range &r.constants {
 		if value != "" {
 			into[field] = value
 		}
@@ -88,20 +73,24 @@ func (o *objectFields) readEvent(text string, into *record) *table.RowError {
 }
 
 // readObject fills the record, and the envelope if there is one to fill.
-func (o *objectFields) readObject(text string, into *record, outer *envelope) *table.RowError {
+func (r *objectReader) readObject(text string, into *record, outer *envelope) *table.RowError {
 	var ranks [fieldCount]int
 	var fault *table.RowError
-	err := o.walker.Fields(text, func(name string, value jsonfile.Value) error {
-		match := o.matches.get(name, o.match)
+	err := r.walker.Fields(text, func(name string, value jsonfile.Value) error {
+		match := r.matches.get(name, r.match)
 		// "order", "product" and "data" may well be nested objects.
 		if match == noField || match.Rank > 0 && value.IsObject() {
-			outer.take(name, value)
+			if outer.take(name, value); value.IsList() && itemsName.MatchString(name) {
+				r.unreadList = name
+			}
 			return nil
 		}
 		text, err := textOf(match.Field, value)
 		switch before := into[match.Field]; {
 		case err != nil:
 		case text == "":
+		case match.Field == statusField || match.Field == cancelledField:
+			into[match.Field] = r.graver(match.Field, before, text)
 		case before == "" || match.Rank < ranks[match.Field]:
 			into[match.Field], ranks[match.Field] = text, match.Rank
 		case match.Rank == ranks[match.Field] && text != before:
@@ -138,14 +127,10 @@ func textOf(field int, value jsonfile.Value) (string, error) {
 			return string(value), nil
 		}
 		return cell.Trim(value.Text()), nil
-	case field == itemsField:
+	case field == itemsField || field == cancelledField:
 		return string(value), nil
 	case value.IsList() && (field == categoryField || field == categoryIDField):
-		var paths []string
-		err := new(jsonfile.Walker).Elements(value, func(path jsonfile.Value) error {
-			paths = append(paths, path.Text())
-			return nil
-		})
+		paths, err := new(jsonfile.Walker).Texts(value)
 		return strings.Join(paths, "|"), err
 	case !value.IsNumber():
 		return "", errors.New("must be a string or a number")
@@ -156,11 +141,8 @@ func textOf(field int, value jsonfile.Value) (string, error) {
 		if !decimal.IsDigits(strings.TrimPrefix(text, "-")) {
 			return "", errors.New("is not an id; write a string or a whole number")
 		}
-	case unitsField, amountField, unitPriceField:
-		// JSON's 1.250 is never 1250, and a fourth decimal says so.
-		if len(text) > 4 && text[len(text)-4] == '.' && decimal.IsDigits(text[len(text)-3:]) {
-			return text + "0", nil
-		}
+	case unitsField, returnedField, amountField, unitPriceField:
+		return cell.Unambiguous(text), nil
 	}
 	return string(value), nil
 }

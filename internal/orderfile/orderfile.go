@@ -26,16 +26,23 @@ type Options struct {
 
 // Remarks on order files.
 var (
-	Cancelled     = table.Topic{Text: "row with a cancelled, refunded, voided or failed status, taken back"}
-	PartlyRefund  = table.Topic{Text: "partly refunded row, counted whole because it does not say how much", Warning: true}
-	UnknownStatus = table.Topic{Text: "row with an unknown status, counted as sold", Warning: true}
-	NameAsID      = table.Topic{Text: "row without a product id, ranked under the product's name", Warning: true}
-	DecimalID     = table.Topic{Text: "product id that ends in .0; ids are compared as they are written, so 12.0 is not 12", Warning: true}
-	NoAmount      = table.Topic{Text: "sale without an amount, which adds no revenue", Warning: true}
-	AmountRefund  = table.Topic{Text: "refund of an amount without items, which changes no count", Warning: true}
-	NoItems       = table.Topic{Text: "order without items, which counts nothing", Warning: true}
-	NotReturned   = table.Topic{Text: "row that says the return did not happen, passed over"}
-	NoBuyers      = table.Topic{Text: "file without a buyer column, so each order is its own buyer; name one with --map buyer_id=COLUMN", Warning: true}
+	Cancelled      = table.Topic{Text: "row with a cancelled, refunded, voided or failed status, taken back"}
+	PartlyRefund   = table.Topic{Text: "partly refunded row, counted whole because it does not say how much", Warning: true}
+	UnknownStatus  = table.Topic{Text: "row with an unknown status, counted as sold", Warning: true}
+	NameAsID       = table.Topic{Text: "row without a product id, ranked under the product's name", Warning: true}
+	DecimalID      = table.Topic{Text: "product id that ends in .0; ids are compared as they are written, so 12.0 is not 12", Warning: true}
+	NoAmount       = table.Topic{Text: "sale without an amount, which adds no revenue", Warning: true}
+	AmountRefund   = table.Topic{Text: "refund of an amount without items, which changes no count", Warning: true}
+	NoItems        = table.Topic{Text: "order without items, which counts nothing", Warning: true}
+	NotReturned    = table.Topic{Text: "return or refund that is marked as not made, passed over"}
+	WholeOrder     = table.Topic{Text: "row that takes back a whole order"}
+	LineCancel     = table.Topic{Text: "cancel with a line id but no product, which cancels the whole order", Warning: true}
+	PositiveCredit = table.Topic{Text: "line with negative units and a positive amount, which adds to revenue; give the amount a minus", Warning: true}
+	DoubtfulTotals = table.Topic{Text: "row that seems to be a sum of others, passed over", Warning: true}
+
+	NoBuyers       = table.Topic{Text: "there is no buyer column, so each order is its own buyer; name one with --map buyer_id=COLUMN", Warning: true, OnFile: true}
+	DoubtfulAmount = table.Topic{Text: "the amount's column is taken for each line's total, not the order's; name the right one with --map amount=COLUMN", Warning: true, OnFile: true}
+	DoubtfulName   = table.Topic{Text: "products are told apart by the column called Name or Title; name the right one with --map name=COLUMN or --map product_id=COLUMN", Warning: true, OnFile: true}
 )
 
 // Read passes a file's events to the sinks, from a goroutine for each.
@@ -43,7 +50,7 @@ func Read(file *source.File, options Options, sinks []Sink) (*table.Report, erro
 	if file.Format == source.JSON {
 		return readJSON(file, &options, sinks)
 	}
-	return readTable(file, Schema, &options, sinks)
+	return readTable(file, ordersSchema, &options, sinks)
 }
 
 // ReadReturns is Read for a table that lists returned orders or lines.

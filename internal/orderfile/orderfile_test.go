@@ -86,9 +86,9 @@ func TestTables(t *testing.T) {
 	expect(t, "Bestellnummer;Artikel;Menge;Datum;Umsatz;Land\n1;Tasse;1.200;13.10.2026;3,50 €;DE\nSumme;;1.200;;3,50 €;\n", everything, false,
 		"sale 1 Tasse#0 ×1200 3.5EUR DE 10-13T00:00", "1 × totals row")
 	expect(t, "order_id,sku,name,units,ts\n1,,Total,2,@\n2,1.2E+15,,1,@\n3,12.0,,1,@\n,,,4,\n\n", Options{}, false,
-		"sale 1 Total#0 ×2", "sale 2 1.2E+15", "sale 3 12.0", "1 × row without a product id", "1 × id that a spreadsheet", "1 × product id that ends in .0", "1 × totals row")
+		"sale 1 Total#0 ×2", "sale 2 1.2E+15", "sale 3 12.0", "1 × row without a product id", "1 × id that a spreadsheet", "1 × product id that ends in .0", "1 × row that seems to be a sum")
 	expect(t, "type,order_id,product_id,units,ts,buyer_id\nRETURN,1,A,-1,@,\ncancel,1,,,@,\nCancel,1,A,,@,\nflag,,,,@,b\nOrderRefunded,1,,,@,\n", Options{}, false,
-		"return 1 A#0 ×-1", "cancel 1 #0 10", "cancel 1 A#0 10", "flag #0 b", "cancel 1 #1")
+		"return 1 A#0 ×-1", "cancel 1 10", "cancel 1 A#0 10", "flag b", "cancel 1 10")
 	// A fault in a column that the ranking does not need stops nothing.
 	expect(t, "order_id,product_id,units,ts,amount\n1,A,1,@,n/a\n", Options{}, false, "sale 1 A#0 ×1")
 	expect(t, "product,when\nMug,x\nTotal,\n", Options{Options: table.Options{Set: map[string]string{"units": "1", "ts": "2026-10-13"}}}, false, "sale ", "1 × totals row")
@@ -108,7 +108,7 @@ func TestBadRowsNameTheLineColumnAndCause(t *testing.T) {
 		"2,A,500 g,@,1,DE":   `"Qty": "500 g" is not a plain number`,
 		"2,A,,@,1,DE":        `"Qty" is empty`,
 		"2,A,1000001,@,1,DE": `"Qty": "1000001" is past the limit`,
-		"2,#N/A,1,@,1,DE":    `"SKU": "#N/A" is empty`,
+		"2,#N/A,1,@,1,DE":    `"SKU": "#N/A" stands for no value`,
 		",A,1,@,1,DE":        `"Order" is empty`,
 		"2,A,1,,1,DE":        `"Date" is empty`,
 		"2,A,1,1969-12-31,1": `"Date": "1969-12-31" is outside the years`,
@@ -159,11 +159,82 @@ func TestRowsWithoutAnOrderAreKnownByTheirContent(t *testing.T) {
 }
 
 func TestReturnsTables(t *testing.T) {
-	expect(t, "Returned,Order ID\nYes,1\nNo,2\n", Options{}, true, "cancel 1 #0 01-01", "1 × row that says the return did not happen")
-	expect(t, "order_id\n1\n", Options{}, true, "cancel 1")
-	expect(t, "order_id,sku,qty,return date,status\n1,A,2,@,refunded\n2,A,1,@,rejected\n", Options{}, true, "return 1 A#0 ×2 10-13", "1 × row that says")
+	const whole, notMade = "1 × row that takes back a whole order", "1 × return or refund that is marked as not made"
+	expect(t, "Returned,Order ID\nNo,2\nYes,1\n", Options{}, true, "remark 2", "cancel 1 01-01", notMade, whole)
+	expect(t, "order_id,status\n1,cancelled\n", Options{}, true, "cancel 1", whole)
+	expect(t, "order_id,return status\n1,cancelled\n", Options{}, true, "remark 1", notMade)
+	expect(t, "order_id,sku,qty,return date,status\n1,A,2,@,refunded\n2,A,1,@,rejected\n", Options{}, true, "return 1 A#0 ×2 10-13", "remark 2", notMade)
+	expect(t, "order_id,Returned SKU,Quantity Ordered,Qty Refunded\n1,A,5,2\n", Options{}, true, "return 1 A#0 ×2")
 	expect(t, "order_id,sku\n1,A\n", Options{}, true, "cancel 1 A#0 01-01")
-	expect(t, "order_id,qty\n1,2\n", Options{}, true, "f: found units but no column for product_id")
+	// Taking back more than the row means would be a silent misread.
+	for _, column := range []string{"qty", "Refund Amount", "line_id", "Faulty item"} {
+		expect(t, "order_id,"+column+"\n1,2\n", Options{}, true, fmt.Sprintf("f: %q suggests that parts of orders came back", column))
+	}
+	expect(t, "order_id,sku,Qty sent back\n1,A,2\n", Options{}, true, `f: "Qty sent back" may be the units that came back`)
+	expect(t, "order_id,qty\n1,2\n", Options{Options: table.Options{Map: map[string]string{"product_id": ""}}}, true, "cancel 1 01-01", whole)
+}
+
+// Each of these could pass for something else, and change a list without a word.
+func TestRowsThatInviteAMisreading(t *testing.T) {
+	const header = "order_id,sku,qty,date"
+	revenue := Options{NeedsAmounts: true}
+	expect(t, header+",type,status\n1,A,2,@,Refund,declined\n", Options{}, false, "remark 1", "1 × return or refund that is marked as not made")
+	expect(t, header+",type,amount\n1,,,@,OrderRefunded,2\n1,,,@,refund,2\n", Options{}, false, "remark 1", "remark 1", "2 × refund of an amount")
+	expect(t, header+",type,line_id\n1,,,@,cancel,2\n", Options{}, false, "cancel 1", "1 × cancel with a line id but no product")
+	expect(t, header+",type\n1,#REF!,,@,cancel\n", Options{}, false, `f: line 2: "sku": "#REF!" stands for no value`)
+	expect(t, header+",type,version\n1,A,5,@,order,1\n", Options{}, false, `f: line 2: "type": "order" with a version`)
+	expect(t, header+",price\n1,A,-1,@,-10\n", revenue, false, "sale 1 A#0 ×-1 -10")
+	expect(t, header+",amount\n1,A,-1,@,10\n", revenue, false, "sale 1 A#0 ×-1 10", "1 × line with negative units and a positive amount")
+	expect(t, header+",Total\n1,A,1,@,100\n", revenue, false, "sale 1 A#0 ×1 100", "1 × the amount's column is taken for each line's total")
+	expect(t, header+",amount,currency\n1,A,1,@,5 €,USD\n", revenue, false, `f: line 2: "amount": "5 €" is not in the row's currency, USD`)
+	expect(t, header+",Returned\n1,A,5,@,0\n2,A,5,@,1\n3,A,5,@,2026-10-14\n", Options{}, false, "sale 1", "sale 2", "cancel 2", "sale 3", "cancel 3", "2 × row with a cancelled")
+	expect(t, header+",Refunded\n1,A,5,@,0.00\n2,A,5,@,2\n", Options{}, false, `f: line 3: "Refunded": "2" is neither yes, no nor a date`)
+	expect(t, header+",Refunded Quantity\n1,A,5,@,2\n2,A,5,@,0\n", Options{}, false, "sale 1 A#0 ×5", "return 1 A#0 ×2 returned", "sale 2")
+	expect(t, header+",line_id\n1,A,1,@,NULL\n1,A,1,@,NULL\n", Options{}, false, "sale 1 A#0", "sale 1 A#1")
+	expect(t, header+",time\n1,A,1,10/13/2026 0:00,18:00\n2,A,1,10/13/2026 12:00:00 AM,18:00\n3,A,1,@,Dinner\n", Options{}, false,
+		"sale 1 A#0 ×1 10-13T18:00", "sale 2 A#0 ×1 10-13T18:00", "sale 3 A#0 ×1 10-13T10:00")
+	expect(t, "Date,Product,Qty\n@,Subtotal,5\n", Options{}, false, "1 × row that seems to be a sum")
+	expect(t, "Product,Qty,Date\nColgate Total,50,2026-13-45\n", Options{}, false, `f: line 2: "Date": "2026-13-45" is not a date`)
+	expect(t, "Product,Qty,Date\nColgate Total,50,\n", Options{}, false, `f: line 2: "Date" is empty`)
+	expect(t, "Order,Name,Qty,Date,Goods\n1,Ann,1,@,Mug\n", Options{}, false, "sale 1 Ann", "1 × products are told apart by the column called Name")
+	expect(t, "Name,Financial Status,Created at,Lineitem quantity,Lineitem name,Lineitem sku\n#1,refunded,@,1,Mug,M\n#1,,@,2,Tea,T\n", Options{}, false,
+		"sale #1 M#0", "cancel #1 10-13", "sale #1 T#0", "1 × row with a cancelled")
+}
+
+func TestStatusPhrases(t *testing.T) {
+	for want, texts := range map[status][]string{
+		standing:       {"Shipped - Delivered to Buyer", "Pending - Waiting for Pick Up", "Not returned"},
+		takenBack:      {"Cancelled by customer", "Shipped - Returned to Seller", "Closed - Cancelled", "Authorized - Voided"},
+		partlyRefunded: {"Refunded partially", "Completed, partly returned"},
+		unknownStatus:  {"Refund requested", "Shipped - Rejected by Buyer", "To be cancelled", "Almost paid"},
+	} {
+		for _, text := range texts {
+			if got := statusOf(text); got != want {
+				t.Errorf("statusOf(%q) = %d, want %d", text, got, want)
+			}
+		}
+	}
+}
+
+// What a column means must not depend on which rows come first.
+func TestShuffledRowsGiveTheSameEvents(t *testing.T) {
+	for _, odd := range [][]string{
+		{"1;A;x;1;2026-10-13;;yes;", "2;A;;1;2026-10-13 09:00;18:00;;2,50"},
+		{"1;A;;1;2026-10-13;;;2.50", "2;A;;1;2026-10-13;;;2,50"},
+	} {
+		rows := slices.Repeat([]string{"3;B;;1.250;2026-10-13;18:00;;"}, 10_000)
+		var results [][]string
+		for _, body := range [][]string{slices.Concat(odd, rows), slices.Concat(odd[1:], rows, odd[:1]), slices.Concat(rows, odd)} {
+			got := read("order_id;sku;line_id;qty;date;time;returned;price\n"+strings.Join(body, "\n"), Options{}, 3, false)
+			if _, problem, isError := strings.Cut(got[0], `"qty": `); isError {
+				got[0] = problem // without its line
+			}
+			results = append(results, slices.Sorted(slices.Values(got)))
+		}
+		if !slices.Equal(results[0], results[1]) || !slices.Equal(results[0], results[2]) {
+			t.Errorf("%q gives different events at the top and at the bottom", odd)
+		}
+	}
 }
 
 func TestJSONEvents(t *testing.T) {
@@ -173,11 +244,17 @@ func TestJSONEvents(t *testing.T) {
 		`{"type":"OrderCancelled","order_id":"o","ts":"@","event_id":"e","items":[{"product_id":"a","units":1},{"product_id":"b"}]}`:                                                        {"cancel o a#0 ×1 e", "cancel o b#1 e"},
 		`{"type":"OrderRefunded","order_id":"o","ts":"@","items":[{"product_id":"a","units":1}]}`:                                                                                           {"return o a#0 ×1"},
 		`{"type":"OrderRefunded","order_id":"o","ts":"@"}`:            {"cancel o 10-13"},
-		`{"type":"OrderRefunded","order_id":"o","ts":"@","amount":5}`: {"refund o 10-13", "1 × refund of an amount"},
+		`{"type":"OrderRefunded","order_id":"o","ts":"@","amount":5}`: {"remark o 10-13", "1 × refund of an amount"},
 		`{"type":"order","order_id":"o","ts":"@","version":3,"status":"cancelled","region":"DE","items":[{"product_id":"a","units":1,"amount":2}]}`:     {"order o DE v3 cancelled=true [a#0 ×1 2]"},
 		`{"type":"unflag","buyer_id":7,"ts":1791885600,"id":"not an order","reason":"ok"}`:                                                              {"unflag 7 10-13T10:00"},
 		`{"specversion":"1.0","id":"e1","type":"com.shop.order.refunded.v1","time":"@","data":{"order_id":"o","items":[{"product_id":"a","units":1}]}}`: {"return o a#0 ×1 e1 10-13"},
+		`{"order_id":"'007","product_id":"nan","units":1,"amount":1,"ts":"@","status":"completed","financial_status":"refunded"}`:                       {"sale '007 nan ×1", "cancel '007 nan ×1", "1 × row with a cancelled"},
+		`{"order_id":1,"product_id":"a","units":1,"amount":1,"ts":"@","cancelled":true}`:                                                                {"sale 1", "cancel 1", "1 × row with a cancelled"},
+		`{"type":"OrderRefunded","order_id":"o","ts":"@","refund_amount":5}`:                                                                            {"remark o", "1 × refund of an amount"},
+		`{"type":"order","order_id":"o","ts":"@","version":1,"items":[{"product_id":"a","units":1,"amount":2,"status":"cancelled"}]}`:                   {"order o v1 cancelled=false [a#0 ×0]", "1 × row with a cancelled"},
 
+		`{"type":"OrderRefunded","order_id":1,"ts":"@","refund_line_items":[{}]}`:                                {`f: line 1: "refund_line_items" seems to hold the event's items`},
+		`{"type":"OrderCancelled","order_id":1,"ts":"@","items":[{"variant":"a"}]}`:                              {`f: line 1: "product_id" is empty (in item 1)`},
 		`{"order_id":1.5,"product_id":"a","units":1,"ts":"@"}`:                                                   {`f: line 1: "order_id": "1.5" is not an id`},
 		`{"order_id":1,"product_id":"a","units":1,"quantity":2,"ts":"@"}`:                                        {`f: line 1: "quantity": "2" disagrees`},
 		`{"order_id":1,"product_id":"a","units":true,"ts":"@"}`:                                                  {`f: line 1: "units": "true" must be a string or a number`},
@@ -197,6 +274,7 @@ func TestJSONLayouts(t *testing.T) {
 	for _, text := range []string{
 		first + "\n" + second, "\ufeff\r\n" + first + "\r\n\r\n" + second + "\r\n", first + "\r" + second, "[" + first + "," + second + "]", "[" + first + "]\n[" + second + "]",
 		indented("[" + first + "," + second + "]"), indented(first + second), `{"events": [` + first + ",\n" + second + `], "next": {"page": [2]}}`,
+		`{"count": 2, "orders": [` + first + `]}` + "\n" + `{"links": [], "orders": [` + second + `]}`,
 	} {
 		expect(t, text, Options{}, false, "sale 1", "sale 2")
 	}
@@ -204,6 +282,8 @@ func TestJSONLayouts(t *testing.T) {
 		first + "\n" + second[:30]:                        "line 2: the JSON is cut short",
 		first[:30] + "\n" + second:                        "line 1: the JSON is cut short",
 		first + "\n" + second + ",":                       "line 2: the JSON is not valid",
+		`{"sales": [` + first + `], "returns": []}`:       `line 1: the object has two lists, "sales" and "returns"`,
+		`{"sales": [` + first + "]}\n" + second:           "line 2: the object has no list",
 		first + "\n7":                                     "line 2: the value is not a JSON object",
 		"[\n" + first + ",\n" + second + ",\n]":           "line 3: the JSON is not valid",
 		"[\n" + first + ",\n" + indented(`{"units":1}]`):  `line 3: "ts" is empty`,

@@ -1,6 +1,7 @@
 package orderfile
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 		if readers[worker] == nil {
 			readers[worker] = newRowReader(l, options, sinks[worker], rows)
 		}
-		if l.needsOrders || l.needsLines {
+		if l.dialect.needsOrders || l.needsLines {
 			return readers[worker].readAndNumber(numbering)
 		}
 		return readers[worker].read()
@@ -37,16 +38,14 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 	if err != nil {
 		return nil, err
 	}
-	if options.NeedsBuyers && !l.columns.Has(buyerField) {
-		notes.Add(NoBuyers, 0, "")
-	}
+	notes.Merge(&l.notes)
 	return &table.Report{Name: t.Name, Form: t.Form, Columns: l.columns.String(), Notes: notes}, nil
 }
 
 // rowReader turns one goroutine's rows into events.
 type rowReader struct {
 	decoder
-	*layout
+	layout  *layout
 	rows    *table.Rows
 	record  record
 	waiting []waitingRow
@@ -54,7 +53,7 @@ type rowReader struct {
 
 func newRowReader(l *layout, options *Options, sink Sink, rows *table.Rows) *rowReader {
 	return &rowReader{layout: l, rows: rows, record: l.constants, decoder: decoder{
-		options: options, sink: sink, label: l.columns.Label, note: rows.Note,
+		options: options, sink: sink, dialect: l.dialect, label: l.columns.Label, note: rows.Note,
 		values: l.table.NewValues(slices.Concat(l.columns.Of[timeField], l.columns.Of[clockField]), l.numberColumns),
 	}}
 }
@@ -62,188 +61,123 @@ func newRowReader(l *layout, options *Options, sink Sink, rows *table.Rows) *row
 func (r *rowReader) read() error {
 	var row parsedRow
 	for r.next(&row) {
-		if err := r.send(&row.event, row.takenBack); err != nil {
+		if err := r.send(&row); err != nil {
 			return err
 		}
 	}
 	return r.rows.Err()
 }
 
-// parsedRow is a row's event, and whether its status also cancels it.
-type parsedRow struct {
-	event     order.Event
-	takenBack bool
-}
-
 // next parses rows until one makes an event.
 func (r *rowReader) next(row *parsedRow) bool {
 	for r.rows.Next() {
-		if r.usual.applies && r.parseUsual(row) {
+		if r.layout.usual.applies && r.parseUsual(row) {
 			return true
 		}
-		for _, c := range r.copies {
-			r.record[c.field] = r.rows.Cell(c.column)
+		r.fillRecord()
+		// Without an order or a product id, nothing else tells a sum from a product called "Total".
+		if r.needsOrders && table.IsTotalsLabel(cmp.Or(r.record[productField], r.record[nameField])) && r.rows.Cell(r.layout.columns.First(timeField)) != "" {
+			r.rows.Skip(DoubtfulTotals, "")
+			continue
 		}
 		parse := r.parseOrder
-		if r.isReturns {
+		if r.layout.isReturns {
 			parse = r.parseReturn
 		}
-		switch used, fault := parse(row); {
-		case fault == nil && used:
+		fault := parse(row)
+		if fault == nil && r.layout.constants[timeField] == "" {
 			return true
-		case fault == nil:
-		case r.isTotals():
-			r.rows.Skip(table.Totals, "")
-		default:
+		}
+		switch topic, isTotals := r.totals(fault != nil); {
+		case isTotals:
+			r.rows.Skip(topic, "")
+		case fault != nil:
 			r.rows.Refuse(fault)
+		default:
+			return true
 		}
 	}
 	return false
 }
 
-// isTotals reports whether a row that is no event is a sum of the others.
-func (r *rowReader) isTotals() bool {
-	if _, err := r.values.Time(r.rows.Cell(r.columns.First(timeField)), ""); err == nil {
-		return false
+func (r *rowReader) fillRecord() {
+	l := r.layout
+	for _, c := range l.copies {
+		r.record[c.field] = r.rows.Cell(c.column)
 	}
-	unlabelled := r.record[orderField] == "" && r.record[productField] == "" && r.record[nameField] == ""
-	return r.rows.IsTotals() || unlabelled && r.rows.IsLast()
-}
-
-// placeholderOrder lets a row be validated before it has been given its order id.
-const placeholderOrder = "?"
-
-func (r *rowReader) parseOrder(row *parsedRow) (used bool, fault *table.RowError) {
-	event, record := &row.event, &r.record
-	kind, fault := r.kind(record)
-	if fault != nil {
-		return false, fault
-	}
-	if r.constants[timeField] != "" && r.rows.IsBareTotals() {
-		r.rows.Skip(table.Totals, "") // no missing date gives it away
-		return false, nil
-	}
-	event.Type = eventTypes[kind]
-	if fault := r.fill(record, event); fault != nil {
-		return false, fault
-	}
-	if kind == orderRefundedKind && event.ProductID == "" {
-		event.Type = order.Cancel
-	}
-	if r.needsOrders {
-		if fault := r.standAlone(event); fault != nil {
-			return false, fault
-		}
-	}
-	if fault := r.validate(record, event); fault != nil {
-		return false, fault
-	}
-	if row.takenBack = false; event.Type != order.Sale {
-		return true, nil
-	}
-	if r.describes {
-		if len(r.columns.Of[categoryField]) > 1 {
-			record[categoryField] = r.columns.Path(r.rows, categoryField)
-		}
-		if fault := r.describe(record, event.ProductID, event.Time, len(r.columns.Of[categoryField]) > 1); fault != nil {
-			return false, fault
-		}
-	}
-	r.noteProductID(event.ProductID)
-	if len(r.columns.Of[statusField])+len(r.columns.Of[cancelledField]) > 0 {
-		state, text := r.status()
-		if r.isMarked() {
-			state = takenBack
-		}
-		row.takenBack = r.takesBack(state, text, event)
-	}
-	return true, nil
-}
-
-// eventTypes gives the event that a single row or item of each kind makes.
-var eventTypes = [...]order.Type{
-	saleKind: order.Sale, returnKind: order.Return, cancelKind: order.Cancel, flagKind: order.Flag, unflagKind: order.Unflag,
-	stateKind: order.Sale, placedKind: order.Sale, orderCancelledKind: order.Cancel, orderRefundedKind: order.Return,
-}
-
-// standAlone fits an event to a table without order ids, where each row is its own order.
-func (r *rowReader) standAlone(event *order.Event) *table.RowError {
-	switch {
-	case event.Type == order.Flag || event.Type == order.Unflag:
-		return nil
-	case event.Type != order.Sale && !event.HasUnits:
-		return &table.RowError{Problem: "a cancel without units needs its order's id; name that column with --map order_id=COLUMN"}
-	case event.Type != order.Sale:
-		// With no order to take units from, a return can only be a credit line.
-		event.Type = order.Sale
-		if r.options.NeedsAmounts {
-			if fault := r.fillAmount(&r.record, &event.Item); fault != nil {
-				return fault
+	for _, field := range [...]int{statusField, cancelledField} {
+		if columns := l.columns.Of[field]; len(columns) > 1 {
+			r.record[field] = ""
+			for _, column := range columns {
+				r.record[field] = r.graver(field, r.record[field], r.rows.Cell(column))
 			}
 		}
-		event.Units, event.Amount = min(event.Units, -event.Units), min(event.Amount, -event.Amount)
 	}
-	event.OrderID = placeholderOrder
+	if r.hasOnePath {
+		r.record[categoryField] = l.columns.Path(r.rows, categoryField)
+	}
+}
+
+// totals reports whether a row is a sum of the others. A sum has no time, which
+// usually makes it faulty; where all rows are given one, its label must be plain.
+func (r *rowReader) totals(isFaulty bool) (topic table.Topic, isTotals bool) {
+	label, isLabelled := r.rows.Label()
+	switch when := r.rows.Cell(r.layout.columns.First(timeField)); {
+	case !isFaulty:
+		return table.Totals, table.IsTotalsLabel(label)
+	case when != "" && when != label:
+		return topic, false
+	case isLabelled:
+		return table.Totals, label != r.record[nameField] || table.IsTotalsLabel(label)
+	}
+	return DoubtfulTotals, r.record[orderField]+r.record[productField]+r.record[nameField]+r.rows.Cell(r.layout.columns.First(timeField)) == ""
+}
+
+func (r *rowReader) parseOrder(row *parsedRow) *table.RowError {
+	record := &r.record
+	kind, fault := r.kind(record)
+	if fault != nil {
+		return fault
+	}
+	if kind == stateKind && r.layout.hasVersions {
+		return r.fault(record, typeField, &table.UnsettledError{Advice: "with a version is an order's whole state, which a table cannot hold; write such events as JSON"})
+	}
+	if kind != saleKind && !r.options.NeedsAmounts {
+		record[amountField] = r.rows.Cell(r.layout.amountColumn) // it marks a refund of money alone
+	}
+	if fault := r.decode(kind, record, row); fault != nil || row.event.Type != order.Sale {
+		return fault
+	}
+	id := row.event.ProductID
+	if whole, found := strings.CutSuffix(id, ".0"); found && decimal.IsDigits(whole) {
+		r.note(DecimalID, id)
+	} else if record[nameField] != "" && r.layout.columns.Has(productField) && cell.IsNull(record[productField]) {
+		r.note(NameAsID, id)
+	}
 	return nil
 }
 
-func (r *rowReader) noteProductID(id string) {
-	if whole, found := strings.CutSuffix(id, ".0"); found && decimal.IsDigits(whole) {
-		r.note(DecimalID, id)
-	} else if r.describes && r.columns.Has(productField) && cell.IsNull(r.record[productField]) {
-		r.note(NameAsID, id)
-	}
-}
-
-// status returns the gravest of the row's statuses.
-func (r *rowReader) status() (state status, text string) {
-	for _, column := range r.columns.Of[statusField] {
-		if next := r.statuses.get(r.rows.Cell(column), statusOf); next > state {
-			state, text = next, r.rows.Cell(column)
-		}
-	}
-	return state, text
-}
-
-// isMarked reports whether a column such as "Cancelled at" or "Returned" holds a date or a yes.
-func (r *rowReader) isMarked() bool {
-	return slices.ContainsFunc(r.columns.Of[cancelledField], func(column int) bool {
-		text := r.rows.Cell(column)
-		if cell.IsNull(text) || strings.HasPrefix(text, "0000-00-00") {
-			return false
-		}
-		yes, notBool := cell.Bool(text)
-		return yes || notBool != nil && strings.ContainsAny(text, "123456789")
-	})
-}
-
 // parseReturn reads a row of a table of returns: some units, a whole product, or a whole order.
-func (r *rowReader) parseReturn(row *parsedRow) (used bool, fault *table.RowError) {
-	event, record := &row.event, &r.record
-	state, text := r.status()
-	if state == declined || strings.HasPrefix(strings.ToLower(text), "cancel") || len(r.columns.Of[cancelledField]) > 0 && r.isDenied() {
-		r.rows.Skip(NotReturned, "")
-		return false, nil
+func (r *rowReader) parseReturn(row *parsedRow) *table.RowError {
+	record, kind := &r.record, cancelKind
+	if record[unitsField] != "" {
+		kind = returnKind
 	}
-	if !r.columns.Has(timeField) {
-		record[timeField] = "1970-01-01T00:00:00Z" // before every sale, so no --at cuts it off
+	if !r.layout.columns.Has(statusField) {
+		record[statusField] = ""
 	}
-	event.Type, row.takenBack = order.Cancel, false
-	if fault := r.fill(record, event); fault != nil {
-		return false, fault
+	// "Returned: no", and a return whose own status is cancelled, did not happen any more than a declined one.
+	isDenied := record[cancelledField] != "" && saysNo(record[cancelledField])
+	if isDenied || r.layout.hasReturnStatus && strings.HasPrefix(strings.ToLower(record[statusField]), "cancel") {
+		record[statusField] = "declined"
 	}
-	if event.HasUnits {
-		event.Type = order.Return
-	} else if r.columns.Has(unitsField) && event.ProductID != "" {
-		return false, r.fault(record, unitsField, errors.New("is empty"))
+	if fault := r.decode(kind, record, row); fault != nil || row.event.Type != order.Cancel {
+		return fault
 	}
-	return true, r.validate(record, event)
-}
-
-// isDenied reports whether a "Returned" column says no.
-func (r *rowReader) isDenied() bool {
-	return slices.ContainsFunc(r.columns.Of[cancelledField], func(column int) bool {
-		yes, notBool := cell.Bool(r.rows.Cell(column))
-		return !yes && notBool == nil
-	})
+	if row.event.ProductID == "" {
+		r.note(WholeOrder, "")
+	} else if r.layout.columns.Has(unitsField) {
+		return r.fault(record, unitsField, errors.New("is empty"))
+	}
+	return nil
 }

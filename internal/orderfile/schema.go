@@ -10,6 +10,7 @@ const (
 	lineField
 	eventField
 	unitsField
+	returnedField
 	timeField
 	clockField
 	buyerField
@@ -35,6 +36,9 @@ type record [fieldCount]string
 // weakRank is where a field's headers become guesses, which JSON does not make.
 const weakRank = 2
 
+// anyonesNameRank is that of "Name", which may as well be the buyer's or the order's.
+const anyonesNameRank = 3
+
 var fields = []table.Field{
 	{Name: "type", Headers: []string{"type", "eventtype transactiontype"}},
 	{Name: "order_id", Headers: []string{
@@ -45,7 +49,7 @@ var fields = []table.Field{
 	}},
 	{Name: "product_id", Headers: []string{
 		"productid",
-		"sku productsku itemsku variantsku stockcode productcode itemcode productnumber productno itemnumber itemno articlenumber articleno articleid artikelnummer artikelnr artnr",
+		"sku productsku itemsku lineitemsku returnedsku variantsku stockcode productcode itemcode productnumber productno itemnumber itemno articlenumber articleno articleid artikelnummer artikelnr artnr",
 		"itemid listingid variantid partnumber partno",
 		"asin ean upc gtin isbn barcode",
 	}},
@@ -54,8 +58,12 @@ var fields = []table.Field{
 	{Name: "units", Headers: []string{
 		"units quantity",
 		"qty quantityordered qtyordered orderquantity orderqty orderedquantity quantitysold qtysold unitssold itemssold quantitypurchased itemquantity productquantity " +
-			"quantityreturned returnedquantity returnquantity qtyreturned unitsreturned menge anzahl stuckzahl quantite qte cantidad quantita aantal quantidade",
+			"lineitemquantity menge anzahl stuckzahl quantite qte cantidad quantita aantal quantidade",
 		"netquantity count pieces",
+	}},
+	{Name: "returned_units", Headers: []string{
+		"returnedunits",
+		"unitsreturned quantityreturned returnedquantity returnquantity qtyreturned returnedqty returnqty quantityrefunded refundedquantity qtyrefunded refundedqty refundqty",
 	}},
 	{Name: "ts", Several: true, Headers: []string{
 		"ts timestamp",
@@ -80,10 +88,10 @@ var fields = []table.Field{
 	}},
 	{Name: "amount", Headers: []string{
 		"amount",
-		"linetotal lineamount itemtotal salesvalue salesamount netsales netamount revenue umsatz betrag montant importe",
+		"linetotal lineamount itemtotal salesvalue salesamount netsales netamount refundamount amountrefunded revenue umsatz betrag montant importe",
 		"total totalprice totalamount sales subtotal gesamtpreis",
 	}},
-	{Name: "unit_price", Headers: []string{"unitprice", "price priceeach priceperunit einzelpreis preis prix prixunitaire precio prezzo"}},
+	{Name: "unit_price", Headers: []string{"unitprice", "price lineitemprice priceeach priceperunit einzelpreis preis prix prixunitaire precio prezzo"}},
 	{Name: "currency", Headers: []string{"currency", "currencycode wahrung devise moneda"}},
 	{Name: "status", Every: true, Several: true, Headers: []string{
 		"status",
@@ -91,12 +99,11 @@ var fields = []table.Field{
 	}},
 	{Name: "cancelled", Every: true, Several: true, Headers: []string{
 		"cancelled canceled",
-		"iscancelled iscanceled cancelledat canceledat isrefunded isreturned voided storniert",
-		"returned refunded",
+		"iscancelled iscanceled cancelledat canceledat isrefunded isreturned voided storniert returned refunded",
 	}},
 	{Name: "name", Headers: []string{
 		"productname",
-		"itemname producttitle itemtitle produktname artikelname artikelbezeichnung",
+		"itemname lineitemname producttitle itemtitle produktname artikelname artikelbezeichnung",
 		"product item article artikel produkt produit producto prodotto",
 		"name title",
 		"description productdescription itemdescription bezeichnung",
@@ -109,9 +116,9 @@ var fields = []table.Field{
 }
 
 var (
-	jsonSchema = table.NewSchema(fields)
-	// Schema is the columns of a table of orders.
-	Schema        = table.NewSchema(fields[:versionField], []int{productField, nameField}, []int{unitsField}, []int{timeField, clockField})
+	// Fields is all that an order file may hold, and so what the user may name.
+	Fields        = table.NewSchema(fields)
+	ordersSchema  = table.NewSchema(fields[:versionField], []int{productField, nameField}, []int{unitsField}, []int{timeField, clockField})
 	returnsSchema = func() *table.Schema {
 		schema := table.NewSchema(fields[:versionField], []int{orderField})
 		schema.SheetName = "return"

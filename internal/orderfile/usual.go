@@ -20,20 +20,20 @@ func (l *layout) findUsualColumns(options *Options) usualColumns {
 		kind: first(typeField), order: first(orderField), product: first(productField), line: first(lineField),
 		units: first(unitsField), time: first(timeField), buyer: first(buyerField), region: first(regionField),
 	}
-	u.applies = !l.isReturns && !l.describes && !options.NeedsAmounts && l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
-		!slices.ContainsFunc([]int{clockField, statusField, cancelledField}, l.columns.Has)
+	u.applies = !l.isReturns && !options.NeedsAmounts && l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
+		!slices.ContainsFunc([]int{clockField, statusField, cancelledField, returnedField, nameField, categoryField, categoryIDField}, l.columns.Has)
 	return u
 }
 
-// parseUsual is parseOrder for a sale with nothing odd about it, in a third of
-// the time (BenchmarkRows). It returns false for any other row, and notes nothing.
+// parseUsual is parseOrder for a sale with nothing odd about it, in less
+// time (BenchmarkRows). It returns false for any other row, and notes nothing.
 // TestUsualRowsEqualOthers holds the two equal.
 func (r *rowReader) parseUsual(into *parsedRow) bool {
 	row := r.rows
 	if !row.IsPlain() {
 		return false
 	}
-	u, event := &r.usual, &into.event
+	u, event := &r.layout.usual, &into.event
 	if kind := row.PlainCell(u.kind); kind != "sale" && kind != "" {
 		return false
 	}
@@ -58,7 +58,7 @@ func (r *rowReader) parseUsual(into *parsedRow) bool {
 		return false
 	}
 
-	into.takenBack, event.Type, event.Time = false, order.Sale, order.Time(ms)
+	into.takenBack, into.returned, event.Type, event.Time = false, 0, order.Sale, order.Time(ms)
 	event.OrderID, event.EventID, event.BuyerID, event.Region = orderID, "", buyerID, region
 	event.ProductID, event.LineID, event.Units, event.HasUnits = productID, lineID, units*order.Unit, true
 	return true

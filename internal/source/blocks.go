@@ -21,7 +21,6 @@ type Block struct {
 	Text string
 	// Number counts blocks from 0, and Line is the line that this one starts on.
 	Number, Line int
-	IsLast       bool
 }
 
 // Blocks cuts a stream into blocks.
@@ -83,7 +82,7 @@ func (b *Blocks) next(buffer *[]byte) (Block, bool) {
 		return Block{}, false
 	}
 	b.carried = append(b.carried[:0], text[end:]...)
-	block := Block{Text: text[:end], Number: b.number, Line: b.lines + 1, IsLast: b.ended}
+	block := Block{Text: text[:end], Number: b.number, Line: b.lines + 1}
 	b.number++
 	b.lines += CountLines((*buffer)[:end])
 	return block, true

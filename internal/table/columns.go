@@ -103,6 +103,9 @@ func (c *Columns) First(field int) int {
 
 // Label returns what a message calls a field: its header, or else its name.
 func (c *Columns) Label(field int) string {
+	if c.Constant[field] != "" {
+		return c.table.Options.SetFlag + " " + c.schema.Fields[field].Name
+	}
 	var headers []string
 	for _, column := range c.Of[field] {
 		headers = append(headers, c.table.Header[column])

@@ -2,6 +2,7 @@ package table
 
 import (
 	"encoding/csv"
+	"errors"
 	"io"
 	"strings"
 
@@ -16,7 +17,9 @@ func writeRows(w io.Writer, produce func(emit func(cells []string) error) error)
 	text := csv.NewWriter(w)
 	err := produce(func(cells []string) error {
 		for i := range cells {
-			cells[i] = lineBreaks.Replace(cells[i])
+			if cells[i] != "" && (strings.IndexByte(cells[i], '\n') >= 0 || strings.IndexByte(cells[i], '\r') >= 0) {
+				cells[i] = lineBreaks.Replace(cells[i])
+			}
 		}
 		return text.Write(cells)
 	})
@@ -27,14 +30,25 @@ func writeRows(w io.Writer, produce func(emit func(cells []string) error) error)
 }
 
 // convertOnce makes the table read a kept copy of the rows, for formats that are slow to read again.
-func (t *Table) convertOnce(produce func(emit func(cells []string) error) error) error {
+// sourceBytes is their size as stored, which bounds what a few cells far to the right can make of them.
+func (t *Table) convertOnce(sourceBytes int64, produce func(emit func(cells []string) error) error) error {
 	kept := &source.Spool{}
 	t.close = func() { _ = kept.Close() } // only a copy, so nothing can be lost
 	t.open = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(kept, 0, kept.Size())), nil }
-	err := writeRows(kept, produce)
+	err := writeRows(kept, func(emit func([]string) error) error {
+		return produce(func(cells []string) error {
+			if kept.Size() > 16<<20+32*sourceBytes {
+				return errors.New("as a table it is past the limit of 32 times its own size; remove the stray cells or fields, or save it as CSV")
+			}
+			return emit(cells)
+		})
+	})
 	t.size = kept.Size()
 	return err
 }
+
+// joinList writes a list's elements as a cell holds several categories.
+func joinList(elements []string) string { return strings.Join(elements, "|") }
 
 // convertEachTime makes the table convert the rows while it reads them.
 func (t *Table) convertEachTime(produce func(emit func(cells []string) error) error) {

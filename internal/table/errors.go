@@ -32,7 +32,11 @@ func (e *RowError) detail() string {
 // CellError describes what err finds wrong with a value.
 func CellError(column, value string, err error) *RowError {
 	var unsettled *UnsettledError
-	return &RowError{Column: strings.Clone(column), Value: strings.Clone(value), Problem: err.Error(), Fatal: errors.As(err, &unsettled)}
+	problem := err.Error()
+	if rest, isEmpty := strings.CutPrefix(problem, "is empty"); isEmpty && value != "" {
+		problem = "stands for no value" + rest
+	}
+	return &RowError{Column: strings.Clone(column), Value: strings.Clone(value), Problem: problem, Fatal: errors.As(err, &unsettled)}
 }
 
 // Shorten cuts a value that is too long to quote in a message.

@@ -112,12 +112,8 @@ func (t *Table) findHeader(schema *Schema) error {
 	for _, row := range rows[:best.row] {
 		t.above = append(t.above, row.cells)
 	}
-	for _, row := range rows[best.row+1:] {
-		t.sample = append(t.sample, row.cells)
-		t.rowBytes = (row.end - header.end) / len(t.sample)
-	}
-	if len(t.sample) == 0 {
-		t.size = 0
+	if below := rows[best.row+1:]; len(below) > 0 {
+		t.rowBytes = (below[len(below)-1].end - header.end) / len(below)
 	}
 	return nil
 }

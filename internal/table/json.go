@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/jsonfile"
 	"github.com/brisk/brisk/internal/source"
 )
@@ -13,8 +14,10 @@ func (t *Table) openJSON(file *source.File) error {
 	var header []string
 	columns := map[string]int{}
 	var object, list jsonfile.Walker
+	var size int64
 	eachObject := func(field func(name string, value jsonfile.Value) error, end func() error) error {
 		return jsonfile.Each(file, 1, func(_ int, text string, line int) error {
+			size += int64(len(text))
 			if err := object.Fields(text, field); err != nil {
 				return fmt.Errorf("line %d: %w", line, err)
 			}
@@ -36,7 +39,7 @@ func (t *Table) openJSON(file *source.File) error {
 	}
 
 	t.Form = "JSON, with its first object counted as line 2"
-	return t.convertOnce(func(emit func([]string) error) error {
+	return t.convertOnce(size, func(emit func([]string) error) error {
 		cells := header
 		flush := func() error {
 			defer clear(cells)
@@ -46,15 +49,14 @@ func (t *Table) openJSON(file *source.File) error {
 			return err
 		}
 		return eachObject(func(name string, value jsonfile.Value) error {
-			column := columns[name]
-			if !value.IsList() {
-				cells[column] = value.Text()
-				return nil
+			if column := columns[name]; value.IsList() {
+				elements, err := list.Texts(value)
+				cells[column] = joinList(elements)
+				return err
+			} else if cells[column] = value.Text(); value.IsNumber() {
+				cells[column] = cell.Unambiguous(cells[column])
 			}
-			return list.Elements(value, func(element jsonfile.Value) error {
-				cells[column] = joinList(cells[column], element.Text())
-				return nil
-			})
+			return nil
 		}, flush)
 	})
 }

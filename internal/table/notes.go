@@ -8,11 +8,13 @@ import (
 	"strings"
 )
 
-// Topic is a kind of remark on a file. Text follows a count: "3 × empty rows".
+// Topic is a kind of remark on a file. Text follows a count, as in "3 × bad row", unless it is OnFile.
 type Topic struct {
 	Text string
 	// Warning is set where the results may be wrong or incomplete.
 	Warning bool
+	// OnFile is set for a remark on the file as a whole.
+	OnFile bool
 }
 
 // Remarks that any table may get.

@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/decimal"
 	"github.com/brisk/brisk/internal/source"
 )
@@ -28,6 +29,9 @@ func (t *Table) openParquet(file *source.File) (err error) {
 		leaf, _ := stored.Schema().Lookup(path...)
 		// A list of plain values keeps the list's own name.
 		name := strings.TrimSuffix(strings.TrimSuffix(strings.Join(path, "."), ".list.element"), ".list.item")
+		if strings.Contains(name, ".list.") {
+			name += " (nested, not read)"
+		}
 		header, spellers = append(header, name), append(spellers, spellerOf(leaf.Node.Type()))
 	}
 
@@ -49,15 +53,20 @@ func readRowGroup(group parquet.RowGroup, spellers []func(parquet.Value) string,
 	reader := group.Rows()
 	defer reader.Close()
 	rows, cells := make([]parquet.Row, 256), make([]string, len(spellers))
+	var elements []string
 	for {
 		n, err := reader.ReadRows(rows)
 		for _, row := range rows[:n] {
-			clear(cells)
-			for _, value := range row {
-				if column := value.Column(); !value.IsNull() {
-					cells[column] = joinList(cells[column], spellers[column](value))
+			row.Range(func(column int, values []parquet.Value) bool {
+				elements = elements[:0]
+				for _, value := range values {
+					if !value.IsNull() {
+						elements = append(elements, spellers[column](value))
+					}
 				}
-			}
+				cells[column] = joinList(elements)
+				return true
+			})
 			if err := emit(cells); err != nil {
 				return err
 			}
@@ -68,14 +77,6 @@ func readRowGroup(group parquet.RowGroup, spellers []func(parquet.Value) string,
 			return damaged("Parquet file", err)
 		}
 	}
-}
-
-// joinList writes a list's elements as a cell holds several categories.
-func joinList(list, element string) string {
-	if list == "" {
-		return element
-	}
-	return list + "|" + element
 }
 
 // spellerOf returns how to write a column's values so that package cell reads them exactly.
@@ -114,10 +115,14 @@ func spellerOf(columnType parquet.Type) func(parquet.Value) string {
 
 func spellPlain(v parquet.Value) string {
 	switch v.Kind() {
+	case parquet.ByteArray:
+		return string(v.ByteArray())
+	case parquet.Int32, parquet.Int64:
+		return strconv.FormatInt(wholeNumber(v), 10)
 	case parquet.Float:
-		return strconv.FormatFloat(float64(v.Float()), 'f', -1, 32)
+		return cell.Unambiguous(strconv.FormatFloat(float64(v.Float()), 'f', -1, 32))
 	case parquet.Double:
-		return strconv.FormatFloat(v.Double(), 'f', -1, 64)
+		return cell.Unambiguous(strconv.FormatFloat(v.Double(), 'f', -1, 64))
 	case parquet.Int96:
 		// Spark's and Hive's old timestamps: nanoseconds of the day, then the Julian day.
 		const julianDayOf1970 = 2440588
@@ -151,13 +156,13 @@ func decimalSpeller(places int) func(parquet.Value) string {
 	scale := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(places)), nil)
 	return func(v parquet.Value) string {
 		if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
-			return decimal.Format(wholeNumber(v), places)
+			return cell.Unambiguous(decimal.Format(wholeNumber(v), places))
 		}
 		twosComplement := v.ByteArray()
 		value := new(big.Int).SetBytes(twosComplement)
 		if len(twosComplement) > 0 && twosComplement[0] >= 0x80 {
 			value.Sub(value, new(big.Int).Lsh(big.NewInt(1), 8*uint(len(twosComplement))))
 		}
-		return decimal.FormatRatio(value, scale, places)
+		return cell.Unambiguous(decimal.FormatRatio(value, scale, places))
 	}
 }

@@ -19,10 +19,10 @@ type Rows struct {
 	// Block counts blocks from 0.
 	Block int
 
-	table          *Table
-	split          splitter
-	isLast, isUTF8 bool
-	failure        error
+	table   *Table
+	split   splitter
+	isUTF8  bool
+	failure error
 	// These repeat the table's, to be at hand for every row.
 	width, headerLine int
 	firstHeader       string
@@ -34,7 +34,7 @@ func (t *Table) newRows() *Rows {
 
 func (r *Rows) reset(block source.Block) {
 	r.split.reset(block.Text, block.Line)
-	r.Block, r.isLast, r.isUTF8, r.failure = block.Number, block.IsLast, utf8.ValidString(block.Text), nil
+	r.Block, r.isUTF8, r.failure = block.Number, utf8.ValidString(block.Text), nil
 }
 
 // Next moves to the next data row. It returns false at the block's end, and after an error that Err then returns.
@@ -81,7 +81,7 @@ func (r *Rows) isData() bool {
 		if r.split.swallowed {
 			r.Note(Swallowed, "")
 		}
-		if len(cells) < len(header) && !r.table.typed && filled(header[len(cells):]) > 0 {
+		if len(cells) < len(header) && !r.table.isConverted && filled(header[len(cells):]) > 0 {
 			r.Note(ShortRow, "")
 		}
 		return true
@@ -158,16 +158,18 @@ func (r *Rows) Note(remark Topic, example string) { r.Notes.Add(remark, r.split.
 var totalWords = strings.Fields("total totals subtotal subtotals grandtotal sum sums summe gesamt gesamtsumme zwischensumme " +
 	"gesamtergebnis totale totaal totalgeneral somme suma 合計 合计")
 
-// IsTotals reports whether the row's first filled cell labels it as a sum, as "Total" and "Sum for May" do.
-func (r *Rows) IsTotals() bool {
-	words := strings.Fields(r.firstFilled())
-	return r.IsBareTotals() || len(words) > 0 && (isTotalWord(words[0]) || isTotalWord(words[len(words)-1]))
+// IsTotalsLabel reports whether text says "total" or the like, and nothing else.
+func IsTotalsLabel(text string) bool {
+	// The first byte rules out most names, before the cost of a key.
+	return text != "" && len(text) <= len("Gesamtergebnis:") && strings.IndexByte("TSGZtsgz\xe5", text[0]) >= 0 && slices.Contains(totalWords, cell.Key(text))
 }
 
-// IsBareTotals is IsTotals for a label with no other word, which no product's name would be.
-func (r *Rows) IsBareTotals() bool { return isTotalWord(r.firstFilled()) }
-
-func isTotalWord(text string) bool { return slices.Contains(totalWords, cell.Key(text)) }
+// Label returns the row's first filled cell, and whether that marks it as a sum, as "Total" and "Sum for May" do.
+func (r *Rows) Label() (label string, isTotals bool) {
+	label = r.firstFilled()
+	words := strings.Fields(label)
+	return label, IsTotalsLabel(label) || len(words) > 0 && (IsTotalsLabel(words[0]) || IsTotalsLabel(words[len(words)-1]))
+}
 
 func (r *Rows) firstFilled() string {
 	for i := range r.split.width() {
@@ -176,11 +178,6 @@ func (r *Rows) firstFilled() string {
 		}
 	}
 	return ""
-}
-
-// IsLast reports whether only empty rows follow.
-func (r *Rows) IsLast() bool {
-	return r.isLast && cell.Trim(strings.Trim(r.split.block[min(r.split.at, len(r.split.block)):], " \r\n\""+string(r.table.separator))) == ""
 }
 
 // Skip takes the row back from those counted as data, with a remark.

@@ -45,13 +45,12 @@ type Table struct {
 	open      func() (io.ReadCloser, error)
 	close     func()
 	separator byte
-	// typed is set where numbers may come from the file's own types, with a point whatever its text does.
-	typed, since1904 bool
+	// isConverted is set where the text was made from another format.
+	isConverted, since1904 bool
 	// headerLine is the line that the header starts on, and above holds the rows before it.
 	headerLine int
 	above      [][]string
-	// sample holds the first rows below the header, and rowBytes their mean size.
-	sample   [][]string
+	// rowBytes is the mean size of the first rows, and size that of all the text, if known.
 	rowBytes int
 	size     int64
 
@@ -63,7 +62,7 @@ func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
 	if options.Zone == nil {
 		options.Zone = time.UTC
 	}
-	t := &Table{Name: file.Name, Options: options, separator: ',', typed: true, close: func() {}}
+	t := &Table{Name: file.Name, Options: options, separator: ',', isConverted: true, close: func() {}}
 	var err error
 	switch file.Format {
 	case source.XLSX:
@@ -73,7 +72,7 @@ func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
 	case source.JSON:
 		err = t.openJSON(file)
 	default:
-		t.open, t.separator, t.typed = file.Text, 0, false
+		t.open, t.separator, t.isConverted = file.Text, 0, false
 		if size, known := file.PlainSize(); known {
 			t.size = size
 		}
@@ -85,7 +84,7 @@ func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
 		t.Close()
 		return nil, InFile(t.Name, err)
 	}
-	if !t.typed {
+	if !t.isConverted {
 		t.Form = separatorNames[t.separator] + "-separated"
 		if file.Encoding != "" {
 			t.Form += ", " + file.Encoding
@@ -97,17 +96,12 @@ func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
 // Close releases what Open made. The file stays open.
 func (t *Table) Close() { t.close() }
 
-// EstimateRows guesses the number of rows from the file's size, or returns 0.
-func (t *Table) EstimateRows() int { return int(t.size / int64(max(t.rowBytes, 1))) }
-
-// FirstValue returns a column's first value, or "" if it has none in the table's first rows.
-func (t *Table) FirstValue(column int) string {
-	for _, row := range t.sample {
-		if column >= 0 && column < len(row) && row[column] != "" && !sameCells(row, t.Header) {
-			return row[column]
-		}
+// Estimate guesses the number of rows from the size of their text. Both are 0 where that is unknown.
+func (t *Table) Estimate() (rows int, size int64) {
+	if t.rowBytes == 0 {
+		return 0, 0
 	}
-	return ""
+	return int(t.size / int64(t.rowBytes)), t.size
 }
 
 // Scan has so many goroutines call read, each time with a block of rows. It

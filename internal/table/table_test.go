@@ -183,7 +183,7 @@ func TestAValueFarDownSettlesTheOnesAbove(t *testing.T) {
 	}
 }
 
-func workbook(t *testing.T, since1904 bool, sheets map[string][][]any) []byte {
+func savedWorkbook(t *testing.T, since1904 bool, sheets map[string][][]any) []byte {
 	book := excelize.NewFile()
 	check(t, book.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &since1904}))
 	padded, err := book.NewStyle(&excelize.Style{CustomNumFmt: new("00000")})
@@ -205,7 +205,7 @@ func TestWorkbooks(t *testing.T) {
 	at := time.Date(2026, 2, 1, 14, 0, 0, 0, time.UTC)
 	orders := [][]any{{"Report"}, {}, {"Id", "Count", "Date"}, {42, 1.25, at}, {"two\nlines", 3}}
 	for _, since1904 := range []bool{false, true} {
-		content := workbook(t, since1904, map[string][][]any{"Notes": {{"Read", "me"}}, "Orders": orders})
+		content := savedWorkbook(t, since1904, map[string][][]any{"Notes": {{"Read", "me"}}, "Orders": orders})
 		rows, _, err := readAll(content, Options{})
 		check(t, err)
 		table, err := openBytes(content, Options{})
@@ -216,11 +216,47 @@ func TestWorkbooks(t *testing.T) {
 		}
 	}
 
-	two := workbook(t, false, map[string][][]any{"May": orders, "June": {{"id"}, {"J"}}})
+	two := savedWorkbook(t, false, map[string][][]any{"May": orders, "June": {{"id"}, {"J"}}})
 	for sheet, want := range map[string]string{"": "several sheets have the right columns. Choose with --sheet", "july": `has no sheet "july"`, "june": "J<nil>"} {
 		if got, err := cellsOf(two, Options{Sheet: sheet}); !strings.Contains(got+fmt.Sprint(err), want) {
 			t.Errorf("sheet %q: got %q, %v", sheet, got, err)
 		}
+	}
+}
+
+func TestWorkbookCellsKeepTheirMeaning(t *testing.T) {
+	book := excelize.NewFile()
+	for i, row := range [][]any{{"id", "count"}, {"merged", 1.125}, {nil, "1.125"}, {"date", time.Date(2026, 5, 1, 0, 0, 0, 0, time.UTC)}, {"formula"}} {
+		check(t, book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
+	}
+	check(t, book.MergeCell("Sheet1", "A2", "A3"))
+	check(t, book.SetCellFormula("Sheet1", "B5", "1+1"))
+	saved, err := book.WriteToBuffer()
+	check(t, err)
+	// The typed number has gained a decimal, so that no decimal mark can make it 1125.
+	if got, err := cellsOf(saved.Bytes(), Options{}); err != nil || !strings.HasPrefix(got, "merged¦1.1250\nmerged¦1.125\ndate¦2026-05-01 00:00:00\nformula") {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestStrayCellsCannotBlowAWorkbookUp(t *testing.T) {
+	var saved bytes.Buffer
+	small := savedWorkbook(t, false, map[string][][]any{"Sheet1": {{"id"}}})
+	original, err := zip.NewReader(bytes.NewReader(small), int64(len(small)))
+	check(t, err)
+	archive := zip.NewWriter(&saved)
+	for _, member := range original.File {
+		if !strings.HasSuffix(member.Name, "sheet1.xml") {
+			check(t, archive.Copy(member))
+			continue
+		}
+		sheet, err := archive.Create(member.Name)
+		check(t, err)
+		fmt.Fprintf(sheet, `<worksheet><sheetData>%s</sheetData></worksheet>`, strings.Repeat(`<row><c r="XFD1"><v>1</v></c></row>`, 5000))
+	}
+	check(t, archive.Close())
+	if _, err := cellsOf(saved.Bytes(), Options{}); err == nil || !strings.Contains(err.Error(), "32 times its own size") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -240,7 +276,7 @@ func TestParquetValuesAreExact(t *testing.T) {
 		{1<<63 + 1, 1e21, -1999, [9]byte{255, 255, 255, 255, 255, 255, 255, 255, 254}, time.Unix(86400, 5e6), 2, new("a, \"b\""), []string{"x", "y"}},
 		{ID: 2, At: time.Unix(0, 0)},
 	}))
-	want := "9223372036854775809¦1000000000000000000000¦-19.99¦-0.002¦1970-01-02T00:00:00.005Z¦1970-01-03¦a, \"b\"¦x|y\n2¦0¦0¦0¦1970-01-01T00:00:00Z¦1970-01-01"
+	want := "9223372036854775809¦1000000000000000000000¦-19.99¦-0.0020¦1970-01-02T00:00:00.005Z¦1970-01-03¦a, \"b\"¦x|y\n2¦0¦0¦0¦1970-01-01T00:00:00Z¦1970-01-01"
 	for _, content := range []string{saved.String(), gzipped(saved.String())} {
 		if got, err := cellsOf([]byte(content), Options{}); err != nil || got != want {
 			t.Errorf("got %q, %v", got, err)

@@ -55,6 +55,8 @@ func (v *Values) Time(date, clock string) (ms int64, err error) {
 
 func (v *Values) explainTime(err error) error {
 	switch {
+	case errors.Is(err, cell.ErrAmbiguous) && v.table == nil:
+		return &UnsettledError{"could have the day or the month first; pass --date-order dmy or --date-order mdy"}
 	case errors.Is(err, cell.ErrAmbiguous):
 		return &UnsettledError{"could have the day or the month first, and no date in the file shows which; pass --date-order dmy or --date-order mdy"}
 	case !errors.Is(err, cell.ErrOtherOrder):
@@ -88,23 +90,33 @@ type evidence struct {
 
 var errSettled = errors.New("settled")
 
-// survey shows look the cells of some columns, to the end of the first block in which it returns true.
+// survey shows look the cells of some columns, until it returns true. Each topic is surveyed once.
 func (t *Table) survey(topic string, columns []int, look func(found *evidence, text string, line int) bool) evidence {
 	once, _ := t.surveys.LoadOrStore(topic, sync.OnceValue(func() (found evidence) {
 		// The main reading meets and reports any fault that ends this one.
-		_, _ = t.Scan(1, func(_ int, rows *Rows) (err error) {
+		_, _ = t.Scan(1, func(_ int, rows *Rows) error {
 			for rows.Next() || rows.resume() {
 				for _, column := range columns {
 					if look(&found, rows.Cell(column), rows.Line()) {
-						err = errSettled
+						return errSettled
 					}
 				}
 			}
-			return err
+			return nil
 		})
 		return found
 	}))
 	return once.(func() evidence)()
+}
+
+// IsEmpty reports whether a column has no value in any row.
+func (t *Table) IsEmpty(column int) bool {
+	return column < 0 || t.survey(fmt.Sprint("column ", column), []int{column}, func(found *evidence, text string, line int) bool {
+		if !cell.IsNull(text) {
+			found.line = line
+		}
+		return found.line > 0
+	}).line == 0
 }
 
 // resume moves past bad rows to the next good one.
@@ -137,12 +149,16 @@ func (v *Values) decimalMark() cell.Mark {
 		return 0
 	}
 	found := v.table.survey("numbers", v.numberColumns, func(found *evidence, text string, _ int) bool {
-		mark := cell.MarkShown(text)
-		found.point, found.comma = found.point || mark == '.', found.comma || mark == ','
-		return mark != 0
+		// A lone mark of the kind already seen is no news, and is what most cells have.
+		points, commas := strings.Count(text, "."), strings.Count(text, ",")
+		if isOld := found.point && points <= 1 && commas == 0 || found.comma && commas <= 1 && points == 0; !isOld {
+			mark := cell.MarkShown(text)
+			found.point, found.comma = found.point || mark == '.', found.comma || mark == ','
+		}
+		return found.point && found.comma
 	})
 	switch {
-	case found.comma && (found.point || v.table.typed):
+	case found.comma && found.point:
 		return 0
 	case found.comma:
 		return ','

@@ -4,24 +4,23 @@ import (
 	"archive/zip"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
 
 	"github.com/brisk/brisk/internal/cell"
-	"github.com/brisk/brisk/internal/decimal"
 	"github.com/brisk/brisk/internal/source"
 )
 
 func (t *Table) openWorkbook(file *source.File, schema *Schema) (err error) {
 	defer refuseDamage("workbook", &err)
-	if err := checkWorkbook(file); err != nil {
+	archive, size, err := openArchive(file)
+	if err != nil {
 		return err
 	}
-	book, err := excelize.OpenReader(file.Stored(), excelize.Options{UnzipSizeLimit: source.MaxUnpackedBytes})
-	if err != nil {
+	book := &workbook{archive: archive, formats: map[int]numberFormat{}}
+	if book.File, err = excelize.OpenReader(file.Stored(), excelize.Options{UnzipSizeLimit: source.MaxUnpackedBytes}); err != nil {
 		return damaged("workbook", err)
 	}
 	defer book.Close()
@@ -34,9 +33,9 @@ func (t *Table) openWorkbook(file *source.File, schema *Schema) (err error) {
 		t.Name += fmt.Sprintf(", sheet %q", sheet)
 	}
 	if properties, err := book.GetWorkbookProps(); err == nil && properties.Date1904 != nil {
-		t.since1904 = *properties.Date1904
+		t.since1904, book.since1904 = *properties.Date1904, *properties.Date1904
 	}
-	return t.convertOnce(func(emit func([]string) error) error { return readSheet(book, sheet, excelize.TotalRows, emit) })
+	return t.convertOnce(size, func(emit func([]string) error) error { return book.readSheet(sheet, excelize.TotalRows, emit) })
 }
 
 func damaged(what string, cause any) error {
@@ -50,32 +49,31 @@ func refuseDamage(what string, err *error) {
 	}
 }
 
-func checkWorkbook(file *source.File) error {
-	archive, err := zip.NewReader(file.Stored(), file.Stored().Size())
-	if err != nil {
-		return damaged("workbook", err)
+// openArchive returns a workbook's ZIP archive and its size unpacked.
+func openArchive(file *source.File) (archive *zip.Reader, size int64, err error) {
+	if archive, err = zip.NewReader(file.Stored(), file.Stored().Size()); err != nil {
+		return nil, 0, damaged("workbook", err)
 	}
-	var unpacked uint64
 	isWorkbook, isOtherSpreadsheet := false, false
 	for _, member := range archive.File {
-		unpacked += min(member.UncompressedSize64, source.MaxUnpackedBytes+1)
+		size += int64(min(member.UncompressedSize64, source.MaxUnpackedBytes+1))
 		name := strings.ToLower(member.Name)
 		isWorkbook = isWorkbook || strings.HasSuffix(name, "workbook.xml")
 		isOtherSpreadsheet = isOtherSpreadsheet || name == "content.xml" || strings.HasSuffix(name, "workbook.bin") || strings.HasSuffix(name, ".iwa")
 	}
 	switch {
 	case !isWorkbook && isOtherSpreadsheet:
-		return errors.New("is a spreadsheet but not XLSX; open it and use Save As to make an .xlsx or CSV file")
+		err = errors.New("is a spreadsheet but not XLSX; open it and use Save As to make an .xlsx or CSV file")
 	case !isWorkbook:
-		return errors.New("is a ZIP archive; unpack it, and name the folder")
-	case unpacked > source.MaxUnpackedBytes:
-		return errors.New("the workbook unpacks to more than the limit of 4 GiB; save it as CSV")
+		err = errors.New("is a ZIP archive; unpack it, and name the folder")
+	case size > source.MaxUnpackedBytes:
+		err = errors.New("the workbook unpacks to more than the limit of 4 GiB; save it as CSV")
 	}
-	return nil
+	return archive, size, err
 }
 
 // chooseSheet returns the sheet that the user named, or the only one that has the right columns.
-func (t *Table) chooseSheet(book *excelize.File, schema *Schema) (string, error) {
+func (t *Table) chooseSheet(book *workbook, schema *Schema) (string, error) {
 	sheets := book.GetSheetList()
 	if wanted := t.Options.Sheet; wanted != "" {
 		at := slices.IndexFunc(sheets, func(sheet string) bool { return strings.EqualFold(cell.Trim(sheet), cell.Trim(wanted)) })
@@ -92,7 +90,7 @@ func (t *Table) chooseSheet(book *excelize.File, schema *Schema) (string, error)
 	closest, most := "", -1
 	for _, sheet := range sheets {
 		var head strings.Builder
-		err := writeRows(&head, func(emit func([]string) error) error { return readSheet(book, sheet, headerRows, emit) })
+		err := writeRows(&head, func(emit func([]string) error) error { return book.readSheet(sheet, headerRows, emit) })
 		best := bestHeader(head.String(), []byte{','}, schema, &t.Options)
 		if visible, _ := book.GetSheetVisible(sheet); err != nil || !visible || best.width == 0 {
 			continue // a chart, a hidden sheet or an empty one
@@ -117,63 +115,4 @@ func (t *Table) chooseSheet(book *excelize.File, schema *Schema) (string, error)
 		return "", errors.New("has no rows; export it again")
 	}
 	return closest, nil
-}
-
-// readSheet emits the cells' stored values, since what a sheet shows is rounded
-// and its dates depend on the reader's country. The exception is a number shown
-// with leading zeros, which is an id.
-func readSheet(book *excelize.File, sheet string, limit int, emit func([]string) error) error {
-	stored, err := book.Rows(sheet)
-	if err != nil {
-		return damaged("workbook", err)
-	}
-	defer stored.Close()
-	var shown *excelize.Rows
-	if padsWithZeros(book) {
-		if shown, err = book.Rows(sheet); err != nil {
-			return damaged("workbook", err)
-		}
-		defer shown.Close()
-	}
-
-	for row := 0; row < limit && stored.Next(); row++ {
-		cells, err := stored.Columns(excelize.Options{RawCellValue: true})
-		if err == nil && shown != nil && shown.Next() {
-			err = restoreZeros(cells, shown)
-		}
-		if err != nil {
-			return damaged("workbook", err)
-		}
-		if err := emit(cells); err != nil {
-			return err
-		}
-	}
-	if err := stored.Error(); err != nil {
-		return damaged("workbook", err)
-	}
-	return nil
-}
-
-var zeroPadding = regexp.MustCompile(`^0{2,}$`)
-
-func padsWithZeros(book *excelize.File) bool {
-	if book.Styles == nil || book.Styles.NumFmts == nil {
-		return false
-	}
-	for _, format := range book.Styles.NumFmts.NumFmt {
-		if zeroPadding.MatchString(format.FormatCode) {
-			return true
-		}
-	}
-	return false
-}
-
-func restoreZeros(cells []string, shown *excelize.Rows) error {
-	formatted, err := shown.Columns()
-	for i := range min(len(cells), len(formatted)) {
-		if decimal.IsDigits(formatted[i]) && strings.TrimLeft(formatted[i], "0") == strings.TrimLeft(cells[i], "0") {
-			cells[i] = formatted[i]
-		}
-	}
-	return err
 }

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,10 @@ const MaxMinBuyers = 1000
 
 // DefaultBelowUnits is where a fallback starts when it is switched on without a number.
 const DefaultBelowUnits = 50 * order.Unit
+
+// ErrUnknownRule is Set's error for a name that is no rule's.
+var ErrUnknownRule = errors.New("there is no such rule; a board takes window, bucket, decay, buyer_cap, min_buyers, metric, " +
+	"rates, in_stock_only, fallback (window, below_units), region_fallback and movers_min_units")
 
 // Set changes the rule with the given name in the config file. Flags and the
 // config both come through here, so they take the same values.
@@ -52,8 +57,7 @@ func (b *Board) Set(rule, value string) (err error) {
 		if currency, isRate := strings.CutPrefix(rule, "rates."); isRate {
 			return b.setRate(currency, value)
 		}
-		return fmt.Errorf("there is no such rule; a board takes window, bucket, decay, buyer_cap, min_buyers, metric, " +
-			"rates, in_stock_only, fallback (window, below_units), region_fallback and movers_min_units")
+		return ErrUnknownRule
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package count
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/brisk/brisk/internal/order"
 )
@@ -77,6 +78,8 @@ type verdict struct {
 	// stamp and buyer are those of the prevailing state, if restated.
 	stamp, buyer                 uint64
 	restated, cancelled, flagged bool
+	// cancel is the order's number in verdicts.cancelsMet, from 1, if a bare cancel names it.
+	cancel uint32
 }
 
 // verdicts is what the facts say at one time.
@@ -85,6 +88,8 @@ type verdicts struct {
 	flaggedBuyers map[uint64]bool
 	// conflicts counts states that differ from another of the same version.
 	conflicts int64
+	// cancelsMet is set for each bare cancel as netting meets its order.
+	cancelsMet []atomic.Bool
 }
 
 func judge(facts []fact, at order.Time) verdicts {
@@ -93,6 +98,7 @@ func judge(facts []fact, at order.Time) verdicts {
 	facts = slices.Compact(facts)
 
 	result := verdicts{orders: map[uint64]verdict{}, flaggedBuyers: map[uint64]bool{}}
+	var cancels uint32
 	for i, f := range facts {
 		if i > 0 && facts[i-1].subject == f.subject && facts[i-1].kind == f.kind {
 			if f.kind == stateFact && facts[i-1].version == f.version {
@@ -107,7 +113,8 @@ func judge(facts []fact, at order.Time) verdicts {
 		v := result.orders[f.subject]
 		switch f.kind {
 		case cancelFact:
-			v.cancelled = true
+			cancels++
+			v.cancelled, v.cancel = true, cancels
 		case stateFact:
 			v.restated, v.stamp, v.buyer = true, f.stamp, f.buyer
 			v.cancelled = v.cancelled || f.excludes
@@ -116,5 +123,6 @@ func judge(facts []fact, at order.Time) verdicts {
 		}
 		result.orders[f.subject] = v
 	}
+	result.cancelsMet = make([]atomic.Bool, cancels)
 	return result
 }

@@ -69,6 +69,8 @@ type Stats struct {
 	AfterCut int64
 	// Unmatched are returns and cancels of a product that their order did not buy.
 	Unmatched int64
+	// StrayCancels name a whole order of which this shard has no line.
+	StrayCancels int64
 }
 
 func (s *Stats) add(other Stats) {
@@ -117,6 +119,11 @@ func (s *Shard) Count(rules *board.Board, at order.Time, views []View) *Handover
 		met.merge(&n.met)
 	})
 
+	for i := range p.cancelsMet {
+		if !p.cancelsMet[i].Load() {
+			result.Stats.StrayCancels++
+		}
+	}
 	for code, currency := range s.currencies.names {
 		if currency != "" && met.has(uint8(code)) && rules.Rates[currency] == 0 {
 			result.Unrated = append(result.Unrated, currency)

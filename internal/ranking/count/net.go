@@ -74,7 +74,9 @@ func (n *netter) next(lines []line, net *netLine, lost *Losses) (rest []line, so
 	id := lines[0].order
 	var ruling verdict
 	if len(n.orders) > 0 {
-		ruling = n.orders[id]
+		if ruling = n.orders[id]; ruling.cancel > 0 {
+			n.cancelsMet[ruling.cancel-1].Store(true)
+		}
 	}
 	*net, *lost = netLine{}, Losses{}
 	var (

@@ -83,7 +83,8 @@ func (p *plan) frameOf(view View) frame {
 	}
 	if view.Decay != board.NoDecay {
 		f.weights = []int32{board.FullWeight}
-		for age := int32(1); age <= f.last-f.first && f.weights[age-1] > 0; age++ {
+		oldest := max(f.first, p.bucketOf(p.shard.span.Oldest))
+		for age := int32(1); age <= f.last-oldest && f.weights[age-1] > 0; age++ {
 			f.weights = append(f.weights, int32(view.Decay.Weight(int64(age), p.rules.Bucket)))
 		}
 	}

@@ -30,7 +30,8 @@ func (s *Shard) NewWriter() *Writer {
 
 // Add takes a valid event, and keeps none of its strings. It fails only at a limit.
 func (w *Writer) Add(event *order.Event) error {
-	if event.Time > 0 { // 0 stands for "from the start", as in a list of returns without dates
+	// A list of returns without dates has them at 0, so that no cut leaves them out.
+	if event.Time > 0 || event.Type == order.Sale || event.Type == order.State {
 		w.span = w.span.with(Span{event.Time, event.Time})
 	}
 	switch {
@@ -40,7 +41,7 @@ func (w *Writer) Add(event *order.Event) error {
 		return w.addTakeBack(event)
 	case event.Type == order.State:
 		return w.addState(event)
-	case event.Type != order.AmountRefund:
+	case event.Type != order.Remark:
 		w.facts = append(w.facts, factOf(event))
 	}
 	return nil

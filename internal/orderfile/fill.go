@@ -1,0 +1,135 @@
+package orderfile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/table"
+)
+
+// pricePlaces keeps a unit price finer than money, so that only the line's total is rounded.
+const pricePlaces = 6
+
+// fill reads a record's values into an event whose Type is set.
+func (d *decoder) fill(r *record, event *order.Event) *table.RowError {
+	event.OrderID, event.EventID, event.BuyerID, event.Region = d.id(r[orderField]), d.id(r[eventField]), d.id(r[buyerField]), r[regionField]
+	if d.isTable && isGuest(event.BuyerID) {
+		event.BuyerID = ""
+	}
+	if r[timeField] == "" {
+		return d.fault(r, timeField, errors.New("is empty"))
+	}
+	ms, err := d.values.Time(r[timeField], r[clockField])
+	if err != nil {
+		return table.CellError(d.label(timeField), strings.TrimSpace(r[timeField]+" "+r[clockField]), err)
+	}
+	event.Time = order.Time(ms)
+	return d.fillItem(r, &event.Item, event.Type == order.Sale)
+}
+
+func (d *decoder) id(text string) string {
+	if text == "" || isUsualID(text) {
+		return text
+	}
+	if cell.IsRounded(text) {
+		d.note(table.RoundedID, "")
+	}
+	switch {
+	case !d.isTable:
+		return text
+	case cell.IsNull(text):
+		return ""
+	}
+	return cell.ID(text)
+}
+
+func (d *decoder) fillItem(r *record, item *order.Item, isSale bool) (fault *table.RowError) {
+	item.ProductID, item.LineID, item.Currency, item.Units, item.Amount = d.id(r[productField]), d.id(r[lineField]), "", 0, 0
+	if item.ProductID == "" && r[nameField] != "" {
+		item.ProductID = cell.Text(r[nameField])
+	}
+	if item.HasUnits = r[unitsField] != ""; item.HasUnits {
+		if item.Units, fault = d.units(r, unitsField); fault != nil {
+			return fault
+		}
+	}
+	if isSale && d.options.NeedsAmounts {
+		return d.fillAmount(r, item, false)
+	}
+	return nil
+}
+
+func (d *decoder) units(r *record, field int) (order.Units, *table.RowError) {
+	units, label, err := d.values.Number(r[field], order.UnitsPlaces)
+	if err == nil && label != "" {
+		err = cell.CheckPieces(label)
+	}
+	if err != nil {
+		return 0, d.fault(r, field, err)
+	}
+	return order.Units(units), nil
+}
+
+// fillAmount reads a line's total. For a refund it is negative, however it is written.
+func (d *decoder) fillAmount(r *record, item *order.Item, isRefund bool) *table.RowError {
+	field, places := amountField, order.MoneyPlaces
+	if r[amountField] == "" {
+		field, places = unitPriceField, pricePlaces
+	}
+	if r[field] == "" {
+		d.note(NoAmount, "")
+		return nil
+	}
+	amount, sign, err := d.values.Number(r[field], places)
+	if err == nil {
+		item.Currency, err = d.currency(sign, r[currencyField])
+	}
+	if err == nil && field == unitPriceField {
+		// Some ledgers put the minus on a credit line's price as well as on its units.
+		isRefund = isRefund || item.Units < 0
+		var fits bool
+		if amount, fits = decimal.Widen(amount).MulDiv(int64(item.Units), decimal.Pow10[pricePlaces+order.UnitsPlaces-order.MoneyPlaces]).Int64(); !fits {
+			err = decimal.ErrRange
+		}
+	}
+	switch {
+	case err != nil:
+		return d.fault(r, field, err)
+	case isRefund:
+		amount = min(amount, -amount)
+	case item.Units < 0 && amount > 0:
+		d.note(PositiveCredit, "")
+	}
+	item.Amount = order.Money(amount)
+	return nil
+}
+
+// currency returns the one that an amount's sign and its record's currency field agree on.
+func (d *decoder) currency(sign, named string) (code string, err error) {
+	if sign != "" {
+		if code = d.currencies.get(sign, knownCurrency); code == "" {
+			return "", errors.New("is not an amount; write a number, with a currency's sign or code at most")
+		}
+	}
+	if named == "" {
+		return code, nil
+	}
+	namedCode := d.currencies.get(named, knownCurrency)
+	if len(code) == len("EUR") && len(namedCode) == len(code) && namedCode != code {
+		return "", fmt.Errorf("is not in the row's currency, %s", namedCode)
+	} else if namedCode == "" {
+		return strings.ToUpper(named), nil
+	}
+	return namedCode, nil
+}
+
+func knownCurrency(label string) string {
+	if code, known := cell.Currency(label); known {
+		return code
+	}
+	return ""
+}
