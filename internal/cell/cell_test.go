@@ -157,7 +157,7 @@ func TestConsecutiveTimesEqualTheStandardLibrarys(t *testing.T) {
 }
 
 func FuzzTime(f *testing.F) {
-	for _, seed := range []string{"2026-10-13T12:05:00Z", "2026-10-13T17:35:00.5+05:30", "10/13/26 2:05 PM", "46308.5", "Tue Oct 13 14:05:00 2026", "20261013T120500Z"} {
+	for _, seed := range []string{"2026-10-13T12:05:00Z", "2026-10-13T17:35:00.5+05:30", "10/13/26 2:05 PM", "46308.5", "Tue Oct 13 14:05:00 2026", "20261013T120500Z", "1791893100", "2026-10-13 24:00:00", "2026-10-13 23:59:60"} {
 		f.Add(seed, "14:05")
 	}
 	f.Fuzz(func(t *testing.T, text, clock string) {
@@ -166,6 +166,13 @@ func FuzzTime(f *testing.F) {
 		got, err := times.Parse(text)
 		if fresh, freshErr := (&Times{Zone: time.UTC}).Parse(text); fresh != got && err == nil || (err == nil) != (freshErr == nil) {
 			t.Fatalf("Parse(%q) depends on what came before: %d, %v", text, got, err)
+		}
+		wall, zone, slowErr := times.wallClock(text)
+		if slowErr == nil {
+			wall, slowErr = inZone(wall, zone, time.UTC)
+		}
+		if (err == nil) != (slowErr == nil) || err == nil && wall != got {
+			t.Fatalf("Parse(%q) = %d, %v, but the long way gives %d, %v", text, got, err, wall, slowErr)
 		}
 		want, notStandard := time.Parse(time.RFC3339, text)
 		if _, offset := want.Zone(); notStandard == nil && max(offset, -offset) <= 18*3600 && !strings.HasSuffix(text, ":60") && (err != nil || got != want.UnixMilli()) {
@@ -183,6 +190,20 @@ func TestText(t *testing.T) {
 			t.Errorf("Text(%q) = %q, want %q", text, got, want)
 		}
 	}
+}
+
+func BenchmarkTime(b *testing.B) {
+	const text = "2026-10-13T12:05:00Z"
+	b.Run("brisk", func(b *testing.B) {
+		for times := (Times{Zone: time.UTC}); b.Loop(); {
+			_, _ = times.Parse(text)
+		}
+	})
+	b.Run("time", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = time.Parse(time.RFC3339, text)
+		}
+	})
 }
 
 func TestIDs(t *testing.T) {

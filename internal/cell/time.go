@@ -20,29 +20,77 @@ type Times struct {
 	Order func() DateOrder
 
 	dates map[string]int64
-	// minute is the last ISO time up to its minutes, and minuteMs its value.
-	minute   [2]uint64
-	minuteMs int64
+	// recent holds ISO dates by a hash of their text.
+	recent [64]recentDate
 }
 
 // Parse reads a date with or without a time of day, an epoch time or a
 // spreadsheet's serial number. It returns milliseconds since 1970 in UTC.
 func (t *Times) Parse(text string) (int64, error) {
-	// Rows in order of time share all but their seconds with the row before.
-	if len(text) >= 19 && t.minute == [2]uint64{Word(text), Word(text[8:])} && text[16] == ':' &&
-		(len(text) == 20 && text[19] == 'Z' || len(text) == 19 && t.Zone == time.UTC) {
-		if tens, ones := text[17]-'0', text[18]-'0'; tens <= 5 && ones <= 9 && t.minuteMs != 0 {
-			return t.minuteMs + int64(tens*10+ones)*1000, nil
+	if wall, ok := t.plainISO(text); ok {
+		if zone := text[len(time.DateTime):]; zone != "Z" && (zone != "" || t.Zone != time.UTC) {
+			return inZone(wall, zone, t.Zone)
 		}
+		return wall, nil
+	}
+	if ms, ok := plainEpoch(text); ok {
+		return ms, nil
 	}
 	wall, zone, err := t.wallClock(text)
 	if err != nil {
 		return 0, err
 	}
-	if len(text) >= 19 && len(text) <= 20 && text[4] == '-' && text[13] == ':' && text[16] == ':' {
-		t.minute, t.minuteMs = [2]uint64{Word(text), Word(text[8:])}, wall-wall%msPerMinute
-	}
 	return inZone(wall, zone, t.Zone)
+}
+
+type recentDate struct {
+	// start and end overlap to cover the date and the character after it.
+	start, end uint64
+	ms         int64
+}
+
+// plainISO is wallClock, in a fraction of the time, for 2026-10-31 14:05:00 before a Z, an offset or nothing.
+func (t *Times) plainISO(text string) (ms int64, ok bool) {
+	const date, length = len("2026-10-31T"), len(time.DateTime)
+	if len(text) < length || len(text) > length && text[length] != 'Z' && text[length] != '+' && text[length] != '-' {
+		return 0, false
+	}
+	// Subtracting "00:00:00" leaves six digits and two zeros, or else sets a high bit here.
+	digits := Word(text[date:]) - 0x30303a30303a3030
+	if (digits|(digits+0x76_7a_7f_76_7a_7f_76_7d))&0x8080808080808080 != 0 {
+		return 0, false
+	}
+	pairs := digits*10 + digits>>8
+	hour, minute, second := int64(uint8(pairs)), int64(uint8(pairs>>24)), int64(uint8(pairs>>48))
+
+	start, end := Word(text), Word(text[date-8:])
+	recent := &t.recent[end*0x9e3779b97f4a7c15>>58]
+	if recent.start != start || recent.end != end || start == 0 {
+		day, err := time.Parse(time.DateOnly, text[:date-1])
+		if err != nil || text[date-1] != 'T' && text[date-1] != ' ' {
+			return 0, false
+		}
+		*recent = recentDate{start, end, day.UnixMilli()}
+	}
+	return recent.ms + hour*msPerHour + minute*msPerMinute + second*1000, hour < 24
+}
+
+// plainEpoch reads whole seconds or milliseconds since 2001.
+func plainEpoch(text string) (ms int64, ok bool) {
+	const seconds, milliseconds = len("1791893100"), len("1791893100000")
+	if len(text) != seconds && len(text) != milliseconds || text[0] == '0' {
+		return 0, false
+	}
+	for i := range len(text) {
+		if text[i]-'0' > 9 {
+			return 0, false
+		}
+		ms = ms*10 + int64(text[i]-'0')
+	}
+	if len(text) == seconds {
+		ms *= 1000
+	}
+	return ms, true
 }
 
 // ParseTwo reads a date and a time of day from two cells.

@@ -108,7 +108,10 @@ func (j *rankJob) run() error {
 		return err
 	}
 	j.tellOfProducts(ranking)
-	page := &report.Page{Ranking: ranking, Kind: j.kind, SpareNames: named}
+	page := &report.Page{Ranking: ranking, Kind: j.kind}
+	if named != request.Catalog && named.Len() > 0 {
+		page.SpareNames = named
+	}
 	if j.explain != "" {
 		return j.writeExplanation(page, shard)
 	}
@@ -196,7 +199,7 @@ func (j *rankJob) writeExplanation(page *report.Page, shard *count.Shard) error 
 	id := cell.Trim(j.explain)
 	if !shard.Has(id) && page.Catalog.Find(id, intern.HashOf(id)) == catalog.Unlisted {
 		ids := page.Catalog.Named(cell.Text(id))
-		if len(ids) == 0 {
+		if len(ids) == 0 && page.SpareNames != nil {
 			ids = page.SpareNames.Named(cell.Text(id))
 		}
 		if len(ids) == 0 {

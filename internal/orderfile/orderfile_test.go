@@ -298,7 +298,7 @@ func TestUsualRowsEqualOthers(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	pick := func(values ...string) string { return values[max(random.IntN(3*len(values))-2*len(values), 0)] }
 	id := func() string {
-		return pick("12345678", "7", "A", "", "NULL", "guest", "'007", "'A7", "12.0", "1.2E+15", "x+15", "=1", "#DIV/0!", strings.Repeat("1", 257))
+		return pick("12345678", "7", "A", "", "NULL", "guest", "'007", "'A7", "12.0", "1.2E+15", "x+15", "=1", "#DIV/0!", "-", `\N`, "'7", "nan", "<NA>", "a-long-id", strings.Repeat("1", 257))
 	}
 	rows := "type,order_id,line_id,product_id,buyer_id,region,units,ts\nsale,1,1,1,1,DE,1,2026-10-13\n"
 	for range 5000 {
@@ -353,8 +353,8 @@ func BenchmarkRows(b *testing.B) {
 		fmt.Fprintf(&rows, "sale,%d,1,P%07d,U%d,1,%s\n", 10_000_000+i, i, 1_000_000+i, time.Unix(1791885600+int64(i/100), 0).UTC().Format(time.RFC3339))
 	}
 	sinks := []Sink{{Event: func(*order.Event) error { return nil }}}
-	// A type in capitals is enough to send a row the long way.
-	for name, text := range map[string]string{"usual": rows.String(), "other": strings.ToUpper(rows.String())} {
+	// A decimal in the units is enough to send a row the long way.
+	for name, text := range map[string]string{"usual": rows.String(), "other": strings.ReplaceAll(rows.String(), ",1,20", ",1.0,20")} {
 		file, _ := source.FromBytes("f", []byte("type,order_id,line_id,product_id,buyer_id,units,ts\n"+text))
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -34,7 +34,7 @@ func (r *rowReader) parseUsual(into *parsedRow) bool {
 		return false
 	}
 	u, event := &r.layout.usual, &into.event
-	if kind := row.PlainCell(u.kind); kind != "sale" && kind != "" {
+	if kind := row.PlainCell(u.kind); kind != "sale" && kind != "" && r.kinds.get(kind, kindOf) != saleKind {
 		return false
 	}
 	orderID, productID, lineID, buyerID, region := row.PlainCell(u.order), row.PlainCell(u.product), row.PlainCell(u.line), row.PlainCell(u.buyer), row.PlainCell(u.region)
@@ -64,8 +64,12 @@ func (r *rowReader) parseUsual(into *parsedRow) bool {
 	return true
 }
 
-// isUsualID accepts an id that ends in a digit and shows no sign of a spreadsheet: '007, 12.0 or 1.2E+15.
+// isUsualID accepts an id that is no word for "none", such as NULL or guest, and
+// shows no sign of a spreadsheet: '007, ="007", 12.0, 1.2E+15 or #N/A.
 func isUsualID(id string) bool {
 	n := len(id)
-	return n > 0 && id[n-1]-'0' <= 9 && id[0] != '\'' && (n < 3 || id[n-2] != '.' && id[n-3] != '+')
+	if n < 3 {
+		return n > 0 && id[0] >= '0' && id[0] != '\\' && id[n-1] >= '0'
+	}
+	return id[0] >= '0' && id[0] != '=' && id[n-2] != '.' && id[n-3] != '+' && (id[n-1]-'0' <= 9 || n > len("guest"))
 }

@@ -21,6 +21,7 @@ func Each[Scratch any](n int, work func(scratch *Scratch, index int)) {
 			var scratch Scratch
 			for index := int(next.Add(1)) - 1; index < n; index = int(next.Add(1)) - 1 {
 				work(&scratch, index)
+				runtime.Gosched() // lets a garbage collection finish soon
 			}
 		})
 	}

@@ -77,11 +77,8 @@ func (p *Page) formatCSV(b *csvBuffers, s stretch) {
 	for i := range b.items {
 		b.names = append(b.names, p.Catalog.Name(b.items[i].Product))
 	}
-	for i, item := range b.items {
-		if b.names[i] == "" {
-			b.names[i] = p.name(item.ID, item.Product)
-		}
-		prefetch.Text(item.ID)
+	for i := range b.items {
+		prefetch.Text(b.items[i].ID)
 		prefetch.Text(b.names[i])
 	}
 
@@ -89,6 +86,9 @@ func (p *Page) formatCSV(b *csvBuffers, s stretch) {
 	b.category = appendCell(b.category[:0], p.Catalog.Tree.ID(s.category))
 	for i := range b.items {
 		item := &b.items[i]
+		if b.names[i] == "" {
+			b.names[i] = p.name(item.ID, item.Product)
+		}
 		text = decimal.Append(append(text, b.category...), int64(s.start+i+1), 0)
 		text = appendCell(appendCell(append(text, ','), item.ID), b.names[i])
 		text = append(decimal.Append(text, int64(item.Units), order.UnitsPlaces), ',')

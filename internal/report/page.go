@@ -33,7 +33,7 @@ type Page struct {
 	Lists []rank.List
 	// Only, if not nil, is the one category to write, even if its list is empty.
 	Only *catalog.Category
-	// SpareNames supplies the names that the ranking's catalog lacks.
+	// SpareNames, if not nil, supplies the names that the ranking's catalog lacks.
 	SpareNames *catalog.Catalog
 }
 
@@ -51,7 +51,7 @@ func (p *Page) categories(inOrder func(*catalog.Tree) []catalog.Category) (shown
 }
 
 func (p *Page) name(id string, product catalog.Product) string {
-	if name := p.Catalog.Name(product); name != "" || p.SpareNames == p.Catalog {
+	if name := p.Catalog.Name(product); name != "" || p.SpareNames == nil {
 		return name
 	}
 	return p.SpareNames.Name(p.SpareNames.Find(id, intern.HashOf(id)))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 	"unsafe"
 )
@@ -52,6 +53,8 @@ func (b *Blocks) Each(workers int, read func(worker int, block Block) error) err
 				if !ok {
 					return
 				}
+				// With every core busy, a garbage collection would otherwise stay open, and slow each write, for tens of milliseconds.
+				runtime.Gosched()
 				if err := read(worker, block); err != nil {
 					b.mutex.Lock()
 					b.fail(block.Number, err)
