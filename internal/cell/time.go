@@ -43,56 +43,6 @@ func (t *Times) Parse(text string) (int64, error) {
 	return inZone(wall, zone, t.Zone)
 }
 
-type recentDate struct {
-	// start and end overlap to cover the date and the character after it.
-	start, end uint64
-	ms         int64
-}
-
-// plainISO is wallClock, in a fraction of the time, for 2026-10-31 14:05:00 before a Z, an offset or nothing.
-func (t *Times) plainISO(text string) (ms int64, ok bool) {
-	const date, length = len("2026-10-31T"), len(time.DateTime)
-	if len(text) < length || len(text) > length && text[length] != 'Z' && text[length] != '+' && text[length] != '-' {
-		return 0, false
-	}
-	// Subtracting "00:00:00" leaves six digits and two zeros, or else sets a high bit here.
-	digits := Word(text[date:]) - 0x30303a30303a3030
-	if (digits|(digits+0x76_7a_7f_76_7a_7f_76_7d))&0x8080808080808080 != 0 {
-		return 0, false
-	}
-	pairs := digits*10 + digits>>8
-	hour, minute, second := int64(uint8(pairs)), int64(uint8(pairs>>24)), int64(uint8(pairs>>48))
-
-	start, end := Word(text), Word(text[date-8:])
-	recent := &t.recent[end*0x9e3779b97f4a7c15>>58]
-	if recent.start != start || recent.end != end || start == 0 {
-		day, err := time.Parse(time.DateOnly, text[:date-1])
-		if err != nil || text[date-1] != 'T' && text[date-1] != ' ' {
-			return 0, false
-		}
-		*recent = recentDate{start, end, day.UnixMilli()}
-	}
-	return recent.ms + hour*msPerHour + minute*msPerMinute + second*1000, hour < 24
-}
-
-// plainEpoch reads whole seconds or milliseconds since 2001.
-func plainEpoch(text string) (ms int64, ok bool) {
-	const seconds, milliseconds = len("1791893100"), len("1791893100000")
-	if len(text) != seconds && len(text) != milliseconds || text[0] == '0' {
-		return 0, false
-	}
-	for i := range len(text) {
-		if text[i]-'0' > 9 {
-			return 0, false
-		}
-		ms = ms*10 + int64(text[i]-'0')
-	}
-	if len(text) == seconds {
-		ms *= 1000
-	}
-	return ms, true
-}
-
 // ParseTwo reads a date and a time of day from two cells.
 func (t *Times) ParseTwo(date, clock string) (int64, error) {
 	wall, zone, err := t.wallClock(date)
@@ -193,46 +143,4 @@ func (t *Times) days(date string) (int64, error) {
 	}
 	t.dates[strings.Clone(date)] = days
 	return days, nil
-}
-
-// serialPlaces keeps a serial number's day to a few microseconds.
-const serialPlaces = 10
-
-func serialMs(serial int64) int64 {
-	ms, _ := decimal.Widen(serial).MulDiv(msPerDay, decimal.Pow10[serialPlaces]).Int64()
-	// A serial saved with five or six decimals is a fraction of a second off,
-	// which would put 14:00:00 in the hour before.
-	return (ms + 500) / 1000 * 1000
-}
-
-// numeric tells serial numbers and the epoch's units apart by size. Between 1974 and 2199 they do not overlap.
-func (t *Times) numeric(text string) (ms int64, zone string, ok bool) {
-	const daysTo1970, daysFrom1900To1904, lastSerial = 25569, 1462, 109574
-	text = strings.Replace(text, ",", ".", 1)
-	whole, err := decimal.Parse(text, 0)
-	switch {
-	case err != nil:
-	case whole >= 1e17:
-		return whole / 1e6, "Z", true
-	case whole >= 1e14:
-		return whole / 1e3, "Z", true
-	case whole >= 1e11:
-		return whole, "Z", true
-	case whole >= 1e8:
-		microseconds, _ := decimal.Parse(text, 6)
-		return microseconds / 1e3, "Z", true
-	case whole > daysTo1970 && whole <= lastSerial:
-		serial, _ := decimal.Parse(text, serialPlaces)
-		if ms = serialMs(serial) - daysTo1970*msPerDay; t.Since1904 {
-			ms += daysFrom1900To1904 * msPerDay
-		}
-		return ms, "", true
-	}
-	return 0, "", false
-}
-
-// Serial writes a spreadsheet's serial number as a date and a time of day.
-func (t *Times) Serial(text string) (date string, ok bool) {
-	ms, zone, ok := t.numeric(text)
-	return time.UnixMilli(ms).UTC().Format(time.DateTime), ok && zone == ""
 }

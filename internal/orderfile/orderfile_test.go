@@ -39,9 +39,17 @@ func describe(e *order.Event) string {
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ") + " " + e.Time.UTC().Format("01-02T15:04")
 }
 
+func fileOf(content string) (*source.File, error) {
+	file, err := source.Open(source.Stdin, strings.NewReader(content), "")
+	if err == nil {
+		file.Name = "f"
+	}
+	return file, err
+}
+
 // read returns a line for each event, then one for each note, or else the error.
 func read(content string, options Options, workers int, isReturns bool) []string {
-	file, err := source.FromBytes("f", []byte(content))
+	file, err := fileOf(content)
 	if err != nil {
 		return []string{err.Error()}
 	}
@@ -326,7 +334,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content string, needsAll, isReturns bool) {
 		options := Options{NeedsAmounts: needsAll, NeedsCategories: needsAll, Options: table.Options{SkipBadRows: true}}
-		file, err := source.FromBytes("f", []byte(content))
+		file, err := fileOf(content)
 		if err != nil {
 			return
 		}
@@ -355,7 +363,7 @@ func BenchmarkRows(b *testing.B) {
 	sinks := []Sink{{Event: func(*order.Event) error { return nil }}}
 	// A decimal in the units is enough to send a row the long way.
 	for name, text := range map[string]string{"usual": rows.String(), "other": strings.ReplaceAll(rows.String(), ",1,20", ",1.0,20")} {
-		file, _ := source.FromBytes("f", []byte("type,order_id,line_id,product_id,buyer_id,units,ts\n"+text))
+		file, _ := fileOf("type,order_id,line_id,product_id,buyer_id,units,ts\n" + text)
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				if _, err := Read(file, Options{}, sinks); err != nil {

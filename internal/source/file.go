@@ -67,16 +67,6 @@ func Open(path string, stdin io.Reader, encoding string) (*File, error) {
 	return f, nil
 }
 
-// FromBytes opens content that is already in memory.
-func FromBytes(name string, content []byte) (*File, error) {
-	f := &File{Name: name, data: bytes.NewReader(content), size: int64(len(content))}
-	if err := f.identify(""); err != nil {
-		f.Close()
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return f, nil
-}
-
 func (f *File) open(path string, stdin io.Reader) error {
 	if path == Stdin {
 		return f.spool(stdin)

@@ -72,14 +72,6 @@ func (n *Notes) Merge(other *Notes) {
 	}
 }
 
-// Count returns the number of remarks on a topic.
-func (n *Notes) Count(topic Topic) int64 {
-	if note := n.byTopic[topic]; note != nil {
-		return note.Count
-	}
-	return 0
-}
-
 // List returns the notes in the order of their first lines.
 func (n *Notes) List() []*Note {
 	return slices.SortedFunc(maps.Values(n.byTopic), func(a, b *Note) int {

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -27,7 +28,7 @@ var testSchema = NewSchema([]Field{
 }, []int{0})
 
 func openBytes(content []byte, options Options) (*Table, error) {
-	file, err := source.FromBytes("file", content)
+	file, err := source.Open(source.Stdin, bytes.NewReader(content), "")
 	if err != nil {
 		return nil, err
 	}

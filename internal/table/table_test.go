@@ -92,7 +92,7 @@ func TestLoneQuotesAreText(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	_, notes, err := readAll([]byte("id,name,count\nA,\"Best mug,1\nB,plate 7\",2\n"), Options{})
-	if err != nil || notes.Count(Swallowed) != 1 {
+	if err != nil || len(notes.List()) != 1 || notes.List()[0].Topic != Swallowed {
 		t.Errorf("a quote that swallows a row gives %v, and no warning", err)
 	}
 }

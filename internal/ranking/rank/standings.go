@@ -60,9 +60,6 @@ func (s *Standings) each(visit func(intern.Ref, *Entry)) {
 func (s *Standings) entry(ref intern.Ref) *Entry { return &s.parts[ref.Part()].entries[ref.Number()] }
 func (s *Standings) id(ref intern.Ref) string    { return s.parts[ref.Part()].ids.At(ref.Number()) }
 
-// Len returns the number of ranked products.
-func (s *Standings) Len() int { return len(s.ranked) }
-
 // Find returns a product's entry, ranked or not, or nil if it has no net line in the view.
 func (s *Standings) Find(id string) *Entry {
 	hash := intern.HashOf(id)

@@ -1,0 +1,133 @@
+package catalogfile
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/table"
+)
+
+// productReader turns one goroutine's rows into products.
+type productReader struct {
+	*table.Columns
+	writer *catalog.Writer
+	values *table.Values
+	wanted *intern.Filter
+	// prefersIDs is set where categories are declared, so that ids have names.
+	prefersIDs bool
+}
+
+func (r *productReader) read(rows *table.Rows) error {
+	idColumn, nameColumn, parentColumn := r.First(idField), r.First(nameField), r.First(parentField)
+	categoryColumn := max(r.First(categoryIDField), r.First(categoryField))
+	hasMarks := r.Has(hiddenField) || r.Has(inStockField) || r.Has(releasedField)
+	for rows.Next() {
+		r.prefetch(rows, idColumn, categoryColumn)
+		id := cell.ID(rows.Cell(idColumn))
+		if r.wanted != nil && id != "" && !r.wanted.MayHave(intern.HashOf(id)) {
+			continue
+		}
+		row := catalog.Row{ID: id, Name: cell.Text(rows.Cell(nameColumn)), Line: rows.Line(), NameRank: -int64(rows.Line())}
+		if row.ID == "" {
+			row.ID = row.Name
+		} else if cell.IsRounded(row.ID) {
+			rows.Note(table.RoundedID, "")
+		}
+		if parent := rows.Cell(parentColumn); !cell.IsNull(parent) {
+			row.ParentID = cell.ID(parent)
+		}
+		r.fillCategory(rows, &row)
+		var fault *table.RowError
+		if hasMarks {
+			fault = r.fillMarks(rows, &row)
+		}
+		if fault == nil {
+			fault = r.add(rows, &row)
+		}
+		if fault == nil {
+			continue
+		}
+		if label, _ := rows.Label(); table.IsTotalsLabel(label) {
+			rows.Skip(table.Totals, "")
+		} else {
+			rows.Refuse(fault)
+		}
+	}
+	return rows.Err()
+}
+
+// prefetch overlaps the cache misses of later rows with the work on this one.
+func (r *productReader) prefetch(rows *table.Rows, idColumn, categoryColumn int) {
+	const ahead = 8
+	if r.wanted != nil {
+		r.wanted.Prefetch(intern.HashOf(rows.Peek(ahead, idColumn)))
+	}
+	r.writer.Prefetch(rows.Peek(ahead, categoryColumn))
+}
+
+func (r *productReader) add(rows *table.Rows, row *catalog.Row) *table.RowError {
+	err := r.writer.Add(row)
+	if err == nil {
+		return nil
+	}
+	var invalid *order.FieldError
+	if !errors.As(err, &invalid) {
+		return &table.RowError{Problem: err.Error(), Fatal: true}
+	}
+	field := slices.IndexFunc(Schema.Fields, func(f table.Field) bool { return f.Name == invalid.Field })
+	return table.CellError(r.Label(field), rows.Cell(r.First(field)), errors.New(invalid.Problem))
+}
+
+func (r *productReader) fillCategory(rows *table.Rows, row *catalog.Row) {
+	id, path := rows.Cell(r.First(categoryIDField)), r.Path(rows, categoryField)
+	switch sub := rows.Cell(r.First(subcategoryField)); {
+	case (r.prefersIDs || cell.IsNull(path)) && !cell.IsNull(id):
+		row.Category, row.CategoryIsID = id, true
+	case cell.IsNull(path):
+	case sub != "":
+		row.Category = cell.Text(catalog.Under(path, sub))
+	default:
+		row.Category, row.OnePath = cell.Text(path), len(r.Of[categoryField]) > 1
+	}
+}
+
+func (r *productReader) fillMarks(rows *table.Rows, row *catalog.Row) *table.RowError {
+	for _, field := range [...]int{hiddenField, inStockField, releasedField} {
+		text := rows.Cell(r.First(field))
+		if cell.IsNull(text) {
+			continue
+		}
+		var err error
+		switch field {
+		case hiddenField:
+			row.Hidden, err = cell.Bool(text)
+		case inStockField:
+			row.InStock, err = isInStock(text)
+			row.OutOfStock = !row.InStock
+		case releasedField:
+			var ms int64
+			ms, err = r.values.Time(text, "")
+			row.Released, row.HasRelease = order.Time(ms), true
+		}
+		if err != nil {
+			return table.CellError(r.Label(field), text, err)
+		}
+	}
+	return nil
+}
+
+// isInStock takes a yes or no, or the number in stock.
+func isInStock(text string) (bool, error) {
+	if count, label, err := cell.Number(text, order.UnitsPlaces, '.'); err == nil && label == "" {
+		return count > 0, nil
+	}
+	if strings.Contains(strings.ToLower(text), "order") { // on backorder, preorder
+		return false, nil
+	}
+	return cell.Bool(text)
+}
