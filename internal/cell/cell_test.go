@@ -195,7 +195,8 @@ func TestText(t *testing.T) {
 func BenchmarkTime(b *testing.B) {
 	const text = "2026-10-13T12:05:00Z"
 	b.Run("brisk", func(b *testing.B) {
-		for times := (Times{Zone: time.UTC}); b.Loop(); {
+		times := Times{Zone: time.UTC}
+		for b.Loop() {
 			_, _ = times.Parse(text)
 		}
 	})

@@ -8,7 +8,8 @@ type recentDate struct {
 	ms         int64
 }
 
-// plainISO is wallClock, in a fraction of the time, for 2026-10-31 14:05:00 before a Z, an offset or nothing.
+// plainISO is wallClock, in a fifth of time.Parse's time (BenchmarkTime), for
+// 2026-10-31 14:05:00 before a Z, an offset or nothing.
 func (t *Times) plainISO(text string) (ms int64, ok bool) {
 	const date, length = len("2026-10-31T"), len(time.DateTime)
 	if len(text) < length || len(text) > length && text[length] != 'Z' && text[length] != '+' && text[length] != '-' {

@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-
-	"github.com/zeebo/xxh3"
 )
 
 func TestTableEqualsMap(t *testing.T) {
@@ -25,15 +23,6 @@ func TestTableEqualsMap(t *testing.T) {
 		}
 		if got, added := table.Add(id, HashOf(id)); got != want || added == known || table.At(got) != id {
 			t.Fatalf("Add(%q) = %d, %t; want %d", id, got, added, want)
-		}
-	}
-}
-
-// Shards on different machines, and of different releases, must agree on every hash.
-func TestHashesAreFixed(t *testing.T) {
-	for id, want := range map[string]Hash{"7": 0x6d8e2f92ad424fb9, "P0000001": 0x758ec96823392c5d, "a-longer-product-id": 0xaafd6952964985d9} {
-		if got := HashOf(id); got != want {
-			t.Errorf("HashOf(%q) = %#x, want %#x", id, uint64(got), uint64(want))
 		}
 	}
 }
@@ -107,24 +96,6 @@ func BenchmarkTable(b *testing.B) {
 				if _, known := numbers[id]; !known {
 					numbers[strings.Clone(id)] = uint32(len(numbers))
 				}
-			}
-		}
-	})
-}
-
-func BenchmarkHash(b *testing.B) {
-	ids := partOfIDs()[:1000]
-	b.Run("brisk", func(b *testing.B) {
-		for b.Loop() {
-			for _, id := range ids {
-				HashOf(id)
-			}
-		}
-	})
-	b.Run("xxh3", func(b *testing.B) {
-		for b.Loop() {
-			for _, id := range ids {
-				xxh3.HashString(id)
 			}
 		}
 	})

@@ -176,7 +176,8 @@ func BenchmarkSplit(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			scan = way
-			for split := (splitter{separator: ','}); b.Loop(); {
+			split := splitter{separator: ','}
+			for b.Loop() {
 				for split.reset(text, 1); split.next(); {
 					_ = split.cell(3)
 				}
