@@ -22,6 +22,9 @@ func Number(text string, places int, mark Mark) (value int64, label string, err 
 	if value, ok := plainNumber(text, places, mark); ok {
 		return value, "", nil
 	}
+	if IsFailedFormula(text) {
+		return 0, "", errors.New("is a formula without a result")
+	}
 	digits, label, negative := undress(text)
 	if digits, err = withoutGroups(digits, mark); err != nil {
 		return 0, "", err

@@ -186,6 +186,10 @@ func (j *rankJob) settleRules(flags *pflag.FlagSet) (err error) {
 			return fmt.Errorf("--rate: %w", err)
 		}
 	}
+	// A --window past the config's fallback leaves nothing to fall back to.
+	if !flags.Changed("fallback-window") && !flags.Changed("fallback-below") && j.rules.Window.LongerThan(j.rules.Fallback.Window) {
+		j.rules.Fallback.BelowUnits = 0
+	}
 	if flags.Changed("region-fallback") && j.region == "" {
 		return errors.New("--region-fallback needs --region")
 	}

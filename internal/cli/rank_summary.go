@@ -77,8 +77,8 @@ func (j *rankJob) tellOfEvents(shard *count.Shard, request *rank.Request, handov
 		j.tellOfRegions(shard.Regions())
 	}
 	j.unsold = slices.DeleteFunc(slices.Sorted(maps.Keys(request.Exclude)), shard.Has)
-	// A table shows its own rules.
-	if j.format != "table" {
+	// A table on the terminal is about to show them itself.
+	if j.format != "table" || terminalOf(j.stdout).Width == 0 {
 		j.log.info("Rules: %s", strings.Join(report.Rules(request), " · "))
 	}
 }

@@ -77,8 +77,8 @@ func Default() Board {
 func (b *Board) Validate() error {
 	windows := []Window{b.Window}
 	if b.Fallback.BelowUnits > 0 {
-		if !b.Fallback.Window.LongerThan(b.Window) {
-			return fmt.Errorf("the fallback window (%s) must be longer than the window (%s)", b.Fallback.Window, b.Window)
+		if b.Window.LongerThan(b.Fallback.Window) {
+			return fmt.Errorf("the fallback window (%s) is shorter than the window (%s); lengthen it, or shorten the window", b.Fallback.Window, b.Window)
 		}
 		windows = append(windows, b.Fallback.Window)
 	}

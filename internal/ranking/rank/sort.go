@@ -9,6 +9,7 @@ import (
 
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/ranking/count"
 )
 
 // The sort compares a product as a row of 64-bit words: score (two words) and
@@ -52,25 +53,52 @@ func (s *Standings) compare(a, b intern.Ref) int {
 	return strings.Compare(s.id(a), s.id(b))
 }
 
-// sort puts keys in the order of compare.
-func (s *Standings) sort(keys []sortKey) {
-	spare := make([]sortKey, len(keys))
-	type job struct{ start, end, word int }
-	var jobs []job
-	s.sortByWord(keys, spare, scoreHighWord, func(start, end, word int) { jobs = append(jobs, job{start, end, word}) })
-	slices.SortFunc(jobs, func(a, b job) int { return cmp.Compare(b.end-b.start, a.end-a.start) })
-	parallel.Each(len(jobs), func(_ *struct{}, i int) {
-		s.sortTies(keys[jobs[i].start:jobs[i].end], spare[jobs[i].start:jobs[i].end], jobs[i].word)
+// A band is a range of scores, a quarter of a doubling wide. Scores spread over
+// bands far more evenly than over their own top bits.
+const bands = 4 * 128
+
+// bandOf numbers bands from the highest. The score must not be negative.
+func bandOf(score count.Score) int {
+	top, below := score.Lo, 0
+	if score.Hi > 0 {
+		top, below = uint64(score.Hi), 64
+	}
+	length := bits.Len64(top)
+	return bands - 1 - ((below+length)<<2 | int(top<<(65-length)>>62))
+}
+
+// sorted returns the ranked products in the order of compare.
+func (s *Standings) sorted() []sortKey {
+	var ends [bands]int
+	s.eachRanked(func(_ intern.Ref, entry *Entry) { ends[bandOf(entry.Score)]++ })
+	total := 0
+	for band, size := range ends {
+		ends[band], total = total, total+size
+	}
+	keys, spare, starts := make([]sortKey, total), make([]sortKey, total), ends
+	s.eachRanked(func(ref intern.Ref, entry *Entry) {
+		next := &ends[bandOf(entry.Score)]
+		keys[*next].ref = ref
+		*next++
+	})
+	// The lowest bands are the largest, so they start first.
+	parallel.Each(bands, func(_ *struct{}, i int) {
+		band := bands - 1 - i
+		s.sort(keys[starts[band]:ends[band]], spare[starts[band]:ends[band]], scoreHighWord)
+	})
+	return keys
+}
+
+func (s *Standings) eachRanked(visit func(intern.Ref, *Entry)) {
+	s.each(func(ref intern.Ref, entry *Entry) {
+		if entry.Reason == Ranked {
+			visit(ref, entry)
+		}
 	})
 }
 
-func (s *Standings) sortTies(keys, spare []sortKey, word int) {
-	s.sortByWord(keys, spare, word, func(start, end, word int) { s.sortTies(keys[start:end], spare[start:end], word) })
-}
-
-// sortByWord sorts keys by the first word, from the given one, in which they
-// differ. It passes each run of ties on with the word to try next.
-func (s *Standings) sortByWord(keys, spare []sortKey, word int, ties func(start, end, word int)) {
+// sort sorts keys by the first word, from the given one, in which they differ, and each run of ties by the next.
+func (s *Standings) sort(keys, spare []sortKey, word int) {
 	const few = 12
 	var varying uint64
 	for ; varying == 0; word++ {
@@ -90,7 +118,7 @@ func (s *Standings) sortByWord(keys, spare []sortKey, word int, ties func(start,
 			end++
 		}
 		if end-start > 1 {
-			ties(start, end, word)
+			s.sort(keys[start:end], spare[start:end], word)
 		}
 	}
 }

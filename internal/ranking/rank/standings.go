@@ -25,17 +25,7 @@ type rankedProduct struct {
 
 func (r *Request) standings(view count.View, handovers []*count.Handover) *Standings {
 	s := &Standings{View: view, parts: r.unite(view, handovers)}
-	total := 0
-	for i := range s.parts {
-		total += len(s.parts[i].entries)
-	}
-	keys := make([]sortKey, 0, total)
-	s.each(func(ref intern.Ref, entry *Entry) {
-		if entry.Reason == Ranked {
-			keys = append(keys, sortKey{ref: ref})
-		}
-	})
-	s.sort(keys)
+	keys := s.sorted()
 
 	const batch = 1 << 16
 	s.ranked = make([]rankedProduct, len(keys))
