@@ -1,6 +1,7 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 DUCKDB_VERSION := 2.0.1
-FUZZ_TIME ?= 20s
+# A count, since a time limit can end a clean run with "context deadline exceeded".
+FUZZ_TIME ?= 300000x
 
 GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # Set DUCKDB to use a command line that is already installed.
@@ -31,7 +32,7 @@ bench: build $(DUCKDB)
 	go run ./bench/rank -brisk bin/brisk -duckdb $(DUCKDB) $(BENCH_FLAGS)
 
 bench-parts:
-	go test -p 1 -run '^$$' -bench . ./internal/... | grep '^Benchmark'
+	go test -p 1 -run '^$$' -bench . -count 5 ./internal/... | grep '^Benchmark'
 
 clean:
 	rm -rf bin .cache

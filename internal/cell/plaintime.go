@@ -8,7 +8,7 @@ type recentDate struct {
 	ms         int64
 }
 
-// plainISO is wallClock, in a fifth of time.Parse's time (BenchmarkTime), for
+// plainISO is wallClock, several times as fast as time.Parse (BenchmarkTime), for
 // 2026-10-31 14:05:00 before a Z, an offset or nothing.
 func (t *Times) plainISO(text string) (ms int64, ok bool) {
 	const date, length = len("2026-10-31T"), len(time.DateTime)
