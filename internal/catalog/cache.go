@@ -29,12 +29,12 @@ func categoryKey(text string, isID bool) intern.Hash {
 
 func (c *categoryCache) prefetch(hash intern.Hash) {
 	if len(c.slots) > 0 {
-		prefetch.At(&c.slots[int(uint32(hash)>>1)&(len(c.slots)-1)])
+		prefetch.At(&c.slots[int(hash)&(len(c.slots)-1)])
 	}
 }
 
 func (c *categoryCache) slotFor(key intern.Hash) *cachedCategory {
-	for at := int(uint32(key) >> 1); ; at++ {
+	for at := int(key); ; at++ {
 		if slot := &c.slots[at&(len(c.slots)-1)]; slot.key == key || slot.key == 0 {
 			return slot
 		}

@@ -105,7 +105,7 @@ func readTaxonomy(file *source.File) (declared []catalog.Declared, report *table
 	isTitled, hasIDs := false, false
 	var paths [][]string
 	for line := 1; lines.Scan(); line++ {
-		text := cell.Text(cell.Trim(table.Repaired(lines.Text())))
+		text := cell.Text(cell.Trim(cell.Repaired(lines.Text())))
 		if text == "" || text[0] == '#' {
 			isTitled = isTitled || taxonomyTitle.MatchString(text)
 			continue

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/charmap"
+
+	"github.com/brisk/brisk/internal/cell"
 )
 
 // Value is the text of one JSON value.
@@ -38,10 +38,7 @@ func (v Value) Text() string {
 	case !v.IsString():
 		return string(v)
 	}
-	text := string(v)
-	if !utf8.ValidString(text) {
-		text, _ = charmap.Windows1252.NewDecoder().String(text) // every byte decodes
-	}
+	text := cell.Repaired(string(v))
 	if strings.IndexByte(text, '\\') < 0 {
 		return text[1 : len(text)-1]
 	}

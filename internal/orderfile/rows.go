@@ -75,8 +75,8 @@ func (r *rowReader) next(row *parsedRow) bool {
 			return true
 		}
 		r.fillRecord()
-		// Without an order or a product id, nothing else tells a sum from a product called "Total".
-		if r.needsOrders && table.IsTotalsLabel(cmp.Or(r.record[productField], r.record[nameField])) && r.rows.Cell(r.layout.columns.First(timeField)) != "" {
+		// Without an order id, nothing else tells a sum from a product called "Total".
+		if r.needsOrders && table.IsTotalsLabel(cmp.Or(r.record[productField], r.record[nameField])) && r.timeCell() != "" {
 			r.rows.Skip(DoubtfulTotals, "")
 			continue
 		}
@@ -118,11 +118,15 @@ func (r *rowReader) fillRecord() {
 	}
 }
 
+// timeCell returns the row's own time, which is empty where all rows are given one.
+func (r *rowReader) timeCell() string { return r.rows.Cell(r.layout.columns.First(timeField)) }
+
 // totals reports whether a row is a sum of the others. A sum has no time, which
 // usually makes it faulty; where all rows are given one, its label must be plain.
 func (r *rowReader) totals(isFaulty bool) (topic table.Topic, isTotals bool) {
 	label, isLabelled := r.rows.Label()
-	switch when := r.rows.Cell(r.layout.columns.First(timeField)); {
+	when := r.timeCell()
+	switch {
 	case !isFaulty:
 		return table.Totals, table.IsTotalsLabel(label)
 	case when != "" && when != label:
@@ -130,7 +134,7 @@ func (r *rowReader) totals(isFaulty bool) (topic table.Topic, isTotals bool) {
 	case isLabelled:
 		return table.Totals, label != r.record[nameField] || table.IsTotalsLabel(label)
 	}
-	return DoubtfulTotals, r.record[orderField]+r.record[productField]+r.record[nameField]+r.rows.Cell(r.layout.columns.First(timeField)) == ""
+	return DoubtfulTotals, r.record[orderField]+r.record[productField]+r.record[nameField]+when == ""
 }
 
 func (r *rowReader) parseOrder(row *parsedRow) *table.RowError {

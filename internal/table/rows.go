@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/source"
 )
@@ -98,19 +96,10 @@ func (r *Rows) repair() {
 	cells := r.split.cells()
 	r.split.startRow()
 	for _, text := range cells {
-		r.split.addCell(Repaired(text))
+		r.split.addCell(cell.Repaired(text))
 	}
 	r.split.endRow()
 	r.Note(Windows1252, "")
-}
-
-// Repaired reads text as Windows-1252 unless it is UTF-8.
-func Repaired(text string) string {
-	if utf8.ValidString(text) {
-		return text
-	}
-	decoded, _ := charmap.Windows1252.NewDecoder().String(text) // every byte decodes
-	return decoded
 }
 
 // Err returns the error that stopped Next.
