@@ -27,15 +27,17 @@ linters:
       rules:
         pure:
           files:
-            - "**/internal/{catalog,decimal,intern,order,parallel,prefetch}/*.go"
-            - "**/internal/ranking/{board,count,rank}/*.go"
+            - "**/internal/{catalog,decimal,intern,order,parallel,prefetch,stored}/*.go"
+            - "**/internal/ranking/{board,count,rank,run}/*.go"
             - "!$test"
           list-mode: strict
           allow:
             - cmp$
             - encoding/binary$
+            - encoding/json$
             - errors$
             - fmt$
+            - io$
             - maps$
             - math$
             - math/big$
@@ -43,6 +45,7 @@ linters:
             - regexp$
             - runtime$
             - slices$
+            - sort$
             - strconv$
             - strings$
             - sync
@@ -58,6 +61,8 @@ linters:
             - github.com/brisk/brisk/internal/prefetch$
             - github.com/brisk/brisk/internal/ranking/board$
             - github.com/brisk/brisk/internal/ranking/count$
+            - github.com/brisk/brisk/internal/ranking/rank$
+            - github.com/brisk/brisk/internal/stored$
         inward:
           files:
             - "**/internal/**"
@@ -65,6 +70,17 @@ linters:
           deny:
             - pkg: github.com/brisk/brisk/internal/cli
               desc: imports point inward, and only main uses the command line
+        service:
+          files:
+            - "**/internal/ranking/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/brisk/brisk/internal/store/
+              desc: the service owns the stores' interfaces, and only the command line wires them
+            - pkg: net
+              desc: the service knows nothing of HTTP
+            - pkg: os
+              desc: the service keeps data only through its stores
     forbidigo:
       analyze-types: true
       forbid:
@@ -73,7 +89,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path: ^(bench|internal/cli)/|_test\.go$
+        path: ^(bench|internal/(api|cli|client))/|_test\.go$
 
 formatters:
   enable:

@@ -6,8 +6,11 @@ FUZZ_TIME ?= 300000x
 GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # Set DUCKDB to use a command line that is already installed.
 DUCKDB ?= .cache/duckdb-$(DUCKDB_VERSION)/duckdb_cli/duckdb
+VALKEY ?= $(or $(shell command -v valkey-server),redis-server)
 
-.PHONY: build test lint fuzz bench bench-parts clean
+# Benchmarks must not run side by side.
+.NOTPARALLEL:
+.PHONY: build test lint fuzz chaos bench bench-rank bench-serve bench-parts clean
 
 build:
 	go build -o bin/brisk ./cmd/brisk
@@ -28,8 +31,16 @@ fuzz:
 		done; \
 	done
 
-bench: build $(DUCKDB)
+chaos:
+	BRISK_TEST_KILLS=100 go test -count=1 -v -run TestKills ./internal/cli
+
+bench: bench-rank bench-serve
+
+bench-rank: build $(DUCKDB)
 	go run ./bench/rank -brisk bin/brisk -duckdb $(DUCKDB) $(BENCH_FLAGS)
+
+bench-serve: build
+	go run ./bench/serve -brisk bin/brisk -valkey $(VALKEY) $(BENCH_SERVE_FLAGS)
 
 bench-parts:
 	go test -p 1 -run '^$$' -bench . -count 5 ./internal/... | grep '^Benchmark'

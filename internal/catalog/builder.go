@@ -32,6 +32,7 @@ type Builder struct {
 	treeMutex  sync.Mutex
 	declared   bool
 	undeclared []string
+	labels     map[intern.Hash]label
 }
 
 // draft is what a part needs only until Build.
@@ -39,8 +40,8 @@ type draft struct {
 	mutex        sync.Mutex
 	waiting      []chunk
 	waitingBytes int
-	nameRanks    []int64
-	// further holds a product's number above each category that it has besides its first.
+	textRanks    [textFields][]int64
+	// further holds a product's number above each label that it has besides its first.
 	further   map[uint64]struct{}
 	links     []link
 	parentIDs intern.Strings
@@ -48,7 +49,9 @@ type draft struct {
 
 // NewBuilder starts a catalog on a tree, which grows by the paths that rows name.
 func NewBuilder(tree *Tree) *Builder {
-	return &Builder{catalog: &Catalog{Tree: tree}, declared: tree.Len() > 1}
+	b := &Builder{catalog: &Catalog{Tree: tree}, declared: tree.Len() > 1, labels: map[intern.Hash]label{}}
+	b.addLabel("", pathLabel, Root)
+	return b
 }
 
 // Expect tells the builder, before any row, about how many products will come, in at most how much text.
@@ -61,16 +64,6 @@ type share struct{ products, size int }
 
 // Undeclared returns the category ids that rows named and the declared tree lacked, sorted.
 func (b *Builder) Undeclared() []string { return slices.Sorted(slices.Values(b.undeclared)) }
-
-func (b *Builder) resolve(text string, isID bool) (Category, error) {
-	b.treeMutex.Lock()
-	defer b.treeMutex.Unlock()
-	category, made, err := b.catalog.Tree.resolve(text, isID)
-	if made && isID && b.declared {
-		b.undeclared = append(b.undeclared, b.catalog.Tree.ID(category))
-	}
-	return category, err
-}
 
 func (b *Builder) add(index uint8, rows chunk) error {
 	p, d := &b.catalog.parts[index], &b.drafts[index]
@@ -97,14 +90,14 @@ func (p *part) absorb(d *draft, expected share) {
 			rows = rows.next(&row)
 			number, added := p.ids.Add(row.id, intern.HashOf(row.id))
 			if added {
-				p.memberships = append(intern.Room(p.memberships, 1), Membership(row.category))
+				p.memberships = append(intern.Room(p.memberships, 1), Membership(row.label))
 			} else {
-				p.addCategory(d, number, row.category)
+				p.addLabel(d, number, row.label)
 			}
-			if row.name != "" {
-				p.addName(d, number, row.name, row.nameRank)
+			if row.texts[nameText] != "" {
+				p.addText(d, nameText, number, &row)
 			}
-			if row.mark != 0 || row.parentID != "" || row.released > 0 {
+			if row.mark != 0 || row.hasRare() {
 				p.addRare(d, number, &row)
 			}
 		}
@@ -121,45 +114,52 @@ func (p *part) reserve(d *draft, expected share) {
 	for _, rows := range d.waiting {
 		for ; len(rows) > 0 && seen < enough; seen++ {
 			rows = rows.next(&row)
-			idBytes, nameBytes = idBytes+len(row.id), nameBytes+len(row.name)
+			idBytes, nameBytes = idBytes+len(row.id), nameBytes+len(row.texts[nameText])
 		}
 	}
 	p.ids.Reserve(count, min(count*idBytes/max(seen, 1), expected.size))
 	p.memberships = intern.Room(p.memberships, count)
 	if nameBytes > 0 {
-		p.names = intern.Room(p.names, min(count*nameBytes/seen, expected.size))
-		p.nameSpans, d.nameRanks = intern.Room(p.nameSpans, count), intern.Room(d.nameRanks, count)
+		names := &p.texts[nameText]
+		names.text = intern.Room(names.text, min(count*nameBytes/seen, expected.size))
+		names.spans, d.textRanks[nameText] = intern.Room(names.spans, count), intern.Room(d.textRanks[nameText], count)
 	}
 }
 
 // lengthened pads a column with zeros. Columns never shrink, so spare capacity is still zero.
 func lengthened[T any](column []T, n int) []T { return intern.Room(column, n-len(column))[:n] }
 
-func (p *part) addCategory(d *draft, number uint32, category Category) {
+func (p *part) addLabel(d *draft, number uint32, l label) {
 	switch first := &p.memberships[number]; {
-	case *first == Membership(Root):
-		*first = Membership(category)
-	case *first != Membership(category) && category != Root:
+	case *first == Membership(noLabel):
+		*first = Membership(l)
+	case *first != Membership(l) && l != noLabel:
 		if d.further == nil {
 			d.further = map[uint64]struct{}{}
 		}
-		d.further[uint64(number)<<32|uint64(category)] = struct{}{}
+		d.further[uint64(number)<<32|uint64(l)] = struct{}{}
 	}
 }
 
-func (p *part) addName(d *draft, number uint32, name string, rank int64) {
-	p.nameSpans, d.nameRanks = lengthened(p.nameSpans, p.ids.Len()), lengthened(d.nameRanks, p.ids.Len())
-	old := p.nameSpans[number].of(p.names)
-	if old != "" && (rank < d.nameRanks[number] || rank == d.nameRanks[number] && name >= old) {
+func (p *part) addText(d *draft, field int, number uint32, row *stagedRow) {
+	column, text := &p.texts[field], row.texts[field]
+	column.spans, d.textRanks[field] = lengthened(column.spans, p.ids.Len()), lengthened(d.textRanks[field], p.ids.Len())
+	old, rank := column.spans[number].of(column.text), &d.textRanks[field][number]
+	if old != "" && (row.nameRank < *rank || row.nameRank == *rank && text >= old) {
 		return
 	}
-	if d.nameRanks[number] = rank; name != old {
-		p.nameSpans[number] = span(len(p.names))<<16 | span(len(name))
-		p.names = append(intern.Room(p.names, len(name)), name...)
+	if *rank = row.nameRank; text != old {
+		column.spans[number] = span(len(column.text))<<16 | span(len(text))
+		column.text = append(intern.Room(column.text, len(text)), text...)
 	}
 }
 
 func (p *part) addRare(d *draft, number uint32, row *stagedRow) {
+	for _, field := range [...]int{urlText, imageText} {
+		if row.texts[field] != "" {
+			p.addText(d, field, number, row)
+		}
+	}
 	if row.mark != 0 {
 		p.marks = lengthened(p.marks, p.ids.Len())
 		p.marks[number] |= row.mark
@@ -180,10 +180,10 @@ func (p *part) addRare(d *draft, number uint32, row *stagedRow) {
 func (b *Builder) Build() (*Catalog, error) {
 	parallel.Each(intern.Parts, func(_ *struct{}, i int) {
 		b.catalog.parts[i].absorb(&b.drafts[i], b.expected)
-		b.drafts[i].nameRanks = nil
+		clear(b.drafts[i].textRanks[:])
 	})
 	for i := range b.drafts {
-		b.catalog.groupCategories(&b.catalog.parts[i], slices.Sorted(maps.Keys(b.drafts[i].further)))
+		b.catalog.groupLabels(&b.catalog.parts[i], slices.Sorted(maps.Keys(b.drafts[i].further)))
 	}
 	if err := b.linkFamilies(); err != nil {
 		return nil, err
@@ -191,15 +191,15 @@ func (b *Builder) Build() (*Catalog, error) {
 	return b.catalog, nil
 }
 
-func (c *Catalog) groupCategories(p *part, further []uint64) {
+func (c *Catalog) groupLabels(p *part, further []uint64) {
 	for _, pair := range further {
 		membership := &p.memberships[pair>>32]
 		if *membership&several == 0 {
-			first := Category(*membership)
+			first := label(*membership)
 			*membership = several | Membership(len(c.groups))
 			c.groups = append(c.groups, 1, first)
 		}
 		c.groups[*membership&^several]++
-		c.groups = append(c.groups, Category(pair))
+		c.groups = append(c.groups, label(pair))
 	}
 }

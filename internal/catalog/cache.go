@@ -6,25 +6,21 @@ import (
 )
 
 // categoryCache spares a Writer the builder's lock. Unlike a map, it can be
-// prefetched. It knows a path or an id by 62 bits of its hash: among a million
-// of them, two collide in one catalog of 9 million.
+// prefetched. It knows a path or an id by 61 bits of its hash: among a million
+// of them, two collide in one catalog of 4 million.
 type categoryCache struct {
 	slots []cachedCategory
 	count int
 }
 
 type cachedCategory struct {
-	key      intern.Hash
-	category Category
+	key   intern.Hash
+	label label
 }
 
-// categoryKey is never 0. Its low bits, which pick the slot, are the same for a path and an id.
-func categoryKey(text string, isID bool) intern.Hash {
-	key := intern.HashOf(text)&^(1<<62) | 1<<63
-	if isID {
-		key |= 1 << 62
-	}
-	return key
+// categoryKey is never 0. Its low bits, which pick the slot, are the same for every kind.
+func categoryKey(text string, kind labelKind) intern.Hash {
+	return intern.HashOf(text)&(1<<61-1) | intern.Hash(kind)<<61 | 1<<63
 }
 
 func (c *categoryCache) prefetch(hash intern.Hash) {
@@ -41,15 +37,15 @@ func (c *categoryCache) slotFor(key intern.Hash) *cachedCategory {
 	}
 }
 
-func (c *categoryCache) get(key intern.Hash) (Category, bool) {
+func (c *categoryCache) get(key intern.Hash) (label, bool) {
 	if len(c.slots) == 0 {
 		return 0, false
 	}
 	slot := c.slotFor(key)
-	return slot.category, slot.key != 0
+	return slot.label, slot.key != 0
 }
 
-func (c *categoryCache) put(key intern.Hash, category Category) {
+func (c *categoryCache) put(key intern.Hash, l label) {
 	if 2*c.count >= len(c.slots) {
 		old := c.slots
 		if c.count > MaxCategories { // the same categories in ever new spellings
@@ -62,6 +58,6 @@ func (c *categoryCache) put(key intern.Hash, category Category) {
 			}
 		}
 	}
-	*c.slotFor(key) = cachedCategory{key, category}
+	*c.slotFor(key) = cachedCategory{key, l}
 	c.count++
 }

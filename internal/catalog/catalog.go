@@ -10,6 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/prefetch"
+	"github.com/brisk/brisk/internal/stored"
 )
 
 // Product is a product's number in its Catalog.
@@ -23,8 +24,14 @@ const Unlisted = intern.NoRef
 type Catalog struct {
 	Tree  *Tree
 	parts [intern.Parts]part
-	// groups holds the categories of products that have several: a count, then that many.
-	groups []Category
+	// labels are the categories as rows have named them, and placements are what each means in Tree.
+	labels     intern.Strings
+	labelKinds []labelKind
+	placements []Category
+	// groups holds the labels of products that have several: a count, then that many.
+	groups []label
+	// file, if not nil, holds the columns.
+	file *stored.File
 }
 
 // part holds the products whose hash falls to it, a column for each field. A
@@ -33,17 +40,28 @@ type part struct {
 	ids         intern.Table
 	memberships []Membership
 	marks       []mark
-	// nameSpans say where in names each product's is.
-	nameSpans []span
-	names     []byte
-	// families hold each product's topmost ancestor.
-	families []Product
+	texts       [textFields]texts
+	// families hold each product's topmost ancestor, and parents its nearest, where any differs.
+	families, parents []Product
 	// releases hold the time plus one.
 	releases []order.Time
 }
 
-// Membership names the categories that a product is directly in: one
-// Category, or with the top bit set a place in Catalog.groups.
+const (
+	nameText = iota
+	urlText
+	imageText
+	textFields
+)
+
+// texts is a column of text.
+type texts struct {
+	spans []span
+	text  []byte
+}
+
+// Membership names the categories that a product is directly in: one label, or
+// with the top bit set a place in Catalog.groups.
 type Membership uint32
 
 const several Membership = 1 << 31
@@ -92,10 +110,17 @@ func cell[T any](column []T, p Product) (value T) {
 	return value
 }
 
+func (c *Catalog) text(field int, p Product) string {
+	column := &c.parts[p.Part()].texts[field]
+	return cell(column.spans, p).of(column.text)
+}
+
 // Name returns a product's name, which may be empty.
-func (c *Catalog) Name(p Product) string {
-	part := &c.parts[p.Part()]
-	return cell(part.nameSpans, p).of(part.names)
+func (c *Catalog) Name(p Product) string { return c.text(nameText, p) }
+
+// Links returns the addresses of a product's page and its image, which may be empty.
+func (c *Catalog) Links(p Product) (url, image string) {
+	return c.text(urlText, p), c.text(imageText, p)
 }
 
 // Prefetch starts loading what Find, Family and Membership need of a part, if that pays for so many look-ups.
@@ -109,14 +134,10 @@ func (c *Catalog) Prefetch(part uint8, lookups int) {
 
 // Named returns the ids of the products with the given name, in any letter case, sorted.
 func (c *Catalog) Named(name string) []string {
-	return c.idsWhere(func(p Product) bool { return strings.EqualFold(c.Name(p), name) })
-}
-
-func (c *Catalog) idsWhere(matches func(Product) bool) []string {
 	var ids []string
 	for i := range c.parts {
 		for number := range uint32(c.parts[i].ids.Len()) {
-			if p := intern.RefOf(uint8(i), number); matches(p) {
+			if p := intern.RefOf(uint8(i), number); strings.EqualFold(c.Name(p), name) {
 				ids = append(ids, c.ID(p))
 			}
 		}
@@ -134,8 +155,16 @@ func (c *Catalog) Family(p Product) Product {
 }
 
 // Variants returns the ids of the products below a family's head, sorted.
-func (c *Catalog) Variants(head Product) []string {
-	return c.idsWhere(func(p Product) bool { return p != head && c.Family(p) == head })
+func (c *Catalog) Variants(head Product) (ids []string) {
+	for i := range c.parts {
+		for number, family := range c.parts[i].families {
+			if p := intern.RefOf(uint8(i), uint32(number)); family == head && p != head {
+				ids = append(ids, c.ID(p))
+			}
+		}
+	}
+	slices.Sort(ids)
+	return ids
 }
 
 // IsHidden reports whether any of a product's rows hides it.
@@ -155,11 +184,18 @@ func (c *Catalog) Released(p Product) (order.Time, bool) {
 // Membership returns the name of the set of categories that a product is directly in.
 func (c *Catalog) Membership(p Product) Membership { return cell(c.parts[p.Part()].memberships, p) }
 
-// Categories appends the categories of a membership, without their ancestors.
+// Categories appends the categories of a membership, without their ancestors. One may come twice.
 func (c *Catalog) Categories(dst []Category, m Membership) []Category {
 	if m&several == 0 {
-		return append(dst, Category(m))
+		return append(dst, c.placements[m])
 	}
+	for _, l := range c.group(m) {
+		dst = append(dst, c.placements[l])
+	}
+	return dst
+}
+
+func (c *Catalog) group(m Membership) []label {
 	group := c.groups[m&^several:]
-	return append(dst, group[1:1+group[0]]...)
+	return group[1 : 1+group[0]]
 }

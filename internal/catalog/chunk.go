@@ -12,26 +12,36 @@ type chunk []byte
 
 // stagedRow is a Row with one of its categories resolved.
 type stagedRow struct {
-	id, name, parentID string
-	category           Category
-	mark               mark
-	nameRank           int64
-	line               int
+	id, parentID string
+	texts        [textFields]string
+	label        label
+	mark         mark
+	nameRank     int64
+	line         int
 	// released is the time plus one.
 	released order.Time
 }
 
 const (
 	maxChunkBytes = 16 << 10
-	// A row starts with the id's length less one (1 byte), the marks (1), the name's length (2), the category (4) and the name's rank (8).
+	// A row starts with the id's length less one (1 byte), the marks (1), the name's length (2), the label (4) and the name's rank (8).
 	headBytes = 16
-	// With rareMark there follow the line (8), the release (8) and the parent id's length (2).
-	rareBytes      = 18
+	// With rareMark there follow the line (8), the release (8), and the parent's id and the links, each after its length (2).
+	rareBytes      = 22
 	rareMark  mark = 1 << 7
 )
 
+func (r *stagedRow) rareTexts() [3]*string {
+	return [...]*string{&r.parentID, &r.texts[urlText], &r.texts[imageText]}
+}
+
+func (r *stagedRow) rareTextBytes() int {
+	return len(r.parentID) + len(r.texts[urlText]) + len(r.texts[imageText])
+}
+func (r *stagedRow) hasRare() bool { return r.rareTextBytes() > 0 || r.released > 0 }
+
 func (r *stagedRow) maxBytes() int {
-	return headBytes + rareBytes + len(r.id) + len(r.name) + len(r.parentID)
+	return headBytes + rareBytes + len(r.id) + len(r.texts[nameText]) + r.rareTextBytes()
 }
 
 func (c chunk) fits(row *stagedRow) bool { return cap(c)-len(c) >= row.maxBytes() }
@@ -43,15 +53,17 @@ func (c chunk) successor(first *stagedRow) chunk {
 
 func (c *chunk) append(row *stagedRow) {
 	marks := row.mark
-	if row.parentID != "" || row.released > 0 {
+	if row.hasRare() {
 		marks |= rareMark
 	}
 	le := binary.LittleEndian
-	rows := le.AppendUint64(*c, uint64(len(row.id)-1)|uint64(marks)<<8|uint64(len(row.name))<<16|uint64(row.category)<<32)
-	rows = append(append(le.AppendUint64(rows, uint64(row.nameRank)), row.id...), row.name...)
+	rows := le.AppendUint64(*c, uint64(len(row.id)-1)|uint64(marks)<<8|uint64(len(row.texts[nameText]))<<16|uint64(row.label)<<32)
+	rows = append(append(le.AppendUint64(rows, uint64(row.nameRank)), row.id...), row.texts[nameText]...)
 	if marks&rareMark != 0 {
 		rows = le.AppendUint64(le.AppendUint64(rows, uint64(row.line)), uint64(row.released))
-		rows = append(le.AppendUint16(rows, uint16(len(row.parentID))), row.parentID...)
+		for _, text := range row.rareTexts() {
+			rows = append(le.AppendUint16(rows, uint16(len(*text))), *text...)
+		}
 	}
 	prefetch.Beyond(rows)
 	*c = (*c)[:len(rows)]
@@ -64,12 +76,15 @@ func (c chunk) next(row *stagedRow) chunk {
 	idEnd := headBytes + int(uint8(head)) + 1
 	nameEnd := idEnd + int(uint16(head>>16))
 	marks := mark(head >> 8)
-	row.id, row.name, row.parentID, row.released = view(c[headBytes:idEnd]), view(c[idEnd:nameEnd]), "", 0
-	row.category, row.mark, row.nameRank = Category(head>>32), marks&^rareMark, int64(le.Uint64(c[8:]))
+	row.id, row.texts, row.parentID, row.released = view(c[headBytes:idEnd]), [textFields]string{view(c[idEnd:nameEnd])}, "", 0
+	row.label, row.mark, row.nameRank = label(head>>32), marks&^rareMark, int64(le.Uint64(c[8:]))
 	if c = c[nameEnd:]; marks&rareMark == 0 {
 		return c
 	}
-	end := rareBytes + int(le.Uint16(c[16:]))
-	row.line, row.released, row.parentID = int(le.Uint64(c)), order.Time(le.Uint64(c[8:])), view(c[rareBytes:end])
-	return c[end:]
+	row.line, row.released, c = int(le.Uint64(c)), order.Time(le.Uint64(c[8:])), c[16:]
+	for _, text := range row.rareTexts() {
+		end := 2 + int(le.Uint16(c))
+		*text, c = view(c[2:end]), c[end:]
+	}
+	return c
 }

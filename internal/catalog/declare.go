@@ -42,6 +42,15 @@ func Declare(declared []Declared) (*Tree, error) {
 	return t, nil
 }
 
+// Declared returns the rows that Declare makes the tree of.
+func (t *Tree) Declared() []Declared {
+	declared := make([]Declared, 0, t.Len())
+	for c := Root + 1; int(c) < t.Len(); c++ {
+		declared = append(declared, Declared{ID: t.ID(c), ParentID: t.ID(t.Parent(c)), Name: t.Name(c)})
+	}
+	return declared
+}
+
 // declare adds a row's ancestors and then the row. below lists the rows that wait for it.
 func (t *Tree) declare(row *Declared, rows map[string]*Declared, below []string) (Category, error) {
 	if row.ID == RootID && row.ParentID != "" {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/brisk/brisk/internal/intern"
 )
@@ -57,7 +58,12 @@ func (b *Builder) linkFamilies() error {
 	if first != nil {
 		return first
 	}
-	b.eachLink(func(_ Product, family *Product, _ string, _ int) { *family, heads = heads[0], heads[1:] })
+	b.eachLink(func(child Product, family *Product, _ string, _ int) {
+		if p := &c.parts[child.Part()]; *family != heads[0] && p.parents == nil {
+			p.parents = slices.Clone(p.families)
+		}
+		*family, heads = heads[0], heads[1:]
+	})
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"unicode/utf8"
@@ -12,29 +13,41 @@ import (
 // MaxNameBytes is where a product's name is cut.
 const MaxNameBytes = 512
 
+// MaxLinkBytes is the limit of the address of a product's page or image.
+const MaxLinkBytes = 8 << 10
+
 // Row is what one row of a file says of a product.
 type Row struct {
 	ID, Name, ParentID string
+	URL, Image         string
 	// Category is a path, or with CategoryIsID an id. "|" separates several.
 	Category     string
 	CategoryIsID bool
-	// OnePath makes a "|" in Category part of a name.
-	OnePath                     bool
-	Hidden, InStock, OutOfStock bool
-	HasRelease                  bool
-	Released                    order.Time
+	// SparePath stands in for the ids in Category on a tree without declared categories.
+	SparePath string
+	// OnePath makes a "|" in a path part of a name.
+	OnePath bool
+	// Shown is set where the row says that the product is not hidden.
+	Hidden, Shown, InStock, OutOfStock bool
+	HasRelease                         bool
+	Released                           order.Time
 	// NameRank settles which of a product's names stands: the highest.
 	NameRank int64
 	Line     int
+}
+
+// Description returns what the row of a sale says of its product.
+func (r *Row) Description() *order.Description {
+	return &order.Description{ProductID: r.ID, Name: CutName(r.Name), Category: r.Category, OnePath: r.OnePath, Time: order.Time(r.NameRank)}
 }
 
 // Writer adds rows to a Builder from one goroutine.
 type Writer struct {
 	builder *Builder
 	// filling holds the chunk that each part's rows go to next.
-	filling    [intern.Parts]chunk
-	resolved   categoryCache
-	categories []Category
+	filling  [intern.Parts]chunk
+	resolved categoryCache
+	labels   []label
 }
 
 // NewWriter returns a Writer. What it is given counts after its Flush.
@@ -56,19 +69,32 @@ func (w *Writer) Add(row *Row) error {
 	if len(row.ParentID) > order.MaxIDBytes {
 		return order.TooLong("parent_id", row.ParentID)
 	}
-	if err := w.resolveCategories(row); err != nil {
-		return err
+	for field, link := range [...]string{row.URL, row.Image} {
+		if len(link) > MaxLinkBytes {
+			return &order.FieldError{Field: [...]string{"url", "image"}[field], Problem: "is longer than the limit of 8 KiB"}
+		}
 	}
+	w.labels = w.labels[:0]
+	if err := w.resolveRow(row); err != nil {
+		return &order.FieldError{Field: "category", Problem: "is refused: " + err.Error()}
+	}
+	return w.stage(row)
+}
 
+// stage adds a row once for each of w.labels.
+func (w *Writer) stage(row *Row) error {
 	index := intern.HashOf(row.ID).Part()
-	staged := stagedRow{id: row.ID, name: cutName(row.Name), nameRank: row.NameRank, line: row.Line, mark: markOf(row)}
+	staged := stagedRow{
+		id: row.ID, texts: [textFields]string{CutName(row.Name), row.URL, row.Image},
+		nameRank: row.NameRank, line: row.Line, mark: markOf(row),
+	}
 	if row.ParentID != row.ID {
 		staged.parentID = row.ParentID
 	}
 	if row.HasRelease {
 		staged.released = max(row.Released, 0) + 1
 	}
-	for _, staged.category = range w.categories {
+	for _, staged.label = range w.labels {
 		if full := w.filling[index]; !full.fits(&staged) {
 			w.filling[index] = full.successor(&staged)
 			if err := w.builder.add(index, full); err != nil {
@@ -94,7 +120,8 @@ func markOf(row *Row) (m mark) {
 	return m
 }
 
-func cutName(name string) string {
+// CutName returns as much of a name as a catalog keeps.
+func CutName(name string) string {
 	if len(name) <= MaxNameBytes {
 		return name
 	}
@@ -105,24 +132,33 @@ func cutName(name string) string {
 	return name[:end]
 }
 
-// resolveCategories fills w.categories with at least one category.
-func (w *Writer) resolveCategories(row *Row) error {
-	w.categories = w.categories[:0]
-	for rest, more := row.Category, true; more; {
+// resolveRow adds at least one label to w.labels.
+func (w *Writer) resolveRow(row *Row) error {
+	switch {
+	case row.SparePath != "":
+		return cmp.Or(w.resolveCell(row.Category, declaredIDLabel, false), w.resolveCell(row.SparePath, sparePathLabel, row.OnePath))
+	case row.CategoryIsID:
+		return w.resolveCell(row.Category, idLabel, false)
+	}
+	return w.resolveCell(row.Category, pathLabel, row.OnePath)
+}
+
+func (w *Writer) resolveCell(cell string, kind labelKind, isOne bool) error {
+	for rest, more := cell, true; more; {
 		text := rest
-		if more = false; !row.OnePath {
+		if more = false; !isOne {
 			text, rest, more = strings.Cut(rest, "|")
 		}
-		key := categoryKey(text, row.CategoryIsID)
-		category, known := w.resolved.get(key)
+		key := categoryKey(text, kind)
+		l, known := w.resolved.get(key)
 		if !known {
 			var err error
-			if category, err = w.builder.resolve(strings.TrimSpace(text), row.CategoryIsID); err != nil {
-				return &order.FieldError{Field: "category", Problem: "is refused: " + err.Error()}
+			if l, err = w.builder.resolve(strings.TrimSpace(text), kind); err != nil {
+				return err
 			}
-			w.resolved.put(key, category)
+			w.resolved.put(key, l)
 		}
-		w.categories = append(w.categories, category)
+		w.labels = append(w.labels, l)
 	}
 	return nil
 }

@@ -34,10 +34,7 @@ var CategorySchema = func() *table.Schema {
 
 // ReadCategories reads a table of categories, or Google's or Shopify's taxonomy text file.
 func ReadCategories(file *source.File, options table.Options) (*catalog.Tree, *table.Report, error) {
-	declared, report, err := readTaxonomy(file)
-	if report == nil && err == nil {
-		declared, report, err = readCategoryTable(file, options)
-	}
+	declared, report, err := ReadDeclared(file, options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -46,6 +43,15 @@ func ReadCategories(file *source.File, options table.Options) (*catalog.Tree, *t
 		return nil, nil, table.InFile(report.Name, err)
 	}
 	return tree, report, nil
+}
+
+// ReadDeclared is ReadCategories for rows that need not make a tree by themselves.
+func ReadDeclared(file *source.File, options table.Options) ([]catalog.Declared, *table.Report, error) {
+	declared, report, err := readTaxonomy(file)
+	if report == nil && err == nil {
+		return readCategoryTable(file, options)
+	}
+	return declared, report, err
 }
 
 var errManyCategories = fmt.Errorf("there are more than the limit of %d categories", catalog.MaxCategories)

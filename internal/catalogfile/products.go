@@ -4,6 +4,8 @@ package catalogfile
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/intern"
@@ -61,6 +63,8 @@ type Options struct {
 	// Stock and release dates are read only if needed, so that a fault in a
 	// column that does not matter cannot stop a ranking.
 	NeedsStock, NeedsReleases bool
+	// KeepsAll reads every column that there is, for a catalog that outlives the rules and the tree of today.
+	KeepsAll bool
 }
 
 // Undeclared is the remark on category ids that the categories file lacks.
@@ -74,6 +78,7 @@ type Products struct {
 	wanted   *intern.Filter
 	expected int
 	size     int64
+	keepsAll bool
 }
 
 // OpenProducts finds a catalog's columns, and reads no further.
@@ -82,14 +87,13 @@ func OpenProducts(file *source.File, options Options) (*Products, error) {
 	if err != nil {
 		return nil, err
 	}
-	unused := []int{urlField, imageField}
-	if !options.NeedsStock {
-		unused = append(unused, inStockField)
+	var unused []int
+	for field, isNeeded := range map[int]bool{urlField: false, imageField: false, inStockField: options.NeedsStock, releasedField: options.NeedsReleases} {
+		if !isNeeded && !options.KeepsAll {
+			unused = append(unused, field)
+		}
 	}
-	if !options.NeedsReleases {
-		unused = append(unused, releasedField)
-	}
-	columns, err := t.Bind(Schema, append(unused, nameField)...)
+	columns, err := t.Bind(Schema, append(slices.Clone(unused), nameField, urlField, imageField)...)
 	if err == nil && options.NeedsStock && !columns.Has(inStockField) {
 		err = columns.Explain("found no column for in_stock. Name it with %s in_stock=COLUMN", options.MapFlag)
 	} else if err == nil && options.NeedsReleases && !columns.Has(releasedField) {
@@ -112,9 +116,22 @@ func OpenProducts(file *source.File, options Options) (*Products, error) {
 	for _, field := range unused {
 		columns.Of[field] = nil
 	}
-	p := &Products{table: t, columns: columns}
+	p := &Products{table: t, columns: columns, keepsAll: options.KeepsAll}
 	p.expected, p.size = t.Estimate()
 	return p, nil
+}
+
+// MaxBytes is the most that a server takes of a catalog, as it is sent.
+const MaxBytes = 64 << 30
+
+// ReadWhole reads all that a catalog says, on a tree.
+func ReadWhole(file *source.File, options table.Options, tree *catalog.Tree) (*catalog.Catalog, *table.Report, error) {
+	products, err := OpenProducts(file, Options{Options: options, KeepsAll: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer products.Close()
+	return products.Read(tree)
 }
 
 // Close releases what OpenProducts made.
@@ -135,18 +152,18 @@ func (p *Products) Read(tree *catalog.Tree) (*catalog.Catalog, *table.Report, er
 	builder := catalog.NewBuilder(tree)
 	builder.Expect(p.expected, p.size)
 	readers := make([]*productReader, parallel.Workers())
+	writers := make([]*catalog.Writer, len(readers))
 	for i := range readers {
-		readers[i] = &productReader{
-			Columns: p.columns, writer: builder.NewWriter(), prefersIDs: tree.Len() > 1, wanted: p.wanted,
-			values: p.table.NewValues(p.columns.Of[releasedField], nil),
-		}
+		writers[i] = builder.NewWriter()
+		readers[i] = p.newReader(writers[i].Add, writers[i].Prefetch)
+		readers[i].prefersIDs = tree.Len() > 1
 	}
 	notes, err := p.table.Scan(len(readers), func(worker int, rows *table.Rows) error { return readers[worker].read(rows) })
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, reader := range readers {
-		err = errors.Join(err, reader.writer.Flush())
+	for _, writer := range writers {
+		err = errors.Join(err, writer.Flush())
 	}
 	var built *catalog.Catalog
 	if err == nil {
@@ -158,5 +175,35 @@ func (p *Products) Read(tree *catalog.Tree) (*catalog.Catalog, *table.Report, er
 	for _, id := range builder.Undeclared() {
 		notes.Add(Undeclared, 0, id)
 	}
-	return built, &table.Report{Name: p.table.Name, Form: p.table.Form, Columns: p.columns.String(), Notes: notes}, nil
+	return built, p.report(notes), nil
+}
+
+// MaxChanges is the most rows that ReadChanges takes.
+const MaxChanges = 1_000_000
+
+// ReadChanges returns the rows themselves, for Catalog.Patched.
+func (p *Products) ReadChanges() (changes []catalog.Row, _ *table.Report, _ error) {
+	reader := p.newReader(func(row *catalog.Row) error {
+		if len(changes) == MaxChanges {
+			return fmt.Errorf("there are more than the limit of %d changes; replace the whole catalog", MaxChanges)
+		}
+		for _, text := range []*string{&row.ID, &row.Name, &row.ParentID, &row.URL, &row.Image, &row.Category, &row.SparePath} {
+			*text = strings.Clone(*text)
+		}
+		changes = append(changes, *row)
+		return nil
+	}, func(string) {})
+	notes, err := p.table.Scan(1, func(_ int, rows *table.Rows) error { return reader.read(rows) })
+	return changes, p.report(notes), err
+}
+
+func (p *Products) newReader(keep func(*catalog.Row) error, expect func(category string)) *productReader {
+	return &productReader{
+		Columns: p.columns, keep: keep, expect: expect, wanted: p.wanted, keepsAll: p.keepsAll,
+		values: p.table.NewValues(p.columns.Of[releasedField], nil),
+	}
+}
+
+func (p *Products) report(notes *table.Notes) *table.Report {
+	return &table.Report{Name: p.table.Name, Form: p.table.Form, Columns: p.columns.String(), Notes: notes}
 }

@@ -15,24 +15,27 @@ import (
 // productReader turns one goroutine's rows into products.
 type productReader struct {
 	*table.Columns
-	writer *catalog.Writer
+	// keep takes a row, and expect is told of a category some rows ahead.
+	keep   func(*catalog.Row) error
+	expect func(category string)
 	values *table.Values
 	wanted *intern.Filter
 	// prefersIDs is set where categories are declared, so that ids have names.
-	prefersIDs bool
+	prefersIDs, keepsAll bool
 }
 
 func (r *productReader) read(rows *table.Rows) error {
 	idColumn, nameColumn, parentColumn := r.First(idField), r.First(nameField), r.First(parentField)
 	categoryColumn := max(r.First(categoryIDField), r.First(categoryField))
 	hasMarks := r.Has(hiddenField) || r.Has(inStockField) || r.Has(releasedField)
+	var row catalog.Row
 	for rows.Next() {
 		r.prefetch(rows, idColumn, categoryColumn)
 		id := cell.ID(rows.Cell(idColumn))
 		if r.wanted != nil && id != "" && !r.wanted.MayHave(intern.HashOf(id)) {
 			continue
 		}
-		row := catalog.Row{ID: id, Name: cell.Text(rows.Cell(nameColumn)), Line: rows.Line(), NameRank: -int64(rows.Line())}
+		row = catalog.Row{ID: id, Name: cell.Text(rows.Cell(nameColumn)), Line: rows.Line(), NameRank: -int64(rows.Line())}
 		if row.ID == "" {
 			row.ID = row.Name
 		} else if cell.IsRounded(row.ID) {
@@ -40,6 +43,9 @@ func (r *productReader) read(rows *table.Rows) error {
 		}
 		if parent := rows.Cell(parentColumn); !cell.IsNull(parent) {
 			row.ParentID = cell.ID(parent)
+		}
+		if r.keepsAll {
+			row.URL, row.Image = link(rows.Cell(r.First(urlField))), link(rows.Cell(r.First(imageField)))
 		}
 		r.fillCategory(rows, &row)
 		var fault *table.RowError
@@ -67,11 +73,11 @@ func (r *productReader) prefetch(rows *table.Rows, idColumn, categoryColumn int)
 	if r.wanted != nil {
 		r.wanted.Prefetch(intern.HashOf(rows.Peek(ahead, idColumn)))
 	}
-	r.writer.Prefetch(rows.Peek(ahead, categoryColumn))
+	r.expect(rows.Peek(ahead, categoryColumn))
 }
 
 func (r *productReader) add(rows *table.Rows, row *catalog.Row) *table.RowError {
-	err := r.writer.Add(row)
+	err := r.keep(row)
 	if err == nil {
 		return nil
 	}
@@ -86,14 +92,28 @@ func (r *productReader) add(rows *table.Rows, row *catalog.Row) *table.RowError 
 func (r *productReader) fillCategory(rows *table.Rows, row *catalog.Row) {
 	id, path := rows.Cell(r.First(categoryIDField)), r.Path(rows, categoryField)
 	switch sub := rows.Cell(r.First(subcategoryField)); {
-	case (r.prefersIDs || cell.IsNull(path)) && !cell.IsNull(id):
-		row.Category, row.CategoryIsID = id, true
 	case cell.IsNull(path):
+		path = ""
 	case sub != "":
-		row.Category = cell.Text(catalog.Under(path, sub))
+		path = catalog.Under(path, sub)
 	default:
-		row.Category, row.OnePath = cell.Text(path), len(r.Of[categoryField]) > 1
+		row.OnePath = len(r.Of[categoryField]) > 1
 	}
+	switch {
+	case cell.IsNull(id) || path != "" && !r.prefersIDs && !r.keepsAll:
+		row.Category = cell.Text(path)
+	case r.keepsAll:
+		row.Category, row.CategoryIsID, row.SparePath = id, true, cell.Text(path)
+	default:
+		row.Category, row.CategoryIsID = id, true
+	}
+}
+
+func link(text string) string {
+	if cell.IsNull(text) {
+		return ""
+	}
+	return text
 }
 
 func (r *productReader) fillMarks(rows *table.Rows, row *catalog.Row) *table.RowError {
@@ -106,6 +126,7 @@ func (r *productReader) fillMarks(rows *table.Rows, row *catalog.Row) *table.Row
 		switch field {
 		case hiddenField:
 			row.Hidden, err = cell.Bool(text)
+			row.Shown = !row.Hidden
 		case inStockField:
 			row.InStock, err = isInStock(text)
 			row.OutOfStock = !row.InStock

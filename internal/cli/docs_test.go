@@ -22,8 +22,10 @@ func doc(t *testing.T, path string) string {
 
 func TestEveryFlagIsDocumented(t *testing.T) {
 	reference := doc(t, "docs/commands.md")
-	for _, command := range newRoot().Commands() {
-		command.Flags().VisitAll(func(flag *pflag.Flag) {
+	for commands := newRoot().Commands(); len(commands) > 0; {
+		command := commands[0]
+		commands = append(commands[1:], command.Commands()...)
+		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 			if !strings.Contains(reference, "`--"+flag.Name+"`") && !strings.Contains(reference, "`--"+flag.Name+" ") {
 				t.Errorf("docs/commands.md lacks %s --%s", command.Name(), flag.Name)
 			}

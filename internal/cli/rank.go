@@ -18,7 +18,6 @@ import (
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/table"
 )
 
 func newRankCommand() *cobra.Command {
@@ -50,16 +49,12 @@ func newRankCommand() *cobra.Command {
 // rankJob is one call of brisk rank.
 type rankJob struct {
 	rankFlags
-	paths  []string
-	stdin  io.Reader
+	input
 	stdout io.Writer
-	log    *log
 
 	kind  report.Kind
 	rules board.Board
 	time  order.Time
-	// reading holds for every file, and the others add to it for one kind of file.
-	reading, orderTable, catalogTable, returnsTable table.Options
 	// unsold lists the excluded ids that no order names.
 	unsold []string
 }
@@ -85,7 +80,7 @@ func (j *rankJob) run() error {
 	j.log.busy("Counting")
 	// Memory is at its peak now, and counting frees about as much as it takes.
 	usual := debug.SetGCPercent(5)
-	handover := shard.Count(&j.rules, request.At, request.Views())
+	handover := shard.Count(request.Job())
 	debug.SetGCPercent(usual)
 	j.tellOfEvents(shard, &request, handover)
 	if j.explain == "" {
@@ -211,7 +206,7 @@ func (j *rankJob) writeExplanation(page *report.Page, shard *count.Shard) error 
 	}
 	page.Lists = page.Best(0)
 	explanation := report.Explanation{Page: page, Explanation: page.Explain(page.Lists, id)}
-	explanation.Buckets = shard.Explain(&j.rules, page.At, page.Main().View, explanation.Counted)
+	explanation.Buckets = shard.Explain(page.Job(), explanation.Counted)
 
 	j.log.idle()
 	if j.format == "json" {

@@ -1,12 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"path/filepath"
-	"regexp"
-	"slices"
-
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/catalogfile"
 	"github.com/brisk/brisk/internal/orderfile"
@@ -17,33 +11,6 @@ import (
 	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
-
-// readFile opens a file, shows progress while read runs, and tells how it went.
-func (j *rankJob) readFile(path string, read func(*source.File) (*table.Report, error)) error {
-	file, err := source.Open(path, j.stdin, j.encoding)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return j.watch(file, read)
-}
-
-func (j *rankJob) watch(file *source.File, read func(*source.File) (*table.Report, error)) error {
-	j.log.reading(file)
-	outcome, err := read(file)
-	if err != nil {
-		return j.skipAdvice(err)
-	}
-	j.tellOfFile(outcome)
-	return nil
-}
-
-func (j *rankJob) skipAdvice(err error) error {
-	if bad := (*table.RowError)(nil); errors.As(err, &bad) && !bad.Fatal {
-		return fmt.Errorf("%w. Correct the row, or pass --skip-bad-rows to leave such rows out", err)
-	}
-	return err
-}
 
 func (j *rankJob) readCategories() (tree *catalog.Tree, err error) {
 	if j.categories == "" {
@@ -94,15 +61,7 @@ func (j *rankJob) readCatalog(c openedCatalog, tree *catalog.Tree) (products *ca
 // readOrders reads the order files and the returns. named holds the names that
 // they give products and, where there is no catalog, the categories.
 func (j *rankJob) readOrders(tree *catalog.Tree) (shard *count.Shard, named *catalog.Catalog, err error) {
-	paths, skipped, err := source.Expand(j.paths, []string{j.catalog, j.categories, j.returns})
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(skipped) > 0 {
-		j.log.info("Passed over %s of other kinds: %s", report.Count(len(skipped), "file"), report.Examples(skipped))
-	}
-
-	shard = count.NewShard(0, 1)
+	shard = count.NewShard(0, 1, count.NewLabels(nil, nil))
 	builder := catalog.NewBuilder(tree)
 	var sinks []orderfile.Sink
 	var flushes []func() error
@@ -110,7 +69,11 @@ func (j *rankJob) readOrders(tree *catalog.Tree) (shard *count.Shard, named *cat
 		events, products := shard.NewWriter(), builder.NewWriter()
 		sinks, flushes = append(sinks, orderfile.Sink{Event: events.Add, Product: products.Add}), append(flushes, events.Flush, products.Flush)
 	}
-	if err := j.readEvents(paths, sinks); err != nil {
+	options := orderfile.Options{
+		NeedsAmounts: j.rules.Metric == board.Revenue, NeedsRegions: j.region != "",
+		NeedsCategories: j.catalog == "", NeedsBuyers: j.rules.BuyerCap > 0 || j.rules.MinBuyers > 1,
+	}
+	if err := j.readEvents(options, sinks); err != nil {
 		return nil, nil, err
 	}
 	for _, flush := range flushes {
@@ -120,52 +83,4 @@ func (j *rankJob) readOrders(tree *catalog.Tree) (shard *count.Shard, named *cat
 	}
 	named, err = builder.Build()
 	return shard, named, err
-}
-
-func (j *rankJob) readEvents(paths []string, sinks []orderfile.Sink) error {
-	options := orderfile.Options{
-		Options: j.orderTable, NeedsAmounts: j.rules.Metric == board.Revenue, NeedsRegions: j.region != "",
-		NeedsCategories: j.catalog == "", NeedsBuyers: j.rules.BuyerCap > 0 || j.rules.MinBuyers > 1,
-	}
-	for _, path := range paths {
-		err := j.readOrderFile(path, options, sinks)
-		switch inFolder := !slices.Contains(j.paths, path); {
-		// A folder of daily exports may have a day without orders.
-		case inFolder && errors.Is(err, source.ErrEmpty):
-			j.log.warn("%v", err)
-		case inFolder && err != nil && catalogName.MatchString(filepath.Base(path)):
-			return fmt.Errorf("%w\nIf this file lists products or categories, name it with --catalog or --categories", err)
-		case err != nil:
-			return err
-		}
-	}
-	if j.returns == "" {
-		return nil
-	}
-	return j.readFile(j.returns, func(file *source.File) (*table.Report, error) {
-		return orderfile.ReadReturns(file, j.returnsTable, sinks)
-	})
-}
-
-var catalogName = regexp.MustCompile(`(?i)catalog|product|categor|taxonomy`)
-
-func (j *rankJob) readOrderFile(path string, options orderfile.Options, sinks []orderfile.Sink) error {
-	file, err := source.Open(path, j.stdin, j.encoding)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	sheets := j.sheets
-	if file.Format != source.XLSX && len(sheets) > 0 {
-		j.log.warn("%s is no workbook, so --sheet does not apply to it", file.Name)
-	}
-	if file.Format != source.XLSX || len(sheets) == 0 {
-		sheets = []string{""}
-	}
-	for _, options.Sheet = range sheets {
-		if err := j.watch(file, func(*source.File) (*table.Report, error) { return orderfile.Read(file, options, sinks) }); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,36 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/table"
 )
-
-func (j *rankJob) tellOfFile(outcome *table.Report) {
-	j.log.info("%s: %s (%s)", outcome.Name, report.Count(outcome.Rows, "row"), outcome.Form)
-	if outcome.Columns != "" {
-		j.log.info("  columns: %s", outcome.Columns)
-	}
-	for _, note := range outcome.List() {
-		text := fmt.Sprintf("%s × %s", report.Grouped(fmt.Sprint(note.Count)), note.Text)
-		if note.OnFile {
-			text = note.Text
-		}
-		var first []string
-		if note.Line > 0 {
-			first = append(first, fmt.Sprintf("line %d", note.Line))
-		}
-		if note.Example != "" {
-			first = append(first, note.Example)
-		}
-		if len(first) > 0 {
-			text += " (first: " + strings.Join(first, ": ") + ")"
-		}
-		if note.Warning {
-			j.log.warn("%s: %s", outcome.Name, text)
-		} else {
-			j.log.info("  %s", text)
-		}
-	}
-}
 
 // counts joins the counts that are above zero, each before its words.
 type counts []string

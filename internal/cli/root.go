@@ -52,7 +52,8 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newRankCommand(), newGenerateCommand())
+	root.AddCommand(newRankCommand(), newServeCommand(), newInitCommand(), newImportCommand(), newRunsCommand(),
+		newBackupCommand(), newRestoreCommand(), newGenerateCommand())
 	return root
 }
 

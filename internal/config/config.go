@@ -16,9 +16,6 @@ import (
 	"github.com/brisk/brisk/internal/ranking/board"
 )
 
-// DefaultBoard is the name of the board that is used when none is named.
-const DefaultBoard = "default"
-
 const maxBytes = 1 << 20
 
 // Config is the content of a config file.
@@ -33,29 +30,36 @@ func Default() *Config {
 	day, month := board.Default(), board.Default()
 	day.Window, day.Decay, day.BuyerCap = board.Window(board.Day), board.NoDecay*9/10, 5*order.Unit
 	month.Window, month.BuyerCap = board.Window(30*board.Day), day.BuyerCap
-	return &Config{Boards: map[string]board.Board{DefaultBoard: day, "month": month}}
+	return &Config{Boards: map[string]board.Board{board.DefaultName: day, "month": month}}
 }
 
-// Load reads a config file. Its errors name the line.
-func Load(path string) (*Config, error) {
+// Load reads the boards of a config file. Its errors name the line.
+func Load(path string) (config *Config, err error) {
+	err = readFile(path, func(text []byte) (err error) {
+		config, err = Parse(text)
+		return err
+	})
+	return config, err
+}
+
+func readFile(path string, parse func(text []byte) error) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
-	var config *Config
 	if err == nil {
-		config, err = Parse(text)
+		err = parse(text)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	return config, nil
+	return nil
 }
 
-// Parse reads the text of a config file.
-func Parse(text []byte) (*Config, error) {
+// parseYAML returns a document's top node, which is null for an empty one.
+func parseYAML(text []byte) (*yaml.Node, error) {
 	if len(text) > maxBytes {
 		return nil, errors.New("is larger than the limit of 1 MiB")
 	}
@@ -63,11 +67,20 @@ func Parse(text []byte) (*Config, error) {
 	if err := yaml.Unmarshal(text, &document); err != nil {
 		return nil, fmt.Errorf("%s; YAML is indented with spaces, and has a space after each colon", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	config := Default()
 	if len(document.Content) == 0 {
-		return config, nil
+		return &yaml.Node{Tag: "!!null"}, nil
 	}
-	return config, eachSetting(document.Content[0], func(key, value *yaml.Node) error {
+	return document.Content[0], nil
+}
+
+// Parse reads the text of a config file.
+func Parse(text []byte) (*Config, error) {
+	top, err := parseYAML(text)
+	if err != nil {
+		return nil, err
+	}
+	config := Default()
+	return config, eachSetting(top, func(key, value *yaml.Node) error {
 		if key.Value == "ranking" {
 			return config.readRanking(value)
 		}
@@ -82,7 +95,7 @@ func (c *Config) passOver(key *yaml.Node, section, wanted string) error {
 		return fmt.Errorf("line %d: there is no setting %q here; boards go under ranking.boards, in lower case", key.Line, section+key.Value)
 	}
 	if name == "fallback" || !errors.Is(new(board.Board).Set(name, ""), board.ErrUnknownRule) {
-		return fmt.Errorf("line %d: %q is a rule; move it into a board, under ranking.boards.%s", key.Line, key.Value, DefaultBoard)
+		return fmt.Errorf("line %d: %q is a rule; move it into a board, under ranking.boards.%s", key.Line, key.Value, board.DefaultName)
 	}
 	c.Unused = append(c.Unused, section+key.Value)
 	return nil
@@ -101,12 +114,19 @@ func (c *Config) readRanking(section *yaml.Node) error {
 		}
 		return nil
 	})
-	shared := board.Default()
-	if err == nil && rates != nil {
-		err = setRules(&shared, "rates.", rates)
-	}
 	if err != nil {
 		return err
+	}
+	return c.readBoards(boards, rates)
+}
+
+// readBoards takes nil for a section that is not there.
+func (c *Config) readBoards(boards, rates *yaml.Node) error {
+	shared := board.Default()
+	if rates != nil {
+		if err := setRules(&shared, "rates.", rates); err != nil {
+			return err
+		}
 	}
 	if boards == nil {
 		for name, rules := range c.Boards {
@@ -181,7 +201,7 @@ func eachSetting(section *yaml.Node, visit func(key, value *yaml.Node) error) er
 func (c *Config) Board(name string) (board.Board, error) {
 	names := slices.Sorted(maps.Keys(c.Boards))
 	if name == "" {
-		if name = DefaultBoard; len(names) == 1 {
+		if name = board.DefaultName; len(names) == 1 {
 			name = names[0]
 		}
 	}

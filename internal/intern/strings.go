@@ -1,6 +1,10 @@
 package intern
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/brisk/brisk/internal/stored"
+)
 
 // Strings is an append-only list of strings in two flat arrays, which the
 // garbage collector need not walk. It holds up to 4 GiB of text.
@@ -29,6 +33,39 @@ func (s *Strings) At(i uint32) string {
 func (s *Strings) Append(text string) {
 	s.text = append(Room(s.text, len(text)), text...)
 	s.ends = append(Room(s.ends, 1), uint32(len(s.text)))
+}
+
+// Reset empties the list, and spoils the strings that At has returned.
+func (s *Strings) Reset() { s.text, s.ends = s.text[:0], s.ends[:0] }
+
+// AppendRange adds copies of another list's strings from start to end.
+func (s *Strings) AppendRange(from *Strings, start, end int) {
+	s.text, s.ends = AppendSpans(s.text, s.ends, from.text, from.ends, start, end)
+}
+
+// AppendSpans copies the spans from start to end, of which there must be some,
+// between two lists that each keep their spans' items in a row and where each span ends.
+func AppendSpans[T any](items []T, ends []uint32, fromItems []T, fromEnds []uint32, start, end int) ([]T, []uint32) {
+	var first uint32
+	if start > 0 {
+		first = fromEnds[start-1]
+	}
+	for _, at := range fromEnds[start:end] {
+		ends = append(ends, at-first+uint32(len(items)))
+	}
+	return append(items, fromItems[first:fromEnds[end-1]]...), ends
+}
+
+// Store writes the list as two sections.
+func (s *Strings) Store(w *stored.Writer) {
+	w.Section(s.text)
+	w.Section(stored.Bytes(s.ends))
+}
+
+// Load makes the list a view of what Store wrote. It must not be added to.
+func (s *Strings) Load(sections *stored.Sections) {
+	s.text = sections.Next()
+	s.ends = stored.Array[uint32](sections.Next())
 }
 
 // Reserve makes room for count more strings of size bytes in all.

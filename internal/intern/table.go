@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/brisk/brisk/internal/prefetch"
+	"github.com/brisk/brisk/internal/stored"
 )
 
 // Parts is how many ways products are split by hash. A part's table fits the
@@ -91,13 +92,14 @@ func (t *Table) slotFor(id string, hash uint32) *uint32 {
 	}
 }
 
+func slotsFor(ids int) int { return 1 << bits.Len(uint(ids*4/3+1)) }
+
 // makeSlots keeps the table at most three quarters full after count more ids.
 func (t *Table) makeSlots(count int) {
-	needed := (t.Len()+count)*4/3 + 1
-	if needed <= len(t.slots) {
+	if (t.Len()+count)*4/3 < len(t.slots) {
 		return
 	}
-	t.slots = make([]uint32, 1<<bits.Len(uint(needed)))
+	t.slots = make([]uint32, slotsFor(t.Len()+count))
 	mask := uint32(len(t.slots) - 1)
 	for number := range uint32(t.Len()) {
 		hash := uint32(HashOf(t.ids.At(number)))
@@ -107,6 +109,24 @@ func (t *Table) makeSlots(count int) {
 		}
 		t.slots[at] = hash&^numberMask | (number + 1)
 	}
+}
+
+// Store writes the table as three sections.
+func (t *Table) Store(w *stored.Writer) {
+	t.ids.Store(w)
+	// A table that was reserved for more ids than came is stored without the spare slots.
+	tight := Table{ids: t.ids, slots: t.slots}
+	if len(t.slots) > slotsFor(t.Len()) {
+		tight.slots = nil
+		tight.makeSlots(0)
+	}
+	w.Section(stored.Bytes(tight.slots))
+}
+
+// Load makes the table a view of what Store wrote. It must not be added to.
+func (t *Table) Load(sections *stored.Sections) {
+	t.ids.Load(sections)
+	t.slots = stored.Array[uint32](sections.Next())
 }
 
 // Prefetch starts loading the whole table, before many look-ups.

@@ -40,7 +40,7 @@ func Each(file *source.File, workers int, read func(worker int, text string, lin
 	if wrapped := wrapper.MatchString(head); wrapped || !isJSONLines(head) {
 		return eachInDocument(buffered, wrapped, func(text string, line int) error { return read(0, text, line) })
 	}
-	blocks := source.Blocks{Stream: buffered, Cut: source.LastLineEnd}
+	blocks := source.Blocks{Stream: buffered, Cut: source.LastLineEnd, Size: file.BlockSize()}
 	return blocks.Each(workers, func(worker int, block source.Block) error {
 		for rest, line := block.Text, block.Line; rest != ""; line++ {
 			text := rest

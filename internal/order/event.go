@@ -36,6 +36,8 @@ type Event struct {
 	Type Type
 	// Cancelled is the status of a State.
 	Cancelled bool
+	// Continues is set where the event comes of the same row or object as the one before it.
+	Continues bool
 	OrderID   string
 	EventID   string
 	BuyerID   string

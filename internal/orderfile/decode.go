@@ -159,7 +159,10 @@ func (d *decoder) send(row *parsedRow) error {
 	default:
 		event.Type, event.EventID = order.Cancel, statusEventID
 	}
-	return d.sink.Event(event)
+	event.Continues = true
+	err := d.sink.Event(event)
+	event.Continues = false
+	return err
 }
 
 // describe passes on what a sale says of its product.

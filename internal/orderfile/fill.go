@@ -14,6 +14,9 @@ import (
 // pricePlaces keeps a unit price finer than money, so that only the line's total is rounded.
 const pricePlaces = 6
 
+// ErrFuture is the fault of a time after Options.Latest.
+var ErrFuture = errors.New("is more than 10 minutes ahead of the server's clock; check the sender's clock and time zone")
+
 // fill reads a record's values into an event whose Type is set.
 func (d *decoder) fill(r *record, event *order.Event) *table.RowError {
 	event.OrderID, event.EventID, event.BuyerID, event.Region = d.id(r[orderField]), d.id(r[eventField]), d.id(r[buyerField]), r[regionField]
@@ -27,7 +30,9 @@ func (d *decoder) fill(r *record, event *order.Event) *table.RowError {
 	if err != nil {
 		return table.CellError(d.label(timeField), strings.TrimSpace(r[timeField]+" "+r[clockField]), err)
 	}
-	event.Time = order.Time(ms)
+	if event.Time = order.Time(ms); d.options.Latest > 0 && event.Time > d.options.Latest {
+		return d.fault(r, timeField, ErrFuture)
+	}
 	return d.fillItem(r, &event.Item, event.Type == order.Sale)
 }
 

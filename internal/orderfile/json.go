@@ -21,13 +21,14 @@ func readJSON(file *source.File, options *Options, sinks []Sink) (*table.Report,
 	}
 	err := jsonfile.Each(file, len(sinks), func(worker int, text string, line int) error {
 		r := readers[worker]
-		r.line = line
+		r.line, r.number = line, r.number+1
 		if fault := r.parse(text); fault != nil {
-			fault.File, fault.Line = file.Name, line
-			return r.notes.Reject(fault, options.SkipBadRows)
+			fault.File, fault.Line, fault.Number = file.Name, line, r.number
+			return r.notes.Reject(fault, &options.Options)
 		}
 		r.notes.Rows++
 		for i := range r.parsed {
+			r.parsed[i].event.Continues = i > 0
 			if err := r.send(&r.parsed[i]); err != nil {
 				return err
 			}
@@ -52,9 +53,9 @@ type objectReader struct {
 	matches   memo[table.Match]
 	walker    jsonfile.Walker
 	// unreadList names a field of the current event that seems to hold its items.
-	unreadList string
-	notes      table.Notes
-	line       int
+	unreadList   string
+	notes        table.Notes
+	line, number int
 	// parsed holds the events of the current object, none of which is sent unless all are valid.
 	parsed []parsedRow
 	items  []record
@@ -68,7 +69,7 @@ func newObjectReader(options *Options, sink Sink) *objectReader {
 	}
 	// Amounts tell two states of an order apart, so JSON's are read whatever the metric.
 	withAmounts := *options
-	withAmounts.NeedsAmounts = true
+	withAmounts.NeedsAmounts, withAmounts.NeedsCategories = true, options.NeedsCategories || options.KeepsAll
 	r.decoder = decoder{
 		options: &withAmounts, sink: sink, values: table.NewValues(&options.Options),
 		label: func(field int) string { return fields[field].Name },

@@ -87,6 +87,14 @@ func (l *layout) header(pattern *regexp.Regexp) string {
 
 // bind finds the columns, and drops those that the ranking does not need.
 func (l *layout) bind(options *Options) (err error) {
+	if options.KeepsAll {
+		options.NeedsAmounts, options.NeedsRegions, options.NeedsCategories = true, true, true
+		defer func() {
+			if err == nil {
+				options.NeedsAmounts, options.NeedsRegions = l.columns.Has(amountField) || l.columns.Has(unitPriceField), false
+			}
+		}()
+	}
 	unused := map[int]bool{
 		amountField: !options.NeedsAmounts, unitPriceField: !options.NeedsAmounts, currencyField: !options.NeedsAmounts,
 		regionField: !options.NeedsRegions, typeField: l.isReturns, buyerField: l.isReturns,
@@ -95,7 +103,7 @@ func (l *layout) bind(options *Options) (err error) {
 	maps.DeleteFunc(unused, func(_ int, isUnused bool) bool { return !isUnused })
 	// Unused columns, and a name that is only shown, are not worth a question.
 	unimportant := append(slices.Collect(maps.Keys(unused)), nameField)
-	if !options.NeedsBuyers {
+	if !options.NeedsBuyers && !options.KeepsAll {
 		unimportant = append(unimportant, buyerField)
 	}
 	if l.columns, err = l.table.Bind(l.schema, unimportant...); err != nil {

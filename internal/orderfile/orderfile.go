@@ -22,6 +22,10 @@ type Options struct {
 	// What the ranking needs. A table's amounts, regions and categories are read only if
 	// needed, so that a fault in a column that does not matter cannot stop it.
 	NeedsAmounts, NeedsRegions, NeedsCategories, NeedsBuyers bool
+	// KeepsAll reads each of those that the file has, for events that outlive the rules of today.
+	KeepsAll bool
+	// Latest, if not 0, is the latest time that an event may have.
+	Latest order.Time
 }
 
 // Remarks on order files.

@@ -1,6 +1,7 @@
 package orderfile
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/brisk/brisk/internal/order"
@@ -12,13 +13,14 @@ import (
 type usualColumns struct {
 	applies                                                bool
 	kind, order, product, line, units, time, buyer, region int
+	latest                                                 order.Time
 }
 
 func (l *layout) findUsualColumns(options *Options) usualColumns {
 	first := l.columns.First
 	u := usualColumns{
 		kind: first(typeField), order: first(orderField), product: first(productField), line: first(lineField),
-		units: first(unitsField), time: first(timeField), buyer: first(buyerField), region: first(regionField),
+		units: first(unitsField), time: first(timeField), buyer: first(buyerField), region: first(regionField), latest: cmp.Or(options.Latest, order.MaxTime),
 	}
 	u.applies = !l.isReturns && !options.NeedsAmounts && l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
 		!slices.ContainsFunc([]int{clockField, statusField, cancelledField, returnedField, nameField, categoryField, categoryIDField}, l.columns.Has)
@@ -54,7 +56,7 @@ func (r *rowReader) parseUsual(into *parsedRow) bool {
 		units = units*10 + order.Units(digits[i]-'0')
 	}
 	ms, err := r.values.Time(row.PlainCell(u.time), "")
-	if err != nil || ms < 0 || order.Time(ms) > order.MaxTime {
+	if err != nil || ms < 0 || order.Time(ms) > u.latest {
 		return false
 	}
 

@@ -9,7 +9,18 @@ import (
 
 // Workers is how many goroutines are worth running. Each holds buffers of its
 // own, and past 16 the memory bus is the limit.
-func Workers() int { return min(runtime.GOMAXPROCS(0), 16) }
+func Workers() int { return min(runtime.GOMAXPROCS(0)-int(spareThreads.Load()), 16) }
+
+var spareThreads atomic.Int64
+
+// LeaveRoom gives the process threads beyond those that Each keeps busy. Without
+// them a request waits up to 10 ms for Go to interrupt the work; with them the
+// system's scheduler wakes it at once.
+var LeaveRoom = sync.OnceFunc(func() {
+	spare := min(Workers(), 4)
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spare)
+	spareThreads.Store(int64(spare))
+})
 
 // Each calls work for every index below n and returns when all are done. Every
 // goroutine gets its own zero Scratch, which it reuses from call to call.

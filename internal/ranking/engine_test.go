@@ -1,6 +1,8 @@
-package ranking
+package ranking_test
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
+	"github.com/brisk/brisk/internal/stored"
 )
 
 func must(t *testing.T, err error) {
@@ -36,41 +39,80 @@ func catalogOf(t *testing.T, products map[string]modelProduct) *catalog.Catalog 
 	return built
 }
 
-// deliver shuffles and repeats the events over some shards, which seal and compact now and then.
-func deliver(t *testing.T, c chance, events []order.Event, shardCount int) []*count.Shard {
+// tallier is a Shard or a Stack.
+type tallier struct {
+	count   func(count.Job) *count.Handover
+	explain func(count.Job, []string) []count.Bucket
+}
+
+func ofShard(shard *count.Shard) tallier { return tallier{shard.Count, shard.Explain} }
+
+func ofStack(stack count.Stack) tallier {
+	return tallier{
+		func(job count.Job) *count.Handover { return stack.Count([]count.Job{job}).Handovers[0] },
+		func(job count.Job, ids []string) []count.Bucket {
+			buckets, _ := stack.Explain(job, ids)
+			return buckets
+		},
+	}
+}
+
+func shardOf(t *testing.T, c chance, index, of int, labels *count.Labels, events []order.Event) *count.Shard {
+	shard := count.NewShard(index, of, labels)
+	writers := []*count.Writer{shard.NewWriter(), shard.NewWriter()}
+	for _, event := range events {
+		must(t, event.Validate())
+		if to := count.ShardOf(&event, of); to == index || to == count.Everywhere {
+			must(t, pick(c, writers...).Add(&event))
+		}
+	}
+	must(t, errors.Join(writers[0].Flush(), writers[1].Flush()))
+	return shard
+}
+
+func merged(t *testing.T, layers []*count.Layer, since order.Time) *count.Layer {
+	var file bytes.Buffer
+	_, err := count.Merge(&file, layers, since)
+	must(t, err)
+	layer, err := count.OpenLayer(&stored.File{Bytes: file.Bytes()})
+	must(t, err)
+	return layer
+}
+
+func shuffledWithRepeats(c chance, events []order.Event) []order.Event {
 	events = slices.Clone(events)
 	for range c.IntN(len(events) + 1) {
 		events = append(events, pick(c, events...))
 	}
 	c.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
+	return events
+}
 
-	shards := make([]*count.Shard, shardCount)
+// deliver shuffles and repeats the events over some shards, of which some are sealed into layers and merged now and then.
+func deliver(t *testing.T, c chance, events []order.Event, shardCount int) []tallier {
+	events = shuffledWithRepeats(c, events)
+	shards := make([]tallier, shardCount)
 	for index := range shards {
-		shard := count.NewShard(index, shardCount)
-		writers := []*count.Writer{shard.NewWriter(), shard.NewWriter()}
-		flush := func() { must(t, writers[0].Flush()); must(t, writers[1].Flush()) }
-		pauses := pick(c, 0, 1, 3)
-		for _, event := range events {
-			must(t, event.Validate())
-			if to := count.ShardOf(&event, shardCount); to == index || to == count.Everywhere {
-				must(t, pick(c, writers...).Add(&event))
-			}
-			if c.IntN(len(events)) < pauses {
-				flush()
-				pick(c, shard.Seal, shard.Seal, shard.Compact, func() {})()
+		stack := count.Stack{Labels: count.NewLabels(nil, nil)}
+		if c.IntN(2) == 0 {
+			shards[index] = ofShard(shardOf(t, c, index, shardCount, stack.Labels, events))
+			continue
+		}
+		for some := range slices.Chunk(events, 1+len(events)/pick(c, 1, 2, 4)) {
+			if stack.Layers = append(stack.Layers, shardOf(t, c, index, shardCount, stack.Labels, some).Seal()); c.IntN(3) == 0 {
+				stack.Layers = []*count.Layer{merged(t, stack.Layers, 0)}
 			}
 		}
-		flush()
-		shards[index] = shard
+		shards[index] = ofStack(stack)
 	}
 	return shards
 }
 
-func rankShards(t *testing.T, m *model, shards []*count.Shard) *rank.Ranking {
+func rankShards(t *testing.T, m *model, shards []tallier) *rank.Ranking {
 	request := rank.Request{Board: &m.rules, Catalog: catalogOf(t, m.products), At: m.at, Region: m.region, Exclude: m.exclude, WithMovers: true}
 	var handovers []*count.Handover
 	for _, shard := range shards {
-		handovers = append(handovers, shard.Count(&m.rules, m.at, request.Views()))
+		handovers = append(handovers, shard.count(request.Job()))
 	}
 	ranking, err := rank.Rank(request, handovers...)
 	must(t, err)
@@ -143,16 +185,19 @@ func TestDeliveryNeverChangesAList(t *testing.T) {
 func TestOneProductMaySpreadOverShardsByBuyer(t *testing.T) {
 	for seed := range seeds(100) {
 		m, c := randomShop(4*seed, false)
-		shards := []*count.Shard{count.NewShard(0, 1), count.NewShard(0, 1), count.NewShard(0, 1)}
+		var shares [3][]order.Event
 		for i := range m.events {
 			event := &m.events[i]
 			event.BuyerID = "buyer of " + event.OrderID[:2]
-			for index, shard := range shards {
-				if writer := shard.NewWriter(); event.Type != order.Sale || intern.HashOf(event.BuyerID).Shard(len(shards)) == index {
-					must(t, writer.Add(event))
-					must(t, writer.Flush())
+			for index := range shares {
+				if event.Type != order.Sale || intern.HashOf(event.BuyerID).Shard(len(shares)) == index {
+					shares[index] = append(shares[index], *event)
 				}
 			}
+		}
+		var shards []tallier
+		for _, share := range shares {
+			shards = append(shards, deliver(t, c, share, 1)...)
 		}
 		top := pick(c, 0, 2)
 		got, categories := listsOf(rankShards(t, m, shards), top)
@@ -170,7 +215,7 @@ func TestExplanationsAddUpToTheLists(t *testing.T) {
 
 		var units order.Units
 		var score count.Score
-		for _, b := range shards[0].Explain(&m.rules, m.at, ranking.Main().View, explanation.Counted) {
+		for _, b := range shards[0].explain(ranking.Job(), explanation.Counted) {
 			if units, score = units+b.Counted, score.Add(b.Score); b.Sold-b.Returned-b.Cancelled-b.Flagged-b.Capped != b.Counted {
 				t.Fatalf("seed %d: %s: the bucket %+v does not add up", seed, id, b)
 			}

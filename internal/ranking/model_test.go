@@ -1,4 +1,4 @@
-package ranking
+package ranking_test
 
 import (
 	"cmp"

@@ -83,14 +83,14 @@ func (p *Page) formatCSV(b *csvBuffers, s stretch) {
 	}
 
 	text := b.text
-	b.category = appendCell(b.category[:0], p.Catalog.Tree.ID(s.category))
+	b.category = AppendCell(b.category[:0], p.Catalog.Tree.ID(s.category))
 	for i := range b.items {
 		item := &b.items[i]
 		if b.names[i] == "" {
 			b.names[i] = p.name(item.ID, item.Product)
 		}
 		text = decimal.Append(append(text, b.category...), int64(s.start+i+1), 0)
-		text = appendCell(appendCell(append(text, ','), item.ID), b.names[i])
+		text = AppendCell(AppendCell(append(text, ','), item.ID), b.names[i])
 		text = append(decimal.Append(text, int64(item.Units), order.UnitsPlaces), ',')
 		text = item.Score.Append(text, count.ScorePlaces)
 		if p.Kind == Movers {
@@ -114,8 +114,8 @@ var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true, ';': t
 
 var startsFormula = [256]bool{'=': true, '+': true, '-': true, '@': true, '\t': true, '\r': true}
 
-// appendCell writes a cell and a comma. An apostrophe keeps a spreadsheet from running it as a formula.
-func appendCell(dst []byte, text string) []byte {
+// AppendCell writes a cell and a comma. An apostrophe keeps a spreadsheet from running it as a formula.
+func AppendCell(dst []byte, text string) []byte {
 	if text != "" && startsFormula[text[0]] && (text[0] != '-' || !decimal.IsDigits(text[1:])) {
 		text = "'" + text
 	}

@@ -24,11 +24,6 @@ type Explanation struct {
 	Buckets []count.Bucket
 }
 
-var reasonCodes = [...]string{
-	rank.Excluded: "excluded", rank.Hidden: "hidden", rank.OutOfStock: "out_of_stock",
-	rank.NoUnits: "no_units", rank.NegativeScore: "negative_score", rank.FewBuyers: "few_buyers",
-}
-
 func (e *Explanation) reason() string {
 	switch e.Entry.Reason {
 	case rank.Excluded:
@@ -162,7 +157,8 @@ type jsonPlace struct {
 	Gap json.Number `json:"gap,omitempty"`
 }
 
-type jsonBucket struct {
+// JSONBucket is a count.Bucket for programs.
+type JSONBucket struct {
 	Start     string      `json:"start"`
 	Sold      json.Number `json:"sold"`
 	Returned  json.Number `json:"returned"`
@@ -174,21 +170,27 @@ type jsonBucket struct {
 	Score     json.Number `json:"score"`
 }
 
+// JSONBuckets converts some buckets.
+func JSONBuckets(buckets []count.Bucket) []JSONBucket {
+	converted := make([]JSONBucket, len(buckets))
+	for i, b := range buckets {
+		converted[i] = JSONBucket{
+			b.Start.String(), unitsNumber(b.Sold), unitsNumber(b.Returned), unitsNumber(b.Cancelled), unitsNumber(b.Flagged),
+			unitsNumber(b.Capped), unitsNumber(b.Counted), json.Number(decimal.Format(b.Weight, board.WeightPlaces)), scoreNumber(b.Score),
+		}
+	}
+	return converted
+}
+
 // WriteJSON writes the explanation for programs, with every bucket.
 func (e *Explanation) WriteJSON(w io.Writer) error {
-	places, buckets := []jsonPlace{}, []jsonBucket{}
+	places := []jsonPlace{}
 	for _, place := range e.Places {
 		next := jsonPlace{jsonCategory: e.jsonCategory(place.Category), Rank: place.Rank}
 		if place.Ahead != nil {
 			next.Ahead, next.Gap = new(e.jsonItem(place.Rank-1, place.Ahead)), scoreNumber(place.Ahead.Score.Sub(place.Item.Score))
 		}
 		places = append(places, next)
-	}
-	for _, b := range e.Buckets {
-		buckets = append(buckets, jsonBucket{
-			b.Start.String(), unitsNumber(b.Sold), unitsNumber(b.Returned), unitsNumber(b.Cancelled), unitsNumber(b.Flagged),
-			unitsNumber(b.Capped), unitsNumber(b.Counted), json.Number(decimal.Format(b.Weight, board.WeightPlaces)), scoreNumber(b.Score),
-		})
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
@@ -201,9 +203,9 @@ func (e *Explanation) WriteJSON(w io.Writer) error {
 		Score     json.Number  `json:"score"`
 		KeptOutBy *string      `json:"kept_out_by"`
 		Ranks     []jsonPlace  `json:"ranks"`
-		Buckets   []jsonBucket `json:"buckets"`
+		Buckets   []JSONBucket `json:"buckets"`
 	}{
 		e.ID, e.name(e.ID, e.Product), e.jsonHead(), slices.Clip(e.Counted[1:]),
-		unitsNumber(e.Entry.Units), scoreNumber(e.Entry.Score), orNull(reasonCodes[e.Entry.Reason]), places, buckets,
+		unitsNumber(e.Entry.Units), scoreNumber(e.Entry.Score), orNull(e.Entry.Reason.Code()), places, JSONBuckets(e.Buckets),
 	})
 }

@@ -68,6 +68,20 @@ func columnOf[Row any](c column, rows []Row, text func(Row) string) column {
 	return c
 }
 
+// Grid lays rows out under their titles. A title that begins with ">" aligns its column to the right.
+func (t Terminal) Grid(titles []string, rows [][]string) string {
+	var columns []column
+	for i, title := range titles {
+		title, right := strings.CutPrefix(title, ">")
+		columns = append(columns, columnOf(column{title: title, right: right}, rows, func(row []string) string { return cell.Text(row[i]) }))
+	}
+	var out strings.Builder
+	if len(rows) > 0 {
+		t.grid(&out, columns...)
+	}
+	return out.String()
+}
+
 // grid lays columns out under their titles. It leaves out those with nothing in them.
 func (t Terminal) grid(out *strings.Builder, columns ...column) {
 	const gap, narrowest = "  ", 16

@@ -44,25 +44,25 @@ type Blocks struct {
 // Each has so many goroutines take blocks and call read. It stops at an error,
 // and returns the one that comes first in the stream.
 func (b *Blocks) Each(workers int, read func(worker int, block Block) error) error {
-	var group sync.WaitGroup
-	for worker := range workers {
-		group.Go(func() {
-			var buffer []byte
-			for {
-				block, ok := b.next(&buffer)
-				if !ok {
-					return
-				}
-				// With every core busy, a garbage collection would otherwise stay open, and slow each write, for tens of milliseconds.
+	work := func(worker int) {
+		var buffer []byte
+		for block, ok := b.next(&buffer); ok; block, ok = b.next(&buffer) {
+			// With every core busy, a garbage collection would otherwise stay open, and slow each write, for tens of milliseconds.
+			if block.Number > 0 {
 				runtime.Gosched()
-				if err := read(worker, block); err != nil {
-					b.mutex.Lock()
-					b.fail(block.Number, err)
-					b.mutex.Unlock()
-				}
 			}
-		})
+			if err := read(worker, block); err != nil {
+				b.mutex.Lock()
+				b.fail(block.Number, err)
+				b.mutex.Unlock()
+			}
+		}
 	}
+	var group sync.WaitGroup
+	for worker := 1; worker < workers; worker++ {
+		group.Go(func() { work(worker) })
+	}
+	work(0)
 	group.Wait()
 	return b.failure
 }

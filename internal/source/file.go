@@ -67,6 +67,24 @@ func Open(path string, stdin io.Reader, encoding string) (*File, error) {
 	return f, nil
 }
 
+// Received returns the File of some content that was sent, and not read from a path.
+func Received(name string, data io.ReaderAt, size int64, encoding string) (*File, error) {
+	f := &File{Name: name, data: data, size: size}
+	if err := f.identify(encoding); err != nil {
+		f.Close()
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return f, nil
+}
+
+// BlockSize returns a Blocks.Size that wastes no memory on a small file.
+func (f *File) BlockSize() int {
+	if size, known := f.PlainSize(); known && size < BlockBytes {
+		return int(size) + 1
+	}
+	return 0
+}
+
 func (f *File) open(path string, stdin io.Reader) error {
 	if path == Stdin {
 		return f.spool(stdin)
@@ -171,7 +189,8 @@ func damaged(err error) error {
 	return fmt.Errorf("the compressed file is damaged or cut short (%s); fetch or export it again", err.Error())
 }
 
-func unpackerFor(head []byte) func(io.Reader) (io.ReadCloser, error) {
+// Unpacker returns what undoes the compression that some content begins with, or nil if there is none.
+func Unpacker(head []byte) func(io.Reader) (io.ReadCloser, error) {
 	switch {
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
 		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }

@@ -38,7 +38,7 @@ func (f *File) identify(encodingName string) error {
 	if err != nil {
 		return err
 	}
-	if f.unpack = unpackerFor(head); f.unpack != nil {
+	if f.unpack = Unpacker(head); f.unpack != nil {
 		if head, err = readHead(f.unpacked); err != nil {
 			return err
 		}

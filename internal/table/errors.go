@@ -10,6 +10,8 @@ import (
 type RowError struct {
 	File string
 	Line int
+	// Number counts the events of a JSON file from 1, if one goroutine reads them.
+	Number int
 	// Column is the header's name for the cell at fault, or a JSON field's, and Value is its content.
 	Column, Value string
 	Problem       string
@@ -17,9 +19,10 @@ type RowError struct {
 	Fatal bool
 }
 
-func (e *RowError) Error() string { return fmt.Sprintf("%s: line %d: %s", e.File, e.Line, e.detail()) }
+func (e *RowError) Error() string { return fmt.Sprintf("%s: line %d: %s", e.File, e.Line, e.Detail()) }
 
-func (e *RowError) detail() string {
+// Detail returns the message without the file and the line.
+func (e *RowError) Detail() string {
 	switch {
 	case e.Column == "":
 		return e.Problem

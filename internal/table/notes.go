@@ -80,11 +80,15 @@ func (n *Notes) List() []*Note {
 }
 
 // Reject returns a row's fault, or notes it and returns nil if it may be skipped.
-func (n *Notes) Reject(problem *RowError, skip bool) error {
-	if !skip || problem.Fatal {
+func (n *Notes) Reject(problem *RowError, options *Options) error {
+	if options.OnBadRow != nil {
+		options.OnBadRow(problem)
+		return nil
+	}
+	if !options.SkipBadRows || problem.Fatal {
 		return problem
 	}
-	n.Add(BadRow, problem.Line, problem.detail())
+	n.Add(BadRow, problem.Line, problem.Detail())
 	return nil
 }
 

@@ -192,5 +192,5 @@ func (r *Rows) rejectUnlessTitle(problem *RowError) error {
 
 func (r *Rows) reject(problem *RowError) error {
 	problem.File, problem.Line = r.table.Name, r.split.line
-	return r.Notes.Reject(problem, r.table.Options.SkipBadRows)
+	return r.Notes.Reject(problem, &r.table.Options)
 }

@@ -143,3 +143,24 @@ func columnNamed(header []string, name string) (int, error) {
 	}
 	return 0, fmt.Errorf("no column is called %q", name)
 }
+
+// Pairs reads what the user has said of fields, each as FIELD=TEXT. Its errors call that flag.
+func (s *Schema) Pairs(flag string, pairs []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range pairs {
+		name, value, found := strings.Cut(pair, "=")
+		if !found {
+			return nil, fmt.Errorf("%s takes a field, an equals sign and its column or value, not %q", flag, pair)
+		}
+		field, err := s.FieldNamed(name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
+		}
+		name = s.Fields[field].Name
+		if _, repeated := values[name]; repeated {
+			return nil, fmt.Errorf("%s names %s twice; keep one", flag, name)
+		}
+		values[name] = cell.Trim(value)
+	}
+	return values, nil
+}

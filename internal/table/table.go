@@ -4,6 +4,7 @@
 package table
 
 import (
+	"cmp"
 	"io"
 	"sync"
 	"time"
@@ -28,6 +29,8 @@ type Options struct {
 	DateOrder   cell.DateOrder
 	DecimalMark cell.Mark
 	SkipBadRows bool
+	// OnBadRow, if not nil, is given each bad row, and reading goes on.
+	OnBadRow func(*RowError)
 
 	// blockBytes lets tests put a block's end anywhere.
 	blockBytes int
@@ -59,9 +62,7 @@ type Table struct {
 
 // Open finds the header of the table in a file, by the names that the schema knows.
 func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
-	if options.Zone == nil {
-		options.Zone = time.UTC
-	}
+	options.blockBytes = cmp.Or(options.blockBytes, file.BlockSize())
 	t := &Table{Name: file.Name, Options: options, separator: ',', isConverted: true, close: func() {}}
 	var err error
 	switch file.Format {

@@ -1,10 +1,12 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/brisk/brisk/internal/cell"
 )
@@ -29,7 +31,7 @@ type Values struct {
 // NewValues returns a reader for values that belong to no table.
 func NewValues(options *Options) *Values {
 	v := &Values{options: options, mark: options.DecimalMark}
-	v.times = cell.Times{Zone: options.Zone, Order: func() cell.DateOrder { return v.dateOrder().order }}
+	v.times = cell.Times{Zone: cmp.Or(options.Zone, time.UTC), Order: func() cell.DateOrder { return v.dateOrder().order }}
 	return v
 }
 

@@ -48,3 +48,24 @@ func Browser(t testing.TB) string {
 	lacks(t, "browser", "this test needs chromium on the PATH, or a browser's path in BRISK_TEST_BROWSER")
 	return ""
 }
+
+// Promtool returns the path of Prometheus's promtool.
+func Promtool(t testing.TB) string {
+	t.Helper()
+	path, err := exec.LookPath("promtool")
+	if err != nil {
+		lacks(t, "promtool", "this test needs Prometheus's promtool on the PATH")
+	}
+	return path
+}
+
+// SmallDisk returns the start of a command line that runs a program with a file
+// system of the given size on a folder, which only that program sees.
+func SmallDisk(t testing.TB, folder, size string) []string {
+	t.Helper()
+	prefix := []string{"unshare", "--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o "size=$1" tmpfs "$2" && shift 2 && exec "$@"`, "sh", size, folder}
+	if exec.Command(prefix[0], append(prefix[1:], "true")...).Run() != nil {
+		lacks(t, "mount", "this test needs Linux, and leave to mount a tmpfs with unshare")
+	}
+	return prefix
+}

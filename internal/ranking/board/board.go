@@ -38,6 +38,9 @@ type Rate int64
 // Par is the rate of the board's own currency.
 const Par Rate = 1e9
 
+// DefaultName is the name of the board that is used when none is named.
+const DefaultName = "default"
+
 // Board is one set of ranking rules.
 type Board struct {
 	Window Window
@@ -71,6 +74,14 @@ func Default() Board {
 		Fallback:       Fallback{Window: Window(7 * Day)},
 		MoversMinUnits: 10 * order.Unit,
 	}
+}
+
+// Reach returns the board's longest window.
+func (b *Board) Reach() Window {
+	if b.Fallback.BelowUnits > 0 {
+		return b.Fallback.Window
+	}
+	return b.Window
 }
 
 // Validate checks the rules against each other. Set checks each by itself.

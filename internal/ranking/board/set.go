@@ -62,6 +62,33 @@ func (b *Board) Set(rule, value string) (err error) {
 	return err
 }
 
+// Rules returns every rule as Set takes it.
+func (b *Board) Rules() map[string]string {
+	rules := map[string]string{
+		"window": b.Window.String(), "bucket": Window(b.Bucket).String(), "decay": b.Decay.String(), "buyer_cap": b.BuyerCap.String(),
+		"min_buyers": strconv.Itoa(b.MinBuyers), "metric": b.Metric.String(), "in_stock_only": strconv.FormatBool(b.InStockOnly),
+		"movers_min_units": b.MoversMinUnits.String(), "region_fallback": b.RegionFallbackBelow.String(),
+	}
+	if b.Fallback.BelowUnits > 0 {
+		rules["fallback.window"], rules["fallback.below_units"] = b.Fallback.Window.String(), b.Fallback.BelowUnits.String()
+	}
+	for currency, rate := range b.Rates {
+		rules["rates."+currency] = decimal.Format(int64(rate), RatePlaces)
+	}
+	return rules
+}
+
+// FromRules is the reverse of Rules.
+func FromRules(rules map[string]string) (*Board, error) {
+	b := Default()
+	for rule, value := range rules {
+		if err := b.Set(rule, value); err != nil {
+			return nil, fmt.Errorf("%s: %w", rule, err)
+		}
+	}
+	return &b, nil
+}
+
 func (b *Board) setRate(currency, value string) error {
 	rate, err := decimal.Parse(value, RatePlaces)
 	if err != nil || rate <= 0 || Rate(rate) > 1_000_000*Par {

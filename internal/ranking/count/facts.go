@@ -3,9 +3,10 @@ package count
 import (
 	"cmp"
 	"slices"
-	"sync/atomic"
 
+	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/stored"
 )
 
 // fact is an event about a whole order or buyer. Every shard keeps them all.
@@ -30,6 +31,7 @@ const (
 	stateFact
 	orderFlagFact
 	buyerFlagFact
+	factKinds
 )
 
 func factOf(event *order.Event) fact {
@@ -73,56 +75,53 @@ func compareFacts(a, b fact) int {
 	return cmp.Or(cmp.Compare(b.time, a.time), excludingFirst)
 }
 
-// verdict is what the facts say of one order.
-type verdict struct {
-	// stamp and buyer are those of the prevailing state, if restated.
-	stamp, buyer                 uint64
-	restated, cancelled, flagged bool
-	// cancel is the order's number in verdicts.cancelsMet, from 1, if a bare cancel names it.
-	cancel uint32
+// isExpired reports whether the horizon has passed the fact. See IsExpired.
+func (f *fact) isExpired(since order.Time) bool {
+	return f.time < since && f.kind != buyerFlagFact && (f.time > 0 || f.kind != cancelFact)
 }
 
-// verdicts is what the facts say at one time.
-type verdicts struct {
-	orders        map[uint64]verdict
-	flaggedBuyers map[uint64]bool
-	// conflicts counts states that differ from another of the same version.
-	conflicts int64
-	// cancelsMet is set for each bare cancel as netting meets its order.
-	cancelsMet []atomic.Bool
+// factTable holds distinct facts in the order of compareFacts.
+type factTable struct {
+	length int
+	// traits holds the kind above the bit of excludes.
+	subjects, times, versions, units, stamps, buyers, traits stored.Column
+	// filter spares most orders a search, for a byte or two of memory for each fact.
+	filter        *intern.Filter
+	hasBuyerFlags bool
 }
 
-func judge(facts []fact, at order.Time) verdicts {
-	facts = slices.DeleteFunc(slices.Clone(facts), func(f fact) bool { return f.time > at })
+// encodeFacts sorts the facts in place.
+func encodeFacts(facts []fact) []byte {
 	slices.SortFunc(facts, compareFacts)
-	facts = slices.Compact(facts)
-
-	result := verdicts{orders: map[uint64]verdict{}, flaggedBuyers: map[uint64]bool{}}
-	var cancels uint32
-	for i, f := range facts {
-		if i > 0 && facts[i-1].subject == f.subject && facts[i-1].kind == f.kind {
-			if f.kind == stateFact && facts[i-1].version == f.version {
-				result.conflicts++
-			}
-			continue
+	columns := make([][]uint64, 7)
+	for _, f := range slices.Compact(facts) {
+		traits := uint64(f.kind) << 1
+		if f.excludes {
+			traits |= 1
 		}
-		if f.kind == buyerFlagFact {
-			result.flaggedBuyers[f.subject] = f.excludes
-			continue
+		for i, value := range [...]uint64{f.subject, uint64(f.time), uint64(f.version), uint64(f.units), f.stamp, f.buyer, traits} {
+			columns[i] = append(columns[i], value)
 		}
-		v := result.orders[f.subject]
-		switch f.kind {
-		case cancelFact:
-			cancels++
-			v.cancelled, v.cancel = true, cancels
-		case stateFact:
-			v.restated, v.stamp, v.buyer = true, f.stamp, f.buyer
-			v.cancelled = v.cancelled || f.excludes
-		case orderFlagFact:
-			v.flagged = f.excludes
-		}
-		result.orders[f.subject] = v
 	}
-	result.cancelsMet = make([]atomic.Bool, cancels)
-	return result
+	return stored.AppendColumns(nil, columns)
+}
+
+func readFacts(data []byte) *factTable {
+	t := &factTable{}
+	t.length, _ = stored.ReadColumns(data, &t.subjects, &t.times, &t.versions, &t.units, &t.stamps, &t.buyers, &t.traits)
+	t.filter = intern.NewFilter(2 * t.length)
+	for i := range t.length {
+		t.filter.Add(intern.Hash(t.subjects.At(i)))
+		t.hasBuyerFlags = t.hasBuyerFlags || t.kind(i) == buyerFlagFact
+	}
+	return t
+}
+
+func (t *factTable) kind(i int) factKind { return factKind(t.traits.At(i) >> 1) }
+
+func (t *factTable) at(i int) fact {
+	return fact{
+		subject: t.subjects.At(i), time: order.Time(t.times.At(i)), version: int64(t.versions.At(i)), units: order.Units(t.units.At(i)),
+		stamp: t.stamps.At(i), buyer: t.buyers.At(i), kind: t.kind(i), excludes: t.traits.At(i)&1 != 0,
+	}
 }

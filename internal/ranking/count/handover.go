@@ -73,59 +73,46 @@ type Stats struct {
 	StrayCancels int64
 }
 
-func (s *Stats) add(other Stats) {
-	s.Repeats += other.Repeats
-	s.Conflicts += other.Conflicts
-	s.AfterCut += other.AfterCut
-	s.Unmatched += other.Unmatched
+// add adds other, times sign.
+func (s *Stats) add(other Stats, sign int64) {
+	s.Repeats += sign * other.Repeats
+	s.Conflicts += sign * other.Conflicts
+	s.AfterCut += sign * other.AfterCut
+	s.Unmatched += sign * other.Unmatched
+	s.StrayCancels += sign * other.StrayCancels
 }
 
-// counter holds one goroutine's buffers.
-type counter struct {
-	walker
-	net    []netLine
-	sorter hashSorter[netLine]
-	total  total
+// handoverDraft is a Handover that goroutines fill, a part each.
+type handoverDraft struct {
+	views   []View
+	plan    *plan
+	tallies [][intern.Parts]Tallies
+
+	mutex sync.Mutex
+	stats Stats
+	met   currencySet
 }
 
-// Count nets the events up to the given time once, and tallies them for each view.
-func (s *Shard) Count(rules *board.Board, at order.Time, views []View) *Handover {
-	p := s.newPlan(rules, at, views)
-	tallies := make([][intern.Parts]Tallies, len(views))
-	result := &Handover{Views: map[View]*[intern.Parts]Tallies{}, Stats: Stats{Conflicts: p.conflicts}}
-	for i, view := range views {
-		result.Views[view] = &tallies[i]
-	}
+func newHandoverDraft(job Job, p *plan) *handoverDraft {
+	return &handoverDraft{views: job.Views, plan: p, tallies: make([][intern.Parts]Tallies, len(job.Views))}
+}
 
-	var mutex sync.Mutex
-	var met currencySet
-	parallel.Each(len(s.parts), func(c *counter, index int) {
-		part := &s.parts[index]
-		n := netter{plan: p, stats: part.dropped}
-		if part.numberProducts(); len(tallies) > 0 {
-			tallies[0][index].reserve(&part.products)
-		}
-		c.products(part, func(product uint32, lines []line) {
-			net := c.netProduct(&n, lines, nil)
-			for i := range p.frames {
-				if p.total(&p.frames[i], net, &c.total, nil); c.total.active {
-					tallies[i][index].add(part.products.At(product), &c.total, rules.MinBuyers > 1)
-				}
-			}
-		})
-		mutex.Lock()
-		defer mutex.Unlock()
-		result.Stats.add(n.stats)
-		met.merge(&n.met)
-	})
+// report adds what netting a part has found.
+func (h *handoverDraft) report(n *netter) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.stats.add(n.stats, 1)
+	h.met.merge(&n.met)
+}
 
-	for i := range p.cancelsMet {
-		if !p.cancelsMet[i].Load() {
-			result.Stats.StrayCancels++
-		}
+func (h *handoverDraft) finish(further Stats) *Handover {
+	result := &Handover{Views: map[View]*[intern.Parts]Tallies{}, Stats: h.stats}
+	result.Stats.add(further, 1)
+	for i, view := range h.views {
+		result.Views[view] = &h.tallies[i]
 	}
-	for code, currency := range s.currencies.names {
-		if currency != "" && met.has(uint8(code)) && rules.Rates[currency] == 0 {
+	for code, currency := range h.plan.currencies {
+		if currency != "" && h.met.has(uint8(code)) && h.plan.rules.Rates[currency] == 0 {
 			result.Unrated = append(result.Unrated, currency)
 		}
 	}
@@ -133,50 +120,50 @@ func (s *Shard) Count(rules *board.Board, at order.Time, views []View) *Handover
 	return result
 }
 
-// netProduct nets one product's lines into the order that plan.total needs. It
-// tells observe, if not nil, of each order, even one that comes to nothing.
-func (c *counter) netProduct(n *netter, lines []line, observe func(*netLine, Losses)) []netLine {
-	net := sized(c.net, len(lines))
-	if cap(net) > cap(c.net) {
-		c.net = net
-	}
-	kept := 0
-	var lost Losses
-	for len(lines) > 0 {
-		if observe == nil && n.isLoneSale(lines) {
-			if n.netLoneSale(&lines[0], &net[kept]) {
-				kept++
-			}
-			lines = lines[1:]
-			continue
-		}
-		var sold bool
-		if lines, sold = n.next(lines, &net[kept], &lost); !sold {
-			continue
-		}
-		if observe != nil {
-			observe(&net[kept], lost)
-		}
-		if !net[kept].isEmpty() {
-			kept++
-		}
-	}
-	if n.rules.BuyerCap == 0 || kept < 2 {
-		return net[:kept]
-	}
-	return c.sorter.sort(net[:kept], func(l *netLine) uint64 { return l.buyer }, compareBuyerBuckets)
+// reserve makes room for so many products, whose ids have size bytes.
+func (t *Tallies) reserve(count, size int) {
+	t.IDs.Reserve(count, size)
+	t.Scores, t.Units = make([]Score, 0, count), make([]order.Units, 0, count)
 }
 
-func (t *Tallies) reserve(products *intern.Table) {
-	t.IDs.Reserve(products.Len(), products.Size())
-	t.Scores, t.Units = make([]Score, 0, products.Len()), make([]order.Units, 0, products.Len())
-}
-
-func (t *Tallies) add(id string, total *total, withBuyers bool) {
+func (t *Tallies) add(id string, total *total, rules *board.Board) {
 	t.IDs.Append(id)
-	t.Scores, t.Units = append(t.Scores, total.score), append(t.Units, total.units)
-	if withBuyers {
+	t.Scores, t.Units = append(intern.Room(t.Scores, 1), total.score), append(intern.Room(t.Units, 1), total.units)
+	if rules.MinBuyers > 1 {
 		t.buyers = append(intern.Room(t.buyers, len(total.buyers)), total.buyers...)
 		t.buyerEnds = append(intern.Room(t.buyerEnds, 1), uint32(len(t.buyers)))
+	}
+}
+
+// addRange adds another's products from start to end.
+func (t *Tallies) addRange(from *Tallies, start, end int) {
+	if start == end {
+		return
+	}
+	t.IDs.AppendRange(&from.IDs, start, end)
+	t.Scores, t.Units = append(t.Scores, from.Scores[start:end]...), append(t.Units, from.Units[start:end]...)
+	if len(from.buyerEnds) > 0 {
+		t.buyers, t.buyerEnds = intern.AppendSpans(t.buyers, t.buyerEnds, from.buyers, from.buyerEnds, start, end)
+	}
+}
+
+// take returns a copy without spare room, and empties t.
+func (t *Tallies) take() (copied Tallies) {
+	copied.reserveLike(t, 0)
+	copied.addRange(t, 0, t.IDs.Len())
+	t.IDs.Reset()
+	t.Scores, t.Units, t.buyers, t.buyerEnds = t.Scores[:0], t.Units[:0], t.buyers[:0], t.buyerEnds[:0]
+	return copied
+}
+
+// reserveLike makes room for another's content, and for so many more products of its usual size.
+func (t *Tallies) reserveLike(other *Tallies, more int) {
+	count := other.IDs.Len()
+	if count == 0 {
+		return
+	}
+	t.reserve(count+more, other.IDs.Size()+more*(other.IDs.Size()/count+1))
+	if len(other.buyerEnds) > 0 {
+		t.buyers, t.buyerEnds = make([]uint64, 0, len(other.buyers)+2*more), make([]uint32, 0, count+more)
 	}
 }

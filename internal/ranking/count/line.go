@@ -63,6 +63,11 @@ func (l *line) currency() uint8  { return uint8(l.key) }
 func (l *line) time() order.Time { return order.Time(l.place >> 16) }
 func (l *line) region() uint16   { return uint16(l.place) }
 
+// isExpired reports whether the horizon has passed the line. See IsExpired.
+func (l *line) isExpired(since order.Time) bool {
+	return l.time() < since && (l.time() > 0 || l.kind() < returnLine)
+}
+
 // compareLines orders one product's lines, so that an order's lines, and
 // within them the copies of one event, lie side by side.
 func compareLines(a, b *line) int {
@@ -71,6 +76,8 @@ func compareLines(a, b *line) int {
 	}
 	return cmp.Compare(a.identity(), b.identity())
 }
+
+func orderOf(l *line) uint64 { return l.order }
 
 func hashText(text string) uint64 { return uint64(intern.HashOf(text)) }
 

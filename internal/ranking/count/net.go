@@ -24,11 +24,11 @@ type Losses struct {
 
 // firstEvent returns the copy that prevails of the first event in lines, and
 // the lines after that event's copies.
-func (s *Shard) firstEvent(lines []line, stats *Stats) (winner *line, rest []line) {
+func (p *plan) firstEvent(lines []line, stats *Stats) (winner *line, rest []line) {
 	winner = &lines[0]
 	copies := 1
 	for copies < len(lines) && compareLines(&lines[copies], winner) == 0 {
-		if other := &lines[copies]; *other != *winner && s.prevails(other, winner) {
+		if other := &lines[copies]; *other != *winner && p.prevails(other, winner) {
 			winner = other
 		}
 		copies++
@@ -48,16 +48,15 @@ func (s *Shard) firstEvent(lines []line, stats *Stats) (winner *line, rest []lin
 
 // prevails settles a conflict between two copies of one event. Money comes
 // last, so a reader that skips it for a board of units changes no result.
-func (s *Shard) prevails(a, b *line) bool {
+func (p *plan) prevails(a, b *line) bool {
 	return cmp.Or(
-		cmp.Compare(a.time(), b.time()), cmp.Compare(a.units, b.units), s.compareOrigins(a, b),
-		cmp.Compare(a.amount, b.amount), cmp.Compare(s.currencies.names[a.currency()], s.currencies.names[b.currency()]),
+		cmp.Compare(a.time(), b.time()), cmp.Compare(a.units, b.units), p.compareOrigins(a, b),
+		cmp.Compare(a.amount, b.amount), cmp.Compare(p.currencies[a.currency()], p.currencies[b.currency()]),
 	) < 0
 }
 
-func (s *Shard) compareOrigins(a, b *line) int {
-	return cmp.Or(cmp.Compare(a.time(), b.time()), cmp.Compare(a.buyer, b.buyer),
-		cmp.Compare(s.regions.names[a.region()], s.regions.names[b.region()]))
+func (p *plan) compareOrigins(a, b *line) int {
+	return cmp.Or(cmp.Compare(a.time(), b.time()), cmp.Compare(a.buyer, b.buyer), cmp.Compare(p.regions[a.region()], p.regions[b.region()]))
 }
 
 // netter nets orders under one plan, and keeps one goroutine's findings.
@@ -73,10 +72,8 @@ type netter struct {
 func (n *netter) next(lines []line, net *netLine, lost *Losses) (rest []line, sold bool) {
 	id := lines[0].order
 	var ruling verdict
-	if len(n.orders) > 0 {
-		if ruling = n.orders[id]; ruling.cancel > 0 {
-			n.cancelsMet[ruling.cancel-1].Store(true)
-		}
+	if n.facts.mayHave(id) {
+		ruling = n.facts.judge(id, n.at)
 	}
 	*net, *lost = netLine{}, Losses{}
 	var (
@@ -90,7 +87,7 @@ func (n *netter) next(lines []line, net *netLine, lost *Losses) (rest []line, so
 		if len(lines) == 1 || lines[1].order != id {
 			l, lines = &lines[0], lines[1:]
 		} else {
-			l, lines = n.shard.firstEvent(lines, &n.stats)
+			l, lines = n.firstEvent(lines, &n.stats)
 		}
 		switch kind := l.kind(); {
 		case l.time() > n.at:
@@ -107,7 +104,7 @@ func (n *netter) next(lines []line, net *netLine, lost *Losses) (rest []line, so
 				net.amount = net.amount.Add(decimal.Widen(int64(l.amount)).MulDiv(int64(n.rates[l.currency()]), int64(board.Par)))
 				currencies.add(l.currency())
 			}
-			if earliest == nil || n.shard.compareOrigins(l, earliest) < 0 {
+			if earliest == nil || n.compareOrigins(l, earliest) < 0 {
 				earliest = l
 			}
 		}
@@ -129,7 +126,7 @@ func (n *netter) next(lines []line, net *netLine, lost *Losses) (rest []line, so
 	switch {
 	case ruling.cancelled:
 		lost.Cancelled, net.units, net.amount = net.units, 0, decimal.Wide{}
-	case ruling.flagged || len(n.flaggedBuyers) > 0 && n.flaggedBuyers[net.buyer]:
+	case ruling.flagged || n.facts.mayFlag(net.buyer) && n.facts.judge(net.buyer, n.at).isFlaggedBuyer:
 		lost.Flagged, net.units, net.amount = net.units, 0, decimal.Wide{}
 	case returned > 0 && net.units > 0:
 		lost.Returned = min(returned, net.units)
@@ -149,7 +146,8 @@ func (n *netter) next(lines []line, net *netLine, lost *Losses) (rest []line, so
 // one sale, which needs no netting.
 func (n *netter) isLoneSale(lines []line) bool {
 	l := &lines[0]
-	return (len(lines) == 1 || lines[1].order != l.order) && l.kind() == saleLine && l.time() <= n.at && n.isSimple
+	return (len(lines) == 1 || lines[1].order != l.order) && l.kind() == saleLine && l.time() <= n.at &&
+		(n.isSimple || n.rules.Metric != board.Revenue && !n.facts.mayHave(l.order) && !n.facts.mayFlag(l.buyer))
 }
 
 // netLoneSale is next for a lone sale. It reports whether the line counts.

@@ -25,16 +25,10 @@ var errShardFull = errors.New("past the limit of 4 billion products, or of a bil
 type part struct {
 	mutex    sync.Mutex
 	products intern.Table
-	segments []segment
 	tail     []block
 	// numbered counts the tail's blocks whose lines have their product's number.
 	numbered, waitingBytes int
-	// dropped counts the copies that sealing has already removed.
-	dropped Stats
 }
-
-// segment is an immutable list of lines, sorted by product and then by compareLines.
-type segment []line
 
 // block is some lines in order of arrival.
 type block struct {

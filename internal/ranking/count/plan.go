@@ -17,57 +17,74 @@ type View struct {
 	Ago time.Duration
 }
 
-// plan is a board, a time and some views, resolved against one shard.
+// Job is what to count for one board: the events up to At, for each view.
+type Job struct {
+	Rules *board.Board
+	At    order.Time
+	Views []View
+}
+
+// plan is a Job, resolved against some facts and labels.
 type plan struct {
-	verdicts
-	shard    *Shard
-	rules    *board.Board
-	at       order.Time
-	bucketMs int64
-	perDay   int32
+	facts               *factIndex
+	regions, currencies []string
+	rules               *board.Board
+	at                  order.Time
+	bucketMs            int64
+	perDay              int32
 	// rates go by currency code. A currency that the board's rates leave out has 0.
 	rates  []board.Rate
 	frames []frame
+	// global lists the frames of all regions, and regional those of one, by its code.
+	global   []int
+	regional [][]int
 	// isSimple is set where there is no money to convert and no fact to apply.
 	isSimple bool
 }
 
-// frame is a View in bucket numbers and a region code.
+// frame is a View in bucket numbers.
 type frame struct {
 	first, last int32
 	// capFrom is the first bucket that matters: a cap counts from the start of first's day.
 	capFrom int32
-	region  int
 	// weights go by age. They are nil without decay, and end where they reach 0.
 	weights []int32
 }
 
-const (
-	anyRegion     = -1
-	unknownRegion = -2
-)
-
-func (s *Shard) newPlan(rules *board.Board, at order.Time, views []View) *plan {
+// newPlan takes the time of the oldest line, past which no weight is needed.
+func newPlan(job Job, facts *factIndex, labels *Labels, oldest order.Time) *plan {
+	rules := job.Rules
 	p := &plan{
-		verdicts: judge(s.facts, at), shard: s, rules: rules, at: at,
+		facts: facts, regions: labels.regions.snapshot(), currencies: labels.currencies.snapshot(), rules: rules, at: job.At,
 		bucketMs: rules.Bucket.Milliseconds(), perDay: int32(board.Day / rules.Bucket),
+		isSimple: rules.Metric != board.Revenue && len(facts.tables) == 0,
 	}
-	p.isSimple = rules.Metric != board.Revenue && len(p.orders)+len(p.flaggedBuyers) == 0
-	for _, currency := range s.currencies.names {
+	for _, currency := range p.currencies {
 		rate := rules.Rates[currency]
 		if currency == "" || len(rules.Rates) == 0 {
 			rate = board.Par
 		}
 		p.rates = append(p.rates, rate)
 	}
-	for _, view := range views {
-		p.frames = append(p.frames, p.frameOf(view))
+	worldwide := map[View]frame{}
+	for i, view := range job.Views {
+		if view.Region == "" {
+			p.global = append(p.global, i)
+		} else if code, known := labels.regions.code(view.Region); known {
+			p.regional = append(p.regional, make([][]int, max(code+1-len(p.regional), 0))...)
+			p.regional[code] = append(p.regional[code], i)
+		}
+		view.Region = ""
+		if _, known := worldwide[view]; !known {
+			worldwide[view] = p.frameOf(view, oldest)
+		}
+		p.frames = append(p.frames, worldwide[view])
 	}
 	return p
 }
 
-func (p *plan) frameOf(view View) frame {
-	f := frame{last: p.bucketOf(p.at) - int32(view.Ago/p.rules.Bucket), region: anyRegion}
+func (p *plan) frameOf(view View, oldest order.Time) frame {
+	f := frame{last: p.bucketOf(p.at) - int32(view.Ago/p.rules.Bucket)}
 	if view.Window != board.All {
 		f.first = max(0, f.last-int32(time.Duration(view.Window)/p.rules.Bucket)+1)
 	}
@@ -75,16 +92,9 @@ func (p *plan) frameOf(view View) frame {
 	if p.rules.BuyerCap > 0 {
 		f.capFrom -= f.first % p.perDay
 	}
-	if view.Region != "" {
-		code, known := p.shard.regions.codes[view.Region]
-		if f.region = code; !known {
-			f.region = unknownRegion
-		}
-	}
 	if view.Decay != board.NoDecay {
 		f.weights = []int32{board.FullWeight}
-		oldest := max(f.first, p.bucketOf(p.shard.span.Oldest))
-		for age := int32(1); age <= f.last-oldest && f.weights[age-1] > 0; age++ {
+		for age := int32(1); age <= f.last-max(f.first, p.bucketOf(oldest)) && f.weights[age-1] > 0; age++ {
 			f.weights = append(f.weights, int32(view.Decay.Weight(int64(age), p.rules.Bucket)))
 		}
 	}
@@ -93,19 +103,27 @@ func (p *plan) frameOf(view View) frame {
 
 func (p *plan) bucketOf(at order.Time) int32 { return int32(int64(at) / p.bucketMs) }
 
+// framesOf returns the frames that are limited to a region.
+func (p *plan) framesOf(region uint16) []int {
+	if int(region) < len(p.regional) {
+		return p.regional[region]
+	}
+	return nil
+}
+
 // sees reports whether any view needs the line.
 func (p *plan) sees(l *netLine) bool {
-	for i := range p.frames {
-		if p.frames[i].sees(l) {
-			return true
+	for _, frames := range [...][]int{p.global, p.framesOf(l.region)} {
+		for _, i := range frames {
+			if p.frames[i].sees(l) {
+				return true
+			}
 		}
 	}
 	return false
 }
 
-func (f *frame) sees(l *netLine) bool {
-	return l.bucket >= f.capFrom && l.bucket <= f.last && (f.region == anyRegion || f.region == int(l.region))
-}
+func (f *frame) sees(l *netLine) bool { return l.bucket >= f.capFrom && l.bucket <= f.last }
 
 func (f *frame) weight(bucket int32) int64 {
 	switch age := int(f.last - bucket); {

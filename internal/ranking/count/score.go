@@ -37,6 +37,8 @@ type total struct {
 	active bool
 }
 
+func (t *total) isZero() bool { return t.units == 0 && t.score == Score{} && len(t.buyers) == 0 }
+
 func compareBuyerBuckets(a, b *netLine) int {
 	if a.buyer != b.buyer {
 		return cmp.Compare(a.buyer, b.buyer)

@@ -9,16 +9,16 @@ import (
 
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
 )
 
-// Shard holds the lines of some products, and every fact about whole orders
-// and buyers. Several Writers may fill it at once. Its other methods need all
-// Writers flushed and at rest.
+// Shard holds in memory, as they came, the lines of some products and every fact
+// about whole orders and buyers. Several Writers may fill it at once. Its other
+// methods need all Writers flushed and at rest.
 type Shard struct {
-	index, of  int
-	parts      [intern.Parts]part
-	regions    *labels
-	currencies *labels
+	index, of int
+	parts     [intern.Parts]part
+	labels    *Labels
 
 	mutex sync.Mutex // guards facts and span
 	facts []fact
@@ -27,12 +27,8 @@ type Shard struct {
 
 // NewShard returns an empty shard, number index of so many. It ignores the
 // lines of products that ShardOf gives to another.
-func NewShard(index, of int) *Shard {
-	return &Shard{
-		index: index, of: of, span: emptySpan,
-		regions:    newLabels("region", MaxRegions),
-		currencies: newLabels("currency", MaxCurrencies),
-	}
+func NewShard(index, of int, labels *Labels) *Shard {
+	return &Shard{index: index, of: of, span: emptySpan, labels: labels}
 }
 
 // Everywhere is ShardOf's answer for an event that every shard needs.
@@ -48,6 +44,13 @@ func ShardOf(event *order.Event, n int) int {
 
 func isLine(event *order.Event) bool {
 	return event.Type == order.Sale || event.Type == order.Return || event.Type == order.Cancel && event.ProductID != ""
+}
+
+// IsExpired reports whether a horizon that begins at since has passed the event.
+// Flags on buyers never expire, and neither do returns and cancels without a date.
+func IsExpired(event *order.Event, since order.Time) bool {
+	isUndated := event.Time == 0 && (event.Type == order.Return || event.Type == order.Cancel)
+	return event.Time < since && event.OrderID != "" && !isUndated
 }
 
 // Span is the times of the oldest and the newest event.
@@ -66,32 +69,57 @@ func (s Span) with(other Span) Span {
 func (s *Shard) Span() Span { return s.span }
 
 // Regions returns the regions that sales have named, sorted.
-func (s *Shard) Regions() []string { return s.regions.sorted() }
+func (s *Shard) Regions() []string {
+	return slices.Sorted(slices.Values(s.labels.regions.snapshot()[1:]))
+}
 
-// Seal turns the mutable tail into immutable sorted segments, without
-// repeats. Tallies stay the same; later ones have less to sort.
-func (s *Shard) Seal() { s.seal(false) }
+// Has reports whether the shard has any line of the product.
+func (s *Shard) Has(productID string) bool {
+	hash := intern.HashOf(productID)
+	p := &s.parts[hash.Part()]
+	p.numberProducts()
+	_, found := p.products.Find(productID, hash)
+	return found
+}
 
-// Compact is Seal, and also merges the segments into one.
-func (s *Shard) Compact() { s.seal(true) }
+func (s *Shard) newPlan(job Job) *plan {
+	return newPlan(job, newFactIndex([]*factTable{readFacts(encodeFacts(slices.Clone(s.facts)))}, 0).tracked(), s.labels, s.span.Oldest)
+}
 
-func (s *Shard) seal(merge bool) {
-	s.eachPart(func(walk *walker, p *part) {
-		var kept []segment
-		if !merge {
-			kept, p.segments = p.segments, nil
+// Count nets the events once, and tallies them for each of the job's views.
+func (s *Shard) Count(job Job) *Handover {
+	h := newHandoverDraft(job, s.newPlan(job))
+	parallel.Each(len(s.parts), func(c *counter, index int) {
+		part, n := &s.parts[index], &netter{plan: h.plan}
+		if part.numberProducts(); len(h.tallies) > 0 {
+			h.tallies[0][index].reserve(part.products.Len(), part.products.Size())
 		}
-		var sealed segment
-		walk.products(p, func(_ uint32, lines []line) {
-			for len(lines) > 0 {
-				var winner *line
-				winner, lines = s.firstEvent(lines, &p.dropped)
-				sealed = append(sealed, *winner)
+		var current string
+		add := func(view int, t *total) { h.tallies[view][index].add(current, t, job.Rules) }
+		c.products(part, func(id string, lines []line) {
+			current = id
+			c.tally(n, lines, add)
+		})
+		h.report(n)
+	})
+	return h.finish(h.plan.facts.stats(job.At))
+}
+
+// Explain returns the buckets of the job's first view in which the products sold,
+// oldest first, with the products added together as a parent's variants are.
+func (s *Shard) Explain(job Job, productIDs []string) []Bucket {
+	wanted := map[uint8][]string{}
+	for _, id := range productIDs {
+		part := intern.HashOf(id).Part()
+		wanted[part] = append(wanted[part], id)
+	}
+	e := newExplainer(job, s.newPlan)
+	for index, ids := range wanted {
+		e.products(&s.parts[index], func(id string, lines []line) {
+			if slices.Contains(ids, id) {
+				e.add(lines)
 			}
 		})
-		if len(sealed) > 0 {
-			kept = append(kept, slices.Clip(sealed))
-		}
-		p.segments, p.tail, p.numbered = kept, nil, 0
-	})
+	}
+	return e.result()
 }

@@ -2,10 +2,8 @@ package count
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/brisk/brisk/internal/intern"
-	"github.com/brisk/brisk/internal/parallel"
 )
 
 // walker goes through a part product by product. It holds one goroutine's buffers.
@@ -26,37 +24,25 @@ type tailProduct struct{ lines, firstBin, width uint32 }
 // tailKey holds a line's product, and later its bin.
 type tailKey struct{ place, orderTop uint32 }
 
-func (s *Shard) eachPart(work func(*walker, *part)) {
-	parallel.Each(len(s.parts), func(walk *walker, index int) { work(walk, &s.parts[index]) })
-}
-
 // products calls visit with each product's lines, in the order of compareLines.
-// The lines are valid during the call, and must not be changed.
-func (w *walker) products(p *part, visit func(product uint32, lines []line)) {
+// The lines are valid during the call, and may be changed.
+func (w *walker) products(p *part, visit func(id string, lines []line)) {
 	w.indexTail(p)
-	unread, positions := slices.Clone(p.segments), w.positions
+	positions := w.positions
 	for product := range w.tallies {
 		lines := sized(w.lines, int(w.tallies[product].lines))
 		for i, position := range positions[:len(lines)] {
 			lines[i] = p.tail[position>>blockBits].lines[position%blockLines]
 		}
 		positions = positions[len(lines):]
-		inTail := len(lines)
-		for i, rest := range unread {
-			count := 0
-			for count < len(rest) && rest[count].product == uint32(product) {
-				count++
-			}
-			lines, unread[i] = append(lines, rest[:count]...), rest[count:]
-		}
 		if cap(lines) > cap(w.lines) {
 			w.lines = lines
 		}
-		if len(lines) > inTail || len(lines) > 1 && !finishSort(lines) {
-			lines = w.sorter.sort(lines, func(l *line) uint64 { return l.order }, compareLines)
+		if len(lines) > 1 && !finishSort(lines) {
+			lines = w.sorter.sort(lines, orderOf, compareLines)
 		}
 		if len(lines) > 0 {
-			visit(uint32(product), lines)
+			visit(p.products.At(uint32(product)), lines)
 		}
 	}
 }

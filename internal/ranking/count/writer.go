@@ -23,8 +23,8 @@ type Writer struct {
 func (s *Shard) NewWriter() *Writer {
 	return &Writer{
 		shard: s, span: emptySpan,
-		regions:    labelCache{s.regions, map[string]int{}},
-		currencies: labelCache{s.currencies, map[string]int{}},
+		regions:    labelCache{s.labels.regions, map[string]int{}},
+		currencies: labelCache{s.labels.currencies, map[string]int{}},
 	}
 }
 

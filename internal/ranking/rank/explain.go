@@ -31,6 +31,16 @@ type Place struct {
 	Ahead *Item
 }
 
+// EntryOf returns a product's entry in some standings, even if it has no net line there.
+func (r *Request) EntryOf(s *Standings, id string, product catalog.Product) Entry {
+	if entry := s.Find(id); entry != nil {
+		return *entry
+	}
+	entry := Entry{Product: product}
+	entry.Reason = r.qualify(id, &entry)
+	return entry
+}
+
 // Explain returns a product's exact rank in each of its categories. best must
 // be the result of Best(0).
 func (r *Ranking) Explain(best []List, id string) Explanation {
@@ -40,12 +50,7 @@ func (r *Ranking) Explain(best []List, id string) Explanation {
 		e.Counted = slices.DeleteFunc(r.Catalog.Variants(e.Product), func(variant string) bool { return r.Exclude[variant] })
 	}
 	e.Counted = slices.Insert(e.Counted, 0, e.ID)
-	if entry := r.Main().Find(e.ID); entry != nil {
-		e.Entry = *entry
-	} else {
-		e.Entry.Product = e.Product
-		e.Entry.Reason = r.qualify(e.ID, &e.Entry)
-	}
+	e.Entry = r.EntryOf(r.Main(), e.ID, e.Product)
 
 	tree, seen := r.Catalog.Tree, map[catalog.Category]bool{}
 	for _, category := range r.Catalog.Categories(nil, r.Catalog.Membership(e.Product)) {

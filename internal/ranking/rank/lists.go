@@ -38,52 +38,46 @@ func (l *List) Items(dst []Item, start, end int) []Item {
 	dst = slices.Grow(dst, len(positions))[:base+len(positions)]
 	items := dst[base:]
 	for i, position := range positions {
-		items[i].Units = s.ranked[position].units
+		items[i].Units = s.ranked[position].Units
 	}
 	for i, position := range positions {
-		entry := s.entry(s.ranked[position].ref)
+		entry := s.entry(s.ranked[position].Ref)
 		items[i].Product, items[i].Score = entry.Product, entry.Score
 	}
 	for i, position := range positions {
-		items[i].ID = s.id(s.ranked[position].ref)
+		items[i].ID = s.id(s.ranked[position].Ref)
 	}
 	return dst
 }
 
 // RankOf returns a product's rank in a list of best sellers or new releases, or 0 if it is not there.
-func (l *List) RankOf(id string) int { return rankAmong(l.positions, l.Standings.Find(id)) }
+func (l *List) RankOf(id string) int {
+	if entry := l.Standings.Find(id); entry != nil && entry.Reason == Ranked {
+		return Among(l.positions, entry.position+1)
+	}
+	return 0
+}
 
-func rankAmong(positions []uint32, entry *Entry) int {
-	if entry == nil || entry.Reason != Ranked {
-		return 0
+// Among returns the rank on a shelf of the product whose position plus one
+// is place. Both are 0 for a product that is not there.
+func Among(positions []uint32, place uint32) int {
+	if at, found := slices.BinarySearch(positions, place-1); found {
+		return at + 1
 	}
-	at, found := slices.BinarySearch(positions, entry.position)
-	if !found {
-		return 0
-	}
-	return at + 1
+	return 0
 }
 
 // Best returns the best sellers, indexed by category. A top of 0 gives every rank.
 func (r *Ranking) Best(top int) []List {
-	shelves := map[count.View][]shelf{}
+	shelves := map[count.View][]Shelf{}
 	for _, view := range r.choices() {
-		shelves[view] = r.standings[view].shelve(r.Catalog, nil, top)
+		shelves[view] = Shelve(r.Catalog, r.standings[view].ranked, nil, top)
 	}
 	lists := make([]List, r.Catalog.Tree.Len())
 	for category := range lists {
-		inRegion := func(region string) (count.View, *shelf) {
-			view := r.mainView(region)
-			if shelves[view][category].units < r.Board.Fallback.BelowUnits {
-				view = r.fallbackView(region)
-			}
-			return view, &shelves[view][category]
-		}
-		view, chosen := inRegion(r.Region)
-		if r.Region != "" && chosen.units < r.Board.RegionFallbackBelow {
-			view, chosen = inRegion("")
-		}
-		lists[category] = List{Standings: r.standings[view], Total: chosen.count, positions: chosen.positions}
+		view := r.Choose(func(view count.View) order.Units { return shelves[view][category].Units })
+		chosen := &shelves[view][category]
+		lists[category] = List{Standings: r.standings[view], Total: chosen.Count, positions: chosen.Positions}
 	}
 	return lists
 }
@@ -91,22 +85,27 @@ func (r *Ranking) Best(top int) []List {
 // NewReleases returns the best sellers among the products released in the 30
 // days up to the ranking's time, indexed by category.
 func (r *Ranking) NewReleases(top int) []List {
-	since := r.At - order.Time(board.NewReleaseAge.Milliseconds())
-	shelves := map[*Standings][]shelf{}
+	shelves := map[*Standings][]Shelf{}
 	lists := r.Best(1)
 	for category := range lists {
 		s := lists[category].Standings
 		if shelves[s] == nil {
 			recent := []uint32{}
 			for position, product := range s.ranked {
-				if at, known := r.Catalog.Released(s.entry(product.ref).Product); known && at >= since && at <= r.At {
+				if r.IsNew(s.entry(product.Ref).Product) {
 					recent = append(recent, uint32(position))
 				}
 			}
-			shelves[s] = s.shelve(r.Catalog, recent, top)
+			shelves[s] = Shelve(r.Catalog, s.ranked, recent, top)
 		}
 		chosen := &shelves[s][category]
-		lists[category].Total, lists[category].positions = chosen.count, chosen.positions
+		lists[category].Total, lists[category].positions = chosen.Count, chosen.Positions
 	}
 	return lists
+}
+
+// IsNew reports whether a product was released in the 30 days up to the request's time.
+func (r *Request) IsNew(product catalog.Product) bool {
+	at, known := r.Catalog.Released(product)
+	return known && at >= r.At-order.Time(board.NewReleaseAge.Milliseconds()) && at <= r.At
 }

@@ -23,12 +23,11 @@ type Move struct {
 // Gain is the exact ratio of a score's rise to the earlier score, or to 1 if that was less.
 type Gain struct{ rise, base count.Score }
 
-func gainOf(now *Entry, earlier *Entry) Gain {
-	gain := Gain{rise: now.Score, base: decimal.Widen(decimal.Pow10[count.ScorePlaces])}
-	if earlier != nil {
-		if gain.rise = now.Score.Sub(earlier.Score); earlier.Score.Cmp(gain.base) > 0 {
-			gain.base = earlier.Score
-		}
+// GainOf returns the gain from one score to another.
+func GainOf(now, earlier count.Score) Gain {
+	gain := Gain{rise: now.Sub(earlier), base: decimal.Widen(decimal.Pow10[count.ScorePlaces])}
+	if earlier.Cmp(gain.base) > 0 {
+		gain.base = earlier
 	}
 	return gain
 }
@@ -63,40 +62,53 @@ func (r *Ranking) Movers(top int) []List {
 	return lists
 }
 
-func (r *Ranking) moversIn(region string, top int) []List {
-	now, earlier := r.standings[r.mainView(region)], r.standings[r.earlierView(region)]
-	entries := func(position uint32) (*Entry, *Entry) {
-		ref := now.ranked[position].ref
-		return now.entry(ref), earlier.Find(now.id(ref))
-	}
-	type riser struct {
-		gain     Gain
-		position uint32
-	}
-	var risers []riser
+// Riser is a product whose score has risen.
+type Riser struct {
+	Position uint32
+	// OldPlace is its earlier position plus one, or 0 if it was not ranked then.
+	OldPlace uint32
+	OldScore count.Score
+	gain     Gain
+}
+
+// Risers returns the movers among all products, the one that gained most first.
+func (r *Request) Risers(now, earlier *Standings) (risers []Riser) {
 	for position, product := range now.ranked {
-		if product.units < r.Board.MoversMinUnits {
+		if product.Units < r.Board.MoversMinUnits {
 			continue
 		}
-		if gain := gainOf(entries(uint32(position))); gain.rise.Cmp(count.Score{}) > 0 {
-			risers = append(risers, riser{gain, uint32(position)})
+		riser := Riser{Position: uint32(position)}
+		if old := earlier.Find(now.id(product.Ref)); old != nil {
+			if riser.OldScore = old.Score; old.Reason == Ranked {
+				riser.OldPlace = old.position + 1
+			}
+		}
+		if riser.gain = GainOf(now.entry(product.Ref).Score, riser.OldScore); riser.gain.rise.Cmp(count.Score{}) > 0 {
+			risers = append(risers, riser)
 		}
 	}
-	slices.SortFunc(risers, func(a, b riser) int { return cmp.Or(b.gain.compare(a.gain), cmp.Compare(a.position, b.position)) })
-	selection := make([]uint32, len(risers))
+	slices.SortFunc(risers, func(a, b Riser) int { return cmp.Or(b.gain.compare(a.gain), cmp.Compare(a.Position, b.Position)) })
+	return risers
+}
+
+func (r *Ranking) moversIn(region string, top int) []List {
+	now, earlier := r.standings[r.MainView(region)], r.standings[r.EarlierView(region)]
+	risers := r.Risers(now, earlier)
+	placed := make([]Placed, len(risers))
 	for i := range risers {
-		selection[i] = risers[i].position
+		placed[i] = now.ranked[risers[i].Position]
 	}
 
-	newRanks, oldRanks := now.shelve(r.Catalog, nil, 0), earlier.shelve(r.Catalog, nil, 0)
+	newRanks, oldRanks := Shelve(r.Catalog, now.ranked, nil, 0), Shelve(r.Catalog, earlier.ranked, nil, 0)
 	lists := make([]List, r.Catalog.Tree.Len())
-	for category, sh := range now.shelve(r.Catalog, selection, top) {
-		moves := make([]Move, len(sh.positions))
-		for i, position := range sh.positions {
-			current, old := entries(position)
-			moves[i] = Move{gainOf(current, old), rankAmong(oldRanks[category].positions, old), rankAmong(newRanks[category].positions, current)}
+	for category, shelf := range Shelve(r.Catalog, placed, nil, top) {
+		moves := make([]Move, len(shelf.Positions))
+		for i, index := range shelf.Positions {
+			riser := &risers[index]
+			moves[i] = Move{riser.gain, Among(oldRanks[category].Positions, riser.OldPlace), Among(newRanks[category].Positions, riser.Position+1)}
+			shelf.Positions[i] = riser.Position
 		}
-		lists[category] = List{Standings: now, Total: sh.count, positions: sh.positions, Moves: moves}
+		lists[category] = List{Standings: now, Total: shelf.Count, positions: shelf.Positions, Moves: moves}
 	}
 	return lists
 }

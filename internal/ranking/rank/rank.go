@@ -26,12 +26,15 @@ type Request struct {
 	WithMovers bool
 }
 
+// Job returns what the shards must count for the request.
+func (r *Request) Job() count.Job { return count.Job{Rules: r.Board, At: r.At, Views: r.Views()} }
+
 // Views returns the views that the shards must count for the request.
 func (r *Request) Views() []count.View {
 	views := r.choices()
 	if r.WithMovers {
 		for _, region := range r.regions() {
-			views = append(views, r.earlierView(region))
+			views = append(views, r.EarlierView(region))
 		}
 	}
 	return views
@@ -47,7 +50,7 @@ func (r *Request) regions() []string {
 // choices returns the views that a category's list may come from, the usual one first.
 func (r *Request) choices() (views []count.View) {
 	for _, region := range r.regions() {
-		views = append(views, r.mainView(region))
+		views = append(views, r.MainView(region))
 		if r.Board.Fallback.BelowUnits > 0 {
 			views = append(views, r.fallbackView(region))
 		}
@@ -55,7 +58,23 @@ func (r *Request) choices() (views []count.View) {
 	return views
 }
 
-func (r *Request) mainView(region string) count.View {
+// Choose returns the view that a category's list comes from, given the units of its ranked products in each.
+func (r *Request) Choose(units func(count.View) order.Units) count.View {
+	inRegion := func(region string) count.View {
+		if view := r.MainView(region); r.Board.Fallback.BelowUnits == 0 || units(view) >= r.Board.Fallback.BelowUnits {
+			return view
+		}
+		return r.fallbackView(region)
+	}
+	view := inRegion(r.Region)
+	if r.Region != "" && r.Board.RegionFallbackBelow > 0 && units(view) < r.Board.RegionFallbackBelow {
+		return inRegion("")
+	}
+	return view
+}
+
+// MainView returns the view over the board's own window.
+func (r *Request) MainView(region string) count.View {
 	return count.View{Window: r.Board.Window, Decay: r.Board.Decay, Region: region}
 }
 
@@ -63,8 +82,9 @@ func (r *Request) fallbackView(region string) count.View {
 	return count.View{Window: r.Board.Fallback.Window, Decay: board.NoDecay, Region: region}
 }
 
-func (r *Request) earlierView(region string) count.View {
-	view := r.mainView(region)
+// EarlierView returns the view that movers are measured from.
+func (r *Request) EarlierView(region string) count.View {
+	view := r.MainView(region)
 	view.Ago = board.MoversSpan
 	return view
 }
@@ -100,10 +120,10 @@ func Rank(request Request, handovers ...*count.Handover) (*Ranking, error) {
 		return nil, &MixedCurrenciesError{unrated}
 	}
 	for _, view := range request.Views() {
-		ranking.standings[view] = request.standings(view, handovers)
+		ranking.standings[view] = request.Standings(view, handovers...)
 	}
 	return ranking, nil
 }
 
 // Main returns the standings over the board's own window, in the requested region.
-func (r *Ranking) Main() *Standings { return r.standings[r.mainView(r.Region)] }
+func (r *Ranking) Main() *Standings { return r.standings[r.MainView(r.Region)] }

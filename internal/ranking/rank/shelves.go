@@ -5,20 +5,21 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// shelf is one category's share of some standings.
-type shelf struct {
-	// positions are those of its best products, in order.
-	positions []uint32
-	// stock covers all its products.
-	stock
+// Shelf is one category's share of some standings.
+type Shelf struct {
+	// Positions are those of its best products, in order.
+	Positions []uint32
+	// Stock covers all its products.
+	Stock
 }
 
-type stock struct {
-	units order.Units
-	count int
+// Stock counts products and their units.
+type Stock struct {
+	Units order.Units
+	Count int
 }
 
-func (s *stock) add(other stock) { s.units, s.count = s.units+other.units, s.count+other.count }
+func (s *Stock) add(other Stock) { s.Units, s.Count = s.Units+other.Units, s.Count+other.Count }
 
 // counter is kept small, so that the counters of a large tree stay in the cache.
 type counter struct {
@@ -28,13 +29,13 @@ type counter struct {
 	parent catalog.Category
 }
 
-// shelve returns each category's first top products among those at the given
+// Shelve returns each category's first top products among those at the given
 // positions, or among all if selection is nil. A top of 0 is no limit.
-func (s *Standings) shelve(c *catalog.Catalog, selection []uint32, top int) []shelf {
-	shelves := s.measure(c, selection)
+func Shelve(c *catalog.Catalog, ranked []Placed, selection []uint32, top int) []Shelf {
+	shelves := measure(c, ranked, selection)
 	counters, total := make([]counter, len(shelves)), 0
 	for i := range shelves {
-		length := shelves[i].count
+		length := shelves[i].Count
 		if top > 0 {
 			length = min(length, top)
 		}
@@ -43,16 +44,16 @@ func (s *Standings) shelve(c *catalog.Catalog, selection []uint32, top int) []sh
 	}
 	places := make([]uint32, total)
 	for i, counter := range counters {
-		shelves[i].positions = places[counter.next:][:counter.room:counter.room]
+		shelves[i].Positions = places[counter.next:][:counter.room:counter.room]
 	}
 
 	var direct []catalog.Category
-	s.eachSelected(selection, func(position uint32, product *rankedProduct) {
-		direct = c.Categories(direct[:0], product.membership)
+	eachSelected(ranked, selection, func(position uint32, product *Placed) {
+		direct = c.Categories(direct[:0], product.Membership)
 		for i, category := range direct {
 			// A full list's ancestors are full too, which ends the climb early.
 			for at := &counters[category]; at.room > 0; category, at = at.parent, &counters[at.parent] {
-				if i > 0 && int(at.room) < len(shelves[category].positions) && places[at.next-1] == position {
+				if i > 0 && int(at.room) < len(shelves[category].Positions) && places[at.next-1] == position {
 					break // another of the product's categories has led here
 				}
 				places[at.next], at.next, at.room = position, at.next+1, at.room-1
@@ -65,33 +66,33 @@ func (s *Standings) shelve(c *catalog.Catalog, selection []uint32, top int) []sh
 	return shelves
 }
 
-func (s *Standings) eachSelected(selection []uint32, visit func(position uint32, product *rankedProduct)) {
+func eachSelected(ranked []Placed, selection []uint32, visit func(position uint32, product *Placed)) {
 	for _, position := range selection {
-		visit(position, &s.ranked[position])
+		visit(position, &ranked[position])
 	}
 	if selection == nil {
-		for position := range s.ranked {
-			visit(uint32(position), &s.ranked[position])
+		for position := range ranked {
+			visit(uint32(position), &ranked[position])
 		}
 	}
 }
 
 // measure returns shelves with their stock, and no positions yet.
-func (s *Standings) measure(c *catalog.Catalog, selection []uint32) []shelf {
-	shelves := make([]shelf, c.Tree.Len())
+func measure(c *catalog.Catalog, ranked []Placed, selection []uint32) []Shelf {
+	shelves := make([]Shelf, c.Tree.Len())
 	// A product with one category is added there, and reaches the ancestors with that category's sum.
 	// One with several must climb by itself, and mark its way so as to stand once in each.
-	single, lastSeen := make([]stock, len(shelves)), make([]uint32, len(shelves))
+	single, lastSeen := make([]Stock, len(shelves)), make([]uint32, len(shelves))
 	var direct []catalog.Category
-	s.eachSelected(selection, func(position uint32, product *rankedProduct) {
-		if direct = c.Categories(direct[:0], product.membership); len(direct) == 1 {
-			single[direct[0]].add(stock{product.units, 1})
+	eachSelected(ranked, selection, func(position uint32, product *Placed) {
+		if direct = c.Categories(direct[:0], product.Membership); len(direct) == 1 {
+			single[direct[0]].add(Stock{product.Units, 1})
 			return
 		}
 		for _, category := range direct {
 			for ; lastSeen[category] != position+1; category = c.Tree.Parent(category) {
 				lastSeen[category] = position + 1
-				shelves[category].add(stock{product.units, 1})
+				shelves[category].add(Stock{product.Units, 1})
 			}
 		}
 	})

@@ -13,30 +13,44 @@ import (
 type Standings struct {
 	View   count.View
 	parts  *[intern.Parts]unitedPart
-	ranked []rankedProduct
+	ranked []Placed
 }
 
-// rankedProduct repeats what the pass over the categories needs, so that the pass reads memory in order.
-type rankedProduct struct {
-	ref        intern.Ref
-	membership catalog.Membership
-	units      order.Units
+// Placed repeats what the pass over the categories needs, so that the pass reads memory in order.
+type Placed struct {
+	Ref        intern.Ref
+	Membership catalog.Membership
+	Units      order.Units
 }
 
-func (r *Request) standings(view count.View, handovers []*count.Handover) *Standings {
+// Standings unites the hand-overs' tallies for one view, and orders the products.
+func (r *Request) Standings(view count.View, handovers ...*count.Handover) *Standings {
 	s := &Standings{View: view, parts: r.unite(view, handovers)}
 	keys := s.sorted()
 
 	const batch = 1 << 16
-	s.ranked = make([]rankedProduct, len(keys))
+	s.ranked = make([]Placed, len(keys))
 	parallel.Each((len(keys)+batch-1)/batch, func(_ *struct{}, index int) {
 		for position := index * batch; position < min((index+1)*batch, len(keys)); position++ {
 			entry := s.entry(keys[position].ref)
 			entry.position = uint32(position)
-			s.ranked[position] = rankedProduct{keys[position].ref, entry.membership, entry.Units}
+			s.ranked[position] = Placed{keys[position].ref, entry.membership, entry.Units}
 		}
 	})
 	return s
+}
+
+// Len returns the number of ranked products.
+func (s *Standings) Len() int { return len(s.ranked) }
+
+// EachIn visits the ranked products of one part, each with its position.
+func (s *Standings) EachIn(part int, visit func(id string, entry *Entry, position uint32)) {
+	p := &s.parts[part]
+	for number := range p.entries {
+		if entry := &p.entries[number]; entry.Reason == Ranked {
+			visit(p.ids.At(uint32(number)), entry, entry.position)
+		}
+	}
 }
 
 func (s *Standings) each(visit func(intern.Ref, *Entry)) {

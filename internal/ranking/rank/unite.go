@@ -37,6 +37,13 @@ const (
 	FewBuyers
 )
 
+// Code returns the name that programs know a reason by. That of Ranked is empty.
+func (r Reason) Code() string {
+	return [...]string{
+		Excluded: "excluded", Hidden: "hidden", OutOfStock: "out_of_stock", NoUnits: "no_units", NegativeScore: "negative_score", FewBuyers: "few_buyers",
+	}[r]
+}
+
 // unitedPart holds the products whose hash falls to one part, with the
 // shards' and the variants' tallies added up.
 type unitedPart struct {

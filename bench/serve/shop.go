@@ -1,0 +1,122 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brisk/brisk/internal/generate"
+)
+
+// now is the time of the newest lines: half way through an hour.
+var now = time.Date(2026, 10, 1, 18, 30, 0, 0, time.UTC)
+
+const day = 24 * time.Hour
+
+// shop is a made-up catalog, and a source of lines for it.
+type shop struct {
+	products, categoryCount int
+	catalog, categories     string
+	// leaves go by product and parents by category, as numbers. The root is 0.
+	leaves, parents []int32
+
+	random     *rand.Rand
+	popularity *rand.Zipf
+	lines      int
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(file, 1<<20)
+	return errors.Join(write(buffered), buffered.Flush(), file.Close())
+}
+
+func (b *bench) newShop(products, categories int) (*shop, error) {
+	made := generate.Shop{Seed: 1, Products: products, Categories: categories, Depth: 5, End: now, Span: day}
+	s := &shop{products: products, categoryCount: categories, random: rand.New(rand.NewPCG(1, 1)), parents: []int32{0}}
+	s.catalog, s.categories = filepath.Join(b.folder, fmt.Sprint("catalog", products, ".csv")), filepath.Join(b.folder, fmt.Sprint("categories", products, ".csv"))
+	s.popularity = rand.NewZipf(s.random, 1.01, 10, uint64(products-1))
+	if err := errors.Join(writeFile(s.catalog, made.WriteCatalog), writeFile(s.categories, made.WriteCategories)); err != nil {
+		return nil, err
+	}
+	return s, errors.Join(readCategoryColumn(s.catalog, 2, &s.leaves), readCategoryColumn(s.categories, 1, &s.parents))
+}
+
+func readCategoryColumn(path string, column int, into *[]int32) error {
+	text, err := os.ReadFile(path)
+	_, rows, _ := strings.Cut(string(text), "\n")
+	for row := range strings.Lines(rows) {
+		number, _ := strconv.Atoi(strings.TrimPrefix(strings.Split(row, ",")[column], "C"))
+		*into = append(*into, int32(number))
+	}
+	return err
+}
+
+func (s *shop) catalogFlags() []string {
+	return []string{"--catalog", s.catalog, "--categories", s.categories}
+}
+
+func (s *shop) productID(index int) string {
+	return fmt.Sprintf("P%0*d", len(strconv.Itoa(s.products)), index+1)
+}
+
+// popular picks a product as shoppers do. A prime scatters the popular ones over the ids.
+func (s *shop) popular() int { return int(s.popularity.Uint64() * 2_147_483_647 % uint64(s.products)) }
+
+type line struct {
+	order, number, product, buyer, units int
+	at                                   time.Time
+}
+
+var regions = []string{"US", "US", "US", "US", "DE", "DE", "GB", "GB", "FR", "JP"}
+
+// line returns a new line. Three make an order.
+func (s *shop) line(product int, at time.Time) line {
+	s.lines++
+	order := s.lines / 3
+	return line{10_000_000 + order, s.lines % 3, product, int(uint32(order)*2_654_435_761) % (4 * s.products), 1 + s.random.IntN(5)/3, at}
+}
+
+func (s *shop) appendJSON(dst []byte, l line) []byte {
+	return fmt.Appendf(dst, `{"order_id":"%d","line_id":"%d","product_id":"%s","buyer_id":"U%d","region":"%s","units":%d,"amount":%d.99,"ts":"%s"}`+"\n",
+		l.order, l.number, s.productID(l.product), l.buyer, regions[l.buyer%len(regions)], l.units, 4+l.product%150, l.at.Format(time.RFC3339))
+}
+
+// batch returns so many new lines as JSON Lines.
+func (s *shop) batch(size int, product func() int) (body []byte) {
+	for range size {
+		body = s.appendJSON(body, s.line(product(), now))
+	}
+	return body
+}
+
+// writeDays writes some days of orders as CSV. On each, every product sells once, and there are as many lines again of popular ones.
+func (s *shop) writeDays(path string, days int) error {
+	return writeFile(path, func(out io.Writer) error {
+		_, err := io.WriteString(out, "order_id,line_id,product_id,buyer_id,region,units,amount,ts\n")
+		perDay := 2 * s.products
+		for i := 0; i < days*perDay && err == nil; i++ {
+			product := i / 2 % s.products
+			if i%2 == 0 {
+				product = s.popular()
+			}
+			// Each day's lines lie within the 24 buckets that end with its own last.
+			at := now.Add(-time.Duration(days-1-i/perDay)*day - time.Duration(float64(23*time.Hour)*float64(perDay-1-i%perDay)/float64(perDay)))
+			l := s.line(product, at)
+			_, err = fmt.Fprintf(out, "%d,%d,%s,U%d,%s,%d,%d.99,%s\n", l.order, l.number, s.productID(product), l.buyer, regions[l.buyer%len(regions)], l.units, 4+product%150, at.Format(time.RFC3339))
+		}
+		return err
+	})
+}

@@ -1,0 +1,110 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+func (b *bench) sizes(s *shop) error {
+	fmt.Println("Sizes")
+	server, err := b.loaded(s)
+	if err != nil {
+		return err
+	}
+	m, err := server.metrics()
+	b.stopAll()
+	state, failure := folderBytes(filepath.Join(server.data, "state"))
+	archive, _ := folderBytes(filepath.Join(server.data, "archive"))
+	if err = errors.Join(err, failure); err != nil {
+		return err
+	}
+	lines := m["brisk_lines_remembered"]
+	fmt.Printf("  %.1f bytes on disk for each of %.0f remembered lines, and %.1f in the archive\n", state/lines, lines, archive/lines)
+	return errors.Join(b.catalogSize(s), b.heaps())
+}
+
+func folderBytes(path string) (size float64, _ error) {
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil {
+			return 0, err
+		}
+		size += float64(info.Size())
+	}
+	return size, err
+}
+
+// catalogSize counts the mapped files as memory, with what the catalog adds to the heap.
+func (b *bench) catalogSize(s *shop) error {
+	const rules = "every: 0s, " + oneBoard
+	server, err := b.serve("catalog", rules)
+	if err != nil {
+		return err
+	}
+	empty, err := server.metrics()
+	if err = errors.Join(err, server.importFiles(append(s.catalogFlags(), "--catalog-map", "name=")...)); err != nil {
+		return err
+	}
+	// A restart leaves none of the garbage of reading the file.
+	b.stopAll()
+	if server, err = b.serve("catalog", rules); err != nil {
+		return err
+	}
+	defer b.stopAll()
+	loaded, err := server.metrics()
+	mapped, failure := folderBytes(filepath.Join(server.data, "catalog"))
+	const heap = "go_memstats_heap_alloc_bytes"
+	fmt.Printf("  %.1f bytes of memory beside its id, for a product with a category and a release date\n",
+		(mapped+loaded[heap]-empty[heap])/float64(s.products)-float64(len(s.productID(0))))
+	return errors.Join(err, failure)
+}
+
+// heaps feeds the same 32 days to a 1-day and a 30-day board.
+func (b *bench) heaps() error {
+	s, err := b.newShop(b.products/10, 50_000)
+	path := filepath.Join(b.folder, "month.csv")
+	if err == nil {
+		err = s.writeDays(path, 32)
+	}
+	var heaps [2]float64
+	for i, window := range []string{"24h", "30d"} {
+		if err == nil {
+			heaps[i], err = b.heapOf(s, path, window)
+		}
+		b.stopAll()
+	}
+	if err == nil {
+		fmt.Printf("  The 30-day window needs %.2f× the heap\n", heaps[1]/heaps[0])
+	}
+	return err
+}
+
+// heapOf returns the largest live heap that garbage collections find, while lines come and runs are made.
+func (b *bench) heapOf(s *shop, orders, window string) (largest float64, _ error) {
+	rules := "every: 2s, regions: [], boards: {default: {buyer_cap: 5, window: " + window + "}}"
+	server, err := b.serve(window, "checkpoint_every: 1s, "+rules)
+	if err == nil {
+		err = errors.Join(server.importFiles(append(s.catalogFlags(), orders)...), server.reach("checkpointed"))
+	}
+	if b.stopAll(); err == nil {
+		server, err = b.serve(window, rules)
+	}
+	if err != nil {
+		return 0, err
+	}
+	stop := s.streamLines(server)
+	var m map[string]float64
+	for end := time.Now().Add(30 * time.Second); time.Now().Before(end) && err == nil; time.Sleep(50 * time.Millisecond) {
+		m, err = server.metrics()
+		largest = max(largest, m["go_gc_heap_live_bytes"])
+	}
+	_, failure := stop()
+	fmt.Printf("  A window of %-3s keeps %8.0f lines, with at most %.0f MB of live heap\n", window, m["brisk_lines_remembered"], largest/1e6)
+	return largest, errors.Join(err, failure)
+}

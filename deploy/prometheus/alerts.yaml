@@ -1,0 +1,50 @@
+# Alert rules for a Prometheus job called "brisk". docs/operations.md says what to do about each.
+groups:
+  - name: brisk
+    rules:
+      - alert: BriskDown
+        expr: up{job="brisk"} == 0 or brisk_ready == 0
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: "Brisk serves no lists."}
+      - alert: BriskRunStale
+        expr: brisk_run_age_seconds > brisk_run_stale_after_seconds
+        labels: {severity: page}
+        annotations: {summary: "The live run is older than stale_after."}
+      - alert: BriskRunHeld
+        expr: brisk_run_held == 1
+        labels: {severity: ticket}
+        annotations: {summary: "The newest run has failed a check."}
+      - alert: BriskLagging
+        expr: brisk_lag_seconds > 120 or brisk_run_partial == 1
+        for: 5m
+        labels: {severity: ticket}
+        annotations: {summary: "Counting is behind the accepted events."}
+      - alert: BriskCannotStore
+        expr: increase(brisk_http_refusals_total{code=~"disk_full|internal"}[5m]) > 0
+        labels: {severity: page}
+        annotations: {summary: "Requests fail, or the disk is full."}
+      - alert: BriskTaskFailing
+        expr: increase(brisk_task_failures_total[15m]) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "Background work fails."}
+      - alert: BriskDataDamaged
+        expr: brisk_damaged_total > 0
+        labels: {severity: page}
+        annotations: {summary: "Stored data was found damaged or missing."}
+      - alert: BriskDroppingEvents
+        expr: >
+          sum without (reason) (increase(brisk_events_dropped_total[15m]))
+          > 0.01 * increase(brisk_events_accepted_total[15m])
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: "More than 1% of events are refused or late."}
+      - alert: BriskCatalogNotRefreshed
+        expr: brisk_catalog_refresh_failing == 1
+        for: 30m
+        labels: {severity: ticket}
+        annotations: {summary: "The catalog's file or URL cannot be read."}
+      - alert: BriskCurrencyWithoutRate
+        expr: brisk_unrated_currencies > 0
+        labels: {severity: ticket}
+        annotations: {summary: "Some revenue counts as nothing."}

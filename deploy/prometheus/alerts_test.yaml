@@ -1,0 +1,30 @@
+# promtool test rules alerts_test.yaml. One server is well, and on the other all goes wrong.
+rule_files: [alerts.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="brisk", instance="well"}', values: 1x40}
+      - {series: 'brisk_run_age_seconds{instance="well"}', values: 30x40}
+      - {series: 'brisk_run_stale_after_seconds{instance="well"}', values: 5400x40}
+      - {series: 'brisk_lag_seconds{instance="well"}', values: 1x40}
+      - {series: 'brisk_http_refusals_total{instance="well", code="unknown_category"}', values: 0+9x40}
+      - {series: 'brisk_task_failures_total{instance="well"}', values: 3x40}
+      - {series: 'brisk_events_accepted_total{instance="well"}', values: 0+1000x40}
+      - {series: 'brisk_events_dropped_total{instance="well", reason="late"}', values: 0+1x40}
+
+      - {series: 'up{job="brisk", instance="ill"}', values: 0x40}
+      - {series: 'brisk_run_age_seconds{instance="ill"}', values: 5000+60x40}
+      - {series: 'brisk_run_stale_after_seconds{instance="ill"}', values: 5400x40}
+      - {series: 'brisk_run_held{instance="ill"}', values: 1x40}
+      - {series: 'brisk_lag_seconds{instance="ill"}', values: 0+30x40}
+      - {series: 'brisk_http_refusals_total{instance="ill", code="disk_full"}', values: 0+1x40}
+      - {series: 'brisk_task_failures_total{instance="ill"}', values: 0+1x40}
+      - {series: 'brisk_damaged_total{instance="ill"}', values: 1x40}
+      - {series: 'brisk_events_accepted_total{instance="ill"}', values: 0+1000x40}
+      - {series: 'brisk_events_dropped_total{instance="ill", reason="late"}', values: 0+50x40}
+      - {series: 'brisk_catalog_refresh_failing{instance="ill"}', values: 1x40}
+      - {series: 'brisk_unrated_currencies{instance="ill"}', values: 2x40}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertstate="firing"})
+        eval_time: 39m
+        exp_samples: [{labels: '{instance="ill"}', value: 10}]

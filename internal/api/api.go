@@ -1,0 +1,119 @@
+// Package api is the HTTP interface.
+package api
+
+import (
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/run"
+)
+
+// Settings are the config's share of the interface. They are not changed once it has them.
+type Settings struct {
+	Tokens       map[Scope][]string
+	PublicCounts bool
+	Badge        run.BadgeRules
+	Origins      []string
+
+	MaxAge, StaleWhileRevalidate, StaleIfError time.Duration
+	StallTimeout                               time.Duration
+}
+
+// Options are what the interface is made of.
+type Options struct {
+	Service  *ranking.Service
+	Settings *Settings
+	Logger   *slog.Logger
+	Version  string
+	// IsRefreshFailing reports whether the catalog's last refresh has failed.
+	IsRefreshFailing func() bool
+}
+
+// API is an http.Handler.
+type API struct {
+	service *ranking.Service
+	logger  *slog.Logger
+	policy  atomic.Pointer[policy]
+	cache   atomic.Pointer[replyCache]
+	mux     *http.ServeMux
+	// methods lists those of each path.
+	methods map[string][]string
+	metrics *metrics
+	openAPI []byte
+	// bodyBytes counts those of the event requests that are in memory.
+	bodyBytes atomic.Int64
+}
+
+// New returns the interface of a service.
+func New(options Options) (_ *API, err error) {
+	a := &API{service: options.Service, logger: options.Logger, mux: http.NewServeMux(), methods: map[string][]string{}, metrics: newMetrics(options)}
+	a.Reconfigure(options.Settings)
+	routes := a.routes()
+	for _, r := range routes {
+		r.meter = a.metrics.meter(r.method + " " + r.path)
+		a.mux.HandleFunc(r.method+" "+r.path, func(w http.ResponseWriter, request *http.Request) { a.serve(r, w, request) })
+		a.methods[r.path] = append(a.methods[r.path], r.method)
+	}
+	unknown := &route{handle: a.refuseUnknown(routes), meter: a.metrics.meter("other")}
+	a.mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) { a.serve(unknown, w, request) })
+	a.openAPI, err = describe(routes, options.Version)
+	return a, err
+}
+
+// Reconfigure takes effect for the next request.
+func (a *API) Reconfigure(settings *Settings) { a.policy.Store(newPolicy(settings)) }
+
+// Server returns a server with the time-outs and limits that the interface relies on.
+func (a *API) Server() *http.Server {
+	stall := a.policy.Load().StallTimeout
+	return &http.Server{
+		Handler: a, ReadTimeout: stall, WriteTimeout: stall, IdleTimeout: 2 * time.Minute,
+		// Room for 100 of the longest ids, each byte percent-encoded.
+		MaxHeaderBytes: 128 << 10,
+		ErrorLog:       slog.NewLogLogger(a.logger.Handler(), slog.LevelDebug),
+	}
+}
+
+// ServeHTTP answers a public read that it has answered before from the same run without routing it.
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && r.Header["Authorization"] == nil {
+		if cache := a.currentCache(); cache.live != nil {
+			if reply := cache.get(r.RequestURI); reply != nil {
+				reply.meter.count(reply.write(w, r, cache.policy))
+				return
+			}
+		}
+	}
+	a.mux.ServeHTTP(w, r)
+}
+
+// refuseUnknown answers what no route takes: a browser's preflight, a wrong method or a wrong path.
+func (a *API) refuseUnknown(routes []*route) func(*call) error {
+	paths := http.NewServeMux()
+	for _, r := range routes {
+		if r.method == a.methods[r.path][0] && r.path != resumePath {
+			paths.Handle(r.path, http.NotFoundHandler())
+		}
+	}
+	return func(c *call) error {
+		_, path := paths.Handler(c.request)
+		methods := slices.Clone(a.methods[path])
+		if len(methods) == 0 {
+			return problemOf(http.StatusNotFound, "unknown_route", "there is no such route; /openapi.json lists them, and a / in an id is written %%2F")
+		}
+		allowed := strings.Join(methods, ", ")
+		if c.header().Set("Allow", allowed); c.request.Method != http.MethodOptions {
+			return problemOf(http.StatusMethodNotAllowed, "wrong_method", "the route takes %s", allowed)
+		}
+		c.header().Set("Access-Control-Allow-Methods", allowed)
+		c.header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Content-Encoding, If-None-Match")
+		c.header().Set("Access-Control-Max-Age", "7200")
+		c.writeHeader(http.StatusNoContent)
+		return nil
+	}
+}

@@ -1,0 +1,161 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/table"
+)
+
+const (
+	maxEventBytes = 64 << 20
+	// maxBodyBytes bounds all the event requests that are in memory at once.
+	maxBodyBytes = 512 << 20
+	// bodyName is what messages call a body.
+	bodyName = "the body"
+)
+
+var errTooLarge = problemOf(http.StatusRequestEntityTooLarge, "too_large", "the events are past the limit of 64 MiB a request, unpacked; send fewer at a time, or use brisk import")
+
+// claim is one request's share of the memory for bodies. It grows as bytes really come, so a slow client holds little.
+type claim struct {
+	api  *API
+	size int64
+}
+
+func (m *claim) release() { m.api.bodyBytes.Add(-m.size) }
+
+// readAll reads up to maxEventBytes. expected is their number, if known.
+func (m *claim) readAll(in io.Reader, expected int64) (data []byte, err error) {
+	for n := 0; err == nil; data = data[:len(data)+n] {
+		if len(data) == cap(data) {
+			room := max(4*int64(len(data)), 256<<10)
+			if expected >= int64(len(data)) {
+				room = min(room, expected+1)
+			}
+			room = min(room, maxEventBytes+1)
+			more := room - int64(cap(data))
+			if more == 0 {
+				return nil, errTooLarge
+			}
+			if m.size += more; m.api.bodyBytes.Add(more) > maxBodyBytes {
+				return nil, overloaded("more than the limit of 512 MiB of events are being read")
+			}
+			data = append(make([]byte, 0, room), data...)
+		}
+		n, err = in.Read(data[len(data):cap(data)])
+	}
+	if len(data) > maxEventBytes {
+		return nil, errTooLarge
+	}
+	if err == io.EOF {
+		return data, nil
+	}
+	return nil, err
+}
+
+// isPacked returns what the request says of its body, which must be a compression that can be told by content.
+func (c *call) isPacked() (bool, error) {
+	switch coding := strings.ToLower(c.request.Header.Get("Content-Encoding")); coding {
+	case "", "identity":
+		return false, nil
+	case "gzip", "x-gzip", "zstd":
+		return true, nil
+	}
+	return false, problemOf(http.StatusUnsupportedMediaType, "unsupported_encoding", "Content-Encoding takes gzip or zstd")
+}
+
+// readEventBody returns the body, unpacked whether or not the request says that it is packed.
+func (m *claim) readEventBody(c *call) ([]byte, error) {
+	isPacked, err := c.isPacked()
+	if err != nil {
+		return nil, err
+	}
+	if c.request.ContentLength > maxEventBytes {
+		return nil, errTooLarge
+	}
+	body, err := m.readAll(c, c.request.ContentLength)
+	unpack := source.Unpacker(body)
+	if err != nil || unpack == nil && !isPacked {
+		return body, err
+	}
+	err = errors.New("it does not begin as gzip or zstd does")
+	if unpack != nil {
+		var stream io.ReadCloser
+		if stream, err = unpack(bytes.NewReader(body)); err == nil {
+			defer stream.Close()
+			body, err = m.readAll(stream, -1)
+		}
+	}
+	if err == nil && source.Unpacker(body) != nil {
+		err = errors.New("it is packed twice")
+	}
+	if problem := (*Problem)(nil); err != nil && !errors.As(err, &problem) {
+		return nil, problemOf(http.StatusBadRequest, "invalid_body", "the body cannot be unpacked (%v); pack it again, once", err)
+	}
+	return body, err
+}
+
+// tableOptions returns how the query says to read a table.
+func (c *call) tableOptions(schema *table.Schema) (options table.Options, err error) {
+	options.MapFlag, options.SheetFlag, options.Sheet = "--map", "--sheet", c.query.Get("sheet")
+	if len(c.query) == 0 {
+		return options, nil
+	}
+	for name := range c.query {
+		if !slices.Contains(c.route.parameters, name) {
+			return options, badParameter("there is no parameter %q; there are %s", table.Shorten(name), strings.Join(c.route.parameters, ", "))
+		}
+	}
+	if options.Zone, err = time.LoadLocation(c.query.Get("timezone")); err != nil {
+		return options, badParameter("timezone takes a zone such as Europe/Berlin")
+	}
+	if options.DateOrder = cell.DateOrder(c.query.Get("date_order")); !slices.Contains([]cell.DateOrder{"", "dmy", "mdy", "ymd"}, options.DateOrder) {
+		return options, badParameter("date_order takes dmy, mdy or ymd")
+	}
+	var known bool
+	if options.DecimalMark, known = map[string]cell.Mark{"": 0, "point": '.', "comma": ','}[c.query.Get("decimal_mark")]; !known {
+		return options, badParameter("decimal_mark takes point or comma")
+	}
+	if options.SkipBadRows, known = map[string]bool{"": false, "false": false, "true": true}[c.query.Get("skip_bad_rows")]; !known {
+		return options, badParameter("skip_bad_rows takes true or false")
+	}
+	if err = source.CheckEncoding(c.query.Get("encoding")); err == nil {
+		options.Map, err = schema.Pairs("map", c.query["map"])
+	}
+	if err == nil {
+		options.Set, err = schema.Pairs("set", c.query["set"])
+	}
+	if err != nil {
+		return options, badParameter("%v", err)
+	}
+	return options, nil
+}
+
+var flagName = regexp.MustCompile(` --(map|set|sheet|timezone|date-order|decimal-mark|encoding)\b ?`)
+
+// inQueryTerms rewords a reader's advice, which names flags, to name parameters.
+func inQueryTerms(message string) string {
+	return flagName.ReplaceAllStringFunc(message, func(flag string) string {
+		return " ?" + strings.ReplaceAll(strings.Trim(flag, " -"), "-", "_") + "="
+	})
+}
+
+// warningsOf returns the remarks on a body that may mean a wrong result.
+func warningsOf(outcome *table.Report) (warnings []string) {
+	for _, note := range outcome.List() {
+		if note.Warning {
+			warnings = append(warnings, inQueryTerms(report.Remark(note)))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,120 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/catalogfile"
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/table"
+)
+
+// CatalogReply says that a change of the catalog is on disk. It takes effect in the next run.
+type CatalogReply struct {
+	Rows       int64    `json:"rows" doc:"The rows that were read."`
+	Columns    string   `json:"columns,omitempty" doc:"The columns that were chosen."`
+	Products   int      `json:"products" doc:"The products that the catalog now has."`
+	Categories int      `json:"categories" doc:"The categories that it now has, besides the root."`
+	Warnings   []string `json:"warnings,omitempty"`
+}
+
+type catalogChange func(context.Context, *source.File, table.Options) (ranking.CatalogSize, *table.Report, error)
+
+func invalidCatalog(format string, args ...any) *Problem {
+	return problemOf(http.StatusUnprocessableEntity, string(ranking.BadCatalog), format, args...)
+}
+
+func unreadable(err error) (ranking.CatalogSize, *table.Report, error) {
+	return ranking.CatalogSize{}, nil, asBadInput(err, invalidCatalog)
+}
+
+// changeCatalog returns the handler that keeps a body for a change to read. Its format is told by content.
+func (a *API) changeCatalog(change catalogChange) func(*call) error {
+	return func(c *call) error {
+		schema := catalogfile.Schema
+		if strings.HasSuffix(c.route.path, "categories") {
+			schema = catalogfile.CategorySchema
+		}
+		options, err := c.tableOptions(schema)
+		if err != nil {
+			return err
+		}
+		var body source.Spool
+		defer body.Close() //nolint:errcheck // only a copy
+		if err := c.spool(&body); err != nil {
+			return err
+		}
+		file, err := source.Received(bodyName, &body, body.Size(), c.query.Get("encoding"))
+		if err != nil {
+			return asBadInput(err, invalidCatalog)
+		}
+		defer file.Close()
+		size, outcome, err := change(c.request.Context(), file, options)
+		if refusal := (*ranking.Refusal)(nil); errors.As(err, &refusal) {
+			return &ranking.Refusal{Code: refusal.Code, Message: inQueryTerms(refusal.Message)}
+		} else if err != nil {
+			return err
+		}
+		return c.reply(CatalogReply{outcome.Rows, outcome.Columns, size.Products, size.Categories, warningsOf(outcome)})
+	}
+}
+
+func (c *call) spool(body *source.Spool) error {
+	tooLarge := problemOf(http.StatusRequestEntityTooLarge, "too_large", "the catalog is past the limit of 64 GiB; compress it with gzip")
+	if _, err := c.isPacked(); err != nil {
+		return err
+	}
+	if c.request.ContentLength > catalogfile.MaxBytes {
+		return tooLarge
+	}
+	_, err := io.Copy(body, io.LimitReader(c, catalogfile.MaxBytes+1))
+	if body.Size() > catalogfile.MaxBytes {
+		return tooLarge
+	}
+	return err
+}
+
+func (a *API) replaceProducts(ctx context.Context, file *source.File, options table.Options) (size ranking.CatalogSize, outcome *table.Report, err error) {
+	size, err = a.service.ReplaceProducts(ctx, "", func(tree *catalog.Tree) (built *catalog.Catalog, err error) {
+		built, outcome, err = catalogfile.ReadWhole(file, options, tree)
+		return built, err
+	})
+	return size, outcome, err
+}
+
+func (a *API) patchProducts(ctx context.Context, file *source.File, options table.Options) (ranking.CatalogSize, *table.Report, error) {
+	products, err := catalogfile.OpenProducts(file, catalogfile.Options{Options: options, KeepsAll: true})
+	if err != nil {
+		return unreadable(err)
+	}
+	defer products.Close()
+	changes, outcome, err := products.ReadChanges()
+	if err != nil {
+		return unreadable(err)
+	}
+	size, err := a.service.PatchProducts(ctx, changes)
+	return size, outcome, err
+}
+
+func (a *API) replaceCategories(ctx context.Context, file *source.File, options table.Options) (ranking.CatalogSize, *table.Report, error) {
+	tree, outcome, err := catalogfile.ReadCategories(file, options)
+	if err != nil {
+		return unreadable(err)
+	}
+	size, err := a.service.ReplaceCategories(ctx, "", tree)
+	return size, outcome, err
+}
+
+func (a *API) patchCategories(ctx context.Context, file *source.File, options table.Options) (ranking.CatalogSize, *table.Report, error) {
+	changes, outcome, err := catalogfile.ReadDeclared(file, options)
+	if err != nil {
+		return unreadable(err)
+	}
+	size, err := a.service.PatchCategories(ctx, changes)
+	return size, outcome, err
+}

@@ -1,0 +1,90 @@
+package api_test
+
+import (
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/brisk/brisk/internal/testenv"
+)
+
+func projectFile(t *testing.T, path string) string {
+	text, err := os.ReadFile(filepath.Join(testenv.Root(), path))
+	must(t, err)
+	return string(text)
+}
+
+// scopes is the promise, written apart from the table of routes. Any route that it lacks must be a public read.
+var scopes = map[string]string{
+	"POST /v1/events": "ingest", "PUT /v1/catalog/products": "ingest", "PATCH /v1/catalog/products": "ingest", "PUT /v1/catalog/categories": "ingest",
+	"PATCH /v1/catalog/categories": "ingest", "GET /v1/products/{id}/explain": "read", "GET /v1/export": "read", "GET /v1/runs": "read", "GET /v1/runs/{id}": "read",
+	"GET /v1/runs/{id}/diff": "read", "GET /metrics": "read", "POST /v1/runs": "admin", "POST /v1/runs/{id}/publish": "admin", "POST /v1/runs/resume": "admin",
+}
+
+func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
+	s := audioShop(t, plainDay)
+	document, err := openapi3.NewLoader().LoadFromData([]byte(s.call("", "GET /openapi.json", "").body))
+	must(t, err)
+	must(t, document.Validate(t.Context()))
+	manual, routes := projectFile(t, "docs/api.md"), 0
+	for path, item := range document.Paths.Map() {
+		for method, operation := range item.Operations() {
+			route, id, body := method+" "+path, "over", ""
+			if routes++; strings.Contains(path, "/runs/") {
+				id = s.run().RunID
+			}
+			request := strings.NewReplacer("{category}", "all", "{id}", id, "/badges", "/badges?ids=amp,none").Replace(route)
+			for end, content := range map[string]string{"events": csvHeader, "catalog/products": audioCatalog, "catalog/categories": "category_id\nspare\n"} {
+				if strings.HasSuffix(path, end) {
+					body = content
+				}
+			}
+			same(t, method == http.MethodGet || scopes[route] != "", true)
+			for _, token := range []string{"", "wrong", "ingest", "read", "checkout", "admin"} {
+				a, status, mediaType := s.call(token, request, body, "Content-Type", "text/csv"), "200", "application/json"
+				switch isAllowed := scopes[route] == "" || token == scopes[route] || token == "admin"; {
+				case token == "wrong" || token == "" && !isAllowed:
+					same(t, a.status, http.StatusUnauthorized)
+				case !isAllowed:
+					same(t, a.status, http.StatusForbidden)
+				default:
+					same(t, a.status, http.StatusOK)
+				}
+				if a.status != http.StatusOK {
+					status, mediaType = "default", "application/problem+json"
+				}
+				if content := operation.Responses.Value(status).Value.Content[mediaType]; content != nil && content.Schema != nil {
+					must(t, content.Schema.Value.VisitJSON(decode[any](t, a.body)))
+				}
+			}
+			contains(t, manual, "`"+route+"`")
+		}
+	}
+	same(t, routes, 25)
+}
+
+func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {
+	s := audioShop(t, plainDay)
+	metrics, manual := s.ok("GET /metrics", ""), projectFile(t, "docs/operations.md")
+	for _, match := range regexp.MustCompile(`# TYPE (brisk_\w+)`).FindAllStringSubmatch(metrics, -1) {
+		contains(t, manual, "`"+match[1])
+	}
+	for _, name := range regexp.MustCompile(`brisk_\w+`).FindAllString(projectFile(t, "deploy/prometheus/alerts.yaml")+manual, -1) {
+		contains(t, metrics, "# TYPE "+name+" ")
+	}
+
+	lint := exec.Command(testenv.Promtool(t), "check", "metrics")
+	lint.Stdin = strings.NewReader(metrics)
+	alerts := exec.Command(testenv.Promtool(t), "test", "rules", filepath.Join(testenv.Root(), "deploy/prometheus/alerts_test.yaml"))
+	for _, command := range []*exec.Cmd{lint, alerts} {
+		if output, err := command.CombinedOutput(); err != nil {
+			t.Errorf("%s: %v\n%s", command, err, output)
+		}
+	}
+}

@@ -1,0 +1,194 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/orderfile"
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/table"
+)
+
+// maxFaults is how many bad events a refusal names.
+const maxFaults = 1000
+
+// Receipt says that some events are on disk.
+type Receipt struct {
+	Accepted int      `json:"accepted" doc:"The rows or objects that were stored, repeats included."`
+	Late     int      `json:"late" doc:"Those of them that are before the horizon, and so are not ranked."`
+	Horizon  string   `json:"horizon" format:"date-time" doc:"The time from which events are ranked."`
+	Time     string   `json:"time" format:"date-time" doc:"The time that a run made now would rank at."`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// isJSONType says, of each media type of events, whether it is JSON.
+var isJSONType = map[string]bool{
+	"application/json": true, "application/x-ndjson": true, "application/ndjson": true, "application/jsonl": true, "application/jsonlines": true,
+	"application/x-jsonlines": true, "application/cloudevents+json": true, "application/cloudevents-batch+json": true,
+	"text/csv": false, "application/csv": false, "text/tab-separated-values": false, BatchType: false,
+}
+
+func eventTypes() []string { return slices.Sorted(maps.Keys(isJSONType)) }
+
+// faults collects the bad events of one request.
+type faults struct {
+	named         []Fault
+	count, future int
+}
+
+func (f *faults) add(bad *table.RowError) {
+	if f.count++; strings.HasPrefix(bad.Problem, orderfile.ErrFuture.Error()) {
+		f.future++
+	}
+	if len(f.named) == maxFaults {
+		return
+	}
+	worded := *bad
+	worded.Problem = inQueryTerms(bad.Problem)
+	fault := Fault{Line: bad.Line, Field: table.Shorten(bad.Column), Message: worded.Detail()}
+	if bad.Number > 0 {
+		fault.Index = new(bad.Number - 1)
+	}
+	f.named = append(f.named, fault)
+}
+
+func (f *faults) problem() *Problem {
+	first := f.named[0]
+	where := fmt.Sprint("on line ", first.Line)
+	if first.Index != nil && first.Line <= 1 {
+		where = fmt.Sprint("at index ", *first.Index)
+	}
+	problem := invalidEvents("%d of the events are bad, so none was stored; the first is %s: %s", f.count, where, first.Message)
+	problem.Errors = f.named
+	return problem
+}
+
+func invalidEvents(format string, args ...any) *Problem {
+	return problemOf(http.StatusUnprocessableEntity, "invalid_events", format, args...)
+}
+
+func (a *API) ingest(c *call) error {
+	mediaType, parameters, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type"))
+	if _, known := isJSONType[mediaType]; !known {
+		return problemOf(http.StatusUnsupportedMediaType, "unsupported_type", "set Content-Type to application/json, application/x-ndjson or text/csv")
+	}
+	intake, err := a.service.NewIntake()
+	if err != nil {
+		return err
+	}
+	memory := claim{api: a}
+	defer memory.release()
+	body, err := memory.readEventBody(c)
+	if err != nil {
+		return err
+	}
+
+	var bad faults
+	var warnings []string
+	if mediaType == BatchType {
+		err = readBatch(body, intake, &bad)
+	} else {
+		warnings, err = c.readEvents(body, mediaType, parameters["charset"], intake, &bad)
+	}
+	if a.metrics.countBad(&bad, intake.Len()); err != nil {
+		return asBadInput(err, invalidEvents)
+	} else if bad.count > 0 {
+		return bad.problem()
+	}
+	receipt, err := a.service.Accept(c.request.Context(), intake)
+	if err != nil {
+		return err
+	}
+	return c.reply(Receipt{receipt.Accepted, receipt.Late, receipt.Horizon.String(), receipt.At.String(), warnings})
+}
+
+// asBadInput takes a reader's error for the body's fault, unless it is worded already.
+func asBadInput(err error, refuse func(string, ...any) *Problem) error {
+	var problem *Problem
+	var refusal *ranking.Refusal
+	if errors.As(err, &problem) || errors.As(err, &refusal) {
+		return err
+	}
+	return refuse("%s", inQueryTerms(err.Error()))
+}
+
+func (c *call) readEvents(body []byte, mediaType, charset string, intake *ranking.Intake, bad *faults) (warnings []string, err error) {
+	options := orderfile.Options{KeepsAll: true, Latest: intake.Latest}
+	if options.Options, err = c.tableOptions(orderfile.Fields); err != nil {
+		return nil, err
+	}
+	options.SetFlag, options.OnBadRow = "--set", bad.add
+	if c.request.Header.Get("Ce-Specversion") != "" && !strings.HasPrefix(mediaType, "application/cloudevents") {
+		if body, err = structuredCloudEvent(c.request.Header, body); err != nil {
+			return nil, err
+		}
+	}
+	// Senders say UTF-8 of whatever they send, and the reader tells it by content.
+	if strings.EqualFold(charset, "utf-8") {
+		charset = ""
+	}
+	file, err := source.Received(bodyName, bytes.NewReader(body), int64(len(body)), cmp.Or(c.query.Get("encoding"), charset))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if file.Format == source.XLSX || file.Format == source.Parquet {
+		return nil, errors.New("the body is a workbook or Parquet; send such a file with brisk import")
+	} else if isJSONType[mediaType] {
+		file.Format = source.JSON
+	}
+	describe := func(row *catalog.Row) error { return intake.Describe(row.Description()) }
+	outcome, err := orderfile.Read(file, options, []orderfile.Sink{{Event: intake.Add, Product: describe}})
+	if err != nil {
+		return nil, err
+	}
+	return warningsOf(outcome), nil
+}
+
+// structuredCloudEvent puts a CloudEvent whose attributes are in headers into one envelope.
+func structuredCloudEvent(header http.Header, body []byte) ([]byte, error) {
+	if !json.Valid(body) {
+		return nil, errors.New("the body of a CloudEvent with ce- headers must be one JSON object")
+	}
+	envelope := map[string]any{"data": json.RawMessage(body)}
+	for _, name := range []string{"specversion", "id", "type", "time"} {
+		value := header.Get("Ce-" + name)
+		if decoded, err := url.PathUnescape(value); err == nil {
+			value = decoded
+		}
+		envelope[name] = value
+	}
+	return encode(envelope)
+}
+
+func readBatch(body []byte, intake *ranking.Intake, bad *faults) error {
+	number := 0
+	return order.ReadBatch(body, func(event *order.Event) error {
+		err := event.Validate()
+		if number++; err == nil && event.Time > intake.Latest {
+			bad.add(&table.RowError{Number: number, Column: "ts", Value: event.Time.String(), Problem: orderfile.ErrFuture.Error()})
+		} else if err != nil {
+			bad.add(&table.RowError{Number: number, Problem: err.Error()})
+		} else {
+			return intake.Add(event)
+		}
+		return nil
+	}, func(said *order.Description) error {
+		if said.ProductID == "" || len(said.ProductID) > order.MaxIDBytes || len(said.Name) > catalog.MaxNameBytes || said.Time < 0 || said.Time > order.MaxTime {
+			return errors.New("a product's description has no id, or is past a limit")
+		}
+		return intake.Describe(said)
+	})
+}

@@ -1,0 +1,127 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"regexp"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
+func text(about string, choices ...any) *huma.Param {
+	return &huma.Param{Description: about, Schema: &huma.Schema{Type: huma.TypeString, Enum: choices}}
+}
+
+func texts(about string) *huma.Param {
+	return &huma.Param{Description: about, Explode: new(true), Schema: &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString}}}
+}
+
+func integer(about string, least, most float64) *huma.Param {
+	return &huma.Param{Description: about, Schema: &huma.Schema{Type: huma.TypeInteger, Minimum: &least, Maximum: &most}}
+}
+
+var queryParameters = map[string]*huma.Param{
+	"board":         text("A board of the config. Without it, the one called default, or else the first by name."),
+	"region":        text("Count only this region's sales."),
+	"run":           text("A kept run to read in place of the live one. Such a reply never changes."),
+	"limit":         integer("How many items.", 1, maxLimit),
+	"offset":        integer("How many items to pass over.", 0, 1<<31-1),
+	"ids":           text("Product ids, with commas between them."),
+	"id":            texts("A product id that holds a comma."),
+	"parent":        text("List only this category's children."),
+	"format":        text("A line for each product, or the CSV of brisk rank.", "jsonl", "csv"),
+	"against":       text("The run to compare with. Without it, the live run, or for that one the run published before it."),
+	"category":      text("The category whose list to compare. Without it, all."),
+	"map":           texts("FIELD=COLUMN, for a column that its header does not tell."),
+	"set":           texts("FIELD=VALUE, to give every row a value."),
+	"timezone":      text("The zone of times written without one. Without it, UTC."),
+	"date_order":    text("How to read 01/02/26.", "dmy", "mdy", "ymd"),
+	"decimal_mark":  text("How to read 1,234 and 1.234.", "point", "comma"),
+	"encoding":      text("An encoding other than UTF-8, UTF-16 and Windows-1252."),
+	"sheet":         text("A workbook's sheet."),
+	"skip_bad_rows": text("Count and skip bad rows.", "true", "false"),
+}
+
+var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
+
+// describe returns the OpenAPI document of the routes, with schemas made from the types that they reply with.
+func describe(routes []*route, version string) ([]byte, error) {
+	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	schemas.RegisterTypeAlias(reflect.TypeFor[json.Number](), reflect.TypeFor[float64]())
+	document := &huma.OpenAPI{
+		OpenAPI: "3.1.0", Info: &huma.Info{Title: "Brisk", Version: cmp.Or(version, "devel"), Description: "Exact best-seller lists and badges, from a shop's order events."},
+		Components: &huma.Components{Schemas: schemas, SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}},
+	}
+	for _, r := range routes {
+		document.AddOperation(r.operation(schemas))
+	}
+	// Later releases may add fields to any reply.
+	for _, schema := range schemas.Map() {
+		schema.AdditionalProperties = nil
+	}
+	return json.Marshal(document)
+}
+
+func (r *route) operation(schemas huma.Registry) *huma.Operation {
+	content := func(value any, jsonType string, others []string) map[string]*huma.MediaType {
+		types := map[string]*huma.MediaType{}
+		for _, name := range others {
+			types[name] = &huma.MediaType{}
+		}
+		if value != nil {
+			types[jsonType] = &huma.MediaType{Schema: schemas.Schema(reflect.TypeOf(value), true, "")}
+		}
+		return types
+	}
+	o := &huma.Operation{OperationID: r.name, Method: r.method, Path: r.path, Summary: r.summary, Responses: map[string]*huma.Response{
+		"200":     {Description: "Done.", Content: content(r.reply, jsonType[0], r.produces)},
+		"default": {Description: "Refused.", Content: content(Problem{}, "application/problem+json", nil)},
+	}}
+	if r.scope != 0 {
+		o.Description, o.Security = "Needs a token for "+r.scope.String()+".", []map[string][]string{{"token": {}}}
+	} else if len(r.parameters) > 0 {
+		o.Security, o.Responses["304"] = []map[string][]string{{}, {"token": {}}}, &huma.Response{Description: "The same as the ETag in If-None-Match."}
+	}
+	if r.body != nil || r.accepts != nil {
+		o.RequestBody = &huma.RequestBody{Required: r.accepts != nil, Content: content(r.body, jsonType[0], r.accepts)}
+	}
+	if r.path == eventsPath {
+		event := schemas.Schema(reflect.TypeFor[Event](), true, "")
+		o.RequestBody.Content[jsonType[0]].Schema = &huma.Schema{AnyOf: []*huma.Schema{event, {Type: huma.TypeArray, Items: event}}}
+	}
+	for _, match := range pathParameter.FindAllStringSubmatch(r.path, -1) {
+		o.Parameters = append(o.Parameters, &huma.Param{Name: match[1], In: "path", Required: true, Description: "Percent-encoded.", Schema: &huma.Schema{Type: huma.TypeString}})
+	}
+	for _, name := range r.parameters {
+		parameter := *queryParameters[name]
+		parameter.Name, parameter.In = name, "query"
+		o.Parameters = append(o.Parameters, &parameter)
+	}
+	return o
+}
+
+// Event describes the usual spelling of an event. Package orderfile reads it, and many others.
+type Event struct {
+	Type    string `json:"type,omitempty" enum:"sale,return,cancel,flag,unflag,order,OrderPlaced,OrderCancelled,OrderRefunded" default:"sale"`
+	Time    string `json:"ts" format:"date-time"`
+	OrderID string `json:"order_id,omitempty" doc:"Needed by all but a flag on a buyer."`
+	EventID string `json:"event_id,omitempty"`
+	BuyerID string `json:"buyer_id,omitempty"`
+	Region  string `json:"region,omitempty"`
+	Version int64  `json:"version,omitempty" doc:"Of an order event."`
+	Status  string `json:"status,omitempty" enum:"placed,cancelled"`
+	EventItem
+	Items []EventItem `json:"items,omitempty"`
+}
+
+// EventItem is a quantity of one product.
+type EventItem struct {
+	ProductID string      `json:"product_id,omitempty"`
+	LineID    string      `json:"line_id,omitempty"`
+	Units     json.Number `json:"units,omitempty"`
+	Amount    json.Number `json:"amount,omitempty" doc:"The line's total, as paid."`
+	Currency  string      `json:"currency,omitempty"`
+	Name      string      `json:"name,omitempty"`
+	Category  string      `json:"category,omitempty" doc:"A path such as Audio > Headphones, which serves where there is no catalog."`
+}

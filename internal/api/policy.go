@@ -1,0 +1,91 @@
+package api
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Scope is what a token may do.
+type Scope uint8
+
+// The scopes. A route with none is public.
+const (
+	Ingest Scope = 1 << iota
+	Read
+	Checkout
+	adminOnly
+	Admin = Ingest | Read | Checkout | adminOnly
+)
+
+func (s Scope) String() string {
+	return map[Scope]string{Ingest: "ingest", Read: "read", Checkout: "checkout", Admin: "admin"}[s]
+}
+
+func (s Scope) covers(needed Scope) bool { return s&needed == needed }
+
+// policy is Settings, made ready for requests.
+type policy struct {
+	*Settings
+	// scopes go by a token's hash, so that the time of a look-up tells nothing of any token.
+	scopes             map[[sha256.Size]byte]Scope
+	cacheControl, vary []string
+	allowsAnyOrigin    bool
+}
+
+// Header values that are shared, and never changed.
+var (
+	immutable = []string{"public, max-age=31536000, immutable"}
+	noStore   = []string{"private, no-store"}
+	anyOrigin = []string{"*"}
+	jsonType  = []string{"application/json"}
+	noSniff   = []string{"nosniff"}
+	gzipped   = []string{"gzip"}
+)
+
+func newPolicy(settings *Settings) *policy {
+	p := &policy{Settings: settings, scopes: map[[sha256.Size]byte]Scope{}, allowsAnyOrigin: slices.Contains(settings.Origins, "*")}
+	for scope, tokens := range settings.Tokens {
+		for _, token := range tokens {
+			p.scopes[sha256.Sum256([]byte(token))] |= scope
+		}
+	}
+	p.cacheControl = []string{fmt.Sprintf("public, max-age=%.0f, stale-while-revalidate=%.0f, stale-if-error=%.0f",
+		settings.MaxAge.Seconds(), settings.StaleWhileRevalidate.Seconds(), settings.StaleIfError.Seconds())}
+	if p.vary = []string{"Accept-Encoding, Authorization"}; !p.allowsAnyOrigin && len(settings.Origins) > 0 {
+		p.vary[0] += ", Origin"
+	}
+	return p
+}
+
+// authorize returns what the request's token may do, if that covers what is needed. A wrong token is refused on any route.
+func (p *policy) authorize(r *http.Request, needed Scope) (Scope, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	// Another scheme is meant for a proxy in front, as a staging site's password is.
+	if !strings.EqualFold(scheme, "Bearer") {
+		if needed == 0 {
+			return 0, nil
+		}
+		return 0, problemOf(http.StatusUnauthorized, "missing_token", "this needs the header Authorization: Bearer TOKEN, with a token for %s", needed)
+	}
+	scope := p.scopes[sha256.Sum256([]byte(strings.TrimSpace(token)))]
+	switch {
+	case scope == 0:
+		return 0, problemOf(http.StatusUnauthorized, "unknown_token", "the token is not one of this server's")
+	case !scope.covers(needed):
+		return 0, problemOf(http.StatusForbidden, "wrong_scope", "this needs a token for %s", needed)
+	}
+	return scope, nil
+}
+
+// setCommon sets the headers that every reply has.
+func (p *policy) setCommon(header http.Header, r *http.Request) {
+	header["X-Content-Type-Options"], header["Vary"] = noSniff, p.vary
+	if p.allowsAnyOrigin {
+		header["Access-Control-Allow-Origin"] = anyOrigin
+	} else if origin := r.Header["Origin"]; len(origin) == 1 && slices.Contains(p.Origins, origin[0]) {
+		header["Access-Control-Allow-Origin"] = origin
+	}
+}

@@ -1,0 +1,138 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/table"
+)
+
+// reading is a call with the one run, board and region that all of its reply comes from.
+type reading struct {
+	*call
+	*run.Sheet
+	served *ranking.Served
+}
+
+// read runs work on a run, which it keeps mapped until then. live may be nil.
+func (a *API) read(c *call, id string, live *ranking.Served, work func(*reading) error) (err error) {
+	served := live
+	if served == nil || id != "" {
+		if served, err = a.service.Open(id); err != nil {
+			return err
+		}
+	}
+	defer runtime.KeepAlive(served)
+	if served.State == run.Held && !c.scope.covers(Read) {
+		return problemOf(http.StatusNotFound, string(ranking.UnknownRun), "the run has not been published; reading it needs a token for read")
+	}
+	sheet, err := served.Sheet(c.query.Get("board"), cell.Trim(c.query.Get("region")))
+	switch {
+	case errors.Is(err, run.ErrUnknownBoard):
+		return problemOf(http.StatusNotFound, "unknown_board", "there is no such board; there are %s", strings.Join(served.BoardNames(), ", "))
+	case err != nil:
+		return problemOf(http.StatusNotFound, "unknown_region", "the region has no lists of its own; name it in the config, under ranking.regions")
+	}
+	return work(&reading{c, sheet, served})
+}
+
+// cached returns the handler of a read. A reply for no token is kept until the next run.
+func (a *API) cached(render func(*reading) (any, error)) func(*call) error {
+	return func(c *call) error {
+		cache, key, id := a.currentCache(), c.cacheKey(), c.query.Get("run")
+		cacheControl := cache.policy.cacheControl
+		var made *reply
+		switch {
+		case c.request.Header["Authorization"] != nil:
+			cacheControl, key = noStore, ""
+		case id != "":
+			cacheControl = immutable
+			fallthrough
+		default:
+			made = cache.get(key)
+		}
+		if c.policy = cache.policy; made == nil {
+			err := a.read(c, id, cache.live, func(r *reading) error {
+				value, err := render(r)
+				if err != nil {
+					return err
+				}
+				body, err := encode(value)
+				made = newReply(body, cacheControl, c.route.meter)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			if key != "" {
+				cache.put(key, made)
+			}
+		}
+		c.status = made.write(c.writer, c.request, c.policy)
+		return nil
+	}
+}
+
+// cacheKey is the request's URI without the parameters that mean nothing, which would get past the cache.
+func (c *call) cacheKey() string {
+	known := url.Values{}
+	for name, values := range c.query {
+		if slices.Contains(c.route.parameters, name) {
+			known[name] = values
+		}
+	}
+	if len(known) == len(c.query) {
+		return c.request.RequestURI
+	}
+	return c.request.URL.EscapedPath() + "?" + known.Encode()
+}
+
+func (r *reading) category(id string) (catalog.Category, error) {
+	category, found := r.Run.Tree().Find(id)
+	if !found {
+		return 0, problemOf(http.StatusNotFound, "unknown_category", "there is no category %q; /v1/categories lists them, and \"all\" holds every product", table.Shorten(id))
+	}
+	return category, nil
+}
+
+func (r *reading) product(id string) (run.Product, error) {
+	if len(id) > order.MaxIDBytes {
+		return run.Product{}, badParameter("a product's id has %d bytes, past the limit of %d", len(id), order.MaxIDBytes)
+	}
+	return r.Run.Find(cell.Trim(id)), nil
+}
+
+// timeOf returns the time that a run ranks at. One with no event to take it from has the wall clock's.
+func timeOf(m *run.Manifest) string {
+	if m.At == 0 {
+		return m.Created.String()
+	}
+	return m.At.String()
+}
+
+func (r *reading) showsCounts() bool { return r.policy.PublicCounts || r.scope.covers(Read) }
+
+func unitsNumber(units order.Units) json.Number { return json.Number(units.String()) }
+
+func scoreNumber(score count.Score) json.Number {
+	return json.Number(score.Append(nil, count.ScorePlaces))
+}
+
+// rankOrNull returns nil for the rank 0.
+func rankOrNull(rank int) *int {
+	if rank == 0 {
+		return nil
+	}
+	return &rank
+}

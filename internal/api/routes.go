@@ -1,0 +1,94 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+)
+
+const (
+	eventsPath = "/v1/events"
+	resumePath = "/v1/runs/resume"
+	// BatchType is the media type of an order.Batch, which brisk import sends.
+	BatchType = "application/vnd.brisk.events"
+)
+
+var (
+	sheetParameters = []string{"board", "region", "run"}
+	pageParameters  = slices.Concat([]string{"limit", "offset"}, sheetParameters)
+	tableParameters = []string{"map", "timezone", "date_order", "decimal_mark", "encoding"}
+)
+
+func (a *API) routes() []*route {
+	read := func(path, name, summary string, parameters []string, reply any, render func(*reading) (any, error)) *route {
+		return &route{method: http.MethodGet, path: path, name: name, summary: summary, parameters: parameters, reply: reply, handle: a.cached(render)}
+	}
+	slots := func(count int) chan struct{} { return make(chan struct{}, count) }
+	catalogSlots := slots(8)
+	catalog := func(method, path, name, summary string, change catalogChange) *route {
+		return &route{
+			method: method, path: path, name: name, summary: summary, scope: Ingest, parameters: append([]string{"sheet", "skip_bad_rows"}, tableParameters...),
+			accepts: []string{"text/csv", "application/json", "application/octet-stream"}, reply: CatalogReply{}, handle: a.changeCatalog(change), slots: catalogSlots,
+		}
+	}
+	return []*route{
+		read("/v1/rankings/{category}", "getRanking", "A category's best sellers", pageParameters, Ranking{}, renderRanking),
+		read("/v1/bestsellers/{category}", "getBestsellers", "A category's best sellers, in short", pageParameters, Bestsellers{}, renderBestsellers),
+		read("/v1/movers/{category}", "getMovers", "The products that gained most in a day", pageParameters, Movers{}, renderMovers),
+		read("/v1/new-releases/{category}", "getNewReleases", "The best sellers released in the last 30 days", pageParameters, Ranking{}, renderNewReleases),
+		read("/v1/products/{id}/ranks", "getRanks", "A product's rank in each of its categories", sheetParameters, Ranks{}, renderRanks),
+		read("/v1/products/{id}/rank", "getBadge", "A product's best rank", sheetParameters, Badge{}, renderBadge),
+		read("/v1/badges", "getBadges", "The best ranks of up to 100 products", append([]string{"ids", "id"}, sheetParameters...), Badges{}, renderBadges),
+		read("/v1/categories", "getCategories", "The category tree", append([]string{"parent"}, sheetParameters...), Categories{}, renderCategories),
+		{
+			method: http.MethodGet, path: "/v1/products/{id}/explain", name: "explainProduct", summary: "Why a product stands where it does",
+			scope: Read, parameters: sheetParameters, reply: Explanation{}, handle: a.explain, slots: slots(16),
+		},
+		{
+			method: http.MethodGet, path: "/v1/export", name: "exportRanks", summary: "All ranks of all products, for a search index",
+			scope: Read, parameters: append([]string{"format"}, sheetParameters...), produces: []string{"application/x-ndjson", "text/csv"}, handle: a.export, slots: slots(4),
+		},
+
+		{
+			method: http.MethodPost, path: eventsPath, name: "sendEvents", summary: "Store order events, all or none",
+			scope: Ingest, parameters: append([]string{"set"}, tableParameters...), accepts: eventTypes(), reply: Receipt{}, handle: a.ingest, slots: slots(4096),
+		},
+		catalog(http.MethodPut, "/v1/catalog/products", "replaceProducts", "Replace the products", a.replaceProducts),
+		catalog(http.MethodPatch, "/v1/catalog/products", "changeProducts", "Add or change some products", a.patchProducts),
+		catalog(http.MethodPut, "/v1/catalog/categories", "replaceCategories", "Replace the categories", a.replaceCategories),
+		catalog(http.MethodPatch, "/v1/catalog/categories", "changeCategories", "Add or change some categories", a.patchCategories),
+
+		{method: http.MethodGet, path: "/v1/runs", name: "listRuns", summary: "The kept runs, newest first", scope: Read, reply: Runs{}, handle: a.listRuns},
+		{method: http.MethodPost, path: "/v1/runs", name: "makeRun", summary: "Make a run now", scope: Admin, body: RunRequest{}, reply: Run{}, handle: a.makeRun, slots: slots(64)},
+		{method: http.MethodGet, path: "/v1/runs/{id}", name: "getRun", summary: "One run", scope: Read, reply: Run{}, handle: a.getRun},
+		{
+			method: http.MethodGet, path: "/v1/runs/{id}/diff", name: "diffRuns", summary: "How a top list differs from another run's",
+			scope: Read, parameters: []string{"against", "category", "limit", "board", "region"}, reply: Diff{}, handle: a.diffRuns, slots: slots(16),
+		},
+		{method: http.MethodPost, path: "/v1/runs/{id}/publish", name: "publishRun", summary: "Make a kept run live, and pin it", scope: Admin, reply: Run{}, handle: a.publishRun, slots: slots(64)},
+		{method: http.MethodPost, path: resumePath, name: "resumeRuns", summary: "Lift the pin, and make a run now", scope: Admin, reply: Run{}, handle: a.resumeRuns, slots: slots(64)},
+
+		{method: http.MethodGet, path: "/healthz", name: "getHealth", summary: "Whether the server is up", reply: Health{}, handle: a.health},
+		{method: http.MethodGet, path: "/readyz", name: "getReadiness", summary: "Whether a run is loaded", reply: Health{}, handle: a.readiness},
+		{method: http.MethodGet, path: "/metrics", name: "getMetrics", summary: "Prometheus metrics", scope: Read, produces: []string{"text/plain"}, handle: a.metrics.serve},
+		{method: http.MethodGet, path: "/openapi.json", name: "getOpenAPI", summary: "This document", produces: jsonType, handle: a.serveOpenAPI},
+	}
+}
+
+// Health is the reply of a probe.
+type Health struct {
+	Status string `json:"status" enum:"ok"`
+}
+
+func (a *API) health(c *call) error { return c.reply(Health{"ok"}) }
+
+func (a *API) readiness(c *call) error {
+	if _, err := a.service.Open(""); err != nil {
+		return err
+	}
+	return a.health(c)
+}
+
+func (a *API) serveOpenAPI(c *call) error {
+	c.send(http.StatusOK, jsonType[0], a.openAPI)
+	return nil
+}

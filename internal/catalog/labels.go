@@ -1,0 +1,79 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+)
+
+// label numbers a category as a row has named it. Products keep their labels and
+// not their categories, so that they can be put on another tree.
+type label uint32
+
+// noLabel is that of an empty cell.
+const noLabel label = 0
+
+const maxLabels = 4 * MaxCategories
+
+type labelKind uint8
+
+// A row with both an id and a path has the last two kinds. The id holds where
+// categories are declared, and the path where none are.
+const (
+	pathLabel labelKind = iota
+	idLabel
+	declaredIDLabel
+	sparePathLabel
+)
+
+// place finds or makes the category that a label names.
+func (t *Tree) place(text string, kind labelKind, isDeclared bool) (category Category, isUndeclaredID bool, err error) {
+	if kind == declaredIDLabel && !isDeclared || kind == sparePathLabel && isDeclared {
+		return Root, false, nil
+	}
+	isID := kind == idLabel || kind == declaredIDLabel
+	category, made, err := t.resolve(text, isID)
+	return category, made && isID && isDeclared, err
+}
+
+func (b *Builder) resolve(text string, kind labelKind) (label, error) {
+	b.treeMutex.Lock()
+	defer b.treeMutex.Unlock()
+	if l, known := b.labels[categoryKey(text, kind)]; known || text == "" {
+		return l, nil
+	}
+	if len(b.labels) == maxLabels || b.catalog.labels.Size() > maxPathBytes {
+		return 0, fmt.Errorf("categories are written in more than the limit of %d ways, or of 1 GiB", maxLabels)
+	}
+	category, isUndeclared, err := b.catalog.Tree.place(text, kind, b.declared)
+	if err != nil {
+		return 0, err
+	}
+	if isUndeclared {
+		b.undeclared = append(b.undeclared, b.catalog.Tree.ID(category))
+	}
+	return b.addLabel(text, kind, category), nil
+}
+
+func (b *Builder) addLabel(text string, kind labelKind, category Category) label {
+	c := b.catalog
+	l := label(len(c.placements))
+	c.labels.Append(text)
+	c.labelKinds, c.placements, b.labels[categoryKey(text, kind)] = append(c.labelKinds, kind), append(c.placements, category), l
+	return l
+}
+
+// ErrMisfit is wrapped by the errors of On.
+var ErrMisfit = errors.New("the products do not fit these categories")
+
+// On returns the same products on a tree of declared categories, which grows by the paths that they name.
+func (c *Catalog) On(tree *Tree) (*Catalog, error) {
+	moved, isDeclared := *c, tree.Len() > 1
+	moved.Tree, moved.placements = tree, make([]Category, len(c.labelKinds))
+	for l, kind := range c.labelKinds {
+		var err error
+		if moved.placements[l], _, err = tree.place(c.labels.At(uint32(l)), kind, isDeclared); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrMisfit, err)
+		}
+	}
+	return &moved, nil
+}

@@ -1,0 +1,106 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"math"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/parallel"
+)
+
+// Patched returns a catalog on a new tree, with some products added or changed.
+// A field that a product's changes leave empty stays as it is.
+func (c *Catalog) Patched(tree *Tree, changes []Row) (*Catalog, error) {
+	b, byID := NewBuilder(tree), map[string][]*Row{}
+	b.Expect(c.Len()+len(changes), math.MaxInt64)
+	w := b.NewWriter()
+	for i := range changes {
+		row := &changes[i]
+		if err := w.Add(row); err != nil {
+			return nil, &RowError{row.Line, err.Error()}
+		}
+		byID[row.ID] = append(byID[row.ID], row)
+	}
+	failures := make([]error, intern.Parts)
+	parallel.Each(intern.Parts, func(copier **Writer, index int) {
+		if *copier == nil {
+			*copier = b.NewWriter()
+		}
+		for number := uint32(0); int(number) < c.parts[index].ids.Len() && failures[index] == nil; number++ {
+			product := intern.RefOf(uint8(index), number)
+			failures[index] = c.copyProduct(*copier, product, byID[c.ID(product)])
+		}
+		failures[index] = cmp.Or(failures[index], (*copier).Flush())
+	})
+	if err := errors.Join(cmp.Or(failures...), w.Flush()); err != nil {
+		return nil, err
+	}
+	return b.Build()
+}
+
+// copyProduct adds what the changes leave of a product.
+func (c *Catalog) copyProduct(w *Writer, p Product, changes []*Row) error {
+	row, hasCategories := c.row(p), true
+	for _, change := range changes {
+		for _, pair := range [...][2]*string{{&row.Name, &change.Name}, {&row.ParentID, &change.ParentID}, {&row.URL, &change.URL}, {&row.Image, &change.Image}} {
+			if *pair[1] != "" {
+				*pair[0] = ""
+			}
+		}
+		if change.InStock || change.OutOfStock {
+			row.InStock, row.OutOfStock = false, false
+		}
+		row.Hidden, row.HasRelease = row.Hidden && !change.Shown, row.HasRelease && !change.HasRelease
+		hasCategories = hasCategories && change.Category == ""
+	}
+
+	labels := []label{noLabel}
+	if m := c.Membership(p); hasCategories && m&several != 0 {
+		labels = c.group(m)
+	} else if hasCategories {
+		labels[0] = label(m)
+	}
+	w.labels = w.labels[:0]
+	for _, l := range labels {
+		if err := w.resolveCell(c.labels.At(uint32(l)), c.labelKinds[l], true); err != nil {
+			return err
+		}
+	}
+	return w.stage(&row)
+}
+
+// row returns all that is known of a product but its categories.
+func (c *Catalog) row(p Product) Row {
+	part := &c.parts[p.Part()]
+	marks, parent := cell(part.marks, p), c.Family(p)
+	if part.parents != nil {
+		parent = part.parents[p.Number()]
+	}
+	// The last line, so that a cycle is blamed on the change that made it.
+	row := Row{
+		ID: c.ID(p), Name: c.Name(p), ParentID: c.ID(parent), Line: math.MaxInt32,
+		Hidden: marks&hiddenMark != 0, InStock: marks&inStockMark != 0, OutOfStock: marks&outOfStockMark != 0,
+	}
+	row.URL, row.Image = c.Links(p)
+	row.Released, row.HasRelease = c.Released(p)
+	return row
+}
+
+// Patched returns a tree with some categories added or changed. An empty name
+// or parent stays as it is; the parent "all" moves a category to the top.
+func (t *Tree) Patched(changes []Declared) (*Tree, error) {
+	declared, changed := make([]Declared, 0, len(changes)+t.Len()), map[string]bool{}
+	for _, row := range changes {
+		if c, known := t.Find(row.ID); known && c != Root {
+			row.Name, row.ParentID = cmp.Or(row.Name, t.Name(c)), cmp.Or(row.ParentID, t.ID(t.Parent(c)))
+		}
+		declared, changed[row.ID] = append(declared, row), true
+	}
+	for _, row := range t.Declared() {
+		if !changed[row.ID] {
+			declared = append(declared, row)
+		}
+	}
+	return Declare(declared)
+}

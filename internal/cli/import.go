@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/orderfile"
+	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/source"
+)
+
+func newImportCommand() *cobra.Command {
+	job := &importJob{}
+	command := &cobra.Command{
+		Use:   "import [flags] [FILE|FOLDER|- ...]",
+		Short: "Send order files and catalogs to a server",
+		Long: "Sends a server any files that brisk rank reads. It reads all the orders before it sends any,\n" +
+			"and tries again after a failure. Importing the same orders twice counts nothing twice.",
+		Example: "  brisk import orders.csv --catalog products.csv\n  BRISK_TOKEN=… brisk import exports/ --server https://brisk.shop.example",
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			job.paths, job.stdin, job.log = args, command.InOrStdin(), newLog(command.ErrOrStderr(), job.quiet)
+			defer job.log.idle()
+			if err := job.settleReading(command.Flags()); err != nil {
+				return err
+			}
+			if len(args) == 0 && job.catalog+job.categories+job.returns == "" {
+				return errors.New("name an order file, a folder of them, - for standard input, or a --catalog")
+			}
+			if job.client, err = connect(command.Flags(), api.Ingest); err != nil {
+				return err
+			}
+			return remoteError(job.run(command.Context()))
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	job.defineFiles(flags)
+	defineRemote(flags)
+	flags.DurationVar(&job.patience, "retry-for", 5*time.Minute, "keep trying a request that fails for this `SPAN`")
+	flags.BoolVar(&job.noRun, "no-run", false, "leave the lists to the next scheduled run")
+	job.defineReading(flags)
+	offerChoices(command)
+	return command
+}
+
+// importJob is one call of brisk import.
+type importJob struct {
+	input
+	client   *client.Client
+	patience time.Duration
+	noRun    bool
+}
+
+func (j *importJob) run(ctx context.Context) error {
+	// An empty batch tries the address and the token before the files are read.
+	var receipt api.Receipt
+	if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), min(j.patience, 3*time.Second), &receipt); err != nil {
+		return err
+	}
+	var lastWarning time.Time
+	j.client.OnRetry = func(err error) {
+		if time.Since(lastWarning) > 10*time.Second {
+			lastWarning = time.Now()
+			j.log.warn("trying again: %v", err)
+		}
+	}
+
+	var outbox client.Outbox
+	defer outbox.Close()
+	if err := j.fill(&outbox); err != nil {
+		return err
+	}
+	if err := j.sendCatalog(ctx, j.categories, "categories", nil, ""); err != nil {
+		return err
+	}
+	if err := j.sendCatalog(ctx, j.catalog, "products", j.catalogMaps, j.catalogSheet); err != nil {
+		return err
+	}
+	if err := j.sendEvents(ctx, &outbox); err != nil || j.noRun {
+		return err
+	}
+	return j.askForRun(ctx)
+}
+
+func (j *importJob) fill(outbox *client.Outbox) error {
+	var sinks []orderfile.Sink
+	for range parallel.Workers() {
+		sinks = append(sinks, outbox.NewSink())
+	}
+	if err := j.readEvents(orderfile.Options{KeepsAll: true, Latest: order.TimeOf(time.Now().Add(ranking.MaxAhead))}, sinks); err != nil {
+		return fmt.Errorf("%w\nNothing was sent", err)
+	}
+	return outbox.Flush()
+}
+
+func (j *importJob) sendBatch(ctx context.Context, batch *client.Body, patience time.Duration, receipt *api.Receipt) error {
+	return j.client.Do(ctx, client.Call{Method: http.MethodPost, Path: "/v1/events", Type: api.BatchType, Body: batch, Patience: patience}, receipt)
+}
+
+func (j *importJob) sendEvents(ctx context.Context, outbox *client.Outbox) error {
+	if len(j.paths) == 0 && j.returns == "" {
+		return nil
+	}
+	var sent atomic.Int64
+	var receipt api.Receipt
+	accepted, batches := 0, outbox.Batches()
+	for _, batch := range batches {
+		if j.log.stop == nil {
+			j.log.show("Sending", func() (int64, int64) { return sent.Load(), int64(len(batches)) })
+		}
+		if err := j.sendBatch(ctx, batch, j.patience, &receipt); err != nil {
+			return fmt.Errorf("%w\nThe server has %s of these. Run the command again to send the rest; nothing is counted twice", err, report.Count(accepted, "event"))
+		}
+		accepted += receipt.Accepted
+		sent.Add(1)
+	}
+	j.log.info("Sent %s to %s", report.Count(accepted, "event"), j.client.Server)
+	j.tellOfLate(outbox, &receipt, accepted)
+	return nil
+}
+
+// tellOfLate goes by the last receipt, since on the events' clock later batches move the horizon past earlier ones.
+func (j *importJob) tellOfLate(outbox *client.Outbox, last *api.Receipt, accepted int) {
+	horizon, _ := time.Parse(time.RFC3339, last.Horizon)
+	now, _ := time.Parse(time.RFC3339, last.Time)
+	late, oldest := outbox.Before(order.TimeOf(horizon))
+	if late == 0 {
+		return
+	}
+	days := (now.Sub(oldest.UTC())+time.Hour).Hours()/24 + 1
+	advice := fmt.Sprintf("a board with window: %dd would cover them, with nothing sent again", int(days))
+	if late == accepted && time.Since(now).Abs() < ranking.MaxAhead {
+		advice += ". To rank history as of its newest order, start the server with --clock events"
+	}
+	j.log.warn("%s: stored but not ranked, since the server's horizon is %s; %s", report.Count(late, "late event"), last.Horizon, advice)
+}
+
+var parameterName = regexp.MustCompile(` \?(map|sheet|timezone|date_order|encoding)=`)
+
+func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []string, sheet string) error {
+	if path == "" {
+		return nil
+	}
+	file, err := source.Open(path, j.stdin, j.encoding)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// The server reads the file, and words its advice for a request.
+	inFlagTerms := func(message string) string {
+		return parameterName.ReplaceAllStringFunc(strings.Replace(message, "the body", file.Name, 1), func(parameter string) string {
+			name := strings.ReplaceAll(strings.Trim(parameter, " ?="), "_", "-")
+			if name == "map" || name == "sheet" {
+				name = "catalog-" + name
+			}
+			return " --" + name + " "
+		})
+	}
+	j.log.busy("Sending " + kind)
+	var reply api.CatalogReply
+	err = j.client.Do(ctx, client.Call{
+		Method: http.MethodPut, Path: "/v1/catalog/" + kind, Type: "application/octet-stream", Body: file.Stored(), Patience: j.patience,
+		Query: url.Values{
+			"map": maps, "sheet": {sheet}, "timezone": {j.timezone}, "date_order": {string(j.reading.DateOrder)},
+			"encoding": {j.encoding}, "skip_bad_rows": {strconv.FormatBool(j.skipBadRows)},
+		},
+	}, &reply)
+	if problem := (*api.Problem)(nil); errors.As(err, &problem) {
+		problem.Detail = inFlagTerms(problem.Detail)
+	}
+	if err != nil {
+		return err
+	}
+	j.log.info("%s: %s sent, in place of the server's %s", file.Name, report.Count(reply.Rows, "row"), kind)
+	if reply.Columns != "" {
+		j.log.info("  columns: %s", reply.Columns)
+	}
+	for _, warning := range reply.Warnings {
+		j.log.warn("%s: %s", file.Name, inFlagTerms(warning))
+	}
+	return nil
+}
+
+// askForRun leaves the import a success whatever the answer, since the events are stored.
+func (j *importJob) askForRun(ctx context.Context) error {
+	j.log.busy("Ranking")
+	var made api.Run
+	err := j.client.Do(ctx, client.Call{Method: http.MethodPost, Path: "/v1/runs"}, &made)
+	switch problem := (*api.Problem)(nil); {
+	case errors.As(err, &problem) && problem.Status == http.StatusForbidden:
+		j.log.info("The lists change with the next scheduled run")
+	case err != nil:
+		j.log.warn("all is stored, but no run was made: %v", err)
+	case made.Live:
+		j.log.info("%s", describeRun(&made))
+	default:
+		j.log.warn("%s", describeRun(&made))
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/brisk/brisk/internal/orderfile"
+	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/table"
+)
+
+// readFile opens a file, shows progress while read runs, and tells how it went.
+func (in *input) readFile(path string, read func(*source.File) (*table.Report, error)) error {
+	file, err := source.Open(path, in.stdin, in.encoding)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return in.watch(file, read)
+}
+
+func (in *input) watch(file *source.File, read func(*source.File) (*table.Report, error)) error {
+	in.log.reading(file)
+	outcome, err := read(file)
+	if err != nil {
+		return in.skipAdvice(err)
+	}
+	in.tellOfFile(outcome)
+	return nil
+}
+
+func (in *input) skipAdvice(err error) error {
+	if bad := (*table.RowError)(nil); errors.As(err, &bad) && !bad.Fatal {
+		return fmt.Errorf("%w. Correct the row, or pass --skip-bad-rows to leave such rows out", err)
+	}
+	return err
+}
+
+func (in *input) tellOfFile(outcome *table.Report) {
+	in.log.info("%s: %s (%s)", outcome.Name, report.Count(outcome.Rows, "row"), outcome.Form)
+	if outcome.Columns != "" {
+		in.log.info("  columns: %s", outcome.Columns)
+	}
+	for _, note := range outcome.List() {
+		text := report.Remark(note)
+		if note.Warning {
+			in.log.warn("%s: %s", outcome.Name, text)
+		} else {
+			in.log.info("  %s", text)
+		}
+	}
+}
+
+// readEvents reads the order files and the returns.
+func (in *input) readEvents(options orderfile.Options, sinks []orderfile.Sink) error {
+	paths, skipped, err := source.Expand(in.paths, []string{in.catalog, in.categories, in.returns})
+	if err != nil {
+		return err
+	}
+	if len(skipped) > 0 {
+		in.log.info("Passed over %s of other kinds: %s", report.Count(len(skipped), "file"), report.Examples(skipped))
+	}
+
+	options.Options = in.orderTable
+	for _, path := range paths {
+		err := in.readOrderFile(path, options, sinks)
+		switch inFolder := !slices.Contains(in.paths, path); {
+		// A folder of daily exports may have a day without orders.
+		case inFolder && errors.Is(err, source.ErrEmpty):
+			in.log.warn("%v", err)
+		case inFolder && err != nil && catalogName.MatchString(filepath.Base(path)):
+			return fmt.Errorf("%w\nIf this file lists products or categories, name it with --catalog or --categories", err)
+		case err != nil:
+			return err
+		}
+	}
+	if in.returns == "" {
+		return nil
+	}
+	return in.readFile(in.returns, func(file *source.File) (*table.Report, error) {
+		return orderfile.ReadReturns(file, in.returnsTable, sinks)
+	})
+}
+
+var catalogName = regexp.MustCompile(`(?i)catalog|product|categor|taxonomy`)
+
+func (in *input) readOrderFile(path string, options orderfile.Options, sinks []orderfile.Sink) error {
+	file, err := source.Open(path, in.stdin, in.encoding)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sheets := in.sheets
+	if file.Format != source.XLSX && len(sheets) > 0 {
+		in.log.warn("%s is no workbook, so --sheet does not apply to it", file.Name)
+	}
+	if file.Format != source.XLSX || len(sheets) == 0 {
+		sheets = []string{""}
+	}
+	for _, options.Sheet = range sheets {
+		if err := in.watch(file, func(*source.File) (*table.Report, error) { return orderfile.Read(file, options, sinks) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

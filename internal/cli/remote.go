@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/store/datadir"
+)
+
+// defineRemote defines the flags that find a server, and a token for it.
+func defineRemote(flags *pflag.FlagSet) {
+	flags.String("server", "", "the server's `URL` (default: $BRISK_SERVER, or else the config's address)")
+	flags.String("token", "", "a bearer `TOKEN` (default: $BRISK_TOKEN, or else the config's or the data folder's)")
+	defineSettings(flags)
+}
+
+// urlOf returns the URL at which this machine reaches a server that listens on an address.
+func urlOf(settings *config.Server, address string) string {
+	if host, port, _ := net.SplitHostPort(address); host == "" || net.ParseIP(host).IsUnspecified() {
+		address = net.JoinHostPort("127.0.0.1", port)
+	}
+	if settings.TLSCert != "" {
+		return "https://" + address
+	}
+	return "http://" + address
+}
+
+// connect returns a client with the admin token, or else one for the given scope.
+func connect(flags *pflag.FlagSet, scope api.Scope) (*client.Client, error) {
+	settings, err := loadSettings(flags)
+	if err != nil {
+		return nil, err
+	}
+	own := urlOf(settings, settings.Listen)
+	server := strings.TrimSuffix(cmp.Or(flags.Lookup("server").Value.String(), os.Getenv("BRISK_SERVER"), own), "/")
+	if !strings.Contains(server, "://") {
+		server = "http://" + server
+	}
+	parsed, err := url.Parse(server)
+	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return nil, errors.New("--server takes a URL such as https://brisk.shop.example, without a password or a query")
+	}
+
+	tokens := append([]string{flags.Lookup("token").Value.String(), os.Getenv("BRISK_TOKEN")}, settings.API.Tokens[api.Admin]...)
+	token := cmp.Or(append(tokens, settings.API.Tokens[scope]...)...)
+	// The data folder's token is for the server that uses the folder, and goes to no other machine unasked.
+	isLocal := server == own || parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
+	if token == "" && (isLocal || flags.Changed("data")) {
+		token, err = datadir.ReadToken(settings.Data)
+	}
+	return &client.Client{Server: server, Token: strings.TrimSpace(token)}, badInput(err)
+}
+
+// remoteError words a call's failure for the command line.
+func remoteError(err error) error {
+	if problem := (*api.Problem)(nil); errors.As(err, &problem) && (problem.Status == http.StatusUnauthorized || problem.Status == http.StatusForbidden) {
+		reason := strings.Replace(problem.Detail, "the header Authorization: Bearer TOKEN, with ", "", 1)
+		err = fmt.Errorf("the server refuses: %s. Set BRISK_TOKEN, or name the server's data folder with --data", reason)
+	}
+	return badInput(err)
+}

@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/report"
+)
+
+func newRunsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "runs",
+		Short: "List, compare, roll back and resume a server's runs",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("say what to do: list, diff, now, publish or resume")
+		},
+	}
+	defineRemote(command.PersistentFlags())
+	command.PersistentFlags().Bool("json", false, "print the server's reply as JSON")
+
+	post := func(path string) client.Call { return client.Call{Method: http.MethodPost, Path: path} }
+	list := runsCommand(&cobra.Command{Use: "list", Short: "List the kept runs, newest first", Args: cobra.NoArgs},
+		func([]string) client.Call { return client.Call{Method: http.MethodGet, Path: "/v1/runs"} }, writeRuns)
+	publish := runsCommand(&cobra.Command{Use: "publish RUN", Short: "Make a kept run live and pin it, to roll back or to override a hold", Args: cobra.ExactArgs(1)},
+		func(args []string) client.Call { return post("/v1/runs/" + url.PathEscape(args[0]) + "/publish") }, writeRun)
+	resume := runsCommand(&cobra.Command{Use: "resume", Short: "Lift the pin, and make a run", Args: cobra.NoArgs},
+		func([]string) client.Call { return post("/v1/runs/resume") }, writeRun)
+
+	var force bool
+	now := runsCommand(&cobra.Command{Use: "now", Short: "Make a run of all accepted events", Args: cobra.NoArgs}, func([]string) client.Call {
+		call := post("/v1/runs")
+		call.Type, call.Body = "application/json", client.Bytes(fmt.Appendf(nil, `{"force": %t}`, force))
+		return call
+	}, writeRun)
+	now.Flags().BoolVar(&force, "force", false, "pass the shift check, and lift a pin")
+
+	command.AddCommand(list, newDiffCommand(), now, publish, resume)
+	return command
+}
+
+func newDiffCommand() *cobra.Command {
+	var category, board, region string
+	var top int
+	command := runsCommand(&cobra.Command{
+		Use:   "diff [[OLD] RUN]",
+		Short: "Show how a top list differs between two runs",
+		Long:  "Compares RUN, or else the newest run, with OLD, or else the live run. The live run is compared with the one published before it.",
+		Args:  cobra.MaximumNArgs(2),
+	}, func(args []string) client.Call {
+		id, query := api.NewestRun, url.Values{"category": {category}, "board": {board}, "region": {region}, "limit": {strconv.Itoa(top)}}
+		if len(args) > 0 {
+			id = args[len(args)-1]
+		}
+		if len(args) > 1 {
+			query.Set("against", args[0])
+		}
+		return client.Call{Method: http.MethodGet, Path: "/v1/runs/" + url.PathEscape(id) + "/diff", Query: query}
+	}, writeDiff)
+	flags := command.Flags()
+	flags.StringVar(&category, "category", "all", "the `ID` of the category to compare")
+	flags.StringVar(&board, "board", "", "the `NAME` of the board")
+	flags.StringVar(&region, "region", "", "compare this `REGION`'s list")
+	flags.IntVar(&top, "top", 20, "compare `N` ranks, up to 100")
+	return command
+}
+
+// runsCommand makes a command of one call, and of what shows its reply.
+func runsCommand[Reply any](command *cobra.Command, call func(args []string) client.Call, write func(io.Writer, *Reply)) *cobra.Command {
+	command.RunE = func(command *cobra.Command, args []string) error {
+		server, err := connect(command.Flags(), api.Read)
+		if err != nil {
+			return err
+		}
+		var reply Reply
+		if err := server.Do(command.Context(), call(args), &reply); err != nil {
+			return remoteError(err)
+		}
+		if command.Flags().Lookup("json").Value.String() != "true" {
+			write(command.OutOrStdout(), &reply)
+			return nil
+		}
+		encoder := json.NewEncoder(command.OutOrStdout())
+		encoder.SetIndent("", "  ")
+		return badInput(encoder.Encode(reply))
+	}
+	return command
+}
+
+func describeRun(r *api.Run) string {
+	failed := run.Failed(r.Checks)
+	switch {
+	case r.Pinned:
+		return fmt.Sprintf("Run %s is live, and pinned. New runs are held until: brisk runs resume", r.RunID)
+	case r.State == run.Published:
+		var boards []string
+		for _, b := range r.Boards {
+			boards = append(boards, fmt.Sprintf("%s in %q", report.Count(b.Products, "product"), b.Name))
+		}
+		return fmt.Sprintf("Run %s is live: %s", r.RunID, strings.Join(boards, ", "))
+	case len(failed) == 1 && failed[0].Name == run.ShiftCheck:
+		return fmt.Sprintf("Run %s is held: %s. See how with: brisk runs diff; publish it with: brisk runs now --force", r.RunID, failed[0].Detail)
+	}
+	return fmt.Sprintf("Run %s is held: %s", r.RunID, details(failed))
+}
+
+func details(checks []run.Check) string {
+	var all []string
+	for _, check := range checks {
+		all = append(all, check.Detail)
+	}
+	return strings.Join(all, "; ")
+}
+
+func writeRun(out io.Writer, r *api.Run) { fmt.Fprintln(out, printable(describeRun(r))) }
+
+func writeRuns(out io.Writer, list *api.Runs) {
+	var rows [][]string
+	for _, r := range list.Runs {
+		state, products := string(r.State), []string{}
+		if r.Live {
+			state = "live"
+		}
+		for _, b := range r.Boards {
+			if products = append(products, b.Name+" "+report.Grouped(strconv.Itoa(b.Products))); b.Incomplete {
+				products[len(products)-1] += " (incomplete)"
+			}
+		}
+		if r.Pinned {
+			state += ", pinned"
+		}
+		if r.Partial {
+			state += ", partial"
+		}
+		when := strings.Replace(r.ComputedAt, "T", " ", 1)
+		rows = append(rows, []string{r.RunID, state, when[:min(len(when), len("2006-01-02 15:04:05"))], strings.Join(products, ", "), details(run.Failed(r.Checks))})
+	}
+	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{"Run", "State", "Ranked at (UTC)", "Products", "Failed checks"}, rows))
+}
+
+func writeDiff(out io.Writer, diff *api.Diff) {
+	var rows [][]string
+	rank := func(rank *int) string {
+		if rank == nil {
+			return "-"
+		}
+		return report.Grouped(strconv.Itoa(*rank))
+	}
+	for _, item := range append(diff.Items, diff.Left...) {
+		change := "new"
+		if item.Rank == nil {
+			change = "gone"
+		} else if item.OldRank != nil {
+			change = strings.TrimSuffix(fmt.Sprintf("%+d", *item.OldRank-*item.Rank), "+0")
+		}
+		rows = append(rows, []string{rank(item.Rank), rank(item.OldRank), change, item.ProductID, item.Name})
+	}
+	fmt.Fprintln(out, printable(fmt.Sprintf("From run %s to run %s, board %q, category %q: %d left the top\n", diff.Against, diff.RunID, diff.Board, diff.CategoryID, len(diff.Left))))
+	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{">Now", ">Was", ">Change", "Id", "Product"}, rows))
+}

@@ -1,0 +1,222 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/refresh"
+	"github.com/brisk/brisk/internal/store/datadir"
+)
+
+func newServeCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "serve [flags]",
+		Short: "Take a shop's orders over HTTP, and serve fresh lists and badges",
+		Long: "Runs the best-seller service. It needs nothing installed, and keeps all its data in one folder.\n" +
+			"SIGINT and SIGTERM stop it cleanly, and SIGHUP makes it read its config again.",
+		Example: "  brisk serve\n  brisk serve --config brisk.yaml --data /var/lib/brisk --listen :8080\n  brisk serve --clock events",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			settings, err := loadSettings(command.Flags())
+			if err != nil {
+				return err
+			}
+			s := &server{flags: command.Flags(), settings: settings, stdout: command.OutOrStdout()}
+			s.logger = newLogger(command.ErrOrStderr(), settings.LogFormat, &s.logLevel)
+			return badInput(s.run(command.Context()))
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	defineSettings(flags)
+	flags.String("listen", "", "the `ADDRESS` to serve on (default: 127.0.0.1:8080)")
+	flags.String("clock", "", "rank at the time of the `wall|events`; events suits history and replays (default: wall)")
+	return command
+}
+
+func newLogger(out io.Writer, format string, level slog.Leveler) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if format == "text" || format == "auto" && terminalOf(out).Width > 0 {
+		return slog.New(slog.NewTextHandler(out, options))
+	}
+	return slog.New(slog.NewJSONHandler(out, options))
+}
+
+// server is one call of brisk serve.
+type server struct {
+	flags    *pflag.FlagSet
+	settings *config.Server
+	stdout   io.Writer
+	logger   *slog.Logger
+	logLevel slog.LevelVar
+
+	certificate atomic.Pointer[tls.Certificate]
+	// hasOwnToken is set where the admin token is the data folder's.
+	hasOwnToken bool
+	service     *ranking.Service
+	api         *api.API
+}
+
+func (s *server) run(ctx context.Context) (err error) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal then ends the process at once, which loses nothing either.
+	context.AfterFunc(ctx, stop)
+	reloads := make(chan os.Signal, 1)
+	signal.Notify(reloads, syscall.SIGHUP)
+	defer signal.Stop(reloads)
+	parallel.LeaveRoom()
+
+	dir, err := datadir.Open(s.settings.Data)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, dir.Close()) }()
+	if err := s.loadSecrets(s.settings); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", s.settings.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close() //nolint:errcheck // the server has, unless it never started
+
+	s.logLevel.Set(s.settings.LogLevel)
+	s.service, err = ranking.Start(context.WithoutCancel(ctx), ranking.Options{
+		Stores: dir.Stores, Settings: &s.settings.Ranking, EventClock: s.settings.Clock == "events", Now: time.Now, Logger: s.logger,
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.settings.Data, err)
+	}
+	defer s.stopService()
+	return s.serve(ctx, listener, reloads)
+}
+
+// loadSecrets gives the settings an admin token if they lack one, and loads their certificate.
+func (s *server) loadSecrets(settings *config.Server) error {
+	if settings.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(settings.TLSCert, settings.TLSKey)
+		if err != nil {
+			return fmt.Errorf("tls.cert and tls.key must be a certificate chain and its key, as PEM files: %w", err)
+		}
+		s.certificate.Store(&certificate)
+	}
+	if s.hasOwnToken = len(settings.API.Tokens[api.Admin]) == 0; !s.hasOwnToken {
+		return nil
+	}
+	token, err := datadir.EnsureToken(s.settings.Data)
+	settings.API.Tokens[api.Admin] = []string{token}
+	return err
+}
+
+func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-chan os.Signal) (err error) {
+	refresher := &refresh.Refresher{Settings: s.settings.Catalog, Service: s.service, Logger: s.logger}
+	s.api, err = api.New(api.Options{Service: s.service, Settings: &s.settings.API, Logger: s.logger, Version: buildVersion(), IsRefreshFailing: refresher.IsFailing.Load})
+	if err != nil {
+		return err
+	}
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	background.Go(func() { refresher.Run(ctx) })
+
+	web, failed := s.api.Server(), make(chan error, 1)
+	go func() { failed <- s.listen(web, listener) }()
+	s.greet(listener.Addr())
+	for {
+		select {
+		case err := <-failed:
+			return err
+		case <-reloads:
+			s.reload()
+		case <-ctx.Done():
+			s.logger.Info("stopping")
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.settings.ShutdownTimeout)
+			defer cancel()
+			if web.Shutdown(ctx) != nil {
+				s.logger.Warn("requests that are still under way are cut off")
+			}
+			return web.Close()
+		}
+	}
+}
+
+func (s *server) listen(web *http.Server, listener net.Listener) error {
+	if s.settings.TLSCert == "" {
+		return web.Serve(listener)
+	}
+	web.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil }}
+	return web.ServeTLS(listener, "", "")
+}
+
+func (s *server) greet(address net.Addr) {
+	bound := address.(*net.TCPAddr)
+	host, _, _ := net.SplitHostPort(s.settings.Listen)
+	url := urlOf(s.settings, net.JoinHostPort(host, strconv.Itoa(bound.Port)))
+	s.logger.Info("serving", "url", url, "data", s.settings.Data, "clock", s.settings.Clock, "version", buildVersion())
+	if !bound.IP.IsLoopback() && s.settings.TLSCert == "" {
+		s.logger.Warn("tokens cross the network in the clear; set tls.cert and tls.key, or put a proxy with HTTPS in front")
+	}
+	send := "brisk import orders.csv --catalog products.csv"
+	for _, name := range []string{"config", "data"} {
+		if s.flags.Changed(name) {
+			send += " --" + name + " " + s.flags.Lookup(name).Value.String()
+		}
+	}
+	if s.flags.Changed("listen") {
+		send += " --server " + url
+	}
+	fmt.Fprintf(s.stdout, "Brisk is serving on %s\n  Send orders:  %s\n  Read a list:  curl %s/v1/rankings/all\n", url, send, url)
+	if s.hasOwnToken {
+		fmt.Fprintf(s.stdout, "  Admin token:  in %s\n", datadir.TokenPath(s.settings.Data))
+	}
+}
+
+// reload takes on the settings that can change while running. A faulty config changes nothing.
+func (s *server) reload() {
+	settings, err := loadSettings(s.flags)
+	if err == nil {
+		err = s.loadSecrets(settings)
+	}
+	if err != nil {
+		s.logger.Error("the config was not reloaded", "error", err)
+		return
+	}
+	s.logLevel.Set(settings.LogLevel)
+	s.api.Reconfigure(&settings.API)
+	s.service.Reconfigure(&settings.Ranking)
+	s.logger.Info("config reloaded")
+	if names := settings.NeedRestart(s.settings); len(names) > 0 {
+		s.logger.Warn("some changes take effect only after a restart", "settings", names)
+	}
+}
+
+func (s *server) stopService() {
+	ctx, cancel := context.WithTimeout(context.Background(), s.settings.ShutdownTimeout)
+	defer cancel()
+	if err := s.service.Close(ctx); err != nil {
+		s.logger.Warn("there is no last checkpoint, so the next start counts more of the log", "error", err)
+	}
+	s.logger.Info("stopped")
+}

@@ -1,0 +1,109 @@
+// Package client calls a Brisk server, for the commands that work on one.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/brisk/brisk/internal/api"
+)
+
+const (
+	maxReplyBytes = 64 << 20
+	// replyTimeout bounds one attempt once it is sent, and allows for a run or the largest catalog.
+	replyTimeout = 30 * time.Minute
+)
+
+// Client calls one server.
+type Client struct {
+	// Server is its URL, without a final slash.
+	Server, Token string
+	// OnRetry, if not nil, is told of each failure that is tried again.
+	OnRetry func(error)
+}
+
+// Call is one request.
+type Call struct {
+	Method, Path string
+	Query        url.Values
+	Type         string
+	Body         *Body
+	// Patience is how long to keep trying after failures that may pass. It is only for a call that is safe to repeat.
+	Patience time.Duration
+}
+
+// Body is content that can be sent again.
+type Body = io.SectionReader
+
+// Bytes returns some content as a Call's Body.
+func Bytes(content []byte) *Body {
+	return io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))
+}
+
+var httpClient = func() *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.ResponseHeaderTimeout = replyTimeout
+	// A redirect would turn a POST into a GET, whose success would pass for the POST's.
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}()
+
+// Do makes a call, and reads its reply into a value. A refusal is an *api.Problem.
+func (c *Client) Do(ctx context.Context, call Call, reply any) error {
+	deadline := time.Now().Add(call.Patience)
+	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
+		mayPass, err := c.try(ctx, &call, reply)
+		if !mayPass || ctx.Err() != nil || time.Now().Add(wait).After(deadline) {
+			return err
+		}
+		if c.OnRetry != nil {
+			c.OnRetry(err)
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func (c *Client) try(ctx context.Context, call *Call, reply any) (mayPass bool, _ error) {
+	request, err := http.NewRequestWithContext(ctx, call.Method, strings.TrimSuffix(c.Server+call.Path+"?"+call.Query.Encode(), "?"), nil)
+	if err != nil {
+		return false, err
+	}
+	if call.Body != nil && call.Body.Size() > 0 {
+		request.Body, request.ContentLength = io.NopCloser(io.NewSectionReader(call.Body, 0, call.Body.Size())), call.Body.Size()
+		request.Header.Set("Content-Type", call.Type)
+	}
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	response, err := httpClient.Do(request)
+	var body []byte
+	if err == nil {
+		defer response.Body.Close()
+		body, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	}
+	if err != nil {
+		if failure := (*url.Error)(nil); errors.As(err, &failure) {
+			err = failure.Err
+		}
+		return true, fmt.Errorf("no answer from %s (%w); start brisk serve, or name the server with --server", c.Server, err)
+	}
+	if response.StatusCode == http.StatusOK && json.Unmarshal(body, reply) == nil {
+		return false, nil
+	}
+	mayPass = response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests
+	if problem := (&api.Problem{}); json.Unmarshal(body, problem) == nil && problem.Code != "" {
+		return mayPass, problem
+	}
+	return mayPass, fmt.Errorf("%s answers with status %d, and not as Brisk does; check --server", c.Server, response.StatusCode)
+}

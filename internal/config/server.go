@@ -1,0 +1,189 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/board"
+	"github.com/brisk/brisk/internal/refresh"
+)
+
+const maxBoards = 32
+
+// Server is all the settings of brisk serve.
+type Server struct {
+	Data, Listen, Clock string
+	TLSCert, TLSKey     string
+	LogFormat           string
+	LogLevel            slog.Level
+	ShutdownTimeout     time.Duration
+	API                 api.Settings
+	Ranking             ranking.Settings
+	Catalog             refresh.Settings
+
+	// folder is what the paths that are being set are relative to.
+	folder        string
+	boards, rates *yaml.Node
+}
+
+// LoadServer reads the settings strictly: the defaults, then the file if path is not empty, then the environment.
+func LoadServer(path string, environment []string) (*Server, error) {
+	s := &Server{API: api.Settings{Tokens: map[api.Scope][]string{}}}
+	for _, setting := range settings {
+		if err := s.setText(&setting, setting.preset); err != nil {
+			return nil, fmt.Errorf("the default of %s: %w", setting.name, err)
+		}
+	}
+	err := s.settleBoards()
+	if path != "" {
+		s.folder = filepath.Dir(path)
+		err = readFile(path, s.parse)
+	}
+	if s.folder = ""; err != nil {
+		return nil, err
+	}
+	if err := s.readEnvironment(environment); err != nil {
+		return nil, err
+	}
+	if (s.TLSCert == "") != (s.TLSKey == "") {
+		return nil, errors.New("tls.cert and tls.key go together; set both, or neither")
+	}
+	return s, nil
+}
+
+func (s *Server) parse(text []byte) error {
+	top, err := parseYAML(text)
+	if err != nil {
+		return err
+	}
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	for count := 0; ; count++ {
+		var document yaml.Node
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil || count > 0 && document.Content[0].Tag != "!!null" {
+			return fmt.Errorf("line %d: a second document begins; remove the --- before it", document.Line)
+		}
+	}
+	return cmp.Or(s.readSection("", top), s.settleBoards())
+}
+
+func (s *Server) readSection(prefix string, section *yaml.Node) error {
+	return eachSetting(section, func(key, value *yaml.Node) error {
+		name := prefix + key.Value
+		if at := slices.IndexFunc(settings, func(known setting) bool { return known.name == name }); at >= 0 {
+			if err := settings[at].set(s, value); err != nil {
+				return fmt.Errorf("line %d: %s: %w", key.Line, name, err)
+			}
+			return nil
+		}
+		if slices.ContainsFunc(settings, func(known setting) bool { return strings.HasPrefix(known.name, name+".") }) {
+			return s.readSection(name+".", value)
+		}
+		return fmt.Errorf("line %d: there is no setting %q; %s", key.Line, name, advise(prefix, key.Value))
+	})
+}
+
+// advise says where a misplaced setting goes, or else which there are.
+func advise(prefix, key string) string {
+	var here []string
+	for _, known := range settings {
+		if before, _, found := strings.Cut("."+known.name+".", "."+strings.ToLower(key)+"."); found {
+			return "write it as " + strings.TrimPrefix(before+"."+strings.ToLower(key), ".")
+		}
+		if rest, isHere := strings.CutPrefix(known.name, prefix); isHere {
+			name, _, _ := strings.Cut(rest, ".")
+			here = append(here, name)
+		}
+	}
+	if key == "fallback" || !errors.Is(new(board.Board).Set(key, ""), board.ErrUnknownRule) {
+		return "it is a rule, so move it into a board, under ranking.boards." + board.DefaultName
+	}
+	return "here there are " + strings.Join(slices.Compact(here), ", ")
+}
+
+func (s *Server) settleBoards() error {
+	config := Default()
+	if err := config.readBoards(s.boards, s.rates); err != nil {
+		return err
+	}
+	if len(config.Boards) == 0 || len(config.Boards) > maxBoards {
+		return fmt.Errorf("line %d: ranking.boards takes 1 to %d boards; leave it out for the usual two", s.boards.Line, maxBoards)
+	}
+	s.Ranking.Boards = map[string]*board.Board{}
+	for name, rules := range config.Boards {
+		if name == "" {
+			return fmt.Errorf("line %d: a board has an empty name", s.boards.Line)
+		}
+		s.Ranking.Boards[name] = &rules
+	}
+	return nil
+}
+
+func (s *Server) readEnvironment(environment []string) error {
+	for _, pair := range environment {
+		variable, text, _ := strings.Cut(pair, "=")
+		at := slices.IndexFunc(settings, func(known setting) bool { return known.variable() == variable })
+		if at < 0 && slices.ContainsFunc(settings, func(known setting) bool {
+			section, _, inSection := strings.Cut(known.name, ".")
+			return inSection && strings.HasPrefix(variable, "BRISK_"+strings.ToUpper(section)+"_")
+		}) {
+			return fmt.Errorf("the environment variable %s is no setting's; brisk init lists them", variable)
+		}
+		if at < 0 || text == "" {
+			continue
+		}
+		if err := cmp.Or(s.setText(&settings[at], text), s.settleBoards()); err != nil {
+			return fmt.Errorf("%s: %w", variable, err)
+		}
+	}
+	return nil
+}
+
+// setText takes a value that is not from a file. Only one in brackets or braces is read as YAML.
+func (s *Server) setText(known *setting, text string) (err error) {
+	value := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
+	if text == "" {
+		return nil
+	}
+	if strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") {
+		if value, err = parseYAML([]byte(text)); err != nil {
+			return err
+		}
+	}
+	return known.set(s, value)
+}
+
+// Set overrides a setting, as a flag does.
+func (s *Server) Set(name, text string) error {
+	known := settings[slices.IndexFunc(settings, func(known setting) bool { return known.name == name })]
+	return known.set(s, &yaml.Node{Kind: yaml.ScalarNode, Value: text})
+}
+
+// NeedRestart names the settings that differ from a running server's, and that it cannot take on.
+func (s *Server) NeedRestart(running *Server) (names []string) {
+	for name, differs := range map[string]bool{
+		"data": s.Data != running.Data, "listen": s.Listen != running.Listen, "clock": s.Clock != running.Clock,
+		"tls": (s.TLSCert == "") != (running.TLSCert == ""), "catalog": !reflect.DeepEqual(s.Catalog, running.Catalog),
+		"timeouts": s.ShutdownTimeout != running.ShutdownTimeout || s.API.StallTimeout != running.API.StallTimeout, "log.format": s.LogFormat != running.LogFormat,
+	} {
+		if differs {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,78 @@
+package config
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/brisk/brisk/internal/api"
+)
+
+// setting is one line of the config file.
+type setting struct {
+	name string
+	// preset is the default. example stands in the file of brisk init where there is none.
+	preset, example string
+	about           string
+	set             setter
+}
+
+type setter func(*Server, *yaml.Node) error
+
+// variable returns the name of the environment variable that overrides a setting.
+func (s *setting) variable() string {
+	if scope, isToken := strings.CutPrefix(s.name, "tokens."); isToken {
+		return "BRISK_" + strings.ToUpper(scope) + "_TOKEN"
+	}
+	return "BRISK_" + strings.ToUpper(strings.ReplaceAll(s.name, ".", "_"))
+}
+
+// settings are in the order of the file, with those of one section together.
+var settings = []setting{
+	{"data", "brisk-data", "", "The folder that holds all data. The default is in the folder that Brisk is started from.", path(func(s *Server) *string { return &s.Data })},
+	{"listen", "127.0.0.1:8080", "", "The address to serve on. :8080 serves other machines too.", into(address, func(s *Server) *string { return &s.Listen })},
+	{"clock", "wall", "", "wall, or events to rank at the newest event's time, for history and replays.", into(oneOf("wall", "events"), func(s *Server) *string { return &s.Clock })},
+
+	{"ranking.every", "1m", "", "How often a run is made. 0s makes them only on demand.", into(spanOrOff, func(s *Server) *duration { return &s.Ranking.Every })},
+	{"ranking.boards", "", "", "Each board is one set of rules.", func(s *Server, value *yaml.Node) error { s.boards = value; return nil }},
+	{"ranking.rates", "", "{USD: 1, EUR: 1.08}", "What each currency is worth, for boards of revenue.", func(s *Server, value *yaml.Node) error { s.rates = value; return nil }},
+	{"ranking.regions", "all", "", "The regions with lists of their own: all, or a list such as [DE, FR], or [].", setRegions},
+	{"ranking.public_counts", "false", "", "Show units and scores to callers without a token.", into(boolean, func(s *Server) *bool { return &s.API.PublicCounts })},
+	{"ranking.compare", "1h", "", "A change of rank is measured against a run at least this much older.", into(spanOrOff, func(s *Server) *duration { return &s.Ranking.Compare })},
+	{"ranking.lag_deadline", "5m", "", "How long a run waits for counting before it goes ahead as partial.", into(span, func(s *Server) *duration { return &s.Ranking.LagDeadline })},
+	{"ranking.stale_after", "90m", "", "A live run older than this alerts.", into(span, func(s *Server) *duration { return &s.Ranking.StaleAfter })},
+	{"ranking.checkpoint_every", "5m", "", "How often counted events are saved. A restart counts the rest again.", into(span, func(s *Server) *duration { return &s.Ranking.CheckpointEvery })},
+	{"ranking.max_backlog", "1GB", "", "Events are refused while more than this waits to be counted.", into(size, func(s *Server) *int64 { return &s.Ranking.MaxBacklogBytes })},
+	{"ranking.badge.max_rank", "100", "", "The lowest rank that gets a badge.", into(positive, func(s *Server) *int { return &s.API.Badge.MaxRank })},
+	{"ranking.badge.min_products", "3", "", "A category gives badges once it has this many ranked products.", into(positive, func(s *Server) *int { return &s.API.Badge.MinProducts })},
+	{"ranking.gate.max_shift", "0.5", "", "A run is held if more than this share of a top 20 has left it. 1 is off.", into(share, func(s *Server) *float64 { return &s.Ranking.Gate.MaxShift })},
+	{"ranking.gate.min_units", "1000", "", "A top 20 with fewer units may shift freely.", into(units, func(s *Server) *unitCount { return &s.Ranking.Gate.MinUnits })},
+	{"ranking.gate.hold_for", "30m", "", "A shift that lasts this long is published.", into(spanOrOff, func(s *Server) *duration { return &s.Ranking.HoldFor })},
+	{"ranking.runs.max_bytes", "8GB", "", "The hourly runs of the last three days are kept within this.", into(size, func(s *Server) *int64 { return &s.Ranking.RunsMaxBytes })},
+	{"ranking.archive.every", "1h", "", "How often events move from the log to compressed files.", into(span, func(s *Server) *duration { return &s.Ranking.ArchiveEvery })},
+	{"ranking.archive.keep", "400d", "", "How long those files are kept, to rebuild a longer window from.", into(span, func(s *Server) *duration { return &s.Ranking.ArchiveKeep })},
+
+	{"catalog.products", "", "products.csv", "A file or URL to refresh the products from.", location(func(s *Server) *string { return &s.Catalog.Products })},
+	{"catalog.categories", "", "categories.csv", "A file or URL to refresh the categories from.", location(func(s *Server) *string { return &s.Catalog.Categories })},
+	{"catalog.every", "1h", "", "How often to look for a change in them.", into(span, func(s *Server) *duration { return &s.Catalog.Every })},
+	{"catalog.token", "", "a-secret", "A bearer token for those URLs.", into(token, func(s *Server) *string { return &s.Catalog.Token })},
+	{"catalog.map", "", "{product_id: Article}", "Columns of the products that their headers do not tell.", setCatalogMap},
+	{"catalog.date_order", "", "dmy", "How to read a release date such as 01/02/26: dmy, mdy or ymd.", into(oneOf("dmy", "mdy", "ymd"), func(s *Server) *string { return &s.Catalog.DateOrder })},
+
+	{"tokens.admin", "", "a-secret", "May do everything. Without one, one is made and kept in the data folder.", tokens(api.Admin)},
+	{"tokens.ingest", "", "[a-secret, its-successor]", "May send events and catalogs. Each scope takes one token, or a list.", tokens(api.Ingest)},
+	{"tokens.read", "", "a-secret", "May see units, scores, explanations, runs, exports and metrics.", tokens(api.Read)},
+	{"tokens.checkout", "", "a-secret", "For a shop's checkout. No route of the best sellers takes it.", tokens(api.Checkout)},
+
+	{"cache.max_age", "10s", "", "How long a CDN or a browser may keep a list.", into(spanOrOff, func(s *Server) *duration { return &s.API.MaxAge })},
+	{"cache.stale_while_revalidate", "1m", "", "How much longer, while it fetches a new one.", into(spanOrOff, func(s *Server) *duration { return &s.API.StaleWhileRevalidate })},
+	{"cache.stale_if_error", "24h", "", "How much longer, while Brisk is down.", into(spanOrOff, func(s *Server) *duration { return &s.API.StaleIfError })},
+	{"cors.origins", `["*"]`, "", "The sites whose pages may read lists, such as [https://shop.example], or [].", setOrigins},
+
+	{"tls.cert", "", "cert.pem", "A certificate chain to serve HTTPS with.", path(func(s *Server) *string { return &s.TLSCert })},
+	{"tls.key", "", "key.pem", "Its private key.", path(func(s *Server) *string { return &s.TLSKey })},
+	{"timeouts.stall", "30s", "", "A client that sends or reads nothing for this long is dropped.", into(span, func(s *Server) *duration { return &s.API.StallTimeout })},
+	{"timeouts.shutdown", "20s", "", "How long stopping waits for requests, and then for a last checkpoint.", into(span, func(s *Server) *duration { return &s.ShutdownTimeout })},
+	{"log.format", "auto", "", "text, json, or auto for text on a terminal and json elsewhere.", into(oneOf("auto", "text", "json"), func(s *Server) *string { return &s.LogFormat })},
+	{"log.level", "info", "", "debug, info, warn or error.", into(level, func(s *Server) *logLevel { return &s.LogLevel })},
+}

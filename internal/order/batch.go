@@ -1,0 +1,186 @@
+package order
+
+import (
+	"encoding/binary"
+	"errors"
+	"unsafe"
+
+	"github.com/brisk/brisk/internal/stored"
+)
+
+var batchFormat = stored.Format{Kind: "evts", Version: 1}
+
+// Description is the name and category that a sale gives its product.
+type Description struct {
+	ProductID, Name, Category string
+	// OnePath makes a "|" in Category part of a name.
+	OnePath bool
+	Time    Time
+}
+
+// A record starts with a byte of these above its Type.
+const (
+	typeMask        = 1<<3 - 1
+	descriptionType = typeMask
+	// markBit is an event's Cancelled, and a description's OnePath.
+	markBit     = 1 << 3
+	hasUnitsBit = 1 << 4
+	// With these the record leaves out what it shares with the event before.
+	sameOrderBit = 1 << 5
+	sameBuyerBit = 1 << 6
+	continuesBit = 1 << 7
+)
+
+// Batch encodes events and descriptions, as the log keeps them. The zero value is empty.
+type Batch struct {
+	records                  []byte
+	time                     Time
+	orderID, buyerID, region string
+}
+
+// Size returns the number of bytes so far.
+func (b *Batch) Size() int { return len(b.records) }
+
+// Bytes returns the batch in its envelope.
+func (b *Batch) Bytes() []byte { return stored.Wrap(batchFormat, b.records) }
+
+func bit(is bool, mask byte) byte {
+	if is {
+		return mask
+	}
+	return 0
+}
+
+func (b *Batch) start(head byte, at Time) {
+	b.records, b.time = binary.AppendVarint(append(b.records, head), int64(at-b.time)), at
+}
+
+// text returns the batch's own copy.
+func (b *Batch) text(text string) string {
+	b.records = append(binary.AppendUvarint(b.records, uint64(len(text))), text...)
+	return view(b.records[len(b.records)-len(text):])
+}
+
+func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// Add adds a valid event.
+func (b *Batch) Add(e *Event) {
+	sameOrder, sameBuyer := e.OrderID == b.orderID, e.BuyerID == b.buyerID && e.Region == b.region
+	marks := bit(e.Cancelled, markBit) | bit(e.HasUnits, hasUnitsBit) | bit(e.Continues, continuesBit)
+	b.start(byte(e.Type)|marks|bit(sameOrder, sameOrderBit)|bit(sameBuyer, sameBuyerBit), e.Time)
+	if !sameOrder {
+		b.orderID = b.text(e.OrderID)
+	}
+	if !sameBuyer {
+		b.buyerID = b.text(e.BuyerID)
+		b.region = b.text(e.Region)
+	}
+	if b.text(e.EventID); e.Type != State {
+		b.item(&e.Item)
+		return
+	}
+	b.records = binary.AppendUvarint(binary.AppendVarint(b.records, e.Version), uint64(len(e.Items)))
+	for i := range e.Items {
+		b.item(&e.Items[i])
+	}
+}
+
+func (b *Batch) item(item *Item) {
+	b.text(item.ProductID)
+	b.text(item.LineID)
+	b.text(item.Currency)
+	b.records = binary.AppendVarint(binary.AppendVarint(b.records, int64(item.Units)), int64(item.Amount))
+}
+
+// Describe adds a description.
+func (b *Batch) Describe(d *Description) {
+	b.start(descriptionType|bit(d.OnePath, markBit), d.Time)
+	b.text(d.ProductID)
+	b.text(d.Name)
+	b.text(d.Category)
+}
+
+var errMalformed = errors.New("is not a batch of events")
+
+// ReadBatch passes on each record of a batch, and stops at the first error. It
+// takes any bytes, and does not validate the events. Their strings point into data.
+func ReadBatch(data []byte, event func(*Event) error, describe func(*Description) error) error {
+	sections, err := stored.Open(data, batchFormat)
+	r := batchReader{rest: sections.Next()}
+	var e Event
+	var d Description
+	for len(r.rest) > 0 && err == nil {
+		head := r.rest[0]
+		r.rest = r.rest[1:]
+		e.Time += Time(r.signed())
+		isDescription := head&typeMask == descriptionType
+		if isDescription {
+			d = Description{r.text(), r.text(), r.text(), head&markBit != 0, e.Time}
+		} else {
+			r.event(head, &e)
+		}
+		switch {
+		case r.isMalformed:
+			err = errMalformed
+		case isDescription:
+			err = describe(&d)
+		default:
+			err = event(&e)
+		}
+	}
+	return err
+}
+
+type batchReader struct {
+	rest        []byte
+	isMalformed bool
+}
+
+func (r *batchReader) event(head byte, e *Event) {
+	e.Type, e.Cancelled, e.Continues, e.Version, e.Items = Type(head&typeMask), head&markBit != 0, head&continuesBit != 0, 0, e.Items[:0]
+	if head&sameOrderBit == 0 {
+		e.OrderID = r.text()
+	}
+	if head&sameBuyerBit == 0 {
+		e.BuyerID, e.Region = r.text(), r.text()
+	}
+	if e.EventID = r.text(); e.Type != State {
+		e.Item = r.item(head&hasUnitsBit != 0)
+		return
+	}
+	e.Item, e.Version = Item{}, r.signed()
+	count := r.unsigned()
+	for r.isMalformed = r.isMalformed || count > MaxItems; count > 0 && !r.isMalformed; count-- {
+		e.Items = append(e.Items, r.item(true))
+	}
+}
+
+func (r *batchReader) item(hasUnits bool) Item {
+	return Item{r.text(), r.text(), r.text(), Units(r.signed()), Money(r.signed()), hasUnits}
+}
+
+func (r *batchReader) unsigned() uint64 {
+	value, size := binary.Uvarint(r.rest)
+	if size <= 0 {
+		r.isMalformed = true
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return value
+}
+
+func (r *batchReader) signed() int64 {
+	value := r.unsigned()
+	return int64(value>>1) ^ -int64(value&1)
+}
+
+func (r *batchReader) text() string {
+	size := r.unsigned()
+	if size > uint64(len(r.rest)) {
+		r.isMalformed = true
+		return ""
+	}
+	text := view(r.rest[:size])
+	r.rest = r.rest[size:]
+	return text
+}

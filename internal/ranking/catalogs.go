@@ -1,0 +1,181 @@
+package ranking
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/ranking/run"
+)
+
+// catalogState is the catalog's record.
+type catalogState struct {
+	Version run.CatalogVersion `json:"version"`
+	// The sources are what the last refreshes gave to tell their content by.
+	ProductsSource   string `json:"products_source"`
+	CategoriesSource string `json:"categories_source"`
+}
+
+// currentCatalog is the catalog that the next run takes.
+type currentCatalog struct {
+	catalogState
+	// catalog is nil where failure says why it could not be opened.
+	catalog *catalog.Catalog
+	failure error
+}
+
+// names reports whether the catalog has all that a sale could say of a product.
+func (c *currentCatalog) names(id string) bool {
+	defer runtime.KeepAlive(c)
+	return c.catalog != nil && c.catalog.Name(c.catalog.Find(id, intern.HashOf(id))) != ""
+}
+
+type catalogs struct {
+	current atomic.Pointer[currentCatalog]
+	// changing lets one change be made at a time, and swapping lets a run hold the current files before they are replaced.
+	changing, swapping sync.Mutex
+	editions
+}
+
+func (s *Service) loadCatalog(ctx context.Context) error {
+	s.catalogs.blobs = s.files.Blobs
+	var current currentCatalog
+	if err := getRecord(ctx, s.files.Records, catalogRecord, &current.catalogState); err != nil {
+		return err
+	}
+	if current.catalog, current.failure = s.catalogs.open(current.Version.Products, current.Version.Categories); isLoss(current.failure) {
+		s.damaged("no run is made until the catalog is sent again", current.failure)
+		current.ProductsSource, current.CategoriesSource = "", ""
+	} else if current.failure != nil {
+		return current.failure
+	}
+	s.catalogs.current.Store(&current)
+	return nil
+}
+
+// CatalogSources returns what the last refreshes gave as their sources.
+func (s *Service) CatalogSources() (products, categories string) {
+	current := s.catalogs.current.Load()
+	return current.ProductsSource, current.CategoriesSource
+}
+
+// CatalogSize counts a catalog's products, and its categories without the root.
+type CatalogSize struct{ Products, Categories int }
+
+// ReplaceProducts makes what build returns the products of later runs, durably. build is
+// given the declared categories, and its error is a refusal. source may be empty.
+func (s *Service) ReplaceProducts(ctx context.Context, source string, build func(*catalog.Tree) (*catalog.Catalog, error)) (CatalogSize, error) {
+	return s.changeCatalog(ctx, func(state *catalogState, held *holds) error {
+		tree, err := s.catalogs.tree(state.Version.Categories)
+		if isLoss(err) {
+			tree, state.Version.Categories = catalog.NewTree(), ""
+		} else if err != nil {
+			return err
+		}
+		built, err := build(tree)
+		if err != nil {
+			return refusedCatalog(err)
+		}
+		if state.Version.Products, state.ProductsSource = "", source; built.Len() == 0 {
+			return nil
+		}
+		state.Version.Products = newFileName("catalog/products")
+		return s.files.put(ctx, state.Version.Products, held, built.WriteProducts)
+	})
+}
+
+// PatchProducts adds or changes some products. It takes time in proportion to the whole catalog.
+func (s *Service) PatchProducts(ctx context.Context, changes []catalog.Row) (CatalogSize, error) {
+	return s.changeCatalog(ctx, func(state *catalogState, held *holds) error {
+		current := s.catalogs.current.Load()
+		if current.failure != nil || len(changes) == 0 {
+			return current.lossRefusal()
+		}
+		tree, err := s.catalogs.tree(state.Version.Categories)
+		if err != nil {
+			return err
+		}
+		built, err := current.catalog.Patched(tree, changes)
+		if runtime.KeepAlive(current); err != nil {
+			return refusedCatalog(err)
+		}
+		state.Version.Products = newFileName("catalog/products")
+		return s.files.put(ctx, state.Version.Products, held, built.WriteProducts)
+	})
+}
+
+// ReplaceCategories makes a tree the declared categories of later runs, durably.
+func (s *Service) ReplaceCategories(ctx context.Context, source string, tree *catalog.Tree) (CatalogSize, error) {
+	return s.changeCatalog(ctx, func(state *catalogState, held *holds) error {
+		state.Version.Categories, state.CategoriesSource = newFileName("catalog/categories"), source
+		return s.files.put(ctx, state.Version.Categories, held, tree.WriteCategories)
+	})
+}
+
+// PatchCategories adds or changes some declared categories.
+func (s *Service) PatchCategories(ctx context.Context, changes []catalog.Declared) (CatalogSize, error) {
+	return s.changeCatalog(ctx, func(state *catalogState, held *holds) error {
+		tree, err := s.catalogs.tree(state.Version.Categories)
+		if err != nil {
+			return err
+		}
+		if tree, err = tree.Patched(changes); err != nil {
+			return refusedCatalog(err)
+		}
+		state.Version.Categories = newFileName("catalog/categories")
+		return s.files.put(ctx, state.Version.Categories, held, tree.WriteCategories)
+	})
+}
+
+func refusedCatalog(err error) error { return refuse(BadCatalog, "%v", err) }
+
+func (c *currentCatalog) lossRefusal() error {
+	if c.failure == nil {
+		return nil
+	}
+	return refuse(BadCatalog, "the stored catalog is damaged; send the products, and then the categories, again in full")
+}
+
+func (s *Service) changeCatalog(ctx context.Context, change func(*catalogState, *holds) error) (CatalogSize, error) {
+	c := &s.catalogs
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	next := &currentCatalog{catalogState: c.current.Load().catalogState}
+	held := holds{s.files.hold(next.Version.Files()...)}
+	defer s.sweep()
+	defer held.release()
+	if err := change(&next.catalogState, &held); err != nil {
+		return CatalogSize{}, err
+	}
+	var err error
+	next.catalog, err = c.open(next.Version.Products, next.Version.Categories)
+	switch {
+	case isLoss(err):
+		next.failure = err
+		return CatalogSize{}, next.lossRefusal()
+	case errors.Is(err, catalog.ErrMisfit):
+		return CatalogSize{}, refusedCatalog(err)
+	case err == nil:
+		err = putRecord(ctx, s.files.Records, catalogRecord, next.catalogState)
+	}
+	if err != nil {
+		return CatalogSize{}, err
+	}
+	c.swapping.Lock()
+	defer c.swapping.Unlock()
+	c.current.Store(next)
+	return CatalogSize{next.catalog.Len(), next.catalog.Tree.Len() - 1}, nil
+}
+
+// holdCatalog returns the current catalog, whose files stay until the holds are released.
+func (s *Service) holdCatalog(held *holds) (*currentCatalog, error) {
+	s.catalogs.swapping.Lock()
+	defer s.catalogs.swapping.Unlock()
+	current := s.catalogs.current.Load()
+	*held = append(*held, s.files.hold(current.Version.Files()...))
+	return current, current.lossRefusal()
+}

@@ -1,0 +1,210 @@
+package count
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sort"
+)
+
+// recounter holds one goroutine's buffers.
+type recounter struct {
+	counter
+	reader         stackReader
+	stretches      []stretch
+	narrowed       []stretch
+	orders, buyers hashSet
+	// before and after go by job.
+	before, after []netter
+	// changes go by job and view, and hold the new totals of touched products in the order of their ids.
+	changes [][][]change
+	// pending holds the current product's differences.
+	pending []difference
+}
+
+type change struct {
+	id string
+	total
+}
+
+type difference struct {
+	job, view int
+	total
+}
+
+func (c *recounter) recountPart(r *recount, part int) {
+	c.before, c.after, c.changes = c.before[:0], c.after[:0], c.changes[:0]
+	for job, h := range r.after {
+		c.before, c.after = append(c.before, netter{plan: r.before[job].plan}), append(c.after, netter{plan: h.plan})
+		c.changes = append(c.changes, make([][]change, len(h.views)))
+	}
+	touched := r.touched(part)
+	for _, id := range slices.Sorted(maps.Keys(touched)) {
+		c.recountProduct(r, part, id, touched[id])
+	}
+	for job, h := range r.after {
+		for view, changes := range c.changes[job] {
+			h.tallies[view][part] = r.old(job, view, part).with(changes, h.plan)
+		}
+		r.before[job].report(&c.before[job])
+		h.report(&c.after[job])
+	}
+}
+
+func (r *recount) old(job, view, part int) *Tallies {
+	return &r.previous.Handovers[job].Views[r.after[job].views[view]][part]
+}
+
+func (c *recounter) recountProduct(r *recount, part int, id string, orders []uint64) {
+	c.stretches = stretchesOf(c.stretches[:0], r.previous.stack.Layers, part, id)
+	old, oldLines := len(c.stretches), lengthOf(c.stretches)
+	c.stretches = stretchesOf(c.stretches, r.fresh, part, id)
+	// The lines of an order's states do not name its buyer, so a buyer's other orders cannot be found.
+	if oldLines > 8*len(orders) && (!r.byBuyer || !r.hasStates) {
+		saved := slices.Concat(c.before, c.after)
+		narrowedOld := c.narrow(r, old, orders)
+		if c.subtract(r, c.narrowed, narrowedOld); c.addToOld(r, part, id, true) {
+			c.commit(id)
+			return
+		}
+		copy(c.after, saved[copy(c.before, saved):])
+	}
+	c.subtract(r, c.stretches, old)
+	c.addToOld(r, part, id, false)
+	c.commit(id)
+}
+
+// narrow fills c.narrowed with the touched orders, and all others of their buyers.
+// It takes and returns how many of the stretches are old.
+func (c *recounter) narrow(r *recount, old int, orders []uint64) (narrowedOld int) {
+	c.orders.reset(orders)
+	c.buyers.reset(nil)
+	if r.byBuyer {
+		c.findOrders(c.stretches)
+		c.buyers.hashes = append(c.buyers.hashes, orders...) // an order stands in for a missing buyer
+		for _, s := range c.narrowed {
+			for i := s.start; i < s.end; i++ {
+				if buyer := s.buyers.At(i); buyer != noBuyer && buyer != 0 {
+					c.buyers.add(buyer)
+				}
+			}
+		}
+		c.buyers.settle()
+		for _, s := range c.stretches[:old] {
+			for i := s.start; i < s.end; i++ {
+				if c.buyers.has(s.buyers.At(i)) {
+					c.orders.add(s.orders.At(i))
+				}
+			}
+		}
+		c.orders.settle()
+	}
+	c.findOrders(c.stretches[:old])
+	narrowedOld = len(c.narrowed)
+	c.narrowed = append(c.narrowed, c.stretches[old:]...)
+	return narrowedOld
+}
+
+func (c *recounter) findOrders(stretches []stretch) {
+	c.narrowed = c.narrowed[:0]
+	for _, s := range stretches {
+		for _, order := range c.orders.hashes {
+			start := s.orders.Search(s.start, s.end, order)
+			end := start
+			for end < s.end && s.orders.At(end) == order {
+				end++
+			}
+			if end > start {
+				c.narrowed = append(c.narrowed, stretch{s.layerPart, start, end})
+			}
+		}
+	}
+}
+
+// subtract fills c.pending with the totals of the stretches, less those of the
+// old ones among them. The buyers are those of all the stretches.
+func (c *recounter) subtract(r *recount, stretches []stretch, old int) {
+	c.pending = c.pending[:0]
+	lines := c.reader.linesOf(stretches[:old], r.now.Since)
+	for job := range c.before {
+		c.tally(&c.before[job], lines, func(view int, t *total) {
+			c.pending = append(c.pending, difference{job, view, total{score: Score{}.Sub(t.score), units: -t.units}})
+		})
+	}
+	slices.SortFunc(c.pending, compareDifferences)
+	known := len(c.pending)
+	lines = c.reader.linesOf(stretches, r.now.Since)
+	for job := range c.after {
+		c.tally(&c.after[job], lines, func(view int, t *total) {
+			at, found := slices.BinarySearchFunc(c.pending[:known], difference{job: job, view: view}, compareDifferences)
+			if !found {
+				at, c.pending = len(c.pending), append(c.pending, difference{job: job, view: view})
+			}
+			d := &c.pending[at]
+			d.score, d.units, d.buyers = d.score.Add(t.score), d.units+t.units, slices.Clone(t.buyers)
+		})
+	}
+}
+
+func compareDifferences(a, b difference) int {
+	return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.view, b.view))
+}
+
+// addToOld turns the pending differences into totals. After a narrowed count it returns
+// false if a product had enough buyers and may have no longer, which only all its lines can tell.
+func (c *recounter) addToOld(r *recount, part int, id string, isNarrowed bool) bool {
+	for i := range c.pending {
+		d := &c.pending[i]
+		old := r.old(d.job, d.view, part)
+		at, found := old.search(0, id)
+		if !found {
+			continue
+		}
+		if d.score, d.units = d.score.Add(old.Scores[at]), d.units+old.Units[at]; !isNarrowed {
+			continue
+		}
+		enough, known := r.after[d.job].plan.rules.MinBuyers, old.Buyers(uint32(at))
+		for _, buyer := range known {
+			if !c.buyers.has(buyer) {
+				d.buyers = AddBuyer(d.buyers, buyer, enough)
+			}
+		}
+		if len(known) == enough && len(d.buyers) < enough {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *recounter) commit(id string) {
+	for _, d := range c.pending {
+		c.changes[d.job][d.view] = append(c.changes[d.job][d.view], change{id, d.total})
+	}
+}
+
+// search finds an id from start on, in tallies that are in the order of their ids.
+func (t *Tallies) search(start int, id string) (at int, found bool) {
+	at = start + sort.Search(t.IDs.Len()-start, func(i int) bool { return t.IDs.At(uint32(start+i)) >= id })
+	return at, at < t.IDs.Len() && t.IDs.At(uint32(at)) == id
+}
+
+// with returns the tallies after some changes.
+func (t *Tallies) with(changes []change, p *plan) (changed Tallies) {
+	if len(changes) == 0 {
+		return *t
+	}
+	changed.reserveLike(t, len(changes))
+	copied := 0
+	for i := range changes {
+		at, found := t.search(copied, changes[i].id)
+		changed.addRange(t, copied, at)
+		if copied = at; found {
+			copied++
+		}
+		if !changes[i].isZero() {
+			changed.add(changes[i].id, &changes[i].total, p.rules)
+		}
+	}
+	changed.addRange(t, copied, t.IDs.Len())
+	return changed
+}

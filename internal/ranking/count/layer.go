@@ -1,0 +1,172 @@
+package count
+
+import (
+	"encoding/binary"
+	"sort"
+	"unsafe"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/stored"
+)
+
+var layerFormat = stored.Format{Kind: "layr", Version: 1}
+
+// Layer is an immutable set of lines and facts, sorted and without repeats. It
+// is read where it lies, so one that is mapped from disk takes next to no heap.
+type Layer struct {
+	file  *stored.File
+	parts [intern.Parts]layerPart
+	facts *factTable
+	layerSummary
+}
+
+type layerSummary struct {
+	// repeats counts the copies that were removed in making the layer, or those it was merged from.
+	repeats   int64
+	span      Span
+	hasStates bool
+}
+
+// layerPart holds a part's products in the order of their ids, and each one's lines in that of compareLines.
+type layerPart struct {
+	products, lines  int
+	ids              []byte
+	idEnds, lineEnds stored.Column
+
+	orders, buyers, keys, times, regions, amounts, units stored.Column
+}
+
+// OpenLayer checks what Merge has written, and returns a view of it.
+func OpenLayer(file *stored.File) (*Layer, error) {
+	sections, err := stored.Open(file.Bytes, layerFormat)
+	if err != nil {
+		return nil, err
+	}
+	l := &Layer{file: file}
+	for i := range l.parts {
+		l.parts[i].read(sections.Next())
+	}
+	l.facts = readFacts(sections.Next())
+	summary := stored.Array[int64](sections.Next())
+	l.layerSummary = layerSummary{summary[0], Span{order.Time(summary[1]), order.Time(summary[2])}, summary[3] != 0}
+	return l, nil
+}
+
+// Verify checks a stored layer's bytes again.
+func (l *Layer) Verify() (err error) {
+	if l.file != nil {
+		err = stored.Verify(l.file.Bytes)
+	}
+	return err
+}
+
+func (s *layerSummary) add(other layerSummary) {
+	s.repeats, s.span, s.hasStates = s.repeats+other.repeats, s.span.with(other.span), s.hasStates || other.hasStates
+}
+
+// finish writes what follows the parts.
+func (s *layerSummary) finish(w *stored.Writer, facts []fact) error {
+	w.Section(encodeFacts(facts))
+	var hasStates int64
+	if s.hasStates {
+		hasStates = 1
+	}
+	var summary []byte
+	for _, value := range []int64{s.repeats, int64(s.span.Oldest), int64(s.span.Newest), hasStates} {
+		summary = binary.LittleEndian.AppendUint64(summary, uint64(value))
+	}
+	w.Section(summary)
+	return w.Close()
+}
+
+// Size returns the number of lines and facts, and that of the lines in the largest part.
+func (l *Layer) Size() (total, largestPart int) {
+	for i := range l.parts {
+		total, largestPart = total+l.parts[i].lines, max(largestPart, l.parts[i].lines)
+	}
+	return total + l.facts.length, largestPart
+}
+
+// ExpiredShare estimates, from a sample, how much of the layer a horizon has passed.
+func (l *Layer) ExpiredShare(since order.Time) float64 {
+	const samples = 4096
+	total, _ := l.Size()
+	step, expired := total/samples+1, 0
+	for p := range l.parts {
+		for i := p * 7919 % step; i < l.parts[p].lines; i += step {
+			var sample line
+			if l.parts[p].line(i, &sample); sample.isExpired(since) {
+				expired += step
+			}
+		}
+	}
+	for i := 0; i < l.facts.length; i += step {
+		if f := l.facts.at(i); f.isExpired(since) {
+			expired += step
+		}
+	}
+	return float64(expired) / float64(max(total, 1))
+}
+
+func (p *layerPart) read(section []byte) {
+	if len(section) > 0 {
+		p.products, section = stored.ReadColumns(section, &p.idEnds, &p.lineEnds)
+		p.lines, p.ids = stored.ReadColumns(section, &p.orders, &p.buyers, &p.keys, &p.times, &p.regions, &p.amounts, &p.units)
+	}
+}
+
+func bounds(ends *stored.Column, i int) (start, end int) {
+	if i > 0 {
+		start = int(ends.At(i - 1))
+	}
+	return start, int(ends.At(i))
+}
+
+func (p *layerPart) id(product int) string {
+	start, end := bounds(&p.idEnds, product)
+	return unsafe.String(&p.ids[start], end-start)
+}
+
+// stretch is one product's lines in one layer.
+type stretch struct {
+	*layerPart
+	start, end int
+}
+
+func lengthOf(stretches []stretch) (lines int) {
+	for _, s := range stretches {
+		lines += s.end - s.start
+	}
+	return lines
+}
+
+func (p *layerPart) stretchOf(product int) stretch {
+	start, end := bounds(&p.lineEnds, product)
+	return stretch{p, start, end}
+}
+
+func (p *layerPart) find(id string) (stretch, bool) {
+	product := sort.Search(p.products, func(i int) bool { return p.id(i) >= id })
+	if product == p.products || p.id(product) != id {
+		return stretch{}, false
+	}
+	return p.stretchOf(product), true
+}
+
+func (p *layerPart) line(i int, l *line) {
+	l.order, l.buyer, l.key, l.product = p.orders.At(i), p.buyers.At(i), p.keys.At(i), 0
+	l.place, l.amount, l.units = linePlace(order.Time(p.times.At(i)), uint16(p.regions.At(i))), order.Money(p.amounts.At(i)), int32(p.units.At(i))
+}
+
+// appendLines adds the lines that a horizon has not passed.
+func (s stretch) appendLines(lines []line, since order.Time) []line {
+	kept := len(lines)
+	lines = intern.Room(lines, s.end-s.start)[:kept+s.end-s.start]
+	for i := s.start; i < s.end; i++ {
+		if s.line(i, &lines[kept]); !lines[kept].isExpired(since) {
+			kept++
+		}
+	}
+	return lines[:kept]
+}

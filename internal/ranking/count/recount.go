@@ -1,0 +1,103 @@
+package count
+
+import (
+	"slices"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/parallel"
+)
+
+// Recount gives the tallies of Count, but nets again only what has changed: s
+// must hold the events of previous's stack and those of the fresh layers.
+//
+// A product's total is a sum over its buyers. So the orders that the fresh
+// events touch, with all others of their buyers, are netted as they were and as
+// they are, and the difference is added. Where every total may have moved, as
+// when a new bucket has begun or a buyer is flagged, it falls back on Count.
+func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
+	if previous == nil || previous.stack.Since != s.Since || !slices.EqualFunc(previous.jobs, jobs, sameJob) {
+		return s.Count(jobs)
+	}
+	r := &recount{previous: previous, fresh: fresh, now: s}
+	r.now.Layers = slices.Concat(previous.stack.Layers, fresh)
+	if !r.findJudged() {
+		return s.Count(jobs)
+	}
+	r.before, r.after = r.now.drafts(jobs, previous.stack.facts()), r.now.drafts(jobs, r.now.facts())
+	r.byBuyer = slices.ContainsFunc(jobs, func(job Job) bool { return job.Rules.BuyerCap > 0 || job.Rules.MinBuyers > 1 })
+	r.hasStates = summaryOf(r.now.Layers).hasStates
+	parallel.Each(intern.Parts, func(c *recounter, index int) { c.recountPart(r, index) })
+
+	result := &Result{stack: s, jobs: jobs}
+	for i, h := range r.after {
+		old := previous.Handovers[i]
+		stats := old.Stats
+		stats.add(r.before[i].stats, -1)
+		stats.Repeats += summaryOf(fresh).repeats
+		handover := h.finish(stats)
+		// Only a full count can tell that a currency is gone, which matters where there are several.
+		if handover.Unrated = slices.Compact(slices.Sorted(slices.Values(append(handover.Unrated, old.Unrated...)))); len(handover.Unrated) > 1 && len(jobs[i].Rules.Rates) == 0 {
+			return s.Count(jobs)
+		}
+		result.Handovers = append(result.Handovers, handover)
+	}
+	return result
+}
+
+func sameJob(a, b Job) bool {
+	return a.Rules == b.Rules && a.At == b.At && slices.Equal(a.Views, b.Views)
+}
+
+// recount is what the goroutines of one Recount share.
+type recount struct {
+	previous      *Result
+	fresh         []*Layer
+	now           Stack
+	before, after []*handoverDraft
+	// judged holds the orders that fresh facts are about.
+	judged             hashSet
+	byBuyer, hasStates bool
+}
+
+// findJudged returns false if a fresh fact is about a buyer.
+func (r *recount) findJudged() bool {
+	for _, layer := range r.fresh {
+		for i := range layer.facts.length {
+			if layer.facts.kind(i) == buyerFlagFact {
+				return false
+			}
+			r.judged.add(layer.facts.subjects.At(i))
+		}
+	}
+	r.judged.settle()
+	return true
+}
+
+// touched returns a part's products that fresh lines or facts touch, with the orders that they touch.
+func (r *recount) touched(part int) map[string][]uint64 {
+	touched := map[string][]uint64{}
+	for _, layer := range r.fresh {
+		p := &layer.parts[part]
+		for product := range p.products {
+			id, lines := p.id(product), p.stretchOf(product)
+			orders := touched[id]
+			for i := lines.start; i < lines.end; i++ {
+				orders = append(orders, p.orders.At(i))
+			}
+			touched[id] = orders
+		}
+	}
+	if len(r.judged.hashes) == 0 {
+		return touched
+	}
+	for _, layer := range r.previous.stack.Layers {
+		p := &layer.parts[part]
+		for i := range p.lines {
+			if order := p.orders.At(i); r.judged.has(order) {
+				id := p.id(p.lineEnds.Search(0, p.products, uint64(i)+1))
+				touched[id] = append(touched[id], order)
+			}
+		}
+	}
+	return touched
+}

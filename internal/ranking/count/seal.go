@@ -1,0 +1,159 @@
+package count
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/stored"
+)
+
+// partDraft collects a layerPart.
+type partDraft struct {
+	ids       []byte
+	directory [2][]uint64
+	columns   [7][]uint64
+	summary   layerSummary
+}
+
+func (d *partDraft) reset() {
+	d.ids, d.summary = d.ids[:0], layerSummary{span: emptySpan}
+	for _, table := range [][][]uint64{d.directory[:], d.columns[:]} {
+		for i := range table {
+			table[i] = table[i][:0]
+		}
+	}
+}
+
+// add takes a product's sorted lines. It drops exact repeats but keeps conflicts,
+// whose loser counts once the horizon has passed the winner.
+func (d *partDraft) add(id string, lines []line) {
+	if len(lines) == 0 {
+		return
+	}
+	for len(lines) > 0 {
+		copies := 1
+		for copies < len(lines) && compareLines(&lines[copies], &lines[0]) == 0 {
+			copies++
+		}
+		distinct := lines[:copies]
+		if lines = lines[copies:]; copies > 1 {
+			slices.SortFunc(distinct, compareContent)
+			distinct = slices.Compact(distinct)
+			d.summary.repeats += int64(copies - len(distinct))
+		}
+		for i := range distinct {
+			d.addLine(&distinct[i])
+		}
+	}
+	d.ids = append(d.ids, id...)
+	d.directory[0], d.directory[1] = append(d.directory[0], uint64(len(d.ids))), append(d.directory[1], uint64(len(d.columns[0])))
+}
+
+func compareContent(a, b line) int {
+	return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.place, b.place), cmp.Compare(a.buyer, b.buyer),
+		cmp.Compare(a.units, b.units), cmp.Compare(a.amount, b.amount))
+}
+
+func (d *partDraft) addLine(l *line) {
+	for i, value := range [...]uint64{l.order, l.buyer, l.key, uint64(l.time()), uint64(l.region()), uint64(l.amount), uint64(l.units)} {
+		d.columns[i] = append(d.columns[i], value)
+	}
+	d.summary.span = d.summary.span.with(Span{l.time(), l.time()})
+	d.summary.hasStates = d.summary.hasStates || l.kind() == stateLine
+}
+
+func (d *partDraft) encode(dst []byte) []byte {
+	if len(d.ids) == 0 {
+		return dst
+	}
+	return append(stored.AppendColumns(stored.AppendColumns(dst, d.directory[:]), d.columns[:]), d.ids...)
+}
+
+// sealer holds one goroutine's buffers.
+type sealer struct {
+	walker
+	draft   partDraft
+	all     []line
+	byID    []sealedProduct
+	encoded []byte
+}
+
+type sealedProduct struct {
+	id         string
+	start, end int
+}
+
+// Seal returns the shard's content as a layer in memory.
+func (s *Shard) Seal() *Layer {
+	layer := &Layer{facts: readFacts(encodeFacts(slices.Clone(s.facts))), layerSummary: layerSummary{span: emptySpan}}
+	var mutex sync.Mutex
+	parallel.Each(intern.Parts, func(w *sealer, index int) {
+		w.all, w.byID = w.all[:0], w.byID[:0]
+		w.products(&s.parts[index], func(id string, lines []line) {
+			w.byID = append(w.byID, sealedProduct{id, len(w.all), len(w.all) + len(lines)})
+			w.all = append(w.all, lines...)
+		})
+		slices.SortFunc(w.byID, func(a, b sealedProduct) int { return strings.Compare(a.id, b.id) })
+		w.draft.reset()
+		for _, product := range w.byID {
+			w.draft.add(product.id, w.all[product.start:product.end])
+		}
+		w.encoded = w.draft.encode(w.encoded[:0])
+		layer.parts[index].read(slices.Clone(w.encoded))
+		mutex.Lock()
+		defer mutex.Unlock()
+		layer.add(w.draft.summary)
+	})
+	return layer
+}
+
+// merger holds one goroutine's buffers.
+type merger struct {
+	reader  stackReader
+	draft   partDraft
+	encoded []byte
+}
+
+// Merge writes some layers as one, without what the horizon at since has passed.
+// It reports whether there was any such thing.
+func Merge(out io.Writer, layers []*Layer, since order.Time) (trimmed bool, err error) {
+	w, summary := stored.NewWriter(out, layerFormat), layerSummary{span: emptySpan}
+	var turns parallel.Turns
+	var failed, expired atomic.Bool
+	parallel.Each(intern.Parts, func(m *merger, index int) {
+		if m.draft.reset(); !failed.Load() {
+			m.reader.products(layers, index, func(id string, stretches []stretch) {
+				lines := m.reader.linesOf(stretches, since)
+				if len(lines) < lengthOf(stretches) {
+					expired.Store(true)
+				}
+				m.draft.add(id, lines)
+			})
+		}
+		m.encoded = m.draft.encode(m.encoded[:0])
+		turns.Take(index, func() {
+			w.Section(m.encoded)
+			summary.add(m.draft.summary)
+			failed.Store(w.Err() != nil)
+		})
+	})
+	var facts []fact
+	for _, layer := range layers {
+		summary.repeats += layer.repeats
+		for i := range layer.facts.length {
+			if f := layer.facts.at(i); f.isExpired(since) {
+				expired.Store(true)
+			} else {
+				facts = append(facts, f)
+			}
+		}
+	}
+	return expired.Load(), summary.finish(w, facts)
+}

@@ -1,0 +1,183 @@
+package count
+
+import (
+	"slices"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
+)
+
+// Stack is the events in some layers that the horizon at Since has not passed.
+// It counts as a Shard with those events does, however they are spread over the layers.
+type Stack struct {
+	Layers []*Layer
+	Labels *Labels
+	Since  order.Time
+}
+
+// Result is a Stack's count, from which Recount can go on.
+type Result struct {
+	// Handovers go by job. Their products are in the order of their ids, and none has only zeros.
+	Handovers []*Handover
+	// IsFull is set if every line was netted.
+	IsFull bool
+
+	stack Stack
+	jobs  []Job
+}
+
+func (s Stack) facts() *factIndex {
+	var tables []*factTable
+	for _, layer := range s.Layers {
+		tables = append(tables, layer.facts)
+	}
+	return newFactIndex(tables, s.Since)
+}
+
+func summaryOf(layers []*Layer) layerSummary {
+	summary := layerSummary{span: emptySpan}
+	for _, layer := range layers {
+		summary.add(layer.layerSummary)
+	}
+	return summary
+}
+
+func (s Stack) drafts(jobs []Job, facts *factIndex) []*handoverDraft {
+	drafts := make([]*handoverDraft, len(jobs))
+	for i, job := range jobs {
+		drafts[i] = newHandoverDraft(job, newPlan(job, facts, s.Labels, summaryOf(s.Layers).span.Oldest))
+	}
+	return drafts
+}
+
+// stackCounter holds one goroutine's buffers.
+type stackCounter struct {
+	counter
+	reader stackReader
+	// draft is filled first, so that the tallies that are kept have no spare room.
+	draft [][]Tallies
+}
+
+// Count nets every line, for each job.
+func (s Stack) Count(jobs []Job) *Result {
+	facts := s.facts().tracked()
+	drafts := s.drafts(jobs, facts)
+	parallel.Each(intern.Parts, func(c *stackCounter, index int) { c.countPart(s, drafts, index) })
+
+	result := &Result{IsFull: true, stack: s, jobs: jobs}
+	for i, h := range drafts {
+		stats := facts.stats(jobs[i].At)
+		stats.Repeats = summaryOf(s.Layers).repeats
+		result.Handovers = append(result.Handovers, h.finish(stats))
+	}
+	return result
+}
+
+func (c *stackCounter) countPart(s Stack, drafts []*handoverDraft, index int) {
+	var current string
+	netters, adders := make([]netter, len(drafts)), make([]func(int, *total), len(drafts))
+	for job, h := range drafts {
+		if job == len(c.draft) {
+			c.draft = append(c.draft, make([]Tallies, len(h.views)))
+		}
+		netters[job].plan = h.plan
+		adders[job] = func(view int, t *total) {
+			if !t.isZero() {
+				c.draft[job][view].add(current, t, h.plan.rules)
+			}
+		}
+	}
+	c.reader.products(s.Layers, index, func(id string, stretches []stretch) {
+		current = id
+		lines := c.reader.linesOf(stretches, s.Since)
+		for job := range drafts {
+			c.tally(&netters[job], lines, adders[job])
+		}
+	})
+	for job, h := range drafts {
+		for view := range c.draft[job] {
+			h.tallies[view][index] = c.draft[job][view].take()
+		}
+		h.report(&netters[job])
+	}
+}
+
+// Explain is Shard.Explain, and also returns a hand-over of those products alone.
+func (s Stack) Explain(job Job, productIDs []string) ([]Bucket, *Handover) {
+	h := s.drafts([]Job{job}, s.facts())[0]
+	e := newExplainer(job, func(job Job) *plan { return s.drafts([]Job{job}, s.facts())[0].plan })
+	var reader stackReader
+	for _, id := range productIDs {
+		part := intern.HashOf(id).Part()
+		lines := reader.linesOf(stretchesOf(nil, s.Layers, int(part), id), s.Since)
+		e.add(lines)
+		e.tally(&netter{plan: h.plan}, lines, func(view int, t *total) { h.tallies[view][part].add(id, t, job.Rules) })
+	}
+	return e.result(), h.finish(Stats{})
+}
+
+func stretchesOf(dst []stretch, layers []*Layer, part int, id string) []stretch {
+	for _, layer := range layers {
+		if found, has := layer.parts[part].find(id); has {
+			dst = append(dst, found)
+		}
+	}
+	return dst
+}
+
+// stackReader reads several layers as one.
+type stackReader struct {
+	stretches []stretch
+	lines     []line
+	sorter    hashSorter[line]
+}
+
+// cursor is a layer's next product.
+type cursor struct {
+	part    *layerPart
+	product int
+	id      string
+}
+
+// products calls visit for each of a part's products, in the order of their ids.
+func (r *stackReader) products(layers []*Layer, part int, visit func(id string, stretches []stretch)) {
+	// The cursors stay sorted. The largest layer's is usually first, and then costs one comparison a product.
+	var cursors []cursor
+	settleFirst := func() {
+		for i := 1; i < len(cursors) && cursors[i].id < cursors[i-1].id; i++ {
+			cursors[i], cursors[i-1] = cursors[i-1], cursors[i]
+		}
+	}
+	for _, layer := range layers {
+		if p := &layer.parts[part]; p.products > 0 {
+			cursors = slices.Insert(cursors, 0, cursor{part: p, id: p.id(0)})
+			settleFirst()
+		}
+	}
+	for len(cursors) > 0 {
+		id := cursors[0].id
+		for r.stretches = r.stretches[:0]; len(cursors) > 0 && cursors[0].id == id; settleFirst() {
+			c := &cursors[0]
+			r.stretches = append(r.stretches, c.part.stretchOf(c.product))
+			if c.product++; c.product < c.part.products {
+				c.id = c.part.id(c.product)
+			} else {
+				cursors = cursors[1:]
+			}
+		}
+		visit(id, r.stretches)
+	}
+}
+
+// linesOf returns a product's lines in the order of compareLines. They are valid until the next call.
+func (r *stackReader) linesOf(stretches []stretch, since order.Time) []line {
+	r.lines = r.lines[:0]
+	for _, s := range stretches {
+		r.lines = s.appendLines(r.lines, since)
+	}
+	if len(stretches) == 1 {
+		return r.lines
+	}
+	return r.sorter.sort(r.lines, orderOf, compareLines)
+}

@@ -1,0 +1,211 @@
+package ranking
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/stored"
+)
+
+const (
+	// maxTailEvents is where the tail is sealed, and a checkpoint is asked for.
+	maxTailEvents = 1 << 20
+	// maxUnsavedRows is where counting waits for a checkpoint, so that a stuck disk cannot exhaust memory.
+	maxUnsavedRows   = 8 << 20
+	maxUnsavedLayers = 16
+	readBytes        = 4 << 20
+)
+
+// counter is the state that the log has been counted into: a mutable tail over immutable layers.
+type counter struct {
+	labels *count.Labels
+
+	mutex sync.Mutex
+	// changed, if not nil, is closed at the next change that anything may wait for.
+	changed  chan struct{}
+	isLoaded bool
+	// position is that of the last batch counted, and newest the time of the newest event up to it.
+	position int64
+	newest   order.Time
+	// behindSince is about when the oldest batch that is not yet counted was accepted.
+	behindSince order.Time
+	lostBatches int64
+	// Events from keptFrom on are all there. droppedBefore is how far drops have reached since a rebuild began.
+	keptFrom, droppedBefore order.Time
+
+	tail       *count.Shard
+	writer     *count.Writer
+	tailEvents int
+	described  descriptions
+	// layers has the oldest first, and those that are stored before those that are not.
+	layers []layer
+	// fresh holds the layers that were sealed since the last run, unless there were too many to be of use.
+	fresh        []*count.Layer
+	isFreshWhole bool
+	saved        checkpoint
+}
+
+type layer struct {
+	*count.Layer
+	// name is empty until the layer is stored.
+	name string
+}
+
+func layersOf(layers []layer) (bare []*count.Layer) {
+	for _, l := range layers {
+		bare = append(bare, l.Layer)
+	}
+	return bare
+}
+
+func sizeOf(layers []*count.Layer) (rows int) {
+	for _, l := range layers {
+		size, _ := l.Size()
+		rows += size
+	}
+	return rows
+}
+
+func storedCount(layers []layer) int {
+	if at := slices.IndexFunc(layers, func(l layer) bool { return l.name == "" }); at >= 0 {
+		return at
+	}
+	return len(layers)
+}
+
+// update makes a change, and wakes what waits for one.
+func (c *counter) update(change func()) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if change(); c.changed != nil {
+		close(c.changed)
+		c.changed = nil
+	}
+}
+
+// await reports whether a condition, which runs under the lock, has come true before the context ended.
+func (c *counter) await(ctx context.Context, condition func() bool) bool {
+	for {
+		c.mutex.Lock()
+		holds := condition()
+		if c.changed == nil {
+			c.changed = make(chan struct{})
+		}
+		changed := c.changed
+		if c.mutex.Unlock(); holds {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// The methods from here to follow need the lock.
+
+func (c *counter) unsaved() []*count.Layer { return layersOf(c.layers[storedCount(c.layers):]) }
+
+func (c *counter) noteDropped(before order.Time) {
+	c.keptFrom, c.droppedBefore = max(c.keptFrom, before), max(c.droppedBefore, before)
+}
+
+func (c *counter) seal() error {
+	if c.tail == nil {
+		return nil
+	}
+	err := c.writer.Flush()
+	sealed := c.tail.Seal()
+	c.tail, c.writer, c.tailEvents = nil, nil, 0
+	c.layers = append(c.layers, layer{Layer: sealed})
+	if c.fresh = append(c.fresh, sealed); !c.isFreshWhole || len(c.fresh) > maxUnsavedLayers || sizeOf(c.fresh) > 2*maxTailEvents {
+		c.fresh, c.isFreshWhole = nil, false
+	}
+	return err
+}
+
+// countBatch adds a batch's events from since on to the tail. It leaves out those that are already there, if isKept is not nil.
+func (s *Service) countBatch(batch *Batch, since order.Time, isKept func(order.Time) bool) error {
+	c, listed := &s.counter, s.catalogs.current.Load()
+	var uncounted int64
+	err := order.ReadBatch(batch.Data, func(event *order.Event) error {
+		if count.IsExpired(event, since) {
+			c.noteDropped(since)
+			return nil
+		}
+		if isKept != nil && isKept(event.Time) {
+			return nil
+		}
+		if c.tail == nil {
+			c.tail = count.NewShard(0, 1, c.labels)
+			c.writer = c.tail.NewWriter()
+		}
+		if c.tailEvents += 1 + len(event.Items); c.writer.Add(event) != nil {
+			uncounted++
+		}
+		return nil
+	}, func(description *order.Description) error {
+		if description.Time >= since && !listed.names(description.ProductID) {
+			c.described.add(description)
+		}
+		return nil
+	})
+	if uncounted > 0 {
+		s.logger.Error("events are stored but not counted, since their region or currency is past the limit", "position", batch.Position, "events", uncounted)
+		s.tally.update(func(status *Status) { status.Uncounted += uncounted })
+	}
+	if err == nil && c.tailEvents >= maxTailEvents {
+		s.needsUpkeep.send()
+		return c.seal()
+	}
+	return err
+}
+
+// follow counts each batch of the log, in order.
+func (s *Service) follow() {
+	for s.failed(CountTask, s.loadLayers()) {
+		if !s.pause(retryPause, nil) {
+			return
+		}
+	}
+	c := &s.counter
+	for c.await(s.ctx, func() bool { return sizeOf(c.unsaved()) < maxUnsavedRows }) && s.ctx.Err() == nil {
+		switch before := c.position; {
+		case s.failed(CountTask, s.readHistory(s.ctx, before, s.countNext, s.skipLost)):
+			s.pause(retryPause, nil)
+		case c.position == before:
+			s.pause(time.Minute, s.appended)
+		}
+	}
+}
+
+func (s *Service) countNext(batch *Batch) (err error) {
+	c := &s.counter
+	c.update(func() {
+		newest := max(c.newest, batch.Newest)
+		if err = s.countBatch(batch, s.settings.Load().horizon(s.timeOf(newest)), nil); err == nil {
+			c.position, c.newest, c.behindSince = batch.Position, newest, batch.Stored
+		}
+	})
+	if errors.Is(err, stored.ErrDamaged) {
+		s.skipLost(batch.Position, batch.Position, err)
+		err = nil
+	}
+	if err == nil && batch.Position > s.intake.lastAtStart {
+		s.intake.backlogBytes.Add(-int64(len(batch.Data)))
+	}
+	return err
+}
+
+// skipLost goes on past batches that cannot be read, since stopping would freeze the lists for good.
+func (s *Service) skipLost(first, last int64, err error) {
+	s.damaged("its events are left out; send them again, or restore a backup", err)
+	c := &s.counter
+	c.update(func() { c.lostBatches, c.position = c.lostBatches+last-first+1, max(c.position, last) })
+}

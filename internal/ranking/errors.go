@@ -1,0 +1,31 @@
+package ranking
+
+import "fmt"
+
+// Code is the stable name of a refusal.
+type Code string
+
+// The service's refusals.
+const (
+	Overloaded Code = "overloaded"
+	Recovering Code = "recovering"
+	NoRun      Code = "no_run"
+	UnknownRun Code = "unknown_run"
+	OverLimit  Code = "over_limit"
+	BadCatalog Code = "invalid_catalog"
+)
+
+// Refusal is an error whose message is for the caller, and holds no secret.
+type Refusal struct {
+	Code    Code
+	Message string
+}
+
+// ErrUnknownRun is the refusal of an id that no kept run has.
+var ErrUnknownRun = refuse(UnknownRun, "the run is unknown, or no longer kept; GET /v1/runs lists those that are")
+
+func (r *Refusal) Error() string { return r.Message }
+
+func refuse(code Code, format string, args ...any) error {
+	return &Refusal{code, fmt.Sprintf(format, args...)}
+}

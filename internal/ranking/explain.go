@@ -1,0 +1,83 @@
+package ranking
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/rank"
+	"github.com/brisk/brisk/internal/ranking/run"
+)
+
+// Explanation is what has become of one product's sales over a board's own window.
+type Explanation struct {
+	Variants []string
+	Entry    rank.Entry
+	Buckets  []count.Bucket
+	// HasLaterEvents is set where the sales are as they are known now, which is more than the run knew.
+	HasLaterEvents bool
+}
+
+// Explain nets a product's lines again, by the rules and at the time of a sheet's run.
+func (s *Service) Explain(sheet *run.Sheet, product run.Product) (*Explanation, error) {
+	stack, err := s.stackFor(sheet.Run)
+	if err != nil {
+		return nil, err
+	}
+	defer runtime.KeepAlive(stack)
+	e, request := &Explanation{HasLaterEvents: stack.position != sheet.Run.Position}, sheet.Request
+	if product.Listed != catalog.Unlisted {
+		e.Variants = request.Catalog.Variants(product.Listed)
+	}
+	view := request.MainView(request.Region)
+	var handover *count.Handover
+	e.Buckets, handover = stack.Explain(jobOf(request.Board, request.At, []count.View{view}), append(slices.Clone(e.Variants), product.ID))
+	e.Entry = request.EntryOf(request.Standings(view, handover), product.ID, product.Listed)
+	return e, nil
+}
+
+func (s *Service) stackFor(r *run.Run) (*positionedStack, error) {
+	if last := s.maker.lastStack.Load(); last != nil && last.position >= r.Position {
+		return last, nil
+	}
+	c := &s.counter
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if !c.isLoaded || c.position < r.Position {
+		return nil, refuse(Recovering, "counting has not caught up since the start; ask again shortly")
+	}
+	err := c.seal()
+	stack := &positionedStack{count.Stack{Layers: layersOf(c.layers), Labels: c.labels, Since: s.settings.Load().horizon(r.At)}, c.position}
+	s.maker.lastStack.CompareAndSwap(nil, stack)
+	return stack, err
+}
+
+// Standing is a product's place among all in one run.
+type Standing struct {
+	Record *run.Record
+	// Rank is 0 where it was not ranked.
+	Rank  int
+	Units order.Units
+	Score count.Score
+}
+
+// Standings returns a product's standing in each kept run that has the board and the region, newest first.
+func (s *Service) Standings(board, region, productID string) (standings []Standing, _ error) {
+	records := s.History().Runs
+	for i := range records {
+		opened, err := s.openRun(records[i].ID)
+		if isLoss(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if sheet, err := opened.Sheet(board, region); err == nil {
+			place, item := sheet.Overall(opened.Find(productID))
+			standings = append(standings, Standing{&records[i], place, item.Units, item.Score})
+		}
+		runtime.KeepAlive(opened)
+	}
+	return standings, nil
+}

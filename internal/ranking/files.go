@@ -1,0 +1,169 @@
+package ranking
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/stored"
+)
+
+// Folders are those of the blobs that the service makes.
+var Folders = []string{"state", "archive", "catalog", "runs"}
+
+// The records. Each names files of its own folder, and a run's those of its catalog too.
+const (
+	checkpointRecord = "checkpoint"
+	archiveRecord    = "archive"
+	catalogRecord    = "catalog"
+	runsRecord       = "runs"
+)
+
+var recordFormat = stored.Format{Kind: "json", Version: 1}
+
+// getRecord leaves the value as it is if there is no such record.
+func getRecord(ctx context.Context, records Records, name string, value any) error {
+	data, err := records.Get(ctx, name)
+	if err != nil || data == nil {
+		return err
+	}
+	sections, err := stored.Open(data, recordFormat)
+	if err == nil {
+		err = json.Unmarshal(sections.Next(), value)
+	}
+	if err != nil {
+		return fmt.Errorf("the record %q %w", name, err)
+	}
+	return nil
+}
+
+func putRecord(ctx context.Context, records Records, name string, value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return records.Put(ctx, name, stored.Wrap(recordFormat, text))
+}
+
+// FilesInUse returns the names of the blobs that the records refer to.
+func FilesInUse(ctx context.Context, records Records) ([]string, error) {
+	var (
+		state   checkpoint
+		archive archiveIndex
+		catalog catalogState
+		history run.History
+	)
+	err := errors.Join(getRecord(ctx, records, checkpointRecord, &state), getRecord(ctx, records, archiveRecord, &archive),
+		getRecord(ctx, records, catalogRecord, &catalog), getRecord(ctx, records, runsRecord, &history))
+	names := slices.Concat(state.files(), archive.files(), catalog.Version.Files(), history.Files())
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// isLoss reports whether an error says that stored data is gone for good, so that trying again is of no use.
+func isLoss(err error) bool {
+	return errors.Is(err, stored.ErrDamaged) || errors.Is(err, fs.ErrNotExist)
+}
+
+// files makes and deletes blobs. A blob is written first and named in a record
+// after, so a crash leaves at worst one that nothing names, which sweep deletes.
+type files struct {
+	Stores
+	mutex sync.Mutex
+	held  map[string]int
+}
+
+// hold keeps some files from being swept, whatever the records say, until release.
+func (f *files) hold(names ...string) (release func()) {
+	add := func(count int) {
+		f.mutex.Lock()
+		defer f.mutex.Unlock()
+		for _, name := range names {
+			if f.held[name] += count; f.held[name] == 0 {
+				delete(f.held, name)
+			}
+		}
+	}
+	add(1)
+	return func() { add(-1) }
+}
+
+// holds is some holds that end together.
+type holds []func()
+
+func (h *holds) release() {
+	for _, release := range *h {
+		release()
+	}
+	*h = nil
+}
+
+func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
+
+func newFileName(prefix string) string { return prefix + "-" + randomName(16) }
+
+// put writes a file, and holds it. Writing stops when the context ends.
+func (f *files) put(ctx context.Context, name string, held *holds, write func(io.Writer) error) error {
+	*held = append(*held, f.hold(name))
+	return f.Blobs.Put(name, func(out io.Writer) error { return write(contextWriter{ctx, out}) })
+}
+
+type contextWriter struct {
+	ctx context.Context
+	out io.Writer
+}
+
+func (w contextWriter) Write(data []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return w.out.Write(data)
+}
+
+// openAs opens a file and reads it. Its errors name the file.
+func openAs[T any](blobs Blobs, name string, read func(*stored.File) (T, error)) (value T, err error) {
+	file, err := blobs.Open(name)
+	if err != nil {
+		return value, err
+	}
+	if value, err = read(file); err != nil {
+		return value, fmt.Errorf("%s: %w", name, err)
+	}
+	return value, nil
+}
+
+// sweep deletes the files that are neither named in a record nor held. It returns the bytes that stay, by folder.
+func (f *files) sweep(ctx context.Context) (map[string]int64, error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	used, err := FilesInUse(ctx, f.Records)
+	if err != nil {
+		return nil, err
+	}
+	sizes, err := f.Blobs.List()
+	if err != nil {
+		return nil, err
+	}
+	var unused []string
+	totals := map[string]int64{}
+	for name, size := range sizes {
+		if _, isUsed := slices.BinarySearch(used, name); isUsed || f.held[name] > 0 {
+			folder, _, _ := strings.Cut(name, "/")
+			totals[folder] += size
+		} else {
+			unused = append(unused, name)
+		}
+	}
+	if len(unused) == 0 {
+		return totals, nil
+	}
+	return totals, f.Blobs.Delete(unused)
+}

@@ -1,0 +1,156 @@
+package ranking
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/count"
+)
+
+const (
+	// MaxAhead is how far an event may be ahead of the wall clock.
+	MaxAhead = 10 * time.Minute
+	// maxBatchBytes bounds what a request's events come to, with the fields that their items share.
+	maxBatchBytes = 128 << 20
+)
+
+// intakeState is what taking events needs, apart from counting them.
+type intakeState struct {
+	last, newest atomic.Int64
+	// backlogBytes counts what has been accepted since the start, at lastAtStart, and is not yet counted.
+	backlogBytes atomic.Int64
+	lastAtStart  int64
+	// backlogSince is when the backlog last began.
+	backlogSince atomic.Int64
+}
+
+func raise(value *atomic.Int64, to int64) {
+	for old := value.Load(); old < to && !value.CompareAndSwap(old, to); {
+		old = value.Load()
+	}
+}
+
+func (s *Service) loadIntake(ctx context.Context) error {
+	log, err := s.files.Log.State(ctx)
+	s.intake.lastAtStart = log.Last
+	s.intake.last.Store(log.Last)
+	s.intake.newest.Store(int64(max(log.Newest, s.counter.newest, s.archive.index.Load().newest())))
+	return err
+}
+
+// Intake collects events that are accepted or refused together.
+type Intake struct {
+	// Latest is the latest time that an event may have. The caller checks it, and validates the events.
+	Latest order.Time
+
+	batch               order.Batch
+	records             int
+	oldest, newest      order.Time
+	regions, currencies map[string]bool
+}
+
+// NewIntake returns an empty intake, or refuses if counting has fallen too far behind.
+func (s *Service) NewIntake() (*Intake, error) {
+	if limit := s.settings.Load().MaxBacklogBytes; s.intake.backlogBytes.Load() > limit {
+		return nil, refuse(Overloaded, "more than the limit of %d bytes of events wait to be counted; send these again shortly", limit)
+	}
+	return &Intake{Latest: s.wallTime() + millis(MaxAhead), oldest: order.MaxTime, regions: map[string]bool{}, currencies: map[string]bool{}}, nil
+}
+
+func note(set map[string]bool, name string) {
+	if name != "" && len(set) <= count.MaxRegions && !set[name] {
+		set[strings.Clone(name)] = true
+	}
+}
+
+// Add takes an event, and keeps none of its strings.
+func (in *Intake) Add(event *order.Event) error {
+	in.batch.Add(event)
+	in.oldest, in.newest = min(in.oldest, event.Time), max(in.newest, event.Time)
+	if !event.Continues {
+		in.records++
+	}
+	if event.Type == order.Sale || event.Type == order.State {
+		note(in.regions, event.Region)
+		note(in.currencies, event.Currency)
+		for i := range event.Items {
+			note(in.currencies, event.Items[i].Currency)
+		}
+	}
+	return in.checkSize()
+}
+
+// Len returns the number of events, as they were sent.
+func (in *Intake) Len() int { return in.records }
+
+// Describe takes what a sale says of its product.
+func (in *Intake) Describe(description *order.Description) error {
+	in.batch.Describe(description)
+	return in.checkSize()
+}
+
+func (in *Intake) checkSize() error {
+	if in.batch.Size() > maxBatchBytes {
+		return refuse(OverLimit, "the events come to more than the limit of 128 MiB; send fewer at a time")
+	}
+	return nil
+}
+
+// Receipt says what has become of some events. It counts them as they were sent: a row or an object is one.
+type Receipt struct {
+	// Late counts those of the accepted events that are before Horizon, and so not ranked.
+	Accepted, Late int
+	// At is the time of a ranking made now.
+	At, Horizon order.Time
+}
+
+// Accept stores the intake's events, and returns once they are durable. After an error they may be sent again.
+func (s *Service) Accept(ctx context.Context, in *Intake) (Receipt, error) {
+	at := s.timeOf(max(order.Time(s.intake.newest.Load()), in.newest))
+	receipt := Receipt{Accepted: in.records, At: at, Horizon: s.settings.Load().horizon(at)}
+	if in.batch.Size() == 0 {
+		return receipt, nil
+	}
+	if err := s.counter.labels.Admit(slices.Sorted(maps.Keys(in.regions)), slices.Sorted(maps.Keys(in.currencies))); err != nil {
+		return Receipt{}, refuse(OverLimit, "with these events, %v; check that the field holds what its name says", err)
+	}
+	batch := Batch{Stored: s.wallTime(), Newest: in.newest, Data: in.batch.Bytes()}
+	if in.oldest < receipt.Horizon {
+		err := order.ReadBatch(batch.Data, func(event *order.Event) error {
+			if !event.Continues && count.IsExpired(event, receipt.Horizon) {
+				receipt.Late++
+			}
+			return nil
+		}, func(*order.Description) error { return nil })
+		if err != nil {
+			return Receipt{}, err
+		}
+	}
+	if err := s.append(ctx, batch); err != nil {
+		return Receipt{}, err
+	}
+	s.tally.update(func(status *Status) {
+		status.Accepted += int64(receipt.Accepted)
+		status.Late += int64(receipt.Late)
+	})
+	return receipt, nil
+}
+
+func (s *Service) append(ctx context.Context, batch Batch) error {
+	position, err := s.files.Log.Append(ctx, batch)
+	if err != nil {
+		return err
+	}
+	if size := int64(len(batch.Data)); s.intake.backlogBytes.Add(size) == size {
+		s.intake.backlogSince.Store(int64(batch.Stored))
+	}
+	raise(&s.intake.newest, int64(batch.Newest))
+	raise(&s.intake.last, position)
+	s.appended.send()
+	return nil
+}

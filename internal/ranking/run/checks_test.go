@@ -1,0 +1,54 @@
+package run
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
+	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/stored"
+)
+
+// smallRun ranks a and b in the category "X", which is number 1.
+func smallRun(t *testing.T) *Run {
+	builder, shard, rules := catalog.NewBuilder(catalog.NewTree()), count.NewShard(0, 1, count.NewLabels(nil, nil)), board.Default()
+	products, events := builder.NewWriter(), shard.NewWriter()
+	var err error
+	for _, id := range []string{"a", "b"} {
+		sale := order.Event{OrderID: id, Item: order.Item{ProductID: id, Units: order.Unit, HasUnits: true}}
+		err = errors.Join(err, products.Add(&catalog.Row{ID: id, Category: "X"}), products.Flush(), events.Add(&sale), events.Flush())
+	}
+	built, unbuilt := builder.Build()
+	var file bytes.Buffer
+	manifest := Manifest{Boards: []BoardManifest{{Name: "default", Rules: rules.Rules()}}}
+	unwritten := Write(&file, manifest, built, []Counted{{&rules, []*count.Handover{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})}}})
+	r, unopened := Open(&stored.File{Bytes: file.Bytes()}, func(CatalogVersion) (*Edition, error) { return &Edition{Catalog: built}, nil })
+	if err := errors.Join(err, unbuilt, unwritten, unopened); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestChecksFindListsThatAreWrong(t *testing.T) {
+	for want, spoil := range map[string]func(shelves){
+		"[]":                 func(shelves) {},
+		"[coverage]":         func(s shelves) { s[1].Positions = nil },
+		"[lengths]":          func(s shelves) { s[1].Positions = []uint32{0, 1, 1} },
+		"[coverage lengths]": func(s shelves) { s[catalog.Root].Positions = s[catalog.Root].Positions[1:] },
+	} {
+		r := smallRun(t)
+		sheet, _ := r.Sheet("", "")
+		spoil(sheet.main().index.get().shelves)
+		var failed []string
+		for _, check := range Failed(r.Check()) {
+			failed = append(failed, check.Name)
+		}
+		if fmt.Sprint(failed) != want {
+			t.Errorf("the checks %v fail, want %s", failed, want)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package run
+
+import (
+	"slices"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+)
+
+// History lists the kept runs, and says which is live.
+type History struct {
+	// Runs has the newest first.
+	Runs   []Record `json:"runs"`
+	Live   string   `json:"live"`
+	Pinned bool     `json:"pinned"`
+	// ShiftedSince is when, by the wall clock, the shift check began to fail run after run.
+	ShiftedSince order.Time `json:"shifted_since"`
+	// Retired are runs that are kept only for others to be compared with.
+	Retired []Record `json:"retired"`
+}
+
+// Find returns the kept run with the given id, or nil.
+func (h *History) Find(id string) *Record {
+	if at := slices.IndexFunc(h.Runs, func(r Record) bool { return r.ID == id }); at >= 0 {
+		return &h.Runs[at]
+	}
+	return nil
+}
+
+// Comparison returns the id of the newest published run that ranks a time at
+// least span before at, or else that of the oldest one.
+func (h *History) Comparison(at order.Time, span time.Duration) (id string) {
+	for _, r := range h.Runs {
+		if r.State == Published {
+			if id = r.ID; r.At <= at-order.Time(span.Milliseconds()) {
+				break
+			}
+		}
+	}
+	return id
+}
+
+// FileName returns the name that a run is stored under.
+func FileName(id string) string { return "runs/" + id }
+
+// Files returns the names of all that the history's runs need.
+func (h *History) Files() (names []string) {
+	for _, r := range slices.Concat(h.Runs, h.Retired) {
+		names = append(append(names, FileName(r.ID)), r.Catalog.Files()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+const (
+	keptLast     = 5
+	keptHourlyMs = 72 * hourMs
+	hourMs       = 3_600_000
+)
+
+// Thinned returns the history with the last five runs, the last five that were
+// published, the live one, and the first published in each hour of the last
+// three days. Of those hourly ones, the oldest go until the files fit maxBytes.
+func (h History) Thinned(now order.Time, maxBytes int64, size func(file string) int64) History {
+	var kept []Record
+	// spare holds the places in kept of the runs that are kept only as an hour's first.
+	var spare []int
+	published := 0
+	for i, r := range h.Runs {
+		if r.State == Published {
+			published++
+		}
+		isFirstOfHour := r.State == Published && r.Created > now-keptHourlyMs && !slices.ContainsFunc(h.Runs[i+1:], func(older Record) bool {
+			return older.State == Published && older.Created/hourMs == r.Created/hourMs
+		})
+		if i < keptLast || r.State == Published && published <= keptLast || r.ID == h.Live {
+			kept = append(kept, r)
+		} else if isFirstOfHour {
+			kept, spare = append(kept, r), append(spare, len(kept))
+		}
+	}
+	for all := slices.Concat(h.Runs, h.Retired); ; {
+		h.Runs, h.Retired = kept, nil
+		for _, r := range all {
+			if h.Find(r.ID) == nil && slices.ContainsFunc(kept, func(k Record) bool { return k.Compare == r.ID }) {
+				h.Retired = append(h.Retired, r)
+			}
+		}
+		var total int64
+		for _, file := range h.Files() {
+			total += size(file)
+		}
+		if total <= maxBytes || len(spare) == 0 {
+			return h
+		}
+		oldest := spare[len(spare)-1]
+		kept, spare = slices.Delete(kept, oldest, oldest+1), spare[:len(spare)-1]
+	}
+}

@@ -1,0 +1,79 @@
+// Package run holds a run: every board's ranking at one time, immutable, in the
+// form that is stored and served. It is pure: no clock and no I/O.
+package run
+
+import (
+	"slices"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/order"
+)
+
+// Manifest says what a run was made of.
+type Manifest struct {
+	ID string `json:"id"`
+	// At is the time that was ranked, and Created the wall clock's.
+	At      order.Time `json:"at"`
+	Created order.Time `json:"created"`
+	// Position is that of the last batch of the log that was counted.
+	Position int64 `json:"position"`
+	// Partial is set where counting had not reached all that was accepted.
+	Partial bool           `json:"partial"`
+	Catalog CatalogVersion `json:"catalog"`
+	// Compare is the id of the run that changes of rank are measured against.
+	Compare string          `json:"compare"`
+	Boards  []BoardManifest `json:"boards"`
+	// Regions are those with lists of their own. With AllRegions, any other has no sales.
+	Regions    []string `json:"regions"`
+	AllRegions bool     `json:"all_regions"`
+}
+
+// BoardManifest is one board's share of a Manifest.
+type BoardManifest struct {
+	Name  string            `json:"name"`
+	Rules map[string]string `json:"rules"`
+	// Incomplete is set while a window that was made longer is being rebuilt.
+	Incomplete bool `json:"incomplete"`
+	// Unrated lists the currencies of counted lines that have no rate.
+	Unrated []string `json:"unrated,omitempty"`
+	// Products counts those that are ranked over the board's window, and Unlisted those of them that the catalog lacks.
+	Products int `json:"products"`
+	Unlisted int `json:"unlisted"`
+}
+
+// CatalogVersion names the files of an Edition. Any may be empty.
+type CatalogVersion struct {
+	Products   string `json:"products"`
+	Categories string `json:"categories"`
+	// Described holds the names and categories that sales gave their products.
+	Described string `json:"described"`
+}
+
+// Files returns the names that are not empty.
+func (v CatalogVersion) Files() []string {
+	return slices.DeleteFunc([]string{v.Products, v.Categories, v.Described}, func(name string) bool { return name == "" })
+}
+
+// Edition is the catalog as a run saw it.
+type Edition struct {
+	Version CatalogVersion
+	Catalog *catalog.Catalog
+	// SpareNames, if not nil, names the products that Catalog does not.
+	SpareNames *catalog.Catalog
+}
+
+// State says whether a run has ever been live.
+type State string
+
+// The states.
+const (
+	Published State = "published"
+	Held      State = "held"
+)
+
+// Record is what is known of a run without opening it.
+type Record struct {
+	Manifest
+	State  State   `json:"state"`
+	Checks []Check `json:"checks"`
+}

@@ -1,0 +1,182 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/ranking/board"
+	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/stored"
+)
+
+// Run is an open run. The strings that it and its lists return may lie in mapped
+// files, and are valid only while the Run is reachable.
+type Run struct {
+	Manifest
+	Edition *Edition
+
+	file     *stored.File
+	unlisted [intern.Parts]intern.Table
+	boards   map[string]*rankedBoard
+	// Outline returns the tree's outline, which it makes once.
+	Outline func() []catalog.Category
+}
+
+type rankedBoard struct {
+	manifest *BoardManifest
+	rules    *board.Board
+	views    map[count.View]*standings
+}
+
+// Open checks what Write wrote, and returns a view of it on the catalog that it was made with.
+func Open(file *stored.File, edition func(CatalogVersion) (*Edition, error)) (*Run, error) {
+	sections, err := stored.Open(file.Bytes, format)
+	if err != nil {
+		return nil, err
+	}
+	var c contents
+	if err := json.Unmarshal(sections[len(sections)-1], &c); err != nil || len(sections) < viewSections*len(c.Views) {
+		return nil, fmt.Errorf("%w: its contents cannot be read", stored.ErrDamaged)
+	}
+	r := &Run{Manifest: c.Manifest, file: file, boards: map[string]*rankedBoard{}}
+	if r.Edition, err = edition(c.Catalog); err != nil {
+		return nil, err
+	}
+	r.Outline = sync.OnceValue(r.Tree().Outline)
+	for i := range r.Boards {
+		b := &rankedBoard{manifest: &r.Boards[i], views: map[count.View]*standings{}}
+		if b.rules, err = board.FromRules(b.manifest.Rules); err != nil {
+			return nil, err
+		}
+		r.boards[b.manifest.Name] = b
+	}
+	for _, view := range c.Views {
+		r.boards[view.Board].views[view.view()] = r.readStandings(&sections)
+	}
+	for _, b := range r.boards {
+		for view, earlier := range b.views {
+			if view.Ago > 0 {
+				view.Ago = 0
+				earlier.linkMovers(b.views[view])
+			}
+		}
+	}
+	for i := range r.unlisted {
+		r.unlisted[i].Load(&sections)
+	}
+	return r, nil
+}
+
+// Tree returns the run's categories.
+func (r *Run) Tree() *catalog.Tree { return r.Edition.Catalog.Tree }
+
+// Product is a product as a run knows it. A variant is its parent.
+type Product struct {
+	ID string
+	// Listed is its number in the run's catalog, or catalog.Unlisted.
+	Listed catalog.Product
+	// key is intern.NoRef for an unlisted product that is ranked nowhere.
+	key key
+}
+
+// Find returns the product that is ranked for an id.
+func (r *Run) Find(id string) Product {
+	c, hash := r.Edition.Catalog, intern.HashOf(id)
+	if listed := c.Find(id, hash); listed != catalog.Unlisted {
+		if head := c.Family(listed); head != listed {
+			return r.product(head)
+		}
+		return Product{id, listed, listed}
+	}
+	if number, found := r.unlisted[hash.Part()].Find(id, hash); found {
+		return Product{id, catalog.Unlisted, intern.RefOf(hash.Part(), number|unlistedBit)}
+	}
+	return Product{id, catalog.Unlisted, intern.NoRef}
+}
+
+func listedAs(k key) catalog.Product {
+	if k&unlistedBit != 0 {
+		return catalog.Unlisted
+	}
+	return k
+}
+
+func (r *Run) product(k key) Product {
+	if listedAs(k) == catalog.Unlisted {
+		return Product{r.unlisted[k.Part()].At(k.Number() &^ unlistedBit), catalog.Unlisted, k}
+	}
+	return Product{r.Edition.Catalog.ID(k), k, k}
+}
+
+// Same returns, as this run knows it, a product of another. It is unranked if it was then a variant.
+func (r *Run) Same(other *Run, p Product) Product {
+	if p.Listed != catalog.Unlisted && other.Edition.Catalog == r.Edition.Catalog {
+		return p
+	}
+	if found := r.Find(p.ID); found.ID == p.ID {
+		return found
+	}
+	return Product{p.ID, catalog.Unlisted, intern.NoRef}
+}
+
+// Name returns a product's name, which may be empty.
+func (r *Run) Name(p Product) string {
+	name, spare := r.Edition.Catalog.Name(p.Listed), r.Edition.SpareNames
+	if name == "" && spare != nil {
+		return spare.Name(spare.Find(p.ID, intern.HashOf(p.ID)))
+	}
+	return name
+}
+
+// Warm derives, before any reader waits for them, each board's best sellers and
+// whatever else readers have asked of the previous run, which may be nil.
+func (r *Run) Warm(previous *Run) {
+	for name, b := range r.boards {
+		sheet, _ := r.Sheet(name, "")
+		sheet.Best(catalog.Root)
+		if previous == nil || previous.boards[name] == nil {
+			continue
+		}
+		for view, old := range previous.boards[name].views {
+			if s := b.views[view]; s != nil {
+				s.index.warmLike(&old.index)
+				s.newReleases.warmLike(&old.newReleases)
+				s.movers.warmLike(&old.movers)
+			}
+		}
+	}
+}
+
+// Forget frees what has been derived. It is derived again when needed.
+func (r *Run) Forget() {
+	for _, b := range r.boards {
+		for _, s := range b.views {
+			s.index.forget()
+			s.newReleases.forget()
+			s.movers.forget()
+		}
+	}
+}
+
+// Weight returns how many ranked products and categories the run's lists are derived from.
+func (r *Run) Weight() (weight int) {
+	for _, b := range r.boards {
+		for _, s := range b.views {
+			weight += len(s.keys) + r.Tree().Len()
+		}
+	}
+	return weight
+}
+
+// BoardNames returns the names of the boards, sorted.
+func (m *Manifest) BoardNames() (names []string) {
+	for _, b := range m.Boards {
+		names = append(names, b.Name)
+	}
+	slices.Sort(names)
+	return names
+}

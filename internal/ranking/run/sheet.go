@@ -1,0 +1,200 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
+	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/rank"
+)
+
+// Why a run has no Sheet.
+var (
+	ErrUnknownBoard   = errors.New("there is no such board")
+	ErrUnrankedRegion = errors.New("the region has no lists of its own")
+)
+
+// Sheet is a run's lists for one board and region.
+type Sheet struct {
+	Run     *Run
+	Board   *BoardManifest
+	Request rank.Request
+	views   map[count.View]*standings
+}
+
+// Sheet returns the lists of a board in a region. An empty region is all of
+// them, and an empty board is the default one, or else the first by name.
+func (r *Run) Sheet(name, region string) (*Sheet, error) {
+	b := r.boards[cmp.Or(name, board.DefaultName)]
+	if b == nil && name == "" && len(r.boards) > 0 {
+		b = r.boards[r.BoardNames()[0]]
+	}
+	if b == nil {
+		return nil, ErrUnknownBoard
+	}
+	if region != "" && !r.AllRegions && !slices.Contains(r.Regions, region) {
+		return nil, ErrUnrankedRegion
+	}
+	return &Sheet{r, b.manifest, rank.Request{Board: b.rules, Catalog: r.Edition.Catalog, At: r.At, Region: region}, b.views}, nil
+}
+
+// List is one category's list.
+type List struct {
+	Category catalog.Category
+	// View tells of a fallback.
+	View      count.View
+	standings *standings
+	positions []uint32
+	// earlier is set in a list of movers, whose positions are then numbers of its risers.
+	earlier *standings
+}
+
+// Item is one product in a list.
+type Item struct {
+	Product
+	Units order.Units
+	Score count.Score
+}
+
+// Best returns a category's best sellers.
+func (s *Sheet) Best(category catalog.Category) List {
+	view := s.Request.Choose(func(view count.View) order.Units { return s.views[view].shelf(category).Units })
+	return List{Category: category, View: view, standings: s.views[view], positions: s.views[view].shelf(category).Positions}
+}
+
+// NewReleases returns a category's best sellers among the products released in the last 30 days.
+func (s *Sheet) NewReleases(category catalog.Category) List {
+	list := s.Best(category)
+	if list.standings != nil {
+		list.positions = (*list.standings.newReleases.get())[category].Positions
+	}
+	return list
+}
+
+// Movers returns the products of a category that gained most in a day.
+func (s *Sheet) Movers(category catalog.Category) List {
+	region := s.Best(category).View.Region
+	view := s.Request.MainView(region)
+	list := List{Category: category, View: view, standings: s.views[view], earlier: s.views[s.Request.EarlierView(region)]}
+	if list.earlier != nil {
+		list.positions = (*list.earlier.movers.get())[category].Positions
+	}
+	return list
+}
+
+// Len returns the number of items.
+func (l *List) Len() int { return len(l.positions) }
+
+func (l *List) position(i int) int {
+	if l.earlier != nil {
+		return int(l.earlier.positions.At(int(l.positions[i])))
+	}
+	return int(l.positions[i])
+}
+
+// Item returns the item at rank i+1.
+func (l *List) Item(i int) Item {
+	s, position := l.standings, l.position(i)
+	return Item{s.run.product(s.keys[position]), order.Units(s.units.At(position)), s.score(position)}
+}
+
+// Move returns how the item at rank i+1 of a list of movers has risen.
+func (l *List) Move(i int) rank.Move {
+	earlier, riser, position := l.earlier, int(l.positions[i]), l.position(i)
+	return rank.Move{
+		Gain:    rank.GainOf(l.standings.score(position), count.Score{Hi: int64(earlier.oldHigh.At(riser)), Lo: earlier.oldScoresLow.At(riser)}),
+		OldRank: rank.Among(earlier.shelf(l.Category).Positions, uint32(earlier.oldPlaces.At(riser))),
+		NewRank: rank.Among(l.standings.shelf(l.Category).Positions, uint32(position)+1),
+	}
+}
+
+// RankOf returns a product's rank in a list of best sellers or new releases, or 0 if it is not there.
+func (l *List) RankOf(p Product) int { return l.rankWithin(p, l.Len()) }
+
+func (l *List) rankWithin(p Product, top int) int {
+	if top = min(top, l.Len()); top == 0 {
+		return 0
+	}
+	place := l.standings.place(p.key)
+	if place == 0 || place-1 > l.positions[top-1] {
+		return 0
+	}
+	return rank.Among(l.positions[:top], place)
+}
+
+// Place is a product's rank in one list.
+type Place struct {
+	List
+	Rank int
+}
+
+// Places returns a product's ranks up to top, in its categories and their ancestors: the broadest first, then by id.
+func (s *Sheet) Places(p Product, top int) (places []Place) {
+	c := s.Run.Edition.Catalog
+	var direct, all [8]catalog.Category
+	categories := all[:0]
+	for _, category := range c.Categories(direct[:0], c.Membership(p.Listed)) {
+		for ; category != catalog.Root; category = c.Tree.Parent(category) {
+			categories = append(categories, category)
+		}
+	}
+	categories = append(categories, catalog.Root)
+	slices.SortFunc(categories, func(a, b catalog.Category) int {
+		if order := cmp.Compare(c.Tree.Depth(a), c.Tree.Depth(b)); order != 0 {
+			return order
+		}
+		return cmp.Compare(c.Tree.ID(a), c.Tree.ID(b))
+	})
+	for _, category := range slices.Compact(categories) {
+		list := s.Best(category)
+		if rank := list.rankWithin(p, top); rank > 0 {
+			places = append(places, Place{list, rank})
+		}
+	}
+	return places
+}
+
+// BadgeRules say which ranks are worth a badge.
+type BadgeRules struct{ MaxRank, MinProducts int }
+
+// Badge returns a product's best rank: on a tie that in the broader category, then by id.
+func (s *Sheet) Badge(p Product, rules BadgeRules) (best Place, found bool) {
+	for _, place := range s.Places(p, rules.MaxRank) {
+		if place.Len() >= rules.MinProducts && (!found || place.Rank < best.Rank) {
+			best, found = place, true
+		}
+	}
+	return best, found
+}
+
+// Overall returns a product's rank among all over the board's own window, or 0,
+// without deriving anything. It takes time in proportion to the number of products.
+func (s *Sheet) Overall(p Product) (int, Item) {
+	if main := s.views[s.Request.MainView(s.Request.Region)]; main != nil {
+		if place := main.scan(p.key); place > 0 {
+			return place, Item{p, order.Units(main.units.At(place - 1)), main.score(place - 1)}
+		}
+	}
+	return 0, Item{}
+}
+
+// EachProduct visits, once each, every product that may have a place. It stops when visit returns false.
+func (s *Sheet) EachProduct(visit func(Product) bool) {
+	var done []*standings
+	for _, view := range s.Request.Views() {
+		current := s.views[view]
+		if current == nil || slices.Contains(done, current) {
+			continue
+		}
+		for _, k := range current.keys {
+			if !slices.ContainsFunc(done, func(earlier *standings) bool { return earlier.place(k) > 0 }) && !visit(s.Run.product(k)) {
+				return
+			}
+		}
+		done = append(done, current)
+	}
+}

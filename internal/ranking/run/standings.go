@@ -1,0 +1,192 @@
+package run
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/rank"
+	"github.com/brisk/brisk/internal/stored"
+)
+
+// standings is one view's products in rank order, as stored, and what is derived of them.
+type standings struct {
+	run                          *Run
+	keys                         []key
+	units, scoresLow, scoresHigh stored.Column
+	// An earlier view has no units and scores, but the risers from it to the main view.
+	risers                                      int
+	positions, oldPlaces, oldScoresLow, oldHigh stored.Column
+
+	index       lazy[index]
+	newReleases lazy[shelves]
+	// movers holds numbers of risers, not positions.
+	movers lazy[shelves]
+}
+
+// index finds a product's position, and a category's products.
+type index struct {
+	shelves
+	// slots is open addressing over positions plus one.
+	slots []uint32
+}
+
+// shelves holds every category's selection of positions.
+type shelves []rank.Shelf
+
+func (r *Run) readStandings(sections *stored.Sections) *standings {
+	s := &standings{run: r, keys: stored.Array[key](sections.Next())}
+	stored.ReadColumns(sections.Next(), &s.units, &s.scoresLow, &s.scoresHigh)
+	s.risers, _ = stored.ReadColumns(sections.Next(), &s.positions, &s.oldPlaces, &s.oldScoresLow, &s.oldHigh)
+	s.index.derive, s.newReleases.derive = s.deriveIndex, s.deriveNewReleases
+	return s
+}
+
+func (s *standings) score(position int) count.Score {
+	return count.Score{Hi: int64(s.scoresHigh.At(position)), Lo: s.scoresLow.At(position)}
+}
+
+func (s *standings) placed(position int) rank.Placed {
+	return rank.Placed{Membership: s.run.Edition.Catalog.Membership(listedAs(s.keys[position]))}
+}
+
+func (s *standings) deriveIndex() *index {
+	const batch = 1 << 16
+	placed := make([]rank.Placed, len(s.keys))
+	parallel.Each((len(placed)+batch-1)/batch, func(_ *struct{}, i int) {
+		for position := i * batch; position < min((i+1)*batch, len(placed)); position++ {
+			if placed[position] = s.placed(position); s.risers == 0 {
+				placed[position].Units = order.Units(s.units.At(position))
+			}
+		}
+	})
+	x := &index{}
+	parallel.Each(2, func(_ *struct{}, task int) {
+		if task == 0 {
+			x.shelves = rank.Shelve(s.run.Edition.Catalog, placed, nil, 0)
+		} else if s.risers == 0 {
+			x.slots = s.makeSlots()
+		}
+	})
+	return x
+}
+
+func slotOf(k key, slots []uint32) int {
+	return int(uint64(k) * 0x9e3779b97f4a7c15 >> (65 - bits.Len(uint(len(slots)))))
+}
+
+func (s *standings) makeSlots() []uint32 {
+	slots := make([]uint32, 1<<bits.Len(uint(len(s.keys)*3/2+1)))
+	for position, k := range s.keys {
+		at := slotOf(k, slots)
+		for slots[at] != 0 {
+			at = (at + 1) & (len(slots) - 1)
+		}
+		slots[at] = uint32(position) + 1
+	}
+	return slots
+}
+
+// place returns a product's position plus one, or 0 if it is not ranked.
+func (s *standings) place(k key) uint32 {
+	if k == intern.NoRef {
+		return 0
+	}
+	slots := s.index.get().slots
+	at := slotOf(k, slots)
+	for slots[at] != 0 && s.keys[slots[at]-1] != k {
+		at = (at + 1) & (len(slots) - 1)
+	}
+	return slots[at]
+}
+
+// shelve returns the shelves of some of the products, which hold places in the selection.
+func (s *standings) shelve(selection []uint32) *shelves {
+	placed := make([]rank.Placed, len(selection))
+	for i, position := range selection {
+		placed[i] = s.placed(int(position))
+	}
+	return new(shelves(rank.Shelve(s.run.Edition.Catalog, placed, nil, 0)))
+}
+
+func (s *standings) deriveNewReleases() *shelves {
+	request := rank.Request{Catalog: s.run.Edition.Catalog, At: s.run.At}
+	var recent []uint32
+	for position, k := range s.keys {
+		if request.IsNew(listedAs(k)) {
+			recent = append(recent, uint32(position))
+		}
+	}
+	result := s.shelve(recent)
+	for _, shelf := range *result {
+		for i, place := range shelf.Positions {
+			shelf.Positions[i] = recent[place]
+		}
+	}
+	return result
+}
+
+// linkMovers tells an earlier view of the one that its risers stand in.
+func (s *standings) linkMovers(main *standings) {
+	s.movers.derive = func() *shelves {
+		selection := make([]uint32, s.risers)
+		for i := range selection {
+			selection[i] = uint32(s.positions.At(i))
+		}
+		return main.shelve(selection)
+	}
+}
+
+// shelf is safe on the nil standings of a view in which nothing is ranked.
+func (s *standings) shelf(category catalog.Category) *rank.Shelf {
+	if s == nil {
+		return &rank.Shelf{}
+	}
+	return &s.index.get().shelves[category]
+}
+
+// scan is place for a run that is not worth indexing.
+func (s *standings) scan(k key) int { return slices.Index(s.keys, k) + 1 }
+
+// lazy is a value that is derived when first needed.
+type lazy[T any] struct {
+	derive func() *T
+	value  atomic.Pointer[T]
+	mutex  sync.Mutex
+	isUsed atomic.Bool
+}
+
+func (l *lazy[T]) get() *T {
+	if !l.isUsed.Load() {
+		l.isUsed.Store(true)
+	}
+	return l.load()
+}
+
+func (l *lazy[T]) load() *T {
+	if value := l.value.Load(); value != nil {
+		return value
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	value := l.value.Load()
+	if value == nil {
+		value = l.derive()
+		l.value.Store(value)
+	}
+	return value
+}
+
+func (l *lazy[T]) warmLike(other *lazy[T]) {
+	if other.isUsed.Load() && l.derive != nil {
+		l.load()
+	}
+}
+
+func (l *lazy[T]) forget() { l.value.Store(nil) }

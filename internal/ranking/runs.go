@@ -1,0 +1,211 @@
+package ranking
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/stored"
+)
+
+// Served is a run that is ready to be read, with the one that its changes are measured against.
+type Served struct {
+	*run.Run
+	// Earlier is nil if there is no such run.
+	Earlier *run.Run
+	State   run.State
+}
+
+// runShelf holds the kept runs. Readers of the live one take no lock.
+type runShelf struct {
+	live    atomic.Pointer[Served]
+	history atomic.Pointer[run.History]
+	// changing guards changes of the two.
+	changing sync.Mutex
+
+	mutex  sync.Mutex
+	opened map[string]func() (*run.Run, error)
+	// read lists the runs whose lists may be derived, the one that was read last first.
+	read []*run.Run
+}
+
+// History returns the kept runs. It must not be changed.
+func (s *Service) History() *run.History { return s.runs.history.Load() }
+
+// Live returns the live run, or nil if there is none yet.
+func (s *Service) Live() *Served { return s.runs.live.Load() }
+
+func (s *Service) loadRuns(ctx context.Context) error {
+	var history run.History
+	s.runs.opened = map[string]func() (*run.Run, error){}
+	if err := getRecord(ctx, s.files.Records, runsRecord, &history); err != nil {
+		return err
+	}
+	s.runs.history.Store(&history)
+	for record := history.Find(history.Live); record != nil; record = history.Find(history.Live) {
+		served, err := s.serve(record)
+		if err == nil {
+			served.warm(nil)
+			s.runs.live.Store(served)
+		}
+		if !isLoss(err) {
+			return err
+		}
+		s.damaged("the newest sound run is served until a new one is made", err)
+		history.Runs = slices.DeleteFunc(history.Runs, func(r run.Record) bool { return r.ID == history.Live })
+		history.Live, history.Pinned = "", false
+		if at := slices.IndexFunc(history.Runs, func(r run.Record) bool { return r.State == run.Published }); at >= 0 {
+			history.Live = history.Runs[at].ID
+		}
+		s.needsRun.send()
+	}
+	return nil
+}
+
+// openRun opens a run's file, once.
+func (s *Service) openRun(id string) (*run.Run, error) {
+	shelf := &s.runs
+	shelf.mutex.Lock()
+	open := shelf.opened[id]
+	if open == nil {
+		open = sync.OnceValues(func() (*run.Run, error) {
+			return openAs(s.files.Blobs, run.FileName(id), func(file *stored.File) (*run.Run, error) { return run.Open(file, s.catalogs.edition) })
+		})
+		shelf.opened[id] = open
+	}
+	shelf.mutex.Unlock()
+	opened, err := open()
+	if err != nil && !isLoss(err) {
+		shelf.mutex.Lock()
+		defer shelf.mutex.Unlock()
+		delete(shelf.opened, id)
+	}
+	return opened, err
+}
+
+func (s *Service) serve(record *run.Record) (_ *Served, err error) {
+	served := &Served{State: record.State}
+	if served.Run, err = s.openRun(record.ID); err != nil || record.Compare == "" {
+		return served, err
+	}
+	// Changes of rank are not worth a failed read.
+	if served.Earlier, err = s.openRun(record.Compare); isLoss(err) {
+		return served, nil
+	}
+	return served, err
+}
+
+func (s *Served) warm(previous *Served) {
+	if previous == nil {
+		previous = &Served{}
+	}
+	if s.Warm(previous.Run); s.Earlier != nil {
+		s.Earlier.Warm(previous.Earlier)
+	}
+}
+
+// Open returns a kept run, or the live one for an empty id.
+func (s *Service) Open(id string) (*Served, error) {
+	live := s.Live()
+	if live != nil && (id == "" || id == live.ID) {
+		return live, nil
+	} else if id == "" {
+		return nil, refuse(NoRun, "no run has been published yet; try again shortly")
+	}
+	record := s.History().Find(id)
+	if record == nil {
+		return nil, ErrUnknownRun
+	}
+	served, err := s.serve(record)
+	if isLoss(err) {
+		return nil, refuse(UnknownRun, "the run is no longer kept, or its file is damaged; choose another")
+	} else if err != nil {
+		return nil, fmt.Errorf("open run %s: %w", id, err)
+	}
+	s.runs.noteRead(spareWeight, served)
+	return served, nil
+}
+
+// spareWeight is how many products' worth of other runs may stay derived, beside the two read last: about 400 MB.
+const spareWeight = 10_000_000
+
+// noteRead frees what was derived of the runs read longest ago, so that asking for each kept run cannot exhaust memory.
+func (r *runShelf) noteRead(spare int, served *Served) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	kept := []*run.Run{served.Run, served.Earlier}
+	if live := r.live.Load(); live != nil {
+		kept = append(kept, live.Run, live.Earlier)
+	}
+	kept = slices.DeleteFunc(kept, func(opened *run.Run) bool { return opened == nil })
+	for _, other := range r.read {
+		if slices.Contains(kept, other) {
+			continue
+		}
+		if spare -= other.Weight(); spare >= 0 {
+			kept = append(kept, other)
+		} else {
+			other.Forget()
+		}
+	}
+	r.read = kept
+}
+
+// commit stores a history and, if next is not nil, makes that run live. It needs runs.changing.
+func (s *Service) commit(ctx context.Context, history run.History, next *Served) error {
+	if err := putRecord(ctx, s.files.Records, runsRecord, history); err != nil {
+		return err
+	}
+	shelf, previous := &s.runs, s.Live()
+	shelf.history.Store(&history)
+	if next != nil {
+		shelf.live.Store(next)
+	}
+	// Readers who are paging through the previous run will be back for it.
+	if previous != nil {
+		shelf.noteRead(0, previous)
+	}
+	shelf.mutex.Lock()
+	defer shelf.mutex.Unlock()
+	files := history.Files()
+	maps.DeleteFunc(shelf.opened, func(id string, _ func() (*run.Run, error)) bool { return !slices.Contains(files, run.FileName(id)) })
+	return nil
+}
+
+// Publish makes a kept run live, whatever its checks said, and pins it.
+func (s *Service) Publish(ctx context.Context, id string) (*run.Record, error) {
+	s.runs.changing.Lock()
+	defer s.runs.changing.Unlock()
+	served, err := s.Open(id)
+	if err != nil {
+		return nil, err
+	}
+	history := *s.History()
+	history.Runs, history.Live, history.Pinned, history.ShiftedSince = slices.Clone(history.Runs), served.ID, true, 0
+	record := history.Find(served.ID)
+	record.State = run.Published
+	served = &Served{served.Run, served.Earlier, run.Published}
+	served.warm(s.Live())
+	if err := s.commit(ctx, history, served); err != nil {
+		return nil, err
+	}
+	s.logger.Warn("run published by hand, and pinned", "run", served.ID)
+	return record, nil
+}
+
+// Resume lifts a pin, so that runs which pass their checks go live again.
+func (s *Service) Resume(ctx context.Context) error {
+	s.runs.changing.Lock()
+	defer s.runs.changing.Unlock()
+	history := *s.History()
+	if !history.Pinned {
+		return nil
+	}
+	history.Pinned = false
+	s.logger.Info("pin lifted", "run", history.Live)
+	return s.commit(ctx, history, nil)
+}

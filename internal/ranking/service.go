@@ -1,0 +1,160 @@
+// Package ranking is the best-seller service: it takes events into a log, counts
+// them, and publishes runs. The rules are in its subpackages, and it keeps data only through Stores.
+package ranking
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+)
+
+// Options are what a service is started with.
+type Options struct {
+	Stores   Stores
+	Settings *Settings
+	// EventClock takes the time of a ranking from the newest event.
+	EventClock bool
+	Now        func() time.Time
+	Logger     *slog.Logger
+}
+
+// Service is a running best-seller service. Three goroutines work for it: one
+// follows the log, one checkpoints and archives, and one makes runs.
+type Service struct {
+	files      *files
+	settings   atomic.Pointer[Settings]
+	eventClock bool
+	now        func() time.Time
+	logger     *slog.Logger
+
+	intake   intakeState
+	counter  counter
+	archive  archive
+	catalogs catalogs
+	runs     runShelf
+	maker    runMaker
+	tally    statusTally
+
+	// These wake the goroutines.
+	appended, needsUpkeep, needsRun signal
+	ctx                             context.Context
+	stop                            context.CancelFunc
+	workers                         sync.WaitGroup
+}
+
+// signal wakes one goroutine, now or when it next waits.
+type signal chan struct{}
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// Start opens the stored data, and returns once the live run can be read and
+// events can be taken. Counting catches up in the background.
+func Start(ctx context.Context, options Options) (*Service, error) {
+	s := &Service{
+		files: &files{Stores: options.Stores, held: map[string]int{}}, eventClock: options.EventClock, now: options.Now, logger: options.Logger,
+		appended: make(signal, 1), needsUpkeep: make(signal, 1), needsRun: make(signal, 1),
+	}
+	s.settings.Store(options.Settings)
+	s.maker.turn = make(chan struct{}, 1)
+	for _, load := range []func(context.Context) error{s.loadArchive, s.loadCheckpoint, s.loadIntake, s.loadCatalog, s.loadRuns} {
+		if err := load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	firstRun := make(chan struct{})
+	s.workers.Go(s.follow)
+	s.workers.Go(s.keepUp)
+	s.workers.Go(func() { s.schedule(firstRun) })
+	// A small shop then never shows a missing run, or one by its old rules.
+	s.pause(3*time.Second, firstRun)
+	return s, nil
+}
+
+// Reconfigure makes a run by new settings, and keeps to them.
+func (s *Service) Reconfigure(settings *Settings) {
+	s.settings.Store(settings)
+	s.needsUpkeep.send()
+	s.needsRun.send()
+}
+
+// RunSoon asks for a run, and does not wait for it.
+func (s *Service) RunSoon() { s.needsRun.send() }
+
+// Close stops the service, with a checkpoint if the context allows. The stores stay open.
+func (s *Service) Close(ctx context.Context) error {
+	s.stop()
+	s.workers.Wait()
+	// A run on demand may still be stopping.
+	s.maker.turn <- struct{}{}
+	return s.checkpoint(ctx, false)
+}
+
+func (s *Service) wallTime() order.Time { return order.TimeOf(s.now()) }
+
+// timeOf returns the time to rank at, given that of the newest event.
+func (s *Service) timeOf(newest order.Time) order.Time {
+	if s.eventClock {
+		return newest
+	}
+	return s.wallTime()
+}
+
+// pause waits for a time or a signal, which may be nil. It returns false if the service is stopping.
+func (s *Service) pause(span time.Duration, wake <-chan struct{}) bool {
+	timer := time.NewTimer(span)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-wake:
+	case <-s.ctx.Done():
+	}
+	return s.ctx.Err() == nil
+}
+
+// retryPause spaces the attempts at something that fails, as on a full disk.
+const retryPause = 2 * time.Second
+
+// failed logs and counts a task's error, and reports whether there was one.
+func (s *Service) failed(task Task, err error) bool {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		s.logger.Error("task failed", "task", task, "error", err)
+		s.tally.update(func(status *Status) { status.Failures[task]++ })
+	}
+	return err != nil
+}
+
+// keepUp does all that keeps memory and disk level.
+func (s *Service) keepUp() {
+	s.counter.await(s.ctx, func() bool { return s.counter.isLoaded })
+	for wait := time.Duration(0); s.pause(wait, s.needsUpkeep); {
+		wait = s.settings.Load().CheckpointEvery
+		failures := []bool{
+			s.failed(RebuildTask, s.rebuild(s.ctx)),
+			s.failed(CheckpointTask, s.checkpoint(s.ctx, true)),
+			s.failed(ArchiveTask, s.archiveLog(s.ctx)),
+			s.failed(ArchiveTask, s.expireArchive(s.ctx)),
+		}
+		if s.sweep(); failures[0] || failures[1] {
+			wait = min(wait, 5*retryPause)
+			s.pause(retryPause, nil)
+		}
+	}
+}
+
+func (s *Service) sweep() {
+	totals, err := s.files.sweep(s.ctx)
+	if s.failed(SweepTask, err); totals != nil {
+		s.tally.update(func(status *Status) { status.DiskBytes = totals })
+	}
+}

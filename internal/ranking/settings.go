@@ -1,0 +1,60 @@
+package ranking
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
+	"github.com/brisk/brisk/internal/ranking/run"
+)
+
+// MaxRankedRegions is the most regions that have lists of their own.
+const MaxRankedRegions = 300
+
+// Settings are those that may change while the service runs. They are not changed once it has them.
+type Settings struct {
+	Boards map[string]*board.Board
+	// Regions are those to rank. Nil is every one that has sales.
+	Regions []string
+	// Every is the time between runs. 0 makes them only on demand.
+	Every, Compare, LagDeadline, StaleAfter time.Duration
+	Gate                                    run.Gate
+	HoldFor                                 time.Duration
+	RunsMaxBytes, MaxBacklogBytes           int64
+
+	CheckpointEvery, ArchiveEvery, ArchiveKeep time.Duration
+}
+
+func (s *Settings) boardNames() []string { return slices.Sorted(maps.Keys(s.Boards)) }
+
+// horizonMargin covers the day before that movers need, and the start of the day that caps count from.
+const horizonMargin = 2 * board.Day
+
+func millis(span time.Duration) order.Time { return order.Time(span.Milliseconds()) }
+
+// horizonOf returns the time from which a window needs events kept. It moves once an hour.
+func horizonOf(window board.Window, at order.Time) order.Time {
+	if window == board.All {
+		return 0
+	}
+	start := max(at-at%millis(time.Hour)-millis(time.Duration(window)+horizonMargin), 0)
+	return start - start%millis(time.Hour)
+}
+
+// horizon returns the time from which events are kept.
+func (s *Settings) horizon(at order.Time) order.Time {
+	since := at
+	for _, rules := range s.Boards {
+		since = min(since, horizonOf(rules.Reach(), at))
+	}
+	return since
+}
+
+// describes reports whether a run was made by these boards.
+func (s *Settings) describes(manifest *run.Manifest) bool {
+	return len(manifest.Boards) == len(s.Boards) && !slices.ContainsFunc(manifest.Boards, func(b run.BoardManifest) bool {
+		return s.Boards[b.Name] == nil || !maps.Equal(s.Boards[b.Name].Rules(), b.Rules)
+	})
+}
