@@ -30,6 +30,7 @@ func main() {
 	flag.StringVar(&b.wrk, "wrk", "wrk", "wrk")
 	flag.IntVar(&b.products, "products", 5_000_000, "products in the catalog, all of which sell")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often each measurement is made")
+	flag.StringVar(&b.folder, "keep", "", "work in this `FOLDER` and keep it, as for profiling")
 	only := flag.String("only", "ingest,run,reads,size", "the parts to run")
 	bare := flag.String("bare", "", "serve the replies in this `FILE`, as the peer of reads")
 	flag.Parse()
@@ -42,10 +43,12 @@ func main() {
 }
 
 func (b *bench) run(only []string) (err error) {
-	if b.folder, err = os.MkdirTemp("", "brisk-bench-"); err != nil {
-		return err
+	if b.folder == "" {
+		if b.folder, err = os.MkdirTemp("", "brisk-bench-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(b.folder)) }()
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(b.folder)) }()
 	// nginx's workers read files in it as another user.
 	if err := os.Chmod(b.folder, 0o755); err != nil {
 		return err

@@ -4,7 +4,6 @@ package api
 import (
 	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -96,13 +95,13 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (a *API) refuseUnknown(routes []*route) func(*call) error {
 	paths := http.NewServeMux()
 	for _, r := range routes {
-		if r.method == a.methods[r.path][0] && r.path != resumePath {
+		if r.method == a.methods[r.path][0] {
 			paths.Handle(r.path, http.NotFoundHandler())
 		}
 	}
 	return func(c *call) error {
 		_, path := paths.Handler(c.request)
-		methods := slices.Clone(a.methods[path])
+		methods := a.methods[path]
 		if len(methods) == 0 {
 			return problemOf(http.StatusNotFound, "unknown_route", "there is no such route; /openapi.json lists them, and a / in an id is written %%2F")
 		}
@@ -111,7 +110,7 @@ func (a *API) refuseUnknown(routes []*route) func(*call) error {
 			return problemOf(http.StatusMethodNotAllowed, "wrong_method", "the route takes %s", allowed)
 		}
 		c.header().Set("Access-Control-Allow-Methods", allowed)
-		c.header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Content-Encoding, If-None-Match")
+		c.header().Set("Access-Control-Allow-Headers", "Authorization, *")
 		c.header().Set("Access-Control-Max-Age", "7200")
 		c.writeHeader(http.StatusNoContent)
 		return nil

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/report"
 	"github.com/brisk/brisk/internal/source"
@@ -21,7 +23,10 @@ const (
 	// maxBodyBytes bounds all the event requests that are in memory at once.
 	maxBodyBytes = 512 << 20
 	// bodyName is what messages call a body.
-	bodyName = "the body"
+	bodyName   = "the body"
+	curlAdvice = "with curl, send a file with --data-binary, since -d drops its line ends"
+	// zstdWindowBytes is the most that RFC 9659 lets HTTP ask of a decoder.
+	zstdWindowBytes = 8 << 20
 )
 
 var errTooLarge = problemOf(http.StatusRequestEntityTooLarge, "too_large", "the events are past the limit of 64 MiB a request, unpacked; send fewer at a time, or use brisk import")
@@ -33,6 +38,13 @@ type claim struct {
 }
 
 func (m *claim) release() { m.api.bodyBytes.Add(-m.size) }
+
+func (m *claim) add(size int64) error {
+	if m.size += size; m.api.bodyBytes.Add(size) > maxBodyBytes {
+		return overloaded("more than the limit of 512 MiB of events are being read")
+	}
+	return nil
+}
 
 // readAll reads up to maxEventBytes. expected is their number, if known.
 func (m *claim) readAll(in io.Reader, expected int64) (data []byte, err error) {
@@ -47,8 +59,8 @@ func (m *claim) readAll(in io.Reader, expected int64) (data []byte, err error) {
 			if more == 0 {
 				return nil, errTooLarge
 			}
-			if m.size += more; m.api.bodyBytes.Add(more) > maxBodyBytes {
-				return nil, overloaded("more than the limit of 512 MiB of events are being read")
+			if err := m.add(more); err != nil {
+				return nil, err
 			}
 			data = append(make([]byte, 0, room), data...)
 		}
@@ -84,9 +96,14 @@ func (m *claim) readEventBody(c *call) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	body, err := m.readAll(c, c.request.ContentLength)
-	unpack := source.Unpacker(body)
+	unpack := source.Unpacker(body, zstd.WithDecoderMaxWindow(zstdWindowBytes), zstd.WithDecoderConcurrency(1))
 	if err != nil || unpack == nil && !isPacked {
 		return body, err
+	}
+	if !bytes.HasPrefix(body, []byte(source.GzipMagic)) {
+		if err := m.add(2 * zstdWindowBytes); err != nil {
+			return nil, err
+		}
 	}
 	err = errors.New("it does not begin as gzip or zstd does")
 	if unpack != nil {
@@ -145,15 +162,15 @@ var flagName = regexp.MustCompile(` --(map|set|sheet|timezone|date-order|decimal
 
 // inQueryTerms rewords a reader's advice, which names flags, to name parameters.
 func inQueryTerms(message string) string {
-	return flagName.ReplaceAllStringFunc(message, func(flag string) string {
+	return flagName.ReplaceAllStringFunc(strings.Replace(message, "export it again", "send it again", 1), func(flag string) string {
 		return " ?" + strings.ReplaceAll(strings.Trim(flag, " -"), "-", "_") + "="
 	})
 }
 
-// warningsOf returns the remarks on a body that may mean a wrong result.
+// warningsOf returns the remarks on a body that may mean a wrong result, or a row that was passed over.
 func warningsOf(outcome *table.Report) (warnings []string) {
 	for _, note := range outcome.List() {
-		if note.Warning {
+		if note.Warning || slices.Contains([]table.Topic{table.AboveHeader, table.Totals, table.Remark}, note.Topic) {
 			warnings = append(warnings, inQueryTerms(report.Remark(note)))
 		}
 	}

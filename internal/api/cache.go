@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/zeebo/xxh3"
@@ -17,8 +18,8 @@ const (
 	cacheShards = 64
 	// A shard that is full starts again, so the cache holds about 256 MB at most.
 	maxShardBytes = 4 << 20
-	// replyBytes is about what a cached reply takes beside its body and key.
-	replyBytes = 400
+	// A reply is charged this much more than it takes, since many small ones would slow each garbage collection.
+	replyBytes = 2 << 10
 	// A smaller body fits one packet as it is.
 	leastGzipBytes = 1024
 )
@@ -27,7 +28,9 @@ const (
 type replyCache struct {
 	live   *ranking.Served
 	policy *policy
-	shards [cacheShards]struct {
+	// askedOnce holds hashes of the keys of small replies that were not kept.
+	askedOnce [1 << 15]atomic.Uint32
+	shards    [cacheShards]struct {
 		mutex   sync.RWMutex
 		replies map[string]*reply
 		size    int
@@ -51,8 +54,13 @@ func (c *replyCache) get(key string) *reply {
 	return shard.replies[key]
 }
 
+// put keeps a small reply only when it is asked for again, which most products' badges never are.
 func (c *replyCache) put(key string, r *reply) {
-	shard := &c.shards[xxh3.HashString(key)%cacheShards]
+	hash := xxh3.HashString(key)
+	if len(r.plain.body) < leastGzipBytes && c.askedOnce[hash%uint64(len(c.askedOnce))].Swap(uint32(hash>>32)) != uint32(hash>>32) {
+		return
+	}
+	shard := &c.shards[hash%cacheShards]
 	shard.mutex.Lock()
 	defer shard.mutex.Unlock()
 	size := len(key) + cap(r.plain.body) + replyBytes

@@ -80,7 +80,8 @@ func (c *call) run() (err error) {
 		default:
 			return overloaded(fmt.Sprintf("more than the limit of %d such requests are under way", cap(c.route.slots)))
 		}
-		if c.request.ContentLength == 0 {
+		// Over HTTP/2 a write deadline ends the request even while nothing is written.
+		if _ = http.NewResponseController(c.writer).SetWriteDeadline(time.Time{}); c.request.ContentLength == 0 {
 			c.expectNothing()
 		}
 	}
@@ -153,6 +154,7 @@ func (c *call) refuse(problem *Problem) {
 	case http.StatusInsufficientStorage:
 		c.header().Set("Retry-After", "30")
 	}
+	c.header().Set("Access-Control-Expose-Headers", "Retry-After")
 	body, _ := encode(problem) // it holds only text and numbers
 	c.send(problem.Status, "application/problem+json", body)
 }

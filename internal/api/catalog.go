@@ -23,7 +23,23 @@ type CatalogReply struct {
 	Warnings   []string `json:"warnings,omitempty"`
 }
 
-type catalogChange func(context.Context, *source.File, table.Options) (ranking.CatalogSize, *table.Report, error)
+// upload is a catalog file that was sent.
+type upload struct {
+	file    *source.File
+	options table.Options
+	// mayBeEmpty is set where the caller means to clear what the server has.
+	mayBeEmpty bool
+}
+
+// checkRows keeps a file that has lost its rows from clearing the catalog.
+func (u *upload) checkRows(outcome *table.Report) error {
+	if outcome.Rows > 0 || u.mayBeEmpty {
+		return nil
+	}
+	return errors.New("the body has a header but no rows; " + curlAdvice + ". To clear the catalog, send it over HTTP with ?allow_empty=true")
+}
+
+type catalogChange func(context.Context, *upload) (ranking.CatalogSize, *table.Report, error)
 
 func invalidCatalog(format string, args ...any) *Problem {
 	return problemOf(http.StatusUnprocessableEntity, string(ranking.BadCatalog), format, args...)
@@ -54,7 +70,7 @@ func (a *API) changeCatalog(change catalogChange) func(*call) error {
 			return asBadInput(err, invalidCatalog)
 		}
 		defer file.Close()
-		size, outcome, err := change(c.request.Context(), file, options)
+		size, outcome, err := change(c.request.Context(), &upload{file, options, c.query.Get("allow_empty") == "true"})
 		if refusal := (*ranking.Refusal)(nil); errors.As(err, &refusal) {
 			return &ranking.Refusal{Code: refusal.Code, Message: inQueryTerms(refusal.Message)}
 		} else if err != nil {
@@ -69,6 +85,9 @@ func (c *call) spool(body *source.Spool) error {
 	if _, err := c.isPacked(); err != nil {
 		return err
 	}
+	if strings.HasPrefix(strings.ToLower(c.request.Header.Get("Content-Type")), "multipart/") {
+		return problemOf(http.StatusUnsupportedMediaType, "unsupported_type", "the body must be the file itself, and no form; with curl, use --data-binary")
+	}
 	if c.request.ContentLength > catalogfile.MaxBytes {
 		return tooLarge
 	}
@@ -79,21 +98,26 @@ func (c *call) spool(body *source.Spool) error {
 	return err
 }
 
-func (a *API) replaceProducts(ctx context.Context, file *source.File, options table.Options) (size ranking.CatalogSize, outcome *table.Report, err error) {
+func (a *API) replaceProducts(ctx context.Context, u *upload) (size ranking.CatalogSize, outcome *table.Report, err error) {
 	size, err = a.service.ReplaceProducts(ctx, "", func(tree *catalog.Tree) (built *catalog.Catalog, err error) {
-		built, outcome, err = catalogfile.ReadWhole(file, options, tree)
+		if built, outcome, err = catalogfile.ReadWhole(u.file, u.options, tree); err == nil {
+			err = u.checkRows(outcome)
+		}
 		return built, err
 	})
 	return size, outcome, err
 }
 
-func (a *API) patchProducts(ctx context.Context, file *source.File, options table.Options) (ranking.CatalogSize, *table.Report, error) {
-	products, err := catalogfile.OpenProducts(file, catalogfile.Options{Options: options, KeepsAll: true})
+func (a *API) patchProducts(ctx context.Context, u *upload) (ranking.CatalogSize, *table.Report, error) {
+	products, err := catalogfile.OpenProducts(u.file, catalogfile.Options{Options: u.options, KeepsAll: true})
 	if err != nil {
 		return unreadable(err)
 	}
 	defer products.Close()
 	changes, outcome, err := products.ReadChanges()
+	if err == nil {
+		err = u.checkRows(outcome)
+	}
 	if err != nil {
 		return unreadable(err)
 	}
@@ -101,8 +125,11 @@ func (a *API) patchProducts(ctx context.Context, file *source.File, options tabl
 	return size, outcome, err
 }
 
-func (a *API) replaceCategories(ctx context.Context, file *source.File, options table.Options) (ranking.CatalogSize, *table.Report, error) {
-	tree, outcome, err := catalogfile.ReadCategories(file, options)
+func (a *API) replaceCategories(ctx context.Context, u *upload) (ranking.CatalogSize, *table.Report, error) {
+	tree, outcome, err := catalogfile.ReadDistinctCategories(u.file, u.options)
+	if err == nil {
+		err = u.checkRows(outcome)
+	}
 	if err != nil {
 		return unreadable(err)
 	}
@@ -110,8 +137,11 @@ func (a *API) replaceCategories(ctx context.Context, file *source.File, options 
 	return size, outcome, err
 }
 
-func (a *API) patchCategories(ctx context.Context, file *source.File, options table.Options) (ranking.CatalogSize, *table.Report, error) {
-	changes, outcome, err := catalogfile.ReadDeclared(file, options)
+func (a *API) patchCategories(ctx context.Context, u *upload) (ranking.CatalogSize, *table.Report, error) {
+	changes, outcome, err := catalogfile.ReadDeclared(u.file, u.options)
+	if err == nil {
+		err = u.checkRows(outcome)
+	}
 	if err != nil {
 		return unreadable(err)
 	}

@@ -18,6 +18,7 @@ func TestProductsAndCategoriesComeInEitherOrder(t *testing.T) {
 	s.ok("PUT /v1/catalog/products", "product_id,category_id,category\na,7,Old > Path\nb,8,\n")
 	s.run()
 	same(t, s.list("rankings/Old")+"; "+s.list("rankings/8"), "a 2; b 1")
+	s.call("ingest", "PATCH /v1/catalog/categories", "category_id\nsale\n").refused(t, 422, "invalid_catalog")
 	contains(t, s.ok("PUT /v1/catalog/categories", packed(t, "category_id,parent_id,name\n1,,Top\n7,1,Seven\n8,1,Eight\n")), `"products":2,"categories":3`)
 	s.start(plainDay)
 	s.run()
@@ -37,6 +38,11 @@ func TestAPatchChangesOnlyWhatItSays(t *testing.T) {
 	same(t, s.list("rankings/Gifts")+"; "+s.list("rankings/Audio")+"; "+s.list("new-releases/all"), "over 9, buds 5; buds 5; over 9")
 	contains(t, s.ok("GET /v1/rankings/all", ""), `"name":"Over-ear","url":"https://shop.example/over"`)
 
+	patch(`[{"product_id":"buds","hidden":true,"name":"Old"},{"product_id":"buds","hidden":false,"name":"New"}]`)
+	s.ok("PATCH /v1/catalog/categories", `{"category_id":"Audio > Head/phones","name":"Cans"}`)
+	s.run()
+	contains(t, s.ok("GET /v1/rankings/Audio", ""), `"product_id":"buds","name":"New"`)
+
 	// A variant of a variant moves with its own parent.
 	patch("product_id,hidden,in_stock,parent_id\namp,no,,\nclip,,yes,\nover-red,,,buds\n")
 	same(t, s.top(), "amp 20, buds 11, over 3, clip 1")
@@ -49,12 +55,17 @@ func TestABadCatalogChangesNothing(t *testing.T) {
 		"PUT /v1/catalog/products": "product_id,parent_id\na,missing\n", "PUT /v1/catalog/categories": "category_id,parent_id\n1,2\n2,1\n",
 		"PATCH /v1/catalog/categories": "category_id,parent_id\n1,missing\n", "PATCH /v1/catalog/products": "colour\nred\n",
 		"PUT /v1/catalog/products?sheet=": packed(t, audioCatalog)[:100], "PUT /v1/catalog/products?encoding=": "",
+		"PUT /v1/catalog/products?timezone=": strings.ReplaceAll(audioCatalog, "\n", ""), "PUT /v1/catalog/categories?sheet=": "category_id,name\n",
+		"PUT /v1/catalog/categories?encoding=": "product_id,name,category_id\na,Mug,1\nb,Cup,1\n", "PATCH /v1/catalog/products?sheet=": `{"product_id":"amp","hiden":true}`,
+		"PATCH /v1/catalog/products?encoding=": `{"uid":"amp","name":"Mug","hidden":true}`,
 	} {
 		s.call("ingest", request, body).refused(t, 422, "invalid_catalog")
 	}
 	s.run()
 	same(t, s.list("rankings/Audio"), "amp 20, over 7, buds 5, clip 1")
 	same(t, len(s.files("catalog/*")), 1)
+	s.call("ingest", "PUT /v1/catalog/products", audioCatalog, "Content-Type", "multipart/form-data; boundary=x").refused(t, 415, "unsupported_type")
+	contains(t, s.ok("PUT /v1/catalog/products?allow_empty=true", "product_id\n"), `"products":0`)
 }
 
 func TestSalesNameTheirProductsUntilACatalogDoes(t *testing.T) {

@@ -29,13 +29,16 @@ func (a *API) export(c *call) error {
 	return a.read(c, c.query.Get("run"), nil, func(r *reading) error {
 		c.header().Set("Content-Type", mediaType)
 		c.header().Set("Brisk-Run-Id", r.Run.ID)
+		c.header().Set("Access-Control-Expose-Headers", "Brisk-Run-Id")
 		var out io.Writer = c
 		finish := func() error { return nil }
 		if acceptsGzip(c.request) {
 			packer, _ := gzip.NewWriterLevel(c, gzip.BestSpeed) // the level is valid
 			c.header()["Content-Encoding"], out, finish = gzipped, packer, packer.Close
 		}
-		c.writeHeader(http.StatusOK)
+		if c.writeHeader(http.StatusOK); c.request.Method == http.MethodHead {
+			return nil
+		}
 		buffered := bufio.NewWriterSize(out, 64<<10)
 		if err := cmp.Or(write(r, buffered), buffered.Flush(), finish()); err != nil {
 			return errors.Join(context.Canceled, err) // only the connection can fail

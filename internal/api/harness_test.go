@@ -1,7 +1,6 @@
 package api_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,6 +21,7 @@ import (
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/store/datadir"
+	"github.com/brisk/brisk/internal/testenv"
 )
 
 var noon = time.Date(2026, 10, 10, 12, 0, 0, 0, time.UTC)
@@ -37,7 +37,7 @@ type shop struct {
 	t       *testing.T
 	folder  string
 	elapsed atomic.Int64
-	logs    lockedBuffer
+	logs    testenv.Buffer
 	// wrap, if not nil, changes the stores before the service gets them.
 	wrap func(*ranking.Stores)
 
@@ -45,23 +45,6 @@ type shop struct {
 	web     *httptest.Server
 	stop    func()
 	orders  int
-}
-
-type lockedBuffer struct {
-	mutex sync.Mutex
-	text  bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(data []byte) (int, error) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.text.Write(data)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.text.String()
 }
 
 func must(t *testing.T, err error) {

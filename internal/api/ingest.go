@@ -12,11 +12,13 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/orderfile"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/report"
 	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
@@ -70,7 +72,7 @@ func (f *faults) problem() *Problem {
 	if first.Index != nil && first.Line <= 1 {
 		where = fmt.Sprint("at index ", *first.Index)
 	}
-	problem := invalidEvents("%d of the events are bad, so none was stored; the first is %s: %s", f.count, where, first.Message)
+	problem := invalidEvents("nothing was stored, because of %s; the first is %s: %s", report.Count(f.count, "bad event"), where, first.Message)
 	problem.Errors = f.named
 	return problem
 }
@@ -135,8 +137,8 @@ func (c *call) readEvents(body []byte, mediaType, charset string, intake *rankin
 			return nil, err
 		}
 	}
-	// Senders say UTF-8 of whatever they send, and the reader tells it by content.
-	if strings.EqualFold(charset, "utf-8") {
+	// Senders' labels are often wrong, and text that is valid UTF-8 is hardly ever anything else.
+	if charset != "" && (strings.EqualFold(charset, "utf-8") || utf8.Valid(body)) {
 		charset = ""
 	}
 	file, err := source.Received(bodyName, bytes.NewReader(body), int64(len(body)), cmp.Or(c.query.Get("encoding"), charset))
@@ -154,12 +156,15 @@ func (c *call) readEvents(body []byte, mediaType, charset string, intake *rankin
 	if err != nil {
 		return nil, err
 	}
+	if outcome.Rows+int64(bad.count) == 0 && file.Format == source.Delimited && !bytes.ContainsAny(body, "\r\n") {
+		return nil, errors.New("the body is one line, which was taken for the header; " + curlAdvice)
+	}
 	return warningsOf(outcome), nil
 }
 
 // structuredCloudEvent puts a CloudEvent whose attributes are in headers into one envelope.
 func structuredCloudEvent(header http.Header, body []byte) ([]byte, error) {
-	if !json.Valid(body) {
+	if !json.Valid(body) || bytes.TrimSpace(body)[0] != '{' {
 		return nil, errors.New("the body of a CloudEvent with ce- headers must be one JSON object")
 	}
 	envelope := map[string]any{"data": json.RawMessage(body)}

@@ -9,10 +9,13 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/order"
@@ -164,4 +167,58 @@ func TestABacklogRefusesEventsUntilItIsCounted(t *testing.T) {
 	same(t, s.metric("lag_seconds"), 60)
 	isStuck.Store(false)
 	eventually(t, "events are taken again", func() bool { return s.post("application/json", sale).status == http.StatusOK })
+}
+
+func TestBodiesThatCouldBeMisread(t *testing.T) {
+	s := newShop(t, plainDay)
+	const back = `[{"order_id":"1","product_id":"a","units":1,"ts":"2026-10-10T11:30:00Z"}]`
+	contains(t, s.post("text/csv", "order_id,product_id,units,ts,note1,a,2,2026-10-10,x").refused(t, 422, "invalid_events").Detail, "--data-binary")
+	s.post("application/json", back, "Ce-Specversion", "1.0", "Ce-Type", "return").refused(t, 422, "invalid_events")
+	s.post("application/cloudevents+json", `{"data":`+back+`,"specversion":"1.0","type":"return"}`).refused(t, 422, "invalid_events")
+	same(t, len(s.post("text/csv", "order_id,line_id,product_id,units,ts\n1,,a,1,2026-10-10,more\n").refused(t, 422, "invalid_events").Errors), 1)
+	contains(t, s.post("text/csv", "sale,9,a,1,,,2026-10-10\n"+csvHeader).body, "above the header")
+
+	var frame bytes.Buffer
+	packer, _ := zstd.NewWriter(&frame, zstd.WithWindowSize(128<<20))
+	fmt.Fprintln(packer, sale)
+	must(t, packer.Flush())
+	must(t, packer.Close())
+	s.post("application/json", frame.String()).refused(t, 400, "invalid_body")
+	s.post("application/json", string(zstd.EncodeTo(nil, []byte(sale))), "Content-Encoding", "zstd")
+	s.post("application/json", `{"returns":`+back+`}`)
+	s.post("application/json; charset=ISO-8859-1", strings.Replace(sale, `"a"`, `"café"`, 1))
+	same(t, s.top(), "café 2, a 1")
+}
+
+func TestReturnsInATableCountOnceHoweverTheyAreGrouped(t *testing.T) {
+	s := newShop(t, plainDay)
+	rows := []string{"sale,1,a,20,,2026-10-10\n", "return,1,a,1,R1,2026-10-10\n", "return,1,a,2,R2,2026-10-10\n", "return,1,a,4,,2026-10-10\n", "return,1,a,8,,2026-10-10\n"}
+	for _, some := range append(rows, strings.Join(rows, "")) {
+		s.ok("POST /v1/events", "type,order_id,product_id,units,event_id,ts\n"+some, "Content-Type", "text/csv")
+	}
+	same(t, s.top(), "a 5")
+}
+
+// The body takes longer than a stall may, but never stalls.
+func TestASlowUploadOverHTTP2IsTaken(t *testing.T) {
+	s := newShop(t, plainDay, "timeouts: {stall: 2s}")
+	secure := httptest.NewUnstartedServer(s.web.Config.Handler)
+	secure.Config.ReadTimeout, secure.Config.WriteTimeout, secure.EnableHTTP2 = s.web.Config.ReadTimeout, s.web.Config.WriteTimeout, true
+	secure.StartTLS()
+	defer secure.Close()
+	body, sender := io.Pipe()
+	go func() {
+		for range 50 {
+			fmt.Fprintln(sender, "product_id")
+			time.Sleep(50 * time.Millisecond)
+		}
+		fmt.Fprintln(sender, "a")
+		sender.CloseWithError(io.EOF)
+	}()
+	request, _ := http.NewRequest(http.MethodPut, secure.URL+"/v1/catalog/products", body)
+	request.Header.Set("Authorization", "Bearer ingest")
+	response, err := secure.Client().Do(request)
+	must(t, err)
+	defer response.Body.Close()
+	same(t, response.Proto+" "+response.Status, "HTTP/2.0 200 OK")
 }

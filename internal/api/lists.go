@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"math"
+	"sync"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/ranking/run"
@@ -201,7 +202,12 @@ type Category struct {
 	Ranked     int     `json:"ranked" doc:"The length of its list."`
 }
 
+// A large tree takes a while to render, and callers without a token may have one core for that.
+var renderingTree sync.Mutex
+
 func renderCategories(r *reading) (_ any, err error) {
+	renderingTree.Lock()
+	defer renderingTree.Unlock()
 	tree, parent, onlyChildren := r.Run.Tree(), catalog.Root, r.query.Get("parent") != ""
 	if onlyChildren {
 		if parent, err = r.category(r.query.Get("parent")); err != nil {

@@ -147,7 +147,7 @@ func (m *metrics) collectRuns(s sampler, status *ranking.Status) {
 	for _, b := range status.Live.Boards {
 		s.add("ranked_products", "Products in the live run.", float64(b.Products), "board", b.Name)
 		s.add("unlisted_products", "Those of them that the catalog lacks.", float64(b.Unlisted), "board", b.Name)
-		s.add("unrated_currencies", "Currencies whose revenue counts as nothing, for want of a rate.", oneIf(hasRates(b.Rules))*float64(len(b.Unrated)), "board", b.Name)
+		s.add("unrated_currencies", "Currencies whose revenue is not ranked, for want of a rate.", oneIf(hasRates(b.Rules) || b.Withheld != "")*float64(len(b.Unrated)), "board", b.Name)
 	}
 }
 

@@ -40,6 +40,7 @@ var queryParameters = map[string]*huma.Param{
 	"decimal_mark":  text("How to read 1,234 and 1.234.", "point", "comma"),
 	"encoding":      text("An encoding other than UTF-8, UTF-16 and Windows-1252."),
 	"sheet":         text("A workbook's sheet."),
+	"allow_empty":   text("Take a file without rows, which clears what the server has.", "true", "false"),
 	"skip_bad_rows": text("Count and skip bad rows.", "true", "false"),
 }
 

@@ -43,6 +43,8 @@ func (a *API) read(c *call, id string, live *ranking.Served, work func(*reading)
 		return problemOf(http.StatusNotFound, "unknown_board", "there is no such board; there are %s", strings.Join(served.BoardNames(), ", "))
 	case err != nil:
 		return problemOf(http.StatusNotFound, "unknown_region", "the region has no lists of its own; name it in the config, under ranking.regions")
+	case sheet.Board.Withheld != "":
+		return problemOf(http.StatusServiceUnavailable, "board_withheld", "the board cannot be ranked: %s", sheet.Board.Withheld)
 	}
 	return work(&reading{c, sheet, served})
 }

@@ -240,3 +240,16 @@ func TestReadersNeverSeeTwoRunsMixed(t *testing.T) {
 	close(done)
 	readers.Wait()
 }
+
+func TestPastTheLimitTheLargestRegionsHaveLists(t *testing.T) {
+	s := newShop(t, plainDay)
+	var sales []string
+	for i := range 300 {
+		sales = append(sales, fmt.Sprint("a 1 A", i))
+	}
+	s.sell(0, strings.Join(sales, ","))
+	s.sell(0, "b 1 ZZ, c 2 ZZ")
+	s.run()
+	same(t, s.list("rankings/all?region=ZZ"), "c 2, b 1")
+	s.call("", "GET /v1/rankings/all?region=A99", "").refused(t, http.StatusNotFound, "unknown_region")
+}

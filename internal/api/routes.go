@@ -7,7 +7,6 @@ import (
 
 const (
 	eventsPath = "/v1/events"
-	resumePath = "/v1/runs/resume"
 	// BatchType is the media type of an order.Batch, which brisk import sends.
 	BatchType = "application/vnd.brisk.events"
 )
@@ -26,7 +25,7 @@ func (a *API) routes() []*route {
 	catalogSlots := slots(8)
 	catalog := func(method, path, name, summary string, change catalogChange) *route {
 		return &route{
-			method: method, path: path, name: name, summary: summary, scope: Ingest, parameters: append([]string{"sheet", "skip_bad_rows"}, tableParameters...),
+			method: method, path: path, name: name, summary: summary, scope: Ingest, parameters: append([]string{"sheet", "skip_bad_rows", "allow_empty"}, tableParameters...),
 			accepts: []string{"text/csv", "application/json", "application/octet-stream"}, reply: CatalogReply{}, handle: a.changeCatalog(change), slots: catalogSlots,
 		}
 	}
@@ -65,7 +64,7 @@ func (a *API) routes() []*route {
 			scope: Read, parameters: []string{"against", "category", "limit", "board", "region"}, reply: Diff{}, handle: a.diffRuns, slots: slots(16),
 		},
 		{method: http.MethodPost, path: "/v1/runs/{id}/publish", name: "publishRun", summary: "Make a kept run live, and pin it", scope: Admin, reply: Run{}, handle: a.publishRun, slots: slots(64)},
-		{method: http.MethodPost, path: resumePath, name: "resumeRuns", summary: "Lift the pin, and make a run now", scope: Admin, reply: Run{}, handle: a.resumeRuns, slots: slots(64)},
+		{method: http.MethodPost, path: "/v1/runs/resume", name: "resumeRuns", summary: "Lift the pin, and make a run now", scope: Admin, reply: Run{}, handle: a.resumeRuns, slots: slots(64)},
 
 		{method: http.MethodGet, path: "/healthz", name: "getHealth", summary: "Whether the server is up", reply: Health{}, handle: a.health},
 		{method: http.MethodGet, path: "/readyz", name: "getReadiness", summary: "Whether a run is loaded", reply: Health{}, handle: a.readiness},

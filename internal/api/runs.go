@@ -92,7 +92,7 @@ func (a *API) makeRun(c *call) error {
 	var request RunRequest
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	if decoder.DisallowUnknownFields(); len(bytes.TrimSpace(body)) > 0 && (len(body) > most || !json.Valid(body) || decoder.Decode(&request) != nil) {
-		return problemOf(http.StatusBadRequest, "invalid_body", `the body is empty, or {"force": true}`)
+		return problemOf(http.StatusBadRequest, "invalid_body", `the body must be empty, or {"force": true}`)
 	}
 	record, err := a.service.Run(c.request.Context(), request.Force)
 	return a.replyWithRun(c, record, err)

@@ -40,6 +40,9 @@ func TestAShiftIsHeldUntilItLasts(t *testing.T) {
 	same(t, fmt.Sprint(diff.Items[0].ProductID, diff.Items[0].OldRank, len(diff.Left), *diff.Left[0].OldRank, *diff.Left[0].Rank), "rush1<nil> 20 1 22")
 
 	s.advance(29 * time.Minute)
+	same(t, outcome(s.run()), "held shift")
+	s.stop()
+	s.advance(time.Hour)
 	s.start(plainDay)
 	same(t, outcome(s.run()), "held shift")
 	s.advance(time.Minute)
@@ -76,6 +79,10 @@ func TestACatalogThatEmptiesTheCategoriesIsHeld(t *testing.T) {
 	s.run()
 	s.ok("PUT /v1/catalog/products", catalog(func(i int) int { return (i + 1) % 3 }))
 	same(t, outcome(s.run()), "held shift")
+	s.ok("PUT /v1/catalog/products", "product_id\np1\n")
+	same(t, outcome(s.run()), "held shift")
+	s.ok("PUT /v1/catalog/products", catalog(func(i int) int { return 10 + i%3 }))
+	same(t, outcome(s.run()), "published")
 }
 
 func TestTimeNeverReleasesAPartialRun(t *testing.T) {
@@ -141,6 +148,9 @@ func TestCurrenciesAreNeverAddedAsEqual(t *testing.T) {
 	same(t, s.top(), "a 1")
 	send("2,b,1,900,JPY,2026-10-10\n")
 	same(t, outcome(decode[api.Run](t, s.ok("POST /v1/runs", `{"force":true}`))), "held currencies")
+	s.start("boards: {default: {window: 24h}, money: {window: 24h, metric: revenue}}")
+	same(t, s.top(), "a 1, b 1")
+	contains(t, s.call("", "GET /v1/rankings/all?board=money", "").refused(t, 503, "board_withheld").Detail, "JPY, USD")
 	s.start(revenue + ", rates: {USD: 1}")
 	same(t, s.top(), "a 1, b 1")
 	same(t, s.metric(`unrated_currencies{board="default"}`), 1)

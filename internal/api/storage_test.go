@@ -2,8 +2,10 @@ package api_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,7 +15,7 @@ import (
 	"github.com/brisk/brisk/internal/stored"
 )
 
-const eager = ", checkpoint_every: 2ms, archive: {every: 1m, keep: 10d}"
+const eager = ", checkpoint_every: 2ms, archive: {every: 1ms, keep: 10d}"
 
 // settle waits until all that is accepted has been checkpointed and archived.
 func (s *shop) settle(log *ranking.Log) {
@@ -36,7 +38,11 @@ func flipByte(t *testing.T, path string) {
 	content, err := os.ReadFile(path)
 	must(t, err)
 	content[len(content)/2] ^= 1
-	must(t, os.WriteFile(path, content, 0o600))
+	// In place, since the file may be mapped.
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	must(t, err)
+	_, err = file.Write(content)
+	must(t, errors.Join(err, file.Close()))
 }
 
 func TestDiskAndMemoryLevelOffButFlagsOnBuyersStay(t *testing.T) {
@@ -171,4 +177,33 @@ func TestFilesOfOthersInTheDataFolderAreLeftAlone(t *testing.T) {
 		_, err := os.Stat(s.data(name))
 		same(t, err == nil, stays)
 	}
+}
+
+func TestDamageUnderARunningServerIsCountedAgain(t *testing.T) {
+	s := newShop(t, plainDay+", checkpoint_every: 2ms")
+	const products = 40_000
+	s.sell(0, many("p", products, 1))
+	eventually(t, "a layer is mapped", func() bool { return s.service.Status().Checkpointed == 1 })
+	flipByte(t, s.files("state/layer*")[0])
+	s.sell(0, many("p", products, 1))
+	eventually(t, "the damage is found", func() bool { return s.service.Status().Damaged > 0 })
+	s.run()
+	for i, row := range strings.Fields(s.ok("GET /v1/export?format=csv", ""))[1:] {
+		same(t, row, fmt.Sprintf("all,%d,p%[1]d,,%d,%[2]d", i+1, 2*(products-i)))
+	}
+	same(t, s.metric(`ranked_products{board="default"}`), products)
+}
+
+func TestADamagedPinnedRunGivesWayToAnEarlierOne(t *testing.T) {
+	s := newShop(t, plainDay)
+	var ids []string
+	for _, sale := range []string{"early 1", "pinned 2", "wrong 3"} {
+		s.sell(0, sale)
+		ids = append(ids, s.run().RunID)
+	}
+	s.ok("POST /v1/runs/"+ids[1]+"/publish", "")
+	s.stop()
+	flipByte(t, s.files("runs/" + ids[1])[0])
+	s.start(plainDay)
+	same(t, outcome(s.run())+": "+s.list("rankings/all"), "held pin: early 1")
 }

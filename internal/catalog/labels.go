@@ -3,6 +3,7 @@ package catalog
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // label numbers a category as a row has named it. Products keep their labels and
@@ -77,3 +78,6 @@ func (c *Catalog) On(tree *Tree) (*Catalog, error) {
 	}
 	return &moved, nil
 }
+
+// HasSparePaths reports whether declaring any category would move products from their paths to their ids.
+func (c *Catalog) HasSparePaths() bool { return slices.Contains(c.labelKinds, sparePathLabel) }

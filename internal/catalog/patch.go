@@ -4,23 +4,29 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/parallel"
 )
 
 // Patched returns a catalog on a new tree, with some products added or changed.
-// A field that a product's changes leave empty stays as it is.
+// A field that a product's changes leave empty stays as it is. Of several changes
+// the last one stands, except that their categories add up.
 func (c *Catalog) Patched(tree *Tree, changes []Row) (*Catalog, error) {
 	b, byID := NewBuilder(tree), map[string][]*Row{}
 	b.Expect(c.Len()+len(changes), math.MaxInt64)
 	w := b.NewWriter()
-	for i := range changes {
-		row := &changes[i]
-		if err := w.Add(row); err != nil {
+	for i := range slices.Backward(changes) {
+		row := changes[i]
+		row.yieldTo(byID[row.ID])
+		if err := w.Add(&row); err != nil {
 			return nil, &RowError{row.Line, err.Error()}
 		}
-		byID[row.ID] = append(byID[row.ID], row)
+		// Only a row that still says something is kept, so that there are few for each product.
+		if later := byID[row.ID]; row.saysMoreThan(later) {
+			byID[row.ID] = append(later, &row)
+		}
 	}
 	failures := make([]error, intern.Parts)
 	parallel.Each(intern.Parts, func(copier **Writer, index int) {
@@ -39,22 +45,36 @@ func (c *Catalog) Patched(tree *Tree, changes []Row) (*Catalog, error) {
 	return b.Build()
 }
 
-// copyProduct adds what the changes leave of a product.
-func (c *Catalog) copyProduct(w *Writer, p Product, changes []*Row) error {
-	row, hasCategories := c.row(p), true
-	for _, change := range changes {
-		for _, pair := range [...][2]*string{{&row.Name, &change.Name}, {&row.ParentID, &change.ParentID}, {&row.URL, &change.URL}, {&row.Image, &change.Image}} {
+// yieldTo clears each field but the categories that a later row has.
+func (r *Row) yieldTo(later []*Row) {
+	for _, change := range later {
+		for _, pair := range [...][2]*string{{&r.Name, &change.Name}, {&r.ParentID, &change.ParentID}, {&r.URL, &change.URL}, {&r.Image, &change.Image}} {
 			if *pair[1] != "" {
 				*pair[0] = ""
 			}
 		}
 		if change.InStock || change.OutOfStock {
-			row.InStock, row.OutOfStock = false, false
+			r.InStock, r.OutOfStock = false, false
 		}
-		row.Hidden, row.HasRelease = row.Hidden && !change.Shown, row.HasRelease && !change.HasRelease
-		hasCategories = hasCategories && change.Category == ""
+		if change.Hidden || change.Shown {
+			r.Hidden, r.Shown = false, false
+		}
+		r.HasRelease = r.HasRelease && !change.HasRelease
 	}
+}
 
+func hasCategory(row *Row) bool { return row.Category != "" }
+
+// saysMoreThan takes the rows that r has yielded to.
+func (r *Row) saysMoreThan(later []*Row) bool {
+	return r.Name+r.ParentID+r.URL+r.Image != "" || r.InStock || r.OutOfStock || r.Hidden || r.Shown || r.HasRelease ||
+		hasCategory(r) && !slices.ContainsFunc(later, hasCategory)
+}
+
+// copyProduct adds what the changes leave of a product.
+func (c *Catalog) copyProduct(w *Writer, p Product, changes []*Row) error {
+	row, hasCategories := c.row(p), !slices.ContainsFunc(changes, hasCategory)
+	row.yieldTo(changes)
 	labels := []label{noLabel}
 	if m := c.Membership(p); hasCategories && m&several != 0 {
 		labels = c.group(m)

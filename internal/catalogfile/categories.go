@@ -34,11 +34,30 @@ var CategorySchema = func() *table.Schema {
 
 // ReadCategories reads a table of categories, or Google's or Shopify's taxonomy text file.
 func ReadCategories(file *source.File, options table.Options) (*catalog.Tree, *table.Report, error) {
+	return readTree(file, options, catalog.Declare)
+}
+
+// ReadDistinctCategories also refuses two names for one category, which a table of products would give.
+func ReadDistinctCategories(file *source.File, options table.Options) (*catalog.Tree, *table.Report, error) {
+	return readTree(file, options, func(declared []catalog.Declared) (*catalog.Tree, error) {
+		names := map[string]string{}
+		for _, row := range declared {
+			if first, repeated := names[row.ID]; repeated && first != row.Name {
+				return nil, &catalog.RowError{Line: row.Line, Problem: fmt.Sprintf("category %q is called both %q and %q; keep one, or if this is a table of products, send it as that",
+					row.ID, table.Shorten(first), table.Shorten(row.Name))}
+			}
+			names[row.ID] = row.Name
+		}
+		return catalog.Declare(declared)
+	})
+}
+
+func readTree(file *source.File, options table.Options, declare func([]catalog.Declared) (*catalog.Tree, error)) (*catalog.Tree, *table.Report, error) {
 	declared, report, err := ReadDeclared(file, options)
 	if err != nil {
 		return nil, nil, err
 	}
-	tree, err := catalog.Declare(declared)
+	tree, err := declare(declared)
 	if err != nil {
 		return nil, nil, table.InFile(report.Name, err)
 	}

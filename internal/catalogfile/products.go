@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/intern"
@@ -176,25 +175,6 @@ func (p *Products) Read(tree *catalog.Tree) (*catalog.Catalog, *table.Report, er
 		notes.Add(Undeclared, 0, id)
 	}
 	return built, p.report(notes), nil
-}
-
-// MaxChanges is the most rows that ReadChanges takes.
-const MaxChanges = 1_000_000
-
-// ReadChanges returns the rows themselves, for Catalog.Patched.
-func (p *Products) ReadChanges() (changes []catalog.Row, _ *table.Report, _ error) {
-	reader := p.newReader(func(row *catalog.Row) error {
-		if len(changes) == MaxChanges {
-			return fmt.Errorf("there are more than the limit of %d changes; replace the whole catalog", MaxChanges)
-		}
-		for _, text := range []*string{&row.ID, &row.Name, &row.ParentID, &row.URL, &row.Image, &row.Category, &row.SparePath} {
-			*text = strings.Clone(*text)
-		}
-		changes = append(changes, *row)
-		return nil
-	}, func(string) {})
-	notes, err := p.table.Scan(1, func(_ int, rows *table.Rows) error { return reader.read(rows) })
-	return changes, p.report(notes), err
 }
 
 func (p *Products) newReader(keep func(*catalog.Row) error, expect func(category string)) *productReader {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/dustin/go-humanize"
@@ -26,12 +27,12 @@ func newRestoreCommand() *cobra.Command {
 		Short:   "Make a new data folder from a backup",
 		Long:    "Copies a backup into the data folder, which must be empty or not exist, and checks every checksum on the way.",
 		Example: "  brisk restore --data /var/lib/brisk /backups/brisk-monday",
-	}, "Restored %[2]s to %[1]s (%[3]s).\n", func(ctx context.Context, data, backup string) (int64, error) {
+	}, "Restored %[2]s to %[1]s (%[3]s).\n", func(ctx context.Context, data, backup string) (datadir.Copied, error) {
 		return datadir.Restore(ctx, backup, data)
 	})
 }
 
-func copyCommand(command *cobra.Command, done string, copyData func(ctx context.Context, data, backup string) (int64, error)) *cobra.Command {
+func copyCommand(command *cobra.Command, done string, copyData func(ctx context.Context, data, backup string) (datadir.Copied, error)) *cobra.Command {
 	command.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 {
 			return fmt.Errorf("name one folder for the backup, not %d; the data folder goes after --data", len(args))
@@ -43,9 +44,12 @@ func copyCommand(command *cobra.Command, done string, copyData func(ctx context.
 		if err != nil {
 			return err
 		}
-		size, err := copyData(command.Context(), settings.Data, args[0])
+		copied, err := copyData(command.Context(), settings.Data, args[0])
 		if err == nil {
-			fmt.Fprintf(command.ErrOrStderr(), done, settings.Data, args[0], humanize.Bytes(uint64(size)))
+			fmt.Fprintf(command.ErrOrStderr(), done, settings.Data, args[0], humanize.Bytes(uint64(copied.Bytes)))
+		}
+		if err == nil && len(copied.Losses) > 0 {
+			err = fmt.Errorf("the copy is finished and can be served, but lacks what was damaged or missing:\n%w", errors.Join(copied.Losses...))
 		}
 		return badInput(err)
 	}

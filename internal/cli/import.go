@@ -88,7 +88,9 @@ func (j *importJob) run(ctx context.Context) error {
 	if err := j.sendCatalog(ctx, j.categories, "categories", nil, ""); err != nil {
 		return err
 	}
-	if err := j.sendCatalog(ctx, j.catalog, "products", j.catalogMaps, j.catalogSheet); err != nil {
+	if err := j.sendCatalog(ctx, j.catalog, "products", j.catalogMaps, j.catalogSheet); err != nil && j.categories != "" {
+		return fmt.Errorf("%w\nThe categories were replaced, and nothing else was sent", err)
+	} else if err != nil {
 		return err
 	}
 	if err := j.sendEvents(ctx, &outbox); err != nil || j.noRun {
@@ -147,7 +149,7 @@ func (j *importJob) tellOfLate(outbox *client.Outbox, last *api.Receipt, accepte
 	if late == accepted && time.Since(now).Abs() < ranking.MaxAhead {
 		advice += ". To rank history as of its newest order, start the server with --clock events"
 	}
-	j.log.warn("%s: stored but not ranked, since the server's horizon is %s; %s", report.Count(late, "late event"), last.Horizon, advice)
+	j.log.warn("%s: stored but not ranked, since the server ranks at %s and its horizon is %s; %s", report.Count(late, "late event"), last.Time, last.Horizon, advice)
 }
 
 var parameterName = regexp.MustCompile(` \?(map|sheet|timezone|date_order|encoding)=`)
@@ -203,7 +205,7 @@ func (j *importJob) askForRun(ctx context.Context) error {
 	err := j.client.Do(ctx, client.Call{Method: http.MethodPost, Path: "/v1/runs"}, &made)
 	switch problem := (*api.Problem)(nil); {
 	case errors.As(err, &problem) && problem.Status == http.StatusForbidden:
-		j.log.info("The lists change with the next scheduled run")
+		j.log.info("The lists change with the next run")
 	case err != nil:
 		j.log.warn("all is stored, but no run was made: %v", err)
 	case made.Live:

@@ -4,7 +4,6 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,6 +16,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/brisk/brisk/internal/testenv"
 )
 
 const adminToken = "the-admin-token"
@@ -26,9 +27,8 @@ type process struct {
 	t       *testing.T
 	command *exec.Cmd
 	url     string
-	// stderr may be read once the process has ended.
-	stderr bytes.Buffer
-	web    *http.Client
+	stderr  testenv.Buffer
+	web     *http.Client
 }
 
 func must(t *testing.T, err error) {

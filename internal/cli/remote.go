@@ -53,11 +53,14 @@ func connect(flags *pflag.FlagSet, scope api.Scope) (*client.Client, error) {
 	}
 
 	tokens := append([]string{flags.Lookup("token").Value.String(), os.Getenv("BRISK_TOKEN")}, settings.API.Tokens[api.Admin]...)
-	token := cmp.Or(append(tokens, settings.API.Tokens[scope]...)...)
+	token := cmp.Or(tokens...)
 	// The data folder's token is for the server that uses the folder, and goes to no other machine unasked.
 	isLocal := server == own || parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
 	if token == "" && (isLocal || flags.Changed("data")) {
 		token, err = datadir.ReadToken(settings.Data)
+	}
+	if lesser := settings.API.Tokens[scope]; token == "" && len(lesser) > 0 {
+		token, err = lesser[0], nil
 	}
 	return &client.Client{Server: server, Token: strings.TrimSpace(token)}, badInput(err)
 }

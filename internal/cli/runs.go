@@ -87,13 +87,17 @@ func runsCommand[Reply any](command *cobra.Command, call func(args []string) cli
 		if err := server.Do(command.Context(), call(args), &reply); err != nil {
 			return remoteError(err)
 		}
-		if command.Flags().Lookup("json").Value.String() != "true" {
+		if command.Flags().Lookup("json").Value.String() == "true" {
+			encoder := json.NewEncoder(command.OutOrStdout())
+			encoder.SetIndent("", "  ")
+			err = encoder.Encode(reply)
+		} else {
 			write(command.OutOrStdout(), &reply)
-			return nil
 		}
-		encoder := json.NewEncoder(command.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		return badInput(encoder.Encode(reply))
+		if made, isRun := any(reply).(api.Run); isRun && made.State == run.Held {
+			err = errors.New("the lists have not changed")
+		}
+		return badInput(err)
 	}
 	return command
 }
@@ -106,7 +110,9 @@ func describeRun(r *api.Run) string {
 	case r.State == run.Published:
 		var boards []string
 		for _, b := range r.Boards {
-			boards = append(boards, fmt.Sprintf("%s in %q", report.Count(b.Products, "product"), b.Name))
+			if boards = append(boards, fmt.Sprintf("%s in %q", report.Count(b.Products, "product"), b.Name)); b.Withheld != "" {
+				boards[len(boards)-1] += " (" + b.Withheld + ")"
+			}
 		}
 		return fmt.Sprintf("Run %s is live: %s", r.RunID, strings.Join(boards, ", "))
 	case len(failed) == 1 && failed[0].Name == run.ShiftCheck:

@@ -85,7 +85,7 @@ func (s *server) run(ctx context.Context) (err error) {
 	reloads := make(chan os.Signal, 1)
 	signal.Notify(reloads, syscall.SIGHUP)
 	defer signal.Stop(reloads)
-	parallel.LeaveRoom()
+	parallel.LeaveRoom(lowerThreadPriority)
 
 	dir, err := datadir.Open(s.settings.Data)
 	if err != nil {
@@ -120,6 +120,16 @@ func (s *server) loadSecrets(settings *config.Server) error {
 			return fmt.Errorf("tls.cert and tls.key must be a certificate chain and its key, as PEM files: %w", err)
 		}
 		s.certificate.Store(&certificate)
+	}
+	seen := map[string]bool{}
+	for scope, tokens := range settings.API.Tokens {
+		for _, token := range tokens {
+			const leastBytes = 16
+			if len(token) < leastBytes || seen[token] {
+				s.logger.Warn("a token is short, or serves two scopes; give each scope a long and random one", "scope", scope.String())
+			}
+			seen[token] = true
+		}
 	}
 	if s.hasOwnToken = len(settings.API.Tokens[api.Admin]) == 0; !s.hasOwnToken {
 		return nil

@@ -74,11 +74,13 @@ func TestTheConfigIsReloadedAndLogsKeepNoSecrets(t *testing.T) {
 	server := serveIn(t, folder, onDemand+"log: {level: debug}")
 	server.ok("POST /v1/events", twoSales)
 	server.try("POST /v1/events", strings.Replace(twoSales, `"units":1`, `"units":"ann@example.com"`, 1))
-	for _, config := range []string{"ranking: {boards: {default: {windw: 30d}}}", "ranking: {every: 0s, boards: {default: {window: 30d}}}"} {
+	reload := func(config string) {
 		write(t, folder+"/brisk.yaml", config)
 		must(t, server.command.Process.Signal(syscall.SIGHUP))
-		server.ok("GET /readyz", "")
 	}
+	reload("tokens: {admin:" + adminToken + "}")
+	eventually(t, "the fault is logged", func() bool { return strings.Contains(server.stderr.String(), "not reloaded") })
+	reload("ranking: {every: 0s, boards: {default: {window: 30d}}}")
 	eventually(t, "the longer window is live", func() bool { return strings.Contains(server.ok("GET /v1/rankings/all", ""), `"old"`) })
 	server.stop()
 	for line := range strings.Lines(server.stderr.String()) {
@@ -177,9 +179,25 @@ func TestRunsCommands(t *testing.T) {
 	says(t, strings.Join(strings.Fields(server.cli("runs", "diff")), " "), "From run "+runs[1].RunID+" to run "+runs[0].RunID, "1 - new new")
 	says(t, server.cli("runs", "diff", runs[0].RunID, runs[1].RunID), "1 left the top", "gone")
 	says(t, server.cli("runs", "publish", runs[1].RunID), "pinned")
-	says(t, server.cli("runs", "now"), "is held", "resume")
+	var held strings.Builder
+	status := Run([]string{"runs", "now", "--server", server.url, "--token", adminToken}, nil, &held, &held)
+	says(t, fmt.Sprint(status, " ", &held), "1 Run", "is held", "resume")
 	says(t, server.cli("runs", "list"), runs[1].RunID+"  live, pinned")
 	says(t, server.cli("runs", "resume"), `is live: 1 product`)
+}
+
+func TestCommandsPreferTheDataFoldersAdminTokenToALesserOne(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "brisk.yaml", "tokens: {read: lesser}")
+	must(t, os.Mkdir("brisk-data", 0o700))
+	write(t, "brisk-data/admin-token", "own\n")
+	for server, want := range map[string]string{"": "own", "localhost:1": "own", "https://elsewhere.example": "lesser"} {
+		flags := newImportCommand().Flags()
+		must(t, flags.Set("server", server))
+		if connected, err := connect(flags, api.Read); err != nil || connected.Token != want {
+			t.Errorf("for %q got %+v, %v", server, connected, err)
+		}
+	}
 }
 
 // The folders under testdata/stored were written by released formats, and must open in every later release.

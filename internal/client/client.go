@@ -96,7 +96,7 @@ func (c *Client) try(ctx context.Context, call *Call, reply any) (mayPass bool, 
 		if failure := (*url.Error)(nil); errors.As(err, &failure) {
 			err = failure.Err
 		}
-		return true, fmt.Errorf("no answer from %s (%w); start brisk serve, or name the server with --server", c.Server, err)
+		return true, fmt.Errorf("no answer from %s (%w); check that brisk serve runs there, or name another server with --server", c.Server, err)
 	}
 	if response.StatusCode == http.StatusOK && json.Unmarshal(body, reply) == nil {
 		return false, nil

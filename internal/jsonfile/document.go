@@ -106,6 +106,8 @@ func (d *document) wrapper() error {
 			return err
 		}
 		switch name := token.String(); {
+		case name == "specversion":
+			return errors.New("the data of a CloudEvent must be one JSON object; put a list of lines under its items")
 		case !listName.MatchString(name) || d.peek() != '[':
 			return d.decoder.SkipValue()
 		case found != "":

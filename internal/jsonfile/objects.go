@@ -3,6 +3,7 @@ package jsonfile
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,8 @@ import (
 	"github.com/brisk/brisk/internal/source"
 )
 
+const headBytes = 4096
+
 const listNames = "events|orders|sales|products|categories|returns|data|rows|records"
 
 var (
@@ -22,6 +25,21 @@ var (
 	wrapper  = regexp.MustCompile(`^\s*\{(\s*"(count|total\w*|page\w*|next\w*|limit|offset|has_?[mM]ore|success)"\s*:[^,{\[]*,)*\s*"(` + listNames + `)"\s*:\s*\[\s*[{\]]`)
 	listName = regexp.MustCompile(`^(` + listNames + `)$`)
 )
+
+// ListName returns the name of the list that a file's objects are wrapped in, or "".
+func ListName(file *source.File) string {
+	stream, err := file.Text()
+	if err != nil {
+		return "" // it shows again when the file is read
+	}
+	defer stream.Close()
+	head := make([]byte, min(headBytes, cmp.Or(file.BlockSize(), headBytes)))
+	n, _ := io.ReadFull(stream, head)
+	if match := wrapper.FindSubmatch(head[:n]); match != nil {
+		return string(match[len(match)-1])
+	}
+	return ""
+}
 
 // Each calls read with the text and the first line of every value in a file:
 // each line of JSON Lines, or each element of an array. Only JSON Lines keeps
@@ -33,7 +51,7 @@ func Each(file *source.File, workers int, read func(worker int, text string, lin
 		return err
 	}
 	defer stream.Close()
-	buffered := bufio.NewReaderSize(stream, 4096)
+	buffered := bufio.NewReaderSize(stream, min(headBytes, cmp.Or(file.BlockSize(), headBytes)))
 	peeked, _ := buffered.Peek(buffered.Size()) // a failure shows again at the next read
 	head := string(peeked)
 

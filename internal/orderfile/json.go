@@ -16,8 +16,11 @@ import (
 
 func readJSON(file *source.File, options *Options, sinks []Sink) (*table.Report, error) {
 	readers := make([]*objectReader, len(sinks))
+	holdsReturns := jsonfile.ListName(file) == "returns"
 	for worker, sink := range sinks {
-		readers[worker] = newObjectReader(options, sink)
+		if readers[worker] = newObjectReader(options, sink); holdsReturns {
+			readers[worker].usualType = "return"
+		}
 	}
 	err := jsonfile.Each(file, len(sinks), func(worker int, text string, line int) error {
 		r := readers[worker]
@@ -50,6 +53,8 @@ type objectReader struct {
 	decoder
 	mapped    map[string]string
 	constants record
+	// usualType is that of an event that names none, if it is not a sale.
+	usualType string
 	matches   memo[table.Match]
 	walker    jsonfile.Walker
 	// unreadList names a field of the current event that seems to hold its items.

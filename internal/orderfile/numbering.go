@@ -44,7 +44,7 @@ func (r *rowReader) readAndNumber(n *numbering) error {
 		if event := &row.event; r.needsOrders {
 			row.key = r.hashContent(event)
 		} else {
-			row.key = xxh3.HashStringSeed(event.ProductID, xxh3.HashString(event.OrderID)+uint64(event.Type))
+			row.key = hashSiblings(event)
 		}
 		r.waiting = append(r.waiting, row)
 	}
@@ -64,6 +64,19 @@ func (r *rowReader) readAndNumber(n *numbering) error {
 		}
 	}
 	return nil
+}
+
+// hashSiblings is the same for the rows that only a line id can tell apart. A return
+// comes later than its order and in any company, so only its very likes may move its number.
+func hashSiblings(event *order.Event) uint64 {
+	key := xxh3.HashStringSeed(event.ProductID, xxh3.HashString(event.OrderID)+uint64(event.Type))
+	switch {
+	case event.Type == order.Sale:
+		return key
+	case event.EventID != "":
+		return xxh3.HashStringSeed(event.EventID, key)
+	}
+	return xxh3.HashStringSeed("time", key+uint64(event.Time)) + xxh3.HashStringSeed("units", uint64(max(event.Units, -event.Units)))
 }
 
 // hashContent identifies a row by all that it says, however its product, time and

@@ -61,7 +61,7 @@ func (r *objectReader) readEvent(text string, into *record) *table.RowError {
 			into[timeField] = attributes[clockField]
 		}
 	}
-	if into[timeField] == "" {
+	if into[typeField] = cmp.Or(into[typeField], r.usualType); into[timeField] == "" {
 		into[timeField], into[clockField] = into[clockField], ""
 	}
 	for field, value := range &r.constants {

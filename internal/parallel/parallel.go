@@ -11,28 +11,20 @@ import (
 // own, and past 16 the memory bus is the limit.
 func Workers() int { return min(runtime.GOMAXPROCS(0)-int(spareThreads.Load()), 16) }
 
-var spareThreads atomic.Int64
-
-// LeaveRoom gives the process threads beyond those that Each keeps busy. Without
-// them a request waits up to 10 ms for Go to interrupt the work; with them the
-// system's scheduler wakes it at once.
-var LeaveRoom = sync.OnceFunc(func() {
-	spare := min(Workers(), 4)
-	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spare)
-	spareThreads.Store(int64(spare))
-})
-
 // Each calls work for every index below n and returns when all are done. Every
 // goroutine gets its own zero Scratch, which it reuses from call to call.
 func Each[Scratch any](n int, work func(scratch *Scratch, index int)) {
 	var next atomic.Int64
 	var group sync.WaitGroup
 	for range min(Workers(), n) {
-		group.Go(func() {
+		group.Add(1)
+		start(func() {
+			defer group.Done()
 			var scratch Scratch
 			for index := int(next.Add(1)) - 1; index < n; index = int(next.Add(1)) - 1 {
-				work(&scratch, index)
-				runtime.Gosched() // lets a garbage collection finish soon
+				if work(&scratch, index); spareThreads.Load() == 0 {
+					runtime.Gosched() // lets a garbage collection finish soon
+				}
 			}
 		})
 	}

@@ -83,7 +83,7 @@ func (s *Service) readHistory(ctx context.Context, after int64, visit func(*Batc
 			}
 			return visit(batch)
 		})
-		if isLoss(err) {
+		if IsLoss(err) {
 			lost(max(file.First, after+1), file.Last, err)
 			return nil
 		}
@@ -225,6 +225,10 @@ func (s *Service) expireArchive(ctx context.Context) error {
 func (s *Service) carryOver(ctx context.Context, name string, since order.Time) error {
 	var lasting order.Batch
 	err := s.readArchiveFile(ctx, name, func(batch *Batch) error {
+		// A batch that was damaged in the log has been reported, and must not hide those after it.
+		if stored.Verify(batch.Data) != nil {
+			return nil
+		}
 		return order.ReadBatch(batch.Data, func(event *order.Event) error {
 			if !count.IsExpired(event, since) {
 				lasting.Add(event)
@@ -232,7 +236,7 @@ func (s *Service) carryOver(ctx context.Context, name string, since order.Time) 
 			return nil
 		}, func(*order.Description) error { return nil })
 	})
-	if isLoss(err) {
+	if IsLoss(err) {
 		s.damaged("it was due to be deleted", err)
 	} else if err != nil {
 		return err

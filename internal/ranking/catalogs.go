@@ -47,7 +47,7 @@ func (s *Service) loadCatalog(ctx context.Context) error {
 	if err := getRecord(ctx, s.files.Records, catalogRecord, &current.catalogState); err != nil {
 		return err
 	}
-	if current.catalog, current.failure = s.catalogs.open(current.Version.Products, current.Version.Categories); isLoss(current.failure) {
+	if current.catalog, current.failure = s.catalogs.open(current.Version.Products, current.Version.Categories); IsLoss(current.failure) {
 		s.damaged("no run is made until the catalog is sent again", current.failure)
 		current.ProductsSource, current.CategoriesSource = "", ""
 	} else if current.failure != nil {
@@ -71,7 +71,7 @@ type CatalogSize struct{ Products, Categories int }
 func (s *Service) ReplaceProducts(ctx context.Context, source string, build func(*catalog.Tree) (*catalog.Catalog, error)) (CatalogSize, error) {
 	return s.changeCatalog(ctx, func(state *catalogState, held *holds) error {
 		tree, err := s.catalogs.tree(state.Version.Categories)
-		if isLoss(err) {
+		if IsLoss(err) {
 			tree, state.Version.Categories = catalog.NewTree(), ""
 		} else if err != nil {
 			return err
@@ -116,14 +116,19 @@ func (s *Service) ReplaceCategories(ctx context.Context, source string, tree *ca
 	})
 }
 
-// PatchCategories adds or changes some declared categories.
+// PatchCategories adds or changes some categories. Those that the products' paths have made become declared ones.
 func (s *Service) PatchCategories(ctx context.Context, changes []catalog.Declared) (CatalogSize, error) {
 	return s.changeCatalog(ctx, func(state *catalogState, held *holds) error {
-		tree, err := s.catalogs.tree(state.Version.Categories)
-		if err != nil {
-			return err
+		current := s.catalogs.current.Load()
+		defer runtime.KeepAlive(current)
+		if current.failure != nil {
+			return current.lossRefusal()
 		}
-		if tree, err = tree.Patched(changes); err != nil {
+		if state.Version.Categories == "" && current.catalog.HasSparePaths() {
+			return refuse(BadCatalog, "the products have category ids, which no category is declared for yet; PUT all the categories first")
+		}
+		tree, err := current.catalog.Tree.Patched(changes)
+		if err != nil {
 			return refusedCatalog(err)
 		}
 		state.Version.Categories = newFileName("catalog/categories")
@@ -154,7 +159,7 @@ func (s *Service) changeCatalog(ctx context.Context, change func(*catalogState, 
 	var err error
 	next.catalog, err = c.open(next.Version.Products, next.Version.Categories)
 	switch {
-	case isLoss(err):
+	case IsLoss(err):
 		next.failure = err
 		return CatalogSize{}, next.lossRefusal()
 	case errors.Is(err, catalog.ErrMisfit):

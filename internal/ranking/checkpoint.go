@@ -34,7 +34,7 @@ const recount = "the checkpoint is set aside, and the stored events are counted 
 
 func (s *Service) loadCheckpoint(ctx context.Context) error {
 	c := &s.counter
-	if err := getRecord(ctx, s.files.Records, checkpointRecord, &c.saved); isLoss(err) {
+	if err := getRecord(ctx, s.files.Records, checkpointRecord, &c.saved); IsLoss(err) {
 		s.damaged(recount, err)
 		c.saved = checkpoint{}
 	} else if err != nil {
@@ -59,14 +59,17 @@ func (s *Service) loadLayers() (err error) {
 			layers[i].Layer, err = openAs(s.files.Blobs, layers[i].name, count.OpenLayer)
 		}
 	}
-	if isLoss(err) {
+	if IsLoss(err) {
 		s.damaged(recount, err)
 		saved, layers, described = checkpoint{}, nil, descriptions{}
 	} else if err != nil {
 		return err
 	}
 	c.update(func() {
+		described.edition += c.described.edition + 1
 		c.saved, c.layers, c.described, c.isLoaded = saved, layers, described, true
+		c.tail, c.writer, c.tailEvents, c.fresh, c.isFreshWhole = nil, nil, 0, nil, false
+		s.maker.lastStack.Store(nil)
 		c.position, c.newest, c.keptFrom, c.lostBatches = saved.Position, saved.Newest, saved.KeptFrom, saved.LostBatches
 	})
 	return nil
@@ -151,7 +154,9 @@ func (s *Service) writeLayers(ctx context.Context, groups []mergeGroup, since or
 		// A merge would give damage since the start a sound checksum.
 		for _, l := range group.layers {
 			if err := l.Verify(); err != nil {
-				s.damaged("restart Brisk, which then counts the stored events again", fmt.Errorf("%s: %w", l.name, err))
+				s.damaged(recount, fmt.Errorf("%s: %w", l.name, err))
+				s.counter.update(func() { s.counter.isLoaded, s.counter.saved = false, checkpoint{} })
+				s.appended.send()
 				return nil, false, err
 			}
 		}

@@ -24,10 +24,13 @@ const (
 // counter is the state that the log has been counted into: a mutable tail over immutable layers.
 type counter struct {
 	labels *count.Labels
+	// furthest is the last position that has left the backlog. Only the follower uses it.
+	furthest int64
 
 	mutex sync.Mutex
 	// changed, if not nil, is closed at the next change that anything may wait for.
-	changed  chan struct{}
+	changed chan struct{}
+	// isLoaded is false until the checkpoint is checked, and again once it is found damaged.
 	isLoaded bool
 	// position is that of the last batch counted, and newest the time of the newest event up to it.
 	position int64
@@ -169,14 +172,18 @@ func (s *Service) countBatch(batch *Batch, since order.Time, isKept func(order.T
 
 // follow counts each batch of the log, in order.
 func (s *Service) follow() {
-	for s.failed(CountTask, s.loadLayers()) {
-		if !s.pause(retryPause, nil) {
-			return
-		}
-	}
 	c := &s.counter
-	for c.await(s.ctx, func() bool { return sizeOf(c.unsaved()) < maxUnsavedRows }) && s.ctx.Err() == nil {
+	var isLoaded bool
+	hasWork := func() bool {
+		isLoaded = c.isLoaded
+		return !isLoaded || sizeOf(c.unsaved()) < maxUnsavedRows
+	}
+	for c.await(s.ctx, hasWork) && s.ctx.Err() == nil {
 		switch before := c.position; {
+		case !isLoaded:
+			if s.failed(CountTask, s.loadLayers()) {
+				s.pause(retryPause, nil)
+			}
 		case s.failed(CountTask, s.readHistory(s.ctx, before, s.countNext, s.skipLost)):
 			s.pause(retryPause, nil)
 		case c.position == before:
@@ -197,7 +204,8 @@ func (s *Service) countNext(batch *Batch) (err error) {
 		s.skipLost(batch.Position, batch.Position, err)
 		err = nil
 	}
-	if err == nil && batch.Position > s.intake.lastAtStart {
+	if err == nil && batch.Position > max(s.intake.lastAtStart, c.furthest) {
+		c.furthest = batch.Position
 		s.intake.backlogBytes.Add(-int64(len(batch.Data)))
 	}
 	return err

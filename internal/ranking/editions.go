@@ -59,7 +59,7 @@ func (e *editions) open(products, categories string) (*catalog.Catalog, error) {
 
 // edition returns a version of the catalog. What sales have described stands in for missing products, or else for missing names.
 func (e *editions) edition(version run.CatalogVersion) (_ *run.Edition, err error) {
-	edition := &run.Edition{Version: version}
+	edition := &run.Edition{}
 	if version.Products == "" {
 		edition.Catalog, err = e.open(version.Described, version.Categories)
 	} else if edition.Catalog, err = e.open(version.Products, version.Categories); err == nil && version.Described != "" {

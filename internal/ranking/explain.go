@@ -68,7 +68,7 @@ func (s *Service) Standings(board, region, productID string) (standings []Standi
 	records := s.History().Runs
 	for i := range records {
 		opened, err := s.openRun(records[i].ID)
-		if isLoss(err) {
+		if IsLoss(err) {
 			continue
 		} else if err != nil {
 			return nil, err

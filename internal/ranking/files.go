@@ -68,8 +68,8 @@ func FilesInUse(ctx context.Context, records Records) ([]string, error) {
 	return slices.Compact(names), err
 }
 
-// isLoss reports whether an error says that stored data is gone for good, so that trying again is of no use.
-func isLoss(err error) bool {
+// IsLoss reports whether an error says that stored data is gone for good, so that trying again is of no use.
+func IsLoss(err error) bool {
 	return errors.Is(err, stored.ErrDamaged) || errors.Is(err, fs.ErrNotExist)
 }
 

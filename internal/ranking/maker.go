@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
@@ -41,7 +42,7 @@ type positionedStack struct {
 
 // Run ranks all that has been accepted, and publishes the result if it passes
 // the checks. force passes the shift check and lifts a pin. After an error the live run stays.
-func (s *Service) Run(ctx context.Context, force bool) (*run.Record, error) {
+func (s *Service) Run(ctx context.Context, force bool) (record *run.Record, err error) {
 	m := &s.maker
 	defer m.waiting.Add(-1)
 	if m.waiting.Add(1) > maxWaitingRuns {
@@ -56,7 +57,7 @@ func (s *Service) Run(ctx context.Context, force bool) (*run.Record, error) {
 
 	// A run that has begun is finished, even if its caller goes away.
 	started := s.now()
-	record, err := s.makeRun(s.ctx, s.intake.last.Load(), force)
+	parallel.Background(func() { record, err = s.makeRun(s.ctx, s.intake.last.Load(), force) })
 	if s.sweep(); s.failed(RunTask, err) {
 		return nil, err
 	}
@@ -144,7 +145,7 @@ func (s *Service) makeRun(ctx context.Context, target int64, force bool) (*run.R
 		ID: created.Format("20060102-150405-") + randomName(6), At: shot.at, Created: order.TimeOf(created), Position: shot.position,
 		Partial: shot.position < target, Catalog: current.Version, Compare: s.History().Comparison(shot.at, settings.Compare),
 	}
-	manifest.Regions, manifest.AllRegions = rankedRegions(settings, shot.Labels)
+	manifest.Regions, manifest.AllRegions = rankedRegions(settings, shot.Stack)
 	boards := s.countBoards(settings, &shot, &manifest)
 	if manifest.Catalog.Described, err = s.storeDescribed(ctx, &shot, current.Version.Categories); err != nil {
 		return nil, err
@@ -158,6 +159,7 @@ func (s *Service) makeRun(ctx context.Context, target int64, force bool) (*run.R
 	if err != nil {
 		return nil, err
 	}
+	defer s.closeUnkept()
 	// The checks see the run as it was read back, as its readers will.
 	served, err := s.serve(&run.Record{Manifest: manifest, State: run.Published})
 	if err != nil {
@@ -167,11 +169,14 @@ func (s *Service) makeRun(ctx context.Context, target int64, force bool) (*run.R
 	return s.admit(ctx, settings, served, force)
 }
 
-func rankedRegions(settings *Settings, labels *count.Labels) (regions []string, areAll bool) {
+// rankedRegions returns the regions to make lists for: past the limit, those with the most lines.
+func rankedRegions(settings *Settings, stack count.Stack) (regions []string, areAll bool) {
 	if settings.Regions != nil {
 		return settings.Regions, false
 	}
-	regions, _ = labels.Names()
+	if regions, _ = stack.Labels.Names(); len(regions) > MaxRankedRegions {
+		regions = stack.RegionsBySize()
+	}
 	return slices.Sorted(slices.Values(regions[:min(len(regions), MaxRankedRegions)])), len(regions) <= MaxRankedRegions
 }
 

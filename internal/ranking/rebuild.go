@@ -14,54 +14,63 @@ func (s *Service) isIncomplete() bool {
 	return s.settings.Load().horizon(s.timeOf(s.counter.newest)) < s.counter.keptFrom
 }
 
+// rebuilding is how far a rebuild has got, so that it goes on from there after a failure.
+type rebuilding struct {
+	since, keptFrom   order.Time
+	position, through int64
+}
+
 // rebuild counts again the stored events that a longer horizon has come to need.
 // They go into the live state, where a repeat changes nothing, so a crash only starts it over.
-func (s *Service) rebuild(ctx context.Context) error {
+func (s *Service) rebuild(ctx context.Context, r *rebuilding) error {
 	c := &s.counter
 	c.mutex.Lock()
-	since, keptFrom, through := s.settings.Load().horizon(s.timeOf(c.newest)), c.keptFrom, c.position
-	c.droppedBefore = 0
-	if c.mutex.Unlock(); since >= keptFrom {
+	since := s.settings.Load().horizon(s.timeOf(c.newest))
+	if !c.isLoaded || since != r.since || c.keptFrom != r.keptFrom {
+		*r, c.droppedBefore = rebuilding{since: since, keptFrom: c.keptFrom, through: c.position}, 0
+	}
+	if c.mutex.Unlock(); r.since >= r.keptFrom {
 		return nil
 	}
-	s.logger.Info("rebuilding a longer window from stored events", "from", since.String(), "to", keptFrom.String())
-
-	var position int64
-	visit := func(batch *Batch) (err error) {
-		if position = batch.Position; position <= through && batch.Newest >= since {
-			c.update(func() { err = s.countBatch(batch, since, func(at order.Time) bool { return at >= keptFrom }) })
-		}
-		if errors.Is(err, stored.ErrDamaged) {
-			s.skipLost(position, position, err)
-			return nil
-		}
-		return err
-	}
-	for position < through {
-		files := s.archive.index.Load().Files
-		if at := slices.IndexFunc(files, func(file archiveFile) bool { return file.Last > position }); at >= 0 && files[at].Newest < since {
-			position = files[at].Last
-			continue
-		}
-		before := position
-		err := s.readHistory(ctx, position, visit, func(first, last int64, err error) {
-			s.skipLost(first, last, err)
-			position = last
-		})
-		if err == nil {
-			err = s.checkpointIfFull(ctx)
-		}
-		if err != nil {
+	s.logger.Info("rebuilding a longer window from stored events", "from", r.since.String(), "to", r.keptFrom.String())
+	for before := int64(-1); r.position < r.through && r.position > before; {
+		before = r.position
+		if err := s.checkpointIfFull(ctx); err != nil {
 			return err
 		}
-		if position == before {
-			break
+		if err := s.rebuildSome(ctx, r); err != nil {
+			return err
 		}
 	}
-	c.update(func() { c.keptFrom = max(since, c.droppedBefore) })
+	c.update(func() { c.keptFrom = max(r.since, c.droppedBefore) })
+	*r = rebuilding{}
 	s.logger.Info("the window is rebuilt")
 	s.needsRun.send()
 	return nil
+}
+
+func (s *Service) rebuildSome(ctx context.Context, r *rebuilding) error {
+	files := s.archive.index.Load().Files
+	if at := slices.IndexFunc(files, func(file archiveFile) bool { return file.Last > r.position }); at >= 0 && files[at].Newest < r.since {
+		r.position = files[at].Last
+		return nil
+	}
+	lost := func(_, last int64, err error) {
+		s.damaged("the longer window lacks its events; send them again", err)
+		r.position = last
+	}
+	return s.readHistory(ctx, r.position, func(batch *Batch) (err error) {
+		if batch.Position <= r.through && batch.Newest >= r.since {
+			s.counter.update(func() { err = s.countBatch(batch, r.since, func(at order.Time) bool { return at >= r.keptFrom }) })
+		}
+		if errors.Is(err, stored.ErrDamaged) {
+			lost(batch.Position, batch.Position, err)
+		} else if err != nil {
+			return err
+		}
+		r.position = batch.Position
+		return nil
+	}, lost)
 }
 
 func (s *Service) checkpointIfFull(ctx context.Context) error {

@@ -42,8 +42,15 @@ func (s *Service) Live() *Served { return s.runs.live.Load() }
 func (s *Service) loadRuns(ctx context.Context) error {
 	var history run.History
 	s.runs.opened = map[string]func() (*run.Run, error){}
-	if err := getRecord(ctx, s.files.Records, runsRecord, &history); err != nil {
+	if err := getRecord(ctx, s.files.Records, runsRecord, &history); IsLoss(err) {
+		s.damaged("the kept runs are set aside, and a new one is made", err)
+		history = run.History{}
+	} else if err != nil {
 		return err
+	}
+	// A shift has not been seen to last while the server was down.
+	if history.ShiftedSince > 0 {
+		history.ShiftedSince += max(s.wallTime()-history.Runs[0].Created, 0)
 	}
 	s.runs.history.Store(&history)
 	for record := history.Find(history.Live); record != nil; record = history.Find(history.Live) {
@@ -52,15 +59,17 @@ func (s *Service) loadRuns(ctx context.Context) error {
 			served.warm(nil)
 			s.runs.live.Store(served)
 		}
-		if !isLoss(err) {
+		if !IsLoss(err) {
 			return err
 		}
-		s.damaged("the newest sound run is served until a new one is made", err)
-		history.Runs = slices.DeleteFunc(history.Runs, func(r run.Record) bool { return r.ID == history.Live })
-		history.Live, history.Pinned = "", false
-		if at := slices.IndexFunc(history.Runs, func(r run.Record) bool { return r.State == run.Published }); at >= 0 {
-			history.Live = history.Runs[at].ID
+		s.damaged("an earlier run is served in its place, if there is one", err)
+		// A later run may be the very one that a pin was set against.
+		at := slices.IndexFunc(history.Runs, func(r run.Record) bool { return r.ID == history.Live })
+		history.Runs, history.Live = slices.Delete(history.Runs, at, at+1), ""
+		if earlier := slices.IndexFunc(history.Runs[at:], func(r run.Record) bool { return r.State == run.Published }); earlier >= 0 {
+			history.Live = history.Runs[at+earlier].ID
 		}
+		history.Pinned = history.Pinned && history.Live != ""
 		s.needsRun.send()
 	}
 	return nil
@@ -79,7 +88,7 @@ func (s *Service) openRun(id string) (*run.Run, error) {
 	}
 	shelf.mutex.Unlock()
 	opened, err := open()
-	if err != nil && !isLoss(err) {
+	if err != nil && !IsLoss(err) {
 		shelf.mutex.Lock()
 		defer shelf.mutex.Unlock()
 		delete(shelf.opened, id)
@@ -93,7 +102,7 @@ func (s *Service) serve(record *run.Record) (_ *Served, err error) {
 		return served, err
 	}
 	// Changes of rank are not worth a failed read.
-	if served.Earlier, err = s.openRun(record.Compare); isLoss(err) {
+	if served.Earlier, err = s.openRun(record.Compare); IsLoss(err) {
 		return served, nil
 	}
 	return served, err
@@ -121,7 +130,7 @@ func (s *Service) Open(id string) (*Served, error) {
 		return nil, ErrUnknownRun
 	}
 	served, err := s.serve(record)
-	if isLoss(err) {
+	if IsLoss(err) {
 		return nil, refuse(UnknownRun, "the run is no longer kept, or its file is damaged; choose another")
 	} else if err != nil {
 		return nil, fmt.Errorf("open run %s: %w", id, err)
@@ -169,11 +178,15 @@ func (s *Service) commit(ctx context.Context, history run.History, next *Served)
 	if previous != nil {
 		shelf.noteRead(0, previous)
 	}
-	shelf.mutex.Lock()
-	defer shelf.mutex.Unlock()
-	files := history.Files()
-	maps.DeleteFunc(shelf.opened, func(id string, _ func() (*run.Run, error)) bool { return !slices.Contains(files, run.FileName(id)) })
 	return nil
+}
+
+// closeUnkept lets go of the runs that the history does not name. Only whoever makes runs calls it.
+func (s *Service) closeUnkept() {
+	files := s.History().Files()
+	s.runs.mutex.Lock()
+	defer s.runs.mutex.Unlock()
+	maps.DeleteFunc(s.runs.opened, func(id string, _ func() (*run.Run, error)) bool { return !slices.Contains(files, run.FileName(id)) })
 }
 
 // Publish makes a kept run live, whatever its checks said, and pins it.

@@ -15,7 +15,7 @@ func (s *Service) schedule(first chan struct{}) {
 		case last.IsZero():
 			wait = 0
 		case s.Live() == nil:
-			wait = retryPause
+			wait = 5 * retryPause
 		case every > 0:
 			wait = min(last.Add(every).Sub(s.now()), every)
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
 )
 
 // Options are what a service is started with.
@@ -74,7 +75,7 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	firstRun := make(chan struct{})
 	s.workers.Go(s.follow)
-	s.workers.Go(s.keepUp)
+	s.workers.Go(func() { parallel.Background(s.keepUp) })
 	s.workers.Go(func() { s.schedule(firstRun) })
 	// A small shop then never shows a missing run, or one by its old rules.
 	s.pause(3*time.Second, firstRun)
@@ -97,7 +98,11 @@ func (s *Service) Close(ctx context.Context) error {
 	s.workers.Wait()
 	// A run on demand may still be stopping.
 	s.maker.turn <- struct{}{}
-	return s.checkpoint(ctx, false)
+	err := s.checkpoint(ctx, false)
+	if err == nil {
+		_, err = s.files.sweep(ctx)
+	}
+	return err
 }
 
 func (s *Service) wallTime() order.Time { return order.TimeOf(s.now()) }
@@ -137,10 +142,11 @@ func (s *Service) failed(task Task, err error) bool {
 // keepUp does all that keeps memory and disk level.
 func (s *Service) keepUp() {
 	s.counter.await(s.ctx, func() bool { return s.counter.isLoaded })
+	var progress rebuilding
 	for wait := time.Duration(0); s.pause(wait, s.needsUpkeep); {
 		wait = s.settings.Load().CheckpointEvery
 		failures := []bool{
-			s.failed(RebuildTask, s.rebuild(s.ctx)),
+			s.failed(RebuildTask, s.rebuild(s.ctx, &progress)),
 			s.failed(CheckpointTask, s.checkpoint(s.ctx, true)),
 			s.failed(ArchiveTask, s.archiveLog(s.ctx)),
 			s.failed(ArchiveTask, s.expireArchive(s.ctx)),

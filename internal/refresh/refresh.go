@@ -94,7 +94,7 @@ func (r *Refresher) refresh(ctx context.Context, location, lastMark string, repl
 	}
 	name := location
 	if parsed, err := url.Parse(location); err == nil && IsURL(location) {
-		name = parsed.Scheme + "://" + parsed.Host + parsed.Path // the rest may hold a secret
+		name = "the file from " + parsed.Host // the rest may hold a secret
 	}
 	// A copy cannot change between the passes that reading it takes.
 	var copied source.Spool
@@ -160,7 +160,7 @@ func (r *Refresher) open(ctx context.Context, location string) (io.ReadCloser, e
 }
 
 func (r *Refresher) replaceCategories(ctx context.Context, file *source.File, mark string) (ranking.CatalogSize, error) {
-	tree, _, err := catalogfile.ReadCategories(file, table.Options{MapFlag: "a header, as in"})
+	tree, _, err := catalogfile.ReadDistinctCategories(file, table.Options{MapFlag: "a header, as in"})
 	if err == nil && tree.Len() == 1 {
 		err = fmt.Errorf("%s: has no categories", file.Name)
 	}

@@ -124,7 +124,7 @@ func (f *File) Close() {
 	}
 }
 
-// Stored returns the content of an XLSX or Parquet file.
+// Stored returns the file's bytes as they are, except that a packed XLSX or Parquet file is unpacked.
 func (f *File) Stored() *io.SectionReader { return io.NewSectionReader(f.data, 0, f.size) }
 
 // Progress returns how many of the file's stored bytes have been read as text, and how many it has.
@@ -189,14 +189,17 @@ func damaged(err error) error {
 	return fmt.Errorf("the compressed file is damaged or cut short (%s); fetch or export it again", err.Error())
 }
 
+// GzipMagic is how gzip begins.
+const GzipMagic = "\x1f\x8b"
+
 // Unpacker returns what undoes the compression that some content begins with, or nil if there is none.
-func Unpacker(head []byte) func(io.Reader) (io.ReadCloser, error) {
+func Unpacker(head []byte, zstdOptions ...zstd.DOption) func(io.Reader) (io.ReadCloser, error) {
 	switch {
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+	case bytes.HasPrefix(head, []byte(GzipMagic)):
 		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
 	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
 		return func(r io.Reader) (io.ReadCloser, error) {
-			decoder, err := zstd.NewReader(r)
+			decoder, err := zstd.NewReader(r, zstdOptions...)
 			if err != nil {
 				return nil, err
 			}

@@ -21,6 +21,8 @@ type Rows struct {
 	split   splitter
 	isUTF8  bool
 	failure error
+	// isSurvey is set for a look ahead, which must report nothing.
+	isSurvey bool
 	// These repeat the table's, to be at hand for every row.
 	width, headerLine int
 	firstHeader       string
@@ -192,5 +194,8 @@ func (r *Rows) rejectUnlessTitle(problem *RowError) error {
 
 func (r *Rows) reject(problem *RowError) error {
 	problem.File, problem.Line = r.table.Name, r.split.line
+	if r.isSurvey {
+		return problem
+	}
 	return r.Notes.Reject(problem, &r.table.Options)
 }

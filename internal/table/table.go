@@ -32,7 +32,7 @@ type Options struct {
 	// OnBadRow, if not nil, is given each bad row, and reading goes on.
 	OnBadRow func(*RowError)
 
-	// blockBytes lets tests put a block's end anywhere.
+	// blockBytes is less than usual for a small file, and lets tests put a block's end anywhere.
 	blockBytes int
 }
 

@@ -97,7 +97,7 @@ func (t *Table) survey(topic string, columns []int, look func(found *evidence, t
 	once, _ := t.surveys.LoadOrStore(topic, sync.OnceValue(func() (found evidence) {
 		// The main reading meets and reports any fault that ends this one.
 		_, _ = t.Scan(1, func(_ int, rows *Rows) error {
-			for rows.Next() || rows.resume() {
+			for rows.isSurvey = true; rows.Next() || rows.resume(); {
 				for _, column := range columns {
 					if look(&found, rows.Cell(column), rows.Line()) {
 						return errSettled

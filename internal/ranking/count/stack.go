@@ -1,6 +1,8 @@
 package count
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/brisk/brisk/internal/intern"
@@ -101,6 +103,28 @@ func (c *stackCounter) countPart(s Stack, drafts []*handoverDraft, index int) {
 		}
 		h.report(&netters[job])
 	}
+}
+
+// RegionsBySize returns the regions that have lines, the one with the most first. It reads every line.
+func (s Stack) RegionsBySize() []string {
+	names := s.Labels.regions.snapshot()
+	sizes := make([]int, len(names))
+	for _, layer := range s.Layers {
+		for part := range layer.parts {
+			for p, i := &layer.parts[part], 0; i < p.lines; i++ {
+				if order.Time(p.times.At(i)) >= s.Since {
+					sizes[p.regions.At(i)]++
+				}
+			}
+		}
+	}
+	byName := map[string]int{}
+	for code, size := range sizes {
+		if code > 0 && size > 0 {
+			byName[names[code]] = size
+		}
+	}
+	return slices.SortedFunc(maps.Keys(byName), func(a, b string) int { return cmp.Or(cmp.Compare(byName[b], byName[a]), cmp.Compare(a, b)) })
 }
 
 // Explain is Shard.Explain, and also returns a hand-over of those products alone.

@@ -3,6 +3,7 @@ package rank
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -27,15 +28,21 @@ const (
 type sortKey struct {
 	word uint64
 	ref  intern.Ref
+	// units saves a visit to the entry, unless it is at its maximum.
+	units uint32
 }
 
-func (s *Standings) word(ref intern.Ref, index int) uint64 {
+func (s *Standings) word(key *sortKey, index int) uint64 {
+	ref := key.ref
 	switch index {
 	case scoreHighWord:
 		return ^uint64(s.entry(ref).Score.Hi)
 	case scoreLowWord:
 		return ^s.entry(ref).Score.Lo
 	case unitsWord:
+		if key.units < math.MaxUint32 {
+			return ^uint64(key.units)
+		}
 		return ^uint64(s.entry(ref).Units)
 	}
 	var word [8]byte
@@ -78,13 +85,17 @@ func (s *Standings) sorted() []sortKey {
 	keys, spare, starts := make([]sortKey, total), make([]sortKey, total), ends
 	s.eachRanked(func(ref intern.Ref, entry *Entry) {
 		next := &ends[bandOf(entry.Score)]
-		keys[*next].ref = ref
+		keys[*next] = sortKey{^entry.Score.Lo, ref, uint32(min(entry.Units, math.MaxUint32))}
 		*next++
 	})
 	// The lowest bands are the largest, so they start first.
 	parallel.Each(bands, func(_ *struct{}, i int) {
 		band := bands - 1 - i
-		s.sort(keys[starts[band]:ends[band]], spare[starts[band]:ends[band]], scoreHighWord)
+		if start, end := starts[band], ends[band]; band < bandOf(count.Score{Lo: math.MaxUint64}) {
+			s.sort(keys[start:end], spare[start:end], scoreHighWord)
+		} else if start < end {
+			s.sortLoaded(keys[start:end], spare[start:end], scoreLowWord)
+		}
 	})
 	return keys
 }
@@ -97,28 +108,35 @@ func (s *Standings) eachRanked(visit func(intern.Ref, *Entry)) {
 	})
 }
 
-// sort sorts keys by the first word, from the given one, in which they differ, and each run of ties by the next.
+// sort sorts keys by the given word, and each run of ties by the next.
 func (s *Standings) sort(keys, spare []sortKey, word int) {
 	const few = 12
-	var varying uint64
-	for ; varying == 0; word++ {
-		// Past the ids' ends every word is zero, though ids may still differ in trailing NULs.
-		if len(keys) <= few || word > firstIDWord && keys[0].word == 0 {
-			slices.SortFunc(keys, func(a, b sortKey) int { return s.compare(a.ref, b.ref) })
-			return
-		}
-		for i := range keys {
-			keys[i].word = s.word(keys[i].ref, word)
-			varying |= keys[i].word ^ keys[0].word
-		}
+	// Past the ids' ends every word is zero, though ids may still differ in trailing NULs.
+	if len(keys) <= few || word > firstIDWord && keys[0].word == 0 {
+		slices.SortFunc(keys, func(a, b sortKey) int { return s.compare(a.ref, b.ref) })
+		return
 	}
-	radixSort(keys, spare, varying)
+	for i := range keys {
+		keys[i].word = s.word(&keys[i], word)
+	}
+	s.sortLoaded(keys, spare, word)
+}
+
+// sortLoaded is sort for keys that hold the word already.
+func (s *Standings) sortLoaded(keys, spare []sortKey, word int) {
+	var varying uint64
+	for i := range keys {
+		varying |= keys[i].word ^ keys[0].word
+	}
+	if varying != 0 {
+		radixSort(keys, spare, varying)
+	}
 	for start, end := 0, 0; start < len(keys); start = end {
 		for end < len(keys) && keys[end].word == keys[start].word {
 			end++
 		}
 		if end-start > 1 {
-			s.sort(keys[start:end], spare[start:end], word)
+			s.sort(keys[start:end], spare[start:end], word+1)
 		}
 	}
 }

@@ -3,8 +3,8 @@ package run
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
-	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
@@ -82,11 +82,12 @@ func (s *Sheet) lengthsFault() string {
 	return ""
 }
 
+// currenciesFault holds the run for the default board alone. Any other is withheld, so that it cannot freeze the rest.
 func (s *Sheet) currenciesFault() string {
-	if len(s.Request.Board.Rates) > 0 || len(s.Board.Unrated) < 2 {
-		return ""
+	if usual, _ := s.Run.Sheet("", ""); usual.Board == s.Board {
+		return s.Board.Withheld
 	}
-	return fmt.Sprintf("its revenue is in several currencies (%s); give each a rate under ranking.rates", strings.Join(s.Board.Unrated, ", "))
+	return ""
 }
 
 // Gate says which shifts are implausible.
@@ -106,7 +107,7 @@ func (g Gate) Shift(live, next *Run) string {
 	for _, name := range next.BoardNames() {
 		after, _ := next.Sheet(name, "")
 		before, err := live.Sheet(name, "")
-		if err != nil || !maps.Equal(before.Board.Rules, after.Board.Rules) || before.Board.Incomplete {
+		if err != nil || !maps.Equal(before.Board.Rules, after.Board.Rules) || before.Board.Incomplete || after.Board.Withheld != "" {
 			continue
 		}
 		watched, shifted := 0, 0
@@ -139,9 +140,18 @@ func (g Gate) departures(before, after *Sheet, category catalog.Category) (gone,
 	for i := range top {
 		units += order.Units(old.standings.units.At(int(old.positions[i])))
 	}
-	same, exists := after.Run.Tree().Find(before.Run.Tree().ID(category))
-	if units < g.MinUnits || !exists {
+	if units < g.MinUnits {
 		return 0, 0
+	}
+	same, exists := after.Run.Tree().Find(before.Run.Tree().ID(category))
+	if !exists {
+		// A category may be renamed, but its products do not lose all of theirs.
+		for i := range top {
+			if len(after.Places(after.Run.Find(old.Item(i).ID), math.MaxInt)) <= 1 {
+				gone++
+			}
+		}
+		return gone, top
 	}
 	current := after.Best(same)
 	for i := range top {

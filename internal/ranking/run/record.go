@@ -36,6 +36,8 @@ type BoardManifest struct {
 	Incomplete bool `json:"incomplete"`
 	// Unrated lists the currencies of counted lines that have no rate.
 	Unrated []string `json:"unrated,omitempty"`
+	// Withheld says why the board has no lists.
+	Withheld string `json:"withheld,omitempty"`
 	// Products counts those that are ranked over the board's window, and Unlisted those of them that the catalog lacks.
 	Products int `json:"products"`
 	Unlisted int `json:"unlisted"`
@@ -56,7 +58,6 @@ func (v CatalogVersion) Files() []string {
 
 // Edition is the catalog as a run saw it.
 type Edition struct {
-	Version CatalogVersion
 	Catalog *catalog.Catalog
 	// SpareNames, if not nil, names the products that Catalog does not.
 	SpareNames *catalog.Catalog

@@ -93,6 +93,10 @@ func Write(out io.Writer, manifest Manifest, c *catalog.Catalog, boards []Counte
 }
 
 func (w *writer) board(manifest *BoardManifest, request *rank.Request, handovers []*count.Handover) {
+	if len(request.Board.Rates) == 0 && len(manifest.Unrated) > 1 {
+		manifest.Withheld = (&rank.MixedCurrenciesError{Currencies: manifest.Unrated}).Error() + "; give each a rate under ranking.rates"
+		return
+	}
 	var main *rank.Standings
 	for _, view := range Views(request.Board, w.contents.Regions) {
 		if w.out.Err() != nil {

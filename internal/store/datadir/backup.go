@@ -16,24 +16,28 @@ import (
 	"github.com/brisk/brisk/internal/stored"
 )
 
-// Backup copies a data folder, which a server may be using, as it is at one moment. It returns the bytes copied.
-func Backup(ctx context.Context, from, to string) (size int64, err error) {
+// Copied is what a finished copy holds.
+type Copied struct {
+	Bytes int64
+	// Losses name what was damaged or missing. A server gets by without it as it would in the original.
+	Losses []error
+}
+
+// Backup copies a data folder, which a server may be using, as it is at one moment.
+func Backup(ctx context.Context, from, to string) (copied Copied, err error) {
 	if err := checkEnds(from, to); err != nil {
-		return 0, err
+		return copied, err
 	}
-	err = blob.NewFolder(from, ranking.Folders).Keep(func() error {
-		size, err = copyFolder(ctx, from, to)
-		return err
-	})
-	return size, err
+	err = blob.NewFolder(from, ranking.Folders).Keep(func() error { return copied.copyFolder(ctx, from, to) })
+	return copied, err
 }
 
 // Restore is Backup from a folder that nothing uses, and that may be read-only.
-func Restore(ctx context.Context, from, to string) (int64, error) {
-	if err := checkEnds(from, to); err != nil {
-		return 0, err
+func Restore(ctx context.Context, from, to string) (copied Copied, err error) {
+	if err = checkEnds(from, to); err == nil {
+		err = copied.copyFolder(ctx, from, to)
 	}
-	return copyFolder(ctx, from, to)
+	return copied, err
 }
 
 func checkEnds(from, to string) error {
@@ -52,31 +56,27 @@ func checkEnds(from, to string) error {
 }
 
 // copyFolder gives the database its name last, so that an unfinished copy cannot pass for a data folder.
-func copyFolder(ctx context.Context, from, to string) (size int64, err error) {
+func (c *Copied) copyFolder(ctx context.Context, from, to string) error {
 	unfinished := filepath.Join(to, databaseFile+".unfinished")
 	if err := errors.Join(os.MkdirAll(to, 0o700), os.WriteFile(unfinished, nil, 0o600)); err != nil {
-		return 0, err
+		return err
 	}
 	if err := sqlite.Copy(ctx, filepath.Join(from, databaseFile), unfinished); err != nil {
-		return 0, err
+		return err
 	}
 	db, err := sqlite.OpenCopy(unfinished)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	names, err := ranking.FilesInUse(ctx, db)
-	if err == nil {
-		size, err = checkLog(ctx, db)
-	}
-	if err = errors.Join(err, db.Close()); err != nil {
-		return 0, fmt.Errorf("%s: %w", from, err)
+	if err = errors.Join(c.noteLoss(databaseFile, err), c.checkLog(ctx, db), db.Close()); err != nil {
+		return fmt.Errorf("%s: %w", from, err)
 	}
 
 	source, target := blob.NewFolder(from, ranking.Folders), blob.NewFolder(to, ranking.Folders)
 	for _, name := range names {
-		copied, err := copyBlob(source, target, name)
-		if size += copied; err != nil || ctx.Err() != nil {
-			return 0, fmt.Errorf("%s: %w", filepath.Join(from, name), errors.Join(err, ctx.Err()))
+		if err := errors.Join(c.copyBlob(source, target, name), ctx.Err()); err != nil {
+			return err
 		}
 	}
 	token, err := ReadToken(from)
@@ -84,36 +84,46 @@ func copyFolder(ctx context.Context, from, to string) (size int64, err error) {
 		err = writeToken(to, token)
 	}
 	if err = errors.Join(err, blob.Sync(unfinished)); err != nil {
-		return 0, err
+		return err
 	}
-	return size, errors.Join(os.Rename(unfinished, filepath.Join(to, databaseFile)), blob.Sync(to), blob.Sync(filepath.Dir(filepath.Clean(to))))
+	return errors.Join(os.Rename(unfinished, filepath.Join(to, databaseFile)), blob.Sync(to), blob.Sync(filepath.Dir(filepath.Clean(to))))
 }
 
-func checkLog(ctx context.Context, log ranking.Log) (size int64, _ error) {
+// noteLoss returns any other error. One lost file must not stop every backup for as long as it is named.
+func (c *Copied) noteLoss(name string, err error) error {
+	if !ranking.IsLoss(err) {
+		return err
+	}
+	c.Losses = append(c.Losses, fmt.Errorf("%s: %w", name, err))
+	return nil
+}
+
+func (c *Copied) checkLog(ctx context.Context, log ranking.Log) error {
 	for position := int64(0); ; {
 		batches, err := log.Read(ctx, position, 4<<20)
 		if err != nil || len(batches) == 0 {
-			return size, err
+			return err
 		}
 		for _, batch := range batches {
 			if err := stored.Verify(batch.Data); err != nil {
-				return 0, fmt.Errorf("batch %d of the log %w", batch.Position, err)
+				c.Losses = append(c.Losses, fmt.Errorf("batch %d of the log %w", batch.Position, err))
 			}
-			position, size = batch.Position, size+int64(len(batch.Data))
+			position, c.Bytes = batch.Position, c.Bytes+int64(len(batch.Data))
 		}
 	}
 }
 
-func copyBlob(source, target ranking.Blobs, name string) (int64, error) {
+func (c *Copied) copyBlob(source, target ranking.Blobs, name string) error {
 	file, err := source.Open(name)
-	if err != nil {
-		return 0, err
+	if err == nil {
+		err = stored.Verify(file.Bytes)
 	}
 	defer runtime.KeepAlive(file)
-	if err := stored.Verify(file.Bytes); err != nil {
-		return 0, err
+	if err != nil {
+		return c.noteLoss(name, err)
 	}
-	return int64(len(file.Bytes)), target.Put(name, func(out io.Writer) error {
+	c.Bytes += int64(len(file.Bytes))
+	return target.Put(name, func(out io.Writer) error {
 		_, err := out.Write(file.Bytes)
 		return err
 	})

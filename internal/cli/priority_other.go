@@ -1,0 +1,6 @@
+//go:build !linux
+
+package cli
+
+// lowerThreadPriority does nothing where priorities go by process.
+func lowerThreadPriority() {}
