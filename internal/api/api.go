@@ -38,8 +38,9 @@ type API struct {
 	service *ranking.Service
 	logger  *slog.Logger
 	policy  atomic.Pointer[policy]
-	cache   atomic.Pointer[replyCache]
-	mux     *http.ServeMux
+	// prepared is the cache for a run that is about to go live.
+	cache, prepared atomic.Pointer[replyCache]
+	mux             *http.ServeMux
 	// methods lists those of each path.
 	methods map[string][]string
 	metrics *metrics
@@ -60,6 +61,7 @@ func New(options Options) (_ *API, err error) {
 	}
 	unknown := &route{handle: a.refuseUnknown(routes), meter: a.metrics.meter("other")}
 	a.mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) { a.serve(unknown, w, request) })
+	a.service.BeforePublishing(a.prepare)
 	a.openAPI, err = describe(routes, options.Version)
 	return a, err
 }
@@ -83,7 +85,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodGet && r.Header["Authorization"] == nil {
 		if cache := a.currentCache(); cache.live != nil {
 			if reply := cache.get(r.RequestURI); reply != nil {
-				reply.meter.count(reply.write(w, r, cache.policy))
+				reply.route.meter.count(reply.write(w, r, cache.policy))
 				return
 			}
 		}

@@ -1,14 +1,13 @@
 package api
 
 import (
-	"bytes"
-	"net/http"
-	"strconv"
+	"maps"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/zeebo/xxh3"
 
 	"github.com/brisk/brisk/internal/ranking"
@@ -43,24 +42,64 @@ func (a *API) currentCache() *replyCache {
 		if cache != nil && cache.live == live && cache.policy == policy {
 			return cache
 		}
-		a.cache.CompareAndSwap(cache, &replyCache{live: live, policy: policy})
+		next := a.prepared.Load()
+		if next == nil || next.live != live || next.policy != policy {
+			next = &replyCache{live: live, policy: policy}
+		}
+		if a.cache.CompareAndSwap(cache, next) {
+			a.prepared.CompareAndSwap(next, nil)
+		}
 	}
+}
+
+// prepareTime bounds what prepare adds to a run.
+const prepareTime = time.Second
+
+// prepare makes, of a run that is about to go live, the replies that readers came back
+// for under the last. Otherwise each run would begin with all of them being made at once.
+func (a *API) prepare(served *ranking.Served) {
+	current, deadline := a.currentCache(), time.Now().Add(prepareTime)
+	next := &replyCache{live: served, policy: current.policy}
+	for i := range current.shards {
+		shard := &current.shards[i]
+		shard.mutex.RLock()
+		replies := maps.Clone(shard.replies)
+		shard.mutex.RUnlock()
+		for key, old := range replies {
+			_, rawQuery, _ := strings.Cut(key, "?")
+			query, _ := url.ParseQuery(rawQuery) // it was read before
+			if !old.isRead.Load() || query.Get("run") != "" || time.Now().After(deadline) {
+				continue
+			}
+			if made, err := a.render(&call{route: old.route, subject: old.subject, query: query, policy: next.policy}, served, true); err == nil {
+				if next.put(key, made); old.isPacked.Load() {
+					made.packing.Do(made.pack)
+				}
+			}
+		}
+	}
+	a.prepared.Store(next)
 }
 
 func (c *replyCache) get(key string) *reply {
 	shard := &c.shards[xxh3.HashString(key)%cacheShards]
 	shard.mutex.RLock()
 	defer shard.mutex.RUnlock()
-	return shard.replies[key]
+	r := shard.replies[key]
+	if r != nil && !r.isRead.Load() {
+		r.isRead.Store(true)
+	}
+	return r
 }
 
-// put keeps a small reply only when it is asked for again, which most products' badges never are.
-func (c *replyCache) put(key string, r *reply) {
+// admits takes a small reply only when it is asked for again, which most products' badges never are.
+func (c *replyCache) admits(key string, r *reply) bool {
 	hash := xxh3.HashString(key)
-	if len(r.plain.body) < leastGzipBytes && c.askedOnce[hash%uint64(len(c.askedOnce))].Swap(uint32(hash>>32)) != uint32(hash>>32) {
-		return
-	}
-	shard := &c.shards[hash%cacheShards]
+	return len(r.plain.body) >= leastGzipBytes || c.askedOnce[hash%uint64(len(c.askedOnce))].Swap(uint32(hash>>32)) == uint32(hash>>32)
+}
+
+func (c *replyCache) put(key string, r *reply) {
+	shard := &c.shards[xxh3.HashString(key)%cacheShards]
 	shard.mutex.Lock()
 	defer shard.mutex.Unlock()
 	size := len(key) + cap(r.plain.body) + replyBytes
@@ -68,88 +107,4 @@ func (c *replyCache) put(key string, r *reply) {
 		shard.replies, shard.size = map[string]*reply{}, size
 	}
 	shard.replies[key] = r
-}
-
-// reply is the answer to a read, ready to be written any number of times.
-type reply struct {
-	plain, packed representation
-	packing       sync.Once
-	cacheControl  []string
-	meter         *meter
-}
-
-type representation struct {
-	body []byte
-	// values holds those of the headers Content-Length and ETag.
-	values [2]string
-}
-
-func newReply(body []byte, cacheControl []string, meter *meter) *reply {
-	tag := `"` + strconv.FormatUint(xxh3.Hash(body), 36) + `"`
-	return &reply{plain: representation{body, [2]string{strconv.Itoa(len(body)), tag}}, cacheControl: cacheControl, meter: meter}
-}
-
-var packers = sync.Pool{New: func() any {
-	packer, _ := gzip.NewWriterLevel(nil, 3) // the level is valid
-	return packer
-}}
-
-const packedTagEnd = `-gzip"`
-
-func (r *reply) pack() {
-	var out bytes.Buffer
-	packer := packers.Get().(*gzip.Writer)
-	defer packers.Put(packer)
-	packer.Reset(&out)
-	_, _ = packer.Write(r.plain.body) // into memory
-	_ = packer.Close()
-	r.packed = representation{out.Bytes(), [2]string{strconv.Itoa(out.Len()), strings.TrimSuffix(r.plain.values[1], `"`) + packedTagEnd}}
-}
-
-// write returns the status that it has answered with.
-func (r *reply) write(w http.ResponseWriter, request *http.Request, p *policy) int {
-	header, chosen := w.Header(), &r.plain
-	if len(chosen.body) >= leastGzipBytes && acceptsGzip(request) {
-		r.packing.Do(r.pack)
-		chosen = &r.packed
-	}
-	p.setCommon(header, request)
-	header["Cache-Control"], header["Etag"] = r.cacheControl, chosen.values[1:2:2]
-	if r.matches(request.Header["If-None-Match"]) {
-		w.WriteHeader(http.StatusNotModified)
-		return http.StatusNotModified
-	}
-	if header["Content-Type"], header["Content-Length"] = jsonType, chosen.values[0:1:1]; chosen == &r.packed {
-		header["Content-Encoding"] = gzipped
-	}
-	_, _ = w.Write(chosen.body) // nothing more can be said to a client that has gone
-	return http.StatusOK
-}
-
-// matches compares weakly, and so also across compression, which proxies add and remove.
-func (r *reply) matches(lists []string) bool {
-	for _, list := range lists {
-		for tag := range strings.SplitSeq(list, ",") {
-			tag = strings.TrimPrefix(strings.TrimSpace(tag), "W/")
-			if tag == "*" || strings.Replace(tag, packedTagEnd, `"`, 1) == r.plain.values[1] {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func acceptsGzip(r *http.Request) bool {
-	for _, list := range r.Header["Accept-Encoding"] {
-		for coding := range strings.SplitSeq(list, ",") {
-			if name, weight, _ := strings.Cut(coding, ";"); strings.EqualFold(strings.TrimSpace(name), "gzip") {
-				if weight == "" {
-					return true
-				}
-				quality, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(weight), "q="), 64)
-				return err != nil || quality > 0
-			}
-		}
-	}
-	return false
 }

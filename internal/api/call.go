@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -21,6 +22,8 @@ type route struct {
 	accepts, produces []string
 	reply, body       any
 	handle            func(*call) error
+	// render is set for a public read.
+	render func(*reading) (any, error)
 	// slots, if not nil, bounds how many calls run at once. Such a route may take long.
 	slots chan struct{}
 	meter *meter
@@ -31,6 +34,8 @@ type call struct {
 	route   *route
 	writer  http.ResponseWriter
 	request *http.Request
+	// subject is the id in the path.
+	subject string
 	query   url.Values
 	policy  *policy
 	scope   Scope
@@ -40,7 +45,7 @@ type call struct {
 
 func (a *API) serve(r *route, w http.ResponseWriter, request *http.Request) {
 	started := time.Now()
-	c := &call{route: r, writer: w, request: request, policy: a.policy.Load()}
+	c := &call{route: r, writer: w, request: request, subject: cmp.Or(request.PathValue("id"), request.PathValue("category")), policy: a.policy.Load()}
 	if err := c.run(); err != nil {
 		problem, isOurs := asProblem(err)
 		// Paths, queries and details may hold buyers' ids, so none is logged.

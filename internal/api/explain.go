@@ -49,7 +49,7 @@ type PastRank struct {
 
 func (a *API) explain(c *call) error {
 	return a.read(c, c.query.Get("run"), nil, func(r *reading) error {
-		product, err := r.product(c.request.PathValue("id"))
+		product, err := r.product(c.subject)
 		if err != nil {
 			return err
 		}

@@ -100,7 +100,7 @@ func (r *reading) page(kind listKind) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	category, err := r.category(r.request.PathValue("category"))
+	category, err := r.category(r.subject)
 	if err != nil {
 		return nil, err
 	}

@@ -62,7 +62,7 @@ func (r *reading) ranks(product run.Product) []CategoryRank {
 }
 
 func renderRanks(r *reading) (any, error) {
-	product, err := r.product(r.request.PathValue("id"))
+	product, err := r.product(r.subject)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (r *reading) bestRank(id string) (*BestRank, error) {
 }
 
 func renderBadge(r *reading) (any, error) {
-	best, err := r.bestRank(r.request.PathValue("id"))
+	best, err := r.bestRank(r.subject)
 	return &Badge{best, timeOf(&r.Run.Manifest), r.Run.ID}, err
 }
 

@@ -49,41 +49,44 @@ func (a *API) read(c *call, id string, live *ranking.Served, work func(*reading)
 	return work(&reading{c, sheet, served})
 }
 
-// cached returns the handler of a read. A reply for no token is kept until the next run.
-func (a *API) cached(render func(*reading) (any, error)) func(*call) error {
-	return func(c *call) error {
-		cache, key, id := a.currentCache(), c.cacheKey(), c.query.Get("run")
-		cacheControl := cache.policy.cacheControl
-		var made *reply
-		switch {
-		case c.request.Header["Authorization"] != nil:
-			cacheControl, key = noStore, ""
-		case id != "":
-			cacheControl = immutable
-			fallthrough
-		default:
-			made = cache.get(key)
-		}
-		if c.policy = cache.policy; made == nil {
-			err := a.read(c, id, cache.live, func(r *reading) error {
-				value, err := render(r)
-				if err != nil {
-					return err
-				}
-				body, err := encode(value)
-				made = newReply(body, cacheControl, c.route.meter)
-				return err
-			})
-			if err != nil {
-				return err
-			}
-			if key != "" {
-				cache.put(key, made)
-			}
-		}
-		c.status = made.write(c.writer, c.request, c.policy)
-		return nil
+// serveRead answers a public route. A reply for no token is kept until the next run.
+func (a *API) serveRead(c *call) (err error) {
+	cache, key := a.currentCache(), c.cacheKey()
+	isPublic := c.request.Header["Authorization"] == nil
+	var made *reply
+	if c.policy = cache.policy; isPublic {
+		made = cache.get(key)
 	}
+	if made == nil {
+		if made, err = a.render(c, cache.live, isPublic); err != nil {
+			return err
+		}
+		if isPublic && cache.admits(key, made) {
+			cache.put(key, made)
+		}
+	}
+	c.status = made.write(c.writer, c.request, c.policy)
+	return nil
+}
+
+// render needs of a call only its route, subject, query, policy and scope.
+func (a *API) render(c *call, live *ranking.Served, isPublic bool) (made *reply, err error) {
+	id, cacheControl := c.query.Get("run"), c.policy.cacheControl
+	if !isPublic {
+		cacheControl = noStore
+	} else if id != "" {
+		cacheControl = immutable
+	}
+	err = a.read(c, id, live, func(r *reading) error {
+		value, err := c.route.render(r)
+		if err != nil {
+			return err
+		}
+		body, err := encode(value)
+		made = newReply(body, cacheControl, c)
+		return err
+	})
+	return made, err
 }
 
 // cacheKey is the request's URI without the parameters that mean nothing, which would get past the cache.

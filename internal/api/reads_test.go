@@ -150,6 +150,10 @@ func TestRepliesSuitACDN(t *testing.T) {
 
 	s.sell(0, "new 99")
 	s.run()
+	// That was in demand, so it was made before the run went live.
+	made := s.metric(`http_request_seconds_count{route="GET /v1/rankings/{category}"}`)
+	contains(t, s.call("", request, "").body, `{"rank":1,"product_id":"new","name":"","change":null}`)
+	same(t, s.metric(`http_request_seconds_count{route="GET /v1/rankings/{category}"}`), made)
 	contains(t, s.call("", request, "", "If-None-Match", plain.header.Get("ETag")).body, `"product_id":"new"`)
 	pinned := s.call("", request+"?run="+first.RunID, "")
 	same(t, pinned.body, plain.body)

@@ -19,7 +19,7 @@ var (
 
 func (a *API) routes() []*route {
 	read := func(path, name, summary string, parameters []string, reply any, render func(*reading) (any, error)) *route {
-		return &route{method: http.MethodGet, path: path, name: name, summary: summary, parameters: parameters, reply: reply, handle: a.cached(render)}
+		return &route{method: http.MethodGet, path: path, name: name, summary: summary, parameters: parameters, reply: reply, handle: a.serveRead, render: render}
 	}
 	slots := func(count int) chan struct{} { return make(chan struct{}, count) }
 	catalogSlots := slots(8)

@@ -43,7 +43,7 @@ type RunRequest struct {
 const NewestRun = "newest"
 
 func runID(c *call, history *run.History) string {
-	id := c.request.PathValue("id")
+	id := c.subject
 	if id == NewestRun && len(history.Runs) > 0 {
 		return history.Runs[0].ID
 	}
@@ -100,7 +100,7 @@ func (a *API) makeRun(c *call) error {
 
 func (a *API) publishRun(c *call) error {
 	c.expectNothing()
-	record, err := a.service.Publish(c.request.Context(), c.request.PathValue("id"))
+	record, err := a.service.Publish(c.request.Context(), c.subject)
 	return a.replyWithRun(c, record, err)
 }
 

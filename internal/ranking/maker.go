@@ -31,6 +31,7 @@ type runMaker struct {
 	describedEdition int64
 	describedOn      string
 	describedHold    holds
+	prepare          atomic.Pointer[func(*Served)]
 	// lastStack is what the last run counted, for explanations.
 	lastStack atomic.Pointer[positionedStack]
 }
@@ -39,6 +40,9 @@ type positionedStack struct {
 	count.Stack
 	position int64
 }
+
+// BeforePublishing has prepare called with each new run that may go live.
+func (s *Service) BeforePublishing(prepare func(*Served)) { s.maker.prepare.Store(&prepare) }
 
 // Run ranks all that has been accepted, and publishes the result if it passes
 // the checks. force passes the shift check and lifts a pin. After an error the live run stays.
@@ -166,6 +170,9 @@ func (s *Service) makeRun(ctx context.Context, target int64, force bool) (*run.R
 		return nil, err
 	}
 	served.warm(s.Live())
+	if prepare := s.maker.prepare.Load(); prepare != nil && (force || !s.History().Pinned) {
+		(*prepare)(served)
+	}
 	return s.admit(ctx, settings, served, force)
 }
 
