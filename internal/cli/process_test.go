@@ -67,7 +67,11 @@ func serveIn(t *testing.T, folder, config string, prefix ...string) *process {
 	stdout, err := p.command.StdoutPipe()
 	must(t, err)
 	must(t, p.command.Start())
-	t.Cleanup(p.kill)
+	t.Cleanup(func() {
+		if p.kill(); strings.Contains(p.stderr.String(), "DATA RACE") {
+			t.Error(&p.stderr)
+		}
+	})
 	greeting, _ := bufio.NewReader(stdout).ReadString('\n')
 	if _, err := fmt.Sscanf(greeting, "Brisk is serving on %s", &p.url); err != nil {
 		p.kill()

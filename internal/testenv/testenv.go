@@ -64,6 +64,9 @@ func Promtool(t testing.TB) string {
 func SmallDisk(t testing.TB, folder, size string) []string {
 	t.Helper()
 	prefix := []string{"unshare", "--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o "size=$1" tmpfs "$2" && shift 2 && exec "$@"`, "sh", size, folder}
+	if os.Geteuid() == 0 {
+		prefix = slices.Delete(prefix, 1, 2)
+	}
 	if exec.Command(prefix[0], append(prefix[1:], "true")...).Run() != nil {
 		lacks(t, "mount", "this test needs Linux, and leave to mount a tmpfs with unshare")
 	}
