@@ -31,7 +31,7 @@ func main() {
 	flag.IntVar(&b.products, "products", 5_000_000, "products in the catalog, all of which sell")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often each measurement is made")
 	flag.StringVar(&b.folder, "keep", "", "work in this `FOLDER` and keep it, as for profiling")
-	only := flag.String("only", "ingest,run,reads,size", "the parts to run")
+	only := flag.String("only", "ingest,run,reads,disk,catalog,heap", "the parts to run")
 	bare := flag.String("bare", "", "serve the replies in this `FILE`, as the peer of reads")
 	flag.Parse()
 	if *bare != "" {
@@ -57,7 +57,7 @@ func (b *bench) run(only []string) (err error) {
 	for _, part := range []struct {
 		name string
 		run  func(*shop) error
-	}{{"ingest", b.ingest}, {"run", b.runs}, {"reads", b.reads}, {"size", b.sizes}} {
+	}{{"ingest", b.ingest}, {"run", b.runs}, {"reads", b.reads}, {"disk", b.diskSize}, {"catalog", b.catalogSize}, {"heap", b.heaps}} {
 		if err == nil && slices.Contains(only, part.name) {
 			err = part.run(s)
 			b.stopAll()

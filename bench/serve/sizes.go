@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-func (b *bench) sizes(s *shop) error {
-	fmt.Println("Sizes")
+func (b *bench) diskSize(s *shop) error {
+	fmt.Println("Disk")
 	server, err := b.loaded(s)
 	if err != nil {
 		return err
@@ -25,7 +25,7 @@ func (b *bench) sizes(s *shop) error {
 	}
 	lines := m["brisk_lines_remembered"]
 	fmt.Printf("  %.1f bytes on disk for each of %.0f remembered lines, and %.1f in the archive\n", state/lines, lines, archive/lines)
-	return errors.Join(b.catalogSize(s), b.heaps())
+	return nil
 }
 
 func folderBytes(path string) (size float64, _ error) {
@@ -40,33 +40,44 @@ func folderBytes(path string) (size float64, _ error) {
 	return size, err
 }
 
-// catalogSize counts the mapped files as memory, with what the catalog adds to the heap.
+// catalogSize counts the mapped files as memory, with the heap, and takes off what the categories alone need.
 func (b *bench) catalogSize(s *shop) error {
-	const rules = "every: 0s, " + oneBoard
-	server, err := b.serve("catalog", rules)
-	if err != nil {
-		return err
+	fmt.Println("Catalog")
+	bare, err := b.memoryAfterImport("--categories", s.categories)
+	for _, kind := range [][2]string{{"a category", "released="}, {"a category and a release date", "released=released"}} {
+		var loaded float64
+		if err == nil {
+			loaded, err = b.memoryAfterImport("--catalog", s.catalog, "--catalog-map", "name=", "--catalog-map", kind[1])
+		}
+		if err == nil {
+			fmt.Printf("  %.1f bytes of memory beside its id, for a product with %s\n", (loaded-bare)/float64(s.products)-float64(len(s.productID(0))), kind[0])
+		}
 	}
-	empty, err := server.metrics()
-	if err = errors.Join(err, server.importFiles(append(s.catalogFlags(), "--catalog-map", "name=")...)); err != nil {
-		return err
+	return err
+}
+
+func (b *bench) memoryAfterImport(flags ...string) (float64, error) {
+	const rules = "every: 0s, " + oneBoard
+	defer b.stopAll()
+	server, err := b.serve("catalog", rules)
+	if err == nil {
+		err = server.importFiles(flags...)
 	}
 	// A restart leaves none of the garbage of reading the file.
-	b.stopAll()
-	if server, err = b.serve("catalog", rules); err != nil {
-		return err
+	if b.stopAll(); err == nil {
+		server, err = b.serve("catalog", rules)
 	}
-	defer b.stopAll()
-	loaded, err := server.metrics()
+	if err != nil {
+		return 0, err
+	}
+	m, err := server.metrics()
 	mapped, failure := folderBytes(filepath.Join(server.data, "catalog"))
-	const heap = "go_memstats_heap_alloc_bytes"
-	fmt.Printf("  %.1f bytes of memory beside its id, for a product with a category and a release date\n",
-		(mapped+loaded[heap]-empty[heap])/float64(s.products)-float64(len(s.productID(0))))
-	return errors.Join(err, failure)
+	return mapped + m["go_memstats_heap_alloc_bytes"], errors.Join(err, failure)
 }
 
 // heaps feeds the same 32 days to a 1-day and a 30-day board.
-func (b *bench) heaps() error {
+func (b *bench) heaps(*shop) error {
+	fmt.Println("Heap")
 	s, err := b.newShop(b.products/10, 50_000)
 	path := filepath.Join(b.folder, "month.csv")
 	if err == nil {

@@ -47,6 +47,7 @@ type API struct {
 	openAPI []byte
 	// bodyBytes counts those of the event requests that are in memory.
 	bodyBytes atomic.Int64
+	reads     atomic.Int64
 }
 
 // New returns the interface of a service.
@@ -69,6 +70,9 @@ func New(options Options) (_ *API, err error) {
 // Reconfigure takes effect for the next request.
 func (a *API) Reconfigure(settings *Settings) { a.policy.Store(newPolicy(settings)) }
 
+// Reads returns how many GET requests there have been.
+func (a *API) Reads() int64 { return a.reads.Load() }
+
 // Server returns a server with the time-outs and limits that the interface relies on.
 func (a *API) Server() *http.Server {
 	stall := a.policy.Load().StallTimeout
@@ -82,8 +86,9 @@ func (a *API) Server() *http.Server {
 
 // ServeHTTP answers a public read that it has answered before from the same run without routing it.
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodGet && r.Header["Authorization"] == nil {
-		if cache := a.currentCache(); cache.live != nil {
+	if r.Method == http.MethodGet {
+		a.reads.Add(1)
+		if cache := a.currentCache(); cache.live != nil && r.Header["Authorization"] == nil {
 			if reply := cache.get(r.RequestURI); reply != nil {
 				reply.route.meter.count(reply.write(w, r, cache.policy))
 				return

@@ -2,11 +2,8 @@ package cli
 
 import "golang.org/x/sys/unix"
 
-// lowerThreadPriority leaves the calling thread about a tenth of a core that others want too.
+// lowerThreadPriority leaves the calling thread only idle time. Niceness is not enough:
+// Linux takes a core with a nice thread for busy, and crowds requests onto the others.
 func lowerThreadPriority() {
-	const niceness, greatest = 10, 20
-	// The system call returns 20 less the niceness. After a failure, reads are only slower during a run.
-	if priority, err := unix.Getpriority(unix.PRIO_PROCESS, unix.Getpid()); err == nil {
-		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), greatest-priority+niceness)
-	}
+	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_IDLE}, 0) // after a failure, reads are only slower during a run
 }

@@ -150,6 +150,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	background.Go(func() { refresher.Run(ctx) })
+	background.Go(func() { s.steerPriority(ctx) })
 
 	web, failed := s.api.Server(), make(chan error, 1)
 	go func() { failed <- s.listen(web, listener) }()

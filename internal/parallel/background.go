@@ -7,16 +7,18 @@ import (
 )
 
 var (
-	spareThreads  atomic.Int64
+	spareThreads atomic.Int64
+	leaveRoom    sync.Once
+	givingWay    atomic.Bool
+	// lowerPriority is set before givingWay is.
 	lowerPriority func()
-	leaveRoom     sync.Once
 	// tasks is read by the threads of low priority that have nothing to do.
 	tasks = make(chan func())
 )
 
-// LeaveRoom makes the work of Each and Background give way to requests. It then runs on
-// threads of its own, which call lower first, and the process gets further ones for all else.
-// Go alone would let a request wait 10 ms and more for its turn.
+// LeaveRoom gives the process threads beyond those that Each keeps busy, since Go would
+// otherwise let a request wait 10 ms and more for its turn. lower is for GiveWay: it
+// lowers the priority of the calling thread, for good.
 func LeaveRoom(lower func()) {
 	leaveRoom.Do(func() {
 		spare := min(Workers(), 4)
@@ -26,11 +28,15 @@ func LeaveRoom(lower func()) {
 	})
 }
 
-// Background runs long work that no request should wait behind, and returns when it is done.
+// GiveWay moves the work of Each and Background to threads of low priority, or
+// back, from its next piece on. LeaveRoom must have been called.
+func GiveWay(on bool) { givingWay.Store(on) }
+
+// Background runs long work that can give way, and returns when it is done.
 func Background(work func()) { Each(1, func(*struct{}, int) { work() }) }
 
-func start(task func()) {
-	if spareThreads.Load() == 0 {
+func start(isLow bool, task func()) {
+	if !isLow {
 		go task()
 		return
 	}

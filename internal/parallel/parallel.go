@@ -16,17 +16,25 @@ func Workers() int { return min(runtime.GOMAXPROCS(0)-int(spareThreads.Load()), 
 func Each[Scratch any](n int, work func(scratch *Scratch, index int)) {
 	var next atomic.Int64
 	var group sync.WaitGroup
-	for range min(Workers(), n) {
+	var addWorker func()
+	addWorker = func() {
+		isLow := givingWay.Load()
 		group.Add(1)
-		start(func() {
+		start(isLow, func() {
 			defer group.Done()
 			var scratch Scratch
 			for index := int(next.Add(1)) - 1; index < n; index = int(next.Add(1)) - 1 {
-				if work(&scratch, index); spareThreads.Load() == 0 {
+				if work(&scratch, index); givingWay.Load() != isLow {
+					addWorker()
+					return
+				} else if !isLow {
 					runtime.Gosched() // lets a garbage collection finish soon
 				}
 			}
 		})
+	}
+	for range min(Workers(), n) {
+		addWorker()
 	}
 	group.Wait()
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
@@ -61,7 +60,7 @@ func (s *Service) Run(ctx context.Context, force bool) (record *run.Record, err 
 
 	// A run that has begun is finished, even if its caller goes away.
 	started := s.now()
-	parallel.Background(func() { record, err = s.makeRun(s.ctx, s.intake.last.Load(), force) })
+	s.inBackground(&s.runSince, func() { record, err = s.makeRun(s.ctx, s.intake.last.Load(), force) })
 	if s.sweep(); s.failed(RunTask, err) {
 		return nil, err
 	}

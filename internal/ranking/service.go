@@ -41,6 +41,9 @@ type Service struct {
 	maker    runMaker
 	tally    statusTally
 
+	// These hold when the run and the upkeep that are under way began, or 0.
+	runSince, upkeepSince atomic.Int64
+
 	// These wake the goroutines.
 	appended, needsUpkeep, needsRun signal
 	ctx                             context.Context
@@ -75,7 +78,7 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	firstRun := make(chan struct{})
 	s.workers.Go(s.follow)
-	s.workers.Go(func() { parallel.Background(s.keepUp) })
+	s.workers.Go(s.keepUp)
 	s.workers.Go(func() { s.schedule(firstRun) })
 	// A small shop then never shows a missing run, or one by its old rules.
 	s.pause(3*time.Second, firstRun)
@@ -139,19 +142,36 @@ func (s *Service) failed(task Task, err error) bool {
 	return err != nil
 }
 
+func (s *Service) inBackground(since *atomic.Int64, work func()) {
+	since.Store(int64(s.wallTime()))
+	defer since.Store(0)
+	parallel.Background(work)
+}
+
+// BusyFor returns how long the oldest run or upkeep that is under way has taken so far.
+func (s *Service) BusyFor() (longest time.Duration) {
+	for _, since := range []int64{s.runSince.Load(), s.upkeepSince.Load()} {
+		if since > 0 {
+			longest = max(longest, time.Duration(int64(s.wallTime())-since)*time.Millisecond)
+		}
+	}
+	return longest
+}
+
 // keepUp does all that keeps memory and disk level.
 func (s *Service) keepUp() {
 	s.counter.await(s.ctx, func() bool { return s.counter.isLoaded })
 	var progress rebuilding
 	for wait := time.Duration(0); s.pause(wait, s.needsUpkeep); {
 		wait = s.settings.Load().CheckpointEvery
-		failures := []bool{
-			s.failed(RebuildTask, s.rebuild(s.ctx, &progress)),
-			s.failed(CheckpointTask, s.checkpoint(s.ctx, true)),
-			s.failed(ArchiveTask, s.archiveLog(s.ctx)),
-			s.failed(ArchiveTask, s.expireArchive(s.ctx)),
-		}
-		if s.sweep(); failures[0] || failures[1] {
+		var isStuck bool
+		s.inBackground(&s.upkeepSince, func() {
+			isStuck = s.failed(RebuildTask, s.rebuild(s.ctx, &progress))
+			isStuck = s.failed(CheckpointTask, s.checkpoint(s.ctx, true)) || isStuck
+			s.failed(ArchiveTask, s.archiveLog(s.ctx))
+			s.failed(ArchiveTask, s.expireArchive(s.ctx))
+		})
+		if s.sweep(); isStuck {
 			wait = min(wait, 5*retryPause)
 			s.pause(retryPause, nil)
 		}
