@@ -29,7 +29,7 @@ func main() {
 	flag.StringVar(&b.nginx, "nginx", "nginx", "nginx")
 	flag.StringVar(&b.wrk, "wrk", "wrk", "wrk")
 	flag.IntVar(&b.products, "products", 5_000_000, "products in the catalog, all of which sell")
-	flag.IntVar(&b.rounds, "rounds", 5, "how often each measurement is made")
+	flag.IntVar(&b.rounds, "rounds", 3, "how often each measurement is made")
 	flag.StringVar(&b.folder, "keep", "", "work in this `FOLDER` and keep it, as for profiling")
 	only := flag.String("only", "ingest,run,reads,disk,catalog,heap", "the parts to run")
 	bare := flag.String("bare", "", "serve the replies in this `FILE`, as the peer of reads")
