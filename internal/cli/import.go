@@ -32,7 +32,7 @@ func newImportCommand() *cobra.Command {
 		Long: "Sends a server any files that brisk rank reads. It reads all the orders before it sends any,\n" +
 			"and tries again after a failure. Importing the same orders twice counts nothing twice.",
 		Example: "  brisk import orders.csv --catalog products.csv\n  BRISK_TOKEN=… brisk import exports/ --server https://brisk.shop.example",
-		RunE: func(command *cobra.Command, args []string) (err error) {
+		RunE: func(command *cobra.Command, args []string) error {
 			job.paths, job.stdin, job.log = args, command.InOrStdin(), newLog(command.ErrOrStderr(), job.quiet)
 			defer job.log.idle()
 			if err := job.settleReading(command.Flags()); err != nil {
@@ -41,7 +41,7 @@ func newImportCommand() *cobra.Command {
 			if len(args) == 0 && job.catalog+job.categories+job.returns == "" {
 				return errors.New("name an order file, a folder of them, - for standard input, or a --catalog")
 			}
-			if job.client, err = connect(command.Flags(), api.Ingest); err != nil {
+			if err := job.reach(command); err != nil {
 				return err
 			}
 			return remoteError(job.run(command.Context()))
@@ -66,10 +66,25 @@ type importJob struct {
 	noRun    bool
 }
 
+// startPatience allows for a server that was started just before.
+const startPatience = 3 * time.Second
+
+// reach finds the server and a token. One that is only now starting has yet to write its own.
+func (j *importJob) reach(command *cobra.Command) (err error) {
+	if j.client, err = connect(command.Flags(), api.Ingest); err != nil || j.client.Token != "" {
+		return err
+	}
+	if err := j.client.Do(command.Context(), client.Call{Method: http.MethodGet, Path: "/healthz", Patience: min(j.patience, startPatience)}, &api.Health{}); err != nil {
+		return badInput(err)
+	}
+	j.client, err = connect(command.Flags(), api.Ingest)
+	return err
+}
+
 func (j *importJob) run(ctx context.Context) error {
 	// An empty batch tries the address and the token before the files are read.
 	var receipt api.Receipt
-	if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), min(j.patience, 3*time.Second), &receipt); err != nil {
+	if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), min(j.patience, startPatience), &receipt); err != nil {
 		return err
 	}
 	var lastWarning time.Time

@@ -200,6 +200,19 @@ func TestCommandsPreferTheDataFoldersAdminTokenToALesserOne(t *testing.T) {
 	}
 }
 
+func TestImportFindsTheTokenOfAServerThatIsStillStarting(t *testing.T) {
+	folder := t.TempDir()
+	server := serveIn(t, folder, onDemand)
+	target, _ := url.Parse(server.url)
+	starting := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		write(t, folder+"/brisk-data/admin-token", adminToken)
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	defer starting.Close()
+	brisk(t, "import", write(t, folder+"/orders.json", twoSales), "--server", starting.URL, "--data", folder+"/brisk-data")
+	says(t, server.ok("GET /v1/rankings/all", ""), `"product_id":"new"`)
+}
+
 // The folders under testdata/stored were written by released formats, and must open in every later release.
 func TestDataOfEarlierReleasesOpensWhole(t *testing.T) {
 	archives, _ := filepath.Glob(filepath.Join(testenv.Root(), "internal/cli/testdata/stored/*.tar.gz"))
