@@ -60,12 +60,10 @@ func (a *API) explain(c *call) error {
 		reply := &Explanation{
 			ProductID: product.ID, Name: r.Run.Name(product), Variants: append([]string{}, counted.Variants...),
 			RunID: r.Run.ID, ComputedAt: timeOf(&r.Run.Manifest), Board: r.Board.Name, Rules: r.Board.Rules,
-			Units: unitsNumber(counted.Entry.Units), Score: scoreNumber(counted.Entry.Score),
+			Units: report.UnitsNumber(counted.Entry.Units), Score: report.ScoreNumber(counted.Entry.Score),
 			Buckets: report.JSONBuckets(counted.Buckets), HasLaterEvents: counted.HasLaterEvents, Ranks: r.explainRanks(product),
 		}
-		if code := counted.Entry.Reason.Code(); code != "" {
-			reply.KeptOutBy = &code
-		}
+		reply.KeptOutBy = report.OrNull(counted.Entry.Reason.Code())
 		if reply.History, err = a.history(r, product); err != nil {
 			return err
 		}
@@ -79,7 +77,7 @@ func (r *reading) explainRanks(product run.Product) []ExplainedRank {
 		next := ExplainedRank{CategoryID: tree.ID(place.Category), CategoryName: tree.Name(place.Category), Window: place.View.Window.String(), Rank: place.Rank, Total: place.Len()}
 		if place.Rank > 1 {
 			ahead := place.Item(place.Rank - 2)
-			next.Ahead, next.Gap = new(r.listed(place.Rank-1, ahead)), scoreNumber(ahead.Score.Sub(place.Item(place.Rank-1).Score))
+			next.Ahead, next.Gap = new(r.listed(place.Rank-1, ahead)), report.ScoreNumber(ahead.Score.Sub(place.Item(place.Rank-1).Score))
 		}
 		ranks = append(ranks, next)
 	}
@@ -90,9 +88,9 @@ func (a *API) history(r *reading, product run.Product) ([]PastRank, error) {
 	standings, err := a.service.Standings(r.Board.Name, r.Request.Region, product.ID)
 	history := make([]PastRank, len(standings))
 	for i, s := range standings {
-		history[i] = PastRank{RunID: s.Record.ID, State: s.Record.State, ComputedAt: timeOf(&s.Record.Manifest), Rank: rankOrNull(s.Rank)}
+		history[i] = PastRank{RunID: s.Record.ID, State: s.Record.State, ComputedAt: timeOf(&s.Record.Manifest), Rank: report.OrNull(s.Rank)}
 		if s.Rank > 0 {
-			history[i].Units, history[i].Score = unitsNumber(s.Units), scoreNumber(s.Score)
+			history[i].Units, history[i].Score = report.UnitsNumber(s.Units), report.ScoreNumber(s.Score)
 		}
 	}
 	return history, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/report"
 )
 
 const usualLimit, maxLimit = 50, 100
@@ -115,7 +116,7 @@ func (r *reading) page(kind listKind) (*page, error) {
 func (r *reading) listed(rank int, item run.Item) Listed {
 	listed := Listed{Rank: rank, ProductID: item.ID, Name: r.Run.Name(item.Product)}
 	if listed.URL, listed.Image = r.Run.Edition.Catalog.Links(item.Listed); r.showsCounts() {
-		listed.Units, listed.Score = unitsNumber(item.Units), scoreNumber(item.Score)
+		listed.Units, listed.Score = report.UnitsNumber(item.Units), report.ScoreNumber(item.Score)
 	}
 	return listed
 }
@@ -176,7 +177,7 @@ func renderMovers(r *reading) (any, error) {
 	items := make([]Mover, 0, p.end-p.start)
 	for i := p.start; i < p.end; i++ {
 		move := p.Move(i)
-		mover := Mover{Listed: r.listed(i+1, p.Item(i)), OldRank: rankOrNull(move.OldRank), NewRank: move.NewRank}
+		mover := Mover{Listed: r.listed(i+1, p.Item(i)), OldRank: report.OrNull(move.OldRank), NewRank: move.NewRank}
 		if r.showsCounts() {
 			mover.Gain = json.Number(move.Gain.String())
 		}

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -13,7 +12,6 @@ import (
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/table"
 )
@@ -127,17 +125,3 @@ func timeOf(m *run.Manifest) string {
 }
 
 func (r *reading) showsCounts() bool { return r.policy.PublicCounts || r.scope.covers(Read) }
-
-func unitsNumber(units order.Units) json.Number { return json.Number(units.String()) }
-
-func scoreNumber(score count.Score) json.Number {
-	return json.Number(score.Append(nil, count.ScorePlaces))
-}
-
-// rankOrNull returns nil for the rank 0.
-func rankOrNull(rank int) *int {
-	if rank == 0 {
-		return nil
-	}
-	return &rank
-}

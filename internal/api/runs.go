@@ -10,6 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/report"
 )
 
 // Run is what is known of a run.
@@ -160,11 +161,11 @@ func (a *API) diffRuns(c *call) error {
 			}
 			diff := Diff{RunID: after.Run.ID, Against: before.Run.ID, Board: after.Board.Name, CategoryID: categoryID, Items: []DiffItem{}, Left: []DiffItem{}}
 			after.compareTop(before, categoryID, top, func(p run.Product, rank, oldRank int) {
-				diff.Items = append(diff.Items, DiffItem{p.ID, after.Run.Name(p), &rank, rankOrNull(oldRank)})
+				diff.Items = append(diff.Items, DiffItem{p.ID, after.Run.Name(p), &rank, report.OrNull(oldRank)})
 			})
 			before.compareTop(after, categoryID, top, func(p run.Product, oldRank, rank int) {
 				if rank == 0 || rank > top {
-					diff.Left = append(diff.Left, DiffItem{p.ID, before.Run.Name(p), rankOrNull(rank), &oldRank})
+					diff.Left = append(diff.Left, DiffItem{p.ID, before.Run.Name(p), report.OrNull(rank), &oldRank})
 				}
 			})
 			return c.reply(diff)

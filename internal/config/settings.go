@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/ranking/board"
 )
 
 // setting is one line of the config file.
@@ -37,7 +38,7 @@ var settings = []setting{
 	{"ranking.boards", "", "", "Each board is one set of rules.", func(s *Server, value *yaml.Node) error { s.boards = value; return nil }},
 	{"ranking.rates", "", "{USD: 1, EUR: 1.08}", "What each currency is worth, for boards of revenue.", func(s *Server, value *yaml.Node) error { s.rates = value; return nil }},
 	{"ranking.regions", "all", "", "The regions with lists of their own: all, or a list such as [DE, FR], or [].", setRegions},
-	{"ranking.public_counts", "false", "", "Show units and scores to callers without a token.", into(boolean, func(s *Server) *bool { return &s.API.PublicCounts })},
+	{"ranking.public_counts", "false", "", "Show units and scores to callers without a token.", into(board.ParseSwitch, func(s *Server) *bool { return &s.API.PublicCounts })},
 	{"ranking.compare", "1h", "", "A change of rank is measured against a run at least this much older.", into(spanOrOff, func(s *Server) *duration { return &s.Ranking.Compare })},
 	{"ranking.lag_deadline", "5m", "", "How long a run waits for counting before it goes ahead as partial.", into(span, func(s *Server) *duration { return &s.Ranking.LagDeadline })},
 	{"ranking.stale_after", "90m", "", "A live run older than this alerts.", into(span, func(s *Server) *duration { return &s.Ranking.StaleAfter })},
@@ -46,7 +47,7 @@ var settings = []setting{
 	{"ranking.badge.max_rank", "100", "", "The lowest rank that gets a badge.", into(positive, func(s *Server) *int { return &s.API.Badge.MaxRank })},
 	{"ranking.badge.min_products", "3", "", "A category gives badges once it has this many ranked products.", into(positive, func(s *Server) *int { return &s.API.Badge.MinProducts })},
 	{"ranking.gate.max_shift", "0.5", "", "A run is held if more than this share of a top 20 has left it. 1 is off.", into(share, func(s *Server) *float64 { return &s.Ranking.Gate.MaxShift })},
-	{"ranking.gate.min_units", "1000", "", "A top 20 with fewer units may shift freely.", into(units, func(s *Server) *unitCount { return &s.Ranking.Gate.MinUnits })},
+	{"ranking.gate.min_units", "1000", "", "A top 20 with fewer units may shift freely.", into(board.ParseUnits, func(s *Server) *unitCount { return &s.Ranking.Gate.MinUnits })},
 	{"ranking.gate.hold_for", "30m", "", "A shift that lasts this long is published.", into(spanOrOff, func(s *Server) *duration { return &s.Ranking.HoldFor })},
 	{"ranking.runs.max_bytes", "8GB", "", "The hourly runs of the last three days are kept within this.", into(size, func(s *Server) *int64 { return &s.Ranking.RunsMaxBytes })},
 	{"ranking.archive.every", "1h", "", "How often events move from the log to compressed files.", into(span, func(s *Server) *duration { return &s.Ranking.ArchiveEvery })},

@@ -18,7 +18,6 @@ import (
 
 	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/catalogfile"
-	"github.com/brisk/brisk/internal/decimal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/board"
@@ -132,11 +131,6 @@ func size(text string) (int64, error) {
 	return int64(bytes), nil
 }
 
-func boolean(text string) (bool, error) {
-	word, err := oneOf("true", "false", "yes", "no", "on", "off")(text)
-	return word == "true" || word == "yes" || word == "on", err
-}
-
 func positive(text string) (int, error) {
 	number, err := strconv.Atoi(text)
 	if err != nil || number < 1 {
@@ -151,14 +145,6 @@ func share(text string) (float64, error) {
 		return 0, fmt.Errorf("%q is not a share; write a number from 0 to 1, such as 0.5", text)
 	}
 	return value, nil
-}
-
-func units(text string) (order.Units, error) {
-	value, err := decimal.Parse(text, order.UnitsPlaces)
-	if err != nil || value < 0 {
-		return 0, fmt.Errorf("%q is not a number of units; write 0 or more", text)
-	}
-	return order.Units(value), nil
 }
 
 func level(text string) (level slog.Level, err error) {

@@ -81,3 +81,6 @@ func Room[T any](list []T, n int) []T {
 	}
 	return append(make([]T, 0, max(2*cap(list), len(list)+n)), list...)
 }
+
+// Sized returns a buffer of n elements with any content, in the given one's memory if that is enough.
+func Sized[T any](buffer []T, n int) []T { return Room(buffer[:0], n)[:n] }

@@ -90,7 +90,7 @@ func (e *Explanation) distance(place rank.Place) string {
 	ahead := cell.Text(cmp.Or(e.name(place.Ahead.ID, place.Ahead.Product), place.Ahead.ID))
 	switch gap := place.Ahead.Score.Sub(place.Item.Score); {
 	case gap != count.Score{}:
-		return fmt.Sprintf("%s behind %s", Grouped(string(scoreNumber(gap))), ahead)
+		return fmt.Sprintf("%s behind %s", Grouped(string(ScoreNumber(gap))), ahead)
 	case place.Ahead.Units != place.Item.Units:
 		return fmt.Sprintf("level with %s, which has more units", ahead)
 	}
@@ -126,7 +126,7 @@ func (e *Explanation) bucketTable(out *strings.Builder, t Terminal) {
 		weights = columnOf(column{title: "Weight"}, rows, func(r row) string { return r.weight })
 	}
 	if e.showsScore() {
-		scores = columnOf(column{title: "Score"}, rows, func(r row) string { return Grouped(string(scoreNumber(r.Score))) })
+		scores = columnOf(column{title: "Score"}, rows, func(r row) string { return Grouped(string(ScoreNumber(r.Score))) })
 	}
 	t.grid(out,
 		columnOf(column{title: "Bucket (UTC)"}, rows, func(r row) string { return r.label }),
@@ -175,8 +175,8 @@ func JSONBuckets(buckets []count.Bucket) []JSONBucket {
 	converted := make([]JSONBucket, len(buckets))
 	for i, b := range buckets {
 		converted[i] = JSONBucket{
-			b.Start.String(), unitsNumber(b.Sold), unitsNumber(b.Returned), unitsNumber(b.Cancelled), unitsNumber(b.Flagged),
-			unitsNumber(b.Capped), unitsNumber(b.Counted), json.Number(decimal.Format(b.Weight, board.WeightPlaces)), scoreNumber(b.Score),
+			b.Start.String(), UnitsNumber(b.Sold), UnitsNumber(b.Returned), UnitsNumber(b.Cancelled), UnitsNumber(b.Flagged),
+			UnitsNumber(b.Capped), UnitsNumber(b.Counted), json.Number(decimal.Format(b.Weight, board.WeightPlaces)), ScoreNumber(b.Score),
 		}
 	}
 	return converted
@@ -188,7 +188,7 @@ func (e *Explanation) WriteJSON(w io.Writer) error {
 	for _, place := range e.Places {
 		next := jsonPlace{jsonCategory: e.jsonCategory(place.Category), Rank: place.Rank}
 		if place.Ahead != nil {
-			next.Ahead, next.Gap = new(e.jsonItem(place.Rank-1, place.Ahead)), scoreNumber(place.Ahead.Score.Sub(place.Item.Score))
+			next.Ahead, next.Gap = new(e.jsonItem(place.Rank-1, place.Ahead)), ScoreNumber(place.Ahead.Score.Sub(place.Item.Score))
 		}
 		places = append(places, next)
 	}
@@ -206,6 +206,6 @@ func (e *Explanation) WriteJSON(w io.Writer) error {
 		Buckets   []JSONBucket `json:"buckets"`
 	}{
 		e.ID, e.name(e.ID, e.Product), e.jsonHead(), slices.Clip(e.Counted[1:]),
-		unitsNumber(e.Entry.Units), scoreNumber(e.Entry.Score), orNull(e.Entry.Reason.Code()), places, JSONBuckets(e.Buckets),
+		UnitsNumber(e.Entry.Units), ScoreNumber(e.Entry.Score), OrNull(e.Entry.Reason.Code()), places, JSONBuckets(e.Buckets),
 	})
 }

@@ -64,10 +64,14 @@ type jsonMove struct {
 	NewRank int         `json:"new_rank"`
 }
 
-func unitsNumber(units order.Units) json.Number { return json.Number(units.String()) }
-func scoreNumber(s count.Score) json.Number     { return json.Number(s.Append(nil, count.ScorePlaces)) }
+// UnitsNumber writes units exactly.
+func UnitsNumber(units order.Units) json.Number { return json.Number(units.String()) }
 
-func orNull[T comparable](value T) *T {
+// ScoreNumber writes a score exactly.
+func ScoreNumber(s count.Score) json.Number { return json.Number(s.Append(nil, count.ScorePlaces)) }
+
+// OrNull returns nil for a zero value.
+func OrNull[T comparable](value T) *T {
 	var zero T
 	if value == zero {
 		return nil
@@ -79,35 +83,35 @@ func (p *Page) jsonHead() jsonHead {
 	b := p.Board
 	rules := jsonRules{
 		Window: b.Window.String(), Bucket: board.Window(b.Bucket).String(), Decay: json.Number(b.Decay.String()),
-		BuyerCap: unitsNumber(b.BuyerCap), MinBuyers: b.MinBuyers, Metric: b.Metric.String(), Rates: map[string]json.Number{},
-		InStockOnly: b.InStockOnly, MoversMinUnits: unitsNumber(b.MoversMinUnits),
+		BuyerCap: UnitsNumber(b.BuyerCap), MinBuyers: b.MinBuyers, Metric: b.Metric.String(), Rates: map[string]json.Number{},
+		InStockOnly: b.InStockOnly, MoversMinUnits: UnitsNumber(b.MoversMinUnits),
 	}
 	for currency, rate := range b.Rates {
 		rules.Rates[currency] = json.Number(decimal.Format(int64(rate), board.RatePlaces))
 	}
 	if b.Fallback.BelowUnits > 0 {
-		rules.Fallback = &jsonFallback{b.Fallback.Window.String(), unitsNumber(b.Fallback.BelowUnits)}
+		rules.Fallback = &jsonFallback{b.Fallback.Window.String(), UnitsNumber(b.Fallback.BelowUnits)}
 	}
 	if b.RegionFallbackBelow > 0 {
-		rules.RegionFallback = &jsonFallback{BelowUnits: unitsNumber(b.RegionFallbackBelow)}
+		rules.RegionFallback = &jsonFallback{BelowUnits: UnitsNumber(b.RegionFallbackBelow)}
 	}
-	return jsonHead{ComputedAt: p.At.String(), Region: orNull(p.Region), Rules: rules}
+	return jsonHead{ComputedAt: p.At.String(), Region: OrNull(p.Region), Rules: rules}
 }
 
 func (p *Page) jsonCategory(category catalog.Category) jsonCategory {
 	tree, list := p.Catalog.Tree, &p.Lists[category]
 	result := jsonCategory{
 		ID: tree.ID(category), Name: tree.Name(category), Total: list.Total,
-		Window: list.Standings.View.Window.String(), Region: orNull(list.Standings.View.Region),
+		Window: list.Standings.View.Window.String(), Region: OrNull(list.Standings.View.Region),
 	}
 	if category != catalog.Root {
-		result.ParentID = orNull(tree.ID(tree.Parent(category)))
+		result.ParentID = OrNull(tree.ID(tree.Parent(category)))
 	}
 	return result
 }
 
 func (p *Page) jsonItem(rank int, item *rank.Item) jsonItem {
-	return jsonItem{Rank: rank, ProductID: item.ID, Name: p.name(item.ID, item.Product), Units: unitsNumber(item.Units), Score: scoreNumber(item.Score)}
+	return jsonItem{Rank: rank, ProductID: item.ID, Name: p.name(item.ID, item.Product), Units: UnitsNumber(item.Units), Score: ScoreNumber(item.Score)}
 }
 
 // jsonStream writes a document piece by piece, so that millions of ranks need no memory.
@@ -154,7 +158,7 @@ func (p *Page) WriteJSON(w io.Writer) error {
 			item := p.jsonItem(at+1, &items[at])
 			if p.Kind == Movers {
 				move := list.Moves[at]
-				item.jsonMove = &jsonMove{json.Number(move.Gain.String()), orNull(move.OldRank), move.NewRank}
+				item.jsonMove = &jsonMove{json.Number(move.Gain.String()), OrNull(move.OldRank), move.NewRank}
 			}
 			out.object(separator(at)+"  ", item, "")
 		}

@@ -35,22 +35,22 @@ func (b *Board) Set(rule, value string) (err error) {
 	case "decay":
 		b.Decay, err = parseDecay(value)
 	case "buyer_cap":
-		b.BuyerCap, err = parseUnits(value)
+		b.BuyerCap, err = ParseUnits(value)
 	case "min_buyers":
 		b.MinBuyers, err = parseMinBuyers(value)
 	case "metric":
 		b.Metric, err = parseMetric(value)
 	case "in_stock_only":
-		b.InStockOnly, err = parseSwitch(value)
+		b.InStockOnly, err = ParseSwitch(value)
 	case "movers_min_units":
-		b.MoversMinUnits, err = parseUnits(value)
+		b.MoversMinUnits, err = ParseUnits(value)
 	case "fallback.window":
 		b.Fallback.Window, err = ParseWindow(value)
 		if b.Fallback.BelowUnits == 0 {
 			b.Fallback.BelowUnits = DefaultBelowUnits
 		}
 	case "fallback.below_units":
-		b.Fallback.BelowUnits, err = parseUnits(value)
+		b.Fallback.BelowUnits, err = ParseUnits(value)
 	case "region_fallback", "region_fallback.below_units":
 		b.RegionFallbackBelow, err = parseRegionFallback(value)
 	default:
@@ -121,7 +121,8 @@ func parseDecay(text string) (Decay, error) {
 	return Decay(decay / scale), nil
 }
 
-func parseUnits(text string) (order.Units, error) {
+// ParseUnits reads a setting's number of units.
+func ParseUnits(text string) (order.Units, error) {
 	units, err := decimal.Parse(text, order.UnitsPlaces)
 	if err != nil || units < 0 {
 		return 0, fmt.Errorf("%q is not a number of units; write 0 or more, such as 5", text)
@@ -145,7 +146,8 @@ func parseMetric(text string) (Metric, error) {
 	return Metric(index), nil
 }
 
-func parseSwitch(text string) (bool, error) {
+// ParseSwitch reads a setting that is on or off.
+func ParseSwitch(text string) (bool, error) {
 	switch strings.ToLower(text) {
 	case "true", "yes", "on":
 		return true, nil
@@ -156,9 +158,9 @@ func parseSwitch(text string) (bool, error) {
 }
 
 func parseRegionFallback(text string) (order.Units, error) {
-	switch on, err := parseSwitch(text); {
+	switch on, err := ParseSwitch(text); {
 	case err != nil:
-		return parseUnits(text)
+		return ParseUnits(text)
 	case on:
 		return DefaultBelowUnits, nil
 	}

@@ -3,6 +3,8 @@ package count
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/brisk/brisk/internal/intern"
 )
 
 // hashSorter sorts items whose order begins with a uniform hash, in linear
@@ -20,7 +22,7 @@ func (s *hashSorter[T]) sort(items []T, hash func(*T) uint64, compare func(a, b 
 		return items
 	}
 	width := bits.Len(uint(len(items)))
-	s.starts, s.sorted = zeroed(s.starts, 1<<width), sized(s.sorted, len(items))
+	s.starts, s.sorted = zeroed(s.starts, 1<<width), intern.Sized(s.sorted, len(items))
 	for i := range items {
 		s.starts[hash(&items[i])>>(64-width)]++
 	}

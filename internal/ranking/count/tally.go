@@ -1,5 +1,7 @@
 package count
 
+import "github.com/brisk/brisk/internal/intern"
+
 // counter holds one goroutine's buffers.
 type counter struct {
 	walker
@@ -45,7 +47,7 @@ func (c *counter) tallyFrames(p *plan, frames []int, net []netLine, add func(vie
 // netProduct nets one product's lines into the order that plan.total needs. It
 // tells observe, if not nil, of each order, even one that comes to nothing.
 func (c *counter) netProduct(n *netter, lines []line, observe func(*netLine, Losses)) []netLine {
-	net := sized(c.net, len(lines))
+	net := intern.Sized(c.net, len(lines))
 	if cap(net) > cap(c.net) {
 		c.net = net
 	}

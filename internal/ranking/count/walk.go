@@ -30,7 +30,7 @@ func (w *walker) products(p *part, visit func(id string, lines []line)) {
 	w.indexTail(p)
 	positions := w.positions
 	for product := range w.tallies {
-		lines := sized(w.lines, int(w.tallies[product].lines))
+		lines := intern.Sized(w.lines, int(w.tallies[product].lines))
 		for i, position := range positions[:len(lines)] {
 			lines[i] = p.tail[position>>blockBits].lines[position%blockLines]
 		}
@@ -73,7 +73,7 @@ func (w *walker) indexTail(p *part) {
 		starts[key.place]++
 	}
 	startsOf(starts)
-	positions := sized(w.positions, len(keys))
+	positions := intern.Sized(w.positions, len(keys))
 	w.tallies, w.keys, w.starts, w.positions = tallies, keys, starts, positions
 	for index, b := range p.tail {
 		for i, key := range keys[:len(b.lines)] {
@@ -102,10 +102,8 @@ func finishSort(lines []line) bool {
 	return true
 }
 
-func sized[T any](buffer []T, n int) []T { return intern.Room(buffer[:0], n)[:n] }
-
 func zeroed[T any](buffer []T, n int) []T {
-	buffer = sized(buffer, n)
+	buffer = intern.Sized(buffer, n)
 	clear(buffer)
 	return buffer
 }

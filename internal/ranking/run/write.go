@@ -127,14 +127,12 @@ func (w *writer) board(manifest *BoardManifest, request *rank.Request, handovers
 	}
 }
 
-func resized[T any](buffer []T, n int) []T { return intern.Room(buffer[:0], n)[:n] }
-
 // standings writes the products in rank order, and returns how many the catalog lacks.
 func (w *writer) standings(s *rank.Standings, withTotals bool) int {
-	w.keys = resized(w.keys, s.Len())
+	w.keys = intern.Sized(w.keys, s.Len())
 	for i := range w.columns {
 		if w.columns[i] = w.columns[i][:0]; withTotals {
-			w.columns[i] = resized(w.columns[i], s.Len())
+			w.columns[i] = intern.Sized(w.columns[i], s.Len())
 		}
 	}
 	clear(w.columns[2])
