@@ -73,13 +73,18 @@ func (s *Strings) Reserve(count, size int) {
 	s.text, s.ends = Room(s.text, size), Room(s.ends, count)
 }
 
-// Room returns list with space for n more elements. It doubles where append
-// would add a quarter, which copies a long list five times over.
+// Room returns list with space for n more elements. It doubles a list, where append would copy it five
+// times over, until that is so large that the spare room costs more than the copies.
 func Room[T any](list []T, n int) []T {
 	if cap(list)-len(list) >= n {
 		return list
 	}
-	return append(make([]T, 0, max(2*cap(list), len(list)+n)), list...)
+	const large = 1 << 20
+	more := cap(list)
+	if uintptr(more)*unsafe.Sizeof(*new(T)) > large {
+		more /= 4
+	}
+	return append(make([]T, 0, max(cap(list)+more, len(list)+n)), list...)
 }
 
 // Sized returns a buffer of n elements with any content, in the given one's memory if that is enough.

@@ -81,6 +81,14 @@ func (t *Table) Reserve(count, size int) {
 	t.ids.Reserve(count, size)
 }
 
+// Reset empties the table and reserves room, in its old memory if that is enough. It spoils the ids that At has returned.
+func (t *Table) Reset(count, size int) {
+	t.ids.Reset()
+	t.ids.Reserve(count, size)
+	t.slots = Sized(t.slots, slotsFor(count))
+	clear(t.slots)
+}
+
 // slotFor returns the slot that holds id, or the empty one where it belongs.
 func (t *Table) slotFor(id string, hash uint32) *uint32 {
 	slots := t.slots

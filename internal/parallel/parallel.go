@@ -39,6 +39,12 @@ func Each[Scratch any](n int, work func(scratch *Scratch, index int)) {
 	group.Wait()
 }
 
+// EachSpan is Each for work so small that it is shared out in spans of indices.
+func EachSpan(n int, work func(start, end int)) {
+	const span = 1 << 16
+	Each((n+span-1)/span, func(_ *struct{}, i int) { work(i*span, min((i+1)*span, n)) })
+}
+
 // Turns lets goroutines that hold numbered pieces of work pass through one
 // step in the order of their numbers, from 0. The zero value is ready to use.
 type Turns struct {

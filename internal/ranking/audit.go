@@ -58,7 +58,7 @@ func (s *Service) openSource(id string) (*source, error) {
 // rank returns the run that some hand-overs for each board give, by the source's manifest and catalog.
 func (from *source) rank(handovers [][]*count.Handover) (*run.Run, error) {
 	var file bytes.Buffer
-	if err := run.Write(&file, from.Manifest, from.Edition.Catalog, from.counted(handovers)); err != nil {
+	if err := new(run.Workspace).Write(&file, from.Manifest, from.Edition.Catalog, from.counted(handovers)); err != nil {
 		return nil, err
 	}
 	return run.Open(&stored.File{Bytes: file.Bytes()}, func(run.CatalogVersion) (*run.Edition, error) { return from.Edition, nil })

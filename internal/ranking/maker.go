@@ -19,9 +19,10 @@ const maxWaitingRuns = 16
 
 // runMaker is what one run leaves for the next. It belongs to whoever has the turn.
 type runMaker struct {
-	turn    chan struct{}
-	waiting atomic.Int32
-	counted *count.Result
+	turn      chan struct{}
+	waiting   atomic.Int32
+	counted   *count.Result
+	workspace run.Workspace
 	// described names the catalog made of the descriptions with the given mark, on the given categories.
 	described     string
 	describedMark string
@@ -150,7 +151,7 @@ func (s *Service) makeRun(request runRequest) (*run.Record, error) {
 	}
 	defer runtime.KeepAlive(edition)
 	defer s.closeUnkept()
-	served, err := s.storeRun(ctx, manifest, &held, func(out io.Writer) error { return run.Write(out, manifest, edition.Catalog, boards) })
+	served, err := s.storeRun(ctx, manifest, &held, func(out io.Writer) error { return s.maker.workspace.Write(out, manifest, edition.Catalog, boards) })
 	if err != nil {
 		return nil, err
 	}
@@ -197,13 +198,9 @@ func rankedRegions(settings *Settings, withSales []string) (regions []string, ar
 func (g *gathered) addBoards(settings *Settings, manifest *run.Manifest) (boards []run.Counted) {
 	for i, name := range settings.boardNames() {
 		rules := settings.Boards[name]
-		var unrated []string
-		for _, handover := range g.handovers[i] {
-			unrated = append(unrated, handover.Unrated...)
-		}
 		boards = append(boards, run.Counted{Rules: rules, Handovers: g.handovers[i]})
 		manifest.Boards = append(manifest.Boards, run.BoardManifest{
-			Name: name, Rules: rules.Rules(), Unrated: slices.Compact(slices.Sorted(slices.Values(unrated))), Incomplete: horizonOf(rules.Reach(), g.at) < g.keptFrom,
+			Name: name, Rules: rules.Rules(), Unrated: count.Unrated(g.handovers[i]...), Incomplete: horizonOf(rules.Reach(), g.at) < g.keptFrom,
 		})
 	}
 	return boards

@@ -100,3 +100,6 @@ func (b *Board) Validate() error {
 	}
 	return nil
 }
+
+// CannotAdd reports whether amounts in the currencies that lack a rate leave the board without a ranking.
+func (b *Board) CannotAdd(unrated []string) bool { return len(b.Rates) == 0 && len(unrated) > 1 }

@@ -22,6 +22,15 @@ type Handover struct {
 	file *stored.File
 }
 
+// Unrated returns the unrated currencies of all the hand-overs, sorted.
+func Unrated(handovers ...*Handover) (currencies []string) {
+	for _, h := range handovers {
+		currencies = append(currencies, h.Unrated...)
+	}
+	slices.Sort(currencies)
+	return slices.Compact(currencies)
+}
+
 // Products returns a filter of the products that any view has, and about how many they are.
 func (h *Handover) Products() (filter *intern.Filter, count int) {
 	for _, parts := range h.Views {

@@ -36,7 +36,7 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 		stats.Repeats += summaryOf(fresh).repeats
 		handover := h.finish(stats)
 		// Only a full count can tell that a currency is gone, which matters where there are several.
-		if handover.Unrated = slices.Compact(slices.Sorted(slices.Values(append(handover.Unrated, old.Unrated...)))); len(handover.Unrated) > 1 && len(jobs[i].Rules.Rates) == 0 {
+		if handover.Unrated = Unrated(handover, old); jobs[i].Rules.CannotAdd(handover.Unrated) {
 			return s.Count(jobs)
 		}
 		result.Handovers = append(result.Handovers, handover)

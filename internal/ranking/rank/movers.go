@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/count"
 )
 
@@ -72,21 +74,25 @@ type Riser struct {
 }
 
 // Risers returns the movers among all products, the one that gained most first.
-func (r *Request) Risers(now, earlier *Standings) (risers []Riser) {
-	for position, product := range now.ranked {
-		if product.Units < r.Board.MoversMinUnits {
-			continue
-		}
-		riser := Riser{Position: uint32(position)}
-		if old := earlier.Find(now.id(product.Ref)); old != nil {
-			if riser.OldScore = old.Score; old.Reason == Ranked {
-				riser.OldPlace = old.position + 1
+func (r *Request) Risers(now, earlier *Standings) []Riser {
+	var byPart [intern.Parts][]Riser
+	parallel.Each(intern.Parts, func(_ *struct{}, part int) {
+		now.EachIn(part, func(id string, entry *Entry, position uint32) {
+			if entry.Units < r.Board.MoversMinUnits {
+				return
 			}
-		}
-		if riser.gain = GainOf(now.entry(product.Ref).Score, riser.OldScore); riser.gain.rise.Cmp(count.Score{}) > 0 {
-			risers = append(risers, riser)
-		}
-	}
+			riser := Riser{Position: position}
+			if old := earlier.Find(id); old != nil {
+				if riser.OldScore = old.Score; old.Reason == Ranked {
+					riser.OldPlace = old.position + 1
+				}
+			}
+			if riser.gain = GainOf(entry.Score, riser.OldScore); riser.gain.rise.Cmp(count.Score{}) > 0 {
+				byPart[part] = append(byPart[part], riser)
+			}
+		})
+	})
+	risers := slices.Concat(byPart[:]...)
 	slices.SortFunc(risers, func(a, b Riser) int { return cmp.Or(b.gain.compare(a.gain), cmp.Compare(a.Position, b.Position)) })
 	return risers
 }

@@ -4,7 +4,6 @@ package rank
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
@@ -107,18 +106,11 @@ type Ranking struct {
 
 // Rank unites the shards' hand-overs, each counted for the request's Views, and orders the products.
 func Rank(request Request, handovers ...*count.Handover) (*Ranking, error) {
-	var unrated []string
-	for _, handover := range handovers {
-		unrated = append(unrated, handover.Unrated...)
-	}
-	slices.Sort(unrated)
-	unrated = slices.Compact(unrated)
-
-	ranking := &Ranking{Request: request, standings: map[count.View]*Standings{}}
-	if len(request.Board.Rates) > 0 {
-		ranking.Unrated = unrated
-	} else if len(unrated) > 1 {
+	ranking, unrated := &Ranking{Request: request, standings: map[count.View]*Standings{}}, count.Unrated(handovers...)
+	if request.Board.CannotAdd(unrated) {
 		return nil, &MixedCurrenciesError{unrated}
+	} else if len(request.Board.Rates) > 0 {
+		ranking.Unrated = unrated
 	}
 	for _, view := range request.Views() {
 		ranking.standings[view] = request.Standings(view, handovers...)

@@ -3,6 +3,7 @@ package rank
 import (
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
 )
 
 // Shelf is one category's share of some standings.
@@ -29,41 +30,89 @@ type counter struct {
 	parent catalog.Category
 }
 
+// filler fills shelves whose lengths are known.
+type filler struct {
+	catalog  *catalog.Catalog
+	shelves  []Shelf
+	counters []counter
+	places   []uint32
+	// beyond stands for the root's parent.
+	beyond catalog.Category
+}
+
 // Shelve returns each category's first top products among those at the given
 // positions, or among all if selection is nil. A top of 0 is no limit.
 func Shelve(c *catalog.Catalog, ranked []Placed, selection []uint32, top int) []Shelf {
-	shelves := measure(c, ranked, selection)
-	counters, total := make([]counter, len(shelves)), 0
+	f := newFiller(c, measure(c, ranked, selection), top)
+	if top == 0 {
+		f.fillByBranch(ranked, selection)
+		return f.shelves
+	}
+	f.eachCategory(ranked, selection, func(position uint32, category catalog.Category, mayRepeat bool) {
+		f.climb(position, category, f.beyond, mayRepeat)
+	})
+	return f.shelves
+}
+
+func newFiller(c *catalog.Catalog, shelves []Shelf, top int) *filler {
+	f, total := &filler{catalog: c, shelves: shelves, counters: make([]counter, len(shelves)), beyond: catalog.Category(len(shelves))}, 0
 	for i := range shelves {
 		length := shelves[i].Count
 		if top > 0 {
 			length = min(length, top)
 		}
-		counters[i] = counter{next: total, room: uint32(length), parent: c.Tree.Parent(catalog.Category(i))}
+		f.counters[i] = counter{next: total, room: uint32(length), parent: c.Tree.Parent(catalog.Category(i))}
 		total += length
 	}
-	places := make([]uint32, total)
-	for i, counter := range counters {
-		shelves[i].Positions = places[counter.next:][:counter.room:counter.room]
+	f.counters[catalog.Root].parent, f.places = f.beyond, make([]uint32, total)
+	for i, counter := range f.counters {
+		shelves[i].Positions = f.places[counter.next:][:counter.room:counter.room]
 	}
+	return f
+}
 
+// fillByBranch fills the top level's shelves, and then from each of them those below it. One branch's shelves fit the cache, where all do not.
+func (f *filler) fillByBranch(ranked []Placed, selection []uint32) {
+	branchOf := make([]catalog.Category, len(f.shelves))
+	var branches []catalog.Category
+	for category := catalog.Root + 1; category < f.beyond; category++ {
+		parent := f.counters[category].parent
+		if branchOf[category] = branchOf[parent]; parent == catalog.Root {
+			branchOf[category], branches = category, append(branches, category)
+		}
+	}
+	f.eachCategory(ranked, selection, func(position uint32, category catalog.Category, mayRepeat bool) {
+		f.climb(position, branchOf[category], f.beyond, mayRepeat)
+	})
+	parallel.Each(len(branches), func(_ *struct{}, i int) {
+		f.eachCategory(ranked, f.shelves[branches[i]].Positions, func(position uint32, category catalog.Category, mayRepeat bool) {
+			if branchOf[category] == branches[i] {
+				f.climb(position, category, branches[i], mayRepeat)
+			}
+		})
+	})
+}
+
+func (f *filler) eachCategory(ranked []Placed, selection []uint32, visit func(position uint32, category catalog.Category, mayRepeat bool)) {
 	var direct []catalog.Category
 	eachSelected(ranked, selection, func(position uint32, product *Placed) {
-		direct = c.Categories(direct[:0], product.Membership)
+		direct = f.catalog.Categories(direct[:0], product.Membership)
 		for i, category := range direct {
-			// A full list's ancestors are full too, which ends the climb early.
-			for at := &counters[category]; at.room > 0; category, at = at.parent, &counters[at.parent] {
-				if i > 0 && int(at.room) < len(shelves[category].Positions) && places[at.next-1] == position {
-					break // another of the product's categories has led here
-				}
-				places[at.next], at.next, at.room = position, at.next+1, at.room-1
-				if category == catalog.Root {
-					break
-				}
-			}
+			visit(position, category, i > 0)
 		}
 	})
-	return shelves
+}
+
+// climb puts a product on the shelves from a category up to, and without, one of its ancestors.
+func (f *filler) climb(position uint32, category, ancestor catalog.Category, mayRepeat bool) {
+	for category != ancestor {
+		at := &f.counters[category]
+		// Where a list is full, or has the product by another of its categories, the same holds for its ancestors.
+		if at.room == 0 || mayRepeat && int(at.room) < len(f.shelves[category].Positions) && f.places[at.next-1] == position {
+			return
+		}
+		f.places[at.next], at.next, at.room, category = position, at.next+1, at.room-1, at.parent
+	}
 }
 
 func eachSelected(ranked []Placed, selection []uint32, visit func(position uint32, product *Placed)) {

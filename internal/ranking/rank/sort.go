@@ -74,38 +74,54 @@ func bandOf(score count.Score) int {
 	return bands - 1 - ((below+length)<<2 | int(top<<(65-length)>>62))
 }
 
+// sortRoom is the memory that a sort takes.
+type sortRoom struct{ keys, spare []sortKey }
+
 // sorted returns the ranked products in the order of compare.
-func (s *Standings) sorted() []sortKey {
-	var ends [bands]int
-	s.eachRanked(func(_ intern.Ref, entry *Entry) { ends[bandOf(entry.Score)]++ })
-	total := 0
-	for band, size := range ends {
-		ends[band], total = total, total+size
+func (s *Standings) sorted(room *sortRoom) []sortKey {
+	// Each group of parts has a stretch of its own in every band.
+	const groups = 16
+	var next [groups][bands]int
+	parallel.Each(groups, func(_ *struct{}, group int) {
+		for part := group; part < intern.Parts; part += groups {
+			for i := range s.parts[part].entries {
+				if entry := &s.parts[part].entries[i]; entry.Reason == Ranked {
+					next[group][bandOf(entry.Score)]++
+				}
+			}
+		}
+	})
+	var starts [bands + 1]int
+	for band := range bands {
+		total := starts[band]
+		for group := range next {
+			next[group][band], total = total, total+next[group][band]
+		}
+		starts[band+1] = total
 	}
-	keys, spare, starts := make([]sortKey, total), make([]sortKey, total), ends
-	s.eachRanked(func(ref intern.Ref, entry *Entry) {
-		next := &ends[bandOf(entry.Score)]
-		keys[*next] = sortKey{^entry.Score.Lo, ref, uint32(min(entry.Units, math.MaxUint32))}
-		*next++
+	room.keys, room.spare = intern.Sized(room.keys, starts[bands]), intern.Sized(room.spare, starts[bands])
+	keys, spare := room.keys, room.spare
+	parallel.Each(groups, func(_ *struct{}, group int) {
+		for part := group; part < intern.Parts; part += groups {
+			for i := range s.parts[part].entries {
+				if entry := &s.parts[part].entries[i]; entry.Reason == Ranked {
+					at := &next[group][bandOf(entry.Score)]
+					keys[*at] = sortKey{^entry.Score.Lo, intern.RefOf(uint8(part), uint32(i)), uint32(min(entry.Units, math.MaxUint32))}
+					*at++
+				}
+			}
+		}
 	})
 	// The lowest bands are the largest, so they start first.
 	parallel.Each(bands, func(_ *struct{}, i int) {
 		band := bands - 1 - i
-		if start, end := starts[band], ends[band]; band < bandOf(count.Score{Lo: math.MaxUint64}) {
+		if start, end := starts[band], starts[band+1]; band < bandOf(count.Score{Lo: math.MaxUint64}) {
 			s.sort(keys[start:end], spare[start:end], scoreHighWord)
 		} else if start < end {
 			s.sortLoaded(keys[start:end], spare[start:end], scoreLowWord)
 		}
 	})
 	return keys
-}
-
-func (s *Standings) eachRanked(visit func(intern.Ref, *Entry)) {
-	s.each(func(ref intern.Ref, entry *Entry) {
-		if entry.Reason == Ranked {
-			visit(ref, entry)
-		}
-	})
 }
 
 // sort sorts keys by the given word, and each run of ties by the next.

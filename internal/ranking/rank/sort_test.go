@@ -14,7 +14,7 @@ import (
 // unsorted makes products of which most tie on a few units, and some have scores past 64 bits.
 func unsorted(products int) (*Standings, []sortKey) {
 	random := rand.New(rand.NewPCG(1, 1))
-	s := &Standings{parts: new([intern.Parts]unitedPart)}
+	s := &Standings{}
 	for _, i := range random.Perm(products) {
 		id := fmt.Sprintf("P%07d", i)
 		units := int64(1 / (random.Float64() + 1e-6))
@@ -30,7 +30,7 @@ func unsorted(products int) (*Standings, []sortKey) {
 func TestSortEqualsComparisonSort(t *testing.T) {
 	s, keys := unsorted(50_000)
 	want := slices.SortedFunc(slices.Values(keys), func(a, b sortKey) int { return s.compare(a.ref, b.ref) })
-	if !slices.EqualFunc(s.sorted(), want, func(a, b sortKey) bool { return a.ref == b.ref }) {
+	if !slices.EqualFunc(s.sorted(&sortRoom{}), want, func(a, b sortKey) bool { return a.ref == b.ref }) {
 		t.Error("the orders differ")
 	}
 }
@@ -39,7 +39,7 @@ func BenchmarkSort(b *testing.B) {
 	s, keys := unsorted(1_000_000)
 	b.Run("brisk", func(b *testing.B) {
 		for b.Loop() {
-			s.sorted()
+			s.sorted(&sortRoom{})
 		}
 	})
 	b.Run("slices", func(b *testing.B) {

@@ -12,7 +12,9 @@ import (
 // selection from it, so a product's position here orders it in all of them.
 type Standings struct {
 	View   count.View
-	parts  *[intern.Parts]unitedPart
+	parts  [intern.Parts]unitedPart
+	length int
+	// ranked is nil for the standings of a Workspace.
 	ranked []Placed
 }
 
@@ -25,23 +27,47 @@ type Placed struct {
 
 // Standings unites the hand-overs' tallies for one view, and orders the products.
 func (r *Request) Standings(view count.View, handovers ...*count.Handover) *Standings {
-	s := &Standings{View: view, parts: r.unite(view, handovers)}
-	keys := s.sorted()
-
-	const batch = 1 << 16
+	s := &Standings{}
+	r.unite(s, view, handovers)
+	keys := s.sorted(&sortRoom{})
 	s.ranked = make([]Placed, len(keys))
-	parallel.Each((len(keys)+batch-1)/batch, func(_ *struct{}, index int) {
-		for position := index * batch; position < min((index+1)*batch, len(keys)); position++ {
-			entry := s.entry(keys[position].ref)
-			entry.position = uint32(position)
-			s.ranked[position] = Placed{keys[position].ref, entry.membership, entry.Units}
-		}
-	})
+	s.place(keys)
 	return s
 }
 
+// Workspace ranks one view after another in the same memory, since garbage
+// collections hold up a server's reads. The zero value is ready.
+type Workspace struct {
+	main, other Standings
+	room        sortRoom
+}
+
+// Standings are good until the next call, and those of a main view until the next main view.
+func (w *Workspace) Standings(r *Request, view count.View, handovers []*count.Handover) *Standings {
+	s := &w.other
+	if view == r.MainView(view.Region) {
+		s = &w.main
+	}
+	r.unite(s, view, handovers)
+	s.place(s.sorted(&w.room))
+	return s
+}
+
+// place tells each entry its position among the sorted keys.
+func (s *Standings) place(keys []sortKey) {
+	s.length = len(keys)
+	parallel.EachSpan(len(keys), func(start, end int) {
+		for position := start; position < end; position++ {
+			entry := s.entry(keys[position].ref)
+			if entry.position = uint32(position); s.ranked != nil {
+				s.ranked[position] = Placed{keys[position].ref, entry.membership, entry.Units}
+			}
+		}
+	})
+}
+
 // Len returns the number of ranked products.
-func (s *Standings) Len() int { return len(s.ranked) }
+func (s *Standings) Len() int { return s.length }
 
 // EachIn visits the ranked products of one part, each with its position.
 func (s *Standings) EachIn(part int, visit func(id string, entry *Entry, position uint32)) {
@@ -85,7 +111,7 @@ type Census struct {
 
 // Census counts the products that have a net line in the view.
 func (s *Standings) Census() (census Census) {
-	best := uint32(len(s.ranked))
+	best := uint32(s.length)
 	s.each(func(ref intern.Ref, entry *Entry) {
 		census.ByReason[entry.Reason]++
 		if entry.Reason == Ranked && entry.Product == catalog.Unlisted {

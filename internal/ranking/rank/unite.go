@@ -68,10 +68,12 @@ func (v *variantTally) headID(c *catalog.Catalog) string {
 }
 
 // unite adds up a view's tallies by product and by family, and qualifies the sums.
-func (r *Request) unite(view count.View, handovers []*count.Handover) *[intern.Parts]unitedPart {
-	united := new([intern.Parts]unitedPart)
+func (r *Request) unite(s *Standings, view count.View, handovers []*count.Handover) {
+	s.View = view
+	united := &s.parts
 	var variants [intern.Parts][]variantTally
 	parallel.Each(intern.Parts, func(_ *struct{}, index int) {
+		united[index].empty(r, view, index, handovers)
 		for _, handover := range handovers {
 			tallies := &handover.Views[view][index]
 			r.Catalog.Prefetch(uint8(index), tallies.IDs.Len())
@@ -101,13 +103,23 @@ func (r *Request) unite(view count.View, handovers []*count.Handover) *[intern.P
 		}
 		part.buyers = nil
 	})
-	return united
+}
+
+// empty leaves the part with room for a view's tallies.
+func (p *unitedPart) empty(r *Request, view count.View, index int, handovers []*count.Handover) {
+	ids, size := 0, 0
+	for _, handover := range handovers {
+		tallies := &handover.Views[view][index]
+		ids, size = ids+tallies.IDs.Len(), size+tallies.IDs.Size()
+	}
+	p.ids.Reset(ids, size)
+	if p.entries = intern.Sized(p.entries, ids)[:0]; r.Board.MinBuyers > 1 {
+		p.buyers = make([][]uint64, 0, ids)
+	}
 }
 
 // uniteTallies adds tallies to their own part, except those of variants, which it appends.
 func (r *Request) uniteTallies(part *unitedPart, tallies *count.Tallies, variants []variantTally) []variantTally {
-	part.ids.Reserve(tallies.IDs.Len(), tallies.IDs.Size())
-	part.entries = intern.Room(part.entries, tallies.IDs.Len())
 	for number := range uint32(tallies.IDs.Len()) {
 		id := tallies.IDs.At(number)
 		hash := intern.HashOf(id)
@@ -151,7 +163,7 @@ func (p *unitedPart) add(r *Request, id string, hash intern.Hash, product catalo
 			buyers = count.AddBuyer(buyers, buyer, enough)
 		}
 	}
-	p.buyers = intern.Room(p.buyers, cap(p.entries)-len(p.buyers))[:cap(p.entries)]
+	p.buyers = intern.Room(p.buyers, len(p.entries)-len(p.buyers))[:len(p.entries)]
 	p.buyers[number], entry.Buyers = buyers, uint16(len(buyers))
 }
 

@@ -57,10 +57,9 @@ func (s *standings) placed(position int) rank.Placed {
 }
 
 func (s *standings) deriveIndex() *index {
-	const batch = 1 << 16
 	placed := make([]rank.Placed, len(s.keys))
-	parallel.Each((len(placed)+batch-1)/batch, func(_ *struct{}, i int) {
-		for position := i * batch; position < min((i+1)*batch, len(placed)); position++ {
+	parallel.EachSpan(len(placed), func(start, end int) {
+		for position := start; position < end; position++ {
 			if placed[position] = s.placed(position); s.risers == 0 {
 				placed[position].Units = order.Units(s.units.At(position))
 			}

@@ -64,19 +64,25 @@ type Counted struct {
 	Handovers []*count.Handover
 }
 
+// Workspace is the memory that writing a run takes, to be kept for the next. The zero value is ready.
+type Workspace struct {
+	ranking rank.Workspace
+	keys    []key
+	columns [3][]uint64
+	encoded []byte
+}
+
 // writer ranks and writes one view at a time, so that few are in memory at once.
 type writer struct {
+	*Workspace
 	out      *stored.Writer
 	contents contents
 	unlisted [intern.Parts]intern.Table
-	keys     []key
-	columns  [3][]uint64
-	encoded  []byte
 }
 
 // Write ranks the manifest's boards and writes them as a run.
-func Write(out io.Writer, manifest Manifest, c *catalog.Catalog, boards []Counted) error {
-	w := &writer{out: stored.NewWriter(out, format), contents: contents{Manifest: manifest}}
+func (space *Workspace) Write(out io.Writer, manifest Manifest, c *catalog.Catalog, boards []Counted) error {
+	w := &writer{Workspace: space, out: stored.NewWriter(out, format), contents: contents{Manifest: manifest}}
 	w.contents.Boards = append([]BoardManifest{}, manifest.Boards...)
 	for i, counted := range boards {
 		w.board(&w.contents.Boards[i], &rank.Request{Board: counted.Rules, Catalog: c, At: manifest.At}, counted.Handovers)
@@ -93,7 +99,7 @@ func Write(out io.Writer, manifest Manifest, c *catalog.Catalog, boards []Counte
 }
 
 func (w *writer) board(manifest *BoardManifest, request *rank.Request, handovers []*count.Handover) {
-	if len(request.Board.Rates) == 0 && len(manifest.Unrated) > 1 {
+	if request.Board.CannotAdd(manifest.Unrated) {
 		manifest.Withheld = (&rank.MixedCurrenciesError{Currencies: manifest.Unrated}).Error() + "; give each a rate under ranking.rates"
 		return
 	}
@@ -102,7 +108,7 @@ func (w *writer) board(manifest *BoardManifest, request *rank.Request, handovers
 		if w.out.Err() != nil {
 			return
 		}
-		standings := request.Standings(view, handovers...)
+		standings := w.ranking.Standings(request, view, handovers)
 		var risers []rank.Riser
 		switch view {
 		case request.MainView(view.Region):
