@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -14,7 +15,7 @@ func (t *Table) openJSON(file *source.File) error {
 	var header []string
 	columns := map[string]int{}
 	var object, list jsonfile.Walker
-	var size int64
+	var size, headerBytes int64
 	eachObject := func(field func(name string, value jsonfile.Value) error, end func() error) error {
 		return jsonfile.Each(file, 1, func(_ int, text string, line int) error {
 			size += int64(len(text))
@@ -28,9 +29,12 @@ func (t *Table) openJSON(file *source.File) error {
 		if _, known := columns[name]; !known {
 			name = strings.Clone(name)
 			columns[name], header = len(header), append(header, name)
+			headerBytes += int64(len(name))
 		}
 		if len(header) > MaxColumns {
 			return errManyColumns
+		} else if headerBytes > source.MaxRowBytes {
+			return errors.New("the names of the fields are past the limit of 1 MiB for a row")
 		}
 		return nil
 	}, func() error { return nil })

@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"math/big"
 	"strconv"
@@ -22,6 +23,9 @@ func (t *Table) openParquet(file *source.File) (err error) {
 	stored, err := parquet.OpenFile(file.Stored(), file.Stored().Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return damaged("Parquet file", err)
+	}
+	if err := checkChunks(stored.Metadata()); err != nil {
+		return err
 	}
 	var header []string
 	var spellers []func(parquet.Value) string
@@ -46,6 +50,20 @@ func (t *Table) openParquet(file *source.File) (err error) {
 		}
 		return err
 	})
+	return nil
+}
+
+// checkChunks refuses, before they are unpacked, values so large that the sizes in the footer give them away.
+func checkChunks(footer *format.FileMetaData) error {
+	// A dictionary may have values that no row has.
+	const spareValues = 16
+	for _, group := range footer.RowGroups {
+		for i := range group.Columns {
+			if chunk := &group.Columns[i].MetaData; chunk.TotalUncompressedSize/source.MaxRowBytes > chunk.NumValues+spareValues {
+				return fmt.Errorf("column %q has values past the limit of 1 MiB for a row; leave it out", strings.Join(chunk.PathInSchema, "."))
+			}
+		}
+	}
 	return nil
 }
 

@@ -20,7 +20,11 @@ func (t *Table) openWorkbook(file *source.File, schema *Schema) (err error) {
 		return err
 	}
 	book := &workbook{archive: archive, formats: map[int]numberFormat{}}
-	if book.File, err = excelize.OpenReader(file.Stored(), excelize.Options{UnzipSizeLimit: source.MaxUnpackedBytes}); err != nil {
+	limits := excelize.Options{UnzipSizeLimit: source.MaxUnpackedBytes, UnzipXMLSizeLimit: maxMarkupBytes}
+	if size > manySheetBytes {
+		limits.UnzipXMLSizeLimit = 1
+	}
+	if book.File, err = excelize.OpenReader(file.Stored(), limits); err != nil {
 		return damaged("workbook", err)
 	}
 	defer book.Close()
@@ -68,6 +72,8 @@ func openArchive(file *source.File) (archive *zip.Reader, size int64, err error)
 		err = errors.New("is a ZIP archive; unpack it, and name the folder")
 	case size > source.MaxUnpackedBytes:
 		err = errors.New("the workbook unpacks to more than the limit of 4 GiB; save it as CSV")
+	default:
+		err = checkParts(archive, file.Stored().Size())
 	}
 	return archive, size, err
 }

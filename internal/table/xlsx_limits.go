@@ -1,0 +1,88 @@
+package table
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+)
+
+const (
+	// maxMarkupBytes is far more than a row of 1 MiB takes, or one text.
+	maxMarkupBytes = 16 << 20
+	// Past manySheetBytes even the small sheets are kept in temporary files.
+	manySheetBytes = 256 << 20
+)
+
+var (
+	errLongMarkup   = errors.New("a row or a text of the workbook is past the limit of 16 MiB of markup; shorten it, or save the sheet as CSV")
+	errSwollenParts = errors.New("the workbook's styles, texts and other parts are past the limit of 32 times its own size; save the sheet as CSV")
+)
+
+// checkParts refuses a workbook of which excelize would hold far more in memory than the file's size.
+func checkParts(archive *zip.Reader, storedBytes int64) error {
+	room := 16<<20 + 32*storedBytes
+	for _, member := range archive.File {
+		name, size := strings.ToLower(strings.ReplaceAll(member.Name, `\`, "/")), int64(member.UncompressedSize64)
+		if name != "xl/sharedstrings.xml" && !strings.HasPrefix(name, "xl/worksheets/sheet") {
+			room -= size
+		} else if size > maxMarkupBytes {
+			if err := checkStreamed(member, &room); err != nil {
+				return err
+			}
+		}
+		if room < 0 {
+			return errSwollenParts
+		}
+	}
+	return nil
+}
+
+// checkStreamed measures a part that is read a row or a text at a time, and takes from room for what is remembered of it.
+func checkStreamed(member *zip.File, room *int64) error {
+	const rememberedBytes = 16
+	stream, err := member.Open()
+	if err != nil {
+		return damaged("workbook", err)
+	}
+	defer stream.Close()
+	held, isInside, isTag := 0, false, false
+	for tags := bufio.NewReader(stream); *room >= 0; {
+		piece, err := tags.ReadSlice('<')
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return damaged("workbook", err)
+		}
+		if isTag {
+			name, isEnd := tagName(piece)
+			if string(name) == "row" || string(name) == "si" || string(name) == "sheetData" {
+				held, isInside = 0, !isEnd
+			} else if !isInside {
+				held = 0
+			}
+			if !isEnd && (string(name) == "si" || string(name) == "mergeCell") {
+				*room -= rememberedBytes
+			}
+		}
+		if held, isTag = held+len(piece), err == nil; held > maxMarkupBytes {
+			return errLongMarkup
+		}
+	}
+	return nil
+}
+
+// tagName takes what follows a "<", and leaves out the namespace.
+func tagName(tag []byte) (name []byte, isEnd bool) {
+	name, isEnd = bytes.CutPrefix(tag, []byte("/"))
+	for i, start := 0, 0; i < len(name); i++ {
+		if name[i] == ':' {
+			start = i + 1
+		} else if name[i] < 'A' {
+			return name[start:i], isEnd
+		}
+	}
+	return name, isEnd
+}
