@@ -42,11 +42,16 @@ type fullDay struct {
 func (b *bench) day(*shop) error {
 	d := &fullDay{bench: b, shop: &shop{products: dayCatalogEach * b.products, random: rand.New(rand.NewPCG(1, 1))}}
 	d.shop.popularity = rand.NewZipf(d.shop.random, 1.01, 10, uint64(b.products-1))
-	fmt.Printf("A whole day: %d lines, of %d products among %d\n", dayLinesEach*b.products, b.products, d.shop.products)
+	fmt.Printf("A whole day: %d lines, of %d products among %d, in %d GB\n", dayLinesEach*b.products, b.products, d.shop.products, b.gigabytes)
 	var disk unix.Statfs_t
 	if err := unix.Statfs(b.folder, &disk); err != nil || disk.Bavail*uint64(disk.Bsize) < uint64(dayDiskBytesEach*b.products) {
 		return errors.Join(err, fmt.Errorf("it needs %.0f GB of disk in %s", dayDiskBytesEach*float64(b.products)/1e9, b.folder))
 	}
+	undo, err := shrinkMachine(b.gigabytes * 1e9)
+	if err != nil {
+		return err
+	}
+	defer undo()
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	go func() {
@@ -54,7 +59,7 @@ func (b *bench) day(*shop) error {
 			d.ownPeak.Store(max(d.ownPeak.Load(), int64(memoryOf(int(d.pid.Load()), "RssAnon"))))
 		}
 	}()
-	for _, step := range []func() (string, error){d.start, d.sendCatalog, d.sendLines, d.firstRun, d.follow, d.sizes, d.restart} {
+	for _, step := range []func() (string, error){d.start, d.sendCatalog, d.sendLines, d.firstRun, d.follow, d.sizes, d.restart, d.reboot} {
 		began := time.Now()
 		text, err := step()
 		if err != nil {
@@ -185,8 +190,17 @@ func (d *fullDay) sizes() (text string, err error) {
 }
 
 func (d *fullDay) restart() (string, error) {
+	return d.killAndStart("after kill -9", func(string) error { return nil })
+}
+
+func (d *fullDay) reboot() (string, error) {
+	return d.killAndStart("with an empty page cache, too,", uncache)
+}
+
+func (d *fullDay) killAndStart(when string, meanwhile func(data string) error) (string, error) {
 	err := d.server.process.Process.Kill()
 	d.stopAll()
+	err = cmp.Or(err, meanwhile(d.server.data))
 	began := time.Now()
 	if err == nil {
 		_, err = d.start()
@@ -199,5 +213,5 @@ func (d *fullDay) restart() (string, error) {
 	}
 	served := time.Since(began)
 	_, err = d.server.runNow()
-	return fmt.Sprintf("after kill -9 the lists are served in %.1f s, and a new run is live in %.1f s", served.Seconds(), time.Since(began).Seconds()), err
+	return fmt.Sprintf("%s the lists are served in %.1f s, and a new run is live in %.1f s", when, served.Seconds(), time.Since(began).Seconds()), err
 }

@@ -15,10 +15,10 @@ import (
 )
 
 type bench struct {
-	brisk, valkey, nginx, wrk, postgres string
-	folder                              string
-	products, shoppers, rounds          int
-	soakFor                             time.Duration
+	brisk, valkey, nginx, wrk, postgres   string
+	folder                                string
+	products, shoppers, rounds, gigabytes int
+	soakFor                               time.Duration
 	// stops end the processes that the current part has started.
 	stops []func()
 }
@@ -33,6 +33,7 @@ func main() {
 	flag.IntVar(&b.shoppers, "shoppers", 500_000, "shoppers in the drop")
 	flag.IntVar(&b.products, "products", 5_000_000, "products in the catalog, all of which sell")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each measurement is made")
+	flag.IntVar(&b.gigabytes, "memory", 16, "the `GB` of the machine's memory that the whole day may use")
 	flag.StringVar(&b.folder, "keep", "", "work in this `FOLDER` and keep it, as for profiling")
 	flag.DurationVar(&b.soakFor, "soak", 30*time.Minute, "the length of the soak")
 	only := flag.String("only", "ingest,run,reads,disk,catalog,heap", "the parts to run; there are also drop, streams, audit, day, soak, kafka and valkey")

@@ -123,6 +123,7 @@ func (s *server) run(ctx context.Context) (err error) {
 	parallel.LeaveRoom(lowerThreadPriority)
 
 	s.logLevel.Set(s.settings.LogLevel)
+	s.fitMemory()
 	if s.dir, err = datadir.Open(s.settings.Data, time.Now); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/ranking/run"
 )
+
+// Building so many products leaves garbage enough to crowd mapped files out of memory, and to put off the next collection.
+const largeCatalog = 1_000_000
 
 // catalogState is the catalog's record.
 type catalogState struct {
@@ -191,6 +195,9 @@ func (s *Service) changeCatalog(ctx context.Context, change func(*catalogState, 
 	})
 	if err != nil {
 		return CatalogSize{}, err
+	}
+	if next.catalog.Len() >= largeCatalog {
+		debug.FreeOSMemory()
 	}
 	c.reading.Lock()
 	defer c.reading.Unlock()
