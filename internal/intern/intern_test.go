@@ -27,6 +27,19 @@ func TestTableEqualsMap(t *testing.T) {
 	}
 }
 
+func TestATableNeverFillsHoweverLittleWasReserved(t *testing.T) {
+	var table Table
+	for reserved := range 20 {
+		table.Reset(reserved, 0)
+		for i := range 40 {
+			id := fmt.Sprint(i)
+			if number, added := table.Add(id, HashOf(id)); !added || int(number) != i || table.Len() >= len(table.slots) {
+				t.Fatalf("with room for %d, id %d gets %d, %t, in %d slots", reserved, i, number, added, len(table.slots))
+			}
+		}
+	}
+}
+
 func TestConsecutiveIDsSpreadEvenly(t *testing.T) {
 	const ids = 1 << 19
 	var parts [Parts]int

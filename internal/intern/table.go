@@ -64,7 +64,8 @@ func (t *Table) Find(id string, hash Hash) (uint32, bool) {
 
 // Add returns an id's number, and whether the id is new.
 func (t *Table) Add(id string, hash Hash) (number uint32, added bool) {
-	if 4*t.Len() >= 3*len(t.slots) {
+	// A slot must stay empty, or the search for an absent id would never end.
+	if 4*(t.Len()+1) > 3*len(t.slots) {
 		t.makeSlots(1)
 	}
 	slot := t.slotFor(id, uint32(hash))
