@@ -5,9 +5,11 @@ package cli
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/brisk/brisk/internal/sale"
@@ -107,4 +109,15 @@ func TestASaleOnThreeServers(t *testing.T) {
 	testenv.Same(t, d.askValkey("KEYS", d.name+":*claims"), "")
 
 	contains(t, refusal(t, t.TempDir(), d.config+"sales: {keys: another-key}"), "they disagree on sales.keys")
+}
+
+func TestAReloadMakesNoKeyThatTheOtherServersLack(t *testing.T) {
+	folder, stores := t.TempDir(), newDeployment(t).on("postgres")
+	server := serveIn(t, folder, stores+"\nsales: {keys: [a-key-that-is-long-enough-for-it]}")
+	write(t, folder+"/brisk.yaml", stores)
+	must(t, server.command.Process.Signal(syscall.SIGHUP))
+	eventually(t, "the reload is refused", func() bool { return strings.Contains(server.stderr.String(), "removed only with a restart") })
+	if _, err := os.Stat(folder + "/brisk-data/signing-key"); err == nil {
+		t.Error("the server has made a key of its own")
+	}
 }

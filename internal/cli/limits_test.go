@@ -14,7 +14,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+
+	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/testenv"
 )
 
 // capped goes before a command that is to crash if it maps 2.5 GiB. The packed inputs here come to more than that.
@@ -108,11 +112,11 @@ func TestRequestsPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
 	}
 	check("POST /v1/trending/search", "text/plain", bombs...)
 	check("POST /v1/events", "application/x-ndjson", bombs...)
-	check("POST /v1/events?set=ts=2026-10-10&set=region="+strings.Repeat("r", 250), "text/csv",
-		pastLimit{"shared fields", []byte("order_id,product_id,units\n" + numbered("#,a,1\n", 600_000)), "limit of 128 MiB"})
+	check("POST /v1/events?set=ts=2026-10-10&set=product_id="+strings.Repeat("p", 250), "text/csv",
+		pastLimit{"shared fields", []byte("order_id,units\n" + numbered("#,1\n", 600_000)), "limit of 128 MiB"})
 	check("POST /v1/events", "application/x-ndjson",
 		pastLimit{"too many items", []byte(`{"order_id": 1, "ts": "2026-10-10", "items": [` + numbered(`{"product_id": "p#", "units": 1},`, 10_000) + `{"product_id": "a", "units": 1}]}`), "limit of 10000"},
-		pastLimit{"deep nesting", []byte(event + `, "more": ` + strings.Repeat("[", 500_000) + "\n"), "line"},
+		pastLimit{"deep nesting", []byte(event + `, "more": ` + strings.Repeat("[", 500_000) + strings.Repeat("]", 500_000) + "}\n"), "depth"},
 		pastLimit{"too many regions", []byte(numbered(event+`, "region": "r#"}`+"\n", 65_536)), "limit of 65535"})
 	check("PUT /v1/catalog/products", "text/csv", append(tablesPastLimits(t),
 		pastLimit{"long names of fields", []byte(numbered(`{"#`+strings.Repeat("x", 100_000)+`": 1}`+"\n", 20)), "names of the fields are past the limit of 1 MiB"},
@@ -121,7 +125,7 @@ func TestRequestsPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
 	check("PATCH /v1/catalog/products", "text/csv", pastLimit{"too many rows", []byte("id,name\n" + numbered("p#,n\n", 1_000_001)), "limit of 1000000 changes"})
 	check("PUT /v1/catalog/categories", "text/csv", pastLimit{"too many rows", []byte("id,name\n" + numbered("c#,n#\n", 1_000_001)), "limit of 1000000 categories"})
 	check("PUT /v1/sales/wide", "application/json", pastLimit{"too many items", []byte(`{"opens_at": "2100-01-01T00:00:00Z", "items": [` + numbered(`{"sku": "i#", "stock": 1},`, 200) + `{"sku": "i", "stock": 1}]}`), "200 "})
-	contains(t, server.send("GET /v1/runs", "", nil, "Cookie", strings.Repeat("x", 256<<10)), "431")
+	contains(t, server.send("GET /v1/runs", "", nil, "Cookie", strings.Repeat("x", 256<<10)), "431 Request Header Fields Too Large")
 
 	t.Run("bodies of 100 GB", func(t *testing.T) { checkEndlessBodies(t, server) })
 	t.Run("many at once", func(t *testing.T) {
@@ -143,7 +147,9 @@ func checkEndlessBodies(t *testing.T, server *process) {
 	type operation struct {
 		RequestBody any `json:"requestBody"`
 	}
-	paths := decode[struct{ Paths map[string]map[string]operation }](t, server.ok("GET /openapi.json", "")).Paths
+	paths := decode[struct {
+		Paths map[string]map[string]operation
+	}](t, server.ok("GET /openapi.json", "")).Paths
 	tried := 0
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		for method, operation := range paths[path] {
@@ -164,4 +170,17 @@ func checkEndlessBodies(t *testing.T, server *process) {
 	if tried < 15 {
 		t.Errorf("only %d routes take a body", tried)
 	}
+}
+
+func TestTheServerFitsItsLimitsToItsMachine(t *testing.T) {
+	t.Setenv("GOMEMLIMIT", "")
+	var machine syscall.Sysinfo_t
+	must(t, syscall.Sysinfo(&machine))
+	metric := regexp.MustCompile(`(?m)^go_gc_gomemlimit_bytes (.*)`).FindStringSubmatch(serveIn(t, t.TempDir(), "").ok("GET /metrics", ""))
+	if limit := decode[float64](t, metric[1]); limit > 0.61*float64(machine.Totalram)*float64(machine.Unit) {
+		t.Errorf("the heap may have %.0f bytes", limit)
+	}
+	limits := api.Settings{MaxConnections: 50_000, MaxStreams: 20_000}
+	fitConnections(&limits, 1000)
+	testenv.Same(t, [2]int{limits.MaxConnections, limits.MaxStreams}, [2]int{900, 800})
 }

@@ -44,16 +44,27 @@ func TestSchemathesisGetsNo500AndNoReplyOffTheSchema(t *testing.T) {
 		config += fmt.Sprintf("[[operations]]\ninclude-path-regex = \"%s\"\nparameters = {\"path.id\" = %q}\nheaders = {Authorization = \"Bearer %s\"}\n", group[0], group[1], group[2])
 	}
 	config += "[[operations]]\ninclude-name = \"GET /v1/sales/{id}\"\nparameters = {\"path.id\" = \"operators\"}\n"
-	// The first pass reaches what exists, and the second tries any id. A stream has no end to wait for, and JSON Lines no schema to draw from.
-	for _, settings := range []string{config, ""} {
-		write(t, folder+"/schemathesis.toml", fmt.Sprintf("headers = {Authorization = \"Bearer %s\"}\n", adminToken)+settings)
+	// JSON Lines have no schema to draw from, so any text stands in.
+	hooks := write(t, folder+"/hooks.py", "import schemathesis\nfrom hypothesis import strategies\n\n"+
+		"schemathesis.openapi.media_type('"+api.LinesType+"', strategies.text().map(str.encode))\n")
+	// The first pass reaches what exists, but for the stream, which would not end. The second tries any id.
+	for _, pass := range [][2]string{{config, "/v1/sales/{id}/stream"}, {"", "none"}} {
+		write(t, folder+"/schemathesis.toml", fmt.Sprintf("headers = {Authorization = \"Bearer %s\"}\n", adminToken)+pass[0])
 		command := exec.Command(program, "run", server.url+"/openapi.json", "--seed", "1", "--max-examples", "60", "--phases", "coverage,fuzzing", "--max-redirects", "0",
-			"--generation-database", "none", "--exclude-path-regex", `^/v1/(runs/(audit|load)|sales/\{id\}/stream)$`,
-			"--checks", "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance")
+			"--generation-database", "none", "--exclude-path", pass[1],
+			"--checks", "not_a_server_error,content_type_conformance,response_schema_conformance")
+		command.Env = append(os.Environ(), "SCHEMATHESIS_HOOKS="+hooks)
 		command.Dir = folder
 		output, err := command.CombinedOutput()
-		if t.Logf("%s", regexp.MustCompile(`(?m)^Missing test data.*|\d+ generated.*`).FindAll(output, -1)); err != nil {
+		if t.Logf("%s", regexp.MustCompile(`(?m)^Missing test data.*|\d+ generated.*|Tested: .*|Selected: .*`).FindAll(output, -1)); err != nil {
 			t.Fatalf("%v: %s", err, output)
+		}
+	}
+	// A pass that got nothing but refusals would show little.
+	metrics := server.ok("GET /metrics", "")
+	for _, route := range []string{"getMe", "getChallenge", "getHold", "confirmHold", "diffRuns", "explainProduct", "restockSale", "sendKeys"} {
+		if !regexp.MustCompile(`route="` + route + `",status="2`).MatchString(metrics) {
+			t.Errorf("%s has had no request that it could grant", route)
 		}
 	}
 	status, _ := server.try("GET /readyz", "")

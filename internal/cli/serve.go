@@ -124,6 +124,12 @@ func (s *server) run(ctx context.Context) (err error) {
 
 	s.logLevel.Set(s.settings.LogLevel)
 	s.fitMemory()
+	fitConnections(&s.settings.API, maxOpenFiles())
+	certificate, err := loadCertificate(s.settings)
+	if err != nil {
+		return err
+	}
+	s.certificate.Store(certificate)
 	if s.dir, err = datadir.Open(s.settings.Data, time.Now); err != nil {
 		return err
 	}
@@ -156,36 +162,6 @@ func (s *server) run(ctx context.Context) (err error) {
 	}
 	defer s.stopSales()
 	return s.serve(ctx, listener, reloads)
-}
-
-// loadSecrets gives the settings an admin token and a signing key if they lack them, and loads their certificate.
-func (s *server) loadSecrets(settings *config.Server) error {
-	if settings.TLSCert != "" {
-		certificate, err := tls.LoadX509KeyPair(settings.TLSCert, settings.TLSKey)
-		if err != nil {
-			return fmt.Errorf("tls.cert and tls.key must be a certificate chain and its key, as PEM files: %w", err)
-		}
-		s.certificate.Store(&certificate)
-	}
-	seen := map[string]bool{}
-	for scope, tokens := range settings.API.Tokens {
-		for _, token := range tokens {
-			const leastBytes = 16
-			if len(token) < leastBytes || seen[token] {
-				s.logger.Warn("a token is short, or serves two scopes; give each scope a long and random one", "scope", scope.String())
-			}
-			seen[token] = true
-		}
-	}
-	if err := s.settleSales(settings); err != nil {
-		return err
-	}
-	if s.hasOwnToken = len(settings.API.Tokens[api.Admin]) == 0; !s.hasOwnToken {
-		return nil
-	}
-	token, err := datadir.AdminToken.Ensure(s.settings.Data)
-	settings.API.Tokens[api.Admin] = []string{token}
-	return err
 }
 
 func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-chan os.Signal) (err error) {
@@ -252,7 +228,12 @@ func (s *server) reload() {
 	if s.front != nil {
 		return
 	}
+	var certificate *tls.Certificate
 	settings, err := loadSettings(s.flags)
+	if err == nil {
+		fitConnections(&settings.API, maxOpenFiles())
+		certificate, err = loadCertificate(settings)
+	}
 	if err == nil {
 		err = s.loadSecrets(settings)
 	}
@@ -265,6 +246,9 @@ func (s *server) reload() {
 	if err != nil {
 		s.logger.Error("the config was not reloaded", "error", err)
 		return
+	}
+	if certificate != nil {
+		s.certificate.Store(certificate)
 	}
 	s.member.Store(s.describe(settings))
 	s.logLevel.Set(settings.LogLevel)

@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/KimMachineGun/automemlimit/memlimit"
+import (
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/brisk/brisk/internal/api"
+)
 
 // heapShare leaves the rest of the memory to the mapped files that runs and reads work on.
 const heapShare = 0.6
@@ -11,4 +15,10 @@ func (s *server) fitMemory() {
 	if _, err := memlimit.Set(memlimit.WithProvider(available), memlimit.WithRatio(heapShare)); err != nil {
 		s.logger.Warn("the size of the memory is not known; set GOMEMLIMIT to about 60% of it", "error", err)
 	}
+}
+
+// fitConnections leaves open files for more than connections, and connections for more than streams.
+func fitConnections(limits *api.Settings, openFiles int) {
+	limits.MaxConnections = min(limits.MaxConnections, openFiles/10*9)
+	limits.MaxStreams = min(limits.MaxStreams, limits.MaxConnections-(limits.MaxConnections+8)/9)
 }

@@ -2,31 +2,11 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/outbox"
-	"github.com/brisk/brisk/internal/store/datadir"
 )
-
-// settleSales gives the settings a signing key if they lack one, and leaves open files for more than connections, and connections for more than streams.
-func (s *server) settleSales(settings *config.Server) error {
-	limits := &settings.API
-	limits.MaxConnections = min(limits.MaxConnections, maxOpenFiles()/10*9)
-	limits.MaxStreams = min(limits.MaxStreams, limits.MaxConnections/9*8)
-	const leastBytes = 24
-	if slices.ContainsFunc(slices.Concat(settings.Sales.Keys, settings.Sales.ShopSecrets), func(secret string) bool { return len(secret) < leastBytes }) {
-		s.logger.Warn("shop.secret or one of sales.keys is short, and any shopper can try guesses against their token; make one with: openssl rand -base64 32")
-	}
-	if len(settings.Sales.Keys) > 0 {
-		return nil
-	}
-	key, err := datadir.SigningKey.Ensure(s.settings.Data)
-	settings.Sales.Keys = []string{key}
-	return err
-}
 
 // feedRankings is where the two wings meet: it carries purchases and refunds from the outbox to the order log.
 func (s *server) feedRankings(ctx context.Context) {

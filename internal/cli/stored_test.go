@@ -71,6 +71,9 @@ func holdsAll(t *testing.T, where string, got, want any) {
 	case map[string]any:
 		fields, _ := got.(map[string]any)
 		for name := range want {
+			if _, has := fields[name]; !has {
+				t.Errorf("%s lacks %s", where, name)
+			}
 			holdsAll(t, where+"."+name, fields[name], want[name])
 		}
 	case []any:

@@ -74,7 +74,12 @@ func leavesOf(path string, value any) (lines []string) {
 
 // A program that was written against any release must keep working, so a line of the file may never go.
 func TestTheReleasedSurfaceIsStillThere(t *testing.T) {
-	server := serveIn(t, t.TempDir(), "")
+	// Some metrics come only with a sale, a stream or an audit.
+	server := serveIn(t, t.TempDir(), "trending: {streams: {search: {}}}")
+	server.cli("sale", "create", "s", "--item", "a:9:9.90", "--opens-at", "now")
+	server.ok("POST /v1/events", `{"order_id": 1, "product_id": "a", "units": 2, "ts": "2026-10-10T12:00:00Z"}`)
+	server.ok("POST /v1/runs", "")
+	server.cli("audit")
 	document := decode[object](t, server.ok("GET /openapi.json", ""))
 	for _, methods := range document["paths"].(object) {
 		for _, operation := range methods.(object) {

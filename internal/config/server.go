@@ -115,7 +115,7 @@ func (s *Server) readSection(prefix string, section *yaml.Node) error {
 		if slices.ContainsFunc(settings, func(known setting) bool { return strings.HasPrefix(known.name, name+".") }) {
 			return s.readSection(name+".", value)
 		}
-		if strings.ContainsAny(key.Value, ":= ") || slices.Contains([]string{"tokens.", "shop.", "turnstile.", "webhooks.", "shopify.", "woocommerce.", "stripe.", "kafka.", "postgres.", "valkey."}, prefix) {
+		if strings.ContainsAny(key.Value, ":= ") || slices.Contains([]string{"tokens.", "shop.", "turnstile.", "webhooks.", "shopify.", "woocommerce.", "stripe.", "kafka.", "postgres.", "valkey.", "sales.", "catalog."}, prefix) {
 			// The key may have a secret stuck to it.
 			return fmt.Errorf("line %d: there is no such setting; write a name, a colon, a space and the value; %s", key.Line, advise(prefix, ""))
 		}

@@ -60,6 +60,8 @@ func TestTheEnvironmentOverridesTheFile(t *testing.T) {
 }
 
 var faultyConfigs = map[string]string{
+	"sales: {keys: new, secret}":                "line 1: there is no such setting",
+	"catalog: {products: a, secret}":            "line 1: there is no such setting",
 	"pages: {logo: 'https://a.example/a.png'}":  "pages.logo: takes a file on this machine",
 	"pages: {css: none.css}":                    "pages.css: open none.css",
 	"pages: {accent: 'red; x'}":                 "pages.accent",
