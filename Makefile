@@ -62,7 +62,8 @@ lint: $(GOLANGCI_LINT) $(PYTHON_TOOLS) node_modules
 
 fuzz:
 	@set -e; for package in $$(go list ./internal/...); do \
-		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz' || true); do \
+		listed=$$(go test -list '^Fuzz' $$package); \
+		for target in $$(echo "$$listed" | grep '^Fuzz' || true); do \
 			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $$package; \
 		done; \
 	done
@@ -96,7 +97,7 @@ bench-day bench-soak: build
 	go run ./bench/serve -brisk bin/brisk -only $(@:bench-%=%) $(BENCH_SERVE_FLAGS)
 
 bench-parts:
-	go test -p 1 -run '^$$' -bench . -count 5 ./internal/... | grep '^Benchmark'
+	go test -p 1 -run '^$$' -bench . -count 5 $$(grep -rl --include='*_test.go' '^func Benchmark' internal | sed 's|/[^/]*$$||; s|^|./|' | sort -u)
 
 clean:
 	rm -rf bin dist .cache node_modules

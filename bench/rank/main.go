@@ -49,6 +49,9 @@ func main() {
 }
 
 func (b *bench) run(only string) (err error) {
+	if only != "rank" && only != "trending" {
+		return fmt.Errorf("there is no part %q; see -help", only)
+	}
 	for _, program := range []*string{&b.brisk, &b.duckdb} {
 		if *program, err = exec.LookPath(*program); err != nil {
 			return err

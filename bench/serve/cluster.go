@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -48,17 +46,6 @@ func (b *bench) kafka(s *shop) (err error) {
 		fmt.Printf("  The cluster is %.2f× the embedded server over HTTP, and %.2f× from the topic\n", rates[1]/rates[0], rates[2]/rates[0])
 	}
 	return err
-}
-
-func (b *bench) serveWith(name, config string, prefix ...string) (s *server, err error) {
-	s = &server{data: filepath.Join(b.folder, name), config: filepath.Join(b.folder, name+".yaml")}
-	if s.address, err = freeAddress(); err == nil {
-		err = os.WriteFile(s.config, []byte(config), 0o600)
-	}
-	if err == nil {
-		s.process, err = b.start(s.address, slices.Concat(prefix, []string{b.brisk, "serve", "--config", s.config, "--data", s.data, "--listen", s.address})...)
-	}
-	return s, err
 }
 
 // ingestCluster times the lines until they are counted. The shop's topic has one line in each message, and is filled beforehand; its time includes the server's start.

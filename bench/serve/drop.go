@@ -4,11 +4,9 @@ package main
 
 import (
 	"bytes"
-	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -33,17 +31,8 @@ func (b *bench) serveSales(data string) (*server, error) {
 }
 
 // serveBareOnCore starts the peer, which answers any request with the given JSON.
-func (b *bench) serveBareOnCore(body []byte) (s *server, err error) {
-	known, file := replies{"": {http.Header{"Content-Type": {"application/json"}}, body}}, filepath.Join(b.folder, "reply")
-	self, err := os.Executable()
-	s = &server{}
-	if err = errors.Join(err, writeFile(file, func(out io.Writer) error { return gob.NewEncoder(out).Encode(known) })); err == nil {
-		s.address, err = freeAddress()
-	}
-	if err == nil {
-		s.process, err = b.start(s.address, append(onCore, self, "-bare", file, s.address)...)
-	}
-	return s, err
+func (b *bench) serveBareOnCore(body []byte) (*server, error) {
+	return b.startBare(replies{"": {http.Header{"Content-Type": {"application/json"}}, body}}, onCore...)
 }
 
 // putDrop leaves all but the challenge, and any further rules, at its default.

@@ -47,6 +47,11 @@ func main() {
 	}
 }
 
+type part struct {
+	name string
+	run  func(*shop) error
+}
+
 func (b *bench) run(only []string) (err error) {
 	if b.folder == "" {
 		if b.folder, err = os.MkdirTemp("", "brisk-bench-"); err != nil {
@@ -58,15 +63,18 @@ func (b *bench) run(only []string) (err error) {
 	if err := os.Chmod(b.folder, 0o755); err != nil {
 		return err
 	}
+	parts := []part{{"ingest", b.ingest}, {"run", b.runs}, {"reads", b.reads}, {"disk", b.diskSize}, {"catalog", b.catalogSize}, {"heap", b.heaps}, {"drop", b.drop}, {"streams", b.streams},
+		{"audit", b.audit}, {"day", b.day}, {"soak", b.soak}, {"kafka", b.kafka}, {"valkey", b.entriesThroughValkey}}
+	for _, name := range only {
+		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
+			return fmt.Errorf("there is no part %q; see -help", name)
+		}
+	}
 	var s *shop
 	if slices.ContainsFunc(only, func(part string) bool { return !slices.Contains([]string{"drop", "streams", "valkey", "day"}, part) }) {
 		s, err = b.newShop(b.products, 50_000)
 	}
-	for _, part := range []struct {
-		name string
-		run  func(*shop) error
-	}{{"ingest", b.ingest}, {"run", b.runs}, {"reads", b.reads}, {"disk", b.diskSize}, {"catalog", b.catalogSize}, {"heap", b.heaps}, {"drop", b.drop}, {"streams", b.streams},
-		{"audit", b.audit}, {"day", b.day}, {"soak", b.soak}, {"kafka", b.kafka}, {"valkey", b.entriesThroughValkey}} {
+	for _, part := range parts {
 		if err == nil && slices.Contains(only, part.name) {
 			err = part.run(s)
 			b.stopAll()

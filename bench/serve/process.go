@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -55,22 +56,28 @@ type server struct {
 }
 
 // serve starts Brisk on a data folder, with the given settings under "ranking".
-func (b *bench) serve(data, ranking string) (s *server, err error) {
-	s = &server{brisk: b.brisk, data: filepath.Join(b.folder, data), config: filepath.Join(b.folder, data+".yaml")}
-	if s.address, err = freeAddress(); err != nil {
-		return nil, err
+func (b *bench) serve(data, ranking string) (*server, error) {
+	return b.serveWith(data, rankingConfig(ranking))
+}
+
+// rankingConfig has the shift check run and hold nothing, since the load is not a real shop's.
+func rankingConfig(ranking string) string {
+	return "clock: events\nranking: {gate: {hold_for: 0s}, " + ranking + "}\n"
+}
+
+func (b *bench) serveWith(name, config string, prefix ...string) (s *server, err error) {
+	s = &server{brisk: b.brisk, data: filepath.Join(b.folder, name), config: filepath.Join(b.folder, name+".yaml")}
+	if s.address, err = freeAddress(); err == nil {
+		err = os.WriteFile(s.config, []byte(config), 0o600)
 	}
-	if err := s.configure(ranking); err != nil {
-		return nil, err
+	if err == nil {
+		s.process, err = b.start(s.address, slices.Concat(prefix, []string{b.brisk, "serve", "--config", s.config, "--data", s.data, "--listen", s.address})...)
 	}
-	s.process, err = b.start(s.address, b.brisk, "serve", "--config", s.config, "--data", s.data, "--listen", s.address, "--clock", "events")
 	return s, err
 }
 
 func (s *server) configure(ranking string) error {
-	// The shift check runs, and holds nothing, since the load is not a real shop's.
-	err := os.WriteFile(s.config, []byte("ranking: {gate: {hold_for: 0s}, "+ranking+"}\n"), 0o600)
-	if err != nil || s.process == nil {
+	if err := os.WriteFile(s.config, []byte(rankingConfig(ranking)), 0o600); err != nil {
 		return err
 	}
 	return s.process.Process.Signal(syscall.SIGHUP)

@@ -49,6 +49,19 @@ func serveBare(path, address string) error {
 	}))
 }
 
+// startBare runs serveBare in a process of its own.
+func (b *bench) startBare(known replies, prefix ...string) (*server, error) {
+	s, file := &server{}, filepath.Join(b.folder, "replies")
+	self, err := os.Executable()
+	if err = errors.Join(err, writeFile(file, func(out io.Writer) error { return gob.NewEncoder(out).Encode(known) })); err == nil {
+		s.address, err = freeAddress()
+	}
+	if err == nil {
+		s.process, err = b.start(s.address, slices.Concat(prefix, []string{self, "-bare", file, s.address})...)
+	}
+	return s, err
+}
+
 // shopperPaths returns requests as shoppers make them: a badge for a popular product, and for one in five a list that holds one.
 func (s *shop) shopperPaths(count int) (paths []string) {
 	for i := range count {
@@ -138,14 +151,8 @@ func (b *bench) startPeers(server *server, paths []string) (bare, nginx string, 
 		}
 	}
 	known[""] = known[paths[len(paths)-1]]
-	file, config := filepath.Join(b.folder, "replies"), filepath.Join(b.folder, "nginx.conf")
-	self, err := os.Executable()
-	if err = errors.Join(err, writeFile(file, func(out io.Writer) error { return gob.NewEncoder(out).Encode(known) })); err == nil {
-		bare, err = freeAddress()
-	}
-	if err == nil {
-		_, err = b.start(bare, self, "-bare", file, bare)
-	}
+	peer, err := b.startBare(known)
+	bare, config := peer.address, filepath.Join(b.folder, "nginx.conf")
 	if err == nil {
 		nginx, err = freeAddress()
 	}

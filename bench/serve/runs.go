@@ -39,7 +39,7 @@ func (b *bench) loaded(s *shop) (*server, error) {
 
 // streamLines sends the peak's lines until stop, which returns how long each request waited since it was due.
 func (s *shop) streamLines(server *server, product func() int, at func() time.Time) (stop func() ([]time.Duration, error)) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Hour)
+	ctx, cancel := context.WithCancel(context.Background())
 	var waits []time.Duration
 	done := make(chan error)
 	go func() {

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -27,7 +25,6 @@ func (b *bench) soak(s *shop) error {
 	fmt.Printf("A soak of %v: %d lines and %d reads a second, a run every 10 s, %d days of event time, and a sale to %d shoppers\n", b.soakFor, peakLines, soakReads, soakDays, b.shoppers)
 	server, err := b.serveWith("soak", fmt.Sprintf("clock: events\n%sranking: {every: 10s, gate: {hold_for: 0s}, checkpoint_every: %v, archive: {every: %[2]v, keep: %[2]v}, %s}\n", salesConfig, step, oneBoard))
 	if err == nil {
-		server.brisk = b.brisk
 		err = server.importFiles(s.catalogFlags()...)
 	}
 	if err == nil {
@@ -98,19 +95,11 @@ func (b *bench) sellSlowly(s *server, span time.Duration) error {
 
 // spread makes so many calls evenly over a span, and stops at an error.
 func spread(count int, span time.Duration, call func(int) error) error {
-	var next atomic.Int64
-	var callers sync.WaitGroup
-	errs, began := make([]error, 64), time.Now()
-	for caller := range errs {
-		callers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(count) && errs[caller] == nil; i = next.Add(1) - 1 {
-				time.Sleep(time.Until(began.Add(span / time.Duration(count) * time.Duration(i))))
-				errs[caller] = call(int(i))
-			}
-		})
-	}
-	callers.Wait()
-	return cmp.Or(errs...)
+	began := time.Now()
+	return inParallel(64, count, func(i int) error {
+		time.Sleep(time.Until(began.Add(span / time.Duration(count) * time.Duration(i))))
+		return call(i)
+	})
 }
 
 func (s *server) callAs(token, method, path, body, address string) ([]byte, error) {

@@ -6,8 +6,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 func (s *shop) dial(request string) net.Conn {
@@ -36,12 +38,27 @@ func TestSlowStrangersCannotKeepOthersOutOrCutThemOff(t *testing.T) {
 	}
 	same(t, status(), http.StatusContinue)
 
+	// A shopper's connection is older than every dawdler's, and is kept since it is in use.
+	shopper, first := s.dial(""), s.dial("")
+	pages := bufio.NewReader(shopper)
+	read := func(from *bufio.Reader) {
+		reply, err := http.ReadResponse(from, nil)
+		must(t, err)
+		_, err = io.Copy(io.Discard, reply.Body)
+		must(t, err)
+		same(t, reply.StatusCode, http.StatusOK)
+	}
+	const request = "GET /v1/rankings/all HTTP/1.1\r\nHost: shop\r\n\r\n"
 	for i := range 10 * limit {
 		s.dial([]string{"", "GET /v1/rankings/all HTT", "POST /v1/sales/drop/passes HTTP/1.1\r\nHost: shop\r\nContent-Length: 99\r\n\r\n{"}[i%3])
-		if i%10 == 0 {
-			reply, err := http.ReadResponse(bufio.NewReader(s.dial("GET /v1/rankings/all HTTP/1.1\r\nHost: shop\r\n\r\n")), nil)
-			same(t, err == nil && reply.StatusCode == http.StatusOK, true)
-		}
+		read(bufio.NewReader(s.dial(request)))
+		_, err := io.WriteString(shopper, request)
+		must(t, err)
+		read(pages)
+	}
+	must(t, first.SetReadDeadline(time.Now().Add(time.Minute)))
+	if _, err := first.Read(make([]byte, 1)); err == nil || os.IsTimeout(err) {
+		t.Errorf("the first dawdler is not cut off: %v", err)
 	}
 	_, err := io.WriteString(upload, body)
 	must(t, err)

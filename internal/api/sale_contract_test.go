@@ -3,6 +3,7 @@ package api_test
 import (
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,8 +53,13 @@ func TestEverySaleRouteKeepsToItsSchemaItsTokenAndTheManual(t *testing.T) {
 		}
 		for name, token := range tokens {
 			if c.token != "" && name != c.token && (name != "admin" || c.token == "shopper" || c.token == "pass") {
-				status := s.call(token, request, text).status
-				same(t, status == http.StatusUnauthorized || status == http.StatusForbidden, true)
+				want := http.StatusUnauthorized
+				if scopes := []string{"ingest", "read", "checkout", "admin"}; slices.Contains(scopes, name) && slices.Contains(scopes, c.token) {
+					want = http.StatusForbidden
+				}
+				if status := s.call(token, request, text).status; status != want {
+					t.Errorf("%s answers %d to the token %q, want %d", c.route, status, name, want)
+				}
 			}
 		}
 		must(t, s.webhooks.Flush(t.Context()))

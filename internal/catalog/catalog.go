@@ -201,3 +201,11 @@ func (c *Catalog) group(m Membership) []label {
 	group := c.groups[m&^several:]
 	return group[1 : 1+group[0]]
 }
+
+// NameOr is Name, or else the name that spare has for the id. spare may be nil.
+func (c *Catalog) NameOr(spare *Catalog, id string, product Product) string {
+	if name := c.Name(product); name != "" || spare == nil {
+		return name
+	}
+	return spare.Name(spare.Find(id, intern.HashOf(id)))
+}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -205,4 +206,12 @@ func (t *Tree) Outline() []Category {
 	}
 	visit(Root)
 	return outline
+}
+
+// Compare orders categories from the broadest, and then by id.
+func (t *Tree) Compare(a, b Category) int {
+	if order := cmp.Compare(t.Depth(a), t.Depth(b)); order != 0 {
+		return order
+	}
+	return cmp.Compare(t.ID(a), t.ID(b))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
 
@@ -45,7 +46,7 @@ func ReadJSON(name string, text io.Reader, options Options, visit func(key strin
 }
 
 func (r *jsonReader) next() (jsontext.Token, error) {
-	r.text.N = 2 * maxLineBytes
+	r.text.N = 2 * source.MaxRowBytes
 	return r.in.ReadToken()
 }
 

@@ -21,9 +21,8 @@ import (
 const MaxKeyBytes = 1024
 
 const (
-	keyField     = "key"
-	maxLineBytes = 1 << 20
-	tooLong      = "the key is past the limit of 1,024 bytes"
+	keyField = "key"
+	tooLong  = "the key is past the limit of 1,024 bytes"
 )
 
 var schema = table.NewSchema([]table.Field{{Name: keyField, Headers: []string{"key query searchterm searchquery search keyword term"}}}, []int{0})
@@ -95,7 +94,7 @@ func isTable(file *source.File, options Options) (bool, error) {
 	}
 	defer text.Close()
 	head, err := io.ReadAll(io.LimitReader(text, 64<<10))
-	_, first, _ := nextLine(bytes.TrimSpace(head), true)
+	_, first, _ := source.ScanLines(bytes.TrimSpace(head), true)
 	return isKeyName(string(first)) || bytes.ContainsAny(head, ",;\t|\""), err
 }
 
@@ -158,24 +157,11 @@ func seemsHeader(line string) bool {
 	return len(cells) > 1 && slices.ContainsFunc(cells, isKeyName)
 }
 
-// nextLine ends a line at LF, CRLF or CR.
-func nextLine(data []byte, atEOF bool) (advance int, line []byte, _ error) {
-	for i, b := range data {
-		if b == '\n' || b == '\r' && (i+1 < len(data) && data[i+1] != '\n' || i+1 == len(data) && atEOF) {
-			return i + 1, bytes.TrimSuffix(data[:i], []byte("\r")), nil
-		}
-	}
-	if atEOF && len(data) > 0 {
-		return len(data), data, nil
-	}
-	return 0, nil, nil
-}
-
 // ReadLines is Read for text that has a key on each line, whatever it looks like.
 func ReadLines(name string, text io.Reader, options Options, visit func(key string)) (*table.Report, error) {
 	r, lines, line := newReader(name, options, visit), bufio.NewScanner(text), 1
-	lines.Buffer(make([]byte, 64<<10), maxLineBytes)
-	for lines.Split(nextLine); lines.Scan(); line++ {
+	lines.Buffer(make([]byte, 64<<10), source.MaxRowBytes)
+	for lines.Split(source.ScanLines); lines.Scan(); line++ {
 		if line == 1 && seemsHeader(lines.Text()) {
 			r.notes.Add(hasHeader, line, "")
 		}

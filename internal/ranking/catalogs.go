@@ -87,7 +87,7 @@ type CatalogSize struct{ Products, Categories int }
 // ReplaceProducts makes what build returns the products of later runs, durably. build is
 // given the declared categories, and its error is a refusal. source may be empty.
 func (s *Service) ReplaceProducts(ctx context.Context, source string, build func(*catalog.Tree) (*catalog.Catalog, error)) (CatalogSize, error) {
-	return s.changeCatalog(ctx, func(state *catalogState, held *holds) error {
+	return s.changeProducts(ctx, func(state *catalogState, held *holds) error {
 		tree, err := s.catalogs.tree(state.Version.Categories)
 		if IsLoss(err) {
 			tree, state.Version.Categories = catalog.NewTree(), ""
@@ -109,7 +109,7 @@ func (s *Service) ReplaceProducts(ctx context.Context, source string, build func
 
 // PatchProducts adds or changes some products. It takes time in proportion to the whole catalog.
 func (s *Service) PatchProducts(ctx context.Context, changes []catalog.Row) (CatalogSize, error) {
-	return s.changeCatalog(ctx, func(state *catalogState, held *holds) error {
+	return s.changeProducts(ctx, func(state *catalogState, held *holds) error {
 		current := s.catalogs.current.Load()
 		if current.failure != nil || len(changes) == 0 {
 			return current.lossRefusal()
@@ -169,6 +169,14 @@ func (c *currentCatalog) lossRefusal() error {
 	return refuse(BadCatalog, "the stored catalog is damaged; send the products, and then the categories, again in full")
 }
 
+func (s *Service) changeProducts(ctx context.Context, change func(*catalogState, *holds) error) (CatalogSize, error) {
+	size, err := s.changeCatalog(ctx, change)
+	if size.Products >= largeCatalog {
+		debug.FreeOSMemory()
+	}
+	return size, err
+}
+
 func (s *Service) changeCatalog(ctx context.Context, change func(*catalogState, *holds) error) (CatalogSize, error) {
 	if s.off != nil {
 		return CatalogSize{}, s.off
@@ -195,9 +203,6 @@ func (s *Service) changeCatalog(ctx context.Context, change func(*catalogState, 
 	})
 	if err != nil {
 		return CatalogSize{}, err
-	}
-	if next.catalog.Len() >= largeCatalog {
-		debug.FreeOSMemory()
 	}
 	c.reading.Lock()
 	defer c.reading.Unlock()

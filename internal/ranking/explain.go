@@ -1,10 +1,13 @@
 package ranking
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
@@ -85,4 +88,35 @@ func (s *Service) Standings(board, region, productID string) (standings []Standi
 		runtime.KeepAlive(opened)
 	}
 	return standings, nil
+}
+
+// explainAcross is Explain, by asking every shard.
+func (s *Service) explainAcross(ctx context.Context, sheet *run.Sheet, product run.Product) (*Explanation, error) {
+	const patience = 20 * time.Second
+	replies, errs := s.askShards(ctx, patience, func(int) *shardRequest { return &shardRequest{LineKeys: true} })
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, reply := range replies {
+		keys = append(keys, reply.LineKeys...)
+	}
+	e, request := &Explanation{}, sheet.Request
+	e.Variants, keys = request.Catalog.Kin(product.ID, slices.Compact(slices.Sorted(slices.Values(keys))))
+	ask := &explainRequest{request.Board.Rules(), request.At, request.MainView(request.Region), slices.Concat(e.Variants, keys, []string{strings.Clone(product.ID)})}
+	if replies, errs = s.askShards(ctx, patience, func(int) *shardRequest { return &shardRequest{Explain: ask} }); cmp.Or(errs...) != nil {
+		return nil, cmp.Or(errs...)
+	}
+	var handovers []*count.Handover
+	var position int64
+	for _, reply := range replies {
+		opened, err := count.OpenHandovers(&stored.File{Bytes: reply.Handover})
+		if err != nil {
+			return nil, err
+		}
+		handovers, position, e.Buckets = append(handovers, opened...), position+reply.Position, count.AddBuckets(e.Buckets, reply.Buckets)
+	}
+	defer runtime.KeepAlive(handovers)
+	e.Entry, e.HasLaterEvents = request.EntryOf(request.Standings(ask.View, handovers...), product.ID, product.Listed), position != sheet.Run.Position
+	return e, nil
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -57,36 +56,6 @@ const (
 	CatalogRecord = "catalog"
 	runsRecord    = "runs"
 )
-
-var recordFormat = stored.Format{Kind: "json", Version: 1}
-
-// getRecord leaves the value as it is if there is no such record.
-func getRecord(ctx context.Context, records Records, name string, value any) error {
-	data, err := records.Get(ctx, name)
-	if err != nil || data == nil {
-		return err
-	}
-	return decodeRecord(name, data, value)
-}
-
-func decodeRecord(name string, data []byte, value any) error {
-	sections, err := stored.Open(data, recordFormat)
-	if err == nil {
-		err = json.Unmarshal(sections.Next(), value)
-	}
-	if err != nil {
-		return fmt.Errorf("the record %q %w", name, err)
-	}
-	return nil
-}
-
-func putRecord(ctx context.Context, records Records, name string, value any) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return records.Put(ctx, name, stored.Wrap(recordFormat, text))
-}
 
 // FilesInUse returns the names of the blobs that the records refer to, each with what checks its content.
 func FilesInUse(ctx context.Context, records Records) (map[string]func([]byte) error, error) {

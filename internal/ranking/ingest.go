@@ -171,3 +171,39 @@ func (s *Service) append(ctx context.Context, batch Batch) error {
 	s.appended.send()
 	return nil
 }
+
+// split returns each shard's share of a batch.
+func split(batch *Batch, placement count.Placement) (pieces []Piece, _ error) {
+	if placement.Shards <= 1 && len(batch.Data) <= maxPieceBytes {
+		return []Piece{{0, *batch}}, nil
+	}
+	filling := make([]struct {
+		order.Batch
+		newest order.Time
+	}, placement.Len())
+	cut := func(shard int, at order.Time, leastBytes int) {
+		f := &filling[shard]
+		if f.newest = max(f.newest, at); f.Size() >= leastBytes {
+			pieces = append(pieces, Piece{shard, Batch{Stored: batch.Stored, Newest: f.newest, Data: f.Bytes()}})
+			f.Batch, f.newest = order.Batch{}, 0
+		}
+	}
+	err := order.ReadBatch(batch.Data, func(event *order.Event) error {
+		first, shards := placement.Of(event)
+		for i := range shards {
+			shard := (first + i) % len(filling)
+			filling[shard].Add(event)
+			cut(shard, event.Time, maxPieceBytes)
+		}
+		return nil
+	}, func(said *order.Description) error {
+		shard := placement.Home(said.ProductID)
+		filling[shard].Describe(said)
+		cut(shard, min(said.Time, batch.Newest), maxPieceBytes)
+		return nil
+	})
+	for shard := range filling {
+		cut(shard, 0, 1)
+	}
+	return pieces, err
+}

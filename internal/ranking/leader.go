@@ -3,11 +3,8 @@ package ranking
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
-	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -54,7 +51,7 @@ func (s *Service) Lead(ctx context.Context, records SharedRecords) error {
 	if err := s.refreshRuns(ctx); err != nil {
 		return err
 	}
-	s.maker.term.Store(&term{ctx: ctx, records: records, last: make([]shardResult, max(s.member.Placement.Shards, 1))})
+	s.maker.term.Store(&term{ctx: ctx, records: records, last: make([]shardResult, s.member.Placement.Len())})
 	var scheduling sync.WaitGroup
 	scheduling.Go(func() { s.schedule(ctx, make(chan struct{})) })
 	scheduling.Go(func() { s.auditNightly(ctx) })
@@ -71,7 +68,7 @@ func (s *Service) Lead(ctx context.Context, records SharedRecords) error {
 	m.term.Store(nil)
 	m.describedHold.release()
 	m.listed.hold.release()
-	m.described, m.listed = "", listedProducts{}
+	m.described, m.listed, m.workspace = "", listedProducts{}, run.Workspace{}
 	return nil
 }
 
@@ -92,15 +89,24 @@ func (s *Service) askForRun(ctx context.Context, request runRequest) (*run.Recor
 
 // askShards sends each shard a request, unless that is nil.
 func (s *Service) askShards(ctx context.Context, patience time.Duration, request func(shard int) *shardRequest) ([]*shardReply, []error) {
-	replies, errs := make([]*shardReply, max(s.member.Placement.Shards, 1)), make([]error, max(s.member.Placement.Shards, 1))
+	replies, errs := make([]*shardReply, s.member.Placement.Len()), make([]error, s.member.Placement.Len())
 	var asking sync.WaitGroup
 	for i := range replies {
 		if r := request(i); r != nil {
-			asking.Go(func() { replies[i], errs[i] = call[*shardReply](ctx, s.member.Calls, shardAddress(i), patience, r) })
+			asking.Go(func() { replies[i], errs[i] = s.askShard(ctx, patience, i, r) })
 		}
 	}
 	asking.Wait()
 	return replies, errs
+}
+
+func (s *Service) askShard(ctx context.Context, patience time.Duration, shard int, request *shardRequest) (*shardReply, error) {
+	reply, err := call[*shardReply](ctx, s.member.Calls, shardAddress(shard), patience, request)
+	// A recount's file is fetched at once, since no record names it.
+	if err == nil && request.Recount != nil {
+		reply.recounted, err = openAs(s.files.Blobs, reply.File, count.OpenHandovers)
+	}
+	return reply, err
 }
 
 // gather has the shards count at one time. One that does not answer by the deadline is taken as it last was, and the run is partial.
@@ -151,14 +157,6 @@ func (s *Service) gather(ctx context.Context, t *term, settings *Settings, categ
 		g.described = nil
 	}
 	return g, s.checkProgress(g.position, g.isPartial)
-}
-
-// checkProgress keeps a partial run from replacing one that knew more.
-func (s *Service) checkProgress(position int64, isPartial bool) error {
-	if runs := s.History().Runs; isPartial && len(runs) > 0 && position < runs[0].Position {
-		return refuse(Recovering, "counting has reached position %d of %d since the start; ask again later", position, runs[0].Position)
-	}
-	return nil
 }
 
 func (g *gathered) add(result *shardResult) {
@@ -222,37 +220,4 @@ func interleave(lists [][]string) (names []string) {
 		}
 	}
 	return names
-}
-
-func describedMark(name string, edition int64) string { return fmt.Sprint(name, "/", edition, " ") }
-
-// explainAcross is Explain, by asking every shard.
-func (s *Service) explainAcross(ctx context.Context, sheet *run.Sheet, product run.Product) (*Explanation, error) {
-	const patience = 20 * time.Second
-	replies, errs := s.askShards(ctx, patience, func(int) *shardRequest { return &shardRequest{LineKeys: true} })
-	if err := cmp.Or(errs...); err != nil {
-		return nil, err
-	}
-	var keys []string
-	for _, reply := range replies {
-		keys = append(keys, reply.LineKeys...)
-	}
-	e, request := &Explanation{}, sheet.Request
-	e.Variants, keys = request.Catalog.Kin(product.ID, slices.Compact(slices.Sorted(slices.Values(keys))))
-	ask := &explainRequest{request.Board.Rules(), request.At, request.MainView(request.Region), slices.Concat(e.Variants, keys, []string{strings.Clone(product.ID)})}
-	if replies, errs = s.askShards(ctx, patience, func(int) *shardRequest { return &shardRequest{Explain: ask} }); cmp.Or(errs...) != nil {
-		return nil, cmp.Or(errs...)
-	}
-	var handovers []*count.Handover
-	var position int64
-	for _, reply := range replies {
-		opened, err := count.OpenHandovers(&stored.File{Bytes: reply.Handover})
-		if err != nil {
-			return nil, err
-		}
-		handovers, position, e.Buckets = append(handovers, opened...), position+reply.Position, count.AddBuckets(e.Buckets, reply.Buckets)
-	}
-	defer runtime.KeepAlive(handovers)
-	e.Entry, e.HasLaterEvents = request.EntryOf(request.Standings(ask.View, handovers...), product.ID, product.Listed), position != sheet.Run.Position
-	return e, nil
 }

@@ -5,11 +5,9 @@ import (
 	"context"
 	"runtime"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/brisk/brisk/internal/parallel"
-	"github.com/brisk/brisk/internal/ranking/count"
 )
 
 // longPatience is what a shard gets for work on its archive.
@@ -40,20 +38,10 @@ func (s *Service) askAll(ctx context.Context, request func(shard int) *shardRequ
 		return []*shardReply{reply}, err
 	}
 	// A shard that nobody counts must not be waited for as long as one that is at work.
-	replies, errs := s.askShards(ctx, 3*answerPatience, func(int) *shardRequest { return &shardRequest{} })
-	if err := cmp.Or(errs...); err != nil {
-		return nil, err
+	if _, errs := s.askShards(ctx, 3*answerPatience, func(int) *shardRequest { return &shardRequest{} }); cmp.Or(errs...) != nil {
+		return nil, cmp.Or(errs...)
 	}
-	var asking sync.WaitGroup
-	for i := range replies {
-		asking.Go(func() {
-			// The file is fetched at once, since no record names it.
-			if replies[i], errs[i] = call[*shardReply](ctx, s.member.Calls, shardAddress(i), longPatience, request(i)); errs[i] == nil && replies[i].File != "" {
-				replies[i].recounted, errs[i] = openAs(s.files.Blobs, replies[i].File, count.OpenHandovers)
-			}
-		})
-	}
-	asking.Wait()
+	replies, errs := s.askShards(ctx, longPatience, request)
 	return replies, cmp.Or(errs...)
 }
 

@@ -6,8 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
 )
 
@@ -37,7 +35,7 @@ type membership struct {
 func StartMember(ctx context.Context, options Options, cluster *Cluster) (*Service, error) {
 	own := options.Stores.Records
 	options.Stores = Stores{Records: cluster.Records, Blobs: cluster.Blobs}
-	s := newIdleService(ctx, options)
+	s := newService(ctx, options)
 	s.member, s.files.grace = &membership{Cluster: cluster, own: own, needsRefresh: make(signal, 1)}, sweepGrace
 	data, err := own.Get(ctx, copyRecord)
 	if err == nil {
@@ -50,21 +48,13 @@ func StartMember(ctx context.Context, options Options, cluster *Cluster) (*Servi
 
 // StartOff returns a service that refuses everything, for a server that has nowhere to keep rankings.
 func StartOff(ctx context.Context, options Options) *Service {
-	s := newIdleService(ctx, options)
+	s := newService(ctx, options)
 	s.off = refuse(Off, "ranking is off, since these servers share no object storage; give them all --blob")
 	return s
 }
 
 // IsOff reports whether the service is one that StartOff has returned.
 func (s *Service) IsOff() bool { return s.off != nil }
-
-func newIdleService(ctx context.Context, options Options) *Service {
-	s := newService(ctx, options)
-	s.counter.labels = count.NewLabels(nil, nil)
-	s.catalogs.current.Store(&currentCatalog{})
-	s.runs.history.Store(&run.History{})
-	return s
-}
 
 // Follow serves each run that the leader publishes, until the context ends.
 func (s *Service) Follow(ctx context.Context) {
@@ -151,40 +141,4 @@ func exclusively(ctx context.Context, records Records, name string, work func(Re
 		return shared.Exclusive(ctx, name, work)
 	}
 	return work(records)
-}
-
-// split returns each shard's share of a batch.
-func split(batch *Batch, placement count.Placement) (pieces []Piece, _ error) {
-	if placement.Shards <= 1 && len(batch.Data) <= maxPieceBytes {
-		return []Piece{{0, *batch}}, nil
-	}
-	filling := make([]struct {
-		order.Batch
-		newest order.Time
-	}, max(placement.Shards, 1))
-	cut := func(shard int, at order.Time, leastBytes int) {
-		f := &filling[shard]
-		if f.newest = max(f.newest, at); f.Size() >= leastBytes {
-			pieces = append(pieces, Piece{shard, Batch{Stored: batch.Stored, Newest: f.newest, Data: f.Bytes()}})
-			f.Batch, f.newest = order.Batch{}, 0
-		}
-	}
-	err := order.ReadBatch(batch.Data, func(event *order.Event) error {
-		first, shards := placement.Of(event)
-		for i := range shards {
-			shard := (first + i) % len(filling)
-			filling[shard].Add(event)
-			cut(shard, event.Time, maxPieceBytes)
-		}
-		return nil
-	}, func(said *order.Description) error {
-		shard := placement.Home(said.ProductID)
-		filling[shard].Describe(said)
-		cut(shard, min(said.Time, batch.Newest), maxPieceBytes)
-		return nil
-	})
-	for shard := range filling {
-		cut(shard, 0, 1)
-	}
-	return pieces, err
 }

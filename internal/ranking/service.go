@@ -12,6 +12,7 @@ import (
 
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
 )
 
@@ -130,6 +131,9 @@ func newService(ctx context.Context, options Options) *Service {
 	s.archive = &archiveState{files: &files{Stores: tables, inUse: s.tablesInUse, held: map[string]int{}, now: options.Now}, unreadable: map[string]bool{}}
 	s.files.inUse = s.ownInUse
 	s.settings.Store(options.Settings)
+	s.counter.labels = count.NewLabels(nil, nil)
+	s.catalogs.current.Store(&currentCatalog{})
+	s.runs.history.Store(&run.History{})
 	s.maker.turn, s.catalogs.blobs, s.runs.opened = make(chan struct{}, 1), options.Stores.Blobs, map[string]func() (*run.Run, error){}
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return s

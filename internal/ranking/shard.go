@@ -12,7 +12,6 @@ import (
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
-	"github.com/brisk/brisk/internal/ranking/run"
 )
 
 // pollLogEvery is how often a shard looks for what other servers have appended.
@@ -103,8 +102,6 @@ func (s *Service) CountShard(ctx context.Context, index int, records Records, bl
 	counting.settings, counting.tally, counting.files.grace = s.settings, s.tally, time.Minute
 	counting.archive.partition, counting.archive.files.grace, counting.recounting = partitionOf(index), time.Minute, s.recounting
 	counting.counter.index, counting.counter.placement, counting.pollEvery = index, cluster.Placement, pollLogEvery
-	counting.catalogs.current.Store(&currentCatalog{})
-	counting.runs.history.Store(&run.History{})
 	for _, load := range []func(context.Context) error{counting.loadArchive, counting.loadCheckpoint, counting.loadIntake} {
 		if err := load(ctx); err != nil {
 			counting.stop()

@@ -2,6 +2,7 @@ package ranking
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
@@ -139,3 +140,13 @@ func (s *Service) gatherHere(ctx context.Context, settings *Settings, target int
 	}
 	return g, nil
 }
+
+// checkProgress keeps a partial run from replacing one that knew more.
+func (s *Service) checkProgress(position int64, isPartial bool) error {
+	if runs := s.History().Runs; isPartial && len(runs) > 0 && position < runs[0].Position {
+		return refuse(Recovering, "counting has reached position %d of %d since the start; ask again later", position, runs[0].Position)
+	}
+	return nil
+}
+
+func describedMark(name string, edition int64) string { return fmt.Sprint(name, "/", edition, " ") }

@@ -44,8 +44,7 @@ func (e *Explanation) reason() string {
 
 func sumOf(buckets []count.Bucket) (sum count.Bucket) {
 	for _, b := range buckets {
-		sum.Sold, sum.Returned, sum.Cancelled, sum.Flagged = sum.Sold+b.Sold, sum.Returned+b.Returned, sum.Cancelled+b.Cancelled, sum.Flagged+b.Flagged
-		sum.Capped, sum.Counted, sum.Score = sum.Capped+b.Capped, sum.Counted+b.Counted, sum.Score.Add(b.Score)
+		sum.Add(&b)
 	}
 	return sum
 }

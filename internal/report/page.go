@@ -7,7 +7,6 @@ import (
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/cell"
-	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
@@ -51,10 +50,7 @@ func (p *Page) categories(inOrder func(*catalog.Tree) []catalog.Category) (shown
 }
 
 func (p *Page) name(id string, product catalog.Product) string {
-	if name := p.Catalog.Name(product); name != "" || p.SpareNames == nil {
-		return name
-	}
-	return p.SpareNames.Name(p.SpareNames.Find(id, intern.HashOf(id)))
+	return p.Catalog.NameOr(p.SpareNames, id, product)
 }
 
 // Rules describes what a ranking was made by, a phrase for each rule that is on.

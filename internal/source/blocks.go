@@ -158,11 +158,12 @@ func CountLines(text []byte) int {
 
 // ScanLines is bufio.ScanLines for every kind of line end.
 func ScanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
-	switch {
-	case end >= 0 && (end < len(data)-1 || atEOF):
-		return end + LineEndAt(string(data[end:min(end+2, len(data))]), 0), data[:end], nil
-	case atEOF && len(data) > 0:
+	for i, b := range data {
+		if b == '\n' || b == '\r' && (i+1 < len(data) && data[i+1] != '\n' || i+1 == len(data) && atEOF) {
+			return i + 1, bytes.TrimSuffix(data[:i], []byte("\r")), nil
+		}
+	}
+	if atEOF && len(data) > 0 {
 		return len(data), data, nil
 	}
 	return 0, nil, nil

@@ -29,6 +29,9 @@ func writeRows(w io.Writer, produce func(emit func(cells []string) error) error)
 	return text.Error()
 }
 
+// mostMadeOf bounds what a file may swell to.
+func mostMadeOf(storedBytes int64) int64 { return 16<<20 + 32*storedBytes }
+
 // convertOnce makes the table read a kept copy of the rows, for formats that are slow to read again.
 // sourceBytes is their size as stored, which bounds what a few cells far to the right can make of them.
 func (t *Table) convertOnce(sourceBytes int64, produce func(emit func(cells []string) error) error) error {
@@ -37,7 +40,7 @@ func (t *Table) convertOnce(sourceBytes int64, produce func(emit func(cells []st
 	t.open = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(kept, 0, kept.Size())), nil }
 	err := writeRows(kept, func(emit func([]string) error) error {
 		return produce(func(cells []string) error {
-			if kept.Size() > 16<<20+32*sourceBytes {
+			if kept.Size() > mostMadeOf(sourceBytes) {
 				return errors.New("as a table it is past the limit of 32 times its own size; remove the stray cells or fields, or save it as CSV")
 			}
 			return emit(cells)

@@ -50,10 +50,15 @@ func openMarkup(archive *zip.Reader, sheet string, withMerged bool) (*markup, er
 
 func (m *markup) close() { m.stream.Close() }
 
-// openMember finds a member by the end of its name, in any letter case and with either slash.
+// nameOf allows for any letter case, and either slash.
+func nameOf(member *zip.File) string {
+	return strings.ToLower(strings.ReplaceAll(member.Name, `\`, "/"))
+}
+
+// openMember finds a member by the end of its name.
 func openMember(archive *zip.Reader, name string) (io.ReadCloser, error) {
 	for _, member := range archive.File {
-		if strings.HasSuffix("/"+strings.ToLower(strings.ReplaceAll(member.Name, `\`, "/")), strings.ToLower(path.Join("/", name))) {
+		if strings.HasSuffix("/"+nameOf(member), strings.ToLower(path.Join("/", name))) {
 			return member.Open()
 		}
 	}

@@ -20,10 +20,7 @@ func (t *Table) openWorkbook(file *source.File, schema *Schema) (err error) {
 		return err
 	}
 	book := &workbook{archive: archive, formats: map[int]numberFormat{}}
-	limits := excelize.Options{UnzipSizeLimit: source.MaxUnpackedBytes, UnzipXMLSizeLimit: maxMarkupBytes}
-	if size > manySheetBytes {
-		limits.UnzipXMLSizeLimit = 1
-	}
+	limits := excelize.Options{UnzipSizeLimit: source.MaxUnpackedBytes, UnzipXMLSizeLimit: largestHeld(archive)}
 	if book.File, err = excelize.OpenReader(file.Stored(), limits); err != nil {
 		return damaged("workbook", err)
 	}
@@ -61,7 +58,7 @@ func openArchive(file *source.File) (archive *zip.Reader, size int64, err error)
 	isWorkbook, isOtherSpreadsheet := false, false
 	for _, member := range archive.File {
 		size += int64(min(member.UncompressedSize64, source.MaxUnpackedBytes+1))
-		name := strings.ToLower(member.Name)
+		name := nameOf(member)
 		isWorkbook = isWorkbook || strings.HasSuffix(name, "workbook.xml")
 		isOtherSpreadsheet = isOtherSpreadsheet || name == "content.xml" || strings.HasSuffix(name, "workbook.bin") || strings.HasSuffix(name, ".iwa")
 	}

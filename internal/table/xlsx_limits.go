@@ -12,8 +12,8 @@ import (
 const (
 	// maxMarkupBytes is far more than a row of 1 MiB takes, or one text.
 	maxMarkupBytes = 16 << 20
-	// Past manySheetBytes even the small sheets are kept in temporary files.
-	manySheetBytes = 256 << 20
+	// The sheets and texts that are kept in memory come to about this. Larger ones are read from temporary files, which is slower.
+	heldSheetBytes = 256 << 20
 )
 
 var (
@@ -23,9 +23,9 @@ var (
 
 // checkParts refuses a workbook of which excelize would hold far more in memory than the file's size.
 func checkParts(archive *zip.Reader, storedBytes int64) error {
-	room := 16<<20 + 32*storedBytes
+	room := mostMadeOf(storedBytes)
 	for _, member := range archive.File {
-		name, size := strings.ToLower(strings.ReplaceAll(member.Name, `\`, "/")), int64(member.UncompressedSize64)
+		name, size := nameOf(member), int64(member.UncompressedSize64)
 		if name != "xl/sharedstrings.xml" && !strings.HasPrefix(name, "xl/worksheets/sheet") {
 			room -= size
 		} else if size > maxMarkupBytes {
@@ -38,6 +38,20 @@ func checkParts(archive *zip.Reader, storedBytes int64) error {
 		}
 	}
 	return nil
+}
+
+// largestHeld returns the size up to which sheets and texts may stay in memory.
+func largestHeld(archive *zip.Reader) int64 {
+	var held uint64
+	for _, member := range archive.File {
+		if member.UncompressedSize64 <= maxMarkupBytes {
+			held += member.UncompressedSize64
+		}
+	}
+	if held > heldSheetBytes {
+		return max(heldSheetBytes/int64(len(archive.File)), 1)
+	}
+	return maxMarkupBytes
 }
 
 // checkStreamed measures a part that is read a row or a text at a time, and takes from room for what is remembered of it.

@@ -18,6 +18,12 @@ type Bucket struct {
 	Score  Score
 }
 
+// Add adds another's units and score.
+func (b *Bucket) Add(other *Bucket) {
+	b.Sold, b.Capped, b.Counted, b.Score = b.Sold+other.Sold, b.Capped+other.Capped, b.Counted+other.Counted, b.Score.Add(other.Score)
+	b.Returned, b.Cancelled, b.Flagged = b.Returned+other.Returned, b.Cancelled+other.Cancelled, b.Flagged+other.Flagged
+}
+
 // AddBuckets adds one shard's buckets to others', which are sorted and stay so.
 func AddBuckets(sums, more []Bucket) []Bucket {
 	for _, b := range more {
@@ -26,9 +32,7 @@ func AddBuckets(sums, more []Bucket) []Bucket {
 			sums = slices.Insert(sums, at, b)
 			continue
 		}
-		sum := &sums[at]
-		sum.Sold, sum.Capped, sum.Counted, sum.Score = sum.Sold+b.Sold, sum.Capped+b.Capped, sum.Counted+b.Counted, sum.Score.Add(b.Score)
-		sum.Returned, sum.Cancelled, sum.Flagged = sum.Returned+b.Returned, sum.Cancelled+b.Cancelled, sum.Flagged+b.Flagged
+		sums[at].Add(&b)
 	}
 	return sums
 }

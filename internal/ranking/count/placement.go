@@ -9,10 +9,13 @@ import (
 // shards, and each of its buyers one of those, so caps stay exact. The zero value is one shard.
 type Placement struct{ Shards, Spread int }
 
+// Len returns the number of shards.
+func (p Placement) Len() int { return max(p.Shards, 1) }
+
 // Of returns the shards that must be given an event: so many from first on, going round.
 func (p Placement) Of(event *order.Event) (first, count int) {
 	if !isLine(event) {
-		return 0, max(p.Shards, 1)
+		return 0, p.Len()
 	}
 	hash := intern.HashOf(event.ProductID)
 	if event.Type == order.Sale {

@@ -22,7 +22,7 @@ type Stack struct {
 type Result struct {
 	// Handovers go by job. Their products are in the order of their ids, and none has only zeros.
 	Handovers []*Handover
-	// IsFull is set if every line was netted.
+	// IsFull is set if every line was netted, so that tests can tell which way was taken.
 	IsFull bool
 
 	stack Stack

@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/brisk/brisk/internal/catalog"
@@ -65,8 +64,6 @@ func (r *Ranking) Explain(best []List, id string, lineKeys []string) (e Explanat
 			}
 		}
 	}
-	slices.SortFunc(e.Places, func(a, b Place) int {
-		return cmp.Or(cmp.Compare(tree.Depth(a.Category), tree.Depth(b.Category)), cmp.Compare(tree.ID(a.Category), tree.ID(b.Category)))
-	})
+	slices.SortFunc(e.Places, func(a, b Place) int { return tree.Compare(a.Category, b.Category) })
 	return e
 }

@@ -128,11 +128,7 @@ func (r *Run) Same(other *Run, p Product) Product {
 
 // Name returns a product's name, which may be empty.
 func (r *Run) Name(p Product) string {
-	name, spare := r.Edition.Catalog.Name(p.Listed), r.Edition.SpareNames
-	if name == "" && spare != nil {
-		return spare.Name(spare.Find(p.ID, intern.HashOf(p.ID)))
-	}
-	return name
+	return r.Edition.Catalog.NameOr(r.Edition.SpareNames, p.ID, p.Listed)
 }
 
 // Warm derives, before any reader waits for them, each board's best sellers and

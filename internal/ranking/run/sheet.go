@@ -143,12 +143,7 @@ func (s *Sheet) Places(p Product, top int) (places []Place) {
 		}
 	}
 	categories = append(categories, catalog.Root)
-	slices.SortFunc(categories, func(a, b catalog.Category) int {
-		if order := cmp.Compare(c.Tree.Depth(a), c.Tree.Depth(b)); order != 0 {
-			return order
-		}
-		return cmp.Compare(c.Tree.ID(a), c.Tree.ID(b))
-	})
+	slices.SortFunc(categories, c.Tree.Compare)
 	for _, category := range slices.Compact(categories) {
 		list := s.Best(category)
 		if rank := list.rankWithin(p, top); rank > 0 {

@@ -115,18 +115,13 @@ func (c *Copied) noteLoss(name string, err error) error {
 }
 
 func (c *Copied) checkLog(ctx context.Context, log ranking.Log) error {
-	for position := int64(0); ; {
-		batches, err := log.Read(ctx, position, 4<<20)
-		if err != nil || len(batches) == 0 {
-			return err
+	return eachBatch(ctx, log, func(batch *ranking.Batch) error {
+		if err := stored.Verify(batch.Data); err != nil {
+			c.Losses = append(c.Losses, fmt.Errorf("batch %d of the log %w", batch.Position, err))
 		}
-		for _, batch := range batches {
-			if err := stored.Verify(batch.Data); err != nil {
-				c.Losses = append(c.Losses, fmt.Errorf("batch %d of the log %w", batch.Position, err))
-			}
-			position, c.Bytes = batch.Position, c.Bytes+int64(len(batch.Data))
-		}
-	}
+		c.Bytes += int64(len(batch.Data))
+		return nil
+	})
 }
 
 func (c *Copied) copyBlob(source, target ranking.Blobs, name string, check func([]byte) error) error {

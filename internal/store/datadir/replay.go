@@ -39,10 +39,14 @@ func eachInLog(ctx context.Context, database string, visit func([]byte) error) (
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
+	return eachBatch(ctx, db, func(batch *ranking.Batch) error { return visit(batch.Data) })
+}
+
+func eachBatch(ctx context.Context, log ranking.Log, visit func(*ranking.Batch) error) error {
 	for position := int64(0); ; {
-		batches, err := db.Read(ctx, position, 4<<20)
+		batches, err := log.Read(ctx, position, 4<<20)
 		for i := 0; i < len(batches) && err == nil; i++ {
-			position, err = batches[i].Position, visit(batches[i].Data)
+			position, err = batches[i].Position, visit(&batches[i])
 		}
 		if err != nil || len(batches) == 0 {
 			return err
