@@ -2,8 +2,8 @@ GOLANGCI_LINT_VERSION := v2.15.0
 STRIPE_MOCK_VERSION := v0.203.0
 SCHEMATHESIS_VERSION := 4.32.5
 # Each is installed when a target first needs it.
-GORELEASER ?= go run github.com/goreleaser/goreleaser/v2@v2.18.2
-GOVULNCHECK ?= go run golang.org/x/vuln/cmd/govulncheck@v1.11.0
+GORELEASER ?= $(or $(shell command -v goreleaser),go run github.com/goreleaser/goreleaser/v2@v2.17.0)
+GOVULNCHECK ?= go run golang.org/x/vuln/cmd/govulncheck@v1.10.0
 # A count, since a time limit can end a clean run with "context deadline exceeded".
 FUZZ_TIME ?= 300000x
 
