@@ -66,6 +66,9 @@ func Open(data io.ReaderAt, size int64) (_ *File, err error) {
 	return &File{Table(table), file}, nil
 }
 
+// Parquet returns the file as any other program's would be opened.
+func (f *File) Parquet() *parquet.File { return f.file }
+
 func damaged(cause any) error { return fmt.Errorf("%w: %v", stored.ErrDamaged, cause) }
 
 // refuseDamage is deferred around the library, which panics on some malformed files.

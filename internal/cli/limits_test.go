@@ -56,7 +56,9 @@ func tablesPastLimits(t *testing.T) []pastLimit {
 		{"3 GiB of empty texts", workbookWith(t, "xl/sharedStrings.xml", swollen{"<sst>", "<si/>", 3072}), "32 times its own size"},
 		{"3 GiB of merged cells", workbookWith(t, "xl/worksheets/sheet1.xml", swollen{"<worksheet>", `<mergeCell ref="A1:A2"/>`, 3072}), "32 times its own size"},
 		{"3 GiB of styles", workbookWith(t, "xl/styles.xml", swollen{"<styleSheet><cellXfs>", "<xf/>", 3072}), "32 times its own size"},
-		{"a huge Parquet value", parquetWith(t, strings.Repeat("x", 20<<20)), `column "product_id" has values past the limit of 1 MiB`},
+		{"a long Parquet value", parquetWith(t, []string{strings.Repeat("x", 2<<20)}), `column "product_id" has values past the limit of 1 MiB`},
+		{"many huge Parquet values", parquetWith(t, slices.Repeat([]string{strings.Repeat("x", 10<<20)}, 16)), "limit of 128 MiB"},
+		{"a Parquet list that repeats a value", parquetWith(t, []string{"a"}, slices.Repeat([]string{strings.Repeat("x", 50<<10)}, 1000)...), `column "tags" has values past the limit of 1 MiB`},
 	}
 }
 

@@ -84,12 +84,23 @@ func workbookWith(t *testing.T, name string, s swollen) []byte {
 	return book.Bytes()
 }
 
-func parquetWith(t *testing.T, id string) []byte {
+// parquetWith has a row for each id, in a page of its own, and then a thousand empty ones. The first row has the tags.
+func parquetWith(t *testing.T, ids []string, tags ...string) []byte {
 	type row struct {
-		ID string `parquet:"product_id,zstd"`
+		ID    string   `parquet:"product_id,plain,zstd"`
+		Units int      `parquet:"units"`
+		Time  string   `parquet:"ts"`
+		Tags  []string `parquet:"tags,list" parquet-element:",dict,zstd"`
 	}
 	var file bytes.Buffer
-	must(t, parquet.Write(&file, []row{{id}}))
+	// Statistics would have the long values as they are.
+	writer := parquet.NewGenericWriter[row](&file, parquet.DataPageStatistics(false), parquet.SkipPageBounds("product_id"), parquet.SkipPageBounds("tags", "list", "element"))
+	for _, id := range append(ids, make([]string, 1000)...) {
+		_, err := writer.Write([]row{{id, 1, "2026-10-10", tags}})
+		must(t, err)
+		tags = nil
+	}
+	must(t, writer.Close())
 	return file.Bytes()
 }
 

@@ -41,6 +41,9 @@ func readParquet(file *source.File, options *Options, sinks []Sink) (*table.Repo
 }
 
 func readArchive(file *archive.File, options *Options, sinks []Sink) (int64, error) {
+	if err := table.CheckParquet(file.Parquet()); err != nil {
+		return 0, err
+	}
 	var next, events atomic.Int64
 	var reading sync.WaitGroup
 	errs := make([]error, len(sinks))

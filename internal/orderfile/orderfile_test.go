@@ -9,10 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brisk/brisk/internal/archive"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
+	"github.com/brisk/brisk/internal/testenv"
 )
 
 func describe(e *order.Event) string {
@@ -240,6 +242,18 @@ func TestShuffledRowsGiveTheSameEvents(t *testing.T) {
 		if !slices.Equal(results[0], results[1]) || !slices.Equal(results[0], results[2]) {
 			t.Errorf("%q gives different events at the top and at the bottom", odd)
 		}
+	}
+}
+
+func TestAnArchiveIsHeldToTheLimitsOfParquet(t *testing.T) {
+	var batch order.Batch
+	batch.Add(&order.Event{OrderID: strings.Repeat("x", 20<<20), Time: 1})
+	var saved strings.Builder
+	writer := archive.NewWriter(&saved)
+	testenv.Must(t, writer.AddBatch(1, 1, batch.Bytes()))
+	testenv.Must(t, writer.Close())
+	if got := strings.Join(read(saved.String(), Options{}, 1, false), ""); !strings.Contains(got, `column "order_id" has values past the limit of 1 MiB`) {
+		t.Errorf("got %.300s", got)
 	}
 }
 

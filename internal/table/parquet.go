@@ -3,7 +3,6 @@ package table
 import (
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"math/big"
 	"strconv"
@@ -24,7 +23,7 @@ func (t *Table) openParquet(file *source.File) (err error) {
 	if err != nil {
 		return damaged("Parquet file", err)
 	}
-	if err := checkChunks(stored.Metadata()); err != nil {
+	if err := CheckParquet(stored); err != nil {
 		return err
 	}
 	var header []string
@@ -45,7 +44,7 @@ func (t *Table) openParquet(file *source.File) (err error) {
 		err = emit(append([]string(nil), header...))
 		for _, group := range stored.RowGroups() {
 			if err == nil {
-				err = readRowGroup(group, spellers, emit)
+				err = readRowGroup(group, header, spellers, emit)
 			}
 		}
 		return err
@@ -53,38 +52,30 @@ func (t *Table) openParquet(file *source.File) (err error) {
 	return nil
 }
 
-// checkChunks refuses, before they are unpacked, values so large that the sizes in the footer give them away.
-func checkChunks(footer *format.FileMetaData) error {
-	// A dictionary may have values that no row has.
-	const spareValues = 16
-	for _, group := range footer.RowGroups {
-		for i := range group.Columns {
-			if chunk := &group.Columns[i].MetaData; chunk.TotalUncompressedSize/source.MaxRowBytes > chunk.NumValues+spareValues {
-				return fmt.Errorf("column %q has values past the limit of 1 MiB for a row; leave it out", strings.Join(chunk.PathInSchema, "."))
-			}
-		}
-	}
-	return nil
-}
-
-func readRowGroup(group parquet.RowGroup, spellers []func(parquet.Value) string, emit func([]string) error) error {
+func readRowGroup(group parquet.RowGroup, header []string, spellers []func(parquet.Value) string, emit func([]string) error) error {
 	reader := group.Rows()
 	defer reader.Close()
-	rows, cells := make([]parquet.Row, 256), make([]string, len(spellers))
+	rows, cells := make([]parquet.Row, rowsAtOnce), make([]string, len(spellers))
 	var elements []string
 	for {
 		n, err := reader.ReadRows(rows)
 		for _, row := range rows[:n] {
-			row.Range(func(column int, values []parquet.Value) bool {
+			room := source.MaxRowBytes
+			for column, values := range row.Range {
 				elements = elements[:0]
 				for _, value := range values {
-					if !value.IsNull() {
-						elements = append(elements, spellers[column](value))
+					if value.IsNull() {
+						continue
 					}
+					text := spellers[column](value)
+					// A list may repeat one long value of the dictionary.
+					if room -= len(text); room < 0 {
+						return errLongValues(header[column])
+					}
+					elements = append(elements, text)
 				}
 				cells[column] = joinList(elements)
-				return true
-			})
+			}
 			if err := emit(cells); err != nil {
 				return err
 			}
