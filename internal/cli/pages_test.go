@@ -70,6 +70,16 @@ func TestAnOperatorUploadsFilesRollsBackAndRunsASale(t *testing.T) {
 	b.click("Resume")
 	b.sees("The new run is live")
 
+	// A button stays busy while the page around it is refreshed.
+	b.value(`(send => (window.reads = 0, window.fetch = async (url, options) => (options.method === 'POST' ? await new Promise(go => window.release = go) : reads++, send(url, options)), window.send = send))(fetch)`)
+	b.click("Run now")
+	b.until("typeof release", "function")
+	b.value("reads = 0")
+	b.until("reads >= 2", "true")
+	testenv.Same(t, b.value("document.querySelector('[aria-disabled]')?.innerText"), "Run now")
+	b.value("(fetch = send, release())")
+	b.until("document.querySelector('[aria-disabled]')", "null")
+
 	b.click("Sales")
 	b.sees("There are no sales yet")
 	b.inspect("console-sales")

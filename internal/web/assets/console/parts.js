@@ -61,6 +61,8 @@ export const productLink = ({ product_id: id, name }) => h('a', { href: `#/produ
  * @param {...(Child | Child[])} children
  */
 export function renew(part, ...children) {
+  // A busy button would come back ready for a second click.
+  if (part.querySelector('[aria-disabled]')) return;
   const fresh = fill(/** @type {HTMLElement} */ (part.cloneNode()), {}, ...children);
   if (fresh.isEqualNode(part)) return;
   const keyed = () => [.../** @type {NodeListOf<HTMLElement>} */ (part.querySelectorAll('[data-key]'))];

@@ -81,7 +81,7 @@ export function uploader(onRanked) {
   }
 
   const zone = (/** @type {string} */ id, /** @type {string} */ title, /** @type {string} */ about, /** @type {typeof sendOrders} */ send) => {
-    const input = h('input', { type: 'file', multiple: true, id, onchange: () => take(input.files ?? [], send).finally(() => (input.value = '')) });
+    const input = h('input', { type: 'file', multiple: send !== sendCategories, id, onchange: () => take(input.files ?? [], send).finally(() => (input.value = '')) });
     return h('label', { class: 'drop' }, title, h('span', { class: 'muted small' }, about), input);
   };
   return {
