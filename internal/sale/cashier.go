@@ -2,6 +2,7 @@ package sale
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,8 @@ type cashier struct {
 	// busy has a channel for each hold that is being worked on, which is closed when that ends.
 	busy  map[string]chan struct{}
 	rests map[string]rest
+	// sweptAt is when old rests were last dropped.
+	sweptAt time.Time
 
 	failures, loggedIn atomic.Int64
 }
@@ -65,6 +68,11 @@ func (c *cashier) rest(id string, now time.Time, isStuck bool) {
 	}
 	if c.rests == nil {
 		c.rests = map[string]rest{}
+	}
+	// A checkout that another server settles is never forgotten here.
+	if hasPassed(longestRest, c.sweptAt, now) {
+		maps.DeleteFunc(c.rests, func(_ string, old rest) bool { return hasPassed(2*longestRest, old.since, now) })
+		c.sweptAt = now
 	}
 	c.rests[id] = rest{now, span}
 }

@@ -26,7 +26,7 @@ func (c *Client) Mirror(ctx context.Context, life time.Duration, live func() *ra
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		if served := live(); served != nil && c.lacks(ctx, served.ID, life/2) {
-			_ = c.writeRun(ctx, served.Run, rules(), life) // the client has logged it, and the next look is the retry
+			_ = c.writeRun(ctx, served.Run, rules(), life) // the client logs Valkey's faults, and the next look is the retry
 		}
 		select {
 		case <-ctx.Done():
