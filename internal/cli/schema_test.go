@@ -47,11 +47,11 @@ func TestSchemathesisGetsNo500AndNoReplyOffTheSchema(t *testing.T) {
 	// JSON Lines have no schema to draw from, so any text stands in.
 	hooks := write(t, folder+"/hooks.py", "import schemathesis\nfrom hypothesis import strategies\n\n"+
 		"schemathesis.openapi.media_type('"+api.LinesType+"', strategies.text().map(str.encode))\n")
-	// The first pass reaches what exists, but for the stream, which would not end. The second tries any id.
-	for _, pass := range [][2]string{{config, "/v1/sales/{id}/stream"}, {"", "none"}} {
-		write(t, folder+"/schemathesis.toml", fmt.Sprintf("headers = {Authorization = \"Bearer %s\"}\n", adminToken)+pass[0])
+	// The first pass reaches what exists, and the second tries any id. Both leave out the stream, which would not end.
+	for _, pass := range []string{config, ""} {
+		write(t, folder+"/schemathesis.toml", fmt.Sprintf("headers = {Authorization = \"Bearer %s\"}\n", adminToken)+pass)
 		command := exec.Command(program, "run", server.url+"/openapi.json", "--seed", "1", "--max-examples", "60", "--phases", "coverage,fuzzing", "--max-redirects", "0",
-			"--generation-database", "none", "--exclude-path", pass[1],
+			"--generation-database", "none", "--exclude-path", "/v1/sales/{id}/stream",
 			"--checks", "not_a_server_error,content_type_conformance,response_schema_conformance")
 		command.Env = append(os.Environ(), "SCHEMATHESIS_HOOKS="+hooks)
 		command.Dir = folder
