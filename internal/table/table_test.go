@@ -266,7 +266,7 @@ func TestALargeParquetColumnOfSmallPagesIsWithinTheLimits(t *testing.T) {
 		Text string `parquet:"text,plain,zstd"`
 	}
 	var saved bytes.Buffer
-	check(t, parquet.Write(&saved, slices.Repeat([]row{{strings.Repeat("x", 1<<10)}}, 160<<10)))
+	check(t, parquet.Write(&saved, slices.Repeat([]row{{strings.Repeat("x", 1<<10)}}, 256<<10)))
 	file, err := parquet.OpenFile(bytes.NewReader(saved.Bytes()), int64(saved.Len()))
 	check(t, err)
 	if size := file.Metadata().RowGroups[0].Columns[0].MetaData.TotalUncompressedSize; size <= usualPagesBytes+32*file.Size() {
