@@ -61,9 +61,17 @@ func TestSchemathesisGetsNo500AndNoReplyOffTheSchema(t *testing.T) {
 		}
 	}
 	// A pass that got nothing but refusals would show little.
-	metrics := server.ok("GET /metrics", "")
-	for _, route := range []string{"getMe", "getChallenge", "getHold", "confirmHold", "diffRuns", "explainProduct", "restockSale", "sendKeys"} {
-		if !regexp.MustCompile(`route="` + route + `",status="2`).MatchString(metrics) {
+	granted := map[string]bool{}
+	for _, sample := range regexp.MustCompile(`route="(\w+ /v1/[^"]+)",status="[23]\d\d"} (\d)`).FindAllStringSubmatch(server.ok("GET /metrics", ""), -1) {
+		granted[sample[1]] = granted[sample[1]] || sample[2] != "0"
+	}
+	if !granted["GET /v1/sales/{id}/me"] {
+		t.Errorf("no shopper was answered: %v", granted)
+	}
+	// These need a signature, a well-made file, Stripe or a sale in one certain phase, which random requests do not bring.
+	outOfReach := regexp.MustCompile(`/hooks/|^P\w+ /v1/catalog/|/runs/(load|audit)$|/(capture|checkout|return|draw|restock|stream)$`)
+	for route, isGranted := range granted {
+		if !isGranted && !outOfReach.MatchString(route) {
 			t.Errorf("%s has had no request that it could grant", route)
 		}
 	}
