@@ -48,8 +48,9 @@ func readAtRate(address string, paths []string, rate float64, span time.Duration
 	dueAfter := func(request int) time.Duration { return time.Duration(float64(request) / rate * float64(time.Second)) }
 	for sent, answered := 0, 0; answered < len(waits); {
 		for now := time.Since(start); sent < len(waits) && len(p.idle) > 0 && dueAfter(sent) <= now; sent++ {
-			r := p.idle[len(p.idle)-1]
-			p.idle, r.request = p.idle[:len(p.idle)-1], sent
+			// The connections take turns, since the server closes one that stays silent.
+			r := p.idle[0]
+			p.idle, r.request = p.idle[1:], sent
 			if _, err := unix.Write(r.socket, requests[sent%len(requests)]); err != nil {
 				return nil, err
 			}
