@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"time"
 )
@@ -52,7 +53,7 @@ func (b *bench) catalogSize(s *shop) error {
 	for _, kind := range [][2]string{{"a category", "released="}, {"a category and a release date", "released=released"}} {
 		var loaded float64
 		if err == nil {
-			loaded, err = b.memoryAfterImport("--catalog", s.catalog, "--catalog-map", "name=", "--catalog-map", kind[1])
+			loaded, err = b.memoryAfterImport(append(s.catalogFlags(), "--catalog-map", "name=", "--catalog-map", kind[1])...)
 		}
 		if err == nil {
 			fmt.Printf("  %.1f bytes of memory beside its id, for a product with %s\n", (loaded-bare)/float64(s.products)-float64(len(s.productID(0))), kind[0])
@@ -64,13 +65,20 @@ func (b *bench) catalogSize(s *shop) error {
 func (b *bench) memoryAfterImport(flags ...string) (float64, error) {
 	const rules = "every: 0s, " + oneBoard
 	defer b.stopAll()
+	// The last measurement's run would keep its catalog's file.
+	if err := os.RemoveAll(filepath.Join(b.folder, "catalog")); err != nil {
+		return 0, err
+	}
 	server, err := b.serve("catalog", rules)
 	if err == nil {
 		err = server.importFiles(flags...)
 	}
-	// A restart leaves none of the garbage of reading the file.
+	// A restart leaves none of the garbage of reading the file, and constant collection none of the first run's.
 	if b.stopAll(); err == nil {
-		server, err = b.serve("catalog", rules)
+		server, err = b.serveWith("catalog", rankingConfig(rules), "env", "GOGC=0")
+	}
+	if err == nil {
+		_, err = server.runNow()
 	}
 	if err != nil {
 		return 0, err
