@@ -121,3 +121,16 @@ func TestAReloadMakesNoKeyThatTheOtherServersLack(t *testing.T) {
 		t.Error("the server has made a key of its own")
 	}
 }
+
+func TestOnlyTheServerThatMakesTheAdminTokenPrintsIt(t *testing.T) {
+	stores := newDeployment(t).on("postgres", "valkey")
+	for _, isFirst := range []bool{true, false} {
+		server := serveIn(t, t.TempDir(), stores, "env", "-u", "BRISK_ADMIN_TOKEN")
+		line, err := "", error(nil)
+		for !strings.Contains(line, "Console:") {
+			line, err = server.stdout.ReadString('\n')
+			must(t, err)
+		}
+		testenv.Same(t, strings.Contains(line, "#token="), isFirst)
+	}
+}

@@ -26,6 +26,7 @@ type process struct {
 	t       *testing.T
 	command *exec.Cmd
 	url     string
+	stdout  *bufio.Reader
 	stderr  testenv.Buffer
 	web     *http.Client
 }
@@ -58,7 +59,8 @@ func serveIn(t *testing.T, folder, config string, prefix ...string) *process {
 			t.Logf("the log of %s ends with:\n%s", p.url, text[max(len(text)-2000, 0):])
 		}
 	})
-	greeting, _ := bufio.NewReader(stdout).ReadString('\n')
+	p.stdout = bufio.NewReader(stdout)
+	greeting, _ := p.stdout.ReadString('\n')
 	if _, err := fmt.Sscanf(greeting, "Brisk is serving on %s", &p.url); err != nil {
 		p.kill()
 		t.Fatalf("the server does not start: %s", &p.stderr)

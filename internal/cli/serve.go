@@ -84,8 +84,8 @@ type server struct {
 	logLevel slog.LevelVar
 
 	certificate atomic.Pointer[tls.Certificate]
-	// hasOwnToken is set where the admin token is the data folder's, and isFirstStart where it was made now.
-	hasOwnToken, isFirstStart bool
+	// hasOwnToken is set where the admin token is the data folder's, and hasMadeToken where it was made now.
+	hasOwnToken, hasMadeToken bool
 	// front, if not nil, starts what a command adds to the server, and greets in its place.
 	front     func(ctx context.Context, url string, background *sync.WaitGroup) (http.Handler, error)
 	service   *ranking.Service
@@ -142,7 +142,7 @@ func (s *server) run(ctx context.Context) (err error) {
 
 	token, _ := datadir.AdminToken.Read(s.settings.Data) // loadSecrets meets the same error
 	s.startedAt, s.address, s.madeSecrets = time.Now(), listener.Addr().String(), secretsToMake(s.settings)
-	s.isFirstStart = token == "" && slices.Contains(s.madeSecrets, datadir.AdminToken)
+	s.hasMadeToken = token == "" && slices.Contains(s.madeSecrets, datadir.AdminToken)
 	if s.backEnds, err = openBackEnds(ctx, &s.settings.Cluster, s.settings.Data, s.logger); err != nil {
 		return err
 	} else if err := s.join(ctx); err != nil {

@@ -43,7 +43,7 @@ func (s *server) greet(address net.Addr) {
 	}
 	// Later starts are a service's, whose output goes to a log.
 	console := url + "/admin"
-	if s.isFirstStart {
+	if s.hasMadeToken {
 		console += "#token=" + s.settings.API.Tokens[api.Admin][0]
 	}
 	fmt.Fprintf(s.stdout, "  Console:      %s\n", console)

@@ -120,7 +120,11 @@ func (s *server) prepareDatabase(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		shared, err := s.postgres.Agree(ctx, string(secret), cmp.Or(own, rand.Text()))
+		proposed := cmp.Or(own, rand.Text())
+		shared, err := s.postgres.Agree(ctx, string(secret), proposed)
+		if secret == datadir.AdminToken && shared != proposed {
+			s.hasMadeToken = false
+		}
 		if err == nil && own == "" {
 			err = secret.Write(s.settings.Data, shared)
 		} else if err == nil && own != shared {
