@@ -4,6 +4,7 @@ package topic
 import (
 	"errors"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
@@ -21,7 +22,8 @@ type Sink interface {
 // Reader reads messages, on one goroutine.
 type Reader struct {
 	*orderfile.Messages
-	sink Sink
+	fields map[string]string
+	sink   Sink
 	// A message's events wait here, so that the sink gets all of them or none.
 	events       []order.Event
 	descriptions []order.Description
@@ -29,7 +31,7 @@ type Reader struct {
 
 // NewReader takes kafka.map and kafka.types, and the latest time that an event may have.
 func NewReader(fields, types map[string]string, latest order.Time, sink Sink) *Reader {
-	r := &Reader{sink: sink}
+	r := &Reader{fields: fields, sink: sink}
 	r.Messages = orderfile.NewMessages(orderfile.Options{Options: table.Options{Map: fields}, Types: types, KeepsAll: true, Latest: latest}, orderfile.Sink{
 		Event:   func(event *order.Event) error { r.events = append(r.events, *event); return nil },
 		Product: func(row *catalog.Row) error { r.descriptions = append(r.descriptions, *row.Description()); return nil },
@@ -50,6 +52,8 @@ func (r *Reader) Read(m *Message) (fault, err error) {
 		detail := bad.Detail()
 		if bad.Column == "type" {
 			detail = "type " + table.Shorten(bad.Value) + " is not a type of event; say what it means in kafka.types, or ignore it there"
+		} else if name := r.fields[bad.Column]; name != "" && strings.HasPrefix(bad.Problem, "is empty") {
+			detail += "; kafka.map takes it from " + strconv.Quote(name) + ", which the message lacks"
 		} else if strings.HasPrefix(bad.Problem, "is empty") {
 			detail += "; if the message has it under another name, say so in kafka.map"
 		}

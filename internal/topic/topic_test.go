@@ -81,6 +81,12 @@ func TestEachShapeOfMessage(t *testing.T) {
 	}
 }
 
+func TestAnEmptyFieldNamesItsMapping(t *testing.T) {
+	fault, err := NewReader(map[string]string{"order_id": "number"}, nil, order.MaxTime, &events{t: t}).Read(&Message{Value: []byte(placed)})
+	testenv.Must(t, err)
+	testenv.Contains(t, fmt.Sprint(fault), `kafka.map takes it from "number", which the message lacks`)
+}
+
 func FuzzRead(f *testing.F) {
 	for _, m := range messages {
 		f.Add(m.value, strings.Join(m.headers, ","))
