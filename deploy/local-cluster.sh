@@ -4,8 +4,9 @@ set -eu
 : "${BRISK_TEST_POSTGRES:?run this with make cluster, which needs micromamba}"
 folder=$(mktemp -d)
 servers=
-trap 'kill $servers 2>/dev/null || true; wait; rm -rf "$folder"' EXIT
-trap 'exit 0' INT TERM
+# Ctrl-C ends the stores too, so a clean stop could save no checkpoint.
+trap 'kill -9 $servers 2>/dev/null || true; wait; rm -rf "$folder"' EXIT
+trap 'trap "" INT TERM; exit 0' INT TERM
 
 export BRISK_KAFKA_BROKERS="$BRISK_TEST_KAFKA" BRISK_POSTGRES_URL="$BRISK_TEST_POSTGRES" BRISK_VALKEY_URL="$BRISK_TEST_VALKEY" BRISK_ADMIN_TOKEN=only-for-trying-brisk
 BRISK_BLOB=$(echo "$BRISK_TEST_S3" | sed 's/%s/cluster/')

@@ -136,7 +136,11 @@ func S3() (*Server, error) {
 	for _, name := range []string{"master.port", "volume.port", "master.port.grpc", "volume.port.grpc", "filer.port.grpc", "s3.port.grpc"} {
 		args = append(args, "-"+name, freePort())
 	}
-	s.newCommand = func() *exec.Cmd { return exec.Command(Program("weed"), args...) }
+	s.newCommand = func() *exec.Cmd {
+		c := exec.Command(Program("weed"), args...)
+		c.Env = append(os.Environ(), "TMPDIR="+s.folder) // its logs go there
+		return c
+	}
 	web := http.Client{Timeout: 5 * time.Second}
 	status := func(method, url, body string) int {
 		request, _ := http.NewRequest(method, url, strings.NewReader(body)) // the URL is sound

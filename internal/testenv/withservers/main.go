@@ -17,7 +17,8 @@ import (
 )
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	// A command that is interrupted and still succeeds has ended as it should.
+	if err := run(os.Args[1:]); err != nil && !errors.Is(err, context.Canceled) {
 		fmt.Fprintln(os.Stderr, "withservers:", err)
 		os.Exit(1)
 	}
