@@ -1,4 +1,4 @@
-GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT_VERSION := 2.12.2
 STRIPE_MOCK_VERSION := v0.203.0
 SCHEMATHESIS_VERSION := 4.32.5
 # Each is installed when a target first needs it.
@@ -7,7 +7,7 @@ GOVULNCHECK ?= go run golang.org/x/vuln/cmd/govulncheck@v1.10.0
 # A count, since a time limit can end a clean run with "context deadline exceeded".
 FUZZ_TIME ?= 300000x
 
-GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 STRIPE_MOCK := .cache/stripe-mock-$(STRIPE_MOCK_VERSION)/stripe-mock
 SERVERS := .cache/servers/fetched
 WITH_SERVERS := go run ./internal/testenv/withservers
@@ -109,8 +109,13 @@ node_modules: package-lock.json
 $(SERVERS): internal/testenv/servers/fetch.sh internal/testenv/servers/kafka.pom.xml
 	$<
 
+# Compiling it takes two minutes.
 $(GOLANGCI_LINT):
-	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+ifneq ($(shell command -v micromamba),)
+	micromamba create --quiet --yes --prefix $(abspath $(@D)/..) --override-channels --channel conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION)
+else
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+endif
 
 $(STRIPE_MOCK):
 	GOBIN=$(abspath $(@D)) go install github.com/stripe/stripe-mock@$(STRIPE_MOCK_VERSION)
