@@ -51,6 +51,8 @@ release:
 cluster: build $(SERVERS)
 	$(WITH_SERVERS) deploy/local-cluster.sh
 
+# A shared cache would name the files of another clone, which may be gone.
+lint: export GOLANGCI_LINT_CACHE := $(abspath .cache/lint)
 lint: $(GOLANGCI_LINT) $(PYTHON_TOOLS) node_modules
 	@unformatted=$$(gofmt -l cmd internal bench examples); test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
@@ -75,7 +77,7 @@ chaos: chaos-cluster $(PYTHON_TOOLS)
 chaos-cluster: $(SERVERS)
 	BRISK_TEST_CHAOS=true BRISK_TEST_REQUIRE=servers go test -count=1 -v -run TestChaos -timeout 30m ./internal/cli
 
-bench: bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak
+bench: bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts
 
 bench-rank: build $(PYTHON_TOOLS)
 	go run ./bench/rank -brisk bin/brisk -duckdb $(DUCKDB) $(BENCH_FLAGS)
