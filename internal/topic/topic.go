@@ -52,10 +52,8 @@ func (r *Reader) Read(m *Message) (fault, err error) {
 		detail := bad.Detail()
 		if bad.Column == "type" {
 			detail = "type " + table.Shorten(bad.Value) + " is not a type of event; say what it means in kafka.types, or ignore it there"
-		} else if name := r.fields[bad.Column]; name != "" && strings.HasPrefix(bad.Problem, "is empty") {
-			detail += "; kafka.map takes it from " + strconv.Quote(name) + ", which the message lacks"
 		} else if strings.HasPrefix(bad.Problem, "is empty") {
-			detail += "; if the message has it under another name, say so in kafka.map"
+			detail += "; " + r.adviceOnEmpty(bad.Column)
 		}
 		return errors.New(flagAdvice.ReplaceAllString(detail, "${1}kafka.map")), nil
 	} else if fault != nil {
@@ -68,4 +66,11 @@ func (r *Reader) Read(m *Message) (fault, err error) {
 		err = r.sink.Describe(&r.descriptions[i])
 	}
 	return nil, err
+}
+
+func (r *Reader) adviceOnEmpty(field string) string {
+	if name := r.fields[field]; name != "" {
+		return "kafka.map takes it from " + strconv.Quote(name) + ", which the message lacks"
+	}
+	return "if the message has it under another name, say so in kafka.map"
 }

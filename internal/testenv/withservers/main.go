@@ -17,8 +17,7 @@ import (
 )
 
 func main() {
-	// A command that is interrupted and still succeeds has ended as it should.
-	if err := run(os.Args[1:]); err != nil && !errors.Is(err, context.Canceled) {
+	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "withservers:", err)
 		os.Exit(1)
 	}
@@ -43,5 +42,9 @@ func run(args []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, all.Close()) }()
 	command.Env = slices.Concat(os.Environ(), all.Addresses().Environment(), servers.S3Keys)
-	return command.Run()
+	// A command that is interrupted and still succeeds has ended as it should.
+	if err := command.Run(); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
 }
