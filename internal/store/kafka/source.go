@@ -37,20 +37,10 @@ type Source struct {
 	hasDeadLetters  bool
 }
 
-func (s *Settings) startOffset(now time.Time) kgo.Offset {
-	// Not the end as of each assignment, which would skip what comes before a partition's first commit.
-	if s.Start == "latest" {
-		return kgo.NewOffset().AfterMilli(now.UnixMilli())
-	} else if from, err := time.Parse(time.RFC3339, s.Start); err == nil {
-		return kgo.NewOffset().AfterMilli(from.UnixMilli())
-	}
-	return kgo.NewOffset().AtStart()
-}
-
 // Run reads until the context ends. first is when the deployment first read the topic, which is where latest starts.
 func (s *Source) Run(ctx context.Context, first time.Time) error {
 	client, err := s.connect(append(groupOptions(s.settings.Prefix+"intake", s.settings.Topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.BlockRebalanceOnPoll(),
-		kgo.ConsumeStartOffset(s.settings.startOffset(first)), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(4<<20), kgo.MetadataMaxAge(patience))...)
+		kgo.ConsumeStartOffset(uncommitted), kgo.AdjustFetchOffsetsFn(s.starter(first)), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(4<<20), kgo.MetadataMaxAge(patience))...)
 	if err != nil {
 		return err
 	}
