@@ -146,12 +146,15 @@ func ReadWhole(file *source.File, options table.Options, tree *catalog.Tree) (*c
 // Close releases what OpenProducts made.
 func (p *Products) Close() { p.table.Close() }
 
+// MayHaveVariants reports whether several ids may stand for one of its products.
+func (p *Products) MayHaveVariants() bool { return p.export != nil || p.columns.Has(parentField) }
+
 // KeepOnly lets Read pass over the products that a filter denies. That takes
 // effect for a large catalog of which little has sold, unless it has variants,
 // whose parents must all be at hand.
 func (p *Products) KeepOnly(wanted *intern.Filter, count int) {
 	const large = 200_000
-	if p.export == nil && !p.columns.Has(parentField) && p.expected > max(large, count) {
+	if !p.MayHaveVariants() && p.expected > max(large, count) {
 		p.wanted, p.expected = wanted, count+max(p.expected-count, 0)/16
 	}
 }

@@ -36,6 +36,7 @@ var ruleFlags = []struct{ flag, rule, value, usage string }{
 	{"region-fallback", "region_fallback", "", "with --region, show the global list where a category has below `N` units"},
 	{"movers-min-units", "movers_min_units", "10", "a mover needs `N` units"},
 	{"in-stock-only", "in_stock_only", "", "leave out what the catalog marks out of stock"},
+	{"paid-only", "paid_only", "", "also leave out orders whose payment is still due, such as cash on delivery"},
 }
 
 func (j *rankJob) define(command *cobra.Command) {
@@ -52,7 +53,7 @@ func (j *rankJob) define(command *cobra.Command) {
 	flags.StringArrayVar(&f.exclude, "exclude", nil, "hide the product with this `ID`, such as postage; repeatable")
 
 	for _, rule := range ruleFlags {
-		if rule.flag == "in-stock-only" {
+		if rule.flag == "in-stock-only" || rule.flag == "paid-only" {
 			flags.Bool(rule.flag, false, rule.usage)
 		} else {
 			flags.String(rule.flag, rule.value, rule.usage)

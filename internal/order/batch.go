@@ -8,7 +8,7 @@ import (
 	"github.com/brisk/brisk/internal/stored"
 )
 
-var batchFormat = stored.Format{Kind: "evts", Version: 1}
+var batchFormat = stored.Format{Kind: "evts", Version: 2}
 
 // Description is the name and category that a sale gives its product.
 type Description struct {
@@ -29,6 +29,15 @@ const (
 	sameOrderBit = 1 << 5
 	sameBuyerBit = 1 << 6
 	continuesBit = 1 << 7
+)
+
+// From format 2, an event's time is followed by a byte of these above its Payment.
+const (
+	paymentMask   = 1<<2 - 1
+	rowBit        = 1 << 2
+	numberedBit   = 1 << 3
+	cumulativeBit = 1 << 4
+	legacyBit     = 1 << 5
 )
 
 // Batch encodes events and descriptions, as the log keeps them. The zero value is empty.
@@ -71,6 +80,8 @@ func (b *Batch) Add(e *Event) {
 	sameOrder, sameBuyer := e.OrderID == b.orderID, e.BuyerID == b.buyerID && e.Region == b.region
 	marks := bit(e.Cancelled, markBit) | bit(e.HasUnits, hasUnitsBit) | bit(e.Continues, continuesBit)
 	b.start(byte(e.Type)|marks|bit(sameOrder, sameOrderBit)|bit(sameBuyer, sameBuyerBit), e.Time)
+	traits := bit(e.IsRow, rowBit) | bit(e.IsNumbered, numberedBit) | bit(e.IsCumulative, cumulativeBit) | bit(e.IsLegacy, legacyBit)
+	b.records = append(b.records, byte(e.Payment)|traits)
 	if !sameOrder {
 		b.orderID = b.text(e.OrderID)
 	}
@@ -109,7 +120,10 @@ var errMalformed = errors.New("is not a batch of events")
 // takes any bytes, and does not validate the events. Their strings point into data.
 func ReadBatch(data []byte, event func(*Event) error, describe func(*Description) error) error {
 	sections, err := stored.Open(data, batchFormat)
-	r := batchReader{rest: sections.Next()}
+	if err != nil {
+		return err
+	}
+	r := batchReader{rest: sections.Next(), isFormat1: stored.VersionOf(data) == 1}
 	var e Event
 	var d Description
 	for len(r.rest) > 0 && err == nil {
@@ -117,9 +131,14 @@ func ReadBatch(data []byte, event func(*Event) error, describe func(*Description
 		r.rest = r.rest[1:]
 		e.Time += Time(r.signed())
 		isDescription := head&typeMask == descriptionType
-		if isDescription {
+		switch {
+		case isDescription:
 			d = Description{r.text(), r.text(), r.text(), head&markBit != 0, e.Time}
-		} else {
+		case r.isFormat1:
+			r.event(head, &e)
+			e.Upgrade()
+		default:
+			r.traits(&e)
 			r.event(head, &e)
 		}
 		switch {
@@ -137,6 +156,28 @@ func ReadBatch(data []byte, event func(*Event) error, describe func(*Description
 type batchReader struct {
 	rest        []byte
 	isMalformed bool
+	isFormat1   bool
+}
+
+// Upgrade makes an event of one that was stored in format 1, as a batch or in the archive.
+func (e *Event) Upgrade() {
+	e.IsLegacy = true
+	// The amount of such a take-back is that of the whole line that it was read with, and was never counted.
+	if e.IsTakeBack() {
+		e.Amount, e.Currency = 0, ""
+	}
+}
+
+func (r *batchReader) traits(e *Event) {
+	if len(r.rest) == 0 || Payment(r.rest[0]&paymentMask) > Due {
+		r.isMalformed = true
+		return
+	}
+	traits := r.rest[0]
+	r.rest = r.rest[1:]
+	e.Payment = Payment(traits & paymentMask)
+	e.IsRow, e.IsNumbered = traits&rowBit != 0, traits&numberedBit != 0
+	e.IsCumulative, e.IsLegacy = traits&cumulativeBit != 0, traits&legacyBit != 0
 }
 
 func (r *batchReader) event(head byte, e *Event) {

@@ -29,6 +29,8 @@ func sample() (batch Batch, records []string) {
 		{OrderID: "o", BuyerID: "b", Region: "DE", Time: MaxTime, Item: item},
 		{Type: Cancel, OrderID: "o", BuyerID: "b", Region: "DE", EventID: "\x00status", Continues: true, Item: Item{ProductID: "p"}},
 		{Type: State, OrderID: "o2", Time: 5, Version: -3, Cancelled: true, Items: []Item{item, item}},
+		{Type: State, OrderID: "o2", Payment: Due, IsRow: true, IsLegacy: true, Items: []Item{item}},
+		{Type: Return, OrderID: "o2", Payment: Unpaid, IsNumbered: true, IsCumulative: true, Item: item},
 		{Type: Flag, BuyerID: "b", Time: 5},
 	} {
 		said := Description{"p", "Mug", "A|B", e.Continues, e.Time + 1}

@@ -4,6 +4,7 @@ package order
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -14,7 +15,8 @@ type Type uint8
 const (
 	// Sale is one order line. Negative units make it a ledger's credit line.
 	Sale Type = iota
-	// Return takes units back from an order's sales of a product.
+	// Return takes units, money or both back from an order's sales of a product.
+	// Without a product it is money that was given back on the whole order.
 	Return
 	// Cancel takes back some units, a whole product or a whole order.
 	Cancel
@@ -22,15 +24,31 @@ const (
 	Flag
 	// Unflag lifts a Flag.
 	Unflag
-	// State is an order's whole content at one version.
+	// State is an order's content at one version: all of it, or with IsRow one row of an export.
 	State
-	// Remark has a time and changes no count, as a refund of money alone does.
+	// Remark has a time and changes no count, as a return that was declined does.
 	Remark
 )
 
 var typeNames = [...]string{"sale", "return", "cancel", "flag", "unflag", "order", "remark"}
 
 func (t Type) String() string { return typeNames[t] }
+
+// Payment says whether a sale's money has come. Of two copies of a sale, the one with the lower Payment counts.
+type Payment uint8
+
+const (
+	// Paid is also the payment of a sale that does not say.
+	Paid Payment = iota
+	// Unpaid is an abandoned checkout, a draft or a failed payment. It counts nothing.
+	Unpaid
+	// Due is an order that the shop has accepted before its money, as with cash on delivery. It counts, except under paid_only.
+	Due
+)
+
+var paymentNames = [...]string{"paid", "unpaid", "due"}
+
+func (p Payment) String() string { return paymentNames[p] }
 
 // Event is one fact about an order. An empty string is an absent field.
 //
@@ -42,11 +60,24 @@ type Event struct {
 	Cancelled bool
 	// Continues is set where the event comes of the same row or object as the one before it.
 	Continues bool
-	OrderID   string
-	EventID   string
-	BuyerID   string
-	Region    string
-	Time      Time
+	// Payment belongs to a Sale or a State.
+	Payment Payment
+	// IsRow marks a State that is one row of an export. Its one item has a line id, and it is never Cancelled.
+	// An order's rows add up where they share a Version and an EventID, and they replace its sales and its rows of lower versions.
+	// EventID may hold a digest of the order's rows, so that two exports of one version are not mixed.
+	IsRow bool
+	// IsNumbered marks a Sale, Return or Cancel whose LineID a reader has made, by counting the order's lines of that product.
+	IsNumbered bool
+	// IsCumulative marks a Return or Cancel that states all that has come back of a line so far. Of its copies, the largest counts.
+	IsCumulative bool
+	// IsLegacy marks an event that was stored in batch format 1, whose JSON items were numbered across products.
+	// It gives way to the same line if that is sent again.
+	IsLegacy bool
+	OrderID  string
+	EventID  string
+	BuyerID  string
+	Region   string
+	Time     Time
 	// Item is the line that a Sale, Return or partial Cancel is about.
 	Item
 	// Version and Items belong to a State.
@@ -60,9 +91,29 @@ type Item struct {
 	LineID    string
 	Currency  string
 	Units     Units
-	// Amount is the line's total, as paid.
+	// Amount is a sale's total, as paid. In a Return or a Cancel it is the money that was given back, of either sign,
+	// and 0 takes back the units' share of what was paid. Without a Currency, that money is in the currency of the sale.
 	Amount   Money
 	HasUnits bool
+}
+
+// IsOrderRefund reports whether the event gives money back on a whole order.
+func (e *Event) IsOrderRefund() bool { return e.Type == Return && e.ProductID == "" }
+
+// IsTakeBack reports whether the event is a Return or a Cancel.
+func (e *Event) IsTakeBack() bool { return e.Type == Return || e.Type == Cancel }
+
+// Buyer returns a buyer's id, or "" for a shop's word for a guest. All guests would otherwise count as one buyer.
+func Buyer(id string) string {
+	if len(id) > len("anonymous") {
+		return id
+	}
+	for _, word := range [...]string{"guest", "0", "anonymous", "-", "null"} {
+		if strings.EqualFold(id, word) {
+			return ""
+		}
+	}
+	return id
 }
 
 // FieldError names the field that makes an event invalid.
@@ -92,6 +143,9 @@ func (e *Event) Validate() error {
 	}
 	if e.OrderID == "" {
 		return &FieldError{"order_id", "is empty"}
+	}
+	if e.IsOrderRefund() && e.Units == 0 && (e.Amount != 0 || e.EventID != "") {
+		return e.validateLimits()
 	}
 	switch e.Type {
 	case Sale, Return:
@@ -143,6 +197,12 @@ func (item *Item) validate(needsUnits bool) error {
 		return &FieldError{"product_id", "is empty"}
 	case needsUnits && !item.HasUnits:
 		return &FieldError{"units", "is empty"}
+	}
+	return item.validateLimits()
+}
+
+func (item *Item) validateLimits() error {
+	switch {
 	case item.Units > MaxUnits || item.Units < -MaxUnits:
 		return &FieldError{"units", "is past the limit of ±1,000,000 a line"}
 	case item.Amount > MaxAmount || item.Amount < -MaxAmount:

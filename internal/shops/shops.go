@@ -73,6 +73,11 @@ func IsTip(sku, name string) bool {
 	return sku == "" && slices.Contains(tipNames, strings.ToLower(name))
 }
 
+// IsGiftCardOrTip reports whether a line's SKU and name show it to be one of those, which are never ranked.
+func IsGiftCardOrTip(sku, name string) bool {
+	return IsTip(sku, name) || strings.EqualFold(name, "gift card")
+}
+
 // Discount is the part of an order's discount that its lines do not show.
 type Discount struct {
 	// Lines is the sum of the lines after their own discounts, and Shown the sum of those.

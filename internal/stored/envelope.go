@@ -124,6 +124,9 @@ func Open(data []byte, format Format) (Sections, error) {
 	return sections, nil
 }
 
+// VersionOf returns the format version of an envelope that Open has accepted.
+func VersionOf(data []byte) uint64 { return le.Uint64(data[word:]) }
+
 // Next takes the next section, or nothing after the last.
 func (s *Sections) Next() (section []byte) {
 	if len(*s) > 0 {

@@ -53,7 +53,9 @@ type Board struct {
 	// Rates convert amounts by currency. An amount without a currency is at Par.
 	Rates       map[string]Rate
 	InStockOnly bool
-	Fallback    Fallback
+	// PaidOnly also leaves out the orders whose payment is still due, such as cash on delivery.
+	PaidOnly bool
+	Fallback Fallback
 	// RegionFallbackBelow is the units under which a region's list gives way
 	// to the global one. 0 is off.
 	RegionFallbackBelow order.Units
@@ -83,6 +85,18 @@ func (b *Board) Reach() Window {
 	}
 	return b.Window
 }
+
+// BuyersToCount returns up to how many distinct buyers of each product are counted in a region, or in all
+// regions for an empty one. With 0 none are, which is quicker.
+func (b *Board) BuyersToCount(string) int {
+	if b.MinBuyers > 1 {
+		return b.MinBuyers
+	}
+	return 0
+}
+
+// NeedsFamilies reports whether a product's total can differ from the sum of its variants' totals.
+func (b *Board) NeedsFamilies() bool { return b.BuyerCap > 0 || b.Metric == Orders }
 
 // Validate checks the rules against each other. Set checks each by itself.
 func (b *Board) Validate() error {

@@ -21,7 +21,7 @@ const DefaultBelowUnits = 50 * order.Unit
 
 // ErrUnknownRule is Set's error for a name that is no rule's.
 var ErrUnknownRule = errors.New("there is no such rule; a board takes window, bucket, decay, buyer_cap, min_buyers, metric, " +
-	"rates, in_stock_only, fallback (window, below_units), region_fallback and movers_min_units")
+	"rates, in_stock_only, paid_only, fallback (window, below_units), region_fallback and movers_min_units")
 
 // Set changes the rule with the given name in the config file. Flags and the
 // config both come through here, so they take the same values.
@@ -42,6 +42,8 @@ func (b *Board) Set(rule, value string) (err error) {
 		b.Metric, err = parseMetric(value)
 	case "in_stock_only":
 		b.InStockOnly, err = ParseSwitch(value)
+	case "paid_only":
+		b.PaidOnly, err = ParseSwitch(value)
 	case "movers_min_units":
 		b.MoversMinUnits, err = ParseUnits(value)
 	case "fallback.window":
@@ -71,6 +73,9 @@ func (b *Board) Rules() map[string]string {
 	}
 	if b.Fallback.BelowUnits > 0 {
 		rules["fallback.window"], rules["fallback.below_units"] = b.Fallback.Window.String(), b.Fallback.BelowUnits.String()
+	}
+	if b.PaidOnly {
+		rules["paid_only"] = "true"
 	}
 	for currency, rate := range b.Rates {
 		rules["rates."+currency] = decimal.Format(int64(rate), RatePlaces)

@@ -44,7 +44,7 @@ func (c *recounter) recountPart(r *recount, part int) {
 	}
 	for job, h := range r.after {
 		for view, changes := range c.changes[job] {
-			h.tallies[view][part] = r.old(job, view, part).with(changes, h.plan)
+			h.tallies[view][part] = r.old(job, view, part).with(changes, &h.plan.frames[view])
 		}
 		r.before[job].report(&c.before[job])
 		h.report(&c.after[job])
@@ -163,7 +163,7 @@ func (c *recounter) addToOld(r *recount, part int, id string, isNarrowed bool) b
 		if d.score, d.units = d.score.Add(old.Scores[at]), d.units+old.Units[at]; !isNarrowed {
 			continue
 		}
-		enough, known := r.after[d.job].plan.rules.MinBuyers, old.Buyers(uint32(at))
+		enough, known := r.after[d.job].plan.frames[d.view].buyers, old.Buyers(uint32(at))
 		for _, buyer := range known {
 			if !c.buyers.has(buyer) {
 				d.buyers = AddBuyer(d.buyers, buyer, enough)
@@ -189,7 +189,7 @@ func (t *Tallies) search(start int, id string) (at int, found bool) {
 }
 
 // with returns the tallies after some changes.
-func (t *Tallies) with(changes []change, p *plan) (changed Tallies) {
+func (t *Tallies) with(changes []change, f *frame) (changed Tallies) {
 	if len(changes) == 0 {
 		return *t
 	}
@@ -202,7 +202,7 @@ func (t *Tallies) with(changes []change, p *plan) (changed Tallies) {
 			copied++
 		}
 		if !changes[i].isZero() {
-			changed.add(changes[i].id, &changes[i].total, p.rules)
+			changed.add(changes[i].id, &changes[i].total, f.buyers > 0)
 		}
 	}
 	changed.addRange(t, copied, t.IDs.Len())

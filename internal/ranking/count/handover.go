@@ -62,7 +62,7 @@ type Tallies struct {
 	buyers    []uint64
 }
 
-// Buyers returns up to the board's MinBuyers of product i's buyer hashes.
+// Buyers returns up to the board's BuyersToCount of product i's buyer hashes.
 func (t *Tallies) Buyers(i uint32) []uint64 {
 	switch {
 	case len(t.buyerEnds) == 0:
@@ -144,10 +144,10 @@ func (t *Tallies) reserve(count, size int) {
 	t.Scores, t.Units = make([]Score, 0, count), make([]order.Units, 0, count)
 }
 
-func (t *Tallies) add(id string, total *total, rules *board.Board) {
+func (t *Tallies) add(id string, total *total, withBuyers bool) {
 	t.IDs.Append(id)
 	t.Scores, t.Units = append(intern.Room(t.Scores, 1), total.score), append(intern.Room(t.Units, 1), total.units)
-	if rules.MinBuyers > 1 {
+	if withBuyers {
 		t.buyers = append(intern.Room(t.buyers, len(total.buyers)), total.buyers...)
 		t.buyerEnds = append(intern.Room(t.buyerEnds, 1), uint32(len(t.buyers)))
 	}
@@ -198,8 +198,9 @@ func NewHandover(views []View) *Handover {
 // Add adds a product's total in a view, with the number of its buyers. It must be one that is ranked itself, since buyers that are only a number cannot be united.
 func (h *Handover) Add(rules *board.Board, view View, id string, units order.Units, score Score, buyers int) {
 	t := total{score: score, units: units}
-	for buyer := 0; buyer < buyers && buyer < rules.MinBuyers && rules.MinBuyers > 1; buyer++ {
+	enough := rules.BuyersToCount(view.Region)
+	for buyer := range min(buyers, enough) {
 		t.buyers = append(t.buyers, uint64(buyer))
 	}
-	h.Views[view][intern.HashOf(id).Part()].add(id, &t, rules)
+	h.Views[view][intern.HashOf(id).Part()].add(id, &t, enough > 0)
 }

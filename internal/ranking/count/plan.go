@@ -1,6 +1,7 @@
 package count
 
 import (
+	"slices"
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
@@ -49,6 +50,8 @@ type frame struct {
 	capFrom int32
 	// weights go by age. They are nil without decay, and end where they reach 0.
 	weights []int32
+	// buyers is up to how many distinct buyers of a product are counted.
+	buyers int
 }
 
 // newPlan takes the time of the oldest line, past which no weight is needed.
@@ -74,11 +77,13 @@ func newPlan(job Job, facts *factIndex, labels *Labels, oldest order.Time) *plan
 			p.regional = append(p.regional, make([][]int, max(code+1-len(p.regional), 0))...)
 			p.regional[code] = append(p.regional[code], i)
 		}
+		buyers := rules.BuyersToCount(view.Region)
 		view.Region = ""
 		if _, known := worldwide[view]; !known {
 			worldwide[view] = p.frameOf(view, oldest)
 		}
 		p.frames = append(p.frames, worldwide[view])
+		p.frames[i].buyers = buyers
 	}
 	return p
 }
@@ -99,6 +104,11 @@ func (p *plan) frameOf(view View, oldest order.Time) frame {
 		}
 	}
 	return f
+}
+
+// needsBuyers reports whether an order's share of a total depends on its buyer's other orders.
+func (p *plan) needsBuyers() bool {
+	return p.rules.BuyerCap > 0 || slices.ContainsFunc(p.frames, func(f frame) bool { return f.buyers > 0 })
 }
 
 func (p *plan) bucketOf(at order.Time) int32 { return int32(int64(at) / p.bucketMs) }

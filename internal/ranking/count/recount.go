@@ -24,7 +24,7 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 		return s.Count(jobs)
 	}
 	r.before, r.after = r.now.drafts(jobs, previous.stack.facts()), r.now.drafts(jobs, r.now.facts())
-	r.byBuyer = slices.ContainsFunc(jobs, func(job Job) bool { return job.Rules.BuyerCap > 0 || job.Rules.MinBuyers > 1 })
+	r.byBuyer = slices.ContainsFunc(r.after, func(h *handoverDraft) bool { return h.plan.needsBuyers() })
 	r.hasStates = summaryOf(r.now.Layers).hasStates
 	parallel.Each(intern.Parts, func(c *recounter, index int) { c.recountPart(r, index) })
 

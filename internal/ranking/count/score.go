@@ -50,7 +50,7 @@ func compareBuyerBuckets(a, b *netLine) int {
 // compareBuyerBuckets. It tells observe, if not nil, of each step.
 func (p *plan) total(f *frame, lines []netLine, t *total, observe func(counted)) {
 	t.score, t.units, t.buyers, t.active = Score{}, 0, t.buyers[:0], false
-	if p.rules.BuyerCap == 0 && p.rules.Metric == board.Units && p.rules.MinBuyers <= 1 && observe == nil {
+	if p.rules.BuyerCap == 0 && p.rules.Metric == board.Units && f.buyers == 0 && observe == nil {
 		f.addUnits(lines, t)
 		return
 	}
@@ -74,8 +74,8 @@ func (p *plan) total(f *frame, lines []netLine, t *total, observe func(counted))
 		if !seen {
 			continue
 		}
-		if orders > 0 && first.bucket >= f.first && p.rules.MinBuyers > 1 {
-			t.buyers = AddBuyer(t.buyers, first.buyer, p.rules.MinBuyers)
+		if orders > 0 && first.bucket >= f.first && len(t.buyers) < f.buyers {
+			t.buyers = AddBuyer(t.buyers, first.buyer, f.buyers)
 		}
 
 		step.bucket, step.units = first.bucket, step.net

@@ -35,7 +35,7 @@ func NewShard(index int, placement Placement, labels *Labels) *Shard {
 }
 
 func isLine(event *order.Event) bool {
-	return event.Type == order.Sale || event.Type == order.Return || event.Type == order.Cancel && event.ProductID != ""
+	return event.Type == order.Sale || event.IsTakeBack() && event.ProductID != ""
 }
 
 // IsExpired reports whether a horizon that begins at since has passed the event.
@@ -108,7 +108,7 @@ func (s *Shard) Count(job Job) *Handover {
 			h.tallies[0][index].reserve(part.products.Len(), part.products.Size())
 		}
 		var current string
-		add := func(view int, t *total) { h.tallies[view][index].add(current, t, job.Rules) }
+		add := func(view int, t *total) { h.tallies[view][index].add(current, t, h.plan.frames[view].buyers > 0) }
 		c.products(part, func(id string, lines []line) {
 			current = id
 			c.tally(n, lines, add)

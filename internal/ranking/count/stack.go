@@ -86,7 +86,7 @@ func (c *stackCounter) countPart(s Stack, drafts []*handoverDraft, index int) {
 		netters[job].plan = h.plan
 		adders[job] = func(view int, t *total) {
 			if !t.isZero() {
-				c.draft[job][view].add(current, t, h.plan.rules)
+				c.draft[job][view].add(current, t, h.plan.frames[view].buyers > 0)
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func (s Stack) Explain(job Job, productIDs []string) ([]Bucket, *Handover) {
 		part := intern.HashOf(id).Part()
 		lines := reader.linesOf(stretchesOf(nil, s.Layers, int(part), id), s.Since)
 		e.add(lines)
-		e.tally(&netter{plan: h.plan}, lines, func(view int, t *total) { h.tallies[view][part].add(id, t, job.Rules) })
+		e.tally(&netter{plan: h.plan}, lines, func(view int, t *total) { h.tallies[view][part].add(id, t, h.plan.frames[view].buyers > 0) })
 	}
 	return e.result(), h.finish(Stats{})
 }

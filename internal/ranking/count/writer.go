@@ -40,7 +40,7 @@ func (w *Writer) Add(event *order.Event) error {
 		return w.addTakeBack(event)
 	case event.Type == order.State:
 		return w.addState(event)
-	case event.Type != order.Remark:
+	case event.Type != order.Remark && !event.IsOrderRefund():
 		w.facts = append(w.facts, factOf(event))
 	}
 	return nil

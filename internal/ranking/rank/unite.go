@@ -18,7 +18,7 @@ type Entry struct {
 	// position is the product's rank among all, from 0, if it is ranked.
 	position   uint32
 	membership catalog.Membership
-	// Buyers counts distinct buyers up to the board's minimum, if that is above 1.
+	// Buyers counts distinct buyers up to the board's BuyersToCount.
 	Buyers uint16
 	Reason Reason
 }
@@ -51,6 +51,8 @@ type unitedPart struct {
 	entries []Entry
 	// buyers holds each entry's set of buyers until the entries are qualified.
 	buyers [][]uint64
+	// enough is the size at which such a set stops growing.
+	enough int
 }
 
 // variantTally is a variant's tally on its way to the part of its family's head.
@@ -113,7 +115,8 @@ func (p *unitedPart) empty(r *Request, view count.View, index int, handovers []*
 		ids, size = ids+tallies.IDs.Len(), size+tallies.IDs.Size()
 	}
 	p.ids.Reset(ids, size)
-	if p.entries = intern.Sized(p.entries, ids)[:0]; r.Board.MinBuyers > 1 {
+	p.entries, p.enough = intern.Sized(p.entries, ids)[:0], r.Board.BuyersToCount(view.Region)
+	if p.enough > 0 {
 		p.buyers = make([][]uint64, 0, ids)
 	}
 }
@@ -152,7 +155,7 @@ func (p *unitedPart) add(r *Request, id string, hash intern.Hash, product catalo
 	entry := &p.entries[number]
 	entry.Score, entry.Units = entry.Score.Add(tallies.Scores[from]), entry.Units+tallies.Units[from]
 
-	enough, more := r.Board.MinBuyers, tallies.Buyers(from)
+	enough, more := p.enough, tallies.Buyers(from)
 	if len(more) == 0 || int(entry.Buyers) >= enough {
 		return
 	}
