@@ -31,7 +31,7 @@ var ruleFlags = []struct{ flag, rule, value, usage string }{
 	{"buyer-cap", "buyer_cap", "0", "count at most `N` units a buyer, product and day; 0 is off"},
 	{"min-buyers", "min_buyers", "1", "rank only products with `N` or more buyers"},
 	{"bucket", "bucket", "1h", "the step of the window and of decay: `5m|15m|30m|1h`"},
-	{"fallback-window", "fallback.window", "", "rank a category with few sales over this longer `SPAN`"},
+	{"fallback-window", "fallback.window", "", "rank a category with few sales over this longer `SPAN`, or a list of them such as 7d,30d"},
 	{"fallback-below", "fallback.below_units", "", "a category has few sales below `N` units (50 with --fallback-window)"},
 	{"region-fallback", "region_fallback", "", "with --region, show the global list where a category has below `N` units"},
 	{"movers-min-units", "movers_min_units", "10", "a mover needs `N` units"},
@@ -137,9 +137,9 @@ func (j *rankJob) settleRules(flags *pflag.FlagSet) (err error) {
 			return fmt.Errorf("--rate: %w", err)
 		}
 	}
-	// A --window past the config's fallback leaves nothing to fall back to.
-	if !flags.Changed("fallback-window") && !flags.Changed("fallback-below") && j.rules.Window.LongerThan(j.rules.Fallback.Window) {
-		j.rules.Fallback.BelowUnits = 0
+	// A --window may reach past some of the config's fallback windows, which are then of no use.
+	if !flags.Changed("fallback-window") && !flags.Changed("fallback-below") {
+		j.rules.DropShortFallbacks()
 	}
 	if flags.Changed("region-fallback") && j.region == "" {
 		return errors.New("--region-fallback needs --region")

@@ -152,14 +152,21 @@ func (c *Config) readBoards(boards, rates *yaml.Node) error {
 
 func setRules(rules *board.Board, prefix string, settings *yaml.Node) error {
 	return eachSetting(settings, func(key, value *yaml.Node) error {
+		rule, text := prefix+key.Value, value.Value
 		switch {
 		case value.Kind == yaml.MappingNode && prefix == "":
-			return setRules(rules, key.Value+".", value)
+			return setRules(rules, rule+".", value)
+		case value.Kind == yaml.SequenceNode && rule == "fallback.window":
+			var windows []string
+			if err := value.Decode(&windows); err != nil || len(windows) == 0 {
+				return fmt.Errorf("line %d: %s takes a window, or a list such as [7d, 30d]", key.Line, rule)
+			}
+			text = strings.Join(windows, ",")
 		case value.Kind != yaml.ScalarNode:
-			return fmt.Errorf("line %d: %s takes one value", key.Line, prefix+key.Value)
+			return fmt.Errorf("line %d: %s takes one value", key.Line, rule)
 		}
-		if err := rules.Set(prefix+key.Value, value.Value); err != nil {
-			return fmt.Errorf("line %d: %s: %w", key.Line, prefix+key.Value, err)
+		if err := rules.Set(rule, text); err != nil {
+			return fmt.Errorf("line %d: %s: %w", key.Line, rule, err)
 		}
 		return nil
 	})

@@ -289,8 +289,10 @@ func (m *model) lists(categories []string, top int) (out []string) {
 	for _, category := range categories {
 		choose := func(region string) (modelView, []*modelTotal) {
 			view := modelView{m.rules.Window, m.rules.Decay, region, 0}
-			if isSparse(m.ranked(totalsOf(view), category), m.rules.Fallback.BelowUnits) {
-				view.window, view.decay = m.rules.Fallback.Window, board.NoDecay
+			for _, longer := range m.rules.Fallback.Windows {
+				if isSparse(m.ranked(totalsOf(view), category), m.rules.Fallback.BelowUnits) {
+					view.window, view.decay = longer, board.NoDecay
+				}
 			}
 			return view, m.ranked(totalsOf(view), category)
 		}

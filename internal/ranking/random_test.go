@@ -97,7 +97,10 @@ func (c chance) rules() board.Board {
 	rules.MoversMinUnits = pick[order.Units](c, 0, 3000, 10_000)
 	rules.RegionFallbackBelow = pick[order.Units](c, 0, 8000)
 	if rules.Window != board.All && c.IntN(2) == 0 {
-		rules.Fallback = board.Fallback{Window: board.Window(pick(c, 0, 48*time.Hour)), BelowUnits: 15_000}
+		const hour = board.Window(time.Hour)
+		steps := pick(c, board.Windows{board.All}, board.Windows{48 * hour}, board.Windows{30 * hour, 48 * hour},
+			board.Windows{rules.Window, 36 * hour, board.All})
+		rules.Fallback = board.Fallback{Windows: steps, BelowUnits: 15_000}
 	}
 	return rules
 }

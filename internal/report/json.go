@@ -90,7 +90,7 @@ func (p *Page) jsonHead() jsonHead {
 		rules.Rates[currency] = json.Number(decimal.Format(int64(rate), board.RatePlaces))
 	}
 	if b.Fallback.BelowUnits > 0 {
-		rules.Fallback = &jsonFallback{b.Fallback.Window.String(), UnitsNumber(b.Fallback.BelowUnits)}
+		rules.Fallback = &jsonFallback{b.Fallback.Windows.String(), UnitsNumber(b.Fallback.BelowUnits)}
 	}
 	if b.RegionFallbackBelow > 0 {
 		rules.RegionFallback = &jsonFallback{BelowUnits: UnitsNumber(b.RegionFallbackBelow)}

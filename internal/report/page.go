@@ -68,7 +68,7 @@ func Rules(request *rank.Request) []string {
 	add(rules.BuyerCap > 0, "at most %s a buyer a day", rules.BuyerCap)
 	add(rules.MinBuyers > 1, "at least %d buyers", rules.MinBuyers)
 	add(rules.InStockOnly, "in stock only")
-	add(rules.Fallback.BelowUnits > 0, "%s for a category under %s units", windowPhrase(rules.Fallback.Window), rules.Fallback.BelowUnits)
+	add(rules.Fallback.BelowUnits > 0, "%s for a category under %s units", stepsPhrase(rules.Fallback.Windows), rules.Fallback.BelowUnits)
 	add(request.Region != "" && rules.RegionFallbackBelow > 0, "all regions for a category under %s units", rules.RegionFallbackBelow)
 	return phrases
 }
@@ -78,6 +78,14 @@ func windowPhrase(window board.Window) string {
 		return "all time"
 	}
 	return "the last " + window.String()
+}
+
+func stepsPhrase(windows board.Windows) string {
+	phrases := make([]string, len(windows))
+	for i, window := range windows {
+		phrases[i] = windowPhrase(window)
+	}
+	return strings.Join(phrases, " and then ")
 }
 
 // fallbackPhrase says how a list differs from what was asked for, or is empty.

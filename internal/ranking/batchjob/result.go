@@ -10,6 +10,7 @@ import (
 	"math/big"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/brisk/brisk/internal/decimal"
 	"github.com/brisk/brisk/internal/order"
@@ -152,18 +153,10 @@ func (r *Result) Totals(from *run.Run, boards []*board.Board) (handovers [][]*co
 			return faultf("run %s has no board %.80q", from.ID, line.Board)
 		}
 		request := rank.Request{Board: boards[at]}
-		view, isKnown := request.MainView(line.Region), true
-		switch line.View {
-		case "main":
-		case "earlier":
-			view = request.EarlierView(line.Region)
-		case "fallback":
-			if view == request.FallbackView(line.Region) {
-				return nil
-			}
-			view = request.FallbackView(line.Region)
-		default:
-			isKnown = false
+		view, isKnown := viewNamed(&request, line.View, line.Region)
+		if isKnown && line.View != "main" && view == request.MainView(line.Region) {
+			// A fallback window may be the board's own, whose totals must not be added twice.
+			return nil
 		}
 		if !isKnown || handovers[at][0].Views[view] == nil {
 			return faultf("the board %q has no view %.80q in the region %.80q", line.Board, line.View, line.Region)
@@ -173,4 +166,22 @@ func (r *Result) Totals(from *run.Run, boards []*board.Board) (handovers [][]*co
 		handovers[at][0].Add(boards[at], view, entry.ProductID, entry.Units, entry.Score, line.Buyers)
 		return nil
 	})
+}
+
+// viewNamed finds the view that a line of totals names: main, earlier, fallback, fallback2, fallback3 and so on.
+func viewNamed(request *rank.Request, name, region string) (view count.View, isKnown bool) {
+	switch name {
+	case "main":
+		return request.MainView(region), true
+	case "earlier":
+		return request.EarlierView(region), true
+	case "fallback":
+		name = "fallback1"
+	}
+	for i, window := range request.Board.FallbackWindows() {
+		if name == "fallback"+strconv.Itoa(i+1) {
+			return rank.FallbackView(window, region), true
+		}
+	}
+	return view, false
 }

@@ -62,18 +62,11 @@ type Board struct {
 	MoversMinUnits      order.Units
 }
 
-// Fallback ranks a category with few sales over a longer window, without decay.
-type Fallback struct {
-	Window Window
-	// BelowUnits is the units under which a category falls back. 0 is off.
-	BelowUnits order.Units
-}
-
 // Default returns the rules that count everything as it is.
 func Default() Board {
 	return Board{
 		Window: All, Bucket: time.Hour, Decay: NoDecay, MinBuyers: 1,
-		Fallback:       Fallback{Window: Window(7 * Day)},
+		Fallback:       Fallback{Windows: Windows{Window(7 * Day)}},
 		MoversMinUnits: 10 * order.Unit,
 	}
 }
@@ -81,7 +74,7 @@ func Default() Board {
 // Reach returns the board's longest window.
 func (b *Board) Reach() Window {
 	if b.Fallback.BelowUnits > 0 {
-		return b.Fallback.Window
+		return b.Fallback.Windows.Last()
 	}
 	return b.Window
 }
@@ -100,14 +93,10 @@ func (b *Board) NeedsFamilies() bool { return b.BuyerCap > 0 || b.Metric == Orde
 
 // Validate checks the rules against each other. Set checks each by itself.
 func (b *Board) Validate() error {
-	windows := []Window{b.Window}
-	if b.Fallback.BelowUnits > 0 {
-		if b.Window.LongerThan(b.Fallback.Window) {
-			return fmt.Errorf("the fallback window (%s) is shorter than the window (%s); lengthen it, or shorten the window", b.Fallback.Window, b.Window)
+	for _, window := range append(Windows{b.Window}, b.FallbackWindows()...) {
+		if b.Window.LongerThan(window) {
+			return fmt.Errorf("the fallback window (%s) is shorter than the window (%s); lengthen it, or shorten the window", window, b.Window)
 		}
-		windows = append(windows, b.Fallback.Window)
-	}
-	for _, window := range windows {
 		if time.Duration(window)%b.Bucket != 0 {
 			return fmt.Errorf("a window of %s is not a whole number of %s buckets; change the window, or use a bucket of 5m, 15m or 30m", window, Window(b.Bucket))
 		}

@@ -47,7 +47,7 @@ func (b *Board) Set(rule, value string) (err error) {
 	case "movers_min_units":
 		b.MoversMinUnits, err = ParseUnits(value)
 	case "fallback.window":
-		b.Fallback.Window, err = ParseWindow(value)
+		b.Fallback.Windows, err = ParseWindows(value)
 		if b.Fallback.BelowUnits == 0 {
 			b.Fallback.BelowUnits = DefaultBelowUnits
 		}
@@ -72,7 +72,7 @@ func (b *Board) Rules() map[string]string {
 		"movers_min_units": b.MoversMinUnits.String(), "region_fallback": b.RegionFallbackBelow.String(),
 	}
 	if b.Fallback.BelowUnits > 0 {
-		rules["fallback.window"], rules["fallback.below_units"] = b.Fallback.Window.String(), b.Fallback.BelowUnits.String()
+		rules["fallback.window"], rules["fallback.below_units"] = b.Fallback.Windows.String(), b.Fallback.BelowUnits.String()
 	}
 	if b.PaidOnly {
 		rules["paid_only"] = "true"

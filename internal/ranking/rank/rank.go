@@ -49,25 +49,39 @@ func (r *Request) regions() []string {
 // choices returns the views that a category's list may come from, the usual one first.
 func (r *Request) choices() (views []count.View) {
 	for _, region := range r.regions() {
-		views = append(views, r.MainView(region))
-		if r.Board.Fallback.BelowUnits > 0 {
-			views = append(views, r.FallbackView(region))
-		}
+		views = append(views, r.Steps(region)...)
 	}
 	return views
 }
 
+// Steps returns the views that a category tries in a region: the board's own window, and then each fallback window.
+func (r *Request) Steps(region string) []count.View {
+	steps := []count.View{r.MainView(region)}
+	for _, window := range r.Board.FallbackWindows() {
+		if view := FallbackView(window, region); view != steps[0] {
+			steps = append(steps, view)
+		}
+	}
+	return steps
+}
+
 // Choose returns the view that a category's list comes from, given the units of its ranked products in each.
 func (r *Request) Choose(units func(count.View) order.Units) count.View {
-	inRegion := func(region string) count.View {
-		if view := r.MainView(region); r.Board.Fallback.BelowUnits == 0 || units(view) >= r.Board.Fallback.BelowUnits {
-			return view
-		}
-		return r.FallbackView(region)
-	}
-	view := inRegion(r.Region)
+	view := r.ChooseStep(r.Region, units)
 	if r.Region != "" && r.Board.RegionFallbackBelow > 0 && units(view) < r.Board.RegionFallbackBelow {
-		return inRegion("")
+		return r.ChooseStep("", units)
+	}
+	return view
+}
+
+// ChooseStep returns the first of a region's Steps in which a category has enough units, or else the last.
+func (r *Request) ChooseStep(region string, units func(count.View) order.Units) count.View {
+	view := r.MainView(region)
+	for _, window := range r.Board.FallbackWindows() {
+		if units(view) >= r.Board.Fallback.BelowUnits {
+			break
+		}
+		view = FallbackView(window, region)
 	}
 	return view
 }
@@ -77,9 +91,9 @@ func (r *Request) MainView(region string) count.View {
 	return count.View{Window: r.Board.Window, Decay: r.Board.Decay, Region: region}
 }
 
-// FallbackView returns the view that a small category's list comes from.
-func (r *Request) FallbackView(region string) count.View {
-	return count.View{Window: r.Board.Fallback.Window, Decay: board.NoDecay, Region: region}
+// FallbackView returns the view over one of a board's fallback windows.
+func FallbackView(window board.Window, region string) count.View {
+	return count.View{Window: window, Decay: board.NoDecay, Region: region}
 }
 
 // EarlierView returns the view that movers are measured from.

@@ -50,7 +50,7 @@ func (v storedView) view() count.View {
 func Views(rules *board.Board, regions []string) (views []count.View) {
 	for _, region := range append([]string{""}, regions...) {
 		for _, view := range (&rank.Request{Board: rules, Region: region, WithMovers: true}).Views() {
-			if view.Region == region && (len(views) == 0 || view != views[len(views)-1]) {
+			if view.Region == region {
 				views = append(views, view)
 			}
 		}
