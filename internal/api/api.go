@@ -101,7 +101,7 @@ func New(options Options) (_ *API, err error) {
 		a.routePages()
 		a.service.BeforePublishing(a.prepare)
 	}
-	unknown := &route{handle: a.refuseUnknown(routes), meter: a.metrics.meter("other")}
+	unknown := &route{handle: a.refuseUnknown(routes), ignoresQuery: true, meter: a.metrics.meter("other")}
 	a.mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) { a.serve(unknown, w, request) })
 	a.openAPI, err = describe(routes, options.Version)
 	return a, err

@@ -22,7 +22,7 @@ type route struct {
 	// isSigned is set where the handler checks a signature of the body. redirects is set where a success is a 303.
 	isSigned, redirects bool
 	parameters          []string
-	// ignoresQuery is for a page, to whose address others add what they like.
+	// ignoresQuery is for a page, a link or a webhook, to whose address others add what they like.
 	ignoresQuery bool
 	// accepts and produces list media types. reply is a value of the type of a JSON reply, and body of a JSON request.
 	accepts, produces []string
@@ -45,6 +45,8 @@ type call struct {
 	query   url.Values
 	policy  *policy
 	scope   Scope
+	// hasIgnoredParameters is set where the URL has some that query leaves out.
+	hasIgnoredParameters bool
 	// body is set on a route for shoppers.
 	body []byte
 	// status is 0 until the reply has begun.
@@ -86,8 +88,8 @@ func (c *call) run() (err error) {
 		}
 	}
 	if c.request.URL.RawQuery != "" && !c.route.ignoresQuery {
-		if c.query, err = url.ParseQuery(c.request.URL.RawQuery); err != nil {
-			return badParameter("the query cannot be read; percent-encode each %%, ; and & in a value")
+		if err := c.readQuery(); err != nil {
+			return err
 		}
 	}
 	if c.route.bearer != "" && c.request.ContentLength != 0 {

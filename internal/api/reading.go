@@ -3,9 +3,7 @@ package api
 import (
 	"errors"
 	"net/http"
-	"net/url"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
@@ -89,16 +87,10 @@ func (a *API) render(c *call, live *ranking.Served, isPublic bool) (made *reply,
 
 // cacheKey is the request's URI without the parameters that mean nothing, which would get past the cache.
 func (c *call) cacheKey() string {
-	known := url.Values{}
-	for name, values := range c.query {
-		if slices.Contains(c.route.parameters, name) {
-			known[name] = values
-		}
-	}
-	if len(known) == len(c.query) {
+	if !c.hasIgnoredParameters {
 		return c.request.RequestURI
 	}
-	return c.request.URL.EscapedPath() + "?" + known.Encode()
+	return c.request.URL.EscapedPath() + "?" + c.query.Encode()
 }
 
 func (r *reading) category(id string) (catalog.Category, error) {
