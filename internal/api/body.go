@@ -129,11 +129,6 @@ func (c *call) tableOptions(schema *table.Schema) (options table.Options, err er
 	if len(c.query) == 0 {
 		return options, nil
 	}
-	for name := range c.query {
-		if !slices.Contains(c.route.parameters, name) {
-			return options, badParameter("there is no parameter %q; there are %s", table.Shorten(name), strings.Join(c.route.parameters, ", "))
-		}
-	}
 	if options.Zone, err = time.LoadLocation(c.query.Get("timezone")); err != nil {
 		return options, badParameter("timezone takes a zone such as Europe/Berlin")
 	}
