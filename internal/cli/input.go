@@ -92,7 +92,8 @@ func (in *input) readEvents(options orderfile.Options, sinks []orderfile.Sink) e
 		return nil
 	}
 	return in.readFile(in.returns, func(file *source.File) (*table.Report, error) {
-		return orderfile.ReadReturns(file, in.returnsTable, sinks)
+		options.Options = in.returnsTable
+		return orderfile.ReadReturns(file, options, sinks)
 	})
 }
 

@@ -3,10 +3,10 @@ package orderfile
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/decimal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/table"
 )
@@ -35,6 +35,8 @@ type decoder struct {
 	statuses   memo[status]
 	currencies memo[string]
 	product    catalog.Row
+	// extra holds an event that a record makes beside its own, which would otherwise be allocated.
+	extra order.Event
 }
 
 // dialect is how a file's records differ from plain events.
@@ -51,7 +53,10 @@ type dialect struct {
 type parsedRow struct {
 	event     order.Event
 	takenBack bool
-	returned  order.Units
+	// returned counts the units that came back or were cancelled, and cancelled the latter alone.
+	returned, cancelled order.Units
+	// refunded is the money that the record says was given back.
+	refunded order.Money
 }
 
 func (d *decoder) fault(r *record, field int, err error) *table.RowError {
@@ -78,7 +83,8 @@ var eventTypes = [...]order.Type{
 // decode reads a record about one line, or about a whole order or buyer. The event is valid unless it returns a fault.
 func (d *decoder) decode(kind kind, r *record, row *parsedRow) *table.RowError {
 	event := &row.event
-	event.Type, row.takenBack, row.returned = eventTypes[kind], false, 0
+	event.Type, event.Payment = eventTypes[kind], order.Paid
+	row.takenBack, row.returned, row.cancelled, row.refunded = false, 0, 0, 0
 	if fault := d.fill(r, event); fault != nil {
 		return fault
 	}
@@ -93,10 +99,14 @@ func (d *decoder) decode(kind kind, r *record, row *parsedRow) *table.RowError {
 	if fault := d.validate(r, event); fault != nil || event.Type != order.Sale {
 		return fault
 	}
-	if len(r[statusField])+len(r[cancelledField])+len(r[returnedField]) > 0 {
+	if len(r[statusField])+len(r[cancelledField])+len(r[returnedField])+len(r[cancelledUnitsField])+len(r[refundedField]) > 0 {
 		if fault := d.judgeSale(r, row); fault != nil {
 			return fault
 		}
+	}
+	// A credit line may have a clerk's remark for a name.
+	if event.Units < 0 {
+		return nil
 	}
 	return d.describe(r, event.ProductID, event.Time)
 }
@@ -104,27 +114,38 @@ func (d *decoder) decode(kind kind, r *record, row *parsedRow) *table.RowError {
 // settleTakeBack decides what a return or a cancel is about.
 func (d *decoder) settleTakeBack(kind kind, r *record, event *order.Event) *table.RowError {
 	isWhole := event.ProductID == "" && event.Units == 0
-	switch {
+	hasMoney := event.Type == order.Return && !(isBlank(r[amountField]) && isBlank(r[refundedField]))
+	if hasMoney && !isWhole && !d.needsOrders {
+		event.HasUnits = true // Without units, only money goes back.
+	}
+	switch state := d.statuses.get(r[statusField], statusOf); {
 	case cell.IsFailedFormula(r[productField]) && d.isTable:
 		return d.fault(r, productField, errors.New("is empty"))
-	case d.statuses.get(r[statusField], statusOf) == declined:
+	case state == rejected || state == failed:
 		event.Type = order.Remark
 		d.note(NotReturned, "")
-	case isWhole && event.Type == order.Return && r[amountField] != "":
-		event.Type = order.Remark
+	case isWhole && hasMoney:
 		d.note(AmountRefund, "")
+		event.LineID = ""
+		fault := d.fillRefund(r, &event.Item)
+		if event.Amount == 0 || d.needsOrders {
+			event.Type = order.Remark
+		}
+		return fault
 	case d.needsOrders && !event.HasUnits:
 		return &table.RowError{Problem: "a return or a cancel without units needs its order's id; name that column with --map order_id=COLUMN"}
 	case d.needsOrders:
 		// With no order to take units from, it can only be a credit line.
 		event.Type, event.Units = order.Sale, min(event.Units, -event.Units)
-		if d.options.NeedsAmounts {
-			return d.fillAmount(r, &event.Item, true)
-		}
+		fault := d.fillRefund(r, &event.Item)
+		event.Amount = -event.Amount
+		return fault
 	case isWhole && kind != returnKind:
 		if event.Type = order.Cancel; event.LineID != "" {
 			d.note(LineCancel, "")
 		}
+	case event.HasUnits:
+		return d.fillRefund(r, &event.Item)
 	}
 	return nil
 }
@@ -148,21 +169,43 @@ func (d *decoder) refusal(r *record, err error) *table.RowError {
 // send passes on a record's event, and then whatever the record takes back of it.
 func (d *decoder) send(row *parsedRow) error {
 	event := &row.event
-	if err := d.sink.Event(event); err != nil || !row.takenBack && row.returned == 0 {
+	if err := d.sink.Event(event); err != nil {
 		return err
 	}
+	if !row.takenBack && row.returned == 0 && row.refunded == 0 {
+		return nil
+	}
+	return d.sendTakeBack(row)
+}
+
+// sendTakeBack passes on the cancel or the return that a sale's own record stands for.
+// It is cumulative, since a later export states all that has gone back so far.
+func (d *decoder) sendTakeBack(row *parsedRow) error {
+	event := row.event
+	event.Continues, event.IsCumulative, event.Payment = true, true, order.Paid
 	switch {
 	case !row.takenBack:
-		event.Type, event.EventID, event.Units = order.Return, returnedEventID, row.returned
+		event.Type, event.EventID, event.Units, event.Amount = order.Return, returnedEventID, row.returned, row.moneyBack()
 	case d.cancelsOrders:
-		event.Type, event.Item = order.Cancel, order.Item{}
+		event.Type, event.Item, event.IsCumulative, event.IsNumbered = order.Cancel, order.Item{}, false, false
 	default:
 		event.Type, event.EventID = order.Cancel, statusEventID
 	}
-	event.Continues = true
-	err := d.sink.Event(event)
-	event.Continues = false
-	return err
+	d.extra = event
+	return d.sink.Event(&d.extra)
+}
+
+// moneyBack returns the record's own refund, and the share of its amount for the units that this does not cover.
+func (row *parsedRow) moneyBack() order.Money {
+	sale, units := &row.event, row.returned
+	if row.refunded != 0 {
+		units = row.cancelled
+	}
+	if sale.Units <= 0 {
+		return row.refunded
+	}
+	share, _ := decimal.Widen(int64(sale.Amount)).MulDiv(int64(min(units, sale.Units)), int64(sale.Units)).Int64() // It only shrinks.
+	return min(row.refunded+order.Money(share), order.MaxAmount)
 }
 
 // describe passes on what a sale says of its product.
@@ -187,8 +230,4 @@ func (d *decoder) describe(r *record, productID string, at order.Time) *table.Ro
 		return d.refusal(r, err)
 	}
 	return nil
-}
-
-func isGuest(buyerID string) bool {
-	return len(buyerID) == len("guest") && strings.EqualFold(buyerID, "guest")
 }

@@ -20,9 +20,7 @@ var ErrFuture = errors.New("is more than 10 minutes ahead of the server's clock;
 // fill reads a record's values into an event whose Type is set.
 func (d *decoder) fill(r *record, event *order.Event) *table.RowError {
 	event.OrderID, event.EventID, event.BuyerID, event.Region = d.id(r[orderField]), d.id(r[eventField]), d.id(r[buyerField]), r[regionField]
-	if d.isTable && isGuest(event.BuyerID) {
-		event.BuyerID = ""
-	}
+	event.BuyerID = order.Buyer(event.BuyerID)
 	if r[timeField] == "" {
 		return d.fault(r, timeField, errors.New("is empty"))
 	}
@@ -63,7 +61,7 @@ func (d *decoder) fillItem(r *record, item *order.Item, isSale bool) (fault *tab
 		}
 	}
 	if isSale && d.options.NeedsAmounts {
-		return d.fillAmount(r, item, false)
+		return d.fillAmount(r, item)
 	}
 	return nil
 }
@@ -79,38 +77,70 @@ func (d *decoder) units(r *record, field int) (order.Units, *table.RowError) {
 	return order.Units(units), nil
 }
 
-// fillAmount reads a line's total. For a refund it is negative, however it is written.
-func (d *decoder) fillAmount(r *record, item *order.Item, isRefund bool) *table.RowError {
-	field, places := amountField, order.MoneyPlaces
-	if r[amountField] == "" {
-		field, places = unitPriceField, pricePlaces
-	}
-	if r[field] == "" {
+// isBlank reports whether a number's cell says that there is none. A failed formula hides a number, so it does not.
+func isBlank(text string) bool { return cell.IsNull(text) && !cell.IsFailedFormula(text) }
+
+// fillAmount reads a sale's total.
+func (d *decoder) fillAmount(r *record, item *order.Item) *table.RowError {
+	if isBlank(r[amountField]) && isBlank(r[unitPriceField]) {
 		d.note(NoAmount, "")
 		return nil
 	}
-	amount, sign, err := d.values.Number(r[field], places)
-	if err == nil {
-		item.Currency, err = d.currency(sign, r[currencyField])
-	}
-	if err == nil && field == unitPriceField {
-		// Some ledgers put the minus on a credit line's price as well as on its units.
-		isRefund = isRefund || item.Units < 0
-		var fits bool
-		if amount, fits = decimal.Widen(amount).MulDiv(int64(item.Units), decimal.Pow10[pricePlaces+order.UnitsPlaces-order.MoneyPlaces]).Int64(); !fits {
-			err = decimal.ErrRange
-		}
-	}
-	switch {
-	case err != nil:
-		return d.fault(r, field, err)
-	case isRefund:
-		amount = min(amount, -amount)
-	case item.Units < 0 && amount > 0:
+	fault := d.fillTotal(r, item, amountField)
+	if item.Units < 0 && item.Amount > 0 {
 		d.note(PositiveCredit, "")
 	}
-	item.Amount = order.Money(amount)
+	return fault
+}
+
+// fillRefund reads the money that a return or a cancel gives back. It is positive, however it is written.
+func (d *decoder) fillRefund(r *record, item *order.Item) *table.RowError {
+	field := refundedField
+	if isBlank(r[field]) {
+		field = amountField
+	}
+	if !d.options.NeedsAmounts || isBlank(r[field]) && isBlank(r[unitPriceField]) {
+		return nil
+	}
+	fault := d.fillTotal(r, item, field)
+	item.Amount = max(item.Amount, -item.Amount)
+	return fault
+}
+
+// fillTotal reads the money in a field, or where that is blank, the unit price times the units.
+func (d *decoder) fillTotal(r *record, item *order.Item, field int) *table.RowError {
+	if !isBlank(r[field]) {
+		amount, currency, fault := d.money(r, field, order.MoneyPlaces)
+		item.Amount, item.Currency = order.Money(amount), currency
+		return fault
+	}
+	price, currency, fault := d.money(r, unitPriceField, pricePlaces)
+	if fault != nil {
+		return fault
+	}
+	scale := decimal.Pow10[pricePlaces+order.UnitsPlaces-order.MoneyPlaces]
+	amount, fits := decimal.Widen(price).MulDiv(int64(item.Units), scale).Int64()
+	if !fits {
+		return d.fault(r, unitPriceField, decimal.ErrRange)
+	}
+	// Some ledgers put the minus on a credit line's price as well as on its units.
+	if item.Units < 0 {
+		amount = min(amount, -amount)
+	}
+	item.Amount, item.Currency = order.Money(amount), currency
 	return nil
+}
+
+// money reads a field's number, times 10^places, and its currency.
+func (d *decoder) money(r *record, field, places int) (value int64, currency string, fault *table.RowError) {
+	value, sign, err := d.values.Number(r[field], places)
+	if err == nil {
+		currency, err = d.currency(sign, r[currencyField])
+	}
+	if err != nil {
+		return 0, "", d.fault(r, field, err)
+	}
+	return value, currency, nil
 }
 
 // currency returns the one that an amount's sign and its record's currency field agree on.

@@ -21,8 +21,8 @@ type layout struct {
 	// constants holds the values that every row has.
 	constants record
 	// numberColumns and amountColumn include those that the ranking does not need.
-	numberColumns []int
-	amountColumn  int
+	numberColumns                []int
+	amountColumn, refundedColumn int
 
 	isReturns, hasReturnStatus, hasVersions bool
 	// needsLines is set where the table has no line ids, and rows must be given them.
@@ -76,6 +76,7 @@ var (
 	versionColumn      = regexp.MustCompile(`^version$`)
 	returnStatusColumn = regexp.MustCompile(`^(return|refund)status$`)
 	unitsColumn        = regexp.MustCompile(`qty|quantit|units|pieces`)
+	productColumn      = regexp.MustCompile(`sku|product|item|article|line`)
 	partOfOrderColumn  = regexp.MustCompile(`qty|quantit|units|pieces|sku|product|item|article|line|amount`)
 )
 
@@ -100,7 +101,7 @@ func (l *layout) bind(options *Options) (err error) {
 		}()
 	}
 	unused := map[int]bool{
-		amountField: !options.NeedsAmounts, unitPriceField: !options.NeedsAmounts, currencyField: !options.NeedsAmounts,
+		refundedField: !options.NeedsAmounts, amountField: !options.NeedsAmounts, unitPriceField: !options.NeedsAmounts, currencyField: !options.NeedsAmounts,
 		regionField: !options.NeedsRegions, typeField: l.isReturns, buyerField: l.isReturns,
 		categoryField: !options.NeedsCategories, categoryIDField: !options.NeedsCategories, subcategoryField: !options.NeedsCategories,
 	}
@@ -115,6 +116,7 @@ func (l *layout) bind(options *Options) (err error) {
 	}
 	of := l.columns.Of
 	l.numberColumns, l.amountColumn = slices.Concat(of[unitsField], of[returnedField], of[amountField], of[unitPriceField]), l.columns.First(amountField)
+	l.refundedColumn = l.columns.First(refundedField)
 	for field := range unused {
 		of[field], l.columns.Constant[field] = nil, ""
 	}
@@ -155,6 +157,14 @@ func (l *layout) settleGuesses() {
 	if l.isNamed(categoryIDField) && !l.isNamed(categoryField) {
 		of[categoryField] = nil
 	}
+	// Beside a refund's own column, or under a name such as "Total", the money in a table of returns is the sale's.
+	if l.isReturns && !l.isNamed(amountField) && (has(refundedField) || l.rank(amountField) >= weakRank) {
+		of[amountField] = nil
+	}
+	// A platform's column of refunds may be the order's, with its tax and shipping.
+	if l.export != nil && l.export.hints["refunded_amount"] == "" && !l.isNamed(refundedField) {
+		of[refundedField] = nil
+	}
 	if l.isReturns && has(returnedField) && !l.isNamed(unitsField) {
 		of[unitsField], of[returnedField] = of[returnedField], nil
 	}
@@ -167,15 +177,18 @@ func (l *layout) check(options *Options) error {
 	switch {
 	case len(l.columns.Of[timeField]) > 2:
 		return explain("ts takes one column, or two for a date and a time of day")
-	case options.NeedsAmounts && !has(amountField) && !has(unitPriceField):
+	case options.NeedsAmounts && !l.isReturns && !has(amountField) && !has(unitPriceField):
 		return explain("found no column for amount, which ranking by revenue needs. Name it with %s amount=COLUMN or %s unit_price=COLUMN", mapFlag, mapFlag)
 	case options.NeedsRegions && !has(regionField):
 		return explain("found no column for region. Name it with %s region=COLUMN, or give the file's with --set region=VALUE", mapFlag)
+	case l.isReturns && !hasProduct && !l.isNamed(productField) && has(refundedField) && l.header(unitsColumn) == "" && l.header(productColumn) == "":
+		l.columns.Of[lineField] = nil
 	case l.isReturns && !hasProduct && !l.isNamed(productField) && l.header(partOfOrderColumn) != "":
 		return explain("%q suggests that parts of orders came back, but there is no column for product_id. Name it with %s product_id=COLUMN, or take whole orders back with %s product_id=",
 			l.header(partOfOrderColumn), mapFlag, mapFlag)
 	case l.isReturns && !hasProduct:
 		l.columns.Of[unitsField], l.columns.Of[lineField] = nil, nil
+		l.columns.Of[refundedField], l.refundedColumn = nil, -1
 	case l.isReturns && !has(unitsField) && !l.isNamed(unitsField) && l.header(unitsColumn) != "":
 		return explain("%q may be the units that came back. Say so with %s units=COLUMN, or take all of each product back with %s units=", l.header(unitsColumn), mapFlag, mapFlag)
 	}

@@ -32,13 +32,14 @@ type Options struct {
 
 // Remarks on order files.
 var (
-	Cancelled      = table.Topic{Text: "row with a cancelled, refunded, voided or failed status, taken back"}
+	Cancelled      = table.Topic{Text: "row with a cancelled, refunded, returned or voided status, taken back"}
+	NotPaid        = table.Topic{Text: "row of an order that is not paid, which counts once it is"}
 	PartlyRefund   = table.Topic{Text: "partly refunded row, counted whole because it does not say how much", Warning: true}
 	UnknownStatus  = table.Topic{Text: "row with an unknown status, counted as sold", Warning: true}
 	NameAsID       = table.Topic{Text: "row without a product id, ranked under the product's name", Warning: true}
 	DecimalID      = table.Topic{Text: "product id that ends in .0; ids are compared as they are written, so 12.0 is not 12", Warning: true}
 	NoAmount       = table.Topic{Text: "sale without an amount, which adds no revenue", Warning: true}
-	AmountRefund   = table.Topic{Text: "refund of an amount without items, which changes no count", Warning: true}
+	AmountRefund   = table.Topic{Text: "refund of an amount without items, which lowers revenue and leaves units"}
 	NoItems        = table.Topic{Text: "order without items, which counts nothing", Warning: true}
 	NotReturned    = table.Topic{Text: "return or refund that is marked as not made, passed over"}
 	WholeOrder     = table.Topic{Text: "row that takes back a whole order"}
@@ -63,6 +64,6 @@ func Read(file *source.File, options Options, sinks []Sink) (*table.Report, erro
 }
 
 // ReadReturns is Read for a table that lists returned orders or lines.
-func ReadReturns(file *source.File, options table.Options, sinks []Sink) (*table.Report, error) {
-	return readTable(file, returnsSchema, &Options{Options: options}, sinks)
+func ReadReturns(file *source.File, options Options, sinks []Sink) (*table.Report, error) {
+	return readTable(file, returnsSchema, &Options{Options: options.Options, NeedsAmounts: options.NeedsAmounts}, sinks)
 }

@@ -66,7 +66,7 @@ func read(content string, options Options, workers int, isReturns bool) []string
 	options.Zone, options.MapFlag = time.UTC, "--map"
 	var report *table.Report
 	if isReturns {
-		report, err = ReadReturns(file, options.Options, sinks)
+		report, err = ReadReturns(file, options, sinks)
 	} else {
 		report, err = Read(file, options, sinks)
 	}
@@ -107,8 +107,8 @@ func TestTables(t *testing.T) {
 func TestStatuses(t *testing.T) {
 	expect(t, "order_id,product_id,units,ts,Order Status,Payment status,Cancelled at\n"+
 		"1,A,2,@,Shipped,paid,\n2,A,2,@,wc-cancelled,,\n3,A,2,@,complete,FAILED,\n4,A,2,@,,,2026-10-14\n5,A,-1,@,refunded,,\n6,A,2,@,,partially_refunded,\n7,A,2,@,Refund requested,,\n", Options{}, false,
-		"sale 1", "sale 2", "cancel 2 A#0 ×2 status", "sale 3", "cancel 3", "sale 4", "cancel 4", "sale 5 A#0 ×-1", "sale 6", "sale 7",
-		"3 × row with a cancelled", "1 × partly refunded", "1 × row with an unknown status")
+		"sale 1", "sale 2", "cancel 2 A#0 ×2 status", "sale 3", "sale 4", "cancel 4", "sale 5 A#0 ×-1", "sale 6", "sale 7",
+		"2 × row with a cancelled", "1 × row of an order that is not paid", "1 × partly refunded", "1 × row with an unknown status")
 }
 
 func TestBadRowsNameTheLineColumnAndCause(t *testing.T) {
@@ -211,10 +211,10 @@ func TestRowsThatInviteAMisreading(t *testing.T) {
 
 func TestStatusPhrases(t *testing.T) {
 	for want, texts := range map[status][]string{
-		standing:       {"Shipped - Delivered to Buyer", "Pending - Waiting for Pick Up", "Not returned"},
+		standing:       {"Shipped - Delivered to Buyer", "Not returned"},
 		takenBack:      {"Cancelled by customer", "Shipped - Returned to Seller", "Closed - Cancelled", "Authorized - Voided"},
 		partlyRefunded: {"Refunded partially", "Completed, partly returned"},
-		unknownStatus:  {"Refund requested", "Shipped - Rejected by Buyer", "To be cancelled", "Almost paid"},
+		unknownStatus:  {"Refund requested", "Delivery failed", "To be cancelled", "Almost paid"},
 	} {
 		for _, text := range texts {
 			if got := statusOf(text); got != want {
@@ -264,13 +264,13 @@ func TestJSONEvents(t *testing.T) {
 		`{"type":"OrderCancelled","order_id":"o","ts":"@","event_id":"e","items":[{"product_id":"a","units":1},{"product_id":"b"}]}`:                                                        {"cancel o a#0 ×1 e", "cancel o b#1 e"},
 		`{"type":"OrderRefunded","order_id":"o","ts":"@","items":[{"product_id":"a","units":1}]}`:                                                                                           {"return o a#0 ×1"},
 		`{"type":"OrderRefunded","order_id":"o","ts":"@"}`:            {"cancel o 10-13"},
-		`{"type":"OrderRefunded","order_id":"o","ts":"@","amount":5}`: {"remark o 10-13", "1 × refund of an amount"},
+		`{"type":"OrderRefunded","order_id":"o","ts":"@","amount":5}`: {"return o 5 10-13", "1 × refund of an amount"},
 		`{"type":"order","order_id":"o","ts":"@","version":3,"status":"cancelled","region":"DE","items":[{"product_id":"a","units":1,"amount":2}]}`:     {"order o DE v3 cancelled=true [a#0 ×1 2]"},
 		`{"type":"unflag","buyer_id":7,"ts":1791885600,"id":"not an order","reason":"ok"}`:                                                              {"unflag 7 10-13T10:00"},
 		`{"specversion":"1.0","id":"e1","type":"com.shop.order.refunded.v1","time":"@","data":{"order_id":"o","items":[{"product_id":"a","units":1}]}}`: {"return o a#0 ×1 e1 10-13"},
 		`{"order_id":"'007","product_id":"nan","units":1,"amount":1,"ts":"@","status":"completed","financial_status":"refunded"}`:                       {"sale '007 nan ×1", "cancel '007 nan ×1", "1 × row with a cancelled"},
 		`{"order_id":1,"product_id":"a","units":1,"amount":1,"ts":"@","cancelled":true}`:                                                                {"sale 1", "cancel 1", "1 × row with a cancelled"},
-		`{"type":"OrderRefunded","order_id":"o","ts":"@","refund_amount":5}`:                                                                            {"remark o", "1 × refund of an amount"},
+		`{"type":"OrderRefunded","order_id":"o","ts":"@","refund_amount":5}`:                                                                            {"return o 5", "1 × refund of an amount"},
 		`{"type":"order","order_id":"o","ts":"@","version":1,"items":[{"product_id":"a","units":1,"amount":2,"status":"cancelled"}]}`:                   {"order o v1 cancelled=false [a#0 ×0]", "1 × row with a cancelled"},
 
 		`{"type":"OrderRefunded","order_id":1,"ts":"@","refund_line_items":[{}]}`:                                {`f: line 1: "refund_line_items" seems to hold the event's items`},
@@ -360,7 +360,7 @@ func FuzzRead(f *testing.F) {
 			return nil
 		}}}
 		if options.Zone = time.UTC; isReturns {
-			_, err = ReadReturns(file, options.Options, sinks)
+			_, err = ReadReturns(file, options, sinks)
 		} else {
 			_, err = Read(file, options, sinks)
 		}

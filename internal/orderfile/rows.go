@@ -171,8 +171,8 @@ func (r *rowReader) parseOrder(row *parsedRow) *table.RowError {
 	if kind == stateKind && r.layout.hasVersions {
 		return r.fault(record, typeField, &table.UnsettledError{Advice: "with a version is an order's whole state, which a table cannot hold; write such events as JSON"})
 	}
-	if kind != saleKind && !r.options.NeedsAmounts {
-		record[amountField] = r.rows.Cell(r.layout.amountColumn) // it marks a refund of money alone
+	if kind != saleKind {
+		r.markRefund()
 	}
 	if fault := r.decode(kind, record, row); fault != nil || row.event.Type != order.Sale {
 		return fault
@@ -186,10 +186,21 @@ func (r *rowReader) parseOrder(row *parsedRow) *table.RowError {
 	return nil
 }
 
+// markRefund fills in the amounts where the ranking does not read them, since they mark a refund of money alone.
+func (r *rowReader) markRefund() {
+	if !r.options.NeedsAmounts {
+		r.record[amountField] = r.rows.Cell(r.layout.amountColumn)
+		r.record[refundedField] = r.rows.Cell(r.layout.refundedColumn)
+	}
+}
+
 // parseReturn reads a row of a table of returns: some units, a whole product, or a whole order.
 func (r *rowReader) parseReturn(row *parsedRow) *table.RowError {
 	record, kind := &r.record, cancelKind
-	if record[unitsField] != "" {
+	r.markRefund()
+	// Without a column of units, a row that names a product returns all of it.
+	isMoneyAlone := r.layout.refundedColumn >= 0 && record[productField]+record[nameField] == "" || r.layout.columns.Has(unitsField)
+	if record[unitsField] != "" || isMoneyAlone && !(isBlank(record[refundedField]) && isBlank(record[amountField])) {
 		kind = returnKind
 	}
 	if !r.layout.columns.Has(statusField) {
@@ -198,7 +209,7 @@ func (r *rowReader) parseReturn(row *parsedRow) *table.RowError {
 	// "Returned: no", and a return whose own status is cancelled, did not happen any more than a declined one.
 	isDenied := record[cancelledField] != "" && saysNo(record[cancelledField])
 	if isDenied || r.layout.hasReturnStatus && strings.HasPrefix(strings.ToLower(record[statusField]), "cancel") {
-		record[statusField] = "declined"
+		record[statusField] = "rejected"
 	}
 	if fault := r.decode(kind, record, row); fault != nil || row.event.Type != order.Cancel {
 		return fault

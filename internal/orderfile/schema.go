@@ -11,12 +11,14 @@ const (
 	eventField
 	unitsField
 	returnedField
+	cancelledUnitsField
 	timeField
 	clockField
 	buyerField
 	regionField
 	amountField
 	unitPriceField
+	refundedField
 	currencyField
 	statusField
 	cancelledField
@@ -65,6 +67,10 @@ var fields = []table.Field{
 		"returnedunits",
 		"unitsreturned quantityreturned returnedquantity returnquantity qtyreturned returnedqty returnqty quantityrefunded refundedquantity qtyrefunded refundedqty refundqty",
 	}},
+	{Name: "cancelled_units", Headers: []string{
+		"cancelledunits canceledunits",
+		"qtycanceled qtycancelled quantitycanceled quantitycancelled canceledqty cancelledqty canceledquantity cancelledquantity",
+	}},
 	{Name: "ts", Several: true, Headers: []string{
 		"ts timestamp",
 		"orderdate orderdatetime ordertimestamp orderedat placedat purchasedate purchasedat saledate salesdate soldat datesold invoicedate " +
@@ -88,10 +94,11 @@ var fields = []table.Field{
 	}},
 	{Name: "amount", Headers: []string{
 		"amount",
-		"linetotal lineamount itemtotal salesvalue salesamount netsales netamount refundamount amountrefunded revenue umsatz betrag montant importe",
+		"linetotal lineamount itemtotal salesvalue salesamount netsales netamount revenue umsatz betrag montant importe",
 		"total totalprice totalamount sales subtotal gesamtpreis",
 	}},
 	{Name: "unit_price", Headers: []string{"unitprice", "price lineitemprice priceeach priceperunit einzelpreis preis prix prixunitaire precio prezzo"}},
+	{Name: "refunded_amount", Headers: []string{"refundedamount", "refundamount amountrefunded"}},
 	{Name: "currency", Headers: []string{"currency", "currencycode wahrung devise moneda"}},
 	{Name: "status", Every: true, Several: true, Headers: []string{
 		"status",

@@ -23,7 +23,7 @@ func (l *layout) findUsualColumns(options *Options) usualColumns {
 		units: first(unitsField), time: first(timeField), buyer: first(buyerField), region: first(regionField), latest: cmp.Or(options.Latest, order.MaxTime),
 	}
 	u.applies = !l.isReturns && l.export == nil && !options.NeedsAmounts && l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
-		!slices.ContainsFunc([]int{clockField, statusField, cancelledField, returnedField, nameField, categoryField, categoryIDField}, l.columns.Has)
+		!slices.ContainsFunc([]int{clockField, statusField, cancelledField, returnedField, cancelledUnitsField, nameField, categoryField, categoryIDField}, l.columns.Has)
 	return u
 }
 
@@ -40,7 +40,7 @@ func (r *rowReader) parseUsual(into *parsedRow) bool {
 		return false
 	}
 	orderID, productID, lineID, buyerID, region := row.PlainCell(u.order), row.PlainCell(u.product), row.PlainCell(u.line), row.PlainCell(u.buyer), row.PlainCell(u.region)
-	if !isUsualID(orderID) || !isUsualID(productID) || buyerID != "" && !isUsualID(buyerID) || lineID != "" && !isUsualID(lineID) ||
+	if !isUsualID(orderID) || !isUsualID(productID) || buyerID != "" && !isUsualBuyer(buyerID) || lineID != "" && !isUsualID(lineID) ||
 		len(orderID)+len(productID)+len(lineID)+len(buyerID)+len(region) > order.MaxIDBytes {
 		return false
 	}
@@ -60,7 +60,7 @@ func (r *rowReader) parseUsual(into *parsedRow) bool {
 		return false
 	}
 
-	into.takenBack, into.returned, event.Type, event.Time = false, 0, order.Sale, order.Time(ms)
+	event.Type, event.Time = order.Sale, order.Time(ms)
 	event.OrderID, event.EventID, event.BuyerID, event.Region = orderID, "", buyerID, region
 	event.ProductID, event.LineID, event.Units, event.HasUnits = productID, lineID, units*order.Unit, true
 	return true
@@ -74,4 +74,9 @@ func isUsualID(id string) bool {
 		return n > 0 && id[0] >= '0' && id[0] != '\\' && id[n-1] >= '0'
 	}
 	return id[0] >= '0' && id[0] != '=' && id[n-2] != '.' && id[n-3] != '+' && (id[n-1]-'0' <= 9 || n > len("guest"))
+}
+
+// isUsualBuyer also refuses the two words for a guest that isUsualID lets through: 0 and anonymous.
+func isUsualBuyer(id string) bool {
+	return isUsualID(id) && id != "0" && (len(id) != len("anonymous") || id[0]|0x20 != 'a')
 }
