@@ -3,7 +3,6 @@
 package shops
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
@@ -65,18 +64,6 @@ func SKU(text string) string {
 
 // Buyer returns the id of an e-mail address.
 func Buyer(email string) string { return strings.ToLower(cell.Trim(email)) }
-
-var tipNames = strings.Fields("tip trinkgeld pourboire propina mancia fooi gorjeta")
-
-// IsTip reports whether a line of a Shopify order is one.
-func IsTip(sku, name string) bool {
-	return sku == "" && slices.Contains(tipNames, strings.ToLower(name))
-}
-
-// IsGiftCardOrTip reports whether a line's SKU and name show it to be one of those, which are never ranked.
-func IsGiftCardOrTip(sku, name string) bool {
-	return IsTip(sku, name) || strings.EqualFold(name, "gift card")
-}
 
 // Discount is the part of an order's discount that its lines do not show.
 type Discount struct {
