@@ -139,7 +139,7 @@ func jobOutput(runID string, sales ...string) string {
 	for i, sale := range sales {
 		product, units, _ := strings.Cut(sale, " ")
 		shared := fmt.Sprintf(`{"board": "default", "product_id": %q, "units": %q, "score": %s, `, product, units, units)
-		totals, lists = totals+shared+`"view": "main"}`+"\n", lists+shared+fmt.Sprintf(`"list": "best", "category_id": "all", "rank": %d}`+"\n", i+1)
+		totals, lists = totals+shared+`"buyers": 1, "view": "main"}`+"\n", lists+shared+fmt.Sprintf(`"list": "best", "category_id": "all", "rank": %d}`+"\n", i+1)
 	}
 	return fmt.Sprintf(`{"version": 1, "run_id": %q, "totals": %d, "lists": %[2]d}`+"\n", runID, len(sales)) + totals + lists
 }

@@ -63,6 +63,7 @@ type Difference struct {
 	Board      string      `json:"board"`
 	Region     string      `json:"region,omitempty"`
 	List       string      `json:"list" enum:"best,fallback,movers,new"`
+	Window     string      `json:"window,omitempty" doc:"Which fallback window, where the list is fallback."`
 	CategoryID string      `json:"category_id"`
 	Run        *AuditEntry `json:"run,omitempty" doc:"Absent where only the second count has the entry."`
 	Recomputed *AuditEntry `json:"recomputed,omitempty" doc:"Absent where only the run has it."`
@@ -74,6 +75,7 @@ type AuditEntry struct {
 	Rank      int         `json:"rank"`
 	Units     json.Number `json:"units"`
 	Score     json.Number `json:"score"`
+	Buyers    int         `json:"buyers,omitempty" doc:"Distinct buyers, as far as the board counts them."`
 	Gain      json.Number `json:"gain,omitempty"`
 	OldRank   int         `json:"old_rank,omitempty"`
 	NewRank   int         `json:"new_rank,omitempty"`
@@ -83,7 +85,7 @@ func auditEntry(e *run.Entry) *AuditEntry {
 	if e == nil {
 		return nil
 	}
-	entry := &AuditEntry{e.ProductID, e.Rank, report.UnitsNumber(e.Units), report.ScoreNumber(e.Score), "", e.Move.OldRank, e.Move.NewRank}
+	entry := &AuditEntry{e.ProductID, e.Rank, report.UnitsNumber(e.Units), report.ScoreNumber(e.Score), e.Buyers, "", e.Move.OldRank, e.Move.NewRank}
 	if e.Move.Gain != (run.Entry{}).Move.Gain {
 		entry.Gain = json.Number(e.Move.Gain.String())
 	}
@@ -96,7 +98,7 @@ func (c *call) replyWithAudit(audit *ranking.Audit, err error) error {
 	}
 	reply := RunAudit{audit.RunID, audit.Compared, audit.Differing, []Difference{}, audit.Skipped, audit.Loss, float64(audit.Ended-audit.Started) / 1000}
 	for _, d := range audit.Differences {
-		reply.Differences = append(reply.Differences, Difference{d.Board, d.Region, d.List, d.CategoryID, auditEntry(d.Run), auditEntry(d.Second)})
+		reply.Differences = append(reply.Differences, Difference{d.Board, d.Region, d.List, d.Window, d.CategoryID, auditEntry(d.Run), auditEntry(d.Second)})
 	}
 	return c.reply(reply)
 }

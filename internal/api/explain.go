@@ -17,9 +17,10 @@ type Explanation struct {
 	ComputedAt     string              `json:"computed_at" format:"date-time"`
 	Board          string              `json:"board"`
 	Rules          map[string]string   `json:"rules"`
+	Window         string              `json:"window" doc:"The window of the list of all products. The units, score and buckets are over it."`
 	Units          json.Number         `json:"units"`
 	Score          json.Number         `json:"score"`
-	KeptOutBy      *string             `json:"kept_out_by" doc:"hidden, out_of_stock, no_units, negative_score or few_buyers, over the board's own window."`
+	KeptOutBy      *string             `json:"kept_out_by" doc:"hidden, out_of_stock, no_units, negative_score or few_buyers, over that window."`
 	Buckets        []report.JSONBucket `json:"buckets"`
 	HasLaterEvents bool                `json:"has_later_events" doc:"The units, score and buckets include events that were accepted after the run."`
 	Ranks          []ExplainedRank     `json:"ranks"`
@@ -33,6 +34,8 @@ type ExplainedRank struct {
 	Window       string      `json:"window"`
 	Rank         int         `json:"rank"`
 	Total        int         `json:"total"`
+	Units        json.Number `json:"units" doc:"The product's own, over this list's window."`
+	Score        json.Number `json:"score"`
 	Ahead        *Listed     `json:"ahead,omitempty" doc:"The product one rank up."`
 	Gap          json.Number `json:"gap,omitempty" doc:"The score that parts it from that product."`
 }
@@ -60,7 +63,8 @@ func (a *API) explain(c *call) error {
 		reply := &Explanation{
 			ProductID: product.ID, Name: r.Run.Name(product), Variants: append([]string{}, counted.Variants...),
 			RunID: r.Run.ID, ComputedAt: timeOf(&r.Run.Manifest), Board: r.Board.Name, Rules: r.Board.Rules,
-			Units: report.UnitsNumber(counted.Entry.Units), Score: report.ScoreNumber(counted.Entry.Score),
+			Window: r.OverallView().Window.String(),
+			Units:  report.UnitsNumber(counted.Entry.Units), Score: report.ScoreNumber(counted.Entry.Score),
 			Buckets: report.JSONBuckets(counted.Buckets), HasLaterEvents: counted.HasLaterEvents, Ranks: r.explainRanks(product),
 		}
 		reply.KeptOutBy = report.OrNull(counted.Entry.Reason.Code())
@@ -75,9 +79,11 @@ func (r *reading) explainRanks(product run.Product) []ExplainedRank {
 	ranks, tree := []ExplainedRank{}, r.Run.Tree()
 	for _, place := range r.Places(product, math.MaxInt) {
 		next := ExplainedRank{CategoryID: tree.ID(place.Category), CategoryName: tree.Name(place.Category), Window: place.View.Window.String(), Rank: place.Rank, Total: place.Len()}
+		item := place.Item(place.Rank - 1)
+		next.Units, next.Score = report.UnitsNumber(item.Units), report.ScoreNumber(item.Score)
 		if place.Rank > 1 {
 			ahead := place.Item(place.Rank - 2)
-			next.Ahead, next.Gap = new(r.listed(place.Rank-1, ahead)), report.ScoreNumber(ahead.Score.Sub(place.Item(place.Rank-1).Score))
+			next.Ahead, next.Gap = new(r.listed(place.Rank-1, ahead)), report.ScoreNumber(ahead.Score.Sub(item.Score))
 		}
 		ranks = append(ranks, next)
 	}

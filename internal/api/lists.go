@@ -17,7 +17,7 @@ type ListHead struct {
 	CategoryID   string `json:"category_id"`
 	CategoryName string `json:"category_name"`
 	Board        string `json:"board"`
-	Window       string `json:"window" doc:"The window that was used, which is the fallback's for a small category."`
+	Window       string `json:"window" doc:"The window that was used, which is a fallback window for a category with few sales."`
 	Region       string `json:"region,omitempty" doc:"The region that was used. It is absent from a list of all regions."`
 	// RegionFallback tells the list of all regions from that of the one asked for.
 	RegionFallback bool   `json:"region_fallback,omitempty" doc:"The region has too few sales, so this is the list of all regions."`
@@ -124,7 +124,7 @@ func (r *reading) listed(rank int, item run.Item) Listed {
 // ranksIn returns what finds a product's rank in the same list of another run, which may be nil. It finds 0 where there is none.
 func (r *reading) ranksIn(other *run.Run, kind listKind, category catalog.Category) func(run.Product) int {
 	if other != nil {
-		sheet, err := other.Sheet(r.Board.Name, r.Request.Region)
+		sheet, err := r.In(other)
 		if same, found := other.Tree().Find(r.Run.Tree().ID(category)); found && err == nil {
 			list := kind(sheet, same)
 			return func(p run.Product) int { return list.RankOf(other.Same(r.Run, p)) }
@@ -191,7 +191,7 @@ type Categories struct {
 	RunID      string     `json:"run_id"`
 	ComputedAt string     `json:"computed_at" format:"date-time"`
 	Boards     []string   `json:"boards"`
-	Regions    []string   `json:"regions"`
+	Regions    []string   `json:"regions" doc:"Without a read token, only those with at least 10 buyers."`
 	Categories []Category `json:"categories"`
 	Path       []Category `json:"path,omitempty" doc:"With parent: the way to it from the root, both included."`
 }
@@ -224,7 +224,7 @@ func renderCategories(r *reading) (_ any, err error) {
 		}
 		return described
 	}
-	reply := &Categories{r.Run.ID, timeOf(&r.Run.Manifest), r.Run.BoardNames(), append([]string{}, r.Run.Regions...), []Category{}, nil}
+	reply := &Categories{r.Run.ID, timeOf(&r.Run.Manifest), r.Run.BoardNames(), append([]string{}, r.Regions()...), []Category{}, nil}
 	for _, category := range r.Run.Outline() {
 		if !onlyChildren || tree.Parent(category) == parent && category != catalog.Root {
 			reply.Categories = append(reply.Categories, describe(category))

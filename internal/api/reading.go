@@ -33,7 +33,11 @@ func (a *API) read(c *call, id string, live *ranking.Served, work func(*reading)
 	if served.State == run.Held && !c.scope.covers(Read) {
 		return problemOf(http.StatusNotFound, string(ranking.UnknownRun), "the run has not been published; reading it needs a token for read")
 	}
-	sheet, err := served.Sheet(c.query.Get("board"), cell.Trim(c.query.Get("region")))
+	openSheet := served.PublicSheet
+	if c.scope.covers(Read) {
+		openSheet = served.Sheet
+	}
+	sheet, err := openSheet(c.query.Get("board"), cell.Trim(c.query.Get("region")))
 	switch {
 	case errors.Is(err, run.ErrUnknownBoard):
 		return problemOf(http.StatusNotFound, "unknown_board", "there is no such board; there are %s", strings.Join(served.BoardNames(), ", "))

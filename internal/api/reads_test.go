@@ -41,7 +41,7 @@ func TestAnEmptyShopIsReadyWithEmptyLists(t *testing.T) {
 }
 
 func TestListsRanksAndBadges(t *testing.T) {
-	s := audioShop(t, plainDay)
+	s := audioShop(t, plainDay+", badge: {min_buyers: 1}")
 	const phones = "Audio%20%3E%20Head%2Fphones"
 	for path, want := range map[string]string{
 		"rankings/all": "amp 20, over 7, buds 5, stray 2, clip 1", "rankings/all?limit=2&offset=2": "buds 5, stray 2", "rankings/all?offset=9": "",
@@ -72,7 +72,7 @@ func TestBadReadsNameTheirFault(t *testing.T) {
 	s := audioShop(t, plainDay+", regions: [DE]")
 	for request, want := range map[string]string{
 		"GET /v1/rankings/Nowhere": "404 unknown_category", "GET /v1/rankings/all?board=x": "404 unknown_board", "GET /v1/rankings/all?run=../brisk": "404 unknown_run",
-		"GET /v1/rankings/all?region=US": "404 unknown_region", "GET /v1/rankings/all?limit=101": "400 invalid_parameter", "GET /v1/rankings/all?offset=-1": "400 invalid_parameter",
+		"GET /v1/rankings/all?limit=101": "400 invalid_parameter", "GET /v1/rankings/all?offset=-1": "400 invalid_parameter",
 		"GET /v1/badges": "400 invalid_parameter", "GET /v1/badges?ids=" + strings.Repeat("a,", 101): "400 invalid_parameter", "GET /v1/rankings/all?limit=%zz": "400 invalid_parameter",
 		"GET /v1/products/" + strings.Repeat("x", 257) + "/rank": "400 invalid_parameter", "GET /v1/rankings/a/b": "404 unknown_route", "DELETE /v1/rankings/all": "405 wrong_method",
 		"PUT /v1/runs/resume": "405 wrong_method",
@@ -83,10 +83,11 @@ func TestBadReadsNameTheirFault(t *testing.T) {
 		must(t, err)
 		s.call("", request, "").refused(t, status, code)
 	}
+	s.call("admin", "GET /v1/rankings/all?region=US", "").refused(t, http.StatusNotFound, "unknown_region")
 }
 
 func TestDeepRanksAreExactAndGetNoBadge(t *testing.T) {
-	s := newShop(t, plainDay)
+	s := newShop(t, plainDay+", badge: {min_buyers: 1}")
 	s.sell(0, many("p", 3000, 1))
 	s.run()
 	contains(t, s.ok("GET /v1/products/p2579/ranks", ""), `"rank":2579}`)
@@ -96,7 +97,7 @@ func TestDeepRanksAreExactAndGetNoBadge(t *testing.T) {
 }
 
 func TestRepliesNameTheFallbackThatTheyUse(t *testing.T) {
-	s := audioShop(t, "boards: {only: {window: 24h, fallback: {window: 7d, below_units: 15}, region_fallback: 12}}")
+	s := audioShop(t, "boards: {only: {window: 24h, fallback: {window: 7d, below_units: 15}, region_fallback: 12}}, badge: {min_buyers: 1}")
 	s.sell(3*day, "clip 30 US")
 	s.run()
 	contains(t, s.ok("GET /v1/rankings/Audio", ""), `"window":"24h"`)
@@ -255,5 +256,5 @@ func TestPastTheLimitTheLargestRegionsHaveLists(t *testing.T) {
 	s.sell(0, "b 1 ZZ, c 2 ZZ")
 	s.run()
 	same(t, s.list("rankings/all?region=ZZ"), "c 2, b 1")
-	s.call("", "GET /v1/rankings/all?region=A99", "").refused(t, http.StatusNotFound, "unknown_region")
+	s.call("admin", "GET /v1/rankings/all?region=A99", "").refused(t, http.StatusNotFound, "unknown_region")
 }

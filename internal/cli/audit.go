@@ -89,8 +89,12 @@ func writeRunAudit(out io.Writer, audit *api.RunAudit) {
 		if d.Region != "" {
 			where += ", " + d.Region
 		}
+		list := d.List
+		if d.Window != "" {
+			list += " " + d.Window
+		}
 		product := cmp.Or(d.Run, d.Recomputed).ProductID
-		rows = append(rows, []string{where, d.List, d.CategoryID, product, describeEntry(d.Run, product), describeEntry(d.Recomputed, product)})
+		rows = append(rows, []string{where, list, d.CategoryID, product, describeEntry(d.Run, product), describeEntry(d.Recomputed, product)})
 	}
 	if len(rows) > 0 {
 		fmt.Fprintf(out, "%s\n", terminalOf(out).Grid([]string{"Board", "List", "Category", "Product", "In the run", "Recomputed"}, rows))
@@ -111,6 +115,9 @@ func describeEntry(e *api.AuditEntry, product string) string {
 	text := fmt.Sprintf("#%d, units %s, score %s", e.Rank, e.Units, e.Score)
 	if e.ProductID != product {
 		text = e.ProductID + ": " + text
+	}
+	if e.Buyers > 0 {
+		text += fmt.Sprintf(", buyers %d", e.Buyers)
 	}
 	if e.NewRank > 0 {
 		text += fmt.Sprintf(", gain %s, from #%d to #%d", e.Gain, e.OldRank, e.NewRank)

@@ -206,7 +206,7 @@ func (j *rankJob) writeExplanation(page *report.Page, shard *count.Shard) error 
 	}
 	page.Lists = page.Best(0)
 	explanation := report.Explanation{Page: page, Explanation: page.Explain(page.Lists, id, shard.LineKeys())}
-	explanation.Buckets = shard.Explain(page.Job(), explanation.Counted)
+	explanation.Buckets = shard.Explain(page.JobFor(&explanation.Explanation), explanation.Counted)
 
 	j.log.idle()
 	if j.format == "json" {

@@ -74,7 +74,7 @@ func (j *rankJob) tellOfRegions(regions []string) {
 }
 
 func (j *rankJob) tellOfProducts(ranking *rank.Ranking) {
-	census := ranking.Main().Census()
+	census := ranking.Overall().Census()
 	var kept counts
 	for reason, words := range [...]string{
 		rank.Excluded: "excluded", rank.Hidden: "hidden", rank.OutOfStock: "out of stock", rank.NoUnits: "with no units left",
@@ -89,14 +89,14 @@ func (j *rankJob) tellOfProducts(ranking *rank.Ranking) {
 		summary += "; not ranked: " + strings.Join(kept, ", ")
 	}
 	j.log.info("%s", summary)
-	if census == (rank.Census{}) && j.rules.Window != board.All {
-		j.log.warn("no sale counts in the %s up to %s; move the window with --at, or widen it with --window", j.rules.Window, ranking.At)
+	if census == (rank.Census{}) && j.rules.Reach() != board.All {
+		j.log.warn("no sale counts in the %s up to %s; move the window with --at, or widen it with --window", j.rules.Reach(), ranking.At)
 	}
 	if j.catalog != "" && census.Unlisted > 0 {
 		j.log.warn("the catalog lacks %s, ranked only in \"all\" (the best is %q)", report.Count(census.Unlisted, "product"), census.TopUnlisted)
 	}
 	for _, id := range j.unsold {
-		if ranking.Main().Find(id) == nil {
+		if ranking.Overall().Find(id) == nil {
 			j.log.warn("--exclude %q matches no product that has sold", id)
 		}
 	}

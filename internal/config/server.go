@@ -44,8 +44,9 @@ type Server struct {
 	Cluster             Cluster
 
 	// folder is what the paths that are being set are relative to.
-	folder        string
-	boards, rates *yaml.Node
+	folder         string
+	boards, rates  *yaml.Node
+	badgeMinBuyers int
 }
 
 // LoadServer reads the settings strictly: the defaults, then the file if path is not empty, then the environment.
@@ -154,6 +155,7 @@ func (s *Server) settleBoards() error {
 		if name == "" {
 			return fmt.Errorf("line %d: a board has an empty name", s.boards.Line)
 		}
+		rules.BadgeMinBuyers = s.badgeMinBuyers
 		s.Ranking.Boards[name] = &rules
 	}
 	return nil

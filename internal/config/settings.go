@@ -54,6 +54,7 @@ var ownSettings = []setting{
 	{"ranking.max_backlog", "1GB", "", "Events are refused while more than this waits to be counted.", into(size, func(s *Server) *int64 { return &s.Ranking.MaxBacklogBytes })},
 	{"ranking.badge.max_rank", "100", "", "The lowest rank that gets a badge.", into(positive, func(s *Server) *int { return &s.API.Badge.MaxRank })},
 	{"ranking.badge.min_products", "3", "", "A category gives badges once it has this many ranked products.", into(positive, func(s *Server) *int { return &s.API.Badge.MinProducts })},
+	{"ranking.badge.min_buyers", "3", "", "A product gets a badge once this many people have bought it in the list's window.", into(board.ParseMinBuyers, func(s *Server) *int { return &s.badgeMinBuyers })},
 	{"ranking.gate.max_shift", "0.5", "", "A run is held if more than this share of a top 20 has left it. 1 is off.", into(share, func(s *Server) *float64 { return &s.Ranking.Gate.MaxShift })},
 	{"ranking.gate.min_units", "1000", "", "A top 20 with fewer units may shift freely.", into(board.ParseUnits, func(s *Server) *unitCount { return &s.Ranking.Gate.MinUnits })},
 	{"ranking.gate.hold_for", "30m", "", "A shift that lasts this long is published.", into(spanOrOff, func(s *Server) *duration { return &s.Ranking.HoldFor })},

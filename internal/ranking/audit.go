@@ -49,7 +49,7 @@ func (s *Service) openSource(id string) (*source, error) {
 		return nil, refuse(Unauditable, "in run %s a shard's earlier result stood in, so no count of the events can equal it; choose another run", served.ID)
 	}
 	for _, b := range served.Boards {
-		from.request.Boards = append(from.request.Boards, b.Rules)
+		from.request.Boards = append(from.request.Boards, b.CountingRules())
 	}
 	from.boards, err = from.request.boards()
 	return from, err

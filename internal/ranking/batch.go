@@ -124,7 +124,8 @@ func (s *Service) loadRun(from *source, totals [][]*count.Handover, force bool, 
 		manifest.Boards[i].Incomplete, manifest.Boards[i].Products, manifest.Boards[i].Unlisted = false, 0, 0
 	}
 	served, err := s.storeRun(s.ctx, manifest, &held, func(out io.Writer) error {
-		return new(run.Workspace).Write(out, manifest, from.Edition.Catalog, from.counted(totals))
+		workspace := run.Workspace{Draft: from.Run}
+		return workspace.Write(out, manifest, from.Edition.Catalog, from.counted(totals))
 	})
 	if err != nil {
 		return nil, err

@@ -216,7 +216,7 @@ func TestExplanationsAddUpToTheLists(t *testing.T) {
 
 		var units order.Units
 		var score count.Score
-		for _, b := range shards[0].explain(ranking.Job(), explanation.Counted) {
+		for _, b := range shards[0].explain(ranking.JobFor(&explanation), explanation.Counted) {
 			if units, score = units+b.Counted, score.Add(b.Score); b.Sold-b.Returned-b.Cancelled-b.Flagged-b.Capped != b.Counted {
 				t.Fatalf("seed %d: %s: the bucket %+v does not add up", seed, id, b)
 			}

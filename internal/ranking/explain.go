@@ -16,7 +16,7 @@ import (
 	"github.com/brisk/brisk/internal/stored"
 )
 
-// Explanation is what has become of one product's sales over a board's own window.
+// Explanation is what has become of one product's sales over the window of a sheet's list of all products.
 type Explanation struct {
 	Variants []string
 	Entry    rank.Entry
@@ -38,7 +38,7 @@ func (s *Service) Explain(ctx context.Context, sheet *run.Sheet, product run.Pro
 	e, request := &Explanation{HasLaterEvents: stack.position != sheet.Run.Position}, sheet.Request
 	var keys []string
 	e.Variants, keys = request.Catalog.Kin(product.ID, stack.LineKeys())
-	view := request.MainView(request.Region)
+	view := sheet.OverallView()
 	var handover *count.Handover
 	e.Buckets, handover = stack.Explain(jobOf(request.Board, request.At, []count.View{view}), slices.Concat(e.Variants, keys, []string{product.ID}))
 	e.Entry = request.EntryOf(request.Standings(view, handover), product.ID, product.Listed)
@@ -103,7 +103,7 @@ func (s *Service) explainAcross(ctx context.Context, sheet *run.Sheet, product r
 	}
 	e, request := &Explanation{}, sheet.Request
 	e.Variants, keys = request.Catalog.Kin(product.ID, slices.Compact(slices.Sorted(slices.Values(keys))))
-	ask := &explainRequest{request.Board.Rules(), request.At, request.MainView(request.Region), slices.Concat(e.Variants, keys, []string{strings.Clone(product.ID)})}
+	ask := &explainRequest{request.Board.Rules(), request.At, sheet.OverallView(), slices.Concat(e.Variants, keys, []string{strings.Clone(product.ID)})}
 	if replies, errs = s.askShards(ctx, patience, func(int) *shardRequest { return &shardRequest{Explain: ask} }); cmp.Or(errs...) != nil {
 		return nil, cmp.Or(errs...)
 	}

@@ -199,9 +199,10 @@ func (g *gathered) addBoards(settings *Settings, manifest *run.Manifest) (boards
 	for i, name := range settings.boardNames() {
 		rules := settings.Boards[name]
 		boards = append(boards, run.Counted{Rules: rules, Handovers: g.handovers[i]})
-		manifest.Boards = append(manifest.Boards, run.BoardManifest{
-			Name: name, Rules: rules.Rules(), Unrated: count.Unrated(g.handovers[i]...), Incomplete: horizonOf(rules.Reach(), g.at) < g.keptFrom,
-		})
+		described := run.NewBoardManifest(name, rules)
+		described.Unrated = count.Unrated(g.handovers[i]...)
+		described.Incomplete = horizonOf(rules.Reach(), g.at) < g.keptFrom
+		manifest.Boards = append(manifest.Boards, described)
 	}
 	return boards
 }

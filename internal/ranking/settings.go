@@ -72,6 +72,7 @@ func horizonOfAll(boards iter.Seq[*board.Board], at order.Time) order.Time {
 // describes reports whether a run was made by these boards.
 func (s *Settings) describes(manifest *run.Manifest) bool {
 	return len(manifest.Boards) == len(s.Boards) && !slices.ContainsFunc(manifest.Boards, func(b run.BoardManifest) bool {
-		return s.Boards[b.Name] == nil || !maps.Equal(s.Boards[b.Name].Rules(), b.Rules)
+		rules := s.Boards[b.Name]
+		return rules == nil || !maps.Equal(run.NewBoardManifest(b.Name, rules).Rules, b.Rules)
 	})
 }

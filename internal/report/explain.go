@@ -19,7 +19,7 @@ import (
 type Explanation struct {
 	*Page
 	rank.Explanation
-	// Buckets are those of the board's own window in which the product sold, oldest first.
+	// Buckets are those of the explanation's view in which the product sold, oldest first.
 	Buckets []count.Bucket
 }
 
@@ -61,7 +61,7 @@ func (e *Explanation) WriteTable(w io.Writer, t Terminal) error {
 		fmt.Fprintf(&out, "\nIt is ranked with its %s: %s.\n", Count(len(variants), "variant"), cell.Text(Examples(variants)))
 	}
 	if e.Entry.Reason != rank.Ranked {
-		fmt.Fprintf(&out, "\n%s: %s.\n", t.paint(&strong, "Not ranked over "+windowPhrase(e.Board.Window)), e.reason())
+		fmt.Fprintf(&out, "\n%s: %s.\n", t.paint(&strong, "Not ranked over "+windowPhrase(e.View.Window)), e.reason())
 	}
 	if len(e.Places) > 0 {
 		out.WriteString("\n")
@@ -120,7 +120,7 @@ func (e *Explanation) bucketTable(out *strings.Builder, t Terminal) {
 		})
 	}
 	var weights, scores column
-	if e.Board.Decay != board.NoDecay {
+	if e.View.Decay != board.NoDecay {
 		weights = columnOf(column{title: "Weight"}, rows, func(r row) string { return r.weight })
 	}
 	if e.showsScore() {
@@ -149,8 +149,11 @@ func Examples(values []string) string {
 
 type jsonPlace struct {
 	jsonCategory
-	Rank  int       `json:"rank"`
-	Ahead *jsonItem `json:"ahead"`
+	Rank int `json:"rank"`
+	// Units and Score are the product's over the list's window.
+	Units json.Number `json:"units"`
+	Score json.Number `json:"score"`
+	Ahead *jsonItem   `json:"ahead"`
 	// Gap is the score that parts it from the product ahead.
 	Gap json.Number `json:"gap,omitempty"`
 }
@@ -185,6 +188,7 @@ func (e *Explanation) WriteJSON(w io.Writer) error {
 	places := []jsonPlace{}
 	for _, place := range e.Places {
 		next := jsonPlace{jsonCategory: e.jsonCategory(place.Category), Rank: place.Rank}
+		next.Units, next.Score = UnitsNumber(place.Item.Units), ScoreNumber(place.Item.Score)
 		if place.Ahead != nil {
 			next.Ahead, next.Gap = new(e.jsonItem(place.Rank-1, place.Ahead)), ScoreNumber(place.Ahead.Score.Sub(place.Item.Score))
 		}
@@ -197,13 +201,14 @@ func (e *Explanation) WriteJSON(w io.Writer) error {
 		Name      string `json:"name"`
 		jsonHead
 		Variants  []string     `json:"variants"`
+		Window    string       `json:"window"`
 		Units     json.Number  `json:"units"`
 		Score     json.Number  `json:"score"`
 		KeptOutBy *string      `json:"kept_out_by"`
 		Ranks     []jsonPlace  `json:"ranks"`
 		Buckets   []JSONBucket `json:"buckets"`
 	}{
-		e.ID, e.name(e.ID, e.Product), e.jsonHead(), append([]string{}, e.Variants...),
+		e.ID, e.name(e.ID, e.Product), e.jsonHead(), append([]string{}, e.Variants...), e.View.Window.String(),
 		UnitsNumber(e.Entry.Units), ScoreNumber(e.Entry.Score), OrNull(e.Entry.Reason.Code()), places, JSONBuckets(e.Buckets),
 	})
 }

@@ -42,7 +42,8 @@ func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 		difference := run.Difference{Board: line.Board, Region: line.Region, List: line.List, CategoryID: line.CategoryID, Second: &second}
 		if c.Compared++; line.Rank <= len(seen[name]) && !seen[name][line.Rank-1] {
 			difference.Run, seen[name][line.Rank-1] = new(list.Entry(line.Rank-1)), true
-			// The totals settle the gain.
+			// The totals settle the gain and the buyers.
+			second.Buyers = difference.Run.Buyers
 			second.Move.Gain, second.Move.OldRank, second.Move.NewRank = difference.Run.Move.Gain, line.OldRank, line.NewRank
 		}
 		if difference.Run == nil || *difference.Run != second {

@@ -29,6 +29,9 @@ const (
 	NewReleaseAge = 30 * Day
 )
 
+// MinRegionBuyers is how many buyers a region's list needs before a caller without a token may read it.
+const MinRegionBuyers = 10
+
 // RatePlaces is the number of decimals that an exchange rate keeps.
 const RatePlaces = 9
 
@@ -60,6 +63,9 @@ type Board struct {
 	// to the global one. 0 is off.
 	RegionFallbackBelow order.Units
 	MoversMinUnits      order.Units
+	// BadgeMinBuyers is how many buyers a product needs for a badge. A server sets it to 1 or more on each of its
+	// boards. With 0, as in brisk rank, buyers are counted neither for badges nor for MinRegionBuyers.
+	BadgeMinBuyers int
 }
 
 // Default returns the rules that count everything as it is.
@@ -81,11 +87,16 @@ func (b *Board) Reach() Window {
 
 // BuyersToCount returns up to how many distinct buyers of each product are counted in a region, or in all
 // regions for an empty one. With 0 none are, which is quicker.
-func (b *Board) BuyersToCount(string) int {
-	if b.MinBuyers > 1 {
-		return b.MinBuyers
+func (b *Board) BuyersToCount(region string) int {
+	buyers := max(b.MinBuyers, b.BadgeMinBuyers)
+	if region != "" && b.BadgeMinBuyers > 0 {
+		buyers = max(buyers, MinRegionBuyers)
 	}
-	return 0
+	// Units above zero already prove one buyer.
+	if buyers <= 1 {
+		return 0
+	}
+	return buyers
 }
 
 // NeedsFamilies reports whether a product's total can differ from the sum of its variants' totals.

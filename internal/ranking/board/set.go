@@ -19,6 +19,9 @@ const MaxMinBuyers = 1000
 // DefaultBelowUnits is where a fallback starts when it is switched on without a number.
 const DefaultBelowUnits = 50 * order.Unit
 
+// BadgeRule is the name under which Rules passes BadgeMinBuyers on. Set refuses it, since it is set for a whole server.
+const BadgeRule = "badge.min_buyers"
+
 // ErrUnknownRule is Set's error for a name that is no rule's.
 var ErrUnknownRule = errors.New("there is no such rule; a board takes window, bucket, decay, buyer_cap, min_buyers, metric, " +
 	"rates, in_stock_only, paid_only, fallback (window, below_units), region_fallback and movers_min_units")
@@ -37,7 +40,7 @@ func (b *Board) Set(rule, value string) (err error) {
 	case "buyer_cap":
 		b.BuyerCap, err = ParseUnits(value)
 	case "min_buyers":
-		b.MinBuyers, err = parseMinBuyers(value)
+		b.MinBuyers, err = ParseMinBuyers(value)
 	case "metric":
 		b.Metric, err = parseMetric(value)
 	case "in_stock_only":
@@ -64,7 +67,7 @@ func (b *Board) Set(rule, value string) (err error) {
 	return err
 }
 
-// Rules returns every rule as Set takes it.
+// Rules returns every rule as FromRules takes it.
 func (b *Board) Rules() map[string]string {
 	rules := map[string]string{
 		"window": b.Window.String(), "bucket": Window(b.Bucket).String(), "decay": b.Decay.String(), "buyer_cap": b.BuyerCap.String(),
@@ -77,6 +80,9 @@ func (b *Board) Rules() map[string]string {
 	if b.PaidOnly {
 		rules["paid_only"] = "true"
 	}
+	if b.BadgeMinBuyers > 0 {
+		rules[BadgeRule] = strconv.Itoa(b.BadgeMinBuyers)
+	}
 	for currency, rate := range b.Rates {
 		rules["rates."+currency] = decimal.Format(int64(rate), RatePlaces)
 	}
@@ -87,7 +93,13 @@ func (b *Board) Rules() map[string]string {
 func FromRules(rules map[string]string) (*Board, error) {
 	b := Default()
 	for rule, value := range rules {
-		if err := b.Set(rule, value); err != nil {
+		var err error
+		if rule == BadgeRule {
+			b.BadgeMinBuyers, err = ParseMinBuyers(value)
+		} else {
+			err = b.Set(rule, value)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", rule, err)
 		}
 	}
@@ -135,7 +147,8 @@ func ParseUnits(text string) (order.Units, error) {
 	return order.Units(units), nil
 }
 
-func parseMinBuyers(text string) (int, error) {
+// ParseMinBuyers reads a setting's number of buyers. 0 means the same as 1.
+func ParseMinBuyers(text string) (int, error) {
 	count, err := strconv.Atoi(text)
 	if err != nil || count < 0 || count > MaxMinBuyers {
 		return 0, fmt.Errorf("%q is not a number of buyers; write a whole number up to %d", text, MaxMinBuyers)

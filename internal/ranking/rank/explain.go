@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/ranking/count"
 )
 
 // Explanation says where one product stands.
@@ -13,7 +14,8 @@ type Explanation struct {
 	Product catalog.Product
 	// Variants are the other ids that it goes by. Counted has those, its own, and its line keys.
 	Variants, Counted []string
-	// Entry is its total over the board's own window.
+	// View is that of the list of all products, and Entry is the product's total there.
+	View  count.View
 	Entry Entry
 	// Places are its ranks, broadest category first.
 	Places []Place
@@ -47,7 +49,8 @@ func (r *Ranking) Explain(best []List, id string, lineKeys []string) (e Explanat
 	variants, keys := r.Catalog.Kin(e.ID, lineKeys)
 	e.Variants = slices.DeleteFunc(variants, isExcluded)
 	e.Counted = slices.Concat([]string{e.ID}, e.Variants, slices.DeleteFunc(keys, isExcluded))
-	e.Entry = r.EntryOf(r.Main(), e.ID, e.Product)
+	overall := r.Overall()
+	e.View, e.Entry = overall.View, r.EntryOf(overall, e.ID, e.Product)
 
 	tree, seen := r.Catalog.Tree, map[catalog.Category]bool{}
 	for _, category := range r.Catalog.Categories(nil, r.Catalog.Membership(e.Product)) {
@@ -66,4 +69,9 @@ func (r *Ranking) Explain(best []List, id string, lineKeys []string) (e Explanat
 	}
 	slices.SortFunc(e.Places, func(a, b Place) int { return tree.Compare(a.Category, b.Category) })
 	return e
+}
+
+// JobFor returns what a shard must count to give the buckets of an explanation.
+func (r *Request) JobFor(e *Explanation) count.Job {
+	return count.Job{Rules: r.Board, At: r.At, Views: []count.View{e.View}}
 }

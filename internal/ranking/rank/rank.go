@@ -132,5 +132,13 @@ func Rank(request Request, handovers ...*count.Handover) (*Ranking, error) {
 	return ranking, nil
 }
 
-// Main returns the standings over the board's own window, in the requested region.
-func (r *Ranking) Main() *Standings { return r.standings[r.MainView(r.Region)] }
+// Overall returns the standings of the requested region over the window that its list of all products comes from.
+func (r *Ranking) Overall() *Standings {
+	return r.standings[r.ChooseStep(r.Region, func(view count.View) order.Units {
+		var units order.Units
+		for _, product := range r.standings[view].ranked {
+			units += product.Units
+		}
+		return units
+	})]
+}

@@ -14,6 +14,8 @@ type Standings struct {
 	View   count.View
 	parts  [intern.Parts]unitedPart
 	length int
+	// hasEnoughBuyers is set for all regions, and for one region with board.MinRegionBuyers.
+	hasEnoughBuyers bool
 	// ranked is nil for the standings of a Workspace.
 	ranked []Placed
 }
@@ -43,15 +45,32 @@ type Workspace struct {
 }
 
 // Standings are good until the next call, and those of a main view until the next main view.
-func (w *Workspace) Standings(r *Request, view count.View, handovers []*count.Handover) *Standings {
+// If only is not nil, they hold just the products that it needs.
+func (w *Workspace) Standings(r *Request, view count.View, handovers []*count.Handover, only *ThinCategories) *Standings {
 	s := &w.other
 	if view == r.MainView(view.Region) {
 		s = &w.main
 	}
 	r.unite(s, view, handovers)
+	if only != nil {
+		s.keepOnly(only)
+	}
 	s.place(s.sorted(&w.room))
 	return s
 }
+
+func (s *Standings) keepOnly(thin *ThinCategories) {
+	parallel.Each(intern.Parts, func(_ *struct{}, part int) {
+		for number := range s.parts[part].entries {
+			if entry := &s.parts[part].entries[number]; !thin.Needs(entry.membership) {
+				entry.Reason = unneeded
+			}
+		}
+	})
+}
+
+// HasEnoughBuyers reports whether so many people have bought in the view that its lists tell nothing of one of them.
+func (s *Standings) HasEnoughBuyers() bool { return s.hasEnoughBuyers }
 
 // place tells each entry its position among the sorted keys.
 func (s *Standings) place(keys []sortKey) {

@@ -7,6 +7,7 @@ import (
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 )
 
@@ -35,6 +36,8 @@ const (
 	NoUnits
 	NegativeScore
 	FewBuyers
+	// unneeded marks, in a Workspace, a product that no thin category has.
+	unneeded
 )
 
 // Code returns the name that programs know a reason by. That of Ranked is empty.
@@ -103,8 +106,34 @@ func (r *Request) unite(s *Standings, view count.View, handovers []*count.Handov
 			entry := &part.entries[number]
 			entry.Reason = r.qualify(part.ids.At(uint32(number)), entry)
 		}
-		part.buyers = nil
 	})
+	s.hasEnoughBuyers = view.Region == "" || hasBuyers(united, board.MinRegionBuyers)
+	for index := range united {
+		// The sets lie in the hand-overs, which must not be kept. The room is, for the next view.
+		clear(united[index].buyers)
+		united[index].buyers = united[index].buyers[:0]
+	}
+}
+
+// hasBuyers reports whether the ranked products have so many distinct buyers between them. The answer is exact
+// if each product's buyers were counted up to that number, and otherwise errs only towards false.
+func hasBuyers(parts *[intern.Parts]unitedPart, enough int) bool {
+	var distinct []uint64
+	for index := range parts {
+		part := &parts[index]
+		for number, buyers := range part.buyers {
+			if part.entries[number].Reason != Ranked {
+				continue
+			}
+			for _, buyer := range buyers {
+				distinct = count.AddBuyer(distinct, buyer, enough)
+			}
+			if len(distinct) == enough {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // empty leaves the part with room for a view's tallies.
@@ -117,7 +146,7 @@ func (p *unitedPart) empty(r *Request, view count.View, index int, handovers []*
 	p.ids.Reset(ids, size)
 	p.entries, p.enough = intern.Sized(p.entries, ids)[:0], r.Board.BuyersToCount(view.Region)
 	if p.enough > 0 {
-		p.buyers = make([][]uint64, 0, ids)
+		p.buyers = slices.Grow(p.buyers, ids)
 	}
 }
 

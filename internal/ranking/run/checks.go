@@ -50,7 +50,7 @@ func (r *Run) Check() []Check {
 	return checks
 }
 
-func (s *Sheet) main() *standings { return s.views[s.Request.MainView("")] }
+func (s *Sheet) main() *standings { return s.views[s.OverallView()] }
 
 // coverageFault goes from products to lists, the other way than the lists were derived.
 func (s *Sheet) coverageFault() string {
@@ -137,7 +137,13 @@ func (g Gate) Shift(live, next *Run) string {
 
 // departures counts the products that have left a category's top. top is 0 if the list is too small to tell.
 func (g Gate) departures(before, after *Sheet, category catalog.Category) (gone, top int) {
-	old := before.Best(category)
+	best := (*Sheet).Best
+	same, exists := after.Run.Tree().Find(before.Run.Tree().ID(category))
+	if exists && before.Best(category).View != after.Best(same).View {
+		// A step to another window moves many products though no sale is wrong, so like is compared with like.
+		best = (*Sheet).BestOverOwnWindow
+	}
+	old := best(before, category)
 	if top = min(old.Len(), watchedTop); top < watchedLeast {
 		return 0, 0
 	}
@@ -148,7 +154,6 @@ func (g Gate) departures(before, after *Sheet, category catalog.Category) (gone,
 	if units < g.MinUnits {
 		return 0, 0
 	}
-	same, exists := after.Run.Tree().Find(before.Run.Tree().ID(category))
 	if !exists {
 		// A category may be renamed, but its products do not lose all of theirs.
 		for i := range top {
@@ -158,7 +163,7 @@ func (g Gate) departures(before, after *Sheet, category catalog.Category) (gone,
 		}
 		return gone, top
 	}
-	current := after.Best(same)
+	current := best(after, same)
 	for i := range top {
 		// A product that has become a variant is still there if its parent is.
 		if current.rankWithin(after.Run.Find(old.Item(i).ID), watchedTop) == 0 {

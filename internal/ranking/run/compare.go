@@ -12,7 +12,7 @@ import (
 // MaxDifferences is how many a Comparison names.
 const MaxDifferences = 10_000
 
-// The lists that a Difference may be in. Fallback is the ranking over the fallback window.
+// The lists that a Difference may be in. Fallback is the ranking over a fallback window.
 const (
 	BestList     = "best"
 	FallbackList = "fallback"
@@ -35,7 +35,9 @@ type Comparison struct {
 // Difference is one entry as the run has it, and as the second count does. Either is nil where it is not there.
 type Difference struct {
 	Board, Region, List, CategoryID string
-	Run, Second                     *Entry
+	// Window tells the rankings over several fallback windows apart. It is empty in any other list.
+	Window      string
+	Run, Second *Entry
 }
 
 // Entry is a product in a list.
@@ -44,6 +46,8 @@ type Entry struct {
 	Rank      int
 	Units     order.Units
 	Score     count.Score
+	// Buyers counts distinct buyers as far as the board needs them, or is 0.
+	Buyers int
 	// Move is set in a list of movers.
 	Move rank.Move
 }
@@ -51,11 +55,15 @@ type Entry struct {
 // Entry returns what is at rank i+1.
 func (l *List) Entry(i int) Entry {
 	item := l.Item(i)
-	entry := Entry{ProductID: item.ID, Rank: i + 1, Units: item.Units, Score: item.Score}
+	entry := Entry{ProductID: item.ID, Rank: i + 1, Units: item.Units, Score: item.Score, Buyers: l.standings.buyersAt(l.position(i))}
 	if l.earlier != nil {
 		entry.Move = l.Move(i)
 	}
 	return entry
+}
+
+func (e *Entry) hasFiguresOf(other *Entry) bool {
+	return e.Units == other.Units && e.Score == other.Score && e.Buyers == other.Buyers && e.Move.Gain == other.Move.Gain
 }
 
 // Add counts a difference.
@@ -81,6 +89,7 @@ func (c *Comparison) IsEqual(board string) bool { return !c.unequal[board] && c.
 // Compare compares all that two runs of one manifest and catalog have stored. Every category's list follows from that.
 func (c *Comparison) Compare(r, second *Run) {
 	c.Skipped = map[string]string{}
+	var thin rank.ThinCategories
 	for _, name := range r.BoardNames() {
 		b, other := r.boards[name], second.boards[name]
 		if b.manifest.Incomplete {
@@ -90,32 +99,52 @@ func (c *Comparison) Compare(r, second *Run) {
 			c.Skipped[name] = "it has no lists"
 			continue
 		}
-		request := rank.Request{Board: b.rules}
-		for _, view := range Views(b.rules, r.Regions) {
-			where, before := Difference{Board: name, Region: view.Region, List: FallbackList, CategoryID: catalog.RootID}, c.Differing
-			if view.Ago > 0 {
-				continue
-			} else if view == request.MainView(view.Region) {
-				where.List = BestList
-			}
-			c.compareLists(where, b.views[view].all(), other.views[view].all())
-			// A product whose count is wrong is named once, and not again as a mover.
-			if earlier := request.EarlierView(view.Region); where.List == BestList && c.Differing == before {
-				where.List = MoversList
-				c.compareLists(where, b.views[view].risersFrom(b.views[earlier]), other.views[view].risersFrom(other.views[earlier]))
-			}
+		for _, region := range append([]string{""}, r.Regions...) {
+			request := &rank.Request{Board: b.rules, Catalog: r.Edition.Catalog, Region: region}
+			c.compareOwnWindow(request, b, other)
+			c.compareFallbacks(request, b, other, &thin)
 		}
 	}
 }
 
-// all returns the list of all products, without deriving anything.
-func (s *standings) all() List {
+func (c *Comparison) compareOwnWindow(request *rank.Request, b, other *rankedBoard) {
+	where := Difference{Board: b.manifest.Name, Region: request.Region, List: BestList, CategoryID: catalog.RootID}
+	main, earlier, before := request.MainView(request.Region), request.EarlierView(request.Region), c.Differing
+	c.compareLists(where, b.views[main].all(nil), other.views[main].all(nil))
+	// A product whose count is wrong is named once, and not again as a mover.
+	if c.Differing == before {
+		where.List = MoversList
+		c.compareLists(where, b.views[main].risersFrom(b.views[earlier]), other.views[main].risersFrom(other.views[earlier]))
+	}
+}
+
+// compareFallbacks compares the products that some list takes from a longer window, since a run need not store others.
+func (c *Comparison) compareFallbacks(request *rank.Request, b, other *rankedBoard, thin *rank.ThinCategories) {
+	where := Difference{Board: b.manifest.Name, Region: request.Region, List: FallbackList, CategoryID: catalog.RootID}
+	steps := request.Steps(request.Region)
+	thin.Reset(request)
+	for i, view := range steps[1:] {
+		if shorter := b.views[steps[i]]; shorter != nil {
+			for position := range shorter.keys {
+				thin.Add(shorter.placed(position).Membership, order.Units(shorter.units.At(position)))
+			}
+		}
+		thin.EndStep()
+		where.Window = view.Window.String()
+		c.compareLists(where, b.views[view].all(thin), other.views[view].all(thin))
+	}
+}
+
+// all returns the list of all products without deriving anything, or of those that only needs if it is not nil.
+func (s *standings) all(only *rank.ThinCategories) List {
 	if s == nil {
 		return List{}
 	}
-	list := List{standings: s, positions: make([]uint32, len(s.keys))}
-	for i := range list.positions {
-		list.positions[i] = uint32(i)
+	list := List{standings: s, positions: make([]uint32, 0, len(s.keys))}
+	for position := range s.keys {
+		if only == nil || only.Needs(s.placed(position).Membership) {
+			list.positions = append(list.positions, uint32(position))
+		}
 	}
 	return list
 }
@@ -145,7 +174,7 @@ func (c *Comparison) compareLists(where Difference, list, second List) {
 			where.Second = new(second.Entry(place))
 			delete(places, entry.ProductID)
 		}
-		if other := where.Second; other == nil || other.Units != entry.Units || other.Score != entry.Score || other.Move.Gain != entry.Move.Gain {
+		if other := where.Second; other == nil || !other.hasFiguresOf(&entry) {
 			c.Add(where)
 		} else if *other != entry && len(moved) < MaxDifferences {
 			moved = append(moved, where)

@@ -36,13 +36,15 @@ type Manifest struct {
 type BoardManifest struct {
 	Name  string            `json:"name"`
 	Rules map[string]string `json:"rules"`
+	// BadgeMinBuyers is how many buyers a product needs for a badge. It is 0 in a run that has counted none.
+	BadgeMinBuyers int `json:"badge_min_buyers,omitempty"`
 	// Incomplete is set while a window that was made longer is being rebuilt.
 	Incomplete bool `json:"incomplete"`
 	// Unrated lists the currencies of counted lines that have no rate.
 	Unrated []string `json:"unrated,omitempty"`
 	// Withheld says why the board has no lists.
 	Withheld string `json:"withheld,omitempty"`
-	// Products counts those that are ranked over the board's window, and Unlisted those of them that the catalog lacks.
+	// Products counts those in the list of all products, and Unlisted those of them that the catalog lacks.
 	Products int `json:"products"`
 	Unlisted int `json:"unlisted"`
 }

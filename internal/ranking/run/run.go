@@ -30,6 +30,8 @@ type rankedBoard struct {
 	manifest *BoardManifest
 	rules    *board.Board
 	views    map[count.View]*standings
+	// publicViews are those that a caller without a token may read.
+	publicViews map[count.View]*standings
 }
 
 // Open checks what Write wrote, and returns a view of it on the catalog that it was made with.
@@ -48,14 +50,18 @@ func Open(file *stored.File, edition func(CatalogVersion) (*Edition, error)) (*R
 	}
 	r.Outline = sync.OnceValue(r.Tree().Outline)
 	for i := range r.Boards {
-		b := &rankedBoard{manifest: &r.Boards[i], views: map[count.View]*standings{}}
-		if b.rules, err = board.FromRules(b.manifest.Rules); err != nil {
+		b := &rankedBoard{manifest: &r.Boards[i], views: map[count.View]*standings{}, publicViews: map[count.View]*standings{}}
+		if b.rules, err = board.FromRules(b.manifest.CountingRules()); err != nil {
 			return nil, err
 		}
 		r.boards[b.manifest.Name] = b
 	}
 	for _, view := range c.Views {
-		r.boards[view.Board].views[view.view()] = r.readStandings(&sections)
+		b, s := r.boards[view.Board], r.readStandings(&sections)
+		b.views[view.view()] = s
+		if view.Region == "" || view.HasEnoughBuyers {
+			b.publicViews[view.view()] = s
+		}
 	}
 	for _, b := range r.boards {
 		for view, earlier := range b.views {

@@ -24,6 +24,8 @@ type Sheet struct {
 	Board   *BoardManifest
 	Request rank.Request
 	views   map[count.View]*standings
+	// isPublic is set for a caller without a token.
+	isPublic bool
 }
 
 // Sheet returns the lists of a board in a region. An empty region is all of
@@ -39,7 +41,8 @@ func (r *Run) Sheet(name, region string) (*Sheet, error) {
 	if region != "" && !r.AllRegions && !slices.Contains(r.Regions, region) {
 		return nil, ErrUnrankedRegion
 	}
-	return &Sheet{r, b.manifest, rank.Request{Board: b.rules, Catalog: r.Edition.Catalog, At: r.At, Region: region}, b.views}, nil
+	request := rank.Request{Board: b.rules, Catalog: r.Edition.Catalog, At: r.At, Region: region}
+	return &Sheet{Run: r, Board: b.manifest, Request: request, views: b.views}, nil
 }
 
 // List is one category's list.
@@ -63,6 +66,15 @@ type Item struct {
 // Best returns a category's best sellers.
 func (s *Sheet) Best(category catalog.Category) List {
 	view := s.Request.Choose(func(view count.View) order.Units { return s.views[view].shelf(category).Units })
+	return s.listIn(view, category)
+}
+
+// BestOverOwnWindow returns a category's best sellers over the board's own window, however few they are.
+func (s *Sheet) BestOverOwnWindow(category catalog.Category) List {
+	return s.listIn(s.Request.MainView(s.Request.Region), category)
+}
+
+func (s *Sheet) listIn(view count.View, category catalog.Category) List {
 	return List{Category: category, View: view, standings: s.views[view], positions: s.views[view].shelf(category).Positions}
 }
 
@@ -80,7 +92,7 @@ func (s *Sheet) Movers(category catalog.Category) List {
 	region := s.Best(category).View.Region
 	view := s.Request.MainView(region)
 	list := List{Category: category, View: view, standings: s.views[view], earlier: s.views[s.Request.EarlierView(region)]}
-	if list.earlier != nil {
+	if list.standings != nil && list.earlier != nil {
 		list.positions = (*list.earlier.movers.get())[category].Positions
 	}
 	return list
@@ -157,21 +169,36 @@ func (s *Sheet) Places(p Product, top int) (places []Place) {
 type BadgeRules struct{ MaxRank, MinProducts int }
 
 // Badge returns a product's best rank: on a tie that in the broader category, then by id.
+// A rank counts only if the product has the run's BadgeMinBuyers over the window of that list.
 func (s *Sheet) Badge(p Product, rules BadgeRules) (best Place, found bool) {
 	for _, place := range s.Places(p, rules.MaxRank) {
-		if place.Len() >= rules.MinProducts && (!found || place.Rank < best.Rank) {
+		if place.Len() < rules.MinProducts || !place.hasBuyers(s.Board.BadgeMinBuyers) {
+			continue
+		}
+		if !found || place.Rank < best.Rank {
 			best, found = place, true
 		}
 	}
 	return best, found
 }
 
-// Overall returns a product's rank among all over the board's own window, or 0,
+func (p *Place) hasBuyers(least int) bool {
+	return least <= 1 || p.standings.buyersAt(p.position(p.Rank-1)) >= least
+}
+
+// OverallView returns the region's view over the window that its list of all products comes from.
+func (s *Sheet) OverallView() count.View {
+	return s.Request.ChooseStep(s.Request.Region, func(view count.View) order.Units {
+		return s.views[view].unitsUpTo(s.Request.Board.Fallback.BelowUnits)
+	})
+}
+
+// Overall returns a product's rank among all in the OverallView, or 0,
 // without deriving anything. It takes time in proportion to the number of products.
 func (s *Sheet) Overall(p Product) (int, Item) {
-	if main := s.views[s.Request.MainView(s.Request.Region)]; main != nil {
-		if place := main.scan(p.key); place > 0 {
-			return place, Item{p, order.Units(main.units.At(place - 1)), main.score(place - 1)}
+	if all := s.views[s.OverallView()]; all != nil {
+		if place := all.scan(p.key); place > 0 {
+			return place, Item{p, order.Units(all.units.At(place - 1)), all.score(place - 1)}
 		}
 	}
 	return 0, Item{}

@@ -20,6 +20,8 @@ type standings struct {
 	run                          *Run
 	keys                         []key
 	units, scoresLow, scoresHigh stored.Column
+	// buyers is nil in a run of the format's version 1.
+	buyers *stored.Column
 	// An earlier view has no units and scores, but the risers from it to the main view.
 	risers                                      int
 	positions, oldPlaces, oldScoresLow, oldHigh stored.Column
@@ -42,7 +44,12 @@ type shelves []rank.Shelf
 
 func (r *Run) readStandings(sections *stored.Sections) *standings {
 	s := &standings{run: r, keys: stored.Array[key](sections.Next())}
-	stored.ReadColumns(sections.Next(), &s.units, &s.scoresLow, &s.scoresHigh)
+	totals := []*stored.Column{&s.units, &s.scoresLow, &s.scoresHigh}
+	if stored.VersionOf(r.file.Bytes) > 1 {
+		s.buyers = &stored.Column{}
+		totals = append(totals, s.buyers)
+	}
+	stored.ReadColumns(sections.Next(), totals...)
 	s.risers, _ = stored.ReadColumns(sections.Next(), &s.positions, &s.oldPlaces, &s.oldScoresLow, &s.oldHigh)
 	s.index.derive, s.newReleases.derive = s.deriveIndex, s.deriveNewReleases
 	return s
@@ -50,6 +57,25 @@ func (r *Run) readStandings(sections *stored.Sections) *standings {
 
 func (s *standings) score(position int) count.Score {
 	return count.Score{Hi: int64(s.scoresHigh.At(position)), Lo: s.scoresLow.At(position)}
+}
+
+// buyersAt returns a product's distinct buyers, as far as the board counts them.
+func (s *standings) buyersAt(position int) int {
+	if s.buyers == nil {
+		return 0
+	}
+	return int(s.buyers.At(position))
+}
+
+// unitsUpTo adds up the units of all products, and stops once they are enough.
+func (s *standings) unitsUpTo(enough order.Units) (units order.Units) {
+	if s == nil {
+		return 0
+	}
+	for position := 0; position < len(s.keys) && units < enough; position++ {
+		units += order.Units(s.units.At(position))
+	}
+	return units
 }
 
 func (s *standings) placed(position int) rank.Placed {

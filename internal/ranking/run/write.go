@@ -15,7 +15,8 @@ import (
 	"github.com/brisk/brisk/internal/stored"
 )
 
-var format = stored.Format{Kind: "rank", Version: 1}
+// Version 1 lacks the column of buyers, and marks no region's view as having enough of them.
+var format = stored.Format{Kind: "rank", Version: 2}
 
 // A key names a ranked product: its number in the catalog or, with unlistedBit,
 // in the run's own table. A part of the largest catalog is far from that bit.
@@ -31,12 +32,23 @@ type contents struct {
 
 const viewSections = 3
 
+// The columns of a view's totals.
+const (
+	unitsColumn = iota
+	scoreLowColumn
+	scoreHighColumn
+	buyersColumn
+	totalColumns
+)
+
 type storedView struct {
 	Board         string `json:"board"`
 	Region        string `json:"region"`
 	WindowMinutes int64  `json:"window_minutes"`
 	AgoMinutes    int64  `json:"ago_minutes"`
 	Decay         int64  `json:"decay"`
+	// HasEnoughBuyers lets a caller without a token read a region's view.
+	HasEnoughBuyers bool `json:"has_enough_buyers"`
 }
 
 func (v storedView) view() count.View {
@@ -66,9 +78,14 @@ type Counted struct {
 
 // Workspace is the memory that writing a run takes, to be kept for the next. The zero value is ready.
 type Workspace struct {
+	// Draft is set where a batch job has counted. Its totals do not tell one product's buyers from another's,
+	// so the run that gave the job its inputs says which regions have enough.
+	Draft *Run
+
 	ranking rank.Workspace
+	thin    rank.ThinCategories
 	keys    []key
-	columns [3][]uint64
+	columns [totalColumns][]uint64
 	encoded []byte
 }
 
@@ -85,7 +102,8 @@ func (space *Workspace) Write(out io.Writer, manifest Manifest, c *catalog.Catal
 	w := &writer{Workspace: space, out: stored.NewWriter(out, format), contents: contents{Manifest: manifest}}
 	w.contents.Boards = append([]BoardManifest{}, manifest.Boards...)
 	for i, counted := range boards {
-		w.board(&w.contents.Boards[i], &rank.Request{Board: counted.Rules, Catalog: c, At: manifest.At}, counted.Handovers)
+		request := &rank.Request{Board: counted.Rules, Catalog: c, At: manifest.At}
+		(&boardWriter{writer: w, Counted: counted, manifest: &w.contents.Boards[i], request: request}).write()
 	}
 	for i := range w.unlisted {
 		w.unlisted[i].Store(w.out)
@@ -98,39 +116,79 @@ func (space *Workspace) Write(out io.Writer, manifest Manifest, c *catalog.Catal
 	return w.out.Close()
 }
 
-func (w *writer) board(manifest *BoardManifest, request *rank.Request, handovers []*count.Handover) {
-	if request.Board.CannotAdd(manifest.Unrated) {
-		manifest.Withheld = (&rank.MixedCurrenciesError{Currencies: manifest.Unrated}).Error() + "; give each a rate under ranking.rates"
+// boardWriter writes the views of one board.
+type boardWriter struct {
+	*writer
+	Counted
+	manifest *BoardManifest
+	request  *rank.Request
+}
+
+func (w *boardWriter) write() {
+	if w.Rules.CannotAdd(w.manifest.Unrated) {
+		mixed := &rank.MixedCurrenciesError{Currencies: w.manifest.Unrated}
+		w.manifest.Withheld = mixed.Error() + "; give each a rate under ranking.rates"
 		return
 	}
-	var main *rank.Standings
-	for _, view := range Views(request.Board, w.contents.Regions) {
+	for _, region := range append([]string{""}, w.contents.Regions...) {
 		if w.out.Err() != nil {
 			return
 		}
-		standings := w.ranking.Standings(request, view, handovers)
-		var risers []rank.Riser
-		switch view {
-		case request.MainView(view.Region):
-			main = standings
-		case request.EarlierView(view.Region):
-			// The earlier order serves only to give the movers their old ranks.
-			if risers = request.Risers(main, standings); len(risers) == 0 {
-				continue
-			}
-		}
-		if standings.Len() == 0 && len(risers) == 0 {
-			continue
-		}
-		unlisted := w.standings(standings, view.Ago == 0)
-		w.risers(risers)
-		w.contents.Views = append(w.contents.Views, storedView{
-			manifest.Name, view.Region, int64(time.Duration(view.Window) / time.Minute), int64(view.Ago / time.Minute), int64(view.Decay),
-		})
-		if view == request.MainView("") {
-			manifest.Products, manifest.Unlisted = standings.Len(), unlisted
+		main := w.writeSteps(region)
+		earlier := w.ranking.Standings(w.request, w.request.EarlierView(region), w.Handovers, nil)
+		// The earlier order serves only to give the movers their old ranks.
+		if risers := w.request.Risers(main, earlier); len(risers) > 0 {
+			w.writeView(earlier, risers)
 		}
 	}
+}
+
+// writeSteps writes a region's own window in full, and of each longer one the products that some list takes from it.
+// It returns the standings of the own window.
+func (w *boardWriter) writeSteps(region string) (main *rank.Standings) {
+	steps := w.request.Steps(region)
+	w.thin.Reset(w.request)
+	var only *rank.ThinCategories
+	for i, view := range steps {
+		standings := w.ranking.Standings(w.request, view, w.Handovers, only)
+		if i == 0 {
+			main = standings
+		}
+		unlisted := 0
+		if standings.Len() > 0 {
+			unlisted = w.writeView(standings, nil)
+		}
+		if region == "" && (i == 0 || w.thin.IsThin(catalog.Root)) {
+			w.manifest.Products, w.manifest.Unlisted = standings.Len(), unlisted
+		}
+		if i == len(steps)-1 {
+			break
+		}
+		// A caller without a token passes over a view with too few buyers, and so needs all of the next.
+		if w.hasEnoughBuyers(standings) {
+			w.thin.AddAll(standings)
+		}
+		if !w.thin.EndStep() {
+			break
+		}
+		only = &w.thin
+	}
+	return main
+}
+
+func (w *boardWriter) hasEnoughBuyers(s *rank.Standings) bool {
+	return s.HasEnoughBuyers() || w.Draft.isPublic(w.manifest.Name, s.View)
+}
+
+// writeView returns how many of the view's products the catalog lacks.
+func (w *boardWriter) writeView(s *rank.Standings, risers []rank.Riser) (unlisted int) {
+	unlisted = w.standings(s, s.View.Ago == 0)
+	w.risers(risers)
+	w.contents.Views = append(w.contents.Views, storedView{
+		Board: w.manifest.Name, Region: s.View.Region, Decay: int64(s.View.Decay), HasEnoughBuyers: w.hasEnoughBuyers(s),
+		WindowMinutes: int64(time.Duration(s.View.Window) / time.Minute), AgoMinutes: int64(s.View.Ago / time.Minute),
+	})
+	return unlisted
 }
 
 // standings writes the products in rank order, and returns how many the catalog lacks.
@@ -141,7 +199,7 @@ func (w *writer) standings(s *rank.Standings, withTotals bool) int {
 			w.columns[i] = intern.Sized(w.columns[i], s.Len())
 		}
 	}
-	clear(w.columns[2])
+	clear(w.columns[scoreHighColumn])
 	var unlisted atomic.Int64
 	parallel.Each(intern.Parts, func(_ *struct{}, part int) {
 		var lacking int64
@@ -154,8 +212,11 @@ func (w *writer) standings(s *rank.Standings, withTotals bool) int {
 			if !withTotals {
 				return
 			}
-			if w.columns[0][position], w.columns[1][position] = uint64(entry.Units), entry.Score.Lo; entry.Score.Hi != 0 {
-				w.columns[2][position] = uint64(entry.Score.Hi)
+			w.columns[unitsColumn][position] = uint64(entry.Units)
+			w.columns[scoreLowColumn][position] = entry.Score.Lo
+			w.columns[buyersColumn][position] = uint64(entry.Buyers)
+			if entry.Score.Hi != 0 {
+				w.columns[scoreHighColumn][position] = uint64(entry.Score.Hi)
 			}
 		})
 		unlisted.Add(lacking)

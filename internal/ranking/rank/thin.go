@@ -1,0 +1,80 @@
+package rank
+
+import (
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
+)
+
+// ThinCategories follows a board's steps, and knows the categories that have had too few units in every step so far.
+//
+// Only those categories go on to the next step, so that step needs only their products. The lists of the thin
+// categories are then still complete, and no other category reads that step. In a large shop this leaves out
+// nearly all of the longer windows.
+type ThinCategories struct {
+	catalog *catalog.Catalog
+	enough  order.Units
+	// units holds each category's sum in the current step. Once a sum is enough, it stays as it is.
+	units []order.Units
+	// lastAdded is the number of the last product that each category was given, so that it gets none twice.
+	lastAdded []uint32
+	added     uint32
+}
+
+// Reset makes every category thin, as it is before the request's first step.
+func (t *ThinCategories) Reset(r *Request) {
+	t.catalog, t.enough, t.added = r.Catalog, r.Board.Fallback.BelowUnits, 0
+	t.units = intern.Sized(t.units, r.Catalog.Tree.Len())
+	t.lastAdded = intern.Sized(t.lastAdded, r.Catalog.Tree.Len())
+	clear(t.units)
+	clear(t.lastAdded)
+}
+
+// Add counts a product that is ranked in the current step.
+func (t *ThinCategories) Add(membership catalog.Membership, units order.Units) {
+	t.added++
+	var room [8]catalog.Category
+	for _, category := range t.catalog.Categories(room[:0], membership) {
+		// The ancestors of a category that has enough have enough too. The root is its own parent.
+		for t.IsThin(category) && t.lastAdded[category] != t.added {
+			t.units[category] += units
+			t.lastAdded[category] = t.added
+			category = t.catalog.Tree.Parent(category)
+		}
+	}
+}
+
+// AddAll counts every ranked product of a step.
+func (t *ThinCategories) AddAll(s *Standings) {
+	s.each(func(_ intern.Ref, entry *Entry) {
+		if entry.Reason == Ranked {
+			t.Add(entry.membership, entry.Units)
+		}
+	})
+}
+
+// EndStep prepares for the next step, and reports whether any category needs it.
+func (t *ThinCategories) EndStep() (isAnyThin bool) {
+	for category, units := range t.units {
+		if units < t.enough {
+			t.units[category] = 0
+			isAnyThin = true
+		}
+	}
+	return isAnyThin
+}
+
+// IsThin reports whether a category has had too few units so far.
+func (t *ThinCategories) IsThin(category catalog.Category) bool { return t.units[category] < t.enough }
+
+// Needs reports whether a product stands in a thin category.
+func (t *ThinCategories) Needs(membership catalog.Membership) bool {
+	var room [8]catalog.Category
+	// A thin category's descendants are thin too, so the product's own categories tell.
+	for _, category := range t.catalog.Categories(room[:0], membership) {
+		if t.IsThin(category) {
+			return true
+		}
+	}
+	return false
+}

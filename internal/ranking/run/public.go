@@ -1,0 +1,56 @@
+package run
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/brisk/brisk/internal/ranking/count"
+)
+
+// PublicSheet is Sheet for a caller without a token. It lacks each view of a region that has fewer than
+// board.MinRegionBuyers buyers, so a list moves on to a longer window, or to all regions, as if nothing had sold
+// there. A region without lists of its own is answered in the same way, so that no reply tells the two apart.
+func (r *Run) PublicSheet(name, region string) (*Sheet, error) {
+	sheet, err := r.Sheet(name, region)
+	if errors.Is(err, ErrUnrankedRegion) {
+		sheet, err = r.Sheet(name, "")
+	}
+	if err != nil {
+		return nil, err
+	}
+	sheet.Request.Region = region
+	sheet.views = r.boards[sheet.Board.Name].publicViews
+	sheet.isPublic = true
+	return sheet, nil
+}
+
+// In returns the same board and region of another run, for the same caller.
+func (s *Sheet) In(other *Run) (*Sheet, error) {
+	if s.isPublic {
+		return other.PublicSheet(s.Board.Name, s.Request.Region)
+	}
+	return other.Sheet(s.Board.Name, s.Request.Region)
+}
+
+// Regions returns the regions that the sheet's caller may know of, sorted.
+func (s *Sheet) Regions() []string {
+	if !s.isPublic {
+		return s.Run.Regions
+	}
+	regions := map[string]bool{}
+	for view := range s.views {
+		if view.Region != "" && view.Ago == 0 {
+			regions[view.Region] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(regions))
+}
+
+// isPublic reports whether a caller without a token may read a view of a board. The run may be nil.
+func (r *Run) isPublic(boardName string, view count.View) bool {
+	if r == nil || r.boards[boardName] == nil {
+		return false
+	}
+	return r.boards[boardName].publicViews[view] != nil
+}
