@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -35,11 +36,13 @@ func (a *API) hookRoutes() (routes []*route) {
 	for _, h := range []*hook{
 		{
 			name: "shopify", setting: "shopify.secret", signatureHeader: "X-Shopify-Hmac-SHA256", isSigned: shops.IsSigned,
-			secrets: func() []string { return a.hooks.Settings().ShopifySecrets }, take: a.takeFromShop("X-Shopify-Topic", shops.ShopifyHook),
+			secrets: func() []string { return a.hooks.Settings().ShopifySecrets },
+			take:    a.takeFromShop(shops.Shopify, "X-Shopify-Shop-Domain", "X-Shopify-Topic", shops.ShopifyHook),
 		},
 		{
 			name: "woocommerce", setting: "woocommerce.secret", signatureHeader: "X-WC-Webhook-Signature", isSigned: shops.IsSigned, ping: regexp.MustCompile(`^webhook_id=\d+\s*$`),
-			secrets: func() []string { return a.hooks.Settings().WooSecrets }, take: a.takeFromShop("X-WC-Webhook-Topic", shops.WooHook),
+			secrets: func() []string { return a.hooks.Settings().WooSecrets },
+			take:    a.takeFromShop(shops.WooCommerce, "X-WC-Webhook-Source", "X-WC-Webhook-Topic", shops.WooHook),
 		},
 		{name: "stripe", setting: "stripe.webhook_secret", signatureHeader: "Stripe-Signature", isSigned: payment.IsSigned, secrets: a.sales.StripeSecrets, take: a.takeFromStripe},
 	} {
@@ -75,7 +78,10 @@ func (a *API) takeHook(c *call, h *hook) (*HookReceipt, error) {
 	return h.take(c, body)
 }
 
-func (a *API) takeFromShop(topicHeader string, read func(topic string, body []byte, now order.Time) (*shops.News, error)) func(*call, []byte) (*HookReceipt, error) {
+// hookReader reads a shop's webhook.
+type hookReader func(topic string, body []byte, now order.Time) (*shops.News, error)
+
+func (a *API) takeFromShop(platform, shopHeader, topicHeader string, read hookReader) func(*call, []byte) (*HookReceipt, error) {
 	return func(c *call, body []byte) (*HookReceipt, error) {
 		topic := c.request.Header.Get(topicHeader)
 		// A shop shows nobody the reply, so the log must say it.
@@ -92,12 +98,26 @@ func (a *API) takeFromShop(topicHeader string, read func(topic string, body []by
 		case news == nil:
 			return &HookReceipt{Status: "ignored"}, nil
 		}
+		address := cmp.Or(shops.Address(c.request.Header.Get(shopHeader)), news.Shop)
+		if err := a.checkShop(c, platform, address); err != nil {
+			return nil, err
+		}
 		remarks, err := a.hooks.Take(c.request.Context(), news)
 		if errors.Is(err, hooks.ErrFuture) {
 			return nil, refuse(err)
 		}
 		return &HookReceipt{"stored", remarks}, err
 	}
+}
+
+// checkShop refuses what a second shop of a platform sends. An empty address passes.
+func (a *API) checkShop(c *call, platform, address string) error {
+	err := a.hooks.CheckShop(c.request.Context(), platform, address)
+	if !errors.As(err, new(*hooks.OtherShopError)) {
+		return err
+	}
+	a.logger.Warn("another shop is refused", "route", c.route.name, "error", err)
+	return problemOf(http.StatusConflict, "other_shop", "nothing was stored, because %v", err)
 }
 
 func (a *API) takeFromStripe(c *call, body []byte) (*HookReceipt, error) {

@@ -32,6 +32,8 @@ type Catalog struct {
 	groups []label
 	// aliases holds each alias and then its product's id, sorted.
 	aliases intern.Strings
+	// assumedShopFields are every product's, in a file from before products had their own.
+	assumedShopFields ShopFields
 	// file, if not nil, holds the columns.
 	file *stored.File
 }
@@ -195,6 +197,15 @@ func (c *Catalog) Categories(dst []Category, m Membership) []Category {
 		dst = append(dst, c.placements[l])
 	}
 	return dst
+}
+
+// labelsOf returns a product's labels, which is noLabel alone for one without a category.
+func (c *Catalog) labelsOf(p Product) []label {
+	m := c.Membership(p)
+	if m&several != 0 {
+		return c.group(m)
+	}
+	return []label{label(m)}
 }
 
 func (c *Catalog) group(m Membership) []label {

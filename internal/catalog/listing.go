@@ -21,22 +21,28 @@ const (
 	SpareCategoryFact Fact = "spare_category"
 	// CategoryNamesFact has the last levels of paths, with a | between.
 	CategoryNamesFact Fact = "category_names"
-	HiddenFact        Fact = "hidden"
-	InStockFact       Fact = "in_stock"
-	ReleasedFact      Fact = "released"
-	URLFact           Fact = "url"
-	ImageFact         Fact = "image"
+	// ShopCategoriesFact has the same categories as a JSON list of ShopCategory.
+	ShopCategoriesFact Fact = "shop_categories"
+	// PathFact is the one fact of a category's listing.
+	PathFact     Fact = "path"
+	HiddenFact   Fact = "hidden"
+	InStockFact  Fact = "in_stock"
+	ReleasedFact Fact = "released"
+	URLFact      Fact = "url"
+	ImageFact    Fact = "image"
 )
 
 // Said is a fact's value, as of a time by the shop's clock.
 type Said struct {
 	Value string     `json:"value"`
 	At    order.Time `json:"at"`
-	// Change is its number among all that listings have been told.
+	// Change is the number, among all that listings have been told, of the news that gave it this value.
 	Change int64 `json:"change"`
+	// IsFirst is set until the shop has been seen to give it another value.
+	IsFirst bool `json:"first,omitempty"`
 }
 
-// Listing is all that a shop's webhooks have said of one product. Merging them in any order, or twice, gives the same one.
+// Listing is all that a shop's webhooks have said of one product. Merging them in any order, or twice, gives the same values.
 type Listing struct {
 	// Key is the shop's own name for the product, which never changes.
 	Key   string        `json:"key"`
@@ -65,14 +71,23 @@ func (l *Listing) Say(fact Fact, value string, at order.Time) {
 	}
 }
 
-// Merged returns the listing with more news of the same product, whose facts get the given number. Each fact keeps its latest value.
+// Merged returns the listing with more news of the same product. Each fact keeps its latest value, and gets the given number if that is new.
 func (l Listing) Merged(news *Listing, change int64) Listing {
 	facts := map[Fact]Said{}
 	maps.Copy(facts, l.Facts)
 	for fact, said := range news.Facts {
-		if old, has := facts[fact]; !has || cmp.Or(cmp.Compare(said.At, old.At), strings.Compare(said.Value, old.Value)) > 0 {
-			facts[fact] = Said{said.Value, said.At, change}
+		kept, isKnown := facts[fact]
+		switch {
+		case !isKnown:
+			kept = Said{Value: said.Value, At: said.At, Change: change, IsFirst: true}
+		case said.Value == kept.Value:
+			kept.At = max(kept.At, said.At)
+		case cmp.Or(cmp.Compare(said.At, kept.At), strings.Compare(said.Value, kept.Value)) > 0:
+			kept = Said{Value: said.Value, At: said.At, Change: change}
+		default:
+			kept.IsFirst = false
 		}
+		facts[fact] = kept
 	}
 	if current := union(news.Current, nil); len(current) > 0 && cmp.Or(cmp.Compare(news.CurrentAt, l.CurrentAt), slices.Compare(current, l.Current)) > 0 {
 		l.Current, l.CurrentAt = current, news.CurrentAt
@@ -87,13 +102,6 @@ func (l *Listing) LastChange() (last int64) {
 		last = max(last, said.Change)
 	}
 	return last
-}
-
-// since returns the listing with only its id and the facts that are numbered after a change.
-func (l Listing) since(change int64) *Listing {
-	l.Facts = maps.Clone(l.Facts)
-	maps.DeleteFunc(l.Facts, func(fact Fact, said Said) bool { return fact != IDFact && said.Change <= change })
-	return &l
 }
 
 // hasGivenUp reports whether the shop has listed the product's aliases without this one.

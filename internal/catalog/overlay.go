@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/brisk/brisk/internal/order"
 )
@@ -16,14 +17,17 @@ type overlay struct {
 	scratch *Tree
 	// holders has the listing that took each id last.
 	holders map[string]*Listing
-	byName  map[string][]Category
-	changes []Row
+	// after is the last change that came before the catalog.
+	after      int64
+	categories func() *categoryFinder
+	changes    []Row
 }
 
 // ChangesFrom returns the rows that bring the catalog up to date with some listings. Those whose last change is not after
 // the given one add only aliases to a product that it has. scratch is a copy of the declared categories, which it spoils.
 func (c *Catalog) ChangesFrom(listings []*Listing, after int64, scratch *Tree) []Row {
-	o := &overlay{base: c, scratch: scratch, holders: map[string]*Listing{}}
+	o := &overlay{base: c, scratch: scratch, holders: map[string]*Listing{}, after: after}
+	o.categories = sync.OnceValue(func() *categoryFinder { return newCategoryFinder(c, listings) })
 	slices.SortFunc(listings, func(a, b *Listing) int {
 		return cmp.Or(cmp.Compare(a.Facts[IDFact].At, b.Facts[IDFact].At), strings.Compare(a.Key, b.Key))
 	})
@@ -38,8 +42,6 @@ func (c *Catalog) ChangesFrom(listings []*Listing, after int64, scratch *Tree) [
 			o.changes = append(o.changes, Row{ID: id, Aliases: l.Aliases})
 		case !isNews && slices.ContainsFunc(l.Aliases, func(alias string) bool { return o.twin(l, alias) != Unlisted }):
 			o.addNameless(l, false)
-		case c.find(id) != Unlisted:
-			o.add(l.since(after), id)
 		default:
 			o.add(l, id)
 		}
@@ -133,10 +135,17 @@ func (o *overlay) add(l *Listing, id string) {
 			}
 		}
 	}
+	if known != Unlisted {
+		l = base.newsFor(known, *l, o.after)
+	}
+	if l.value(NameFact)+l.value(URLFact)+l.value(ImageFact) != "" {
+		row.FromShop |= ShopText
+	}
 	row.ID, row.ParentID = id, id
 	row.Name, row.URL, row.Image = cmp.Or(l.value(NameFact), row.Name), cmp.Or(l.value(URLFact), row.URL), cmp.Or(l.value(ImageFact), row.Image)
 	if isHidden, err := strconv.ParseBool(l.value(HiddenFact)); err == nil {
 		row.Hidden, row.Shown = isHidden, !isHidden
+		row.FromShop |= ShopHidden
 	}
 	if isInStock, err := strconv.ParseBool(l.value(InStockFact)); err == nil {
 		row.InStock, row.OutOfStock = isInStock, !isInStock
@@ -145,52 +154,33 @@ func (o *overlay) add(l *Listing, id string) {
 		row.Released, row.HasRelease = order.Time(ms), true
 	}
 	o.changes = append(o.changes, row)
-	for _, path := range o.pathsOf(l, known) {
+	paths, fromShop := o.pathsOf(l, known)
+	for _, path := range paths {
 		if _, _, err := o.scratch.resolve(path, false); err == nil {
-			o.changes = append(o.changes, Row{ID: id, Category: path, OnePath: true})
+			o.changes = append(o.changes, Row{ID: id, Category: path, OnePath: true, FromShop: fromShop})
 		}
 	}
 }
 
-// pathsOf returns a listing's categories. known is the product as the catalog has it.
-func (o *overlay) pathsOf(l *Listing, known Product) (paths []string) {
-	tree := o.base.Tree
+// pathsOf returns a listing's categories, or none to leave them as they are. known is the product as the catalog has it.
+func (o *overlay) pathsOf(l *Listing, known Product) (paths []string, _ ShopFields) {
 	own := slices.DeleteFunc(o.base.Categories(nil, o.base.Membership(known)), func(c Category) bool { return c == Root })
-	switch {
-	case l.value(CategoryFact) != "":
-		return []string{l.value(CategoryFact)}
-	case l.value(CategoryNamesFact) != "":
-		for name := range strings.SplitSeq(l.value(CategoryNamesFact), "|") {
-			paths = append(paths, o.pathsNamed(name, own)...)
+	category, productType, fromShop := l.value(CategoryFact), l.value(SpareCategoryFact), o.base.shopFields(known)
+	switch named := l.shopCategories(); {
+	case category != "" && category != productType:
+		return []string{category}, ShopCategories
+	case category != "" || productType != "" && (len(own) == 0 || fromShop&ShopType != 0):
+		return []string{productType}, ShopCategories | ShopType
+	case len(named) > 0:
+		for _, shopCategory := range named {
+			paths = append(paths, o.categories().pathsOf(shopCategory, own)...)
 		}
-		return paths
-	case len(own) == 0 && l.value(SpareCategoryFact) != "":
-		return []string{l.value(SpareCategoryFact)}
+		return paths, ShopCategories
 	case known == o.base.find(l.value(IDFact)):
-		return nil
+		return nil, 0
 	}
 	for _, category := range own {
-		paths = append(paths, tree.Path(category))
+		paths = append(paths, o.base.Tree.Path(category))
 	}
-	return paths
-}
-
-// pathsNamed finds a category by its last level: among a product's own, or else the only one. Any other is a new one at the top.
-func (o *overlay) pathsNamed(name string, own []Category) (paths []string) {
-	tree := o.base.Tree
-	if o.byName == nil {
-		o.byName = map[string][]Category{}
-		for category := Root + 1; int(category) < tree.Len(); category++ {
-			o.byName[tree.Name(category)] = append(o.byName[tree.Name(category)], category)
-		}
-	}
-	for _, category := range o.byName[name] {
-		if slices.Contains(own, category) || len(o.byName[name]) == 1 {
-			paths = append(paths, tree.Path(category))
-		}
-	}
-	if len(paths) == 0 {
-		return []string{name}
-	}
-	return paths
+	return paths, fromShop & (ShopCategories | ShopType)
 }

@@ -67,6 +67,13 @@ func (r *Row) yieldTo(later []*Row) {
 		}
 		if change.Hidden || change.Shown {
 			r.Hidden, r.Shown = false, false
+			r.FromShop &^= ShopHidden
+		}
+		if change.Name+change.URL+change.Image != "" {
+			r.FromShop &^= ShopText
+		}
+		if hasCategory(change) {
+			r.FromShop &^= ShopCategories | ShopType
 		}
 		r.HasRelease = r.HasRelease && !change.HasRelease
 	}
@@ -85,10 +92,8 @@ func (c *Catalog) copyProduct(w *Writer, p Product, changes []*Row) error {
 	row, hasCategories := c.row(p), !slices.ContainsFunc(changes, hasCategory)
 	row.yieldTo(changes)
 	labels := []label{noLabel}
-	if m := c.Membership(p); hasCategories && m&several != 0 {
-		labels = c.group(m)
-	} else if hasCategories {
-		labels[0] = label(m)
+	if hasCategories {
+		labels = c.labelsOf(p)
 	}
 	w.labels = w.labels[:0]
 	for _, l := range labels {
@@ -108,7 +113,7 @@ func (c *Catalog) row(p Product) Row {
 	}
 	// The last line, so that a cycle is blamed on the change that made it.
 	row := Row{
-		ID: c.ID(p), Name: c.Name(p), ParentID: c.ID(parent), Line: math.MaxInt32,
+		ID: c.ID(p), Name: c.Name(p), ParentID: c.ID(parent), Line: math.MaxInt32, FromShop: c.shopFields(p),
 		Hidden: marks&hiddenMark != 0, InStock: marks&inStockMark != 0, OutOfStock: marks&outOfStockMark != 0,
 	}
 	row.URL, row.Image = c.Links(p)

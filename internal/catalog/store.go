@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	productsFormat   = stored.Format{Kind: "prod", Version: 2}
+	productsFormat   = stored.Format{Kind: "prod", Version: 3}
 	categoriesFormat = stored.Format{Kind: "tree", Version: 1}
 )
 
@@ -58,6 +58,10 @@ func OpenProducts(file *stored.File) (*Catalog, error) {
 		}
 	}
 	c.aliases.Load(&s) // version 1 ends before them
+	// Before version 3 no ShopFields were stored. Only a shop's export or its webhooks give aliases.
+	if stored.VersionOf(file.Bytes) < 3 && c.HasAliases() {
+		c.assumedShopFields = ShopText | ShopCategories
+	}
 	return c, nil
 }
 

@@ -31,6 +31,8 @@ type Row struct {
 	Hidden, Shown, InStock, OutOfStock bool
 	HasRelease                         bool
 	Released                           order.Time
+	// FromShop has those of the row's fields that a shop has set.
+	FromShop ShopFields
 	// Aliases add to those that the product has.
 	Aliases []string
 	// disowned, in a change, is an alias that the product loses.
@@ -127,6 +129,7 @@ func (w *Writer) stage(row *Row) error {
 }
 
 func markOf(row *Row) (m mark) {
+	m = mark(row.FromShop)
 	if row.Hidden {
 		m |= hiddenMark
 	}

@@ -69,21 +69,46 @@ func (r *exportReader) isMapped(field int) bool {
 	return isMapped
 }
 
+// markShopFields marks the name and the categories as the shop's, unless the operator has chosen other columns for them.
+func (r *exportReader) markShopFields(row *catalog.Row) {
+	if !r.isMapped(nameField) {
+		row.FromShop |= catalog.ShopText
+	}
+	if row.Category != "" && !r.isMapped(categoryField) {
+		row.FromShop |= catalog.ShopCategories
+	}
+}
+
+// setHidden takes the shop's word, unless a column that the operator has added hides the product.
+func setHidden(row *catalog.Row, isHidden bool) {
+	if !row.Hidden {
+		row.Hidden, row.Shown = isHidden, !isHidden
+		row.FromShop |= catalog.ShopHidden
+	}
+}
+
 func completeShopify(r *exportReader, row *catalog.Row) (*table.Topic, *table.RowError) {
 	if r.cell("handle", "urlhandle") == "" {
 		return nil, table.CellError("Handle", "", errors.New("is empty"))
 	}
 	row.Aliases = []string{shops.SKU(r.cell("variantsku", "sku")), catalog.TitleAlias(row.Name)}
 	if row.URL = cmp.Or(row.URL, shops.ShopifyPage(row.ID)); !r.isMapped(categoryField) {
-		row.Category, row.OnePath = cmp.Or(shops.Category(row.Category), shops.Category(r.cell("type"))), true
+		row.Category, row.OnePath = shops.Category(row.Category), true
+		if productType := shops.Category(r.cell("type")); row.Category == "" && productType != "" {
+			row.Category, row.FromShop = productType, catalog.ShopType
+		}
 	}
+	r.markShopFields(row)
 	if status, published := r.cell("status"), r.cell("published", "publishedononlinestore"); status+published != "" && !r.isMapped(hiddenField) {
 		isPublished, err := cell.Bool(cmp.Or(published, "true"))
 		if err != nil {
 			return nil, table.CellError("Published", published, err)
 		}
-		row.Hidden = shops.ShopifyHides(status) || !isPublished
-		row.Shown = !row.Hidden
+		setHidden(row, shops.ShopifyHides(status) || !isPublished)
+	}
+	// This is not marked as the shop's, since a product's webhook does not say it and would show the card again.
+	if isGiftCard, _ := cell.Bool(r.cell("giftcard")); isGiftCard {
+		row.Hidden, row.Shown, row.FromShop = true, false, row.FromShop&^catalog.ShopHidden
 	}
 	// Only a variant's row has a policy. A shop with several locations exports no quantities.
 	if policy := strings.ToLower(r.cell("variantinventorypolicy", "continuesellingwhenoutofstock")); policy != "" && !r.isMapped(inStockField) {
@@ -123,8 +148,8 @@ func completeWoo(r *exportReader, row *catalog.Row) (*table.Topic, *table.RowErr
 	// 0 is private, and -1 a draft, which the export guards with an apostrophe.
 	if published := r.cell("published"); published != "" && !r.isMapped(hiddenField) {
 		isPublished, _ := cell.Bool(published)
-		row.Hidden = !isPublished || shops.WooHides(r.cell("visibilityincatalog"))
-		row.Shown = !row.Hidden
+		setHidden(row, !isPublished || shops.WooHides(r.cell("visibilityincatalog")) || shops.IsWooGiftCardType(r.cell("type")))
 	}
+	r.markShopFields(row)
 	return nil, nil
 }

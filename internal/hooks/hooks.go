@@ -2,11 +2,12 @@
 package hooks
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,23 +20,53 @@ import (
 // Settings are the config's share. They are not changed once the Receiver has them.
 type Settings struct {
 	ShopifySecrets, WooSecrets []string
-	WooAPI                     shops.WooAPI
+	// The addresses, if there are any, are all that the shop on each platform has.
+	ShopifyAddresses, WooAddresses []string
+	WooAPI                         shops.WooAPI
 }
+
+// The types of the messages in outbox.Refunds.
+const (
+	refundsQuestion    = "woocommerce"
+	categoriesQuestion = "woocommerce.categories"
+)
 
 // Receiver takes shops' news.
 type Receiver struct {
-	// Relay works off the orders whose refunds are to be asked for.
-	outbox.Relay
+	Now func() time.Time
+
 	service  *ranking.Service
+	store    outbox.Store
 	settings atomic.Pointer[Settings]
+	// questions asks WooCommerce for what a webhook has left out, and checks asks it again about refunds.
+	questions, checks outbox.Relay
+	tree              cachedTree
 }
 
-// New returns a receiver. It asks for refunds only while it runs.
+// New returns a receiver. It asks WooCommerce only while it runs.
 func New(service *ranking.Service, store outbox.Store, settings *Settings, now func() time.Time, logger *slog.Logger) *Receiver {
-	r := &Receiver{service: service}
-	r.Relay = outbox.Relay{Store: store, Queue: outbox.Refunds, Deliver: r.fetchRefunds, Wait: wait, Now: now, Logger: logger}
+	r := &Receiver{Now: now, service: service, store: store}
+	r.questions = outbox.Relay{Store: store, Queue: outbox.Refunds, Deliver: r.oneByOne(r.ask, logger), Wait: wait, Now: now, Logger: logger}
+	r.checks = r.questions
+	r.checks.Queue, r.checks.Deliver = outbox.RefundChecks, r.oneByOne(r.checkRefunds, logger)
 	r.Reconfigure(settings)
 	return r
+}
+
+// Run asks WooCommerce what is due, until the context ends.
+func (r *Receiver) Run(ctx context.Context) {
+	var checking sync.WaitGroup
+	checking.Go(func() { r.checks.Run(ctx) })
+	r.questions.Run(ctx)
+	checking.Wait()
+}
+
+// Flush asks what is due now. It must not be called beside Run.
+func (r *Receiver) Flush(ctx context.Context) error {
+	if err := r.questions.Flush(ctx); err != nil {
+		return err
+	}
+	return r.checks.Flush(ctx)
 }
 
 // Reconfigure takes effect for the next webhook.
@@ -67,18 +98,33 @@ func (r *Receiver) Take(ctx context.Context, news *shops.News) (remarks []string
 			return nil, err
 		}
 	}
-	asks := news.RefundedOrder != "" && r.Settings().WooAPI.IsSet()
+	hasKeys := r.Settings().WooAPI.IsSet()
 	for _, topic := range news.Remarks {
 		if topic != shops.WooRefundLines {
 			remarks = append(remarks, topic.Text)
-		} else if !asks {
+		} else if !hasKeys {
 			remarks = append(remarks, "partly refunded order, counted whole; set woocommerce.url, consumer_key and consumer_secret to learn which lines came back")
 		}
 	}
-	if !asks {
+	if !hasKeys {
 		return slices.Compact(remarks), nil
 	}
-	return remarks, r.Store.PutMessages(ctx, outbox.New(outbox.Refunds, "woocommerce", "", order.TimeOf(r.Now()), []byte(news.RefundedOrder)))
+	return slices.Compact(remarks), r.queueQuestion(ctx, news)
+}
+
+// queueQuestion notes what WooCommerce must be asked, if anything, to complete some news.
+func (r *Receiver) queueQuestion(ctx context.Context, news *shops.News) error {
+	queue := func(kind, body string) error {
+		return r.store.PutMessages(ctx, outbox.New(outbox.Refunds, kind, "", order.TimeOf(r.Now()), []byte(body)))
+	}
+	if len(news.WooCategoryIDs) > 0 {
+		return queue(categoriesQuestion, strings.Join(news.WooCategoryIDs, " "))
+	}
+	isNeeded, err := r.needsRefunds(ctx, news)
+	if !isNeeded {
+		return err
+	}
+	return queue(refundsQuestion, news.WooOrderID)
 }
 
 func (r *Receiver) accept(ctx context.Context, news *shops.News) error {
@@ -97,16 +143,27 @@ func (r *Receiver) accept(ctx context.Context, news *shops.News) error {
 	return err
 }
 
-func (r *Receiver) fetchRefunds(ctx context.Context, messages []*outbox.Message) []error {
-	api, outcomes := &r.Settings().WooAPI, make([]error, len(messages))
-	for i, message := range messages {
-		news, err := api.Refunds(ctx, string(message.Body))
-		if err == nil {
-			err = r.accept(ctx, news)
-		}
-		if outcomes[i] = cmp.Or(ctx.Err(), err); err != nil && ctx.Err() == nil && message.Attempts == 0 {
-			r.Logger.Warn("an order's refunds are not yet known, and are asked for again", "error", err)
-		}
+func (r *Receiver) ask(ctx context.Context, message *outbox.Message) error {
+	if message.Type == categoriesQuestion {
+		return r.fetchCategories(ctx, strings.Fields(string(message.Body)))
 	}
-	return outcomes
+	return r.fetchRefunds(ctx, string(message.Body), 0)
+}
+
+// oneByOne returns a relay's Deliver, which never has the shop answer two of its requests at once.
+func (r *Receiver) oneByOne(ask func(context.Context, *outbox.Message) error, logger *slog.Logger) func(context.Context, []*outbox.Message) []error {
+	return func(ctx context.Context, messages []*outbox.Message) []error {
+		outcomes := make([]error, len(messages))
+		for i, message := range messages {
+			if !r.Settings().WooAPI.IsSet() {
+				outcomes[i] = errors.New("woocommerce.url, consumer_key and consumer_secret are no longer set")
+				continue
+			}
+			outcomes[i] = ask(ctx, message)
+			if outcomes[i] != nil && ctx.Err() == nil && message.Attempts == 0 {
+				logger.Warn("WooCommerce has not told of refunds or categories, and is asked again", "error", outcomes[i])
+			}
+		}
+		return outcomes
+	}
 }

@@ -28,8 +28,10 @@ var orderFields = [...]int{orderField, timeField, buyerField, regionField, curre
 type shopifyOrder struct {
 	id, billingCountry string
 	fields             [len(orderFields)]string
-	discount           shops.Discount
+	money              shopifyMoney
 	isTest             bool
+	// hasVendors is set where any row of the file names one.
+	hasVendors *bool
 }
 
 // surveyShopify finds each row's order first, since a spreadsheet may have sorted an order's first row anywhere.
@@ -38,6 +40,7 @@ func surveyShopify(l *layout) {
 	byName := map[string]*shopifyOrder{}
 	var current *shopifyOrder
 	var r *rowReader
+	hasVendors := new(false)
 	l.table.Survey(func(rows *table.Rows) bool {
 		if r == nil {
 			r = newRowReader(l, &Options{}, Sink{}, rows)
@@ -56,7 +59,7 @@ func surveyShopify(l *layout) {
 		}
 		// Orders that were moved from another shop can share a name.
 		if current == nil || id != "" && current.id != "" && current.id != id {
-			current = &shopifyOrder{}
+			current = &shopifyOrder{hasVendors: hasVendors}
 			byName[strings.Clone(name)] = current
 		}
 		l.orderAt[rows.Line()] = current
@@ -78,29 +81,15 @@ func (o *shopifyOrder) take(r *rowReader, id string) {
 		keep(&o.fields[i], r.record[field])
 	}
 	o.isTest = o.isTest || strings.Contains(strings.ToLower(r.cell("paymentmethod")), "bogus")
-	if !r.layout.columns.Has(unitPriceField) || isShopifyTip(r) {
-		return
-	}
-	// The main reading reports a line's number that cannot be read.
-	number := func(text string, places int) (value int64, isNumber bool) {
-		value, _, err := r.values.Number(text, places)
-		return value, err == nil
-	}
-	money := func(key string) order.Money {
-		value, _ := number(r.cell(key), order.MoneyPlaces)
-		return order.Money(min(max(value, -value), int64(order.MaxAmount)))
-	}
-	d := &o.discount
-	units, _ := number(r.record[unitsField], order.UnitsPlaces)
-	d.Lines += shops.Total(money("lineitemprice"), order.Units(units)) - money("lineitemdiscount")
-	d.Shown, d.Whole = d.Shown+money("lineitemdiscount"), max(d.Whole, money("discountamount"))
-	if _, isNumber := number(r.cell("subtotal"), order.MoneyPlaces); isNumber && !d.HasSubtotal {
-		d.Subtotal, d.HasSubtotal = money("subtotal"), true
+	*o.hasVendors = *o.hasVendors || r.cell("vendor") != ""
+	if r.layout.columns.Has(unitPriceField) {
+		o.money.take(r)
 	}
 }
 
-func isShopifyTip(r *rowReader) bool {
-	return shops.IsTip(r.cell("lineitemsku"), r.cell("lineitemname"))
+// isCustomLine reports whether staff have typed the row's line. Shopify gives every product a vendor, and such a line none.
+func (o *shopifyOrder) isCustomLine(r *rowReader) bool {
+	return *o.hasVendors && r.cell("vendor") == "" && shops.SKU(r.record[productField]) == ""
 }
 
 func prepareShopify(r *rowReader) (*table.Topic, *table.RowError) {
@@ -111,11 +100,16 @@ func prepareShopify(r *rowReader) (*table.Topic, *table.RowError) {
 		return nil, nil
 	case o.isTest:
 		return &shops.TestOrder, nil
-	case isShopifyTip(r):
-		return &shops.Tip, nil
+	case shops.IsGiftCardOrTip(r.cell("lineitemsku"), r.cell("lineitemname")):
+		return &shops.GiftCardOrTip, nil
+	case o.isCustomLine(r):
+		return &shops.NoProduct, nil
 	}
 	for i, field := range orderFields {
 		record[field] = cmp.Or(record[field], o.fields[i])
+	}
+	if !l.isNamed(statusField) && strings.EqualFold(record[statusField], "unpaid") {
+		record[statusField] = "pending" // Shopify's reports count both.
 	}
 	if !l.isNamed(orderField) {
 		if record[orderField] = cmp.Or(o.id, record[orderField]); o.id == "" && l.table.Has("id") {
@@ -137,7 +131,7 @@ func prepareShopify(r *rowReader) (*table.Topic, *table.RowError) {
 func finishShopify(r *rowReader, event *order.Event) *table.RowError {
 	fault := r.lessDiscount(event, "lineitemdiscount")
 	if o := r.layout.orderAt[r.rows.Line()]; o != nil && !r.layout.isNamed(amountField) && !r.layout.isNamed(unitPriceField) {
-		event.Amount = o.discount.Apply(event.Amount)
+		event.Amount = o.money.revenue(event.Amount, isShopifyTaxable(r))
 	}
 	return fault
 }

@@ -18,8 +18,10 @@ const (
 	Webhooks Queue = "webhooks"
 	// Rankings has an order.Batch for the best-seller lists.
 	Rankings Queue = "rankings"
-	// Refunds has the id of an order whose refunds a shop is to be asked for.
+	// Refunds has questions to WooCommerce: the id of an order whose refunds are wanted, or those of some categories.
 	Refunds Queue = "refunds"
+	// RefundChecks has the refunds that WooCommerce is to be asked about again, later.
+	RefundChecks Queue = "refund_checks"
 )
 
 // State says what has become of a message.

@@ -25,6 +25,7 @@ type listings struct {
 	mutex sync.Mutex
 	byKey map[string]*catalog.Listing
 	listingCounts
+	shops firstShops
 }
 
 // listingCounts are of all listings. LastChange is the highest number of a fact, and Edition counts all that can change a catalog.
@@ -84,7 +85,7 @@ func (s *Service) List(ctx context.Context, news *catalog.Listing) error {
 	l := &s.listings
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	merged, err := l.merge(ctx, s.files.Records, *cmp.Or(l.byKey[news.Key], &catalog.Listing{}), news, s.catalogs.current.Load().ListingsUpTo)
+	merged, err := l.merge(ctx, s.files.Records, *cmp.Or(l.byKey[news.Key], &catalog.Listing{}), news)
 	if merged != nil {
 		l.byKey[news.Key] = merged
 	}
@@ -95,21 +96,21 @@ func listAmongPeers(ctx context.Context, records Records, news *catalog.Listing)
 	var (
 		counts listingCounts
 		old    catalog.Listing
-		state  catalogState
 	)
 	if err := getRecord(ctx, records, listingRecords+news.Key, &old); err != nil && !IsLoss(err) {
 		return err
-	} else if err := cmp.Or(getRecord(ctx, records, listingsRecord, &counts), getRecord(ctx, records, CatalogRecord, &state)); err != nil {
+	}
+	if err := getRecord(ctx, records, listingsRecord, &counts); err != nil {
 		return err
 	}
-	if merged, err := counts.merge(ctx, records, old, news, state.ListingsUpTo); merged == nil {
+	if merged, err := counts.merge(ctx, records, old, news); merged == nil {
 		return err
 	}
 	return putRecord(ctx, records, listingsRecord, counts)
 }
 
 // merge stores and counts a listing with its news, and returns it. It returns nil where nothing has changed.
-func (c *listingCounts) merge(ctx context.Context, records Records, old catalog.Listing, news *catalog.Listing, upTo int64) (*catalog.Listing, error) {
+func (c *listingCounts) merge(ctx context.Context, records Records, old catalog.Listing, news *catalog.Listing) (*catalog.Listing, error) {
 	if old.Key == "" && c.Listings >= maxListings {
 		return nil, refuse(OverLimit, "webhooks have told of more than the limit of %d products; keep the catalog current by its file", maxListings)
 	}
@@ -124,8 +125,8 @@ func (c *listingCounts) merge(ctx context.Context, records Records, old catalog.
 	if old.Key == "" {
 		c.Listings++
 	}
-	// To say the same again matters only where a catalog has come between.
-	isSame := maps.EqualFunc(old.Facts, merged.Facts, func(a, b catalog.Said) bool { return a.Value == b.Value && (a.Change > upTo) == (b.Change > upTo) })
+	// To say the same again only moves a fact's time.
+	isSame := maps.EqualFunc(old.Facts, merged.Facts, func(a, b catalog.Said) bool { return a.Change == b.Change && a.IsFirst == b.IsFirst })
 	if !isSame || !slices.Equal(old.IDs, merged.IDs) || !slices.Equal(old.Aliases, merged.Aliases) || !slices.Equal(old.Current, merged.Current) {
 		c.Edition++
 	}

@@ -73,7 +73,7 @@ func WooHook(topic string, body []byte, now order.Time) (*News, error) {
 	case "order.restored":
 		news, err := WooOrder(body)
 		if err == nil {
-			news.Events[0].Version = max(news.Events[0].Version, moment(now).version(len(wooStages)+1))
+			news.Events[0].Version = max(news.Events[0].Version, moment(now).version(int(wooRestored)))
 		}
 		return news, err
 	case "product.created", "product.updated", "product.published":
@@ -82,7 +82,7 @@ func WooHook(topic string, body []byte, now order.Time) (*News, error) {
 		return wooListing(body, now+1)
 	case "order.deleted":
 		deleted, err := deletedID(body)
-		return (&News{Events: []order.Event{{Type: order.State, OrderID: string(deleted), Cancelled: true, Version: moment(now).version(len(wooStages))}}}).checked(err)
+		return (&News{Events: []order.Event{{Type: order.State, OrderID: string(deleted), Cancelled: true, Version: moment(now).version(int(wooDeleted))}}}).checked(err)
 	case "product.deleted":
 		deleted, err := deletedID(body)
 		return deletedProduct(wooListingOf(deleted), now).checked(err)

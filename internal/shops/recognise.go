@@ -33,7 +33,7 @@ func recognise(text string, mayBeWrapped bool) (shop string, _ *News, _ error) {
 	case has("financial_status"):
 		shop, read = "Shopify", ShopifyOrder
 	case has("date_created_gmt") && has("amount") && !has("status"):
-		shop, read = "WooCommerce", wooRefund
+		shop, read = "WooCommerce", readWooRefund
 	case has("date_created_gmt"):
 		shop, read = "WooCommerce", WooOrder
 	default:

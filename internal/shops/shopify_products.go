@@ -1,6 +1,7 @@
 package shops
 
 import (
+	"cmp"
 	"net/url"
 	"strconv"
 	"strings"
@@ -13,18 +14,17 @@ import (
 )
 
 type shopifyProduct struct {
-	ID        id     `json:"id"`
-	Handle    string `json:"handle"`
-	Title     string `json:"title"`
-	Status    string `json:"status"`
-	Type      string `json:"product_type"`
-	UpdatedAt moment `json:"updated_at"`
+	ID        id      `json:"id"`
+	Handle    string  `json:"handle"`
+	Title     string  `json:"title"`
+	Status    string  `json:"status"`
+	Type      *string `json:"product_type"`
+	UpdatedAt moment  `json:"updated_at"`
 	// PublishedAt is null for a product that is not in the online store, and may be absent.
 	PublishedAt jsontext.Value `json:"published_at"`
-	Category    struct {
-		Path string `json:"full_name"`
-	} `json:"category"`
-	Image struct {
+	// Category is null for a product without one, and absent before version 2024-10 of the API.
+	Category shopifyCategory `json:"category"`
+	Image    struct {
 		URL string `json:"src"`
 	} `json:"image"`
 	Variants []struct {
@@ -34,6 +34,20 @@ type shopifyProduct struct {
 		Policy  string         `json:"inventory_policy"`
 		Tracker jsontext.Value `json:"inventory_management"`
 	} `json:"variants"`
+}
+
+type shopifyCategory struct {
+	path   string
+	isSaid bool
+}
+
+func (c *shopifyCategory) UnmarshalJSON(value []byte) error {
+	var category struct {
+		Path string `json:"full_name"`
+	}
+	err := decode(value, &category)
+	c.path, c.isSaid = category.Path, true
+	return err
 }
 
 func shopifyKey(product id) string { return "shopify/" + string(product) }
@@ -58,8 +72,14 @@ func shopifyListing(text []byte) (*News, error) {
 		l.Say(catalog.URLFact, ShopifyPage(handle), at)
 	}
 	l.Say(catalog.NameFact, title, at)
-	l.Say(catalog.CategoryFact, Category(p.Category.Path), at)
-	l.Say(catalog.SpareCategoryFact, Category(p.Type), at)
+	productType := catalog.RootID
+	if p.Type != nil {
+		productType = cmp.Or(Category(*p.Type), productType)
+		l.Say(catalog.SpareCategoryFact, productType, at)
+	}
+	if p.Category.isSaid {
+		l.Say(catalog.CategoryFact, cmp.Or(Category(p.Category.path), productType), at)
+	}
 	l.Say(catalog.ImageFact, p.Image.URL, at)
 	if isUnpublished := p.PublishedAt.Kind() == 'n'; p.Status != "" || isUnpublished {
 		l.Say(catalog.HiddenFact, strconv.FormatBool(ShopifyHides(p.Status) || isUnpublished), at)
@@ -79,6 +99,9 @@ func shopifyListing(text []byte) (*News, error) {
 	}
 	if isInStock || isTracked {
 		l.Say(catalog.InStockFact, strconv.FormatBool(isInStock), at)
+	} else if len(p.Variants) > 0 {
+		// This changes no product, but stock that comes after it is news again.
+		l.Say(catalog.InStockFact, "unknown", at)
 	}
 	return &News{Listings: []*catalog.Listing{l}}, nil
 }

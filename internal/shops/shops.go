@@ -18,15 +18,24 @@ type News struct {
 	Descriptions []order.Description
 	Listings     []*catalog.Listing
 	Remarks      []table.Topic
-	// RefundedOrder is the id of a WooCommerce order whose refunds must be asked for.
-	RefundedOrder string
+	// Shop is the Address of the shop, where the document names it.
+	Shop string
+	// WooOrderID is set for a WooCommerce order, and HasRefunds if that lists refunds, whose lines must be asked for.
+	WooOrderID string
+	HasRefunds bool
+	// WooCategoryIDs are those of a product's categories, whose parents must be asked for.
+	WooCategoryIDs []string
 }
 
 // Remarks on shops' orders.
 var (
-	Tip            = table.Topic{Text: "tip, left out"}
+	GiftCardOrTip  = table.Topic{Text: "gift card or tip, left out"}
+	NoProduct      = table.Topic{Text: "custom line or line of a deleted product, left out"}
+	SubOrder       = table.Topic{Text: "sub-order that repeats lines of its parent, left out"}
+	Unpaid         = table.Topic{Text: "order that is not paid, which counts once it is"}
+	UnnamedBundle  = table.Topic{Text: "part of a bundle that the order does not name, ranked by itself"}
 	TestOrder      = table.Topic{Text: "test order, left out"}
-	Cancelled      = table.Topic{Text: "order that is cancelled, refunded, failed or a draft, taken back"}
+	Cancelled      = table.Topic{Text: "order that is cancelled, refunded or returned, taken back"}
 	WooRefundLines = table.Topic{Text: "partly refunded order, whose returned lines are only in the JSON of /wp-json/wc/v3/refunds; give that too, if you have not", Warning: true}
 	UnknownRefund  = table.Topic{Text: "partly refunded order, counted whole because it does not say which lines came back", Warning: true}
 )
@@ -72,21 +81,33 @@ type Discount struct {
 	// Whole is the order's discount, which may be on shipping too. Subtotal is what the order says its lines came to.
 	Whole, Subtotal order.Money
 	HasSubtotal     bool
+	giftCards       order.Money
+}
+
+// AddLine takes a line's amount after its own discount, and that discount. An order's discount is never on a gift card.
+func (d *Discount) AddLine(amount, shown order.Money, isGiftCard bool) {
+	d.Shown = plus(d.Shown, money(shown))
+	if isGiftCard {
+		d.giftCards = plus(d.giftCards, money(amount))
+	} else {
+		d.Lines = plus(d.Lines, money(amount))
+	}
 }
 
 // Apply takes a line's share off its amount.
 func (d *Discount) Apply(amount order.Money) order.Money {
 	rest := d.Whole - d.Shown
 	if d.HasSubtotal {
-		rest = min(d.Whole, d.Lines-d.Subtotal)
+		rest = min(d.Whole, d.Lines+d.giftCards-d.Subtotal)
 	}
 	if rest <= 0 || d.Lines <= 0 {
 		return amount
 	}
-	return share(amount, int64(max(d.Lines-rest, 0)), int64(d.Lines))
+	return Share(amount, int64(max(d.Lines-rest, 0)), int64(d.Lines))
 }
 
-func share(amount order.Money, part, whole int64) order.Money {
+// Share returns a part of an amount.
+func Share(amount order.Money, part, whole int64) order.Money {
 	less, _ := decimal.Widen(int64(amount)).MulDiv(part, whole).Int64() // it only shrinks
 	return order.Money(less)
 }

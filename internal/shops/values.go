@@ -1,6 +1,7 @@
 package shops
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -43,6 +44,25 @@ func (i *id) UnmarshalJSON(value []byte) error {
 	return nil
 }
 
+// nullableID tells an id that is null or 0 from one that is absent.
+type nullableID struct {
+	id     id
+	isNone bool
+}
+
+func (n *nullableID) UnmarshalJSON(value []byte) error {
+	err := n.id.UnmarshalJSON(value)
+	n.isNone = n.id == ""
+	return err
+}
+
+// globalID is an id that may also be written as gid://shopify/Kind/123.
+type globalID id
+
+func (g *globalID) UnmarshalJSON(value []byte) error {
+	return (*id)(g).UnmarshalJSON(value[bytes.LastIndexByte(value, '/')+1:])
+}
+
 func parseNumber[T ~int64](into *T, value []byte, places int, most T) error {
 	if bare(value) == "" {
 		return nil
@@ -58,6 +78,11 @@ type money order.Money
 
 func (m *money) UnmarshalJSON(value []byte) error {
 	return parseNumber(m, value, order.MoneyPlaces, money(order.MaxAmount))
+}
+
+// plus adds money. A sum that is out of range stays so, and never overflows.
+func plus(sum order.Money, more money) order.Money {
+	return min(max(sum+order.Money(more), -order.MaxAmount-1), order.MaxAmount+1)
 }
 
 type units order.Units
@@ -82,7 +107,11 @@ func (m *moment) UnmarshalJSON(value []byte) error {
 	return err
 }
 
+// reading is raised whenever the same document comes to give other events, so that its new state replaces a stored one.
+// It is added as milliseconds, which shops' times do not have.
+const reading = 2
+
 // version orders an order's states by their time, which steps by seconds, and then by a step from 0 to 999.
-func (m moment) version(step int) int64 { return int64(m)*1000 + int64(min(step, 999)) }
+func (m moment) version(step int) int64 { return int64(m+reading)*1000 + int64(min(step, 999)) }
 
 func missing(what string) error { return fmt.Errorf("it has no %s", what) }

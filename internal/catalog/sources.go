@@ -1,0 +1,75 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/brisk/brisk/internal/intern"
+)
+
+// ShopFields is a set of a product's fields that a shop's export or webhook has set. The others are the operator's.
+type ShopFields mark
+
+// The fields. They are stored among a product's marks.
+const (
+	// ShopText is the name and the links.
+	ShopText ShopFields = 1 << (iota + 3)
+	ShopHidden
+	ShopCategories
+	// ShopType is set where Shopify's product type stands in for a category.
+	ShopType
+
+	allShopFields = ShopText | ShopHidden | ShopCategories | ShopType
+)
+
+func (c *Catalog) shopFields(p Product) ShopFields {
+	return ShopFields(cell(c.parts[p.Part()].marks, p))&allShopFields | c.assumedShopFields
+}
+
+var categoryFacts = []Fact{CategoryFact, SpareCategoryFact, CategoryNamesFact, ShopCategoriesFact}
+
+// newsFor returns the listing with only its id and the facts that change a product of the catalog.
+//
+// A fact that has changed since the catalog came does. The first that a shop says of something may be a change or a repeat:
+// it replaces what the shop's own export has said, and leaves what the operator has set.
+func (c *Catalog) newsFor(p Product, l Listing, after int64) *Listing {
+	fromShop, row := c.shopFields(p), c.row(p)
+	hasOwnCategory := c.Membership(p) != Membership(noLabel) && fromShop&ShopCategories == 0
+	knewCategory := slices.ContainsFunc(categoryFacts, func(fact Fact) bool {
+		said, isSaid := l.Facts[fact]
+		return isSaid && said.Change <= after
+	})
+	isOperators := map[Fact]bool{
+		NameFact:   row.Name != "" && fromShop&ShopText == 0,
+		URLFact:    row.URL != "" && fromShop&ShopText == 0,
+		ImageFact:  row.Image != "" && fromShop&ShopText == 0,
+		HiddenFact: row.Hidden && fromShop&ShopHidden == 0,
+	}
+	for _, fact := range categoryFacts {
+		isOperators[fact] = hasOwnCategory || knewCategory
+	}
+	l.Facts = maps.Clone(l.Facts)
+	maps.DeleteFunc(l.Facts, func(fact Fact, said Said) bool {
+		return fact != IDFact && (said.Change <= after || said.IsFirst && isOperators[fact])
+	})
+	return &l
+}
+
+// CategoriesFrom returns the changes that give each product without a category those that it has in another catalog.
+func (c *Catalog) CategoriesFrom(other *Catalog) (changes []Row) {
+	for i := range other.parts {
+		for number := range uint32(other.parts[i].ids.Len()) {
+			p := intern.RefOf(uint8(i), number)
+			id, own := c.Ranked(other.ID(p))
+			if c.Membership(own) != Membership(noLabel) {
+				continue
+			}
+			for _, l := range other.labelsOf(p) {
+				if l != noLabel {
+					changes = append(changes, Row{ID: id, Category: other.labels.At(uint32(l)), OnePath: true})
+				}
+			}
+		}
+	}
+	return changes
+}

@@ -1,0 +1,97 @@
+package orderfile
+
+import (
+	"regexp"
+
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/shops"
+)
+
+// shopifyMoney is what the rows of one order in Shopify's export say of its discount and its tax.
+type shopifyMoney struct {
+	discount               shops.Discount
+	shipping, taxes, total order.Money
+	// taxable is the sum of the lines that bear tax, before the order's discount.
+	taxable order.Money
+	// rate is that of the order's first tax, in ten-thousandths of a percent, or 0.
+	rate int64
+}
+
+// roundingSlack is two cents, since Shopify rounds the tax of each line.
+const roundingSlack order.Money = 200
+
+// taxRate finds the rate in a name such as "VAT 19%".
+var taxRate = regexp.MustCompile(`(\d{1,2}(?:\.\d{1,4})?) ?%`)
+
+// take adds a row. The main reading reports a line's number that cannot be read.
+func (m *shopifyMoney) take(r *rowReader) {
+	number := func(text string, places int) (value int64, isNumber bool) {
+		value, _, err := r.values.Number(text, places)
+		return value, err == nil
+	}
+	money := func(key string) order.Money {
+		value, _ := number(r.cell(key), order.MoneyPlaces)
+		return order.Money(min(max(value, -value), int64(order.MaxAmount)))
+	}
+	d := &m.discount
+	d.Whole = max(d.Whole, money("discountamount"))
+	if _, isNumber := number(r.cell("subtotal"), order.MoneyPlaces); isNumber && !d.HasSubtotal {
+		d.Subtotal, d.HasSubtotal = money("subtotal"), true
+		m.shipping, m.taxes, m.total = money("shipping"), money("taxes"), money("total")
+		if match := taxRate.FindStringSubmatch(r.cell("tax1name")); match != nil {
+			m.rate, _ = decimal.Parse(match[1], 4) // the pattern admits only what it reads
+		}
+	}
+	name := r.cell("lineitemname")
+	if shops.IsTip(r.cell("lineitemsku"), name) {
+		return
+	}
+	units, _ := number(r.record[unitsField], order.UnitsPlaces)
+	amount := shops.Total(money("lineitemprice"), order.Units(units)) - money("lineitemdiscount")
+	isGiftCard := shops.IsGiftCard(name)
+	d.AddLine(amount, money("lineitemdiscount"), isGiftCard)
+	if isShopifyTaxable(r) && !isGiftCard {
+		m.taxable = min(m.taxable+max(amount, 0), order.MaxAmount)
+	}
+}
+
+func isShopifyTaxable(r *rowReader) bool {
+	isTaxable, err := cell.Bool(r.cell("lineitemtaxable"))
+	return isTaxable || err != nil || r.cell("lineitemtaxable") == ""
+}
+
+func isNear(a, b order.Money) bool { return max(a-b, b-a) <= roundingSlack }
+
+// paidShipping returns the shipping that the total has, where the total shows that prices include tax.
+// A discount may have made shipping free.
+func (m *shopifyMoney) paidShipping() (shipping order.Money, includesTax bool) {
+	rest := m.total - m.discount.Subtotal
+	switch {
+	case m.taxes == 0 || m.total == 0 || isNear(rest, m.shipping+m.taxes):
+		return 0, false
+	case isNear(rest, m.shipping):
+		return m.shipping, true
+	}
+	return 0, rest == 0
+}
+
+// revenue takes a line's share of the order's discount off its amount, and its share of a tax that prices include.
+func (m *shopifyMoney) revenue(amount order.Money, isTaxable bool) order.Money {
+	amount = m.discount.Apply(amount)
+	shipping, includesTax := m.paidShipping()
+	if !includesTax || !isTaxable {
+		return amount
+	}
+	// Shipping bears its share, unless the rate shows that the lines alone account for the tax.
+	const whole = 100 * 10_000
+	taxed := m.discount.Apply(m.taxable)
+	if !isNear(m.taxes, shops.Share(taxed, m.rate, whole+m.rate)) {
+		taxed += shipping
+	}
+	if taxed <= m.taxes {
+		return amount
+	}
+	return shops.Share(amount, int64(taxed-m.taxes), int64(taxed))
+}
