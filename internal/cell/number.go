@@ -164,6 +164,7 @@ var currencySigns = map[string]string{
 // Currency returns the code for a currency's sign or code, in upper case.
 func Currency(label string) (code string, known bool) {
 	code = strings.ToUpper(strings.TrimSuffix(label, "."))
+	code = strings.Replace(code, " $", "$", 1) // eBay writes "AU $5".
 	if named, isSign := currencySigns[code]; isSign {
 		return named, true
 	}

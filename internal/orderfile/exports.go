@@ -27,7 +27,11 @@ type export struct {
 	finish  func(*rowReader, *order.Event) *table.RowError
 }
 
-var exports = []*export{&shopify, &amazon, &etsy, &square}
+var exports = []*export{
+	&squarespace, &shopify, &amazon, &etsy, &square,
+	&bigCommerce, &bigCartel, &wix, &olderWix, &ecwid, &wooOrderExport, &prestaShop, &sumUp, &germanSumUp,
+	&tikTok, &eBayOrders, &lazada, &shopee, &portugueseShopee, &mercadoLibre, &mercadoLivre,
+}
 
 // wrongExports are those that a shop has beside the right one.
 var wrongExports = []struct{ marks, advice string }{
@@ -36,6 +40,9 @@ var wrongExports = []struct{ marks, advice string }{
 	{"transactionid grosssales totalcollected", "this is Square's list of transactions, which has no products. Under Transactions > Export, choose Items Detail CSV"},
 	{"order name kind gateway", "this is Shopify's transaction history, which has no products. Under Orders > Export, choose Export orders"},
 	{"order status customertype itemssold", "this is WooCommerce's order report, which has no line for each product. Save the JSON of /wp-json/wc/v3/orders"},
+	{"reference newclient payment", prestaShopAdvice},
+	{"reference nouveauclient paiement", prestaShopAdvice},
+	{"timezone gross fee fromemailaddress", "this is PayPal's activity report, which lists payments and not order lines. Export the orders from the shop that took them"},
 	{"handle variantsku", "this is Shopify's product export; give it as the catalog"},
 	{"urlhandle sku", "this is Shopify's product export; give it as the catalog"},
 	{"id sku published instock", "this is WooCommerce's product export; give it as the catalog"},

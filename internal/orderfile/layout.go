@@ -33,6 +33,8 @@ type layout struct {
 	// export is nil for a table of no known platform. orderAt has a Shopify row's order, by its line.
 	export  *export
 	orderAt map[int]*shopifyOrder
+	// sums has the orders of other platforms, by their ids.
+	sums map[string]*orderSums
 }
 
 func newLayout(t *table.Table, schema *table.Schema, options *Options) (*layout, error) {

@@ -51,6 +51,9 @@ type rowReader struct {
 	record  record
 	waiting []waitingRow
 	zones   memo[*time.Location]
+	// packed and sums belong to the current row of an export.
+	packed packedRow
+	sums   *orderSums
 }
 
 func newRowReader(l *layout, options *Options, sink Sink, rows *table.Rows) *rowReader {
@@ -72,7 +75,7 @@ func (r *rowReader) read() error {
 
 // next parses rows until one makes an event.
 func (r *rowReader) next(row *parsedRow) bool {
-	for r.rows.Next() {
+	for len(r.packed.rest) > 0 || r.rows.Next() {
 		if r.layout.usual.applies && r.parseUsual(row) {
 			return true
 		}

@@ -46,6 +46,7 @@ var statuses = wordsOf(map[status]string{
 		inprocess inprogress invoiced packed unshipped shipping shipped partiallyshipped dispatched sent intransit
 		delivered fulfilled unfulfilled partiallyfulfilled complete completed closed done finished ok success
 		successful succeeded sold notreturned notrefunded none archived
+		notfulfilled awaitingprocessing readyforpickup outfordelivery aenviar perludikirim dikirim selesai
 		versandt versendet geliefert abgeschlossen offen inbearbeitung fertiggestellt
 		expedie expediee livre livree termine terminee encours encoursdepreparation
 		enviado entregado completado abierta cerrada archivada recibido procesando empaquetado noestaempaquetado
@@ -65,14 +66,14 @@ var statuses = wordsOf(map[status]string{
 		impaye impayee nonpaye nonpayee enattentedepaiement attentepaiement paiementenattente brouillon panier fraude
 		impago impagado nopagado sinpagar pendientedepago pagopendiente esperandopago borrador carrito abandonado
 		naopago pagamentopendente aguardandopagamento rascunho carrinho
-		nonpagato inattesadipagamento bozza carrello frode onbetaald nietbetaald wachtendopbetaling`,
+		nonpagato inattesadipagamento bozza carrello frode onbetaald nietbetaald wachtendopbetaling belumdibayar`,
 	failed: `failed paymentfailed failedpayment paymenterror errorpayment paymentdeclined paymentrejected declined expired
 		fehlgeschlagen zahlungfehlgeschlagen zahlungsfehler abgelaufen echoue echouee erreurdepaiement paiementrefuse
 		fallido errorenelpago errordepago pagorechazado vencido falhou malsucedido erronopagamento pagamentorecusado
 		fallito erroredipagamento mislukt`,
 	takenBack: `cancelled canceled cancel cancellation ordercancelled ordercanceled refunded fullyrefunded refund
 		returned return returning returntosender returnedtosender returntoorigin rto returnreceived returncompleted
-		refundcompleted voided void chargeback chargedback reversed trash deleted
+		refundcompleted voided void chargeback chargedback reversed trash deleted willnotdeliver dibatalkan
 		storniert storno erstattet ruckerstattet zuruckerstattet retourniert retoure zuruckgesendet abgebrochen
 		annule annulee rembourse remboursee retourne retournee
 		cancelado cancelada reembolsado reembolsada anulado anulada devuelto devuelta devolvido devolvida estornado

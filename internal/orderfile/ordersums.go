@@ -1,0 +1,161 @@
+package orderfile
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/shops"
+	"github.com/brisk/brisk/internal/table"
+)
+
+// orderMoney has the keys of the headers under which an export gives money of a whole order.
+// Brisk shares the order's discount and its refund over its lines, by their amounts.
+type orderMoney struct {
+	discount, refund string
+	// An export without a discount column shows the discount in its total. The goods came to the total,
+	// with the credit that paid a part of it, and without the charges such as shipping and tax.
+	total            string
+	credits, charges []string
+}
+
+// orderSums is what an order's rows say together.
+type orderSums struct {
+	// lines is the sum of the lines' amounts, and goods what was paid for them, where hasGoods is set.
+	lines, goods     order.Money
+	discount, refund order.Money
+	hasGoods         bool
+	// hasReturns is set where a line says how many of its units came back. The refund is then taken to be for those.
+	hasReturns bool
+	// fields holds those of sharedFields, which may stand on one of the order's rows only.
+	fields [len(sharedFields)]string
+}
+
+var sharedFields = [...]int{timeField, clockField, buyerField, regionField, currencyField, statusField, cancelledField}
+
+// survey adds up each order first, since a spreadsheet may have sorted its rows apart. It is an export's survey.
+func (m *orderMoney) survey(l *layout) {
+	l.sums = map[string]*orderSums{}
+	var r *rowReader
+	l.table.Survey(func(rows *table.Rows) bool {
+		if r == nil {
+			r = newRowReader(l, &Options{}, Sink{}, rows)
+		}
+		r.fillRecord()
+		id := r.record[orderField]
+		if id == "" {
+			return false
+		}
+		sums := l.sums[id]
+		if sums == nil {
+			sums = &orderSums{}
+			l.sums[strings.Clone(id)] = sums
+		}
+		sums.addLine(r.lineAmount())
+		sums.takeOrder(r, m)
+		for i, field := range sharedFields {
+			if sums.fields[i] == "" {
+				sums.fields[i] = strings.Clone(r.record[field])
+			}
+		}
+		return false
+	})
+}
+
+func (s *orderSums) addLine(amount order.Money) { s.lines = min(s.lines+amount, order.MaxAmount) }
+
+// takeOrder reads what a row says of its whole order.
+func (s *orderSums) takeOrder(r *rowReader, m *orderMoney) {
+	s.discount = max(s.discount, r.moneyUnder(m.discount))
+	s.refund = max(s.refund, r.moneyUnder(m.refund))
+	s.hasReturns = s.hasReturns || !saysNo(r.record[returnedField])
+	if m.total == "" || cell.IsNull(r.cell(m.total)) {
+		return
+	}
+	total, _, err := r.values.Number(r.cell(m.total), order.MoneyPlaces)
+	if err != nil {
+		return
+	}
+	s.goods, s.hasGoods = size(total), true
+	for _, key := range m.credits {
+		s.goods += r.moneyUnder(key)
+	}
+	for _, key := range m.charges {
+		s.goods -= r.moneyUnder(key)
+	}
+}
+
+// paid returns what the lines came to after the order's discount.
+func (s *orderSums) paid() order.Money {
+	if s.hasGoods {
+		return min(max(s.goods, 0), s.lines)
+	}
+	return max(s.lines-s.discount, 0)
+}
+
+// share returns the part of some money that falls to a line with an amount.
+func (s *orderSums) share(money, amount order.Money) order.Money {
+	part, _ := decimal.Widen(int64(amount)).MulDiv(int64(min(money, s.lines)), int64(s.lines)).Int64() // It only shrinks.
+	return order.Money(part)
+}
+
+// size returns money without its sign, and within the limit.
+func size(money int64) order.Money {
+	return order.Money(min(max(money, -money), int64(order.MaxAmount)))
+}
+
+// moneyUnder returns the size of the money under the first of some keys, or 0 where there is none.
+func (r *rowReader) moneyUnder(keys string) order.Money { return r.moneyIn(r.firstCell(keys)) }
+
+func (r *rowReader) moneyIn(text string) order.Money {
+	money, _, err := r.values.Number(text, order.MoneyPlaces)
+	if err != nil {
+		return 0
+	}
+	return size(money)
+}
+
+// lineAmount returns the record's amount before the order's discount. The main reading reports a number that is none.
+func (r *rowReader) lineAmount() order.Money {
+	if !isBlank(r.record[amountField]) {
+		return r.moneyIn(r.record[amountField])
+	}
+	units, _, err := r.values.Number(r.record[unitsField], order.UnitsPlaces)
+	if err != nil {
+		return 0
+	}
+	return size(int64(shops.Total(r.moneyIn(r.record[unitPriceField]), order.Units(units))))
+}
+
+// prepareShare gives a row what only its order says. It is an export's prepare.
+func prepareShare(r *rowReader) (*table.Topic, *table.RowError) {
+	r.sums = r.layout.sums[r.record[orderField]]
+	if r.sums == nil {
+		return nil, nil
+	}
+	for i, field := range sharedFields {
+		r.record[field] = cmp.Or(r.record[field], r.sums.fields[i])
+	}
+	r.shareRefund()
+	return nil, nil
+}
+
+// shareRefund gives the record its part of the order's refund.
+func (r *rowReader) shareRefund() {
+	s := r.sums
+	if s.refund == 0 || s.lines == 0 || s.hasReturns || r.layout.isNamed(refundedField) {
+		return
+	}
+	r.record[refundedField] = cell.Unambiguous(s.share(min(s.refund, s.paid()), r.lineAmount()).String())
+}
+
+// finishShare takes the line's part of the order's discount off a sale. It is an export's finish.
+func finishShare(r *rowReader, event *order.Event) *table.RowError {
+	isUsersAmount := r.layout.isNamed(amountField) || r.layout.isNamed(unitPriceField)
+	if s := r.sums; s != nil && s.lines > 0 && !isUsersAmount {
+		event.Amount = s.share(s.paid(), event.Amount)
+	}
+	return nil
+}

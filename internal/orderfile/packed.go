@@ -1,0 +1,207 @@
+package orderfile
+
+import (
+	"errors"
+	"fmt"
+	"html"
+	"regexp"
+	"strings"
+
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/table"
+)
+
+// BigCommerce and Big Cartel write one row for each order, and pack all its lines into one cell.
+
+// packedLine is one of those lines. A custom line has no product.
+type packedLine struct{ product, name, units, amount string }
+
+// packedRow holds the lines of the current row that are still to be read.
+type packedRow struct {
+	line int
+	rest []packedLine
+}
+
+// packing is how an export packs an order's lines.
+type packing struct {
+	// column is the key of the header over the lines, and units that over the order's sum of units.
+	column, units string
+	money         orderMoney
+	split         func(text string) []packedLine
+}
+
+var (
+	packedCustomLine = table.Topic{Text: "custom line or gift certificate, which is no product, left out"}
+	emptyOrder       = table.Topic{Text: "order without lines, passed over"}
+)
+
+// nextLine puts the row's next line into the record. The reader stays on the row while it has more.
+func (p *packing) nextLine(r *rowReader) (*table.Topic, *table.RowError) {
+	if r.packed.line == r.rows.Line() && len(r.packed.rest) > 0 {
+		r.rows.Notes.Rows++ // Each line counts as a row.
+	} else {
+		text := r.cell(p.column)
+		if text == "" {
+			return &emptyOrder, nil
+		}
+		if err := p.unpack(r, text); err != nil {
+			// The cell is not shown, since it can hold what a buyer has typed.
+			header := r.layout.table.Header[r.layout.table.Column(p.column)]
+			return nil, &table.RowError{Problem: fmt.Sprintf("%q %v", header, err)}
+		}
+	}
+	line := r.packed.rest[0]
+	r.packed.rest = r.packed.rest[1:]
+	if line.product == "" {
+		return &packedCustomLine, nil
+	}
+	for field, text := range map[int]string{
+		productField: line.product, nameField: line.name, unitsField: line.units, amountField: line.amount,
+	} {
+		if !r.layout.isNamed(field) {
+			r.record[field] = text
+		}
+	}
+	r.shareRefund()
+	return nil, nil
+}
+
+// unpack splits the row's cell, and adds up its lines.
+func (p *packing) unpack(r *rowReader, text string) error {
+	r.packed = packedRow{}
+	lines := p.split(text)
+	if len(lines) > order.MaxItems {
+		return fmt.Errorf("has more than the limit of %d lines", order.MaxItems)
+	}
+	r.sums = &orderSums{}
+	var units order.Money
+	for _, line := range lines {
+		if line.units == "" {
+			return errors.New("has a line without a quantity; export the orders with the default template")
+		}
+		units = min(units+r.moneyIn(line.units), order.MaxAmount)
+		r.sums.addLine(r.moneyIn(line.amount))
+	}
+	// A buyer's own text, such as an engraving, stands among the lines and could pass for one more.
+	if stated := r.moneyUnder(p.units); stated > 0 && units > stated {
+		return fmt.Errorf("adds up to %s units, but the order has only %s", units, stated)
+	}
+	r.sums.takeOrder(r, &p.money)
+	r.packed = packedRow{r.rows.Line(), lines}
+	return nil
+}
+
+// splitBefore cuts text at each separator that is followed by the label that the text begins with.
+// A product's name may hold the separator too.
+func splitBefore(text, separator string) []string {
+	label, _, _ := strings.Cut(text, ":")
+	parts := strings.Split(text, separator+label+":")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = label + ":" + parts[i]
+	}
+	return parts
+}
+
+// labelledValues returns what follows each label, which is the first group of a pattern.
+// A buyer's text stands between a line's name and its prices, so the last price wins and otherwise the first value.
+func labelledValues(text string, label *regexp.Regexp) map[string]string {
+	values := map[string]string{}
+	places := label.FindAllStringSubmatchIndex(text, -1)
+	for i, place := range places {
+		end := len(text)
+		if i+1 < len(places) {
+			end = places[i+1][0]
+		}
+		key := cell.Key(text[place[2]:place[3]])
+		if _, isRepeat := values[key]; !isRepeat || strings.HasPrefix(key, "total") {
+			values[key] = cell.Trim(text[place[1]:end])
+		}
+	}
+	return values
+}
+
+var bigCommerce = export{
+	name: "BigCommerce orders", marks: []string{"orderid", "productdetails", "ordertotalextax"},
+	silence: "this export does not say which lines a partial refund was for, so it lowers the revenue of them all",
+	open: exportColumns{
+		orderField: "orderid", timeField: "orderdate", clockField: "ordertime", buyerField: "customeremail customerid",
+		regionField: "shippingcountry billingcountry", currencyField: "ordercurrencycode", statusField: "orderstatus",
+		productField: "productdetails", unitsField: "productdetails", amountField: "productdetails",
+	}.choose,
+	prepare: prepareBigCommerce, finish: finishShare,
+}
+
+var bigCommerceLines = packing{
+	column: "productdetails", units: "totalquantity", split: splitBigCommerce,
+	money: orderMoney{
+		total: "ordertotalextax", refund: "refundamount",
+		credits: []string{"storecreditredeemed", "giftcertificateamountredeemed"},
+		charges: []string{"shippingcostextax", "handlingcostextax"},
+	},
+}
+
+var bigCommerceLabel = regexp.MustCompile(`(?:^|, )(?:Product|Peachtree) ([A-Z][A-Za-z ]{1,30}):`)
+
+// splitBigCommerce reads "Product ID: 7, Product Qty: 2, Product SKU: M1, Product Name: Mug, …|Product ID: 8, …".
+func splitBigCommerce(text string) (lines []packedLine) {
+	for _, part := range splitBefore(text, "|") {
+		values := labelledValues(part, bigCommerceLabel)
+		line := packedLine{
+			product: values["id"], name: html.UnescapeString(values["name"]),
+			units: cell.Unambiguous(values["qty"]), amount: cell.Unambiguous(values["totalprice"]),
+		}
+		if line.product == "0" || line.product == "" {
+			line.product = values["sku"]
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// In BigCommerce, a pending order is a checkout that the buyer has left.
+var bigCommerceStatuses = map[string]string{"pending": "unpaid", "manualverificationrequired": "on hold"}
+
+func prepareBigCommerce(r *rowReader) (*table.Topic, *table.RowError) {
+	leftOut, fault := bigCommerceLines.nextLine(r)
+	if leftOut != nil || fault != nil {
+		return leftOut, fault
+	}
+	r.orElse(regionField, "billingcountry")
+	r.translateStatus(bigCommerceStatuses)
+	// Older shops call an order refunded when only a part of it was.
+	if refund := r.sums.refund; r.record[statusField] == "Refunded" && refund > 0 && refund < r.sums.paid() {
+		r.record[statusField] = "partially refunded"
+	}
+	return nil, nil
+}
+
+var bigCartel = export{
+	name: "Big Cartel orders", marks: []string{"number", "items", "itemcount", "itemtotal", "buyeremail"},
+	silence: "this export has no product ids, so a product goes by its name, and it does not give partial refunds",
+	open: exportColumns{
+		orderField: "number", timeField: "date", clockField: "time", buyerField: "buyeremail",
+		regionField: "shippingcountry", currencyField: "currency", statusField: "status paymentstatus",
+		productField: "items", unitsField: "items", amountField: "items",
+	}.choose,
+	prepare: bigCartelLines.nextLine, finish: finishShare,
+}
+
+var bigCartelLines = packing{
+	column: "items", units: "itemcount", split: splitBigCartel, money: orderMoney{discount: "totaldiscount"},
+}
+
+var bigCartelLabel = regexp.MustCompile(`(?:^|\|)([a-z_]{1,30}):`)
+
+// splitBigCartel reads "product_name:Mug|product_option_name:Red|quantity:2|price:5.0|total:10.0;product_name:…".
+func splitBigCartel(text string) (lines []packedLine) {
+	for _, part := range splitBefore(text, ";") {
+		values := labelledValues(part, bigCartelLabel)
+		name := cell.Text(values["productname"])
+		lines = append(lines, packedLine{
+			product: name, name: name,
+			units: cell.Unambiguous(values["quantity"]), amount: cell.Unambiguous(values["total"]),
+		})
+	}
+	return lines
+}
