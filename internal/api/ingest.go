@@ -19,6 +19,7 @@ import (
 	"github.com/brisk/brisk/internal/orderfile"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/shops"
 	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
@@ -102,15 +103,20 @@ func (a *API) ingest(c *call) error {
 
 	var bad faults
 	var warnings []string
+	var shop shops.OneShop
 	if mediaType == BatchType {
 		err = readBatch(body, intake, &bad)
 	} else {
-		warnings, err = c.readEvents(body, mediaType, parameters["charset"], intake, &bad)
+		warnings, err = c.readEvents(body, mediaType, parameters["charset"], intake, &bad, &shop)
 	}
 	if a.metrics.countBad(&bad, intake.Len()); err != nil {
 		return asBadInput(err, invalidEvents)
 	} else if bad.count > 0 {
 		return bad.problem()
+	}
+	address := cmp.Or(shop.Address(), shops.Address(c.query.Get("shop")))
+	if err := a.checkShop(c, shops.WooCommerce, address); err != nil {
+		return err
 	}
 	receipt, err := a.service.Accept(c.request.Context(), intake)
 	if err != nil {
@@ -129,8 +135,8 @@ func asBadInput(err error, refuse func(string, ...any) *Problem) error {
 	return refuse("%s", inQueryTerms(err.Error()))
 }
 
-func (c *call) readEvents(body []byte, mediaType, charset string, intake *ranking.Intake, bad *faults) (warnings []string, err error) {
-	options := orderfile.Options{KeepsAll: true, Latest: intake.Latest}
+func (c *call) readEvents(body []byte, mediaType, charset string, intake *ranking.Intake, bad *faults, shop *shops.OneShop) (warnings []string, err error) {
+	options := orderfile.Options{KeepsAll: true, Latest: intake.Latest, Shop: shop}
 	if options.Options, err = c.tableOptions(orderfile.Fields); err != nil {
 		return nil, err
 	}

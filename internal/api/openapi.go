@@ -40,6 +40,7 @@ var queryParameters = map[string]*huma.Param{
 	"date_order":    text("How to read 01/02/26.", "dmy", "mdy", "ymd"),
 	"decimal_mark":  text("How to read 1,234 and 1.234.", "point", "comma"),
 	"encoding":      text("An encoding other than UTF-8, UTF-16 and Windows-1252."),
+	"shop":          text("The address of the WooCommerce shop that the events are from, where they do not name it."),
 	"sheet":         text("A workbook's sheet."),
 	"allow_empty":   text("Take a file without rows, which clears what the server has.", "true", "false"),
 	"state":         text("List only those in this state."),

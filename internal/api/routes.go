@@ -49,7 +49,7 @@ func (a *API) routes() []*route {
 
 		{
 			method: http.MethodPost, path: eventsPath, name: "sendEvents", summary: "Store order events, all or none",
-			scope: Ingest, parameters: append([]string{"set", "sheet"}, tableParameters...), accepts: eventTypes(), reply: Receipt{}, handle: a.ingest, slots: slots(4096),
+			scope: Ingest, parameters: append([]string{"set", "sheet", "shop"}, tableParameters...), accepts: eventTypes(), reply: Receipt{}, handle: a.ingest, slots: slots(4096),
 		},
 		catalog(http.MethodPut, "/v1/catalog/products", "replaceProducts", "Replace the products", a.replaceProducts),
 		catalog(http.MethodPatch, "/v1/catalog/products", "changeProducts", "Add or change some products", a.patchProducts),

@@ -100,6 +100,12 @@ func (j *importJob) run(ctx context.Context) error {
 	if err := j.fill(&outbox); err != nil {
 		return err
 	}
+	// The server refuses another shop's orders, and must do so before that shop's catalog replaces its own.
+	if j.shop.Address() != "" {
+		if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), j.patience, &receipt); err != nil {
+			return err
+		}
+	}
 	if err := j.sendCatalog(ctx, j.categories, "categories", nil, ""); err != nil {
 		return err
 	}
@@ -126,7 +132,11 @@ func (j *importJob) fill(outbox *client.Outbox) error {
 }
 
 func (j *importJob) sendBatch(ctx context.Context, batch *client.Body, patience time.Duration, receipt *api.Receipt) error {
-	return j.client.Do(ctx, client.Call{Method: http.MethodPost, Path: "/v1/events", Type: api.BatchType, Body: batch, Patience: patience}, receipt)
+	call := client.Call{Method: http.MethodPost, Path: "/v1/events", Type: api.BatchType, Body: batch, Patience: patience}
+	if shop := j.shop.Address(); shop != "" {
+		call.Query = url.Values{"shop": {shop}}
+	}
+	return j.client.Do(ctx, call, receipt)
 }
 
 func (j *importJob) sendEvents(ctx context.Context, outbox *client.Outbox) error {

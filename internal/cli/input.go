@@ -70,7 +70,7 @@ func (in *input) readEvents(options orderfile.Options, sinks []orderfile.Sink) e
 		in.log.info("Passed over %s of other kinds: %s", report.Count(len(skipped), "file"), report.Examples(skipped))
 	}
 
-	options.Options = in.orderTable
+	options.Options, options.Shop = in.orderTable, &in.shop
 	for _, path := range paths {
 		err := in.readOrderFile(path, options, sinks)
 		switch inFolder := !slices.Contains(in.paths, path); {

@@ -15,12 +15,16 @@ import (
 	"github.com/brisk/brisk/internal/catalogfile"
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/orderfile"
+	"github.com/brisk/brisk/internal/shops"
 	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
 
 // input is the files of brisk rank or brisk import, and how to read them.
 type input struct {
+	// shop is the WooCommerce shop that the files are from, if they name one.
+	shop shops.OneShop
+
 	paths []string
 	stdin io.Reader
 	log   *log

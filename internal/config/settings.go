@@ -74,7 +74,9 @@ var ownSettings = []setting{
 	{"catalog.date_order", "", "dmy", "How to read a release date such as 01/02/26: dmy, mdy or ymd.", into(oneOf("dmy", "mdy", "ymd"), func(s *Server) *string { return &s.Catalog.DateOrder })},
 
 	{"shopify.secret", "", "a-secret", "The key that Shopify signs webhooks with, or a list. Without it that hook is off.", secrets(nil, func(s *Server) *[]string { return &s.Hooks.ShopifySecrets })},
+	{"shopify.addresses", "", "[my-shop.myshopify.com]", "All the addresses of the one shop whose webhooks are taken. Without it, the first that has come.", addresses(func(s *Server) *[]string { return &s.Hooks.ShopifyAddresses })},
 	{"woocommerce.secret", "", "a-secret", "The same for WooCommerce.", secrets(nil, func(s *Server) *[]string { return &s.Hooks.WooSecrets })},
+	{"woocommerce.addresses", "", "[shop.example, old-shop.example]", "All the addresses of the one shop whose webhooks and files are taken. Without it, the first that has come.", addresses(func(s *Server) *[]string { return &s.Hooks.WooAddresses })},
 	{"woocommerce.url", "", "https://shop.example", "The shop, to ask which lines a refund was for.", into(webAddress, func(s *Server) *string { return &s.Hooks.WooAPI.URL })},
 	{"woocommerce.consumer_key", "", "ck_a-key", "A key of its REST API that may read.", into(token, func(s *Server) *string { return &s.Hooks.WooAPI.Key })},
 	{"woocommerce.consumer_secret", "", "cs_a-secret", "That key's secret.", into(token, func(s *Server) *string { return &s.Hooks.WooAPI.Secret })},

@@ -208,6 +208,13 @@ func setOrigins(s *Server, value *yaml.Node) (err error) {
 	return err
 }
 
+func addresses(field func(*Server) *[]string) setter {
+	return func(s *Server, value *yaml.Node) (err error) {
+		*field(s), err = list(value)
+		return err
+	}
+}
+
 func setCatalogMap(s *Server, value *yaml.Node) error {
 	s.Catalog.Map = map[string]string{}
 	return eachSetting(value, func(key, column *yaml.Node) error {

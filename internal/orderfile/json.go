@@ -135,6 +135,11 @@ func (r *objectReader) takeNews(shop string, news *shops.News, err error) *table
 	if r.shop = shop; err != nil {
 		return &table.RowError{Problem: "this is " + shop + "'s JSON, but " + err.Error()}
 	}
+	if r.options.Shop != nil && news.Shop != "" {
+		if err := r.options.Shop.Check(news.Shop); err != nil {
+			return &table.RowError{Problem: err.Error(), Fatal: true}
+		}
+	}
 	for _, event := range news.Events {
 		if r.options.Latest > 0 && event.Time > r.options.Latest {
 			return table.CellError("ts", event.Time.String(), ErrFuture)

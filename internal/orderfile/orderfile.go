@@ -4,6 +4,7 @@ package orderfile
 import (
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/shops"
 	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
@@ -28,6 +29,8 @@ type Options struct {
 	Latest order.Time
 	// Types says what the types of JSON events mean that are a shop's own.
 	Types map[string]string
+	// Shop, if not nil, refuses the JSON of a second WooCommerce shop.
+	Shop *shops.OneShop
 }
 
 // Remarks on order files.

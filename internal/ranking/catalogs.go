@@ -25,6 +25,13 @@ type catalogState struct {
 	CategoriesSource string `json:"categories_source"`
 	// ListingsUpTo is the last change of a listing that came before the products, and so yields to them.
 	ListingsUpTo int64 `json:"listings_up_to"`
+	// IsOnlyPatched is set where the products have come of patches, and never as a whole.
+	IsOnlyPatched bool `json:"only_patched,omitempty"`
+}
+
+// takesSalesCategories reports whether sales give their categories to the products that have no others.
+func (c *catalogState) takesSalesCategories() bool {
+	return c.Version.Products == "" || c.IsOnlyPatched
 }
 
 // currentCatalog is the catalog that the next run takes.
@@ -38,7 +45,7 @@ type currentCatalog struct {
 // names reports whether the catalog has all that a sale could say of a product.
 func (c *currentCatalog) names(id string) bool {
 	defer runtime.KeepAlive(c)
-	return c.catalog != nil && c.catalog.Name(c.catalog.Find(id, intern.HashOf(id))) != ""
+	return c.catalog != nil && !c.IsOnlyPatched && c.catalog.Name(c.catalog.Find(id, intern.HashOf(id))) != ""
 }
 
 type catalogs struct {
@@ -95,6 +102,7 @@ func (s *Service) ReplaceProducts(ctx context.Context, source string, build func
 			return err
 		}
 		state.ListingsUpTo, _ = s.listings.counts()
+		state.IsOnlyPatched = false
 		built, err := build(tree)
 		if err != nil {
 			return refusedCatalog(err)
@@ -119,6 +127,7 @@ func (s *Service) PatchProducts(ctx context.Context, changes []catalog.Row) (Cat
 			return err
 		}
 		state.ListingsUpTo, _ = s.listings.counts()
+		state.IsOnlyPatched = state.takesSalesCategories()
 		built, err := s.withListings(current)
 		if err != nil {
 			return err

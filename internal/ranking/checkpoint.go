@@ -20,6 +20,8 @@ type checkpoint struct {
 	LostBatches int64      `json:"lost_batches"`
 	Layers      []string   `json:"layers"`
 	Described   string     `json:"described"`
+	// NamesPurgedAt is the time of the last purge that Described has been through.
+	NamesPurgedAt order.Time `json:"names_purged_at,omitempty"`
 	// Regions and Currencies are in the order of the numbers that the layers know them by.
 	Regions    []string `json:"regions"`
 	Currencies []string `json:"currencies"`
@@ -71,6 +73,7 @@ func (s *Service) loadLayers() (err error) {
 		return err
 	}
 	c.update(func() {
+		described.purgedAt = saved.NamesPurgedAt
 		described.edition += c.described.edition + 1
 		c.saved, c.layers, c.described, c.isLoaded = saved, layers, described, true
 		c.tail, c.writer, c.tailEvents, c.fresh, c.isFreshWhole = nil, nil, 0, nil, false
@@ -103,6 +106,7 @@ func (s *Service) capture() (state capture, isChanged bool, err error) {
 		c.noteDropped(state.since)
 	}
 	state.checkpoint = checkpoint{Position: c.position, Newest: c.newest, KeptFrom: c.keptFrom, LostBatches: c.lostBatches, Described: c.saved.Described}
+	state.NamesPurgedAt = c.described.purgedAt
 	state.Regions, state.Currencies = c.labels.Names()
 	if state.describedVersion = c.described.version; state.describedVersion != c.described.savedVersion {
 		state.described = c.described.encode()

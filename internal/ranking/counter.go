@@ -160,7 +160,7 @@ func (c *counter) add(batch *Batch, since order.Time, isKept func(order.Time) bo
 		return nil
 	}, func(description *order.Description) error {
 		if description.Time >= since && describes(description.ProductID) {
-			c.described.add(description)
+			c.described.addStored(*description, batch.Stored)
 		}
 		return nil
 	})
@@ -172,6 +172,7 @@ func (c *counter) add(batch *Batch, since order.Time, isKept func(order.Time) bo
 
 func (s *Service) countBatch(batch *Batch, since order.Time, isKept func(order.Time) bool) error {
 	c, listed := &s.counter, s.catalogs.current.Load()
+	c.described.purge(listed.Version.NamesPurgedAt)
 	layers := len(c.layers)
 	uncounted, err := c.add(batch, since, isKept, func(id string) bool { return !listed.names(id) })
 	if uncounted > 0 {

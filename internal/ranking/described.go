@@ -26,6 +26,8 @@ type descriptions struct {
 	// overLimit counts the descriptions that there was no room for.
 	overLimit int64
 	trimmedAt order.Time
+	// purgedAt is the time of the last purge that the names have been through.
+	purgedAt order.Time
 }
 
 // described holds each thing said with the time of the newest sale that said it.

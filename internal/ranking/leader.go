@@ -123,6 +123,7 @@ func (s *Service) gather(ctx context.Context, t *term, settings *Settings, categ
 	requests := make([]*countRequest, len(reached))
 	counted, countErrs := s.askShards(ctx, max(settings.LagDeadline, countPatience), func(i int) *shardRequest {
 		requests[i] = &countRequest{Boards: rulesOf(settings.boards()), At: g.at, Regions: g.regions, Described: t.last[i].Described}
+		requests[i].NamesPurgedAt = s.namesPurgedAt()
 		if reached[i] == nil {
 			return nil
 		}
@@ -185,7 +186,10 @@ func (s *Service) takeResult(last *shardResult, reply *shardReply, request *coun
 
 // serves reports whether an earlier result has all that a request asks for.
 func (r *shardResult) serves(request *countRequest) bool {
-	return r.request != nil && slices.EqualFunc(r.request.Boards, request.Boards, maps.Equal) && slices.Equal(r.request.Regions, request.Regions)
+	if r.request == nil || r.request.NamesPurgedAt != request.NamesPurgedAt {
+		return false
+	}
+	return slices.EqualFunc(r.request.Boards, request.Boards, maps.Equal) && slices.Equal(r.request.Regions, request.Regions)
 }
 
 // dropHandovers deletes the files, which stay readable where they are open.

@@ -163,25 +163,57 @@ func (s *Service) withListings(current *currentCatalog) (*catalog.Catalog, error
 	return built, nil
 }
 
+// withSalesCategories gives each product without a category those that its sales have named.
+func (s *Service) withSalesCategories(listed *catalog.Catalog, described, categories string) (*catalog.Catalog, error) {
+	fromSales, err := s.catalogs.open(described, categories)
+	if err != nil {
+		return nil, err
+	}
+	defer runtime.KeepAlive(fromSales)
+	changes := listed.CategoriesFrom(fromSales)
+	if len(changes) == 0 {
+		return listed, nil
+	}
+	tree, err := s.catalogs.tree(categories)
+	if err != nil {
+		return nil, err
+	}
+	built, err := listed.Patched(tree, changes)
+	if err != nil {
+		s.logger.Error("the categories that sales have named are left out; send a catalog", "error", err)
+		return listed, nil
+	}
+	return built, nil
+}
+
 // listedProducts is the file of a catalog with its listings, which runs share until either changes.
 type listedProducts struct {
 	name    string
 	of      catalogState
 	edition int64
-	isMade  bool
-	hold    holds
+	// described names the file that sales' categories were taken from, if any.
+	described string
+	isMade    bool
+	hold      holds
 }
 
-// storeListed returns the name of the products' file for a run.
-func (s *Service) storeListed(ctx context.Context, current *currentCatalog) (string, error) {
+// storeListed returns the name of the products' file for a run. described is that of the run's descriptions.
+func (s *Service) storeListed(ctx context.Context, current *currentCatalog, described string) (string, error) {
+	if !current.takesSalesCategories() {
+		described = ""
+	}
 	made := &s.maker.listed
 	_, edition := s.listings.counts()
-	if made.isMade && made.of == current.catalogState && made.edition == edition {
+	if made.isMade && made.of == current.catalogState && made.edition == edition && made.described == described {
 		return made.name, nil
 	}
 	made.hold.release()
-	*made = listedProducts{name: current.Version.Products, of: current.catalogState, edition: edition}
+	*made = listedProducts{name: current.Version.Products, of: current.catalogState, edition: edition, described: described}
 	built, err := s.withListings(current)
+	// Without any product, the descriptions serve as the catalog by themselves.
+	if err == nil && described != "" && built.Len() > 0 {
+		built, err = s.withSalesCategories(built, described, current.Version.Categories)
+	}
 	if err == nil && built != current.catalog {
 		made.name = newFileName("catalog/listed")
 		err = s.files.put(ctx, made.name, &made.hold, built.WriteProducts)

@@ -139,10 +139,10 @@ func (s *Service) makeRun(request runRequest) (*run.Record, error) {
 		At: g.at, Position: g.position, Positions: g.positions, Regions: g.regions, AllRegions: g.areAllRegions, Partial: g.isPartial, Catalog: current.Version,
 	})
 	boards := g.addBoards(settings, &manifest)
-	if manifest.Catalog.Products, err = s.storeListed(ctx, current); err != nil {
+	if manifest.Catalog.Described, err = s.storeDescribed(ctx, g, current.Version.Categories); err != nil {
 		return nil, err
 	}
-	if manifest.Catalog.Described, err = s.storeDescribed(ctx, g, current.Version.Categories); err != nil {
+	if manifest.Catalog.Products, err = s.storeListed(ctx, current, manifest.Catalog.Described); err != nil {
 		return nil, err
 	}
 	edition, err := s.catalogs.edition(manifest.Catalog)

@@ -41,6 +41,7 @@ func (s *Service) rebuildHere(ctx context.Context, request *rebuildRequest) erro
 	defer r.close()
 	listed := s.catalogs.current.Load()
 	r.describes = func(id string) bool { return !listed.names(id) }
+	r.described.purge(listed.Version.NamesPurgedAt)
 	// The second round takes what has come during the first, so that counting has little to do again. It goes no further than that has, which keeps the backlog.
 	for range 2 {
 		target, err := s.logEnd(ctx)
@@ -100,6 +101,7 @@ func (s *Service) adopt(ctx context.Context, r *recount) error {
 		return err
 	}
 	state := checkpoint{Position: r.position, Newest: max(r.newest, order.Time(s.intake.newest.Load())), KeptFrom: r.keptFrom, LostBatches: r.lostBatches}
+	state.NamesPurgedAt = r.described.purgedAt
 	state.Regions, state.Currencies = r.labels.Names()
 	for _, l := range r.layers {
 		state.Layers = append(state.Layers, l.name)

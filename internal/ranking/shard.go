@@ -38,7 +38,8 @@ type countRequest struct {
 	// Position is what the shard has said that it has reached, perhaps through another server.
 	Position int64 `json:"position"`
 	// Described marks the descriptions that the leader has.
-	Described string `json:"described"`
+	Described     string     `json:"described"`
+	NamesPurgedAt order.Time `json:"names_purged_at"`
 }
 
 func (r *countRequest) boards() (boards []*board.Board, _ error) {
@@ -215,6 +216,7 @@ func (s *shard) count(ctx context.Context, request *countRequest) (*shardReply, 
 	if s.awaitCounted(ctx, countPatience, request.Position); s.Status().Counted < request.Position {
 		return nil, refuse(Recovering, "shard %d has just moved, and has not caught up; ask again later", s.counter.index)
 	}
+	s.learnOfPurge(request.NamesPurgedAt)
 	reply := &shardReply{File: newFileName("handovers/tallies")}
 	shot, err := s.takeSnapshot(func(order.Time) order.Time { return request.At }, func(edition int64) bool {
 		return request.Described != describedMark(s.name, edition)

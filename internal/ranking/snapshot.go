@@ -71,6 +71,7 @@ func (s *Service) takeSnapshot(timeOf func(order.Time) order.Time, wants func(ed
 		// A shard's own newest event may be far behind the cluster's.
 		c.newest = max(c.newest, shot.at)
 	}
+	c.described.purge(s.namesPurgedAt())
 	if c.described.trim(shot.Since) {
 		c.noteDropped(shot.Since)
 	}

@@ -55,6 +55,8 @@ type CatalogVersion struct {
 	Categories string `json:"categories"`
 	// Described holds the names and categories that sales gave their products.
 	Described string `json:"described"`
+	// NamesPurgedAt is the time of the last purge of such names before this version.
+	NamesPurgedAt order.Time `json:"names_purged_at,omitempty"`
 }
 
 // Files returns the names that are not empty.
