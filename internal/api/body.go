@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"mime"
 	"net/http"
 	"regexp"
 	"slices"
@@ -121,6 +122,15 @@ func (m *claim) readEventBody(c *call) ([]byte, error) {
 		return nil, problemOf(http.StatusBadRequest, "invalid_body", "the body cannot be unpacked (%v); pack it again, once", err)
 	}
 	return body, err
+}
+
+// encoding returns the name of the body's encoding: the parameter's, or else the declared charset.
+func (c *call) encoding() string {
+	if name := c.query.Get("encoding"); name != "" {
+		return name
+	}
+	_, parameters, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type"))
+	return parameters["charset"]
 }
 
 // tableOptions returns how the query says to read a table.

@@ -65,7 +65,7 @@ func (a *API) changeCatalog(change catalogChange) func(*call) error {
 		if err := c.spool(&body); err != nil {
 			return err
 		}
-		file, err := source.Received(bodyName, &body, body.Size(), c.query.Get("encoding"))
+		file, err := source.Received(bodyName, &body, body.Size(), c.encoding())
 		if err != nil {
 			return asBadInput(err, invalidCatalog)
 		}

@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
@@ -44,6 +43,7 @@ var isJSONType = map[string]bool{
 	"application/json": true, "application/x-ndjson": true, "application/ndjson": true, "application/jsonl": true, "application/jsonlines": true,
 	"application/x-jsonlines": true, "application/cloudevents+json": true, "application/cloudevents-batch+json": true,
 	"text/csv": false, "application/csv": false, "text/tab-separated-values": false, BatchType: false, anyFile: false,
+	"application/zip": false,
 }
 
 func eventTypes() []string { return slices.Sorted(maps.Keys(isJSONType)) }
@@ -86,7 +86,7 @@ func invalidEvents(format string, args ...any) *Problem {
 }
 
 func (a *API) ingest(c *call) error {
-	mediaType, parameters, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type"))
+	mediaType, _, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type"))
 	if _, known := isJSONType[mediaType]; !known {
 		return problemOf(http.StatusUnsupportedMediaType, "unsupported_type", "set Content-Type to application/json, application/x-ndjson or text/csv")
 	}
@@ -107,7 +107,7 @@ func (a *API) ingest(c *call) error {
 	if mediaType == BatchType {
 		err = readBatch(body, intake, &bad)
 	} else {
-		warnings, err = c.readEvents(body, mediaType, parameters["charset"], intake, &bad, &shop)
+		warnings, err = c.readEvents(body, mediaType, &memory, intake, &bad, &shop)
 	}
 	if a.metrics.countBad(&bad, intake.Len()); err != nil {
 		return asBadInput(err, invalidEvents)
@@ -135,7 +135,7 @@ func asBadInput(err error, refuse func(string, ...any) *Problem) error {
 	return refuse("%s", inQueryTerms(err.Error()))
 }
 
-func (c *call) readEvents(body []byte, mediaType, charset string, intake *ranking.Intake, bad *faults, shop *shops.OneShop) (warnings []string, err error) {
+func (c *call) readEvents(body []byte, mediaType string, memory *claim, intake *ranking.Intake, bad *faults, shop *shops.OneShop) (warnings []string, err error) {
 	options := orderfile.Options{KeepsAll: true, Latest: intake.Latest, Shop: shop}
 	if options.Options, err = c.tableOptions(orderfile.Fields); err != nil {
 		return nil, err
@@ -146,22 +146,22 @@ func (c *call) readEvents(body []byte, mediaType, charset string, intake *rankin
 			return nil, err
 		}
 	}
-	// Senders' labels are often wrong, and text that is valid UTF-8 is hardly ever anything else.
-	if charset != "" && (strings.EqualFold(charset, "utf-8") || utf8.Valid(body)) {
-		charset = ""
-	}
-	file, err := source.Received(bodyName, bytes.NewReader(body), int64(len(body)), cmp.Or(c.query.Get("encoding"), charset))
+	file, err := source.ReceivedFileOrZIP(bodyName, bytes.NewReader(body), int64(len(body)), c.encoding())
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	describe := func(row *catalog.Row) error { return intake.Describe(row.Description()) }
+	sinks := []orderfile.Sink{{Event: intake.Add, Product: describe}}
+	if file.Format == source.ZIP {
+		return readZIP(file, options, sinks, memory, bad)
+	}
 	if mediaType != anyFile && (file.Format == source.XLSX || file.Format == source.Parquet) {
 		return nil, errors.New("the body is a workbook or Parquet; send such a file with brisk import, or as " + anyFile)
 	} else if isJSONType[mediaType] {
 		file.Format = source.JSON
 	}
-	describe := func(row *catalog.Row) error { return intake.Describe(row.Description()) }
-	outcome, err := orderfile.Read(file, options, []orderfile.Sink{{Event: intake.Add, Product: describe}})
+	outcome, err := orderfile.Read(file, options, sinks)
 	if err != nil {
 		return nil, err
 	}
@@ -169,6 +169,46 @@ func (c *call) readEvents(body []byte, mediaType, charset string, intake *rankin
 		return nil, errors.New("the body is one line, which was taken for the header; " + curlAdvice)
 	}
 	return warningsOf(outcome), nil
+}
+
+// readZIP reads each table in a ZIP, as brisk import reads a folder.
+func readZIP(file *source.File, options orderfile.Options, sinks []orderfile.Sink, memory *claim, bad *faults) (warnings []string, err error) {
+	if file.TablesSize() > maxEventBytes {
+		return nil, errTooLarge
+	}
+	if err := memory.add(file.TablesSize()); err != nil {
+		return nil, err
+	}
+	options.OnBadRow = func(fault *table.RowError) {
+		fault.Problem += " (in " + strings.TrimPrefix(fault.File, bodyName+"/") + ")"
+		bad.add(fault)
+	}
+	for index := range file.Tables() {
+		outcome, err := readZIPTable(file, index, options, sinks)
+		if errors.Is(err, source.ErrEmpty) {
+			warnings = append(warnings, inQueryTerms(err.Error()))
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, warning := range warningsOf(outcome) {
+			warnings = append(warnings, outcome.Name+": "+warning)
+		}
+	}
+	if skipped := file.Skipped(); len(skipped) > 0 {
+		warnings = append(warnings, fmt.Sprintf("passed over %s of other kinds: %s", report.Count(len(skipped), "file"), report.Examples(skipped)))
+	}
+	return warnings, nil
+}
+
+func readZIPTable(file *source.File, index int, options orderfile.Options, sinks []orderfile.Sink) (*table.Report, error) {
+	inner, err := file.Table(index, false)
+	if err != nil {
+		return nil, err
+	}
+	defer inner.Close()
+	return orderfile.Read(inner, options, sinks)
 }
 
 // structuredCloudEvent puts a CloudEvent whose attributes are in headers into one envelope.

@@ -22,7 +22,7 @@ func (a *API) trendingRoutes() []*route {
 	const path = "/v1/trending/{stream}"
 	return []*route{
 		{
-			method: http.MethodPost, path: path, name: "sendKeys", summary: "Count keys, all or none", scope: Ingest, parameters: []string{"column"},
+			method: http.MethodPost, path: path, name: "sendKeys", summary: "Count keys, all or none", scope: Ingest, parameters: []string{"column", "encoding"},
 			accepts: []string{"text/plain", "text/csv", jsonType[0], LinesType}, body: KeyList{}, reply: KeyReceipt{}, handle: a.sendKeys, slots: make(chan struct{}, 4096),
 		},
 		{
@@ -144,8 +144,12 @@ func (a *API) sendKeys(c *call) error {
 // readKeys goes by the media type alone, since keys that strangers have typed may look like any format.
 func (c *call) readKeys(body []byte, visit func(string)) (*table.Report, error) {
 	mediaType, _, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type"))
-	options := keyfile.Options{Column: c.query.Get("column"), ColumnFlag: "?column=", IsTable: true}
-	text := bytes.NewReader(bytes.TrimPrefix(body, []byte("\xef\xbb\xbf")))
+	encoding, err := source.EncodingNamed(c.encoding())
+	if err != nil {
+		return nil, err
+	}
+	options := keyfile.Options{Column: c.query.Get("column"), ColumnFlag: "?column=", IsTable: true, Encoding: encoding}
+	text := encoding.Decode(bytes.NewReader(body))
 	switch {
 	case mediaType == "text/plain" && options.Column == "":
 		return keyfile.ReadLines(bodyName, text, options, visit)
@@ -154,7 +158,7 @@ func (c *call) readKeys(body []byte, visit func(string)) (*table.Report, error) 
 	case !slices.Contains([]string{"text/plain", "text/csv", "application/csv", "text/tab-separated-values"}, mediaType):
 		return nil, problemOf(http.StatusUnsupportedMediaType, "unsupported_type", "set Content-Type to text/plain for a key on each line, or to application/json, application/x-ndjson or text/csv")
 	}
-	file, err := source.Received(bodyName, text, text.Size(), "")
+	file, err := source.ReceivedFileOrZIP(bodyName, bytes.NewReader(body), int64(len(body)), encoding.Name)
 	if err != nil {
 		return nil, err
 	}

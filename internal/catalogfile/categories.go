@@ -25,7 +25,7 @@ const (
 var CategorySchema = func() *table.Schema {
 	schema := table.NewSchema([]table.Field{
 		{Name: "category_id", Headers: []string{"categoryid", "id"}},
-		{Name: "parent_id", Headers: []string{"parentid", "parent parentcategoryid parentcategory"}},
+		{Name: "parent_id", Headers: []string{"parentid", "parent parentcategoryid parentcategory idparent parentcode"}},
 		{Name: "name", Headers: []string{"name", "categoryname title label category"}},
 	}, []int{categoryOwnID})
 	schema.SheetName = "categor"
@@ -85,6 +85,9 @@ func readCategoryTable(file *source.File, options table.Options) (declared []cat
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := t.CheckIDs(columns.First(categoryOwnID), columns.First(categoryParent)); err != nil {
+		return nil, nil, err
+	}
 	notes, err := t.Scan(1, func(_ int, rows *table.Rows) error {
 		for rows.Next() {
 			text := func(field int) string { return strings.Clone(rows.Cell(columns.First(field))) }
@@ -95,6 +98,8 @@ func readCategoryTable(file *source.File, options table.Options) (declared []cat
 			switch {
 			case row.ID == "" || len(row.ID) > order.MaxIDBytes:
 				rows.Refuse(table.CellError(columns.Label(categoryOwnID), row.ID, errors.New("must have 1 to 256 bytes")))
+			case cell.IsRounded(row.ID):
+				rows.Refuse(table.CellError(columns.Label(categoryOwnID), row.ID, table.ErrRoundedID))
 			case len(declared) == catalog.MaxCategories:
 				return errManyCategories
 			default:
@@ -130,7 +135,7 @@ func readTaxonomy(file *source.File) (declared []catalog.Declared, report *table
 	isTitled, hasIDs := false, false
 	var paths [][]string
 	for line := 1; lines.Scan(); line++ {
-		text := cell.Text(cell.Trim(cell.Repaired(lines.Text())))
+		text := cell.Text(cell.Trim(lines.Text()))
 		if text == "" || text[0] == '#' {
 			isTitled = isTitled || taxonomyTitle.MatchString(text)
 			continue
@@ -140,6 +145,9 @@ func readTaxonomy(file *source.File) (declared []catalog.Declared, report *table
 			if hasIDs = parts != nil; !hasIDs && (!isTitled || strings.Contains(cell.Key(text), "parent")) {
 				return nil, nil, nil
 			}
+		}
+		if err := file.Encoding.Check(lines.Text()); err != nil {
+			return nil, nil, fmt.Errorf("%s: line %d %w", file.Name, line, err)
 		}
 		row, levels := catalog.Declared{Line: line}, catalog.Levels(text)
 		if row.ID = strings.Join(levels, catalog.PathSeparator); hasIDs && parts != nil {

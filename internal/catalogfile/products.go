@@ -102,6 +102,9 @@ func OpenProducts(file *source.File, options Options) (*Products, error) {
 	} else if err == nil && options.NeedsReleases && !columns.Has(releasedField) {
 		err = columns.Explain("found no column for released, which new releases need. Name it with %s released=COLUMN", options.MapFlag)
 	}
+	if err == nil {
+		err = t.CheckIDs(columns.First(idField), columns.First(parentField))
+	}
 	if err != nil {
 		t.Close()
 		return nil, err
@@ -193,7 +196,7 @@ func (p *Products) Read(tree *catalog.Tree) (*catalog.Catalog, *table.Report, er
 func (p *Products) newReader(keep func(*catalog.Row) error, expect func(category string)) *productReader {
 	return &productReader{
 		Columns: p.columns, keep: keep, expect: expect, wanted: p.wanted, keepsAll: p.keepsAll, export: p.export, shop: exportReader{table: p.table, parents: p.parents},
-		values: p.table.NewValues(p.columns.Of[releasedField], nil),
+		values: p.table.NewValues(p.columns.Of[releasedField], nil), tagsLevel: p.tagsLevel(),
 	}
 }
 

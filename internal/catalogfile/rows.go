@@ -22,8 +22,10 @@ type productReader struct {
 	wanted *intern.Filter
 	// prefersIDs is set where categories are declared, so that ids have names.
 	prefersIDs, keepsAll bool
-	export               *export
-	shop                 exportReader
+	// tagsLevel is the place, among the category's columns, of the one that lists tags, or -1.
+	tagsLevel int
+	export    *export
+	shop      exportReader
 }
 
 func (r *productReader) read(rows *table.Rows) error {
@@ -40,8 +42,6 @@ func (r *productReader) read(rows *table.Rows) error {
 		row = catalog.Row{ID: id, Name: cell.Text(rows.Cell(nameColumn)), Line: rows.Line(), NameRank: -int64(rows.Line())}
 		if row.ID == "" {
 			row.ID = row.Name
-		} else if cell.IsRounded(row.ID) {
-			rows.Note(table.RoundedID, "")
 		}
 		if parent := rows.Cell(parentColumn); !cell.IsNull(parent) {
 			row.ParentID = cell.ID(parent)
@@ -50,8 +50,8 @@ func (r *productReader) read(rows *table.Rows) error {
 			row.URL, row.Image = link(rows.Cell(r.First(urlField))), link(rows.Cell(r.First(imageField)))
 		}
 		r.fillCategory(rows, &row)
-		var fault *table.RowError
-		if hasMarks {
+		fault := r.checkIDs(&row)
+		if fault == nil && hasMarks {
 			fault = r.fillMarks(rows, &row)
 		}
 		if fault == nil && r.export != nil {
@@ -75,6 +75,17 @@ func (r *productReader) read(rows *table.Rows) error {
 		}
 	}
 	return rows.Err()
+}
+
+// checkIDs refuses a rounded id, under which different products would merge.
+func (r *productReader) checkIDs(row *catalog.Row) *table.RowError {
+	switch {
+	case cell.IsRounded(row.ID):
+		return table.CellError(r.Label(idField), row.ID, table.ErrRoundedID)
+	case cell.IsRounded(row.ParentID):
+		return table.CellError(r.Label(parentField), row.ParentID, table.ErrRoundedID)
+	}
+	return nil
 }
 
 // prefetch overlaps the cache misses of later rows with the work on this one.
@@ -102,6 +113,8 @@ func (r *productReader) add(rows *table.Rows, row *catalog.Row) *table.RowError 
 func (r *productReader) fillCategory(rows *table.Rows, row *catalog.Row) {
 	id, path := rows.Cell(r.First(categoryIDField)), r.Path(rows, categoryField)
 	switch sub := rows.Cell(r.First(subcategoryField)); {
+	case r.tagsLevel >= 0:
+		path = r.pathsOfTags(rows)
 	case cell.IsNull(path):
 		path = ""
 	case sub != "":

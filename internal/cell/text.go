@@ -7,9 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/brisk/brisk/internal/decimal"
@@ -30,15 +28,6 @@ func trimBlanks(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool {
 		return unicode.IsSpace(r) || r == 0 || r == '\ufeff' || r == '\u200b' || r == '\x1a'
 	})
-}
-
-// Repaired reads text as Windows-1252 unless it is UTF-8.
-func Repaired(text string) string {
-	if utf8.ValidString(text) {
-		return text
-	}
-	decoded, _ := charmap.Windows1252.NewDecoder().String(text) // every byte decodes
-	return decoded
 }
 
 var terminalCodes = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")

@@ -106,7 +106,7 @@ func (j *importJob) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := j.sendCatalog(ctx, j.categories, "categories", nil, ""); err != nil {
+	if err := j.sendCatalog(ctx, j.categories, "categories", j.categoriesMaps, j.categoriesSheet); err != nil {
 		return err
 	}
 	if err := j.sendCatalog(ctx, j.catalog, "products", j.catalogMaps, j.catalogSheet); err != nil && j.categories != "" {
@@ -183,17 +183,23 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 	if path == "" {
 		return nil
 	}
-	file, err := source.Open(path, j.stdin, j.encoding)
+	file, err := source.Open(path, j.stdin, j.catalogEncoding)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
+	flagPrefix := "catalog-"
+	if kind == "categories" {
+		flagPrefix = "categories-"
+	}
 	// The server reads the file, and words its advice for a request.
 	inFlagTerms := func(message string) string {
 		return parameterName.ReplaceAllStringFunc(strings.Replace(message, "the body", file.Name, 1), func(parameter string) string {
 			name := strings.ReplaceAll(strings.Trim(parameter, " ?="), "_", "-")
 			if name == "map" || name == "sheet" {
-				name = "catalog-" + name
+				name = flagPrefix + name
+			} else if name == "encoding" {
+				name = "catalog-encoding"
 			}
 			return " --" + name + " "
 		})
@@ -204,7 +210,7 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 		Method: http.MethodPut, Path: "/v1/catalog/" + kind, Type: "application/octet-stream", Body: file.Stored(), Patience: j.patience,
 		Query: url.Values{
 			"map": maps, "sheet": {sheet}, "timezone": {j.timezone}, "date_order": {string(j.reading.DateOrder)},
-			"encoding": {j.encoding}, "skip_bad_rows": {strconv.FormatBool(j.skipBadRows)},
+			"encoding": {j.catalogEncoding}, "skip_bad_rows": {strconv.FormatBool(j.skipBadRows)},
 		},
 	}, &reply)
 	if problem := (*api.Problem)(nil); errors.As(err, &problem) {

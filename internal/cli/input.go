@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/brisk/brisk/internal/orderfile"
@@ -14,8 +12,8 @@ import (
 )
 
 // readFile opens a file, shows progress while read runs, and tells how it went.
-func (in *input) readFile(path string, read func(*source.File) (*table.Report, error)) error {
-	file, err := source.Open(path, in.stdin, in.encoding)
+func (in *input) readFile(path, encoding string, read func(*source.File) (*table.Report, error)) error {
+	file, err := source.Open(path, in.stdin, encoding)
 	if err != nil {
 		return err
 	}
@@ -66,21 +64,19 @@ func (in *input) readEvents(options orderfile.Options, sinks []orderfile.Sink) e
 	if err != nil {
 		return err
 	}
-	if len(skipped) > 0 {
-		in.log.info("Passed over %s of other kinds: %s", report.Count(len(skipped), "file"), report.Examples(skipped))
-	}
+	in.tellOfSkipped(skipped)
 
 	options.Options, options.Shop = in.orderTable, &in.shop
 	for _, path := range paths {
-		err := in.readOrderFile(path, options, sinks)
+		err := in.readOrderPath(path, options, sinks)
 		switch inFolder := !slices.Contains(in.paths, path); {
 		// A folder of daily exports may have a day without orders.
 		case inFolder && errors.Is(err, source.ErrEmpty):
 			in.log.warn("%v", err)
 		case errors.Is(err, orderfile.ErrHourly):
 			return err
-		case inFolder && err != nil && catalogName.MatchString(filepath.Base(path)):
-			return fmt.Errorf("%w\nIf this file lists products or categories, name it with --catalog or --categories", err)
+		case inFolder && err != nil:
+			return withCatalogAdvice(path, err)
 		case err != nil:
 			return err
 		}
@@ -91,31 +87,8 @@ func (in *input) readEvents(options orderfile.Options, sinks []orderfile.Sink) e
 	if in.returns == "" {
 		return nil
 	}
-	return in.readFile(in.returns, func(file *source.File) (*table.Report, error) {
-		options.Options = in.returnsTable
+	return in.readFile(in.returns, in.encoding, func(file *source.File) (*table.Report, error) {
+		options.Options, options.SkipsLineCheck = in.returnsTable, false
 		return orderfile.ReadReturns(file, options, sinks)
 	})
-}
-
-var catalogName = regexp.MustCompile(`(?i)catalog|product|categor|taxonomy`)
-
-func (in *input) readOrderFile(path string, options orderfile.Options, sinks []orderfile.Sink) error {
-	file, err := source.Open(path, in.stdin, in.encoding)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	sheets := in.sheets
-	if file.Format != source.XLSX && len(sheets) > 0 {
-		in.log.warn("%s is no workbook, so --sheet does not apply to it", file.Name)
-	}
-	if file.Format != source.XLSX || len(sheets) == 0 {
-		sheets = []string{""}
-	}
-	for _, options.Sheet = range sheets {
-		if err := in.watch(file, func(*source.File) (*table.Report, error) { return orderfile.Read(file, options, sinks) }); err != nil {
-			return err
-		}
-	}
-	return nil
 }

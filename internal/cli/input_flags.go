@@ -30,14 +30,16 @@ type input struct {
 	log   *log
 	// These count what has been read of an archive.
 	archiveFiles, archiveEvents int64
+	// unchecked holds the order files whose lines of one identity have not been compared.
+	unchecked []uncheckedFile
 
-	catalog, categories, returns, catalogSheet, returnsSheet string
-	maps, catalogMaps, returnsMaps, sets, sheets             []string
-	timezone, dateOrder, decimalMark, encoding               string
-	skipBadRows, quiet                                       bool
+	catalog, categories, returns, catalogSheet, categoriesSheet, returnsSheet string
+	maps, catalogMaps, categoriesMaps, returnsMaps, sets, sheets              []string
+	timezone, dateOrder, decimalMark, encoding, catalogEncoding               string
+	skipBadRows, quiet                                                        bool
 
 	// reading holds for every file, and the others add to it for one kind of file.
-	reading, orderTable, catalogTable, returnsTable table.Options
+	reading, orderTable, catalogTable, categoriesTable, returnsTable table.Options
 }
 
 func (in *input) defineFiles(flags *pflag.FlagSet) {
@@ -49,15 +51,18 @@ func (in *input) defineFiles(flags *pflag.FlagSet) {
 func (in *input) defineReading(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&in.maps, "map", nil, "name a column of the orders, as `FIELD=COLUMN`; repeatable")
 	flags.StringArrayVar(&in.catalogMaps, "catalog-map", nil, "name a column of the catalog, as `FIELD=COLUMN`; repeatable")
+	flags.StringArrayVar(&in.categoriesMaps, "categories-map", nil, "name a column of the categories, as `FIELD=COLUMN`; repeatable")
 	flags.StringArrayVar(&in.returnsMaps, "returns-map", nil, "name a column of the returns, as `FIELD=COLUMN`; repeatable")
 	flags.StringArrayVar(&in.sets, "set", nil, "give every order row a value, as `FIELD=VALUE`, such as units=1; repeatable")
 	flags.StringArrayVar(&in.sheets, "sheet", nil, "the `NAME` of the workbook's sheet of orders; repeatable")
 	flags.StringVar(&in.catalogSheet, "catalog-sheet", "", "the `NAME` of the workbook's sheet of products")
+	flags.StringVar(&in.categoriesSheet, "categories-sheet", "", "the `NAME` of the workbook's sheet of categories")
 	flags.StringVar(&in.returnsSheet, "returns-sheet", "", "the `NAME` of the workbook's sheet of returns")
 	flags.StringVar(&in.timezone, "timezone", "UTC", "the `ZONE` of times written without one, such as Europe/Berlin")
 	flags.StringVar(&in.dateOrder, "date-order", "", "how to read 01/02/26: `dmy|mdy|ymd` (default: as the file's dates show)")
 	flags.StringVar(&in.decimalMark, "decimal-mark", "", "how to read 1,234 and 1.234: `point|comma` (default: as the file's numbers show)")
-	flags.StringVar(&in.encoding, "encoding", "", "the `NAME` of an encoding other than UTF-8, UTF-16 and Windows-1252")
+	flags.StringVar(&in.encoding, "encoding", "", "the `NAME` of the encoding of text without a byte-order mark, such as windows-1252 (default: UTF-8)")
+	flags.StringVar(&in.catalogEncoding, "catalog-encoding", "", "the `NAME` of the encoding of the catalog and the categories (default: as --encoding)")
 	flags.BoolVar(&in.skipBadRows, "skip-bad-rows", false, "count and skip bad rows, where otherwise the first one ends the command")
 	flags.BoolVarP(&in.quiet, "quiet", "q", false, "print only warnings and errors on standard error")
 }
@@ -100,6 +105,8 @@ func (in *input) checkFiles() error {
 		return errors.New("standard input (-) can be read only once")
 	case in.catalog == "" && (len(in.catalogMaps) > 0 || in.catalogSheet != ""):
 		return errors.New("--catalog-map and --catalog-sheet need a --catalog; for the order file's own columns, use --map")
+	case in.categories == "" && (len(in.categoriesMaps) > 0 || in.categoriesSheet != ""):
+		return errors.New("--categories-map and --categories-sheet need --categories")
 	case in.returns == "" && (len(in.returnsMaps) > 0 || in.returnsSheet != ""):
 		return errors.New("--returns-map and --returns-sheet need --returns")
 	}
@@ -117,14 +124,20 @@ func (in *input) settleReading(flags *pflag.FlagSet) error {
 	if err := source.CheckEncoding(in.encoding); err != nil {
 		return fmt.Errorf("--encoding: %w", err)
 	}
+	if err := source.CheckEncoding(in.catalogEncoding); err != nil {
+		return fmt.Errorf("--catalog-encoding: %w", err)
+	}
+	in.catalogEncoding = cmp.Or(in.catalogEncoding, in.encoding)
 	in.reading = table.Options{
 		Zone: zone, DateOrder: cell.DateOrder(strings.ToLower(in.dateOrder)), SkipBadRows: in.skipBadRows,
 		DecimalMark: map[string]cell.Mark{"point": '.', "comma": ','}[strings.ToLower(in.decimalMark)],
 	}
-	var failures [4]error
+	var failures [5]error
 	in.orderTable, failures[0] = in.tableOptions(orderfile.Fields, "--map", in.maps, "--sheet", "")
 	in.catalogTable, failures[1] = in.tableOptions(catalogfile.Schema, "--catalog-map", in.catalogMaps, "--catalog-sheet", in.catalogSheet)
 	in.returnsTable, failures[2] = in.tableOptions(orderfile.Fields, "--returns-map", in.returnsMaps, "--returns-sheet", in.returnsSheet)
+	in.categoriesTable, failures[4] = in.tableOptions(catalogfile.CategorySchema,
+		"--categories-map", in.categoriesMaps, "--categories-sheet", in.categoriesSheet)
 	in.orderTable.SetFlag = "--set"
 	in.orderTable.Set, failures[3] = orderfile.Fields.Pairs("--set", in.sets)
 	// A list of returns usually names its columns as the orders do.

@@ -25,7 +25,7 @@ func newRankCommand() *cobra.Command {
 		Use:   "rank [flags] FILE|FOLDER|- ...",
 		Short: "Rank the best sellers in order files, for every category",
 		Long: "Ranks the best sellers in order files, for every category, net of returns and repeats.\n" +
-			"It reads CSV, TSV, XLSX, JSON, JSON Lines and Parquet, plain, gzip or zstd, and keeps no state.\n" +
+			"It reads CSV, TSV, XLSX, JSON, JSON Lines and Parquet, plain, gzip, zstd or in a ZIP, and keeps no state.\n" +
 			"Results go to standard output, and how the files were read to standard error.",
 		Example: "  brisk rank orders.csv\n" +
 			"  brisk rank orders.csv --catalog products.csv --window 7d --format html > best-sellers.html\n" +
@@ -70,6 +70,7 @@ func (j *rankJob) run() error {
 		return err
 	}
 	defer products.close()
+	defer j.closeKept()
 	shard, named, err := j.readOrders(tree)
 	if err != nil {
 		return err
@@ -81,6 +82,11 @@ func (j *rankJob) run() error {
 	usual := debug.SetGCPercent(5)
 	handover := shard.Count(request.Job())
 	debug.SetGCPercent(usual)
+	if handover.Stats.Conflicts > 0 {
+		if err := j.checkLines(); err != nil {
+			return err
+		}
+	}
 	j.tellOfEvents(shard, &request, handover)
 	hasLineKeys := shard.HasLineKeys()
 	if j.explain == "" {

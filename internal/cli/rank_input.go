@@ -16,8 +16,8 @@ func (j *rankJob) readCategories() (tree *catalog.Tree, err error) {
 	if j.categories == "" {
 		return catalog.NewTree(), nil
 	}
-	err = j.readFile(j.categories, func(file *source.File) (outcome *table.Report, err error) {
-		tree, outcome, err = catalogfile.ReadCategories(file, j.reading)
+	err = j.readFile(j.categories, j.catalogEncoding, func(file *source.File) (outcome *table.Report, err error) {
+		tree, outcome, err = catalogfile.ReadCategories(file, j.categoriesTable)
 		return outcome, err
 	})
 	return tree, err
@@ -33,7 +33,7 @@ func (j *rankJob) openCatalog() (c openedCatalog, err error) {
 	if j.catalog == "" {
 		return c, nil
 	}
-	if c.file, err = source.Open(j.catalog, j.stdin, j.encoding); err != nil {
+	if c.file, err = source.Open(j.catalog, j.stdin, j.catalogEncoding); err != nil {
 		return c, err
 	}
 	options := catalogfile.Options{Options: j.catalogTable, NeedsStock: j.rules.InStockOnly, NeedsReleases: j.kind == report.New}
@@ -72,6 +72,7 @@ func (j *rankJob) readOrders(tree *catalog.Tree) (shard *count.Shard, named *cat
 	options := orderfile.Options{
 		NeedsAmounts: j.rules.Metric == board.Revenue, NeedsRegions: j.region != "",
 		NeedsCategories: j.catalog == "", NeedsBuyers: j.rules.BuyerCap > 0 || j.rules.MinBuyers > 1,
+		SkipsLineCheck: true,
 	}
 	if err := j.readEvents(options, sinks); err != nil {
 		return nil, nil, err

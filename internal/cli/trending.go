@@ -52,7 +52,7 @@ func newTrendingCommand() *cobra.Command {
 	flags.Float64Var(&j.delta, "delta", 0.01, "the `PROBABILITY` that it is further off")
 	flags.StringVar(&j.format, "format", "", "write a `table|csv|json` (default: table on a terminal, and else csv)")
 	flags.StringVar(&j.column, "column", "", "take the keys from the column, or the JSON field, with this `NAME`")
-	flags.StringVar(&j.encoding, "encoding", "", "the text's encoding, by `NAME`, if it is not UTF-8, UTF-16 or Windows-1252")
+	flags.StringVar(&j.encoding, "encoding", "", "the text's encoding, by `NAME`, if it is not UTF-8 and has no byte-order mark")
 	flags.BoolVar(&j.skipBadRows, "skip-bad-rows", false, "count and skip bad rows, and keys of over 1,024 bytes")
 	flags.BoolVarP(&j.quiet, "quiet", "q", false, "write only warnings to standard error")
 	return command
@@ -72,7 +72,7 @@ func (j *trendingJob) check() (sketch.Shape, error) {
 func (j *trendingJob) run(shape sketch.Shape, out io.Writer) error {
 	counts := sketch.New(shape, max(10*j.top, 1000))
 	for _, path := range j.paths {
-		err := j.readFile(path, func(file *source.File) (*table.Report, error) {
+		err := j.readFile(path, j.encoding, func(file *source.File) (*table.Report, error) {
 			return keyfile.Read(file, keyfile.Options{Column: j.column, ColumnFlag: "--column", SkipBadRows: j.skipBadRows}, counts.Add)
 		})
 		if errors.Is(err, source.ErrEmpty) {

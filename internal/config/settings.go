@@ -71,6 +71,8 @@ var ownSettings = []setting{
 	{"catalog.every", "1h", "", "How often to look for a change in them.", into(span, func(s *Server) *duration { return &s.Catalog.Every })},
 	{"catalog.token", "", "a-secret", "A bearer token for those URLs.", into(token, func(s *Server) *string { return &s.Catalog.Token })},
 	{"catalog.map", "", "{product_id: Article}", "Columns of the products that their headers do not tell.", setCatalogMap},
+	{"catalog.categories_map", "", "{category_id: Code}", "Columns of the categories that their headers do not tell.", setCategoriesMap},
+	{"catalog.encoding", "", "windows-1252", "The encoding of both files, if it is not UTF-8 and nothing declares it.", into(encodingName, func(s *Server) *string { return &s.Catalog.Encoding })},
 	{"catalog.date_order", "", "dmy", "How to read a release date such as 01/02/26: dmy, mdy or ymd.", into(oneOf("dmy", "mdy", "ymd"), func(s *Server) *string { return &s.Catalog.DateOrder })},
 
 	{"shopify.secret", "", "a-secret", "The key that Shopify signs webhooks with, or a list. Without it that hook is off.", secrets(nil, func(s *Server) *[]string { return &s.Hooks.ShopifySecrets })},

@@ -22,6 +22,8 @@ import (
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/refresh"
+	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/table"
 )
 
 type (
@@ -217,15 +219,26 @@ func addresses(field func(*Server) *[]string) setter {
 
 func setCatalogMap(s *Server, value *yaml.Node) error {
 	s.Catalog.Map = map[string]string{}
+	return fillColumnMap(s.Catalog.Map, catalogfile.Schema, value)
+}
+
+func setCategoriesMap(s *Server, value *yaml.Node) error {
+	s.Catalog.CategoriesMap = map[string]string{}
+	return fillColumnMap(s.Catalog.CategoriesMap, catalogfile.CategorySchema, value)
+}
+
+func encodingName(name string) (string, error) { return name, source.CheckEncoding(name) }
+
+func fillColumnMap(columns map[string]string, schema *table.Schema, value *yaml.Node) error {
 	return eachSetting(value, func(key, column *yaml.Node) error {
-		field, err := catalogfile.Schema.FieldNamed(key.Value)
+		field, err := schema.FieldNamed(key.Value)
 		if err != nil {
 			return err
 		}
 		if column.Kind != yaml.ScalarNode {
 			return fmt.Errorf("%s takes a column's name, or several with commas", key.Value)
 		}
-		s.Catalog.Map[catalogfile.Schema.Fields[field].Name] = column.Value
+		columns[schema.Fields[field].Name] = column.Value
 		return nil
 	})
 }

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/brisk/brisk/internal/cell"
 )
 
 // Value is the text of one JSON value.
@@ -38,8 +37,9 @@ func (v Value) Text() string {
 	case !v.IsString():
 		return string(v)
 	}
-	text := cell.Repaired(string(v))
-	if strings.IndexByte(text, '\\') < 0 {
+	// Invalid bytes are kept, so that whoever uses the text can refuse them.
+	text := string(v)
+	if strings.IndexByte(text, '\\') < 0 || !utf8.ValidString(text) {
 		return text[1 : len(text)-1]
 	}
 	// A lone half of a surrogate pair is the only possible fault, and becomes U+FFFD.

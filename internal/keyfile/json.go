@@ -36,6 +36,9 @@ func ReadJSON(name string, text io.Reader, options Options, visit func(key strin
 		if err != nil && r.text.N <= 0 {
 			err = errors.New("a value is past the limit of 1 MiB")
 		}
+		if err != nil && strings.Contains(err.Error(), "invalid UTF-8") {
+			err = fmt.Errorf("the text %w", source.ErrNotUTF8)
+		}
 		if bad, isRow := errors.AsType[*table.RowError](err); isRow {
 			err = errors.New(bad.Problem)
 		}

@@ -52,14 +52,17 @@ type Options struct {
 	// IsTable says that delimited text is one, though its name does not.
 	IsTable     bool
 	SkipBadRows bool
+	// Encoding is the one that the text of ReadLines or ReadJSON was decoded from.
+	Encoding source.Encoding
 }
 
 // reader passes on keys, which are good only during the call.
 type reader struct {
-	name    string
-	options table.Options
-	notes   table.Notes
-	visit   func(key string)
+	name     string
+	options  table.Options
+	encoding source.Encoding
+	notes    table.Notes
+	visit    func(key string)
 }
 
 // Read visits each key of a file, from one goroutine. Keys are tidied as names are, and empty ones passed over.
@@ -75,6 +78,7 @@ func Read(file *source.File, options Options, visit func(key string)) (*table.Re
 		return nil, table.InFile(file.Name, err)
 	}
 	defer text.Close()
+	options.Encoding = file.Encoding
 	if file.Format == source.JSON {
 		return ReadJSON(file.Name, text, options, visit)
 	}
@@ -135,13 +139,12 @@ func readTable(file *source.File, options Options, visit func(string)) (*table.R
 }
 
 func newReader(name string, options Options, visit func(string)) *reader {
-	return &reader{name: name, options: table.Options{SkipBadRows: options.SkipBadRows}, visit: visit}
+	return &reader{name: name, options: table.Options{SkipBadRows: options.SkipBadRows}, encoding: options.Encoding, visit: visit}
 }
 
 func (r *reader) take(key string, line int) error {
-	if repaired := cell.Repaired(key); len(repaired) != len(key) {
-		key = repaired
-		r.notes.Add(table.Windows1252, line, "")
+	if err := r.encoding.Check(key); err != nil {
+		return r.notes.Reject(&table.RowError{File: r.name, Line: line, Problem: "the key " + err.Error(), Fatal: true}, &r.options)
 	}
 	if key = cell.Text(cell.Trim(key)); len(key) > MaxKeyBytes {
 		return r.notes.Reject(&table.RowError{File: r.name, Line: line, Problem: tooLong}, &r.options)

@@ -38,9 +38,6 @@ func (d *decoder) id(text string) string {
 	if text == "" || isUsualID(text) {
 		return text
 	}
-	if cell.IsRounded(text) {
-		d.note(table.RoundedID, "")
-	}
 	switch {
 	case !d.isTable:
 		return text
@@ -51,6 +48,9 @@ func (d *decoder) id(text string) string {
 }
 
 func (d *decoder) fillItem(r *record, item *order.Item, isSale bool) (fault *table.RowError) {
+	if fault := d.checkIDs(r); fault != nil {
+		return fault
+	}
 	item.ProductID, item.LineID, item.Currency, item.Units, item.Amount = d.id(r[productField]), d.id(r[lineField]), "", 0, 0
 	if item.ProductID == "" && r[nameField] != "" {
 		item.ProductID = cell.Text(r[nameField])

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,10 +19,19 @@ import (
 
 func readJSON(file *source.File, options *Options, sinks []Sink) (*table.Report, error) {
 	readers := make([]*objectReader, len(sinks))
+	var lines *seenLines
+	if !options.SkipsLineCheck {
+		lines = &seenLines{}
+	}
 	holdsReturns := jsonfile.ListName(file) == "returns"
 	for worker, sink := range sinks {
-		if readers[worker] = newObjectReader(options, sink); holdsReturns {
-			readers[worker].usualType = "return"
+		r := newObjectReader(options, sink)
+		readers[worker], r.encoding, r.lines = r, file.Encoding, lines
+		if holdsReturns {
+			r.usualType = "return"
+		}
+		if fault := r.readPartition(file.Partition); fault != nil {
+			return nil, fmt.Errorf("%s: in the names of its folders, %s", file.Name, fault.Detail())
 		}
 	}
 	err := jsonfile.Each(file, len(sinks), func(worker int, text string, line int) error {
@@ -41,7 +51,8 @@ func readJSON(file *source.File, options *Options, sinks []Sink) (*table.Report,
 		notes.Merge(&r.notes)
 		shop = max(shop, r.shop)
 	}
-	return &table.Report{Name: file.Name, Form: strings.TrimSpace(shop + " JSON"), Notes: notes}, notes.CheckSomethingRead(file.Name)
+	report := &table.Report{Name: file.Name, Form: strings.TrimSpace(shop + " JSON"), HasUncheckedLines: lines == nil, Notes: notes}
+	return report, notes.CheckSomethingRead(file.Name)
 }
 
 // objectReader turns one goroutine's JSON objects into events.
@@ -49,16 +60,22 @@ type objectReader struct {
 	decoder
 	mapped map[string]string
 	// paths has the steps to each field that is mapped into an inner object.
-	paths     map[int][]string
-	constants record
+	paths map[int][]string
+	// constants override an event's fields, and partition stands in for those that it lacks.
+	constants, partition record
+	encoding             source.Encoding
 	// usualType is that of an event that names none, if it is not a sale.
 	usualType string
 	// shop names the platform whose objects have come, if any.
 	shop    string
-	matches memo[table.Match]
+	matches memo[fieldMatch]
 	walker  jsonfile.Walker
 	// unreadList names a field of the current event that seems to hold its items.
-	unreadList   string
+	unreadList string
+	// hasUnusedName is set where the current event has a name that may not be its product's.
+	hasUnusedName bool
+	// lines, unless it is nil, has those of the objects so far.
+	lines        *seenLines
 	notes        table.Notes
 	line, number int
 	// parsed holds the events of the current object, none of which is sent unless all are valid.
@@ -99,10 +116,26 @@ func (r *objectReader) sendParsed() error {
 }
 
 func (r *objectReader) parse(text string) *table.RowError {
-	r.parsed, r.items, r.unreadList = r.parsed[:0], r.items[:0], ""
+	r.parsed, r.items, r.unreadList, r.hasUnusedName = r.parsed[:0], r.items[:0], "", false
 	if shop, news, err := shops.Recognise(text); shop != "" && len(r.mapped) == 0 {
+		if fault := r.checkNewsText(text, news); fault != nil {
+			return fault
+		}
 		return r.takeNews(shop, news, err)
 	}
+	if fault := r.parseEvent(text); fault != nil || r.lines == nil {
+		return fault
+	}
+	for i := range r.parsed {
+		if fault := r.lines.check(&r.parsed[i], r.line, false); fault != nil {
+			return fault
+		}
+	}
+	return nil
+}
+
+// parseEvent reads an object that is no shop platform's.
+func (r *objectReader) parseEvent(text string) *table.RowError {
 	var shared record
 	if fault := r.readEvent(text, &shared); fault != nil {
 		return fault
@@ -127,7 +160,47 @@ func (r *objectReader) parse(text string) *table.RowError {
 			return inItem(i, fault)
 		}
 	}
+	numberItems(r.parsed)
+	if len(r.items) > 1 && r.parsed[0].event.Type == order.Sale {
+		return r.parseOrderRefund(&shared)
+	}
 	return nil
+}
+
+// parseOrderRefund reads the money that an order of several items says has gone back on it so far.
+func (r *objectReader) parseOrderRefund(shared *record) *table.RowError {
+	if isBlank(shared[refundedField]) || slices.ContainsFunc(r.parsed, func(row parsedRow) bool { return row.takenBack || row.refunded != 0 }) {
+		return nil
+	}
+	sale := &r.parsed[0].event
+	refund := order.Event{Type: order.Return, IsCumulative: true, OrderID: sale.OrderID, EventID: returnedEventID, Time: sale.Time}
+	if fault := r.fillRefund(shared, &refund.Item); fault != nil || refund.Amount == 0 {
+		return fault
+	}
+	r.parsed = append(r.parsed, parsedRow{event: refund})
+	return r.validate(shared, &refund)
+}
+
+// checkNewsText refuses a shop's object that has invalid bytes in an id or a name. Its decoder has made them U+FFFD.
+func (r *objectReader) checkNewsText(text string, news *shops.News) *table.RowError {
+	err := r.checkText(text)
+	if err == nil || news == nil {
+		return nil
+	}
+	var used []string
+	for _, event := range news.Events {
+		used = append(used, event.OrderID, event.BuyerID, event.Region, event.ProductID)
+		for _, item := range event.Items {
+			used = append(used, item.ProductID)
+		}
+	}
+	for _, said := range news.Descriptions {
+		used = append(used, said.Name)
+	}
+	if !strings.Contains(strings.Join(used, ""), "\ufffd") {
+		return nil
+	}
+	return &table.RowError{Problem: "an id or a product's name " + err.Error(), Fatal: true}
 }
 
 // takeNews takes an order or a refund as a shop's API has written it.
@@ -186,16 +259,14 @@ func (r *objectReader) readItems(shared *record) (fault *table.RowError) {
 	for i := range r.items {
 		item := &r.items[i]
 		for field, text := range shared {
-			// Beside several items, a name or an amount is the order's own and no item's.
-			isOrders := field == lineField || field == nameField || field == amountField && len(r.items) > 1
+			// Beside several items, a sum is the order's own and no item's.
+			isSum := field == amountField || field == refundedField || field == returnedField || field == cancelledUnitsField
+			isOrders := field == lineField || field == nameField || isSum && len(r.items) > 1
 			if field == statusField || field == cancelledField {
 				item[field] = r.graver(field, text, item[field])
 			} else if item[field] == "" && !isOrders {
 				item[field] = text
 			}
-		}
-		if item[lineField] == "" {
-			item[lineField] = strconv.Itoa(i)
 		}
 	}
 	return fault
@@ -205,6 +276,12 @@ func (r *objectReader) readItems(shared *record) (fault *table.RowError) {
 func (r *objectReader) parseWhole(kind kind, shared *record) *table.RowError {
 	if kind != saleKind && kind != returnKind {
 		shared[nameField] = "" // the order's name, if anything, and never a product's id
+	}
+	if r.hasUnusedName && kind == saleKind && shared[nameField] == "" && shared[itemsField]+r.unreadList == "" {
+		if shared[productField] == "" {
+			return r.fault(shared, productField, errUnusedName)
+		}
+		r.note(UnusedName, "")
 	}
 	r.parsed = append(r.parsed, parsedRow{})
 	switch event := &r.parsed[0].event; {
@@ -222,6 +299,9 @@ func (r *objectReader) parseWhole(kind kind, shared *record) *table.RowError {
 func (r *objectReader) parseItem(kind kind, item *record) *table.RowError {
 	// Without its product, an item would pass for the whole order.
 	if item[productField] == "" && item[nameField] == "" {
+		if r.hasUnusedName {
+			return r.fault(item, productField, errUnusedName)
+		}
 		return r.fault(item, productField, errors.New("is empty"))
 	}
 	r.parsed = append(r.parsed, parsedRow{})
@@ -238,13 +318,16 @@ func (r *objectReader) parseState(shared *record) *table.RowError {
 	if event.Version, err = strconv.ParseInt(shared[versionField], 10, 64); err != nil {
 		return r.fault(shared, versionField, errors.New("must be a whole number in an order event"))
 	}
-	state := r.statuses.get(shared[statusField], statusOf)
-	if state == unknownStatus {
-		return r.fault(shared, statusField, errors.New("is not a status; write placed or cancelled"))
+	if r.statuses.get(shared[statusField], statusOf) == unknownStatus {
+		return r.fault(shared, statusField, errors.New("is not a status; write placed, pending, unpaid or cancelled"))
 	}
-	isMarked, fault := r.isMarked(shared)
-	if event.Cancelled = isMarked || state >= takenBack; fault != nil {
+	payment, isCancelled, fault := r.judgeOrder(shared)
+	if fault != nil {
 		return fault
+	}
+	event.Payment, event.Cancelled = payment, isCancelled
+	if payment == order.Unpaid && !isCancelled {
+		r.note(NotPaid, "")
 	}
 	if shared[itemsField] == "" && !event.Cancelled {
 		return r.fault(shared, itemsField, errors.New("is missing; an order event lists all that the order holds"))
@@ -266,10 +349,15 @@ func (r *objectReader) parseState(shared *record) *table.RowError {
 			r.note(Cancelled, "")
 		}
 	}
+	numberStateItems(event.Items)
 	if fault := r.validate(shared, &event); fault != nil {
 		return fault
 	}
 	for i := range r.items {
+		// A credit line may have a clerk's remark for a name.
+		if event.Items[i].Units < 0 {
+			continue
+		}
 		if fault := r.describe(&r.items[i], event.Items[i].ProductID, event.Time); fault != nil {
 			return inItem(i, fault)
 		}

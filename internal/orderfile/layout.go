@@ -27,9 +27,9 @@ type layout struct {
 	isReturns, hasReturnStatus, hasVersions bool
 	// needsLines is set where the table has no line ids, and rows must be given them.
 	needsLines bool
-	// headerHashes let a row's content be hashed whatever the order of the columns.
-	headerHashes []uint64
-	usual        usualColumns
+	// content lists the columns that identify a row without an order id.
+	content []contentColumn
+	usual   usualColumns
 	// export is nil for a table of no known platform. orderAt has a Shopify row's order, by its line.
 	export  *export
 	orderAt map[int]*shopifyOrder
@@ -49,6 +49,9 @@ func newLayout(t *table.Table, schema *table.Schema, options *Options) (*layout,
 	if err := l.check(options); err != nil {
 		return nil, err
 	}
+	if err := l.checkIDs(options); err != nil {
+		return nil, err
+	}
 
 	columns := l.columns
 	copy(l.constants[:], columns.Constant)
@@ -62,7 +65,7 @@ func newLayout(t *table.Table, schema *table.Schema, options *Options) (*layout,
 	}
 	l.dialect.isTable, l.dialect.hasOnePath = true, len(columns.Of[categoryField]) > 1
 	if l.dialect.needsOrders = !columns.Has(orderField); l.dialect.needsOrders {
-		l.headerHashes = l.contentHeaders()
+		l.content = l.contentColumns()
 	} else {
 		l.needsLines = l.constants[lineField] == "" && t.IsEmpty(columns.First(lineField))
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/jsonfile"
+	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
 
@@ -28,12 +29,21 @@ func NewMessages(options Options, sink Sink) *Messages {
 	return &Messages{newObjectReader(&options, sink)}
 }
 
-// Read passes on all of an object's events, or else returns a *table.RowError and passes on none. Any other error is the sink's.
-func (m *Messages) Read(object string) error {
-	if fault := m.reader.parse(object); fault != nil {
-		return fault
+// Read passes on the events of one message's objects. It returns a *table.RowError for
+// the first bad object, of which it passes on nothing. Any other error is the sink's.
+func (m *Messages) Read(objects ...string) error {
+	m.reader.lines = &seenLines{}
+	for _, object := range objects {
+		if fault := m.reader.parse(object); fault != nil {
+			// A message has no flag for its encoding.
+			fault.Problem = strings.Replace(fault.Problem, source.ErrNotUTF8.Error(), "is not UTF-8, as JSON must be", 1)
+			return fault
+		}
+		if err := m.reader.sendParsed(); err != nil {
+			return err
+		}
 	}
-	return m.reader.sendParsed()
+	return nil
 }
 
 // Notes returns the remarks so far.
@@ -66,7 +76,7 @@ func (r *objectReader) readNested(text string, into *record) *table.RowError {
 		}
 		if value != "" {
 			var err error
-			if into[field], err = textOf(field, value); err != nil {
+			if into[field], err = r.textOf(field, value); err != nil {
 				return table.CellError(r.mapped[fields[field].Name], value.Text(), err)
 			}
 		}

@@ -1,14 +1,15 @@
 package orderfile
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/parallel"
 )
@@ -16,6 +17,9 @@ import (
 // numbering gives ids to the rows of a table that has none, by counting the
 // like rows before each. So identical rows are separate sales, while a second
 // export of the same rows gets the same ids and adds nothing.
+//
+// A run is the rows of one order that stand together, up to order.MaxItems. Within
+// a run, like rows are counted in the order of compareSiblings, as JSON items are.
 type numbering struct {
 	turns parallel.Turns
 	// seen is a set of 63-bit keys by open addressing, in 256 parts that grow one at a time.
@@ -24,6 +28,12 @@ type numbering struct {
 	seen   [256]keySet
 	again  map[uint64]int
 	warmed uint64
+
+	// openRun holds the rows of the latest run, runOrder the hash of its order id, and runLength its length.
+	openRun    []waitingRow
+	runOrder   uint64
+	runLength  int
+	lastReader *rowReader
 }
 
 type keySet struct {
@@ -34,8 +44,10 @@ type keySet struct {
 // waitingRow is a row that gets its number when its block's turn comes.
 type waitingRow struct {
 	parsedRow
-	key     uint64
-	earlier int
+	key, orderHash uint64
+	earlier        int
+	// startsRun is set on the first of an order's rows that stand together.
+	startsRun bool
 }
 
 func (r *rowReader) readAndNumber(n *numbering) error {
@@ -43,64 +55,122 @@ func (r *rowReader) readAndNumber(n *numbering) error {
 	for row := (waitingRow{}); r.next(&row.parsedRow); {
 		if event := &row.event; r.needsOrders {
 			row.key = r.hashContent(event)
+			row.orderHash = row.key
 		} else {
-			row.key = hashSiblings(event)
+			row.orderHash = xxh3.HashString(event.OrderID)
+			row.key = hashSiblings(row.orderHash, event)
 		}
 		r.waiting = append(r.waiting, row)
 	}
-	n.turns.Take(r.rows.Block, func() { n.number(r.waiting) })
+	var finished, whole []waitingRow
+	n.turns.Take(r.rows.Block, func() {
+		n.number(r.waiting)
+		finished, whole = n.carryOver(r.waiting)
+		n.lastReader = r
+	})
 	if err := r.rows.Err(); err != nil {
 		return err
 	}
-	for i := range r.waiting {
-		switch row := &r.waiting[i]; {
+	if err := r.sendNumbered(finished); err != nil {
+		return err
+	}
+	return r.sendNumbered(whole)
+}
+
+// carryOver holds a block's last run back, since the next block may go on with it.
+// It returns the run from earlier blocks that this one has finished, and the runs that lie wholly in this one.
+func (n *numbering) carryOver(rows []waitingRow) (finished, whole []waitingRow) {
+	first, last := len(rows), len(rows)
+	for i := range rows {
+		rows[i].startsRun = rows[i].orderHash != n.runOrder || n.runLength == order.MaxItems
+		if rows[i].startsRun {
+			n.runOrder, n.runLength = rows[i].orderHash, 0
+			first, last = min(first, i), i
+		}
+		n.runLength++
+	}
+	n.openRun = appendClones(n.openRun, rows[:first])
+	if first == len(rows) {
+		return nil, nil
+	}
+	finished = n.openRun
+	n.openRun = appendClones(nil, rows[last:])
+	return finished, rows[first:last]
+}
+
+// appendClones copies rows with their strings, which point into a block.
+func appendClones(kept, rows []waitingRow) []waitingRow {
+	for _, row := range rows {
+		e := &row.event
+		for _, text := range [...]*string{&e.OrderID, &e.EventID, &e.BuyerID, &e.Region, &e.ProductID, &e.LineID, &e.Currency} {
+			*text = strings.Clone(*text)
+		}
+		kept = append(kept, row)
+	}
+	return kept
+}
+
+// finish sends the table's last run, once every block has been read.
+func (n *numbering) finish() error {
+	if n.lastReader == nil {
+		return nil
+	}
+	return n.lastReader.sendNumbered(n.openRun)
+}
+
+// sendNumbered gives whole runs their ids, and sends them.
+func (r *rowReader) sendNumbered(rows []waitingRow) error {
+	if !r.needsOrders {
+		sortRuns(rows)
+	}
+	for i := range rows {
+		switch row := &rows[i]; {
 		case r.needsOrders && row.event.OrderID != "":
 			row.event.OrderID = hex.EncodeToString(binary.BigEndian.AppendUint64(nil, row.key)) + "-" + strconv.Itoa(row.earlier)
 		case row.event.ProductID != "":
 			row.event.LineID = strconv.Itoa(row.earlier)
+			row.event.IsNumbered = row.event.Type == order.Sale || row.event.IsTakeBack()
 		}
-		if err := r.send(&r.waiting[i].parsedRow); err != nil {
+		if err := r.send(&rows[i].parsedRow); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// hashSiblings is the same for the rows that only a line id can tell apart. A return
-// comes later than its order and in any company, so only its very likes may move its number.
-func hashSiblings(event *order.Event) uint64 {
-	key := xxh3.HashStringSeed(event.ProductID, xxh3.HashString(event.OrderID)+uint64(event.Type))
-	switch {
-	case event.Type == order.Sale:
-		return key
-	case event.EventID != "":
-		return xxh3.HashStringSeed(event.EventID, key)
-	}
-	return xxh3.HashStringSeed("time", key+uint64(event.Time)) + xxh3.HashStringSeed("units", uint64(max(event.Units, -event.Units)))
-}
-
-// hashContent identifies a row by all that it says, however its product, time and
-// units are spelled. It leaves out the status, which a later export may have changed.
-func (r *rowReader) hashContent(event *order.Event) uint64 {
-	sum := xxh3.HashStringSeed(event.ProductID, uint64(event.Time)) + xxh3.HashStringSeed("units", uint64(event.Units))
-	for column, hash := range r.layout.headerHashes {
-		if text := r.rows.Cell(column); text != "" && hash != 0 {
-			sum += xxh3.HashStringSeed(text, hash)
+// sortRuns deals the numbers of the siblings in each run out again, so that it does not matter which came first.
+func sortRuns(rows []waitingRow) {
+	start, hasSiblings := 0, false
+	for i := range rows {
+		hasSiblings = hasSiblings || rows[i].earlier > 0
+		if i+1 < len(rows) && !rows[i+1].startsRun {
+			continue
 		}
+		if hasSiblings && i > start {
+			sortSiblings(rows[start : i+1])
+		}
+		start, hasSiblings = i+1, false
 	}
-	return sum
 }
 
-// contentHeaders returns the hash of each header whose cells hashContent takes as they are, and 0 for the others.
-func (l *layout) contentHeaders() []uint64 {
-	hashes, of := make([]uint64, len(l.table.Header)), l.columns.Of
-	for column, name := range l.table.Header {
-		hashes[column] = xxh3.HashString(cell.Key(name))
+func sortSiblings(run []waitingRow) {
+	sorted := make([]*waitingRow, len(run))
+	for i := range run {
+		sorted[i] = &run[i]
 	}
-	for _, column := range slices.Concat(of[productField], of[timeField], of[clockField], of[unitsField], of[statusField], of[cancelledField], of[returnedField]) {
-		hashes[column] = 0
+	slices.SortStableFunc(sorted, func(a, b *waitingRow) int { return cmp.Compare(a.key, b.key) })
+	for len(sorted) > 0 {
+		count := 1
+		for count < len(sorted) && sorted[count].key == sorted[0].key {
+			count++
+		}
+		siblings, lowest := sorted[:count], sorted[0].earlier
+		slices.SortStableFunc(siblings, func(a, b *waitingRow) int { return compareSiblings(&a.parsedRow, &b.parsedRow) })
+		for i, row := range siblings {
+			row.earlier = lowest + i
+		}
+		sorted = sorted[count:]
 	}
-	return hashes
 }
 
 func (n *numbering) number(rows []waitingRow) {

@@ -2,6 +2,7 @@ package orderfile
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"regexp"
 	"strings"
@@ -9,16 +10,23 @@ import (
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/decimal"
 	"github.com/brisk/brisk/internal/jsonfile"
+	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
 
 // noField is the Match of a name that means nothing here.
 var noField = table.Match{Field: -1}
 
-func (r *objectReader) match(name string) table.Match {
+// fieldMatch is what the name of a JSON field means.
+type fieldMatch struct {
+	table.Match
+	clue nameClue
+}
+
+func (r *objectReader) match(name string) fieldMatch {
 	for field := range fields {
 		if wanted := r.mapped[fields[field].Name]; wanted != "" && cell.Key(wanted) == cell.Key(name) {
-			return table.Match{Field: field}
+			return fieldMatch{Match: table.Match{Field: field}}
 		}
 	}
 	match, found := Fields.Match(name)
@@ -26,9 +34,9 @@ func (r *objectReader) match(name string) table.Match {
 	// A guess at a time or a name can only stand in for one that is missing.
 	isGuess := match.Rank >= weakRank && match.Field != timeField && match.Field != nameField
 	if !found || isMapped || isGuess {
-		return noField
+		match = noField
 	}
-	return match
+	return fieldMatch{match, clueOf(cell.Key(name), match)}
 }
 
 var itemsName = regexp.MustCompile(`(?i)item|line|product`)
@@ -52,13 +60,24 @@ func (r *objectReader) readEvent(text string, into *record) *table.RowError {
 		}
 		attributes := *into
 		*into = record{}
-		if fault := r.readObject(string(outer.data), into, nil); fault != nil {
+		if fault := r.readObject(string(outer.data), into, &envelope{}); fault != nil {
 			return fault
+		}
+		if err := r.checkText(outer.id); err != nil {
+			return table.CellError("id", outer.id, err)
 		}
 		into[eventField] = cmp.Or(into[eventField], outer.id)
 		into[typeField] = cmp.Or(r.ownType(attributes[typeField]), into[typeField], typeOfEnvelope(attributes[typeField]))
 		if into[timeField] == "" && into[clockField] == "" {
 			into[timeField] = attributes[clockField]
+		}
+	}
+	for field, value := range &r.partition {
+		if field == statusField || field == cancelledField {
+			into[field] = r.graver(field, into[field], value)
+		}
+		if into[field] == "" {
+			into[field] = value
 		}
 	}
 	if into[typeField] = cmp.Or(r.ownType(into[typeField]), into[typeField], r.usualType); into[timeField] == "" {
@@ -72,20 +91,29 @@ func (r *objectReader) readEvent(text string, into *record) *table.RowError {
 	return nil
 }
 
-// readObject fills the record, and the envelope if there is one to fill.
+// readObject fills the record, and the envelope. An item has no envelope to fill.
 func (r *objectReader) readObject(text string, into *record, outer *envelope) *table.RowError {
 	var ranks [fieldCount]int
+	var clues nameClue
+	var doubtfulName jsonfile.Value
 	var fault *table.RowError
 	err := r.walker.Fields(text, func(name string, value jsonfile.Value) error {
 		match := r.matches.get(name, r.match)
+		clues |= match.clue
+		if match.clue == bareName && value.IsString() && (doubtfulName == "" || name == "name") {
+			doubtfulName = value
+		}
+		if match.clue == bareName || match.clue == freeText {
+			return nil
+		}
 		// "order", "product" and "data" may well be nested objects.
-		if match == noField || match.Rank > 0 && value.IsObject() {
+		if match.Match == noField || match.Rank > 0 && value.IsObject() {
 			if outer.take(name, value); value.IsList() && itemsName.MatchString(name) {
 				r.unreadList = name
 			}
 			return nil
 		}
-		text, err := textOf(match.Field, value)
+		text, err := r.textOf(match.Field, value)
 		switch before := into[match.Field]; {
 		case err != nil:
 		case text == "":
@@ -97,17 +125,52 @@ func (r *objectReader) readObject(text string, into *record, outer *envelope) *t
 			err = errors.New("disagrees with another field that also means " + fields[match.Field].Name + "; keep one, or choose with --map")
 		}
 		if err != nil {
-			fault = table.CellError(name, value.Text(), err)
+			fault = table.CellError(name, strings.ToValidUTF8(value.Text(), "?"), err)
 		}
 		return err
 	})
 	if err != nil && fault == nil {
 		fault = &table.RowError{Problem: err.Error()}
 	}
+	if fault == nil && into[nameField] == "" && clues&(bareName|freeText) != 0 {
+		fault = r.settleName(into, doubtfulName, clues.namesProduct(outer == nil))
+	}
 	if fault == nil && len(r.paths) > 0 {
 		return r.readNested(text, into)
 	}
 	return fault
+}
+
+// checkText refuses invalid bytes. They are a fault of the whole file, so the object may not be skipped.
+func (r *objectReader) checkText(text string) error {
+	if err := r.encoding.Check(text); err != nil {
+		return &table.UnsettledError{Advice: err.Error()}
+	}
+	return nil
+}
+
+// readPartition reads the columns in the names of a file's folders, as if they were an object's fields.
+func (r *objectReader) readPartition(columns []source.PartitionColumn) *table.RowError {
+	values := map[string]string{}
+	for _, column := range columns {
+		values[column.Name] = column.Value
+	}
+	object, _ := json.Marshal(values) // strings cannot fail
+	return r.readObject(string(object), &r.partition, &envelope{})
+}
+
+// settleName takes a bare name for the product's if it is trusted, and otherwise remembers that one was left out.
+func (r *objectReader) settleName(into *record, name jsonfile.Value, isTrusted bool) *table.RowError {
+	if name == "" || !isTrusted {
+		r.hasUnusedName = true
+		return nil
+	}
+	text, err := r.textOf(nameField, name)
+	if err != nil {
+		return table.CellError("name", "", err)
+	}
+	into[nameField] = text
+	return nil
 }
 
 func (e *envelope) take(name string, value jsonfile.Value) {
@@ -123,7 +186,13 @@ func (e *envelope) take(name string, value jsonfile.Value) {
 }
 
 // textOf returns a value as a table's cell would hold it.
-func textOf(field int, value jsonfile.Value) (string, error) {
+func (r *objectReader) textOf(field int, value jsonfile.Value) (string, error) {
+	// The items' own fields are checked as they are read.
+	if field != itemsField {
+		if err := r.checkText(string(value)); err != nil {
+			return "", err
+		}
+	}
 	switch {
 	case value.IsString() || value.IsNull():
 		if field == itemsField && !value.IsNull() {

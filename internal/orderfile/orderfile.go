@@ -25,6 +25,9 @@ type Options struct {
 	NeedsAmounts, NeedsRegions, NeedsCategories, NeedsBuyers bool
 	// KeepsAll reads each of those that the file has, for events that outlive the rules of today.
 	KeepsAll bool
+	// SkipsLineCheck saves the time that it takes to refuse two different lines of one identity.
+	// The caller then has to find such conflicts, as counting does.
+	SkipsLineCheck bool
 	// Latest, if not 0, is the latest time that an event may have.
 	Latest order.Time
 	// Types says what the types of JSON events mean that are a shop's own.

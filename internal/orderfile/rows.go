@@ -25,22 +25,29 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 		return nil, err
 	}
 
-	numbering := &numbering{}
+	numbering, lines := &numbering{}, &seenLines{}
+	isNumbered := l.dialect.needsOrders || l.needsLines
 	readers := make([]*rowReader, len(sinks))
 	notes, err := t.Scan(len(sinks), func(worker int, rows *table.Rows) error {
 		if readers[worker] == nil {
 			readers[worker] = newRowReader(l, options, sinks[worker], rows)
 		}
-		if l.dialect.needsOrders || l.needsLines {
+		switch {
+		case isNumbered:
 			return readers[worker].readAndNumber(numbering)
+		case options.SkipsLineCheck:
+			return readers[worker].read()
 		}
-		return readers[worker].read()
+		return readers[worker].readAndCheck(lines)
 	})
+	if err == nil {
+		err = numbering.finish()
+	}
 	if err != nil {
 		return nil, err
 	}
 	notes.Merge(&l.notes)
-	return &table.Report{Name: t.Name, Form: t.Form, Columns: l.columns.String(), Notes: notes}, nil
+	return &table.Report{Name: t.Name, Form: t.Form, Columns: l.columns.String(), Notes: notes, HasUncheckedLines: options.SkipsLineCheck && !isNumbered}, nil
 }
 
 // rowReader turns one goroutine's rows into events.

@@ -50,7 +50,7 @@ func surveyShopify(l *layout) {
 			return false
 		}
 		id := cell.ID(r.cell("id"))
-		if cell.IsRounded(id) || cell.IsNull(id) {
+		if cell.IsRounded(id) || l.table.CheckIDs(l.table.Column("id")) != nil || cell.IsNull(id) {
 			id = ""
 		}
 		name := cmp.Or(r.record[orderField], id)

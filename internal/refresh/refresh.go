@@ -2,11 +2,13 @@
 package refresh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"mime"
 	"net/http"
 	"net/url"
 	"os"
@@ -35,7 +37,10 @@ type Settings struct {
 	Products, Categories string
 	Every                time.Duration
 	Token, DateOrder     string
-	Map                  map[string]string
+	// Encoding, if not empty, overrides the charset that a server declares.
+	Encoding string
+	// Map names columns of the products, and CategoriesMap those of the categories.
+	Map, CategoriesMap map[string]string
 }
 
 // IsURL reports whether a location is fetched, and not read from disk.
@@ -102,67 +107,81 @@ func (r *Refresher) refresh(ctx context.Context, location, lastMark string, repl
 	var copied source.Spool
 	defer copied.Close() //nolint:errcheck // only a copy
 	sum := xxh3.New()
-	if err := r.fetch(ctx, location, io.MultiWriter(&copied, sum)); err != nil {
+	charset, err := r.fetch(ctx, location, io.MultiWriter(&copied, sum))
+	if err != nil {
 		return false, fmt.Errorf("%s: %w", name, err)
 	}
-	fmt.Fprintln(sum, r.Settings.Map, r.Settings.DateOrder)
+	encoding := cmp.Or(r.Settings.Encoding, charset)
+	fmt.Fprintln(sum, r.Settings.Map, r.Settings.CategoriesMap, r.Settings.DateOrder, encoding)
 	mark := fmt.Sprintf("%x", sum.Sum128().Bytes())
 	if mark == lastMark {
 		return false, nil
 	}
-	file, err := source.Received(name, &copied, copied.Size(), "")
+	file, err := source.Received(name, &copied, copied.Size(), encoding)
 	if err != nil {
-		return false, err
+		return false, inConfigTerms(err)
 	}
 	defer file.Close()
 	size, err := replace(ctx, file, mark)
-	if err == nil {
-		r.Logger.Info("catalog refreshed", "from", name, "products", size.Products, "categories", size.Categories)
+	if err != nil {
+		return false, inConfigTerms(err)
 	}
-	return err == nil, err
+	r.Logger.Info("catalog refreshed", "from", name, "products", size.Products, "categories", size.Categories)
+	return true, nil
 }
 
-func (r *Refresher) fetch(ctx context.Context, location string, out io.Writer) error {
+// inConfigTerms rewords a reader's advice on the encoding, which names a flag, to name the setting.
+func inConfigTerms(err error) error {
+	if !strings.Contains(err.Error(), "--encoding") {
+		return err
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), "--encoding", "catalog.encoding:"))
+}
+
+// fetch copies a file, and returns the charset that its server declares, if any.
+func (r *Refresher) fetch(ctx context.Context, location string, out io.Writer) (charset string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	in, err := r.open(ctx, location)
+	in, charset, err := r.open(ctx, location)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer in.Close()
 	size, err := io.Copy(out, io.LimitReader(in, catalogfile.MaxBytes+1))
 	if size > catalogfile.MaxBytes {
-		return errors.New("is larger than the limit of 64 GiB; compress it with gzip")
+		return "", errors.New("is larger than the limit of 64 GiB; compress it with gzip")
 	}
-	return err
+	return charset, err
 }
 
-func (r *Refresher) open(ctx context.Context, location string) (io.ReadCloser, error) {
+func (r *Refresher) open(ctx context.Context, location string) (content io.ReadCloser, charset string, err error) {
 	if !IsURL(location) {
-		return os.Open(location)
+		content, err = os.Open(location)
+		return content, "", err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
 	if err != nil {
-		return nil, errors.New("is not a URL")
+		return nil, "", errors.New("is not a URL")
 	}
 	if r.Settings.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+r.Settings.Token)
 	}
 	response, err := http.DefaultClient.Do(request)
 	if failure := (*url.Error)(nil); errors.As(err, &failure) {
-		return nil, failure.Err
+		return nil, "", failure.Err
 	} else if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if response.StatusCode != http.StatusOK {
 		response.Body.Close()
-		return nil, fmt.Errorf("the server answers with status %d", response.StatusCode)
+		return nil, "", fmt.Errorf("the server answers with status %d", response.StatusCode)
 	}
-	return response.Body, nil
+	_, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	return response.Body, parameters["charset"], nil
 }
 
 func (r *Refresher) replaceCategories(ctx context.Context, file *source.File, mark string) (ranking.CatalogSize, error) {
-	tree, _, err := catalogfile.ReadDistinctCategories(file, table.Options{MapFlag: "a header, as in"})
+	tree, _, err := catalogfile.ReadDistinctCategories(file, table.Options{Map: r.Settings.CategoriesMap, MapFlag: "catalog.categories_map"})
 	if err == nil && tree.Len() == 1 {
 		err = fmt.Errorf("%s: has no categories", file.Name)
 	}

@@ -3,7 +3,9 @@
 package source
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +28,8 @@ const (
 	JSON
 	XLSX
 	Parquet
+	// ZIP holds other files. Only OpenFileOrZIP and ReceivedFileOrZIP return one.
+	ZIP
 )
 
 // Stdin is the path that stands for standard input.
@@ -35,20 +39,35 @@ const Stdin = "-"
 type File struct {
 	Name   string
 	Format Format
-	// Encoding names the text's encoding, unless that is UTF-8.
-	Encoding string
+	// Encoding is the one that was named for the text.
+	Encoding Encoding
+	// IsStream is set for standard input or a pipe, which cannot be opened a second time.
+	IsStream bool
+	// Partition holds the columns that the names of the file's folders give to all its rows.
+	Partition []PartitionColumn
 
 	data   io.ReaderAt
 	size   int64
 	closer io.Closer
 	unpack func(io.Reader) (io.ReadCloser, error)
-	decode func(io.Reader) io.Reader
+	// isPlainText is set where decoding would only copy the bytes, which costs a large file time.
+	isPlainText bool
+	zip         *zipContent
 	// reached is the furthest that any reading has got, in stored bytes.
 	reached atomic.Int64
 }
 
-// Open opens a path, or stdin for "-". An empty encoding is found from the content.
+// Open opens a path, or stdin for "-". An empty encoding is UTF-8. A ZIP must hold one table, which it then stands for.
 func Open(path string, stdin io.Reader, encoding string) (*File, error) {
+	f, err := OpenFileOrZIP(path, stdin, encoding)
+	if err != nil {
+		return nil, err
+	}
+	return f.onlyTable()
+}
+
+// OpenFileOrZIP is Open for a caller that reads each table of a ZIP.
+func OpenFileOrZIP(path string, stdin io.Reader, encoding string) (*File, error) {
 	f := &File{Name: path}
 	if path == Stdin {
 		f.Name = "standard input"
@@ -69,6 +88,15 @@ func Open(path string, stdin io.Reader, encoding string) (*File, error) {
 
 // Received returns the File of some content that was sent, and not read from a path.
 func Received(name string, data io.ReaderAt, size int64, encoding string) (*File, error) {
+	f, err := ReceivedFileOrZIP(name, data, size, encoding)
+	if err != nil {
+		return nil, err
+	}
+	return f.onlyTable()
+}
+
+// ReceivedFileOrZIP is Received for a caller that reads each table of a ZIP.
+func ReceivedFileOrZIP(name string, data io.ReaderAt, size int64, encoding string) (*File, error) {
 	f := &File{Name: name, data: data, size: size}
 	if err := f.identify(encoding); err != nil {
 		f.Close()
@@ -87,6 +115,7 @@ func (f *File) BlockSize() int {
 
 func (f *File) open(path string, stdin io.Reader) error {
 	if path == Stdin {
+		f.IsStream = true
 		return f.spool(stdin)
 	}
 	file, err := os.Open(path)
@@ -101,10 +130,13 @@ func (f *File) open(path string, stdin io.Reader) error {
 	case info.IsDir():
 		return errors.New("is a folder; name a file")
 	case !info.Mode().IsRegular():
+		f.IsStream = true
 		return f.spool(file)
 	}
 	f.data, f.size = file, info.Size()
-	return nil
+	absolute, err := filepath.Abs(path)
+	f.Partition = partitionOf(filepath.ToSlash(filepath.Dir(absolute)))
+	return err
 }
 
 // spool replaces the file's content with a copy of a stream, which can be read only once.
@@ -135,17 +167,16 @@ func (f *File) PlainSize() (size int64, known bool) {
 	return f.size, f.unpack == nil && f.Format != XLSX && f.Format != Parquet
 }
 
-// Text returns the content from its start, unpacked, without a byte-order mark,
-// and as UTF-8 unless it is in a one-byte encoding that nothing announces.
+// Text returns the content from its start, unpacked and decoded. It may hold invalid bytes, which Encoding.Check finds.
 func (f *File) Text() (io.ReadCloser, error) {
 	stream, err := f.unpacked()
-	if err != nil {
-		return nil, err
+	if err != nil || f.isPlainText {
+		return stream, err
 	}
 	return struct {
 		io.Reader
 		io.Closer
-	}{f.decode(stream), stream}, nil
+	}{f.Encoding.Decode(bufio.NewReaderSize(stream, cmp.Or(f.BlockSize(), BlockBytes))), stream}, nil
 }
 
 func (f *File) unpacked() (io.ReadCloser, error) {

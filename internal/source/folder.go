@@ -12,8 +12,10 @@ import (
 var (
 	jsonExtensions = []string{".json", ".jsonl", ".ndjson"}
 	// .xls and .ods are listed so that they get their advice and are not passed over.
-	tableExtensions = []string{".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
+	tableExtensions = []string{".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".zip"}
 )
+
+const dataFileNames = "these end in .csv, .tsv, .txt, .xlsx, .json, .jsonl or .parquet, with or without .gz or .zst"
 
 // Expand replaces each folder among paths with the data files below it, in
 // order of name. It leaves out hidden files and those in except, and returns
@@ -28,13 +30,13 @@ func Expand(paths, except []string) (files, skipped []string, err error) {
 		// The separator makes the walk enter a link to a folder.
 		root := filepath.Clean(path) + string(filepath.Separator)
 		err := filepath.WalkDir(root, func(found string, entry fs.DirEntry, err error) error {
-			switch kind := extension(found); {
+			switch {
 			case err != nil || found == root:
 				return err
 			case isHidden(entry.Name()) && entry.IsDir():
 				return filepath.SkipDir
 			case isHidden(entry.Name()) || entry.IsDir() || isAmong(found, except):
-			case slices.Contains(tableExtensions, kind) || slices.Contains(jsonExtensions, kind):
+			case isDataFile(found):
 				files = append(files, found)
 			default:
 				skipped = append(skipped, found)
@@ -45,15 +47,22 @@ func Expand(paths, except []string) (files, skipped []string, err error) {
 			return nil, nil, err
 		}
 		if len(files) == before {
-			return nil, nil, fmt.Errorf("%s: the folder has no order file; these end in .csv, .tsv, .txt, .xlsx, .json, .jsonl or .parquet, with or without .gz or .zst", path)
+			return nil, nil, fmt.Errorf("%s: the folder has no order file; %s", path, dataFileNames)
 		}
 	}
 	return files, skipped, nil
 }
 
-// isHidden also covers Excel's lock files, Spark's markers and a Mac's archive litter.
+func isDataFile(name string) bool {
+	kind := extension(name)
+	return slices.Contains(tableExtensions, kind) || slices.Contains(jsonExtensions, kind)
+}
+
+// isHidden also covers Excel's lock files, a Mac's __MACOSX, and what Spark keeps beside its data,
+// such as _SUCCESS and _temporary. As in Spark, a partition's folder may begin with an underscore.
 func isHidden(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "_SUCCESS" || name == "__MACOSX"
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") ||
+		strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
 }
 
 func isAmong(path string, others []string) bool {

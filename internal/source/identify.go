@@ -3,21 +3,19 @@ package source
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"unicode/utf8"
 )
 
-// MaxUnpackedBytes bounds a workbook's or a compressed Parquet file's content.
+// MaxUnpackedBytes bounds a workbook's, a ZIP's or a compressed Parquet file's content.
 const MaxUnpackedBytes = 4 << 30
 
-const headBytes = 4096
+const (
+	headBytes     = 4096
+	emptyZIPMagic = "PK\x05\x06"
+)
 
 var refusals = []struct{ prefix, advice string }{
 	{"\xd0\xcf\x11\xe0", "is an old .xls workbook, or one with a password; open it and use Save As to make an .xlsx or CSV file"},
@@ -49,17 +47,21 @@ func (f *File) identify(encodingName string) error {
 		}
 	}
 	switch {
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		f.Format = XLSX
-		return f.unpackWhole()
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte(emptyZIPMagic)):
+		if err := f.unpackWhole(); err != nil {
+			return err
+		}
+		return f.identifyZIP(encodingName)
 	case bytes.HasPrefix(head, []byte("PAR1")):
 		f.Format = Parquet
 		return f.unpackWhole()
 	}
 
-	if err := f.chooseEncoding(head, encodingName); err != nil {
+	if f.Encoding, err = EncodingNamed(encodingName); err != nil {
 		return err
 	}
+	// No byte-order mark begins with an ASCII byte.
+	f.isPlainText = f.Encoding.Name == "" && len(head) > 0 && head[0] < utf8.RuneSelf
 	if head, err = readHead(f.Text); err != nil {
 		return err
 	}
@@ -69,7 +71,8 @@ func (f *File) identify(encodingName string) error {
 	case markupStart.Match(head):
 		return errors.New("is a web page or XML, whatever its name says; open it in a spreadsheet and use Save As to make an .xlsx or CSV file")
 	case bytes.Count(head, []byte{0}) > len(head)/8:
-		return errors.New("is not text, XLSX or Parquet; export the table as CSV")
+		return errors.New("is not text, XLSX or Parquet; export the table as CSV UTF-8, " +
+			"or if it is UTF-16 without a byte-order mark, pass --encoding utf-16le or --encoding utf-16be")
 	case jsonStart.Match(head) || slices.Contains(jsonExtensions, extension(f.Name)):
 		f.Format = JSON
 	}
@@ -103,72 +106,6 @@ func (f *File) unpackWhole() error {
 	}
 	if f.size > MaxUnpackedBytes {
 		return errors.New("unpacks to more than the limit of 4 GiB; unpack it first")
-	}
-	return nil
-}
-
-// Longer marks come before those that they begin with.
-var byteOrderMarks = []struct {
-	mark, name string
-	encoding   encoding.Encoding
-}{
-	{"\xef\xbb\xbf", "", nil},
-	{"\xff\xfe\x00\x00", "UTF-32", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
-	{"\x00\x00\xfe\xff", "UTF-32", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
-	{"\xff\xfe", "UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
-	{"\xfe\xff", "UTF-16", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
-}
-
-// CheckEncoding returns an error unless Open knows the encoding.
-func CheckEncoding(name string) error {
-	if _, err := htmlindex.Get(name); err != nil && name != "" {
-		return fmt.Errorf("%q is not an encoding; write one such as windows-1251, shift_jis or gbk", name)
-	}
-	return nil
-}
-
-func (f *File) chooseEncoding(head []byte, name string) (err error) {
-	var chosen encoding.Encoding
-	markBytes := 0
-	for _, known := range byteOrderMarks {
-		if bytes.HasPrefix(head, []byte(known.mark)) {
-			chosen, f.Encoding, markBytes = known.encoding, known.name, len(known.mark)
-			break
-		}
-	}
-	if markBytes == 0 && name != "" {
-		if chosen, err = htmlindex.Get(name); err != nil {
-			return CheckEncoding(name)
-		}
-		f.Encoding = name
-	} else if markBytes == 0 {
-		if chosen = unmarkedUTF16(head); chosen != nil {
-			f.Encoding = "UTF-16"
-		}
-	}
-	f.decode = func(stream io.Reader) io.Reader {
-		_, _ = io.CopyN(io.Discard, stream, int64(markBytes)) // a failure shows again at the next read
-		if chosen == nil {
-			return stream
-		}
-		return chosen.NewDecoder().Reader(stream)
-	}
-	return nil
-}
-
-// unmarkedUTF16 spots UTF-16 by the zero half of its digits and separators.
-func unmarkedUTF16(head []byte) encoding.Encoding {
-	var zeros [2]int
-	for i, b := range head {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch {
-	case zeros[1] > len(head)/8 && zeros[1] > 4*zeros[0]:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case zeros[0] > len(head)/8 && zeros[0] > 4*zeros[1]:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
 	return nil
 }

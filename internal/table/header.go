@@ -48,7 +48,7 @@ func firstRows(text string, separator byte, limit int) (rows []sampledRow) {
 	for split.reset(text, 1); len(rows) < limit && split.next(); {
 		cells := split.cells()[:min(split.width(), MaxColumns)]
 		for i := range cells {
-			cells[i] = cell.Trim(cell.Repaired(cells[i]))
+			cells[i] = cell.Trim(cells[i])
 		}
 		if filled(cells) > 0 {
 			rows = append(rows, sampledRow{cells, split.line, split.at})

@@ -23,10 +23,8 @@ var (
 	RepeatedHeader = Topic{Text: "repeated header or title, passed over"}
 	Remark         = Topic{Text: "comment row, passed over"}
 	Totals         = Topic{Text: "totals row, passed over"}
-	Windows1252    = Topic{Text: "row that is not UTF-8, read as Windows-1252; if names look wrong, pass --encoding"}
 	ShortRow       = Topic{Text: "row with fewer cells than the header; the missing ones count as empty", Warning: true}
 	Swallowed      = Topic{Text: "quoted cell that seems to hold whole rows; look for a stray quote", Warning: true}
-	RoundedID      = Topic{Text: "id that a spreadsheet has rounded, so different ids may have merged; export again with the column as text", Warning: true}
 	BadRow         = Topic{Text: "bad row, skipped", Warning: true}
 )
 
@@ -60,7 +58,7 @@ func (n *Notes) merge(note Note) {
 		n.byTopic[note.Topic] = kept
 	}
 	if kept.Count += note.Count; note.Line < kept.Line {
-		kept.Line, kept.Example = note.Line, strings.Clone(note.Example)
+		kept.Line, kept.Example = note.Line, strings.Clone(strings.ToValidUTF8(note.Example, "?"))
 	}
 }
 
@@ -105,5 +103,7 @@ type Report struct {
 	Name, Form string
 	// Columns lists the columns chosen. It is empty for events in JSON.
 	Columns string
+	// HasUncheckedLines is set where the caller asked not to compare the lines of one identity, and the file may have some.
+	HasUncheckedLines bool
 	*Notes
 }

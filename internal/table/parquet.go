@@ -129,9 +129,9 @@ func spellPlain(v parquet.Value) string {
 	case parquet.Int32, parquet.Int64:
 		return strconv.FormatInt(wholeNumber(v), 10)
 	case parquet.Float:
-		return cell.Unambiguous(strconv.FormatFloat(float64(v.Float()), 'f', -1, 32))
+		return spellFloat(float64(v.Float()), 32)
 	case parquet.Double:
-		return cell.Unambiguous(strconv.FormatFloat(v.Double(), 'f', -1, 64))
+		return spellFloat(v.Double(), 64)
 	case parquet.Int96:
 		// Spark's and Hive's old timestamps: nanoseconds of the day, then the Julian day.
 		const julianDayOf1970 = 2440588
@@ -139,6 +139,14 @@ func spellPlain(v parquet.Value) string {
 		return time.Unix((int64(words[2])-julianDayOf1970)*86400, int64(words[1])<<32|int64(words[0])).UTC().Format(time.RFC3339Nano)
 	}
 	return v.String()
+}
+
+// spellFloat writes a double that is too large to hold every whole number as 1.2E+17, so that it cannot pass for an id.
+func spellFloat(value float64, bits int) string {
+	if value >= 1<<53 {
+		return strconv.FormatFloat(value, 'E', -1, bits)
+	}
+	return cell.Unambiguous(strconv.FormatFloat(value, 'f', -1, bits))
 }
 
 func wholeNumber(v parquet.Value) int64 {

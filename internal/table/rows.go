@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/source"
@@ -19,8 +18,9 @@ type Rows struct {
 
 	table   *Table
 	split   splitter
-	isUTF8  bool
 	failure error
+	// needsPreparing is set where each row must go through prepare, which sets hasInvalidBytes.
+	needsPreparing, hasInvalidBytes bool
 	// isSurvey is set for a look ahead, which must report nothing.
 	isSurvey bool
 	// These repeat the table's, to be at hand for every row.
@@ -29,25 +29,29 @@ type Rows struct {
 }
 
 func (t *Table) newRows() *Rows {
-	return &Rows{table: t, split: splitter{separator: t.separator, quotesStayInCells: t.quotesStayInCells}, width: len(t.Header), headerLine: t.headerLine, firstHeader: t.Header[0]}
+	return &Rows{
+		table: t, split: splitter{separator: t.separator, quotesStayInCells: t.quotesStayInCells},
+		width: len(t.ownHeader()), headerLine: t.headerLine, firstHeader: t.Header[0],
+	}
 }
 
 func (r *Rows) reset(block source.Block) {
 	r.split.reset(block.Text, block.Line)
-	r.Block, r.isUTF8, r.failure = block.Number, utf8.ValidString(block.Text), nil
+	r.Block, r.failure, r.hasInvalidBytes = block.Number, nil, false
+	r.needsPreparing = len(r.table.partition) > 0 || !r.table.encoding.IsValid(block.Text)
 }
 
 // Next moves to the next data row. It returns false at the block's end, and after an error that Err then returns.
 func (r *Rows) Next() bool {
 	split := &r.split
 	for r.failure == nil && split.next() {
-		if !r.isUTF8 {
-			r.repair()
-		}
 		// Nearly every row is as wide as the header, and begins unlike it or an empty row.
 		first := split.cell(0)
 		if split.width() == r.width && split.line > r.headerLine && split.fault == nil && !split.swallowed &&
 			first != "" && first[0]-'!' <= '~'-'!' && (len(first) < len(r.firstHeader) || !mayRepeat(first, r.firstHeader)) || r.isData() {
+			if r.needsPreparing {
+				r.prepare()
+			}
 			r.Notes.Rows++
 			return true
 		}
@@ -63,7 +67,7 @@ func mayRepeat(first, header string) bool {
 
 // isData looks closely at an unusual row, and notes or refuses one that is not data.
 func (r *Rows) isData() bool {
-	cells, header := r.split.cells(), r.table.Header
+	cells, header := r.split.cells(), r.table.ownHeader()
 	switch count := filled(cells); {
 	case count == 0 || r.split.line == r.table.headerLine:
 	case r.split.line < r.table.headerLine:
@@ -89,19 +93,21 @@ func (r *Rows) isData() bool {
 	return false
 }
 
-// repair reads as Windows-1252 each cell that is not UTF-8. Going cell by cell
-// also copes with files of both kinds that were joined.
-func (r *Rows) repair() {
-	if utf8.ValidString(r.split.text[r.split.bounds[0]+1 : r.split.bounds[r.split.width()]]) {
-		return
+// prepare is the extra work on a row of a partitioned table, or of a block with invalid bytes.
+func (r *Rows) prepare() {
+	split := &r.split
+	if len(r.table.partition) > 0 {
+		cells := widened(split.cells(), r.width-1)[:r.width]
+		split.startRow()
+		for _, text := range append(cells, r.table.partition...) {
+			split.addCell(text)
+		}
+		split.endRow()
 	}
-	cells := r.split.cells()
-	r.split.startRow()
-	for _, text := range cells {
-		r.split.addCell(cell.Repaired(text))
+	r.hasInvalidBytes = !r.table.encoding.IsValid(split.text[split.bounds[0]+1 : split.bounds[split.width()]])
+	if r.hasInvalidBytes {
+		split.isPlain = false // so that every cell is read through Cell
 	}
-	r.split.endRow()
-	r.Note(Windows1252, "")
 }
 
 // Err returns the error that stopped Next.
@@ -111,6 +117,7 @@ func (r *Rows) Err() error { return r.failure }
 func (r *Rows) Line() int { return r.split.line }
 
 // Cell returns a trimmed cell. A column that the row lacks is empty.
+// A cell with invalid bytes ends the reading after this row, so only the cells that are asked for need be valid.
 func (r *Rows) Cell(column int) string {
 	if uint(column) >= uint(r.split.width()) {
 		return ""
@@ -118,7 +125,11 @@ func (r *Rows) Cell(column int) string {
 	if r.split.isPlain {
 		return r.split.cell(column)
 	}
-	return cell.Trim(r.split.cell(column))
+	text := cell.Trim(r.split.cell(column))
+	if r.hasInvalidBytes {
+		return r.checkText(column, text)
+	}
+	return text
 }
 
 // IsPlain reports whether the row is as wide as the header and no cell needs trimming.
@@ -164,7 +175,7 @@ func (r *Rows) Label() (label string, isTotals bool) {
 
 func (r *Rows) firstFilled() string {
 	for i := range r.split.width() {
-		if text := r.Cell(i); text != "" {
+		if text := cell.Trim(r.split.cell(i)); text != "" {
 			return text
 		}
 	}
@@ -181,11 +192,19 @@ func (r *Rows) Skip(remark Topic, example string) {
 // stops, unless the row is a repeated title or bad rows are skipped.
 func (r *Rows) Refuse(problem *RowError) {
 	r.Notes.Rows--
-	r.failure = r.rejectUnlessTitle(problem)
+	// Invalid bytes are the likelier cause of whatever else is wrong with the row.
+	if r.failure == nil || r.isTitle() {
+		r.failure = r.rejectUnlessTitle(problem)
+	}
+}
+
+// isTitle reports whether the row repeats one from above the header.
+func (r *Rows) isTitle() bool {
+	return slices.ContainsFunc(r.table.above, func(title []string) bool { return sameCells(r.split.cells(), title) })
 }
 
 func (r *Rows) rejectUnlessTitle(problem *RowError) error {
-	if slices.ContainsFunc(r.table.above, func(title []string) bool { return sameCells(r.split.cells(), title) }) {
+	if r.isTitle() {
 		r.Note(RepeatedHeader, "")
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/brisk/brisk/internal/cell"
 )
@@ -160,7 +161,10 @@ func (s *Schema) Pairs(flag string, pairs []string) (map[string]string, error) {
 		if _, repeated := values[name]; repeated {
 			return nil, fmt.Errorf("%s names %s twice; keep one", flag, name)
 		}
-		values[name] = cell.Trim(cell.Repaired(value))
+		if !utf8.ValidString(value) {
+			return nil, fmt.Errorf("%s: the text for %s is not UTF-8", flag, name)
+		}
+		values[name] = cell.Trim(value)
 	}
 	return values, nil
 }

@@ -16,14 +16,15 @@ import (
 // the merged cells only after loading a whole sheet, so markup reads those beside it.
 type workbook struct {
 	*excelize.File
-	archive   *zip.Reader
-	since1904 bool
-	formats   map[int]numberFormat
+	archive     *zip.Reader
+	since1904   bool
+	formats     map[int]numberFormat
+	longNumbers longNumbers
 }
 
 // numberFormat is what a style says about the meaning of a number.
 type numberFormat struct {
-	isDate bool
+	isDate, isScientific bool
 	// digits is the length that an id is padded to with zeros.
 	digits int
 }
@@ -45,7 +46,7 @@ func (w *workbook) readSheet(sheet string, limit int, emit func([]string) error)
 	for row := 1; row <= limit && rows.Next(); row++ {
 		cells, err := rows.Columns(excelize.Options{RawCellValue: true})
 		if err == nil {
-			err = markup.eachCell(row, func(c cellMarkup) { cells = w.spell(cells, c) })
+			err = markup.eachCell(row, func(c cellMarkup) { cells = w.spell(cells, row, c) })
 		}
 		if err != nil {
 			return damaged("workbook", err)
@@ -66,7 +67,7 @@ func widened(cells []string, column int) []string {
 }
 
 // spell rewrites a cell whose stored value alone would mislead.
-func (w *workbook) spell(cells []string, c cellMarkup) []string {
+func (w *workbook) spell(cells []string, row int, c cellMarkup) []string {
 	if c.isUncomputed {
 		cells = widened(cells, c.column)
 		cells[c.column] = cell.Uncomputed
@@ -74,7 +75,9 @@ func (w *workbook) spell(cells []string, c cellMarkup) []string {
 	if !c.isNumber || c.column >= len(cells) || cells[c.column] == "" {
 		return cells
 	}
-	switch value, format := &cells[c.column], w.format(c.style); {
+	value, format := &cells[c.column], w.format(c.style)
+	w.longNumbers.add(c.column, row, *value, format.isScientific)
+	switch {
 	case format.isDate:
 		// Written as a date, a quantity or an id that the spreadsheet took for one cannot pass for 46,143.
 		times := cell.Times{Since1904: w.since1904}
@@ -100,10 +103,12 @@ func (w *workbook) format(style int) numberFormat {
 	case err != nil: // a style that the file lacks formats nothing
 	case found.CustomNumFmt == nil:
 		format.isDate = found.NumFmt >= 14 && found.NumFmt <= 17 || found.NumFmt == 22
+		format.isScientific = found.NumFmt == 11 || found.NumFmt == 48
 	case strings.Trim(*found.CustomNumFmt, "0") == "":
 		format.digits = min(len(*found.CustomNumFmt), 64)
 	default:
-		format.isDate = strings.ContainsAny(formatLiterals.ReplaceAllString(*found.CustomNumFmt, ""), "dDyY")
+		code := formatLiterals.ReplaceAllString(*found.CustomNumFmt, "")
+		format.isDate, format.isScientific = strings.ContainsAny(code, "dDyY"), strings.Contains(strings.ToUpper(code), "E+")
 	}
 	w.formats[style] = format
 	return format

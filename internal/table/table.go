@@ -51,6 +51,11 @@ type Table struct {
 	open      func() (io.ReadCloser, error)
 	close     func()
 	separator byte
+	encoding  source.Encoding
+	// partition holds the cells of the header's last columns, which the file's folders give to every row.
+	partition []string
+	// roundedColumns has, for a column of a workbook whose long numbers are rounded, the first of them.
+	roundedColumns map[int]roundedNumber
 	// isConverted is set where the text was made from another format.
 	isConverted, since1904 bool
 	quotesStayInCells      bool
@@ -69,7 +74,7 @@ type Table struct {
 // Open finds the header of the table in a file, by the names that the schema knows.
 func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
 	options.blockBytes = cmp.Or(options.blockBytes, file.BlockSize())
-	t := &Table{Name: file.Name, Options: options, separator: ',', isConverted: true, close: func() {}}
+	t := &Table{Name: file.Name, Options: options, encoding: file.Encoding, separator: ',', isConverted: true, close: func() {}}
 	var err error
 	switch file.Format {
 	case source.XLSX:
@@ -87,6 +92,10 @@ func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
 	if err == nil {
 		err = t.findHeader(schema)
 	}
+	if err == nil {
+		t.addPartition(file.Partition)
+		err = t.checkHeaderText(schema)
+	}
 	if err != nil {
 		t.Close()
 		return nil, InFile(t.Name, err)
@@ -97,12 +106,25 @@ func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
 	}
 	if !t.isConverted {
 		t.Form = separatorNames[t.separator] + "-separated"
-		if file.Encoding != "" {
-			t.Form += ", " + file.Encoding
+		if file.Encoding.Name != "" {
+			t.Form += ", " + file.Encoding.Name
 		}
 	}
 	return t, nil
 }
+
+// addPartition adds the columns that the file does not have itself.
+func (t *Table) addPartition(columns []source.PartitionColumn) {
+	for _, column := range columns {
+		isOwn := slices.ContainsFunc(t.Header, func(header string) bool { return cell.Key(header) == cell.Key(column.Name) })
+		if !isOwn {
+			t.Header, t.partition = append(t.Header, column.Name), append(t.partition, column.Value)
+		}
+	}
+}
+
+// ownHeader returns the header as the file has it.
+func (t *Table) ownHeader() []string { return t.Header[:len(t.Header)-len(t.partition)] }
 
 // Close releases what Open made. The file stays open.
 func (t *Table) Close() { t.close() }

@@ -46,6 +46,9 @@ func (t *Table) NewValues(dateColumns, numberColumns []int) *Values {
 // SetZone gives the zone of the times that follow. nil is the usual one.
 func (v *Values) SetZone(zone *time.Location) { v.times.Zone = cmp.Or(zone, v.options.Zone, time.UTC) }
 
+// Zone returns the zone of the times that are written without one.
+func (v *Values) Zone() *time.Location { return v.times.Zone }
+
 // Time reads a date and an optional time of day from another cell, as milliseconds since 1970.
 func (v *Values) Time(date, clock string) (ms int64, err error) {
 	if clock == "" {

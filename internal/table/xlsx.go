@@ -19,7 +19,7 @@ func (t *Table) openWorkbook(file *source.File, schema *Schema) (err error) {
 	if err != nil {
 		return err
 	}
-	book := &workbook{archive: archive, formats: map[int]numberFormat{}}
+	book := &workbook{archive: archive, formats: map[int]numberFormat{}, longNumbers: longNumbers{}}
 	limits := excelize.Options{UnzipSizeLimit: source.MaxUnpackedBytes, UnzipXMLSizeLimit: largestHeld(archive)}
 	if book.File, err = excelize.OpenReader(file.Stored(), limits); err != nil {
 		return damaged("workbook", err)
@@ -36,7 +36,10 @@ func (t *Table) openWorkbook(file *source.File, schema *Schema) (err error) {
 	if properties, err := book.GetWorkbookProps(); err == nil && properties.Date1904 != nil {
 		t.since1904, book.since1904 = *properties.Date1904, *properties.Date1904
 	}
-	return t.convertOnce(size, func(emit func([]string) error) error { return book.readSheet(sheet, excelize.TotalRows, emit) })
+	book.longNumbers = longNumbers{} // choosing the sheet has filled it from the others
+	err = t.convertOnce(size, func(emit func([]string) error) error { return book.readSheet(sheet, excelize.TotalRows, emit) })
+	t.roundedColumns = book.longNumbers.roundedColumns()
+	return err
 }
 
 func damaged(what string, cause any) error {
@@ -55,18 +58,14 @@ func openArchive(file *source.File) (archive *zip.Reader, size int64, err error)
 	if archive, err = zip.NewReader(file.Stored(), file.Stored().Size()); err != nil {
 		return nil, 0, damaged("workbook", err)
 	}
-	isWorkbook, isOtherSpreadsheet := false, false
+	isWorkbook := false
 	for _, member := range archive.File {
 		size += int64(min(member.UncompressedSize64, source.MaxUnpackedBytes+1))
-		name := nameOf(member)
-		isWorkbook = isWorkbook || strings.HasSuffix(name, "workbook.xml")
-		isOtherSpreadsheet = isOtherSpreadsheet || name == "content.xml" || strings.HasSuffix(name, "workbook.bin") || strings.HasSuffix(name, ".iwa")
+		isWorkbook = isWorkbook || strings.HasSuffix(nameOf(member), "workbook.xml")
 	}
 	switch {
-	case !isWorkbook && isOtherSpreadsheet:
-		err = errors.New("is a spreadsheet but not XLSX; open it and use Save As to make an .xlsx or CSV file")
 	case !isWorkbook:
-		err = errors.New("is a ZIP archive; unpack it, and name the folder")
+		err = errors.New("is a spreadsheet but not XLSX; open it and use Save As to make an .xlsx or CSV file")
 	case size > source.MaxUnpackedBytes:
 		err = errors.New("the workbook unpacks to more than the limit of 4 GiB; save it as CSV")
 	default:

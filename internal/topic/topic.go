@@ -45,8 +45,8 @@ var flagAdvice = regexp.MustCompile(`(pass |with )--map`)
 func (r *Reader) Read(m *Message) (fault, err error) {
 	r.events, r.descriptions = r.events[:0], r.descriptions[:0]
 	objects, fault := Unwrap(m)
-	for i := 0; i < len(objects) && fault == nil; i++ {
-		fault = r.Messages.Read(objects[i])
+	if fault == nil {
+		fault = r.Messages.Read(objects...)
 	}
 	if bad, is := errors.AsType[*table.RowError](fault); is {
 		detail := bad.Detail()

@@ -32,7 +32,7 @@ async function sendCategories(file, query) {
 }
 
 /** @type {Record<string, string>} */
-const LABELS = { map: 'Columns', set: 'Fixed values', date_order: 'Dates', decimal_mark: 'Decimal mark', timezone: 'Time zone', sheet: 'Sheet' };
+const LABELS = { map: 'Columns', set: 'Fixed values', date_order: 'Dates', decimal_mark: 'Decimal mark', timezone: 'Time zone', sheet: 'Sheet', encoding: 'Encoding' };
 
 /**
  * Rewords the server's advice, which names parameters, to name the form's fields.
@@ -50,6 +50,7 @@ export function uploader(onRanked) {
     menu('Dates such as 01/02/26', { name: 'date_order' }, [['', 'Ask if unclear'], ['dmy', 'Day first'], ['mdy', 'Month first'], ['ymd', 'Year first']]),
     menu('Decimal mark', { name: 'decimal_mark' }, [['', 'Ask if unclear'], ['point', 'Point'], ['comma', 'Comma']]),
     field('Time zone', { name: 'timezone', placeholder: 'UTC' }), field('Sheet', { name: 'sheet' }),
+    field(LABELS.encoding, { name: 'encoding', placeholder: 'UTF-8' }),
     field(LABELS.map, { name: 'map', placeholder: 'units=Qty; ts=Day' }), field(LABELS.set, { name: 'set', placeholder: 'units=1' }));
   const options = h('details', { class: 'small' }, h('summary', {}, 'How to read the file'), reading);
 
@@ -87,7 +88,7 @@ export function uploader(onRanked) {
   return {
     takeOrders: (/** @type {Iterable<File>} */ files) => take(files, sendOrders),
     element: card('Add data',
-      zone('orders', 'Drop an order file, or choose one', 'CSV, XLSX or JSON, with a product, a quantity and a date in each row. Sending it twice counts nothing twice.', sendOrders),
+      zone('orders', 'Drop an order file, or choose one', 'CSV, XLSX, JSON or a ZIP of them, with a product, a quantity and a date in each row. Sending it twice counts nothing twice.', sendOrders),
       zone('catalog', 'Add or update products', 'A file of ids, with names and categories', sendCatalog),
       zone('categories', 'Replace the category tree', 'Only if your products name categories by id', sendCategories), options, fault, outcome),
   };
