@@ -14,7 +14,13 @@ groups:
       - alert: BriskRunHeld
         expr: brisk_run_held == 1
         labels: {severity: ticket}
-        annotations: {summary: "The newest run has failed a check."}
+        annotations: {summary: "The newest run, or one of its boards, has failed a check."}
+      - alert: BriskBoardStale
+        expr: >-
+          brisk_board_age_seconds > ignoring(board) group_left brisk_run_stale_after_seconds
+          unless ignoring(board) brisk_run_age_seconds > brisk_run_stale_after_seconds
+        labels: {severity: page}
+        annotations: {summary: "A board has been held for so long that its lists are older than stale_after."}
       - alert: BriskLagging
         expr: brisk_lag_seconds > 120 or brisk_run_partial == 1
         for: 5m
@@ -55,7 +61,7 @@ groups:
       - alert: BriskCurrencyWithoutRate
         expr: brisk_unrated_currencies > 0
         labels: {severity: ticket}
-        annotations: {summary: "Some revenue counts as nothing."}
+        annotations: {summary: "Some revenue counts as nothing, or a board is held for want of rates."}
   - name: brisk-sales
     rules:
       - alert: BriskSaleDiverged

@@ -53,3 +53,14 @@ tests:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 39m
         exp_samples: [{labels: '{instance="ill"}', value: 24}]
+  # One board is held while the runs go on.
+  - interval: 1m
+    input_series:
+      - {series: 'brisk_run_age_seconds{instance="a"}', values: 30x5}
+      - {series: 'brisk_run_stale_after_seconds{instance="a"}', values: 5400x5}
+      - {series: 'brisk_board_age_seconds{instance="a", board="units"}', values: 30x5}
+      - {series: 'brisk_board_age_seconds{instance="a", board="money"}', values: 6000x5}
+    promql_expr_test:
+      - expr: count by (alertname, board) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples: [{labels: '{alertname="BriskBoardStale", board="money"}', value: 1}]

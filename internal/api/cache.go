@@ -23,7 +23,7 @@ const (
 	leastGzipBytes = 1024
 )
 
-// replyCache holds the public replies made under one live run and one policy.
+// replyCache holds the public replies made under one live run and one policy. Hiding a product replaces the live run.
 type replyCache struct {
 	live   *ranking.Served
 	policy *policy

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 
+	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/report"
 )
@@ -66,6 +67,9 @@ func (a *API) explain(c *call) error {
 			Window: r.OverallView().Window.String(),
 			Units:  report.UnitsNumber(counted.Entry.Units), Score: report.ScoreNumber(counted.Entry.Score),
 			Buckets: report.JSONBuckets(counted.Buckets), HasLaterEvents: counted.HasLaterEvents, Ranks: r.explainRanks(product),
+		}
+		if r.Run.Hides(product) {
+			counted.Entry.Reason = rank.Hidden
 		}
 		reply.KeptOutBy = report.OrNull(counted.Entry.Reason.Code())
 		if reply.History, err = a.history(r, product); err != nil {

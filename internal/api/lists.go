@@ -22,6 +22,7 @@ type ListHead struct {
 	// RegionFallback tells the list of all regions from that of the one asked for.
 	RegionFallback bool   `json:"region_fallback,omitempty" doc:"The region has too few sales, so this is the list of all regions."`
 	Incomplete     bool   `json:"incomplete,omitempty" doc:"The window was made longer, and is still being rebuilt."`
+	Held           bool   `json:"held,omitempty" doc:"The board's newer lists have failed a check, so these are its last good ones."`
 	ComputedAt     string `json:"computed_at" format:"date-time"`
 	RunID          string `json:"run_id"`
 	Total          int    `json:"total" doc:"The length of the whole list."`
@@ -56,6 +57,7 @@ type Bestsellers struct {
 	Window         string       `json:"window"`
 	RegionFallback bool         `json:"regionFallback,omitempty"`
 	Incomplete     bool         `json:"incomplete,omitempty"`
+	Held           bool         `json:"held,omitempty"`
 	GeneratedAt    string       `json:"generatedAt" format:"date-time"`
 	RunID          string       `json:"runId"`
 	Items          []Bestseller `json:"items"`
@@ -109,7 +111,7 @@ func (r *reading) page(kind listKind) (*page, error) {
 	return &page{List: list, start: min(offset, list.Len()), end: min(offset+limit, list.Len()), head: ListHead{
 		CategoryID: tree.ID(category), CategoryName: tree.Name(category), Board: r.Board.Name, Window: list.View.Window.String(),
 		Region: list.View.Region, RegionFallback: list.View.Region != r.Request.Region, Incomplete: r.Board.Incomplete,
-		ComputedAt: timeOf(&r.Run.Manifest), RunID: r.Run.ID, Total: list.Len(),
+		Held: r.board.IsHeld, ComputedAt: timeOf(&r.Run.Manifest), RunID: r.Run.ID, Total: list.Len(),
 	}}, nil
 }
 
@@ -145,7 +147,7 @@ func (r *reading) ranking(kind listKind) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	items, oldRank := make([]RankingItem, 0, p.end-p.start), r.ranksIn(r.served.Earlier, kind, p.Category)
+	items, oldRank := make([]RankingItem, 0, p.end-p.start), r.ranksIn(r.board.Earlier, kind, p.Category)
 	for i := p.start; i < p.end; i++ {
 		item := p.Item(i)
 		items = append(items, RankingItem{r.listed(i+1, item), changeOf(oldRank(item.Product), i+1)})
@@ -161,12 +163,15 @@ func renderBestsellers(r *reading) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	items, oldRank := make([]Bestseller, 0, p.end-p.start), r.ranksIn(r.served.Earlier, (*run.Sheet).Best, p.Category)
+	items, oldRank := make([]Bestseller, 0, p.end-p.start), r.ranksIn(r.board.Earlier, (*run.Sheet).Best, p.Category)
 	for i := p.start; i < p.end; i++ {
 		product := p.Item(i).Product
 		items = append(items, Bestseller{i + 1, product.ID, changeOf(oldRank(product), i+1)})
 	}
-	return &Bestsellers{p.head.CategoryID, p.head.Window, p.head.RegionFallback, p.head.Incomplete, p.head.ComputedAt, p.head.RunID, items}, nil
+	return &Bestsellers{
+		CategoryID: p.head.CategoryID, Window: p.head.Window, RegionFallback: p.head.RegionFallback,
+		Incomplete: p.head.Incomplete, Held: p.head.Held, GeneratedAt: p.head.ComputedAt, RunID: p.head.RunID, Items: items,
+	}, nil
 }
 
 func renderMovers(r *reading) (any, error) {
@@ -224,7 +229,7 @@ func renderCategories(r *reading) (_ any, err error) {
 		}
 		return described
 	}
-	reply := &Categories{r.Run.ID, timeOf(&r.Run.Manifest), r.Run.BoardNames(), append([]string{}, r.Regions()...), []Category{}, nil}
+	reply := &Categories{r.Run.ID, timeOf(&r.Run.Manifest), r.served.BoardNames(), append([]string{}, r.Regions()...), []Category{}, nil}
 	for _, category := range r.Run.Outline() {
 		if !onlyChildren || tree.Parent(category) == parent && category != catalog.Root {
 			reply.Categories = append(reply.Categories, describe(category))

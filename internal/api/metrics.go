@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -145,18 +146,36 @@ func (m *metrics) collectRuns(s sampler, status *ranking.Status) {
 	s.add("run_duration_seconds", "The time that the last run took.", status.LastRunTime.Seconds())
 	s.add("run_stale_after_seconds", "The setting ranking.stale_after.", status.StaleAfter.Seconds())
 	s.add("run_pinned", "1 while a run is pinned.", oneIf(status.IsPinned))
-	s.add("run_held", "1 if the newest run is held, and no pin is the cause.", oneIf(status.Newest != nil && status.Newest.State == run.Held && !status.IsPinned))
+	hasFailed := status.Newest != nil && len(run.Failed(status.Newest.Checks)) > 0
+	s.add("run_held", "1 if the newest run or one of its boards is held, and no run is pinned.", oneIf(hasFailed && !status.IsPinned))
 	s.add("ready", "1 once a run is loaded.", oneIf(status.Live != nil || m.Service.IsOff() || m.HasOnlyProbes))
 	if status.Live == nil || m.HasOnlyProbes && !status.IsLeader {
 		return
 	}
 	s.add("run_age_seconds", "The time since the live run was made.", time.Since(status.Live.Created.UTC()).Seconds())
 	s.add("run_partial", "1 if the live run lacks events that had been accepted.", oneIf(status.Live.Partial))
-	for _, b := range status.Live.Boards {
-		s.add("ranked_products", "Products in the live run.", float64(b.Products), "board", b.Name)
-		s.add("unlisted_products", "Those of them that the catalog lacks.", float64(b.Unlisted), "board", b.Name)
-		s.add("unrated_currencies", "Currencies whose revenue is not ranked, for want of a rate.", oneIf(hasRates(b.Rules) || b.Withheld != "")*float64(len(b.Unrated)), "board", b.Name)
+	if live := m.Service.Live(); live != nil {
+		for _, name := range live.BoardNames() {
+			collectBoard(s, live.Board(name))
+		}
 	}
+	// A currency that holds a run is only in that run, which is not the live one.
+	for _, b := range cmp.Or(status.Newest, status.Live).Boards {
+		unrated := oneIf(hasRates(b.Rules) || b.Withheld != "") * float64(len(b.Unrated))
+		s.add("unrated_currencies", "Currencies whose revenue is not ranked, for want of a rate.", unrated, "board", b.Name)
+	}
+}
+
+func collectBoard(s sampler, b *ranking.ServedBoard) {
+	s.add("board_held", "1 while a board's newest lists have failed a check.", oneIf(b.IsHeld), "board", b.Name)
+	served := &run.BoardManifest{}
+	if b.Source != nil {
+		served = b.Source.Board(b.Name)
+		age := time.Since(b.Source.Created.UTC())
+		s.add("board_age_seconds", "The time since the lists that a board serves were made.", age.Seconds(), "board", b.Name)
+	}
+	s.add("ranked_products", "Products in the lists that a board serves, as they were made.", float64(served.Products), "board", b.Name)
+	s.add("unlisted_products", "Those of them that the catalog lacks.", float64(served.Unlisted), "board", b.Name)
 }
 
 func collectAudit(s sampler, status *ranking.Status) {

@@ -25,7 +25,7 @@ func integer(about string, least, most float64) *huma.Param {
 var queryParameters = map[string]*huma.Param{
 	"board":         text("A board of the config. Without it, the one called default, or else the first by name."),
 	"region":        text("Count only this region's sales."),
-	"run":           text("A kept run to read in place of the live one. Such a reply never changes."),
+	"run":           text("A kept run to read in place of the live one. Its lists change only when a product is hidden or shown."),
 	"limit":         integer("How many items.", 1, maxLimit),
 	"offset":        integer("How many items to pass over.", 0, 1<<31-1),
 	"ids":           text("Product ids, with commas between them."),

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"errors"
 	"net/http"
 	"runtime"
 	"strings"
@@ -19,10 +18,19 @@ type reading struct {
 	*call
 	*run.Sheet
 	served *ranking.Served
+	board  *ranking.ServedBoard
 }
 
-// read runs work on a run, which it keeps mapped until then. live may be nil.
-func (a *API) read(c *call, id string, live *ranking.Served, work func(*reading) error) (err error) {
+// runChoice picks the run to read a board's lists from. It may return nil.
+type runChoice func(*ranking.Served, *ranking.ServedBoard) *run.Run
+
+// read runs work on the lists that a run serves, which it keeps mapped until then. live may be nil.
+func (a *API) read(c *call, id string, live *ranking.Served, work func(*reading) error) error {
+	visible := func(_ *ranking.Served, board *ranking.ServedBoard) *run.Run { return board.Visible }
+	return a.readFrom(c, id, live, visible, work)
+}
+
+func (a *API) readFrom(c *call, id string, live *ranking.Served, choose runChoice, work func(*reading) error) (err error) {
 	served := live
 	if served == nil || id != "" {
 		if served, err = a.service.Open(id); err != nil {
@@ -33,23 +41,33 @@ func (a *API) read(c *call, id string, live *ranking.Served, work func(*reading)
 	if served.State == run.Held && !c.scope.covers(Read) {
 		return problemOf(http.StatusNotFound, string(ranking.UnknownRun), "the run has not been published; reading it needs a token for read")
 	}
-	openSheet := served.PublicSheet
-	if c.scope.covers(Read) {
-		openSheet = served.Sheet
-	}
-	sheet, err := openSheet(c.query.Get("board"), cell.Trim(c.query.Get("region")))
-	switch {
-	case errors.Is(err, run.ErrUnknownBoard):
+	board := served.Board(c.query.Get("board"))
+	if board == nil {
 		return problemOf(http.StatusNotFound, "unknown_board", "there is no such board; there are %s", strings.Join(served.BoardNames(), ", "))
-	case err != nil:
-		return problemOf(http.StatusNotFound, "unknown_region", "the region has no lists of its own; name it in the config, under ranking.regions")
-	case sheet.Board.Withheld != "":
-		return problemOf(http.StatusServiceUnavailable, "board_withheld", "the board cannot be ranked: %s", sheet.Board.Withheld)
 	}
-	return work(&reading{c, sheet, served})
+	chosen := choose(served, board)
+	if chosen == nil {
+		return boardWithheld(board.Fault)
+	}
+	openSheet := chosen.PublicSheet
+	if c.scope.covers(Read) {
+		openSheet = chosen.Sheet
+	}
+	sheet, err := openSheet(board.Name, cell.Trim(c.query.Get("region")))
+	if err != nil {
+		return problemOf(http.StatusNotFound, "unknown_region", "the region has no lists of its own; name it in the config, under ranking.regions")
+	}
+	if sheet.Board.Withheld != "" {
+		return boardWithheld(sheet.Board.Withheld)
+	}
+	return work(&reading{c, sheet, served, board})
 }
 
-// serveRead answers a public route. A reply for no token is kept until the next run.
+func boardWithheld(fault string) *Problem {
+	return problemOf(http.StatusServiceUnavailable, "board_withheld", "the board has no lists: %s", fault)
+}
+
+// serveRead answers a public route. A reply for no token is kept until the next run, or until a product is hidden.
 func (a *API) serveRead(c *call) (err error) {
 	cache, key := a.currentCache(), c.cacheKey()
 	isPublic := c.request.Header["Authorization"] == nil
@@ -74,8 +92,6 @@ func (a *API) render(c *call, live *ranking.Served, isPublic bool) (made *reply,
 	id, cacheControl := c.query.Get("run"), c.policy.cacheControl
 	if !isPublic {
 		cacheControl = noStore
-	} else if id != "" {
-		cacheControl = immutable
 	}
 	err = a.read(c, id, live, func(r *reading) error {
 		value, err := c.route.render(r)

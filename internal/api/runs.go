@@ -26,6 +26,8 @@ type Run struct {
 	ComparedTo string      `json:"compared_to,omitempty" doc:"The run that its changes of rank are measured against."`
 	LoadedFor  string      `json:"loaded_for,omitempty" doc:"In a run that a batch job has counted, the run that gave the job its inputs."`
 
+	HeldBoards map[string]string `json:"held_boards,omitempty" doc:"Each board that has failed a check and is not served from this run, with the run that it is served from. That is empty if it has no lists."`
+
 	Catalog run.CatalogVersion  `json:"catalog_version"`
 	Boards  []run.BoardManifest `json:"boards"`
 }
@@ -54,9 +56,15 @@ func runID(c *call, history *run.History) string {
 
 func runOf(record *run.Record, history *run.History) Run {
 	isLive := record.ID == history.Live
+	heldBoards := map[string]string{}
+	for name, source := range record.Sources {
+		if source.Run != record.ID {
+			heldBoards[name] = source.Run
+		}
+	}
 	return Run{
 		record.ID, record.State, isLive, isLive && history.Pinned, record.Partial, timeOf(&record.Manifest), record.Created.String(),
-		record.Checks, record.Position, record.Compare, record.LoadedFor, record.Catalog, record.Boards,
+		record.Checks, record.Position, record.Compare, record.LoadedFor, heldBoards, record.Catalog, record.Boards,
 	}
 }
 
@@ -131,9 +139,11 @@ type DiffItem struct {
 	OldRank   *int   `json:"old_rank"`
 }
 
-// usualCounterpart returns the live run, or for that one the run that was published before it.
-func usualCounterpart(history *run.History, id string) string {
-	if id != history.Live {
+// usualCounterpart returns the live run, or for that one the run that was published before it. Where the board is held
+// in the live run, the lists that it has failed with are compared with those that it serves.
+func usualCounterpart(history *run.History, id, board string) string {
+	live := history.Find(history.Live)
+	if live == nil || id != live.ID || live.SourceOf(board).Run != id {
 		return history.Live
 	}
 	isOlder := false
@@ -152,8 +162,15 @@ func (a *API) diffRuns(c *call) error {
 		return err
 	}
 	id, categoryID := runID(c, a.service.History()), cmp.Or(c.query.Get("category"), catalog.RootID)
-	return a.read(c, id, nil, func(after *reading) error {
-		return a.read(c, cmp.Or(c.query.Get("against"), usualCounterpart(a.service.History(), id)), nil, func(before *reading) error {
+	// Like the shift check, a diff looks at the run's own lists and leaves hidden products in.
+	own := func(served *ranking.Served, _ *ranking.ServedBoard) *run.Run { return served.Run }
+	source := func(_ *ranking.Served, board *ranking.ServedBoard) *run.Run { return board.Source }
+	return a.readFrom(c, id, nil, own, func(after *reading) error {
+		against := c.query.Get("against")
+		if against == "" {
+			against = usualCounterpart(a.service.History(), id, after.Board.Name)
+		}
+		return a.readFrom(c, against, nil, source, func(before *reading) error {
 			_, unknownAfter := after.category(categoryID)
 			if _, unknownBefore := before.category(categoryID); unknownBefore != nil && unknownAfter != nil {
 				return unknownAfter

@@ -239,7 +239,7 @@ func (j *importJob) askForRun(ctx context.Context) error {
 		j.log.info("The lists change with the next run")
 	case err != nil:
 		j.log.warn("all is stored, but no run was made: %v", err)
-	case made.Live:
+	case made.Live && len(made.HeldBoards) == 0:
 		j.log.info("%s", describeRun(&made))
 	default:
 		j.log.warn("%s", describeRun(&made))

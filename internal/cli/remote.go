@@ -112,6 +112,8 @@ func show[T any](command *cobra.Command, value *T, write func(io.Writer, *T)) er
 func failureIn(reply any) error {
 	if made, isRun := reply.(api.Run); isRun && made.State == run.Held {
 		return errors.New("the lists have not changed")
+	} else if isRun && len(made.HeldBoards) > 0 && !made.Pinned {
+		return errors.New("the lists of a held board have not changed")
 	}
 	if audit, isAudit := reply.(api.RunAudit); isAudit {
 		return auditFailure(&audit)

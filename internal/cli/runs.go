@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -78,20 +79,36 @@ func describeRun(r *api.Run) string {
 	switch {
 	case r.Pinned:
 		return fmt.Sprintf("Run %s is live, and pinned. New runs are held until: brisk runs resume", r.RunID)
-	case r.State == run.Published:
-		var boards []string
-		for _, b := range r.Boards {
-			if boards = append(boards, fmt.Sprintf("%s in %q", report.Count(b.Products, "product"), b.Name)); b.Withheld != "" {
-				boards[len(boards)-1] += " (" + b.Withheld + ")"
-			}
-		}
-		return fmt.Sprintf("Run %s is live: %s", r.RunID, strings.Join(boards, ", "))
-	case len(failed) == 1 && failed[0].Name == run.ShiftCheck && r.LoadedFor != "":
-		return fmt.Sprintf("Run %s is held: %s. See how with: brisk runs diff; to publish it, load it again with --force", r.RunID, failed[0].Detail)
-	case len(failed) == 1 && failed[0].Name == run.ShiftCheck:
-		return fmt.Sprintf("Run %s is held: %s. See how with: brisk runs diff; publish it with: brisk runs now --force", r.RunID, failed[0].Detail)
+	case r.State == run.Held:
+		return fmt.Sprintf("Run %s is held: %s%s", r.RunID, details(failed), shiftAdvice(r, failed))
 	}
-	return fmt.Sprintf("Run %s is held: %s", r.RunID, details(failed))
+	var boards []string
+	for _, b := range r.Boards {
+		if _, isHeld := r.HeldBoards[b.Name]; !isHeld {
+			boards = append(boards, fmt.Sprintf("%s in %q", report.Count(b.Products, "product"), b.Name))
+		}
+	}
+	text := fmt.Sprintf("Run %s is live: %s", r.RunID, strings.Join(boards, ", "))
+	if len(failed) > 0 {
+		text += fmt.Sprintf(". Held: %s%s", details(failed), shiftAdvice(r, failed))
+	}
+	return text
+}
+
+// shiftAdvice says how to get past the failed checks, if force can.
+func shiftAdvice(r *api.Run, failed []run.Check) string {
+	isOther := func(check run.Check) bool { return check.Name != run.ShiftCheck }
+	if len(failed) == 0 || slices.ContainsFunc(failed, isOther) {
+		return ""
+	}
+	advice := ". See how with: brisk runs diff"
+	if len(r.Boards) > 1 {
+		advice += " --board " + failed[0].Board
+	}
+	if r.LoadedFor != "" {
+		return advice + "; to publish it, load it again with --force"
+	}
+	return advice + "; publish it with: brisk runs now --force"
 }
 
 func details(checks []run.Check) string {
@@ -112,9 +129,13 @@ func writeRuns(out io.Writer, list *api.Runs) {
 			state = "live"
 		}
 		for _, b := range r.Boards {
-			if products = append(products, b.Name+" "+report.Grouped(strconv.Itoa(b.Products))); b.Incomplete {
-				products[len(products)-1] += " (incomplete)"
+			text := b.Name + " " + report.Grouped(strconv.Itoa(b.Products))
+			if _, isHeld := r.HeldBoards[b.Name]; isHeld {
+				text = b.Name + " (held)"
+			} else if b.Incomplete {
+				text += " (incomplete)"
 			}
+			products = append(products, text)
 		}
 		if r.Pinned {
 			state += ", pinned"

@@ -24,12 +24,12 @@ func (s *Service) Inputs(ctx context.Context, id string) (*batchjob.Inputs, erro
 	if err != nil {
 		return nil, err
 	}
-	err = s.changeRuns(ctx, s.files.Records, func(history *run.History) (*Served, error) {
+	err = s.changeRuns(ctx, s.files.Records, func(history *run.History) error {
 		if history.Find(from.ID) == nil {
-			return nil, ErrUnknownRun
+			return ErrUnknownRun
 		}
 		history.KeepForJob(from.ID)
-		return nil, nil
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -102,15 +102,28 @@ func (s *Service) Load(ctx context.Context, output io.Reader, force bool) (recor
 		if err != nil {
 			return err
 		}
-		checks := []run.Check{{Name: run.BatchCheck, Passed: lists.Differing == 0}}
-		if lists.Differing > 0 {
-			first := lists.Differences[0]
-			checks[0].Detail = fmt.Sprintf("%d rows of the job's lists are not what its totals give; the first is in board %q, category %q", lists.Differing, first.Board, first.CategoryID)
-		}
+		checks := batchChecks(ranked, &lists)
 		record, err = s.inTurn(ctx, func() (*run.Record, error) { return s.loadRun(from, totals, force, checks) })
 		return err
 	})
 	return record, err
+}
+
+// batchChecks fails each board whose lists in a job's output are not what its totals give.
+func batchChecks(ranked *run.Run, lists *run.Comparison) []run.Check {
+	var failed []run.Check
+	for _, name := range ranked.BoardNames() {
+		if lists.IsEqual(name) {
+			continue
+		}
+		fault := "the job's lists are not what its totals give"
+		at := slices.IndexFunc(lists.Differences, func(d run.Difference) bool { return d.Board == name })
+		if at >= 0 {
+			fault += fmt.Sprintf("; the first difference is in category %q", lists.Differences[at].CategoryID)
+		}
+		failed = append(failed, run.FailedBy(name, run.BatchCheck, fault))
+	}
+	return run.OrPassed(run.BatchCheck, failed)
 }
 
 func (s *Service) loadRun(from *source, totals [][]*count.Handover, force bool, checks []run.Check) (*run.Record, error) {

@@ -198,6 +198,7 @@ func (s *Service) changeCatalog(ctx context.Context, change func(*catalogState, 
 		defer s.sweep()
 	}
 	defer held.release()
+	defer s.awaitHidden()
 	var next *currentCatalog
 	err := exclusively(ctx, s.files.Records, CatalogRecord, func(records Records) (err error) {
 		if s.member != nil {

@@ -4,64 +4,80 @@ import (
 	"context"
 	"slices"
 
+	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/run"
 )
 
-// admit checks a new run and keeps it, as the live one if it passes.
+// admit checks a new run and keeps it. It goes live unless a check of the whole run fails, or every board fails one.
+// A board that fails keeps the lists that it has.
 func (s *Service) admit(ctx context.Context, records Records, settings *Settings, next *Served, force bool, further []run.Check) (*run.Record, error) {
-	if len(run.Failed(further)) == 0 && (force || !s.History().Pinned) {
-		s.prepare(next)
-	} else {
-		next.warm(s.Live())
-	}
+	// The run may show a product that was hidden until a moment ago.
+	s.failed(HideTask, s.refreshHidden(ctx))
+	next.warm(s.Live())
 	record := run.Record{Manifest: next.Manifest, State: run.Published, Checks: append(next.Check(), further...)}
 	sizes, err := s.files.Blobs.List()
 	if err != nil {
 		return nil, err
 	}
 
-	return &record, s.changeRuns(ctx, records, func(history *run.History) (*Served, error) {
+	return &record, s.changeRuns(ctx, records, func(history *run.History) error {
 		if !record.IsDraft() {
-			record.Checks = append(record.Checks, s.checkShift(settings, history, next.Run, force))
+			record.Checks = append(record.Checks, s.checkShifts(settings, history, next.Run, force)...)
 		}
 		if record.LoadedFor != "" && !force && history.HasMovedOnFrom(record.LoadedFor) {
-			record.Checks = append(record.Checks, run.Check{Name: run.OrderCheck, Detail: "the live run " + history.Live + " is of a later time, or has later events, rules or catalog"})
+			detail := "the live run " + history.Live + " is of a later time, or has later events, rules or catalog"
+			record.Checks = append(record.Checks, run.Check{Name: run.OrderCheck, Detail: detail})
 		}
 		if history.Pinned && !force {
-			record.Checks = append(record.Checks, run.Check{Name: run.PinCheck, Detail: "run " + history.Live + " is pinned; resume to let new runs go live"})
+			detail := "run " + history.Live + " is pinned; resume to let new runs go live"
+			record.Checks = append(record.Checks, run.Check{Name: run.PinCheck, Detail: detail})
 		}
-		if len(run.Failed(record.Checks)) > 0 {
+		if !record.MayGoLive() {
+			record.State = run.Held
+		}
+		history.ChooseSources(&record)
+		if record.State == run.Held {
 			next.Forget()
-			record.State, next = run.Held, nil
 		} else {
-			history.Live, history.Pinned, history.ShiftedSince = record.ID, false, 0
+			history.GoLive(&record)
 		}
 		history.Runs = slices.Concat([]run.Record{record}, history.Runs)
 		*history = history.Thinned(s.wallTime(), settings.RunsMaxBytes, func(file string) int64 { return sizes[file] })
-		return next, nil
+		return nil
 	})
 }
 
-// checkShift notes in the history since when the lists have been shifted.
-func (s *Service) checkShift(settings *Settings, history *run.History, next *run.Run, force bool) run.Check {
-	check := run.Check{Name: run.ShiftCheck, Passed: true}
-	if live := s.Live(); live != nil {
-		check.Detail = settings.Gate.Shift(live.Run, next)
+// checkShifts compares each board with the lists that it serves, and notes in the history since when it has differed.
+func (s *Service) checkShifts(settings *Settings, history *run.History, next *run.Run, force bool) []run.Check {
+	var checks []run.Check
+	live, now := s.Live(), s.wallTime()
+	shifted := map[string]order.Time{}
+	for _, name := range next.BoardNames() {
+		if live == nil || live.Board(name) == nil || live.Board(name).Source == nil {
+			continue
+		}
+		shift := settings.Gate.Shift(name, live.Board(name).Source, next)
+		if shift == "" {
+			continue
+		}
+		// A partial run's shift may be only what is missing from it, so time does not count for it.
+		isTimed := !next.Partial && !history.Pinned
+		since, wasShifted := history.Shifted[name]
+		if !wasShifted {
+			since = now
+		}
+		if isTimed {
+			shifted[name] = since
+		}
+		check := run.FailedBy(name, run.ShiftCheck, shift)
+		switch {
+		case force:
+			check.Passed, check.Detail = true, check.Detail+"; passed by force"
+		case isTimed && now-since >= millis(settings.HoldFor):
+			check.Passed, check.Detail = true, check.Detail+"; passed, since the shift has lasted"
+		}
+		checks = append(checks, check)
 	}
-	// A partial run's shift may be only what is missing from it, so time does not count for it.
-	if check.Detail == "" || next.Partial || history.Pinned {
-		history.ShiftedSince = 0
-	} else if history.ShiftedSince == 0 {
-		history.ShiftedSince = s.wallTime()
-	}
-	switch {
-	case check.Detail == "":
-	case force:
-		check.Detail += "; passed by force"
-	case history.ShiftedSince > 0 && s.wallTime()-history.ShiftedSince >= millis(settings.HoldFor):
-		check.Detail += "; passed, since the shift has lasted"
-	default:
-		check.Passed = false
-	}
-	return check
+	history.Shifted = shifted
+	return run.OrPassed(run.ShiftCheck, checks)
 }

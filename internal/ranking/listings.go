@@ -33,6 +33,8 @@ type listingCounts struct {
 	Listings   int   `json:"listings"`
 	LastChange int64 `json:"last_change"`
 	Edition    int64 `json:"edition"`
+	// HidingEdition counts those of the changes that can hide or show a product.
+	HidingEdition int64 `json:"hiding_edition"`
 }
 
 func (s *Service) loadListings(ctx context.Context) (err error) {
@@ -75,11 +77,16 @@ func (s *Service) readListings(ctx context.Context, records Records) (map[string
 	})
 }
 
-// List takes news of a product, and returns once that is durable. It takes effect in the next run.
+// List takes news of a product, and returns once that is durable. A product that it hides has then left the
+// lists, and the rest takes effect in the next run.
 func (s *Service) List(ctx context.Context, news *catalog.Listing) error {
 	if s.off != nil {
 		return s.off
-	} else if s.member != nil {
+	}
+	if news.IsHidden() {
+		defer s.awaitHidden()
+	}
+	if s.member != nil {
 		return s.member.Records.Exclusive(ctx, listingsRecord, func(records Records) error { return listAmongPeers(ctx, records, news) })
 	}
 	l := &s.listings
@@ -129,6 +136,9 @@ func (c *listingCounts) merge(ctx context.Context, records Records, old catalog.
 	isSame := maps.EqualFunc(old.Facts, merged.Facts, func(a, b catalog.Said) bool { return a.Change == b.Change && a.IsFirst == b.IsFirst })
 	if !isSame || !slices.Equal(old.IDs, merged.IDs) || !slices.Equal(old.Aliases, merged.Aliases) || !slices.Equal(old.Current, merged.Current) {
 		c.Edition++
+		if merged.MayChangeHidden(&old) {
+			c.HidingEdition++
+		}
 	}
 	return &merged, nil
 }

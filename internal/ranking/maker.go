@@ -55,7 +55,7 @@ type gathered struct {
 	described     []*stored.File
 }
 
-// BeforePublishing has prepare called with each new run that may go live.
+// BeforePublishing has prepare called with each run that is about to go live.
 func (s *Service) BeforePublishing(prepare func(*Served)) { s.maker.prepare.Store(&prepare) }
 
 // Run ranks all that has been accepted, and publishes the result if it passes
@@ -103,13 +103,26 @@ func (s *Service) inTurn(ctx context.Context, makeRun func() (*run.Record, error
 	}
 	took := s.now().Sub(started)
 	s.tally.update(func(status *Status) { status.Runs[record.State]++; status.LastRunTime = took })
-	if failed := run.Failed(record.Checks); len(failed) > 0 {
+	s.report(record, took)
+	return record, nil
+}
+
+// report logs and announces a new run. One that goes live while a board is held is both published and held.
+func (s *Service) report(record *run.Record, took time.Duration) {
+	failed := run.Failed(record.Checks)
+	if record.State == run.Held {
 		s.logger.Warn("run held", "run", record.ID, "check", failed[0].Name, "detail", failed[0].Detail)
 	} else {
-		s.logger.Info("run published", "run", record.ID, "position", record.Position, "partial", record.Partial, "seconds", took.Round(time.Millisecond).Seconds())
+		seconds := took.Round(time.Millisecond).Seconds()
+		s.logger.Info("run published", "run", record.ID, "position", record.Position, "partial", record.Partial, "seconds", seconds)
+		s.announce(string(run.Published), &record.Manifest, nil)
+		for _, check := range failed {
+			s.logger.Warn("board held", "run", record.ID, "board", check.Board, "check", check.Name, "detail", check.Detail)
+		}
 	}
-	s.announce(string(record.State), &record.Manifest, run.Failed(record.Checks))
-	return record, nil
+	if len(failed) > 0 {
+		s.announce(string(run.Held), &record.Manifest, failed)
+	}
 }
 
 func (s *Service) makeRun(request runRequest) (*run.Record, error) {

@@ -3,6 +3,7 @@ package ranking
 import (
 	"bytes"
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,6 +38,12 @@ func StartMember(ctx context.Context, options Options, cluster *Cluster) (*Servi
 	options.Stores = Stores{Records: cluster.Records, Blobs: cluster.Blobs}
 	s := newService(ctx, options)
 	s.member, s.files.grace = &membership{Cluster: cluster, own: own, needsRefresh: make(signal, 1)}, sweepGrace
+	if err := s.loadHiddenCopy(ctx); IsLoss(err) {
+		s.logger.Warn("no run is served until the catalog can be read, since the copy of the hidden products is damaged")
+		return s, nil
+	} else if err != nil {
+		return nil, err
+	}
 	data, err := own.Get(ctx, copyRecord)
 	if err == nil {
 		if failure := s.adoptRuns(data); failure != nil {
@@ -56,8 +63,11 @@ func StartOff(ctx context.Context, options Options) *Service {
 // IsOff reports whether the service is one that StartOff has returned.
 func (s *Service) IsOff() bool { return s.off != nil }
 
-// Follow serves each run that the leader publishes, until the context ends.
+// Follow serves each run that the leader publishes, without the products that are hidden, until the context ends.
 func (s *Service) Follow(ctx context.Context) {
+	var hiding sync.WaitGroup
+	defer hiding.Wait()
+	hiding.Go(func() { s.followHidden(ctx, followRunsEvery) })
 	var listedAt time.Time
 	for wait := time.Duration(0); pause(ctx, wait, s.member.needsRefresh); s.member.refreshes.Add(1) {
 		if wait = followRunsEvery; s.failed(FollowTask, s.refreshRuns(ctx)) {
@@ -71,6 +81,12 @@ func (s *Service) Follow(ctx context.Context) {
 }
 
 func (s *Service) refreshRuns(ctx context.Context) error {
+	// A new server must know what is hidden before it serves its first run.
+	if s.hidden.products.Load() == nil {
+		if err := s.refreshHidden(ctx); err != nil {
+			return err
+		}
+	}
 	s.runs.changing.Lock()
 	defer s.runs.changing.Unlock()
 	return s.reloadRuns(ctx, s.files.Records)
@@ -117,18 +133,12 @@ func (s *Service) adoptRuns(data []byte) error {
 			return err
 		}
 	}
-	var next *Served
-	if record, live := history.Find(history.Live), s.Live(); record != nil && (live == nil || live.ID != record.ID) {
-		switch served, err := s.serve(record); {
-		case IsLoss(err):
-			s.damaged("the run before it is served until there is a new one", err)
-		case err != nil:
-			return err
-		default:
-			s.prepare(served)
-			raise(&s.intake.newest, int64(served.At))
-			next = served
-		}
+	next, err := s.nextLive(&history)
+	if err != nil {
+		return err
+	}
+	if next != nil {
+		raise(&s.intake.newest, int64(next.At))
 	}
 	s.install(&history, next)
 	s.member.adopted = data

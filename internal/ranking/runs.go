@@ -13,14 +13,6 @@ import (
 	"github.com/brisk/brisk/internal/stored"
 )
 
-// Served is a run that is ready to be read, with the one that its changes are measured against.
-type Served struct {
-	*run.Run
-	// Earlier is nil if there is no such run.
-	Earlier *run.Run
-	State   run.State
-}
-
 // runShelf holds the kept runs. Readers of the live one take no lock.
 type runShelf struct {
 	live    atomic.Pointer[Served]
@@ -49,13 +41,14 @@ func (s *Service) loadRuns(ctx context.Context) error {
 		return err
 	}
 	// A shift has not been seen to last while the server was down.
-	if history.ShiftedSince > 0 {
-		history.ShiftedSince += max(s.wallTime()-history.Runs[0].Created, 0)
+	for name := range history.Shifted {
+		history.Shifted[name] += max(s.wallTime()-history.Runs[0].Created, 0)
 	}
 	s.runs.history.Store(&history)
 	for record := history.Find(history.Live); record != nil; record = history.Find(history.Live) {
 		served, err := s.serve(record)
 		if err == nil {
+			served.markHeld(history.HeldBoards())
 			served.warm(nil)
 			s.runs.live.Store(served)
 		}
@@ -96,27 +89,6 @@ func (s *Service) openRun(id string) (*run.Run, error) {
 	return opened, err
 }
 
-func (s *Service) serve(record *run.Record) (_ *Served, err error) {
-	served := &Served{State: record.State}
-	if served.Run, err = s.openRun(record.ID); err != nil || record.Compare == "" {
-		return served, err
-	}
-	// Changes of rank are not worth a failed read.
-	if served.Earlier, err = s.openRun(record.Compare); IsLoss(err) {
-		return served, nil
-	}
-	return served, err
-}
-
-func (s *Served) warm(previous *Served) {
-	if previous == nil {
-		previous = &Served{}
-	}
-	if s.Warm(previous.Run); s.Earlier != nil {
-		s.Earlier.Warm(previous.Earlier)
-	}
-}
-
 // Open returns a kept run, or the live one for an empty id.
 func (s *Service) Open(id string) (*Served, error) {
 	live := s.Live()
@@ -155,11 +127,10 @@ const spareWeight = 10_000_000
 func (r *runShelf) noteRead(spare int, served *Served) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	kept := []*run.Run{served.Run, served.Earlier}
+	kept := served.runs()
 	if live := r.live.Load(); live != nil {
-		kept = append(kept, live.Run, live.Earlier)
+		kept = append(kept, live.runs()...)
 	}
-	kept = slices.DeleteFunc(kept, func(opened *run.Run) bool { return opened == nil })
 	for _, other := range r.read {
 		if slices.Contains(kept, other) {
 			continue
@@ -173,8 +144,8 @@ func (r *runShelf) noteRead(spare int, served *Served) {
 	r.read = kept
 }
 
-// changeRuns stores what change makes of a copy of the history. The run that it returns, if any, goes live.
-func (s *Service) changeRuns(ctx context.Context, records Records, change func(*run.History) (*Served, error)) error {
+// changeRuns stores what change makes of a copy of the history. It then serves the run that is live in it.
+func (s *Service) changeRuns(ctx context.Context, records Records, change func(*run.History) error) error {
 	if s.off != nil {
 		return s.off
 	}
@@ -190,7 +161,10 @@ func (s *Service) changeRuns(ctx context.Context, records Records, change func(*
 		}
 		history = *s.History()
 		history.Runs = slices.Clone(history.Runs)
-		if next, err = change(&history); err != nil {
+		if err := change(&history); err != nil {
+			return err
+		}
+		if next, err = s.nextLive(&history); err != nil {
 			return err
 		}
 		return putRecord(ctx, records, runsRecord, history)
@@ -201,9 +175,29 @@ func (s *Service) changeRuns(ctx context.Context, records Records, change func(*
 	return err
 }
 
-// install needs runs.changing.
+// nextLive returns what is to be served under a history, or nil if that is served already. It needs runs.changing.
+func (s *Service) nextLive(history *run.History) (*Served, error) {
+	record, live, held := history.Find(history.Live), s.Live(), history.HeldBoards()
+	if record == nil || live != nil && live.ID == record.ID && slices.Equal(live.heldBoards, held) {
+		return nil, nil
+	}
+	next, err := s.serve(record)
+	if IsLoss(err) {
+		s.damaged("the run before it is served until there is a new one", err)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	next.markHeld(held)
+	return next, nil
+}
+
+// install needs runs.changing. A nil next leaves the live run as it is.
 func (s *Service) install(history *run.History, next *Served) {
 	shelf, previous := &s.runs, s.Live()
+	if next != nil {
+		s.prepare(next)
+	}
 	shelf.history.Store(history)
 	if next != nil {
 		shelf.live.Store(next)
@@ -222,17 +216,16 @@ func (s *Service) closeUnkept() {
 	maps.DeleteFunc(s.runs.opened, func(id string, _ func() (*run.Run, error)) bool { return !slices.Contains(files, run.FileName(id)) })
 }
 
-// Publish makes a kept run live, whatever its checks said, and pins it.
+// Publish makes a kept run live, and pins it. One that has been live is served as it was then, and one that is held is
+// served whatever its checks said.
 func (s *Service) Publish(ctx context.Context, id string) (record *run.Record, _ error) {
-	err := s.changeRuns(ctx, s.files.Records, func(history *run.History) (*Served, error) {
-		record = history.Find(id)
-		served, err := s.openRecord(record)
-		if err != nil {
-			return nil, err
+	err := s.changeRuns(ctx, s.files.Records, func(history *run.History) error {
+		if _, err := s.openRecord(history.Find(id)); err != nil {
+			return err
 		}
-		history.Live, history.Pinned, history.ShiftedSince, record.State, served.State = id, true, 0, run.Published, run.Published
-		served.warm(s.Live())
-		return served, nil
+		history.Pin(id)
+		record = history.Find(id)
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -245,11 +238,11 @@ func (s *Service) Publish(ctx context.Context, id string) (record *run.Record, _
 
 // Resume lifts a pin, so that runs which pass their checks go live again.
 func (s *Service) Resume(ctx context.Context) error {
-	return s.changeRuns(ctx, s.files.Records, func(history *run.History) (*Served, error) {
+	return s.changeRuns(ctx, s.files.Records, func(history *run.History) error {
 		if history.Pinned {
 			s.logger.Info("pin lifted", "run", history.Live)
 		}
 		history.Pinned = false
-		return nil, nil
+		return nil
 	})
 }

@@ -50,10 +50,14 @@ func (s *Service) lastUsefulRun() time.Time {
 
 func (s *Service) warnIfStale(wasStale bool) bool {
 	live := s.Live()
-	isStale := live != nil && s.wallTime()-live.Created > millis(s.settings.Load().StaleAfter)
+	if live == nil {
+		return false
+	}
+	oldest := live.oldestSource()
+	isStale := s.wallTime()-oldest.Created > millis(s.settings.Load().StaleAfter)
 	if isStale && !wasStale {
-		s.logger.Warn("the live run is stale", "run", live.ID, "created", live.Created.String())
-		s.announce("stale", &live.Manifest, nil)
+		s.logger.Warn("the live run is stale", "run", oldest.ID, "created", oldest.Created.String())
+		s.announce("stale", &oldest.Manifest, nil)
 	}
 	return isStale
 }

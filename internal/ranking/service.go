@@ -45,8 +45,8 @@ func (s *Service) announce(kind string, manifest *run.Manifest, failed []run.Che
 	}
 }
 
-// Service is a running best-seller service. Five goroutines work for it: they
-// follow the log, checkpoint, archive, make runs and audit them. A Cluster gives those jobs to different services.
+// Service is a running best-seller service. Six goroutines work for it: they follow the log, checkpoint, archive,
+// make runs, audit them and take hidden products out of them. A Cluster gives those jobs to different services.
 type Service struct {
 	files      *files
 	settings   *atomic.Pointer[Settings]
@@ -61,6 +61,7 @@ type Service struct {
 	archive  *archiveState
 	catalogs catalogs
 	listings listings
+	hidden   hiddenProducts
 	runs     runShelf
 	maker    runMaker
 	tally    *statusTally
@@ -103,7 +104,7 @@ func (s signal) send() {
 // events can be taken. Counting catches up in the background.
 func Start(ctx context.Context, options Options) (*Service, error) {
 	s := newService(ctx, options)
-	for _, load := range []func(context.Context) error{s.loadArchive, s.loadCheckpoint, s.loadIntake, s.loadCatalog, s.loadListings, s.loadRuns} {
+	for _, load := range []func(context.Context) error{s.loadArchive, s.loadCheckpoint, s.loadIntake, s.loadCatalog, s.loadListings, s.refreshHidden, s.loadRuns} {
 		if err := load(ctx); err != nil {
 			s.stop()
 			return nil, err
@@ -113,6 +114,7 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	s.workers.Go(s.follow)
 	s.workers.Go(s.keepUp)
 	s.workers.Go(s.keepArchive)
+	s.workers.Go(func() { s.followHidden(s.ctx, time.Second) })
 	s.workers.Go(func() { s.auditNightly(s.ctx) })
 	s.workers.Go(func() { s.schedule(s.ctx, firstRun) })
 	// A small shop then never shows a missing run, or one by its old rules.
@@ -134,6 +136,8 @@ func newService(ctx context.Context, options Options) *Service {
 	s.counter.labels = count.NewLabels(nil, nil)
 	s.catalogs.current.Store(&currentCatalog{})
 	s.runs.history.Store(&run.History{})
+	s.hidden.needsRefresh = make(signal, 1)
+	s.hidden.refreshed.Store(new(make(chan struct{})))
 	s.maker.turn, s.catalogs.blobs, s.runs.opened = make(chan struct{}, 1), options.Stores.Blobs, map[string]func() (*run.Run, error){}
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return s

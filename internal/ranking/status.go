@@ -3,7 +3,6 @@ package ranking
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,10 +25,11 @@ const (
 	SweepTask      Task = "sweep"
 	RunTask        Task = "run"
 	FollowTask     Task = "follow"
+	HideTask       Task = "hide"
 )
 
 // Tasks lists them all.
-var Tasks = []Task{CountTask, CheckpointTask, ArchiveTask, HourlyTask, AuditTask, RebuildTask, SweepTask, RunTask, FollowTask}
+var Tasks = []Task{CountTask, CheckpointTask, ArchiveTask, HourlyTask, AuditTask, RebuildTask, SweepTask, RunTask, FollowTask, HideTask}
 
 // Status is the service's state, for metrics. Its counts start with the process.
 type Status struct {
@@ -97,9 +97,7 @@ func (s *Service) Status() (status Status) {
 	})
 	settings, history := s.settings.Load(), s.History()
 	status.Live, status.IsPinned, status.StaleAfter = history.Find(history.Live), history.Pinned, settings.StaleAfter
-	if at := slices.IndexFunc(history.Runs, func(r run.Record) bool { return !r.IsDraft() }); at >= 0 {
-		status.Newest = &history.Runs[at]
-	}
+	status.Newest = history.Newest()
 	status.MaxDrift, status.IsAuditedNightly = settings.MaxDrift, settings.AuditAt >= 0
 	status.BacklogBytes, status.IsLeader, status.DiskBytes = max(s.intake.backlogBytes.Load(), 0), s.maker.term.Load() != nil, map[string]int64{}
 	if current := s.catalogs.current.Load(); current.catalog != nil {

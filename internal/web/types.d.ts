@@ -32,7 +32,7 @@ interface BestRank { categoryId: string; categoryName: string; rank: number }
 
 interface Run {
   run_id: string; state: string; live: boolean; pinned: boolean; partial: boolean; created_at: string;
-  checks: { name: string; passed: boolean; detail?: string }[]; boards: { name: string; products: number }[];
+  checks: { name: string; passed: boolean; detail?: string; board?: string }[]; boards: { name: string; products: number }[];
 }
 interface DiffItem { product_id: string; name: string; rank: number | null; old_rank: number | null }
 interface Bucket { start: string; sold: number; returned: number; cancelled: number; flagged: number; capped: number; counted: number }

@@ -29,23 +29,38 @@ type Check struct {
 	Name   string `json:"name"`
 	Passed bool   `json:"passed"`
 	Detail string `json:"detail,omitempty"`
+	// Board is empty where the outcome is of the whole run.
+	Board string `json:"board,omitempty"`
 }
 
-// Check tests what must hold of any run, on the lists as they will be served.
+// FailedBy returns a check that one board has failed.
+func FailedBy(board, name, fault string) Check {
+	return Check{Name: name, Board: board, Detail: fmt.Sprintf("board %q: %s", board, fault)}
+}
+
+// OrPassed returns the boards' outcomes of a check, or one pass for the whole run if there are none.
+func OrPassed(name string, outcomes []Check) []Check {
+	if len(outcomes) == 0 {
+		return []Check{{Name: name, Passed: true}}
+	}
+	return outcomes
+}
+
+// Check tests what must hold of any board, on the lists as they will be served.
 func (r *Run) Check() []Check {
 	var checks []Check
 	for _, test := range []struct {
 		name  string
 		fault func(*Sheet) string
 	}{{CoverageCheck, (*Sheet).coverageFault}, {LengthsCheck, (*Sheet).lengthsFault}, {CurrenciesCheck, (*Sheet).currenciesFault}} {
-		check := Check{Name: test.name, Passed: true}
+		var failed []Check
 		for _, name := range r.BoardNames() {
 			sheet, _ := r.Sheet(name, "")
-			if fault := test.fault(sheet); fault != "" && check.Passed {
-				check.Passed, check.Detail = false, fmt.Sprintf("board %q: %s", name, fault)
+			if fault := test.fault(sheet); fault != "" {
+				failed = append(failed, FailedBy(name, test.name, fault))
 			}
 		}
-		checks = append(checks, check)
+		checks = append(checks, OrPassed(test.name, failed)...)
 	}
 	return checks
 }
@@ -87,13 +102,7 @@ func (s *Sheet) lengthsFault() string {
 	return ""
 }
 
-// currenciesFault holds the run for the default board alone. Any other is withheld, so that it cannot freeze the rest.
-func (s *Sheet) currenciesFault() string {
-	if usual, _ := s.Run.Sheet("", ""); usual.Board == s.Board {
-		return s.Board.Withheld
-	}
-	return ""
-}
+func (s *Sheet) currenciesFault() string { return s.Board.Withheld }
 
 // Gate says which shifts are implausible.
 type Gate struct {
@@ -106,31 +115,31 @@ type Gate struct {
 // The shift check watches the first watchedTop ranks of the lists that have at least watchedLeast.
 const watchedTop, watchedLeast = 20, 10
 
-// Shift returns what is implausible in the step from the live run to next, or "". That is a shift of
-// the list of all products, or of most of the large categories. A board whose rules have changed is left out.
-func (g Gate) Shift(live, next *Run) string {
-	for _, name := range next.BoardNames() {
-		after, _ := next.Sheet(name, "")
-		before, err := live.Sheet(name, "")
-		if err != nil || !maps.Equal(before.Board.Rules, after.Board.Rules) || before.Board.Incomplete || after.Board.Withheld != "" {
+// Shift returns what is implausible in a board's step from the run that it is served from to next, or "". That is a
+// shift of the list of all products, or of most of the large categories. A board whose rules have changed may shift.
+func (g Gate) Shift(name string, served, next *Run) string {
+	after, _ := next.Sheet(name, "")
+	before, err := served.Sheet(name, "")
+	if err != nil || !maps.Equal(before.Board.Rules, after.Board.Rules) || before.Board.Incomplete || after.Board.Withheld != "" {
+		return ""
+	}
+	watched, shifted := 0, 0
+	for category := range catalog.Category(served.Tree().Len()) {
+		gone, top := g.departures(before, after, category)
+		if top == 0 {
 			continue
 		}
-		watched, shifted := 0, 0
-		for category := range catalog.Category(live.Tree().Len()) {
-			gone, top := g.departures(before, after, category)
-			if top == 0 {
-				continue
-			}
-			if watched++; float64(gone) <= g.MaxShift*float64(top) {
-				continue
-			}
-			if shifted++; category == catalog.Root {
-				return fmt.Sprintf("board %q: %d of the top %d of all products have left it", name, gone, top)
-			}
+		watched++
+		if float64(gone) <= g.MaxShift*float64(top) {
+			continue
 		}
-		if shifted > 1 && 2*shifted > watched {
-			return fmt.Sprintf("board %q: the top lists of %d of %d large categories have shifted", name, shifted, watched)
+		if category == catalog.Root {
+			return fmt.Sprintf("%d of the top %d of all products have left it", gone, top)
 		}
+		shifted++
+	}
+	if shifted > 1 && 2*shifted > watched {
+		return fmt.Sprintf("the top lists of %d of %d large categories have shifted", shifted, watched)
 	}
 	return ""
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -15,12 +16,31 @@ type History struct {
 	Runs   []Record `json:"runs"`
 	Live   string   `json:"live"`
 	Pinned bool     `json:"pinned"`
-	// ShiftedSince is when, by the wall clock, the shift check began to fail run after run.
-	ShiftedSince order.Time `json:"shifted_since"`
-	// Retired are runs that are kept only for others to be compared with.
+	// Shifted says when, by the wall clock, each board began to fail the shift check run after run.
+	Shifted map[string]order.Time `json:"shifted,omitempty"`
+	// Retired are runs that are kept only for others to be compared with, or to take a board's lists from.
 	Retired []Record `json:"retired"`
 	// ForJobs has the ids of the last runs that batch jobs have taken their inputs from, which are kept for their results.
 	ForJobs []string `json:"for_jobs,omitempty"`
+}
+
+// UnmarshalJSON also reads a history that has one time for the shift of all boards.
+func (h *History) UnmarshalJSON(data []byte) error {
+	type fields History
+	stored := struct {
+		*fields
+		ShiftedSince order.Time `json:"shifted_since"`
+	}{fields: (*fields)(h)}
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	if stored.ShiftedSince > 0 && len(h.Runs) > 0 {
+		h.Shifted = map[string]order.Time{}
+		for _, name := range h.Runs[0].BoardNames() {
+			h.Shifted[name] = stored.ShiftedSince
+		}
+	}
+	return nil
 }
 
 // Find returns the kept run with the given id, or nil.
@@ -81,14 +101,14 @@ const (
 	hourMs       = 3_600_000
 )
 
-// Thinned returns the history with the last five runs, the last five that were
-// published, the live one, those for jobs, and the first published in each hour of the last
-// three days. Of those hourly ones, the oldest go until the files fit maxBytes.
+// Thinned returns the history with the last five runs, the last five that were published, the live one and those
+// that its boards are served from, those for jobs, and the first published in each hour of the last three days.
+// Of those hourly ones, the oldest go until the files fit maxBytes.
 func (h History) Thinned(now order.Time, maxBytes int64, size func(file string) int64) History {
 	var kept []Record
 	// spare holds the places in kept of the runs that are kept only as an hour's first.
 	var spare []int
-	published := 0
+	published, live := 0, h.Find(h.Live)
 	for i, r := range h.Runs {
 		if r.State == Published {
 			published++
@@ -96,7 +116,8 @@ func (h History) Thinned(now order.Time, maxBytes int64, size func(file string) 
 		isFirstOfHour := r.State == Published && r.Created > now-keptHourlyMs && !slices.ContainsFunc(h.Runs[i+1:], func(older Record) bool {
 			return older.State == Published && older.Created/hourMs == r.Created/hourMs
 		})
-		if i < keptLast || r.State == Published && published <= keptLast || r.ID == h.Live || slices.Contains(h.ForJobs, r.ID) {
+		isServed := r.ID == h.Live || live != nil && live.takesListsFrom(r.ID)
+		if i < keptLast || r.State == Published && published <= keptLast || isServed || slices.Contains(h.ForJobs, r.ID) {
 			kept = append(kept, r)
 		} else if isFirstOfHour {
 			kept, spare = append(kept, r), append(spare, len(kept))
@@ -105,7 +126,7 @@ func (h History) Thinned(now order.Time, maxBytes int64, size func(file string) 
 	for all := slices.Concat(h.Runs, h.Retired); ; {
 		h.Runs, h.Retired = kept, nil
 		for _, r := range all {
-			if h.Find(r.ID) == nil && slices.ContainsFunc(kept, func(k Record) bool { return k.Compare == r.ID }) {
+			if h.Find(r.ID) == nil && slices.ContainsFunc(kept, func(k Record) bool { return k.needs(r.ID) }) {
 				h.Retired = append(h.Retired, r)
 			}
 		}

@@ -85,6 +85,8 @@ type Record struct {
 	Manifest
 	State  State   `json:"state"`
 	Checks []Check `json:"checks"`
+	// Sources has the boards that are not read from this run and its Compare.
+	Sources map[string]Source `json:"sources,omitempty"`
 }
 
 // IsDraft reports whether the run was made only to give a batch job its inputs.

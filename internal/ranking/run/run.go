@@ -22,6 +22,7 @@ type Run struct {
 	file     *stored.File
 	unlisted [intern.Parts]intern.Table
 	boards   map[string]*rankedBoard
+	hiding   hiding
 	// Outline returns the tree's outline, which it makes once.
 	Outline func() []catalog.Category
 }
@@ -158,6 +159,7 @@ func (r *Run) Warm(previous *Run) {
 
 // Forget frees what has been derived. It is derived again when needed.
 func (r *Run) Forget() {
+	r.hiding.forget()
 	for _, b := range r.boards {
 		for _, s := range b.views {
 			s.index.forget()

@@ -25,14 +25,25 @@ func (c *Client) Mirror(ctx context.Context, life time.Duration, live func() *ra
 	ticker := time.NewTicker(mirrorEvery)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		if served := live(); served != nil && c.lacks(ctx, served.ID, life/2) {
-			_ = c.writeRun(ctx, served.Run, rules(), life) // the client logs Valkey's faults, and the next look is the retry
+		if board := defaultBoard(live()); board != nil && c.lacks(ctx, board.Visible.Revision(), life/2) {
+			_ = c.writeRun(ctx, board, rules(), life) // the client logs Valkey's faults, and the next look is the retry
 		}
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:
 		}
 	}
+}
+
+// defaultBoard returns nil if there is no run, or that board has no lists.
+func defaultBoard(live *ranking.Served) *ranking.ServedBoard {
+	if live == nil {
+		return nil
+	}
+	if board := live.Board(""); board != nil && board.Visible != nil {
+		return board
+	}
+	return nil
 }
 
 func (c *Client) lacks(ctx context.Context, id string, leastLeft time.Duration) (lacks bool) {
@@ -48,10 +59,11 @@ func (c *Client) lacks(ctx context.Context, id string, leastLeft time.Duration) 
 }
 
 // writeRun names the run last, so that a reader never sees part of one.
-func (c *Client) writeRun(ctx context.Context, r *run.Run, rules run.BadgeRules, life time.Duration) error {
+func (c *Client) writeRun(ctx context.Context, board *ranking.ServedBoard, rules run.BadgeRules, life time.Duration) error {
+	r, name := board.Visible, board.Visible.Revision()
 	defer runtime.KeepAlive(r)
 	client := c.connected.Load()
-	sheet, err := r.Sheet("", "")
+	sheet, err := r.Sheet(board.Name, "")
 	if err != nil || client == nil {
 		return err
 	}
@@ -71,7 +83,7 @@ func (c *Client) writeRun(ctx context.Context, r *run.Run, rules run.BadgeRules,
 	}
 	for _, category := range tree.ByID() {
 		if list := sheet.Best(category); list.Len() > 0 && err == nil {
-			key := c.prefix + "rank:" + r.ID + ":" + tree.ID(category)
+			key := c.prefix + "rank:" + name + ":" + tree.ID(category)
 			ranks := b.Zadd().Key(key).ScoreMember()
 			for i := range min(list.Len(), mirroredRanks) {
 				ranks = ranks.ScoreMember(float64(i+1), list.Item(i).ID)
@@ -81,7 +93,7 @@ func (c *Client) writeRun(ctx context.Context, r *run.Run, rules run.BadgeRules,
 	}
 	sheet.EachProduct(func(product run.Product) bool {
 		if best, has := sheet.Badge(product, rules); has {
-			key := c.prefix + "badge:" + r.ID + ":" + product.ID
+			key := c.prefix + "badge:" + name + ":" + product.ID
 			add(key, b.Hset().Key(key).FieldValue().FieldValue("rank", strconv.Itoa(best.Rank)).
 				FieldValue("category_id", tree.ID(best.Category)).FieldValue("category_name", tree.Name(best.Category)).Build())
 		}
@@ -89,7 +101,7 @@ func (c *Client) writeRun(ctx context.Context, r *run.Run, rules run.BadgeRules,
 	})
 	send(1)
 	// The name expires before any key that it leads to.
-	commands = append(commands, b.Set().Key(c.prefix+"current_run").Value(r.ID).Px(max(life-c.now().Sub(began)-time.Second, time.Millisecond)).Build())
+	commands = append(commands, b.Set().Key(c.prefix+"current_run").Value(name).Px(max(life-c.now().Sub(began)-time.Second, time.Millisecond)).Build())
 	send(1)
 	return err
 }

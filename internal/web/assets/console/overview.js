@@ -34,7 +34,7 @@ export function overview() {
     /** @type {[number, number][]} */
     const rates = samples.slice(1).map(([time, count], i) => [time, Math.max((1000 * (count - samples[i][1])) / (time - samples[i][0]), 0)]);
     const [age, lag] = [metric('run_age_seconds'), metric('lag_seconds')];
-    const trouble = metric('run_pinned') ? 'A run is pinned' : metric('run_held') ? 'The newest run is held' : age > metric('run_stale_after_seconds') && 'That is stale';
+    const trouble = metric('run_pinned') ? 'A run is pinned' : metric('run_held') ? 'A board or the newest run is held' : age > metric('run_stale_after_seconds') && 'That is stale';
     renew(figures, tiles([
       ['Events a second', rates.length ? number(Math.round(rates[rates.length - 1][1])) : '–', `${number(metric('events_accepted_total'))} since the start`],
       ['Age of the lists', span(age), trouble || `The last run took ${number(metric('run_duration_seconds'))} s`, trouble ? 'warn' : ''],

@@ -16,7 +16,10 @@ function change({ rank, old_rank: before }) {
 }
 
 /** @param {Run} run */
-const outcome = (run) => (run.live ? 'The new run is live.' : 'The new run is held; its checks say why.');
+function outcome(run) {
+  if (!run.live) return 'The new run is held; its checks say why.';
+  return run.checks.every((check) => check.passed) ? 'The new run is live.' : 'The new run is live, but a board is held; its checks say why.';
+}
 
 /** @returns {import('./parts.js').View} */
 export function runs() {
@@ -24,7 +27,8 @@ export function runs() {
 
   /** @param {Run} run */
   async function compare(run) {
-    const { items, left, against, board } = await call('GET', `runs/${run.run_id}/diff?limit=20`);
+    const shifted = run.checks.find((check) => !check.passed && check.name === 'shift')?.board ?? '';
+    const { items, left, against, board } = await call('GET', `runs/${run.run_id}/diff?limit=20&board=${encodeURIComponent(shifted)}`);
     const rows = [...items, ...left].map((/** @type {DiffItem} */ item) => [productLink(item), item.old_rank ?? '–', item.rank ?? '–', change(item)]);
     fill(diff, {}, card(`The run of ${moment(run.created_at)}`,
       note(`The top 20 of board ${board}, beside ${run.live ? 'the run before' : 'the live run'}, ${against}. Products that have left it: ${left.length}.`),
@@ -46,7 +50,11 @@ export function runs() {
     const liveAt = all.findIndex((run) => run.live);
     renew(actions, all[liveAt]?.pinned
       ? [h('span', { class: 'warn small' }, 'A run is pinned, so new ones are held.'), button('Resume', async () => outcome(await call('POST', 'runs/resume')))]
-      : button('Run now', async () => outcome(await call('POST', 'runs'))));
+      : [
+        all[0]?.live && all[0].checks.some((check) => !check.passed && check.name === 'shift')
+          && button('Accept the shift', async () => outcome(await call('POST', 'runs', { force: true }))),
+        button('Run now', async () => outcome(await call('POST', 'runs'))),
+      ]);
     renew(list, table('Runs', ['Made', 'State', '>Products', 'Checks', '>Actions'], all.map((run, i) => [
       h('time', { title: run.run_id }, moment(run.created_at)), [pill(run.live ? 'live' : run.state), ' ', run.pinned && pill('pinned'), run.partial && pill('partial')],
       run.boards.map((board) => number(board.products)).join(' / '), checks(run),

@@ -1,0 +1,168 @@
+package run
+
+import (
+	"slices"
+	"strconv"
+	"sync"
+	"weak"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/stored"
+)
+
+// Hidden is a set of products that no list may show. It is not changed once it is made.
+type Hidden struct {
+	// IDs are sorted.
+	IDs []string `json:"ids"`
+}
+
+// hiding is a run's state for Without.
+type hiding struct {
+	// keys are the products that this run leaves out, sorted. Only a run that Without has made has any.
+	keys []key
+
+	mutex sync.Mutex
+	// visible is the result for the last set, or nil where that was the run itself.
+	last    weak.Pointer[Hidden]
+	visible *Run
+}
+
+// Without returns the run with some products taken out of every list, so that the ranks below them close up. Each list
+// keeps its window. It returns the run itself if that ranks none of them, or if hidden is nil.
+func (r *Run) Without(hidden *Hidden) (*Run, error) {
+	if hidden == nil || len(hidden.IDs) == 0 {
+		return r, nil
+	}
+	h := &r.hiding
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if h.last.Value() != hidden {
+		switch keys := r.rankedAmong(hidden.IDs); {
+		case len(keys) == 0:
+			h.visible = nil
+		case h.visible == nil || !slices.Equal(keys, h.visible.hiding.keys):
+			visible, err := r.withoutKeys(keys)
+			if err != nil {
+				return nil, err
+			}
+			h.visible = visible
+		}
+		h.last = weak.Make(hidden)
+	}
+	if h.visible == nil {
+		return r, nil
+	}
+	return h.visible, nil
+}
+
+// Hides reports whether Without has taken a product out of this run.
+func (r *Run) Hides(p Product) bool {
+	_, found := slices.BinarySearch(r.hiding.keys, p.key)
+	return found
+}
+
+// Revision is the run's id, with a suffix that stands for the products that Without has taken out, if any.
+func (r *Run) Revision() string {
+	if len(r.hiding.keys) == 0 {
+		return r.ID
+	}
+	return r.ID + "-" + strconv.FormatUint(xxh3.Hash(stored.Bytes(r.hiding.keys)), 36)
+}
+
+// rankedAmong returns the sorted keys of the products that are ranked under one of the ids.
+func (r *Run) rankedAmong(ids []string) (ranked []key) {
+	wanted := map[key]bool{}
+	for _, id := range ids {
+		// Find gives a variant's parent, which a hidden variant does not hide.
+		p := r.Find(id)
+		if p.ID == id && p.key != intern.NoRef && !r.Edition.Catalog.IsHidden(p.Listed) {
+			wanted[p.key] = true
+		}
+	}
+	for _, b := range r.boards {
+		for _, s := range b.views {
+			for position := 0; position < len(s.keys) && len(wanted) > 0; position++ {
+				if k := s.keys[position]; wanted[k] {
+					ranked = append(ranked, k)
+					delete(wanted, k)
+				}
+			}
+		}
+	}
+	slices.Sort(ranked)
+	return ranked
+}
+
+// withoutKeys opens the run's file a second time. The second run derives its lists from those of the first, and shares
+// each one that has none of the products.
+func (r *Run) withoutKeys(keys []key) (*Run, error) {
+	visible, err := Open(r.file, func(CatalogVersion) (*Edition, error) { return r.Edition, nil })
+	if err != nil {
+		return nil, err
+	}
+	visible.hiding.keys = keys
+	for name, b := range visible.boards {
+		for view, s := range b.views {
+			whole := r.boards[name].views[view]
+			s.index.derive = func() *index {
+				x := *whole.index.get()
+				x.shelves = x.without(s.positionsOf(keys))
+				return &x
+			}
+			s.newReleases.derive = func() *shelves {
+				return new(whole.newReleases.get().without(s.positionsOf(keys)))
+			}
+			if view.Ago == 0 {
+				continue
+			}
+			view.Ago = 0
+			main := b.views[view]
+			s.movers.derive = func() *shelves {
+				return new(whole.movers.get().without(s.risersAt(main.positionsOf(keys))))
+			}
+		}
+	}
+	return visible, nil
+}
+
+// positionsOf marks the positions of some products, whose keys are sorted.
+func (s *standings) positionsOf(keys []key) []bool {
+	marks := make([]bool, len(s.keys))
+	for position, k := range s.keys {
+		_, marks[position] = slices.BinarySearch(keys, k)
+	}
+	return marks
+}
+
+// risersAt marks the risers of an earlier view that have risen to the marked positions of the main one.
+func (s *standings) risersAt(positions []bool) []bool {
+	marks := make([]bool, s.risers)
+	for riser := range marks {
+		marks[riser] = positions[s.positions.At(riser)]
+	}
+	return marks
+}
+
+// without returns the shelves less the marked positions. Their stock stays as it is, since that chooses a list's
+// window, and a run has a longer window only for the lists that needed it.
+func (all shelves) without(marks []bool) shelves {
+	isMarked := func(position uint32) bool { return marks[position] }
+	rest := slices.Clone(all)
+	for category := range rest {
+		if positions := rest[category].Positions; slices.ContainsFunc(positions, isMarked) {
+			rest[category].Positions = slices.DeleteFunc(slices.Clone(positions), isMarked)
+		}
+	}
+	return rest
+}
+
+// forget frees what has been derived for the last result of Without.
+func (h *hiding) forget() {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if h.visible != nil {
+		h.visible.Forget()
+	}
+}
