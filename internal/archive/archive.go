@@ -28,7 +28,8 @@ const Extension = ".parquet"
 
 const (
 	tableKey, versionKey = "brisk.table", "brisk.version"
-	version              = 1
+	// newestVersion is that of Events. Hourly is still at 1.
+	newestVersion = 2
 	// groupRows is where a row group ends, which is what a reader can skip and a writer must hold.
 	groupRows = 1 << 17
 )
@@ -36,7 +37,7 @@ const (
 var codec = &zstd.Codec{Level: zstd.SpeedFastest}
 
 // newWriter keeps to the oldest encodings where it can, which every reader has.
-func newWriter[Row any](out io.Writer, table Table) *parquet.GenericWriter[Row] {
+func newWriter[Row any](out io.Writer, table Table, version int) *parquet.GenericWriter[Row] {
 	return parquet.NewGenericWriter[Row](out, parquet.KeyValueMetadata(tableKey, string(table)), parquet.KeyValueMetadata(versionKey, strconv.Itoa(version)),
 		parquet.Compression(codec), parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain), parquet.DataPageStatistics(false))
 }
@@ -56,11 +57,16 @@ func Open(data io.ReaderAt, size int64) (_ *File, err error) {
 	}
 	table, _ := file.Lookup(tableKey)
 	written, _ := file.Lookup(versionKey)
-	if number, _ := strconv.Atoi(written); number > version {
-		return nil, fmt.Errorf("has format version %d, above %d, so it %w", number, version, stored.ErrNewer)
+	version, _ := strconv.Atoi(written)
+	if version > newestVersion {
+		return nil, fmt.Errorf("has format version %d, above %d, so it %w", version, newestVersion, stored.ErrNewer)
+	}
+	schema := eventSchema
+	if version < newestVersion {
+		schema = firstEventSchema
 	}
 	// A program that rewrites a file may copy its metadata.
-	if Table(table) == Events && !parquet.EqualNodes(file.Schema(), eventSchema) {
+	if Table(table) == Events && !parquet.EqualNodes(file.Schema(), schema) {
 		return nil, damaged("its columns are not those of Brisk's archive")
 	}
 	return &File{Table(table), file}, nil

@@ -51,7 +51,8 @@ func randomEvent(random *rand.Rand, i int64, mostItems int) *order.Event {
 	some := func(text string) string { return []string{"", text + strconv.FormatInt(i, 10)}[random.IntN(2)] }
 	event := &order.Event{
 		Type: order.Type(random.IntN(7)), Continues: i%3 == 0, OrderID: some("o"), EventID: some("e"), BuyerID: some("b"), Region: some("r"),
-		Time: []order.Time{0, order.Time(i), order.MaxTime}[random.IntN(3)],
+		Time: []order.Time{0, order.Time(i), order.MaxTime}[random.IntN(3)], Payment: order.Payment(i % 3),
+		IsRow: i%5 == 0, IsNumbered: i%7 < 3, IsCumulative: i%11 < 5, IsLegacy: i%13 < 6,
 	}
 	if event.Type == order.State {
 		event.Version, event.Cancelled = i%3-1, i%2 == 0
@@ -101,7 +102,7 @@ func TestAFileKeepsEveryFieldAcrossPagesAndRowGroups(t *testing.T) {
 }
 
 func TestAFileOfANewerReleaseOrWithOtherColumnsIsRefused(t *testing.T) {
-	for number, want := range map[string]error{"2": stored.ErrNewer, "1": stored.ErrDamaged} {
+	for number, want := range map[string]error{"3": stored.ErrNewer, "2": stored.ErrDamaged, "1": stored.ErrDamaged} {
 		var out bytes.Buffer
 		if err := parquet.Write(&out, []hourlyRow{{}}, parquet.KeyValueMetadata(tableKey, string(Events)), parquet.KeyValueMetadata(versionKey, number)); err != nil {
 			t.Fatal(err)

@@ -26,7 +26,7 @@ type HourlyWriter struct {
 
 // NewHourlyWriter starts a file.
 func NewHourlyWriter(out io.Writer) *HourlyWriter {
-	return &HourlyWriter{out: newWriter[hourlyRow](out, Hourly)}
+	return &HourlyWriter{out: newWriter[hourlyRow](out, Hourly, 1)}
 }
 
 // Add adds a row, whose id must last until Close.

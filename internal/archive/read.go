@@ -163,6 +163,11 @@ func (r *reader) takeRow() error {
 	}
 	if e.Type != order.State {
 		e.Item = r.item()
+	}
+	if err := r.setTraits(e); err != nil {
+		return err
+	}
+	if e.Type != order.State {
 		return r.visit.Event(r.origin, e)
 	}
 	// Its items may go on past these pages.
@@ -171,6 +176,25 @@ func (r *reader) takeRow() error {
 		return nil
 	}
 	return r.addItem()
+}
+
+// setTraits reads the columns that version 1 lacks. They are null there.
+func (r *reader) setTraits(e *order.Event) error {
+	e.IsRow, e.IsNumbered = r.value(isRowColumn).Boolean(), r.value(numberedColumn).Boolean()
+	e.IsCumulative, e.IsLegacy = r.value(cumulativeColumn).Boolean(), r.number(formatColumn) == legacyFormat
+	if !r.has(formatColumn) {
+		e.Upgrade()
+	}
+	switch r.text(paymentColumn) {
+	case "":
+	case order.Unpaid.String():
+		e.Payment = order.Unpaid
+	case order.Due.String():
+		e.Payment = order.Due
+	default:
+		return damaged("a row has no known payment")
+	}
+	return nil
 }
 
 func (r *reader) addItem() error {

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"io"
+	"reflect"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -35,6 +36,13 @@ type eventRow struct {
 	Accepted  int64  `parquet:"accepted_at,timestamp(millisecond),delta"`
 	Position  int64  `parquet:"position,delta"`
 	Sequence  int64  `parquet:"sequence,delta"`
+	// Version 2 has added the rest. Format is 1 for a legacy event, and 2 for any other.
+	Format        int64  `parquet:"format,delta"`
+	Payment       string `parquet:"payment,optional,dict"`
+	IsRow         bool   `parquet:"is_row,optional"`
+	Numbered      bool   `parquet:"numbered,optional"`
+	Cumulative    bool   `parquet:"cumulative,optional"`
+	BuyerTieBreak *int64 `parquet:"buyer_tie_break"`
 }
 
 // The columns, in the order of eventRow's fields.
@@ -63,10 +71,22 @@ const (
 	acceptedColumn
 	positionColumn
 	sequenceColumn
+	formatColumn
+	paymentColumn
+	isRowColumn
+	numberedColumn
+	cumulativeColumn
+	buyerTieBreakColumn
 	columnCount
 )
 
-var eventSchema = parquet.SchemaOf(eventRow{})
+var (
+	eventSchema = parquet.SchemaOf(eventRow{})
+	// firstEventSchema is that of version 1.
+	firstEventSchema = parquet.SchemaOf(reflect.New(reflect.StructOf(reflect.VisibleFields(reflect.TypeFor[eventRow]())[:formatColumn])).Interface())
+)
+
+const legacyFormat, currentFormat = 1, 2
 
 const (
 	descriptionType   = "description"
@@ -114,7 +134,7 @@ type subject struct {
 
 // NewWriter starts a file.
 func NewWriter(out io.Writer) *Writer {
-	return &Writer{out: newWriter[eventRow](out, Events), firstSaid: map[subject]int{}}
+	return &Writer{out: newWriter[eventRow](out, Events, newestVersion), firstSaid: map[subject]int{}}
 }
 
 // keep and number return copies that last until the rows are handed over.
@@ -129,7 +149,7 @@ func (w *Writer) number(value int64) *int64 {
 }
 
 func (w *Writer) newRow(origin Origin, kind string, at order.Time) *eventRow {
-	w.rows = append(w.rows, eventRow{Type: kind, Time: int64(at), Accepted: int64(origin.Accepted), Position: origin.Position, Sequence: origin.Sequence})
+	w.rows = append(w.rows, eventRow{Type: kind, Time: int64(at), Accepted: int64(origin.Accepted), Position: origin.Position, Sequence: origin.Sequence, Format: currentFormat})
 	return &w.rows[len(w.rows)-1]
 }
 
@@ -177,6 +197,7 @@ func (w *Writer) add(origin Origin, event *order.Event) error {
 	if row.Continues = event.Continues; event.Type == order.State || event.Type == order.Sale && event.BuyerID != "" {
 		row.TieBreak = w.number(count.TieBreak(event))
 	}
+	w.setTraits(row, event)
 	if event.Type != order.State {
 		w.setItem(row, &event.Item)
 		return w.endRecord()
@@ -194,6 +215,19 @@ func (w *Writer) add(origin Origin, event *order.Event) error {
 		row.Item, row.Elsewhere = w.number(int64(i)), w.Counts != nil && !w.Counts(event, event.Items[i].ProductID)
 	}
 	return w.endRecord()
+}
+
+func (w *Writer) setTraits(row *eventRow, event *order.Event) {
+	row.IsRow, row.Numbered, row.Cumulative = event.IsRow, event.IsNumbered, event.IsCumulative
+	if event.IsLegacy {
+		row.Format = legacyFormat
+	}
+	if event.Payment != order.Paid {
+		row.Payment = event.Payment.String()
+	}
+	if event.IsRow && event.BuyerID != "" {
+		row.BuyerTieBreak = w.number(count.BuyerTieBreak(event))
+	}
 }
 
 func (w *Writer) setItem(row *eventRow, item *order.Item) {

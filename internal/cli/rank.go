@@ -63,7 +63,7 @@ func (j *rankJob) run() error {
 	if err != nil {
 		return err
 	}
-	// The catalog's header is checked now, but its rows are read once the order
+	// The catalog's header is checked now, but its rows are usually read once the order
 	// lines are counted and dropped, so that the two never take memory together.
 	products, err := j.openCatalog()
 	if err != nil {
@@ -77,23 +77,27 @@ func (j *rankJob) run() error {
 	}
 
 	request := j.request(shard)
-	j.log.busy("Counting")
-	// Memory is at its peak now, and counting frees about as much as it takes.
-	usual := debug.SetGCPercent(5)
-	handover := shard.Count(request.Job())
-	debug.SetGCPercent(usual)
+	request.Catalog = named
+	hasLineKeys := shard.HasLineKeys()
+	// A cap and the number of orders go by the ranked product, so counting then needs the catalog.
+	needsFamilies := j.rules.NeedsFamilies() && (hasLineKeys || j.catalog != "" && products.products.MayHaveVariants())
+	if needsFamilies && j.catalog != "" {
+		if request.Catalog, err = j.readCatalog(products, tree); err != nil {
+			return err
+		}
+	}
+	handover := j.count(shard, &request, needsFamilies)
 	if handover.Stats.Conflicts > 0 {
 		if err := j.checkLines(); err != nil {
 			return err
 		}
 	}
 	j.tellOfEvents(shard, &request, handover)
-	hasLineKeys := shard.HasLineKeys()
 	if j.explain == "" {
 		shard = nil
 		runtime.GC() // now, so that the catalog reuses the lines' memory
 	}
-	if request.Catalog = named; j.catalog != "" {
+	if !needsFamilies && j.catalog != "" {
 		// These two may ask about a category or a product that has not sold.
 		if j.category == "" && j.explain == "" && !hasLineKeys {
 			products.products.KeepOnly(handover.Products())
@@ -117,6 +121,19 @@ func (j *rankJob) run() error {
 		return j.writeExplanation(page, shard)
 	}
 	return j.writeLists(page)
+}
+
+func (j *rankJob) count(shard *count.Shard, request *rank.Request, needsFamilies bool) *count.Handover {
+	j.log.busy("Counting")
+	// Memory is at its peak now, and counting frees about as much as it takes.
+	usual := debug.SetGCPercent(5)
+	defer debug.SetGCPercent(usual)
+	if !needsFamilies {
+		return shard.Count(request.Job())
+	}
+	stack := shard.Stack()
+	stack.Families = request.Families()
+	return stack.Count([]count.Job{request.Job()}).Handovers[0]
 }
 
 func (j *rankJob) request(shard *count.Shard) rank.Request {
@@ -212,7 +229,9 @@ func (j *rankJob) writeExplanation(page *report.Page, shard *count.Shard) error 
 	}
 	page.Lists = page.Best(0)
 	explanation := report.Explanation{Page: page, Explanation: page.Explain(page.Lists, id, shard.LineKeys())}
-	explanation.Buckets = shard.Explain(page.JobFor(&explanation.Explanation), explanation.Counted)
+	job := page.JobFor(&explanation.Explanation)
+	evidence := shard.Stack().Evidence(job, explanation.Counted)
+	explanation.Buckets, _ = count.Explain(job, explanation.ID, explanation.Counted, evidence)
 
 	j.log.idle()
 	if j.format == "json" {

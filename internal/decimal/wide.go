@@ -2,6 +2,7 @@ package decimal
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math/big"
 	"math/bits"
 	"strings"
@@ -79,6 +80,27 @@ func (w Wide) Cmp(other Wide) int {
 		return cmp.Compare(w.Hi, other.Hi)
 	}
 	return cmp.Compare(w.Lo, other.Lo)
+}
+
+// IsPositive reports whether w is above zero.
+func (w Wide) IsPositive() bool { return w.Hi > 0 || w.Hi == 0 && w.Lo > 0 }
+
+// Min returns the smaller of two numbers.
+func Min(a, b Wide) Wide {
+	if b.Cmp(a) < 0 {
+		return b
+	}
+	return a
+}
+
+// Share returns w × part ÷ whole, rounded half up. None may be negative, and part must be at most whole, which must not be 0.
+func (w Wide) Share(part, whole Wide) Wide {
+	doubled := new(big.Int).Mul(w.Big(), part.Big())
+	doubled.Lsh(doubled, 1).Add(doubled, whole.Big())
+	share := doubled.Quo(doubled, new(big.Int).Lsh(whole.Big(), 1))
+	var words [16]byte
+	share.FillBytes(words[:])
+	return Wide{Hi: int64(binary.BigEndian.Uint64(words[:8])), Lo: binary.BigEndian.Uint64(words[8:])}
 }
 
 // Float64 returns the nearest float, give or take a rounding.

@@ -86,10 +86,15 @@ func (s *Service) audit(ctx context.Context, id string) (*Audit, error) {
 		return nil, err
 	}
 	audit := &Audit{RunID: from.ID, Started: s.wallTime()}
-	replies, err := s.askAll(ctx, func(shard int) *shardRequest {
-		request := from.request
-		request.Position = from.positions[shard]
-		return &shardRequest{Recount: &request}
+	var replies []*shardReply
+	families := familySourceOf(from.Catalog, from.Edition.Catalog)
+	countKnowingLineKeys(&families, func() []*shardReply {
+		replies, err = s.askAll(ctx, func(shard int) *shardRequest {
+			request := from.request
+			request.Position, request.Families = from.positions[shard], families
+			return &shardRequest{Recount: &request}
+		})
+		return replies
 	})
 	if err != nil {
 		return nil, err
@@ -148,7 +153,12 @@ func (s *Service) recountBoards(ctx context.Context, request *countRequest) (*sh
 	if err := cmp.Or(r.countTo(ctx, request.Position), s.checkKept(since)); err != nil {
 		return nil, err
 	}
-	reply := &shardReply{recounted: r.stack().Count(jobsOf(boards, request.At, request.Regions)).Handovers}
+	stack := r.stack()
+	if stack.Families, err = s.familiesOf(&stack, boards, request.Families, nil); err != nil {
+		return nil, err
+	}
+	reply := &shardReply{recounted: stack.Count(jobsOf(boards, request.At, request.Regions)).Handovers}
+	reply.HasLineKeys = stack.Families != nil && stack.Families.HasLineKeys
 	if r.loss != nil {
 		reply.Loss = r.loss.Error()
 	}

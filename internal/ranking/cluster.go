@@ -54,7 +54,7 @@ const leaderAddress = "ranker"
 
 func shardAddress(index int) string { return fmt.Sprint("shard/", index) }
 
-var callFormat = stored.Format{Kind: "call", Version: 1}
+var callFormat = stored.Format{Kind: "call", Version: 2}
 
 type outcome[Reply any] struct {
 	Reply   Reply    `json:"reply"`

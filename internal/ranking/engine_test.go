@@ -41,20 +41,27 @@ func catalogOf(t *testing.T, products map[string]modelProduct) *catalog.Catalog 
 
 // tallier is a Shard or a Stack.
 type tallier struct {
-	count   func(count.Job) *count.Handover
-	explain func(count.Job, []string) []count.Bucket
+	// shard, if not nil, has the same events as stack, and does the counting where it can.
+	shard *count.Shard
+	stack count.Stack
 }
 
-func ofShard(shard *count.Shard) tallier { return tallier{shard.Count, shard.Explain} }
+func ofStack(stack count.Stack) tallier { return tallier{stack: stack} }
 
-func ofStack(stack count.Stack) tallier {
-	return tallier{
-		func(job count.Job) *count.Handover { return stack.Count([]count.Job{job}).Handovers[0] },
-		func(job count.Job, ids []string) []count.Bucket {
-			buckets, _ := stack.Explain(job, ids)
-			return buckets
-		},
+func (s tallier) count(t *testing.T, request *rank.Request, isSplit bool) *count.Handover {
+	switch {
+	case request.Board.NeedsFamilies():
+		s.stack.Families = request.Families()
+		s.stack.Families.IsSplit = isSplit
+	case s.shard != nil:
+		return s.shard.Count(request.Job())
 	}
+	// Between servers a hand-over goes as a file.
+	var file bytes.Buffer
+	must(t, count.WriteHandovers(&file, s.stack.Count([]count.Job{request.Job()}).Handovers))
+	opened, err := count.OpenHandovers(&stored.File{Bytes: file.Bytes()})
+	must(t, err)
+	return opened[0]
 }
 
 func shardOf(t *testing.T, c chance, index, of int, labels *count.Labels, events []order.Event) *count.Shard {
@@ -96,7 +103,8 @@ func deliver(t *testing.T, c chance, events []order.Event, shardCount int) []tal
 	for index := range shards {
 		stack := count.Stack{Labels: count.NewLabels(nil, nil)}
 		if c.IntN(2) == 0 {
-			shards[index] = ofShard(shardOf(t, c, index, shardCount, stack.Labels, events))
+			shard := shardOf(t, c, index, shardCount, stack.Labels, events)
+			shards[index] = tallier{shard, shard.Stack()}
 			continue
 		}
 		for some := range slices.Chunk(events, 1+len(events)/pick(c, 1, 2, 4)) {
@@ -113,7 +121,7 @@ func rankShards(t *testing.T, m *model, shards []tallier) *rank.Ranking {
 	request := rank.Request{Board: &m.rules, Catalog: catalogOf(t, m.products), At: m.at, Region: m.region, Exclude: m.exclude, WithMovers: true}
 	var handovers []*count.Handover
 	for _, shard := range shards {
-		handovers = append(handovers, shard.count(request.Job()))
+		handovers = append(handovers, shard.count(t, &request, len(shards) > 1))
 	}
 	ranking, err := rank.Rank(request, handovers...)
 	must(t, err)
@@ -209,14 +217,20 @@ func TestOneProductMaySpreadOverShardsByBuyer(t *testing.T) {
 func TestExplanationsAddUpToTheLists(t *testing.T) {
 	for seed := range seeds(200) {
 		m, c := randomShop(seed, true)
-		shards := deliver(t, c, m.events, 1)
+		shards := deliver(t, c, m.events, pick(c, 1, 3))
 		ranking := rankShards(t, m, shards)
 		best, id := ranking.Best(0), c.product()
 		explanation := ranking.Explain(best, id, nil)
 
 		var units order.Units
 		var score count.Score
-		for _, b := range shards[0].explain(ranking.JobFor(&explanation), explanation.Counted) {
+		job := ranking.JobFor(&explanation)
+		var evidence []count.Evidence
+		for _, shard := range shards {
+			evidence = append(evidence, shard.stack.Evidence(job, explanation.Counted))
+		}
+		buckets, _ := count.Explain(job, explanation.ID, explanation.Counted, evidence...)
+		for _, b := range buckets {
 			if units, score = units+b.Counted, score.Add(b.Score); b.Sold-b.Returned-b.Cancelled-b.Flagged-b.Capped != b.Counted {
 				t.Fatalf("seed %d: %s: the bucket %+v does not add up", seed, id, b)
 			}

@@ -38,11 +38,22 @@ func (s *Service) Explain(ctx context.Context, sheet *run.Sheet, product run.Pro
 	e, request := &Explanation{HasLaterEvents: stack.position != sheet.Run.Position}, sheet.Request
 	var keys []string
 	e.Variants, keys = request.Catalog.Kin(product.ID, stack.LineKeys())
-	view := sheet.OverallView()
-	var handover *count.Handover
-	e.Buckets, handover = stack.Explain(jobOf(request.Board, request.At, []count.View{view}), slices.Concat(e.Variants, keys, []string{product.ID}))
-	e.Entry = request.EntryOf(request.Standings(view, handover), product.ID, product.Listed)
+	ids := slices.Concat(e.Variants, keys, []string{product.ID})
+	e.addUp(sheet, product, ids, stack.Evidence(explainedJob(sheet), ids))
 	return e, nil
+}
+
+func explainedJob(sheet *run.Sheet) count.Job {
+	request := sheet.Request
+	return jobOf(request.Board, request.At, []count.View{sheet.OverallView()})
+}
+
+// addUp fills in the buckets and the entry from every shard's evidence on a product's ids.
+func (e *Explanation) addUp(sheet *run.Sheet, product run.Product, ids []string, evidence ...count.Evidence) {
+	job := explainedJob(sheet)
+	var total *count.Handover
+	e.Buckets, total = count.Explain(job, product.ID, ids, evidence...)
+	e.Entry = sheet.Request.EntryOf(sheet.Request.Standings(job.Views[0], total), product.ID, product.Listed)
 }
 
 // stackFor returns all that is counted, up to a position at least, for a run of the given time.
@@ -107,16 +118,17 @@ func (s *Service) explainAcross(ctx context.Context, sheet *run.Sheet, product r
 	if replies, errs = s.askShards(ctx, patience, func(int) *shardRequest { return &shardRequest{Explain: ask} }); cmp.Or(errs...) != nil {
 		return nil, cmp.Or(errs...)
 	}
-	var handovers []*count.Handover
+	var evidence []count.Evidence
 	var position int64
 	for _, reply := range replies {
 		opened, err := count.OpenHandovers(&stored.File{Bytes: reply.Handover})
 		if err != nil {
 			return nil, err
 		}
-		handovers, position, e.Buckets = append(handovers, opened...), position+reply.Position, count.AddBuckets(e.Buckets, reply.Buckets)
+		evidence = append(evidence, count.Evidence{Buckets: reply.Buckets, Lines: opened[0]})
+		position += reply.Position
 	}
-	defer runtime.KeepAlive(handovers)
-	e.Entry, e.HasLaterEvents = request.EntryOf(request.Standings(ask.View, handovers...), product.ID, product.Listed), position != sheet.Run.Position
+	e.HasLaterEvents = position != sheet.Run.Position
+	e.addUp(sheet, product, ask.Products, evidence...)
 	return e, nil
 }

@@ -82,6 +82,9 @@ func (in *Intake) Add(event *order.Event) error {
 	if !event.Continues {
 		in.records++
 	}
+	if event.IsTakeBack() && event.Amount != 0 {
+		note(in.currencies, event.Currency)
+	}
 	if event.Type == order.Sale || event.Type == order.State {
 		note(in.regions, event.Region)
 		note(in.currencies, event.Currency)

@@ -28,6 +28,8 @@ type term struct {
 	records SharedRecords
 	// last has each shard's latest result, which stands in while it does not answer.
 	last []shardResult
+	// hasLineKeys is set once a shard has told of one.
+	hasLineKeys bool
 }
 
 type shardResult struct {
@@ -68,6 +70,8 @@ func (s *Service) Lead(ctx context.Context, records SharedRecords) error {
 	m.term.Store(nil)
 	m.describedHold.release()
 	m.listed.hold.release()
+	m.categorised.hold.release()
+	m.categorised = categorisedProducts{}
 	m.described, m.listed, m.workspace = "", listedProducts{}, run.Workspace{}
 	return nil
 }
@@ -110,7 +114,7 @@ func (s *Service) askShard(ctx context.Context, patience time.Duration, shard in
 }
 
 // gather has the shards count at one time. One that does not answer by the deadline is taken as it last was, and the run is partial.
-func (s *Service) gather(ctx context.Context, t *term, settings *Settings, categories string) (*gathered, error) {
+func (s *Service) gather(ctx context.Context, t *term, settings *Settings, categories string, families familySource) (*gathered, error) {
 	reached, errs := s.askShards(ctx, settings.LagDeadline+answerPatience, func(int) *shardRequest { return &shardRequest{Reach: settings.LagDeadline} })
 	var newest order.Time
 	var regions [][]string
@@ -121,15 +125,22 @@ func (s *Service) gather(ctx context.Context, t *term, settings *Settings, categ
 	g := &gathered{at: s.timeOf(newest), handovers: make([][]*count.Handover, len(settings.Boards))}
 	g.regions, g.areAllRegions = rankedRegions(settings, interleave(regions))
 	requests := make([]*countRequest, len(reached))
-	counted, countErrs := s.askShards(ctx, max(settings.LagDeadline, countPatience), func(i int) *shardRequest {
-		requests[i] = &countRequest{Boards: rulesOf(settings.boards()), At: g.at, Regions: g.regions, Described: t.last[i].Described}
-		requests[i].NamesPurgedAt = s.namesPurgedAt()
-		if reached[i] == nil {
-			return nil
-		}
-		requests[i].Position = reached[i].Position
-		return &shardRequest{Count: requests[i]}
+	var counted []*shardReply
+	var countErrs []error
+	families.HasLineKeys = t.hasLineKeys
+	countKnowingLineKeys(&families, func() []*shardReply {
+		counted, countErrs = s.askShards(ctx, max(settings.LagDeadline, countPatience), func(i int) *shardRequest {
+			requests[i] = &countRequest{Boards: rulesOf(settings.boards()), At: g.at, Regions: g.regions, Described: t.last[i].Described, Families: families}
+			requests[i].NamesPurgedAt = s.namesPurgedAt()
+			if reached[i] == nil {
+				return nil
+			}
+			requests[i].Position = reached[i].Position
+			return &shardRequest{Count: requests[i]}
+		})
+		return counted
 	})
+	t.hasLineKeys = families.HasLineKeys
 	defer s.dropHandovers()
 	hasStandIn := false
 	for i := range t.last {

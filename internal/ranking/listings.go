@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/ranking/run"
 )
 
 const (
@@ -201,33 +202,60 @@ type listedProducts struct {
 	name    string
 	of      catalogState
 	edition int64
-	// described names the file that sales' categories were taken from, if any.
-	described string
-	isMade    bool
-	hold      holds
+	isMade  bool
+	hold    holds
 }
 
-// storeListed returns the name of the products' file for a run. described is that of the run's descriptions.
-func (s *Service) storeListed(ctx context.Context, current *currentCatalog, described string) (string, error) {
-	if !current.takesSalesCategories() {
-		described = ""
-	}
+// storeListed returns the name of the file of the products with their listings.
+func (s *Service) storeListed(ctx context.Context, current *currentCatalog) (string, error) {
 	made := &s.maker.listed
 	_, edition := s.listings.counts()
-	if made.isMade && made.of == current.catalogState && made.edition == edition && made.described == described {
+	if made.isMade && made.of == current.catalogState && made.edition == edition {
 		return made.name, nil
 	}
 	made.hold.release()
-	*made = listedProducts{name: current.Version.Products, of: current.catalogState, edition: edition, described: described}
+	*made = listedProducts{name: current.Version.Products, of: current.catalogState, edition: edition}
 	built, err := s.withListings(current)
-	// Without any product, the descriptions serve as the catalog by themselves.
-	if err == nil && described != "" && built.Len() > 0 {
-		built, err = s.withSalesCategories(built, described, current.Version.Categories)
-	}
 	if err == nil && built != current.catalog {
 		made.name = newFileName("catalog/listed")
 		err = s.files.put(ctx, made.name, &made.hold, built.WriteProducts)
 	}
 	made.isMade = err == nil
 	return made.name, err
+}
+
+// categorisedProducts is the file of a catalog with the categories that sales have named, which runs share until either changes.
+type categorisedProducts struct {
+	name string
+	of   run.CatalogVersion
+	hold holds
+}
+
+// storeCategorised returns the name of the products' file for a run. listed are the version's products.
+// It comes after counting, which brings the sales' categories, and it changes no family.
+func (s *Service) storeCategorised(ctx context.Context, current *currentCatalog, listed *catalog.Catalog, version run.CatalogVersion) (string, error) {
+	made := &s.maker.categorised
+	// Without any product, the descriptions serve as the catalog by themselves.
+	isNeeded := current.takesSalesCategories() && version.Described != "" && listed.Len() > 0
+	if isNeeded && made.of == version {
+		return made.name, nil
+	}
+	made.hold.release()
+	*made = categorisedProducts{}
+	if !isNeeded {
+		return version.Products, nil
+	}
+	built, err := s.withSalesCategories(listed, version.Described, version.Categories)
+	if err != nil {
+		return "", err
+	}
+	name := version.Products
+	if built != listed {
+		name = newFileName("catalog/listed")
+		if err := s.files.put(ctx, name, &made.hold, built.WriteProducts); err != nil {
+			return "", err
+		}
+	}
+	made.name, made.of = name, version
+	return name, nil
 }

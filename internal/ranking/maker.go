@@ -29,6 +29,7 @@ type runMaker struct {
 	describedOn   string
 	describedHold holds
 	listed        listedProducts
+	categorised   categorisedProducts
 	prepare       atomic.Pointer[func(*Served)]
 	// lastStack is what the last run counted, for explanations.
 	lastStack atomic.Pointer[positionedStack]
@@ -137,11 +138,23 @@ func (s *Service) makeRun(request runRequest) (*run.Record, error) {
 	defer held.release()
 	settings, target := s.settings.Load(), s.intake.last.Load()
 	current, err := s.holdCatalog(&held)
+	if err != nil {
+		return nil, err
+	}
+	version := current.Version
+	if version.Products, err = s.storeListed(ctx, current); err != nil {
+		return nil, err
+	}
+	families, products, err := s.openFamilySource(version)
+	if err != nil {
+		return nil, err
+	}
+	defer runtime.KeepAlive(products)
 	var g *gathered
-	if err == nil && t != nil {
-		g, err = s.gather(ctx, t, settings, current.Version.Categories)
-	} else if err == nil {
-		g, err = s.gatherHere(ctx, settings, target, current.Version.Categories)
+	if t != nil {
+		g, err = s.gather(ctx, t, settings, version.Categories, families)
+	} else {
+		g, err = s.gatherHere(ctx, settings, target, version.Categories, families)
 	}
 	if err != nil {
 		return nil, err
@@ -149,13 +162,13 @@ func (s *Service) makeRun(request runRequest) (*run.Record, error) {
 	defer runtime.KeepAlive(g)
 	s.tally.update(func(status *Status) { status.Ignored = g.ignored })
 	manifest := s.stamped(settings, run.Manifest{
-		At: g.at, Position: g.position, Positions: g.positions, Regions: g.regions, AllRegions: g.areAllRegions, Partial: g.isPartial, Catalog: current.Version,
+		At: g.at, Position: g.position, Positions: g.positions, Regions: g.regions, AllRegions: g.areAllRegions, Partial: g.isPartial, Catalog: version,
 	})
 	boards := g.addBoards(settings, &manifest)
 	if manifest.Catalog.Described, err = s.storeDescribed(ctx, g, current.Version.Categories); err != nil {
 		return nil, err
 	}
-	if manifest.Catalog.Products, err = s.storeListed(ctx, current, manifest.Catalog.Described); err != nil {
+	if manifest.Catalog.Products, err = s.storeCategorised(ctx, current, products, manifest.Catalog); err != nil {
 		return nil, err
 	}
 	edition, err := s.catalogs.edition(manifest.Catalog)

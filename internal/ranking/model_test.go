@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/big"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 )
 
 // The model follows docs/ranking.md step by step, with maps, strings and exact
-// fractions. It shares no logic with the engine.
+// fractions. It shares no logic with the engine, but for its fixed choice between two buyers.
 
 type modelProduct struct {
 	parent             string
@@ -34,9 +33,12 @@ type model struct {
 }
 
 type modelLine struct {
-	product, buyer, region string
-	bucket                 int64
-	units, amount          *big.Rat
+	// product is the id that has sold, and head the one that is ranked.
+	order, product, head, buyer, region string
+	bucket                              int64
+	units, amount                       *big.Rat
+	// orders is 1 for the line at which an order counts for its head, and else 0.
+	orders int64
 }
 
 func ratio(a, b int64) *big.Rat    { return big.NewRat(a, b) }
@@ -54,104 +56,21 @@ func shown(value *big.Rat, places int) string {
 	return strings.TrimSuffix(strings.TrimRight(value.FloatString(places), "0"), ".")
 }
 
-func totalUnits(e order.Event) (sum order.Units) {
-	for _, item := range e.Items {
-		sum += item.Units
-	}
-	return sum
-}
-
-func keepEarliest(kept map[string]order.Event, identity string, e order.Event) {
-	if old, seen := kept[identity]; !seen || e.Time < old.Time || e.Time == old.Time && e.Units < old.Units {
-		kept[identity] = e
-	}
-}
-
-func replaces(e, old order.Event) bool {
-	if e.Version == old.Version && e.Cancelled != old.Cancelled {
-		return e.Cancelled
-	}
-	return cmp.Or(cmp.Compare(old.Version, e.Version), cmp.Compare(e.Time, old.Time), cmp.Compare(totalUnits(e), totalUnits(old))) < 0
-}
-
-// facts is the events up to the model's time, each once.
-type facts struct {
-	sales, returns, states, flags map[string]order.Event
-	cancelled                     map[string]bool
-}
-
-func (m *model) facts() facts {
-	f := facts{map[string]order.Event{}, map[string]order.Event{}, map[string]order.Event{}, map[string]order.Event{}, map[string]bool{}}
-	for _, e := range m.events {
-		line := e.OrderID + "/" + e.ProductID + "/" + cmp.Or(e.LineID, "0")
-		switch {
-		case e.Time > m.at:
-		case e.Type == order.Sale:
-			keepEarliest(f.sales, line, e)
-		case e.Type == order.Cancel && !e.HasUnits:
-			f.cancelled[e.OrderID+"/"+e.ProductID] = true
-		case e.Type == order.Return || e.Type == order.Cancel:
-			e.Units = max(e.Units, -e.Units)
-			keepEarliest(f.returns, line+"/"+cmp.Or(e.EventID, fmt.Sprint(e.Type, e.Time, e.Units)), e)
-		case e.Type == order.State:
-			if old, seen := f.states[e.OrderID]; !seen || replaces(e, old) {
-				f.states[e.OrderID] = e
-			}
-		case e.Type == order.Flag || e.Type == order.Unflag:
-			subject := "order " + e.OrderID
-			if e.OrderID == "" {
-				subject = "buyer " + e.BuyerID
-			}
-			if old, seen := f.flags[subject]; !seen || e.Time > old.Time || e.Time == old.Time && e.Type == order.Flag {
-				f.flags[subject] = e
-			}
+// rankedLines returns the net lines, each with the product that it is ranked under.
+func (m *model) rankedLines() []modelLine {
+	lines := slices.DeleteFunc(m.netLines(), func(l modelLine) bool { return m.exclude[l.product] })
+	slices.SortFunc(lines, func(a, b modelLine) int {
+		return cmp.Or(cmp.Compare(a.bucket, b.bucket), strings.Compare(a.product, b.product))
+	})
+	isCounted := map[[2]string]bool{}
+	for i := range lines {
+		line := &lines[i]
+		for line.head = line.product; m.products[line.head].parent != ""; {
+			line.head = m.products[line.head].parent
 		}
-	}
-	for identity, sale := range f.sales {
-		if _, restated := f.states[sale.OrderID]; restated {
-			delete(f.sales, identity)
+		if key := [2]string{line.order, line.head}; line.units.Sign() > 0 && !isCounted[key] {
+			line.orders, isCounted[key] = 1, true
 		}
-	}
-	for _, state := range f.states {
-		for i, item := range state.Items {
-			if state.Item = item; !state.Cancelled {
-				keepEarliest(f.sales, state.OrderID+"/"+item.ProductID+"/"+cmp.Or(item.LineID, strconv.Itoa(i)), state)
-			}
-		}
-	}
-	return f
-}
-
-func (m *model) netLines() (lines []modelLine) {
-	f := m.facts()
-	groups, returned := map[string][]order.Event{}, map[string]int64{}
-	for _, sale := range f.sales {
-		groups[sale.OrderID+"/"+sale.ProductID] = append(groups[sale.OrderID+"/"+sale.ProductID], sale)
-	}
-	for _, back := range f.returns {
-		returned[back.OrderID+"/"+back.ProductID] += int64(back.Units)
-	}
-	for key, sales := range groups {
-		first := slices.MinFunc(sales, func(a, b order.Event) int { return cmp.Compare(a.Time, b.Time) })
-		if f.cancelled[key] || f.cancelled[first.OrderID+"/"] || f.flags["order "+first.OrderID].Type == order.Flag || f.flags["buyer "+first.BuyerID].Type == order.Flag {
-			continue
-		}
-		line := modelLine{first.ProductID, cmp.Or(first.BuyerID, "order "+first.OrderID), first.Region, int64(first.Time) / m.rules.Bucket.Milliseconds(), new(big.Rat), new(big.Rat)}
-		for _, sale := range sales {
-			rate := ratio(1, 1)
-			if sale.Currency != "" {
-				rate = ratio(int64(m.rules.Rates[sale.Currency]), 1e9)
-			}
-			line.units, line.amount = plus(line.units, ratio(int64(sale.Units), 1000)), plus(line.amount, toMoney(times(ratio(int64(sale.Amount), 10_000), rate)))
-		}
-		if line.units.Sign() > 0 {
-			left := minus(line.units, ratio(returned[key], 1000))
-			if left.Sign() < 0 {
-				left = new(big.Rat)
-			}
-			line.units, line.amount = left, toMoney(over(times(line.amount, left), line.units))
-		}
-		lines = append(lines, line)
 	}
 	return lines
 }
@@ -186,13 +105,13 @@ func (m *model) step(lines []modelLine, line modelLine) (units, metric *big.Rat)
 	var net, orders [2]big.Rat // before the bucket, and up to its end
 	amount := new(big.Rat)
 	for _, other := range lines {
-		if other.buyer != line.buyer || other.product != line.product || other.bucket/perDay != line.bucket/perDay {
+		if other.buyer != line.buyer || other.head != line.head || other.bucket/perDay != line.bucket/perDay {
 			continue
 		}
 		for i := range 2 {
 			if other.bucket < line.bucket+int64(i) {
 				net[i].Add(&net[i], other.units)
-				orders[i].Add(&orders[i], ratio(int64(max(other.units.Sign(), 0)), 1))
+				orders[i].Add(&orders[i], ratio(other.orders, 1))
 			}
 		}
 		if other.bucket == line.bucket {
@@ -214,16 +133,13 @@ func (m *model) step(lines []modelLine, line modelLine) (units, metric *big.Rat)
 }
 
 func (m *model) totals(view modelView) map[string]*modelTotal {
-	lines := slices.DeleteFunc(m.netLines(), func(l modelLine) bool { return view.region != "" && l.region != view.region })
+	lines := slices.DeleteFunc(m.rankedLines(), func(l modelLine) bool { return view.region != "" && l.region != view.region })
 	newest := (int64(m.at) - view.ago.Milliseconds()) / m.rules.Bucket.Milliseconds()
 	totals, done := map[string]*modelTotal{}, map[string]bool{}
 	for _, line := range lines {
 		age := time.Duration(newest-line.bucket) * m.rules.Bucket
-		head := line.product
-		for m.products[head].parent != "" {
-			head = m.products[head].parent
-		}
-		if age < 0 || view.window != board.All && age >= time.Duration(view.window) || m.exclude[line.product] {
+		head := line.head
+		if age < 0 || view.window != board.All && age >= time.Duration(view.window) {
 			continue
 		}
 		if totals[head] == nil {
@@ -233,7 +149,7 @@ func (m *model) totals(view modelView) map[string]*modelTotal {
 		if line.units.Sign() > 0 {
 			total.buyers[line.buyer] = true
 		}
-		if key := fmt.Sprint(line.buyer, "/", line.product, "/", line.bucket); !done[key] {
+		if key := fmt.Sprint(line.buyer, "/", head, "/", line.bucket); !done[key] {
 			done[key] = true
 			// The nudge settles the exact halves, such as 0.5^7, whichever way the float falls.
 			weight := ratio(int64(math.Pow(float64(view.decay)/1e6, age.Hours())*1e6+0.5+1e-9), 1e6)

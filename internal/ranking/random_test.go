@@ -52,6 +52,24 @@ func (c chance) item(e *order.Event) order.Item {
 	return item
 }
 
+// setOrigin gives an event its buyer and region, and returns the number that has chosen them.
+func (c chance) setOrigin(e *order.Event) int {
+	fixed := c.fixedBy(e.OrderID, e.Time)
+	e.BuyerID, e.Region = []string{"", "b1", "b2", "b3", "b4", "o1"}[fixed%6], []string{"", "DE", "US", "US"}[fixed/6%4]
+	return fixed
+}
+
+// makeRow makes a row of an export. Most of an order's rows have one time, and some of its versions the same content.
+func (c chance) makeRow(e *order.Event) {
+	e.Type, e.IsRow, e.IsLegacy, e.Version = order.State, true, false, int64(c.IntN(4))
+	if c.IntN(3) > 0 {
+		e.Time = firstTime + order.Time(c.fixedBy(e.OrderID)%58)*order.Time(time.Hour/time.Millisecond)
+		c.setOrigin(e)
+	}
+	e.EventID = []string{"", "digest", "another digest"}[c.fixedBy(e.OrderID, e.Version)%3]
+	e.Items = []order.Item{c.item(e)}
+}
+
 func (c chance) event() order.Event {
 	e := order.Event{OrderID: fmt.Sprint("o", c.IntN(c.orders)), Time: c.time()}
 	kind := c.IntN(100)
@@ -60,13 +78,23 @@ func (c chance) event() order.Event {
 	} else if kind >= 92 && !c.ties {
 		e.Time += order.Time(c.IntN(1000))
 	}
-	fixed := c.fixedBy(e.OrderID, e.Time)
-	e.BuyerID, e.Region = []string{"", "b1", "b2", "b3", "b4", "o1"}[fixed%6], []string{"", "DE", "US", "US"}[fixed/6%4]
+	fixed := c.setOrigin(&e)
+	e.IsLegacy = c.IntN(5) == 0
+	e.IsNumbered = !e.IsLegacy && c.IntN(4) == 0
+	payment := []order.Payment{order.Paid, order.Paid, order.Paid, order.Paid, order.Due, order.Unpaid}
 	switch {
+	case kind < 8 && !c.salesOnly:
+		c.makeRow(&e)
+		e.Payment = pick(c, payment...)
+	case kind < 12 && !c.salesOnly:
+		e.Type, e.EventID, e.Item = order.Return, pick(c, "", "e1", "e2"), c.item(&e)
+		e.ProductID, e.Units, e.Amount = "", 0, 1+e.Amount%100_000*e.Amount%100_000
 	case kind < 65:
-		e.Item = c.item(&e)
+		e.Item, e.Payment = c.item(&e), pick(c, payment...)
 	case kind < 82:
 		e.Type, e.Item, e.EventID = pick(c, order.Return, order.Return, order.Cancel), c.item(&e), pick(c, "", "", "e1", "e2")
+		e.Amount *= pick[order.Money](c, 0, 1)
+		e.IsCumulative = c.IntN(4) == 0
 	case kind < 84:
 		e.Type, e.ProductID = order.Cancel, c.product()
 	case kind < 86:
@@ -77,6 +105,7 @@ func (c chance) event() order.Event {
 		}
 	default:
 		e.Type, e.Version, e.Cancelled = order.State, int64(c.IntN(3)), c.IntN(5) == 0
+		e.Payment = payment[fixed/24%len(payment)]
 		for range c.IntN(4) {
 			e.Items = append(e.Items, c.item(&e))
 		}
@@ -93,6 +122,7 @@ func (c chance) rules() board.Board {
 	rules.MinBuyers = pick(c, 1, 1, 2, 3)
 	rules.Metric = pick(c, board.Units, board.Units, board.Revenue, board.Orders)
 	rules.Rates = map[string]board.Rate{"EUR": 1_083_300_000, "JPY": 6_712_345}
+	rules.PaidOnly = c.IntN(3) == 0
 	rules.InStockOnly = c.IntN(3) == 0
 	rules.MoversMinUnits = pick[order.Units](c, 0, 3000, 10_000)
 	rules.RegionFallbackBelow = pick[order.Units](c, 0, 8000)
@@ -119,7 +149,7 @@ func randomShop(seed uint64, ties bool) (*model, chance) {
 		for range c.IntN(4) {
 			product.paths = append(product.paths, pick(c, paths...))
 		}
-		if i > 0 && c.IntN(4) == 0 {
+		if i > 0 && c.IntN(3) == 0 {
 			product.parent = fmt.Sprint("p", c.IntN(i))
 		}
 		if c.IntN(3) > 0 {

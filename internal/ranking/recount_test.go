@@ -11,29 +11,35 @@ import (
 )
 
 // talliesOf writes all that a ranker can see of a hand-over. Which buyers stand for enough is not fixed.
-func talliesOf(job count.Job, handover *count.Handover) (lines []string) {
-	for _, view := range job.Views {
-		for _, part := range handover.Views[view] {
-			for i := range uint32(part.IDs.Len()) {
-				buyers := fmt.Sprint(part.Buyers(i))
-				if len(part.Buyers(i)) == job.Rules.MinBuyers {
-					buyers = "enough"
+func talliesOf(job count.Job, families *count.Families, counted *count.Handover) (lines []string) {
+	for source, handover := range count.RollUp(job, families, counted) {
+		for _, view := range job.Views {
+			for _, part := range handover.Views[view] {
+				for i := range uint32(part.IDs.Len()) {
+					buyers := fmt.Sprint(part.Buyers(i))
+					if len(part.Buyers(i)) == job.Rules.BuyersToCount(view.Region) {
+						buyers = "enough"
+					}
+					lines = append(lines, fmt.Sprint(source, view, part.IDs.At(i), part.Units[i], part.Scores[i], buyers))
 				}
-				lines = append(lines, fmt.Sprint(view, part.IDs.At(i), part.Units[i], part.Scores[i], buyers))
 			}
 		}
 	}
-	return append(lines, fmt.Sprint("unmatched ", handover.Stats.Unmatched, " after the cut ", handover.Stats.AfterCut))
+	return append(lines, fmt.Sprint("unmatched ", counted.Stats.Unmatched, " after the cut ", counted.Stats.AfterCut))
 }
 
 func TestRecountEqualsCount(t *testing.T) {
 	partial := 0
 	for seed := range seeds(150) {
 		m, c := randomShop(seed, true)
-		c.orders, c.products = pick(c, 40, 400), 2
+		c.orders, c.products = pick(c, 40, 400), pick(c, 2, 4)
 		second := c.rules()
 		jobs := []count.Job{{Rules: &m.rules, At: m.at, Views: run.Views(&m.rules, []string{"DE", "US"})}, {Rules: &second, At: m.at, Views: run.Views(&second, nil)}}
 		stack, withStates := count.Stack{Labels: count.NewLabels(nil, nil), Since: pick(c, 0, c.time())}, c.IntN(3) == 0
+		if seed%3 > 0 {
+			variants := map[string]modelProduct{"p0": {}, "p1": {parent: "p0"}, "never sold": {}, "p3": {parent: "never sold"}}
+			stack.Families = &count.Families{Catalog: catalogOf(t, variants), IsSplit: seed%3 == 2}
+		}
 		var result *count.Result
 		for step := range 12 {
 			var events []order.Event
@@ -53,7 +59,7 @@ func TestRecountEqualsCount(t *testing.T) {
 				partial++
 			}
 			for i, want := range stack.Count(jobs).Handovers {
-				sameLines(t, seed, m, talliesOf(jobs[i], result.Handovers[i]), talliesOf(jobs[i], want))
+				sameLines(t, seed, m, talliesOf(jobs[i], stack.Families, result.Handovers[i]), talliesOf(jobs[i], stack.Families, want))
 			}
 		}
 	}

@@ -65,6 +65,7 @@ type Service struct {
 	runs     runShelf
 	maker    runMaker
 	tally    *statusTally
+	s.familyCatalogs = &s.catalogs.editions
 
 	// member is set in a cluster, and shards then has a *Service for each that this server counts.
 	member *membership
@@ -135,6 +136,7 @@ func newService(ctx context.Context, options Options) *Service {
 	s.settings.Store(options.Settings)
 	s.counter.labels = count.NewLabels(nil, nil)
 	s.catalogs.current.Store(&currentCatalog{})
+	s.familyCatalogs = &s.catalogs.editions
 	s.runs.history.Store(&run.History{})
 	s.hidden.needsRefresh = make(signal, 1)
 	s.hidden.refreshed.Store(new(make(chan struct{})))

@@ -38,8 +38,9 @@ type countRequest struct {
 	// Position is what the shard has said that it has reached, perhaps through another server.
 	Position int64 `json:"position"`
 	// Described marks the descriptions that the leader has.
-	Described     string     `json:"described"`
-	NamesPurgedAt order.Time `json:"names_purged_at"`
+	Described     string       `json:"described"`
+	NamesPurgedAt order.Time   `json:"names_purged_at"`
+	Families      familySource `json:"families"`
 }
 
 func (r *countRequest) boards() (boards []*board.Board, _ error) {
@@ -71,6 +72,8 @@ type shardReply struct {
 	File          string `json:"file"`
 	Described     string `json:"described"`
 	DescribedFile string `json:"described_file"`
+	// HasLineKeys is set where they bear on the hand-overs.
+	HasLineKeys bool `json:"has_line_keys"`
 
 	LineKeys []string       `json:"line_keys"`
 	Buckets  []count.Bucket `json:"buckets"`
@@ -91,6 +94,8 @@ type shard struct {
 	name string
 	// boards stay the same values while their rules do, so that only what has changed is netted again.
 	boards []*board.Board
+	// families are those of the last count.
+	families familySource
 }
 
 // CountShard counts one shard and answers the leader, until the context ends. records must come with the shard's lease, and blobs and tables be its own.
@@ -102,6 +107,7 @@ func (s *Service) CountShard(ctx context.Context, index int, records Records, bl
 	// A record whose write has timed out may still come to name its files.
 	counting.settings, counting.tally, counting.files.grace = s.settings, s.tally, time.Minute
 	counting.archive.partition, counting.archive.files.grace, counting.recounting = partitionOf(index), time.Minute, s.recounting
+	counting.familyCatalogs = s.familyCatalogs
 	counting.counter.index, counting.counter.placement, counting.pollEvery = index, cluster.Placement, pollLogEvery
 	for _, load := range []func(context.Context) error{counting.loadArchive, counting.loadCheckpoint, counting.loadIntake} {
 		if err := load(ctx); err != nil {
@@ -213,6 +219,13 @@ func (s *shard) count(ctx context.Context, request *countRequest) (*shardReply, 
 	if _, err := s.cluster.Handovers.List(); err != nil {
 		return nil, err
 	}
+	// Likewise for its copies of earlier catalogs.
+	if request.Families != s.families {
+		if _, err := s.cluster.Blobs.List(); err != nil {
+			return nil, err
+		}
+		s.families = request.Families
+	}
 	if s.awaitCounted(ctx, countPatience, request.Position); s.Status().Counted < request.Position {
 		return nil, refuse(Recovering, "shard %d has just moved, and has not caught up; ask again later", s.counter.index)
 	}
@@ -225,7 +238,11 @@ func (s *shard) count(ctx context.Context, request *countRequest) (*shardReply, 
 		return nil, err
 	}
 	reply.Position, reply.KeptFrom = shot.position, shot.keptFrom
-	handovers := s.countBoards(s.boards, &shot, request.Regions)
+	handovers, err := s.countBoards(s.boards, &shot, request.Regions, request.Families)
+	if err != nil {
+		return nil, err
+	}
+	reply.HasLineKeys = shot.Families != nil && shot.Families.HasLineKeys
 	err = s.cluster.Handovers.Put(reply.File, func(out io.Writer) error { return count.WriteHandovers(contextWriter{ctx, out}, handovers) })
 	if shot.hasDescriptions {
 		reply.Described = describedMark(s.name, shot.describedEdition)
@@ -258,10 +275,9 @@ func (s *shard) explain(request *explainRequest) (*shardReply, error) {
 	if err != nil {
 		return nil, err
 	}
-	var handover *count.Handover
+	evidence := stack.Evidence(jobOf(rules, request.At, []count.View{request.View}), request.Products)
 	var file bytes.Buffer
-	reply.Buckets, handover = stack.Explain(jobOf(rules, request.At, []count.View{request.View}), request.Products)
-	err = count.WriteHandovers(&file, []*count.Handover{handover})
-	reply.Handover = file.Bytes()
+	err = count.WriteHandovers(&file, []*count.Handover{evidence.Lines})
+	reply.Buckets, reply.Handover = evidence.Buckets, file.Bytes()
 	return reply, err
 }

@@ -100,20 +100,27 @@ func jobsOf(boards []*board.Board, at order.Time, regions []string) (jobs []coun
 }
 
 // countBoards returns a hand-over for each board. It needs the maker's turn.
-func (s *Service) countBoards(boards []*board.Board, shot *snapshot, regions []string) []*count.Handover {
+func (s *Service) countBoards(boards []*board.Board, shot *snapshot, regions []string, source familySource) (_ []*count.Handover, err error) {
 	m := &s.maker
 	previous := m.counted
 	// Past this share of new lines, netting all is as quick as finding what they touch.
 	if m.counted = nil; !shot.isFreshWhole || sizeOf(shot.fresh) > sizeOf(shot.Layers)/16+smallLayerRows {
 		previous = nil
 	}
+	var previousFamilies *count.Families
+	if last := m.lastStack.Load(); last != nil {
+		previousFamilies = last.Families
+	}
+	if shot.Families, err = s.familiesOf(&shot.Stack, boards, source, previousFamilies); err != nil {
+		return nil, err
+	}
 	m.counted = shot.Recount(previous, shot.fresh, jobsOf(boards, shot.at, regions))
 	m.lastStack.Store(new(shot.positionedStack))
-	return m.counted.Handovers
+	return m.counted.Handovers, nil
 }
 
 // gatherHere is gather for a service that counts all by itself.
-func (s *Service) gatherHere(ctx context.Context, settings *Settings, target int64, categories string) (*gathered, error) {
+func (s *Service) gatherHere(ctx context.Context, settings *Settings, target int64, categories string, families familySource) (*gathered, error) {
 	s.awaitCounted(ctx, settings.LagDeadline, target)
 	if position := s.Status().Counted; ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -130,7 +137,11 @@ func (s *Service) gatherHere(ctx context.Context, settings *Settings, target int
 		regions = shot.RegionsBySize()
 	}
 	g.regions, g.areAllRegions = rankedRegions(settings, regions)
-	for _, handover := range s.countBoards(settings.boards(), &shot, g.regions) {
+	handovers, err := s.countBoards(settings.boards(), &shot, g.regions, families)
+	if err != nil {
+		return nil, err
+	}
+	for _, handover := range handovers {
 		g.handovers, g.ignored = append(g.handovers, []*count.Handover{handover}), handover.Stats
 	}
 	if shot.hasDescriptions {

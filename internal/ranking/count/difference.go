@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sort"
 )
 
 // recounter holds one goroutine's buffers.
@@ -20,6 +19,9 @@ type recounter struct {
 	changes [][][]change
 	// pending holds the current product's differences.
 	pending []difference
+	// renetted has the products whose deferred lines are made anew, and newDeferred those lines by job.
+	renetted    []string
+	newDeferred []deferredPart
 }
 
 type change struct {
@@ -38,7 +40,8 @@ func (c *recounter) recountPart(r *recount, part int) {
 		c.before, c.after = append(c.before, netter{plan: r.before[job].plan}), append(c.after, netter{plan: h.plan})
 		c.changes = append(c.changes, make([][]change, len(h.views)))
 	}
-	touched := r.touched(part)
+	c.renetted, c.newDeferred = c.renetted[:0], make([]deferredPart, len(r.after))
+	touched := r.touched[part]
 	for _, id := range slices.Sorted(maps.Keys(touched)) {
 		c.recountProduct(r, part, id, touched[id])
 	}
@@ -46,6 +49,7 @@ func (c *recounter) recountPart(r *recount, part int) {
 		for view, changes := range c.changes[job] {
 			h.tallies[view][part] = r.old(job, view, part).with(changes, &h.plan.frames[view])
 		}
+		h.deferred[part] = r.previous.Handovers[job].deferred[part].with(c.renetted, &c.newDeferred[job])
 		r.before[job].report(&c.before[job])
 		h.report(&c.after[job])
 	}
@@ -55,21 +59,40 @@ func (r *recount) old(job, view, part int) *Tallies {
 	return &r.previous.Handovers[job].Views[r.after[job].views[view]][part]
 }
 
+func (r *recount) hadDeferred(part int, id string) bool {
+	return slices.ContainsFunc(r.previous.Handovers, func(h *Handover) bool { return h.deferred[part].has(id) })
+}
+
 func (c *recounter) recountProduct(r *recount, part int, id string, orders []uint64) {
-	c.stretches = stretchesOf(c.stretches[:0], r.previous.stack.Layers, part, id)
+	members, of := r.previous.members.membersOf(id), r.now.Families.scopeOf(id)
+	if len(members) > 1 {
+		of = wholeFamily
+	}
+	c.stretches = appendStretches(c.stretches[:0], r.previous.stack.Layers, members)
 	old, oldLines := len(c.stretches), lengthOf(c.stretches)
-	c.stretches = stretchesOf(c.stretches, r.fresh, part, id)
+	c.stretches = appendStretches(c.stretches, r.fresh, members)
+	// Deferred lines are replaced all together.
+	hadDeferred := r.hadDeferred(part, id)
 	// The lines of an order's states do not name its buyer, so a buyer's other orders cannot be found.
-	if oldLines > 8*len(orders) && (!r.byBuyer || !r.hasStates) {
+	if oldLines > 8*len(orders) && (!r.byBuyer || !r.hasStates) && !hadDeferred {
 		saved := slices.Concat(c.before, c.after)
 		narrowedOld := c.narrow(r, old, orders)
-		if c.subtract(r, c.narrowed, narrowedOld); c.addToOld(r, part, id, true) {
+		defers := false
+		c.subtract(r, c.narrowed, narrowedOld, of, func(int) { defers = true })
+		if !defers && c.addToOld(r, part, id, true) {
 			c.commit(id)
 			return
 		}
 		copy(c.after, saved[copy(c.before, saved):])
 	}
-	c.subtract(r, c.stretches, old)
+	defers := false
+	c.subtract(r, c.stretches, old, of, func(job int) {
+		defers = true
+		c.newDeferred[job].add(id, c.deferred, c.after[job].rules)
+	})
+	if defers || hadDeferred {
+		c.renetted = append(c.renetted, id)
+	}
 	c.addToOld(r, part, id, false)
 	c.commit(id)
 }
@@ -115,19 +138,20 @@ func (c *recounter) findOrders(stretches []stretch) {
 				end++
 			}
 			if end > start {
-				c.narrowed = append(c.narrowed, stretch{s.layerPart, start, end})
+				c.narrowed = append(c.narrowed, stretch{s.layerPart, start, end, s.member})
 			}
 		}
 	}
 }
 
 // subtract fills c.pending with the totals of the stretches, less those of the
-// old ones among them. The buyers are those of all the stretches.
-func (c *recounter) subtract(r *recount, stretches []stretch, old int) {
+// old ones among them. The buyers are those of all the stretches. It calls
+// onDeferred for each job that leaves some of all their lines in c.deferred.
+func (c *recounter) subtract(r *recount, stretches []stretch, old int, of scope, onDeferred func(job int)) {
 	c.pending = c.pending[:0]
 	lines := c.reader.linesOf(stretches[:old], r.now.Since)
 	for job := range c.before {
-		c.tally(&c.before[job], lines, func(view int, t *total) {
+		c.tally(&c.before[job], lines, of, func(view int, t *total) {
 			c.pending = append(c.pending, difference{job, view, total{score: Score{}.Sub(t.score), units: -t.units}})
 		})
 	}
@@ -135,7 +159,7 @@ func (c *recounter) subtract(r *recount, stretches []stretch, old int) {
 	known := len(c.pending)
 	lines = c.reader.linesOf(stretches, r.now.Since)
 	for job := range c.after {
-		c.tally(&c.after[job], lines, func(view int, t *total) {
+		c.tally(&c.after[job], lines, of, func(view int, t *total) {
 			at, found := slices.BinarySearchFunc(c.pending[:known], difference{job: job, view: view}, compareDifferences)
 			if !found {
 				at, c.pending = len(c.pending), append(c.pending, difference{job: job, view: view})
@@ -143,6 +167,9 @@ func (c *recounter) subtract(r *recount, stretches []stretch, old int) {
 			d := &c.pending[at]
 			d.score, d.units, d.buyers = d.score.Add(t.score), d.units+t.units, slices.Clone(t.buyers)
 		})
+		if len(c.deferred) > 0 {
+			onDeferred(job)
+		}
 	}
 }
 
@@ -156,7 +183,7 @@ func (c *recounter) addToOld(r *recount, part int, id string, isNarrowed bool) b
 	for i := range c.pending {
 		d := &c.pending[i]
 		old := r.old(d.job, d.view, part)
-		at, found := old.search(0, id)
+		at, found := searchID(&old.IDs, 0, id)
 		if !found {
 			continue
 		}
@@ -182,12 +209,6 @@ func (c *recounter) commit(id string) {
 	}
 }
 
-// search finds an id from start on, in tallies that are in the order of their ids.
-func (t *Tallies) search(start int, id string) (at int, found bool) {
-	at = start + sort.Search(t.IDs.Len()-start, func(i int) bool { return t.IDs.At(uint32(start+i)) >= id })
-	return at, at < t.IDs.Len() && t.IDs.At(uint32(at)) == id
-}
-
 // with returns the tallies after some changes.
 func (t *Tallies) with(changes []change, f *frame) (changed Tallies) {
 	if len(changes) == 0 {
@@ -196,7 +217,7 @@ func (t *Tallies) with(changes []change, f *frame) (changed Tallies) {
 	changed.reserveLike(t, len(changes))
 	copied := 0
 	for i := range changes {
-		at, found := t.search(copied, changes[i].id)
+		at, found := searchID(&t.IDs, copied, changes[i].id)
 		changed.addRange(t, copied, at)
 		if copied = at; found {
 			copied++

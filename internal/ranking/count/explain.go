@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
 )
 
 // Bucket is what became of a product's sales in one bucket.
@@ -37,49 +39,102 @@ func AddBuckets(sums, more []Bucket) []Bucket {
 	return sums
 }
 
-// explainer adds products' lines up by bucket, for one view.
-type explainer struct {
-	counter
+// Evidence is one shard's share of an explanation.
+type Evidence struct {
+	// Buckets say what was sold and taken back, and not yet what counts.
+	Buckets []Bucket
+	// Lines has the net lines, all of them deferred.
+	Lines *Handover
+}
+
+// Evidence nets the lines of a product's ids, for the job's first view.
+func (s Stack) Evidence(job Job, ids []string) Evidence {
+	job.Views = job.Views[:1]
+	h := s.drafts([]Job{job}, s.facts())[0]
+	n, buckets := &netter{plan: h.plan}, bucketSums{plan: h.plan}
+	var c stackCounter
+	for _, id := range ids {
+		lines := c.reader.linesOf(appendStretches(nil, s.Layers, []string{id}), s.Since)
+		c.netProduct(n, lines, partOfFamily, buckets.addOrder)
+		h.deferred[intern.HashOf(id).Part()].add(id, c.deferred, job.Rules)
+	}
+	isOwn := setOf(ids)
+	// A line's share of a refund on its whole order depends on the order's other products.
+	for part := 0; part < intern.Parts && job.Rules.Metric == board.Revenue && h.plan.facts.hasOrderRefunds; part++ {
+		c.reader.products(s.Layers, part, func(id string, stretches []stretch) {
+			if !isOwn[id] {
+				c.netProduct(n, c.reader.linesOf(stretches, s.Since), oneID, nil)
+				h.deferred[part].add(id, c.deferred, job.Rules)
+			}
+		})
+	}
+	return Evidence{buckets.sorted(), h.finish(Stats{})}
+}
+
+// Explain returns the buckets of the job's first view in which a product has sold, oldest first, and
+// a hand-over with its total. It takes the product's own id, all its ids, and every shard's evidence for those.
+func Explain(job Job, head string, ids []string, evidence ...Evidence) ([]Bucket, *Handover) {
+	job.Views = job.Views[:1]
+	var buckets []Bucket
+	var sources []*Handover
+	for _, e := range evidence {
+		buckets, sources = AddBuckets(buckets, e.Buckets), append(sources, e.Lines)
+	}
+	r := newRollUp(job, sources)
+	var members []deferredProduct
+	for part := range intern.Parts {
+		members = append(members, r.productsIn(part, func(string) string { return head })...)
+	}
+	isOwn := setOf(ids)
+	members = slices.DeleteFunc(members, func(p deferredProduct) bool { return !isOwn[p.id] })
+	slices.SortFunc(members, compareDeferred)
+
+	var c counter
+	steps := bucketSums{plan: r.plan}
+	net := slices.DeleteFunc(r.netLines(&c, members), func(l netLine) bool { return !r.plan.sees(&l) })
+	r.plan.total(&r.plan.frames[0], net, &c.total, steps.addStep)
+	c.tallyNet(r.plan, net, r.adder(head, int(intern.HashOf(head).Part())))
+	return AddBuckets(buckets, steps.sorted()), r.finish(Stats{})
+}
+
+func setOf(ids []string) map[string]bool {
+	set := map[string]bool{}
+	for _, id := range ids {
+		set[id] = true
+	}
+	return set
+}
+
+// bucketSums adds lines up by bucket, for a plan's first view.
+type bucketSums struct {
 	plan    *plan
 	buckets map[int32]*Bucket
 }
 
-func newExplainer(job Job, newPlan func(Job) *plan) *explainer {
-	job.Views = job.Views[:1]
-	return &explainer{plan: newPlan(job), buckets: map[int32]*Bucket{}}
-}
-
-func (e *explainer) add(lines []line) {
-	f := &e.plan.frames[0]
-	e.plan.total(f, e.netProduct(&netter{plan: e.plan}, lines, e.noteOrder), &e.total, e.noteStep)
-}
-
-func (e *explainer) noteOrder(net *netLine, lost Losses) {
-	f := &e.plan.frames[0]
-	if net.bucket < f.first {
-		return
+func (s *bucketSums) of(bucket int32) *Bucket {
+	if s.buckets == nil {
+		s.buckets = map[int32]*Bucket{}
 	}
-	b := e.buckets[net.bucket]
-	if b == nil {
-		b = &Bucket{Start: order.Time(int64(net.bucket) * e.plan.bucketMs), Weight: f.weight(net.bucket)}
-		e.buckets[net.bucket] = b
+	if s.buckets[bucket] == nil {
+		s.buckets[bucket] = &Bucket{Start: order.Time(int64(bucket) * s.plan.bucketMs), Weight: s.plan.frames[0].weight(bucket)}
 	}
-	b.Sold += net.units + lost.Returned + lost.Cancelled + lost.Flagged
-	b.Returned += lost.Returned
-	b.Cancelled += lost.Cancelled
-	b.Flagged += lost.Flagged
+	return s.buckets[bucket]
 }
 
-func (e *explainer) noteStep(step counted) {
-	b := e.buckets[step.bucket]
-	b.Capped += step.net - step.units
-	b.Counted += step.units
-	b.Score = b.Score.Add(step.metric.Mul(b.Weight))
+func (s *bucketSums) addOrder(net *netLine, lost Losses) {
+	if net.bucket >= s.plan.frames[0].first {
+		s.of(net.bucket).Add(&Bucket{Sold: net.units + lost.Returned + lost.Cancelled + lost.Flagged, Losses: lost})
+	}
 }
 
-func (e *explainer) result() []Bucket {
-	result := make([]Bucket, 0, len(e.buckets))
-	for _, b := range e.buckets {
+func (s *bucketSums) addStep(step counted) {
+	b := s.of(step.bucket)
+	b.Add(&Bucket{Capped: step.net - step.units, Counted: step.units, Score: step.metric.Mul(b.Weight)})
+}
+
+func (s *bucketSums) sorted() []Bucket {
+	result := make([]Bucket, 0, len(s.buckets))
+	for _, b := range s.buckets {
 		result = append(result, *b)
 	}
 	slices.SortFunc(result, func(a, b Bucket) int { return cmp.Compare(a.Start, b.Start) })

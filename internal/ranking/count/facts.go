@@ -13,8 +13,9 @@ import (
 type fact struct {
 	subject uint64
 	time    order.Time
-	// version, units, stamp and buyer describe a stateFact. The stamp is a
-	// 64-bit hash of its content, compared only among states of one order.
+	// version, units, stamp and buyer describe a stateFact or a rowFact. The stamp is a
+	// 64-bit hash of its content, compared only among the facts of one order.
+	// A refundFact has its identity in stamp, and keeps its amount and currency in units and buyer.
 	version int64
 	units   order.Units
 	stamp   uint64
@@ -22,6 +23,8 @@ type fact struct {
 	kind    factKind
 	// excludes is true for a flag, false for an unflag, and a state's cancelled status.
 	excludes bool
+	// isCurrent is set for a state that is not legacy.
+	isCurrent bool
 }
 
 type factKind uint8
@@ -31,19 +34,30 @@ const (
 	stateFact
 	orderFlagFact
 	buyerFlagFact
+	// rowFact says that an export has shown a version of the order.
+	rowFact
+	// refundFact is money that was given back on the whole order.
+	refundFact
 	factKinds
 )
 
 func factOf(event *order.Event) fact {
 	f := fact{subject: hashText(event.OrderID), time: event.Time}
-	switch event.Type {
-	case order.Flag, order.Unflag:
+	switch {
+	case event.Type == order.Flag || event.Type == order.Unflag:
 		f.kind, f.excludes = orderFlagFact, event.Type == order.Flag
 		if event.OrderID == "" {
 			f.kind, f.subject = buyerFlagFact, hashBuyer(event.BuyerID)
 		}
-	case order.State:
-		f.kind, f.excludes = stateFact, event.Cancelled
+	case event.Type == order.State && event.IsRow:
+		f.kind, f.version, f.buyer = rowFact, event.Version, hashBuyer(event.BuyerID)
+		// Exports in which the order is the same share its digest, and so their rows are mere repeats.
+		f.stamp = hashText(event.EventID)
+		if event.EventID == "" {
+			f.stamp = combine(uint64(f.version))
+		}
+	case event.Type == order.State:
+		f.kind, f.excludes, f.isCurrent = stateFact, event.Cancelled, !event.IsLegacy
 		f.version, f.buyer = event.Version, hashBuyer(event.BuyerID)
 		f.stamp = combine(uint64(f.version), uint64(f.time), f.buyer, hashText(event.Region))
 		for i := range event.Items {
@@ -52,8 +66,27 @@ func factOf(event *order.Event) fact {
 			f.stamp = combine(f.stamp, hashText(item.ProductID), hashText(item.LineID),
 				hashText(item.Currency), uint64(item.Units), uint64(item.Amount))
 		}
+		// A paid state keeps the stamp that it has in layers and archives of format 1.
+		if event.Payment != order.Paid {
+			f.stamp = combine(f.stamp, uint64(event.Payment))
+		}
 	}
 	return f
+}
+
+func refundFactOf(event *order.Event, currency uint8) fact {
+	amount := max(event.Amount, -event.Amount)
+	f := fact{kind: refundFact, subject: hashText(event.OrderID), time: event.Time, units: order.Units(amount), buyer: uint64(currency)}
+	f.stamp = hashText(event.EventID)
+	if event.EventID == "" {
+		f.stamp = combine(uint64(event.Time), uint64(amount))
+	}
+	return f
+}
+
+// refund returns what a refundFact gives back.
+func (f *fact) refund() (amount order.Money, currency uint8) {
+	return order.Money(f.units), uint8(f.buyer)
 }
 
 // compareFacts groups facts by subject and kind, with the one that prevails first.
@@ -61,35 +94,36 @@ func compareFacts(a, b fact) int {
 	if a.subject != b.subject || a.kind != b.kind {
 		return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.kind, b.kind))
 	}
-	excludingFirst := 0
-	if a.excludes != b.excludes {
-		excludingFirst = 1
-		if a.excludes {
-			excludingFirst = -1
-		}
-	}
-	if a.kind == stateFact {
-		return cmp.Or(cmp.Compare(b.version, a.version), excludingFirst,
+	excludingFirst := trueFirst(a.excludes, b.excludes)
+	switch a.kind {
+	case stateFact:
+		return cmp.Or(cmp.Compare(b.version, a.version), trueFirst(a.isCurrent, b.isCurrent), excludingFirst,
 			cmp.Compare(a.time, b.time), cmp.Compare(a.units, b.units), cmp.Compare(a.stamp, b.stamp))
+	case rowFact, refundFact:
+		// Netting weighs these against each other, so this order only brings their repeats together.
+		return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.stamp, b.stamp),
+			cmp.Compare(a.time, b.time), cmp.Compare(a.buyer, b.buyer), cmp.Compare(a.units, b.units))
 	}
 	return cmp.Or(cmp.Compare(b.time, a.time), excludingFirst)
 }
 
 // isExpired reports whether the horizon has passed the fact. See IsExpired.
 func (f *fact) isExpired(since order.Time) bool {
-	isUndated := f.time == 0 && (f.kind == cancelFact || f.kind == stateFact && f.excludes)
+	isUndated := f.time == 0 && (f.kind == cancelFact || f.kind == refundFact || f.kind == stateFact && f.excludes)
 	return f.time < since && f.kind != buyerFlagFact && !isUndated
 }
 
 // factTable holds distinct facts in the order of compareFacts.
 type factTable struct {
 	length int
-	// traits holds the kind above the bit of excludes.
+	// traits holds the bit of isCurrent above the kind (3 bits), and that above the bit of excludes.
 	subjects, times, versions, units, stamps, buyers, traits stored.Column
 	// filter spares most orders a search, for a byte or two of memory for each fact.
-	filter        *intern.Filter
-	hasBuyerFlags bool
+	filter *intern.Filter
+	has    [factKinds]bool
 }
+
+const currentTrait = 1 << 4
 
 // encodeFacts sorts the facts in place.
 func encodeFacts(facts []fact) []byte {
@@ -99,6 +133,9 @@ func encodeFacts(facts []fact) []byte {
 		traits := uint64(f.kind) << 1
 		if f.excludes {
 			traits |= 1
+		}
+		if f.isCurrent {
+			traits |= currentTrait
 		}
 		for i, value := range [...]uint64{f.subject, uint64(f.time), uint64(f.version), uint64(f.units), f.stamp, f.buyer, traits} {
 			columns[i] = append(columns[i], value)
@@ -113,17 +150,17 @@ func readFacts(data []byte) *factTable {
 	t.filter = intern.NewFilter(2 * t.length)
 	for i := range t.length {
 		t.filter.Add(intern.Hash(t.subjects.At(i)))
-		t.hasBuyerFlags = t.hasBuyerFlags || t.kind(i) == buyerFlagFact
+		t.has[t.kind(i)] = true
 	}
 	return t
 }
 
-func (t *factTable) kind(i int) factKind { return factKind(t.traits.At(i) >> 1) }
+func (t *factTable) kind(i int) factKind { return factKind(t.traits.At(i) >> 1 & 7) }
 
 func (t *factTable) at(i int) fact {
 	return fact{
 		subject: t.subjects.At(i), time: order.Time(t.times.At(i)), version: int64(t.versions.At(i)), units: order.Units(t.units.At(i)),
-		stamp: t.stamps.At(i), buyer: t.buyers.At(i), kind: t.kind(i), excludes: t.traits.At(i)&1 != 0,
+		stamp: t.stamps.At(i), buyer: t.buyers.At(i), kind: t.kind(i), excludes: t.traits.At(i)&1 != 0, isCurrent: t.traits.At(i)&currentTrait != 0,
 	}
 }
 
@@ -135,3 +172,6 @@ func TieBreak(event *order.Event) int64 {
 	}
 	return int64(choice ^ 1<<63)
 }
+
+// BuyerTieBreak is the fixed choice between the buyers of an order's rows.
+func BuyerTieBreak(event *order.Event) int64 { return int64(hashBuyer(event.BuyerID) ^ 1<<63) }

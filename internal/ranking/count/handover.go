@@ -18,8 +18,16 @@ type Handover struct {
 	// board with rates their amounts count as nothing; on one without, as they are.
 	Unrated []string
 	Stats   Stats
+	// deferred has the net lines that are left to RollUp. regions names their codes, and none is before oldest.
+	deferred [intern.Parts]deferredPart
+	regions  []string
+	oldest   order.Time
 	// file, if not nil, is what the tallies lie in.
 	file *stored.File
+}
+
+func (h *Handover) hasDeferred() bool {
+	return slices.ContainsFunc(h.deferred[:], func(part deferredPart) bool { return part.ids.Len() > 0 })
 }
 
 // Unrated returns the unrated currencies of all the hand-overs, sorted.
@@ -31,22 +39,26 @@ func Unrated(handovers ...*Handover) (currencies []string) {
 	return slices.Compact(currencies)
 }
 
-// Products returns a filter of the products that any view has, and about how many they are.
+// Products returns a filter of the product ids that have a total in any view or deferred lines, and about how many they are.
 func (h *Handover) Products() (filter *intern.Filter, count int) {
 	for _, parts := range h.Views {
 		inView := 0
 		for i := range parts {
-			inView += parts[i].IDs.Len()
+			inView += parts[i].IDs.Len() + h.deferred[i].ids.Len()
 		}
 		count = max(count, inView)
 	}
 	filter = intern.NewFilter(count)
+	add := func(ids *intern.Strings) {
+		for number := range uint32(ids.Len()) {
+			filter.Add(intern.HashOf(ids.At(number)))
+		}
+	}
 	parallel.Each(intern.Parts, func(_ *struct{}, i int) {
 		for _, parts := range h.Views {
-			for number := range uint32(parts[i].IDs.Len()) {
-				filter.Add(intern.HashOf(parts[i].IDs.At(number)))
-			}
+			add(&parts[i].IDs)
 		}
+		add(&h.deferred[i].ids)
 	})
 	return filter, count
 }
@@ -102,9 +114,10 @@ func (s *Stats) add(other Stats, sign int64) {
 
 // handoverDraft is a Handover that goroutines fill, a part each.
 type handoverDraft struct {
-	views   []View
-	plan    *plan
-	tallies [][intern.Parts]Tallies
+	views    []View
+	plan     *plan
+	tallies  [][intern.Parts]Tallies
+	deferred [intern.Parts]deferredPart
 
 	mutex sync.Mutex
 	stats Stats
@@ -113,6 +126,11 @@ type handoverDraft struct {
 
 func newHandoverDraft(job Job, p *plan) *handoverDraft {
 	return &handoverDraft{views: job.Views, plan: p, tallies: make([][intern.Parts]Tallies, len(job.Views))}
+}
+
+// adder returns what adds a product's total in a view.
+func (h *handoverDraft) adder(id string, part int) func(view int, t *total) {
+	return func(view int, t *total) { h.tallies[view][part].add(id, t, h.plan.frames[view].buyers > 0) }
 }
 
 // report adds what netting a part has found.
@@ -124,7 +142,7 @@ func (h *handoverDraft) report(n *netter) {
 }
 
 func (h *handoverDraft) finish(further Stats) *Handover {
-	result := &Handover{Views: map[View]*[intern.Parts]Tallies{}, Stats: h.stats}
+	result := &Handover{Views: map[View]*[intern.Parts]Tallies{}, Stats: h.stats, deferred: h.deferred, regions: h.plan.regions, oldest: h.plan.oldest}
 	result.Stats.add(further, 1)
 	for i, view := range h.views {
 		result.Views[view] = &h.tallies[i]

@@ -10,19 +10,22 @@ import (
 	"github.com/brisk/brisk/internal/stored"
 )
 
-var handoverFormat = stored.Format{Kind: "hand", Version: 1}
+var handoverFormat = stored.Format{Kind: "hand", Version: 2}
 
 type handoverHead struct {
 	Views   []View   `json:"views"`
 	Unrated []string `json:"unrated"`
 	Stats   Stats    `json:"stats"`
+	// Regions and Oldest belong to the deferred lines.
+	Regions []string   `json:"regions"`
+	Oldest  order.Time `json:"oldest"`
 }
 
 // WriteHandovers writes some for a ranker on another server.
 func WriteHandovers(out io.Writer, handovers []*Handover) error {
 	heads := make([]handoverHead, len(handovers))
 	for i, h := range handovers {
-		heads[i] = handoverHead{Unrated: h.Unrated, Stats: h.Stats}
+		heads[i] = handoverHead{Unrated: h.Unrated, Stats: h.Stats, Regions: h.regions, Oldest: h.oldest}
 		for view := range h.Views {
 			heads[i].Views = append(heads[i].Views, view)
 		}
@@ -45,6 +48,12 @@ func WriteHandovers(out io.Writer, handovers []*Handover) error {
 			}
 		}
 	}
+	for _, h := range handovers {
+		for part := range h.deferred {
+			h.deferred[part].ids.Store(w)
+			h.deferred[part].lines.Store(w)
+		}
+	}
 	return w.Close()
 }
 
@@ -61,7 +70,7 @@ func OpenHandovers(file *stored.File) (handovers []*Handover, _ error) {
 		err = json.Unmarshal(sections.Next(), &heads)
 	}
 	for _, head := range heads {
-		h := &Handover{Views: map[View]*[intern.Parts]Tallies{}, Unrated: head.Unrated, Stats: head.Stats, file: file}
+		h := &Handover{Views: map[View]*[intern.Parts]Tallies{}, Unrated: head.Unrated, Stats: head.Stats, regions: head.Regions, oldest: head.Oldest, file: file}
 		for _, view := range head.Views {
 			h.Views[view] = new([intern.Parts]Tallies)
 			for part := range intern.Parts {
@@ -72,6 +81,12 @@ func OpenHandovers(file *stored.File) (handovers []*Handover, _ error) {
 			}
 		}
 		handovers = append(handovers, h)
+	}
+	for _, h := range handovers {
+		for part := range h.deferred {
+			h.deferred[part].ids.Load(&sections)
+			h.deferred[part].lines.Load(&sections)
+		}
 	}
 	return handovers, err
 }

@@ -33,7 +33,7 @@ func (s Stack) Hours(visit func([]Hour)) {
 		n := &netter{plan: p}
 		c.hours = c.hours[:0]
 		c.reader.products(s.Layers, part, func(id string, stretches []stretch) {
-			c.hours = p.appendHours(c.hours, id, c.netProduct(n, c.reader.linesOf(stretches, s.Since), nil))
+			c.hours = p.appendHours(c.hours, id, c.netProduct(n, c.reader.linesOf(stretches, s.Since), oneID, nil))
 		})
 		turns.Take(part, func() { visit(c.hours) })
 	})

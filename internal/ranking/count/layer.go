@@ -10,7 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/stored"
 )
 
-var layerFormat = stored.Format{Kind: "layr", Version: 1}
+var layerFormat = stored.Format{Kind: "layr", Version: 2}
 
 // Layer is an immutable set of lines and facts, sorted and without repeats. It
 // is read where it lies, so one that is mapped from disk takes next to no heap.
@@ -34,6 +34,7 @@ type layerPart struct {
 	ids              []byte
 	idEnds, lineEnds stored.Column
 
+	// regions has each line's marks above its region.
 	orders, buyers, keys, times, regions, amounts, units stored.Column
 }
 
@@ -132,6 +133,8 @@ func (p *layerPart) id(product int) string {
 type stretch struct {
 	*layerPart
 	start, end int
+	// member is the place of the product's id among those of its family.
+	member uint32
 }
 
 func lengthOf(stretches []stretch) (lines int) {
@@ -143,7 +146,7 @@ func lengthOf(stretches []stretch) (lines int) {
 
 func (p *layerPart) stretchOf(product int) stretch {
 	start, end := bounds(&p.lineEnds, product)
-	return stretch{p, start, end}
+	return stretch{layerPart: p, start: start, end: end}
 }
 
 func (p *layerPart) find(id string) (stretch, bool) {
@@ -156,7 +159,7 @@ func (p *layerPart) find(id string) (stretch, bool) {
 
 func (p *layerPart) line(i int, l *line) {
 	l.order, l.buyer, l.key, l.product = p.orders.At(i), p.buyers.At(i), p.keys.At(i), 0
-	l.place, l.amount, l.units = linePlace(order.Time(p.times.At(i)), uint16(p.regions.At(i))), order.Money(p.amounts.At(i)), int32(p.units.At(i))
+	l.place, l.amount, l.units = int64(p.times.At(i)<<timeShift|p.regions.At(i)), order.Money(p.amounts.At(i)), int32(p.units.At(i))
 }
 
 // appendLines adds the lines that a horizon has not passed.
@@ -164,7 +167,9 @@ func (s stretch) appendLines(lines []line, since order.Time) []line {
 	kept := len(lines)
 	lines = intern.Room(lines, s.end-s.start)[:kept+s.end-s.start]
 	for i := s.start; i < s.end; i++ {
-		if s.line(i, &lines[kept]); !lines[kept].isExpired(since) {
+		s.line(i, &lines[kept])
+		lines[kept].product = s.member
+		if !lines[kept].isExpired(since) {
 			kept++
 		}
 	}

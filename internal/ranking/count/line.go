@@ -29,9 +29,10 @@ type line struct {
 	buyer uint64
 	// key is the kind (3 bits), the line's hash (53) and the currency (8).
 	key uint64
-	// place is the time (48 bits) and the region (16).
-	place   int64
-	amount  order.Money
+	// place is the time (44 bits), the marks (4) and the region (16).
+	place  int64
+	amount order.Money
+	// product tells apart the ids of a family. In a shard's tail it is the id's number in its part.
 	product uint32
 	units   int32
 }
@@ -40,9 +41,9 @@ type lineKind uint8
 
 const (
 	saleLine lineKind = iota
-	// stateLine is an item of one version of an order.
+	// stateLine is an item of one version of an order, or a row of one.
 	stateLine
-	// returnLine takes back its units: a return or a partial cancel.
+	// returnLine takes back its units and its amount: a return or a partial cancel.
 	returnLine
 	// voidLine takes back all of its product.
 	voidLine
@@ -55,24 +56,69 @@ func lineKey(kind lineKind, hash uint64, currency uint8) uint64 {
 	return uint64(kind)<<61 | hash>>11<<8 | uint64(currency)
 }
 
-func linePlace(at order.Time, region uint16) int64 { return int64(at)<<16 | int64(region) }
+// The marks of a line, where they stand in its place.
+const (
+	marksShift = 16
+	timeShift  = 20
+	// paymentMarks hold a sale's order.Payment. A take-back has cumulativeMark there.
+	paymentMarks   = 3 << marksShift
+	cumulativeMark = 1 << marksShift
+	// currentMark is the opposite of IsLegacy, since layers of format 1 have no marks.
+	currentMark  = 4 << marksShift
+	numberedMark = 8 << marksShift
+	allMarks     = 15 << marksShift
+)
+
+func linePlace(event *order.Event, region uint16) int64 {
+	place := int64(event.Time)<<timeShift | int64(region)
+	if !event.IsTakeBack() {
+		place |= int64(event.Payment) << marksShift
+	} else if event.IsCumulative {
+		place |= cumulativeMark
+	}
+	if !event.IsLegacy {
+		place |= currentMark
+	}
+	if event.IsNumbered {
+		place |= numberedMark
+	}
+	return place
+}
 
 func (l *line) kind() lineKind   { return lineKind(l.key >> 61) }
 func (l *line) identity() uint64 { return l.key >> 8 }
 func (l *line) currency() uint8  { return uint8(l.key) }
-func (l *line) time() order.Time { return order.Time(l.place >> 16) }
+func (l *line) time() order.Time { return order.Time(l.place >> timeShift) }
 func (l *line) region() uint16   { return uint16(l.place) }
+func (l *line) stamp() uint64    { return l.buyer }
+
+func (l *line) payment() order.Payment { return order.Payment(l.place & paymentMarks >> marksShift) }
+func (l *line) isCumulative() bool     { return l.place&cumulativeMark != 0 }
+func (l *line) isLegacy() bool         { return l.place&currentMark == 0 }
+func (l *line) isNumbered() bool       { return l.place&numberedMark != 0 }
+
+// markedRegion returns all of the place but its time.
+func (l *line) markedRegion() uint64 { return uint64(l.place & (1<<timeShift - 1)) }
+
+func (l *line) withoutMarks() line {
+	bare := *l
+	bare.place &^= allMarks
+	return bare
+}
 
 // isExpired reports whether the horizon has passed the line. See IsExpired.
 func (l *line) isExpired(since order.Time) bool {
 	return l.time() < since && (l.time() > 0 || l.kind() < returnLine)
 }
 
-// compareLines orders one product's lines, so that an order's lines, and
-// within them the copies of one event, lie side by side.
+// compareLines orders one product's lines, so that an order's lines, within them those of
+// one id, and within those the copies of one event, lie side by side.
 func compareLines(a, b *line) int {
 	if a.order != b.order {
 		return cmp.Compare(a.order, b.order)
+	}
+	if a.product != b.product {
+		return cmp.Compare(a.product, b.product)
 	}
 	return cmp.Compare(a.identity(), b.identity())
 }

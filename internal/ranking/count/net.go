@@ -1,165 +1,226 @@
 package count
 
 import (
-	"cmp"
+	"slices"
 
 	"github.com/brisk/brisk/internal/decimal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 )
 
-// netLine is what one order's purchase of one product comes to.
+// netLine is what one order has bought of one product id, after all that takes it back.
 type netLine struct {
-	buyer  uint64
-	units  order.Units
+	buyer uint64
+	units order.Units
+	// amount is in the board's currency. It is 0 unless the board ranks by revenue.
 	amount decimal.Wide
 	bucket int32
 	region uint16
+	// repeatsOrder is set where another variant's line already counts the order.
+	repeatsOrder bool
 }
+
+func (l *netLine) isEmpty() bool { return l.units == 0 && l.amount == decimal.Wide{} }
 
 // Losses says where the sold units went that do not count.
 type Losses struct {
 	Returned, Cancelled, Flagged order.Units
 }
 
-// firstEvent returns the copy that prevails of the first event in lines, and
-// the lines after that event's copies.
-func (p *plan) firstEvent(lines []line, stats *Stats) (winner *line, rest []line) {
-	winner = &lines[0]
-	copies := 1
-	for copies < len(lines) && compareLines(&lines[copies], winner) == 0 {
-		if other := &lines[copies]; *other != *winner && p.prevails(other, winner) {
-			winner = other
-		}
-		copies++
-	}
-	if copies > 1 {
-		stats.Repeats--
-		for i := range lines[:copies] {
-			if lines[i] == *winner {
-				stats.Repeats++
-			} else {
-				stats.Conflicts++
-			}
-		}
-	}
-	return winner, lines[copies:]
-}
-
-// prevails settles a conflict between two copies of one event. Money comes
-// last, so a reader that skips it for a board of units changes no result. More of it wins, since a pending order may have none yet.
-func (p *plan) prevails(a, b *line) bool {
-	return cmp.Or(
-		cmp.Compare(a.time(), b.time()), cmp.Compare(a.units, b.units), p.compareOrigins(a, b),
-		cmp.Compare(b.amount, a.amount), cmp.Compare(p.currencies[a.currency()], p.currencies[b.currency()]),
-	) < 0
-}
-
-func (p *plan) compareOrigins(a, b *line) int {
-	return cmp.Or(cmp.Compare(a.time(), b.time()), cmp.Compare(a.buyer, b.buyer), cmp.Compare(p.regions[a.region()], p.regions[b.region()]))
-}
-
-// netter nets orders under one plan, and keeps one goroutine's findings.
+// netter nets orders under one plan, and keeps one goroutine's findings and buffers.
 type netter struct {
 	*plan
 	stats Stats
 	// met has a bit for each currency of the counted lines.
 	met currencySet
+
+	ruling   verdict
+	purchase purchase
 }
 
-// next nets the first order in one product's lines and returns the lines after
-// it. sold is false if that order has no sale that a view can see.
-func (n *netter) next(lines []line, net *netLine, lost *Losses) (rest []line, sold bool) {
+// purchase collects the lines that count among one order's lines of one product id.
+type purchase struct {
+	sales, returns []*line
+	// earliest is the sale that gives the net line its time and region, and buyer is its buyer.
+	earliest *line
+	buyer    uint64
+	// currency is the one that a refund is in if it names none.
+	currency uint8
+	// isVoid is set by a cancel of the whole product, and hasUncounted by a sale that is unpaid or replaced.
+	isVoid, hasUncounted bool
+	takeBacks            int64
+	// currencies are those that netting has converted.
+	currencies currencySet
+}
+
+// firstPurchase splits off the lines of the first order and product id.
+func firstPurchase(lines []line) (first, rest []line) {
+	end := 1
+	for end < len(lines) && lines[end].order == lines[0].order && lines[end].product == lines[0].product {
+		end++
+	}
+	return lines[:end], lines[end:]
+}
+
+// net nets one order's lines of one product id. It returns false if none of them is a sale that counts.
+func (n *netter) net(lines []line, net *orderLine, lost *Losses) bool {
 	id := lines[0].order
-	var ruling verdict
-	if n.facts.mayHave(id) {
-		ruling = n.facts.judge(id, n.at)
-	}
-	*net, *lost = netLine{}, Losses{}
-	var (
-		earliest   *line
-		returned   order.Units
-		takeBacks  int64
-		currencies currencySet
-	)
-	for len(lines) > 0 && lines[0].order == id {
-		var l *line
-		if len(lines) == 1 || lines[1].order != id {
-			l, lines = &lines[0], lines[1:]
-		} else {
-			l, lines = n.firstEvent(lines, &n.stats)
+	n.facts.judge(id, n.at, &n.ruling)
+	p := n.collect(lines)
+	if p.earliest == nil {
+		if !n.ruling.restated && len(n.ruling.revisions) == 0 && !p.hasUncounted {
+			n.stats.Unmatched += p.takeBacks
 		}
-		switch kind := l.kind(); {
-		case l.time() > n.at:
-			n.stats.AfterCut++
-		case kind == returnLine:
-			returned += order.Units(l.units)
-			takeBacks++
-		case kind == voidLine:
-			ruling.cancelled = true
-			takeBacks++
-		case kind == saleLine && !ruling.restated, kind == stateLine && ruling.restated && l.buyer == ruling.stamp:
-			net.units += order.Units(l.units)
-			if n.rules.Metric == board.Revenue {
-				net.amount = net.amount.Add(decimal.Widen(int64(l.amount)).MulDiv(int64(n.rates[l.currency()]), int64(board.Par)))
-				currencies.add(l.currency())
-			}
-			if earliest == nil || n.compareOrigins(l, earliest) < 0 {
-				earliest = l
-			}
-		}
-	}
-	if earliest == nil {
-		if !ruling.restated {
-			n.stats.Unmatched += takeBacks
-		}
-		return lines, false
+		return false
 	}
 
-	net.bucket, net.region, net.buyer = n.bucketOf(earliest.time()), earliest.region(), earliest.buyer
-	if !n.sees(net) {
-		return lines, false
-	}
-	if ruling.restated {
-		net.buyer = ruling.buyer
+	*net, *lost = orderLine{order: id}, Losses{}
+	net.bucket, net.region, net.buyer = n.bucketOf(p.earliest.time()), p.earliest.region(), p.buyer
+	for _, sale := range p.sales {
+		net.units += order.Units(sale.units)
+		net.amount = net.amount.Add(n.convert(sale.amount, sale.currency()))
 	}
 	switch {
-	case ruling.cancelled:
+	case n.ruling.cancelled || p.isVoid:
 		lost.Cancelled, net.units, net.amount = net.units, 0, decimal.Wide{}
-	case ruling.flagged || n.facts.mayFlag(net.buyer) && n.facts.judge(net.buyer, n.at).isFlaggedBuyer:
+	case n.ruling.flagged || n.facts.isFlagged(net.buyer, n.at):
 		lost.Flagged, net.units, net.amount = net.units, 0, decimal.Wide{}
-	case returned > 0 && net.units > 0:
-		lost.Returned = min(returned, net.units)
-		net.amount = net.amount.MulDiv(int64(net.units-lost.Returned), int64(net.units))
-		net.units -= lost.Returned
+	default:
+		lost.Returned = n.applyReturns(&net.netLine)
+		net.orderRefund = n.orderRefund()
 	}
 	if net.buyer == noBuyer {
 		net.buyer = id
 	}
-	if n.rules.Metric == board.Revenue && !net.isEmpty() {
-		n.met.merge(&currencies)
+	if n.rules.Metric == board.Revenue && !net.isEmpty() && n.sees(&net.netLine) {
+		n.met.merge(&p.currencies)
 	}
-	return lines, true
+	return true
+}
+
+// collect takes each event once, and leaves out those that are after the cut, replaced or unpaid.
+func (n *netter) collect(lines []line) *purchase {
+	p := &n.purchase
+	*p = purchase{sales: p.sales[:0], returns: p.returns[:0]}
+	resent := resentIn(lines, n.at)
+	for len(lines) > 0 {
+		var l *line
+		l, lines = n.firstEvent(lines, &n.stats)
+		switch kind := l.kind(); {
+		case l.time() > n.at:
+			n.stats.AfterCut++
+		case resent.replaces(l):
+		case kind == returnLine:
+			p.returns = append(p.returns, l)
+			p.takeBacks++
+		case kind == voidLine:
+			p.isVoid = true
+			p.takeBacks++
+		default:
+			n.collectSale(l)
+		}
+	}
+	return p
+}
+
+func (n *netter) collectSale(sale *line) {
+	p := &n.purchase
+	buyer, stands := n.ruling.buyerOf(sale)
+	if !stands || !n.accepts(sale.payment()) {
+		p.hasUncounted = true
+		return
+	}
+	p.sales = append(p.sales, sale)
+	if p.earliest == nil || n.compareOrigins(sale, buyer, p.earliest, p.buyer) < 0 {
+		p.earliest, p.buyer = sale, buyer
+	}
+	if n.currencies[sale.currency()] > n.currencies[p.currency] {
+		p.currency = sale.currency()
+	}
+}
+
+// accepts reports whether the board counts a sale with such a payment.
+func (p *plan) accepts(payment order.Payment) bool {
+	return payment == order.Paid || payment == order.Due && !p.rules.PaidOnly
+}
+
+// convert returns an amount in the board's currency, or 0 if the board does not rank by revenue.
+func (n *netter) convert(amount order.Money, currency uint8) decimal.Wide {
+	if n.rules.Metric != board.Revenue {
+		return decimal.Wide{}
+	}
+	n.purchase.currencies.add(currency)
+	return decimal.Widen(int64(amount)).MulDiv(int64(n.rates[currency]), int64(board.Par))
+}
+
+func (n *netter) convertRefund(amount order.Money, currency uint8) decimal.Wide {
+	if currency == 0 {
+		currency = n.purchase.currency
+	}
+	return n.convert(amount, currency)
+}
+
+// applyReturns takes the purchase's returns off its net line, and returns the units that it took.
+// Those with an amount come first. The others then take their units' share of the money that is left.
+func (n *netter) applyReturns(net *netLine) order.Units {
+	var withAmount, withoutAmount order.Units
+	var refunded decimal.Wide
+	for _, back := range n.purchase.returns {
+		if back.amount == 0 {
+			withoutAmount += order.Units(back.units)
+			continue
+		}
+		withAmount += order.Units(back.units)
+		refunded = refunded.Add(n.convertRefund(back.amount, back.currency()))
+	}
+	if net.amount.IsPositive() {
+		net.amount = net.amount.Sub(decimal.Min(refunded, net.amount))
+	}
+	sold := net.units
+	if sold <= 0 {
+		return 0
+	}
+	left := max(sold-withAmount, 0)
+	net.units = max(left-withoutAmount, 0)
+	if net.units < left {
+		net.amount = net.amount.MulDiv(int64(net.units), int64(left))
+	}
+	return sold - net.units
+}
+
+// orderRefund returns the money that was given back on the purchase's whole order.
+func (n *netter) orderRefund() (sum decimal.Wide) {
+	if n.rules.Metric != board.Revenue {
+		return sum
+	}
+	refunds := n.ruling.refunds
+	slices.SortFunc(refunds, n.compareRefunds)
+	for i := range refunds {
+		isCopy := i > 0 && refunds[i].stamp == refunds[i-1].stamp
+		if amount, currency := refunds[i].refund(); !isCopy && amount != 0 {
+			sum = sum.Add(n.convertRefund(amount, currency))
+		}
+	}
+	return sum
 }
 
 // isLoneSale reports whether the first order in lines is what nearly all are:
-// one sale, which needs no netting.
+// one paid sale, which needs no netting.
 func (n *netter) isLoneSale(lines []line) bool {
 	l := &lines[0]
-	return (len(lines) == 1 || lines[1].order != l.order) && l.kind() == saleLine && l.time() <= n.at &&
+	return (len(lines) == 1 || lines[1].order != l.order) && l.kind() == saleLine && l.time() <= n.at && l.payment() == order.Paid &&
 		(n.isSimple || n.rules.Metric != board.Revenue && !n.facts.mayHave(l.order) && !n.facts.mayFlag(l.buyer))
 }
 
-// netLoneSale is next for a lone sale. It reports whether the line counts.
+// netLoneSale is net for a lone sale. It reports whether the line counts.
 func (n *netter) netLoneSale(l *line, net *netLine) bool {
-	net.buyer, net.units, net.amount, net.bucket, net.region = l.buyer, order.Units(l.units), decimal.Wide{}, n.bucketOf(l.time()), l.region()
+	net.buyer, net.units, net.amount = l.buyer, order.Units(l.units), decimal.Wide{}
+	net.bucket, net.region, net.repeatsOrder = n.bucketOf(l.time()), l.region(), false
 	if l.buyer == noBuyer {
 		net.buyer = l.order
 	}
 	return l.units != 0
 }
-
-func (l *netLine) isEmpty() bool { return l.units == 0 && l.amount == decimal.Wide{} }
 
 type currencySet [(MaxCurrencies + 1) / 64]uint64
 

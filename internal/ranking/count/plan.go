@@ -30,7 +30,7 @@ type plan struct {
 	facts               *factIndex
 	regions, currencies []string
 	rules               *board.Board
-	at                  order.Time
+	at, oldest          order.Time
 	bucketMs            int64
 	perDay              int32
 	// rates go by currency code. A currency that the board's rates leave out has 0.
@@ -58,7 +58,7 @@ type frame struct {
 func newPlan(job Job, facts *factIndex, labels *Labels, oldest order.Time) *plan {
 	rules := job.Rules
 	p := &plan{
-		facts: facts, regions: labels.regions.snapshot(), currencies: labels.currencies.snapshot(), rules: rules, at: job.At,
+		facts: facts, regions: labels.regions.snapshot(), currencies: labels.currencies.snapshot(), rules: rules, at: job.At, oldest: oldest,
 		bucketMs: rules.Bucket.Milliseconds(), perDay: int32(board.Day / rules.Bucket),
 		isSimple: rules.Metric != board.Revenue && len(facts.tables) == 0,
 	}

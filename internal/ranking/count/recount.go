@@ -13,9 +13,9 @@ import (
 // A product's total is a sum over its buyers. So the orders that the fresh
 // events touch, with all others of their buyers, are netted as they were and as
 // they are, and the difference is added. Where every total may have moved, as
-// when a new bucket has begun or a buyer is flagged, it falls back on Count.
+// when a new bucket has begun, a buyer is flagged or the families are others, it falls back on Count.
 func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
-	if previous == nil || previous.stack.Since != s.Since || !slices.EqualFunc(previous.jobs, jobs, sameJob) {
+	if previous == nil || previous.stack.Since != s.Since || previous.stack.Families != s.Families || !slices.EqualFunc(previous.jobs, jobs, sameJob) {
 		return s.Count(jobs)
 	}
 	r := &recount{previous: previous, fresh: fresh, now: s}
@@ -26,9 +26,10 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 	r.before, r.after = r.now.drafts(jobs, previous.stack.facts()), r.now.drafts(jobs, r.now.facts())
 	r.byBuyer = slices.ContainsFunc(r.after, func(h *handoverDraft) bool { return h.plan.needsBuyers() })
 	r.hasStates = summaryOf(r.now.Layers).hasStates
+	r.findTouched()
 	parallel.Each(intern.Parts, func(c *recounter, index int) { c.recountPart(r, index) })
 
-	result := &Result{stack: s, jobs: jobs}
+	result := &Result{stack: s, jobs: jobs, members: previous.members}
 	for i, h := range r.after {
 		old := previous.Handovers[i]
 		stats := old.Stats
@@ -57,6 +58,8 @@ type recount struct {
 	// judged holds the orders that fresh facts are about.
 	judged             hashSet
 	byBuyer, hasStates bool
+	// touched has, for each part, the ranked products that fresh lines or facts touch, with the orders that they touch.
+	touched [intern.Parts]map[string][]uint64
 }
 
 // findJudged returns false if a fresh fact is about a buyer.
@@ -73,8 +76,26 @@ func (r *recount) findJudged() bool {
 	return true
 }
 
-// touched returns a part's products that fresh lines or facts touch, with the orders that they touch.
-func (r *recount) touched(part int) map[string][]uint64 {
+func (r *recount) findTouched() {
+	parallel.Each(intern.Parts, func(_ *struct{}, part int) { r.touched[part] = r.touchedIDs(part) })
+	members := r.previous.members
+	if members == nil {
+		return
+	}
+	members.addLayers(r.fresh)
+	for _, touched := range r.touched {
+		for id, orders := range touched {
+			if head := members.families.Head(id); head != id {
+				heads := r.touched[intern.HashOf(head).Part()]
+				heads[head] = append(heads[head], orders...)
+				delete(touched, id)
+			}
+		}
+	}
+}
+
+// touchedIDs returns a part's product ids that fresh lines or facts touch, with the orders that they touch.
+func (r *recount) touchedIDs(part int) map[string][]uint64 {
 	touched := map[string][]uint64{}
 	for _, layer := range r.fresh {
 		p := &layer.parts[part]

@@ -59,12 +59,13 @@ func (p *plan) total(f *frame, lines []netLine, t *total, observe func(counted))
 		first := &lines[0]
 		var step counted
 		var orders order.Units
-		seen, taken := false, 0
+		seen, hasBought, taken := false, false, 0
 		// Without a cap each line is a step; with one, a buyer's lines of one bucket are.
 		for taken == 0 || p.rules.BuyerCap > 0 && taken < len(lines) && compareBuyerBuckets(&lines[taken], first) == 0 {
 			if l := &lines[taken]; f.sees(l) {
 				seen, step.net, step.metric = true, step.net+l.units, step.metric.Add(l.amount)
-				if l.units > 0 {
+				hasBought = hasBought || l.units > 0
+				if l.units > 0 && !l.repeatsOrder {
 					orders += order.Unit
 				}
 			}
@@ -74,7 +75,7 @@ func (p *plan) total(f *frame, lines []netLine, t *total, observe func(counted))
 		if !seen {
 			continue
 		}
-		if orders > 0 && first.bucket >= f.first && len(t.buyers) < f.buyers {
+		if hasBought && first.bucket >= f.first && len(t.buyers) < f.buyers {
 			t.buyers = AddBuyer(t.buyers, first.buyer, f.buyers)
 		}
 

@@ -62,7 +62,7 @@ func compareContent(a, b line) int {
 }
 
 func (d *partDraft) addLine(l *line) {
-	for i, value := range [...]uint64{l.order, l.buyer, l.key, uint64(l.time()), uint64(l.region()), uint64(l.amount), uint64(l.units)} {
+	for i, value := range [...]uint64{l.order, l.buyer, l.key, uint64(l.time()), l.markedRegion(), uint64(l.amount), uint64(l.units)} {
 		d.columns[i] = append(d.columns[i], value)
 	}
 	d.summary.span = d.summary.span.with(Span{l.time(), l.time()})

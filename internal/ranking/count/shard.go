@@ -99,7 +99,7 @@ func (s *Shard) newPlan(job Job) *plan {
 	return newPlan(job, newFactIndex([]*factTable{readFacts(encodeFacts(slices.Clone(s.facts)))}, 0).tracked(), s.labels, s.span.Oldest)
 }
 
-// Count nets the events once, and tallies them for each of the job's views.
+// Count nets the events once, and tallies each product id by itself for each of the job's views. The result must go through RollUp.
 func (s *Shard) Count(job Job) *Handover {
 	h := newHandoverDraft(job, s.newPlan(job))
 	parallel.Each(len(s.parts), func(c *counter, index int) {
@@ -111,28 +111,15 @@ func (s *Shard) Count(job Job) *Handover {
 		add := func(view int, t *total) { h.tallies[view][index].add(current, t, h.plan.frames[view].buyers > 0) }
 		c.products(part, func(id string, lines []line) {
 			current = id
-			c.tally(n, lines, add)
+			c.tally(n, lines, oneID, add)
+			if len(c.deferred) > 0 {
+				h.deferred[index].add(id, c.deferred, job.Rules)
+			}
 		})
 		h.report(n)
 	})
 	return h.finish(h.plan.facts.stats(job.At))
 }
 
-// Explain returns the buckets of the job's first view in which the products sold,
-// oldest first, with the products added together as a parent's variants are.
-func (s *Shard) Explain(job Job, productIDs []string) []Bucket {
-	wanted := map[uint8][]string{}
-	for _, id := range productIDs {
-		part := intern.HashOf(id).Part()
-		wanted[part] = append(wanted[part], id)
-	}
-	e := newExplainer(job, s.newPlan)
-	for index, ids := range wanted {
-		e.products(&s.parts[index], func(id string, lines []line) {
-			if slices.Contains(ids, id) {
-				e.add(lines)
-			}
-		})
-	}
-	return e.result()
-}
+// Stack returns the shard's events in the form that can count families and explain a product.
+func (s *Shard) Stack() Stack { return Stack{Layers: []*Layer{s.Seal()}, Labels: s.labels} }

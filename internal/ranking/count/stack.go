@@ -16,17 +16,21 @@ type Stack struct {
 	Layers []*Layer
 	Labels *Labels
 	Since  order.Time
+	// Families, if not nil, has each product's ids counted together.
+	Families *Families
 }
 
 // Result is a Stack's count, from which Recount can go on.
 type Result struct {
-	// Handovers go by job. Their products are in the order of their ids, and none has only zeros.
+	// Handovers go by job. Their products are in the order of their ids, and none has only zeros. They must go through RollUp.
 	Handovers []*Handover
 	// IsFull is set if every line was netted, so that tests can tell which way was taken.
 	IsFull bool
 
 	stack Stack
 	jobs  []Job
+	// members is taken over by the next Recount, which adds to it.
+	members *memberIndex
 }
 
 func (s Stack) facts() *factIndex {
@@ -65,9 +69,10 @@ type stackCounter struct {
 func (s Stack) Count(jobs []Job) *Result {
 	facts := s.facts().tracked()
 	drafts := s.drafts(jobs, facts)
-	parallel.Each(intern.Parts, func(c *stackCounter, index int) { c.countPart(s, drafts, index) })
+	members := newMemberIndex(s.Families, s.Layers)
+	parallel.Each(intern.Parts, func(c *stackCounter, index int) { c.countPart(s, members, drafts, index) })
 
-	result := &Result{IsFull: true, stack: s, jobs: jobs}
+	result := &Result{IsFull: true, stack: s, jobs: jobs, members: members}
 	for i, h := range drafts {
 		stats := facts.stats(jobs[i].At)
 		stats.Repeats = summaryOf(s.Layers).repeats
@@ -76,7 +81,7 @@ func (s Stack) Count(jobs []Job) *Result {
 	return result
 }
 
-func (c *stackCounter) countPart(s Stack, drafts []*handoverDraft, index int) {
+func (c *stackCounter) countPart(s Stack, members *memberIndex, drafts []*handoverDraft, index int) {
 	var current string
 	netters, adders := make([]netter, len(drafts)), make([]func(int, *total), len(drafts))
 	for job, h := range drafts {
@@ -90,11 +95,14 @@ func (c *stackCounter) countPart(s Stack, drafts []*handoverDraft, index int) {
 			}
 		}
 	}
-	c.reader.products(s.Layers, index, func(id string, stretches []stretch) {
+	members.products(&c.reader, s, index, func(id string, stretches []stretch, of scope) {
 		current = id
 		lines := c.reader.linesOf(stretches, s.Since)
-		for job := range drafts {
-			c.tally(&netters[job], lines, adders[job])
+		for job, h := range drafts {
+			c.tally(&netters[job], lines, of, adders[job])
+			if len(c.deferred) > 0 {
+				h.deferred[index].add(id, c.deferred, h.plan.rules)
+			}
 		}
 	})
 	for job, h := range drafts {
@@ -113,7 +121,7 @@ func (s Stack) RegionsBySize() []string {
 		for part := range layer.parts {
 			for p, i := &layer.parts[part], 0; i < p.lines; i++ {
 				if order.Time(p.times.At(i)) >= s.Since {
-					sizes[p.regions.At(i)]++
+					sizes[uint16(p.regions.At(i))]++
 				}
 			}
 		}
@@ -127,42 +135,28 @@ func (s Stack) RegionsBySize() []string {
 	return slices.SortedFunc(maps.Keys(byName), func(a, b string) int { return cmp.Or(cmp.Compare(byName[b], byName[a]), cmp.Compare(a, b)) })
 }
 
-// Explain is Shard.Explain, and also returns a hand-over of those products alone.
-func (s Stack) Explain(job Job, productIDs []string) ([]Bucket, *Handover) {
-	h := s.drafts([]Job{job}, s.facts())[0]
-	e := newExplainer(job, func(job Job) *plan { return s.drafts([]Job{job}, s.facts())[0].plan })
-	var reader stackReader
-	for _, id := range productIDs {
-		part := intern.HashOf(id).Part()
-		lines := reader.linesOf(stretchesOf(nil, s.Layers, int(part), id), s.Since)
-		e.add(lines)
-		e.tally(&netter{plan: h.plan}, lines, func(view int, t *total) { h.tallies[view][part].add(id, t, h.plan.frames[view].buyers > 0) })
+// LineKeys returns the product ids that are an order.LineKey.
+func (s Stack) LineKeys() []string { return slices.Compact(slices.Sorted(s.lineKeys)) }
+
+// HasLineKeys reports whether any product id is an order.LineKey.
+func (s Stack) HasLineKeys() bool {
+	for range s.lineKeys {
+		return true
 	}
-	return e.result(), h.finish(Stats{})
+	return false
 }
 
-// LineKeys returns the product ids that are an order.LineKey, which come first in each part.
-func (s Stack) LineKeys() (keys []string) {
+// lineKeys yields each line key once for each layer that has it. They come first in each part.
+func (s Stack) lineKeys(yield func(string) bool) {
 	for _, layer := range s.Layers {
 		for i := range layer.parts {
 			for p, product := &layer.parts[i], 0; product < p.products && p.id(product) < " "; product++ {
-				if id := p.id(product); order.IsLineKey(id) {
-					keys = append(keys, id)
+				if id := p.id(product); order.IsLineKey(id) && !yield(id) {
+					return
 				}
 			}
 		}
 	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
-func stretchesOf(dst []stretch, layers []*Layer, part int, id string) []stretch {
-	for _, layer := range layers {
-		if found, has := layer.parts[part].find(id); has {
-			dst = append(dst, found)
-		}
-	}
-	return dst
 }
 
 // stackReader reads several layers as one.

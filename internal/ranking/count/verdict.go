@@ -1,25 +1,75 @@
 package count
 
 import (
+	"cmp"
+	"slices"
 	"sync/atomic"
 
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
 )
 
-// verdict is what the facts say of one order or buyer.
+// verdict is what the facts say of one order.
 type verdict struct {
 	// stamp and buyer are those of the prevailing state, if restated.
 	stamp, buyer                 uint64
 	restated, cancelled, flagged bool
-	isFlaggedBuyer               bool
+	// revisions has one fact for each version of the order that exports have shown, the newest first.
+	revisions []fact
+	// refunds are those on the whole order, with their copies.
+	refunds []fact
+}
+
+// buyerOf returns the buyer of a sale or of a state's line, and false if a newer version of the order has replaced it.
+func (v *verdict) buyerOf(l *line) (buyer uint64, stands bool) {
+	switch {
+	case v.restated:
+		return v.buyer, l.kind() == stateLine && l.stamp() == v.stamp
+	case l.kind() == saleLine:
+		return l.buyer, !isRevisedBy(v.revisions, l.buyer, l.time())
+	}
+	for i := range v.revisions {
+		if own := &v.revisions[i]; own.stamp == l.stamp() {
+			return own.buyer, !isRevisedBy(v.revisions[:i], own.buyer, own.time)
+		}
+	}
+	return 0, false
+}
+
+// isRevisedBy reports whether any of the revisions is of the order that a buyer has placed at a time.
+// One with both another buyer and another time is a second shop's order with the same number.
+func isRevisedBy(revisions []fact, buyer uint64, placed order.Time) bool {
+	for i := range revisions {
+		if r := &revisions[i]; r.buyer == buyer || r.buyer == noBuyer || buyer == noBuyer || r.time == placed {
+			return true
+		}
+	}
+	return false
+}
+
+// mergeRevisions leaves one fact for each stamp, the newest first. It has the stamp's
+// highest version, and the time and buyer of its earliest row.
+func mergeRevisions(rows []fact) []fact {
+	slices.SortFunc(rows, func(a, b fact) int {
+		return cmp.Or(cmp.Compare(a.stamp, b.stamp), cmp.Compare(a.time, b.time), cmp.Compare(a.buyer, b.buyer))
+	})
+	merged := rows[:0]
+	for _, row := range rows {
+		if last := len(merged) - 1; last >= 0 && merged[last].stamp == row.stamp {
+			merged[last].version = max(merged[last].version, row.version)
+		} else {
+			merged = append(merged, row)
+		}
+	}
+	slices.SortFunc(merged, func(a, b fact) int { return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.stamp, b.stamp)) })
+	return merged
 }
 
 // factIndex finds facts where they lie.
 type factIndex struct {
-	tables        []*factTable
-	since         order.Time
-	hasBuyerFlags bool
+	tables                         []*factTable
+	since                          order.Time
+	hasBuyerFlags, hasOrderRefunds bool
 	// met, if tracked, has a bit for each fact, set as netting meets a cancel's order.
 	met [][]atomic.Uint32
 }
@@ -28,7 +78,9 @@ func newFactIndex(tables []*factTable, since order.Time) *factIndex {
 	x := &factIndex{since: since}
 	for _, t := range tables {
 		if t.length > 0 {
-			x.tables, x.hasBuyerFlags = append(x.tables, t), x.hasBuyerFlags || t.hasBuyerFlags
+			x.tables = append(x.tables, t)
+			x.hasBuyerFlags = x.hasBuyerFlags || t.has[buyerFlagFact]
+			x.hasOrderRefunds = x.hasOrderRefunds || t.has[refundFact]
 		}
 	}
 	return x
@@ -55,9 +107,8 @@ func (x *factIndex) mayFlag(buyer uint64) bool { return x.hasBuyerFlags && x.may
 
 func (x *factIndex) holds(f *fact, at order.Time) bool { return f.time <= at && !f.isExpired(x.since) }
 
-func (x *factIndex) judge(subject uint64, at order.Time) verdict {
-	var prevailing [factKinds]fact
-	var found [factKinds]bool
+// each visits the facts about an order or a buyer that hold at a time.
+func (x *factIndex) each(subject uint64, at order.Time, visit func(fact)) {
 	for index, t := range x.tables {
 		if !t.filter.MayHave(intern.Hash(subject)) {
 			continue
@@ -67,16 +118,52 @@ func (x *factIndex) judge(subject uint64, at order.Time) verdict {
 			if f.kind == cancelFact && x.met != nil {
 				x.met[index][i/32].Or(1 << (i % 32))
 			}
-			if x.holds(&f, at) && (!found[f.kind] || compareFacts(f, prevailing[f.kind]) < 0) {
-				prevailing[f.kind], found[f.kind] = f, true
+			if x.holds(&f, at) {
+				visit(f)
 			}
 		}
 	}
-	state := &prevailing[stateFact]
-	return verdict{
-		stamp: state.stamp, buyer: state.buyer, restated: found[stateFact], cancelled: found[cancelFact] || state.excludes,
-		flagged: prevailing[orderFlagFact].excludes, isFlaggedBuyer: prevailing[buyerFlagFact].excludes,
+}
+
+// judge fills in the verdict on an order, and reuses its memory.
+func (x *factIndex) judge(id uint64, at order.Time, v *verdict) {
+	*v = verdict{revisions: v.revisions[:0], refunds: v.refunds[:0]}
+	if !x.mayHave(id) {
+		return
 	}
+	var prevailing [factKinds]fact
+	var found [factKinds]bool
+	x.each(id, at, func(f fact) {
+		switch {
+		case f.kind == rowFact:
+			v.revisions = append(v.revisions, f)
+		case f.kind == refundFact:
+			v.refunds = append(v.refunds, f)
+		case !found[f.kind] || compareFacts(f, prevailing[f.kind]) < 0:
+			prevailing[f.kind], found[f.kind] = f, true
+		}
+	})
+	if len(v.revisions) > 1 {
+		v.revisions = mergeRevisions(v.revisions)
+	}
+	state := &prevailing[stateFact]
+	v.stamp, v.buyer, v.restated = state.stamp, state.buyer, found[stateFact]
+	v.cancelled, v.flagged = found[cancelFact] || state.excludes, prevailing[orderFlagFact].excludes
+}
+
+// isFlagged reports whether the flag that prevails on a buyer excludes them.
+func (x *factIndex) isFlagged(buyer uint64, at order.Time) bool {
+	if !x.mayFlag(buyer) {
+		return false
+	}
+	var prevailing fact
+	found := false
+	x.each(buyer, at, func(f fact) {
+		if f.kind == buyerFlagFact && (!found || compareFacts(f, prevailing) < 0) {
+			prevailing, found = f, true
+		}
+	})
+	return prevailing.excludes
 }
 
 // stats counts, once every line is netted, the stray cancels and the states that differ from another of their version.
@@ -88,10 +175,11 @@ func (x *factIndex) stats(at order.Time) (stats Stats) {
 			if !x.holds(&f, at) {
 				continue
 			}
+			isVersioned := f.kind == stateFact || f.kind == rowFact
 			switch isFirst := f.subject != previous.subject || f.kind != previous.kind; {
 			case isFirst && f.kind == cancelFact && x.met[index][i/32].Load()&(1<<(i%32)) == 0:
 				stats.StrayCancels++
-			case !isFirst && f.kind == stateFact && f.version == previous.version:
+			case !isFirst && isVersioned && f.version == previous.version && (f.stamp != previous.stamp || f.excludes != previous.excludes):
 				stats.Conflicts++
 			}
 			previous = f

@@ -40,7 +40,9 @@ func (w *Writer) Add(event *order.Event) error {
 		return w.addTakeBack(event)
 	case event.Type == order.State:
 		return w.addState(event)
-	case event.Type != order.Remark && !event.IsOrderRefund():
+	case event.IsOrderRefund():
+		return w.addOrderRefund(event)
+	case event.Type != order.Remark:
 		w.facts = append(w.facts, factOf(event))
 	}
 	return nil
@@ -61,24 +63,48 @@ func (w *Writer) addSale(event *order.Event, item *order.Item, kind lineKind, id
 	l, err := w.newLine(item.ProductID, w.shard.placement.lane(event))
 	if l != nil {
 		l.order, l.buyer, l.amount, l.units = hashText(event.OrderID), buyer, item.Amount, int32(item.Units)
-		l.key, l.place = lineKey(kind, identity, uint8(currency)), linePlace(event.Time, uint16(region))
+		l.key, l.place = lineKey(kind, identity, uint8(currency)), linePlace(event, uint16(region))
 	}
 	return err
 }
 
 func (w *Writer) addTakeBack(event *order.Event) error {
-	kind, units, identity := returnLine, max(event.Units, -event.Units), uint64(0)
+	kind, units, amount := returnLine, max(event.Units, -event.Units), max(event.Amount, -event.Amount)
+	var identity uint64
 	switch {
 	case !event.HasUnits:
-		kind, identity = voidLine, combine(uint64(event.Time))
+		kind, identity, amount = voidLine, combine(uint64(event.Time)), 0
 	case event.EventID != "":
 		identity = combine(hashLineID(event.LineID), hashText(event.EventID))
+	case units == 0:
+		identity = combine(hashLineID(event.LineID), uint64(event.Type), uint64(event.Time), 0, uint64(amount))
 	default:
 		identity = combine(hashLineID(event.LineID), uint64(event.Type), uint64(event.Time), uint64(units))
 	}
+	currency, err := w.refundCurrency(event)
+	if err != nil {
+		return err
+	}
 	l, err := w.newLine(event.ProductID, anyLane)
 	if l != nil {
-		l.order, l.key, l.place, l.units = hashText(event.OrderID), lineKey(kind, identity, 0), linePlace(event.Time, 0), int32(units)
+		l.order, l.key, l.place = hashText(event.OrderID), lineKey(kind, identity, currency), linePlace(event, 0)
+		l.units, l.amount = int32(units), amount
+	}
+	return err
+}
+
+func (w *Writer) refundCurrency(event *order.Event) (uint8, error) {
+	if event.Amount == 0 || event.Currency == "" {
+		return 0, nil
+	}
+	code, err := w.currencies.code(event.Currency)
+	return uint8(code), err
+}
+
+func (w *Writer) addOrderRefund(event *order.Event) error {
+	currency, err := w.refundCurrency(event)
+	if err == nil {
+		w.facts = append(w.facts, refundFactOf(event, currency))
 	}
 	return err
 }
@@ -95,8 +121,10 @@ func (w *Writer) addState(event *order.Event) error {
 			return err
 		}
 	}
-	// Last, so that the items of a state that failed midway never count.
-	w.facts = append(w.facts, state)
+	// Last, so that the items of a state that failed midway never count. An order's rows mostly give the same fact.
+	if len(w.facts) == 0 || w.facts[len(w.facts)-1] != state {
+		w.facts = append(w.facts, state)
+	}
 	return nil
 }
 

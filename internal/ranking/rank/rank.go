@@ -126,6 +126,7 @@ func Rank(request Request, handovers ...*count.Handover) (*Ranking, error) {
 	} else if len(request.Board.Rates) > 0 {
 		ranking.Unrated = unrated
 	}
+	handovers = count.RollUp(request.Job(), request.Families(), handovers...)
 	for _, view := range request.Views() {
 		ranking.standings[view] = request.Standings(view, handovers...)
 	}

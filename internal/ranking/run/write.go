@@ -130,6 +130,8 @@ func (w *boardWriter) write() {
 		w.manifest.Withheld = mixed.Error() + "; give each a rate under ranking.rates"
 		return
 	}
+	job := count.Job{Rules: w.Rules, At: w.request.At, Views: Views(w.Rules, w.contents.Regions)}
+	w.Handovers = count.RollUp(job, w.request.Families(), w.Handovers...)
 	for _, region := range append([]string{""}, w.contents.Regions...) {
 		if w.out.Err() != nil {
 			return

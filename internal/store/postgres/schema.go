@@ -104,6 +104,8 @@ var migrations = []string{`
 	CREATE TABLE members (id text PRIMARY KEY, member jsonb NOT NULL, seen_ms bigint NOT NULL);
 	CREATE TABLE agreed (name text PRIMARY KEY, value text NOT NULL);
 	CREATE TABLE calls (id text PRIMARY KEY, address text NOT NULL, request bytea NOT NULL, reply bytea, expires_ms bigint NOT NULL)`,
+	// Version 2 has batches, layers and archive files of format 2, which an earlier release cannot read.
+	`SELECT 2`,
 }
 
 // Version returns the schema's, which is 0 before the first Migrate. It refuses a newer one.

@@ -30,6 +30,8 @@ var logSchema = schema{pageBytes: 16384, migrations: []string{`
 		data       BLOB NOT NULL
 	) STRICT;
 	CREATE INDEX pieces_of_series ON trending (series, bucket_ms, expires_ms)`,
+	// Version 4 has batches, layers and archive files of format 2, which an earlier release would count by other rules.
+	`SELECT 4`,
 }}
 
 // DB is an open database. It is a ranking.Log and a ranking.Records.

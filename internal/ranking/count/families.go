@@ -1,0 +1,168 @@
+package count
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/parallel"
+)
+
+// Families says which product ids are ranked as one product: its own, its variants', its aliases and its line keys.
+// The id of that product is the family's head. With a nil *Families each id stands alone.
+type Families struct {
+	Catalog *catalog.Catalog
+	// IsLeftOut, if not nil, keeps an id out of the family that the catalog gives it.
+	IsLeftOut func(id string, head catalog.Product) bool
+	// IsSplit is set where a family's ids may lie on several shards. Their lines are then deferred to RollUp.
+	IsSplit bool
+	// HasLineKeys is set if any of those shards has a line key, which may stand for any product.
+	HasLineKeys bool
+
+	findHeads sync.Once
+	heads     *catalog.ProductSet
+}
+
+// Head returns the id that a sale of the given one is ranked under.
+func (f *Families) Head(id string) string {
+	if f == nil {
+		return id
+	}
+	head, product := f.Catalog.Ranked(id)
+	if f.IsLeftOut != nil && f.IsLeftOut(id, product) {
+		return id
+	}
+	return head
+}
+
+// scopeOf returns the scope of the lines of one id.
+func (f *Families) scopeOf(id string) scope {
+	if f == nil || !f.IsSplit {
+		return oneID
+	}
+	if f.HasLineKeys {
+		return partOfFamily
+	}
+	f.findHeads.Do(func() { f.heads = f.Catalog.Heads() })
+	if head, product := f.Catalog.Ranked(id); head != id || f.heads.Has(product) {
+		return partOfFamily
+	}
+	return oneID
+}
+
+// memberIndex finds the ids that have lines in a stack by their family's head, for a stack that has whole families.
+// A nil *memberIndex has each id stand alone.
+type memberIndex struct {
+	families *Families
+	// parts go by the head's hash. They hold no head as its own member.
+	parts [intern.Parts]memberPart
+}
+
+// memberPart keeps each head's members as a chain. A link is a member's number plus one, and 0 ends the chain.
+type memberPart struct {
+	heads, members intern.Table
+	first, next    []uint32
+}
+
+type membership struct{ head, id string }
+
+func newMemberIndex(families *Families, layers []*Layer) *memberIndex {
+	if families == nil || families.IsSplit {
+		return nil
+	}
+	x := &memberIndex{families: families}
+	x.addLayers(layers)
+	return x
+}
+
+func (x *memberIndex) addLayers(layers []*Layer) {
+	var mutexes [intern.Parts]sync.Mutex
+	parallel.Each(intern.Parts, func(r *stackReader, part int) {
+		r.products(layers, part, func(id string, _ []stretch) {
+			head := x.families.Head(id)
+			if head == id {
+				return
+			}
+			hash := intern.HashOf(head)
+			mutexes[hash.Part()].Lock()
+			defer mutexes[hash.Part()].Unlock()
+			x.parts[hash.Part()].add(membership{head, id}, hash)
+		})
+	})
+}
+
+func (p *memberPart) add(m membership, headHash intern.Hash) {
+	member, isNew := p.members.Add(m.id, intern.HashOf(m.id))
+	if !isNew {
+		return
+	}
+	head, isNew := p.heads.Add(m.head, headHash)
+	if isNew {
+		p.first = append(p.first, 0)
+	}
+	p.next = append(p.next, p.first[head])
+	p.first[head] = member + 1
+}
+
+// membersOf returns the sorted ids of a head's family, its own among them.
+func (x *memberIndex) membersOf(head string) []string {
+	ids := []string{head}
+	if x == nil {
+		return ids
+	}
+	hash := intern.HashOf(head)
+	p := &x.parts[hash.Part()]
+	if number, found := p.heads.Find(head, hash); found {
+		for link := p.first[number]; link != 0; link = p.next[link-1] {
+			ids = append(ids, p.members.At(link-1))
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// appendStretches appends the lines that some layers have of the given ids, with each id's place among those.
+func appendStretches(dst []stretch, layers []*Layer, ids []string) []stretch {
+	for member, id := range ids {
+		part := intern.HashOf(id).Part()
+		for _, layer := range layers {
+			if found, has := layer.parts[part].find(id); has {
+				found.member = uint32(member)
+				dst = append(dst, found)
+			}
+		}
+	}
+	return dst
+}
+
+// products calls visit for each ranked product of a part, in the order of their ids.
+func (x *memberIndex) products(r *stackReader, s Stack, part int, visit func(id string, stretches []stretch, of scope)) {
+	if x == nil {
+		r.products(s.Layers, part, func(id string, stretches []stretch) { visit(id, stretches, s.Families.scopeOf(id)) })
+		return
+	}
+	heads := make([]string, x.parts[part].heads.Len())
+	for i := range heads {
+		heads[i] = x.parts[part].heads.At(uint32(i))
+	}
+	slices.Sort(heads)
+	var family []stretch
+	visitNextFamily := func() {
+		family = appendStretches(family[:0], s.Layers, x.membersOf(heads[0]))
+		visit(heads[0], family, wholeFamily)
+		heads = heads[1:]
+	}
+	r.products(s.Layers, part, func(id string, stretches []stretch) {
+		for len(heads) > 0 && heads[0] < id {
+			visitNextFamily()
+		}
+		isHead := len(heads) > 0 && heads[0] == id
+		if !isHead && x.families.Head(id) == id {
+			visit(id, stretches, oneID)
+		}
+	})
+	for len(heads) > 0 {
+		visitNextFamily()
+	}
+}
