@@ -65,7 +65,8 @@ type Service struct {
 	runs     runShelf
 	maker    runMaker
 	tally    *statusTally
-	s.familyCatalogs = &s.catalogs.editions
+	// familyCatalogs opens the catalogs that counting needs. For a cluster's shard they are those of its server.
+	familyCatalogs *editions
 
 	// member is set in a cluster, and shards then has a *Service for each that this server counts.
 	member *membership
