@@ -8,13 +8,24 @@ import (
 
 // Recognise reads an object that is an order or a refund from a shop's API. It returns no shop's name for any other.
 func Recognise(text string) (shop string, _ *News, _ error) {
-	return recognise(text, true)
+	if strings.Contains(text, "line_items") {
+		return recognise(text, true)
+	}
+	// A folder of the REST API's replies may hold products and categories too.
+	if strings.Contains(text, `"_links"`) && isWooProduct(text) {
+		return "WooCommerce", new(News).remark(NoOrder), nil
+	}
+	return "", nil, nil
+}
+
+func isWooProduct(text string) bool {
+	var object struct {
+		Links wooLinks `json:"_links"`
+	}
+	return decode([]byte(text), &object) == nil && strings.Contains(object.Links.self, "/wc/v3/products/")
 }
 
 func recognise(text string, mayBeWrapped bool) (shop string, _ *News, _ error) {
-	if !strings.Contains(text, "line_items") {
-		return "", nil, nil
-	}
 	fields := map[string]jsonfile.Value{}
 	if new(jsonfile.Walker).Fields(text, func(name string, value jsonfile.Value) error { fields[name] = value; return nil }) != nil {
 		return "", nil, nil

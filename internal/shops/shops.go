@@ -31,6 +31,7 @@ type News struct {
 var (
 	GiftCardOrTip  = table.Topic{Text: "gift card or tip, left out"}
 	NoProduct      = table.Topic{Text: "custom line or line of a deleted product, left out"}
+	NoOrder        = table.Topic{Text: "product or category, passed over"}
 	SubOrder       = table.Topic{Text: "sub-order that repeats lines of its parent, left out"}
 	Unpaid         = table.Topic{Text: "order that is not paid, which counts once it is"}
 	UnnamedBundle  = table.Topic{Text: "part of a bundle that the order does not name, ranked by itself"}
