@@ -4,6 +4,7 @@ import (
 	"maps"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"weak"
 
 	"github.com/brisk/brisk/internal/catalog"
@@ -16,6 +17,8 @@ type editions struct {
 	blobs  Blobs
 	mutex  sync.Mutex
 	opened map[[2]string]weak.Pointer[catalog.Catalog]
+	// namesPurgedAt is the time of the last purge that this server has heard of.
+	namesPurgedAt atomic.Int64
 }
 
 // tree returns a new copy of some declared categories.
@@ -59,7 +62,7 @@ func (e *editions) open(products, categories string) (*catalog.Catalog, error) {
 
 // edition returns a version of the catalog. What sales have described stands in for missing products, or else for missing names.
 func (e *editions) edition(version run.CatalogVersion) (_ *run.Edition, err error) {
-	edition := &run.Edition{}
+	edition := &run.Edition{AreNamesPurged: func() bool { return int64(version.NamesPurgedAt) < e.namesPurgedAt.Load() }}
 	if version.Products == "" {
 		edition.Catalog, err = e.open(version.Described, version.Categories)
 	} else if edition.Catalog, err = e.open(version.Products, version.Categories); err == nil && version.Described != "" {

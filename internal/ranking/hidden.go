@@ -77,7 +77,7 @@ func (s *Service) refreshHidden(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if old := h.products.Load(); old == nil || !slices.Equal(old.IDs, hidden.IDs) {
+	if old := h.products.Load(); old == nil || !slices.Equal(old.IDs, hidden.IDs) || old.NamesPurgedAt != hidden.NamesPurgedAt {
 		if err := s.hide(hidden); err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func (s *Service) findHidden() (*run.Hidden, error) {
 		if old := s.hidden.products.Load(); old != nil {
 			return old, nil
 		}
-		return &run.Hidden{}, nil
+		return &run.Hidden{NamesPurgedAt: current.Version.NamesPurgedAt}, nil
 	}
 	defer runtime.KeepAlive(current)
 	listed, err := s.withListings(current)
@@ -126,13 +126,14 @@ func (s *Service) findHidden() (*run.Hidden, error) {
 		return nil, err
 	}
 	defer runtime.KeepAlive(listed)
-	return &run.Hidden{IDs: listed.HiddenIDs()}, nil
+	return &run.Hidden{IDs: listed.HiddenIDs(), NamesPurgedAt: current.Version.NamesPurgedAt}, nil
 }
 
 // hide takes some products out of all that is served, in place of those before.
 func (s *Service) hide(hidden *run.Hidden) error {
 	s.runs.changing.Lock()
 	defer s.runs.changing.Unlock()
+	raise(&s.catalogs.namesPurgedAt, int64(hidden.NamesPurgedAt))
 	live := s.Live()
 	if live == nil {
 		s.hidden.products.Store(hidden)
@@ -154,6 +155,9 @@ func (s *Service) loadHiddenCopy(ctx context.Context) error {
 	var hidden *run.Hidden
 	if err := getRecord(ctx, s.member.own, hiddenCopyRecord, &hidden); err != nil {
 		return err
+	}
+	if hidden != nil {
+		raise(&s.catalogs.namesPurgedAt, int64(hidden.NamesPurgedAt))
 	}
 	s.hidden.products.Store(hidden)
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/stored"
 )
 
@@ -16,6 +17,8 @@ import (
 type Hidden struct {
 	// IDs are sorted.
 	IDs []string `json:"ids"`
+	// NamesPurgedAt is the time of the last purge of the names that sales have supplied.
+	NamesPurgedAt order.Time `json:"names_purged_at,omitempty"`
 }
 
 // hiding is a run's state for Without.

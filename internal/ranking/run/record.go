@@ -69,6 +69,8 @@ type Edition struct {
 	Catalog *catalog.Catalog
 	// SpareNames, if not nil, names the products that Catalog does not.
 	SpareNames *catalog.Catalog
+	// AreNamesPurged, if not nil, reports whether the names that sales supplied have been purged since.
+	AreNamesPurged func() bool
 }
 
 // State says whether a run has ever been live.

@@ -135,7 +135,14 @@ func (r *Run) Same(other *Run, p Product) Product {
 
 // Name returns a product's name, which may be empty.
 func (r *Run) Name(p Product) string {
-	return r.Edition.Catalog.NameOr(r.Edition.SpareNames, p.ID, p.Listed)
+	e := r.Edition
+	switch {
+	case e.AreNamesPurged == nil || !e.AreNamesPurged():
+		return e.Catalog.NameOr(e.SpareNames, p.ID, p.Listed)
+	case r.Catalog.Products == "":
+		return "" // Sales have supplied the whole catalog.
+	}
+	return e.Catalog.Name(p.Listed)
 }
 
 // Warm derives, before any reader waits for them, each board's best sellers and
