@@ -118,6 +118,20 @@ func TestAShopsWebhookHidesAtOnceThoughTheProductWasRenamed(t *testing.T) {
 	eventually(t, "the product is back", func() bool { return s.shown("") == "1 tea, 2 pot of 2" })
 }
 
+func TestHidingFindsAProductThatWasRankedUnderItsSKUOrTitle(t *testing.T) {
+	s := newShop(t, plainDay, hookSecrets)
+	s.deliverAll(`orders/create {"id": 1, "created_at": "2026-10-10T11:00:00Z", "financial_status": "paid", "line_items": [
+		{"id": 1, "product_id": 1, "sku": "T-1", "title": "Tea", "name": "Tea", "quantity": 4},
+		{"id": 2, "product_id": 2, "title": "Mug", "name": "Mug - Blue", "quantity": 3},
+		{"id": 3, "product_id": 3, "title": "Pot", "name": "Pot", "quantity": 2}]}`)
+	s.pinNewRun()
+	same(t, s.shown(""), "1 T-1, 2 Mug - Blue, 3 Pot of 3")
+	s.deliverAll(
+		`products/update {"id": 1, "handle": "tea", "title": "Tea", "status": "draft", "variants": [{"sku": "T-1"}]}`,
+		`products/update {"id": 2, "handle": "mug", "title": "Mug", "status": "archived"}`)
+	same(t, s.shown(""), "1 Pot of 1")
+}
+
 // A run with products taken out must answer as one that is made without them.
 func TestHidingGivesTheListsOfANewRun(t *testing.T) {
 	const products = 40

@@ -5,10 +5,11 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/order"
 )
 
 // HiddenIDs returns, sorted, each id that a list made with an earlier catalog may show a hidden product under: its own,
-// those of its variants, and its plain aliases, which include the ids that it has had before. The strings are copies.
+// those of its variants, its SKUs and earlier ids, and the names of its lines without a SKU. The strings are copies.
 func (c *Catalog) HiddenIDs() []string {
 	var ids []string
 	for i := range c.parts {
@@ -24,16 +25,30 @@ func (c *Catalog) HiddenIDs() []string {
 	}
 	for i := range c.aliasCount() {
 		alias, owner := c.alias(i)
-		if !isPlainAlias(alias) || !c.IsHidden(c.Family(c.find(owner))) {
+		head := c.Family(c.find(owner))
+		if !c.IsHidden(head) {
 			continue
 		}
-		// Another product, which is shown, may have the alias too.
-		if c.IsHidden(c.Family(c.Resolve(alias))) {
-			ids = append(ids, strings.Clone(alias))
+		id := order.LabelOf(alias)
+		if strings.HasPrefix(alias, titleMark) {
+			id = c.Name(head)
+		}
+		// Another product, which is shown, may have the same SKU or name.
+		if c.Hides(id) {
+			ids = append(ids, strings.Clone(id))
 		}
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
+}
+
+// Hides reports whether an id, a SKU or else a line's name stands for a hidden product.
+func (c *Catalog) Hides(id string) bool {
+	p := c.Resolve(id)
+	if p == Unlisted {
+		p = c.Resolve(order.LineKey("", id))
+	}
+	return c.IsHidden(c.Family(p))
 }
 
 // IsHidden reports whether the listing says that its product is hidden.

@@ -219,11 +219,16 @@ func TestAClusterEndToEnd(t *testing.T) {
 	earlier := decode[api.Runs](t, reader.ok("GET /v1/runs", "")).Runs[2].RunID
 	reader.ok("POST /v1/runs/"+earlier+"/publish", "")
 	contains(t, leader.ok("POST /v1/runs", ""), `"state":"held"`)
-	eventually(t, "Valkey has the run", func() bool { return d.askValkey("GET", d.name+":current_run") == earlier })
+	// The name has a suffix if the run is from before a product was hidden.
+	var mirrored string
+	eventually(t, "Valkey has the run", func() bool {
+		mirrored = d.askValkey("GET", d.name+":current_run")
+		return strings.HasPrefix(mirrored, earlier)
+	})
 	best := decode[api.Ranking](t, leader.ok("GET /v1/rankings/all?board=guarded", ""))
 	testenv.Same(t, best.RunID, earlier)
-	testenv.Same(t, d.askValkey("ZRANGE", d.name+":rank:"+earlier+":all", "0", "0"), best.Items[0].ProductID)
-	testenv.Same(t, d.askValkey("HGET", d.name+":badge:"+earlier+":"+best.Items[0].ProductID, "rank"), "1")
+	testenv.Same(t, d.askValkey("ZRANGE", d.name+":rank:"+mirrored+":all", "0", "0"), best.Items[0].ProductID)
+	testenv.Same(t, d.askValkey("HGET", d.name+":badge:"+mirrored+":"+best.Items[0].ProductID, "rank"), "1")
 	contains(t, brisk(t, "doctor", "--config", leader.command.Dir+"/brisk.yaml", "--clock", "events", "--messages", "1000"), "is doing: allocator ranker shards/", "is unreplicated", "would be a dead letter", "sale of order")
 
 	var output strings.Builder

@@ -80,7 +80,11 @@ func (r *Run) rankedAmong(ids []string) (ranked []key) {
 	for _, id := range ids {
 		// Find gives a variant's parent, which a hidden variant does not hide.
 		p := r.Find(id)
-		if p.ID == id && p.key != intern.NoRef && !r.Edition.Catalog.IsHidden(p.Listed) {
+		if p.ID != id || p.key == intern.NoRef {
+			continue
+		}
+		// What the run's own catalog hides has been left out already.
+		if !r.Edition.Catalog.Hides(id) {
 			wanted[p.key] = true
 		}
 	}
