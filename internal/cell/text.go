@@ -102,7 +102,7 @@ func IsRounded(id string) bool {
 // IsNull reports whether text is how a database or a spreadsheet writes "no value".
 func IsNull(text string) bool {
 	switch text {
-	case "", "-", "NULL", "null", "Null", `\N`, "N/A", "n/a", "NaN", "nan", "<NA>":
+	case "", "-", "--", "NULL", "null", "Null", `\N`, "N/A", "n/a", "NaN", "nan", "<NA>":
 		return true
 	}
 	return IsFailedFormula(text)

@@ -25,17 +25,26 @@ func (in *input) watch(file *source.File, read func(*source.File) (*table.Report
 	in.log.reading(file)
 	outcome, err := read(file)
 	if err != nil {
-		return in.skipAdvice(err)
+		return err
 	}
 	in.tellOfFile(outcome)
 	return nil
 }
 
-func (in *input) skipAdvice(err error) error {
-	if bad := (*table.RowError)(nil); errors.As(err, &bad) && !bad.Fatal {
-		return fmt.Errorf("%w. Correct the row, or pass --skip-bad-rows to leave such rows out", err)
+// readWithAdvice reads a file. After a bad row it offers --skip-bad-rows only if that would hardly change the list.
+func readWithAdvice(read orderfile.Reader, file *source.File, options orderfile.Options, sinks []orderfile.Sink) (*table.Report, error) {
+	outcome, err := read(file, options, sinks)
+	var bad *table.RowError
+	if !errors.As(err, &bad) || bad.Fatal {
+		return outcome, err
 	}
-	return err
+	switch rows := orderfile.CountBadRows(read, file, options); {
+	case rows.MayBeSkipped():
+		return nil, fmt.Errorf("%w. Correct the row, or pass --skip-bad-rows to leave such rows out", err)
+	case rows.Bad > 1:
+		return nil, fmt.Errorf("%w. At least %s have a fault, so check the columns and the export", err, report.Count(rows.Bad, "row"))
+	}
+	return nil, err
 }
 
 func (in *input) tellOfFile(outcome *table.Report) {
@@ -89,6 +98,6 @@ func (in *input) readEvents(options orderfile.Options, sinks []orderfile.Sink) e
 	}
 	return in.readFile(in.returns, in.encoding, func(file *source.File) (*table.Report, error) {
 		options.Options, options.SkipsLineCheck = in.returnsTable, false
-		return orderfile.ReadReturns(file, options, sinks)
+		return readWithAdvice(orderfile.ReadReturns, file, options, sinks)
 	})
 }

@@ -35,7 +35,7 @@ func (in *input) readOrderPath(path string, options orderfile.Options, sinks []o
 	isUnchecked := false
 	err = in.eachOrderTable(file, options, func(file *source.File, options orderfile.Options) error {
 		return in.watch(file, func(*source.File) (*table.Report, error) {
-			outcome, err := orderfile.Read(file, options, sinks)
+			outcome, err := readWithAdvice(orderfile.Read, file, options, sinks)
 			isUnchecked = isUnchecked || err == nil && outcome.HasUncheckedLines
 			return outcome, err
 		})

@@ -32,7 +32,8 @@ var moneyHeader = regexp.MustCompile(`price|amount|total|sales|revenue|cost|tax|
 func (l *layout) contentColumns() (columns []contentColumn) {
 	of := l.columns.Of
 	leftOut := slices.Concat(of[productField], of[timeField], of[clockField], of[unitsField],
-		of[statusField], of[cancelledField], of[returnedField], of[cancelledUnitsField], []int{l.refundedColumn})
+		of[statusField], of[cancelledField], of[returnedField], of[cancelledUnitsField], []int{l.refundedColumn},
+		of[updatedField], l.parcelColumns, l.claimColumns)
 	for column, header := range l.table.Header {
 		if !slices.Contains(leftOut, column) {
 			key := cell.Key(header)

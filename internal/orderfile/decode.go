@@ -36,7 +36,10 @@ type decoder struct {
 	currencies memo[string]
 	product    catalog.Row
 	// extra holds an event that a record makes beside its own, which would otherwise be allocated.
-	extra order.Event
+	extra     order.Event
+	stateItem [1]order.Item
+	// isFree reports whether the current record has a price of 0. It is nil for JSON.
+	isFree func() bool
 }
 
 // dialect is how a file's records differ from plain events.
@@ -47,6 +50,18 @@ type dialect struct {
 	hasOnePath bool
 	// cancelsOrders is set where only an order's first row has its status.
 	cancelsOrders bool
+	// refundsOrders is set where the refunded money in a sale's row is the whole order's.
+	refundsOrders bool
+	// ratesAreFractions is set where a discount of 15% is written as 0.15.
+	ratesAreFractions bool
+	// hasDoubtfulNames is set where the column of names may hold remarks too. commonNames then has each product's usual ones.
+	hasDoubtfulNames bool
+	commonNames      map[string][]string
+	// revisions has, by id, the orders whose sales are sent as rows of a state. With hasDigests, the rows bear the digest.
+	revisions  map[string]*revision
+	hasDigests bool
+	// typeAdvice, if not nil, says what to do about an unknown type.
+	typeAdvice func() string
 }
 
 // parsedRow is a record's event, and what the record takes back of it.
@@ -70,8 +85,11 @@ func (d *decoder) kind(r *record) (kind, *table.RowError) {
 	if known := d.kinds.get(r[typeField], kindOf); known != unknownKind {
 		return known, nil
 	}
-	return 0, d.fault(r, typeField, errors.New("is not a type of event; write sale, return, cancel, flag, unflag, order, OrderPlaced, "+
-		"OrderCancelled or OrderRefunded, or if this column means something else, pass --map type="))
+	if d.typeAdvice != nil {
+		return 0, d.fault(r, typeField, errors.New(unknownType+"; "+d.typeAdvice()))
+	}
+	return 0, d.fault(r, typeField, errors.New(unknownType+"; write sale, return, cancel, flag, unflag, order, OrderPlaced, "+
+		"OrderCancelled or OrderRefunded, or if every event is a sale and this field means something else, pass --map type="))
 }
 
 // eventTypes gives the event that a single row or item of each kind makes.
@@ -168,8 +186,7 @@ func (d *decoder) refusal(r *record, err error) *table.RowError {
 
 // send passes on a record's event, and then whatever the record takes back of it.
 func (d *decoder) send(row *parsedRow) error {
-	event := &row.event
-	if err := d.sink.Event(event); err != nil {
+	if err := d.sendOwn(&row.event); err != nil {
 		return err
 	}
 	if !row.takenBack && row.returned == 0 && row.refunded == 0 {
@@ -178,12 +195,24 @@ func (d *decoder) send(row *parsedRow) error {
 	return d.sendTakeBack(row)
 }
 
+func (d *decoder) sendOwn(event *order.Event) error {
+	if d.revisions != nil && isStateRow(event) {
+		if revision := d.revisions[event.OrderID]; revision != nil {
+			return d.sendStateRow(event, revision)
+		}
+	}
+	return d.sink.Event(event)
+}
+
 // sendTakeBack passes on the cancel or the return that a sale's own record stands for.
 // It is cumulative, since a later export states all that has gone back so far.
 func (d *decoder) sendTakeBack(row *parsedRow) error {
 	event := row.event
 	event.Continues, event.IsCumulative, event.Payment = true, true, order.Paid
 	switch {
+	case !row.takenBack && d.refundsOrders && row.returned == 0:
+		event.Type, event.EventID, event.IsNumbered = order.Return, returnedEventID, false
+		event.Item = order.Item{Amount: row.refunded, Currency: event.Currency}
 	case !row.takenBack:
 		event.Type, event.EventID, event.Units, event.Amount = order.Return, returnedEventID, row.returned, row.moneyBack()
 	case d.cancelsOrders:
@@ -221,11 +250,20 @@ func (d *decoder) describe(r *record, productID string, at order.Time) *table.Ro
 			category = ""
 		}
 	}
-	if r[nameField] == "" && category == "" {
+	name, rank := r[nameField], int64(at)
+	// A line without a price may be a write-off, with a clerk's remark for a name. In a column that is surely for
+	// products' names it may be a gift, whose name stands until a paid line gives another.
+	isFree := name != "" && d.isFree != nil && d.isFree()
+	if d.hasDoubtfulNames && (isFree || d.isStrayName(r[productField], name)) {
+		name = ""
+	} else if isFree {
+		rank = 0
+	}
+	if name == "" && category == "" {
 		return nil
 	}
 	p := &d.product
-	p.ID, p.Name, p.NameRank, p.Category, p.OnePath = order.LabelOf(productID), cell.Text(r[nameField]), int64(at), cell.Text(category), d.hasOnePath
+	p.ID, p.Name, p.NameRank, p.Category, p.OnePath = order.LabelOf(productID), cell.Text(name), rank, cell.Text(category), d.hasOnePath
 	if err := d.sink.Product(p); err != nil {
 		return d.refusal(r, err)
 	}

@@ -55,7 +55,7 @@ func (d *decoder) fillItem(r *record, item *order.Item, isSale bool) (fault *tab
 	if item.ProductID == "" && r[nameField] != "" {
 		item.ProductID = cell.Text(r[nameField])
 	}
-	if item.HasUnits = r[unitsField] != ""; item.HasUnits {
+	if item.HasUnits = r[unitsField] != "" && !(d.isTable && isBlank(r[unitsField])); item.HasUnits {
 		if item.Units, fault = d.units(r, unitsField); fault != nil {
 			return fault
 		}
@@ -86,7 +86,10 @@ func (d *decoder) fillAmount(r *record, item *order.Item) *table.RowError {
 		d.note(NoAmount, "")
 		return nil
 	}
-	fault := d.fillTotal(r, item, amountField)
+	if fault := d.fillTotal(r, item, amountField); fault != nil {
+		return fault
+	}
+	fault := d.takeDiscount(r, item)
 	if item.Units < 0 && item.Amount > 0 {
 		d.note(PositiveCredit, "")
 	}
@@ -103,6 +106,9 @@ func (d *decoder) fillRefund(r *record, item *order.Item) *table.RowError {
 		return nil
 	}
 	fault := d.fillTotal(r, item, field)
+	if fault == nil && field == amountField {
+		fault = d.takeDiscount(r, item)
+	}
 	item.Amount = max(item.Amount, -item.Amount)
 	return fault
 }

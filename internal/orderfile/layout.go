@@ -1,9 +1,9 @@
 package orderfile
 
 import (
-	"maps"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/table"
@@ -34,7 +34,22 @@ type layout struct {
 	export  *export
 	orderAt map[int]*shopifyOrder
 	// sums has the orders of other platforms, by their ids.
-	sums map[string]*orderSums
+	sums     map[string]*orderSums
+	balances map[string]*balance
+
+	// values reads numbers while the columns are being settled, and sample is nil until evidence has been asked for.
+	values *table.Values
+	sample *sample
+	// priceColumn shows a line that was free, and skuColumn a product that is only named like a tip.
+	priceColumn, skuColumn int
+	// isBeforeDiscount is set where the amount's column is a line's total before its discount.
+	isBeforeDiscount bool
+	// orderDiscounts is nil unless a column has a discount on the whole order.
+	orderDiscounts map[string]*orderDiscount
+	// parcelColumns hold the status of a parcel, and claimColumns that of a return.
+	parcelColumns, claimColumns []int
+	firstRows                   *firstRows
+	otherRows                   otherRows
 }
 
 func newLayout(t *table.Table, schema *table.Schema, options *Options) (*layout, error) {
@@ -46,13 +61,31 @@ func newLayout(t *table.Table, schema *table.Schema, options *Options) (*layout,
 		return nil, err
 	}
 	l.settleGuesses()
+	l.findStatuses()
+	if err := l.settleProduct(); err != nil {
+		return nil, err
+	}
+	if err := l.settleAmounts(options); err != nil {
+		return nil, err
+	}
+	if options.KeepsAll {
+		options.NeedsAmounts, options.NeedsRegions = l.columns.Has(amountField) || l.columns.Has(unitPriceField), false
+	}
 	if err := l.check(options); err != nil {
 		return nil, err
 	}
 	if err := l.checkIDs(options); err != nil {
 		return nil, err
 	}
+	l.planRows()
+	if err := l.survey(options); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
 
+// planRows works out how a row is read, once the columns are settled.
+func (l *layout) planRows() {
 	columns := l.columns
 	copy(l.constants[:], columns.Constant)
 	if !columns.Has(timeField) {
@@ -67,14 +100,30 @@ func newLayout(t *table.Table, schema *table.Schema, options *Options) (*layout,
 	if l.dialect.needsOrders = !columns.Has(orderField); l.dialect.needsOrders {
 		l.content = l.contentColumns()
 	} else {
-		l.needsLines = l.constants[lineField] == "" && t.IsEmpty(columns.First(lineField))
+		l.needsLines = l.constants[lineField] == "" && l.table.IsEmpty(columns.First(lineField))
 	}
 	l.hasVersions, l.hasReturnStatus = l.header(versionColumn) != "", l.header(returnStatusColumn) != ""
-	if l.export != nil && l.export.survey != nil && !l.dialect.needsOrders {
+	l.dialect.ratesAreFractions, l.dialect.typeAdvice = l.hasFractions(), sync.OnceValue(l.typeAdvice)
+	l.firstRows, l.otherRows = l.findFirstRows(), l.findOtherRows()
+}
+
+// survey reads the table beforehand for whatever a row needs to know of the others. A plain table needs nothing.
+func (l *layout) survey(options *Options) error {
+	hasOrders := !l.dialect.needsOrders
+	if l.export != nil && l.export.survey != nil && hasOrders {
 		l.export.survey(l)
 	}
+	if err := l.askAboutUnused(options); err != nil {
+		return err
+	}
+	if l.columns.Has(orderDiscountField) && hasOrders {
+		l.surveyOrderDiscounts(options)
+	}
+	if l.hasRevisions() {
+		l.surveyRevisions(options)
+	}
 	l.usual = l.findUsualColumns(options)
-	return l, nil
+	return nil
 }
 
 var (
@@ -85,12 +134,15 @@ var (
 	partOfOrderColumn  = regexp.MustCompile(`qty|quantit|units|pieces|sku|product|item|article|line|amount`)
 )
 
+// column returns the first column whose header's key matches, or -1.
+func (l *layout) column(pattern *regexp.Regexp) int {
+	return slices.IndexFunc(l.table.Header, func(header string) bool { return pattern.MatchString(cell.Key(header)) })
+}
+
 // header returns the first header whose key matches, or "".
 func (l *layout) header(pattern *regexp.Regexp) string {
-	for _, header := range l.table.Header {
-		if pattern.MatchString(cell.Key(header)) {
-			return header
-		}
+	if column := l.column(pattern); column >= 0 {
+		return l.table.Header[column]
 	}
 	return ""
 }
@@ -99,30 +151,44 @@ func (l *layout) header(pattern *regexp.Regexp) string {
 func (l *layout) bind(options *Options) (err error) {
 	if options.KeepsAll {
 		options.NeedsAmounts, options.NeedsRegions, options.NeedsCategories = true, true, true
-		defer func() {
-			if err == nil {
-				options.NeedsAmounts, options.NeedsRegions = l.columns.Has(amountField) || l.columns.Has(unitPriceField), false
-			}
-		}()
 	}
-	unused := map[int]bool{
-		refundedField: !options.NeedsAmounts, amountField: !options.NeedsAmounts, unitPriceField: !options.NeedsAmounts, currencyField: !options.NeedsAmounts,
-		regionField: !options.NeedsRegions, typeField: l.isReturns, buyerField: l.isReturns,
-		categoryField: !options.NeedsCategories, categoryIDField: !options.NeedsCategories, subcategoryField: !options.NeedsCategories,
+	var unused []int
+	if !options.NeedsAmounts {
+		unused = append(unused, moneyFields...)
 	}
-	maps.DeleteFunc(unused, func(_ int, isUnused bool) bool { return !isUnused })
-	// Unused columns, and a name that is only shown, are not worth a question.
-	unimportant := append(slices.Collect(maps.Keys(unused)), nameField)
+	if !options.NeedsRegions {
+		unused = append(unused, regionField)
+	}
+	if !options.NeedsCategories {
+		unused = append(unused, categoryField, categoryIDField, subcategoryField)
+	}
+	if l.isReturns {
+		unused = append(unused, typeField, buyerField, updatedField)
+	}
+	// Unused columns, and a name that is only shown, are not worth a question. Those about money come later.
+	unimportant := slices.Concat(unused, discountFields, []int{nameField, updatedField})
+	if l.export == nil && !l.isReturns {
+		unimportant = append(unimportant, amountField, unitPriceField, refundedField)
+	}
 	if !options.NeedsBuyers && !options.KeepsAll {
 		unimportant = append(unimportant, buyerField)
 	}
 	if l.columns, err = l.table.Bind(l.schema, unimportant...); err != nil {
 		return err
 	}
-	of := l.columns.Of
-	l.numberColumns, l.amountColumn = slices.Concat(of[unitsField], of[returnedField], of[amountField], of[unitPriceField]), l.columns.First(amountField)
-	l.refundedColumn = l.columns.First(refundedField)
-	for field := range unused {
+
+	of, first := l.columns.Of, l.columns.First
+	l.numberColumns = slices.Concat(of[unitsField], of[returnedField], of[amountField], of[unitPriceField])
+	l.values = l.table.NewValues(nil, l.numberColumns)
+	l.amountColumn, l.refundedColumn = first(amountField), first(refundedField)
+	l.priceColumn, l.skuColumn = first(unitPriceField), l.table.Column("sku")
+	if l.priceColumn < 0 {
+		l.priceColumn = l.amountColumn
+	}
+	if l.skuColumn < 0 {
+		l.skuColumn = first(productField)
+	}
+	for _, field := range unused {
 		of[field], l.columns.Constant[field] = nil, ""
 	}
 	return nil
@@ -135,13 +201,38 @@ func (l *layout) isMapped(field int) bool {
 
 func (l *layout) isNamed(field int) bool { return l.isMapped(field) || l.columns.Constant[field] != "" }
 
+// isGuessed reports whether a field has a column that was found by its header.
+func (l *layout) isGuessed(field int) bool { return !l.isNamed(field) && len(l.columns.Of[field]) > 0 }
+
+// isUsed reports whether any field is read from a column.
+func (l *layout) isUsed(column int) bool {
+	has := func(columns []int) bool { return slices.Contains(columns, column) }
+	return slices.ContainsFunc(l.columns.Of, has) || has(l.parcelColumns) || has(l.claimColumns)
+}
+
+// rankOf returns how loosely a column's header names its field.
+func (l *layout) rankOf(column int) int {
+	match, _ := l.schema.Match(l.table.Header[column])
+	return match.Rank
+}
+
 // rank returns how loosely a field's column was found by its name: 0 if it was named, or there is none.
 func (l *layout) rank(field int) int {
-	if l.isNamed(field) || len(l.columns.Of[field]) == 0 {
+	if !l.isGuessed(field) {
 		return 0
 	}
-	match, _ := l.schema.Match(l.table.Header[l.columns.First(field)])
-	return match.Rank
+	return l.rankOf(l.columns.First(field))
+}
+
+// candidates returns the unused columns whose headers name a field, the likeliest first.
+func (l *layout) candidates(field int) (columns []int) {
+	for column, header := range l.table.Header {
+		if match, isKnown := l.schema.Match(header); isKnown && match.Field == field && !l.isUsed(column) {
+			columns = append(columns, column)
+		}
+	}
+	slices.SortStableFunc(columns, func(a, b int) int { return l.rankOf(a) - l.rankOf(b) })
+	return columns
 }
 
 // settleGuesses gives way, where a column was found by its name, to one that the user named or that says more.
@@ -152,23 +243,11 @@ func (l *layout) settleGuesses() {
 	} else if !has(timeField) {
 		of[timeField], of[clockField] = of[clockField], nil
 	}
-	// A column called "Total" is often the whole order's, repeated on each line.
-	if !l.isNamed(amountField) && has(unitPriceField) && (l.isNamed(unitPriceField) || l.rank(amountField) >= weakRank) {
-		of[amountField] = nil
-	}
 	if l.isNamed(categoryField) && !l.isNamed(subcategoryField) {
 		of[subcategoryField] = nil
 	}
 	if l.isNamed(categoryIDField) && !l.isNamed(categoryField) {
 		of[categoryField] = nil
-	}
-	// Beside a refund's own column, or under a name such as "Total", the money in a table of returns is the sale's.
-	if l.isReturns && !l.isNamed(amountField) && (has(refundedField) || l.rank(amountField) >= weakRank) {
-		of[amountField] = nil
-	}
-	// A platform's column of refunds may be the order's, with its tax and shipping.
-	if l.export != nil && l.export.hints["refunded_amount"] == "" && !l.isNamed(refundedField) {
-		of[refundedField] = nil
 	}
 	if l.isReturns && has(returnedField) && !l.isNamed(unitsField) {
 		of[unitsField], of[returnedField] = of[returnedField], nil
@@ -199,9 +278,8 @@ func (l *layout) check(options *Options) error {
 	}
 
 	for topic, applies := range map[table.Topic]bool{
-		NoBuyers:       options.NeedsBuyers && !has(buyerField),
-		DoubtfulAmount: has(orderField) && l.rank(amountField) >= weakRank,
-		DoubtfulName:   !has(productField) && l.rank(nameField) == anyonesNameRank,
+		NoBuyers:     options.NeedsBuyers && !has(buyerField),
+		DoubtfulName: !has(productField) && l.rank(nameField) == anyonesNameRank,
 	} {
 		if applies {
 			l.notes.Add(topic, 0, "")

@@ -61,13 +61,53 @@ type rowReader struct {
 	// packed and sums belong to the current row of an export.
 	packed packedRow
 	sums   *orderSums
+	// above holds what the first row of its order says, where the current row is a later one. orderAbove is that order.
+	above      []string
+	orderAbove string
+
+	otherTypes     memo[*table.Topic]
+	isStatusHeader memo[bool]
+	giftCards      map[uint64]bool
 }
 
 func newRowReader(l *layout, options *Options, sink Sink, rows *table.Rows) *rowReader {
+	of := l.columns.Of
 	return &rowReader{layout: l, rows: rows, record: l.constants, decoder: decoder{
 		options: options, sink: sink, dialect: l.dialect, label: l.columns.Label, note: rows.Note,
-		values: l.table.NewValues(slices.Concat(l.columns.Of[timeField], l.columns.Of[clockField]), l.numberColumns),
+		values: l.table.NewValues(slices.Concat(of[timeField], of[clockField], of[updatedField]), l.numberColumns),
+		isFree: func() bool { return isZero(rows.Cell(l.priceColumn)) },
 	}}
+}
+
+var errSurveyed = errors.New("surveyed")
+
+// surveyRows shows look each good row as it is parsed, until it returns true. The main reading reports the others.
+func (l *layout) surveyRows(options *Options, look func(*rowReader, *parsedRow) bool) {
+	onBadRow := l.table.Options.OnBadRow
+	l.table.Options.OnBadRow = func(*table.RowError) {}
+	defer func() { l.table.Options.OnBadRow = onBadRow }()
+
+	var r *rowReader
+	var row parsedRow
+	_, _ = l.table.Scan(1, func(_ int, rows *table.Rows) error {
+		if r == nil {
+			r = newRowReader(l, options, discardingSink(), rows)
+		}
+		for r.next(&row) {
+			if look(r, &row) {
+				return errSurveyed
+			}
+		}
+		return nil
+	})
+}
+
+// surveyEvents shows look each good row's own event.
+func (l *layout) surveyEvents(options *Options, look func(*rowReader, *order.Event)) {
+	l.surveyRows(options, func(r *rowReader, row *parsedRow) bool {
+		look(r, &row.event)
+		return false
+	})
 }
 
 func (r *rowReader) read() error {
@@ -103,6 +143,8 @@ func (r *rowReader) next(row *parsedRow) bool {
 		switch topic, isTotals := r.totals(fault != nil); {
 		case isTotals:
 			r.rows.Skip(topic, "")
+		case fault != nil && r.hasOnlyAmount():
+			r.rows.Skip(onlyAmount, "")
 		case fault != nil:
 			r.rows.Refuse(fault)
 		default:
@@ -112,12 +154,16 @@ func (r *rowReader) next(row *parsedRow) bool {
 	return false
 }
 
-// parse returns why an export leaves the row out, if it does.
+// parse returns why the row is left out, if it is.
 func (r *rowReader) parse(row *parsedRow) (leftOut *table.Topic, fault *table.RowError) {
 	e := r.layout.export
 	if r.layout.isReturns {
 		return nil, r.parseReturn(row)
-	} else if e == nil {
+	}
+	if leftOut = r.whyLeftOut(); leftOut != nil {
+		return leftOut, nil
+	}
+	if e == nil {
 		return nil, r.parseOrder(row)
 	}
 	if leftOut, fault = e.prepare(r); leftOut != nil || fault != nil {
@@ -137,16 +183,25 @@ func (r *rowReader) fillRecord() {
 	if l.export != nil {
 		r.record = l.constants // the last row may have been given fields that have no column
 	}
+	if l.firstRows != nil {
+		r.findOrderAbove()
+	}
 	for _, c := range l.copies {
-		r.record[c.field] = r.rows.Cell(c.column)
+		r.record[c.field] = r.cellOrAbove(c.column)
 	}
 	for _, field := range [...]int{statusField, cancelledField} {
 		if columns := l.columns.Of[field]; len(columns) > 1 {
 			r.record[field] = ""
 			for _, column := range columns {
-				r.record[field] = r.graver(field, r.record[field], r.rows.Cell(column))
+				r.record[field] = r.graver(field, r.record[field], r.cellOrAbove(column))
 			}
 		}
+	}
+	if len(l.parcelColumns)+len(l.claimColumns) > 0 {
+		r.addOtherStatuses()
+	}
+	if isBlank(r.record[nameField]) {
+		r.record[nameField] = ""
 	}
 	if r.hasOnePath {
 		r.record[categoryField] = l.columns.Path(r.rows, categoryField)
@@ -186,6 +241,11 @@ func (r *rowReader) parseOrder(row *parsedRow) *table.RowError {
 	}
 	if fault := r.decode(kind, record, row); fault != nil || row.event.Type != order.Sale {
 		return fault
+	}
+	if r.layout.orderDiscounts != nil {
+		if fault := r.takeOrderDiscount(&row.event); fault != nil {
+			return fault
+		}
 	}
 	id := row.event.ProductID
 	if whole, found := strings.CutSuffix(id, ".0"); found && decimal.IsDigits(whole) {

@@ -2,6 +2,7 @@ package orderfile
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -165,7 +166,7 @@ func saysNo(text string) bool {
 		return true
 	}
 	yes, notBool := cell.Bool(text)
-	return !yes && notBool == nil || strings.Trim(text, "0.,$€£ ") == ""
+	return !yes && notBool == nil || notBool != nil && cell.Key(text) == "nao" || strings.Trim(text, "0.,$€£ ") == ""
 }
 
 // isMarked reports whether a field such as "Cancelled at" or "Returned" holds a yes or a date.
@@ -174,15 +175,22 @@ func (d *decoder) isMarked(r *record) (bool, *table.RowError) {
 	if saysNo(text) {
 		return false, nil
 	}
-	if yes, _ := cell.Bool(text); yes {
+	if yes, _ := cell.Bool(text); yes || d.statuses.get(text, statusOf) == takenBack || cell.Key(text) == "sim" {
 		return true, nil
 	}
+	if d.isDate(text) {
+		return true, nil
+	}
+	advice := fmt.Sprintf("is neither yes, no nor a date. If it counts units, pass %s returned_units=COLUMN; if it is money, "+
+		"pass %[1]s refunded_amount=COLUMN; and if it undoes no sale, pass %[1]s cancelled=", d.options.MapFlag)
+	return false, d.fault(r, cancelledField, &table.UnsettledError{Advice: advice})
+}
+
+// isDate reports whether text is a date, whichever of its day and its month comes first.
+func (d *decoder) isDate(text string) bool {
 	var unsettled *table.UnsettledError
-	if _, err := d.values.Time(text, ""); len(text) > len("99999") && (err == nil || errors.As(err, &unsettled)) {
-		return true, nil
-	}
-	return false, d.fault(r, cancelledField, &table.UnsettledError{Advice: "is neither yes, no nor a date. If it counts units, pass " +
-		d.options.MapFlag + " returned_units=COLUMN; to leave it out, pass " + d.options.MapFlag + " cancelled="})
+	_, err := d.values.Time(text, "")
+	return len(text) > len("99999") && (err == nil || errors.As(err, &unsettled))
 }
 
 // judgeOrder returns what the status and the cancelled field of an order, or of one of its items, say.
@@ -247,7 +255,7 @@ func (d *decoder) fillReturned(r *record, row *parsedRow) *table.RowError {
 			row.cancelled = units
 		}
 	}
-	if !d.options.NeedsAmounts || isBlank(r[refundedField]) {
+	if !d.options.NeedsAmounts || isBlank(r[refundedField]) || d.refundsOrders && row.returned != 0 {
 		return nil
 	}
 	refunded, _, fault := d.money(r, refundedField, order.MoneyPlaces)

@@ -22,7 +22,8 @@ func (l *layout) findUsualColumns(options *Options) usualColumns {
 		kind: first(typeField), order: first(orderField), product: first(productField), line: first(lineField),
 		units: first(unitsField), time: first(timeField), buyer: first(buyerField), region: first(regionField), latest: cmp.Or(options.Latest, order.MaxTime),
 	}
-	u.applies = !l.isReturns && l.export == nil && !options.NeedsAmounts && l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
+	hasOtherColumns := l.otherRows.areMarked() || len(l.parcelColumns)+len(l.claimColumns) > 0
+	u.applies = !hasOtherColumns && !l.isReturns && l.export == nil && !options.NeedsAmounts && l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
 		!slices.ContainsFunc([]int{clockField, statusField, cancelledField, returnedField, cancelledUnitsField, nameField, categoryField, categoryIDField}, l.columns.Has)
 	return u
 }

@@ -23,9 +23,9 @@ const (
 )
 
 var kinds = wordsOf(map[kind]string{
-	saleKind:           "sale sales sold purchase payment",
-	returnKind:         "return returned refund refunded",
-	cancelKind:         "cancel cancelled canceled cancellation",
+	saleKind:           "sale sales sold purchase payment verkauf bestellung vente commande venta pedido venda",
+	returnKind:         "return returned refund refunded retoure erstattung ruckerstattung retour remboursement devolucion devolucao reembolso",
+	cancelKind:         "cancel cancelled canceled cancellation void storno stornierung annulation cancelacion cancelamento",
 	flagKind:           "flag",
 	unflagKind:         "unflag",
 	stateKind:          "order",

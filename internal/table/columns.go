@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/brisk/brisk/internal/cell"
 )
 
 // Columns says where a table keeps each field of a schema.
@@ -77,9 +79,11 @@ func (t *Table) mapping(field Field) (names string, mapped bool) {
 
 func (c *Columns) checkRequired() error {
 	var missing, flags []string
+	var last Field
 	for _, group := range c.schema.Required {
 		if !slices.ContainsFunc(group, c.Has) {
-			name := c.schema.Fields[group[0]].Name
+			last = c.schema.Fields[group[0]]
+			name := last.Name
 			missing, flags = append(missing, name), append(flags, fmt.Sprintf("%s %s=COLUMN", c.table.Options.MapFlag, name))
 		}
 	}
@@ -87,10 +91,34 @@ func (c *Columns) checkRequired() error {
 		return nil
 	}
 	advice := "Name it with " + strings.Join(flags, " ")
-	if flag := c.table.Options.SetFlag; flag != "" {
-		advice += fmt.Sprintf(", or give every row one value with %s %s=VALUE", flag, missing[len(missing)-1])
+	// One value for every row would be wrong where a column holds the field, or the table is of another kind.
+	if similar := c.resembling(last); len(similar) > 0 {
+		advice += fmt.Sprintf(". Perhaps %s is in %s", missing[len(missing)-1], c.quote(similar, " or "))
+	} else if flag := c.table.Options.SetFlag; flag != "" && len(missing) == 1 {
+		advice += fmt.Sprintf(", or give every row one value with %s %s=VALUE", flag, missing[0])
 	}
 	return c.Explain("found no column for %s. %s", strings.Join(missing, ", "), advice)
+}
+
+// resembling returns the first few columns whose headers resemble a field's.
+func (c *Columns) resembling(field Field) (columns []int) {
+	const most = 5
+	for column, header := range c.table.Header {
+		if field.Resembles != nil && len(columns) < most && field.Resembles.MatchString(cell.Key(header)) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+// Flag returns what the user passes to take a field from some columns, or with none to leave it out.
+func (c *Columns) Flag(field int, columns ...int) string {
+	var names []string
+	for _, column := range columns {
+		names = append(names, c.flagValue(column))
+	}
+	value := strings.ReplaceAll(strings.Join(names, ","), `","`, ",")
+	return fmt.Sprintf("%s %s=%s", c.table.Options.MapFlag, c.schema.Fields[field].Name, value)
 }
 
 // Has reports whether a field has a column or a constant.

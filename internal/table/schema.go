@@ -22,6 +22,8 @@ type Field struct {
 	Several bool
 	// Every takes each column that matches, where otherwise two would be a question.
 	Every bool
+	// Resembles, if not nil, matches the keys of headers that Brisk does not know, but that may hold the field.
+	Resembles *regexp.Regexp
 }
 
 // Schema is the fields of one kind of table.

@@ -1,0 +1,180 @@
+package orderfile
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/shops"
+	"github.com/brisk/brisk/internal/table"
+)
+
+// Remarks on rows that are no sale of a product.
+var (
+	noGoods    = table.Topic{Text: "row of a fee, a hold, a payout, shipping or the like, left out"}
+	typedLine  = table.Topic{Text: "custom line, which is no product, left out"}
+	childRow   = table.Topic{Text: "row that is a part of another row's item, left out"}
+	onlyAmount = table.Topic{Text: "row without a product or units, such as a fee, left out", Warning: true}
+)
+
+// otherTypes has the types of row, and the types of line, that say that no product has moved.
+var otherTypes = wordsOf(map[*table.Topic]string{
+	&noGoods: `fee fees otherfee servicefee transactionfee subscriptionfee advertisingfee fbainventoryfee commission
+		hold reserve release payout transfer withdrawal deposit shipping shippinglabel shippingservices delivery postage
+		freight tax salestax vat duty coupon discount surcharge servicecharge
+		gebuhr gebuhren servicegebuhr auszahlung ubertrag versand versandkosten steuer
+		frais versement transfert livraison tarifa comision transferencia envio impuesto taxa frete imposto`,
+	&shops.GiftCardOrTip: "giftcard giftcards giftcertificate tip tips gratuity",
+	&typedLine:           "custom customitem customline customlineitem customamount customsale",
+})
+
+func otherType(text string) *table.Topic { return otherTypes[cell.Key(text)] }
+
+var (
+	lineTypeColumn = regexp.MustCompile(`^(sale|order)?(line|item|lineitem)type$`)
+	parentColumn   = regexp.MustCompile(`^parent(order)?(item|line|lineitem)(id|no|number)$`)
+	ownIDColumn    = regexp.MustCompile(`^(order)?(item|line|lineitem)?id$|^line(no|number)$`)
+	// productTypeColumn is where Magento marks a configurable product.
+	productTypeColumn = regexp.MustCompile(`^producttype$`)
+)
+
+// otherRows has the columns that mark a row as no sale of a product. One that the table lacks is -1.
+type otherRows struct {
+	lineType, parent, productType int
+	// name is the column in which a gift card or a tip would be named.
+	name int
+	// configurables holds the order and the SKU of each configurable product, in a table without a column of parents.
+	configurables map[[2]string]bool
+}
+
+func (o *otherRows) areMarked() bool { return max(o.lineType, o.parent, o.productType, o.name) >= 0 }
+
+func (l *layout) findOtherRows() otherRows {
+	first := l.columns.First
+	o := otherRows{lineType: -1, parent: -1, productType: -1, name: first(nameField)}
+	if product := first(productField); o.name < 0 && product >= 0 {
+		if match, isKnown := l.schema.Match(l.table.Header[product]); isKnown && match.Field == nameField {
+			o.name = product
+		}
+	}
+	if l.export != nil || l.isReturns {
+		return o
+	}
+	o.lineType = l.column(lineTypeColumn)
+	if first(orderField) < 0 {
+		return o
+	}
+	parent, productType := l.column(parentColumn), l.column(productTypeColumn)
+	switch {
+	case parent >= 0 && l.namesOtherRows(parent):
+		o.parent = parent
+	case productType >= 0 && first(productField) >= 0 && slices.Contains(l.evidence().values(productType), "configurable"):
+		o.productType, o.configurables = productType, l.findConfigurables(productType)
+	}
+	return o
+}
+
+// namesOtherRows reports whether a column's values are the ids of other rows of their orders.
+// Under the same header, some tables name a variant's parent in the catalog.
+func (l *layout) namesOtherRows(parent int) bool {
+	s := l.evidence()
+	for column, header := range l.table.Header {
+		if !ownIDColumn.MatchString(cell.Key(header)) || slices.Contains(l.columns.Of[orderField], column) {
+			continue
+		}
+		found := 0
+		for _, rows := range s.orders {
+			ids := map[string]bool{}
+			for _, row := range rows {
+				ids[s.cell(row, column)] = cell.IsNull(s.cell(row, parent)) || isZero(s.cell(row, parent))
+			}
+			for _, row := range rows {
+				if id := s.cell(row, parent); id != "" && ids[id] {
+					found++
+				}
+			}
+		}
+		if 2*found > len(slices.DeleteFunc(s.values(parent), isZero)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *layout) findConfigurables(productType int) map[[2]string]bool {
+	found := map[[2]string]bool{}
+	l.table.Survey(func(rows *table.Rows) bool {
+		if rows.Cell(productType) == "configurable" {
+			key := l.orderAndSKU(rows)
+			found[[2]string{strings.Clone(key[0]), strings.Clone(key[1])}] = true
+		}
+		return false
+	})
+	return found
+}
+
+// orderAndSKU prefers the SKU, which a configurable product's two rows share, to the product id, which they do not.
+func (l *layout) orderAndSKU(rows *table.Rows) [2]string {
+	product := l.table.Column("sku")
+	if product < 0 {
+		product = l.columns.First(productField)
+	}
+	return [2]string{rows.Cell(l.columns.First(orderField)), rows.Cell(product)}
+}
+
+// whyLeftOut returns the remark on a row that is no sale of a product, and nil for any other.
+func (r *rowReader) whyLeftOut() *table.Topic {
+	o := &r.layout.otherRows
+	for _, text := range [...]string{r.record[typeField], r.rows.Cell(o.lineType)} {
+		if text == "" {
+			continue
+		}
+		if topic := r.otherTypes.get(text, otherType); topic != nil {
+			return topic
+		}
+	}
+	switch parent := r.rows.Cell(o.parent); {
+	case !cell.IsNull(parent) && !isZero(parent), o.productType >= 0 && r.isConfigurablesChild():
+		return &childRow
+	case o.name >= 0 && r.isGiftCardOrTip(r.rows.Cell(o.name)):
+		return &shops.GiftCardOrTip
+	}
+	return nil
+}
+
+func (r *rowReader) isConfigurablesChild() bool {
+	l := r.layout
+	price := r.rows.Cell(l.priceColumn)
+	return r.rows.Cell(l.otherRows.productType) != "configurable" && (isBlank(price) || isZero(price)) &&
+		l.otherRows.configurables[l.orderAndSKU(r.rows)]
+}
+
+// isGiftCardOrTip remembers its answers, since a table repeats a few names many times.
+func (r *rowReader) isGiftCardOrTip(name string) bool {
+	const mostRemembered = 1 << 18
+	sku := r.rows.Cell(r.layout.skuColumn)
+	if cell.IsNull(sku) || sku == name {
+		sku = ""
+	}
+	key := xxh3.HashStringSeed(name, xxh3.HashString(sku))
+	answer, isKnown := r.giftCards[key]
+	if !isKnown {
+		if r.giftCards == nil || len(r.giftCards) == mostRemembered {
+			r.giftCards = map[uint64]bool{}
+		}
+		answer = shops.IsGiftCardOrTip(sku, name)
+		r.giftCards[key] = answer
+	}
+	return answer
+}
+
+// hasOnlyAmount reports whether a dated row of sales names no product and no units.
+func (r *rowReader) hasOnlyAmount() bool {
+	record := &r.record
+	units := record[unitsField]
+	return isBlank(record[productField]) && isBlank(record[nameField]) && (isBlank(units) || isZero(units)) &&
+		r.timeCell() != "" && record[typeField] == "" && !r.layout.isReturns && !isBlank(r.rows.Cell(r.layout.amountColumn))
+}
