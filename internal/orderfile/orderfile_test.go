@@ -206,7 +206,8 @@ func TestRowsThatInviteAMisreading(t *testing.T) {
 	expect(t, "Date,Product,Qty\n@,Subtotal,5\n", Options{}, false, "1 × row that seems to be a sum")
 	expect(t, "Product,Qty,Date\nColgate Total,50,2026-13-45\n", Options{}, false, `f: line 2: "Date": "2026-13-45" is not a date`)
 	expect(t, "Product,Qty,Date\nColgate Total,50,\n", Options{}, false, `f: line 2: "Date" is empty`)
-	expect(t, "Order,Name,Qty,Date,Goods\n1,Ann,1,@,Mug\n", Options{}, false, "sale 1 Ann", "1 × products are told apart by the column called Name")
+	expect(t, "Order,Name,Qty,Date,Goods\n1,Ann,1,@,Mug\n", Options{}, false, `f: "Name" may hold buyers' names`)
+	expect(t, "Order,Name,Qty,Date\n1,Mug,1,@\n", Options{}, false, "sale 1 Mug", "1 × products are told apart by the column called Name")
 }
 
 func TestStatusPhrases(t *testing.T) {
