@@ -186,7 +186,7 @@ func TestBodiesThatCouldBeMisread(t *testing.T) {
 	s.post("application/json", frame.String()).refused(t, 400, "invalid_body")
 	s.post("application/json", string(zstd.EncodeTo(nil, []byte(saleEvent))), "Content-Encoding", "zstd")
 	s.post("application/json", `{"returns":`+back+`}`)
-	s.post("application/json; charset=ISO-8859-1", strings.Replace(saleEvent, `"a"`, `"café"`, 1))
+	s.post("application/json; charset=ISO-8859-1", strings.Replace(saleEvent, `"a"`, "\"caf\xe9\"", 1))
 	same(t, s.top(), "café 2, a 1")
 }
 

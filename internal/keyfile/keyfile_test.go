@@ -23,7 +23,10 @@ func keysIn(name, text string, options Options) (keys []string, _ error) {
 func TestKeysAreFoundOrTheCauseIsNamed(t *testing.T) {
 	long := strings.Repeat("x", MaxKeyBytes+1)
 	for _, test := range []struct{ name, column, text, want string }{
-		{"a.txt", "", "\ufeffred mug\r\n\r\n a, b \rcafe\u0301\ncaf\xe9", "red mug|a, b|café|café"},
+		{"a.txt", "", "\ufeffred mug\r\n\r\n a, b \rcafe\u0301", "red mug|a, b|café"},
+		{"a.txt", "", "mug\ncaf\xe9", "a.txt: line 2: the key is not UTF-8; name the file's encoding, as in --encoding"},
+		{"a.json", "", "[\"caf\xe9\"]", "a.json: near byte 1: the text is not UTF-8"},
+		{"a.csv", "", "query,note\nmug,caf\xe9\n", "mug"},
 		{"a.txt", "", "\xff\xfea\x00\n\x00b\x00", "a|b"},
 		{"a.csv", "", "mug\ncup\n", "mug|cup"},
 		{"a.csv", "", "Query\nmug\n", "mug"},

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -33,8 +34,14 @@ func Expand(paths, except []string) (files, skipped []string, err error) {
 			switch {
 			case err != nil || found == root:
 				return err
+			case entry.Name() == deltaLog && hasDeltaRemovals(found):
+				return fmt.Errorf("%s: is a Delta Lake table, whose files still hold rows that were changed or deleted; "+
+					"write the table out as plain Parquet", filepath.Dir(found))
 			case isHidden(entry.Name()) && entry.IsDir():
 				return filepath.SkipDir
+			// A person may have named a file so, and should learn that it was not read.
+			case isHidden(entry.Name()) && entry.Name()[0] == '_' && isDataFile(found) && !isAmong(found, except):
+				skipped = append(skipped, found)
 			case isHidden(entry.Name()) || entry.IsDir() || isAmong(found, except):
 			case isDataFile(found):
 				files = append(files, found)
@@ -63,6 +70,20 @@ func isDataFile(name string) bool {
 func isHidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") ||
 		strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+}
+
+const deltaLog = "_delta_log"
+
+// hasDeltaRemovals reports whether a Delta table's log has retired any data file, or may have before a checkpoint.
+func hasDeltaRemovals(folder string) bool {
+	entries, _ := os.ReadDir(folder) // a log that cannot be read is skipped like any hidden folder
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		if filepath.Ext(entry.Name()) != ".json" {
+			return strings.Contains(entry.Name(), "checkpoint")
+		}
+		commit, _ := os.ReadFile(filepath.Join(folder, entry.Name()))
+		return bytes.Contains(commit, []byte(`{"remove":`))
+	})
 }
 
 func isAmong(path string, others []string) bool {
