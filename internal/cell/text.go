@@ -92,11 +92,16 @@ func ID(text string) string {
 	return text
 }
 
-var scientific = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d\d$`)
+var (
+	scientific = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d\d$`)
+	// R writes a whole number so wherever that is shorter, as in 1e+05, and loses nothing below 15 digits.
+	// Spreadsheets write a capital E, and the programs that round with a small one keep six digits.
+	exactScientific = regexp.MustCompile(`^\d([.,]\d{1,4})?e\+(0\d|1[0-4])$`)
+)
 
 // IsRounded reports whether an id looks like a long number that a spreadsheet has rounded to 1.2E+15.
 func IsRounded(id string) bool {
-	return len(id) > 4 && id[len(id)-3] == '+' && scientific.MatchString(id)
+	return len(id) > 4 && id[len(id)-3] == '+' && scientific.MatchString(id) && !exactScientific.MatchString(id)
 }
 
 // IsNull reports whether text is how a database or a spreadsheet writes "no value".

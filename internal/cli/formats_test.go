@@ -171,6 +171,8 @@ func TestRoundedIDsAreRefused(t *testing.T) {
 	runFormatCases(t, []formatCase{
 		{"a product", named("o.csv", plainHeader+"1,1.23E+15,1,2026-10-13\n"), "o.csv --skip-bad-rows", "", `line 2: "sku": "1.23E+15" ` + rounded},
 		{"an order", named("o.csv", "order_id;sku;qty;date\n1,23457E+12;A;1;2026-10-13\n"), "o.csv", "", rounded},
+		{"as R writes a round id", named("o.csv", plainHeader+"4.0128e+10,A,1,2026-10-13\n"), "o.csv", "A 1", ""},
+		{"as printf rounds one", named("o.csv", plainHeader+"4.01281e+10,A,1,2026-10-13\n"), "o.csv", "", rounded},
 		{"a buyer that matters", withBuyer, "o.csv --buyer-cap 5", "", rounded},
 		{"a buyer that does not", withBuyer, "o.csv", "A 1", ""},
 		{"a catalog", named("o.csv", plainHeader, "c.csv", "sku,name\n1.23E+15,Mug\n"), "o.csv --catalog c.csv", "", rounded},
