@@ -33,12 +33,14 @@ INPUT_COLUMNS = """
 ARCHIVE_COLUMNS = """
     type STRING, ts TIMESTAMP, order_id STRING, product_id STRING, line_id STRING, event_id STRING, buyer_id STRING,
     region STRING, units DECIMAL(18, 3), amount DECIMAL(18, 4), currency STRING, version BIGINT, status STRING,
-    item BIGINT, elsewhere BOOLEAN, line_key STRING, tie_break BIGINT, position BIGINT, shard INT"""
+    item BIGINT, elsewhere BOOLEAN, line_key STRING, tie_break BIGINT, position BIGINT, shard INT,
+    format BIGINT, payment STRING, is_row BOOLEAN, numbered BOOLEAN, cumulative BOOLEAN, buyer_tie_break BIGINT"""
 BOARD_COLUMNS = """
     board STRING, at_ms BIGINT, bucket_ms BIGINT, metric STRING, in_stock_only BOOLEAN, min_buyers INT,
     cap BIGINT, fallback_below BIGINT, region_below BIGINT, movers_min_units BIGINT"""
+NETTING_COLUMNS = "netting INT, shard INT, rule_set INT, bucket_ms BIGINT, cut_ms BIGINT, has_money BOOLEAN, has_rates BOOLEAN, paid_only BOOLEAN"
 # These views are computed once. A cache would keep their plans, which grow so large that planning takes minutes.
-REUSED = {"states", "flagged", "net", "totals", "ranks", "sources"}
+REUSED = {"states", "revisions", "purchases", "flagged", "net", "totals", "ranks", "sources"}
 
 
 class BadInputError(Exception):
@@ -79,6 +81,7 @@ class RuleSet:
 
     bucket_ms: int
     rates: tuple[tuple[str, int], ...]
+    paid_only: bool
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ class Board:
 
     def rule_set(self) -> RuleSet:
         rates = [(rule.removeprefix("rates."), scaled(rate, 9)) for rule, rate in self.rules.items() if rule.startswith("rates.")]
-        return RuleSet(self.bucket_ms, tuple(sorted(rates)))
+        return RuleSet(self.bucket_ms, tuple(sorted(rates)), self.rules.get("paid_only") == "true")
 
     def row(self) -> list[object]:
         """Returns the values of BOARD_COLUMNS."""
@@ -170,17 +173,15 @@ def small_table(spark: SparkSession, columns: str, rows: Sequence[Sequence[objec
 def make_rule_tables(spark: SparkSession, run: Row, boards: list[Board]) -> None:
     numbers = {rules: number for number, rules in enumerate(dict.fromkeys(board.rule_set() for board in boards))}
     with_money = {board.rule_set() for board in boards if board.rules["metric"] == "revenue"}
-    # A run counts all of the bucket that holds its time.
-    nettings = [
-        (netting, shard, numbers[rules], rules.bucket_ms, (run.at_ms // rules.bucket_ms + 1) * rules.bucket_ms - 1, rules in with_money, bool(rules.rates))
-        for netting, (shard, rules) in enumerate(product(range(len(run.shards)), numbers))
-    ]
+    nettings = []
+    for netting, (shard, rules) in enumerate(product(range(len(run.shards)), numbers)):
+        # A run counts all of the bucket that holds its time.
+        cut_ms = (run.at_ms // rules.bucket_ms + 1) * rules.bucket_ms - 1
+        nettings.append((netting, shard, numbers[rules], rules.bucket_ms, cut_ms, rules in with_money, bool(rules.rates), rules.paid_only))
     rates = [(number, *rate) for rules, number in numbers.items() for rate in rules.rates]
     scopes = [(board.name, numbers[board.rule_set()], region, board.first_day_bucket()) for board in boards for region in ["", *run.regions]]
     small_table(spark, BOARD_COLUMNS, [board.row() for board in boards]).createTempView("boards")
-    small_table(spark, "netting INT, shard INT, rule_set INT, bucket_ms BIGINT, cut_ms BIGINT, has_money BOOLEAN, has_rates BOOLEAN", nettings).createTempView(
-        "nettings"
-    )
+    small_table(spark, NETTING_COLUMNS, nettings).createTempView("nettings")
     small_table(spark, "rule_set INT, currency STRING, rate BIGINT", rates).createTempView("rates")
     small_table(spark, "board STRING, rule_set INT, region STRING, first_day_bucket BIGINT", scopes).createTempView("scopes")
 

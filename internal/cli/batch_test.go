@@ -92,6 +92,7 @@ const everyRule = `ranking: {every: 0s, rates: {EUR: 1.083333333, USD: 1}, board
   default: {window: 24h, movers_min_units: 1}, money: {window: 2d, metric: revenue, decay: 0.95, bucket: 15m, buyer_cap: 4, movers_min_units: 1},
   uncapped: {window: 30h, metric: revenue, rates: {EUR: 0.5}, decay: 0.125, bucket: 5m, movers_min_units: 0},
   orders: {window: 1d12h, metric: orders, buyer_cap: 1.5, bucket: 30m, decay: 0.999999, min_buyers: 3, fallback: {window: 36h, below_units: 9}},
+  paid: {window: 2d, metric: revenue, paid_only: true, buyer_cap: 3, movers_min_units: 1},
   guarded: {window: 6h, buyer_cap: 2, min_buyers: 2, in_stock_only: true, fallback: {window: 3d, below_units: 9}, region_fallback: 8, movers_min_units: 1}}}
 `
 
@@ -142,6 +143,7 @@ func TestSparkAgreesOnRandomEvents(t *testing.T) {
 		if server.ok("POST /v1/events", manyShops(rand.New(rand.NewPCG(seed, 9)), []int{20, 1, 3, 60}[seed])); seed%2 == 0 {
 			server.ok("PUT /v1/catalog/products", randomCatalog)
 		}
+		server.sendBatch(randomBatch(seed, 12))
 		// A table's returns may have no date, and a flag on a buyer may be older than the horizon.
 		server.cli("import", write(t, folder+"/old.jsonl", `{"type": "flag", "buyer_id": "x", "ts": "2020-01-01T00:00:00Z"}`), "--returns", write(t, folder+"/returns.csv", "order_id\n1042\nr0-1\n"))
 		server.sparkAgrees(folder+"/brisk-data/archive", 50)
@@ -172,6 +174,8 @@ func TestSparkAgreesOnAClustersArchive(t *testing.T) {
 	awaitShards(t, 4, leader, counter)
 	reader.ok("POST /v1/events", eventsOfOneBuyerEach(rand.New(rand.NewPCG(5, 5)), 600))
 	reader.ok("POST /v1/events", rareEvents(rand.New(rand.NewPCG(5, 5)), 0))
+	reader.ok("PUT /v1/catalog/products", randomCatalog)
+	reader.sendBatch(randomBatch(5, 6))
 	reader.sparkAgrees(blobs+"/archive", 50)
 
 	// A copy that lacks a file must not give lists.

@@ -219,7 +219,7 @@ func TestExplanationsAddUpToTheLists(t *testing.T) {
 		m, c := randomShop(seed, true)
 		shards := deliver(t, c, m.events, pick(c, 1, 3))
 		ranking := rankShards(t, m, shards)
-		best, id := ranking.Best(0), c.product()
+		best, id := ranking.Best(0), c.Product()
 		explanation := ranking.Explain(best, id, nil)
 
 		var units order.Units
@@ -258,7 +258,7 @@ func TestLargeShopEqualsPlainSums(t *testing.T) {
 	clear(m.products)
 	sums := map[string]order.Units{}
 	for i := range int(seeds(300_000)) {
-		event := order.Event{OrderID: fmt.Sprint(i / 3), Time: c.time(), Item: order.Item{LineID: fmt.Sprint("line-", i), Units: order.Unit, HasUnits: true}}
+		event := order.Event{OrderID: fmt.Sprint(i / 3), Time: c.Time(), Item: order.Item{LineID: fmt.Sprint("line-", i), Units: order.Unit, HasUnits: true}}
 		switch c.IntN(4) {
 		case 0:
 			event.ProductID = strings.Repeat("hot", 80)

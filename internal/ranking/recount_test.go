@@ -32,10 +32,10 @@ func TestRecountEqualsCount(t *testing.T) {
 	partial := 0
 	for seed := range seeds(150) {
 		m, c := randomShop(seed, true)
-		c.orders, c.products = pick(c, 40, 400), pick(c, 2, 4)
+		c.Orders, c.Products = pick(c, 40, 400), pick(c, 2, 4)
 		second := c.rules()
 		jobs := []count.Job{{Rules: &m.rules, At: m.at, Views: run.Views(&m.rules, []string{"DE", "US"})}, {Rules: &second, At: m.at, Views: run.Views(&second, nil)}}
-		stack, withStates := count.Stack{Labels: count.NewLabels(nil, nil), Since: pick(c, 0, c.time())}, c.IntN(3) == 0
+		stack, withStates := count.Stack{Labels: count.NewLabels(nil, nil), Since: pick(c, 0, c.Time())}, c.IntN(3) == 0
 		if seed%3 > 0 {
 			variants := map[string]modelProduct{"p0": {}, "p1": {parent: "p0"}, "never sold": {}, "p3": {parent: "never sold"}}
 			stack.Families = &count.Families{Catalog: catalogOf(t, variants), IsSplit: seed%3 == 2}
@@ -44,7 +44,7 @@ func TestRecountEqualsCount(t *testing.T) {
 		for step := range 12 {
 			var events []order.Event
 			for size := pick(c, 1, 1, 3, 8); len(events) < size || step == 0 && len(events) < 200; {
-				if event := c.event(); withStates || event.Type != order.State {
+				if event := c.Event(); withStates || event.Type != order.State {
 					if event.BuyerID != "" && seed%2 == 0 {
 						event.BuyerID = fmt.Sprint("b", c.IntN(40))
 					}
@@ -71,7 +71,7 @@ func TestRecountEqualsCount(t *testing.T) {
 func TestAHorizonHidesTheSameWhetherOrNotItHasBeenTrimmedTo(t *testing.T) {
 	for seed := range seeds(200) {
 		m, c := randomShop(seed, false)
-		since := c.time()
+		since := c.Time()
 		stack := count.Stack{Labels: count.NewLabels(nil, nil), Since: since}
 		stack.Layers = []*count.Layer{shardOf(t, c, 0, 1, stack.Labels, m.events).Seal()}
 		if seed%2 == 0 {
