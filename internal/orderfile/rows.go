@@ -258,8 +258,11 @@ func (r *rowReader) parseOrder(row *parsedRow) *table.RowError {
 
 // markRefund fills in the amounts where the ranking does not read them, since they mark a refund of money alone.
 func (r *rowReader) markRefund() {
-	if !r.options.NeedsAmounts {
-		r.record[amountField] = r.rows.Cell(r.layout.amountColumn)
+	if r.options.NeedsAmounts {
+		return
+	}
+	r.record[amountField] = r.rows.Cell(r.layout.amountColumn)
+	if r.layout.refundedColumn >= 0 {
 		r.record[refundedField] = r.rows.Cell(r.layout.refundedColumn)
 	}
 }

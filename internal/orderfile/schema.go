@@ -118,7 +118,7 @@ var fields = []table.Field{
 		datedelacommande datedevente fechadepedido fechadelpedido fechapedido fechadeventa fechadecompra fechadelaorden
 		datadopedido datapedido datadavenda datadevenda datadacompra datadecriacaodopedido`,
 		"paidat paiddate processedat day",
-		`creationdate createdtime createtime createdon dateadd rechnungsdatum belegdatum erstelltam datedecreation
+		`creationdate transactioncreationdate createdtime createtime createdon dateadd rechnungsdatum belegdatum erstelltam datedecreation
 		fechadecreacion fechayhora datadecriacao dataehora datahora`,
 	}},
 	{Name: "time", Headers: []string{

@@ -102,7 +102,8 @@ func (l *layout) suspects() (counts, money []int) {
 		key := cell.Key(header)
 		match, isKnown := l.schema.Match(header)
 		switch {
-		case l.isUsed(column) || isKnown && (match.Field == refundedField || l.isNamed(match.Field)):
+		case l.isUsed(column) || column == l.refundedColumn:
+		case isKnown && (match.Field == refundedField || l.isNamed(match.Field)):
 		case statusWord.MatchString(key):
 			if !l.isNamed(statusField) && !vagueStatusColumn.MatchString(key) && !contactColumn.MatchString(key) {
 				counts = append(counts, column)
