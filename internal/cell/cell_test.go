@@ -213,7 +213,7 @@ func TestIDs(t *testing.T) {
 			t.Errorf("ID(%q) = %q, want %q", text, got, want)
 		}
 	}
-	for id, want := range map[string]bool{"1.2E+15": true, "4,0128e+10": true, "1E+15": true, "12E+15": false, "SKU+15": false, "1E15": false} {
+	for id, want := range map[string]bool{"1.2E+15": true, "4,0128E+10": true, "4.0128e+10": false, "1E+15": true, "12E+15": false, "SKU+15": false, "1E15": false} {
 		if IsRounded(id) != want {
 			t.Errorf("IsRounded(%q) is not %t", id, want)
 		}
