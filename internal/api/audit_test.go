@@ -206,7 +206,9 @@ func TestARebuildLeavesNoBacklogOfWhatCountingHadNotReached(t *testing.T) {
 
 func TestTextThatIsNotUTF8NeverReachesTheArchive(t *testing.T) {
 	s := newShop(t, plainDay)
-	s.ok("POST /v1/events?set=region=K%F6ln", "order_id,product_id,units,ts\n1,mug,2,2026-10-10\n", "Content-Type", "text/csv")
+	const rows = "order_id,product_id,units,ts\n1,mug,2,2026-10-10\n"
+	s.call("ingest", "POST /v1/events?set=region=K%F6ln", rows, "Content-Type", "text/csv").refused(t, http.StatusBadRequest, "invalid_parameter")
+	s.ok("POST /v1/events?set=region=K%C3%B6ln", rows, "Content-Type", "text/csv")
 	s.run()
 	same(t, []any{s.list("rankings/all?region=K%C3%B6ln"), s.audit("live").Differing}, []any{"mug 2", 0})
 	var batch order.Batch

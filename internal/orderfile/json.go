@@ -236,6 +236,9 @@ func inItem(index int, fault *table.RowError) *table.RowError {
 	return fault
 }
 
+// sumFields add up over an order's items.
+var sumFields = []int{amountField, discountField, refundedField, returnedField, cancelledUnitsField}
+
 // readItems fills r.items, each with the fields that it shares with the others.
 func (r *objectReader) readItems(shared *record) (fault *table.RowError) {
 	items := jsonfile.Value(shared[itemsField])
@@ -260,7 +263,7 @@ func (r *objectReader) readItems(shared *record) (fault *table.RowError) {
 		item := &r.items[i]
 		for field, text := range shared {
 			// Beside several items, a sum is the order's own and no item's.
-			isSum := field == amountField || field == refundedField || field == returnedField || field == cancelledUnitsField
+			isSum := slices.Contains(sumFields, field)
 			isOrders := field == lineField || field == nameField || isSum && len(r.items) > 1
 			if field == statusField || field == cancelledField {
 				item[field] = r.graver(field, text, item[field])

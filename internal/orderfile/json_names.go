@@ -33,6 +33,7 @@ const (
 )
 
 var (
+	nameWord    = regexp.MustCompile(`^(name|nom|tit)`)
 	productWord = regexp.MustCompile(`produ|item|arti[ck]|variant`)
 	contactWord = regexp.MustCompile(`mail|phone|mobile$|^tel(efon|efono)?$|addr|adress|street|city|zip|postal|postcode|surname|lastname|firstname|birth`)
 )
@@ -41,7 +42,7 @@ var (
 func clueOf(key string, match table.Match) nameClue {
 	isDoubtful := match.Field == nameField && match.Rank >= anyonesNameRank && !productWord.MatchString(key)
 	switch {
-	case isDoubtful && match.Rank == anyonesNameRank:
+	case isDoubtful && nameWord.MatchString(key):
 		return bareName
 	case isDoubtful:
 		return freeText
