@@ -29,7 +29,7 @@ type export struct {
 
 var exports = []*export{
 	&squarespace, &shopify, &amazon, &etsy, &square,
-	&bigCommerce, &bigCartel, &wix, &olderWix, &ecwid, &wooOrderExport, &prestaShop, &sumUp, &germanSumUp,
+	&bigCommerce, &bigCommerceByLine, &bigCartel, &wix, &olderWix, &ecwid, &wooOrderExport, &prestaShop, &sumUp, &germanSumUp,
 	&tikTok, &eBayOrders, &eBayTransactions, &lazada, &shopee, &portugueseShopee, &mercadoLibre, &mercadoLivre,
 }
 

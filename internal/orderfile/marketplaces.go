@@ -20,15 +20,31 @@ var (
 var tikTok = export{
 	name: "TikTok Shop orders", marks: []string{"orderid", "skuid", "skusubtotalbeforediscount", "createdtime"},
 	silence: "this export does not say which line a refund of money alone was for",
-	open: exportColumns{
-		orderField: "orderid", timeField: "createdtime", buyerField: "buyerusername", regionField: "country",
-		productField: "sellersku", nameField: "productname", unitsField: "quantity", returnedField: "skuquantityofreturn",
-		amountField: "skusubtotalbeforediscount", statusField: "orderstatus", cancelledField: "cancelledtime",
-	}.choose,
-	prepare: prepareTikTok,
+	open:    openTikTok, prepare: prepareTikTok,
 	finish: func(r *rowReader, event *order.Event) *table.RowError {
 		return r.lessDiscount(event, "skusellerdiscount")
 	},
+}
+
+// pointedThousands matches the likes of "IDR 59.000". No currency of TikTok Shop's has three decimals.
+var pointedThousands = regexp.MustCompile(`\d\.\d{3}\D*$`)
+
+func openTikTok(t *table.Table) {
+	exportColumns{
+		orderField: "orderid", timeField: "createdtime", buyerField: "buyerusername", regionField: "country",
+		productField: "sellersku", nameField: "productname", unitsField: "quantity", returnedField: "skuquantityofreturn",
+		amountField: "skusubtotalbeforediscount", statusField: "orderstatus", cancelledField: "cancelledtime",
+	}.choose(t)
+	if t.Options.DecimalMark != 0 {
+		return
+	}
+	t.Survey(func(rows *table.Rows) bool {
+		amount := rows.Cell(t.Column("skusubtotalbeforediscount"))
+		if pointedThousands.MatchString(amount) {
+			t.Options.DecimalMark = ','
+		}
+		return t.Options.DecimalMark != 0 || cell.MarkShown(amount) != 0
+	})
 }
 
 // prepareTikTok goes by the row's times where it can, since its status is in the seller's language.

@@ -21,6 +21,8 @@ type orderMoney struct {
 	credits, charges []string
 }
 
+const sharedRefunds = "this export does not say which lines a partial refund was for, so it lowers the revenue of them all"
+
 // orderSums is what an order's rows say together.
 type orderSums struct {
 	// lines is the sum of the lines' amounts, and goods what was paid for them, where hasGoods is set.

@@ -3,7 +3,6 @@ package orderfile
 import (
 	"errors"
 	"fmt"
-	"html"
 	"regexp"
 	"strings"
 
@@ -32,8 +31,8 @@ type packing struct {
 }
 
 var (
-	packedCustomLine = table.Topic{Text: "custom line or gift certificate, which is no product, left out"}
-	emptyOrder       = table.Topic{Text: "order without lines, passed over"}
+	customLine = table.Topic{Text: "custom line or gift certificate, which is no product, left out"}
+	emptyOrder = table.Topic{Text: "order without lines, passed over"}
 )
 
 // nextLine puts the row's next line into the record. The reader stays on the row while it has more.
@@ -54,7 +53,7 @@ func (p *packing) nextLine(r *rowReader) (*table.Topic, *table.RowError) {
 	line := r.packed.rest[0]
 	r.packed.rest = r.packed.rest[1:]
 	if line.product == "" {
-		return &packedCustomLine, nil
+		return &customLine, nil
 	}
 	for field, text := range map[int]string{
 		productField: line.product, nameField: line.name, unitsField: line.units, amountField: line.amount,
@@ -119,61 +118,6 @@ func labelledValues(text string, label *regexp.Regexp) map[string]string {
 		}
 	}
 	return values
-}
-
-var bigCommerce = export{
-	name: "BigCommerce orders", marks: []string{"orderid", "productdetails", "ordertotalextax"},
-	silence: "this export does not say which lines a partial refund was for, so it lowers the revenue of them all",
-	open: exportColumns{
-		orderField: "orderid", timeField: "orderdate", clockField: "ordertime", buyerField: "customeremail customerid",
-		regionField: "shippingcountry billingcountry", currencyField: "ordercurrencycode", statusField: "orderstatus",
-		productField: "productdetails", unitsField: "productdetails", amountField: "productdetails",
-	}.choose,
-	prepare: prepareBigCommerce, finish: finishShare,
-}
-
-var bigCommerceLines = packing{
-	column: "productdetails", units: "totalquantity", split: splitBigCommerce,
-	money: orderMoney{
-		total: "ordertotalextax", refund: "refundamount",
-		credits: []string{"storecreditredeemed", "giftcertificateamountredeemed"},
-		charges: []string{"shippingcostextax", "handlingcostextax"},
-	},
-}
-
-var bigCommerceLabel = regexp.MustCompile(`(?:^|, )(?:Product|Peachtree) ([A-Z][A-Za-z ]{1,30}):`)
-
-// splitBigCommerce reads "Product ID: 7, Product Qty: 2, Product SKU: M1, Product Name: Mug, …|Product ID: 8, …".
-func splitBigCommerce(text string) (lines []packedLine) {
-	for _, part := range splitBefore(text, "|") {
-		values := labelledValues(part, bigCommerceLabel)
-		line := packedLine{
-			product: values["id"], name: html.UnescapeString(values["name"]),
-			units: cell.Unambiguous(values["qty"]), amount: cell.Unambiguous(values["totalprice"]),
-		}
-		if line.product == "0" || line.product == "" {
-			line.product = values["sku"]
-		}
-		lines = append(lines, line)
-	}
-	return lines
-}
-
-// In BigCommerce, a pending order is a checkout that the buyer has left.
-var bigCommerceStatuses = map[string]string{"pending": "unpaid", "manualverificationrequired": "on hold"}
-
-func prepareBigCommerce(r *rowReader) (*table.Topic, *table.RowError) {
-	leftOut, fault := bigCommerceLines.nextLine(r)
-	if leftOut != nil || fault != nil {
-		return leftOut, fault
-	}
-	r.orElse(regionField, "billingcountry")
-	r.translateStatus(bigCommerceStatuses)
-	// Older shops call an order refunded when only a part of it was.
-	if refund := r.sums.refund; r.record[statusField] == "Refunded" && refund > 0 && refund < r.sums.paid() {
-		r.record[statusField] = "partially refunded"
-	}
-	return nil, nil
 }
 
 var bigCartel = export{

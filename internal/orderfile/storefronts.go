@@ -12,7 +12,7 @@ import (
 // Squarespace has copied Shopify's headers, so it must be tried first.
 var squarespace = export{
 	name: "Squarespace orders", marks: []string{"orderid", "lineitemquantity", "lineitemvariant"},
-	silence: "this export does not say which lines a partial refund was for, so it lowers the revenue of them all",
+	silence: sharedRefunds,
 	open: exportColumns{
 		orderField: "orderid", timeField: "createdat", buyerField: "email", regionField: "shippingcountry",
 		productField: "lineitemsku", nameField: "lineitemname", unitsField: "lineitemquantity",
