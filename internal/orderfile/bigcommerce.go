@@ -13,12 +13,12 @@ var (
 	bigCommerce = export{
 		name: "BigCommerce orders", marks: []string{"orderid", "productdetails", "ordertotalextax"},
 		silence: sharedRefunds, open: bigCommerceColumns.choose,
-		prepare: prepareBigCommerceOrder, finish: finishShare,
+		prepare: prepareBigCommerceOrder,
 	}
 	bigCommerceByLine = export{
 		name: "BigCommerce orders", marks: []string{"orderid", "productqty", "producttotalprice", "ordertotalextax"},
 		silence: sharedRefunds, open: bigCommerceColumns.choose,
-		survey: bigCommerceMoney.survey, prepare: prepareBigCommerceLine, finish: finishShare,
+		survey: bigCommerceMoney.survey, prepare: prepareBigCommerceLine,
 	}
 )
 
@@ -27,6 +27,7 @@ var bigCommerceColumns = exportColumns{
 	regionField: "shippingcountry billingcountry", currencyField: "ordercurrencycode", statusField: "orderstatus",
 	productField: "productdetails productid productsku", nameField: "productname",
 	unitsField: "productdetails productqty", amountField: "productdetails producttotalprice",
+	orderDiscountField: "ordertotalextax",
 }
 
 var bigCommerceMoney = orderMoney{
@@ -73,7 +74,7 @@ func prepareBigCommerceLine(r *rowReader) (*table.Topic, *table.RowError) {
 	if r.record[productField] == "0" {
 		r.record[productField] = r.cell("productsku")
 		if r.record[productField] == "" {
-			return &customLine, nil
+			return &typedLine, nil
 		}
 	}
 	leftOut, fault := prepareShare(r)

@@ -20,11 +20,15 @@ type exportColumns map[int]string
 // choose makes the columns the table's hints. It is an export's open.
 func (c exportColumns) choose(t *table.Table) {
 	t.Options.Hints = map[string]string{}
+	hasUsersMoney := t.Options.Map["amount"] != "" || t.Options.Map["unit_price"] != ""
 	for field := range ordersSchema.Fields {
 		if field == categoryField || field == subcategoryField || field == categoryIDField {
 			continue
 		}
 		keys := slices.DeleteFunc(strings.Fields(c[field]), func(key string) bool { return !t.Has(key) })
+		if hasUsersMoney && slices.Contains(discountFields, field) {
+			keys = nil // The user's column may be after the discount.
+		}
 		if field != statusField && len(keys) > 1 {
 			keys = keys[:1]
 		}

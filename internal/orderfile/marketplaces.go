@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/cell"
-	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/table"
 )
 
@@ -21,9 +20,6 @@ var tikTok = export{
 	name: "TikTok Shop orders", marks: []string{"orderid", "skuid", "skusubtotalbeforediscount", "createdtime"},
 	silence: "this export does not say which line a refund of money alone was for",
 	open:    openTikTok, prepare: prepareTikTok,
-	finish: func(r *rowReader, event *order.Event) *table.RowError {
-		return r.lessDiscount(event, "skusellerdiscount")
-	},
 }
 
 // pointedThousands matches the likes of "IDR 59.000". No currency of TikTok Shop's has three decimals.
@@ -33,7 +29,8 @@ func openTikTok(t *table.Table) {
 	exportColumns{
 		orderField: "orderid", timeField: "createdtime", buyerField: "buyerusername", regionField: "country",
 		productField: "sellersku", nameField: "productname", unitsField: "quantity", returnedField: "skuquantityofreturn",
-		amountField: "skusubtotalbeforediscount", statusField: "orderstatus", cancelledField: "cancelledtime",
+		amountField: "skusubtotalbeforediscount", discountField: "skusellerdiscount",
+		statusField: "orderstatus", cancelledField: "cancelledtime",
 	}.choose(t)
 	if t.Options.DecimalMark != 0 {
 		return
@@ -109,15 +106,13 @@ var lazada = export{
 		exportColumns{
 			orderField: "ordernumber", lineField: "orderitemid", timeField: "createtime createdat", statusField: "status",
 			regionField: "shippingcountry", productField: "sellersku", nameField: "itemname", amountField: "unitprice",
+			discountField: "sellerdiscounttotal", updatedField: "updatetime updatedat",
 		}.choose(t)
 		assume(t, unitsField, "1")
 	},
 	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
 		r.translateStatus(lazadaStatuses)
 		return nil, nil
-	},
-	finish: func(r *rowReader, event *order.Event) *table.RowError {
-		return r.lessDiscount(event, "sellerdiscounttotal")
 	},
 }
 
@@ -141,9 +136,9 @@ func shopeeExport(marks ...string) export {
 			productField: "skureferenceno numerodereferenciasku", nameField: "productname nomedoproduto",
 			unitsField: "quantity quantidade", returnedField: "returnedquantity",
 			amountField: "productsubtotal subtotaldoproduto", statusField: "orderstatus statusdopedido",
+			orderDiscountField: "sellervoucher cupomdovendedor",
 		}.choose,
-		survey:  (&orderMoney{discount: "sellervoucher cupomdovendedor"}).survey,
-		prepare: prepareShopee, finish: finishShare,
+		prepare: prepareShopee,
 	}
 }
 
@@ -151,7 +146,6 @@ func shopeeExport(marks ...string) export {
 var mayStillReturn = regexp.MustCompile(`^(Order Received, but|O comprador pode pedir)`)
 
 func prepareShopee(r *rowReader) (*table.Topic, *table.RowError) {
-	leftOut, fault := prepareShare(r)
 	r.orElse(productField, "parentskureferenceno nodereferenciadoskuprincipal")
 	r.markUsername("shopee")
 	if mayStillReturn.MatchString(r.record[statusField]) {
@@ -163,7 +157,7 @@ func prepareShopee(r *rowReader) (*table.Topic, *table.RowError) {
 	if isApproved && !r.layout.columns.Has(returnedField) {
 		r.record[returnedField] = r.record[unitsField]
 	}
-	return leftOut, fault
+	return nil, nil
 }
 
 var (

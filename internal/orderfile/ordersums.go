@@ -12,11 +12,11 @@ import (
 )
 
 // orderMoney has the keys of the headers under which an export gives money of a whole order.
-// Brisk shares the order's discount and its refund over its lines, by their amounts.
 type orderMoney struct {
-	discount, refund string
-	// An export without a discount column shows the discount in its total. The goods came to the total,
-	// with the credit that paid a part of it, and without the charges such as shipping and tax.
+	// refund is shared over the order's lines, by their amounts.
+	refund string
+	// An export without a discount column shows the discount in its total, and binds order_discount to that column.
+	// The goods came to the total, with the credits that paid a part of it, and without charges such as shipping.
 	total            string
 	credits, charges []string
 }
@@ -26,9 +26,8 @@ const sharedRefunds = "this export does not say which lines a partial refund was
 // orderSums is what an order's rows say together.
 type orderSums struct {
 	// lines is the sum of the lines' amounts, and goods what was paid for them, where hasGoods is set.
-	lines, goods     order.Money
-	discount, refund order.Money
-	hasGoods         bool
+	lines, goods, refund order.Money
+	hasGoods             bool
 	// hasReturns is set where a line says how many of its units came back. The refund is then taken to be for those.
 	hasReturns bool
 	// fields holds those of sharedFields, which may stand on one of the order's rows only.
@@ -70,13 +69,9 @@ func (s *orderSums) addLine(amount order.Money) { s.lines = min(s.lines+amount, 
 
 // takeOrder reads what a row says of its whole order.
 func (s *orderSums) takeOrder(r *rowReader, m *orderMoney) {
-	s.discount = max(s.discount, r.moneyUnder(m.discount))
 	s.refund = max(s.refund, r.moneyUnder(m.refund))
 	s.hasReturns = s.hasReturns || !saysNo(r.record[returnedField])
-	if m.total == "" || cell.IsNull(r.cell(m.total)) {
-		return
-	}
-	total, _, err := r.values.Number(r.cell(m.total), order.MoneyPlaces)
+	total, _, err := r.values.Number(r.firstCell(m.total), order.MoneyPlaces)
 	if err != nil {
 		return
 	}
@@ -89,18 +84,12 @@ func (s *orderSums) takeOrder(r *rowReader, m *orderMoney) {
 	}
 }
 
-// paid returns what the lines came to after the order's discount.
+// paid returns what the lines came to after the discount that the order's total shows.
 func (s *orderSums) paid() order.Money {
 	if s.hasGoods {
 		return min(max(s.goods, 0), s.lines)
 	}
-	return max(s.lines-s.discount, 0)
-}
-
-// share returns the part of some money that falls to a line with an amount.
-func (s *orderSums) share(money, amount order.Money) order.Money {
-	part, _ := decimal.Widen(int64(amount)).MulDiv(int64(min(money, s.lines)), int64(s.lines)).Int64() // It only shrinks.
-	return order.Money(part)
+	return s.lines
 }
 
 // size returns money without its sign, and within the limit.
@@ -119,16 +108,18 @@ func (r *rowReader) moneyIn(text string) order.Money {
 	return size(money)
 }
 
-// lineAmount returns the record's amount before the order's discount. The main reading reports a number that is none.
+// lineAmount returns the row's amount before the order's discount, even where the ranking does not need amounts.
+// The main reading reports a number that is none.
 func (r *rowReader) lineAmount() order.Money {
-	if !isBlank(r.record[amountField]) {
-		return r.moneyIn(r.record[amountField])
+	if r.layout.amountColumn >= 0 {
+		return r.moneyIn(r.rows.Cell(r.layout.amountColumn))
 	}
 	units, _, err := r.values.Number(r.record[unitsField], order.UnitsPlaces)
 	if err != nil {
 		return 0
 	}
-	return size(int64(shops.Total(r.moneyIn(r.record[unitPriceField]), order.Units(units))))
+	price := r.moneyIn(r.rows.Cell(r.layout.priceColumn))
+	return size(int64(shops.Total(price, order.Units(units))))
 }
 
 // prepareShare gives a row what only its order says. It is an export's prepare.
@@ -140,24 +131,20 @@ func prepareShare(r *rowReader) (*table.Topic, *table.RowError) {
 	for i, field := range sharedFields {
 		r.record[field] = cmp.Or(r.record[field], r.sums.fields[i])
 	}
-	r.shareRefund()
+	r.shareMoney(r.lineAmount())
 	return nil, nil
 }
 
-// shareRefund gives the record its part of the order's refund.
-func (r *rowReader) shareRefund() {
+// shareMoney gives the record of a line with an amount its order's discount, and its part of the order's refund.
+func (r *rowReader) shareMoney(amount order.Money) {
 	s := r.sums
+	if r.layout.isGuessed(orderDiscountField) && s.hasGoods {
+		r.record[orderDiscountField] = cell.Unambiguous((s.lines - s.paid()).String())
+	}
 	if s.refund == 0 || s.lines == 0 || s.hasReturns || r.layout.isNamed(refundedField) {
 		return
 	}
-	r.record[refundedField] = cell.Unambiguous(s.share(min(s.refund, s.paid()), r.lineAmount()).String())
-}
-
-// finishShare takes the line's part of the order's discount off a sale. It is an export's finish.
-func finishShare(r *rowReader, event *order.Event) *table.RowError {
-	isUsersAmount := r.layout.isNamed(amountField) || r.layout.isNamed(unitPriceField)
-	if s := r.sums; s != nil && s.lines > 0 && !isUsersAmount {
-		event.Amount = s.share(s.paid(), event.Amount)
-	}
-	return nil
+	refund := min(s.refund, s.lines)
+	part, _ := decimal.Widen(int64(amount)).MulDiv(int64(refund), int64(s.lines)).Int64() // It only shrinks.
+	r.record[refundedField] = cell.Unambiguous(order.Money(part).String())
 }

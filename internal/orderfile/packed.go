@@ -8,6 +8,7 @@ import (
 
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/shops"
 	"github.com/brisk/brisk/internal/table"
 )
 
@@ -30,10 +31,7 @@ type packing struct {
 	split         func(text string) []packedLine
 }
 
-var (
-	customLine = table.Topic{Text: "custom line or gift certificate, which is no product, left out"}
-	emptyOrder = table.Topic{Text: "order without lines, passed over"}
-)
+var emptyOrder = table.Topic{Text: "order without lines, passed over"}
 
 // nextLine puts the row's next line into the record. The reader stays on the row while it has more.
 func (p *packing) nextLine(r *rowReader) (*table.Topic, *table.RowError) {
@@ -53,7 +51,10 @@ func (p *packing) nextLine(r *rowReader) (*table.Topic, *table.RowError) {
 	line := r.packed.rest[0]
 	r.packed.rest = r.packed.rest[1:]
 	if line.product == "" {
-		return &customLine, nil
+		return &typedLine, nil
+	}
+	if shops.IsGiftCard(line.name) || shops.IsTip(line.product, line.name) {
+		return &shops.GiftCardOrTip, nil
 	}
 	for field, text := range map[int]string{
 		productField: line.product, nameField: line.name, unitsField: line.units, amountField: line.amount,
@@ -62,7 +63,7 @@ func (p *packing) nextLine(r *rowReader) (*table.Topic, *table.RowError) {
 			r.record[field] = text
 		}
 	}
-	r.shareRefund()
+	r.shareMoney(r.moneyIn(line.amount))
 	return nil, nil
 }
 
@@ -126,13 +127,13 @@ var bigCartel = export{
 	open: exportColumns{
 		orderField: "number", timeField: "date", clockField: "time", buyerField: "buyeremail",
 		regionField: "shippingcountry", currencyField: "currency", statusField: "status paymentstatus",
-		productField: "items", unitsField: "items", amountField: "items",
+		productField: "items", unitsField: "items", amountField: "items", orderDiscountField: "totaldiscount",
 	}.choose,
-	prepare: bigCartelLines.nextLine, finish: finishShare,
+	prepare: bigCartelLines.nextLine,
 }
 
 var bigCartelLines = packing{
-	column: "items", units: "itemcount", split: splitBigCartel, money: orderMoney{discount: "totaldiscount"},
+	column: "items", units: "itemcount", split: splitBigCartel,
 }
 
 var bigCartelLabel = regexp.MustCompile(`(?:^|\|)([a-z_]{1,30}):`)

@@ -16,11 +16,11 @@ var squarespace = export{
 	open: exportColumns{
 		orderField: "orderid", timeField: "createdat", buyerField: "email", regionField: "shippingcountry",
 		productField: "lineitemsku", nameField: "lineitemname", unitsField: "lineitemquantity",
-		unitPriceField: "lineitemprice", currencyField: "currency",
+		unitPriceField: "lineitemprice", orderDiscountField: "discountamount", currencyField: "currency",
 		statusField: "financialstatus", cancelledField: "cancelledat",
 	}.choose,
-	survey:  (&orderMoney{discount: "discountamount", refund: "amountrefunded"}).survey,
-	prepare: prepareShare, finish: finishShare,
+	survey:  (&orderMoney{refund: "amountrefunded"}).survey,
+	prepare: prepareShare,
 }
 
 var (
@@ -41,9 +41,10 @@ func wixExport(marks ...string) export {
 			orderField: "ordernumber order", timeField: "datecreated date", clockField: "time",
 			buyerField: "contactemail buyersemail", regionField: "deliverycountry", currencyField: "currency",
 			productField: "sku", nameField: "item itemsname", unitsField: "qty", returnedField: "quantityrefunded",
-			unitPriceField: "price itemsprice", statusField: "paymentstatus fulfillmentstatus payment fulfillment",
+			unitPriceField: "price itemsprice", orderDiscountField: "total",
+			statusField: "paymentstatus fulfillmentstatus payment fulfillment",
 		}.choose,
-		survey: money.survey, finish: finishShare,
+		survey: money.survey,
 		prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
 			r.orElse(regionField, "billingcountry")
 			return prepareShare(r)
@@ -58,7 +59,7 @@ var ecwid = export{
 		columns := exportColumns{
 			orderField: "ordernumber", timeField: "timestamp", buyerField: "email", productField: "sku", nameField: "name",
 			regionField: "shiptopersoncountrycode shiptopersoncountryname", unitsField: "quantity", amountField: "total",
-			statusField: "paymentstatus fulfillmentstatus",
+			orderDiscountField: "discount", statusField: "paymentstatus fulfillmentstatus",
 		}
 		// The codes are in English, whatever the shop's language.
 		if t.Has("paymentstatuscode", "fulfillmentstatuscode") {
@@ -66,7 +67,7 @@ var ecwid = export{
 		}
 		columns.choose(t)
 	},
-	survey: (&orderMoney{discount: "discount"}).survey, prepare: prepareShare, finish: finishShare,
+	prepare: func(*rowReader) (*table.Topic, *table.RowError) { return nil, nil },
 }
 
 // wooOrderExport is the plug-in Advanced Order Export. Its "Item Cost" is after discounts and without tax.
@@ -77,7 +78,7 @@ var wooOrderExport = export{
 		orderField: "ordernumber", timeField: "orderdate", buyerField: "emailbilling", currencyField: "currency",
 		regionField: "countrycodeshipping countrycodebilling", statusField: "orderstatus",
 		productField: "productid sku", nameField: "itemname productname name",
-		unitsField: "quantityrefund", unitPriceField: "itemcost",
+		updatedField: "modificationdate", unitsField: "quantityrefund", unitPriceField: "itemcost",
 	}.choose,
 	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
 		r.orElse(regionField, "countrycodebilling")
@@ -93,12 +94,13 @@ var prestaShop = export{
 	name: "PrestaShop order details", marks: []string{"idorder", "productquantity", "valid", "currentstate"},
 	silence: "an order counts while PrestaShop marks it as valid, as in its own statistics",
 	open: exportColumns{
-		orderField: "idorder", timeField: "dateadd", buyerField: "idcustomer", currencyField: "isocode",
+		orderField: "idorder", timeField: "dateadd", updatedField: "dateupd",
+		buyerField: "idcustomer", currencyField: "isocode",
 		productField: "productid", nameField: "productname", lineField: "idorderdetail", statusField: "valid",
-		unitsField: "productquantity", amountField: "totalpricetaxexcl",
+		unitsField: "productquantity", amountField: "totalpricetaxexcl", orderDiscountField: "totaldiscountstaxexcl",
 		cancelledUnitsField: "productquantityrefunded", returnedField: "productquantityreturn",
 	}.choose,
-	survey: (&orderMoney{discount: "totaldiscountstaxexcl"}).survey, prepare: preparePrestaShop, finish: finishShare,
+	prepare: preparePrestaShop,
 }
 
 // combination matches the end of "Tee (Size: S - Color: Red)", and of the older "Tee - Size : S, Color : Red".
@@ -119,7 +121,7 @@ func preparePrestaShop(r *rowReader) (*table.Topic, *table.RowError) {
 	if !saysNo(r.cell("productattributeid")) {
 		r.record[nameField] = combination.ReplaceAllString(r.record[nameField], "")
 	}
-	return prepareShare(r)
+	return nil, nil
 }
 
 // In SumUp's sales report, a "price" is the whole line's.
