@@ -28,6 +28,7 @@ var platformExports = map[string][]string{
 	"tiktok.csv":        {"M1|Mug|3|28000", "J1|Jug|1|15000"},
 	"ebay-orders.csv":   {"301|Mug|2|20", "302|Jug|1|15"},
 	"lazada.csv":        {"J1|Jug|1|150", "M1|Mug|1|90"},
+	"shein.csv":         {"M1|Caneca|2|18", "J1|Jarra|1|15"},
 	"shopee.csv":        {"M1|Mug|4|38", "J1|Jug|2|27"},
 	"shopee-brazil.csv": {"J1|Jarra|2|30", "M1|Caneca|3|30"},
 	"mercadolivre.csv":  {"MLB7|Caneca|2|20", "MLB8|Jarra|1|15"},
@@ -82,6 +83,40 @@ func TestPlatformExportsOnAServer(t *testing.T) {
 			server := serveIn(t, t.TempDir(), "ranking: {boards: {default: {window: 30d, metric: revenue}}}")
 			server.cli("import", filepath.Join("testdata", "exports", name))
 			checkProducts(t, "the server", server.lists(""), want)
+		})
+	}
+}
+
+func TestANewerPlatformExportReplacesAnOlderOne(t *testing.T) {
+	for _, c := range []struct {
+		file string
+		// edits turn the file into the newer export, as pairs of old and new text. They also make it end later.
+		edits []string
+		want  []string
+	}{
+		{
+			"bigcommerce.csv", // The pending order is paid, and its jugs are swapped for plates.
+			[]string{"Pending", "Shipped", "ID: 8, Product Qty: 10, Product SKU: J1, Product Name: Jug",
+				"ID: 9, Product Qty: 10, Product SKU: P1, Product Name: Plate", "16/03", "17/03"},
+			[]string{"7|Mug | Bed & Breakfast, large|4|38", "8|Jug|3|38", "9|Plate|10|150"},
+		},
+		{
+			"woocommerce-advanced.csv", // A jug is refunded.
+			[]string{"Jug,2,", "Jug,1,", "03-15", "03-16"},
+			[]string{"Jug|Jug|1|13.5", "M1|Mug|2|18"},
+		},
+		{
+			"prestashop.csv", // The first order is cancelled.
+			[]string{`03-15 09:00:00";2;1;5`, `03-17 09:00:00";2;0;6`},
+			[]string{"7|Mug|1|10"},
+		},
+	} {
+		t.Run(c.file, func(t *testing.T) {
+			older := filepath.Join("testdata", "exports", c.file)
+			text := strings.NewReplacer(c.edits...).Replace(exportText(t, c.file))
+			newer := write(t, filepath.Join(t.TempDir(), c.file), text)
+			checkProducts(t, "older first", brisk(t, "rank", older, newer, "--metric", "revenue", "--format", "csv"), c.want)
+			checkProducts(t, "newer first", brisk(t, "rank", newer, older, "--metric", "revenue", "--format", "csv"), c.want)
 		})
 	}
 }

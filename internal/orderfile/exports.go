@@ -30,7 +30,7 @@ type export struct {
 var exports = []*export{
 	&squarespace, &shopify, &amazon, &etsy, &square,
 	&bigCommerce, &bigCommerceByLine, &bigCartel, &wix, &olderWix, &ecwid, &wooOrderExport, &prestaShop, &sumUp, &germanSumUp,
-	&tikTok, &eBayOrders, &eBayTransactions, &lazada, &shopee, &portugueseShopee, &mercadoLibre, &mercadoLivre,
+	&tikTok, &eBayOrders, &eBayTransactions, &lazada, &shein, &shopee, &portugueseShopee, &mercadoLibre, &mercadoLivre,
 }
 
 // wrongExports are those that a shop has beside the right one.

@@ -11,9 +11,10 @@ import (
 // These are marketplaces' exports. A discount that the marketplace pays for does not lower the seller's revenue.
 
 var (
-	columnHelp   = table.Topic{Text: "row that describes the columns, passed over"}
-	orderSummary = table.Topic{Text: "row that sums up an order of several items, passed over"}
-	reportFooter = table.Topic{Text: "row of the report's footer, passed over"}
+	columnHelp    = table.Topic{Text: "row that describes the columns, passed over"}
+	orderSummary  = table.Topic{Text: "row that sums up an order of several items, passed over"}
+	exchangedUnit = table.Topic{Text: "second row of a unit that was exchanged, left out"}
+	reportFooter  = table.Topic{Text: "row of the report's footer, passed over"}
 )
 
 var tikTok = export{
@@ -120,6 +121,29 @@ var lazada = export{
 var lazadaStatuses = map[string]string{
 	"pending": "processing", "lostby3pl": "cancelled", "damagedby3pl": "cancelled", "packagescrapped": "cancelled",
 }
+
+// shein has a row for each unit, and a second one for a unit that was exchanged. Its headers are those of Brazil.
+var shein = export{
+	name: "SHEIN orders", marks: []string{"numerodopedido", "sheinsku", "iddoitem", "statusdoproduto"},
+	silence: "this export has no buyers, and does not give partial refunds",
+	open: func(t *table.Table) {
+		exportColumns{
+			orderField: "numerodopedido", lineField: "iddoitem", timeField: "dataehoradecriacaodopedido",
+			statusField: "statusdoproduto", productField: "skudovendedor", nameField: "nomedoproduto",
+			unitPriceField: "precodoproduto", discountField: "descontodecampanhadaloja", currencyField: "moedadovendedor",
+		}.choose(t)
+		assume(t, unitsField, "1")
+	},
+	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
+		if r.cell("codigodetroca") == "Produto de troca" {
+			return &exchangedUnit, nil
+		}
+		r.translateStatus(sheinStatuses)
+		return nil, nil
+	},
+}
+
+var sheinStatuses = map[string]string{"paraserenviadopelashein": "processing"}
 
 var (
 	shopee           = shopeeExport("orderid", "ordercreationdate", "dealprice", "productsubtotal")

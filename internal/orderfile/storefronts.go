@@ -67,7 +67,10 @@ var ecwid = export{
 		}
 		columns.choose(t)
 	},
-	prepare: func(*rowReader) (*table.Topic, *table.RowError) { return nil, nil },
+	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
+		r.orElse(regionField, "billpersoncountrycode billpersoncountryname")
+		return nil, nil
+	},
 }
 
 // wooOrderExport is the plug-in Advanced Order Export. Its "Item Cost" is after discounts and without tax.
@@ -77,7 +80,7 @@ var wooOrderExport = export{
 	open: exportColumns{
 		orderField: "ordernumber", timeField: "orderdate", buyerField: "emailbilling", currencyField: "currency",
 		regionField: "countrycodeshipping countrycodebilling", statusField: "orderstatus",
-		productField: "productid sku", nameField: "itemname productname name",
+		productField: "productid sku", nameField: "productnamemain itemname productname name",
 		updatedField: "modificationdate", unitsField: "quantityrefund", unitPriceField: "itemcost",
 	}.choose,
 	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
