@@ -106,6 +106,7 @@ func TestRevenueOfTablesWithoutFlags(t *testing.T) {
 		"money off the order":     {"Price,Discount\n1,@,a,1,10,3\n1,,b,1,20,\n", scores{"a": 9, "b": 18}},
 		"a refund of a line":      {"Price,Refund Amount\n1,@,a,1,10,0\n1,@,b,1,20,5\n", scores{"a": 10, "b": 15}},
 		"a refund of the order":   {"Price,Refund Amount\n1,@,a,1,10,3\n1,@,b,1,20,3\n", scores{"a": 9, "b": 18}},
+		"a day without orders":    {"Description,Email,Total\n", scores{}},
 		"a cancelled row":         {"Amount,Status\n1,@,a,1,10,shipped\n2,@,a,0,99,cancelled\n", scores{"a": 10}},
 		"the dearer line back":    {"Amount,Status\n1,@,a,1,20,shipped\n1,@,a,1,300,returned\n", scores{"a": 20}},
 	} {

@@ -124,12 +124,13 @@ func (l *layout) choosePrice() amountQuestion {
 func (l *layout) chooseTotal() amountQuestion {
 	of, header := l.columns.Of, l.table.Header
 	of[amountField] = nil
-	var nets, totals, grosses, wholes []int
+	var nets, totals, grosses, wholes, empties []int
 	for _, column := range l.candidates(amountField) {
 		key := cell.Key(header[column])
 		isVague := l.rankOf(column) >= weakRank || totalColumn.MatchString(key)
 		switch {
-		case len(l.evidence().values(column)) == 0:
+		case l.table.IsEmpty(column):
+			empties = append(empties, column)
 		case l.spreadOf(column).isOrders(isVague):
 			wholes = append(wholes, column)
 		case grossColumn.MatchString(key):
@@ -176,6 +177,8 @@ func (l *layout) chooseTotal() amountQuestion {
 		return askAboutAmounts("%q seems to be the whole order's, since an order's lines do not differ in it. Name a line's total with "+
 			"%s amount=COLUMN or its price with %[2]s unit_price=COLUMN, or export the orders with their lines' prices",
 			header[wholes[0]], l.table.Options.MapFlag)
+	case !hasGross && len(empties) > 0:
+		of[amountField] = empties[:1]
 	}
 	return ""
 }

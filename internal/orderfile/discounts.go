@@ -71,12 +71,16 @@ func (l *layout) needsDiscount() bool {
 	return price >= 0 && !netPriceColumn.MatchString(cell.Key(l.table.Header[price]))
 }
 
-// hasMoney reports whether a column has a number other than 0.
-func (l *layout) hasMoney(column int) bool {
-	return slices.ContainsFunc(l.evidence().values(column), func(text string) bool {
-		value, _, err := l.values.Number(strings.TrimSuffix(text, "%"), order.MoneyPlaces)
-		return err == nil && value != 0
+// hasMoney reports whether a column has a number other than 0. It looks past the sample, since such rows may be rare.
+func (l *layout) hasMoney(column int) (found bool) {
+	l.table.Survey(func(rows *table.Rows) bool {
+		if text := rows.Cell(column); text != "" && !isZero(text) {
+			_, _, err := l.values.Number(strings.TrimSuffix(text, "%"), order.MoneyPlaces)
+			found = err == nil
+		}
+		return found
 	})
+	return found
 }
 
 // kindOfDiscount returns the field that a column such as Discount holds, and false if it could be several.

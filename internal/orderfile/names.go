@@ -25,10 +25,11 @@ var NameNotUsed = table.Topic{
 
 // settleProduct chooses the columns of the product's id and of its name.
 func (l *layout) settleProduct() error {
-	if l.export != nil {
+	of := l.columns.Of
+	// A day without orders gives a table without rows, which shows nothing and needs no question.
+	if l.export != nil || l.table.IsEmpty(l.columns.First(productField)) && l.hasNoRows() {
 		return nil
 	}
-	of := l.columns.Of
 	if l.isGuessed(productField) && l.table.IsEmpty(of[productField][0]) {
 		l.replaceEmptyProductColumn()
 	}
@@ -54,6 +55,15 @@ func (l *layout) settleProduct() error {
 	return l.columns.Explain("%q may hold buyers' names or notes, which must not be published. "+
 		"Name the product's column with %s product_id=COLUMN, or if this one holds the products' names, pass %s",
 		l.table.Header[first], l.table.Options.MapFlag, l.columns.Flag(nameField, first))
+}
+
+func (l *layout) hasNoRows() bool {
+	hasRows := false
+	l.table.Survey(func(*table.Rows) bool {
+		hasRows = true
+		return true
+	})
+	return !hasRows
 }
 
 // replaceEmptyProductColumn is for a shop that has no SKUs. Its products go by their names, as they do in a table
@@ -101,9 +111,6 @@ func (l *layout) weighNames(column int) nameEvidence {
 			if product == "" {
 				continue
 			}
-			if hasIDs && len(cell.Key(product)) >= 3 && strings.Contains(cell.Key(name), cell.Key(product)) {
-				e.pro++ // The name spells out the id.
-			}
 			// An order has one buyer, and several products.
 			switch {
 			case previousName == "" || name == "" || hasIDs && product == previousProduct:
@@ -121,8 +128,21 @@ func (l *layout) weighNames(column int) nameEvidence {
 			}
 		}
 	}
+	for product, names := range e.counts {
+		for name := range names {
+			if hasIDs && spellsOut(name, product) {
+				e.pro++
+			}
+		}
+	}
 	e.weighRepeats(hasIDs || first(buyerField) >= 0)
 	return e
+}
+
+// spellsOut reports whether a name holds its product's id, as "Blue Mug" does mug.
+func spellsOut(name, id string) bool {
+	key := cell.Key(id)
+	return len(key) >= 3 && strings.Contains(cell.Key(name), key)
 }
 
 func (e *nameEvidence) count(product, name string) {

@@ -13,7 +13,7 @@ import (
 
 // A sample keeps at most sampleCells cells, and the first sampleCellBytes bytes of each.
 const (
-	sampleCells     = 1_000_000
+	sampleCells     = 400_000
 	sampleCellBytes = 100
 )
 
