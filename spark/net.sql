@@ -46,7 +46,7 @@ LEFT JOIN newest_revisions AS r ON is_row AND r.netting = k.netting AND r.order_
 WHERE sold_id IS NOT NULL AND elsewhere IS NOT TRUE
   AND IF(s.tie_break IS NULL, type = 'sale' OR r.stamp IS NOT NULL, type = 'order' AND NOT is_row AND k.tie_break = s.tie_break);
 
--- Of the copies of one line the first in this order counts. Numbered sales replace legacy ones, and revisions replace sales.
+-- Of the copies of one line the first in this order counts. Numbered sales replace legacy ones, and revisions replace all sales but credit lines.
 CREATE TEMP VIEW lines AS
 SELECT l.* FROM (
   SELECT netting, order_id, sold_id, is_sale, line.*, bool_or(is_numbered) OVER (PARTITION BY netting, order_id, sold_id, is_sale) AS is_resent FROM (
@@ -55,7 +55,7 @@ SELECT l.* FROM (
     FROM copies GROUP BY ALL
   )
 ) AS l
-LEFT ANTI JOIN revisions AS r ON is_sale AND r.netting = l.netting AND r.order_id = l.order_id AND is_same_order(r.buyer_id, r.ms, l.buyer_id, l.ms)
+LEFT ANTI JOIN revisions AS r ON is_sale AND l.units >= 0 AND r.netting = l.netting AND r.order_id = l.order_id AND is_same_order(r.buyer_id, r.ms, l.buyer_id, l.ms)
 WHERE NOT (is_sale AND is_legacy AND is_resent);
 
 -- An order's lines of one product take the time, buyer and region of the earliest.

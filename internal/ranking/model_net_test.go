@@ -116,7 +116,7 @@ func salesOf(events []order.Event) []order.Event {
 	plain := where(events, func(e order.Event) bool { return e.Type == order.Sale })
 	sales := where(winners(plain, lineOf, compareSales), func(e order.Event) bool {
 		isResent := e.IsLegacy && slices.ContainsFunc(plain, func(again order.Event) bool { return again.IsNumbered && again.ProductID == e.ProductID })
-		return !isResent && !isReplaced(e, -1)
+		return !isResent && (e.Units < 0 || !isReplaced(e, -1))
 	})
 	for _, x := range exports {
 		for _, sale := range itemsOf(x.rows...) {

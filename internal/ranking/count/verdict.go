@@ -26,7 +26,8 @@ func (v *verdict) buyerOf(l *line) (buyer uint64, stands bool) {
 	case v.restated:
 		return v.buyer, l.kind() == stateLine && l.stamp() == v.stamp
 	case l.kind() == saleLine:
-		return l.buyer, !isRevisedBy(v.revisions, l.buyer, l.time())
+		// A credit line is never among an export's rows, so they do not replace it.
+		return l.buyer, l.units < 0 || !isRevisedBy(v.revisions, l.buyer, l.time())
 	}
 	for i := range v.revisions {
 		if own := &v.revisions[i]; own.stamp == l.stamp() {
