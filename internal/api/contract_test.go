@@ -27,7 +27,7 @@ var scopes = map[string]string{
 	"PATCH /v1/catalog/categories": "ingest", "GET /v1/products/{id}/explain": "read", "GET /v1/export": "read", "GET /v1/runs": "read", "GET /v1/runs/{id}": "read",
 	"GET /v1/runs/{id}/diff": "read", "GET /metrics": "read", "POST /v1/runs": "admin", "POST /v1/runs/{id}/publish": "admin", "POST /v1/runs/resume": "admin",
 	"POST /v1/archive": "admin", "POST /v1/rebuild": "admin", "POST /v1/runs/{id}/audit": "admin", "POST /v1/runs/{id}/inputs": "admin", "POST /v1/runs/audit": "admin",
-	"POST /v1/runs/load": "admin", "POST /v1/trending/{stream}": "ingest", "GET /v1/trending/{stream}": "read",
+	"POST /v1/runs/load": "admin", "POST /v1/names/purge": "admin", "POST /v1/trending/{stream}": "ingest", "GET /v1/trending/{stream}": "read",
 }
 
 // signedRoutes take no token, but a signature or a link's proof. Their own tests try them without.
@@ -79,7 +79,7 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			contains(t, manual, "`"+route+"`")
 		}
 	}
-	same(t, routes, 33)
+	same(t, routes, 34)
 }
 
 func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {

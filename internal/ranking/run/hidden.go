@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"weak"
 
 	"github.com/zeebo/xxh3"
 
@@ -19,6 +18,19 @@ type Hidden struct {
 	IDs []string `json:"ids"`
 	// NamesPurgedAt is the time of the last purge of the names that sales have supplied.
 	NamesPurgedAt order.Time `json:"names_purged_at,omitempty"`
+
+	hashing sync.Once
+	hash    uint64
+}
+
+// digest lets a run remember a set of ids without keeping it in memory.
+func (h *Hidden) digest() uint64 {
+	h.hashing.Do(func() {
+		for _, id := range h.IDs {
+			h.hash = xxh3.HashStringSeed(id, h.hash)
+		}
+	})
+	return h.hash
 }
 
 // hiding is a run's state for Without.
@@ -27,8 +39,8 @@ type hiding struct {
 	keys []key
 
 	mutex sync.Mutex
-	// visible is the result for the last set, or nil where that was the run itself.
-	last    weak.Pointer[Hidden]
+	// visible is the result for the set with the last digest, or nil where that was the run itself.
+	last    uint64
 	visible *Run
 }
 
@@ -41,7 +53,7 @@ func (r *Run) Without(hidden *Hidden) (*Run, error) {
 	h := &r.hiding
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	if h.last.Value() != hidden {
+	if h.last != hidden.digest() {
 		switch keys := r.rankedAmong(hidden.IDs); {
 		case len(keys) == 0:
 			h.visible = nil
@@ -52,7 +64,7 @@ func (r *Run) Without(hidden *Hidden) (*Run, error) {
 			}
 			h.visible = visible
 		}
-		h.last = weak.Make(hidden)
+		h.last = hidden.digest()
 	}
 	if h.visible == nil {
 		return r, nil
