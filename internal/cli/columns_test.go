@@ -129,6 +129,7 @@ func TestQuestionsAndTheirAnswers(t *testing.T) {
 		"two amounts":       {"Amount,Net Sales\n1,@,a,1,12,10\n", "revenue", []float64{12, 10}},
 		"two prices":        {"Price (Gross),Price (Net)\n1,@,a,2,12,10\n", "revenue", []float64{24, 12}},
 		"a plain discount":  {"Price,Discount\n1,@,a,4,50,10\n", "revenue", []float64{190, 190, 180, 200}},
+		"a lower price":     {"Price,Sale Price\n1,@,a,2,50,40\n", "revenue", []float64{40, 80, 100}},
 		"unknown refunds":   {"Price,Return Value\n1,@,a,1,50,10\n", "revenue", []float64{40, 50}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -180,6 +181,9 @@ func TestOnlyProductsNamesAreShown(t *testing.T) {
 			"Order ID,Date,SKU,Name,Email,Qty\n" + strings.Repeat("1,@,a,Ann Lee,ann@example.com,1\n", 5), scores{"a": 5},
 		},
 		"buyers' names in lower case": {"order_id,ts,name,sku,units\n1,@,Ann,a,1\n1,@,Ann,b,1\n2,@,Bo,a,1\n", scores{"a": 2, "b": 1}},
+		"mostly guests": {
+			"Order,Date,SKU,Name,Qty\n" + strings.Repeat("1,@,a,Guest,1\n2,@,b,Guest,1\n", 9) + "3,@,c,Ann Lee,1\n", scores{"a": 9, "b": 9, "c": 1},
+		},
 		"delivery notes": {
 			"Order ID,Date,SKU,Description,Qty\n1,@,a,Key is under the mat,1\n2,@,b,,2\n", scores{"a": 1, "b": 2},
 		},

@@ -17,6 +17,9 @@ var (
 	// notMoneyWord marks a column that tells something about a discount or a refund, or is about more than the goods.
 	notMoneyWord = regexp.MustCompile(`code|coupon|cupo|name|reason|motiv|grund|type|note|policy|method|number|id$|` +
 		`tax|vat|shipping|envio|frete|versand|fee|price|before|after`)
+	// paidColumn matches the likes of Net Total, Sale Price and Amount Paid.
+	paidColumn = regexp.MustCompile(`^(net|paid|final|sale|selling|sold|deal|special|actual|discounted)(unit|line|item)?(price|total|amount|value)|` +
+		`(price|total|amount)(paid|net|afterdiscount)`)
 	orderWord = regexp.MustCompile(`order|cart|bestell|commande|pedido|orden`)
 )
 
@@ -57,6 +60,26 @@ func (l *layout) chooseDiscount() amountQuestion {
 		key := cell.Key(header)
 		if discountWord.MatchString(key) && !notMoneyWord.MatchString(key) && !l.isUsed(column) && l.hasMoney(column) {
 			return l.questionAboutDiscount(column)
+		}
+	}
+	return l.questionAboutLowerPrice()
+}
+
+// questionAboutLowerPrice asks about an unused column such as Net Total or Sale Price that is below the chosen amounts.
+func (l *layout) questionAboutLowerPrice() amountQuestion {
+	if l.isNamed(unitPriceField) {
+		return ""
+	}
+	gross := l.columns.First(amountField)
+	for column, header := range l.table.Header {
+		if !paidColumn.MatchString(cell.Key(header)) || l.isUsed(column) || l.spreadOf(column).isOrders(true) {
+			continue
+		}
+		price := l.columns.First(unitPriceField)
+		isSamePrice := price >= 0 && !l.differ(column, price)
+		if above, below := l.compareWithGross(column, gross); above == 0 && below > 0 && !isSamePrice {
+			return askAboutAmounts("%q may be what was paid. If it is for the whole line, pass %s; if for one unit, %s; "+
+				"and to leave it out, %s", header, l.columns.Flag(amountField, column), l.columns.Flag(unitPriceField, column), l.flagForGross(gross))
 		}
 	}
 	return ""

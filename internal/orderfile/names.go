@@ -170,6 +170,20 @@ func (e *nameEvidence) weighRepeats(tellsApart bool) {
 	}
 }
 
+// hasStockPhrase reports whether most products share one value, such as "Guest" or "Standard delivery".
+func (e *nameEvidence) hasStockPhrase() bool {
+	products := map[string]int{}
+	for _, names := range e.counts {
+		for name := range names {
+			products[name]++
+			if name != "" && products[name] > max(len(e.counts)/2, 1) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // common returns, for each product that has any, the names that it has on more than one line.
 func (e *nameEvidence) common() map[string][]string {
 	common := map[string][]string{}
@@ -193,7 +207,7 @@ func (l *layout) namesProducts(column int, e nameEvidence) bool {
 	switch {
 	case isDocumented && !isBesideContacts && e.contra <= max(e.pro, 1):
 		return true
-	case e.pro < 3*e.contra:
+	case e.pro < 3*e.contra || e.hasStockPhrase():
 		return false
 	case e.pro >= 2:
 		return true

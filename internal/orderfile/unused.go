@@ -30,7 +30,7 @@ var (
 	claimColumn = regexp.MustCompile(`^(return|refund|returnrefund)status$`)
 
 	sampledColumn = regexp.MustCompile(strings.Join([]string{
-		undoneWord.String(), discountWord.String(), vagueStatusColumn.String(),
+		undoneWord.String(), discountWord.String(), paidColumn.String(), vagueStatusColumn.String(),
 		parentColumn.String(), ownIDColumn.String(), productTypeColumn.String(),
 	}, "|"))
 )
