@@ -196,9 +196,10 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 	inFlagTerms := func(message string) string {
 		return parameterName.ReplaceAllStringFunc(strings.Replace(message, "the body", file.Name, 1), func(parameter string) string {
 			name := strings.ReplaceAll(strings.Trim(parameter, " ?="), "_", "-")
-			if name == "map" || name == "sheet" {
+			switch name {
+			case "map", "sheet":
 				name = flagPrefix + name
-			} else if name == "encoding" {
+			case "encoding":
 				name = "catalog-encoding"
 			}
 			return " --" + name + " "
