@@ -24,7 +24,7 @@ POSTGRES ?= $(lastword $(wildcard /usr/lib/postgresql/*/bin))
 
 # Benchmarks must not run side by side.
 .NOTPARALLEL:
-.PHONY: build test test-race test-spark test-schema vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts clean
+.PHONY: build test test-race test-spark test-schema vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts bench-fallback clean
 
 build:
 	go build -o bin/brisk ./cmd/brisk
@@ -77,7 +77,7 @@ chaos: chaos-cluster $(PYTHON_TOOLS)
 chaos-cluster: $(SERVERS)
 	BRISK_TEST_CHAOS=true BRISK_TEST_REQUIRE=servers go test -count=1 -v -run TestChaos -timeout 30m ./internal/cli
 
-bench: bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts
+bench: bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts bench-fallback
 
 bench-rank: build $(PYTHON_TOOLS)
 	go run ./bench/rank -brisk bin/brisk -duckdb $(DUCKDB) $(BENCH_FLAGS)
@@ -97,6 +97,9 @@ bench-batch: build $(PYTHON_TOOLS)
 
 bench-day bench-soak: build
 	go run ./bench/serve -brisk bin/brisk -only $(@:bench-%=%) $(BENCH_SERVE_FLAGS)
+
+bench-fallback:
+	go run ./bench/fallback
 
 bench-parts:
 	go test -p 1 -run '^$$' -bench . -count 5 $$(grep -rl --include='*_test.go' '^func Benchmark' internal | sed 's|/[^/]*$$||; s|^|./|' | sort -u)

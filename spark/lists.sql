@@ -13,17 +13,20 @@ SELECT *, row_number() OVER (PARTITION BY board, region, view, category_id ORDER
   FROM (SELECT *, explode(coalesce(categories, array('all'))) AS id FROM qualified) JOIN (SELECT id, explode(within) AS category_id FROM categories) USING (id)
 );
 
--- Where a category's list comes from in each region: a small one falls back on the longer window, and then on all regions.
+-- Where a category's list comes from in each region: the first window in which it has enough units, or else the last.
+-- If it has too few for a region even there, it takes the list of all regions.
 CREATE TEMP VIEW sources AS
 WITH shelves AS (
-  SELECT board, region, category_id, sum(IF(view = 'main', units, 0)) AS main_units, sum(IF(view = 'fallback', units, 0)) AS fallback_units FROM ranks GROUP BY ALL
+  SELECT board, region, category_id, view, sum(units) AS units, max(units) AS top_units FROM ranks GROUP BY ALL
 ), windows AS (
-  SELECT board, region, category_id, region_below, coalesce(main_units, 0) >= fallback_below AS is_main,
-    coalesce(IF(coalesce(main_units, 0) >= fallback_below, main_units, fallback_units), 0) AS units
-  FROM (SELECT DISTINCT board, category_id FROM shelves) JOIN scopes USING (board) JOIN boards USING (board) LEFT JOIN shelves USING (board, region, category_id)
+  SELECT board, region, category_id, region_below, min_by(view, step) AS view, coalesce(min_by(units, step), 0) AS units
+  FROM (SELECT DISTINCT board, category_id FROM shelves) JOIN scopes USING (board) JOIN boards USING (board) JOIN window_steps USING (board)
+  LEFT JOIN shelves USING (board, region, category_id, view)
+  WHERE is_last OR (coalesce(units, 0) >= fallback_below AND coalesce(top_units, 0) >= fallback_below_top)
+  GROUP BY ALL
 )
 SELECT board, category_id, own.region AS listed_region, IF(own.units >= own.region_below, own.region, '') AS region,
-  IF(IF(own.units >= own.region_below, own.is_main, everywhere.is_main), 'main', 'fallback') AS view
+  IF(own.units >= own.region_below, own.view, everywhere.view) AS view
 FROM windows AS own JOIN (SELECT * FROM windows WHERE region = '') AS everywhere USING (board, category_id);
 
 CREATE TEMP VIEW best AS SELECT * FROM ranks JOIN sources USING (board, region, view, category_id);

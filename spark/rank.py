@@ -19,7 +19,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as f
 
-VERSION = 1
+VERSION = 2
 MINUTE_MS = 60_000
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
@@ -37,7 +37,8 @@ ARCHIVE_COLUMNS = """
     format BIGINT, payment STRING, is_row BOOLEAN, numbered BOOLEAN, cumulative BOOLEAN, buyer_tie_break BIGINT"""
 BOARD_COLUMNS = """
     board STRING, at_ms BIGINT, bucket_ms BIGINT, metric STRING, in_stock_only BOOLEAN, min_buyers INT,
-    cap BIGINT, fallback_below BIGINT, region_below BIGINT, movers_min_units BIGINT"""
+    cap BIGINT, fallback_below BIGINT, fallback_below_top BIGINT, region_below BIGINT, movers_min_units BIGINT"""
+STEP_COLUMNS = "board STRING, view STRING, step INT, is_last BOOLEAN"
 NETTING_COLUMNS = "netting INT, shard INT, rule_set INT, bucket_ms BIGINT, cut_ms BIGINT, has_money BOOLEAN, has_rates BOOLEAN, paid_only BOOLEAN"
 # These views are computed once. A cache would keep their plans, which grow so large that planning takes minutes.
 REUSED = {"states", "revisions", "purchases", "flagged", "net", "totals", "ranks", "sources"}
@@ -101,7 +102,8 @@ class Board:
     def row(self) -> list[object]:
         """Returns the values of BOARD_COLUMNS."""
         rules = self.rules
-        units = [scaled(rules.get(rule, "0"), 3) for rule in ["buyer_cap", "fallback.below_units", "region_fallback", "movers_min_units"]]
+        in_units = ["buyer_cap", "fallback.below_units", "fallback.below_top_units", "region_fallback", "movers_min_units"]
+        units = [scaled(rules.get(rule, "0"), 3) for rule in in_units]
         return [self.name, self.at_ms, self.bucket_ms, rules["metric"], rules["in_stock_only"] == "true", int(rules["min_buyers"]), *units]
 
     def views(self) -> Iterator[View]:
@@ -112,8 +114,18 @@ class Board:
 
         yield view("main", self.rules["window"], self.rules["decay"])
         yield view("earlier", self.rules["window"], self.rules["decay"], DAY_MS)
-        if "fallback.window" in self.rules:
-            yield view("fallback", self.rules["fallback.window"], "1")
+        for name, window in self.fallbacks().items():
+            yield view(name, window, "1")
+
+    def fallbacks(self) -> dict[str, str]:
+        """Returns the fallback windows in order, by the names of their views."""
+        windows = self.rules["fallback.window"].split(",") if "fallback.window" in self.rules else []
+        return {"fallback" if number == 1 else f"fallback{number}": window for number, window in enumerate(windows, 1)}
+
+    def window_steps(self) -> list[list[object]]:
+        """Returns the values of STEP_COLUMNS for each view that a category tries."""
+        names = ["main", *self.fallbacks()]
+        return [[self.name, name, step, name == names[-1]] for step, name in enumerate(names)]
 
     def first_day_bucket(self) -> int:
         """Returns the first bucket that any view needs, since a cap counts from the start of a day."""
@@ -181,6 +193,7 @@ def make_rule_tables(spark: SparkSession, run: Row, boards: list[Board]) -> None
     rates = [(number, *rate) for rules, number in numbers.items() for rate in rules.rates]
     scopes = [(board.name, numbers[board.rule_set()], region, board.first_day_bucket()) for board in boards for region in ["", *run.regions]]
     small_table(spark, BOARD_COLUMNS, [board.row() for board in boards]).createTempView("boards")
+    small_table(spark, STEP_COLUMNS, [step for board in boards for step in board.window_steps()]).createTempView("window_steps")
     small_table(spark, NETTING_COLUMNS, nettings).createTempView("nettings")
     small_table(spark, "rule_set INT, currency STRING, rate BIGINT", rates).createTempView("rates")
     small_table(spark, "board STRING, rule_set INT, region STRING, first_day_bucket BIGINT", scopes).createTempView("scopes")

@@ -24,7 +24,7 @@ func (s *server) command(args ...string) ([]byte, time.Duration, error) {
 // audit times a recount from the archive beside the Spark job, and fails unless both agree with the live run.
 func (b *bench) audit(s *shop) error {
 	fmt.Printf("Counting %d lines again from the archive, for %d products and %d categories\n", 4*s.products, s.products, s.categoryCount)
-	server, err := b.loaded(s)
+	server, err := b.loaded(s, oneBoard)
 	if err == nil {
 		_, err = server.runNow()
 	}
@@ -40,7 +40,7 @@ func (b *bench) audit(s *shop) error {
 	}
 	// A new start, so that the peak memory is not the import's.
 	b.stopAll()
-	if server, err = b.loaded(s); err != nil {
+	if server, err = b.loaded(s, oneBoard); err != nil {
 		return err
 	}
 	var sparkBytes int64

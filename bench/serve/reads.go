@@ -79,9 +79,12 @@ func (s *shop) shopperPaths(count int) (paths []string) {
 	return paths
 }
 
+// readsBoard gives a badge to a product with one buyer too, so that Brisk writes as many bytes as its peers do.
+const readsBoard = "badge: {min_buyers: 1}, " + oneBoard
+
 func (b *bench) reads(s *shop) error {
 	fmt.Println("Reads")
-	server, err := b.loaded(s)
+	server, err := b.loaded(s, readsBoard)
 	if err == nil {
 		_, err = server.runNow()
 	}
@@ -123,7 +126,7 @@ func (b *bench) latencies(s *shop, server *server, bare string, paths []string, 
 		return err
 	}
 	before, err := server.metrics()
-	if err = errors.Join(err, server.configure("every: 10s, "+oneBoard)); err != nil {
+	if err = errors.Join(err, server.configure("every: 10s, "+readsBoard)); err != nil {
 		return err
 	}
 	stop := s.streamLines(server, s.popular, fixedTime)

@@ -23,9 +23,9 @@ const (
 func (b *bench) ordersPath() string { return filepath.Join(b.folder, "orders.csv") }
 
 // loaded starts Brisk with the catalog and two days of orders, which it imports the first time.
-func (b *bench) loaded(s *shop) (*server, error) {
+func (b *bench) loaded(s *shop, rules string) (*server, error) {
 	_, missing := os.Stat(b.ordersPath())
-	server, err := b.serve("loaded", "every: 0s, "+oneBoard)
+	server, err := b.serve("loaded", "every: 0s, "+rules)
 	if err == nil && missing != nil {
 		if err = s.writeDays(b.ordersPath(), 2); err == nil {
 			err = server.importFiles(append(s.catalogFlags(), b.ordersPath())...)
@@ -62,7 +62,7 @@ func (s *shop) streamLines(server *server, product func() int, at func() time.Ti
 
 func (b *bench) runs(s *shop) error {
 	fmt.Printf("A run over %d active products and %d categories, with two days of %d lines\n", s.products, s.categoryCount, 2*s.products)
-	server, err := b.loaded(s)
+	server, err := b.loaded(s, oneBoard)
 	if err != nil {
 		return err
 	}

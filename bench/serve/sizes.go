@@ -13,7 +13,7 @@ import (
 
 func (b *bench) diskSize(s *shop) error {
 	fmt.Println("Disk")
-	server, err := b.loaded(s)
+	server, err := b.loaded(s, oneBoard)
 	if err != nil {
 		return err
 	}

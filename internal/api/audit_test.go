@@ -184,7 +184,7 @@ func TestABatchJobsOutputIsComparedAndGoesThroughTheChecks(t *testing.T) {
 	same(t, load("", right), "held order")
 	for output, cause := range map[string]string{
 		"": "does not begin", right[:len(right)-90]: "cannot be read", right[:strings.LastIndex(right, "{")]: "2 totals and 2 rows", right + right: "2 totals and 2 rows",
-		strings.Replace(right, `"version": 1`, `"version": 2`, 1): "version 2", strings.Replace(right, "default", "other", 1): `no board "other"`,
+		strings.Replace(right, `"version": 1`, `"version": 99`, 1): "version 99", strings.Replace(right, "default", "other", 1): `no board "other"`,
 		strings.Replace(right, `"main"`, `"fallback"`, 1): "no view", strings.Replace(right, `"all"`, `"none"`, 1): "cannot have", strings.Replace(right, `"score": 3`, `"score": 1e99`, 1): "limit",
 	} {
 		contains(t, s.call("admin", "POST /v1/runs/load", output).refused(t, http.StatusUnprocessableEntity, "invalid_batch").Detail, cause)

@@ -32,6 +32,7 @@ var ruleFlags = []struct{ flag, rule, value, usage string }{
 	{"min-buyers", "min_buyers", "1", "rank only products with `N` or more buyers"},
 	{"bucket", "bucket", "1h", "the step of the window and of decay: `5m|15m|30m|1h`"},
 	{"fallback-window", "fallback.window", "", "rank a category with few sales over this longer `SPAN`, or a list of them such as 7d,30d"},
+	{"fallback-below-top", "fallback.below_top_units", "", "a category also has few sales until one of its products has `N` units"},
 	{"fallback-below", "fallback.below_units", "", "a category has few sales below `N` units (50 with --fallback-window)"},
 	{"region-fallback", "region_fallback", "", "with --region, show the global list where a category has below `N` units"},
 	{"movers-min-units", "movers_min_units", "10", "a mover needs `N` units"},
@@ -138,7 +139,7 @@ func (j *rankJob) settleRules(flags *pflag.FlagSet) (err error) {
 		}
 	}
 	// A --window may reach past some of the config's fallback windows, which are then of no use.
-	if !flags.Changed("fallback-window") && !flags.Changed("fallback-below") {
+	if !flags.Changed("fallback-window") && !flags.Changed("fallback-below") && !flags.Changed("fallback-below-top") {
 		j.rules.DropShortFallbacks()
 	}
 	if flags.Changed("region-fallback") && j.region == "" {

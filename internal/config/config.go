@@ -25,10 +25,19 @@ type Config struct {
 	Unused []string
 }
 
+// enoughTopUnits is what one product of a category must have sold in a window for the default board to rank the
+// category over that window. docs/performance.md has the simulation that it was chosen by.
+const enoughTopUnits = 100 * order.Unit
+
 // Default returns the boards of a config that names none.
 func Default() *Config {
 	day, month := board.Default(), board.Default()
 	day.Window, day.Decay, day.BuyerCap = board.Window(board.Day), board.NoDecay*9/10, 5*order.Unit
+	day.Fallback = board.Fallback{
+		Windows:       board.Windows{board.Window(7 * board.Day), board.Window(30 * board.Day)},
+		BelowUnits:    board.DefaultBelowUnits,
+		BelowTopUnits: enoughTopUnits,
+	}
 	month.Window, month.BuyerCap = board.Window(30*board.Day), day.BuyerCap
 	return &Config{Boards: map[string]board.Board{board.DefaultName: day, "month": month}}
 }

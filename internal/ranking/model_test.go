@@ -193,6 +193,12 @@ func isSparse(list []*modelTotal, below order.Units) bool {
 	return sum.Cmp(ratio(int64(below), 1000)) < 0
 }
 
+func lacksLeader(list []*modelTotal, least order.Units) bool {
+	return least > 0 && !slices.ContainsFunc(list, func(total *modelTotal) bool {
+		return total.units.Cmp(ratio(int64(least), 1000)) >= 0
+	})
+}
+
 // lists returns a line of text for each item of each kind of list of each category.
 func (m *model) lists(categories []string, top int) (out []string) {
 	computed := map[modelView]map[string]*modelTotal{}
@@ -206,7 +212,8 @@ func (m *model) lists(categories []string, top int) (out []string) {
 		choose := func(region string) (modelView, []*modelTotal) {
 			view := modelView{m.rules.Window, m.rules.Decay, region, 0}
 			for _, longer := range m.rules.Fallback.Windows {
-				if isSparse(m.ranked(totalsOf(view), category), m.rules.Fallback.BelowUnits) {
+				list := m.ranked(totalsOf(view), category)
+				if isSparse(list, m.rules.Fallback.BelowUnits) || lacksLeader(list, m.rules.Fallback.BelowTopUnits) {
 					view.window, view.decay = longer, board.NoDecay
 				}
 			}

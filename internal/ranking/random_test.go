@@ -34,7 +34,7 @@ func (c chance) rules() board.Board {
 		const hour = board.Window(time.Hour)
 		steps := pick(c, board.Windows{board.All}, board.Windows{48 * hour}, board.Windows{30 * hour, 48 * hour},
 			board.Windows{rules.Window, 36 * hour, board.All})
-		rules.Fallback = board.Fallback{Windows: steps, BelowUnits: 15_000}
+		rules.Fallback = board.Fallback{Windows: steps, BelowUnits: 15_000, BelowTopUnits: pick[order.Units](c, 0, 6000, 12_000)}
 	}
 	return rules
 }

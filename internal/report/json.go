@@ -29,8 +29,9 @@ type jsonRules struct {
 }
 
 type jsonFallback struct {
-	Window     string      `json:"window,omitempty"`
-	BelowUnits json.Number `json:"below_units"`
+	Window        string      `json:"window,omitempty"`
+	BelowUnits    json.Number `json:"below_units"`
+	BelowTopUnits json.Number `json:"below_top_units,omitempty"`
 }
 
 type jsonHead struct {
@@ -90,7 +91,10 @@ func (p *Page) jsonHead() jsonHead {
 		rules.Rates[currency] = json.Number(decimal.Format(int64(rate), board.RatePlaces))
 	}
 	if b.Fallback.BelowUnits > 0 {
-		rules.Fallback = &jsonFallback{b.Fallback.Windows.String(), UnitsNumber(b.Fallback.BelowUnits)}
+		rules.Fallback = &jsonFallback{Window: b.Fallback.Windows.String(), BelowUnits: UnitsNumber(b.Fallback.BelowUnits)}
+		if b.Fallback.BelowTopUnits > 0 {
+			rules.Fallback.BelowTopUnits = UnitsNumber(b.Fallback.BelowTopUnits)
+		}
 	}
 	if b.RegionFallbackBelow > 0 {
 		rules.RegionFallback = &jsonFallback{BelowUnits: UnitsNumber(b.RegionFallbackBelow)}

@@ -68,7 +68,7 @@ func Rules(request *rank.Request) []string {
 	add(rules.BuyerCap > 0, "at most %s a buyer a day", rules.BuyerCap)
 	add(rules.MinBuyers > 1, "at least %d buyers", rules.MinBuyers)
 	add(rules.InStockOnly, "in stock only")
-	add(rules.Fallback.BelowUnits > 0, "%s for a category under %s units", stepsPhrase(rules.Fallback.Windows), rules.Fallback.BelowUnits)
+	add(rules.Fallback.BelowUnits > 0, "%s for a category %s", stepsPhrase(rules.Fallback.Windows), thinPhrase(&rules.Fallback))
 	add(request.Region != "" && rules.RegionFallbackBelow > 0, "all regions for a category under %s units", rules.RegionFallbackBelow)
 	return phrases
 }
@@ -86,6 +86,19 @@ func stepsPhrase(windows board.Windows) string {
 		phrases[i] = windowPhrase(window)
 	}
 	return strings.Join(phrases, " and then ")
+}
+
+// thinPhrase says which categories fall back.
+func thinPhrase(fallback *board.Fallback) string {
+	inAll := fmt.Sprintf("under %s units", fallback.BelowUnits)
+	byTop := fmt.Sprintf("with no product at %s units", fallback.BelowTopUnits)
+	switch {
+	case fallback.BelowTopUnits == 0:
+		return inAll
+	case fallback.BelowTopUnits >= fallback.BelowUnits:
+		return byTop
+	}
+	return inAll + " or " + byTop
 }
 
 // fallbackPhrase says how a list differs from what was asked for, or is empty.

@@ -14,7 +14,7 @@ import (
 )
 
 // Version is that of both formats.
-const Version = 1
+const Version = 2
 
 // Inputs are all that a job needs beside the archive.
 type Inputs struct {

@@ -14,8 +14,22 @@ const MaxFallbackWindows = 4
 type Fallback struct {
 	// Windows are tried in order until the category has enough units. The last is used whatever it has.
 	Windows Windows
-	// BelowUnits is the units under which a category moves on to the next window. 0 is off.
+	// BelowUnits is the units under which a category moves on to the next window. 0 turns the fallback off.
 	BelowUnits order.Units
+	// BelowTopUnits moves a category on too, unless one of its products has that many units. Large baskets or
+	// a wide range of products give a category many units long before any product has enough to stand out.
+	BelowTopUnits order.Units
+}
+
+// IsEnough reports whether a category stays in a window, given its units there and the most that one product has.
+func (f *Fallback) IsEnough(units, topUnits order.Units) bool {
+	return units >= f.BelowUnits && topUnits >= f.BelowTopUnits
+}
+
+func (f *Fallback) switchOn() {
+	if f.BelowUnits == 0 {
+		f.BelowUnits = DefaultBelowUnits
+	}
 }
 
 // Windows is a list of windows, each longer than the one before it.

@@ -24,7 +24,7 @@ const BadgeRule = "badge.min_buyers"
 
 // ErrUnknownRule is Set's error for a name that is no rule's.
 var ErrUnknownRule = errors.New("there is no such rule; a board takes window, bucket, decay, buyer_cap, min_buyers, metric, " +
-	"rates, in_stock_only, paid_only, fallback (window, below_units), region_fallback and movers_min_units")
+	"rates, in_stock_only, paid_only, fallback (window, below_units, below_top_units), region_fallback and movers_min_units")
 
 // Set changes the rule with the given name in the config file. Flags and the
 // config both come through here, so they take the same values.
@@ -51,8 +51,11 @@ func (b *Board) Set(rule, value string) (err error) {
 		b.MoversMinUnits, err = ParseUnits(value)
 	case "fallback.window":
 		b.Fallback.Windows, err = ParseWindows(value)
-		if b.Fallback.BelowUnits == 0 {
-			b.Fallback.BelowUnits = DefaultBelowUnits
+		b.Fallback.switchOn()
+	case "fallback.below_top_units":
+		b.Fallback.BelowTopUnits, err = ParseUnits(value)
+		if b.Fallback.BelowTopUnits > 0 {
+			b.Fallback.switchOn()
 		}
 	case "fallback.below_units":
 		b.Fallback.BelowUnits, err = ParseUnits(value)
@@ -76,6 +79,9 @@ func (b *Board) Rules() map[string]string {
 	}
 	if b.Fallback.BelowUnits > 0 {
 		rules["fallback.window"], rules["fallback.below_units"] = b.Fallback.Windows.String(), b.Fallback.BelowUnits.String()
+		if b.Fallback.BelowTopUnits > 0 {
+			rules["fallback.below_top_units"] = b.Fallback.BelowTopUnits.String()
+		}
 	}
 	if b.PaidOnly {
 		rules["paid_only"] = "true"

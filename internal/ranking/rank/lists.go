@@ -75,7 +75,7 @@ func (r *Ranking) Best(top int) []List {
 	}
 	lists := make([]List, r.Catalog.Tree.Len())
 	for category := range lists {
-		view := r.Choose(func(view count.View) order.Units { return shelves[view][category].Units })
+		view := r.Choose(func(view count.View) Stock { return shelves[view][category].Stock })
 		chosen := &shelves[view][category]
 		lists[category] = List{Standings: r.standings[view], Total: chosen.Count, positions: chosen.Positions}
 	}

@@ -65,20 +65,20 @@ func (r *Request) Steps(region string) []count.View {
 	return steps
 }
 
-// Choose returns the view that a category's list comes from, given the units of its ranked products in each.
-func (r *Request) Choose(units func(count.View) order.Units) count.View {
-	view := r.ChooseStep(r.Region, units)
-	if r.Region != "" && r.Board.RegionFallbackBelow > 0 && units(view) < r.Board.RegionFallbackBelow {
-		return r.ChooseStep("", units)
+// Choose returns the view that a category's list comes from, given its ranked products in each.
+func (r *Request) Choose(stockIn func(count.View) Stock) count.View {
+	view := r.ChooseStep(r.Region, stockIn)
+	if r.Region != "" && r.Board.RegionFallbackBelow > 0 && stockIn(view).Units < r.Board.RegionFallbackBelow {
+		return r.ChooseStep("", stockIn)
 	}
 	return view
 }
 
 // ChooseStep returns the first of a region's Steps in which a category has enough units, or else the last.
-func (r *Request) ChooseStep(region string, units func(count.View) order.Units) count.View {
+func (r *Request) ChooseStep(region string, stockIn func(count.View) Stock) count.View {
 	view := r.MainView(region)
 	for _, window := range r.Board.FallbackWindows() {
-		if units(view) >= r.Board.Fallback.BelowUnits {
+		if stock := stockIn(view); r.Board.Fallback.IsEnough(stock.Units, stock.TopUnits) {
 			break
 		}
 		view = FallbackView(window, region)
@@ -135,11 +135,10 @@ func Rank(request Request, handovers ...*count.Handover) (*Ranking, error) {
 
 // Overall returns the standings of the requested region over the window that its list of all products comes from.
 func (r *Ranking) Overall() *Standings {
-	return r.standings[r.ChooseStep(r.Region, func(view count.View) order.Units {
-		var units order.Units
+	return r.standings[r.ChooseStep(r.Region, func(view count.View) (stock Stock) {
 		for _, product := range r.standings[view].ranked {
-			units += product.Units
+			stock.AddProduct(product.Units)
 		}
-		return units
+		return stock
 	})]
 }

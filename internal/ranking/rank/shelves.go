@@ -17,10 +17,19 @@ type Shelf struct {
 // Stock counts products and their units.
 type Stock struct {
 	Units order.Units
-	Count int
+	// TopUnits is the most that one of the products has.
+	TopUnits order.Units
+	Count    int
 }
 
-func (s *Stock) add(other Stock) { s.Units, s.Count = s.Units+other.Units, s.Count+other.Count }
+// AddProduct counts one more product.
+func (s *Stock) AddProduct(units order.Units) { s.add(Stock{Units: units, TopUnits: units, Count: 1}) }
+
+func (s *Stock) add(other Stock) {
+	s.Units += other.Units
+	s.TopUnits = max(s.TopUnits, other.TopUnits)
+	s.Count += other.Count
+}
 
 // counter is kept small, so that the counters of a large tree stay in the cache.
 type counter struct {
@@ -135,13 +144,13 @@ func measure(c *catalog.Catalog, ranked []Placed, selection []uint32) []Shelf {
 	var direct []catalog.Category
 	eachSelected(ranked, selection, func(position uint32, product *Placed) {
 		if direct = c.Categories(direct[:0], product.Membership); len(direct) == 1 {
-			single[direct[0]].add(Stock{product.Units, 1})
+			single[direct[0]].AddProduct(product.Units)
 			return
 		}
 		for _, category := range direct {
 			for ; lastSeen[category] != position+1; category = c.Tree.Parent(category) {
 				lastSeen[category] = position + 1
-				shelves[category].add(Stock{product.Units, 1})
+				shelves[category].AddProduct(product.Units)
 			}
 		}
 	})

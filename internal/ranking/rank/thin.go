@@ -4,6 +4,7 @@ import (
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
 )
 
 // ThinCategories follows a board's steps, and knows the categories that have had too few units in every step so far.
@@ -12,10 +13,10 @@ import (
 // categories are then still complete, and no other category reads that step. In a large shop this leaves out
 // nearly all of the longer windows.
 type ThinCategories struct {
-	catalog *catalog.Catalog
-	enough  order.Units
-	// units holds each category's sum in the current step. Once a sum is enough, it stays as it is.
-	units []order.Units
+	catalog  *catalog.Catalog
+	fallback *board.Fallback
+	// stock holds what each category has sold in the current step. Once that is enough, it stays as it is.
+	stock []Stock
 	// lastAdded is the number of the last product that each category was given, so that it gets none twice.
 	lastAdded []uint32
 	added     uint32
@@ -23,10 +24,10 @@ type ThinCategories struct {
 
 // Reset makes every category thin, as it is before the request's first step.
 func (t *ThinCategories) Reset(r *Request) {
-	t.catalog, t.enough, t.added = r.Catalog, r.Board.Fallback.BelowUnits, 0
-	t.units = intern.Sized(t.units, r.Catalog.Tree.Len())
+	t.catalog, t.fallback, t.added = r.Catalog, &r.Board.Fallback, 0
+	t.stock = intern.Sized(t.stock, r.Catalog.Tree.Len())
 	t.lastAdded = intern.Sized(t.lastAdded, r.Catalog.Tree.Len())
-	clear(t.units)
+	clear(t.stock)
 	clear(t.lastAdded)
 }
 
@@ -37,7 +38,7 @@ func (t *ThinCategories) Add(membership catalog.Membership, units order.Units) {
 	for _, category := range t.catalog.Categories(room[:0], membership) {
 		// The ancestors of a category that has enough have enough too. The root is its own parent.
 		for t.IsThin(category) && t.lastAdded[category] != t.added {
-			t.units[category] += units
+			t.stock[category].AddProduct(units)
 			t.lastAdded[category] = t.added
 			category = t.catalog.Tree.Parent(category)
 		}
@@ -55,9 +56,9 @@ func (t *ThinCategories) AddAll(s *Standings) {
 
 // EndStep prepares for the next step, and reports whether any category needs it.
 func (t *ThinCategories) EndStep() (isAnyThin bool) {
-	for category, units := range t.units {
-		if units < t.enough {
-			t.units[category] = 0
+	for category := range catalog.Category(len(t.stock)) {
+		if t.IsThin(category) {
+			t.stock[category] = Stock{}
 			isAnyThin = true
 		}
 	}
@@ -65,7 +66,9 @@ func (t *ThinCategories) EndStep() (isAnyThin bool) {
 }
 
 // IsThin reports whether a category has had too few units so far.
-func (t *ThinCategories) IsThin(category catalog.Category) bool { return t.units[category] < t.enough }
+func (t *ThinCategories) IsThin(category catalog.Category) bool {
+	return !t.fallback.IsEnough(t.stock[category].Units, t.stock[category].TopUnits)
+}
 
 // Needs reports whether a product stands in a thin category.
 func (t *ThinCategories) Needs(membership catalog.Membership) bool {

@@ -65,7 +65,7 @@ type Item struct {
 
 // Best returns a category's best sellers.
 func (s *Sheet) Best(category catalog.Category) List {
-	view := s.Request.Choose(func(view count.View) order.Units { return s.views[view].shelf(category).Units })
+	view := s.Request.Choose(func(view count.View) rank.Stock { return s.views[view].shelf(category).Stock })
 	return s.listIn(view, category)
 }
 
@@ -188,8 +188,8 @@ func (p *Place) hasBuyers(least int) bool {
 
 // OverallView returns the region's view over the window that its list of all products comes from.
 func (s *Sheet) OverallView() count.View {
-	return s.Request.ChooseStep(s.Request.Region, func(view count.View) order.Units {
-		return s.views[view].unitsUpTo(s.Request.Board.Fallback.BelowUnits)
+	return s.Request.ChooseStep(s.Request.Region, func(view count.View) rank.Stock {
+		return s.views[view].stockUntilEnough(&s.Request.Board.Fallback)
 	})
 }
 

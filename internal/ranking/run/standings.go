@@ -10,6 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/stored"
@@ -67,15 +68,15 @@ func (s *standings) buyersAt(position int) int {
 	return int(s.buyers.At(position))
 }
 
-// unitsUpTo adds up the units of all products, and stops once they are enough.
-func (s *standings) unitsUpTo(enough order.Units) (units order.Units) {
+// stockUntilEnough adds up all products, and stops once they are enough to keep their list from falling back.
+func (s *standings) stockUntilEnough(fallback *board.Fallback) (stock rank.Stock) {
 	if s == nil {
-		return 0
+		return stock
 	}
-	for position := 0; position < len(s.keys) && units < enough; position++ {
-		units += order.Units(s.units.At(position))
+	for position := 0; position < len(s.keys) && !fallback.IsEnough(stock.Units, stock.TopUnits); position++ {
+		stock.AddProduct(order.Units(s.units.At(position)))
 	}
-	return units
+	return stock
 }
 
 func (s *standings) placed(position int) rank.Placed {

@@ -74,6 +74,19 @@ function renderFilter(name, choices, chosen) {
   /** @type {HTMLElement} */ (byId(name).parentElement).hidden = choices.length < 2;
 }
 
+/** @type {Record<string, string>} */
+const TIME_UNITS = { m: 'minute', h: 'hour', d: 'day' };
+
+/**
+ * Says how far back a list looks, which differs from one category to the next. It is empty for all time.
+ * @param {List} list
+ */
+function period({ window: span }) {
+  const unit = TIME_UNITS[span.slice(-1)];
+  if (!unit) return '';
+  return t('period', { span: parseInt(span).toLocaleString(language, { style: 'unit', unit, unitDisplay: 'long' }) });
+}
+
 /**
  * @param {string} kind
  * @param {List} list
@@ -83,7 +96,8 @@ function renderList(kind, list, page) {
   const title = ['', 'all'].includes(asked('category')) ? t(kind) : t('in_category', { list: t(kind), category: list.category_name });
   const time = new Date(list.computed_at).toLocaleString(language, { dateStyle: 'medium', timeStyle: 'short' });
   show(byId('title'), (document.title = title));
-  show(byId('about'), `${t(`about_${kind}`, { time })} ${list.region_fallback ? t('region_fallback') : ''}`);
+  const sentences = [t(`about_${kind}`, { time }), period(list), list.region_fallback && t('region_fallback')];
+  show(byId('about'), sentences.filter(Boolean).join(' '));
   fill(byId('products'), {}, list.items.map(product));
   show(byId('empty'), list.items.length ? '' : t('empty'));
 
