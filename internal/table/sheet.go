@@ -76,6 +76,8 @@ func (w *workbook) spell(cells []string, row int, c cellMarkup) []string {
 		return cells
 	}
 	value, format := &cells[c.column], w.format(c.style)
+	// Some programs store the whole number 141 as 141.0, which would be another id.
+	*value = strings.TrimSuffix(*value, ".0")
 	w.longNumbers.add(c.column, row, *value, format.isScientific)
 	switch {
 	case format.isDate:
