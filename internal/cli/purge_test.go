@@ -4,6 +4,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -24,11 +25,15 @@ func checkPurge(t *testing.T, writer, reader *process) {
 	writer.ok("POST /v1/events", namedSale("a", "Ann Oakenshaw", "10")+namedSale("b", "Bo Oakenshaw", "10")+namedSale("old", "Cy Oakenshaw", "01"))
 	before := decode[api.Run](t, writer.ok("POST /v1/runs", "")).RunID
 	public := func(path string) string {
-		status, reply := reader.tryAs("", "GET /v1/"+path, "")
-		testenv.Same(t, status, http.StatusOK)
-		return reply
+		response, err := reader.web.Get(reader.url + "/v1/" + path)
+		must(t, err)
+		defer response.Body.Close()
+		reply, err := io.ReadAll(response.Body)
+		must(t, err)
+		testenv.Same(t, response.StatusCode, http.StatusOK)
+		return string(reply)
 	}
-	paths := []string{"rankings/all", "rankings/Toys?run=" + before, "bestsellers/all?run=" + before}
+	paths := []string{"rankings/all", "rankings/Toys?run=" + before, "rankings/all?run=" + before}
 	for _, path := range paths {
 		contains(t, public(path), "Ann Oakenshaw")
 	}

@@ -9,6 +9,11 @@ func FuzzHooks(f *testing.F) {
 	f.Add(`{"id":1,"status":"failed","date_created_gmt":"2026-10-10T11:00:00","line_items":[` + line + `],"refunds":[{}]}`)
 	f.Add(`{"id":1,"handle":"a","title":"A","published_at":null,"variants":[{"sku":"'1","inventory_management":null}],"categories":[{"name":"a"}]}`)
 	f.Add(`{"refund":` + refund + `}`)
+	const part = `{"id":1,"quantity":2,"current_quantity":1,"price":"9","sales_line_item_group_id":"gid://shopify/LineItemGroup/4","tax_lines":[{"price":"1"}]}`
+	f.Add(`{"id":1,"created_at":"2026-10-10T11:00:00Z","processed_at":"2020-01-01T00:00:00Z","financial_status":"paid","taxes_included":true,` +
+		`"line_item_groups":[{"id":4,"title":"Kit","quantity":1}],"line_items":[` + part + `],"refunds":[` + refund + `]}`)
+	f.Add(`{"id":2,"amount":"9","date_created_gmt":"2026-10-10T11:00:00","line_items":[` + line + `],"fee_lines":[{"total":"-1"}],` +
+		`"_links":{"self":[{"href":"https://a.example/wp-json/wc/v3/orders/1/refunds/2"}]}}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		check := func(news *News, err error) {
 			for i := 0; err == nil && news != nil && i < len(news.Events); i++ {
