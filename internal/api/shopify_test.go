@@ -93,6 +93,18 @@ func TestShopifysExportLeavesOutTaxThatItsTotalShowsToBeIncluded(t *testing.T) {
 	same(t, s.netSales(), "shipping taxed 1 500, shipping untaxed 1 400, tax on top 1 300, exempt 1 10")
 }
 
+func TestARefundInShopifysExportIsSharedUntilAWebhookHasItsLines(t *testing.T) {
+	s := newShop(t, moneyBoards, hookSecrets)
+	s.post("text/csv", `Name,Id,Financial Status,Subtotal,Taxes,Total,Refunded Amount,Created at,Lineitem quantity,Lineitem name,Lineitem price,Lineitem sku
+#1,1,partially_refunded,400,40,440,110,2026-10-10 11:00:00 +0200,3,A,100,A
+#1,,,,,,,2026-10-10 11:00:00 +0200,1,B,100,B
+`).want(t)
+	same(t, s.netSales(), "A 3 225, B 1 75")
+	a, b := shopifyPriced(1, "A", 3, "100", ""), shopifyPriced(2, "B", 1, "100", "")
+	s.deliverAll(shopifyOrder("1", 1, `"partially_refunded", "refunds": [`+shopifyRefundOf(1, "0", shopifyBack(a, 1, "100", "10"))+`]`, a, b))
+	same(t, s.netSales(), "A 2 200, B 1 100")
+}
+
 func TestShopifysGiftCardsTipsAndCustomLinesAreNeitherRankedNorNamed(t *testing.T) {
 	s := newShop(t, plainDay, hookSecrets)
 	s.deliverAll(shopifyOrder("1", 0, `"paid"`, shopifyPriced(1, "Tip Ring", 3, "1", ""), shopifyPriced(2, "Treat", 1, "1", `, "gift_card": true`),

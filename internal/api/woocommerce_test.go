@@ -56,7 +56,7 @@ func newWooSite(t *testing.T) *wooSite {
 			http.Error(w, "down", http.StatusBadGateway)
 			return
 		}
-		fmt.Fprint(w, reply)
+		_, _ = fmt.Fprint(w, reply)
 	}))
 	t.Cleanup(server.Close)
 	site.settings = "woocommerce: {secret: old, consumer_key: ck, consumer_secret: cs, url: '" + server.URL + "'}"
@@ -166,11 +166,13 @@ func TestWooCommercesLinesThatAreNoSales(t *testing.T) {
 			`{"id": 7, "product_id": 40, "name": "Gutschein - 50 €", "quantity": 9}`, `{"id": 8, "product_id": 50, "name": "Trinkgeld", "quantity": 9}`,
 			`{"id": 9, "product_id": 60, "name": "Treat", "quantity": 9, "meta_data": [{"key": "pw_gift_card_amount", "value": 5}]}`))
 	same(t, s.netSales(), "30 9 9, 10 3 3, 20 2 2")
-	s.deliverAll(`product.deleted {"id": 30}`, wooOrder(4, "completed", 1, "", wooLine(5, 0, 9)), subOrder(3, "refunded", 1, wooLine(4, 20, 2)))
+	s.deliverAll(`product.deleted {"id": 30}`)
+	same(t, s.netSales(), "10 3 3, 20 2 2")
+	s.deliverAll(wooOrder(4, "completed", 1, "", wooLine(5, 0, 9)), subOrder(3, "refunded", 1, wooLine(4, 20, 2)))
 	same(t, s.netSales(), "10 3 3")
 }
 
-const shirts = "ID,Type,SKU,Name,Published,Categories\n1,simple,,Oxford,1,Wear > Men > Shirts\n2,simple,,Blouse,1,Wear > Women > Shirts\n3,simple,,Cap,1,Wear > Kids\n"
+const shirts = "ID,Type,SKU,Name,Published,Categories\n1,simple,,Oxford,1,Wear > Men > Shirts\n2,simple,,Blouse,1,Wear > Women > Shirts\n3,simple,,Cap,1,Wear > Kids\n4,simple,,Bib,1,Bébé\n"
 
 func wooProductIn(product, second, category int, name, slug string) string {
 	return fmt.Sprintf(`product.updated {"id": %d, "status": "publish", "date_modified_gmt": "2026-10-10T11:00:%02d",
@@ -185,6 +187,7 @@ func TestWithoutKeysACategoryIsFoundByWhatTheWebhooksShow(t *testing.T) {
 		"by its slug":               {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-women")}, "Wear, Wear > Women, Wear > Women > Shirts"},
 		"by a longer slug":          {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-men-wear")}, "Wear, Wear > Men, Wear > Men > Shirts"},
 		"new, by its slug":          {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-kids")}, "Wear, Wear > Kids, Wear > Kids > Shirts"},
+		"with accents":              {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-bebe")}, "Bébé, Bébé > Shirts"},
 		"by another product in it":  {[]string{wooProductIn(2, 0, 7, "Shirts", "x"), wooProductIn(9, 0, 7, "Shirts", "x")}, "Wear, Wear > Women, Wear > Women > Shirts"},
 		"as the one that is left":   {[]string{wooProductIn(2, 0, 7, "Shirts", "shirts-women"), wooProductIn(9, 0, 6, "Shirts", "shirts")}, "Wear, Wear > Men, Wear > Men > Shirts"},
 		"else only in what is sure": {[]string{wooProductIn(9, 0, 6, "Shirts", "shirts")}, "Wear"},

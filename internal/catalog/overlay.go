@@ -92,6 +92,12 @@ func (o *overlay) addNameless(l *Listing, isNews bool) {
 		}
 	}
 	if product == Unlisted {
+		// A deleted product that only sales have named must leave the lists too.
+		for _, id := range l.IDs {
+			if row.Hidden && o.base.Resolve(id) == Unlisted {
+				o.changes = append(o.changes, Row{ID: id, Hidden: true})
+			}
+		}
 		return
 	}
 	// A product that has webhooks of its own is another one with the same SKU.

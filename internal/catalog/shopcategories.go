@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 	"unicode"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/brisk/brisk/internal/order"
 )
@@ -107,20 +104,28 @@ func (f *categoryFinder) vote(category ShopCategory, own []Category) {
 	}
 }
 
+// WordPress writes each of these letters in a slug as the plain one at the same place.
+var (
+	accentedLetters = []rune("àáâãäåąçćčďèéêëęěìíîïłñńňòóôõöøőřśšťùúûüůűýÿźżž")
+	plainLetters    = []rune("aaaaaaacccdeeeeeeiiiilnnnooooooorsstuuuuuuyyzzz")
+)
+
 // slugLetters returns the letters and digits of a name or a slug, in lower case and without accents.
 func slugLetters(text string) string {
 	return strings.Map(func(r rune) rune {
+		if at := slices.Index(accentedLetters, r); at >= 0 {
+			return plainLetters[at]
+		}
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
+			return r
 		}
 		return -1
-	}, norm.NFD.String(text))
+	}, strings.ToLower(text))
 }
 
 // pathBySlug reads a slug such as shirts-women, which WordPress gives the second category of a name. It returns "" for any other.
 func (f *categoryFinder) pathBySlug(category ShopCategory) string {
-	slug, _ := url.PathUnescape(category.Slug) // a broken one tells nothing
-	slug, name := slugLetters(slug), slugLetters(category.Name)
+	slug, name := slugLetters(category.Slug), slugLetters(category.Name)
 	rest, endsInParent := strings.CutPrefix(slug, name)
 	if !endsInParent {
 		rest = strings.TrimSuffix(slug, name)

@@ -1,6 +1,7 @@
 package orderfile
 
 import (
+	"cmp"
 	"regexp"
 
 	"github.com/brisk/brisk/internal/cell"
@@ -9,10 +10,10 @@ import (
 	"github.com/brisk/brisk/internal/shops"
 )
 
-// shopifyMoney is what the rows of one order in Shopify's export say of its discount and its tax.
+// shopifyMoney is what the rows of one order in Shopify's export say of its discount, its tax and its refunds.
 type shopifyMoney struct {
-	discount               shops.Discount
-	shipping, taxes, total order.Money
+	discount                         shops.Discount
+	shipping, taxes, total, refunded order.Money
 	// taxable is the sum of the lines that bear tax, before the order's discount.
 	taxable order.Money
 	// rate is that of the order's first tax, in ten-thousandths of a percent, or 0.
@@ -36,6 +37,9 @@ func (m *shopifyMoney) take(r *rowReader) {
 		return order.Money(min(max(value, -value), int64(order.MaxAmount)))
 	}
 	d := &m.discount
+	if !r.layout.isNamed(refundedField) {
+		m.refunded = max(m.refunded, money("refundedamount"))
+	}
 	d.Whole = max(d.Whole, money("discountamount"))
 	if _, isNumber := number(r.cell("subtotal"), order.MoneyPlaces); isNumber && !d.HasSubtotal {
 		d.Subtotal, d.HasSubtotal = money("subtotal"), true
@@ -77,11 +81,23 @@ func (m *shopifyMoney) paidShipping() (shipping order.Money, includesTax bool) {
 	return 0, rest == 0
 }
 
-// revenue takes a line's share of the order's discount off its amount, and its share of a tax that prices include.
+// revenue takes off a line's amount its shares of the order's discount, of a tax that prices include, and of the refunds.
 func (m *shopifyMoney) revenue(amount order.Money, isTaxable bool) order.Money {
 	amount = m.discount.Apply(amount)
+	if isTaxable {
+		amount = m.lessTax(amount)
+	}
+	// The refunds are no events, which would count again once a webhook has brought the order with their lines.
+	paid := cmp.Or(m.total, m.discount.Apply(m.discount.Lines))
+	if m.refunded == 0 || paid <= 0 {
+		return amount
+	}
+	return shops.Share(amount, int64(max(paid-m.refunded, 0)), int64(paid))
+}
+
+func (m *shopifyMoney) lessTax(amount order.Money) order.Money {
 	shipping, includesTax := m.paidShipping()
-	if !includesTax || !isTaxable {
+	if !includesTax {
 		return amount
 	}
 	// Shipping bears its share, unless the rate shows that the lines alone account for the tax.

@@ -37,8 +37,8 @@ type shopifyAddress struct {
 	Country string `json:"country_code"`
 }
 
-// ShopifyPayment reads a financial status. Shopify's sales reports count an order that still waits for its money.
-func ShopifyPayment(status string) order.Payment {
+// shopifyPayment reads a financial status. Shopify's sales reports count an order that still waits for its money.
+func shopifyPayment(status string) order.Payment {
 	switch strings.ToLower(status) {
 	case "pending", "unpaid", "partially_paid":
 		return order.Due
@@ -80,11 +80,12 @@ func ShopifyOrder(text []byte) (*News, error) {
 		// A cancelled state without a time is never dropped. It replaces that older reading, and yields to this one.
 		n.Events = append(n.Events, order.Event{Type: order.State, OrderID: state.OrderID, Cancelled: true, Version: state.Version - 1})
 	}
-	if state.Cancelled {
+	switch {
+	case state.Cancelled:
 		n.remark(Cancelled)
-	} else if state.Payment == order.Unpaid {
+	case state.Payment == order.Unpaid:
 		n.remark(Unpaid)
-	} else if o.Status == "partially_refunded" && len(o.Refunds) == 0 {
+	case o.Status == "partially_refunded" && len(o.Refunds) == 0:
 		n.remark(UnknownRefund)
 	}
 	return n.checked(nil)
@@ -99,7 +100,7 @@ func (o *shopifyOrder) state() order.Event {
 		Version:   max(o.UpdatedAt, o.CreatedAt).version(len(o.Lines)),
 		BuyerID:   cmp.Or(Buyer(o.Email), Buyer(o.Customer.Email), string(o.Customer.ID)),
 		Region:    cmp.Or(o.Shipping.Country, o.Billing.Country),
-		Payment:   ShopifyPayment(o.Status),
+		Payment:   shopifyPayment(o.Status),
 		Cancelled: o.CancelledAt != 0 || o.Status == "refunded" || o.Status == "voided",
 	}
 }

@@ -2,6 +2,7 @@ package shops
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -26,7 +27,8 @@ func sayWooCategories(l *catalog.Listing, categories []wooCategory, at order.Tim
 	for _, c := range categories {
 		category := catalog.ShopCategory{Name: c.name()}
 		if c.ID != "" && category.Name != catalog.RootID {
-			category.Key, category.Slug = wooCategoryKey(c.ID), c.Slug
+			category.Key = wooCategoryKey(c.ID)
+			category.Slug, _ = url.PathUnescape(c.Slug) // a broken one tells nothing
 			ids = append(ids, string(c.ID))
 		}
 		said = append(said, category)
