@@ -83,5 +83,6 @@ func (l *layout) typeAdvice() string {
 	if isAboutEvents {
 		return rewrite
 	}
-	return fmt.Sprintf("if every row is a sale and this column means something else, pass %s type=; otherwise %s", l.table.Options.MapFlag, rewrite)
+	return fmt.Sprintf("if every row is a sale and this column means something else, pass %s type=; otherwise %s",
+		l.table.Options.MapFlag, rewrite)
 }

@@ -132,7 +132,7 @@ func (d *decoder) decode(kind kind, r *record, row *parsedRow) *table.RowError {
 // settleTakeBack decides what a return or a cancel is about.
 func (d *decoder) settleTakeBack(kind kind, r *record, event *order.Event) *table.RowError {
 	isWhole := event.ProductID == "" && event.Units == 0
-	hasMoney := event.Type == order.Return && !(isBlank(r[amountField]) && isBlank(r[refundedField]))
+	hasMoney := event.Type == order.Return && r.hasMoney()
 	if hasMoney && !isWhole && !d.needsOrders {
 		event.HasUnits = true // Without units, only money goes back.
 	}

@@ -18,8 +18,8 @@ var (
 	notMoneyWord = regexp.MustCompile(`code|coupon|cupo|name|reason|motiv|grund|type|note|policy|method|number|id$|` +
 		`tax|vat|shipping|envio|frete|versand|fee|price|before|after`)
 	// paidColumn matches the likes of Net Total, Sale Price and Amount Paid.
-	paidColumn = regexp.MustCompile(`^(net|paid|final|sale|selling|sold|deal|special|actual|discounted)(unit|line|item)?(price|total|amount|value)|` +
-		`(price|total|amount)(paid|net|afterdiscount)`)
+	paidColumn = regexp.MustCompile(`^(net|paid|final|sale|selling|sold|deal|special|actual|discounted)(unit|line|item)?` +
+		`(price|total|amount|value)|(price|total|amount)(paid|net|afterdiscount)`)
 	orderWord = regexp.MustCompile(`order|cart|bestell|commande|pedido|orden`)
 )
 
@@ -79,7 +79,8 @@ func (l *layout) questionAboutLowerPrice() amountQuestion {
 		isSamePrice := price >= 0 && !l.differ(column, price)
 		if above, below := l.compareWithGross(column, gross); above == 0 && below > 0 && !isSamePrice {
 			return askAboutAmounts("%q may be what was paid. If it is for the whole line, pass %s; if for one unit, %s; "+
-				"and to leave it out, %s", header, l.columns.Flag(amountField, column), l.columns.Flag(unitPriceField, column), l.flagForGross(gross))
+				"and to leave it out, %s", header,
+				l.columns.Flag(amountField, column), l.columns.Flag(unitPriceField, column), l.flagForGross(gross))
 		}
 	}
 	return ""

@@ -55,7 +55,8 @@ func (d *decoder) fillItem(r *record, item *order.Item, isSale bool) (fault *tab
 	if item.ProductID == "" && r[nameField] != "" {
 		item.ProductID = cell.Text(r[nameField])
 	}
-	if item.HasUnits = r[unitsField] != "" && !(d.isTable && isBlank(r[unitsField])); item.HasUnits {
+	item.HasUnits = r[unitsField] != "" && (!d.isTable || !isBlank(r[unitsField]))
+	if item.HasUnits {
 		if item.Units, fault = d.units(r, unitsField); fault != nil {
 			return fault
 		}
@@ -79,6 +80,9 @@ func (d *decoder) units(r *record, field int) (order.Units, *table.RowError) {
 
 // isBlank reports whether a number's cell says that there is none. A failed formula hides a number, so it does not.
 func isBlank(text string) bool { return cell.IsNull(text) && !cell.IsFailedFormula(text) }
+
+// hasMoney reports whether a record of a refund says how much was given back.
+func (r *record) hasMoney() bool { return !isBlank(r[amountField]) || !isBlank(r[refundedField]) }
 
 // fillAmount reads a sale's total.
 func (d *decoder) fillAmount(r *record, item *order.Item) *table.RowError {

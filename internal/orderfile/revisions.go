@@ -17,7 +17,9 @@ import (
 // pastTimes are the keys of the headers under which platforms give the times of what has happened to an order.
 var pastTimes = strings.Fields("paidat fulfilledat cancelledat datepaid dateshipped paidtime shippedtime cancelledtime")
 
-var badUpdateTime = table.Topic{Text: "row whose time of update cannot be read, so that it may not replace an older export", Warning: true}
+var badUpdateTime = table.Topic{
+	Text: "row whose time of update cannot be read, so that it may not replace an older export", Warning: true,
+}
 
 // revision is one order as one table has it.
 type revision struct {

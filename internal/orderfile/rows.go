@@ -273,7 +273,7 @@ func (r *rowReader) parseReturn(row *parsedRow) *table.RowError {
 	r.markRefund()
 	// Without a column of units, a row that names a product returns all of it.
 	isMoneyAlone := r.layout.refundedColumn >= 0 && record[productField]+record[nameField] == "" || r.layout.columns.Has(unitsField)
-	if record[unitsField] != "" || isMoneyAlone && !(isBlank(record[refundedField]) && isBlank(record[amountField])) {
+	if record[unitsField] != "" || isMoneyAlone && record.hasMoney() {
 		kind = returnKind
 	}
 	if !r.layout.columns.Has(statusField) {

@@ -11,12 +11,11 @@ import (
 	"github.com/brisk/brisk/internal/testenv"
 )
 
-// eventsOf returns a file's events, and the name that it gives each product last. An @ stands for a time.
-func eventsOf(t *testing.T, content string, options Options) (events []order.Event, names map[string]string) {
+// eventsOf returns a file's events. An @ stands for a time.
+func eventsOf(t *testing.T, content string, options Options) (events []order.Event) {
 	t.Helper()
 	file, err := fileOf(strings.ReplaceAll(content, ",@", ",2026-10-13T10:00:00Z"))
 	testenv.Must(t, err)
-	names = map[string]string{}
 	sink := Sink{
 		Event: func(event *order.Event) error {
 			kept := *event
@@ -29,17 +28,12 @@ func eventsOf(t *testing.T, content string, options Options) (events []order.Eve
 			events = append(events, kept)
 			return event.Validate()
 		},
-		Product: func(row *catalog.Row) error {
-			if row.Name != "" {
-				names[strings.Clone(row.ID)] = strings.Clone(row.Name)
-			}
-			return nil
-		},
+		Product: func(*catalog.Row) error { return nil },
 	}
 	options.Zone, options.MapFlag = time.UTC, "--map"
 	_, err = Read(file, options, []Sink{sink})
 	testenv.Must(t, err)
-	return events, names
+	return events
 }
 
 func TestStatusesGiveAPaymentAndNoCancel(t *testing.T) {
@@ -52,7 +46,7 @@ func TestStatusesGiveAPaymentAndNoCancel(t *testing.T) {
 		},
 	} {
 		for _, text := range texts {
-			events, _ := eventsOf(t, "order_id,sku,qty,date,status,payment status\n1,A,1,@,"+text, Options{})
+			events := eventsOf(t, "order_id,sku,qty,date,status,payment status\n1,A,1,@,"+text, Options{})
 			if len(events) != 1 || events[0].Payment != want {
 				t.Errorf("%q gives %+v, want one sale that is %v", text, events, want)
 			}
@@ -83,7 +77,7 @@ func TestASalesRowTakesBackItsShare(t *testing.T) {
 	revenue := Options{NeedsAmounts: true}
 	expect(t, content, revenue, false, "sale 1 A#0 ×4 40", "return 1 A#0 ×1 10", "sale 2 A#0 ×4 40", "return 2 A#0 ×2 17",
 		"sale 3", "cancel 3 A#0 ×4 40", "1 × row with a cancelled")
-	events, _ := eventsOf(t, content, revenue)
+	events := eventsOf(t, content, revenue)
 	for _, event := range events {
 		if event.IsCumulative != event.IsTakeBack() {
 			t.Errorf("%s: IsCumulative is %t", describe(&event), event.IsCumulative)
@@ -97,7 +91,7 @@ func TestGuestsAreNoBuyer(t *testing.T) {
 			"order_id,sku,qty,date,buyer_id\n1,A,1,@," + word + "\n",
 			`{"order_id":1,"sku":"A","qty":1,"ts":1791885600,"buyer_id":"` + word + `"}`,
 		} {
-			if events, _ := eventsOf(t, content, Options{}); events[0].BuyerID != "" {
+			if events := eventsOf(t, content, Options{}); events[0].BuyerID != "" {
 				t.Errorf("%s gives the buyer %q", content, events[0].BuyerID)
 			}
 		}

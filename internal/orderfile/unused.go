@@ -130,7 +130,8 @@ func (l *layout) questionAboutRefunds() amountQuestion {
 	_, money := l.suspects()
 	for _, column := range money {
 		if l.hasMoney(column) {
-			return askAboutAmounts("%q seems to be money that was given back. If it is its line's, pass %s; to leave it out, pass %s refunded_amount=",
+			return askAboutAmounts("%q seems to be money that was given back. "+
+				"If it is its line's, pass %s; to leave it out, pass %s refunded_amount=",
 				l.table.Header[column], l.columns.Flag(refundedField, column), l.table.Options.MapFlag)
 		}
 	}
