@@ -71,5 +71,6 @@ func Read(file *source.File, options Options, sinks []Sink) (*table.Report, erro
 
 // ReadReturns is Read for a table that lists returned orders or lines.
 func ReadReturns(file *source.File, options Options, sinks []Sink) (*table.Report, error) {
-	return readTable(file, returnsSchema, &Options{Options: options.Options, NeedsAmounts: options.NeedsAmounts}, sinks)
+	needsAmounts := options.NeedsAmounts || options.KeepsAll
+	return readTable(file, returnsSchema, &Options{Options: options.Options, NeedsAmounts: needsAmounts}, sinks)
 }
