@@ -29,8 +29,9 @@ var pointedThousands = regexp.MustCompile(`\d\.\d{3}\D*$`)
 func openTikTok(t *table.Table) {
 	exportColumns{
 		orderField: "orderid", timeField: "createdtime", buyerField: "buyerusername", regionField: "country",
-		productField: "sellersku", nameField: "productname", unitsField: "quantity", returnedField: "skuquantityofreturn",
-		amountField: "skusubtotalbeforediscount", discountField: "skusellerdiscount",
+		productField: "sellersku", nameField: "productname", unitsField: "quantity",
+		returnedField: "skuquantityofreturn",
+		amountField:   "skusubtotalbeforediscount", discountField: "skusellerdiscount",
 		statusField: "orderstatus", cancelledField: "cancelledtime",
 	}.choose(t)
 	if t.Options.DecimalMark != 0 {
@@ -105,7 +106,8 @@ var lazada = export{
 	silence: "this export has no buyers, and does not give partial refunds",
 	open: func(t *table.Table) {
 		exportColumns{
-			orderField: "ordernumber", lineField: "orderitemid", timeField: "createtime createdat", statusField: "status",
+			orderField: "ordernumber", lineField: "orderitemid", timeField: "createtime createdat",
+			statusField: "status",
 			regionField: "shippingcountry", productField: "sellersku", nameField: "itemname", amountField: "unitprice",
 			discountField: "sellerdiscounttotal", updatedField: "updatetime updatedat",
 		}.choose(t)
@@ -130,7 +132,8 @@ var shein = export{
 		exportColumns{
 			orderField: "numerodopedido", lineField: "iddoitem", timeField: "dataehoradecriacaodopedido",
 			statusField: "statusdoproduto", productField: "skudovendedor", nameField: "nomedoproduto",
-			unitPriceField: "precodoproduto", discountField: "descontodecampanhadaloja", currencyField: "moedadovendedor",
+			unitPriceField: "precodoproduto", discountField: "descontodecampanhadaloja",
+			currencyField: "moedadovendedor",
 		}.choose(t)
 		assume(t, unitsField, "1")
 	},
@@ -204,7 +207,8 @@ func openMercadoLibre(t *table.Table) {
 	// "Estado" and "Unidades" come again further on, for the buyer's address and for claims.
 	columns := exportColumns{
 		orderField: "deventa nodevenda", timeField: "fechadeventa datadavenda", buyerField: "comprador",
-		regionField: "pais", productField: "depublicacion deanuncio", nameField: "titulodelapublicacion titulodoanuncio",
+		regionField: "pais", productField: "depublicacion deanuncio",
+		nameField:  "titulodelapublicacion titulodoanuncio",
 		unitsField: "unidades", statusField: "estado",
 	}
 	for _, header := range t.Header {
@@ -218,8 +222,8 @@ func openMercadoLibre(t *table.Table) {
 
 // Mercado Libre's statuses are sentences with dates in them. These match their keys.
 var (
-	mercadoLibreTakenBack = regexp.MustCompile(`^(venta|venda|paquete|pacote)?(cancela|devuelt|devolvid|noentregad|naoentregue)|` +
-		`co[nm]reembolso|^tedevolveremos`)
+	mercadoLibreTakenBack = regexp.MustCompile(`^(venta|venda|paquete|pacote)?` +
+		`(cancela|devuelt|devolvid|noentregad|naoentregue)|co[nm]reembolso|^tedevolveremos`)
 	// A claim that is still open, or a return that is on its way, may yet come to nothing.
 	mercadoLibreOpenClaim = regexp.MustCompile(`devoluc|reclam|mediac|cancel|reembols`)
 )

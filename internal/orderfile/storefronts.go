@@ -57,8 +57,10 @@ var ecwid = export{
 	silence: "this export does not give partial refunds",
 	open: func(t *table.Table) {
 		columns := exportColumns{
-			orderField: "ordernumber", timeField: "timestamp", buyerField: "email", productField: "sku", nameField: "name",
-			regionField: "shiptopersoncountrycode shiptopersoncountryname", unitsField: "quantity", amountField: "total",
+			orderField: "ordernumber", timeField: "timestamp", buyerField: "email", productField: "sku",
+			nameField:   "name",
+			regionField: "shiptopersoncountrycode shiptopersoncountryname", unitsField: "quantity",
+			amountField:        "total",
 			orderDiscountField: "discount", statusField: "paymentstatus fulfillmentstatus",
 		}
 		// The codes are in English, whatever the shop's language.
