@@ -101,15 +101,17 @@ func rareEvents(random *rand.Rand, shop int) (lines string) {
 	for i := range 30 {
 		event := object{
 			"order_id": fmt.Sprint("r", shop, "-", i%8), "product_id": oneOf(random, "p2", "p6", "Größe", "z", order.LineKey("p5", "Five"), order.LineKey("", "Tip")),
-			"units": oneOf(random, 3, 1000000, 0, -2), "amount": oneOf[any](random, 0.0001, "-3.3333", 1e12), "buyer_id": oneOf(random, "", "x", "y", "b1"), "currency": oneOf(random, "USD", "GBP"),
+			"buyer_id": oneOf(random, "", "x", "y", "b1"), "currency": oneOf(random, "USD", "GBP"),
 			"region": oneOf(random, "DE", "US"), "ts": oneOf(random, "2026-10-10T20:00:00Z", "2026-10-10T20:00:00Z", "2026-10-09T23:59:59.999Z", "2026-09-01T00:00:00Z"),
 			"type": oneOf(random, "sale", "sale", "sale", "return", "cancel"), "line_id": oneOf(random, "", "0", "1"), "event_id": oneOf(random, "", "e"),
 		}
+		fixed := fixedBy(event["order_id"], event["product_id"], event["type"], event["line_id"] == "1")
+		event["units"], event["amount"] = oneOf(fixed, 3, 1000000, 0, -2), oneOf[any](fixed, 0.0001, "-3.3333", 1e12)
 		switch random.IntN(12) {
 		case 0:
 			event["type"], event["units"] = "cancel", nil
 		case 1, 2:
-			item := object{"product_id": event["product_id"], "units": 2, "amount": event["amount"], "line_id": event["line_id"]}
+			item := object{"product_id": event["product_id"], "units": 2, "amount": oneOf[any](fixedBy(event["order_id"], event["product_id"]), 0.0001, 1e12), "line_id": event["line_id"]}
 			event = object{
 				"type": "order", "order_id": event["order_id"], "version": oneOf(random, -1, 7), "status": oneOf(random, "placed", "placed", "placed", "cancelled"),
 				"ts": event["ts"], "buyer_id": event["buyer_id"], "items": slices.Repeat([]object{item}, random.IntN(3)),

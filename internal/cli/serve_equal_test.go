@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -61,16 +63,23 @@ type object = map[string]any
 
 func oneOf[T any](random *rand.Rand, values ...T) T { return values[random.IntN(len(values))] }
 
+// fixedBy returns the same random numbers for the same values. One request may not have two copies of a line with different units or amounts.
+func fixedBy(values ...any) *rand.Rand {
+	return rand.New(rand.NewPCG(xxh3.HashString(fmt.Sprintln(values...)), 0))
+}
+
 // randomEvent makes events of every type that keep meeting one another, over three days.
 func randomEvent(random *rand.Rand) string {
+	orderID := random.IntN(150)
+	kind := oneOf(random, "sale", "sale", "sale", "sale", "sale", "OrderPlaced", "return", "cancel", "OrderRefunded", oneOf(random, "OrderCancelled", "flag", "unflag", "order"))
 	item := func() object {
-		product := random.IntN(12)
+		product, line := random.IntN(12), random.IntN(2)
+		fixed := fixedBy(orderID, product, line, kind == "sale" || kind == "OrderPlaced")
 		return object{
-			"product_id": fmt.Sprint("p", product), "units": oneOf(random, 1, 1, 2, 7, 12, 0.333, -1), "amount": random.IntN(90), "line_id": random.IntN(2),
+			"product_id": fmt.Sprint("p", product), "units": oneOf(fixed, 1, 1, 2, 7, 12, 0.333, -1), "amount": fixed.IntN(90), "line_id": line,
 			"currency": oneOf(random, "", "EUR", "USD"), "name": oneOf(random, "", "", "Mug", "Cup"), "category": []string{"A > 1", "A > 2", "B", ""}[product%4],
 		}
 	}
-	kind := oneOf(random, "sale", "sale", "sale", "sale", "sale", "OrderPlaced", "return", "cancel", "OrderRefunded", oneOf(random, "OrderCancelled", "flag", "unflag", "order"))
 	event := item()
 	switch kind {
 	case "OrderPlaced", "OrderRefunded", "order":
@@ -78,7 +87,7 @@ func randomEvent(random *rand.Rand) string {
 	case "OrderCancelled", "flag", "unflag":
 		event = object{}
 	}
-	event["type"], event["order_id"], event["buyer_id"], event["region"] = kind, random.IntN(150), fmt.Sprint("b", random.IntN(20)), oneOf(random, "DE", "US", "US", "")
+	event["type"], event["order_id"], event["buyer_id"], event["region"] = kind, orderID, fmt.Sprint("b", random.IntN(20)), oneOf(random, "DE", "US", "US", "")
 	if event["ts"] = time.Date(2026, 10, 8, 0, 20*random.IntN(216), 0, 0, time.UTC); strings.HasSuffix(kind, "flag") && random.IntN(2) == 0 {
 		delete(event, "order_id")
 	}
