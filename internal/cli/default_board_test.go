@@ -3,6 +3,8 @@ package cli
 import (
 	"bufio"
 	"compress/gzip"
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,8 +71,11 @@ func TestARunOfAnEarlierReleaseShowsNoRegionWithoutAToken(t *testing.T) {
 	if decode[api.Ranking](t, server.ok("GET /v1/rankings/all?region="+region, "")).Total == 0 {
 		t.Fatalf("a token gets no list for %s", region)
 	}
-	_, categories := server.tryAs("", "GET /v1/categories", "")
-	_, list := server.tryAs("", "GET /v1/rankings/all?region="+region, "")
-	contains(t, categories, `"regions":[]`)
-	contains(t, list, `"items":[]`)
+	for path, want := range map[string]string{"/v1/categories": `"regions":[]`, "/v1/rankings/all?region=" + region: `"items":[]`} {
+		response, err := server.web.Get(server.url + path)
+		must(t, err)
+		body, err := io.ReadAll(response.Body)
+		must(t, errors.Join(err, response.Body.Close()))
+		contains(t, string(body), want)
+	}
 }
