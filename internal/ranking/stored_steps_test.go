@@ -12,6 +12,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/testenv/randomshop"
 )
 
 func storedRunOf(t *testing.T, m *model, shard tallier, regions []string) *run.Run {
@@ -67,7 +68,7 @@ func TestAStoredRunHasTheListsOfAFullRanking(t *testing.T) {
 
 func TestARunStoresOnlyTheProductsThatFallBack(t *testing.T) {
 	m, c := randomShop(1, false)
-	m = &model{rules: board.Default(), at: firstTime, products: map[string]modelProduct{"rare": {paths: []string{"Small"}}}}
+	m = &model{rules: board.Default(), at: randomshop.FirstTime, products: map[string]modelProduct{"rare": {paths: []string{"Small"}}}}
 	for rule, value := range map[string]string{"window": "24h", "fallback.window": "7d,30d", "movers_min_units": "9999"} {
 		must(t, m.rules.Set(rule, value))
 	}
@@ -84,5 +85,5 @@ func TestARunStoresOnlyTheProductsThatFallBack(t *testing.T) {
 }
 
 func unitSold(product string) order.Event {
-	return order.Event{OrderID: product, Time: firstTime, Item: order.Item{ProductID: product, Units: order.Unit, HasUnits: true}}
+	return order.Event{OrderID: product, Time: randomshop.FirstTime, Item: order.Item{ProductID: product, Units: order.Unit, HasUnits: true}}
 }
