@@ -121,7 +121,7 @@ func (s *bucketSums) of(bucket int32) *Bucket {
 	return s.buckets[bucket]
 }
 
-func (s *bucketSums) addOrder(net *netLine, lost Losses) {
+func (s *bucketSums) addOrder(net netLine, lost Losses) {
 	if net.bucket >= s.plan.frames[0].first {
 		s.of(net.bucket).Add(&Bucket{Sold: net.units + lost.Returned + lost.Cancelled + lost.Flagged, Losses: lost})
 	}

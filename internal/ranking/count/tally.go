@@ -70,7 +70,7 @@ func (c *counter) tallyFrames(p *plan, frames []int, net []netLine, add func(vie
 
 // netProduct nets one product's lines into the order that plan.total needs, but for those that it leaves in c.deferred.
 // It tells observe, if not nil, of each order that a view sees, even one that comes to nothing.
-func (c *counter) netProduct(n *netter, lines []line, of scope, observe func(*netLine, Losses)) []netLine {
+func (c *counter) netProduct(n *netter, lines []line, of scope, observe func(netLine, Losses)) []netLine {
 	c.net, c.deferred = intern.Sized(c.net, len(lines)), c.deferred[:0]
 	net, kept := c.net, 0
 	// An order counts once, at its first line, even where that line is before every window.
@@ -93,7 +93,7 @@ func (c *counter) netProduct(n *netter, lines []line, of scope, observe func(*ne
 		}
 		isSeen := n.sees(&netted.netLine)
 		if observe != nil && isSeen {
-			observe(&netted.netLine, lost)
+			observe(netted.netLine, lost)
 		}
 		switch {
 		case netted.isEmpty():
