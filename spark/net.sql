@@ -17,9 +17,9 @@ SELECT * FROM (
 -- An order's whole state is told from its others by tie_break, which its repeats share.
 CREATE TEMP VIEW states AS
 SELECT netting, order_id, state.* FROM (
-  SELECT netting, order_id, min_by(struct(tie_break, is_cancelled), struct(~version, is_legacy, NOT is_cancelled, ms, units, tie_break)) AS state FROM (
-    SELECT netting, order_id, version, is_legacy, is_cancelled, ms, tie_break, coalesce(sum(units), 0) AS units
-    FROM (SELECT DISTINCT netting, order_id, version, is_legacy, is_cancelled, ms, tie_break, item, units FROM known WHERE type = 'order' AND NOT is_row)
+  SELECT netting, order_id, min_by(struct(tie_break, is_cancelled), struct(~version, is_legacy, NOT is_cancelled, payment, ms, units, tie_break)) AS state FROM (
+    SELECT netting, order_id, version, is_legacy, is_cancelled, payment, ms, tie_break, coalesce(sum(units), 0) AS units
+    FROM (SELECT DISTINCT netting, order_id, version, is_legacy, is_cancelled, payment, ms, tie_break, item, units FROM known WHERE type = 'order' AND NOT is_row)
     GROUP BY ALL
   ) GROUP BY ALL
 );

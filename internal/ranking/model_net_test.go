@@ -72,7 +72,7 @@ func totalUnits(e order.Event) (sum order.Units) {
 
 func compareStates(a, b order.Event) int {
 	return cmp.Or(cmp.Compare(b.Version, a.Version), preferring(!a.IsLegacy, !b.IsLegacy), preferring(a.Cancelled, b.Cancelled),
-		cmp.Compare(a.Time, b.Time), cmp.Compare(totalUnits(a), totalUnits(b)))
+		cmp.Compare(a.Payment, b.Payment), cmp.Compare(a.Time, b.Time), cmp.Compare(totalUnits(a), totalUnits(b)))
 }
 
 func lineOf(e order.Event) string { return e.ProductID + "/" + cmp.Or(e.LineID, "0") }

@@ -25,6 +25,8 @@ type fact struct {
 	excludes bool
 	// isCurrent is set for a state that is not legacy.
 	isCurrent bool
+	// payment is that of a stateFact.
+	payment order.Payment
 }
 
 type factKind uint8
@@ -58,7 +60,7 @@ func factOf(event *order.Event) fact {
 		}
 	case event.Type == order.State:
 		f.kind, f.excludes, f.isCurrent = stateFact, event.Cancelled, !event.IsLegacy
-		f.version, f.buyer = event.Version, hashBuyer(event.BuyerID)
+		f.version, f.buyer, f.payment = event.Version, hashBuyer(event.BuyerID), event.Payment
 		f.stamp = combine(uint64(f.version), uint64(f.time), f.buyer, hashText(event.Region))
 		for i := range event.Items {
 			item := &event.Items[i]
@@ -98,7 +100,7 @@ func compareFacts(a, b fact) int {
 	switch a.kind {
 	case stateFact:
 		return cmp.Or(cmp.Compare(b.version, a.version), trueFirst(a.isCurrent, b.isCurrent), excludingFirst,
-			cmp.Compare(a.time, b.time), cmp.Compare(a.units, b.units), cmp.Compare(a.stamp, b.stamp))
+			cmp.Compare(a.payment, b.payment), cmp.Compare(a.time, b.time), cmp.Compare(a.units, b.units), cmp.Compare(a.stamp, b.stamp))
 	case rowFact, refundFact:
 		// Netting weighs these against each other, so this order only brings their repeats together.
 		return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.stamp, b.stamp),
@@ -116,21 +118,24 @@ func (f *fact) isExpired(since order.Time) bool {
 // factTable holds distinct facts in the order of compareFacts.
 type factTable struct {
 	length int
-	// traits holds the bit of isCurrent above the kind (3 bits), and that above the bit of excludes.
+	// traits holds, from the lowest bit up: excludes, the kind (3 bits), isCurrent, and the payment (2 bits).
 	subjects, times, versions, units, stamps, buyers, traits stored.Column
 	// filter spares most orders a search, for a byte or two of memory for each fact.
 	filter *intern.Filter
 	has    [factKinds]bool
 }
 
-const currentTrait = 1 << 4
+const (
+	currentTrait      = 1 << 4
+	paymentTraitShift = 5
+)
 
 // encodeFacts sorts the facts in place.
 func encodeFacts(facts []fact) []byte {
 	slices.SortFunc(facts, compareFacts)
 	columns := make([][]uint64, 7)
 	for _, f := range slices.Compact(facts) {
-		traits := uint64(f.kind) << 1
+		traits := uint64(f.kind)<<1 | uint64(f.payment)<<paymentTraitShift
 		if f.excludes {
 			traits |= 1
 		}
@@ -158,9 +163,11 @@ func readFacts(data []byte) *factTable {
 func (t *factTable) kind(i int) factKind { return factKind(t.traits.At(i) >> 1 & 7) }
 
 func (t *factTable) at(i int) fact {
+	traits := t.traits.At(i)
 	return fact{
-		subject: t.subjects.At(i), time: order.Time(t.times.At(i)), version: int64(t.versions.At(i)), units: order.Units(t.units.At(i)),
-		stamp: t.stamps.At(i), buyer: t.buyers.At(i), kind: t.kind(i), excludes: t.traits.At(i)&1 != 0, isCurrent: t.traits.At(i)&currentTrait != 0,
+		subject: t.subjects.At(i), time: order.Time(t.times.At(i)), version: int64(t.versions.At(i)),
+		units: order.Units(t.units.At(i)), stamp: t.stamps.At(i), buyer: t.buyers.At(i), kind: t.kind(i),
+		excludes: traits&1 != 0, isCurrent: traits&currentTrait != 0, payment: order.Payment(traits >> paymentTraitShift),
 	}
 }
 
