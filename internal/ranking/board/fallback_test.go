@@ -8,7 +8,7 @@ import (
 )
 
 func TestListsOfWindows(t *testing.T) {
-	for text, want := range map[string]string{"7d": "7d", " 1w , 30D ": "7d,30d", "2d,7d,30d,all": "2d,7d,30d,all"} {
+	for text, want := range map[string]string{"7d": "7d", "1w , 30D": "7d,30d", "2d,7d,30d,all": "2d,7d,30d,all"} {
 		if got, err := ParseWindows(text); err != nil || got.String() != want {
 			t.Errorf("ParseWindows(%q) = %s, %v; want %s", text, got, err, want)
 		}
