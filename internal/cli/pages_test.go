@@ -19,7 +19,7 @@ import (
 	"github.com/brisk/brisk/internal/testenv"
 )
 
-const manualRuns = "ranking: {every: 0s, compare: 0s, gate: {max_shift: 1}, boards: {default: {window: 7d}}}"
+const manualRuns = "ranking: {every: 0s, compare: 0s, badge: {min_buyers: 1}, gate: {max_shift: 1}, boards: {default: {window: 7d}}}"
 
 // sixtyProducts sell 100, 99, … units, the first ten as mugs.
 func sixtyProducts() string {
@@ -106,7 +106,7 @@ func TestBestSellersPageThroughOneRunAndWidgetsWorkOnAnotherOrigin(t *testing.T)
 	server, b := roomServer(t, manualRuns)
 	server.cli("import", write(t, t.TempDir()+"/orders.csv", sixtyProducts()))
 	b.open(server.url + "/bestsellers")
-	b.sees("1–50 of 60", hostileName)
+	b.sees("1–50 of 60", hostileName, "Ranked by the sales of the last 7 days.")
 	server.ok("POST /v1/events", `{"order_id": "x", "product_id": "p60", "units": 900, "ts": "2026-10-10T00:00:00Z"}`)
 	server.ok("POST /v1/runs", "")
 	b.click("Next")
