@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -113,20 +114,35 @@ func (c *Catalog) Resolve(id string) Product {
 func (c *Catalog) HasAliases() bool { return c.aliases.Len() > 0 }
 
 // byTitle finds the longest title that begins a line's name, among some products or, with none, all.
-// What follows a title is set off by punctuation, so "Tea - 50 g" is tea, and "Tea Towel" is not.
 func (c *Catalog) byTitle(name string, among []Product) Product {
-	key := TitleAlias(name)
-	for end := len(key); end > len(titleMark); end-- {
-		next, _ := utf8.DecodeRuneInString(strings.TrimLeft(key[end:], " "))
-		if end < len(key) && (key[end] != ' ' && key[end] != ',' || unicode.IsLetter(next) || unicode.IsDigit(next) || next == '&') {
-			continue
-		}
-		titled := slices.DeleteFunc(c.owners(key[:end]), func(p Product) bool { return len(among) > 0 && !slices.Contains(among, p) })
+	for title := range titlesIn(TitleAlias(name)) {
+		titled := slices.DeleteFunc(c.owners(title), func(p Product) bool { return len(among) > 0 && !slices.Contains(among, p) })
 		if len(titled) > 0 {
 			return c.only(titled)
 		}
 	}
 	return Unlisted
+}
+
+// titlesIn takes the TitleAlias of a line's name, and yields those of the titles that it may begin with, longest first.
+// What follows a title is set off by punctuation, so "Tea - 50 g" is tea, and "Tea Towel" is not.
+func titlesIn(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for end := len(name); end > len(titleMark); end-- {
+			if isTitleEnd(name[end:]) && !yield(name[:end]) {
+				return
+			}
+		}
+	}
+}
+
+// isTitleEnd reports whether a title can end where the given rest of a name begins.
+func isTitleEnd(rest string) bool {
+	if rest == "" {
+		return true
+	}
+	next, _ := utf8.DecodeRuneInString(strings.TrimLeft(rest, " "))
+	return (rest[0] == ' ' || rest[0] == ',') && !unicode.IsLetter(next) && !unicode.IsDigit(next) && next != '&'
 }
 
 // Ranked returns the id that a sale of the given one is ranked under, and that product.

@@ -42,6 +42,39 @@ func (c *Catalog) HiddenIDs() []string {
 	return slices.Compact(ids)
 }
 
+// HiddenTitles finds a hidden product by the name of a line without a SKU, such as "Sock - Red", with no catalog at
+// hand. Its keys are title aliases. Those of hidden products are true. A shown product's is false, and is there only if
+// it begins with a hidden one, since the longest title decides.
+type HiddenTitles map[string]bool
+
+// HiddenTitles returns those of the catalog. The strings are copies.
+func (c *Catalog) HiddenTitles() HiddenTitles {
+	titles := HiddenTitles{}
+	// The aliases are sorted, so a title comes after those that it begins with.
+	for i := range c.aliasCount() {
+		alias, owner := c.alias(i)
+		if !strings.HasPrefix(alias, titleMark) {
+			continue
+		}
+		if c.IsHidden(c.Family(c.find(owner))) || titles.hideAlias(alias) {
+			titles[strings.Clone(alias)] = c.IsHidden(c.only(c.owners(alias)))
+		}
+	}
+	return titles
+}
+
+// Hide reports whether a line's name is that of a hidden product.
+func (t HiddenTitles) Hide(name string) bool { return t.hideAlias(TitleAlias(name)) }
+
+func (t HiddenTitles) hideAlias(name string) bool {
+	for title := range titlesIn(name) {
+		if isHidden, isKnown := t[title]; isKnown {
+			return isHidden
+		}
+	}
+	return false
+}
+
 // Hides reports whether an id, a SKU or else a line's name stands for a hidden product.
 func (c *Catalog) Hides(id string) bool {
 	p := c.Resolve(id)

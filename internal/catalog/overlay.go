@@ -17,6 +17,8 @@ type overlay struct {
 	scratch *Tree
 	// holders has the listing that took each id last.
 	holders map[string]*Listing
+	// isTaken has the SKUs and titles that the shop's products have now.
+	isTaken map[string]bool
 	// after is the last change that came before the catalog.
 	after      int64
 	categories func() *categoryFinder
@@ -26,13 +28,16 @@ type overlay struct {
 // ChangesFrom returns the rows that bring the catalog up to date with some listings. Those whose last change is not after
 // the given one add only aliases to a product that it has. scratch is a copy of the declared categories, which it spoils.
 func (c *Catalog) ChangesFrom(listings []*Listing, after int64, scratch *Tree) []Row {
-	o := &overlay{base: c, scratch: scratch, holders: map[string]*Listing{}, after: after}
+	o := &overlay{base: c, scratch: scratch, holders: map[string]*Listing{}, isTaken: map[string]bool{}, after: after}
 	o.categories = sync.OnceValue(func() *categoryFinder { return newCategoryFinder(c, listings) })
 	slices.SortFunc(listings, func(a, b *Listing) int {
 		return cmp.Or(cmp.Compare(a.Facts[IDFact].At, b.Facts[IDFact].At), strings.Compare(a.Key, b.Key))
 	})
 	for _, l := range listings {
 		o.holders[l.value(IDFact)] = l
+		for _, alias := range l.Current {
+			o.isTaken[alias] = true
+		}
 	}
 	for _, l := range listings {
 		switch id, isNews := l.value(IDFact), l.LastChange() > after; {
@@ -52,7 +57,6 @@ func (c *Catalog) ChangesFrom(listings []*Listing, after int64, scratch *Tree) [
 
 // disown takes from each product the SKUs and titles that it has given up and that another one has.
 func (o *overlay) disown(listings []*Listing) {
-	isTaken := map[string]bool{}
 	drop := func(id, alias string) {
 		if holder := o.holders[id]; holder != nil && id != "" && holder.hasGivenUp(alias) {
 			o.changes = append(o.changes, Row{ID: id, disowned: alias})
@@ -60,7 +64,6 @@ func (o *overlay) disown(listings []*Listing) {
 	}
 	for _, l := range listings {
 		for _, alias := range l.Current {
-			isTaken[alias] = true
 			for _, owner := range o.base.owners(alias) {
 				drop(o.base.ID(owner), alias)
 			}
@@ -69,7 +72,7 @@ func (o *overlay) disown(listings []*Listing) {
 	for _, l := range listings {
 		isOther := func(p Product) bool { return !slices.Contains(l.IDs, o.base.ID(p)) }
 		for _, alias := range l.Aliases {
-			if l.hasGivenUp(alias) && (isTaken[alias] || slices.ContainsFunc(o.base.owners(alias), isOther)) {
+			if l.hasGivenUp(alias) && (o.isTaken[alias] || slices.ContainsFunc(o.base.owners(alias), isOther)) {
 				drop(l.value(IDFact), alias)
 			}
 		}
@@ -92,17 +95,33 @@ func (o *overlay) addNameless(l *Listing, isNews bool) {
 		}
 	}
 	if product == Unlisted {
-		// A deleted product that only sales have named must leave the lists too.
-		for _, id := range l.IDs {
-			if row.Hidden && o.base.Resolve(id) == Unlisted {
-				o.changes = append(o.changes, Row{ID: id, Hidden: true})
-			}
+		if l.IsHidden() {
+			o.hideUnlisted(l)
 		}
 		return
 	}
 	// A product that has webhooks of its own is another one with the same SKU.
-	if row.ID = o.base.ID(product); o.holders[row.ID] == nil || o.holders[row.ID] == l {
+	row.ID = o.base.ID(product)
+	if o.holders[row.ID] == nil || o.holders[row.ID] == l {
 		o.changes = append(o.changes, row)
+	}
+}
+
+// hideUnlisted hides a deleted product that the catalog lacks, under each id that its sales are ranked by.
+// A catalog that was exported after the deletion lacks it too, so this holds however old the deletion is.
+func (o *overlay) hideUnlisted(l *Listing) {
+	ids := slices.Clone(l.IDs)
+	for _, alias := range l.Aliases {
+		if order.IsLineKey(alias) {
+			ids = append(ids, order.LabelOf(alias))
+		}
+	}
+	for _, id := range ids {
+		// The shop may have given the id or the SKU to another product since.
+		isFree := o.holders[id] == nil && !o.isTaken[id] && o.base.Resolve(id) == Unlisted
+		if isFree {
+			o.changes = append(o.changes, Row{ID: id, Hidden: true})
+		}
 	}
 }
 
@@ -134,7 +153,8 @@ func (o *overlay) add(l *Listing, id string) {
 		case old == Unlisted:
 			row.Aliases = append(row.Aliases, former)
 		default:
-			if o.changes = append(o.changes, Row{ID: former, ParentID: id}); known == Unlisted {
+			o.changes = append(o.changes, Row{ID: former, ParentID: id})
+			if known == Unlisted {
 				aliases := row.Aliases
 				known, row = old, base.row(old)
 				row.Aliases = aliases

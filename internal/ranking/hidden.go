@@ -3,7 +3,6 @@ package ranking
 import (
 	"context"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -77,7 +76,7 @@ func (s *Service) refreshHidden(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if old := h.products.Load(); old == nil || !slices.Equal(old.IDs, hidden.IDs) || old.NamesPurgedAt != hidden.NamesPurgedAt {
+	if old := h.products.Load(); old == nil || !old.Equal(hidden) {
 		if err := s.hide(hidden); err != nil {
 			return err
 		}
@@ -126,7 +125,7 @@ func (s *Service) findHidden() (*run.Hidden, error) {
 		return nil, err
 	}
 	defer runtime.KeepAlive(listed)
-	return &run.Hidden{IDs: listed.HiddenIDs(), NamesPurgedAt: current.Version.NamesPurgedAt}, nil
+	return &run.Hidden{IDs: listed.HiddenIDs(), Titles: listed.HiddenTitles(), NamesPurgedAt: current.Version.NamesPurgedAt}, nil
 }
 
 // hide takes some products out of all that is served, in place of those before.

@@ -1,12 +1,15 @@
 package run
 
 import (
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/stored"
@@ -16,6 +19,8 @@ import (
 type Hidden struct {
 	// IDs are sorted.
 	IDs []string `json:"ids"`
+	// Titles find those that a run has under the name of a line.
+	Titles catalog.HiddenTitles `json:"titles,omitempty"`
 	// NamesPurgedAt is the time of the last purge of the names that sales have supplied.
 	NamesPurgedAt order.Time `json:"names_purged_at,omitempty"`
 
@@ -23,11 +28,19 @@ type Hidden struct {
 	hash    uint64
 }
 
+// Equal reports whether two sets are the same.
+func (h *Hidden) Equal(other *Hidden) bool {
+	return slices.Equal(h.IDs, other.IDs) && maps.Equal(h.Titles, other.Titles) && h.NamesPurgedAt == other.NamesPurgedAt
+}
+
 // digest lets a run remember a set of ids without keeping it in memory.
 func (h *Hidden) digest() uint64 {
 	h.hashing.Do(func() {
 		for _, id := range h.IDs {
 			h.hash = xxh3.HashStringSeed(id, h.hash)
+		}
+		for _, title := range slices.Sorted(maps.Keys(h.Titles)) {
+			h.hash = xxh3.HashStringSeed(title+strconv.FormatBool(h.Titles[title]), h.hash)
 		}
 	})
 	return h.hash
@@ -54,7 +67,8 @@ func (r *Run) Without(hidden *Hidden) (*Run, error) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if h.last != hidden.digest() {
-		switch keys := r.rankedAmong(hidden.IDs); {
+		ids := slices.Concat(hidden.IDs, r.linesTitled(hidden.Titles))
+		switch keys := r.rankedAmong(ids); {
 		case len(keys) == 0:
 			h.visible = nil
 		case h.visible == nil || !slices.Equal(keys, h.visible.hiding.keys):
@@ -84,6 +98,26 @@ func (r *Run) Revision() string {
 		return r.ID
 	}
 	return r.ID + "-" + strconv.FormatUint(xxh3.Hash(stored.Bytes(r.hiding.keys)), 36)
+}
+
+// linesTitled returns the ranked ids that are a hidden product's title followed by a variant, such as "Sock - Red".
+func (r *Run) linesTitled(titles catalog.HiddenTitles) []string {
+	if len(titles) == 0 {
+		return nil
+	}
+	ids := map[string]bool{}
+	for _, b := range r.boards {
+		for _, s := range b.views {
+			for _, k := range s.keys {
+				// A single word may be the handle of another product, which is shown.
+				id := r.product(k).ID
+				if strings.ContainsAny(id, " ,") && titles.Hide(id) {
+					ids[id] = true
+				}
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(ids))
 }
 
 // rankedAmong returns the sorted keys of the products that are ranked under one of the ids.
