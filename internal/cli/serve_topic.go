@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brisk/brisk/internal/hooks"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/shops"
 	"github.com/brisk/brisk/internal/store/kafka"
 	"github.com/brisk/brisk/internal/topic"
 )
@@ -47,6 +49,13 @@ func (s *server) takeMessages(ctx context.Context, messages []*kafka.Message) ([
 	}
 	k, faults := &s.settings.Cluster.Kafka, make([]error, len(messages))
 	reader := topic.NewReader(k.Map, k.Types, intake.Latest, intake)
+	reader.CheckShop = func(address string) (fault, err error) {
+		err = s.hooks.CheckShop(ctx, shops.WooCommerce, address)
+		if errors.As(err, new(*hooks.OtherShopError)) {
+			return err, nil
+		}
+		return nil, err
+	}
 	for i := 0; i < len(messages) && err == nil; i++ {
 		faults[i], err = reader.Read(messageOf(messages[i]))
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/jsonfile"
+	"github.com/brisk/brisk/internal/shops"
 	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
@@ -32,7 +33,7 @@ func NewMessages(options Options, sink Sink) *Messages {
 // Read passes on the events of one message's objects. It returns a *table.RowError for
 // the first bad object, of which it passes on nothing. Any other error is the sink's.
 func (m *Messages) Read(objects ...string) error {
-	m.reader.lines = &seenLines{}
+	m.reader.lines, m.reader.options.Shop = &seenLines{}, &shops.OneShop{}
 	for _, object := range objects {
 		if fault := m.reader.parse(object); fault != nil {
 			// A message has no flag for its encoding.
@@ -45,6 +46,9 @@ func (m *Messages) Read(objects ...string) error {
 	}
 	return nil
 }
+
+// Shop returns the address of the WooCommerce shop that the last message has named, or "".
+func (m *Messages) Shop() string { return m.reader.options.Shop.Address() }
 
 // Notes returns the remarks so far.
 func (m *Messages) Notes() *table.Notes { return &m.reader.notes }

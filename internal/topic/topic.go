@@ -22,6 +22,9 @@ type Sink interface {
 // Reader reads messages, on one goroutine.
 type Reader struct {
 	*orderfile.Messages
+	// CheckShop, if not nil, is asked about each message that names its WooCommerce shop. It answers as Read does.
+	CheckShop func(address string) (fault, err error)
+
 	fields map[string]string
 	sink   Sink
 	// A message's events wait here, so that the sink gets all of them or none.
@@ -58,6 +61,11 @@ func (r *Reader) Read(m *Message) (fault, err error) {
 		return errors.New(flagAdvice.ReplaceAllString(detail, "${1}kafka.map")), nil
 	} else if fault != nil {
 		return fault, nil
+	}
+	if r.CheckShop != nil && r.Shop() != "" {
+		if fault, err := r.CheckShop(r.Shop()); fault != nil || err != nil {
+			return fault, err
+		}
 	}
 	for i := 0; i < len(r.events) && err == nil; i++ {
 		err = r.sink.Add(&r.events[i])
