@@ -152,16 +152,21 @@ func (r *objectReader) parseEvent(text string) *table.RowError {
 		return fault
 	case kind == stateKind:
 		return r.parseState(&shared)
+	case kind == saleKind && len(r.items) == 0 && r.leavesOut(&shared):
+		return nil
 	case len(r.items) == 0 || kind == flagKind || kind == unflagKind:
 		return r.parseWhole(kind, &shared)
 	}
 	for i := range r.items {
+		if r.leavesOut(&r.items[i]) {
+			continue
+		}
 		if fault := r.parseItem(kind, &r.items[i]); fault != nil {
 			return inItem(i, fault)
 		}
 	}
 	numberItems(r.parsed)
-	if len(r.items) > 1 && r.parsed[0].event.Type == order.Sale {
+	if len(r.items) > 1 && len(r.parsed) > 0 && r.parsed[0].event.Type == order.Sale {
 		return r.parseOrderRefund(&shared)
 	}
 	return nil
@@ -346,6 +351,9 @@ func (r *objectReader) parseState(shared *record) *table.RowError {
 		}
 		if fault := r.fillItem(item, &event.Items[i], true); fault != nil {
 			return inItem(i, fault)
+		}
+		if r.leavesOut(item) {
+			event.Items[i].Units, event.Items[i].Amount = 0, 0
 		}
 		if !event.Cancelled && r.statuses.get(item[statusField], statusOf) >= takenBack {
 			event.Items[i].Units, event.Items[i].Amount = 0, 0

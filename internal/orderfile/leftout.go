@@ -139,7 +139,7 @@ func (r *rowReader) whyLeftOut() *table.Topic {
 	switch parent := r.rows.Cell(o.parent); {
 	case !cell.IsNull(parent) && !isZero(parent), o.productType >= 0 && r.isConfigurablesChild():
 		return &childRow
-	case o.name >= 0 && r.isGiftCardOrTip(r.rows.Cell(o.name)):
+	case o.name >= 0 && r.isGiftCardOrTip(r.rows.Cell(r.layout.skuColumn), r.rows.Cell(o.name)):
 		return &shops.GiftCardOrTip
 	}
 	return nil
@@ -152,23 +152,31 @@ func (r *rowReader) isConfigurablesChild() bool {
 		l.otherRows.configurables[l.orderAndSKU(r.rows)]
 }
 
-// isGiftCardOrTip remembers its answers, since a table repeats a few names many times.
-func (r *rowReader) isGiftCardOrTip(name string) bool {
+// isGiftCardOrTip remembers its answers, since a file repeats a few names many times.
+func (d *decoder) isGiftCardOrTip(sku, name string) bool {
 	const mostRemembered = 1 << 18
-	sku := r.rows.Cell(r.layout.skuColumn)
 	if cell.IsNull(sku) || sku == name {
 		sku = ""
 	}
 	key := xxh3.HashStringSeed(name, xxh3.HashString(sku))
-	answer, isKnown := r.giftCards[key]
+	answer, isKnown := d.giftCards[key]
 	if !isKnown {
-		if r.giftCards == nil || len(r.giftCards) == mostRemembered {
-			r.giftCards = map[uint64]bool{}
+		if d.giftCards == nil || len(d.giftCards) == mostRemembered {
+			d.giftCards = map[uint64]bool{}
 		}
 		answer = shops.IsGiftCardOrTip(sku, name)
-		r.giftCards[key] = answer
+		d.giftCards[key] = answer
 	}
 	return answer
+}
+
+// leavesOut reports whether a sale or an item in JSON is a gift card or a tip, and remarks on it if so.
+func (r *objectReader) leavesOut(item *record) bool {
+	if item[nameField] == "" || !r.isGiftCardOrTip(item[productField], item[nameField]) {
+		return false
+	}
+	r.note(shops.GiftCardOrTip, "")
+	return true
 }
 
 // hasOnlyAmount reports whether a dated row of sales names no product and no units.

@@ -67,7 +67,6 @@ type rowReader struct {
 
 	otherTypes     memo[*table.Topic]
 	isStatusHeader memo[bool]
-	giftCards      map[uint64]bool
 }
 
 func newRowReader(l *layout, options *Options, sink Sink, rows *table.Rows) *rowReader {

@@ -87,9 +87,9 @@ func (o *shopifyOrder) take(r *rowReader, id string) {
 	}
 }
 
-// isCustomLine reports whether staff have typed the row's line. Shopify gives every product a vendor, and such a line none.
-func (o *shopifyOrder) isCustomLine(r *rowReader) bool {
-	return *o.hasVendors && r.cell("vendor") == "" && shops.SKU(r.record[productField]) == ""
+// hasNoProduct reports whether staff or an app have typed the row's line. Shopify gives every product a vendor, and such a line none.
+func (o *shopifyOrder) hasNoProduct(r *rowReader) bool {
+	return *o.hasVendors && r.cell("vendor") == ""
 }
 
 func prepareShopify(r *rowReader) (*table.Topic, *table.RowError) {
@@ -102,8 +102,10 @@ func prepareShopify(r *rowReader) (*table.Topic, *table.RowError) {
 		return &shops.TestOrder, nil
 	case shops.IsGiftCardOrTip(r.cell("lineitemsku"), r.cell("lineitemname")):
 		return &shops.GiftCardOrTip, nil
-	case o.isCustomLine(r):
+	case o.hasNoProduct(r) && shops.SKU(record[productField]) == "":
 		return &shops.NoProduct, nil
+	case o.hasNoProduct(r) && !l.isNamed(nameField):
+		record[nameField] = "" // The line counts for its SKU, but its text may be about the buyer.
 	}
 	for i, field := range orderFields {
 		record[field] = cmp.Or(record[field], o.fields[i])
