@@ -16,6 +16,9 @@ function change({ rank, old_rank: before }) {
 }
 
 /** @param {Run} run */
+const failedShift = (run) => run.checks.find((check) => !check.passed && check.name === 'shift');
+
+/** @param {Run} run */
 function outcome(run) {
   if (!run.live) return 'The new run is held; its checks say why.';
   return run.checks.every((check) => check.passed) ? 'The new run is live.' : 'The new run is live, but a board is held; its checks say why.';
@@ -27,7 +30,7 @@ export function runs() {
 
   /** @param {Run} run */
   async function compare(run) {
-    const shifted = run.checks.find((check) => !check.passed && check.name === 'shift')?.board ?? '';
+    const shifted = failedShift(run)?.board ?? '';
     const { items, left, against, board } = await call('GET', `runs/${run.run_id}/diff?limit=20&board=${encodeURIComponent(shifted)}`);
     const rows = [...items, ...left].map((/** @type {DiffItem} */ item) => [productLink(item), item.old_rank ?? '–', item.rank ?? '–', change(item)]);
     fill(diff, {}, card(`The run of ${moment(run.created_at)}`,
@@ -51,8 +54,7 @@ export function runs() {
     renew(actions, all[liveAt]?.pinned
       ? [h('span', { class: 'warn small' }, 'A run is pinned, so new ones are held.'), button('Resume', async () => outcome(await call('POST', 'runs/resume')))]
       : [
-        all[0]?.live && all[0].checks.some((check) => !check.passed && check.name === 'shift')
-          && button('Accept the shift', async () => outcome(await call('POST', 'runs', { force: true }))),
+        all[0] && failedShift(all[0]) && button('Accept the shift', async () => outcome(await call('POST', 'runs', { force: true }))),
         button('Run now', async () => outcome(await call('POST', 'runs'))),
       ]);
     renew(list, table('Runs', ['Made', 'State', '>Products', 'Checks', '>Actions'], all.map((run, i) => [

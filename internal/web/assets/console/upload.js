@@ -42,6 +42,12 @@ function inFormTerms(message) {
   return message.replace(/^The body: /, '').replaceAll('the body', 'the file').replace(/ \?(\w+)=/g, (whole, name) => (LABELS[name] ? ` “${LABELS[name]}”: ` : whole)).replaceAll('\n', '. ');
 }
 
+/** @param {Run} run */
+function describeRun(run) {
+  if (!run.live) return 'The new lists are held back; Runs says why.';
+  return run.checks.every((check) => check.passed) ? 'The lists are up to date.' : "A board's new lists are held back; Runs says why.";
+}
+
 /** @param {() => Promise<void>} onRanked */
 export function uploader(onRanked) {
   const outcome = h('div', { class: 'stack small', role: 'status', id: 'outcome' });
@@ -75,7 +81,7 @@ export function uploader(onRanked) {
     }
     if (lines.length) {
       say('Ranking…');
-      lines.push(await call('POST', 'runs').then((run) => (run.live ? 'The lists are up to date.' : 'The new lists are held back; Runs says why.'), messageOf));
+      lines.push(await call('POST', 'runs').then(describeRun, messageOf));
       await onRanked();
     }
     say();
