@@ -34,7 +34,6 @@ type decoder struct {
 	kinds      memo[kind]
 	statuses   memo[status]
 	currencies memo[string]
-	giftCards  map[uint64]bool
 	product    catalog.Row
 	// extra holds an event that a record makes beside its own, which would otherwise be allocated.
 	extra     order.Event

@@ -70,6 +70,8 @@ type objectReader struct {
 	shop    string
 	matches memo[fieldMatch]
 	walker  jsonfile.Walker
+	// giftCards tells the sales that are left out.
+	giftCards giftCardMemo
 	// unreadList names a field of the current event that seems to hold its items.
 	unreadList string
 	// hasUnusedName is set where the current event has a name that may not be its product's.

@@ -139,7 +139,7 @@ func (r *rowReader) whyLeftOut() *table.Topic {
 	switch parent := r.rows.Cell(o.parent); {
 	case !cell.IsNull(parent) && !isZero(parent), o.productType >= 0 && r.isConfigurablesChild():
 		return &childRow
-	case o.name >= 0 && r.isGiftCardOrTip(r.rows.Cell(r.layout.skuColumn), r.rows.Cell(o.name)):
+	case o.name >= 0 && r.giftCards.isGiftCardOrTip(r.rows.Cell(r.layout.skuColumn), r.rows.Cell(o.name)):
 		return &shops.GiftCardOrTip
 	}
 	return nil
@@ -152,27 +152,29 @@ func (r *rowReader) isConfigurablesChild() bool {
 		l.otherRows.configurables[l.orderAndSKU(r.rows)]
 }
 
-// isGiftCardOrTip remembers its answers, since a file repeats a few names many times.
-func (d *decoder) isGiftCardOrTip(sku, name string) bool {
+// giftCardMemo remembers which names are gift cards or tips, since a file repeats a few names many times.
+type giftCardMemo struct{ answers map[uint64]bool }
+
+func (m *giftCardMemo) isGiftCardOrTip(sku, name string) bool {
 	const mostRemembered = 1 << 18
 	if cell.IsNull(sku) || sku == name {
 		sku = ""
 	}
 	key := xxh3.HashStringSeed(name, xxh3.HashString(sku))
-	answer, isKnown := d.giftCards[key]
+	answer, isKnown := m.answers[key]
 	if !isKnown {
-		if d.giftCards == nil || len(d.giftCards) == mostRemembered {
-			d.giftCards = map[uint64]bool{}
+		if m.answers == nil || len(m.answers) == mostRemembered {
+			m.answers = map[uint64]bool{}
 		}
 		answer = shops.IsGiftCardOrTip(sku, name)
-		d.giftCards[key] = answer
+		m.answers[key] = answer
 	}
 	return answer
 }
 
 // leavesOut reports whether a sale or an item in JSON is a gift card or a tip, and remarks on it if so.
 func (r *objectReader) leavesOut(item *record) bool {
-	if item[nameField] == "" || !r.isGiftCardOrTip(item[productField], item[nameField]) {
+	if item[nameField] == "" || !r.giftCards.isGiftCardOrTip(item[productField], item[nameField]) {
 		return false
 	}
 	r.note(shops.GiftCardOrTip, "")

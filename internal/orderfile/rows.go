@@ -67,6 +67,7 @@ type rowReader struct {
 
 	otherTypes     memo[*table.Topic]
 	isStatusHeader memo[bool]
+	giftCards      giftCardMemo
 }
 
 func newRowReader(l *layout, options *Options, sink Sink, rows *table.Rows) *rowReader {
