@@ -99,6 +99,9 @@ func (a *API) takeFromShop(platform, shopHeader, topicHeader string, read hookRe
 			return &HookReceipt{Status: "ignored"}, nil
 		}
 		address := cmp.Or(shops.Address(c.request.Header.Get(shopHeader)), news.Shop)
+		if c.request.Header.Get("X-Shopify-Test") == "true" {
+			address = "" // Shopify's samples name a made-up shop, which must not become the server's.
+		}
 		if err := a.checkShop(c, platform, address); err != nil {
 			return nil, err
 		}

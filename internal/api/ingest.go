@@ -109,9 +109,11 @@ func (a *API) ingest(c *call) error {
 	} else {
 		warnings, err = c.readEvents(body, mediaType, &memory, intake, &bad, &shop)
 	}
-	if a.metrics.countBad(&bad, intake.Len()); err != nil {
+	a.metrics.countBad(&bad, intake.Len())
+	if err != nil {
 		return asBadInput(err, invalidEvents)
-	} else if bad.count > 0 {
+	}
+	if bad.count > 0 {
 		return bad.problem()
 	}
 	address := cmp.Or(shop.Address(), shops.Address(c.query.Get("shop")))

@@ -66,7 +66,8 @@ func (l *Listing) Say(fact Fact, value string, at order.Time) {
 	if l.Facts == nil {
 		l.Facts = map[Fact]Said{}
 	}
-	if l.Facts[fact] = (Said{Value: value, At: at}); fact == IDFact {
+	l.Facts[fact] = Said{Value: value, At: at}
+	if fact == IDFact {
 		l.IDs = append(l.IDs, value)
 	}
 }

@@ -165,7 +165,8 @@ func (f *categoryFinder) pathsOf(category ShopCategory, own []Category) (paths [
 	likely := slices.DeleteFunc(slices.Clone(named), func(c Category) bool { return category.Key != "" && f.isSettled[f.tree.Path(c)] })
 	if votes := f.votes[category.Key]; len(votes) > 0 {
 		most := slices.Max(slices.Collect(maps.Values(votes)))
-		if isBest := func(c Category) bool { return votes[c] == most }; slices.ContainsFunc(likely, isBest) {
+		isBest := func(c Category) bool { return votes[c] == most }
+		if slices.ContainsFunc(likely, isBest) {
 			likely = slices.DeleteFunc(likely, func(c Category) bool { return !isBest(c) })
 		}
 	}

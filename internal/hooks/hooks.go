@@ -129,17 +129,23 @@ func (r *Receiver) queueQuestion(ctx context.Context, news *shops.News) error {
 
 func (r *Receiver) accept(ctx context.Context, news *shops.News) error {
 	intake, err := r.service.NewIntake()
-	for i := 0; i < len(news.Events) && err == nil; i++ {
-		if err = intake.Add(&news.Events[i]); news.Events[i].Time > intake.Latest {
+	if err != nil {
+		return err
+	}
+	for i := range news.Events {
+		if news.Events[i].Time > intake.Latest {
 			return ErrFuture
 		}
+		if err := intake.Add(&news.Events[i]); err != nil {
+			return err
+		}
 	}
-	for i := 0; i < len(news.Descriptions) && err == nil; i++ {
-		err = intake.Describe(&news.Descriptions[i])
+	for i := range news.Descriptions {
+		if err := intake.Describe(&news.Descriptions[i]); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		_, err = r.service.Accept(ctx, intake)
-	}
+	_, err = r.service.Accept(ctx, intake)
 	return err
 }
 
