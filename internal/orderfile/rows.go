@@ -98,7 +98,7 @@ func (l *layout) surveyRows(options *Options, look func(*rowReader, *parsedRow) 
 				return errSurveyed
 			}
 		}
-		return nil
+		return rows.Err()
 	})
 }
 

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -213,8 +214,14 @@ func (r *Rows) rejectUnlessTitle(problem *RowError) error {
 
 func (r *Rows) reject(problem *RowError) error {
 	problem.File, problem.Line = r.table.Name, r.split.line
-	if r.isSurvey {
+	if r.isSurvey || r.endsEveryPass() {
 		return problem
 	}
 	return r.Notes.Reject(problem, &r.table.Options)
+}
+
+// endsEveryPass reports whether the row has a quote that is never closed, and that the user has not chosen to skip.
+// What follows may be the inside of a cell, so it is not worth surveying, or searching for more faults.
+func (r *Rows) endsEveryPass() bool {
+	return errors.Is(r.split.fault, errOpenQuote) && !r.table.Options.SkipBadRows
 }

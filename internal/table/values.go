@@ -107,7 +107,7 @@ func (t *Table) Survey(look func(*Rows) bool) {
 				return errSettled
 			}
 		}
-		return nil
+		return rows.Err()
 	})
 }
 
@@ -134,7 +134,7 @@ func (t *Table) IsEmpty(column int) bool {
 
 // resume moves past bad rows to the next good one.
 func (r *Rows) resume() bool {
-	for r.failure != nil {
+	for r.failure != nil && !r.endsEveryPass() {
 		if r.failure = nil; r.Next() {
 			return true
 		}
