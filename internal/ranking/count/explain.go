@@ -6,6 +6,7 @@ import (
 
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/board"
 )
 
@@ -58,17 +59,39 @@ func (s Stack) Evidence(job Job, ids []string) Evidence {
 		c.netProduct(n, lines, partOfFamily, buckets.addOrder)
 		h.deferred[intern.HashOf(id).Part()].add(id, c.deferred, job.Rules)
 	}
-	isOwn := setOf(ids)
-	// A line's share of a refund on its whole order depends on the order's other products.
-	for part := 0; part < intern.Parts && job.Rules.Metric == board.Revenue && h.plan.facts.hasOrderRefunds; part++ {
-		c.reader.products(s.Layers, part, func(id string, stretches []stretch) {
-			if !isOwn[id] {
-				c.netProduct(n, c.reader.linesOf(stretches, s.Since), oneID, nil)
-				h.deferred[part].add(id, c.deferred, job.Rules)
-			}
-		})
+	if job.Rules.Metric == board.Revenue && h.plan.facts.hasOrderRefunds {
+		s.deferRefundedOrders(h, setOf(ids))
 	}
 	return Evidence{buckets.sorted(), h.finish(Stats{})}
+}
+
+// deferRefundedOrders adds the other products' lines of the orders that have a refund on the whole of them,
+// since a line's share of that refund depends on those.
+func (s Stack) deferRefundedOrders(h *handoverDraft, isOwn map[string]bool) {
+	refunded := h.plan.facts.refundedOrders()
+	parallel.Each(intern.Parts, func(c *stackCounter, part int) {
+		n := &netter{plan: h.plan}
+		var narrowed []stretch
+		c.reader.products(s.Layers, part, func(id string, stretches []stretch) {
+			narrowed = appendOrders(narrowed[:0], stretches, refunded)
+			if len(narrowed) > 0 && !isOwn[id] {
+				c.netProduct(n, c.reader.linesOf(narrowed, s.Since), oneID, nil)
+				h.deferred[part].add(id, c.deferred, h.plan.rules)
+			}
+		})
+	})
+}
+
+// appendOrders appends a stretch for each line that belongs to one of the orders.
+func appendOrders(dst, stretches []stretch, orders *hashSet) []stretch {
+	for _, s := range stretches {
+		for i := s.start; i < s.end; i++ {
+			if orders.has(s.orders.At(i)) {
+				dst = append(dst, stretch{s.layerPart, i, i + 1, s.member})
+			}
+		}
+	}
+	return dst
 }
 
 // Explain returns the buckets of the job's first view in which a product has sold, oldest first, and

@@ -104,6 +104,20 @@ func (x *factIndex) mayHave(subject uint64) bool {
 	return false
 }
 
+// refundedOrders returns the orders that may have a refund on the whole of them.
+func (x *factIndex) refundedOrders() *hashSet {
+	orders := &hashSet{}
+	for _, t := range x.tables {
+		for i := range t.length {
+			if t.kind(i) == refundFact {
+				orders.add(t.subjects.At(i))
+			}
+		}
+	}
+	orders.settle()
+	return orders
+}
+
 func (x *factIndex) mayFlag(buyer uint64) bool { return x.hasBuyerFlags && x.mayHave(buyer) }
 
 func (x *factIndex) holds(f *fact, at order.Time) bool { return f.time <= at && !f.isExpired(x.since) }
