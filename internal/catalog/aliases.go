@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"errors"
-	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -115,7 +114,7 @@ func (c *Catalog) HasAliases() bool { return c.aliases.Len() > 0 }
 
 // byTitle finds the longest title that begins a line's name, among some products or, with none, all.
 func (c *Catalog) byTitle(name string, among []Product) Product {
-	for title := range titlesIn(TitleAlias(name)) {
+	for _, title := range titlesIn(TitleAlias(name)) {
 		titled := slices.DeleteFunc(c.owners(title), func(p Product) bool { return len(among) > 0 && !slices.Contains(among, p) })
 		if len(titled) > 0 {
 			return c.only(titled)
@@ -124,16 +123,15 @@ func (c *Catalog) byTitle(name string, among []Product) Product {
 	return Unlisted
 }
 
-// titlesIn takes the TitleAlias of a line's name, and yields those of the titles that it may begin with, longest first.
+// titlesIn takes the TitleAlias of a line's name, and returns those of the titles that it may begin with, longest first.
 // What follows a title is set off by punctuation, so "Tea - 50 g" is tea, and "Tea Towel" is not.
-func titlesIn(name string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for end := len(name); end > len(titleMark); end-- {
-			if isTitleEnd(name[end:]) && !yield(name[:end]) {
-				return
-			}
+func titlesIn(name string) (titles []string) {
+	for end := len(name); end > len(titleMark); end-- {
+		if isTitleEnd(name[end:]) {
+			titles = append(titles, name[:end])
 		}
 	}
+	return titles
 }
 
 // isTitleEnd reports whether a title can end where the given rest of a name begins.

@@ -67,7 +67,7 @@ func (c *Catalog) HiddenTitles() HiddenTitles {
 func (t HiddenTitles) Hide(name string) bool { return t.hideAlias(TitleAlias(name)) }
 
 func (t HiddenTitles) hideAlias(name string) bool {
-	for title := range titlesIn(name) {
+	for _, title := range titlesIn(name) {
 		if isHidden, isKnown := t[title]; isKnown {
 			return isHidden
 		}
