@@ -33,6 +33,8 @@ type Receipt struct {
 	Horizon  string   `json:"horizon" format:"date-time" doc:"The time from which events are ranked."`
 	Time     string   `json:"time" format:"date-time" doc:"The time that a run made now would rank at."`
 	Warnings []string `json:"warnings,omitempty"`
+	// RanksRevenue lets brisk import, which reads the files itself, ask what the server would.
+	RanksRevenue bool `json:"ranks_revenue,omitempty" doc:"Whether a board ranks by revenue, so that a table with doubtful amounts is refused."`
 }
 
 // anyFile is the media type of a file whose content tells its format.
@@ -104,10 +106,12 @@ func (a *API) ingest(c *call) error {
 	var bad faults
 	var warnings []string
 	var shop shops.OneShop
+	ranksRevenue := a.service.RanksRevenue()
 	if mediaType == BatchType {
 		err = readBatch(body, intake, &bad)
 	} else {
-		warnings, err = c.readEvents(body, mediaType, &memory, intake, &bad, &shop)
+		options := orderfile.Options{KeepsAll: true, NeedsAmounts: ranksRevenue, Latest: intake.Latest, Shop: &shop}
+		warnings, err = c.readEvents(body, mediaType, &memory, intake, &bad, options)
 	}
 	a.metrics.countBad(&bad, intake.Len())
 	if err != nil {
@@ -124,7 +128,10 @@ func (a *API) ingest(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.reply(Receipt{receipt.Accepted, receipt.Late, receipt.Horizon.String(), receipt.At.String(), warnings})
+	return c.reply(Receipt{
+		Accepted: receipt.Accepted, Late: receipt.Late, Horizon: receipt.Horizon.String(), Time: receipt.At.String(),
+		Warnings: warnings, RanksRevenue: ranksRevenue,
+	})
 }
 
 // asBadInput takes a reader's error for the body's fault, unless it is worded already.
@@ -137,8 +144,7 @@ func asBadInput(err error, refuse func(string, ...any) *Problem) error {
 	return refuse("%s", inQueryTerms(err.Error()))
 }
 
-func (c *call) readEvents(body []byte, mediaType string, memory *claim, intake *ranking.Intake, bad *faults, shop *shops.OneShop) (warnings []string, err error) {
-	options := orderfile.Options{KeepsAll: true, Latest: intake.Latest, Shop: shop}
+func (c *call) readEvents(body []byte, mediaType string, memory *claim, intake *ranking.Intake, bad *faults, options orderfile.Options) (warnings []string, err error) {
 	if options.Options, err = c.tableOptions(orderfile.Fields); err != nil {
 		return nil, err
 	}

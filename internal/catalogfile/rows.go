@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/cell"
 	"github.com/brisk/brisk/internal/intern"
@@ -61,6 +63,10 @@ func (r *productReader) read(rows *table.Rows) error {
 				rows.Skip(*leftOut, "")
 				continue
 			}
+		}
+		// Orders that go by a name have its accents composed, as nearly all text does.
+		if !norm.NFC.IsNormalString(row.ID) {
+			row.Aliases = append(row.Aliases, norm.NFC.String(row.ID))
 		}
 		if fault == nil {
 			fault = r.add(rows, &row)

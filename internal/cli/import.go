@@ -97,7 +97,7 @@ func (j *importJob) run(ctx context.Context) error {
 
 	var outbox client.Outbox
 	defer outbox.Close()
-	if err := j.fill(&outbox); err != nil {
+	if err := j.fill(&outbox, receipt.RanksRevenue); err != nil {
 		return err
 	}
 	// The server refuses another shop's orders, and must do so before that shop's catalog replaces its own.
@@ -120,12 +120,13 @@ func (j *importJob) run(ctx context.Context) error {
 	return j.askForRun(ctx)
 }
 
-func (j *importJob) fill(outbox *client.Outbox) error {
+func (j *importJob) fill(outbox *client.Outbox, ranksRevenue bool) error {
 	var sinks []orderfile.Sink
 	for range parallel.Workers() {
 		sinks = append(sinks, outbox.NewSink())
 	}
-	if err := j.readEvents(orderfile.Options{KeepsAll: true, Latest: order.TimeOf(time.Now().Add(ranking.MaxAhead))}, sinks); err != nil {
+	options := orderfile.Options{KeepsAll: true, NeedsAmounts: ranksRevenue, Latest: order.TimeOf(time.Now().Add(ranking.MaxAhead))}
+	if err := j.readEvents(options, sinks); err != nil {
 		return fmt.Errorf("%w\nNothing was sent", err)
 	}
 	return outbox.Flush()

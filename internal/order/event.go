@@ -108,7 +108,7 @@ func Buyer(id string) string {
 	if len(id) > len("anonymous") {
 		return id
 	}
-	for _, word := range [...]string{"guest", "0", "anonymous", "-", "null"} {
+	for _, word := range [...]string{"guest", "gast", "0", "0.0", "anonymous", "-", "null", "none"} {
 		if strings.EqualFold(id, word) {
 			return ""
 		}

@@ -28,8 +28,8 @@ func askAboutAmounts(format string, args ...any) amountQuestion {
 	return amountQuestion(fmt.Sprintf(format, args...))
 }
 
-// settleAmounts chooses the columns that give each line's money. Where it cannot, a ranking by revenue stops. Events
-// that are stored go without amounts instead, since most boards need none, and the table can be sent again.
+// settleAmounts chooses the columns that give each line's money. Where it cannot, a ranking by revenue stops.
+// A server without such a board stores the sales without amounts, and the table can be sent again.
 func (l *layout) settleAmounts(options *Options) error {
 	if !options.NeedsAmounts {
 		return nil
@@ -38,7 +38,7 @@ func (l *layout) settleAmounts(options *Options) error {
 	switch {
 	case question == "":
 		return nil
-	case !options.KeepsAll:
+	case l.ranksRevenue:
 		return l.columns.Explain("%s", question)
 	}
 	l.notes.Add(table.Topic{Text: "the sales are stored without amounts: " + string(question), Warning: true, OnFile: true}, 0, "")

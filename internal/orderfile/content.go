@@ -33,7 +33,7 @@ func (l *layout) contentColumns() (columns []contentColumn) {
 	of := l.columns.Of
 	leftOut := slices.Concat(of[productField], of[timeField], of[clockField], of[unitsField],
 		of[statusField], of[cancelledField], of[returnedField], of[cancelledUnitsField], []int{l.refundedColumn},
-		of[updatedField], l.parcelColumns, l.claimColumns)
+		of[updatedField], l.parcelColumns, l.claimColumns, l.paidColumns)
 	for column, header := range l.table.Header {
 		if !slices.Contains(leftOut, column) {
 			key := cell.Key(header)
@@ -54,16 +54,23 @@ func (r *rowReader) hashContent(event *order.Event) uint64 {
 	return sum
 }
 
+// A spreadsheet saves a CSV with its truth values in the user's language.
+var (
+	trueWords  = strings.Fields("true wahr vrai verdadero verdadeiro")
+	falseWords = strings.Fields("false falsch faux falso")
+)
+
 // usualSpelling writes a value as a program's CSV usually has it, whether it came from text, a workbook or Parquet.
 func (r *rowReader) usualSpelling(text string, isMoney bool) string {
+	isText := func(word string) bool { return strings.EqualFold(text, word) }
 	switch {
 	case cell.IsNull(text):
 		return ""
 	case !isMoney && decimal.IsDigits(text):
 		return text // An id keeps its leading zeros.
-	case strings.EqualFold(text, "true"):
+	case slices.ContainsFunc(trueWords, isText):
 		return "1"
-	case strings.EqualFold(text, "false"):
+	case slices.ContainsFunc(falseWords, isText):
 		return "0"
 	}
 	text = cell.ID(text)

@@ -76,6 +76,8 @@ type objectReader struct {
 	unreadList string
 	// hasUnusedName is set where the current event has a name that may not be its product's.
 	hasUnusedName bool
+	// version is the time at which the current object's order was updated, or 0.
+	version int64
 	// lines, unless it is nil, has those of the objects so far.
 	lines        *seenLines
 	notes        table.Notes
@@ -119,6 +121,7 @@ func (r *objectReader) sendParsed() error {
 
 func (r *objectReader) parse(text string) *table.RowError {
 	r.parsed, r.items, r.unreadList, r.hasUnusedName = r.parsed[:0], r.items[:0], "", false
+	r.version, r.revisions = 0, nil
 	if shop, news, err := shops.Recognise(text); shop != "" && len(r.mapped) == 0 {
 		if fault := r.checkNewsText(text, news); fault != nil {
 			return fault
@@ -128,8 +131,10 @@ func (r *objectReader) parse(text string) *table.RowError {
 	if fault := r.parseEvent(text); fault != nil || r.lines == nil {
 		return fault
 	}
-	for i := range r.parsed {
-		if fault := r.lines.check(&r.parsed[i], r.line, false); fault != nil {
+	for _, row := range r.parsed {
+		// Two versions of an order may differ.
+		row.event.Version = cmp.Or(row.event.Version, r.version)
+		if fault := r.lines.check(&row, r.line, false); fault != nil {
 			return fault
 		}
 	}
@@ -168,7 +173,11 @@ func (r *objectReader) parseEvent(text string) *table.RowError {
 		}
 	}
 	numberItems(r.parsed)
-	if len(r.items) > 1 && len(r.parsed) > 0 && r.parsed[0].event.Type == order.Sale {
+	if len(r.parsed) == 0 || r.parsed[0].event.Type != order.Sale {
+		return nil
+	}
+	r.reviseOrder(&shared)
+	if len(r.items) > 1 {
 		return r.parseOrderRefund(&shared)
 	}
 	return nil

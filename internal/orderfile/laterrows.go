@@ -40,7 +40,7 @@ func (l *layout) findFirstRows() *firstRows {
 	}
 	isOfLine := func(column int) bool { return lineWord.MatchString(cell.Key(l.table.Header[column])) }
 	f := &firstRows{statuses: slices.DeleteFunc(slices.Clone(of[statusField]), isOfLine)}
-	marks := slices.DeleteFunc(slices.Concat(of[cancelledField], l.parcelColumns), isOfLine)
+	marks := slices.DeleteFunc(slices.Concat(of[cancelledField], l.parcelColumns, l.paidColumns), isOfLine)
 	f.columns = slices.Concat(of[timeField], of[clockField], of[buyerField], of[regionField], of[currencyField], f.statuses, marks)
 	f.index = sync.OnceValue(func() *firstRowIndex { return l.indexFirstRows(f) })
 	return f

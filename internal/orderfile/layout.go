@@ -25,6 +25,8 @@ type layout struct {
 	amountColumn, refundedColumn int
 
 	isReturns, hasReturnStatus, hasVersions bool
+	// ranksRevenue is set where a list depends on the amounts today.
+	ranksRevenue bool
 	// needsLines is set where the table has no line ids, and rows must be given them.
 	needsLines bool
 	// content lists the columns that identify a row without an order id.
@@ -50,10 +52,14 @@ type layout struct {
 	parcelColumns, claimColumns []int
 	firstRows                   *firstRows
 	otherRows                   otherRows
+	// paidColumns say yes or no to whether a sale is paid.
+	paidColumns []int
+	// recurringNames is nil unless a row without a product's id could have free text for a name.
+	recurringNames func() map[uint64]bool
 }
 
 func newLayout(t *table.Table, schema *table.Schema, options *Options) (*layout, error) {
-	l := &layout{table: t, schema: schema, isReturns: schema == returnsSchema}
+	l := &layout{table: t, schema: schema, isReturns: schema == returnsSchema, ranksRevenue: options.NeedsAmounts}
 	if err := l.recognise(); err != nil {
 		return nil, err
 	}
@@ -105,6 +111,10 @@ func (l *layout) planRows() {
 	l.hasVersions, l.hasReturnStatus = l.header(versionColumn) != "", l.header(returnStatusColumn) != ""
 	l.dialect.ratesAreFractions, l.dialect.typeAdvice = l.hasFractions(), sync.OnceValue(l.typeAdvice)
 	l.firstRows, l.otherRows = l.findFirstRows(), l.findOtherRows()
+	// A program that writes Brisk's own field "name" means the product's.
+	if l.dialect.hasDoubtfulNames && columns.Has(productField) && l.table.Header[columns.First(nameField)] != "name" {
+		l.recurringNames = sync.OnceValue(l.findRecurringNames)
+	}
 }
 
 // survey reads the table beforehand for whatever a row needs to know of the others. A plain table needs nothing.
@@ -129,9 +139,6 @@ func (l *layout) survey(options *Options) error {
 var (
 	versionColumn      = regexp.MustCompile(`^version$`)
 	returnStatusColumn = regexp.MustCompile(`^(return|refund)status$`)
-	unitsColumn        = regexp.MustCompile(`qty|quantit|units|pieces`)
-	productColumn      = regexp.MustCompile(`sku|product|item|article|line`)
-	partOfOrderColumn  = regexp.MustCompile(`qty|quantit|units|pieces|sku|product|item|article|line|amount`)
 )
 
 // column returns the first column whose header's key matches, or -1.
@@ -207,7 +214,7 @@ func (l *layout) isGuessed(field int) bool { return !l.isNamed(field) && len(l.c
 // isUsed reports whether any field is read from a column.
 func (l *layout) isUsed(column int) bool {
 	has := func(columns []int) bool { return slices.Contains(columns, column) }
-	return slices.ContainsFunc(l.columns.Of, has) || has(l.parcelColumns) || has(l.claimColumns)
+	return slices.ContainsFunc(l.columns.Of, has) || has(l.parcelColumns) || has(l.claimColumns) || has(l.paidColumns)
 }
 
 // rankOf returns how loosely a column's header names its field.
@@ -257,7 +264,6 @@ func (l *layout) settleGuesses() {
 // check refuses a table that lacks what the ranking needs, and warns of guesses that may be wrong.
 func (l *layout) check(options *Options) error {
 	has, explain, mapFlag := l.columns.Has, l.columns.Explain, options.MapFlag
-	hasProduct := has(productField) || has(nameField)
 	switch {
 	case len(l.columns.Of[timeField]) > 2:
 		return explain("ts takes one column, or two for a date and a time of day")
@@ -265,16 +271,10 @@ func (l *layout) check(options *Options) error {
 		return explain("found no column for amount, which ranking by revenue needs. Name it with %s amount=COLUMN or %s unit_price=COLUMN", mapFlag, mapFlag)
 	case options.NeedsRegions && !has(regionField):
 		return explain("found no column for region. Name it with %s region=COLUMN, or give the file's with --set region=VALUE", mapFlag)
-	case l.isReturns && !hasProduct && !l.isNamed(productField) && has(refundedField) && l.header(unitsColumn) == "" && l.header(productColumn) == "":
-		l.columns.Of[lineField] = nil
-	case l.isReturns && !hasProduct && !l.isNamed(productField) && l.header(partOfOrderColumn) != "":
-		return explain("%q suggests that parts of orders came back, but there is no column for product_id. Name it with %s product_id=COLUMN, or take whole orders back with %s product_id=",
-			l.header(partOfOrderColumn), mapFlag, mapFlag)
-	case l.isReturns && !hasProduct:
-		l.columns.Of[unitsField], l.columns.Of[lineField] = nil, nil
-		l.columns.Of[refundedField], l.refundedColumn = nil, -1
-	case l.isReturns && !has(unitsField) && !l.isNamed(unitsField) && l.header(unitsColumn) != "":
-		return explain("%q may be the units that came back. Say so with %s units=COLUMN, or take all of each product back with %s units=", l.header(unitsColumn), mapFlag, mapFlag)
+	case l.isReturns:
+		if err := l.checkReturns(mapFlag); err != nil {
+			return err
+		}
 	}
 
 	for topic, applies := range map[table.Topic]bool{

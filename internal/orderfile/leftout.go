@@ -18,6 +18,12 @@ var (
 	typedLine  = table.Topic{Text: "custom line, which is no product, left out"}
 	childRow   = table.Topic{Text: "row that is a part of another row's item, left out"}
 	onlyAmount = table.Topic{Text: "row without a product or units, such as a fee, left out", Warning: true}
+	// freeTextRow takes no example, since the text may be private.
+	freeTextRow = table.Topic{
+		Text: "row without a product id whose text stands in one order only, left out as a custom line; " +
+			"to rank such rows by their text, pass --map name=COLUMN",
+		Warning: true,
+	}
 )
 
 // otherTypes has the types of row, and the types of line, that say that no product has moved.
@@ -39,6 +45,8 @@ var (
 	ownIDColumn    = regexp.MustCompile(`^(order)?(item|line|lineitem)?id$|^line(no|number)$`)
 	// productTypeColumn is where Magento marks a configurable product.
 	productTypeColumn = regexp.MustCompile(`^producttype$`)
+	// giftCardID matches the word for a gift card, with at most an amount after it.
+	giftCardID = regexp.MustCompile(`(?i)^(gift[-_ ]?(card|cert|certificate|voucher)|(geschenk)?gutschein)[-_ .$€£\d]*$`)
 )
 
 // otherRows has the columns that mark a row as no sale of a product. One that the table lacks is -1.
@@ -141,8 +149,53 @@ func (r *rowReader) whyLeftOut() *table.Topic {
 		return &childRow
 	case o.name >= 0 && r.giftCards.isGiftCardOrTip(r.rows.Cell(r.layout.skuColumn), r.rows.Cell(o.name)):
 		return &shops.GiftCardOrTip
+	case isGiftCardOrTipID(r.record[productField]):
+		return &shops.GiftCardOrTip
+	case r.isFreeText():
+		return &freeTextRow
 	}
 	return nil
+}
+
+// mayBeGiftCardID is cheap enough for every row. The words that SKUs use for a gift card begin with a G.
+func mayBeGiftCardID(id string) bool { return len(id) >= len("giftcard") && id[0]|0x20 == 'g' }
+
+// isGiftCardOrTipID reports whether a product's id says so itself, as GIFTCARD-50 and TIP do.
+func isGiftCardOrTipID(id string) bool {
+	return mayBeGiftCardID(id) && giftCardID.MatchString(id) || strings.EqualFold(id, "tip")
+}
+
+// isFreeText reports whether a sale has no product's id, and a name that no other order has.
+func (r *rowReader) isFreeText() bool {
+	name := r.record[nameField]
+	if r.layout.recurringNames == nil || name == "" || !cell.IsNull(r.record[productField]) {
+		return false
+	}
+	// A row without a date may be a sum, which has a remark of its own.
+	if r.record[timeField] == "" {
+		return false
+	}
+	kind, _ := r.kind(&r.record)
+	return kind != returnKind && kind != cancelKind && !r.layout.recurringNames()[xxh3.HashString(name)]
+}
+
+// findRecurringNames returns the hashes of the names that have been sold in several orders.
+func (l *layout) findRecurringNames() map[uint64]bool {
+	first := l.columns.First
+	firstOrders, recurring := map[uint64]uint64{}, map[uint64]bool{}
+	l.table.Survey(func(rows *table.Rows) bool {
+		if strings.HasPrefix(rows.Cell(first(unitsField)), "-") {
+			return false
+		}
+		name, order := xxh3.HashString(rows.Cell(first(nameField))), xxh3.HashString(rows.Cell(first(orderField)))
+		if firstOrder, isSeen := firstOrders[name]; !isSeen {
+			firstOrders[name] = order
+		} else if order != firstOrder || first(orderField) < 0 {
+			recurring[name] = true
+		}
+		return false
+	})
+	return recurring
 }
 
 func (r *rowReader) isConfigurablesChild() bool {
@@ -174,7 +227,8 @@ func (m *giftCardMemo) isGiftCardOrTip(sku, name string) bool {
 
 // leavesOut reports whether a sale or an item in JSON is a gift card or a tip, and remarks on it if so.
 func (r *objectReader) leavesOut(item *record) bool {
-	if item[nameField] == "" || !r.giftCards.isGiftCardOrTip(item[productField], item[nameField]) {
+	id, name := item[productField], item[nameField]
+	if !isGiftCardOrTipID(id) && (name == "" || !r.giftCards.isGiftCardOrTip(id, name)) {
 		return false
 	}
 	r.note(shops.GiftCardOrTip, "")

@@ -16,6 +16,9 @@ import (
 var contactColumn = regexp.MustCompile(`mail|phone|telef|address|adress|street|zip|postal|postcode|city|surname|` +
 	`(first|last)name|vorname|prenom|apellido|correo|direccion|endereco`)
 
+// productsOwnColumn matches the headers that say whose description they hold.
+var productsOwnColumn = regexp.MustCompile(`^((product|item)description|bezeichnung|designation)$`)
+
 // NameNotUsed is the remark on a column that may hold something private.
 var NameNotUsed = table.Topic{
 	Text: "a column such as Name or Description is not shown, since it may hold buyers' names or notes; " +
@@ -205,6 +208,8 @@ func (l *layout) namesProducts(column int, e nameEvidence) bool {
 	// These are the names of Brisk's own fields, as a program would write them.
 	isDocumented := header == "name" && product >= 0 && (column == product+1 || l.table.Header[product] == "product_id")
 	switch {
+	case productsOwnColumn.MatchString(cell.Key(header)) && e.contra <= e.pro && !e.hasStockPhrase():
+		return true
 	case isDocumented && !isBesideContacts && e.contra <= max(e.pro, 1):
 		return true
 	case e.pro < 3*e.contra || e.hasStockPhrase():

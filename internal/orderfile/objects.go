@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/brisk/brisk/internal/cell"
@@ -23,6 +24,10 @@ type fieldMatch struct {
 	clue nameClue
 }
 
+// guessedInJSON are the fields that JSON has under all the names that a table has. A guess at a time or a name
+// only stands in for one that is missing, and to pass over the others would count sales that were undone or edited.
+var guessedInJSON = []int{timeField, nameField, updatedField, statusField, cancelledField, returnedField, cancelledUnitsField}
+
 func (r *objectReader) match(name string) fieldMatch {
 	for field := range fields {
 		if wanted := r.mapped[fields[field].Name]; wanted != "" && cell.Key(wanted) == cell.Key(name) {
@@ -31,8 +36,7 @@ func (r *objectReader) match(name string) fieldMatch {
 	}
 	match, found := Fields.Match(name)
 	_, isMapped := r.mapped[fields[match.Field].Name]
-	// A guess at a time or a name can only stand in for one that is missing.
-	isGuess := match.Rank >= weakRank && match.Field != timeField && match.Field != nameField
+	isGuess := match.Rank >= weakRank && !slices.Contains(guessedInJSON, match.Field)
 	if !found || isMapped || isGuess {
 		match = noField
 	}
@@ -106,6 +110,10 @@ func (r *objectReader) readObject(text string, into *record, outer *envelope) *t
 		if match.clue == bareName || match.clue == freeText {
 			return nil
 		}
+		// A field such as "modified" may be a yes or a no.
+		if match.Field == updatedField && !value.IsString() && !value.IsNumber() {
+			return nil
+		}
 		// "order", "product" and "data" may well be nested objects.
 		if match.Match == noField || match.Rank > 0 && value.IsObject() {
 			if outer.take(name, value); value.IsList() && itemsName.MatchString(name) {
@@ -121,7 +129,7 @@ func (r *objectReader) readObject(text string, into *record, outer *envelope) *t
 			into[match.Field] = r.graver(match.Field, before, text)
 		case before == "" || match.Rank < ranks[match.Field]:
 			into[match.Field], ranks[match.Field] = text, match.Rank
-		case match.Rank == ranks[match.Field] && text != before:
+		case match.Rank == ranks[match.Field] && text != before && match.Field != updatedField:
 			err = errors.New("disagrees with another field that also means " + fields[match.Field].Name + "; keep one, or choose with --map")
 		}
 		if err != nil {

@@ -24,6 +24,7 @@ type Options struct {
 	// needed, so that a fault in a column that does not matter cannot stop it.
 	NeedsAmounts, NeedsRegions, NeedsCategories, NeedsBuyers bool
 	// KeepsAll reads each of those that the file has, for events that outlive the rules of today.
+	// A table's doubtful amounts are then left out, unless NeedsAmounts is set too.
 	KeepsAll bool
 	// SkipsLineCheck saves the time that it takes to refuse two different lines of one identity.
 	// The caller then has to find such conflicts, as counting does.

@@ -177,7 +177,7 @@ func TestReturnsTables(t *testing.T) {
 	expect(t, "order_id,Returned SKU,Quantity Ordered,Qty Refunded\n1,A,5,2\n", Options{}, true, "return 1 A#0 ×2")
 	expect(t, "order_id,sku\n1,A\n", Options{}, true, "cancel 1 A#0 01-01")
 	// Taking back more than the row means would be a silent misread.
-	for _, column := range []string{"qty", "Refund Amount", "line_id", "Faulty item"} {
+	for _, column := range []string{"qty", "Amount", "line_id", "Faulty item"} {
 		expect(t, "order_id,"+column+"\n1,2\n", Options{}, true, fmt.Sprintf("f: %q suggests that parts of orders came back", column))
 	}
 	expect(t, "order_id,sku,Qty sent back\n1,A,2\n", Options{}, true, `f: "Qty sent back" may be the units that came back`)

@@ -80,13 +80,24 @@ func (l *layout) surveyRevisions(options *Options) {
 	l.dialect.revisions, l.dialect.hasDigests = revisions, l.export != nil
 }
 
+// reviseOrder makes the parsed items the rows of their order's state, if the object says when it was updated.
+func (r *objectReader) reviseOrder(shared *record) {
+	updated, hasUpdate := r.pastTime(shared[updatedField])
+	if !hasUpdate {
+		return
+	}
+	sale := &r.parsed[0].event
+	r.version = max(updated, int64(sale.Time))
+	r.revisions = map[string]*revision{sale.OrderID: {version: r.version}}
+}
+
 // pastTime reads a time, and returns 0 and false for anything else. A time still to come would outrank every later export.
-func (r *rowReader) pastTime(text string) (ms int64, isTime bool) {
+func (d *decoder) pastTime(text string) (ms int64, isTime bool) {
 	if cell.IsNull(text) {
 		return 0, false
 	}
-	ms, err := r.values.Time(text, "")
-	if err != nil || ms < 0 || order.Time(ms) > order.MaxTime || r.options.Latest > 0 && order.Time(ms) > r.options.Latest {
+	ms, err := d.values.Time(text, "")
+	if err != nil || ms < 0 || order.Time(ms) > order.MaxTime || d.options.Latest > 0 && order.Time(ms) > d.options.Latest {
 		return 0, false
 	}
 	return ms, true

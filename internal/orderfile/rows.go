@@ -197,7 +197,7 @@ func (r *rowReader) fillRecord() {
 			}
 		}
 	}
-	if len(l.parcelColumns)+len(l.claimColumns) > 0 {
+	if l.hasOtherStatuses() {
 		r.addOtherStatuses()
 	}
 	if isBlank(r.record[nameField]) {
@@ -265,32 +265,4 @@ func (r *rowReader) markRefund() {
 	if r.layout.refundedColumn >= 0 {
 		r.record[refundedField] = r.rows.Cell(r.layout.refundedColumn)
 	}
-}
-
-// parseReturn reads a row of a table of returns: some units, a whole product, or a whole order.
-func (r *rowReader) parseReturn(row *parsedRow) *table.RowError {
-	record, kind := &r.record, cancelKind
-	r.markRefund()
-	// Without a column of units, a row that names a product returns all of it.
-	isMoneyAlone := r.layout.refundedColumn >= 0 && record[productField]+record[nameField] == "" || r.layout.columns.Has(unitsField)
-	if record[unitsField] != "" || isMoneyAlone && record.hasMoney() {
-		kind = returnKind
-	}
-	if !r.layout.columns.Has(statusField) {
-		record[statusField] = ""
-	}
-	// "Returned: no", and a return whose own status is cancelled, did not happen any more than a declined one.
-	isDenied := record[cancelledField] != "" && saysNo(record[cancelledField])
-	if isDenied || r.layout.hasReturnStatus && strings.HasPrefix(strings.ToLower(record[statusField]), "cancel") {
-		record[statusField] = "rejected"
-	}
-	if fault := r.decode(kind, record, row); fault != nil || row.event.Type != order.Cancel {
-		return fault
-	}
-	if row.event.ProductID == "" {
-		r.note(WholeOrder, "")
-	} else if r.layout.columns.Has(unitsField) {
-		return r.fault(record, unitsField, errors.New("is empty"))
-	}
-	return nil
 }

@@ -18,7 +18,7 @@ var (
 		`storn|retour|erstatt|annul|rembours|anulad|devol|devuel|reembols`)
 	// harmlessWord marks the likes of Returning Customer, Refundable and Return Window.
 	harmlessWord = regexp.MustCompile(`customer|buyer|client|visitor|able|eligib|allow|window|days|deadline|until|by$|` +
-		`rate|score|risk|check|request|address|url|label|tracking`)
+		`free|rate|score|risk|check|request|address|url|label|tracking`)
 	moneyWord  = regexp.MustCompile(`amount|total|value|sum|betrag|montant|importe|monto|valor|^refunds$`)
 	statusWord = regexp.MustCompile(`status|statut|^estado|^etat|^stato|^situacao|(order|line|item|payment)state$`)
 	// vagueStatusColumn may as well hold the buyer's state, or the way that they paid.
@@ -28,10 +28,12 @@ var (
 		`^(estado|status)d[eo]l?envio$`)
 	// claimColumn is the status of a return, in its sale's row.
 	claimColumn = regexp.MustCompile(`^(return|refund|returnrefund)status$`)
+	// paidMarkColumn holds a yes or a no, unless it holds money or a date.
+	paidMarkColumn = regexp.MustCompile(`^((is)?paid|bezahlt|payee?|pagad[oa]|pago|pagato|betaald)$`)
 
 	sampledColumn = regexp.MustCompile(strings.Join([]string{
 		undoneWord.String(), discountWord.String(), paidColumn.String(), vagueStatusColumn.String(),
-		parentColumn.String(), ownIDColumn.String(), productTypeColumn.String(),
+		parentColumn.String(), ownIDColumn.String(), productTypeColumn.String(), paidMarkColumn.String(),
 	}, "|"))
 )
 
@@ -51,8 +53,24 @@ func (l *layout) findStatuses() {
 			l.parcelColumns = append(l.parcelColumns, column)
 		case vagueStatusColumn.MatchString(key) && l.holdsStatuses(column):
 			of[statusField] = append(of[statusField], column)
+		case paidMarkColumn.MatchString(key) && l.holdsYesAndNo(column):
+			l.paidColumns = append(l.paidColumns, column)
 		}
 	}
+}
+
+// holdsYesAndNo refuses 0.0 and 1.0, which are likelier money.
+func (l *layout) holdsYesAndNo(column int) bool {
+	values := l.evidence().values(column)
+	return len(values) > 0 && isTrueOfAll(values, func(text string) bool {
+		_, err := cell.Bool(text)
+		key := cell.Key(text)
+		return err == nil && !strings.Contains(text, ".") || key == "sim" || key == "nao"
+	})
+}
+
+func (l *layout) hasOtherStatuses() bool {
+	return len(l.parcelColumns)+len(l.claimColumns)+len(l.paidColumns) > 0
 }
 
 func (l *layout) holdsStatuses(column int) bool {
@@ -65,11 +83,18 @@ func (l *layout) holdsStatuses(column int) bool {
 
 var grantedClaims = strings.Fields("approved requestapproved accepted completed complete closed received processed paid refundpaid")
 
-// addOtherStatuses lets the status of the parcel, or of a return, take the row back.
+// addOtherStatuses lets a column such as Paid mark the row as unpaid, and the status of a parcel or a return take it back.
 func (r *rowReader) addOtherStatuses() {
 	record := &r.record
 	if r.layout.constants[statusField] == "" && len(r.layout.columns.Of[statusField]) == 0 {
 		record[statusField] = ""
+	}
+	for _, column := range r.layout.paidColumns {
+		// Cash on delivery is not paid either, and its status says why.
+		isDue := r.statuses.get(record[statusField], statusOf) == due
+		if text := r.cellOrAbove(column); !cell.IsNull(text) && saysNo(text) && !isDue {
+			record[statusField] = r.graver(statusField, record[statusField], "unpaid")
+		}
 	}
 	for _, column := range r.layout.parcelColumns {
 		if text := r.cellOrAbove(column); r.statuses.get(text, statusOf) == takenBack {
@@ -103,7 +128,8 @@ func (l *layout) suspects() (counts, money []int) {
 		match, isKnown := l.schema.Match(header)
 		switch {
 		case l.isUsed(column) || column == l.refundedColumn:
-		case isKnown && (match.Field == refundedField || l.isNamed(match.Field)):
+		// To name the sale's date says nothing of a Return Date beside it.
+		case isKnown && (match.Field == refundedField || match.Field != timeField && l.isNamed(match.Field)):
 		case statusWord.MatchString(key):
 			if !l.isNamed(statusField) && !vagueStatusColumn.MatchString(key) && !contactColumn.MatchString(key) {
 				counts = append(counts, column)
@@ -138,27 +164,37 @@ func (l *layout) questionAboutRefunds() amountQuestion {
 	return ""
 }
 
-// askAboutUnused stops at an unused column that marks a sale which would otherwise count in full.
-func (l *layout) askAboutUnused(options *Options) (question error) {
+// askAboutUnused stops at the unused columns that mark a sale which would otherwise count in full.
+// It names them all at once, since the flag that answers for one ends the questions about the others.
+func (l *layout) askAboutUnused(options *Options) error {
 	columns, _ := l.suspects()
 	if len(columns) == 0 {
 		return nil
 	}
+	var questions []string
+	asked := map[int]bool{}
 	l.surveyRows(options, func(r *rowReader, row *parsedRow) bool {
 		event := &row.event
 		if event.Type != order.Sale || event.Units <= 0 || event.Payment == order.Unpaid || row.takenBack || row.returned != 0 {
 			return false
 		}
 		for _, column := range columns {
-			if advice := r.adviceOn(column); advice != "" {
-				question = l.columns.Explain("%q is not a column that Brisk knows, but its value %q on line %d seems to undo a sale. %s",
-					l.table.Header[column], table.Shorten(r.rows.Cell(column)), r.rows.Line(), advice)
-				return true
+			if advice := r.adviceOn(column); advice != "" && !asked[column] {
+				asked[column] = true
+				questions = append(questions, fmt.Sprintf(
+					"%q is not a column that Brisk knows, but its value %q on line %d seems to undo a sale. %s",
+					l.table.Header[column], table.Shorten(r.rows.Cell(column)), r.rows.Line(), advice))
 			}
 		}
-		return false
+		return len(asked) == len(columns)
 	})
-	return question
+	if len(questions) == 0 {
+		return nil
+	}
+	if len(questions) > 1 {
+		questions = append(questions, "To give one field several columns, name them in one flag, with commas between them")
+	}
+	return l.columns.Explain("%s", strings.Join(questions, ".\n"))
 }
 
 // adviceOn says how to name a suspect column, or returns "" if its cell in this row undoes nothing.

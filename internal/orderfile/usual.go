@@ -22,7 +22,7 @@ func (l *layout) findUsualColumns(options *Options) usualColumns {
 		kind: first(typeField), order: first(orderField), product: first(productField), line: first(lineField),
 		units: first(unitsField), time: first(timeField), buyer: first(buyerField), region: first(regionField), latest: cmp.Or(options.Latest, order.MaxTime),
 	}
-	hasOtherColumns := l.otherRows.areMarked() || len(l.parcelColumns)+len(l.claimColumns) > 0
+	hasOtherColumns := l.otherRows.areMarked() || l.hasOtherStatuses()
 	u.applies = !hasOtherColumns && !l.isReturns && l.export == nil && !options.NeedsAmounts && l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
 		!slices.ContainsFunc([]int{clockField, statusField, cancelledField, returnedField, cancelledUnitsField, nameField, categoryField, categoryIDField}, l.columns.Has)
 	return u
@@ -42,7 +42,7 @@ func (r *rowReader) parseUsual(into *parsedRow) bool {
 	}
 	orderID, productID, lineID, buyerID, region := row.PlainCell(u.order), row.PlainCell(u.product), row.PlainCell(u.line), row.PlainCell(u.buyer), row.PlainCell(u.region)
 	if !isUsualID(orderID) || !isUsualID(productID) || buyerID != "" && !isUsualBuyer(buyerID) || lineID != "" && !isUsualID(lineID) ||
-		len(orderID)+len(productID)+len(lineID)+len(buyerID)+len(region) > order.MaxIDBytes {
+		len(orderID)+len(productID)+len(lineID)+len(buyerID)+len(region) > order.MaxIDBytes || mayBeGiftCardID(productID) {
 		return false
 	}
 

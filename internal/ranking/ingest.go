@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 )
 
@@ -109,6 +110,11 @@ func (in *Intake) checkSize() error {
 		return refuse(OverLimit, "the events come to more than the limit of 128 MiB; send fewer at a time")
 	}
 	return nil
+}
+
+// RanksRevenue reports whether any board depends on the sales' amounts.
+func (s *Service) RanksRevenue() bool {
+	return slices.ContainsFunc(s.settings.Load().boards(), func(b *board.Board) bool { return b.Metric == board.Revenue })
 }
 
 // Receipt says what has become of some events. It counts them as they were sent: a row or an object is one.
