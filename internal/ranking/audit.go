@@ -85,6 +85,9 @@ func (s *Service) audit(ctx context.Context, id string) (*Audit, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The run may be dropped before the shards have fetched its catalog for a second round.
+	release := s.files.hold(from.Catalog.Files()...)
+	defer release()
 	audit := &Audit{RunID: from.ID, Started: s.wallTime()}
 	var replies []*shardReply
 	families := familySourceOf(from.Catalog, from.Edition.Catalog)
@@ -143,6 +146,12 @@ func (s *Service) recountBoards(ctx context.Context, request *countRequest) (*sh
 	if err := s.checkKept(since); err != nil {
 		return nil, err
 	}
+	// The catalog is opened now, since its file may be swept during a long count.
+	products, err := s.familyCatalogs.open(request.Families.Products, request.Families.Categories)
+	if err != nil {
+		return nil, err
+	}
+	defer runtime.KeepAlive(products)
 	done, err := s.takeTurn(ctx)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,6 +32,9 @@ type steppedCluster struct {
 	// beforeCount runs once, when a shard is next asked to count.
 	beforeCount atomic.Pointer[func()]
 	isSlow      atomic.Bool
+	// beforeRecount runs once, when the log is next read from its start.
+	beforeRecount atomic.Pointer[func()]
+	rules         board.Board
 }
 
 func newSteppedCluster(t *testing.T) *steppedCluster {
@@ -39,7 +43,7 @@ func newSteppedCluster(t *testing.T) *steppedCluster {
 	t.Cleanup(func() { must(t, db.Close()) })
 	must(t, db.Migrate(t.Context()))
 	folder := t.TempDir()
-	return &steppedCluster{DB: db, Blobs: blob.NewFolder(folder, ranking.SharedFolders), t: t, folder: folder}
+	return &steppedCluster{DB: db, Blobs: blob.NewFolder(folder, ranking.SharedFolders), t: t, folder: folder, rules: board.Default()}
 }
 
 func (c *steppedCluster) Call(ctx context.Context, address string, longest time.Duration, request []byte) ([]byte, error) {
@@ -65,6 +69,9 @@ type slowLog struct {
 func (l slowLog) Of(int) ranking.Log { return l }
 
 func (l slowLog) Read(ctx context.Context, after int64, maxBytes int) ([]ranking.Batch, error) {
+	if after == 0 && l.cluster.beforeRecount.Load() != nil {
+		(*l.cluster.beforeRecount.Swap(nil))()
+	}
 	if l.cluster.isSlow.Load() {
 		time.Sleep(500 * time.Millisecond)
 	}
@@ -73,7 +80,7 @@ func (l slowLog) Read(ctx context.Context, after int64, maxBytes int) ([]ranking
 
 func (c *steppedCluster) member() *ranking.Service {
 	settings := &ranking.Settings{
-		Boards: map[string]*board.Board{board.DefaultName: new(board.Default())}, LagDeadline: time.Minute, StaleAfter: time.Hour,
+		Boards: map[string]*board.Board{board.DefaultName: new(c.rules)}, LagDeadline: time.Minute, StaleAfter: time.Hour,
 		CheckpointEvery: time.Hour, ArchiveEvery: time.Hour, ArchiveKeep: time.Hour, RunsMaxBytes: 1 << 30, MaxBacklogBytes: 1 << 30,
 	}
 	s, err := ranking.StartMember(c.t.Context(),
@@ -146,4 +153,28 @@ func TestANewLeadersFirstRunHasTheCatalog(t *testing.T) {
 	c.lead(leader)
 	_, isThere := leader.Live().Tree().Find("Toys")
 	testenv.Same(t, isThere, true)
+}
+
+func TestAnAuditOutlastsTheCatalogOfItsRun(t *testing.T) {
+	c := newSteppedCluster(t)
+	c.rules.BuyerCap = order.Unit
+	c.count()
+	leader := c.member()
+	c.sell(leader, 2)
+	c.lead(leader)
+	var runs []string
+	for _, parent := range []string{"first", "second"} {
+		_, err := leader.PatchProducts(t.Context(), []catalog.Row{{ID: parent}, {ID: "p", ParentID: parent}})
+		must(t, err)
+		record, err := leader.Run(t.Context(), true)
+		must(t, err)
+		runs = append(runs, record.ID)
+	}
+	// The counter lets go of the first catalog, and its file is swept while the audit counts.
+	runtime.GC()
+	files := leader.History().Find(runs[0]).Catalog.Files()
+	c.beforeRecount.Store(new(func() { must(t, c.Delete(files)) }))
+	audit, err := leader.Audit(runs[0])
+	must(t, err)
+	testenv.Same(t, []int{audit.Compared, audit.Differing}, []int{1, 0})
 }
