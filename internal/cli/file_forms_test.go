@@ -94,3 +94,23 @@ func TestProductsKeepTheirNames(t *testing.T) {
 		t.Errorf("the catalog's decomposed id does not take the sales of both forms: %s", list)
 	}
 }
+
+func TestAFewRowsProveNoName(t *testing.T) {
+	const contacts = "Order,Date,Name,Email,SKU,Qty\n"
+	for private, table := range map[string]string{
+		"Rose Lee": contacts + "1,@,Rose Lee,r@example.com,rose,1\n2,@,Lily Ng,l@example.com,lily,1\n",
+		"Ann Lee":  contacts + "1,@,Ann Lee,,a,1\n2,@,Ann Lee,,a,1\n3,@,Ann Lee,,a,1\n4,@,Bob Ray,b@example.com,b,1\n",
+	} {
+		if list := brisk(t, "rank", tableFile(t, table), "--format", "csv"); strings.Contains(list, private) {
+			t.Errorf("the list shows %q: %s", private, list)
+		}
+	}
+}
+
+func TestARowWithoutASKUAsksAboutTheNames(t *testing.T) {
+	orders := tableFile(t, "Order,Date,SKU,Description,Qty\n1,@,a,Mug,1\n2,@,,Loose Tea,2\n")
+	if hint := refusalOf(t, orders); !strings.Contains(hint, `--map name="Description"`) {
+		t.Errorf("the hint does not offer the column: %s", hint)
+	}
+	checkScores(t, scores{"Mug": 1, "Loose Tea": 2}, orders, "--map", "name=Description")
+}

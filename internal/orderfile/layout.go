@@ -54,6 +54,8 @@ type layout struct {
 	otherRows                   otherRows
 	// paidColumns say yes or no to whether a sale is paid.
 	paidColumns []int
+	// errNoProduct, if not nil, is the fault of a sale without a product's id, where a column of names was not trusted.
+	errNoProduct error
 	// recurringNames is nil unless a row without a product's id could have free text for a name.
 	recurringNames func() map[uint64]bool
 }

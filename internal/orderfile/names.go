@@ -1,6 +1,7 @@
 package orderfile
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,10 +50,13 @@ func (l *layout) settleProduct() error {
 			return nil
 		}
 	}
-	if l.columns.Has(productField) || l.isReturns {
-		if !l.isReturns {
-			l.notes.Add(NameNotUsed, 0, "")
-		}
+	if l.isReturns {
+		return nil
+	}
+	if l.columns.Has(productField) {
+		l.notes.Add(NameNotUsed, 0, "")
+		l.errNoProduct = fmt.Errorf("is empty, and %q may hold buyers' names or notes; if it holds the products' names, pass %s",
+			l.table.Header[first], l.columns.Flag(nameField, first))
 		return nil
 	}
 	return l.columns.Explain("%q may hold buyers' names or notes, which must not be published. "+
@@ -214,12 +218,22 @@ func (l *layout) namesProducts(column int, e nameEvidence) bool {
 		return true
 	case e.pro < 3*e.contra || e.hasStockPhrase():
 		return false
+	case l.adjoinsContact(column):
+		// A regular customer, or a Rose who buys roses, gives a few false signs.
+		const manySigns = 10
+		return e.pro >= manySigns
 	case e.pro >= 2:
 		return true
 	case product >= 0:
 		return e.pro > 0 && column == product+1 && !isBesideContacts
 	}
 	return !isBesideContacts && !l.hasOtherText(column)
+}
+
+// adjoinsContact reports whether the column before or after this one holds an e-mail address or the like.
+func (l *layout) adjoinsContact(column int) bool {
+	around := l.table.Header[max(column-1, 0):min(column+2, len(l.table.Header))]
+	return slices.ContainsFunc(around, func(header string) bool { return contactColumn.MatchString(cell.Key(header)) })
 }
 
 // hasOtherText reports whether a table has a column that could hold its products, apart from this one.

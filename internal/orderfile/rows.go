@@ -238,6 +238,8 @@ func (r *rowReader) parseOrder(row *parsedRow) *table.RowError {
 	}
 	if kind != saleKind {
 		r.markRefund()
+	} else if r.layout.errNoProduct != nil && record[productField] == "" {
+		return r.fault(record, productField, r.layout.errNoProduct)
 	}
 	if fault := r.decode(kind, record, row); fault != nil || row.event.Type != order.Sale {
 		return fault
