@@ -44,6 +44,7 @@ linters:
             - errors$
             - fmt$
             - io$
+            - iter$
             - maps$
             - math$
             - math/big$

@@ -67,8 +67,8 @@ func TestAStoredRunHasTheListsOfAFullRanking(t *testing.T) {
 }
 
 func TestARunStoresOnlyTheProductsThatFallBack(t *testing.T) {
-	m, c := randomShop(1, false)
-	m = &model{rules: board.Default(), at: randomshop.FirstTime, products: map[string]modelProduct{"rare": {paths: []string{"Small"}}}}
+	_, c := randomShop(1, false)
+	m := &model{rules: board.Default(), at: randomshop.FirstTime, products: map[string]modelProduct{"rare": {paths: []string{"Small"}}}}
 	for rule, value := range map[string]string{"window": "24h", "fallback.window": "7d,30d", "movers_min_units": "9999"} {
 		must(t, m.rules.Set(rule, value))
 	}
