@@ -19,7 +19,11 @@ var shopify = export{
 	survey:  surveyShopify, prepare: prepareShopify, finish: finishShopify,
 }
 
-var withoutID = table.Topic{Text: "row of an order whose Id is missing or rounded, so that webhooks would count it again; export it anew, and open it in no spreadsheet", Warning: true}
+var withoutID = table.Topic{Text: "row of an order whose Id is missing or rounded, so that it goes by its Name", Warning: true}
+
+// errSpoiltID is for a server, where webhooks and other exports know the same order by its Id.
+var errSpoiltID = &table.UnsettledError{Advice: "is missing or rounded, so the order would count again when a webhook or another export brings it. " +
+	"Export the orders anew, and open the file in no spreadsheet; or if no order ever comes with its Id, pass --map order_id=Name"}
 
 // orderFields are those that an order may have on one of its rows only.
 var orderFields = [...]int{orderField, timeField, buyerField, regionField, currencyField, statusField, cancelledField}
@@ -114,7 +118,11 @@ func prepareShopify(r *rowReader) (*table.Topic, *table.RowError) {
 		record[statusField] = "pending" // Shopify's reports count both.
 	}
 	if !l.isNamed(orderField) {
-		if record[orderField] = cmp.Or(o.id, record[orderField]); o.id == "" && l.table.Has("id") {
+		record[orderField] = cmp.Or(o.id, record[orderField])
+		if o.id == "" && l.table.Has("id") {
+			if r.options.KeepsAll {
+				return nil, table.CellError("Id", r.cell("id"), errSpoiltID)
+			}
 			r.note(withoutID, "")
 		}
 	}
