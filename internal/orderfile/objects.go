@@ -22,6 +22,7 @@ var noField = table.Match{Field: -1}
 type fieldMatch struct {
 	table.Match
 	clue nameClue
+	side sideField
 }
 
 // guessedInJSON are the fields that JSON has under all the names that a table has. A guess at a time or a name
@@ -35,12 +36,13 @@ func (r *objectReader) match(name string) fieldMatch {
 		}
 	}
 	match, found := Fields.Match(name)
+	side := r.sideFieldOf(cell.Key(name), match)
 	_, isMapped := r.mapped[fields[match.Field].Name]
 	isGuess := match.Rank >= weakRank && !slices.Contains(guessedInJSON, match.Field)
 	if !found || isMapped || isGuess {
 		match = noField
 	}
-	return fieldMatch{match, clueOf(cell.Key(name), match)}
+	return fieldMatch{match, clueOf(cell.Key(name), match), side}
 }
 
 var itemsName = regexp.MustCompile(`(?i)item|line|product`)
@@ -100,10 +102,12 @@ func (r *objectReader) readObject(text string, into *record, outer *envelope) *t
 	var ranks [fieldCount]int
 	var clues nameClue
 	var doubtfulName jsonfile.Value
+	var sides sideValues
 	var fault *table.RowError
 	err := r.walker.Fields(text, func(name string, value jsonfile.Value) error {
 		match := r.matches.get(name, r.match)
 		clues |= match.clue
+		sides[match.side] = value
 		if match.clue == bareName && value.IsString() && (doubtfulName == "" || name == "name") {
 			doubtfulName = value
 		}
@@ -142,6 +146,9 @@ func (r *objectReader) readObject(text string, into *record, outer *envelope) *t
 	}
 	if fault == nil && into[nameField] == "" && clues&(bareName|freeText) != 0 {
 		fault = r.settleName(into, doubtfulName, clues.namesProduct(outer == nil))
+	}
+	if fault == nil {
+		r.applySideFields(&sides, into, outer == nil)
 	}
 	if fault == nil && len(r.paths) > 0 {
 		return r.readNested(text, into)
