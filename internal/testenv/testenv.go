@@ -24,10 +24,17 @@ func lacks(t testing.TB, thing, advice string) {
 	t.Skipf("skipped: %s", advice)
 }
 
-// Root returns the top folder of the checkout.
+// startFolder is read before any test can change the working folder.
+var startFolder, _ = os.Getwd()
+
+// Root returns the top folder of the checkout: the nearest one with a go.mod, from where the program started.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	for folder := startFolder; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			return folder
+		}
+	}
+	return startFolder
 }
 
 // PublicData returns the folder that holds data/ and cases/: public data sets,
