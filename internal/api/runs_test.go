@@ -129,10 +129,11 @@ func TestOldRunsAreThinned(t *testing.T) {
 		s.run()
 	}
 	runs := decode[api.Runs](t, s.ok("GET /v1/runs", "")).Runs
-	// Of the last five, two are not their hour's first. Two more files are kept only for others to be compared with.
-	same(t, len(runs), 72+2)
-	same(t, runs[len(runs)-1].CreatedAt, "2026-10-11T13:00:00Z")
-	same(t, len(s.files("runs/*")), len(runs)+2)
+	// Six of the last twelve are not their hour's first, and two days began before the last 72 hours.
+	same(t, len(runs), 72+6+2)
+	same(t, runs[len(runs)-1].CreatedAt, "2026-10-10T12:00:00Z")
+	// Three more files are kept only for others to be compared with.
+	same(t, len(s.files("runs/*")), len(runs)+3)
 	s.start(plainDay + ", runs: {max_bytes: 1kB}")
 	s.run()
 	same(t, len(decode[api.Runs](t, s.ok("GET /v1/runs", "")).Runs), 5)

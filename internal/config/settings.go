@@ -58,7 +58,7 @@ var ownSettings = []setting{
 	{"ranking.gate.max_shift", "0.5", "", "A run is held if more than this share of a top 20 has left it. 1 is off.", into(share, func(s *Server) *float64 { return &s.Ranking.Gate.MaxShift })},
 	{"ranking.gate.min_units", "1000", "", "A top 20 with fewer units may shift freely.", into(board.ParseUnits, func(s *Server) *unitCount { return &s.Ranking.Gate.MinUnits })},
 	{"ranking.gate.hold_for", "30m", "", "A shift that lasts this long is published.", into(spanOrOff, func(s *Server) *duration { return &s.Ranking.HoldFor })},
-	{"ranking.runs.max_bytes", "8GB", "", "The hourly runs of the last three days are kept within this.", into(size, func(s *Server) *int64 { return &s.Ranking.RunsMaxBytes })},
+	{"ranking.runs.max_bytes", "8GB", "", "The runs that are kept to roll back to, over two weeks, stay within this.", into(size, func(s *Server) *int64 { return &s.Ranking.RunsMaxBytes })},
 	{"ranking.archive.every", "1h", "", "How often events move from the log to Parquet files, and sales_hourly is brought up to date.", into(span, func(s *Server) *duration { return &s.Ranking.ArchiveEvery })},
 	{"ranking.archive.keep", "400d", "", "How long those files are kept after their events were accepted.", into(span, func(s *Server) *duration { return &s.Ranking.ArchiveKeep })},
 	{"ranking.audit.at", "03:30", "", "When, in UTC, the live run is counted again from the archive each night, or off.", into(timeOfDay, func(s *Server) *duration { return &s.Ranking.AuditAt })},

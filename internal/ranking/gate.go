@@ -42,7 +42,7 @@ func (s *Service) admit(ctx context.Context, records Records, settings *Settings
 			history.GoLive(&record)
 		}
 		history.Runs = slices.Concat([]run.Record{record}, history.Runs)
-		*history = history.Thinned(s.wallTime(), settings.RunsMaxBytes, func(file string) int64 { return sizes[file] })
+		*history = history.Thinned(settings.RunsMaxBytes, func(file string) int64 { return sizes[file] })
 		return nil
 	})
 }

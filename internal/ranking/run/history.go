@@ -71,8 +71,13 @@ func (h *History) HasMovedOnFrom(id string) bool {
 		return live != nil
 	}
 	first := h.Runs[slices.IndexFunc(h.Runs, func(r Record) bool { return r.ID == id || r.ID == cmp.Or(live.LoadedFor, live.ID) })]
-	sameRules := slices.EqualFunc(live.Boards, old.Boards, func(a, b BoardManifest) bool { return a.Name == b.Name && maps.Equal(a.Rules, b.Rules) })
-	return first.ID != id && (live.Position != old.Position || live.At != old.At || live.Catalog != old.Catalog || !sameRules)
+	return first.ID != id && (live.Position != old.Position || live.At != old.At || live.Catalog != old.Catalog || !live.hasRulesOf(old))
+}
+
+func (r *Record) hasRulesOf(other *Record) bool {
+	return slices.EqualFunc(r.Boards, other.Boards, func(a, b BoardManifest) bool {
+		return a.Name == b.Name && maps.Equal(a.Rules, b.Rules)
+	})
 }
 
 // KeepForJob adds a run to ForJobs.
@@ -93,51 +98,4 @@ func (h *History) Files() (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-const (
-	keptLast     = 5
-	keptHourlyMs = 72 * hourMs
-	hourMs       = 3_600_000
-)
-
-// Thinned returns the history with the last five runs, the last five that were published, the live one and those
-// that its boards are served from, those for jobs, and the first published in each hour of the last three days.
-// Of those hourly ones, the oldest go until the files fit maxBytes.
-func (h History) Thinned(now order.Time, maxBytes int64, size func(file string) int64) History {
-	var kept []Record
-	// spare holds the places in kept of the runs that are kept only as an hour's first.
-	var spare []int
-	published, live := 0, h.Find(h.Live)
-	for i, r := range h.Runs {
-		if r.State == Published {
-			published++
-		}
-		isFirstOfHour := r.State == Published && r.Created > now-keptHourlyMs && !slices.ContainsFunc(h.Runs[i+1:], func(older Record) bool {
-			return older.State == Published && older.Created/hourMs == r.Created/hourMs
-		})
-		isServed := r.ID == h.Live || live != nil && live.takesListsFrom(r.ID)
-		if i < keptLast || r.State == Published && published <= keptLast || isServed || slices.Contains(h.ForJobs, r.ID) {
-			kept = append(kept, r)
-		} else if isFirstOfHour {
-			kept, spare = append(kept, r), append(spare, len(kept))
-		}
-	}
-	for all := slices.Concat(h.Runs, h.Retired); ; {
-		h.Runs, h.Retired = kept, nil
-		for _, r := range all {
-			if h.Find(r.ID) == nil && slices.ContainsFunc(kept, func(k Record) bool { return k.needs(r.ID) }) {
-				h.Retired = append(h.Retired, r)
-			}
-		}
-		var total int64
-		for _, file := range h.Files() {
-			total += size(file)
-		}
-		if total <= maxBytes || len(spare) == 0 {
-			return h
-		}
-		oldest := spare[len(spare)-1]
-		kept, spare = slices.Delete(kept, oldest, oldest+1), spare[:len(spare)-1]
-	}
 }

@@ -89,6 +89,8 @@ type Record struct {
 	Checks []Check `json:"checks"`
 	// Sources has the boards that are not read from this run and its Compare.
 	Sources map[string]Source `json:"sources,omitempty"`
+	// IsBeforeChange is set on a run that was replaced by one with other rules, or by one whose shift was let through.
+	IsBeforeChange bool `json:"before_change,omitempty"`
 }
 
 // IsDraft reports whether the run was made only to give a batch job its inputs.

@@ -94,6 +94,7 @@ func (h *History) ChooseSources(r *Record) {
 
 // GoLive makes a new run the live one.
 func (h *History) GoLive(r *Record) {
+	h.markIfChangedBy(r)
 	h.Live, h.Pinned = r.ID, false
 	h.Shifted = maps.Clone(h.Shifted)
 	maps.DeleteFunc(h.Shifted, func(name string, _ order.Time) bool { return r.FaultOf(name) == "" })
@@ -101,8 +102,11 @@ func (h *History) GoLive(r *Record) {
 
 // Pin makes a kept run the live one, and pins it.
 func (h *History) Pin(id string) {
-	h.Live, h.Pinned, h.Shifted = id, true, nil
 	pinned := h.Find(id)
+	if pinned.State == Held {
+		h.markIfChangedBy(pinned)
+	}
+	h.Live, h.Pinned, h.Shifted = id, true, nil
 	pinned.State = Published
 	// Replies name the run that their lists come from, so a reader must be able to ask for it.
 	h.Retired = slices.Clone(h.Retired)
@@ -139,12 +143,11 @@ func (r *Record) takesListsFrom(id string) bool {
 	return slices.ContainsFunc(r.Boards, func(b BoardManifest) bool { return r.SourceOf(b.Name).Run == id })
 }
 
-// needs reports whether serving the run takes the one with the given id.
-func (r *Record) needs(id string) bool {
+// neededRuns returns the ids of the runs that serving this one takes.
+func (r *Record) neededRuns() []string {
+	ids := []string{r.Compare}
 	for _, source := range r.Sources {
-		if source.Run == id || source.Compare == id {
-			return true
-		}
+		ids = append(ids, source.Run, source.Compare)
 	}
-	return r.Compare == id
+	return ids
 }

@@ -16,7 +16,7 @@ func TestThinningKeepsEveryFileThatAHeldBoardNeeds(t *testing.T) {
 	}
 	history.Runs[0].Sources = map[string]Source{"day": {Run: "lists", Compare: "compared"}}
 
-	thinned := history.Thinned(2*keptHourlyMs, 0, func(string) int64 { return 1 })
+	thinned := history.Thinned(0, func(string) int64 { return 1 })
 	for id, want := range map[string]bool{"lists": true, "compared": true, "spare": false} {
 		for _, file := range []string{FileName(id), "catalog/" + id} {
 			if isKept := slices.Contains(thinned.Files(), file); isKept != want {
