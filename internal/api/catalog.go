@@ -50,7 +50,7 @@ func unreadable(err error) (ranking.CatalogSize, *table.Report, error) {
 }
 
 // changeCatalog returns the handler that keeps a body for a change to read. Its format is told by content.
-func (a *API) changeCatalog(change catalogChange) func(*call) error {
+func (a *API) changeCatalog(uploads *catalogUploads, change catalogChange) func(*call) error {
 	return func(c *call) error {
 		schema := catalogfile.Schema
 		if strings.HasSuffix(c.route.path, "categories") {
@@ -60,17 +60,25 @@ func (a *API) changeCatalog(change catalogChange) func(*call) error {
 		if err != nil {
 			return err
 		}
-		var body source.Spool
+		body := source.Spool{Shared: &uploads.spooledBytes}
 		defer body.Close() //nolint:errcheck // only a copy
 		if err := c.spool(&body); err != nil {
 			return err
 		}
-		file, err := source.Received(bodyName, &body, body.Size(), c.encoding())
+		ctx := c.request.Context()
+		if err := uploads.reading.take(ctx); err != nil {
+			return err
+		}
+		defer uploads.reading.release()
+		file, err := source.Received(ctx, bodyName, &body, body.Size(), c.encoding())
 		if err != nil {
 			return asBadInput(err, invalidCatalog)
 		}
 		defer file.Close()
-		size, outcome, err := change(c.request.Context(), &upload{file, options, c.query.Get("allow_empty") == "true"})
+		size, outcome, err := change(ctx, &upload{file, options, c.query.Get("allow_empty") == "true"})
+		if err != nil && ctx.Err() != nil {
+			return ctx.Err()
+		}
 		if refusal := (*ranking.Refusal)(nil); errors.As(err, &refusal) {
 			return &ranking.Refusal{Code: refusal.Code, Message: inQueryTerms(refusal.Message)}
 		} else if err != nil {
@@ -109,12 +117,7 @@ func (a *API) replaceProducts(ctx context.Context, u *upload) (size ranking.Cata
 }
 
 func (a *API) patchProducts(ctx context.Context, u *upload) (ranking.CatalogSize, *table.Report, error) {
-	products, err := catalogfile.OpenProducts(u.file, catalogfile.Options{Options: u.options, KeepsAll: true})
-	if err != nil {
-		return unreadable(err)
-	}
-	defer products.Close()
-	changes, outcome, err := products.ReadChanges()
+	changes, outcome, err := catalogfile.ReadChanges(u.file, u.options)
 	if err == nil {
 		err = u.checkRows(outcome)
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -108,7 +109,7 @@ func (a *API) ingest(c *call) error {
 	var shop shops.OneShop
 	ranksRevenue := a.service.RanksRevenue()
 	if mediaType == BatchType {
-		err = readBatch(body, intake, &bad)
+		err = readBatch(c.request.Context(), body, intake, &bad)
 	} else {
 		options := orderfile.Options{KeepsAll: true, NeedsAmounts: ranksRevenue, Latest: intake.Latest, Shop: &shop}
 		warnings, err = c.readEvents(body, mediaType, &memory, intake, &bad, options)
@@ -138,7 +139,7 @@ func (a *API) ingest(c *call) error {
 func asBadInput(err error, refuse func(string, ...any) *Problem) error {
 	var problem *Problem
 	var refusal *ranking.Refusal
-	if errors.As(err, &problem) || errors.As(err, &refusal) {
+	if errors.As(err, &problem) || errors.As(err, &refusal) || errors.Is(err, context.Canceled) {
 		return err
 	}
 	return refuse("%s", inQueryTerms(err.Error()))
@@ -154,7 +155,8 @@ func (c *call) readEvents(body []byte, mediaType string, memory *claim, intake *
 			return nil, err
 		}
 	}
-	file, err := source.ReceivedFileOrZIP(bodyName, bytes.NewReader(body), int64(len(body)), c.encoding())
+	ctx := c.request.Context()
+	file, err := source.ReceivedFileOrZIP(ctx, bodyName, bytes.NewReader(body), int64(len(body)), c.encoding())
 	if err != nil {
 		return nil, err
 	}
@@ -235,9 +237,12 @@ func structuredCloudEvent(header http.Header, body []byte) ([]byte, error) {
 	return encode(envelope)
 }
 
-func readBatch(body []byte, intake *ranking.Intake, bad *faults) error {
+func readBatch(ctx context.Context, body []byte, intake *ranking.Intake, bad *faults) error {
 	number := 0
 	return order.ReadBatch(body, func(event *order.Event) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		err := cmp.Or(event.Validate(), event.CheckText())
 		if number++; err == nil && event.Time > intake.Latest {
 			bad.add(&table.RowError{Number: number, Column: "ts", Value: event.Time.String(), Problem: orderfile.ErrFuture.Error()})

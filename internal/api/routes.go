@@ -22,11 +22,11 @@ func (a *API) routes() []*route {
 		return &route{method: http.MethodGet, path: path, name: name, summary: summary, parameters: parameters, reply: reply, handle: a.serveRead, render: render}
 	}
 	slots := func(count int) chan struct{} { return make(chan struct{}, count) }
-	catalogSlots := slots(8)
+	uploads := newCatalogUploads()
 	catalog := func(method, path, name, summary string, change catalogChange) *route {
 		return &route{
 			method: method, path: path, name: name, summary: summary, scope: Ingest, parameters: append([]string{"sheet", "skip_bad_rows", "allow_empty"}, tableParameters...),
-			accepts: []string{"text/csv", "application/json", "application/octet-stream"}, reply: CatalogReply{}, handle: a.changeCatalog(change), slots: catalogSlots,
+			accepts: []string{"text/csv", "application/json", "application/octet-stream"}, reply: CatalogReply{}, handle: a.changeCatalog(uploads, change), slots: uploads.slots,
 		}
 	}
 	return []*route{

@@ -149,7 +149,8 @@ func (c *call) readKeys(body []byte, visit func(string)) (*table.Report, error) 
 		return nil, err
 	}
 	options := keyfile.Options{Column: c.query.Get("column"), ColumnFlag: "?column=", IsTable: true, Encoding: encoding}
-	text := encoding.Decode(bytes.NewReader(body))
+	ctx := c.request.Context()
+	text := encoding.Decode(source.UntilDone(ctx, bytes.NewReader(body)))
 	switch {
 	case mediaType == "text/plain" && options.Column == "":
 		return keyfile.ReadLines(bodyName, text, options, visit)
@@ -158,7 +159,7 @@ func (c *call) readKeys(body []byte, visit func(string)) (*table.Report, error) 
 	case !slices.Contains([]string{"text/plain", "text/csv", "application/csv", "text/tab-separated-values"}, mediaType):
 		return nil, problemOf(http.StatusUnsupportedMediaType, "unsupported_type", "set Content-Type to text/plain for a key on each line, or to application/json, application/x-ndjson or text/csv")
 	}
-	file, err := source.ReceivedFileOrZIP(bodyName, bytes.NewReader(body), int64(len(body)), encoding.Name)
+	file, err := source.ReceivedFileOrZIP(ctx, bodyName, bytes.NewReader(body), int64(len(body)), encoding.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -179,10 +179,7 @@ func (p *part) addRare(d *draft, number uint32, row *stagedRow) {
 
 // Build finishes the catalog, once every Writer is flushed. Its errors are of type *RowError.
 func (b *Builder) Build() (*Catalog, error) {
-	parallel.Each(intern.Parts, func(_ *struct{}, i int) {
-		b.catalog.parts[i].absorb(&b.drafts[i], b.expected)
-		clear(b.drafts[i].textRanks[:])
-	})
+	parallel.Each(intern.Parts, func(_ *struct{}, i int) { b.finishPart(i) })
 	for i := range b.drafts {
 		b.catalog.groupLabels(&b.catalog.parts[i], slices.Sorted(maps.Keys(b.drafts[i].further)))
 	}
@@ -191,6 +188,12 @@ func (b *Builder) Build() (*Catalog, error) {
 		return nil, err
 	}
 	return b.catalog, nil
+}
+
+// finishPart takes a part that will get no more rows.
+func (b *Builder) finishPart(index int) {
+	b.catalog.parts[index].absorb(&b.drafts[index], b.expected)
+	clear(b.drafts[index].textRanks[:])
 }
 
 func (c *Catalog) groupLabels(p *part, further []uint64) {

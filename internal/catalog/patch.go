@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 
@@ -10,48 +9,94 @@ import (
 	"github.com/brisk/brisk/internal/parallel"
 )
 
-// Patched returns a catalog on a new tree, with some products added or changed.
+// Patched is Apply for some rows, with nothing to stop it.
+func (c *Catalog) Patched(tree *Tree, rows []Row) (*Catalog, error) {
+	return c.Apply(tree, ChangesOf(rows), func() error { return nil })
+}
+
+// Apply returns a catalog on a new tree, with some products added or changed.
 // A field that a product's changes leave empty stays as it is. Of several changes
 // the last one stands, except that their categories add up.
-func (c *Catalog) Patched(tree *Tree, changes []Row) (*Catalog, error) {
-	b, byID := NewBuilder(tree), map[string][]*Row{}
-	b.Expect(c.Len()+len(changes), math.MaxInt64)
-	w, isDisowned := b.NewWriter(), map[[2]string]bool{}
-	for i := range slices.Backward(changes) {
-		row := changes[i]
-		if row.disowned != "" {
-			isDisowned[[2]string{row.disowned, row.ID}] = true
-			continue
+//
+// It builds one part at a time, so it takes little more memory than the result. It calls stopped before each,
+// and gives up on an error.
+func (c *Catalog) Apply(tree *Tree, changes *Changes, stopped func() error) (*Catalog, error) {
+	b := NewBuilder(tree)
+	added, err := c.checkChanges(b.NewWriter(), changes)
+	if err != nil {
+		return nil, err
+	}
+	b.Expect(c.Len()+added, math.MaxInt64)
+	failures := make([]error, intern.Parts)
+	parallel.Each(intern.Parts, func(w **Writer, index int) {
+		if *w == nil {
+			*w = b.NewWriter()
 		}
-		row.yieldTo(byID[row.ID])
-		if err := w.Add(&row); err != nil {
-			return nil, &RowError{row.Line, err.Error()}
+		failures[index] = stopped()
+		if failures[index] == nil {
+			failures[index] = c.applyToPart(*w, index, &changes.parts[index])
 		}
-		// Only a row that still says something is kept, so that there are few for each product.
-		if later := byID[row.ID]; row.saysMoreThan(later) {
-			byID[row.ID] = append(later, &row)
+	})
+	for _, err := range failures {
+		if err != nil {
+			return nil, err
 		}
 	}
 	for i := range c.aliasCount() {
 		alias, id := c.alias(i)
 		b.aliases = append(b.aliases, [2]string{alias, id})
 	}
-	b.aliases = slices.DeleteFunc(b.aliases, func(pair [2]string) bool { return isDisowned[pair] })
-	failures := make([]error, intern.Parts)
-	parallel.Each(intern.Parts, func(copier **Writer, index int) {
-		if *copier == nil {
-			*copier = b.NewWriter()
-		}
-		for number := uint32(0); int(number) < c.parts[index].ids.Len() && failures[index] == nil; number++ {
-			product := intern.RefOf(uint8(index), number)
-			failures[index] = c.copyProduct(*copier, product, byID[c.ID(product)])
-		}
-		failures[index] = cmp.Or(failures[index], (*copier).Flush())
-	})
-	if err := errors.Join(cmp.Or(failures...), w.Flush()); err != nil {
-		return nil, err
-	}
+	b.aliases = slices.DeleteFunc(b.aliases, func(pair [2]string) bool { return changes.disowned[pair] })
 	return b.Build()
+}
+
+// checkChanges returns the fault on the first line, or how many rows are of new products. It also makes the rows'
+// categories, before those of the unchanged products, so that they come out the same every time.
+func (c *Catalog) checkChanges(w *Writer, changes *Changes) (added int, _ error) {
+	var first *RowError
+	var row Row
+	for index := range changes.parts {
+		rows := &changes.parts[index]
+		for i := range uint32(rows.Len()) {
+			packedRow(rows.At(i)).unpack(&row)
+			if c.find(row.ID) == Unlisted {
+				added++
+			}
+			err := w.check(&row)
+			if err != nil && (first == nil || row.Line < first.Line) {
+				first = &RowError{row.Line, err.Error()}
+			}
+		}
+	}
+	if first != nil {
+		return 0, first
+	}
+	return added, nil
+}
+
+// applyToPart builds one part from its changes, the last one first, and from what they leave of its products.
+func (c *Catalog) applyToPart(w *Writer, index int, changes *intern.Strings) error {
+	byID := map[string][]*Row{}
+	for i := changes.Len() - 1; i >= 0; i-- {
+		row := &Row{}
+		packedRow(changes.At(uint32(i))).unpack(row)
+		later := byID[row.ID]
+		row.yieldTo(later)
+		if err := w.Add(row); err != nil {
+			return &RowError{row.Line, err.Error()}
+		}
+		// Only a row that still says something is kept, so that there are few for each product.
+		if row.saysMoreThan(later) {
+			byID[row.ID] = append(later, row)
+		}
+	}
+	for number := range uint32(c.parts[index].ids.Len()) {
+		product := intern.RefOf(uint8(index), number)
+		if err := c.copyProduct(w, product, byID[c.ID(product)]); err != nil {
+			return err
+		}
+	}
+	return w.finishPart(index)
 }
 
 // yieldTo clears each field but the categories that a later row has.

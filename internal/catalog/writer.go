@@ -76,6 +76,19 @@ func (w *Writer) Prefetch(category string) { w.resolved.prefetch(intern.HashOf(c
 
 // Add takes a row, and keeps none of its strings.
 func (w *Writer) Add(row *Row) error {
+	if err := w.check(row); err != nil {
+		return err
+	}
+	if len(row.Aliases) > 0 {
+		if err := w.builder.addAliases(row.ID, row.Aliases...); err != nil {
+			return err
+		}
+	}
+	return w.stage(row)
+}
+
+// check refuses a row that is past a limit, and leaves the categories of any other in w.labels.
+func (w *Writer) check(row *Row) error {
 	if row.ID == "" {
 		return &order.FieldError{Field: "product_id", Problem: "is empty"}
 	}
@@ -94,12 +107,7 @@ func (w *Writer) Add(row *Row) error {
 	if err := w.resolveRow(row); err != nil {
 		return &order.FieldError{Field: "category", Problem: "is refused: " + err.Error()}
 	}
-	if len(row.Aliases) > 0 {
-		if err := w.builder.addAliases(row.ID, row.Aliases...); err != nil {
-			return err
-		}
-	}
-	return w.stage(row)
+	return nil
 }
 
 // stage adds a row once for each of w.labels.
@@ -183,6 +191,15 @@ func (w *Writer) resolveCell(cell string, kind labelKind, isOne bool) error {
 		w.labels = append(w.labels, l)
 	}
 	return nil
+}
+
+// finishPart is Flush for a part that no other Writer fills. It also frees the part's waiting rows.
+func (w *Writer) finishPart(index int) error {
+	b := w.builder
+	err := b.add(uint8(index), w.filling[index])
+	w.filling[index] = nil
+	b.finishPart(index)
+	return err
 }
 
 // Flush hands everything added so far to the builder.

@@ -1,35 +1,25 @@
 package catalogfile
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
 
-// MaxChanges is the most rows that ReadChanges takes.
-const MaxChanges = 1_000_000
-
-// ReadChanges returns the rows themselves, for Catalog.Patched.
-func (p *Products) ReadChanges() (changes []catalog.Row, _ *table.Report, _ error) {
+// ReadChanges reads the rows of a patch, for Catalog.Apply.
+func ReadChanges(file *source.File, options table.Options) (*catalog.Changes, *table.Report, error) {
+	p, err := OpenProducts(file, Options{Options: options, KeepsAll: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer p.Close()
 	if err := p.checkPatchColumns(); err != nil {
 		return nil, nil, err
 	}
-	reader := p.newReader(func(row *catalog.Row) error {
-		if len(changes) == MaxChanges {
-			return fmt.Errorf("there are more than the limit of %d changes; replace the whole catalog", MaxChanges)
-		}
-		for _, text := range []*string{&row.ID, &row.Name, &row.ParentID, &row.URL, &row.Image, &row.Category, &row.SparePath} {
-			*text = strings.Clone(*text)
-		}
-		for i, alias := range row.Aliases {
-			row.Aliases[i] = strings.Clone(alias)
-		}
-		changes = append(changes, *row)
-		return nil
-	}, func(string) {})
+	changes := &catalog.Changes{}
+	reader := p.newReader(changes.Add, func(string) {})
 	notes, err := p.table.Scan(1, func(_ int, rows *table.Rows) error { return reader.read(rows) })
 	return changes, p.report(notes), err
 }

@@ -1,6 +1,7 @@
 package keyfile
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +13,7 @@ import (
 )
 
 func keysIn(name, text string, options Options) (keys []string, _ error) {
-	file, err := source.Received(name, strings.NewReader(text), int64(len(text)), "")
+	file, err := source.Received(context.Background(), name, strings.NewReader(text), int64(len(text)), "")
 	if err == nil {
 		options.ColumnFlag = "--column"
 		_, err = Read(file, options, func(key string) { keys = append(keys, strings.Clone(key)) })
@@ -57,7 +58,7 @@ func TestADoubtfulReadingIsWarnedOf(t *testing.T) {
 		{"a.csv", "query,count\nhat,500\n"}: hasCounts, {"a.json", `{"key": "hat", "count": 5}`}: hasCounts,
 		{"a.txt", "date,query\n1,hat\n"}: hasHeader, {"a.csv", "search\n\"air\nhat\nbig\"\n"}: severalLines,
 	} {
-		file, err := source.Received(text[0], strings.NewReader(text[1]), int64(len(text[1])), "")
+		file, err := source.Received(t.Context(), text[0], strings.NewReader(text[1]), int64(len(text[1])), "")
 		testenv.Must(t, err)
 		outcome, err := Read(file, Options{}, func(string) {})
 		testenv.Must(t, err)

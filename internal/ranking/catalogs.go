@@ -116,10 +116,10 @@ func (s *Service) ReplaceProducts(ctx context.Context, source string, build func
 }
 
 // PatchProducts adds or changes some products. It takes time in proportion to the whole catalog.
-func (s *Service) PatchProducts(ctx context.Context, changes []catalog.Row) (CatalogSize, error) {
+func (s *Service) PatchProducts(ctx context.Context, changes *catalog.Changes) (CatalogSize, error) {
 	return s.changeProducts(ctx, func(state *catalogState, held *holds) error {
 		current := s.catalogs.current.Load()
-		if current.failure != nil || len(changes) == 0 {
+		if current.failure != nil || changes.Len() == 0 {
 			return current.lossRefusal()
 		}
 		tree, err := s.catalogs.tree(state.Version.Categories)
@@ -132,7 +132,7 @@ func (s *Service) PatchProducts(ctx context.Context, changes []catalog.Row) (Cat
 		if err != nil {
 			return err
 		}
-		built, err = built.Patched(tree, changes)
+		built, err = built.Apply(tree, changes, ctx.Err)
 		if runtime.KeepAlive(current); err != nil {
 			return refusedCatalog(err)
 		}
@@ -193,6 +193,10 @@ func (s *Service) changeCatalog(ctx context.Context, change func(*catalogState, 
 	c := &s.catalogs
 	c.changing.Lock()
 	defer c.changing.Unlock()
+	// The caller may have gone while another change was being made.
+	if err := ctx.Err(); err != nil {
+		return CatalogSize{}, err
+	}
 	var held holds
 	if s.member == nil {
 		defer s.sweep()

@@ -117,7 +117,7 @@ func (r *Refresher) refresh(ctx context.Context, location, lastMark string, repl
 	if mark == lastMark {
 		return false, nil
 	}
-	file, err := source.Received(name, &copied, copied.Size(), encoding)
+	file, err := source.Received(ctx, name, &copied, copied.Size(), encoding)
 	if err != nil {
 		return false, inConfigTerms(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -46,6 +47,8 @@ type File struct {
 	// Partition holds the columns that the names of the file's folders give to all its rows.
 	Partition []PartitionColumn
 
+	// ctx is nil for a file that was not received.
+	ctx    context.Context
 	data   io.ReaderAt
 	size   int64
 	closer io.Closer
@@ -87,8 +90,9 @@ func OpenFileOrZIP(path string, stdin io.Reader, encoding string) (*File, error)
 }
 
 // Received returns the File of some content that was sent, and not read from a path.
-func Received(name string, data io.ReaderAt, size int64, encoding string) (*File, error) {
-	f, err := ReceivedFileOrZIP(name, data, size, encoding)
+// Every reading of it fails soon after the context has ended.
+func Received(ctx context.Context, name string, data io.ReaderAt, size int64, encoding string) (*File, error) {
+	f, err := ReceivedFileOrZIP(ctx, name, data, size, encoding)
 	if err != nil {
 		return nil, err
 	}
@@ -96,8 +100,8 @@ func Received(name string, data io.ReaderAt, size int64, encoding string) (*File
 }
 
 // ReceivedFileOrZIP is Received for a caller that reads each table of a ZIP.
-func ReceivedFileOrZIP(name string, data io.ReaderAt, size int64, encoding string) (*File, error) {
-	f := &File{Name: name, data: data, size: size}
+func ReceivedFileOrZIP(ctx context.Context, name string, data io.ReaderAt, size int64, encoding string) (*File, error) {
+	f := &File{Name: name, ctx: ctx, data: data, size: size}
 	if err := f.identify(encoding); err != nil {
 		f.Close()
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -157,7 +161,7 @@ func (f *File) Close() {
 }
 
 // Stored returns the file's bytes as they are, except that a packed XLSX or Parquet file is unpacked.
-func (f *File) Stored() *io.SectionReader { return io.NewSectionReader(f.data, 0, f.size) }
+func (f *File) Stored() *io.SectionReader { return io.NewSectionReader(storedBytes{f}, 0, f.size) }
 
 // Progress returns how many of the file's stored bytes have been read as text, and how many it has.
 func (f *File) Progress() (done, size int64) { return f.reached.Load(), f.size }
@@ -198,7 +202,7 @@ type watched struct {
 }
 
 func (w *watched) Read(buffer []byte) (int, error) {
-	n, err := w.file.data.ReadAt(buffer, w.offset)
+	n, err := storedBytes{w.file}.ReadAt(buffer, w.offset)
 	if w.offset += int64(n); w.offset > w.file.reached.Load() {
 		w.file.reached.Store(w.offset)
 	}
@@ -217,6 +221,9 @@ func (u unpacking) Read(buffer []byte) (int, error) {
 }
 
 func damaged(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
 	return fmt.Errorf("the compressed file is damaged or cut short (%s); fetch or export it again", err.Error())
 }
 

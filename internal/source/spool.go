@@ -4,13 +4,18 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"sync/atomic"
 )
 
-const spoolMemoryBytes = 32 << 20
+// One spool keeps up to spoolMemoryBytes in memory, and those that share a counter up to sharedMemoryBytes in all.
+const spoolMemoryBytes, sharedMemoryBytes = 32 << 20, 128 << 20
 
 // Spool keeps a stream for reading again: in memory while it is small, and then
 // in a temporary file. The zero value is empty and ready.
 type Spool struct {
+	// Shared, if not nil, counts the bytes that this spool and some others have in memory.
+	Shared *atomic.Int64
+
 	memory []byte
 	file   *os.File
 	size   int64
@@ -20,13 +25,25 @@ type Spool struct {
 func (s *Spool) Size() int64 { return s.size }
 
 func (s *Spool) Write(data []byte) (int, error) {
-	if s.file == nil && len(s.memory)+len(data) <= spoolMemoryBytes {
-		s.memory = append(s.memory, data...)
+	if s.fitsMemory(len(data)) {
+		s.setMemory(append(s.memory, data...))
 	} else if err := s.writeFile(data); err != nil {
 		return 0, fmt.Errorf("cannot keep a temporary copy (%w); set TMPDIR to a folder with room", err)
 	}
 	s.size += int64(len(data))
 	return len(data), nil
+}
+
+func (s *Spool) fitsMemory(more int) bool {
+	hasShare := s.Shared == nil || s.Shared.Load()+int64(more) <= sharedMemoryBytes
+	return s.file == nil && len(s.memory)+more <= spoolMemoryBytes && hasShare
+}
+
+func (s *Spool) setMemory(content []byte) {
+	if s.Shared != nil {
+		s.Shared.Add(int64(len(content) - len(s.memory)))
+	}
+	s.memory = content
 }
 
 func (s *Spool) writeFile(data []byte) (err error) {
@@ -36,7 +53,8 @@ func (s *Spool) writeFile(data []byte) (err error) {
 		}
 		// Where the system allows it, not even a killed process then leaves orders behind.
 		_ = os.Remove(s.file.Name())
-		data, s.memory = append(s.memory, data...), nil
+		data = append(s.memory, data...)
+		s.setMemory(nil)
 	}
 	_, err = s.file.Write(data)
 	return err
@@ -52,6 +70,7 @@ func (s *Spool) ReadAt(buffer []byte, offset int64) (int, error) {
 
 // Close discards the content.
 func (s *Spool) Close() error {
+	s.setMemory(nil)
 	if s.file == nil {
 		return nil
 	}

@@ -91,7 +91,7 @@ func (f *File) Skipped() []string { return f.zip.skipped }
 func (f *File) Table(index int, mayBeCompressed bool) (*File, error) {
 	entry := f.zip.tables[index]
 	name := entryPath(entry)
-	table := &File{Name: f.Name + "/" + strings.ToValidUTF8(name, "?"), Partition: partitionOf(path.Dir(name))}
+	table := &File{Name: f.Name + "/" + strings.ToValidUTF8(name, "?"), Partition: partitionOf(path.Dir(name)), ctx: f.ctx}
 	err := table.unpackEntry(entry)
 	if err == nil && !mayBeCompressed {
 		err = table.checkUncompressed()

@@ -53,7 +53,7 @@ func TestZIPsPastTheLimitsAreRefused(t *testing.T) {
 func FuzzZIP(f *testing.F) {
 	f.Add(rawZIP(f, "id\n1\n", zip.FileHeader{Name: "k=a%2Fb/a.csv", UncompressedSize64: 5}))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		file, err := ReceivedFileOrZIP("f", bytes.NewReader(content), int64(len(content)), "")
+		file, err := ReceivedFileOrZIP(t.Context(), "f", bytes.NewReader(content), int64(len(content)), "")
 		if err != nil {
 			return
 		}

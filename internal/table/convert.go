@@ -40,6 +40,9 @@ func (t *Table) convertOnce(sourceBytes int64, produce func(emit func(cells []st
 	t.open = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(kept, 0, kept.Size())), nil }
 	err := writeRows(kept, func(emit func([]string) error) error {
 		return produce(func(cells []string) error {
+			if err := t.ctx.Err(); err != nil {
+				return err
+			}
 			if kept.Size() > mostMadeOf(sourceBytes) {
 				return errors.New("as a table it is past the limit of 32 times its own size; remove the stray cells or fields, or save it as CSV")
 			}

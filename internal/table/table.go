@@ -5,6 +5,7 @@ package table
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"slices"
 	"sync"
@@ -48,6 +49,8 @@ type Table struct {
 	Form    string
 	Options Options
 
+	// ctx ends the reading. The file checks it too, but a few of its bytes can make any number of rows.
+	ctx       context.Context
 	open      func() (io.ReadCloser, error)
 	close     func()
 	separator byte
@@ -75,6 +78,7 @@ type Table struct {
 func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
 	options.blockBytes = cmp.Or(options.blockBytes, file.BlockSize())
 	t := &Table{Name: file.Name, Options: options, encoding: file.Encoding, separator: ',', isConverted: true, close: func() {}}
+	t.ctx = file.Context()
 	var err error
 	switch file.Format {
 	case source.XLSX:
@@ -159,7 +163,8 @@ func (t *Table) Scan(workers int, read func(worker int, rows *Rows) error) (*Not
 	defer stream.Close()
 
 	cursors := make([]*Rows, workers)
-	blocks := source.Blocks{Stream: stream, Size: t.Options.blockBytes, Cut: func(text string) int { return lastRowEnd(text, t.separator) }}
+	blocks := source.Blocks{Stream: source.UntilDone(t.ctx, stream), Size: t.Options.blockBytes}
+	blocks.Cut = func(text string) int { return lastRowEnd(text, t.separator) }
 	if t.quotesStayInCells {
 		blocks.Cut = source.LastLineEnd
 	}

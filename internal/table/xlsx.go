@@ -2,6 +2,7 @@ package table
 
 import (
 	"archive/zip"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,6 +44,9 @@ func (t *Table) openWorkbook(file *source.File, schema *Schema) (err error) {
 }
 
 func damaged(what string, cause any) error {
+	if err, is := cause.(error); is && errors.Is(err, context.Canceled) {
+		return err
+	}
 	return fmt.Errorf("the %s is damaged or cut short (%v); fetch or export it again", what, cause)
 }
 
