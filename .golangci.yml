@@ -73,6 +73,7 @@ linters:
             - github.com/brisk/brisk/internal/sale/draw$
             - github.com/brisk/brisk/internal/sale/refusal$
             - github.com/brisk/brisk/internal/stored$
+            - github.com/brisk/brisk/internal/supervise$
         best-sellers:
           files:
             - "**/internal/ranking/**"

@@ -34,6 +34,18 @@ groups:
         expr: increase(brisk_task_failures_total[15m]) > 0
         labels: {severity: ticket}
         annotations: {summary: "Background work fails."}
+      - alert: BriskPanicked
+        expr: increase(brisk_panics_total[15m]) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "Some work has panicked, and was tried again. The log has the stack."}
+      - alert: BriskReloadFailed
+        expr: brisk_config_reload_failing == 1
+        labels: {severity: ticket}
+        annotations: {summary: "The config was not reloaded, and a restart may fail. The log says why."}
+      - alert: BriskClockJumped
+        expr: max_over_time(brisk_clock_jump_seconds[1h]) > 60 or min_over_time(brisk_clock_jump_seconds[1h]) < -60
+        labels: {severity: page}
+        annotations: {summary: "The system's clock has jumped. If it is still wrong, correct it within a day."}
       - alert: BriskDataDamaged
         expr: brisk_damaged_total > 0
         labels: {severity: page}
@@ -110,6 +122,21 @@ groups:
         for: 30s
         labels: {severity: page}
         annotations: {summary: "No server is making holds or sending webhooks. Start one with the role allocator, or check PostgreSQL."}
+      - alert: BriskNoRanker
+        expr: count by (job) (brisk_cluster_shards) unless on (job) brisk_leader == 1
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "No server is making runs. Start one with the role ranker, or check PostgreSQL."}
+      - alert: BriskNoCounter
+        expr: sum by (job) (brisk_shards) < max by (job) (brisk_cluster_shards)
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "Some shards are not being counted. Start a server with the role counter, or check Kafka and PostgreSQL."}
+      - alert: BriskBoardsDiffer
+        expr: min by (job) (brisk_boards_digest) != max by (job) (brisk_boards_digest)
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: "The servers have different boards or regions. brisk doctor names them."}
       - alert: BriskValkeyAway
         expr: brisk_valkey_up == 0
         for: 30s

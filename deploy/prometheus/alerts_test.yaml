@@ -64,3 +64,43 @@ tests:
       - expr: count by (alertname, board) (ALERTS{alertstate="firing"})
         eval_time: 4m
         exp_samples: [{labels: '{alertname="BriskBoardStale", board="money"}', value: 1}]
+  # A cluster has lost its ranker and a counter, and its servers have different boards.
+  - interval: 1m
+    input_series:
+      - {series: 'brisk_cluster_shards{job="well", instance="a"}', values: 4x20}
+      - {series: 'brisk_cluster_shards{job="well", instance="b"}', values: 4x20}
+      - {series: 'brisk_shards{job="well", instance="a"}', values: 1x20}
+      - {series: 'brisk_shards{job="well", instance="b"}', values: 3x20}
+      - {series: 'brisk_leader{job="well", instance="a"}', values: 1x20}
+      - {series: 'brisk_leader{job="well", instance="b"}', values: 0x20}
+      - {series: 'brisk_boards_digest{job="well", instance="a"}', values: 7x20}
+      - {series: 'brisk_boards_digest{job="well", instance="b"}', values: 9x5 7x15}
+      - {series: 'brisk_leader{job="sales only", instance="a"}', values: 0x20}
+      - {series: 'brisk_shards{job="sales only", instance="a"}', values: 0x20}
+      - {series: 'brisk_cluster_shards{job="ill", instance="a"}', values: 4x20}
+      - {series: 'brisk_shards{job="ill", instance="a"}', values: 3x20}
+      - {series: 'brisk_leader{job="ill", instance="a"}', values: 0x20}
+      - {series: 'brisk_boards_digest{job="ill", instance="a"}', values: 7x20}
+      - {series: 'brisk_boards_digest{job="ill", instance="b"}', values: 9x20}
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 2m
+        exp_samples:
+          - {labels: '{alertname="BriskNoRanker", job="ill"}', value: 1}
+          - {labels: '{alertname="BriskNoCounter", job="ill"}', value: 1}
+      - expr: count by (job) (ALERTS{alertstate="firing", alertname="BriskBoardsDiffer"})
+        eval_time: 19m
+        exp_samples: [{labels: '{job="ill"}', value: 1}]
+  # One process has panicked, refused a reload, and seen its clock jump back.
+  - interval: 1m
+    input_series:
+      - {series: 'brisk_panics_total{instance="well"}', values: 1x5}
+      - {series: 'brisk_config_reload_failing{instance="well"}', values: 1 0x4}
+      - {series: 'brisk_clock_jump_seconds{instance="well"}', values: 0 6 0x3}
+      - {series: 'brisk_panics_total{instance="ill"}', values: 0 1x4}
+      - {series: 'brisk_config_reload_failing{instance="ill"}', values: 1x5}
+      - {series: 'brisk_clock_jump_seconds{instance="ill"}', values: 0 -86400 0x3}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples: [{labels: '{instance="ill"}', value: 3}]

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/clock"
 	"github.com/brisk/brisk/internal/hooks"
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/ranking"
@@ -51,6 +52,8 @@ type Options struct {
 	Version  string
 	// IsRefreshFailing reports whether the catalog's last refresh has failed.
 	IsRefreshFailing func() bool
+	// Clock, if not nil, has its jumps measured.
+	Clock *clock.Clock
 	// Measure, if not nil, adds metrics.
 	Measure func(add func(name, help string, value float64))
 	// HasOnlyProbes leaves out all routes but those of health and metrics.

@@ -8,9 +8,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"runtime/debug"
 	"strconv"
 	"time"
+
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 // route is one method on one path, with all that the OpenAPI document says of it.
@@ -56,7 +57,7 @@ type call struct {
 func (a *API) serve(r *route, w http.ResponseWriter, request *http.Request) {
 	started := time.Now()
 	c := &call{route: r, writer: w, request: request, subject: cmp.Or(request.PathValue("id"), request.PathValue("category")), policy: a.policy.Load()}
-	if err := c.run(); err != nil {
+	if err := supervise.Catch(c.run); err != nil {
 		problem, isOurs := asProblem(err)
 		// Paths, queries and details may hold buyers' ids, so none is logged.
 		if a.logger.Debug("request refused", "route", r.name, "code", problem.Code); isOurs {
@@ -73,11 +74,6 @@ func (a *API) serve(r *route, w http.ResponseWriter, request *http.Request) {
 }
 
 func (c *call) run() (err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
-		}
-	}()
 	c.policy.setCommon(c.header(), c.request)
 	c.header()["Cache-Control"] = noStore
 	if c.route.bearer == "" && !c.route.isSigned {

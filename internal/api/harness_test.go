@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/clock"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/hooks"
 	"github.com/brisk/brisk/internal/outbox"
@@ -42,6 +43,8 @@ type shop struct {
 	folder  string
 	elapsed atomic.Int64
 	logs    testenv.Buffer
+	// clock, if not nil, stands between that time and the server.
+	clock *clock.Clock
 	// wrap, if not nil, changes the stores before the service gets them.
 	wrap func(*ranking.Stores)
 
@@ -70,7 +73,13 @@ func newShop(t *testing.T, rankingSettings string, others ...string) *shop {
 	return s
 }
 
-func (s *shop) now() time.Time             { return noon.Add(time.Duration(s.elapsed.Load())) }
+func (s *shop) now() time.Time {
+	if s.clock != nil {
+		return s.clock.Now()
+	}
+	return noon.Add(time.Duration(s.elapsed.Load()))
+}
+
 func (s *shop) advance(span time.Duration) { s.elapsed.Add(int64(span)) }
 func (s *shop) data(name string) string    { return filepath.Join(s.folder, "data", name) }
 
@@ -94,18 +103,18 @@ func (s *shop) start(rankingSettings string, others ...string) {
 	logger := slog.New(slog.NewTextHandler(&s.logs, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	s.webhooks = outbox.NewSender(dir.Outbox, &settings.Webhooks, s.now, logger)
 	service, err := ranking.Start(t.Context(), ranking.Options{
-		Stores: dir.Stores, Settings: &settings.Ranking, EventClock: settings.Clock == "events", Now: s.now, Logger: logger,
+		Stores: dir.Stores, Settings: &settings.Ranking, EventClock: settings.Clock == "events", Now: s.now, Clock: s.clock, Logger: logger,
 		Announce: func(notice ranking.Notice) { s.webhooks.Announce(notice.Type, notice) },
 	})
 	must(t, err)
 	if len(settings.Sales.Keys) == 0 {
 		settings.Sales.Keys = []string{"key"}
 	}
-	s.sales, err = sale.Start(t.Context(), sale.Options{Stores: dir.Sales, Settings: &settings.Sales, Now: s.now, Logger: logger})
+	s.sales, err = sale.Start(t.Context(), sale.Options{Stores: dir.Sales, Settings: &settings.Sales, Now: s.now, Clock: s.clock, Logger: logger})
 	must(t, err)
 	s.hooks = hooks.New(service, dir.Outbox, &settings.Hooks, s.now, logger)
 	s.trending = trending.New(dir.Trending, settings.Trending, s.now, logger)
-	handler, err := api.New(api.Options{Service: service, Trending: s.trending, Hooks: s.hooks, Sales: s.sales, Webhooks: s.webhooks, Settings: &settings.API, Logger: logger, IsRefreshFailing: func() bool { return false }})
+	handler, err := api.New(api.Options{Service: service, Trending: s.trending, Hooks: s.hooks, Sales: s.sales, Webhooks: s.webhooks, Settings: &settings.API, Clock: s.clock, Logger: logger, IsRefreshFailing: func() bool { return false }})
 	must(t, err)
 	web := httptest.NewUnstartedServer(nil)
 	web.Config, web.Listener = handler.Server(), handler.Limit(web.Listener.(*net.TCPListener))

@@ -26,6 +26,7 @@ type metrics struct {
 	seconds            *prometheus.HistogramVec
 	// These count the events of refused requests.
 	invalid, future, withOthers atomic.Int64
+	isReloadFailing             atomic.Bool
 }
 
 func newMetrics(options Options, open *streams, all *connections) *metrics {
@@ -94,6 +95,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	collectAudit(sampler(out), &status)
 	sampler(out).add("connections", "Open connections.", float64(m.connections.count()))
 	sampler(out).add("connections_closed_total", "Connections that were closed to keep within max_connections.", float64(m.connections.closed.Load()))
+	m.collectProcess(sampler(out))
 	m.collectTrending(sampler(out))
 	m.collectSales(sampler(out))
 	m.collectOutbox(sampler(out))

@@ -11,6 +11,8 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 const (
@@ -85,7 +87,7 @@ func (a *API) followAlone(id string, conn net.Conn, opening []byte) {
 	if tcp := connectionUnder(conn); tcp != nil {
 		_ = tcp.SetWriteBuffer(streamBufferBytes) // the stream works with any
 	}
-	a.follow(id, ownListener{conn}, opening)
+	supervise.Once(a.logger, "stream", func() { a.follow(id, ownListener{conn}, opening) })
 }
 
 // follow always sends the newest status, so a reader that is slow misses some and none queues up.

@@ -70,6 +70,8 @@ func (e *examination) checkMembers(ctx context.Context, maxConnections int) erro
 		if err := agreement(own, &m); err != nil && (!own.IsAlone || !m.IsAlone) {
 			e.say(broken, "%v", err)
 		}
+		e.warnIf(own.Boards != 0 && m.Boards != 0 && own.Boards != m.Boards,
+			"%s has other boards or regions than these settings, so lists change with the ranker, and may lack events; give all servers one config, and send SIGHUP", m.Name)
 		jobs := slices.DeleteFunc(slices.Sorted(maps.Keys(holders)), func(job string) bool { return holders[job] != m.Name })
 		e.say(fine, "%s runs %s as %s, and is doing: %s", m.Name, m.Version, strings.Join(m.Roles, ","), cmp.Or(strings.Join(jobs, " "), "-"))
 	}

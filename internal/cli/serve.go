@@ -21,6 +21,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/clock"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/hooks"
 	"github.com/brisk/brisk/internal/outbox"
@@ -32,6 +33,7 @@ import (
 	"github.com/brisk/brisk/internal/store/kafka"
 	"github.com/brisk/brisk/internal/store/postgres"
 	"github.com/brisk/brisk/internal/store/valkey"
+	"github.com/brisk/brisk/internal/supervise"
 	"github.com/brisk/brisk/internal/trending"
 )
 
@@ -75,6 +77,14 @@ func newLogger(out io.Writer, format string, level slog.Leveler) *slog.Logger {
 	return slog.New(slog.NewJSONHandler(out, options))
 }
 
+var processStart = time.Now()
+
+// systemTime is the clock.Source of the real machine.
+func systemTime() (time.Time, time.Duration) {
+	now := time.Now()
+	return now, now.Sub(processStart)
+}
+
 // server is one call of brisk serve.
 type server struct {
 	flags    *pflag.FlagSet
@@ -95,6 +105,8 @@ type server struct {
 	trending  *trending.Service
 	api       *api.API
 	refresher *refresh.Refresher
+
+	clock *clock.Clock
 
 	dir *datadir.Dir
 	backEnds
@@ -130,10 +142,14 @@ func (s *server) run(ctx context.Context) (err error) {
 		return err
 	}
 	s.certificate.Store(certificate)
-	if s.dir, err = datadir.Open(s.settings.Data, time.Now); err != nil {
+	s.clock = clock.New(systemTime)
+	if s.dir, err = datadir.Open(s.settings.Data, s.clock.Now); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.closeBackEnds(), s.dir.Close()) }()
+	if err := s.clock.Load(ctx, s.dir.Stores.Records); err != nil {
+		return fmt.Errorf("%s: %w", s.settings.Data, err)
+	}
 	listener, err := net.Listen("tcp", s.settings.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -149,14 +165,15 @@ func (s *server) run(ctx context.Context) (err error) {
 		return err
 	}
 	saleStores, messages := s.saleStores()
-	s.webhooks = outbox.NewSender(messages, &s.settings.Webhooks, time.Now, s.logger)
+	s.webhooks = outbox.NewSender(messages, &s.settings.Webhooks, s.clock.Now, s.logger)
 	if s.service, err = s.startRanking(context.WithoutCancel(ctx)); err != nil {
 		return fmt.Errorf("%s: %w", s.settings.Data, err)
 	}
 	defer s.stopService()
-	s.trending = trending.New(s.trendingStore(), s.settings.Trending, time.Now, s.logger)
-	s.hooks = hooks.New(s.service, messages, &s.settings.Hooks, time.Now, s.logger)
-	s.sales, err = sale.Start(context.WithoutCancel(ctx), sale.Options{Stores: saleStores, Settings: &s.settings.Sales, Now: time.Now, Logger: s.logger})
+	s.trending = trending.New(s.trendingStore(), s.settings.Trending, s.clock.Now, s.logger)
+	s.trending.Clock = s.clock
+	s.hooks = hooks.New(s.service, messages, &s.settings.Hooks, s.clock.Now, s.logger)
+	s.sales, err = sale.Start(context.WithoutCancel(ctx), sale.Options{Stores: saleStores, Settings: &s.settings.Sales, Now: s.clock.Now, Clock: s.clock, Logger: s.logger})
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.settings.Data, err)
 	}
@@ -172,7 +189,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 	}
 	s.api, err = api.New(api.Options{
 		Service: s.service, Sales: s.sales, Webhooks: s.webhooks, Hooks: s.hooks, Trending: s.trending, Settings: &s.settings.API, Logger: s.logger, Version: buildVersion(),
-		IsRefreshFailing: s.refresher.IsFailing.Load, Measure: s.measure, HasOnlyProbes: !cluster.Has(config.API),
+		IsRefreshFailing: s.refresher.IsFailing.Load, Measure: s.measure, Clock: s.clock, HasOnlyProbes: !cluster.Has(config.API),
 	})
 	if err != nil {
 		return err
@@ -199,7 +216,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 		case err := <-failed:
 			return err
 		case <-reloads:
-			s.reload()
+			supervise.Once(s.logger, "reload", s.reload)
 		case <-ctx.Done():
 			if stopping.Err() == nil {
 				return errors.Join(context.Cause(ctx), web.Close())
@@ -243,6 +260,7 @@ func (s *server) reload() {
 	if err == nil {
 		err = s.sales.Reconfigure(&settings.Sales)
 	}
+	s.api.NoteReload(err)
 	if err != nil {
 		s.logger.Error("the config was not reloaded", "error", err)
 		return

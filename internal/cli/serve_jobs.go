@@ -10,15 +10,16 @@ import (
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/store/postgres"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 type job = func(context.Context)
 
-// together runs jobs side by side, and returns when all have.
-func together(ctx context.Context, jobs ...job) {
+// together runs jobs side by side, and returns when all have. One that panics is run again.
+func (s *server) together(ctx context.Context, jobs ...job) {
 	var running sync.WaitGroup
 	for _, work := range jobs {
-		running.Go(func() { work(ctx) })
+		running.Go(func() { supervise.Restart(ctx, s.logger, "job", work) })
 	}
 	running.Wait()
 }
@@ -26,7 +27,7 @@ func together(ctx context.Context, jobs ...job) {
 // work does all that the server's roles call for, until the context ends.
 func (s *server) work(ctx context.Context) {
 	c := &s.settings.Cluster
-	jobs := []job{s.steerPriority}
+	jobs := []job{s.steerPriority, s.watchClock}
 	if c.Has(config.API) || c.Has(config.Allocator) {
 		jobs = append(jobs, s.sales.Run)
 	}
@@ -43,12 +44,14 @@ func (s *server) work(ctx context.Context) {
 	} else {
 		jobs = append(jobs, s.workAsMember)
 	}
-	together(ctx, jobs...)
+	s.together(ctx, jobs...)
 }
+
+func (s *server) watchClock(ctx context.Context) { s.clock.Watch(ctx, s.dir.Stores.Records, s.logger) }
 
 // deliver works off the outbox, which only one server may.
 func (s *server) deliver(ctx context.Context) {
-	together(ctx, s.webhooks.Run, s.hooks.Run, s.feedRankings)
+	s.together(ctx, s.webhooks.Run, s.hooks.Run, s.feedRankings)
 }
 
 func (s *server) mirror(ctx context.Context) {
@@ -70,14 +73,14 @@ func (s *server) workAsMember(ctx context.Context) {
 	jobs := []job{func(ctx context.Context) { s.postgres.Stay(ctx, s.member.Load) }}
 	if s.settings.Cluster.Has(config.Allocator) {
 		jobs = append(jobs, s.holding(config.Allocator, func(ctx context.Context, _ *postgres.Lease) error {
-			together(ctx, s.sales.Allocate, s.deliver)
+			s.together(ctx, s.sales.Allocate, s.deliver)
 			return nil
 		}))
 	}
 	if s.settings.Cluster.SharesRanking() {
 		jobs = append(jobs, s.rankAsMember)
 	}
-	together(ctx, jobs...)
+	s.together(ctx, jobs...)
 }
 
 // holding returns a job that is done whenever this server has its lease.
@@ -96,7 +99,7 @@ func (s *server) rankAsMember(ctx context.Context) {
 	if s.settings.Cluster.Has(config.Counter) {
 		jobs = append(jobs, s.countShards, s.readTopic)
 	}
-	together(ctx, jobs...)
+	s.together(ctx, jobs...)
 }
 
 func (s *server) lead(ctx context.Context, lease *postgres.Lease) (err error) {
@@ -104,13 +107,13 @@ func (s *server) lead(ctx context.Context, lease *postgres.Lease) (err error) {
 	defer stop()
 	jobs := []job{s.refresher.Run, s.mirror, func(ctx context.Context) {
 		defer stop()
-		err = s.service.Lead(ctx, lease.Records(""))
+		err = supervise.Catch(func() error { return s.service.Lead(ctx, lease.Records("")) })
 	}}
 	// The leader too must hear of a run that is published by hand.
 	if !s.settings.Cluster.Has(config.API) {
 		jobs = append(jobs, s.service.Follow)
 	}
-	together(ctx, jobs...)
+	s.together(ctx, jobs...)
 	return err
 }
 
@@ -139,9 +142,20 @@ func (s *server) countShards(serving context.Context) {
 	}
 }
 
+func (s *server) shardCount() int {
+	if s.kafka == nil {
+		return 1
+	}
+	return s.settings.Cluster.Kafka.Partitions
+}
+
 // measure adds the metrics of the other servers that this one runs on.
 func (s *server) measure(add func(name, help string, value float64)) {
 	oneIf := map[bool]float64{true: 1}
+	if s.settings.Cluster.SharesRanking() {
+		add("cluster_shards", "The shards that the cluster has, each of which needs a counter.", float64(s.shardCount()))
+		add("boards_digest", "A number that is the same on servers with the same boards and regions.", float64(s.member.Load().Boards))
+	}
 	if s.postgres != nil {
 		status := s.service.Status()
 		add("allocator", "1 on the server that makes holds and sends webhooks.", oneIf[s.sales.IsAllocator()])

@@ -156,12 +156,12 @@ func fingerprints(secrets ...string) (prints []string) {
 	return prints
 }
 
-// describe returns the server as it would be with some settings, of which only the secrets can change while it runs.
+// describe returns the server as it would be with some settings, of which only the secrets and the boards can change while it runs.
 func (s *server) describe(settings *config.Server) *postgres.Member {
 	host, _ := os.Hostname()                   // the folder alone will do
 	folder, _ := filepath.Abs(s.settings.Data) // it has been opened
 	running := *s.settings
-	running.Sales = settings.Sales
+	running.Sales, running.Ranking = settings.Sales, settings.Ranking
 	member := memberOf(&running)
 	member.ID, member.Name = fingerprints(host + "\x00" + folder)[0], host+" "+s.address
 	return member
@@ -171,6 +171,9 @@ func memberOf(settings *config.Server) *postgres.Member {
 	c := &settings.Cluster
 	member := &postgres.Member{
 		Version: buildVersion(), Roles: c.Roles, IsAlone: !c.IsShared(), Facts: map[string][]string{"clock": {settings.Clock}, "the use of --blob": {fmt.Sprint(c.Blob != "")}},
+	}
+	if c.SharesRanking() {
+		member.Boards = settings.Ranking.Digest()
 	}
 	// A server that only counts or ranks needs no key.
 	if c.Has(config.API) || c.Has(config.Allocator) {
@@ -195,7 +198,7 @@ func agreement(own, other *postgres.Member) error {
 		if hasIt && len(ours)+len(theirs) > 0 && (len(ours) == 0 || len(theirs) == 0 || !slices.Contains(theirs, ours[0]) || !slices.Contains(ours, theirs[0])) {
 			advice := "give them the same"
 			if name == "sales.keys" || name == "shop.secret" {
-				advice += ". To replace a key, first add the new one last in every server's list, and then move it to the front"
+				advice += ". To replace a key, first add the new one last in every server's list, and then move it to the front, as docs/sales-integration.md shows"
 			}
 			return fmt.Errorf("%w (%s), and they disagree on %s; %s", errDisagreement, other.Name, name, advice)
 		}

@@ -11,7 +11,7 @@ import (
 // feedRankings is where the two wings meet: it carries purchases and refunds from the outbox to the order log.
 func (s *server) feedRankings(ctx context.Context) {
 	relay := outbox.Relay{
-		Store: s.webhooks.Store, Queue: outbox.Rankings, Now: time.Now, Logger: s.logger,
+		Store: s.webhooks.Store, Queue: outbox.Rankings, Now: s.clock.Now, Logger: s.logger,
 		Wait: func(attempts int) time.Duration { return min(time.Duration(attempts)*time.Second, time.Minute) },
 		Deliver: func(ctx context.Context, messages []*outbox.Message) []error {
 			outcomes := make([]error, len(messages))

@@ -91,7 +91,7 @@ func (s *server) trendingStore() trending.Store {
 func (s *server) startRanking(ctx context.Context) (_ *ranking.Service, err error) {
 	c := &s.settings.Cluster
 	options := ranking.Options{
-		Stores: s.dir.Stores, Settings: &s.settings.Ranking, EventClock: s.settings.Clock == "events", Now: time.Now, Logger: s.logger,
+		Stores: s.dir.Stores, Settings: &s.settings.Ranking, EventClock: s.settings.Clock == "events", Now: s.clock.Now, Clock: s.clock, Logger: s.logger,
 		Announce: func(notice ranking.Notice) { s.webhooks.Announce(notice.Type, notice) },
 	}
 	if options.BuyerKey, err = datadir.BuyerKey.Ensure(s.settings.Data); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/shops"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 // Settings are the config's share. They are not changed once the Receiver has them.
@@ -56,8 +57,8 @@ func New(service *ranking.Service, store outbox.Store, settings *Settings, now f
 // Run asks WooCommerce what is due, until the context ends.
 func (r *Receiver) Run(ctx context.Context) {
 	var checking sync.WaitGroup
-	checking.Go(func() { r.checks.Run(ctx) })
-	r.questions.Run(ctx)
+	checking.Go(func() { supervise.Restart(ctx, r.checks.Logger, "refund checks", r.checks.Run) })
+	supervise.Restart(ctx, r.questions.Logger, "refunds", r.questions.Run)
 	checking.Wait()
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/brisk/brisk/internal/archive"
@@ -12,6 +11,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/supervise"
 	"github.com/brisk/brisk/internal/table"
 )
 
@@ -45,7 +45,7 @@ func readArchive(file *archive.File, options *Options, sinks []Sink) (int64, err
 		return 0, err
 	}
 	var next, events atomic.Int64
-	var reading sync.WaitGroup
+	var reading supervise.Group
 	errs := make([]error, len(sinks))
 	for i, sink := range sinks {
 		reading.Go(func() {

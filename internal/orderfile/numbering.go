@@ -51,6 +51,7 @@ type waitingRow struct {
 }
 
 func (r *rowReader) readAndNumber(n *numbering) error {
+	defer n.turns.Pass(r.rows.Block)
 	r.waiting = r.waiting[:0]
 	for row := (waitingRow{}); r.next(&row.parsedRow); {
 		if event := &row.event; r.needsOrders {

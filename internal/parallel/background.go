@@ -28,12 +28,9 @@ func LeaveRoom(lower func()) {
 	})
 }
 
-// GiveWay moves the work of Each and Background to threads of low priority, or
+// GiveWay moves the work of EachInBackground to threads of low priority, or
 // back, from its next piece on. LeaveRoom must have been called.
 func GiveWay(on bool) { givingWay.Store(on) }
-
-// Background runs long work that can give way, and returns when it is done.
-func Background(work func()) { Each(1, func(*struct{}, int) { work() }) }
 
 func start(isLow bool, task func()) {
 	if !isLow {

@@ -1,6 +1,10 @@
 package parallel
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/brisk/brisk/internal/supervise"
+)
 
 // Fresh lets many callers share one run of some work that begins after each has called. The zero value is ready.
 type Fresh struct {
@@ -39,7 +43,7 @@ func (f *Fresh) runAll(work func() error) {
 		if f.mutex.Unlock(); r == nil {
 			return
 		}
-		r.err = work()
+		r.err = supervise.Catch(work)
 		r.done.Done()
 	}
 }

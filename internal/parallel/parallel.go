@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 // Workers is how many goroutines are worth running. Each holds buffers of its
@@ -12,26 +14,36 @@ import (
 func Workers() int { return min(runtime.GOMAXPROCS(0)-int(spareThreads.Load()), 16) }
 
 // Each calls work for every index below n and returns when all are done. Every
-// goroutine gets its own zero Scratch, which it reuses from call to call.
+// goroutine gets its own zero Scratch, which it reuses from call to call. A panic in work is passed on to the caller.
 func Each[Scratch any](n int, work func(scratch *Scratch, index int)) {
+	each(n, func() bool { return false }, work)
+}
+
+// EachInBackground is Each for long work that GiveWay may leave only idle time. A thread without time would keep its
+// locks, so neither the work nor its caller may hold one that a request or the counting of events waits for.
+func EachInBackground[Scratch any](n int, work func(scratch *Scratch, index int)) {
+	each(n, givingWay.Load, work)
+}
+
+func each[Scratch any](n int, givesWay func() bool, work func(scratch *Scratch, index int)) {
 	var next atomic.Int64
-	var group sync.WaitGroup
+	var group supervise.Group
 	var addWorker func()
 	addWorker = func() {
-		isLow := givingWay.Load()
-		group.Add(1)
-		start(isLow, func() {
-			defer group.Done()
+		isLow := givesWay()
+		start(isLow, group.Add(func() {
 			var scratch Scratch
 			for index := int(next.Add(1)) - 1; index < n; index = int(next.Add(1)) - 1 {
-				if work(&scratch, index); givingWay.Load() != isLow {
+				work(&scratch, index)
+				if givesWay() != isLow {
 					addWorker()
 					return
-				} else if !isLow {
+				}
+				if !isLow {
 					runtime.Gosched() // lets a garbage collection finish soon
 				}
 			}
-		})
+		}))
 	}
 	for range min(Workers(), n) {
 		addWorker()
@@ -53,18 +65,24 @@ type Turns struct {
 	next    int
 }
 
-// Take waits until every lower number has had its turn, then runs step. Every
-// number must be taken once, or the higher ones wait for ever.
+// Take waits until every lower number has had its turn, then runs step, unless this number has had its own. Every
+// number must be taken, or the higher ones wait for ever.
 func (t *Turns) Take(number int, step func()) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.changed.L == nil {
 		t.changed.L = &t.mutex
 	}
-	for t.next != number {
+	for t.next < number {
 		t.changed.Wait()
+	}
+	if t.next > number {
+		return
 	}
 	step()
 	t.next++
 	t.changed.Broadcast()
 }
+
+// Pass gives up a turn that has not been taken. Deferred, it keeps a panic from blocking the higher numbers.
+func (t *Turns) Pass(number int) { t.Take(number, func() {}) }

@@ -1,19 +1,27 @@
 package parallel
 
 import (
+	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/brisk/brisk/internal/supervise"
 )
 
-func TestEachPieceIsDoneOnceWhileTheWorkChangesThreads(t *testing.T) {
+func TestOnlyBackgroundWorkGivesWayAndEachPieceIsDoneOnce(t *testing.T) {
 	var lowered atomic.Int64
 	LeaveRoom(func() { lowered.Add(1) })
+	GiveWay(true)
+	defer GiveWay(false)
+	Each(1000, func(*struct{}, int) {})
+	if lowered.Load() != 0 {
+		t.Error("work that a request may wait for has given way")
+	}
+
 	var done [1000]atomic.Int64
-	Background(func() {
-		Each(len(done), func(_ *struct{}, i int) {
-			done[i].Add(1)
-			GiveWay(i/100%2 == 0)
-		})
+	EachInBackground(len(done), func(_ *struct{}, i int) {
+		done[i].Add(1)
+		GiveWay(i/100%2 == 0)
 	})
 	for i := range done {
 		if count := done[i].Load(); count != 1 {
@@ -22,5 +30,22 @@ func TestEachPieceIsDoneOnceWhileTheWorkChangesThreads(t *testing.T) {
 	}
 	if lowered.Load() == 0 {
 		t.Error("no work has given way")
+	}
+}
+
+func TestAPanicInOnePieceReachesTheCallerAndBlocksNoTurn(t *testing.T) {
+	var turns Turns
+	err := supervise.Catch(func() error {
+		Each(100, func(_ *struct{}, i int) {
+			defer turns.Pass(i)
+			if i == 3 {
+				panic("piece 3 fails")
+			}
+			turns.Take(i, func() {})
+		})
+		return nil
+	})
+	if err == nil || !strings.Contains(err.Error(), "piece 3 fails") {
+		t.Errorf("the caller gets %v", err)
 	}
 }

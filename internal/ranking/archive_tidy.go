@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brisk/brisk/internal/clock"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -108,11 +109,21 @@ func (s *Service) rewrite(ctx context.Context, files []archiveFile, held *holds)
 	return written, err
 }
 
+// settledTimes returns the time and the horizon by which files may be deleted. No recent jump of the clock moves them.
+func (s *Service) settledTimes(settings *Settings) (now, since order.Time) {
+	now = order.TimeOf(s.clock.Settled(s.now(), settings.ArchiveKeep))
+	if s.eventClock {
+		return now, s.horizonNow()
+	}
+	return now, settings.horizon(order.TimeOf(s.clock.Settled(s.now(), clock.SettleAfter)))
+}
+
 // expireArchive drops the oldest files once they have been kept long enough, unless a recount would need them. Their events that never expire stay, in the first file.
 func (s *Service) expireArchive(ctx context.Context) error {
-	settings, files, since := s.settings.Load(), s.archive.index.Load().Files, s.horizonNow()
+	settings, files := s.settings.Load(), s.archive.index.Load().Files
+	now, since := s.settledTimes(settings)
 	end, start, newest := 0, 0, order.Time(0)
-	for ; end < len(files) && (files[end].Remainder || s.wallTime()-files[end].Stored >= millis(settings.ArchiveKeep) && files[end].Newest < since); end++ {
+	for ; end < len(files) && (files[end].Remainder || now-files[end].Stored >= millis(settings.ArchiveKeep) && files[end].Newest < since); end++ {
 		if newest = max(newest, files[end].Newest); files[end].Remainder {
 			start = end + 1
 		}

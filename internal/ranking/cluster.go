@@ -9,6 +9,7 @@ import (
 
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 // Cluster is what a service shares with those of other servers. Each shard is counted by one Shard, and one
@@ -98,7 +99,10 @@ func answer[Request, Reply any](ctx context.Context, calls Calls, address string
 		var result outcome[Reply]
 		err := decodeCall(data, &request)
 		if err == nil {
-			result.Reply, err = handle(ctx, &request)
+			err = supervise.Catch(func() (err error) {
+				result.Reply, err = handle(ctx, &request)
+				return err
+			})
 		}
 		if err != nil && !errors.As(err, &result.Refusal) {
 			result.Failure = err.Error()

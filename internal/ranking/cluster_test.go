@@ -78,13 +78,16 @@ func (l slowLog) Read(ctx context.Context, after int64, maxBytes int) ([]ranking
 	return l.Log.Read(ctx, after, maxBytes)
 }
 
-func (c *steppedCluster) member() *ranking.Service {
-	settings := &ranking.Settings{
+func (c *steppedCluster) settings() *ranking.Settings {
+	return &ranking.Settings{
 		Boards: map[string]*board.Board{board.DefaultName: new(c.rules)}, LagDeadline: time.Minute, StaleAfter: time.Hour,
 		CheckpointEvery: time.Hour, ArchiveEvery: time.Hour, ArchiveKeep: time.Hour, RunsMaxBytes: 1 << 30, MaxBacklogBytes: 1 << 30,
 	}
+}
+
+func (c *steppedCluster) member() *ranking.Service {
 	s, err := ranking.StartMember(c.t.Context(),
-		ranking.Options{Stores: ranking.Stores{Records: c.Records(testenv.NewName())}, Settings: settings, Now: time.Now, Logger: slog.New(slog.DiscardHandler)},
+		ranking.Options{Stores: ranking.Stores{Records: c.Records(testenv.NewName())}, Settings: c.settings(), Now: time.Now, Logger: slog.New(slog.DiscardHandler)},
 		&ranking.Cluster{
 			Placement: count.Placement{Shards: 1, Spread: 1}, Logs: slowLog{c.Log(), c}, Records: c.Records(""),
 			Blobs: c, Handovers: blob.NewFolder(c.folder, ranking.HandoverFolders), Calls: c,
@@ -103,8 +106,10 @@ func (c *steppedCluster) start(job func(context.Context) error) (stop func()) {
 }
 
 // count starts a counter that has no checkpoint.
-func (c *steppedCluster) count() (stop func()) {
-	s, blobs := c.member(), blob.NewFolder(c.t.TempDir(), ranking.ShardFolders)
+func (c *steppedCluster) count() (stop func()) { return c.countOn(c.member()) }
+
+func (c *steppedCluster) countOn(s *ranking.Service) (stop func()) {
+	blobs := blob.NewFolder(c.t.TempDir(), ranking.ShardFolders)
 	return c.start(func(ctx context.Context) error {
 		return s.CountShard(ctx, 0, c.Records(testenv.NewName()), blobs, blob.NewFolder(c.t.TempDir(), ranking.TableFoldersOf(0)))
 	})

@@ -64,7 +64,7 @@ func (s *Service) NewIntake() (*Intake, error) {
 	if limit := s.settings.Load().MaxBacklogBytes; s.intake.backlogBytes.Load() > limit {
 		return nil, refuse(Overloaded, "more than the limit of %d bytes of events wait to be counted; send these again shortly", limit)
 	}
-	return &Intake{Latest: s.wallTime() + millis(MaxAhead), veil: veil{key: s.buyerKey}, oldest: order.MaxTime, regions: map[string]bool{}, currencies: map[string]bool{}}, nil
+	return &Intake{Latest: s.latestAccepted(), veil: veil{key: s.buyerKey}, oldest: order.MaxTime, regions: map[string]bool{}, currencies: map[string]bool{}}, nil
 }
 
 func note(set map[string]bool, name string) {

@@ -13,6 +13,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 const (
@@ -55,8 +56,10 @@ func (s *Service) Lead(ctx context.Context, records SharedRecords) error {
 	}
 	s.maker.term.Store(&term{ctx: ctx, records: records, last: make([]shardResult, s.member.Placement.Len())})
 	var scheduling sync.WaitGroup
-	scheduling.Go(func() { s.schedule(ctx, make(chan struct{})) })
-	scheduling.Go(func() { s.auditNightly(ctx) })
+	scheduling.Go(func() {
+		supervise.Restart(ctx, s.logger, "runs", func(ctx context.Context) { s.schedule(ctx, func() {}) })
+	})
+	scheduling.Go(func() { supervise.Restart(ctx, s.logger, "audits", s.auditNightly) })
 	answer(ctx, s.member.Calls, leaderAddress, func(ctx context.Context, request *runRequest) (*run.Record, error) {
 		if request.IsProbe {
 			return nil, nil
@@ -94,7 +97,7 @@ func (s *Service) askForRun(ctx context.Context, request runRequest) (*run.Recor
 // askShards sends each shard a request, unless that is nil.
 func (s *Service) askShards(ctx context.Context, patience time.Duration, request func(shard int) *shardRequest) ([]*shardReply, []error) {
 	replies, errs := make([]*shardReply, s.member.Placement.Len()), make([]error, s.member.Placement.Len())
-	var asking sync.WaitGroup
+	var asking supervise.Group
 	for i := range replies {
 		if r := request(i); r != nil {
 			asking.Go(func() { replies[i], errs[i] = s.askShard(ctx, patience, i, r) })

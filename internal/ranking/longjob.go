@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 // longPatience is what a shard gets for work on its archive.
@@ -24,7 +24,7 @@ func (s *Service) runLongJob(work func(context.Context) error) (err error) {
 	default:
 		return refuse(Overloaded, "an audit, a rebuild or other work on the archive is under way; ask again when it has ended")
 	}
-	parallel.Background(func() { err = work(s.ctx) })
+	err = supervise.Catch(func() error { return work(s.ctx) })
 	if err != nil && s.ctx.Err() != nil {
 		return refuse(Recovering, "the server is stopping; ask again when it is back")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 const maxWaitingRuns = 16
@@ -94,7 +95,12 @@ func (s *Service) inTurn(ctx context.Context, makeRun func() (*run.Record, error
 
 	// A run that has begun is finished, even if its caller goes away.
 	started := s.now()
-	s.inBackground(&s.runSince, func() { record, err = makeRun() })
+	s.inBackground(&s.runSince, func() {
+		err = supervise.Catch(func() (err error) {
+			record, err = makeRun()
+			return err
+		})
+	})
 	// In a cluster only the leader knows which files are about to be named.
 	if s.member == nil || m.term.Load() != nil {
 		s.sweep()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 const (
@@ -67,7 +68,13 @@ func (s *Service) IsOff() bool { return s.off != nil }
 func (s *Service) Follow(ctx context.Context) {
 	var hiding sync.WaitGroup
 	defer hiding.Wait()
-	hiding.Go(func() { s.followHidden(ctx, followRunsEvery) })
+	hiding.Go(func() {
+		supervise.Restart(ctx, s.logger, "hiding", func(ctx context.Context) { s.followHidden(ctx, followRunsEvery) })
+	})
+	supervise.Restart(ctx, s.logger, "following", s.followRuns)
+}
+
+func (s *Service) followRuns(ctx context.Context) {
 	var listedAt time.Time
 	for wait := time.Duration(0); pause(ctx, wait, s.member.needsRefresh); s.member.refreshes.Add(1) {
 		if wait = followRunsEvery; s.failed(FollowTask, s.refreshRuns(ctx)) {

@@ -2,13 +2,11 @@ package ranking
 
 import (
 	"context"
-	"sync"
 	"time"
 )
 
-// schedule makes a run whenever one is due. It closes first after the first, or at once if none is due.
-func (s *Service) schedule(ctx context.Context, first chan struct{}) {
-	started := sync.OnceFunc(func() { close(first) })
+// schedule makes a run whenever one is due. It calls started after the first, or at once if none is due.
+func (s *Service) schedule(ctx context.Context, started func()) {
 	last, wasStale := s.lastUsefulRun(), false
 	for {
 		wait, every := time.Minute, s.settings.Load().Every

@@ -10,10 +10,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/clock"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 // Options are what a service is started with.
@@ -25,7 +26,9 @@ type Options struct {
 	// BuyerKey keys the hashes that stand for e-mail addresses and names.
 	BuyerKey string
 	Now      func() time.Time
-	Logger   *slog.Logger
+	// Clock knows of the jumps behind Now. Without it, Now is taken to be right.
+	Clock  *clock.Clock
+	Logger *slog.Logger
 	// Announce, if not nil, is told of each run that goes live, is held, or grows stale.
 	Announce func(Notice)
 }
@@ -53,6 +56,7 @@ type Service struct {
 	eventClock bool
 	buyerKey   []byte
 	now        func() time.Time
+	clock      *clock.Clock
 	logger     *slog.Logger
 	onNotice   func(Notice)
 
@@ -113,21 +117,31 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 		}
 	}
 	firstRun := make(chan struct{})
-	s.workers.Go(s.follow)
-	s.workers.Go(s.keepUp)
-	s.workers.Go(s.keepArchive)
-	s.workers.Go(func() { s.followHidden(s.ctx, time.Second) })
-	s.workers.Go(func() { s.auditNightly(s.ctx) })
-	s.workers.Go(func() { s.schedule(s.ctx, firstRun) })
+	started := sync.OnceFunc(func() { close(firstRun) })
+	s.startCounting()
+	s.startWorker("hiding", func(ctx context.Context) { s.followHidden(ctx, time.Second) })
+	s.startWorker("audits", s.auditNightly)
+	s.startWorker("runs", func(ctx context.Context) { s.schedule(ctx, started) })
 	// A small shop then never shows a missing run, or one by its old rules.
 	s.pause(3*time.Second, firstRun)
 	return s, nil
 }
 
+// startCounting starts the workers that a single server has in common with a shard.
+func (s *Service) startCounting() {
+	s.startWorker("counting", func(context.Context) { s.follow() })
+	s.startWorker("checkpoints", func(context.Context) { s.keepUp() })
+	s.startWorker("archive", func(context.Context) { s.keepArchive() })
+}
+
+func (s *Service) startWorker(name string, worker func(context.Context)) {
+	s.workers.Go(func() { supervise.Restart(s.ctx, s.logger, name, worker) })
+}
+
 func newService(ctx context.Context, options Options) *Service {
 	s := &Service{
 		files: &files{Stores: options.Stores, held: map[string]int{}, now: options.Now}, eventClock: options.EventClock, buyerKey: []byte(options.BuyerKey),
-		now: options.Now, logger: options.Logger, onNotice: options.Announce, settings: new(atomic.Pointer[Settings]), tally: &statusTally{},
+		now: options.Now, clock: options.Clock, logger: options.Logger, onNotice: options.Announce, settings: new(atomic.Pointer[Settings]), tally: &statusTally{},
 		appended: make(signal, 1), needsUpkeep: make(signal, 1), needsRun: make(signal, 1), pollEvery: time.Minute,
 		checkpointed: make(signal, 1), longJob: make(chan struct{}, 1), recounting: make(chan struct{}, 1),
 	}
@@ -182,6 +196,11 @@ func (s *Service) timeOf(newest order.Time) order.Time {
 	return s.wallTime()
 }
 
+// latestAccepted returns the latest time that an event may have. While the clock is in doubt, the later reading holds.
+func (s *Service) latestAccepted() order.Time {
+	return s.wallTime() + millis(max(s.clock.Jump(), 0)+MaxAhead)
+}
+
 // horizonNow returns the time from which events are kept, given all that have been accepted.
 func (s *Service) horizonNow() order.Time {
 	return s.settings.Load().horizon(s.timeOf(order.Time(s.intake.newest.Load())))
@@ -215,10 +234,11 @@ func (s *Service) failed(task Task, err error) bool {
 	return err != nil
 }
 
+// inBackground notes since when some work has been under way, which bounds how long its parallel parts give way.
 func (s *Service) inBackground(since *atomic.Int64, work func()) {
 	since.Store(int64(s.wallTime()))
 	defer since.Store(0)
-	parallel.Background(work)
+	work()
 }
 
 // BusyFor returns how long the oldest run or upkeep that is under way has taken so far.

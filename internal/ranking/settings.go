@@ -1,6 +1,8 @@
 package ranking
 
 import (
+	"fmt"
+	"hash/crc32"
 	"iter"
 	"maps"
 	"slices"
@@ -67,6 +69,13 @@ func horizonOfAll(boards iter.Seq[*board.Board], at order.Time) order.Time {
 		since = min(since, horizonOf(rules.Reach(), at))
 	}
 	return since
+}
+
+// Digest returns a number that is the same for settings with the same boards and regions, and never 0.
+func (s *Settings) Digest() uint32 {
+	// Maps are printed in the order of their keys.
+	text := fmt.Sprintf("%q %q %q", s.boardNames(), rulesOf(s.boards()), s.Regions)
+	return crc32.ChecksumIEEE([]byte(text)) | 1
 }
 
 // describes reports whether a run was made by these boards.

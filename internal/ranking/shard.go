@@ -102,7 +102,7 @@ type shard struct {
 func (s *Service) CountShard(ctx context.Context, index int, records Records, blobs, tables Blobs) error {
 	cluster := s.member.Cluster
 	counting := newService(ctx, Options{
-		Stores: Stores{Log: cluster.Logs.Of(index), Records: records, Blobs: blobs, Tables: tables}, Settings: s.settings.Load(), EventClock: s.eventClock, Now: s.now, Logger: s.logger.With("shard", index),
+		Stores: Stores{Log: cluster.Logs.Of(index), Records: records, Blobs: blobs, Tables: tables}, Settings: s.settings.Load(), EventClock: s.eventClock, Now: s.now, Clock: s.clock, Logger: s.logger.With("shard", index),
 	})
 	// A record whose write has timed out may still come to name its files.
 	counting.settings, counting.tally, counting.files.grace = s.settings, s.tally, time.Minute
@@ -117,10 +117,8 @@ func (s *Service) CountShard(ctx context.Context, index int, records Records, bl
 	}
 	s.shards.Store(index, counting)
 	defer s.shards.CompareAndDelete(index, counting)
-	counting.workers.Go(counting.follow)
-	counting.workers.Go(counting.keepUp)
-	counting.workers.Go(counting.keepArchive)
-	counting.workers.Go(counting.watchLog)
+	counting.startCounting()
+	counting.startWorker("log", func(context.Context) { counting.watchLog() })
 	answer(ctx, cluster.Calls, shardAddress(index), (&shard{Service: counting, cluster: cluster, name: randomName(16)}).answer)
 
 	// The lease lasts until this returns, so the successor need not count the rest again.
@@ -231,7 +229,7 @@ func (s *shard) count(ctx context.Context, request *countRequest) (*shardReply, 
 	}
 	s.learnOfPurge(request.NamesPurgedAt)
 	reply := &shardReply{File: newFileName("handovers/tallies")}
-	shot, err := s.takeSnapshot(func(order.Time) order.Time { return request.At }, func(edition int64) bool {
+	shot, err := s.takeSnapshot(s.boards, func(order.Time) order.Time { return request.At }, func(edition int64) bool {
 		return request.Described != describedMark(s.name, edition)
 	})
 	if err != nil {

@@ -3,6 +3,7 @@ package ranking
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
@@ -49,9 +50,9 @@ func (s *Service) awaitCounted(ctx context.Context, patience time.Duration, targ
 	})
 }
 
-// takeSnapshot takes what gives the time to rank at from the newest event's, and what says whether an edition of the descriptions is wanted.
+// takeSnapshot takes the boards to count, what gives the time to rank at from the newest event's, and what says whether an edition of the descriptions is wanted.
 // The snapshot must go to countBoards.
-func (s *Service) takeSnapshot(timeOf func(order.Time) order.Time, wants func(edition int64) bool) (shot snapshot, err error) {
+func (s *Service) takeSnapshot(boards []*board.Board, timeOf func(order.Time) order.Time, wants func(edition int64) bool) (shot snapshot, err error) {
 	c := &s.counter
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -65,7 +66,10 @@ func (s *Service) takeSnapshot(timeOf func(order.Time) order.Time, wants func(ed
 		s.needsUpkeep.send()
 	}
 	shot = snapshot{fresh: c.fresh, isFreshWhole: c.isFreshWhole, at: timeOf(c.newest), keptFrom: c.keptFrom}
-	shot.Stack, shot.position = count.Stack{Layers: layersOf(c.layers), Labels: c.labels, Since: s.settings.Load().horizon(shot.at)}, c.position
+	// While a config changes, the boards may reach further back than this server's own. All that it still has then
+	// counts, and keptFrom tells whether that is enough.
+	since := min(s.settings.Load().horizon(shot.at), horizonOfAll(slices.Values(boards), shot.at))
+	shot.Stack, shot.position = count.Stack{Layers: layersOf(c.layers), Labels: c.labels, Since: since}, c.position
 	c.fresh, c.isFreshWhole = nil, true
 	if s.eventClock {
 		// A shard's own newest event may be far behind the cluster's.
@@ -127,7 +131,7 @@ func (s *Service) gatherHere(ctx context.Context, settings *Settings, target int
 	} else if err := s.checkProgress(position, position < target); err != nil {
 		return nil, err
 	}
-	shot, err := s.takeSnapshot(s.timeOf, func(edition int64) bool { return !s.maker.hasDescribed(describedMark("", edition), categories) })
+	shot, err := s.takeSnapshot(settings.boards(), s.timeOf, func(edition int64) bool { return !s.maker.hasDescribed(describedMark("", edition), categories) })
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,8 @@ func (s *Service) retire(ctx context.Context, r *running, now time.Time) error {
 	if now.Sub(time.UnixMilli(r.usedAt.Load())) > idleBook {
 		s.stores.Intake.Unload(state.Line)
 	}
-	if !state.IsErased && now.Sub(state.ChangedAt.UTC()) < s.policy.Load().Keep || !s.IsAllocator() || !s.defining.TryLock() {
+	keep := s.policy.Load().Keep
+	if !state.IsErased && s.clock.Settled(now, keep).Sub(state.ChangedAt.UTC()) < keep || !s.IsAllocator() || !s.defining.TryLock() {
 		return nil
 	}
 	defer s.defining.Unlock()

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/clock"
 	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/ledger"
@@ -42,13 +43,16 @@ type Options struct {
 	Stores   Stores
 	Settings *Settings
 	Now      func() time.Time
-	Logger   *slog.Logger
+	// Clock knows of the jumps behind Now. Without it, Now is taken to be right.
+	Clock  *clock.Clock
+	Logger *slog.Logger
 }
 
 // Service runs all sales. Holds are made and ended only while Run runs and, among peers, Allocate.
 type Service struct {
 	stores Stores
 	ledger *ledger.Ledger
+	clock  *clock.Clock
 	now    func() time.Time
 	logger *slog.Logger
 	policy atomic.Pointer[policy]
@@ -102,7 +106,7 @@ type running struct {
 
 // Start loads the sales, and gives their open holds the time that the server was down.
 func Start(ctx context.Context, options Options) (*Service, error) {
-	s := &Service{stores: options.Stores, now: options.Now, logger: options.Logger}
+	s := &Service{stores: options.Stores, now: options.Now, clock: options.Clock, logger: options.Logger}
 	s.ledger = &ledger.Ledger{Store: options.Stores.Ledger, OnChange: s.noteChange}
 	s.sales.Store(&map[string]*running{})
 	// With peers the stores may be away, and each sale is loaded once they are back.

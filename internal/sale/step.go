@@ -8,6 +8,7 @@ import (
 
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/line"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 const (
@@ -36,9 +37,9 @@ func (s *Service) Run(ctx context.Context) {
 	var steps sync.WaitGroup
 	defer steps.Wait()
 	if s.hasPeers() {
-		steps.Go(func() { s.followPeers(ctx) })
+		steps.Go(func() { supervise.Restart(ctx, s.logger, "peers", s.followPeers) })
 	} else {
-		steps.Go(func() { s.runPayments(ctx) })
+		steps.Go(func() { supervise.Restart(ctx, s.logger, "payments", s.runPayments) })
 	}
 	ticker := time.NewTicker(stepEvery)
 	defer ticker.Stop()
@@ -57,7 +58,10 @@ func (s *Service) Run(ctx context.Context) {
 			if !r.isAtRest() && r.isStepping.CompareAndSwap(false, true) {
 				steps.Go(func() {
 					defer r.isStepping.Store(false)
-					s.tend(ctx, r)
+					s.failed(r, supervise.Catch(func() error {
+						s.tend(ctx, r)
+						return nil
+					}))
 				})
 			}
 		}
@@ -111,7 +115,7 @@ func (s *Service) step(ctx context.Context, r *running) {
 
 func (s *Service) advance(ctx context.Context, r *running) error {
 	rules := r.rules.Load()
-	if !r.state.Load().IsClosed && rules.hasClosed(s.now()) {
+	if !r.state.Load().IsClosed && rules.hasClosed(s.now()) && !s.clock.Doubts(*rules.ClosesAt) {
 		// A server that was down from opening to closing still owes the draw.
 		if _, err := s.drawnBook(ctx, r); err != nil {
 			return err
@@ -167,7 +171,7 @@ func (s *Service) drawnBook(ctx context.Context, r *running) (*line.Book, error)
 		return book, err
 	}
 	if book.Drawn() == nil {
-		if state.IsClosed || s.now().Before(rules.OpensAt) {
+		if state.IsClosed || s.now().Before(rules.OpensAt) || s.clock.Doubts(rules.OpensAt) {
 			return book, nil
 		}
 		if _, err := s.stores.Intake.Submit(ctx, state.Line, &line.Act{Kind: line.Draw, Seed: state.Seed, SKUs: rules.skus(), IsLottery: rules.Order == Lottery}); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/payment"
 	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 const (
@@ -45,7 +46,7 @@ func (s *Service) CheckPayments(ctx context.Context) {
 			slots <- struct{}{}
 			work.Go(func() {
 				defer func() { <-slots }()
-				s.stripeFailed(r, s.settle(ctx, r, checkout, false))
+				s.stripeFailed(r, supervise.Catch(func() error { return s.settle(ctx, r, checkout, false) }))
 			})
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"sync"
 	"unsafe"
+
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 // MaxRowBytes is the limit of one row or event.
@@ -58,11 +60,11 @@ func (b *Blocks) Each(workers int, read func(worker int, block Block) error) err
 			}
 		}
 	}
-	var group sync.WaitGroup
+	var group supervise.Group
 	for worker := 1; worker < workers; worker++ {
 		group.Go(func() { work(worker) })
 	}
-	work(0)
+	group.Add(func() { work(0) })()
 	group.Wait()
 	return b.failure
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 var lineBreaks = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
@@ -60,7 +61,9 @@ func joinList(elements []string) string { return strings.Join(elements, "|") }
 func (t *Table) convertEachTime(produce func(emit func(cells []string) error) error) {
 	t.open = func() (io.ReadCloser, error) {
 		reader, writer := io.Pipe()
-		go func() { writer.CloseWithError(writeRows(writer, produce)) }()
+		go func() {
+			writer.CloseWithError(supervise.Catch(func() error { return writeRows(writer, produce) }))
+		}()
 		return reader, nil
 	}
 }

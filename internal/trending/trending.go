@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/clock"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/sketch"
 )
@@ -61,6 +62,9 @@ type Store interface {
 
 // Service is all the streams of a server.
 type Service struct {
+	// Clock, if it is set before Run, keeps a jump of the time from deleting buckets.
+	Clock *clock.Clock
+
 	store   Store
 	now     func() time.Time
 	logger  *slog.Logger
@@ -142,7 +146,7 @@ func (s *Service) Run(ctx context.Context) {
 
 // Tidy deletes the buckets that have left their windows, and makes one piece of each that has ended.
 func (s *Service) Tidy(ctx context.Context) error {
-	err := s.store.DropPieces(ctx, order.TimeOf(s.now()))
+	err := s.store.DropPieces(ctx, order.TimeOf(s.Clock.Settled(s.now(), time.Hour)))
 	for _, stream := range s.Streams() {
 		err = errors.Join(err, stream.joinEnded(ctx))
 	}

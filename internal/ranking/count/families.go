@@ -78,7 +78,7 @@ func newMemberIndex(families *Families, layers []*Layer) *memberIndex {
 
 func (x *memberIndex) addLayers(layers []*Layer) {
 	var mutexes [intern.Parts]sync.Mutex
-	parallel.Each(intern.Parts, func(r *stackReader, part int) {
+	parallel.EachInBackground(intern.Parts, func(r *stackReader, part int) {
 		r.products(layers, part, func(id string, _ []stretch) {
 			head := x.families.Head(id)
 			if head == id {

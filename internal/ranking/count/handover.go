@@ -54,7 +54,7 @@ func (h *Handover) Products() (filter *intern.Filter, count int) {
 			filter.Add(intern.HashOf(ids.At(number)))
 		}
 	}
-	parallel.Each(intern.Parts, func(_ *struct{}, i int) {
+	parallel.EachInBackground(intern.Parts, func(_ *struct{}, i int) {
 		for _, parts := range h.Views {
 			add(&parts[i].IDs)
 		}

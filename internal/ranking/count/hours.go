@@ -29,7 +29,8 @@ func (s Stack) Hours(visit func([]Hour)) {
 		hours []Hour
 	}
 	var turns parallel.Turns
-	parallel.Each(intern.Parts, func(c *scratch, part int) {
+	parallel.EachInBackground(intern.Parts, func(c *scratch, part int) {
+		defer turns.Pass(part)
 		n := &netter{plan: p}
 		c.hours = c.hours[:0]
 		c.reader.products(s.Layers, part, func(id string, stretches []stretch) {

@@ -27,7 +27,7 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 	r.byBuyer = slices.ContainsFunc(r.after, func(h *handoverDraft) bool { return h.plan.needsBuyers() })
 	r.hasStates = summaryOf(r.now.Layers).hasStates
 	r.findTouched()
-	parallel.Each(intern.Parts, func(c *recounter, index int) { c.recountPart(r, index) })
+	parallel.EachInBackground(intern.Parts, func(c *recounter, index int) { c.recountPart(r, index) })
 
 	result := &Result{stack: s, jobs: jobs, members: previous.members}
 	for i, h := range r.after {
@@ -77,7 +77,7 @@ func (r *recount) findJudged() bool {
 }
 
 func (r *recount) findTouched() {
-	parallel.Each(intern.Parts, func(_ *struct{}, part int) { r.touched[part] = r.touchedIDs(part) })
+	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) { r.touched[part] = r.touchedIDs(part) })
 	members := r.previous.members
 	if members == nil {
 		return

@@ -28,7 +28,7 @@ func RollUp(job Job, families *Families, handovers ...*Handover) []*Handover {
 	r := newRollUp(job, handovers)
 	var byHead [intern.Parts][]deferredProduct
 	var byPart [intern.Parts][]deferredProduct
-	parallel.Each(intern.Parts, func(_ *struct{}, part int) {
+	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) {
 		byPart[part] = r.productsIn(part, families.Head)
 	})
 	for _, products := range byPart {
@@ -37,7 +37,7 @@ func RollUp(job Job, families *Families, handovers ...*Handover) []*Handover {
 			byHead[part] = append(byHead[part], product)
 		}
 	}
-	parallel.Each(intern.Parts, func(c *counter, part int) {
+	parallel.EachInBackground(intern.Parts, func(c *counter, part int) {
 		products := byHead[part]
 		slices.SortFunc(products, compareDeferred)
 		for len(products) > 0 {

@@ -127,7 +127,8 @@ func Merge(out io.Writer, layers []*Layer, since order.Time) (trimmed bool, err 
 	w, summary := stored.NewWriter(out, layerFormat), layerSummary{span: emptySpan}
 	var turns parallel.Turns
 	var failed, expired atomic.Bool
-	parallel.Each(intern.Parts, func(m *merger, index int) {
+	parallel.EachInBackground(intern.Parts, func(m *merger, index int) {
+		defer turns.Pass(index)
 		if m.draft.reset(); !failed.Load() {
 			m.reader.products(layers, index, func(id string, stretches []stretch) {
 				lines := m.reader.linesOf(stretches, since)

@@ -70,7 +70,7 @@ func (s Stack) Count(jobs []Job) *Result {
 	facts := s.facts().tracked()
 	drafts := s.drafts(jobs, facts)
 	members := newMemberIndex(s.Families, s.Layers)
-	parallel.Each(intern.Parts, func(c *stackCounter, index int) { c.countPart(s, members, drafts, index) })
+	parallel.EachInBackground(intern.Parts, func(c *stackCounter, index int) { c.countPart(s, members, drafts, index) })
 
 	result := &Result{IsFull: true, stack: s, jobs: jobs, members: members}
 	for i, h := range drafts {

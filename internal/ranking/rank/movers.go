@@ -76,7 +76,7 @@ type Riser struct {
 // Risers returns the movers among all products, the one that gained most first.
 func (r *Request) Risers(now, earlier *Standings) []Riser {
 	var byPart [intern.Parts][]Riser
-	parallel.Each(intern.Parts, func(_ *struct{}, part int) {
+	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) {
 		now.EachIn(part, func(id string, entry *Entry, position uint32) {
 			if entry.Units < r.Board.MoversMinUnits {
 				return

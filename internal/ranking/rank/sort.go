@@ -82,7 +82,7 @@ func (s *Standings) sorted(room *sortRoom) []sortKey {
 	// Each group of parts has a stretch of its own in every band.
 	const groups = 16
 	var next [groups][bands]int
-	parallel.Each(groups, func(_ *struct{}, group int) {
+	parallel.EachInBackground(groups, func(_ *struct{}, group int) {
 		for part := group; part < intern.Parts; part += groups {
 			for i := range s.parts[part].entries {
 				if entry := &s.parts[part].entries[i]; entry.Reason == Ranked {
@@ -101,7 +101,7 @@ func (s *Standings) sorted(room *sortRoom) []sortKey {
 	}
 	room.keys, room.spare = intern.Sized(room.keys, starts[bands]), intern.Sized(room.spare, starts[bands])
 	keys, spare := room.keys, room.spare
-	parallel.Each(groups, func(_ *struct{}, group int) {
+	parallel.EachInBackground(groups, func(_ *struct{}, group int) {
 		for part := group; part < intern.Parts; part += groups {
 			for i := range s.parts[part].entries {
 				if entry := &s.parts[part].entries[i]; entry.Reason == Ranked {
@@ -113,7 +113,7 @@ func (s *Standings) sorted(room *sortRoom) []sortKey {
 		}
 	})
 	// The lowest bands are the largest, so they start first.
-	parallel.Each(bands, func(_ *struct{}, i int) {
+	parallel.EachInBackground(bands, func(_ *struct{}, i int) {
 		band := bands - 1 - i
 		if start, end := starts[band], starts[band+1]; band < bandOf(count.Score{Lo: math.MaxUint64}) {
 			s.sort(keys[start:end], spare[start:end], scoreHighWord)

@@ -60,7 +60,7 @@ func (w *Workspace) Standings(r *Request, view count.View, handovers []*count.Ha
 }
 
 func (s *Standings) keepOnly(thin *ThinCategories) {
-	parallel.Each(intern.Parts, func(_ *struct{}, part int) {
+	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) {
 		for number := range s.parts[part].entries {
 			if entry := &s.parts[part].entries[number]; !thin.Needs(entry.membership) {
 				entry.Reason = unneeded

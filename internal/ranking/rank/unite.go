@@ -77,7 +77,7 @@ func (r *Request) unite(s *Standings, view count.View, handovers []*count.Handov
 	s.View = view
 	united := &s.parts
 	var variants [intern.Parts][]variantTally
-	parallel.Each(intern.Parts, func(_ *struct{}, index int) {
+	parallel.EachInBackground(intern.Parts, func(_ *struct{}, index int) {
 		united[index].empty(r, view, index, handovers)
 		for _, handover := range handovers {
 			tallies := &handover.Views[view][index]
@@ -96,7 +96,7 @@ func (r *Request) unite(s *Standings, view count.View, handovers []*count.Handov
 			byHead[part] = append(byHead[part], variant)
 		}
 	}
-	parallel.Each(intern.Parts, func(_ *struct{}, index int) {
+	parallel.EachInBackground(intern.Parts, func(_ *struct{}, index int) {
 		part := &united[index]
 		for _, variant := range byHead[index] {
 			id := variant.headID(r.Catalog)

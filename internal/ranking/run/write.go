@@ -203,7 +203,7 @@ func (w *writer) standings(s *rank.Standings, withTotals bool) int {
 	}
 	clear(w.columns[scoreHighColumn])
 	var unlisted atomic.Int64
-	parallel.Each(intern.Parts, func(_ *struct{}, part int) {
+	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) {
 		var lacking int64
 		s.EachIn(part, func(id string, entry *rank.Entry, position uint32) {
 			if w.keys[position] = entry.Product; entry.Product == catalog.Unlisted {

@@ -89,7 +89,8 @@ func (l *Ledger) update(ctx context.Context, id string, work func(*change) error
 			return refused
 		}
 		if !slices.Equal(before, sale.Items) {
-			sale.ChangedAt, c.isDirty = c.now, true
+			// A clock that is set back must not make the sale look old enough to erase.
+			sale.ChangedAt, c.isDirty = max(sale.ChangedAt, c.now), true
 		}
 		if after := sale.Total(); after.IsSoldOut() && !total.IsSoldOut() {
 			c.notify(outbox.SaleSoldOut, map[string]any{"sale_id": id, "sold": after.Sold})

@@ -102,7 +102,7 @@ func (l *Ledger) Close(ctx context.Context, id string, endsPause bool) error {
 			c.resume()
 		}
 		if !c.sale.IsClosed {
-			c.sale.IsClosed, c.sale.ChangedAt, c.isDirty = true, c.now, true
+			c.sale.IsClosed, c.sale.ChangedAt, c.isDirty = true, max(c.sale.ChangedAt, c.now), true
 		}
 		return nil
 	})

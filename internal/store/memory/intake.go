@@ -16,6 +16,7 @@ import (
 	"github.com/brisk/brisk/internal/sale/line"
 	"github.com/brisk/brisk/internal/sale/refusal"
 	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 // maxWaitingActs bounds those that wait for a line's next commit.
@@ -202,7 +203,7 @@ func (d *desk) commitAll() {
 		if g == nil {
 			return
 		}
-		g.err = d.commit(context.Background(), g)
+		g.err = supervise.Catch(func() error { return d.commit(context.Background(), g) })
 		close(g.done)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"time"
+
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 const (
@@ -80,7 +82,7 @@ func (l *Lease) keepDuring(ctx context.Context, job func(context.Context, *Lease
 		_, _ = l.Extend(keeping, 0) // or else it runs out
 	}()
 	defer func() { stop(); <-released }()
-	return job(working, l)
+	return supervise.Catch(func() error { return job(working, l) })
 }
 
 // Holders returns who has each lease that has not run out.

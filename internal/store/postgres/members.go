@@ -16,6 +16,8 @@ type Member struct {
 	Roles   []string `json:"roles"`
 	// IsAlone is set where the server keeps rankings that no other can see.
 	IsAlone bool `json:"alone"`
+	// Boards is a digest of the boards and regions, or 0. Servers differ in it while they take on a new config.
+	Boards uint32 `json:"boards,omitempty"`
 	// Facts has, for each setting that servers must agree on, the value that this one goes by, and then the others that it accepts.
 	Facts map[string][]string `json:"facts"`
 }

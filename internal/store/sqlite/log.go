@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 // One commit takes the batches that have come during the last, up to these limits.
@@ -43,7 +44,7 @@ func (db *DB) commitBatches() {
 			return
 		case first := <-db.appends:
 			group := db.gather(first)
-			err := explain(db.insert(group))
+			err := supervise.Catch(func() error { return explain(db.insert(group)) })
 			for _, waiting := range group {
 				waiting.done <- err
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brisk/brisk/internal/sale/line"
 	"github.com/brisk/brisk/internal/store/memory"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 const (
@@ -79,7 +80,9 @@ func (in *Intake) Sync(ctx context.Context, key int64, account string) error {
 	r := in.rush(key)
 	if book.Drawn() == nil {
 		if period := r.now().UnixNano() / int64(sweepEvery); r.sweptAt.Swap(period) != period {
-			go r.sweep(context.WithoutCancel(ctx)) //nolint:errcheck // the next is the retry
+			go supervise.Once(r.logger, "sweeping entries", func() {
+				_ = r.sweep(context.WithoutCancel(ctx)) // the next is the retry
+			})
 		}
 		// Valkey is asked first, since a draw empties it only after the journal has all.
 		if account != "" && !book.Find(account).HasEntered {

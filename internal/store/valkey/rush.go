@@ -11,6 +11,7 @@ import (
 
 	"github.com/brisk/brisk/internal/sale/line"
 	"github.com/brisk/brisk/internal/store/memory"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 // rush is one line's entries on their way.
@@ -80,11 +81,18 @@ func (r *rush) pushAll() {
 		g := r.waiting[0]
 		r.waiting = r.waiting[1:]
 		r.mutex.Unlock()
-		if p, err := r.push(context.Background(), g.acts); err == nil {
-			g.pushed = p
-			r.keep(g)
+		// After a panic the entries are not safe, and so go to the journal.
+		if !supervise.Once(r.logger, "entries", func() { r.pushGroup(g) }) {
+			g.pushed = pushed{}
 		}
 		close(g.done)
+	}
+}
+
+func (r *rush) pushGroup(g *group) {
+	if p, err := r.push(context.Background(), g.acts); err == nil {
+		g.pushed = p
+		r.keep(g)
 	}
 }
 
@@ -109,7 +117,7 @@ func (r *rush) keep(g *group) {
 	}
 	if r.uncopiedIDs = append(r.uncopiedIDs, g.id); !r.isCopying {
 		r.isCopying = true
-		go r.copyAll()
+		go supervise.Restart(context.Background(), r.logger, "copying entries", func(context.Context) { r.copyAll() })
 	}
 }
 

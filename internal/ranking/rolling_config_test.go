@@ -1,0 +1,34 @@
+package ranking_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
+	"github.com/brisk/brisk/internal/testenv"
+)
+
+// The counter has just been given a shorter window, and the leader still has the long one.
+func TestAWindowThatACounterHasShortenedIsWholeOrMarked(t *testing.T) {
+	c := newSteppedCluster(t)
+	c.rules.Window = board.Window(30 * board.Day)
+	counter, leader := c.member(), c.member()
+	c.countOn(counter)
+	intake, err := leader.NewIntake()
+	must(t, err)
+	sold := order.TimeOf(time.Now().Add(-20 * board.Day))
+	must(t, intake.Add(&order.Event{OrderID: "1", Time: sold, Item: order.Item{ProductID: "p", Units: order.Unit, HasUnits: true}}))
+	_, err = leader.Accept(t.Context(), intake)
+	must(t, err)
+	c.lead(leader)
+	testenv.Same(t, leader.Live().Manifest.Boards[0].Products, 1)
+
+	c.rules.Window = board.Window(board.Day)
+	counter.Reconfigure(c.settings())
+	record, err := leader.Run(t.Context(), true)
+	must(t, err)
+	if lists := record.Boards[0]; lists.Products != 1 && !lists.Incomplete {
+		t.Errorf("the run has %d products, and is not marked as incomplete", lists.Products)
+	}
+}
