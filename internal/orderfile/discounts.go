@@ -201,27 +201,35 @@ func (l *layout) surveyOrderDiscounts(options *Options) {
 			sums = &orderDiscount{}
 			orders[strings.Clone(event.OrderID)] = sums
 		}
-		discount, _ := r.orderDiscount()
+		discount, _ := r.orderDiscountOf(&r.record)
 		sums.discount, sums.lines = max(sums.discount, discount), min(sums.lines+event.Amount, order.MaxAmount)
 	})
 	l.orderDiscounts = orders
 }
 
-func (r *rowReader) orderDiscount() (order.Money, *table.RowError) {
-	if isBlank(r.record[orderDiscountField]) {
+func (d *decoder) orderDiscountOf(r *record) (order.Money, *table.RowError) {
+	if isBlank(r[orderDiscountField]) {
 		return 0, nil
 	}
-	discount, _, fault := r.money(&r.record, orderDiscountField, order.MoneyPlaces)
+	discount, _, fault := d.money(r, orderDiscountField, order.MoneyPlaces)
 	return order.Money(max(discount, -discount)), fault
+}
+
+// lower returns a line's amount less its share of the discount. A credit line has no share.
+func (o *orderDiscount) lower(amount order.Money) order.Money {
+	if amount <= 0 {
+		return amount
+	}
+	paid := max(o.lines-o.discount, 0)
+	lowered, _ := decimal.Widen(int64(amount)).MulDiv(int64(paid), int64(o.lines)).Int64() // It only shrinks.
+	return order.Money(lowered)
 }
 
 // takeOrderDiscount takes a sale's share of its order's discount off its amount.
 func (r *rowReader) takeOrderDiscount(event *order.Event) *table.RowError {
-	_, fault := r.orderDiscount()
-	if sums := r.layout.orderDiscounts[event.OrderID]; sums != nil && event.Amount > 0 {
-		paid := max(sums.lines-sums.discount, 0)
-		amount, _ := decimal.Widen(int64(event.Amount)).MulDiv(int64(paid), int64(sums.lines)).Int64() // It only shrinks.
-		event.Amount = order.Money(amount)
+	_, fault := r.orderDiscountOf(&r.record)
+	if sums := r.layout.orderDiscounts[event.OrderID]; sums != nil {
+		event.Amount = sums.lower(event.Amount)
 	}
 	return fault
 }

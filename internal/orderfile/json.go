@@ -78,6 +78,8 @@ type objectReader struct {
 	hasUnusedName bool
 	// version is the time at which the current object's order was updated, or 0.
 	version int64
+	// discounts are those that the current event has beside its items.
+	discounts eventDiscounts
 	// lines, unless it is nil, has those of the objects so far.
 	lines        *seenLines
 	notes        table.Notes
@@ -121,7 +123,7 @@ func (r *objectReader) sendParsed() error {
 
 func (r *objectReader) parse(text string) *table.RowError {
 	r.parsed, r.items, r.unreadList, r.hasUnusedName = r.parsed[:0], r.items[:0], "", false
-	r.version, r.revisions = 0, nil
+	r.version, r.revisions, r.discounts = 0, nil, eventDiscounts{}
 	if shop, news, err := shops.Recognise(text); shop != "" && len(r.mapped) == 0 {
 		if fault := r.checkNewsText(text, news); fault != nil {
 			return fault
@@ -171,6 +173,9 @@ func (r *objectReader) parseEvent(text string) *table.RowError {
 		if fault := r.parseItem(kind, &r.items[i]); fault != nil {
 			return inItem(i, fault)
 		}
+	}
+	if fault := r.takeDiscountOffSales(&shared); fault != nil {
+		return fault
 	}
 	numberItems(r.parsed)
 	if len(r.parsed) == 0 || r.parsed[0].event.Type != order.Sale {
@@ -370,6 +375,9 @@ func (r *objectReader) parseState(shared *record) *table.RowError {
 			event.Items[i].Units, event.Items[i].Amount = 0, 0
 			r.note(Cancelled, "")
 		}
+	}
+	if fault := r.takeDiscountOffItems(shared, event.Items); fault != nil {
+		return fault
 	}
 	numberStateItems(event.Items)
 	if fault := r.validate(shared, &event); fault != nil {

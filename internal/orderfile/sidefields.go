@@ -20,12 +20,16 @@ const (
 	lineTotal
 	// lineDiscount is money that may already have been taken off.
 	lineDiscount
+	// wholeDiscount is money off the whole order, by its name.
+	wholeDiscount
 	sideFieldCount
 )
 
 type sideValues [sideFieldCount]jsonfile.Value
 
 var lineTotalKeys = []string{"total", "totalprice", "totalamount", "rowtotal", "lineitemtotal"}
+
+var discountSumKeys = []string{"totaldiscount", "totaldiscounts", "discounttotal"}
 
 // sideFieldOf takes a field's key, and what a table would make of it.
 func (r *objectReader) sideFieldOf(key string, match table.Match) sideField {
@@ -38,8 +42,12 @@ func (r *objectReader) sideFieldOf(key string, match table.Match) sideField {
 		return paidMark
 	case slices.Contains(lineTotalKeys, key) && !isMapped(amountField) && !isMapped(unitPriceField):
 		return lineTotal
-	case match.Field == discountField && match.Rank == weakRank && !isMapped(discountField):
+	case isMapped(discountField) || isMapped(orderDiscountField):
+		return noSideField
+	case match.Field == discountField && match.Rank == weakRank, slices.Contains(discountSumKeys, key):
 		return lineDiscount
+	case match.Field == orderDiscountField:
+		return wholeDiscount
 	}
 	return noSideField
 }
@@ -49,6 +57,10 @@ func (r *objectReader) applySideFields(values *sideValues, into *record, isItem 
 	// Cash on delivery is not paid either, and its status says why.
 	if values[paidMark] == "false" && r.statuses.get(into[statusField], statusOf) != due {
 		into[statusField] = r.graver(statusField, into[statusField], "unpaid")
+	}
+	if !isItem && into[itemsField] != "" {
+		r.discounts.whole, _ = r.plainMoney(values[wholeDiscount])
+		r.discounts.sum, _ = r.plainMoney(values[lineDiscount])
 	}
 	if into[amountField] != "" {
 		return
@@ -74,8 +86,10 @@ func (r *objectReader) plainMoney(value jsonfile.Value) (text string, isMoney bo
 	if err != nil {
 		return "", false
 	}
-	_, _, err = r.values.Number(text, order.MoneyPlaces)
-	return text, err == nil
+	if _, _, err := r.values.Number(text, order.MoneyPlaces); err != nil {
+		return "", false
+	}
+	return text, true
 }
 
 func isBelowPrice(total string, r *record) bool {
