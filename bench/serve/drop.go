@@ -37,7 +37,7 @@ func (b *bench) serveBareOnCore(body []byte) (*server, error) {
 
 // putDrop leaves all but the challenge, and any further rules, at its default.
 func (s *server) putDrop(units int, opens time.Time, rules ...string) error {
-	_, err := s.call(http.MethodPut, dropPath, "application/json", fmt.Appendf(nil,
+	_, err := s.call(http.MethodPut, dropPath+"?replace=true", "application/json", fmt.Appendf(nil,
 		`{"items": [{"sku": "us-9", "stock": %d, "price": "180.00"}], "registration_opens_at": "2020-01-01T00:00:00Z", "opens_at": %q, "challenge": "none"%s}`, units, opens.Format(time.RFC3339), strings.Join(rules, "")))
 	return err
 }

@@ -84,6 +84,14 @@ groups:
         expr: max_over_time(brisk_sale_failing[1m]) == 1
         labels: {severity: page}
         annotations: {summary: "A sale's store fails."}
+      - alert: BriskSaleUnreadable
+        expr: brisk_sale_unreadable == 1
+        labels: {severity: page}
+        annotations: {summary: "A sale's stored data cannot be read."}
+      - alert: BriskSaleUnreconciled
+        expr: brisk_sale_unreconciled == 1
+        labels: {severity: page}
+        annotations: {summary: "A sale was restored from a backup, and sells nothing until it is reconciled."}
       - alert: BriskSalePaused
         expr: brisk_sale_paused == 1
         for: 10m

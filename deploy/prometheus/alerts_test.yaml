@@ -104,3 +104,15 @@ tests:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 4m
         exp_samples: [{labels: '{instance="ill"}', value: 3}]
+  # One sale is restored, and another is damaged.
+  - interval: 1m
+    input_series:
+      - {series: 'brisk_sale_unreconciled{instance="a", sale="restored"}', values: 1x5}
+      - {series: 'brisk_sale_unreadable{instance="a", sale="restored"}', values: 0x5}
+      - {series: 'brisk_sale_unreadable{instance="a", sale="damaged"}', values: 1x5}
+    promql_expr_test:
+      - expr: count by (alertname, sale) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples:
+          - {labels: '{alertname="BriskSaleUnreconciled", sale="restored"}', value: 1}
+          - {labels: '{alertname="BriskSaleUnreadable", sale="damaged"}', value: 1}

@@ -21,7 +21,8 @@ var saleCalls = []struct{ route, token, body string }{
 	{"GET /v1/sales", "read", ""}, {"GET /v1/sales/{id}/rules", "read", ""}, {"GET /v1/sales/{id}/audit", "read", ""}, {"GET /v1/sales/{id}/holds", "read", ""},
 	{"GET /v1/sales/{id}/refused-payments", "read", ""}, {"GET /v1/webhooks", "read", ""}, {"POST /v1/webhooks/{id}/retry", "admin", ""},
 	{"POST /v1/sales/{id}/invitations", "admin", `{"user_ids": ["guest"]}`}, {"POST /v1/sales/{id}/restock", "admin", `{"total": 3}`}, {"POST /v1/sales/{id}/pause", "admin", ""},
-	{"POST /v1/sales/{id}/resume", "admin", ""}, {"POST /v1/sales/{id}/close", "admin", ""}, {"DELETE /v1/sales/{id}", "admin", ""},
+	{"POST /v1/sales/{id}/purchases", "admin", `{"purchases": [{"payment_id": "lost"}]}`},
+	{"POST /v1/sales/{id}/resume", "admin", `{"reconciled": true}`}, {"POST /v1/sales/{id}/close", "admin", ""}, {"DELETE /v1/sales/{id}", "admin", ""},
 }
 
 var saleScopes = func() map[string]string {
@@ -46,6 +47,9 @@ func TestEverySaleRouteKeepsToItsSchemaItsTokenAndTheManual(t *testing.T) {
 	for _, c := range saleCalls {
 		contains(t, manual, "`"+c.route+"`")
 		method, path, _ := strings.Cut(c.route, " ")
+		if strings.HasSuffix(path, "/purchases") {
+			s.backUp()()
+		}
 		operation := document.Paths.Find(path).GetOperation(method)
 		request, text := strings.Replace(c.route, "{id}", ids[strings.Split(path, "/")[2]], 1), strings.Replace(c.body, "RULES", rules, 1)
 		if text != "" {

@@ -60,7 +60,7 @@ func (d *drop) with(rules string) map[string]any {
 func (d *drop) put(rules string) answer {
 	text, err := json.Marshal(d.with(rules))
 	must(d.t, err)
-	return d.call("admin", "PUT "+d.path, string(text))
+	return d.call("admin", "PUT "+d.path+"?replace=true", string(text))
 }
 
 // want returns the body of an answer that must be a success.

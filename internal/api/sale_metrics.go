@@ -15,8 +15,14 @@ func (m *metrics) collectSales(s sampler) {
 		if a.IsErased || a.IsPractice {
 			continue
 		}
-		s.add("sale_paused", "1 while a sale shows as paused.", oneIf(a.State == sale.Paused), "sale", a.ID)
+		s.add("sale_unreadable", "1 while a sale's stored data cannot be read.", oneIf(a.IsUnreadable), "sale", a.ID)
 		s.add("sale_failing", "1 while a sale's store fails.", oneIf(a.IsFailing), "sale", a.ID)
+		// The rest is the same on all servers of a cluster. Only one gives it, so that a sum over servers is right.
+		if a.IsUnreadable || !m.Sales.IsAllocator() {
+			continue
+		}
+		s.add("sale_unreconciled", "1 while a restored sale waits to be reconciled.", oneIf(a.Restored != nil), "sale", a.ID)
+		s.add("sale_paused", "1 while a sale shows as paused.", oneIf(a.State == sale.Paused), "sale", a.ID)
 		s.add("sale_divergence", "By how many units the counters differ from the holds.", float64(a.Divergence), "sale", a.ID)
 		s.add("sale_passes_total", "Accounts that have had a pass.", float64(a.Passes), "sale", a.ID)
 		s.add("sale_entries", "Entries, without those who have left.", float64(a.Entries), "sale", a.ID)
@@ -34,7 +40,11 @@ func (m *metrics) collectSales(s sampler) {
 	}
 }
 
+// collectOutbox gives a cluster's counts only on the server that works the outbox off.
 func (m *metrics) collectOutbox(s sampler) {
+	if !m.Sales.IsAllocator() {
+		return
+	}
 	for _, queue := range []outbox.Queue{outbox.Webhooks, outbox.Rankings, outbox.Refunds} {
 		for _, state := range []outbox.State{outbox.Pending, outbox.Failed} {
 			count, err := m.Webhooks.Store.CountMessages(context.Background(), queue, state)

@@ -9,7 +9,8 @@ import (
 
 // Resuming is the body of a resume.
 type Resuming struct {
-	Recount bool `json:"recount,omitempty" doc:"Set the counters from the holds first, after the audit has found a difference."`
+	Recount    bool `json:"recount,omitempty" doc:"Set the counters from the holds first, after the audit has found a difference."`
+	Reconciled bool `json:"reconciled,omitempty" doc:"Needed after a restore: all that was paid since the backup is recorded, or taken from the stock."`
 }
 
 func (a *API) thenStatus(change func(*call) error) func(*call) error {
@@ -26,6 +27,10 @@ func (a *API) thenStatus(change func(*call) error) func(*call) error {
 }
 
 func (a *API) putSale(c *call) error {
+	replace, err := choice(c, "replace", "true", "false")
+	if err != nil {
+		return err
+	}
 	body, err := c.readBody(c, sale.MaxRulesBytes)
 	if err != nil {
 		return err
@@ -34,7 +39,10 @@ func (a *API) putSale(c *call) error {
 	if err != nil {
 		return err
 	}
-	return a.sales.Put(c.request.Context(), c.subject, rules)
+	if replace == "true" {
+		return a.sales.Put(c.request.Context(), c.subject, rules)
+	}
+	return a.sales.Create(c.request.Context(), c.subject, rules)
 }
 
 func (a *API) pauseSale(c *call) error { return a.sales.Pause(c.request.Context(), c.subject) }
@@ -45,7 +53,20 @@ func (a *API) resumeSale(c *call) error {
 	if err := c.readJSON(&request, smallBody, strictly); err != nil {
 		return err
 	}
+	if request.Reconciled {
+		if err := a.sales.MarkReconciled(c.request.Context(), c.subject); err != nil {
+			return err
+		}
+	}
 	return a.sales.Resume(c.request.Context(), c.subject, request.Recount)
+}
+
+func (a *API) recordPurchases(c *call) error {
+	var request sale.Recording
+	if err := c.readJSON(&request, 8*sale.MaxPurchases*order.MaxIDBytes, strictly); err != nil {
+		return err
+	}
+	return c.answer(a.sales.Record(c.request.Context(), c.subject, &request))
 }
 
 func (a *API) restockSale(c *call) error {

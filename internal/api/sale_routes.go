@@ -40,12 +40,19 @@ func (a *API) saleRoutes() []*route {
 	getHold := checkout(get, "", "getHold", "A hold, which this claims", nil, a.getHold)
 	listHolds := report(sales+"/holds", "listHolds", "A sale's holds", []string{"state", "after", "format"}, Holds{}, a.listHolds)
 	getHold.parameters, listHolds.produces = []string{"token"}, []string{"text/csv"}
+	putSale := operate(http.MethodPut, "", "putSale", "Create a sale, or replace its rules", sale.Rules{}, a.putSale)
+	putSale.parameters = []string{"replace"}
 	return []*route{
-		operate(http.MethodPut, "", "putSale", "Create a sale, or change its rules", sale.Rules{}, a.putSale),
+		putSale,
 		operate(post, "/pause", "pauseSale", "Stop allocation, and the time of open holds", nil, a.pauseSale),
 		operate(post, "/resume", "resumeSale", "End a pause", Resuming{}, a.resumeSale),
 		operate(post, "/close", "closeSale", "End entry and allocation", nil, a.closeSale),
 		operate(post, "/restock", "restockSale", "Change an item's stock", sale.Restocking{}, a.restockSale),
+		{
+			method: post, path: sales + "/purchases", name: "recordPurchases", scope: Admin,
+			summary: "Record purchases that a restored sale lacks",
+			body:    sale.Recording{}, reply: sale.Recorded{}, handle: a.recordPurchases, slots: reports,
+		},
 		{method: http.MethodDelete, path: sales, name: "deleteSale", summary: "Delete a sale that is over", scope: Admin, parameters: []string{"force"}, reply: Health{}, handle: a.deleteSale, slots: reports},
 		{method: post, path: sales + "/invitations", name: "invite", summary: "Sign invitations", scope: Admin, body: sale.Inviting{}, reply: sale.Invitations{}, handle: a.invite, slots: reports},
 

@@ -41,7 +41,7 @@ func newChaoticSale(t *testing.T, opens string, flags ...string) *chaoticSale {
 	for i := range c.all {
 		c.all[i].Store(c.serve("all"))
 	}
-	c.next().cli(append([]string{"sale", "create", "drop", "--opens-at", opens, "--challenge", "none", "--ip-limit", "0", "--claim", "0s"}, flags...)...)
+	c.next().cli(append([]string{"sale", "create", "drop", "--replace", "--opens-at", opens, "--challenge", "none", "--ip-limit", "0", "--claim", "0s"}, flags...)...)
 	return c
 }
 

@@ -46,7 +46,7 @@ func TestASaleOnThreeServers(t *testing.T) {
 
 	// New items void the passes on every server, and a new opening time does not.
 	create := func(p *process, opens string, items ...string) {
-		p.cli(append([]string{"sale", "create", "drop", "--opens-at", opens, "--registration-opens-at", "2020-01-01T00:00:00Z", "--challenge", "none", "--ip-limit", "0", "--claim", "0s"}, items...)...)
+		p.cli(append([]string{"sale", "create", "drop", "--replace", "--opens-at", opens, "--registration-opens-at", "2020-01-01T00:00:00Z", "--challenge", "none", "--ip-limit", "0", "--claim", "0s"}, items...)...)
 	}
 	create(all[0], "+1h", "--item", "x:1", "--item", "y:1", "--item", "z:1")
 	early := all[1].passFor("early")
@@ -72,7 +72,7 @@ func TestASaleOnThreeServers(t *testing.T) {
 		})
 	}
 	crowd.Wait()
-	contains(t, all[0].fails(1, "sale", "create", "drop", "--item", "c:1", "--opens-at", "+1h"), "someone has entered")
+	contains(t, all[0].fails(1, "sale", "create", "drop", "--replace", "--item", "c:1", "--opens-at", "+1h"), "someone has entered")
 	dead := allocator(t, all)
 	all[dead].kill()
 	all = slices.Delete(all, dead, dead+1)

@@ -28,7 +28,7 @@ func newSaleCommand() *cobra.Command {
 		Short: "Create, watch, steer, rehearse and check flash sales",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("say what to do: create, set, list, status, pause, resume, restock, close, delete, invite, verify or rehearse")
+			return errors.New("say what to do: create, set, list, status, pause, resume, restock, record, close, delete, invite, verify or rehearse")
 		},
 	}
 	defineRemote(command.PersistentFlags())
@@ -45,12 +45,15 @@ func newSaleCommand() *cobra.Command {
 	var resuming api.Resuming
 	resume := steer("resume", "End a pause", &resuming)
 	resume.Flags().BoolVar(&resuming.Recount, "recount", false, "set the counters from the holds, after the audit has found a difference")
+	resume.Flags().BoolVar(&resuming.Reconciled, "reconciled", false,
+		"after a restore: all that was paid since the backup is recorded, or taken from the stock")
 
 	var force bool
 	remove := callCommand(ofSale("delete", "Delete a sale that is over, with all its data"), func(args []string) client.Call {
 		return client.Call{Method: http.MethodDelete, Path: salePath(args[0], ""), Query: url.Values{"force": {strconv.FormatBool(force)}}}
 	}, func(out io.Writer, _ *api.Health) { fmt.Fprintln(out, "The sale is deleted.") })
-	remove.Flags().BoolVar(&force, "force", false, "delete it even though payments were to be given back")
+	remove.Flags().BoolVar(&force, "force", false,
+		"delete it even though payments were to be given back, or it cannot be read")
 
 	command.AddCommand(
 		newSaleCreateCommand(), newSaleSetCommand(),
@@ -58,7 +61,7 @@ func newSaleCommand() *cobra.Command {
 			func([]string) client.Call { return client.JSON(http.MethodGet, "/v1/sales", nil) }, writeSales),
 		callCommand(ofSale("status", "Show a sale's stock, line, refusals and audit"),
 			func(args []string) client.Call { return client.JSON(http.MethodGet, salePath(args[0], "/audit"), nil) }, writeAudit),
-		steer("pause", "Stop giving holds, and stop the time of open ones", nil), resume, newRestockCommand(),
+		steer("pause", "Stop giving holds, and stop the time of open ones", nil), resume, newRestockCommand(), newRecordCommand(),
 		steer("close", "End entry and allocation for good; open holds run their course", nil),
 		remove, newInviteCommand(), newVerifyCommand(), newRehearseCommand(),
 	)
@@ -119,7 +122,17 @@ func writeSales(out io.Writer, list *api.Sales) {
 		return
 	}
 	var rows [][]string
+	var remarks []string
 	for _, a := range list.Sales {
+		if a.IsUnreadable {
+			rows = append(rows, []string{a.ID, "unreadable", "", "", "", "", "", ""})
+			remarks = append(remarks, fmt.Sprintf("Sale %s cannot be read; the server's log says why.", a.ID))
+			continue
+		}
+		if a.Restored != nil {
+			remarks = append(remarks,
+				fmt.Sprintf("Sale %[1]s was restored, and waits to be reconciled: brisk sale status %[1]s", a.ID))
+		}
 		var stock, held, sold int
 		for _, item := range a.Items {
 			stock, held, sold = stock+item.Stock, held+item.Held, sold+item.Sold
@@ -127,6 +140,9 @@ func writeSales(out io.Writer, list *api.Sales) {
 		rows = append(rows, []string{a.ID, spaced(a.State), inUTC(a.OpensAt), grouped(a.Entries), grouped(stock), grouped(held), grouped(sold), a.Name})
 	}
 	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{"Sale", "State", "Opens (UTC)", ">Entries", ">Stock", ">Held", ">Sold", "Name"}, rows))
+	for _, remark := range remarks {
+		fmt.Fprintln(out, printable(remark))
+	}
 }
 
 func writeAudit(out io.Writer, a *sale.Audit) {
@@ -153,5 +169,8 @@ func writeAudit(out io.Writer, a *sale.Audit) {
 		if remark.applies {
 			fmt.Fprintln(out, printable(remark.text))
 		}
+	}
+	if a.Restored != nil {
+		fmt.Fprintln(out, "\n"+printable(a.Restored.Advice))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/report"
 	"github.com/brisk/brisk/internal/sale"
+	salerefusal "github.com/brisk/brisk/internal/sale/refusal"
 )
 
 // saleFlags each set the rule of their name.
@@ -53,11 +55,12 @@ var saleFlags = [][2]string{
 
 func newSaleCreateCommand() *cobra.Command {
 	var items []string
+	var replaces bool
 	command := &cobra.Command{
 		Use:   "create [ID] [FILE] [flags]",
-		Short: "Create a sale, or replace its rules",
+		Short: "Create a sale",
 		Long: "Takes the rules from a YAML or JSON file, from flags, or from both, and then the flags win.\n" +
-			"Without ID it is the file's id, or else the file's name. For a sale that exists, the rules are replaced whole.",
+			"Without ID it is the file's id, or else the file's name. Other rules for a sale that exists need --replace.",
 		Example: "  brisk sale create sneaker-001.yaml\n  brisk sale create sneaker-001 --item us-9:600:180.00 --item us-10:400:180.00 --opens-at +15m",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -65,10 +68,12 @@ func newSaleCreateCommand() *cobra.Command {
 			if err != nil {
 				return badInput(err)
 			}
-			return putRules(command, id, rules, items)
+			return putRules(command, id, rules, items, replaces)
 		},
 	}
 	command.Flags().StringArrayVar(&items, "item", nil, "an item as `SKU:STOCK[:PRICE]`; repeat it for each size")
+	command.Flags().BoolVar(&replaces, "replace", false,
+		"if the sale exists, replace its rules whole; those that are left out go back to their defaults")
 	defineSaleFlags(command.Flags())
 	return command
 }
@@ -88,7 +93,7 @@ func newSaleSetCommand() *cobra.Command {
 			if err := server.Do(command.Context(), client.JSON(http.MethodGet, salePath(args[0], "/rules"), nil), &rules); err != nil {
 				return remoteError(err)
 			}
-			return putRules(command, args[0], rules, nil)
+			return putRules(command, args[0], rules, nil, true)
 		},
 	}
 	defineSaleFlags(command.Flags())
@@ -103,7 +108,7 @@ func defineSaleFlags(flags *pflag.FlagSet) {
 	}
 }
 
-func putRules(command *cobra.Command, id string, fields map[string]any, items []string) error {
+func putRules(command *cobra.Command, id string, fields map[string]any, items []string, replaces bool) error {
 	if err := addRuleFlags(fields, command.Flags(), items); err != nil {
 		return err
 	}
@@ -113,7 +118,25 @@ func putRules(command *cobra.Command, id string, fields map[string]any, items []
 	if err != nil {
 		return badInput(err)
 	}
-	return callAndShow(command, client.JSON(http.MethodPut, salePath(id, ""), fields), func(out io.Writer, status *sale.Status) { writeCreated(out, status, rules) })
+	call := client.JSON(http.MethodPut, salePath(id, ""), fields)
+	if replaces {
+		call.Query = url.Values{"replace": {"true"}}
+	}
+	server, err := connect(command.Flags(), api.Admin)
+	if err != nil {
+		return err
+	}
+	var status sale.Status
+	err = server.Do(command.Context(), call, &status)
+	if problem, is := errors.AsType[*api.Problem](err); is && problem.Code == string(salerefusal.SaleExists) {
+		detail := strings.Replace(problem.Detail, "replace=true", "--replace", 1)
+		return badInput(fmt.Errorf("%s. To change only some, use brisk sale set", detail))
+	}
+	if err != nil {
+		return remoteError(err)
+	}
+	write := func(out io.Writer, status *sale.Status) { writeCreated(out, status, rules) }
+	return badInput(show(command, &status, write))
 }
 
 func saleOfArgs(args []string) (id string, rules map[string]any, err error) {

@@ -67,7 +67,7 @@ func TestASaleFromTheCommandLine(t *testing.T) {
 	} {
 		contains(t, server.fails(exitBadInput, "sale", "create", write(t, file, text)), want)
 	}
-	server.cli("sale", "create", write(t, file, `{"name": "Drop \ud83d\udd25", "login_url": "https:\/\/shop.example", "invited": "all", "closes_at": "never",
+	server.cli("sale", "create", "--replace", write(t, file, `{"name": "Drop \ud83d\udd25", "login_url": "https:\/\/shop.example", "invited": "all", "closes_at": "never",
 		"opens_at": "+1d", "items": [{"sku": "a", "stock": 1}]}`))
 	contains(t, server.cli("sale", "set", "boots", "--invited", "a", "--invited", "b"), "2 invited accounts")
 	contains(t, server.ok("GET /v1/sales/boots/rules", ""), `"name":"Drop 🔥"`, `"login_url":"https://shop.example"`)
@@ -77,7 +77,7 @@ func TestASaleFromTheCommandLine(t *testing.T) {
 	guests := records(t, server.cli("sale", "invite", "drop", "ann", "--count", "1"))
 	contains(t, server.cli("sale", "invite", "drop", "ann", "--page", "https://shop.example/drop"), "ann,https://shop.example/drop#token=invite1_")
 	contains(t, server.fails(exitBadInput, "sale", "verify", "drop"), "has not been made")
-	server.cli("sale", "create", "drop", "--item", "a:1:9.90", "--item", "b:1", "--opens-at", "now", "--challenge", "none")
+	server.cli("sale", "create", "drop", "--replace", "--item", "a:1:9.90", "--item", "b:1", "--opens-at", "now", "--challenge", "none")
 	server.awaitState("drop", server.enter("drop", guests[1][1], "x", "a"), sale.Holding)
 	pass := server.enter("drop", guests[2][1], "y", "a")
 	contains(t, server.cli("sale", "pause", "drop"), "is paused")
@@ -85,7 +85,7 @@ func TestASaleFromTheCommandLine(t *testing.T) {
 	server.awaitState("drop", pass, sale.Waiting)
 	contains(t, server.cli("sale", "resume", "drop"), "is open")
 	server.awaitState("drop", pass, sale.Holding)
-	contains(t, server.fails(exitBadInput, "sale", "create", "drop", "--item", "a:5", "--opens-at", "now"), "can no longer change")
+	contains(t, server.fails(exitBadInput, "sale", "create", "drop", "--replace", "--item", "a:5", "--opens-at", "now"), "can no longer change")
 	server.cli("sale", "set", "drop", "--rate", "10", "--checkout-url", "https://shop.example")
 	contains(t, server.cli("sale", "status", "drop"), "Entries: 2", "match the holds")
 	contains(t, server.cli("sale", "close", "drop"), "is closed")

@@ -42,7 +42,7 @@ func (s *server) work(ctx context.Context) {
 	if s.postgres == nil {
 		jobs = append(jobs, s.deliver)
 	} else {
-		jobs = append(jobs, s.workAsMember)
+		jobs = append(jobs, s.workAsMember, s.sales.RetireLeftBehind)
 	}
 	s.together(ctx, jobs...)
 }

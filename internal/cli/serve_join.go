@@ -85,7 +85,8 @@ func (s *server) join(ctx context.Context) error {
 		return err
 	}
 	if sales, _ := s.dir.Sales.Ledger.Sales(ctx); len(sales) > 0 {
-		s.logger.Warn("the data folder has sales, which are not served with --postgres; they stay as they are", "sales", len(sales))
+		s.logger.Warn("the data folder has sales, which are not served with --postgres; "+
+			"their personal data is deleted after sales.keep", "sales", len(sales))
 	}
 	return s.dir.Stores.Records.Put(ctx, joinedRecord, []byte("true"))
 }

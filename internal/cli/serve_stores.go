@@ -73,6 +73,7 @@ func (s *server) saleStores() (sale.Stores, outbox.Store) {
 	if s.postgres == nil {
 		return stores, messages
 	}
+	stores.LeftBehind = &s.dir.Sales
 	journal := memory.NewSharedIntake(s.postgres)
 	if stores.Intake, stores.Ledger, stores.Peers = journal, s.postgres, s.postgres; s.valkey != nil {
 		s.rush = valkey.NewIntake(s.valkey, journal)

@@ -100,7 +100,7 @@ func (s *stage) put(ctx context.Context, opens time.Time, wait time.Duration) er
 		"registration_opens_at": time.Unix(0, 0).UTC(), "opens_at": opens, "order": s.Order, "rate": s.Rate,
 		"hold": sale.Span(s.Hold), "claim": sale.Span((s.Hold / 2).Truncate(time.Millisecond)), "challenge": s.Challenge, "ip_limit": 0,
 	})
-	call.Patience = wait
+	call.Query, call.Patience = url.Values{"replace": {"true"}}, wait
 	return s.admin.Do(ctx, call, &struct{}{})
 }
 

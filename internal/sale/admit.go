@@ -59,7 +59,7 @@ type applicant struct {
 
 func (s *Service) identify(ctx context.Context, r *running, caller *Caller) (a *applicant, err error) {
 	a = &applicant{Service: s, sale: r, policy: s.policy.Load(), caller: caller, at: s.now()}
-	if a.account, err = a.policy.shop.Identify(ctx, r.id, caller.Token, a.at); err != nil {
+	if a.account, err = a.policy.shop.Identify(ctx, r.invitationScope(), caller.Token, a.at); err != nil {
 		return nil, err
 	}
 	r.editing.RLock()
@@ -155,10 +155,10 @@ func (a *applicant) checkAccount(ctx context.Context) error {
 		return refusal.New(refusal.AccountTooNew, "the sale is for accounts that are at least %v old", a.rules.MinAccountAge)
 	}
 	for _, earlier := range a.rules.ExcludeWinnersOf {
-		won, err := a.ledger.Holds(ctx, earlier, ledger.HoldFilter{User: a.account.ID, State: ledger.Sold, Limit: 1})
-		if len(won) > 0 {
+		hasBought, err := a.ledger.HasBought(ctx, earlier, a.account.ID)
+		if hasBought {
 			return refusal.New(refusal.EarlierWinner, "the account has bought in sale %s, so this one is for others", earlier)
-		} else if err != nil && refusal.CodeOf(err) == "" {
+		} else if err != nil {
 			return err
 		}
 	}

@@ -142,6 +142,8 @@ type Audit struct {
 	IsPractice      bool                   `json:"practice"`
 	IsErased        bool                   `json:"erased" doc:"Whether the personal data is deleted."`
 	IsFailing       bool                   `json:"failing" doc:"Whether a store has failed in the last seconds."`
+	IsUnreadable    bool                   `json:"unreadable,omitempty" doc:"Whether the sale's stored data cannot be read. Only the list of sales shows such a one, by its id alone."`
+	Restored        *Restored              `json:"restored,omitempty" doc:"Set while the sale has come from a backup, and waits to be reconciled."`
 }
 
 // AuditItem is one item's counters.
@@ -172,6 +174,13 @@ func (s *Service) List(ctx context.Context) []*Audit {
 	for _, r := range s.all() {
 		audits = append(audits, s.describe(ctx, r, r.state.Load()))
 	}
+	for _, id := range s.unreadable.ids() {
+		if s.known(id) == nil {
+			audits = append(audits, &Audit{
+				ID: id, State: Paused, Items: []AuditItem{}, Refusals: map[refusal.Code]int64{}, IsUnreadable: true,
+			})
+		}
+	}
 	return audits
 }
 
@@ -181,6 +190,7 @@ func (s *Service) describe(ctx context.Context, r *running, state *ledger.Sale) 
 		ID: r.id, Name: rules.Name, State: r.frame(now).status.State, OpensAt: rules.OpensAt, Passes: counted.Passes, Entries: counted.Entries,
 		Divergence: int(r.divergence.Load()), RefundsRequired: state.RefundsRequired, NewAccounts: total.NewAccounts, Refusals: total.Refusals,
 		GivenBack: state.GivenBack, OpenCheckouts: state.OpenCheckouts, IsPractice: rules.Practice, IsErased: state.IsErased, IsFailing: r.isFailing(now),
+		Restored: restoredOf(state),
 	}
 	for _, item := range state.Items {
 		a.Items = append(a.Items, AuditItem{item.SKU, item.Stock, item.Available, item.Held, item.Sold})

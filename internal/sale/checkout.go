@@ -33,6 +33,10 @@ func (s *Service) onHold(ctx context.Context, id string, work func(*running, led
 	if err != nil {
 		return nil, err
 	}
+	// The hold may be one that a backup lacks, and a shop refunds the payment for an unknown hold.
+	if saleID == "" && s.hasRestored() {
+		return nil, ledger.ErrRestored
+	}
 	r, err := s.saleOfHold(saleID)
 	if err != nil {
 		return nil, err
@@ -60,13 +64,18 @@ func (s *Service) saleOfHold(id string) (*running, error) {
 
 // Hold returns a hold, and claims it. token, unless it is nil, must be the one in the hold's checkout URL.
 func (s *Service) Hold(ctx context.Context, id string, token *string) (*ledger.Reservation, error) {
-	return s.onHold(ctx, id, func(_ *running, key ledger.Key) (*ledger.Reservation, error) {
+	return s.onHold(ctx, id, func(r *running, key ledger.Key) (*ledger.Reservation, error) {
 		if token != nil {
 			if err := s.policy.Load().shop.CheckCheckoutToken(id, *token); err != nil {
 				return nil, err
 			}
 		}
-		return s.ledger.Fetch(ctx, key)
+		hold, err := s.ledger.Fetch(ctx, key)
+		// A checkout that saw an open hold would take money for it.
+		if err == nil && hold.IsPayable() && r.state.Load().IsRestored() {
+			return nil, ledger.ErrRestored
+		}
+		return hold, err
 	})
 }
 
@@ -125,10 +134,20 @@ func (s *Service) Refund(ctx context.Context, id string, request *Refunding) (*l
 
 // Holds lists a sale's holds, live from the ledger.
 func (s *Service) Holds(ctx context.Context, id string, filter ledger.HoldFilter) ([]*ledger.Reservation, error) {
-	return s.ledger.Holds(ctx, id, filter)
+	holds, err := s.ledger.Holds(ctx, id, filter)
+	return holds, s.explainUnreadable(id, err)
 }
 
 // RefusedPayments lists a sale's payments that got no unit.
 func (s *Service) RefusedPayments(ctx context.Context, id string, after int64, limit int) ([]ledger.Payment, error) {
-	return s.ledger.RefusedPayments(ctx, id, after, limit)
+	payments, err := s.ledger.RefusedPayments(ctx, id, after, limit)
+	return payments, s.explainUnreadable(id, err)
+}
+
+// explainUnreadable words the failure of a report. Reports are tried even on an unreadable sale, to save what can be.
+func (s *Service) explainUnreadable(id string, err error) error {
+	if refused := s.unreadable.check(id); err != nil && refused != nil {
+		return refused
+	}
+	return err
 }

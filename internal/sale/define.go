@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -29,22 +30,41 @@ func newLineKey() int64 { return int64(random64() >> 1) }
 
 // Put creates a sale, or changes its rules. The same rules again change nothing.
 func (s *Service) Put(ctx context.Context, id string, rules *Rules) error {
+	return s.setRules(ctx, id, rules, true)
+}
+
+// Create is Put, but refuses other rules for a sale that exists.
+func (s *Service) Create(ctx context.Context, id string, rules *Rules) error {
+	return s.setRules(ctx, id, rules, false)
+}
+
+func (s *Service) setRules(ctx context.Context, id string, rules *Rules, replaces bool) error {
 	s.defining.Lock()
 	defer s.defining.Unlock()
 	ctx = context.WithoutCancel(ctx)
-	err := s.define(ctx, func() error { return s.put(ctx, id, rules) })
+	err := s.define(ctx, func() error { return s.put(ctx, id, rules, replaces) })
 	if r := s.known(id); err == nil && r != nil {
 		s.step(ctx, r)
 	}
 	return err
 }
 
-func (s *Service) put(ctx context.Context, id string, rules *Rules) error {
+func (s *Service) put(ctx context.Context, id string, rules *Rules, replaces bool) error {
+	if err := s.unreadable.check(id); err != nil {
+		return err
+	}
 	r := s.known(id)
 	if r != nil {
 		rules = r.keepStock(rules)
-		if len(rules.differences(r.rules.Load())) == 0 {
+		changed := slices.Concat(slices.Collect(maps.Values(rules.differences(r.rules.Load())))...)
+		if len(changed) == 0 {
 			return nil
+		}
+		if !replaces {
+			slices.Sort(changed)
+			return refusal.New(refusal.SaleExists,
+				"sale %s exists, and these rules would change its %s; choose another id, or replace them with replace=true",
+				id, strings.Join(changed, ", "))
 		}
 	}
 	err := s.checkSetting(id, rules)
@@ -66,8 +86,11 @@ func (s *Service) put(ctx context.Context, id string, rules *Rules) error {
 
 // reload takes a sale from the ledger after a commit that has seemed to fail, and may have been made. It needs defining.
 func (s *Service) reload(ctx context.Context, id string) {
-	state, rules, err := s.load(ctx, id)
+	state, rules, err := loadSale(ctx, s.ledger, id)
 	if err != nil {
+		if !errors.Is(err, ledger.ErrUnknownSale) {
+			s.logger.Warn("a sale cannot be read back after a change", "sale", id, "error", err)
+		}
 		return
 	}
 	if r := s.known(id); r != nil {
@@ -84,6 +107,7 @@ func (s *Service) add(state *ledger.Sale, rules *Rules) *running {
 	sales := maps.Clone(*s.sales.Load())
 	sales[state.ID] = s.newRunning(state, rules)
 	s.sales.Store(&sales)
+	s.unreadable.remove(state.ID)
 	return sales[state.ID]
 }
 
@@ -120,7 +144,10 @@ func (s *Service) create(ctx context.Context, id string, rules *Rules) error {
 	if len(*s.sales.Load()) >= maxSales {
 		return refusal.New(refusal.OverLimit, "the server has the limit of %d sales; delete some that are over", maxSales)
 	}
-	state := &ledger.Sale{ID: id, Line: newLineKey(), Seed: randomBytes(draw.SeedBytes), Terms: rules.terms(), Items: rules.stock()}
+	state := &ledger.Sale{
+		ID: id, Nonce: rand.Text(), Line: newLineKey(), Seed: randomBytes(draw.SeedBytes),
+		Terms: rules.terms(), Items: rules.stock(),
+	}
 	text, err := rules.stored()
 	if err == nil {
 		err = s.ledger.Create(ctx, state, text)
@@ -154,6 +181,10 @@ func (s *Service) amend(ctx context.Context, r *running, rules *Rules) error {
 	changed := rules.differences(r.rules.Load())
 	frozen := slices.Concat(changed[""], changed["admission"])
 	edit, key := func(*ledger.Sale) {}, r.state.Load().Line
+	if len(frozen) > 0 && r.state.Load().Recorded > 0 {
+		return refusal.New(refusal.RulesFrozen,
+			"someone has bought, so these rules can no longer change: %s", strings.Join(frozen, ", "))
+	}
 	if len(frozen) > 0 {
 		r.editing.Lock()
 		defer r.editing.Unlock()

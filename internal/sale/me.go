@@ -2,6 +2,7 @@ package sale
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"strings"
 	"time"
@@ -65,6 +66,12 @@ func (v *visit) describe(ctx context.Context, shopper *line.Shopper) (*Me, error
 	if shopper.Position > 0 && !shopper.HasLeft {
 		me.Position = new(shopper.Position)
 	}
+	// A purchase that was recorded after a restore has not waited for its turn.
+	if state.Recorded > 0 {
+		if err := v.describeHold(ctx, me, rules); !errors.Is(err, ledger.ErrUnknownHold) {
+			return me, err
+		}
+	}
 	switch {
 	case shopper.HasLeft:
 		me.State = Released
@@ -107,7 +114,9 @@ func (v *visit) describeHold(ctx context.Context, me *Me, rules *Rules) error {
 	if hold.State != ledger.Held {
 		return nil
 	}
-	if me.EstimatedWaitSec = new(0); rules.CheckoutURL == "" && (rules.Payment != Stripe || !hold.IsPayable()) {
+	me.EstimatedWaitSec = new(0)
+	// The shopper of a restored sale may have paid already.
+	if v.sale.state.Load().IsRestored() || rules.CheckoutURL == "" && (rules.Payment != Stripe || !hold.IsPayable()) {
 		return nil
 	}
 	token, err := v.policy.shop.CheckoutToken(v.sale.id, hold.ID, hold.UserID)

@@ -94,12 +94,22 @@ type Invitation struct {
 	Token  string `json:"token"`
 }
 
+// invitationScope returns what the sale's invitations are signed for, which no other sale of its id shares.
+// A sale without a nonce keeps its plain id, so that the invitations that are out stay good.
+func (r *running) invitationScope() string {
+	if nonce := r.state.Load().Nonce; nonce != "" {
+		return r.id + "/" + nonce
+	}
+	return r.id
+}
+
 // Invite signs invitations. Nothing is stored.
 func (s *Service) Invite(id string, request *Inviting) (*Invitations, error) {
-	rules, err := s.Rules(id)
+	r, err := s.findFresh(id)
 	if err != nil {
 		return nil, err
 	}
+	rules, scope := r.rules.Load(), r.invitationScope()
 	if len(request.UserIDs) == 0 || len(request.UserIDs) > MaxInvitations {
 		return nil, refusal.New(refusal.InvalidBody, "user_ids takes 1 to %d ids at a time", MaxInvitations)
 	}
@@ -115,7 +125,7 @@ func (s *Service) Invite(id string, request *Inviting) (*Invitations, error) {
 		if !guard.IsID(user) {
 			return nil, refusal.New(refusal.InvalidBody, "user_ids[%d] is not one line of 1 to 256 bytes", i)
 		}
-		made.Invitations = append(made.Invitations, Invitation{user, keys.Invitation(id, user, expires)})
+		made.Invitations = append(made.Invitations, Invitation{user, keys.Invitation(scope, user, expires)})
 	}
 	return made, nil
 }

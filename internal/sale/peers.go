@@ -12,6 +12,9 @@ import (
 	"github.com/brisk/brisk/internal/sale/line"
 )
 
+// logRefreshEvery spaces the log's lines about a store that stays away.
+const logRefreshEvery = 30 * time.Second
+
 func (s *Service) hasPeers() bool { return s.stores.Peers != nil }
 
 // Allocate makes this server, among its peers, the one that makes and ends holds and checks payments, until the context ends.
@@ -29,6 +32,7 @@ func (s *Service) IsAllocator() bool { return s.isAllocator.Load() }
 func (s *Service) followPeers(ctx context.Context) {
 	ticker := time.NewTicker(stepEvery)
 	defer ticker.Stop()
+	var loggedAt time.Time
 	for tick := 0; ctx.Err() == nil; tick++ {
 		live := s.appendLive(nil)
 		var err error
@@ -36,6 +40,10 @@ func (s *Service) followPeers(ctx context.Context) {
 			err = s.refresh()
 		} else if len(live) > 0 {
 			err = s.refreshSome(ctx, live)
+		}
+		if now := s.now(); err != nil && ctx.Err() == nil && hasPassed(logRefreshEvery, loggedAt, now) {
+			loggedAt = now
+			s.logger.Error("the sales cannot be read, so changes by other servers are missed", "error", err)
 		}
 		for _, r := range live {
 			s.failed(r, err)
@@ -70,13 +78,20 @@ func (s *Service) refreshSome(ctx context.Context, some []*running) error {
 	known := *s.sales.Load()
 	if some == nil {
 		ids = slices.AppendSeq(slices.Collect(maps.Keys(known)), maps.Keys(marks))
+		ids = append(ids, s.unreadable.ids()...)
 	}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		switch mark, isStored := marks[id]; {
 		case !isStored:
 			s.remove(id)
+			s.unreadable.remove(id)
+		case !s.unreadable.isDue(id, s.now()):
 		case known[id] == nil || known[id].state.Load().Line != mark.Line || known[id].loadedVersion < mark.Version:
-			err = errors.Join(err, s.adopt(ctx, id, mark))
+			if failure := s.adopt(ctx, id, mark); isUnreadable(failure) {
+				s.setAside(id, failure)
+			} else if failure != nil && !errors.Is(failure, ledger.ErrUnknownSale) {
+				err = errors.Join(err, fmt.Errorf("sale %s: %w", id, failure))
+			}
 		}
 	}
 	return err
@@ -91,11 +106,11 @@ func (s *Service) adopt(ctx context.Context, id string, mark Mark) error {
 			s.noteChange(state)
 			r.loadedVersion = mark.Version
 		}
-		return ignoreUnknown(err)
+		return err
 	}
-	state, rules, err := s.load(ctx, id)
+	state, rules, err := loadSale(ctx, s.ledger, id)
 	if err != nil {
-		return ignoreUnknown(fmt.Errorf("sale %s: %w", id, err))
+		return err
 	}
 	if r == nil {
 		r = s.add(state, rules)
@@ -114,13 +129,6 @@ func (s *Service) adopt(ctx context.Context, id string, mark Mark) error {
 	return nil
 }
 
-func ignoreUnknown(err error) error {
-	if errors.Is(err, ledger.ErrUnknownSale) {
-		return nil
-	}
-	return err
-}
-
 // define runs work, which makes, changes or deletes a sale, while no server does another.
 func (s *Service) define(ctx context.Context, work func() error) error {
 	if !s.hasPeers() {
@@ -131,7 +139,10 @@ func (s *Service) define(ctx context.Context, work func() error) error {
 			return err
 		}
 		err := work()
-		_ = s.refresh() // followPeers tries again
+		// The work stands even if this fails, and followPeers tries again.
+		if failure := s.refresh(); failure != nil {
+			s.logger.Warn("a change to a sale cannot be read back yet", "error", failure)
+		}
 		return err
 	})
 }
@@ -163,11 +174,17 @@ func (s *Service) mendSeal(ctx context.Context, r *running) error {
 // syncedLines brings a book up to date once the ledger has the sale's turn, so that whoever has left by then gets no hold.
 type syncedLines struct {
 	*line.Book
-	sync func() error
+	sync     func() error
+	isSynced bool
+	// err is why the book could not be brought up to date. Nobody is next then.
+	err error
 }
 
-func (l syncedLines) Next(item, after int) (line.Shopper, bool) {
-	if l.sync() != nil {
+func (l *syncedLines) Next(item, after int) (line.Shopper, bool) {
+	if !l.isSynced {
+		l.isSynced, l.err = true, l.sync()
+	}
+	if l.err != nil {
 		return line.Shopper{}, false
 	}
 	return l.Book.Next(item, after)

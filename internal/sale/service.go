@@ -3,7 +3,6 @@
 package sale
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/clock"
+	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/ledger"
@@ -60,6 +60,7 @@ type Service struct {
 	sales                atomic.Pointer[map[string]*running]
 	defining, refreshing sync.Mutex
 	refreshed            parallel.Fresh
+	unreadable           unreadableSales
 	isAllocator          atomic.Bool
 	// warnedAt is the minute in which Turnstile's failure was last logged.
 	warnedAt atomic.Int64
@@ -100,6 +101,7 @@ type running struct {
 	// These belong to whoever tends the sale. auditedVersion is one above the version that was audited.
 	auditedAt      time.Time
 	auditedVersion int64
+	loggedRestore  order.Time
 	// These belong to whoever holds refreshing, and say what it has taken on.
 	loadedVersion, rulesEdition int64
 }
@@ -123,27 +125,23 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	return s, nil
 }
 
+// loadAll fails only if the store as a whole does.
 func (s *Service) loadAll(ctx context.Context) error {
 	ids, err := s.stores.Ledger.Sales(ctx)
+	if err != nil {
+		return err
+	}
 	sales := map[string]*running{}
 	for _, id := range ids {
-		state, rules, err := s.load(ctx, id)
+		state, rules, err := loadSale(ctx, s.ledger, id)
 		if err != nil {
-			return fmt.Errorf("sale %s: %w", id, err)
+			s.setAside(id, err)
+			continue
 		}
 		sales[id] = s.newRunning(state, rules)
 	}
 	s.sales.Store(&sales)
-	return err
-}
-
-func (s *Service) load(ctx context.Context, id string) (*ledger.Sale, *Rules, error) {
-	state, text, err := s.ledger.Load(ctx, id)
-	if err != nil {
-		return nil, nil, err
-	}
-	rules, err := ParseRules(text)
-	return state, rules, err
+	return nil
 }
 
 func (s *Service) newRunning(state *ledger.Sale, rules *Rules) *running {
@@ -191,6 +189,9 @@ func (s *Service) find(id string) (*running, error) {
 	if r := s.known(id); r != nil {
 		return r, nil
 	}
+	if err := s.unreadable.check(id); err != nil {
+		return nil, err
+	}
 	return s.findFresh(id)
 }
 
@@ -200,7 +201,18 @@ func (s *Service) findFresh(id string) (*running, error) {
 	if r := s.known(id); r != nil {
 		return r, nil
 	}
-	return nil, cmp.Or(err, ledger.ErrUnknownSale)
+	if err != nil {
+		return nil, err
+	}
+	return nil, s.absence(id)
+}
+
+// absence returns why a sale is not among those that are loaded.
+func (s *Service) absence(id string) error {
+	if err := s.unreadable.check(id); err != nil {
+		return err
+	}
+	return ledger.ErrUnknownSale
 }
 
 // all returns the sales by their ids.
@@ -212,10 +224,18 @@ func (s *Service) all() (all []*running) {
 	return all
 }
 
+// noteChange takes on a sale's state, unless it has a later one.
 func (s *Service) noteChange(state *ledger.Sale) {
 	for r := s.known(state.ID); r != nil; {
+		old := r.state.Load()
 		// With peers, another line comes only together with its rules.
-		if old := r.state.Load(); old.Version >= state.Version || s.hasPeers() && old.Line != state.Line || r.state.CompareAndSwap(old, state) {
+		if old.Version >= state.Version || s.hasPeers() && old.Line != state.Line {
+			return
+		}
+		if old.LineEdition != state.LineEdition {
+			s.stores.Intake.Reload(state.Line)
+		}
+		if r.state.CompareAndSwap(old, state) {
 			return
 		}
 	}
@@ -239,7 +259,7 @@ func (s *Service) book(ctx context.Context, r *running) (*line.Book, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the line of sale %s: %w", r.id, err)
 	}
-	if drawn := book.Drawn(); state.Holds > 0 && (drawn == nil || drawn.ListSHA256 != state.ListSHA256) {
+	if drawn := book.Drawn(); state.Holds > state.Recorded && (drawn == nil || drawn.ListSHA256 != state.ListSHA256) {
 		return nil, fmt.Errorf("the line of sale %s %w: it is not the one that the holds were made from; restore a backup", r.id, stored.ErrDamaged)
 	}
 	return book, nil

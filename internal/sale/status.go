@@ -87,6 +87,8 @@ type statusText struct {
 // phase returns the state, as far as it does not follow from the stock.
 func (r *running) phase(state *ledger.Sale, rules *Rules, now time.Time) State {
 	switch {
+	case state.IsRestored() && !state.IsClosed:
+		return Paused
 	case state.IsClosed || rules.hasClosed(now):
 		return Closed
 	case state.IsPaused || r.isFailing(now):

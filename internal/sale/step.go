@@ -51,6 +51,7 @@ func (s *Service) Run(ctx context.Context) {
 		}
 		if live = live[:0]; tick%int(restEvery/stepEvery) == 0 {
 			live = s.all()
+			steps.Go(func() { supervise.Once(s.logger, "unreadable sales", func() { s.rereadUnreadable(ctx) }) })
 		} else {
 			live = s.appendLive(live)
 		}
@@ -85,6 +86,7 @@ func (r *running) isAtRest() bool {
 
 // Step does for every sale what is due, as Run does each time.
 func (s *Service) Step(ctx context.Context) {
+	s.rereadUnreadable(ctx)
 	for _, r := range s.all() {
 		if !r.isAtRest() {
 			s.tend(ctx, r)
@@ -94,8 +96,13 @@ func (s *Service) Step(ctx context.Context) {
 
 func (s *Service) tend(ctx context.Context, r *running) {
 	s.failed(r, s.audit(ctx, r))
-	if s.step(ctx, r); r.state.Load().IsOver() {
-		s.failed(r, s.retire(ctx, r, s.now()))
+	s.logRestored(r)
+	s.step(ctx, r)
+	if !r.state.Load().IsOver() {
+		s.failed(r, s.closeIfIdle(ctx, r))
+	}
+	if state := r.state.Load(); state.IsOver() || state.IsErased {
+		s.failed(r, s.retire(ctx, r))
 	} else if s.hasPeers() && s.IsAllocator() {
 		s.failed(r, s.mendSeal(ctx, r))
 	}
@@ -115,7 +122,9 @@ func (s *Service) step(ctx context.Context, r *running) {
 
 func (s *Service) advance(ctx context.Context, r *running) error {
 	rules := r.rules.Load()
-	if !r.state.Load().IsClosed && rules.hasClosed(s.now()) && !s.clock.Doubts(*rules.ClosesAt) {
+	// Closing cannot be undone, and the operator of a restored sale may want to give it more time.
+	isDue := rules.hasClosed(s.now()) && !s.clock.Doubts(*rules.ClosesAt)
+	if state := r.state.Load(); isDue && !state.IsClosed && !state.IsRestored() {
 		// A server that was down from opening to closing still owes the draw.
 		if _, err := s.drawnBook(ctx, r); err != nil {
 			return err
@@ -145,8 +154,13 @@ func (s *Service) advance(ctx context.Context, r *running) error {
 			break
 		}
 		var progress ledger.Progress
-		if progress, err = s.ledger.Advance(ctx, r.id, syncedLines{book, sync.OnceValue(syncBook)}, min(int(p.credit), batch)); err == nil && progress.Expired < ledger.MaxBatch {
+		lines := &syncedLines{Book: book, sync: syncBook}
+		progress, err = s.ledger.Advance(ctx, r.id, lines, min(int(p.credit), batch))
+		if err == nil && progress.Expired < ledger.MaxBatch {
 			p.advancedAt = now
+		}
+		if err == nil {
+			err = lines.err
 		}
 		p.credit -= float64(progress.Served)
 		isFull = progress.Expired == ledger.MaxBatch || progress.Served == batch
@@ -171,7 +185,9 @@ func (s *Service) drawnBook(ctx context.Context, r *running) (*line.Book, error)
 		return book, err
 	}
 	if book.Drawn() == nil {
-		if state.IsClosed || s.now().Before(rules.OpensAt) || s.clock.Doubts(rules.OpensAt) {
+		// A restored lottery lacks entries, and their shoppers can make them again until it is resumed.
+		isPutOff := state.IsRestored() && rules.Order == Lottery
+		if state.IsClosed || isPutOff || s.now().Before(rules.OpensAt) || s.clock.Doubts(rules.OpensAt) {
 			return book, nil
 		}
 		if _, err := s.stores.Intake.Submit(ctx, state.Line, &line.Act{Kind: line.Draw, Seed: state.Seed, SKUs: rules.skus(), IsLottery: rules.Order == Lottery}); err != nil {

@@ -15,6 +15,8 @@ type Stores struct {
 	Limiter Limiter
 	// Peers is nil for a server that has the stores to itself.
 	Peers Peers
+	// LeftBehind, unless it is nil, has the sales from before a move to other stores. They are only ever erased.
+	LeftBehind *Stores
 }
 
 // Peers is what servers that share the stores need of each other.
@@ -39,7 +41,13 @@ type Intake interface {
 	Submit(ctx context.Context, key int64, act *line.Act) (line.Shopper, error)
 	// Unload frees a line's memory until it is next needed.
 	Unload(key int64)
+	// Reload drops a line's book even while it is in use, since batches of its journal have been replaced or lost.
+	Reload(key int64)
+	// DropCopies deletes what is kept of some accounts' entries outside the journal and the books.
+	DropCopies(ctx context.Context, key int64, accounts []string) error
 	Delete(ctx context.Context, key int64) error
+	// Journal returns the record behind the intake, for reading.
+	Journal() Line
 }
 
 // Line is the record behind an Intake: for each key, a journal of batches at positions from 1.
@@ -49,6 +57,8 @@ type Line interface {
 	// ReadBatches returns those that follow a position, up to MaxBatchesRead. A gap is an error.
 	ReadBatches(ctx context.Context, key, after int64) ([][]byte, error)
 	DeleteBatches(ctx context.Context, key int64) error
+	// LineKeys returns the keys that have batches, sorted.
+	LineKeys(ctx context.Context) ([]int64, error)
 }
 
 // MaxBatchesRead bounds one read of a Line.

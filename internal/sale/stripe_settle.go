@@ -118,6 +118,9 @@ func (s *Service) advanceCheckout(ctx context.Context, r *running, checkout *led
 		return payment.Pending, errNoKey
 	}
 	session, err := stripe.Session(ctx, checkout.ID)
+	if err == nil && r.state.Load().IsRestored() {
+		return payment.Pending, s.recordCaptured(ctx, r, checkout.HoldID, session)
+	}
 	if payment.IsUnknown(err) && checkout.ExpiresAt <= order.TimeOf(s.now()) {
 		if hold, unread := s.Hold(ctx, key.Hold, nil); unread == nil && (hold.State != ledger.Held || hold.PaymentID == nil) {
 			s.logger.Warn("an expired checkout is given up, since it is another Stripe account's than the key's", "sale", r.id, "checkout", checkout.ID)

@@ -43,6 +43,7 @@ interface Explanation {
 }
 interface Audit {
   id: string; name: string; state: string; opens_at: string; passes: number; entries: number; divergence: number; refunds_required: number; failing: boolean;
+  unreadable?: boolean; restored?: { since: string; advice: string };
   refusals: Record<string, number>; items: { sku: string; stock: number; available: number; held: number; sold: number }[];
 }
 interface Hold { user_id: string; sku: string; quantity: number; expires_at: string }

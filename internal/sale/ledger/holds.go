@@ -100,3 +100,13 @@ func (l *Ledger) Holds(ctx context.Context, id string, filter HoldFilter) (reser
 	})
 	return reservations, err
 }
+
+// HasBought reports whether a user has a sold hold. It reads only the holds, so it serves even if the rest is damaged.
+func (l *Ledger) HasBought(ctx context.Context, id, user string) (hasBought bool, _ error) {
+	err := l.Store.View(ctx, id, func(tx Tx) error {
+		holds, err := tx.Holds(HoldFilter{User: user, State: Sold, Limit: 1})
+		hasBought = len(holds) > 0
+		return err
+	})
+	return hasBought, err
+}

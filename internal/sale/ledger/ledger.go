@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/brisk/brisk/internal/order"
@@ -73,6 +74,9 @@ func (c *change) postpone() {
 	c.sale.SeenAt, c.isDirty = c.now, true
 }
 
+// undoing is a refusal that also undoes what the work has done before it.
+type undoing struct{ error }
+
 // update runs work on a sale. What work has done before it refuses is kept, as a refused payment must be.
 func (l *Ledger) update(ctx context.Context, id string, work func(*change) error) error {
 	var c *change
@@ -101,6 +105,9 @@ func (l *Ledger) update(ctx context.Context, id string, work func(*change) error
 		}
 		return c.err
 	})
+	if undone, is := errors.AsType[undoing](err); is {
+		return undone.error
+	}
 	if err != nil {
 		return err
 	}

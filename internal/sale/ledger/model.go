@@ -16,8 +16,12 @@ type Sale struct {
 	// Version rises with each change.
 	Version int64 `json:"version"`
 	// Line is the key of the sale's journal, or 0 once that is deleted.
-	Line int64  `json:"line"`
-	Seed []byte `json:"seed"`
+	Line int64 `json:"line"`
+	// LineEdition changes when batches of the journal are replaced or lost, so that a book made of them is out of date.
+	LineEdition int64 `json:"line_edition,omitempty"`
+	// Nonce tells the sale from a deleted one of its id. It is empty in a sale that an earlier release has made.
+	Nonce string `json:"nonce,omitempty"`
+	Seed  []byte `json:"seed"`
 	// ListSHA256 and Drawn, the number of its entries, are set once the list is closed.
 	Drawn      int    `json:"drawn"`
 	ListSHA256 string `json:"list_sha256"`
@@ -31,6 +35,12 @@ type Sale struct {
 	SeenAt order.Time `json:"seen_ms"`
 	// ChangedAt is when the stock last moved, or the sale closed.
 	ChangedAt order.Time `json:"changed_ms"`
+	// UsedAt is when a shopper last came, entered or left, or the operator changed the rules or ended a pause.
+	UsedAt order.Time `json:"used_ms,omitempty"`
+	// RestoredFrom is 0, or the last moment that a restored sale knows of, until the sale is reconciled.
+	RestoredFrom order.Time `json:"restored_ms,omitempty"`
+	// Recorded counts the holds that the operator has added after a restore, which have not come from the line.
+	Recorded int64 `json:"recorded,omitempty"`
 
 	// NextItem has the next turn at the rate.
 	NextItem        int   `json:"next_item"`

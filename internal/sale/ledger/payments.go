@@ -71,6 +71,8 @@ func (l *Ledger) onPayment(ctx context.Context, key Key, paymentID string, work 
 		before := payment.Outcome
 		c.isGivenBack = key.IsGivenBack
 		switch work(c, hold, payment); {
+		case c.isUndecided && c.sale.IsRestored():
+			return ErrRestored
 		case c.isUndecided:
 			return refusal.New(refusal.Unavailable, "the hold has ended, and the sale is paused for a fault; confirm this payment again later")
 		case payment.Outcome == "":
@@ -98,6 +100,8 @@ func (c *change) findPayment(hold *Hold, id string) (*Payment, error) {
 
 func (c *change) confirm(hold *Hold, payment *Payment, lines Lines, remedy string) {
 	switch {
+	case c.sale.IsRestored():
+		c.isUndecided = true
 	case hold.PaymentID == "" && hold.State != Held && !c.knowsSpare(lines):
 	case hold.PaymentID != "":
 		c.refuse(hold, payment, refusal.AlreadyPaid, remedy)

@@ -57,12 +57,19 @@ func (l *Ledger) AmendLine(ctx context.Context, id string, key int64, rules []by
 }
 
 func (c *change) amend(rules []byte, edit func(*Sale)) error {
+	before := c.sale.Tally
 	edit(c.sale)
-	if c.isDirty = true; rules == nil {
+	c.isDirty = true
+	if rules != nil || c.sale.Tally.Passes != before.Passes || c.sale.Tally.Entries != before.Entries {
+		c.noteUse()
+	}
+	if rules == nil {
 		return nil
 	}
 	return c.tx.PutRules(rules)
 }
+
+func (c *change) noteUse() { c.sale.UsedAt = max(c.sale.UsedAt, c.now) }
 
 // Pause stops allocation, and the time of open holds.
 func (l *Ledger) Pause(ctx context.Context, id string) error {
@@ -72,6 +79,11 @@ func (l *Ledger) Pause(ctx context.Context, id string) error {
 // Resume ends a pause, unless the counters differ from the holds. recount sets them from the holds first.
 func (l *Ledger) Resume(ctx context.Context, id string, recount bool) error {
 	return l.update(ctx, id, func(c *change) error {
+		if c.sale.IsRestored() {
+			return refusal.New(refusal.Unreconciled,
+				"the sale was restored from a backup, and would sell again what was paid since; "+
+					"record those purchases or lower the stock, and then resume with reconciled")
+		}
 		counted, divergence, err := audit(c.tx, c.sale)
 		if err != nil {
 			return err
@@ -85,6 +97,7 @@ func (l *Ledger) Resume(ctx context.Context, id string, recount bool) error {
 			return refusal.New(refusal.Diverged, "the counters differ from the holds by %d; find out why, and then resume with recount to set them from the holds", divergence)
 		}
 		c.sale.Items = counted
+		c.noteUse()
 		c.resume()
 		return nil
 	})
@@ -98,7 +111,7 @@ func (c *change) resume() {
 // Close ends entry and allocation for good. Open holds run their course, once any pause has ended.
 func (l *Ledger) Close(ctx context.Context, id string, endsPause bool) error {
 	return l.update(ctx, id, func(c *change) error {
-		if endsPause {
+		if endsPause && !c.sale.IsRestored() {
 			c.resume()
 		}
 		if !c.sale.IsClosed {
@@ -108,7 +121,8 @@ func (l *Ledger) Close(ctx context.Context, id string, endsPause bool) error {
 	})
 }
 
-// Restock sets an item's stock to what resize makes of it. Only free units can be taken away.
+// Restock sets an item's stock to what resize makes of it. Only free units can be taken away,
+// except from a restored sale, whose unpaid holds may be of units that were sold since.
 func (l *Ledger) Restock(ctx context.Context, id string, index int, resize func(stock int) int) error {
 	return l.update(ctx, id, func(c *change) error {
 		if index >= len(c.sale.Items) {
@@ -116,6 +130,12 @@ func (l *Ledger) Restock(ctx context.Context, id string, index int, resize func(
 		}
 		item := &c.sale.Items[index]
 		switch stock := resize(item.Stock); {
+		case c.sale.IsRestored() && stock >= item.Sold && stock <= MaxStock:
+			if err := c.makeFree(index, item.Stock-stock); err != nil {
+				return undoing{err}
+			}
+			item.Stock, item.Available = stock, stock-item.Held-item.Sold
+			return nil
 		case c.sale.IsClosed:
 			return refusal.New(refusal.SaleClosed, "the sale is closed; make a new one for more stock")
 		case stock > MaxStock:
@@ -129,33 +149,4 @@ func (l *Ledger) Restock(ctx context.Context, id string, index int, resize func(
 			return nil
 		}
 	})
-}
-
-// Erase deletes the personal data of a sale that is over and, with isWhole, the sale. rules replaces the operator's
-// document. dropLine is called once the sale is closed for good, and again after a crash, until it has succeeded.
-func (l *Ledger) Erase(ctx context.Context, id string, rules []byte, dropLine func() error, isWhole bool) error {
-	err := l.update(ctx, id, func(c *change) error {
-		if !c.sale.IsOver() {
-			return refusal.New(refusal.SaleInUse, "the sale is not over; close it, and wait for its open holds to end")
-		}
-		if c.sale.OpenCheckouts > 0 {
-			return refusal.New(refusal.SaleInUse, "checkouts at Stripe are not yet settled; try again shortly")
-		}
-		if isDone, err := c.tx.EraseUsers(); err != nil {
-			return err
-		} else if !isDone {
-			return refusal.New(refusal.SaleInUse, "webhooks of the sale are still to be delivered; try again when none is pending")
-		}
-		c.sale.IsClosed, c.sale.IsErased, c.isDirty = true, true, true
-		return c.tx.PutRules(rules)
-	})
-	if err == nil {
-		err = dropLine()
-	}
-	if err != nil {
-		return err
-	} else if isWhole {
-		return l.Store.Update(ctx, id, Tx.Delete)
-	}
-	return l.Amend(ctx, id, nil, func(sale *Sale) { sale.Line = 0 })
 }

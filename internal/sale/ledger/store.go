@@ -17,6 +17,10 @@ type Store interface {
 	Sales(ctx context.Context) ([]string, error)
 	// SaleOf returns "" for an unknown hold.
 	SaleOf(ctx context.Context, hold string) (string, error)
+	// EditWebhooks offers edit each webhook in the outbox, stores what it returns unless that is nil, and counts those.
+	EditWebhooks(ctx context.Context, edit func(sale string, body []byte) []byte) (int, error)
+	// Scrub clears what has been replaced or deleted from the store's files, as far as it can.
+	Scrub(ctx context.Context) error
 }
 
 // Tx is a transaction on one sale.
@@ -46,8 +50,13 @@ type Tx interface {
 	PutCheckout(*Checkout) error
 
 	Queue(*outbox.Message) error
-	// EraseUsers leaves no trace of the holds' users and the sale's webhooks. It does nothing and returns false while one of those is pending.
-	EraseUsers() (bool, error)
+	// EraseUsers leaves no trace of the holds' users and the sale's webhooks.
+	// Without dropsPending, it does nothing and returns false while one of those is pending.
+	EraseUsers(dropsPending bool) (bool, error)
+	// EraseUser takes a user from their hold, if they have one.
+	EraseUser(user string) error
+	// ReplaceBatch overwrites a batch of a journal, which the same database keeps.
+	ReplaceBatch(key, position int64, batch []byte) error
 	// Delete removes the sale, its holds, its payments and its checkouts.
 	Delete() error
 }
@@ -56,6 +65,7 @@ type Tx interface {
 type HoldFilter struct {
 	ID, User string
 	State    State
+	Item     *int
 	// LapsedAt picks those that can lapse and are due by then, the longest due first.
 	LapsedAt order.Time
 	After    int64

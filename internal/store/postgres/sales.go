@@ -55,7 +55,10 @@ func (db *DB) DeleteBatches(ctx context.Context, key int64) error {
 func (db *DB) Marks(ctx context.Context, ids []string) (map[string]sale.Mark, error) {
 	var id string
 	var mark sale.Mark
-	marks, query, args := map[string]sale.Mark{}, "SELECT id, version, line, edition FROM sales JOIN rules ON sale = id", []any(nil)
+	marks, args := map[string]sale.Mark{}, []any(nil)
+	// A damaged sale gets a mark too, so that it neither fails the others nor passes for deleted.
+	query := "SELECT id, coalesce(version, 0), coalesce(line, 0), coalesce(edition, 0) " +
+		"FROM sales LEFT JOIN rules ON sale = id"
 	if ids != nil {
 		query, args = query+" WHERE id = ANY ($1)", []any{ids}
 	}

@@ -110,6 +110,9 @@ func (now dialect) Begin(context.Context, *sql.Tx, string, bool) (order.Time, er
 
 // OpenSales opens the database, or makes it, and brings its schema up to date. now is the ledger's clock.
 func OpenSales(path string, now func() time.Time) (*Sales, error) {
+	if err := pauseIfCopy(path, now); err != nil {
+		return nil, err
+	}
 	writer, readers, err := salesSchema.open(path, 4)
 	if err != nil {
 		return nil, err
@@ -121,7 +124,7 @@ func OpenSales(path string, now func() time.Time) (*Sales, error) {
 	return &Sales{&sqlstore.DB{Writer: writer, Readers: readers, Dialect: dialect(now)}, appending}, nil
 }
 
-// CopySales is Copy for the database of flash sales.
+// CopySales is Copy for the database of flash sales. Those that could sell are paused when the copy is first opened.
 func CopySales(ctx context.Context, from, to string) error { return salesSchema.copy(ctx, from, to) }
 
 // Close waits for what is in progress.

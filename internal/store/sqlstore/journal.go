@@ -24,3 +24,8 @@ func (db *DB) ReadBatches(ctx context.Context, key, after int64) (batches [][]by
 	}
 	return batches, err
 }
+
+// LineKeys is that of a sale.Line.
+func (db *DB) LineKeys(ctx context.Context) ([]int64, error) {
+	return read(ctx, db, whole[int64], "SELECT DISTINCT line FROM journal ORDER BY line")
+}

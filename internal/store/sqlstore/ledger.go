@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -78,8 +77,11 @@ func (t *ledgerTx) Sale() (*ledger.Sale, error) {
 	t.items, err = collect(t.tx, func(i *ledger.Item) []any {
 		return []any{&i.SKU, &i.ProductID, &i.Price, &i.Stock, &i.Available, &i.Held, &i.Sold, &i.Cursor}
 	}, "SELECT sku, product_id, price, stock, available, held, sold, cursor FROM items WHERE sale = ? ORDER BY item", t.sale)
+	if err != nil {
+		return nil, err
+	}
 	sale.Items = slices.Clone(t.items)
-	return sale, err
+	return sale, nil
 }
 
 func (t *ledgerTx) PutSale(sale *ledger.Sale) error {
@@ -120,13 +122,22 @@ func (t *ledgerTx) Holds(filter ledger.HoldFilter) ([]ledger.Hold, error) {
 	where.add(filter.State != "", "state = ?", filter.State)
 	where.add(filter.After > 0, "number > ?", filter.After)
 	where.add(filter.LapsedAt != 0, canLapse+" AND lapses_ms <= ?", filter.LapsedAt)
+	if filter.Item != nil {
+		where.add(true, "item = ?", *filter.Item)
+	}
 	from, by := "holds", "number"
 	if filter.LapsedAt != 0 {
 		from, by = "holds INDEXED BY lapsing_holds", "lapses_ms, number"
 	}
-	return collect(t.tx, func(h *ledger.Hold) []any {
+	holds, err := collect(t.tx, func(h *ledger.Hold) []any {
 		return []any{&h.Number, &h.ID, &h.User, &h.Item, &h.Quantity, &h.State, &h.ExpiresAt, &h.LapsesAt, &h.PaymentID, &h.IsRestocked}
 	}, "SELECT number, id, coalesce(user_id, ''), item, quantity, state, expires_ms, lapses_ms, payment_id, restocked FROM "+from+where.clause(by, filter.Limit), where.args...)
+	for i := range holds {
+		if t.items != nil && (holds[i].Item < 0 || holds[i].Item >= len(t.items)) {
+			return nil, fmt.Errorf("hold %s %w: its item is not one of the sale's", holds[i].ID, stored.ErrDamaged)
+		}
+	}
+	return holds, err
 }
 
 func (t *ledgerTx) PutHold(h *ledger.Hold) error {
@@ -188,13 +199,5 @@ func (t *ledgerTx) PutCheckout(c *ledger.Checkout) error {
 }
 
 func (t *ledgerTx) Queue(message *outbox.Message) error { return putMessage(t.tx, message) }
-
-func (t *ledgerTx) EraseUsers() (bool, error) {
-	pending, err := collect(t.tx, whole[int], "SELECT 1 FROM outbox WHERE queue = ? AND state = ? AND sale = ? LIMIT 1", outbox.Webhooks, outbox.Pending, t.sale)
-	if len(pending) > 0 || err != nil {
-		return false, err
-	}
-	return true, errors.Join(t.exec("UPDATE holds SET user_id = NULL WHERE sale = ?1"), t.exec("DELETE FROM outbox WHERE sale = ?1 AND queue = ?2", outbox.Webhooks))
-}
 
 func (t *ledgerTx) Delete() error { return t.exec("DELETE FROM sales WHERE id = ?1") }

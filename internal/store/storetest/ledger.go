@@ -113,7 +113,7 @@ func (t *ledgerTest) checkConstraints() {
 func (t *ledgerTest) checkErasure() {
 	erases := func(sale string) (isDone bool) {
 		testenv.Must(t, t.store.Update(t.Context(), sale, func(tx ledger.Tx) (err error) {
-			isDone, err = tx.EraseUsers()
+			isDone, err = tx.EraseUsers(false)
 			return err
 		}))
 		return isDone

@@ -28,7 +28,7 @@ export const card = (title, ...children) => h('section', { class: 'card' }, h('h
 export const note = (text) => h('p', { class: 'muted small' }, text);
 
 /** @type {Record<string, string>} */
-const TONES = { live: 'good', open: 'good', registering: 'good', held: 'warn', paused: 'warn', pinned: 'warn', partial: 'warn', all_held: 'warn' };
+const TONES = { live: 'good', open: 'good', registering: 'good', held: 'warn', paused: 'warn', restored: 'warn', unreadable: 'warn', pinned: 'warn', partial: 'warn', all_held: 'warn' };
 
 /** @param {string} state */
 export const pill = (state) => h('span', { class: `pill ${TONES[state] ?? 'muted'}` }, words(state));

@@ -37,7 +37,7 @@ function restocking(path, audit) {
  * @param {string} path
  * @param {Audit} audit
  */
-function controls(path, { id, state }) {
+function controls(path, { id, state, restored }) {
   const steer = (/** @type {string} */ action) => async () => `The sale is ${words((await call('POST', `${path}/${action}`)).state)}.`;
   const download = async () => {
     const href = URL.createObjectURL(await (await request('GET', `v1/${path}/holds?format=csv`)).blob());
@@ -45,9 +45,14 @@ function controls(path, { id, state }) {
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
     return undefined;
   };
+  const reconcile = async () => {
+    if (!confirm('Is everything that was paid since the backup recorded, or taken from the stock? Otherwise it is sold again.')) return undefined;
+    return `The sale is ${words((await call('POST', `${path}/resume`, { reconciled: true })).state)}.`;
+  };
   return [
     h('a', { class: 'button', href: path, 'data-key': 'room' }, 'Waiting room'), button('Holds as CSV', download),
-    state !== 'closed' && button(state === 'paused' ? 'Resume' : 'Pause', steer(state === 'paused' ? 'resume' : 'pause'), 'pause'),
+    restored && button('Resume as reconciled', reconcile),
+    !restored && state !== 'closed' && button(state === 'paused' ? 'Resume' : 'Pause', steer(state === 'paused' ? 'resume' : 'pause'), 'pause'),
     state !== 'closed' && button('Close', async () => (confirm('Close the sale for good? Open holds run their course.') ? steer('close')() : undefined)),
   ];
 }
@@ -59,6 +64,7 @@ function controls(path, { id, state }) {
 export async function sale(id) {
   const path = `sales/${encodeURIComponent(id)}`;
   const [heading, actions, figures, stock, holds, refusals] = [h('div', { class: 'row' }), h('div', { class: 'row' }), h('div'), h('div'), h('div', { class: 'stack' }), h('div')];
+  const advice = h('div');
   const restock = restocking(path, await call('GET', `${path}/audit`));
 
   async function refresh() {
@@ -66,6 +72,8 @@ export async function sale(id) {
     const isSound = !audit.divergence && !audit.failing;
     renew(heading, h('h1', {}, audit.name || id), pill(audit.state), h('span', { class: 'muted small' }, `Opening: ${moment(audit.opens_at)}`));
     renew(actions, controls(path, audit));
+    renew(advice, audit.restored && card('Restored from a backup', h('p', {}, audit.restored.advice)));
+    advice.hidden = !audit.restored;
     renew(figures, tiles([
       ['Entries', number(audit.entries), `of ${number(audit.passes)} with a pass`], ['Held', number(total(audit, 'held')), `${number(total(audit, 'available'))} available`],
       ['Sold', number(total(audit, 'sold')), `of ${number(total(audit, 'stock'))}`],
@@ -77,11 +85,11 @@ export async function sale(id) {
     renew(holds, table('Open holds', ['Account', 'Item', '>Until'], open.holds.slice(0, SHOWN_HOLDS).map((hold) => [hold.user_id, `${hold.quantity} × ${hold.sku}`, moment(hold.expires_at)]), 'No hold is open.'),
       open.holds.length > SHOWN_HOLDS && note(`These are the oldest ${SHOWN_HOLDS}.`));
     renew(refusals, table('Refusals', ['Reason', '>Requests'], Object.entries(audit.refusals).sort((a, b) => b[1] - a[1]).map(([code, count]) => [words(code), number(count)]), 'Nobody has been refused.'));
-    restock.hidden = audit.state === 'closed';
+    restock.hidden = audit.state === 'closed' && !audit.restored;
   }
 
   return {
-    content: [h('div', { class: 'row apart' }, heading, actions), figures, card('Stock and lines', stock, restock), h('div', { class: 'pair' }, card('Open holds', holds), card('Refusals', refusals))],
+    content: [h('div', { class: 'row apart' }, heading, actions), advice, figures, card('Stock and lines', stock, restock), h('div', { class: 'pair' }, card('Open holds', holds), card('Refusals', refusals))],
     refresh,
   };
 }

@@ -23,9 +23,10 @@ async function create(form) {
     items: skus.map((sku, i) => ({ sku, stock: Number(stocks[i]), price: prices[i].replace(/^(\d+),(\d\d?)$/, '$1.$2') })).filter((item) => item.sku || item.stock || item.price),
     opens_at: new Date(values.opens_at).toISOString(), per_buyer: Number(values.per_buyer), shipping_countries: values.shipping_countries.match(/[^\s,]+/g),
   };
-  // The same call would replace the rules of a sale that exists.
-  if ((await call('GET', 'sales')).sales.some((/** @type {Audit} */ sale) => sale.id === id)) throw new Problem(409, { detail: 'a sale has this id already; choose another' });
-  await call('PUT', `sales/${encodeURIComponent(id)}`, rules);
+  await call('PUT', `sales/${encodeURIComponent(id)}`, rules).catch((error) => {
+    const isTaken = error instanceof Problem && error.code === 'sale_exists';
+    throw isTaken ? new Problem(409, { detail: 'a sale has this id already; choose another' }) : error;
+  });
   location.hash = `#/sales/${encodeURIComponent(id)}`;
   return 'The sale is created.';
 }
@@ -57,8 +58,8 @@ export function sales() {
   const list = h('div');
   async function refresh() {
     const all = /** @type {Audit[]} */ ((await call('GET', 'sales')).sales).sort((a, b) => Date.parse(b.opens_at) - Date.parse(a.opens_at));
-    renew(list, table('Sales', ['Sale', 'State', 'Opening', '>Entries', '>Sold'], all.map((sale) => [
-      h('a', { href: `#/sales/${encodeURIComponent(sale.id)}`, 'data-key': sale.id }, sale.name || sale.id), pill(sale.state), h('time', {}, moment(sale.opens_at)),
+    renew(list, table('Sales', ['Sale', 'State', 'Opening', '>Entries', '>Sold'], all.map((sale) => sale.unreadable ? [sale.id, pill('unreadable'), 'The server’s log says why.', '', ''] : [
+      h('a', { href: `#/sales/${encodeURIComponent(sale.id)}`, 'data-key': sale.id }, sale.name || sale.id), pill(sale.restored ? 'restored' : sale.state), h('time', {}, moment(sale.opens_at)),
       number(sale.entries), `${number(total(sale, 'sold'))} of ${number(total(sale, 'stock'))}`,
     ]), 'There are no sales yet.'));
   }

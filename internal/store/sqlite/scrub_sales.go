@@ -1,0 +1,25 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+)
+
+// Scrub implements ledger.Store.
+func (db *Sales) Scrub(ctx context.Context) error { return scrub(ctx, db.Writer) }
+
+// scrub writes a database anew, and empties its write-ahead log. Even where SQLite overwrites a deleted row, it leaves
+// the copies that it made in a page's free space when it moved the row.
+func scrub(ctx context.Context, writer *sql.DB) error {
+	if _, err := writer.ExecContext(ctx, "VACUUM"); err != nil {
+		return explain(err)
+	}
+	var isBusy bool
+	var frames, copied int
+	err := writer.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&isBusy, &frames, &copied)
+	if err == nil && isBusy {
+		return errors.New("the write-ahead log is being read, as by a backup; try again when that has ended")
+	}
+	return explain(err)
+}
