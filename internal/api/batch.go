@@ -28,6 +28,7 @@ func (a *API) batchRoutes() []*route {
 	return []*route{
 		post("/v1/archive", "archiveNow", "Archive all accepted events now", route{reply: Archive{}, handle: a.archiveNow}),
 		post("/v1/names/purge", "purgeNames", "Forget the product names that sales have supplied, and make a run", route{reply: Run{}, handle: a.purgeNames}),
+		post("/v1/buyers/erase", "eraseBuyers", "Remove buyers' ids from all that is stored", route{body: EraseRequest{}, reply: Erased{}, handle: a.eraseBuyers}),
 		post("/v1/rebuild", "rebuild", "Replace the live state from the archive, and make a run", route{body: RebuildRequest{}, reply: Run{}, handle: a.rebuild}),
 		post("/v1/runs/{id}/audit", "auditRun", "Count a run again from the archive", route{reply: RunAudit{}, handle: a.auditRun}),
 		post("/v1/runs/{id}/inputs", "getJobInputs", "What a batch job needs to count a run", route{produces: []string{LinesType}, handle: a.jobInputs}),

@@ -28,6 +28,7 @@ var scopes = map[string]string{
 	"GET /v1/runs/{id}/diff": "read", "GET /metrics": "read", "POST /v1/runs": "admin", "POST /v1/runs/{id}/publish": "admin", "POST /v1/runs/resume": "admin",
 	"POST /v1/archive": "admin", "POST /v1/rebuild": "admin", "POST /v1/runs/{id}/audit": "admin", "POST /v1/runs/{id}/inputs": "admin", "POST /v1/runs/audit": "admin",
 	"POST /v1/runs/load": "admin", "POST /v1/names/purge": "admin", "POST /v1/trending/{stream}": "ingest", "GET /v1/trending/{stream}": "read",
+	"POST /v1/buyers/erase": "admin",
 }
 
 // signedRoutes take no token, but a signature or a link's proof. Their own tests try them without.
@@ -58,6 +59,9 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 					body = content
 				}
 			}
+			if path == "/v1/buyers/erase" {
+				body = `{"buyers": ["nobody"]}`
+			}
 			same(t, method == http.MethodGet || scopes[route] != "", true)
 			for _, token := range []string{"", "wrong", "ingest", "read", "checkout", "admin"} {
 				a, status, mediaType := s.call(token, request, body, "Content-Type", "text/csv"), "200", "application/json"
@@ -79,7 +83,7 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			contains(t, manual, "`"+route+"`")
 		}
 	}
-	same(t, routes, 34)
+	same(t, routes, 35)
 }
 
 func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {

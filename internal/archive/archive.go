@@ -45,6 +45,7 @@ func newWriter[Row any](out io.Writer, table Table, version int) *parquet.Generi
 // File is an open Parquet file.
 type File struct {
 	Table Table
+	Span  Span
 	file  *parquet.File
 }
 
@@ -69,7 +70,7 @@ func Open(data io.ReaderAt, size int64) (_ *File, err error) {
 	if Table(table) == Events && !parquet.EqualNodes(file.Schema(), schema) {
 		return nil, damaged("its columns are not those of Brisk's archive")
 	}
-	return &File{Table(table), file}, nil
+	return &File{Table(table), spanOf(file), file}, nil
 }
 
 // Parquet returns the file as any other program's would be opened.

@@ -108,7 +108,8 @@ type server struct {
 
 	clock *clock.Clock
 
-	dir *datadir.Dir
+	dir         *datadir.Dir
+	shardCopies shardCopies
 	backEnds
 	// rush and source are nil where they are not used.
 	rush   *valkey.Intake

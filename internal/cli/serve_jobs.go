@@ -92,7 +92,8 @@ func (s *server) rankAsMember(ctx context.Context) {
 	if s.hasJoinedBefore && !s.untilReached(ctx, s.checkRanking) {
 		return
 	}
-	var jobs []job
+	dropIdleShards := func(shards int) error { return s.shardCopies.dropIdle(shards, s.storage.Forget) }
+	jobs := []job{func(ctx context.Context) { s.service.FollowErasures(ctx, dropIdleShards) }}
 	if s.settings.Cluster.Has(config.Ranker) {
 		jobs = append(jobs, s.holding(config.Ranker, s.lead))
 	}
@@ -123,6 +124,8 @@ func (s *server) countShards(serving context.Context) {
 	count := func(ctx context.Context, index int) {
 		name := shardName(index)
 		s.holding(name, func(ctx context.Context, lease *postgres.Lease) error {
+			release := s.shardCopies.use(index)
+			defer release()
 			blobs, err := s.storage.Area(name, ranking.ShardFolders)
 			tables, failure := s.storage.Area("", ranking.TableFoldersOf(index))
 			if err = errors.Join(err, failure); err == nil {

@@ -45,6 +45,9 @@ type archiveIndex struct {
 	Expired order.Time `json:"expired,omitempty"`
 	// Lasting, if it has a name, is a copy of the events that never expire, so that a recount need not search all the old files for them.
 	Lasting archiveFile `json:"lasting,omitzero"`
+	// Revision counts the files that a rewrite has replaced. Each new file notes it, as archive.Span describes.
+	Revision int64           `json:"revision,omitempty"`
+	Rewrite  rewriteProgress `json:"rewrite,omitzero"`
 }
 
 type archiveFile struct {

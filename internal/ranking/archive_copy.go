@@ -34,7 +34,9 @@ type copying struct {
 	hourEnd order.Time
 	// since is 0, or past all times to copy only the events that never expire.
 	since order.Time
-	out   *archive.Writer
+	// edit, if not nil, changes each batch. The file is then of the next revision.
+	edit func(*Batch) error
+	out  *archive.Writer
 }
 
 // cutFile copies from the batch after a position on, as far as one file takes it.
@@ -78,12 +80,21 @@ func (c *copying) put(ctx context.Context, folder string, after int64, held *hol
 		}
 		err := c.copyAll(ctx)
 		if err == nil || errors.Is(err, errEnough) {
+			c.out.SetSpan(c.span())
 			err = c.out.Close()
 		}
 		c.file.Rows, c.file.Lasting, c.file.Hash = c.out.Rows, c.out.HasLasting || c.file.Remainder, hash.Sum64()
 		return err
 	})
 	return c.file, err
+}
+
+func (c *copying) span() archive.Span {
+	span := archive.Span{First: c.file.First, Last: c.file.Last, Revision: c.archive.index.Load().Revision}
+	if c.edit != nil {
+		span.Revision++
+	}
+	return span
 }
 
 func (c *copying) copyAll(ctx context.Context) (loss error) {
@@ -118,6 +129,11 @@ func (c *copying) add(batch *Batch) error {
 		return errEnough
 	} else if c.hourEnd > 0 && batch.Position > file.Last && (batch.Stored >= c.hourEnd || c.out.Rows >= fileRows) {
 		return errEnough
+	}
+	if c.edit != nil {
+		if err := c.edit(batch); err != nil {
+			return err
+		}
 	}
 	err := c.out.AddBatch(batch.Position, batch.Stored, batch.Data)
 	// Counting has reported it, and it must not hold up those after it.

@@ -60,6 +60,9 @@ func (s *Service) Lead(ctx context.Context, records SharedRecords) error {
 		supervise.Restart(ctx, s.logger, "runs", func(ctx context.Context) { s.schedule(ctx, func() {}) })
 	})
 	scheduling.Go(func() { supervise.Restart(ctx, s.logger, "audits", s.auditNightly) })
+	scheduling.Go(func() {
+		supervise.Restart(ctx, s.logger, "rewrites", func(ctx context.Context) { s.runRewrites(ctx, records) })
+	})
 	answer(ctx, s.member.Calls, leaderAddress, func(ctx context.Context, request *runRequest) (*run.Record, error) {
 		if request.IsProbe {
 			return nil, nil

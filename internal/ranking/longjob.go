@@ -50,6 +50,8 @@ func (s *Service) answerHere(ctx context.Context, request *shardRequest) (reply 
 	switch reply = (&shardReply{}); {
 	case request.Recount != nil:
 		return s.recountBoards(ctx, request.Recount)
+	case request.Rewrite != "" || request.ResetClock:
+		return s.answerRewrite(ctx, s.files.Records, request)
 	case request.Rebuild != nil:
 		return reply, s.rebuildHere(ctx, request.Rebuild)
 	case request.Archive != nil:

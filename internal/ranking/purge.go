@@ -12,17 +12,31 @@ import (
 // window would give it. A run notes the purge that it was made after, and one from before is served without such names.
 
 // PurgeNames forgets, durably, the product names that all sales so far have supplied, and makes a run.
+// It then waits until the names have left the stored events too.
 func (s *Service) PurgeNames(ctx context.Context) (*run.Record, error) {
+	var at order.Time
 	_, err := s.changeCatalog(ctx, func(state *catalogState, _ *holds) error {
-		state.Version.NamesPurgedAt = max(s.wallTime(), state.Version.NamesPurgedAt+1)
+		at = max(s.wallTime(), state.Version.NamesPurgedAt+1)
+		state.Version.NamesPurgedAt = at
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.logger.Warn("the product names that sales have supplied are purged")
+	id, err := s.submitRewrite(ctx, rewrite{NamesThrough: at})
+	if err != nil {
+		return nil, err
+	}
 	// The run also tells a cluster's shards, so that they keep the names that are sent next.
-	return s.Run(ctx, false)
+	record, err := s.Run(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.awaitRewrite(ctx, id); err != nil {
+		return nil, err
+	}
+	return record, nil
 }
 
 // namesPurgedAt returns the time of the last purge, or 0.

@@ -68,6 +68,7 @@ type Service struct {
 	hidden   hiddenProducts
 	runs     runShelf
 	maker    runMaker
+	rewrites rewriteState
 	tally    *statusTally
 	// familyCatalogs opens the catalogs that counting needs. For a cluster's shard they are those of its server.
 	familyCatalogs *editions
@@ -121,6 +122,7 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	s.startCounting()
 	s.startWorker("hiding", func(ctx context.Context) { s.followHidden(ctx, time.Second) })
 	s.startWorker("audits", s.auditNightly)
+	s.startWorker("rewrites", func(ctx context.Context) { s.runRewrites(ctx, s.files.Records) })
 	s.startWorker("runs", func(ctx context.Context) { s.schedule(ctx, started) })
 	// A small shop then never shows a missing run, or one by its old rules.
 	s.pause(3*time.Second, firstRun)
@@ -148,6 +150,7 @@ func newService(ctx context.Context, options Options) *Service {
 	tables := Stores{Records: options.Stores.Records, Blobs: options.Stores.Tables}
 	s.archive = &archiveState{files: &files{Stores: tables, inUse: s.tablesInUse, held: map[string]int{}, now: options.Now}, unreadable: map[string]bool{}}
 	s.files.inUse = s.ownInUse
+	s.rewrites.submitted, s.rewrites.applying = make(signal, 1), make(chan struct{}, 1)
 	s.settings.Store(options.Settings)
 	s.counter.labels = count.NewLabels(nil, nil)
 	s.catalogs.current.Store(&currentCatalog{})

@@ -28,6 +28,9 @@ type shardRequest struct {
 	Recount *countRequest   `json:"recount,omitempty"`
 	Rebuild *rebuildRequest `json:"rebuild,omitempty"`
 	Archive *archiveRequest `json:"archive,omitempty"`
+	// Rewrite is the id of a job in the queue of rewrites. ResetClock follows one that has dropped events.
+	Rewrite    string `json:"rewrite,omitempty"`
+	ResetClock bool   `json:"reset_clock,omitempty"`
 }
 
 type countRequest struct {
@@ -79,7 +82,8 @@ type shardReply struct {
 	Buckets  []count.Bucket `json:"buckets"`
 	Handover []byte         `json:"handover"`
 
-	Archived Archived `json:"archived"`
+	Archived  Archived      `json:"archived"`
+	Rewritten rewriteCounts `json:"rewritten"`
 	// Loss names stored events that a recount could not read.
 	Loss string `json:"loss"`
 	// recounted is what a recount has given, once it is on the server that has asked.
@@ -161,6 +165,8 @@ func (s *shard) answer(ctx context.Context, request *shardRequest) (reply *shard
 		s.inBackground(&s.runSince, func() { reply, err = s.count(ctx, request.Count) })
 	case request.Explain != nil:
 		reply, err = s.explain(request.Explain)
+	case request.Rewrite != "" || request.ResetClock:
+		reply, err = s.answerRewrite(ctx, s.cluster.Records, request)
 	case request.Recount != nil || request.Rebuild != nil || request.Archive != nil || request.LineKeys:
 		if reply, err = s.answerHere(ctx, request); err == nil && request.Recount != nil {
 			err = s.handOverRecount(ctx, reply)
@@ -258,7 +264,7 @@ func (s *shard) handOverRecount(ctx context.Context, reply *shardReply) error {
 	if _, err := s.cluster.Blobs.List(); err != nil {
 		return err
 	}
-	reply.File = newFileName("runs/recount")
+	reply.File = newFileName(recountPrefix)
 	return s.cluster.Blobs.Put(reply.File, func(out io.Writer) error { return count.WriteHandovers(contextWriter{ctx, out}, reply.recounted) })
 }
 

@@ -1,0 +1,241 @@
+package api_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/store/blob"
+	"github.com/brisk/brisk/internal/testenv"
+)
+
+const (
+	cappedDay   = "boards: {default: {window: 24h, buyer_cap: 5}}"
+	eraseRoute  = "POST /v1/buyers/erase"
+	eraseOakley = `{"buyers": ["oakley-7", "flagged-oakley"]}`
+	// oakleysList has the cap on a, and nothing of the flagged buyer's c.
+	oakleysList = "a 5, b 2"
+)
+
+// oakleysShop has oakley-7 in two files of the archive and in the log, and one file without them.
+// The first file is past the horizon, and has a flag that never expires.
+func oakleysShop(t *testing.T) *shop {
+	s := newShop(t, cappedDay)
+	row := func(fields string) { s.sendRows(fields + ",," + s.now().Format(time.RFC3339) + "\n") }
+	row("flag,,,,flagged-oakley")
+	row("sale,1,old,1,oakley-7")
+	s.archive()
+	s.advance(5 * day)
+	row("sale,2,b,2,other")
+	s.archive()
+	s.advance(time.Hour)
+	row("sale,3,a,4,oakley-7")
+	row("sale,4,c,9,flagged-oakley")
+	s.archive()
+	s.advance(time.Hour)
+	row("sale,5,a,4,oakley-7")
+	same(t, s.top(), oakleysList)
+	return s
+}
+
+func (s *shop) mentions(text string) []string {
+	s.t.Helper()
+	return testenv.FilesMentioning(s.t, s.data(""), text)
+}
+
+func TestErasingLeavesNoByteOfABuyerAndTheSameCounts(t *testing.T) {
+	s := oakleysShop(t)
+	contains(t, fmt.Sprint(s.mentions("oakley")), "archive/", "lasting/", "brisk.db")
+	files, layers, hourly := s.tables("archive"), s.files("state/*"), s.hourly()
+
+	erased := decode[api.Erased](t, s.ok(eraseRoute, eraseOakley))
+	same(t, []int64{erased.Events, erased.ArchiveFiles}, []int64{5, 3})
+	same(t, s.mentions("oakley"), nil)
+	same(t, strings.Contains(s.logs.String(), "oakley"), false)
+	same(t, s.list("rankings/all"), oakleysList)
+	same(t, s.hourly(), hourly+", 10-15.14 a 4 1 1")
+	isKept := func(path string) bool { _, err := os.Stat(path); return err == nil }
+	same(t, []bool{isKept(files[0]), isKept(files[1]), isKept(files[2])}, []bool{false, true, false})
+	same(t, slices.ContainsFunc(layers, isKept), false)
+	same(t, s.audit("live").Differing, 0)
+	same(t, decode[api.Erased](t, s.ok(eraseRoute, eraseOakley)).Events, 0)
+
+	// The checkpoint no longer has the id's hash, so a flag on the id finds nothing, also after a restart.
+	now := s.now().Format(time.RFC3339)
+	s.sendRows("flag,,,,oakley-7,," + now + "\n")
+	s.start(cappedDay)
+	same(t, s.top(), oakleysList)
+}
+
+func TestAnErasedOrderTakesReturnsAndCountsOnceIfSentAgain(t *testing.T) {
+	s := newShop(t, plainDay)
+	now := s.now().Format(time.RFC3339)
+	send := func() {
+		s.sendRows("sale,1,a,4,oakley-7,," + now + "\n")
+		const order = `{"order_id": 2, "buyer_id": "oakley-7", "ts": %q, "updated_at": %[1]q, "items": [{"product_id": "b", "units": 2}]}`
+		s.ok("POST /v1/events", fmt.Sprintf(order, now), "Content-Type", "application/json")
+	}
+	send()
+	s.ok(eraseRoute, eraseOakley)
+	s.sendRows("return,1,a,1,,," + now + "\n")
+	same(t, s.top(), "a 3, b 2")
+	send()
+	same(t, s.top(), "a 3, b 2")
+}
+
+func TestErasingFindsTheSpellingsOfABuyer(t *testing.T) {
+	for name, c := range map[string]struct {
+		given  string
+		stored []string
+	}{
+		"an id": {"Oakley-7", []string{"Oakley-7"}},
+		"an address": {"jo.oakLey@example.com", []string{
+			"jo.oakLey@example.com", "jo.oakley@example.com", "Jo.Oakley@Example.com", "JO.OAKLEY@EXAMPLE.COM",
+		}},
+		"a name":         {"jo oakley", []string{"Jo Oakley", "Jo Oakley@etsy"}},
+		"an eBay member": {"oakley_7", []string{"oakley_7@ebay"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShop(t, cappedDay)
+			for i, buyer := range append(c.stored, "somebody@example.com", "Oakley-70", "oakley-7") {
+				s.sendRows(fmt.Sprintf("sale,%d,a,9,%s,,%s\n", i, buyer, s.now().Format(time.RFC3339)))
+			}
+			// Each spelling has counted as a buyer of its own, and still does.
+			want := s.top()
+			same(t, decode[api.Erased](t, s.ok(eraseRoute, `{"buyers": ["`+c.given+`"]}`)).Events, int64(len(c.stored)))
+			same(t, s.top(), want)
+		})
+	}
+}
+
+// freezingRecords has a step before each write and one after it. When no step is left,
+// the service's workers stand still until it is stopped, as if it had been killed there.
+type freezingRecords struct {
+	ranking.Records
+	// steps is how many there are from when the request is stored.
+	steps     int64
+	stepsLeft *atomic.Int64
+}
+
+func (r freezingRecords) step(ctx context.Context) error {
+	if ctx.Done() == nil || r.stepsLeft.Add(-1) >= 0 {
+		return nil
+	}
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func (r freezingRecords) Put(ctx context.Context, name string, data []byte) error {
+	if err := r.step(ctx); err != nil {
+		return err
+	}
+	if err := r.Records.Put(ctx, name, data); err != nil {
+		return err
+	}
+	if name == "rewrites" && r.stepsLeft.Load() > math.MaxInt32 {
+		r.stepsLeft.Store(r.steps)
+	}
+	return r.step(ctx)
+}
+
+func TestAnErasureResumesFromEveryStep(t *testing.T) {
+	before := oakleysShop(t)
+	before.stop()
+	steps := int64(0)
+	for isFinished := false; !isFinished; steps++ {
+		s := &shop{t: t, folder: t.TempDir()}
+		s.elapsed.Store(before.elapsed.Load())
+		must(t, os.CopyFS(s.folder, os.DirFS(before.folder)))
+		var stepsLeft atomic.Int64
+		stepsLeft.Store(math.MaxInt64)
+		s.wrap = func(stores *ranking.Stores) { stores.Records = freezingRecords{stores.Records, steps, &stepsLeft} }
+		s.start(cappedDay)
+		s.sendRows("sale,6,a,4,oakley-7,," + s.now().Format(time.RFC3339) + "\n")
+
+		ended := make(chan error, 1)
+		ctx, leave := context.WithCancel(t.Context())
+		go func() {
+			_, err := s.service.EraseBuyers(ctx, []string{"oakley-7", "flagged-oakley"})
+			ended <- err
+		}()
+		eventually(t, "the job ends or stands still", func() bool { return stepsLeft.Load() < 0 || len(ended) > 0 })
+		leave()
+		isFinished = <-ended == nil
+
+		s.wrap = nil
+		s.start(cappedDay)
+		eventually(t, fmt.Sprint("the job goes on after step ", steps), func() bool { return len(s.mentions("oakley")) == 0 })
+		// A second job runs only once the first has ended.
+		same(t, decode[api.Erased](t, s.ok(eraseRoute, eraseOakley)).Events, 0)
+		same(t, s.list("rankings/all"), oakleysList)
+		s.stop()
+	}
+	if steps < 20 {
+		t.Errorf("the job has had only %d steps", steps)
+	}
+}
+
+func TestAnErasureWaitsForADamagedFileAndForABackup(t *testing.T) {
+	s := oakleysShop(t)
+	path := s.tables("archive")[1]
+	sound, err := os.ReadFile(path)
+	must(t, err)
+	must(t, os.WriteFile(path, sound[:len(sound)/2], 0o600))
+	problem := s.call("admin", eraseRoute, eraseOakley).refused(t, http.StatusConflict, "archive_damaged")
+	contains(t, problem.Detail, filepath.Base(path), "rebuild --force", "The request is stored")
+	s.sell(0, "d 1")
+	same(t, s.top(), oakleysList+", d 1")
+
+	// A backup keeps every file while it runs, so the erasure must not say that it is done.
+	must(t, os.WriteFile(path, sound, 0o600))
+	must(t, blob.NewFolder(s.data(""), nil).Keep(func() error {
+		s.start(cappedDay)
+		eventually(t, "the files are rewritten", func() bool { return strings.Contains(s.logs.String(), "the live state is rebuilt") })
+		time.Sleep(200 * time.Millisecond)
+		same(t, strings.Contains(s.logs.String(), "stored events are rewritten"), false)
+		return nil
+	}))
+	eventually(t, "the job ends", func() bool { return strings.Contains(s.logs.String(), "stored events are rewritten") })
+	same(t, s.mentions("oakley"), nil)
+	same(t, s.top(), oakleysList+", d 1")
+}
+
+func TestABadRequestToEraseIsRefusedAndNamesNobody(t *testing.T) {
+	s := newShop(t, plainDay)
+	for body, want := range map[string]string{
+		``:                           "name a buyer",
+		`{"buyer": "oakley"}`:        "unknown field",
+		`{"buyers": ["oakley", ""]}`: "buyer 2 is empty",
+		`{"buyers": ["` + strings.Repeat("oakley", 50) + `"]}`:       "past the limit of 256 bytes",
+		`{"buyers": [` + strings.Repeat(`"oakley",`, 1000) + `"a"]}`: "limit of 1000 buyers",
+	} {
+		detail := s.call("admin", eraseRoute, body).refused(t, http.StatusBadRequest, "invalid_body").Detail
+		contains(t, detail, want)
+		same(t, strings.Contains(detail, "oakley"), false)
+	}
+}
+
+func TestAPurgeRemovesNamesFromTheStoredEvents(t *testing.T) {
+	s := newShop(t, plainDay)
+	sell := func(product, name string) {
+		const sale = `{"order_id": %[1]q, "product_id": %[1]q, "name": %q, "category": "Toys", "units": 1, "ts": %q}`
+		s.ok("POST /v1/events", fmt.Sprintf(sale, product, name, s.now().Format(time.RFC3339)), "Content-Type", "application/json")
+	}
+	sell("a", "Jo Oakley")
+	s.archive()
+	sell("b", "Al Oakley")
+	s.ok("POST /v1/names/purge", "")
+	// The catalogs of kept runs are all that may still have them.
+	same(t, len(slices.DeleteFunc(s.mentions("oakley"), func(path string) bool { return strings.HasPrefix(path, "catalog/") })), 0)
+	same(t, s.list("rankings/Toys"), "a 1, b 1")
+}

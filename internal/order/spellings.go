@@ -1,0 +1,49 @@
+package order
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// marketplaces are those whose user names the readers store with an @ and the marketplace's name after them.
+var marketplaces = []string{"ebay", "etsy", "mercadolibre", "shopee", "tiktok"}
+
+// BuyerSpellings returns the ways in which a buyer's id, address or name is likely to have been sent.
+// A stored hash matches only one spelling, so whoever looks for a buyer must try each.
+func BuyerSpellings(id string) []string {
+	at := strings.LastIndexByte(id, '@')
+	var spellings []string
+	if at < 0 {
+		for _, name := range letterCases(id) {
+			spellings = append(spellings, name)
+			for _, marketplace := range marketplaces {
+				spellings = append(spellings, name+"@"+marketplace)
+			}
+		}
+		return spellings
+	}
+	for _, name := range letterCases(id[:at]) {
+		for _, domain := range letterCases(id[at+1:]) {
+			spellings = append(spellings, name+"@"+domain)
+		}
+	}
+	return spellings
+}
+
+// letterCases returns a text as it is, in small letters, in capitals, and with its first word or every word capitalised.
+func letterCases(text string) []string {
+	lower := strings.ToLower(text)
+	first, each := []rune(lower), []rune(lower)
+	for i, letter := range each {
+		if i == 0 {
+			first[i] = unicode.ToUpper(letter)
+		}
+		if i == 0 || !unicode.IsLetter(each[i-1]) {
+			each[i] = unicode.ToUpper(letter)
+		}
+	}
+	cases := []string{text, lower, strings.ToUpper(text), string(first), string(each)}
+	slices.Sort(cases)
+	return slices.Compact(cases)
+}
