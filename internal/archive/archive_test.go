@@ -52,7 +52,7 @@ func randomEvent(random *rand.Rand, i int64, mostItems int) *order.Event {
 	event := &order.Event{
 		Type: order.Type(random.IntN(7)), Continues: i%3 == 0, OrderID: some("o"), EventID: some("e"), BuyerID: some("b"), Region: some("r"),
 		Time: []order.Time{0, order.Time(i), order.MaxTime}[random.IntN(3)], Payment: order.Payment(i % 3),
-		IsRow: i%5 == 0, IsNumbered: i%7 < 3, IsCumulative: i%11 < 5, IsLegacy: i%13 < 6,
+		IsRow: i%5 == 0, IsNumbered: i%7 < 3, IsCumulative: i%11 < 5, IsLegacy: i%13 < 6, ImportID: some("import"),
 	}
 	if event.Type == order.State {
 		event.Version, event.Cancelled = i%3-1, i%2 == 0
@@ -74,6 +74,7 @@ func randomFile(t testing.TB, batches int64, mostItems int) (file []byte, want c
 		for sequence := range int64(10) {
 			event, origin := randomEvent(random, 10*position+sequence, mostItems), Origin{position, sequence, order.Time(position)}
 			said := &order.Description{ProductID: "p", Name: []string{"", "Mug"}[random.IntN(2)], Category: []string{"", "A > B|"}[random.IntN(2)], OnePath: sequence%2 == 0, Time: event.Time}
+			said.ImportID = []string{event.ImportID, "other"}[random.IntN(2)]
 			batch.Add(event)
 			batch.Describe(said)
 			_, _ = visit.Event(origin, event), visit.Describe(origin, said)

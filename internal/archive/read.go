@@ -144,6 +144,7 @@ func (r *reader) takeRow() error {
 	kind, at := r.text(typeColumn), order.Time(r.number(timeColumn))
 	if kind == descriptionType || r.has(nameColumn) || r.has(categoryColumn) {
 		r.said = order.Description{ProductID: r.text(productColumn), Name: r.text(nameColumn), Category: r.text(categoryColumn), OnePath: r.value(onePathColumn).Boolean(), Time: at}
+		r.said.ImportID = r.text(importColumn)
 		if err := r.visit.Describe(r.origin, &r.said); err != nil || kind == descriptionType {
 			return err
 		}
@@ -155,6 +156,7 @@ func (r *reader) takeRow() error {
 	*e = order.Event{
 		Continues: r.value(continuesColumn).Boolean(), Time: at, Items: e.Items[:0],
 		OrderID: r.text(orderColumn), EventID: r.text(eventColumn), BuyerID: r.text(buyerColumn), Region: r.text(regionColumn),
+		ImportID: r.text(importColumn),
 	}
 	for e.Type.String() != kind {
 		if e.Type++; e.Type > order.Remark {
@@ -172,6 +174,7 @@ func (r *reader) takeRow() error {
 	}
 	// Its items may go on past these pages.
 	e.OrderID, e.EventID, e.BuyerID, e.Region = strings.Clone(e.OrderID), strings.Clone(e.EventID), strings.Clone(e.BuyerID), strings.Clone(e.Region)
+	e.ImportID = strings.Clone(e.ImportID)
 	if e.Version, e.Cancelled, r.isOpen = r.number(versionColumn), r.text(statusColumn) == cancelled, true; !r.has(itemColumn) {
 		return nil
 	}

@@ -43,6 +43,7 @@ type eventRow struct {
 	Numbered      bool   `parquet:"numbered,optional"`
 	Cumulative    bool   `parquet:"cumulative,optional"`
 	BuyerTieBreak *int64 `parquet:"buyer_tie_break"`
+	ImportID      string `parquet:"import_id,optional,dict"`
 }
 
 // The columns, in the order of eventRow's fields.
@@ -77,6 +78,7 @@ const (
 	numberedColumn
 	cumulativeColumn
 	buyerTieBreakColumn
+	importColumn
 	columnCount
 )
 
@@ -183,7 +185,7 @@ func (w *Writer) AddBatch(position int64, accepted order.Time, data []byte) erro
 		if said := &w.said[i]; !said.isWritten {
 			origin.Sequence++
 			row := w.newRow(origin, descriptionType, said.Time)
-			row.ProductID = w.keep(said.ProductID)
+			row.ProductID, row.ImportID = w.keep(said.ProductID), w.keep(said.ImportID)
 			w.describe(row, said)
 			err = w.endRecord()
 		}
@@ -219,6 +221,7 @@ func (w *Writer) add(origin Origin, event *order.Event) error {
 
 func (w *Writer) setTraits(row *eventRow, event *order.Event) {
 	row.IsRow, row.Numbered, row.Cumulative = event.IsRow, event.IsNumbered, event.IsCumulative
+	row.ImportID = w.keep(event.ImportID)
 	if event.IsLegacy {
 		row.Format = legacyFormat
 	}
@@ -235,7 +238,7 @@ func (w *Writer) setItem(row *eventRow, item *order.Item) {
 	if row.LineID, row.Currency, row.Amount = w.keep(item.LineID), w.keep(item.Currency), int64(item.Amount); item.HasUnits {
 		row.Units = w.number(int64(item.Units))
 	}
-	if first, isKnown := w.firstSaid[subject{row.ProductID, order.Time(row.Time)}]; isKnown {
+	if first, isKnown := w.firstSaid[subject{row.ProductID, order.Time(row.Time)}]; isKnown && w.said[first].ImportID == row.ImportID {
 		w.describe(row, &w.said[first])
 	}
 }

@@ -16,6 +16,8 @@ type Description struct {
 	// OnePath makes a "|" in Category part of a name.
 	OnePath bool
 	Time    Time
+	// ImportID names the import that has brought the description.
+	ImportID string
 }
 
 // A record starts with a byte of these above its Type.
@@ -29,6 +31,8 @@ const (
 	sameOrderBit = 1 << 5
 	sameBuyerBit = 1 << 6
 	continuesBit = 1 << 7
+	// importHead, from format 2, starts a record that names the import of those after it.
+	importHead = descriptionType | hasUnitsBit
 )
 
 // From format 2, an event's time is followed by a byte of these above its Payment.
@@ -45,6 +49,7 @@ type Batch struct {
 	records                  []byte
 	time                     Time
 	orderID, buyerID, region string
+	importID                 string
 }
 
 // Reset empties the batch, and keeps its room.
@@ -63,7 +68,11 @@ func bit(is bool, mask byte) byte {
 	return 0
 }
 
-func (b *Batch) start(head byte, at Time) {
+func (b *Batch) start(head byte, at Time, importID string) {
+	if importID != b.importID {
+		b.records = binary.AppendVarint(append(b.records, importHead), 0)
+		b.importID = b.text(importID)
+	}
 	b.records, b.time = binary.AppendVarint(append(b.records, head), int64(at-b.time)), at
 }
 
@@ -79,7 +88,7 @@ func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len
 func (b *Batch) Add(e *Event) {
 	sameOrder, sameBuyer := e.OrderID == b.orderID, e.BuyerID == b.buyerID && e.Region == b.region
 	marks := bit(e.Cancelled, markBit) | bit(e.HasUnits, hasUnitsBit) | bit(e.Continues, continuesBit)
-	b.start(byte(e.Type)|marks|bit(sameOrder, sameOrderBit)|bit(sameBuyer, sameBuyerBit), e.Time)
+	b.start(byte(e.Type)|marks|bit(sameOrder, sameOrderBit)|bit(sameBuyer, sameBuyerBit), e.Time, e.ImportID)
 	traits := bit(e.IsRow, rowBit) | bit(e.IsNumbered, numberedBit) | bit(e.IsCumulative, cumulativeBit) | bit(e.IsLegacy, legacyBit)
 	b.records = append(b.records, byte(e.Payment)|traits)
 	if !sameOrder {
@@ -108,7 +117,7 @@ func (b *Batch) item(item *Item) {
 
 // Describe adds a description.
 func (b *Batch) Describe(d *Description) {
-	b.start(descriptionType|bit(d.OnePath, markBit), d.Time)
+	b.start(descriptionType|bit(d.OnePath, markBit), d.Time, d.ImportID)
 	b.text(d.ProductID)
 	b.text(d.Name)
 	b.text(d.Category)
@@ -130,10 +139,13 @@ func ReadBatch(data []byte, event func(*Event) error, describe func(*Description
 		head := r.rest[0]
 		r.rest = r.rest[1:]
 		e.Time += Time(r.signed())
+		isImport := head == importHead && !r.isFormat1
 		isDescription := head&typeMask == descriptionType
 		switch {
+		case isImport:
+			e.ImportID = r.text()
 		case isDescription:
-			d = Description{r.text(), r.text(), r.text(), head&markBit != 0, e.Time}
+			d = Description{r.text(), r.text(), r.text(), head&markBit != 0, e.Time, e.ImportID}
 		case r.isFormat1:
 			r.event(head, &e)
 			e.Upgrade()
@@ -144,6 +156,7 @@ func ReadBatch(data []byte, event func(*Event) error, describe func(*Description
 		switch {
 		case r.isMalformed:
 			err = errMalformed
+		case isImport:
 		case isDescription:
 			err = describe(&d)
 		default:

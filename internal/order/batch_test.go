@@ -26,14 +26,14 @@ func recode(data []byte) (records []string, again *Batch, err error) {
 func sample() (batch Batch, records []string) {
 	item := Item{ProductID: "p", LineID: "1", Currency: "EUR", Units: -MaxUnits, Amount: MaxAmount, HasUnits: true}
 	for _, e := range []Event{
-		{OrderID: "o", BuyerID: "b", Region: "DE", Time: MaxTime, Item: item},
+		{OrderID: "o", BuyerID: "b", Region: "DE", Time: MaxTime, Item: item, ImportID: "first"},
 		{Type: Cancel, OrderID: "o", BuyerID: "b", Region: "DE", EventID: "\x00status", Continues: true, Item: Item{ProductID: "p"}},
 		{Type: State, OrderID: "o2", Time: 5, Version: -3, Cancelled: true, Items: []Item{item, item}},
 		{Type: State, OrderID: "o2", Payment: Due, IsRow: true, IsLegacy: true, Items: []Item{item}},
-		{Type: Return, OrderID: "o2", Payment: Unpaid, IsNumbered: true, IsCumulative: true, Item: item},
+		{Type: Return, OrderID: "o2", Payment: Unpaid, IsNumbered: true, IsCumulative: true, Item: item, ImportID: "second"},
 		{Type: Flag, BuyerID: "b", Time: 5},
 	} {
-		said := Description{"p", "Mug", "A|B", e.Continues, e.Time + 1}
+		said := Description{"p", "Mug", "A|B", e.Continues, e.Time + 1, e.OrderID}
 		batch.Add(&e)
 		batch.Describe(&said)
 		records = append(records, fmt.Sprintf("%+v", e), fmt.Sprintf("%+v", said))

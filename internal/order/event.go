@@ -83,6 +83,8 @@ type Event struct {
 	// Version and Items belong to a State.
 	Version int64
 	Items   []Item
+	// ImportID names the import that has brought the event. It changes no count.
+	ImportID string
 }
 
 // Item is a quantity of one product.
