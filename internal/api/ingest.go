@@ -107,10 +107,13 @@ func (a *API) ingest(c *call) error {
 	var bad faults
 	var warnings []string
 	var shop shops.OneShop
+	var labels ranking.LabelCheck
 	ranksRevenue := a.service.RanksRevenue()
 	if mediaType == BatchType {
 		err = readBatch(c.request.Context(), body, intake, &bad)
 	} else {
+		// A batch needs no such check: brisk import has checked the whole file, and a replay's events were accepted before.
+		intake.Labels = &labels
 		options := orderfile.Options{KeepsAll: true, NeedsAmounts: ranksRevenue, Latest: intake.Latest, Shop: &shop}
 		warnings, err = c.readEvents(body, mediaType, &memory, intake, &bad, options)
 	}
@@ -120,6 +123,9 @@ func (a *API) ingest(c *call) error {
 	}
 	if bad.count > 0 {
 		return bad.problem()
+	}
+	if err := labels.Err(); err != nil {
+		return &ranking.Refusal{Code: ranking.OverLimit, Message: inQueryTerms(err.Error())}
 	}
 	address := cmp.Or(shop.Address(), shops.Address(c.query.Get("shop")))
 	if err := a.checkShop(c, shops.WooCommerce, address); err != nil {

@@ -93,13 +93,6 @@ func TestAdviceNamesParametersThatWork(t *testing.T) {
 func TestLimitsOfARequest(t *testing.T) {
 	s := newShop(t, plainDay)
 	s.post("application/x-ndjson", packed(t, strings.Repeat("\n", 64<<20)+saleEvent)).refused(t, 413, "too_large")
-	var rows strings.Builder
-	for i := range 256 {
-		fmt.Fprintf(&rows, `{"order_id":%d,"product_id":"a","units":1,"amount":1,"currency":"X%d","ts":"2026-10-10"}`+"\n", i, i)
-	}
-	contains(t, s.post("application/x-ndjson", rows.String()).refused(t, 422, "over_limit").Detail, "limit of 255")
-	// The refused request has used up none of the room.
-	same(t, s.post("application/x-ndjson", strings.SplitN(rows.String(), "\n", 2)[1]).status, 200)
 }
 
 // rawPost sends a body that is shorter than it says, and returns the status line.

@@ -129,6 +129,9 @@ func (j *importJob) fill(outbox *client.Outbox, ranksRevenue bool) error {
 	if err := j.readEvents(options, sinks); err != nil {
 		return fmt.Errorf("%w\nNothing was sent", err)
 	}
+	if err := outbox.CheckLabels(); err != nil {
+		return fmt.Errorf("%w\nNothing was sent", err)
+	}
 	return outbox.Flush()
 }
 

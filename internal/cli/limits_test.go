@@ -119,7 +119,7 @@ func TestRequestsPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
 	check("POST /v1/events", "application/x-ndjson",
 		pastLimit{"too many items", []byte(`{"order_id": 1, "ts": "2026-10-10", "items": [` + numbered(`{"product_id": "p#", "units": 1},`, 10_000) + `{"product_id": "a", "units": 1}]}`), "limit of 10000"},
 		pastLimit{"deep nesting", []byte(event + `, "more": ` + strings.Repeat("[", 500_000) + strings.Repeat("]", 500_000) + "}\n"), "depth"},
-		pastLimit{"too many regions", []byte(numbered(event+`, "region": "r#"}`+"\n", 65_536)), "limit of 65535"})
+		pastLimit{"too many regions", []byte(numbered(event+`, "region": "r#"}`+"\n", 65_536)), "limit of 50000"})
 	check("PUT /v1/catalog/products", "text/csv", append(tablesPastLimits(t),
 		pastLimit{"long names of fields", []byte(numbered(`{"#`+strings.Repeat("x", 100_000)+`": 1}`+"\n", 20)), "names of the fields are past the limit of 1 MiB"},
 		pastLimit{"a deep category", []byte("id,category\na," + strings.Repeat("c > ", 32) + "c\n"), "limit of 32 levels"},

@@ -8,6 +8,7 @@ import (
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/orderfile"
+	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/source"
 )
@@ -32,6 +33,7 @@ type packer struct {
 	batch  order.Batch
 	// byHour counts the events that can expire, as they were written: a row or an object is one.
 	byHour map[order.Time]int
+	labels ranking.LabelCheck
 }
 
 // NewSink returns a sink for one goroutine. What it is given is kept after Flush.
@@ -40,7 +42,9 @@ func (o *Outbox) NewSink() orderfile.Sink {
 	o.packers = append(o.packers, p)
 	return orderfile.Sink{
 		Event: func(event *order.Event) error {
-			if p.batch.Add(event); !event.Continues && count.IsExpired(event, order.MaxTime) {
+			p.batch.Add(event)
+			p.labels.Add(event)
+			if !event.Continues && count.IsExpired(event, order.MaxTime) {
 				p.byHour[event.Time-event.Time%hourMs]++
 			}
 			return p.flushPast(batchBytes)
@@ -71,6 +75,15 @@ func (o *Outbox) Flush() (err error) {
 		err = errors.Join(err, p.flushPast(0))
 	}
 	return err
+}
+
+// CheckLabels refuses events whose regions or currencies were read from the wrong column.
+func (o *Outbox) CheckLabels() error {
+	var all ranking.LabelCheck
+	for _, p := range o.packers {
+		all.Merge(&p.labels)
+	}
+	return all.Err()
 }
 
 // Batches returns the bodies to send.

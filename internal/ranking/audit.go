@@ -157,7 +157,7 @@ func (s *Service) recountBoards(ctx context.Context, request *countRequest) (*sh
 		return nil, err
 	}
 	defer done()
-	r := s.newRecount(since)
+	r := s.newRecount(since, request.Regions...)
 	defer r.close()
 	if err := cmp.Or(r.countTo(ctx, request.Position), s.checkKept(since)); err != nil {
 		return nil, err

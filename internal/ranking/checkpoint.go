@@ -44,7 +44,7 @@ func (s *Service) loadCheckpoint(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	c.labels, c.newest, c.behindSince = count.NewLabels(c.saved.Regions, c.saved.Currencies), c.saved.Newest, s.wallTime()
+	c.newest, c.behindSince = c.saved.Newest, s.wallTime()
 	return nil
 }
 
@@ -77,6 +77,7 @@ func (s *Service) loadLayers() (err error) {
 		described.edition += c.described.edition + 1
 		c.saved, c.layers, c.described, c.isLoaded = saved, layers, described, true
 		c.tail, c.writer, c.tailEvents, c.fresh, c.isFreshWhole = nil, nil, 0, nil, false
+		c.labels = s.liveLabels(&saved)
 		s.maker.lastStack.Store(nil)
 		c.position, c.newest, c.keptFrom, c.lostBatches = saved.Position, saved.Newest, saved.KeptFrom, saved.LostBatches
 	})

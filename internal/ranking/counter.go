@@ -24,7 +24,6 @@ const (
 type counter struct {
 	index     int
 	placement count.Placement
-	labels    *count.Labels
 	// furthest is the last position that has left the backlog. Only the follower uses it.
 	furthest int64
 
@@ -42,6 +41,8 @@ type counter struct {
 	// Events from keptFrom on are all there. droppedBefore is how far drops have reached since a rebuild began.
 	keptFrom, droppedBefore order.Time
 
+	// labels are those of the tail and the layers, and are replaced with them.
+	labels     *count.Labels
 	tail       *count.Shard
 	writer     *count.Writer
 	tailEvents int
@@ -176,7 +177,7 @@ func (s *Service) countBatch(batch *Batch, since order.Time, isKept func(order.T
 	layers := len(c.layers)
 	uncounted, err := c.add(batch, since, isKept, func(id string) bool { return !listed.names(id) })
 	if uncounted > 0 {
-		s.logger.Error("events are stored but not counted, since their region or currency is past the limit", "position", batch.Position, "events", uncounted)
+		s.logger.Error("events are stored but not counted, since there are more products or lines than the limit", "position", batch.Position, "events", uncounted)
 		s.tally.update(func(status *Status) { status.Uncounted += uncounted })
 	}
 	if len(c.layers) > layers {

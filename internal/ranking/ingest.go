@@ -2,9 +2,7 @@ package ranking
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -48,12 +46,13 @@ func (s *Service) loadIntake(ctx context.Context) error {
 type Intake struct {
 	// Latest is the latest time that an event may have. The caller checks it, and validates the events.
 	Latest order.Time
+	// Labels, if not nil, is shown each event, for the caller to judge.
+	Labels *LabelCheck
 
-	batch               order.Batch
-	veil                veil
-	records             int
-	oldest, newest      order.Time
-	regions, currencies map[string]bool
+	batch          order.Batch
+	veil           veil
+	records        int
+	oldest, newest order.Time
 }
 
 // NewIntake returns an empty intake, or refuses if counting has fallen too far behind.
@@ -64,13 +63,7 @@ func (s *Service) NewIntake() (*Intake, error) {
 	if limit := s.settings.Load().MaxBacklogBytes; s.intake.backlogBytes.Load() > limit {
 		return nil, refuse(Overloaded, "more than the limit of %d bytes of events wait to be counted; send these again shortly", limit)
 	}
-	return &Intake{Latest: s.latestAccepted(), veil: veil{key: s.buyerKey}, oldest: order.MaxTime, regions: map[string]bool{}, currencies: map[string]bool{}}, nil
-}
-
-func note(set map[string]bool, name string) {
-	if name != "" && len(set) <= count.MaxRegions && !set[name] {
-		set[strings.Clone(name)] = true
-	}
+	return &Intake{Latest: s.latestAccepted(), veil: veil{key: s.buyerKey}, oldest: order.MaxTime}, nil
 }
 
 // Add takes an event, and keeps none of its strings.
@@ -83,15 +76,8 @@ func (in *Intake) Add(event *order.Event) error {
 	if !event.Continues {
 		in.records++
 	}
-	if event.IsTakeBack() && event.Amount != 0 {
-		note(in.currencies, event.Currency)
-	}
-	if event.Type == order.Sale || event.Type == order.State {
-		note(in.regions, event.Region)
-		note(in.currencies, event.Currency)
-		for i := range event.Items {
-			note(in.currencies, event.Items[i].Currency)
-		}
+	if in.Labels != nil {
+		in.Labels.Add(event)
 	}
 	return in.checkSize()
 }
@@ -131,9 +117,6 @@ func (s *Service) Accept(ctx context.Context, in *Intake) (Receipt, error) {
 	receipt := Receipt{Accepted: in.records, At: at, Horizon: s.settings.Load().horizon(at)}
 	if in.batch.Size() == 0 {
 		return receipt, nil
-	}
-	if err := s.counter.labels.Admit(slices.Sorted(maps.Keys(in.regions)), slices.Sorted(maps.Keys(in.currencies))); err != nil {
-		return Receipt{}, refuse(OverLimit, "with these events, %v; check that the field holds what its name says", err)
 	}
 	batch := Batch{Stored: s.wallTime(), Newest: in.newest, Data: in.batch.Bytes()}
 	if in.oldest < receipt.Horizon {

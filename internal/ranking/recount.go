@@ -26,10 +26,10 @@ type recount struct {
 	loss error
 }
 
-// newRecount takes the time from which to count. The caller must close it.
-func (s *Service) newRecount(since order.Time) *recount {
+// newRecount takes the time from which to count, and any regions that must be told apart. The caller must close it.
+func (s *Service) newRecount(since order.Time, regions ...string) *recount {
 	r := &recount{service: s, since: since, describes: func(string) bool { return false }}
-	r.index, r.placement, r.labels = s.counter.index, s.counter.placement, s.counter.labels
+	r.index, r.placement, r.labels = s.counter.index, s.counter.placement, s.recountLabels(regions)
 	return r
 }
 

@@ -134,6 +134,7 @@ func (s *Service) startCounting() {
 	s.startWorker("counting", func(context.Context) { s.follow() })
 	s.startWorker("checkpoints", func(context.Context) { s.keepUp() })
 	s.startWorker("archive", func(context.Context) { s.keepArchive() })
+	s.startWorker("labels", s.renumberLabels)
 }
 
 func (s *Service) startWorker(name string, worker func(context.Context)) {

@@ -13,12 +13,35 @@ const (
 	MaxCurrencies = 1<<8 - 1
 )
 
+// OtherCurrency stands for each currency that has got no number of its own. No board has a rate for it.
+const OtherCurrency = "(other)"
+
+// maxTurnedAway is how many of the names that have got no number are remembered.
+const maxTurnedAway = 2000
+
 // Labels numbers the regions and currencies that lines name. Layers are read with the Labels that they were made with.
 type Labels struct{ regions, currencies *labels }
 
-// NewLabels returns labels that go on from those that Names has returned.
+// Quota keeps nonsense from taking all the numbers of a field.
+type Quota struct {
+	// Ordinary is how many names that are not preferred may have a number.
+	Ordinary int
+	// IsPreferred, if not nil, tells the names that may take any free number.
+	IsPreferred func(name string) bool
+}
+
+func (q *Quota) prefers(name string) bool { return q.IsPreferred != nil && q.IsPreferred(name) }
+
+// NewLabels returns labels that go on from those that Names has returned. A name past the limit is an error.
 func NewLabels(regions, currencies []string) *Labels {
 	return &Labels{newLabels("region", MaxRegions, regions), newLabels("currency", MaxCurrencies, currencies)}
+}
+
+// WithQuotas makes new labels count a line whose name gets no number: without a region, or in OtherCurrency.
+func (l *Labels) WithQuotas(regions, currencies Quota) *Labels {
+	l.regions.setQuota(regions, "")
+	l.currencies.setQuota(currencies, OtherCurrency)
+	return l
 }
 
 // Names returns the regions and currencies in the order of their numbers.
@@ -26,12 +49,14 @@ func (l *Labels) Names() (regions, currencies []string) {
 	return l.regions.snapshot()[1:], l.currencies.snapshot()[1:]
 }
 
-// Admit numbers the given regions and currencies, or none of a kind that would pass its limit.
-func (l *Labels) Admit(regions, currencies []string) error {
-	if err := l.regions.admit(regions); err != nil {
-		return err
-	}
-	return l.currencies.admit(currencies)
+// IsCrowded reports whether a name has got no number, or the next one may not.
+func (l *Labels) IsCrowded() bool { return l.regions.isCrowded() || l.currencies.isCrowded() }
+
+// TurnedAwayRegions returns the latest regions that have got no number.
+func (l *Labels) TurnedAwayRegions() []string {
+	l.regions.mutex.Lock()
+	defer l.regions.mutex.Unlock()
+	return slices.Clone(l.regions.turnedAway)
 }
 
 // labels numbers the few distinct values of a field. The empty value is 0.
@@ -39,10 +64,16 @@ func (l *Labels) Admit(regions, currencies []string) error {
 type labels struct {
 	field string
 	limit int
+	// quota, if not nil, says which names get a number. The others then take that of standIn.
+	quota   *Quota
+	standIn string
 
 	mutex sync.Mutex
 	names []string
 	codes map[string]int
+	// ordinary counts the names that the quota does not prefer.
+	ordinary   int
+	turnedAway []string
 }
 
 func newLabels(field string, limit int, known []string) *labels {
@@ -53,23 +84,59 @@ func newLabels(field string, limit int, known []string) *labels {
 	return l
 }
 
-// admit takes distinct names.
-func (l *labels) admit(names []string) error {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	var unknown []string
-	for _, name := range names {
-		if _, known := l.codes[name]; !known {
-			unknown = append(unknown, strings.Clone(name))
+func (l *labels) setQuota(quota Quota, standIn string) {
+	l.quota, l.standIn = &quota, standIn
+	for _, name := range l.names[1:] {
+		if name != standIn && !quota.prefers(name) {
+			l.ordinary++
 		}
 	}
-	if len(l.names)-1+len(unknown) > l.limit {
-		return fmt.Errorf("%s has more than the limit of %d different values", l.field, l.limit)
+}
+
+// number returns the number that a name's lines are kept under, and gives a new name one if it can.
+func (l *labels) number(name string) (int, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if _, isKnown := l.codes[name]; !isKnown && l.quota != nil {
+		name = l.ration(name)
 	}
-	for _, name := range unknown {
-		l.codes[name], l.names = len(l.names), append(l.names, name)
+	if code, isKnown := l.codes[name]; isKnown {
+		return code, nil
 	}
-	return nil
+	if len(l.names) > l.limit {
+		return 0, fmt.Errorf("%s has more than the limit of %d different values", l.field, l.limit)
+	}
+	name = strings.Clone(name)
+	l.codes[name] = len(l.names)
+	l.names = append(l.names, name)
+	return l.codes[name], nil
+}
+
+// ration returns a new name if it may have a number, and otherwise the stand-in. It needs the lock.
+func (l *labels) ration(name string) string {
+	free := l.limit - (len(l.names) - 1)
+	if _, isKnown := l.codes[l.standIn]; !isKnown {
+		// The last number is kept for the stand-in.
+		free--
+	}
+	switch {
+	case name == l.standIn, free > 0 && l.quota.prefers(name):
+		return name
+	case free > 0 && l.ordinary < l.quota.Ordinary:
+		l.ordinary++
+		return name
+	}
+	if len(l.turnedAway) == maxTurnedAway {
+		l.turnedAway = l.turnedAway[1:]
+	}
+	l.turnedAway = append(l.turnedAway, strings.Clone(name))
+	return l.standIn
+}
+
+func (l *labels) isCrowded() bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return len(l.turnedAway) > 0 || len(l.names) > l.limit || l.quota != nil && l.ordinary > l.quota.Ordinary
 }
 
 func (l *labels) code(name string) (code int, known bool) {
@@ -95,10 +162,10 @@ func (c *labelCache) code(name string) (int, error) {
 	if code, known := c.codes[name]; known {
 		return code, nil
 	}
-	if err := c.shared.admit([]string{name}); err != nil {
+	code, err := c.shared.number(name)
+	if err != nil {
 		return 0, err
 	}
-	code, _ := c.shared.code(name)
 	c.codes[strings.Clone(name)] = code
 	return code, nil
 }
