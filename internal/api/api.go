@@ -76,12 +76,12 @@ type API struct {
 	methods map[string][]string
 	metrics *metrics
 	openAPI []byte
-	// These count the bytes of the event requests, and of the webhooks, that are in memory.
-	bodyBytes, hookBytes atomic.Int64
-	reads                atomic.Int64
-	streams              *streams
-	connections          connections
-	hasOnlyProbes        bool
+	// bodyBytes counts the bytes of the event requests that are in memory.
+	bodyBytes     atomic.Int64
+	reads         atomic.Int64
+	streams       *streams
+	connections   connections
+	hasOnlyProbes bool
 }
 
 // New returns the interface of a service.
@@ -124,16 +124,45 @@ func (a *API) Server() *http.Server {
 	stall := a.policy.Load().StallTimeout
 	server := &http.Server{
 		Handler: a, ReadTimeout: stall, WriteTimeout: stall, IdleTimeout: 2 * time.Minute, ConnState: noteState, ConnContext: withConnection,
-		// Room for 100 of the longest ids, each byte percent-encoded.
-		MaxHeaderBytes: 128 << 10,
-		ErrorLog:       slog.NewLogLogger(a.logger.Handler(), slog.LevelDebug),
+		MaxHeaderBytes: maxHeaderBytes, DisableGeneralOptionsHandler: true,
+		// A frame's buffer is made before the frame has come, so frames are kept to the least size that HTTP/2 allows.
+		HTTP2: &http.HTTP2Config{
+			MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerStream: http2Window, WriteByteTimeout: stall,
+		},
+		ErrorLog: slog.NewLogLogger(a.logger.Handler(), slog.LevelDebug),
 	}
 	server.RegisterOnShutdown(a.streams.stop)
 	return server
 }
 
-// ServeHTTP answers a public read that it has answered before from the same run without routing it.
+// ServeHTTP charges the request's connection for its headers, and answers it.
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	cost, lines := headerCost(r)
+	handler := a.dispatch
+	if lines > maxHeaderLines {
+		handler = a.refuseHeaders
+	}
+	switch own := connectionOf(r); {
+	case own == nil:
+		handler(w, r)
+	case r.ProtoMajor == 2:
+		own.serveStream(handler, w, r, cost)
+	default:
+		own.charge(own.headers.replace(cost))
+		handler(w, r)
+	}
+}
+
+func (a *API) refuseHeaders(w http.ResponseWriter, r *http.Request) {
+	c := &call{writer: w, request: r, policy: a.policy.Load()}
+	c.policy.setCommon(c.header(), r)
+	c.header()["Cache-Control"] = noStore
+	c.header().Set("Connection", "close")
+	c.refuse(errTooManyHeaders)
+}
+
+// dispatch answers a public read that it has answered before from the same run without routing it.
+func (a *API) dispatch(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodGet {
 		a.reads.Add(1)
 		if cache := a.currentCache(); cache.live != nil && r.Header["Authorization"] == nil {

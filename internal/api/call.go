@@ -88,6 +88,9 @@ func (c *call) run() (err error) {
 			return err
 		}
 	}
+	if (c.route.bearer != "" || c.route.isSigned) && c.request.ContentLength != 0 {
+		defer c.chargeBody()()
+	}
 	if c.route.bearer != "" && c.request.ContentLength != 0 {
 		if err := c.takeShopperBody(); err != nil {
 			return err

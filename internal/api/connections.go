@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"maps"
 	"net"
 	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // connections keeps their number within a limit. To make room it closes those that have been quiet longest, so that clients
@@ -19,24 +21,37 @@ type connections struct {
 	clock, closed atomic.Int64
 	mutex         sync.Mutex
 	open          map[*connection]struct{}
+	budget        requestBudget
 }
 
 type connection struct {
-	*net.TCPConn
-	all *connections
+	// Conn is tcp, or TLS on top of it. tlsInput is nil without TLS.
+	net.Conn
+	tcp      *net.TCPConn
+	tlsInput *tlsInput
+	all      *connections
 	// activeAt is when its last request began or ended.
 	activeAt atomic.Int64
-	// spared counts its streams, and its requests that have shown a token. Each of those has a limit of its own.
-	spared atomic.Int32
+	// These count its streams, and its requests that have shown a token. Each of those has a limit of its own.
+	streams, authorized atomic.Int32
+
+	headers headerMeter
+	// held is the memory that its requests are charged for.
+	held atomic.Int64
+	debt debt
+	// isRefused is set once it has been answered with 431.
+	isRefused, isClosed atomic.Bool
 }
 
 type limitedListener struct {
 	*net.TCPListener
 	api *API
+	// tls is nil for plain HTTP.
+	tls *tls.Config
 }
 
-// Limit returns the listener for Server to serve on.
-func (a *API) Limit(listener *net.TCPListener) net.Listener { return limitedListener{listener, a} }
+// Limit returns the listener for Server to serve plain HTTP on.
+func (a *API) Limit(listener *net.TCPListener) net.Listener { return limitedListener{listener, a, nil} }
 
 func (l limitedListener) Accept() (net.Conn, error) {
 	for all := &l.api.connections; ; {
@@ -44,8 +59,15 @@ func (l limitedListener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		c := &connection{TCPConn: accepted, all: all}
-		if c.activeAt.Store(all.clock.Add(1)); all.add(c, l.api.policy.Load().MaxConnections) {
+		c := &connection{Conn: accepted, tcp: accepted, all: all}
+		if l.tls != nil {
+			c.tlsInput = &tlsInput{Conn: accepted, connection: c}
+			c.Conn = tls.Server(c.tlsInput, l.tls)
+			// This bounds the handshake, which net/http does not know of. It fails only on a closed connection.
+			_ = c.SetDeadline(time.Now().Add(l.api.policy.Load().StallTimeout))
+		}
+		c.activeAt.Store(all.clock.Add(1))
+		if all.add(c, l.api.policy.Load().MaxConnections) {
 			return c, nil
 		}
 		all.closed.Add(1)
@@ -59,12 +81,12 @@ func (all *connections) add(c *connection, limit int) (hasRoom bool) {
 	if len(all.open) >= limit {
 		// Room is made for many at once, since that takes a sort.
 		const share = 16
-		quiet := slices.DeleteFunc(slices.Collect(maps.Keys(all.open)), func(other *connection) bool { return other.spared.Load() > 0 })
+		quiet := slices.DeleteFunc(slices.Collect(maps.Keys(all.open)), (*connection).isSpared)
 		slices.SortFunc(quiet, func(a, b *connection) int { return cmp.Compare(a.activeAt.Load(), b.activeAt.Load()) })
 		for _, other := range quiet[:min(len(quiet), len(all.open)-limit+1+len(quiet)/share)] {
 			delete(all.open, other)
 			all.closed.Add(1)
-			_ = other.TCPConn.Close() // its goroutine meets any error
+			other.cut()
 		}
 	}
 	if hasRoom = len(all.open) < limit; hasRoom {
@@ -79,28 +101,82 @@ func (all *connections) count() int {
 	return len(all.open)
 }
 
+func (c *connection) isSpared() bool { return c.streams.Load() > 0 || c.authorized.Load() > 0 }
+
+// cut ends the connection without waiting. Its goroutine meets the error, and calls Close.
+func (c *connection) cut() {
+	c.isClosed.Store(true)
+	_ = c.tcp.Close()
+}
+
+func (c *connection) Read(buffer []byte) (int, error) {
+	change, hasTooManyLines := c.headers.beforeRead()
+	c.charge(change)
+	if hasTooManyLines {
+		c.refuseHeaders()
+		// After an error of this type, net/http adds no reply of its own.
+		return 0, &net.OpError{Op: "read", Err: errTooManyHeaders}
+	}
+	n, err := c.Conn.Read(buffer)
+	if c.tlsInput != nil {
+		c.tlsInput.afterRead(err)
+	}
+	c.headers.afterRead(buffer[:n])
+	return n, err
+}
+
+// lingerTime lets a client that is still sending read its refusal, which closing the connection could discard.
+const lingerTime = 500 * time.Millisecond
+
+func (c *connection) refuseHeaders() {
+	if c.isRefused.Swap(true) {
+		return
+	}
+	const reply = "HTTP/1.1 431 %s\r\nContent-Type: application/problem+json\r\nCache-Control: no-store\r\n" +
+		"Content-Length: %d\r\nConnection: close\r\n\r\n%s"
+	body, _ := encode(errTooManyHeaders) // it holds only text and numbers
+	// These fail only where the client has gone.
+	_ = c.SetWriteDeadline(time.Now().Add(lingerTime))
+	_, _ = fmt.Fprintf(c.Conn, reply, errTooManyHeaders.Title, len(body), body)
+	_ = c.CloseWrite()
+}
+
+// CloseWrite is how net/http ends a reply to a client that is still sending.
+func (c *connection) CloseWrite() error {
+	if secure, is := c.Conn.(*tls.Conn); is {
+		return secure.CloseWrite()
+	}
+	return c.tcp.CloseWrite()
+}
+
 func (c *connection) Close() error {
+	c.isClosed.Store(true)
+	if c.held.Load() > connectionAllowance {
+		c.all.budget.settle(c)
+	}
+	if c.isRefused.Load() {
+		time.AfterFunc(lingerTime, func() { _ = c.closeNow() })
+		return nil
+	}
+	return c.closeNow()
+}
+
+func (c *connection) closeNow() error {
 	c.all.mutex.Lock()
 	delete(c.all.open, c)
 	c.all.mutex.Unlock()
-	return c.TCPConn.Close()
-}
-
-// connectionUnder returns nil for one that has not come through Limit.
-func connectionUnder(conn net.Conn) *connection {
-	if secure, is := conn.(*tls.Conn); is {
-		conn = secure.NetConn()
-	}
-	c, _ := conn.(*connection)
-	return c
+	return c.Conn.Close()
 }
 
 func noteState(conn net.Conn, state http.ConnState) {
-	switch c := connectionUnder(conn); {
-	case c == nil:
-	case state == http.StateHijacked:
-		c.spared.Add(1)
-	default:
+	c, is := conn.(*connection)
+	if !is {
+		return
+	}
+	c.charge(c.headers.noteState(state))
+	if state == http.StateHijacked {
+		c.streams.Add(1)
+	} else {
 		c.activeAt.Store(c.all.clock.Load())
 	}
 }
@@ -108,15 +184,38 @@ func noteState(conn net.Conn, state http.ConnState) {
 type connectionKey struct{}
 
 func withConnection(ctx context.Context, conn net.Conn) context.Context {
-	return context.WithValue(ctx, connectionKey{}, connectionUnder(conn))
+	return context.WithValue(ctx, connectionKey{}, conn)
 }
 
-// spare keeps the call's connection open until done is called.
+// connectionOf returns nil for a request that has not come through the interface's own listener.
+func connectionOf(r *http.Request) *connection {
+	c, _ := r.Context().Value(connectionKey{}).(*connection)
+	return c
+}
+
+// spare keeps the connection of a call that has shown a token open until done is called.
 func (c *call) spare() (done func()) {
-	own, _ := c.request.Context().Value(connectionKey{}).(*connection)
+	own := connectionOf(c.request)
 	if own == nil {
 		return func() {}
 	}
-	own.spared.Add(1)
-	return func() { own.spared.Add(-1) }
+	own.authorized.Add(1)
+	return func() { own.authorized.Add(-1) }
+}
+
+// spareStream is spare for a status stream that shares its connection. Those have a limit of their own, so each gets
+// the allowance that it would have on a connection to itself.
+func (c *call) spareStream() (done func()) {
+	own := connectionOf(c.request)
+	if own == nil {
+		return func() {}
+	}
+	cost, _ := headerCost(c.request)
+	allowance := http2StreamCost + min(cost, connectionAllowance)
+	own.streams.Add(1)
+	own.charge(-allowance)
+	return func() {
+		own.charge(allowance)
+		own.streams.Add(-1)
+	}
 }

@@ -59,13 +59,9 @@ func (a *API) takeHook(c *call, h *hook) (*HookReceipt, error) {
 	if len(secrets) == 0 {
 		return nil, problemOf(http.StatusNotFound, "hook_off", "this hook is off; set %s", h.setting)
 	}
-	// Anybody can send a body, so it has the server's own deadline, and takes nothing from the memory for events.
-	memory := claim{total: &a.hookBytes}
-	defer memory.release()
-	body, err := memory.readAll(io.LimitReader(c.request.Body, maxHookBytes+1), c.request.ContentLength)
+	// Anybody can send a body, so it has the server's own deadline, and gets memory only as its bytes come.
+	body, err := io.ReadAll(io.LimitReader(c.request.Body, maxHookBytes+1))
 	switch {
-	case errors.As(err, new(*Problem)):
-		return nil, err
 	case err != nil:
 		return nil, errIncompleteBody
 	case len(body) > maxHookBytes:
@@ -75,6 +71,7 @@ func (a *API) takeHook(c *call, h *hook) (*HookReceipt, error) {
 	case !h.isSigned(body, c.request.Header.Get(h.signatureHeader), secrets):
 		return nil, problemOf(http.StatusUnauthorized, "invalid_signature", "%s is missing or wrong; check %s, and that nothing changes the body on its way", h.signatureHeader, h.setting)
 	}
+	defer c.spare()()
 	return h.take(c, body)
 }
 

@@ -96,6 +96,8 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	sampler(out).add("connections", "Open connections.", float64(m.connections.count()))
 	sampler(out).add("connections_closed_total", "Connections that were closed to keep within max_connections.", float64(m.connections.closed.Load()))
 	m.collectProcess(sampler(out))
+	sampler(out).add("connections_over_budget_total", "Connections that were closed since unfinished requests held too much memory.",
+		float64(m.connections.budget.closed.Load()))
 	m.collectTrending(sampler(out))
 	m.collectSales(sampler(out))
 	m.collectOutbox(sampler(out))

@@ -30,10 +30,12 @@ func (s Scope) covers(needed Scope) bool { return s&needed == needed }
 type policy struct {
 	*Settings
 	// scopes go by a token's hash, so that the time of a look-up tells nothing of any token.
-	scopes             map[[sha256.Size]byte]Scope
-	cacheControl, vary []string
-	allowsAnyOrigin    bool
-	site               *site
+	scopes       map[[sha256.Size]byte]Scope
+	cacheControl []string
+	// sharedOrigin is the Access-Control-Allow-Origin of replies that a CDN may keep, or nil for none.
+	sharedOrigin    []string
+	allowsAnyOrigin bool
+	site            *site
 }
 
 // Header values that are shared, and never changed.
@@ -44,6 +46,8 @@ var (
 	jsonType  = []string{"application/json"}
 	noSniff   = []string{"nosniff"}
 	gzipped   = []string{"gzip"}
+	// usualVary helps the caches that heed it. No reply relies on it.
+	usualVary = []string{"Accept-Encoding, Authorization"}
 )
 
 func newPolicy(settings *Settings) *policy {
@@ -55,8 +59,12 @@ func newPolicy(settings *Settings) *policy {
 	}
 	p.cacheControl = []string{fmt.Sprintf("public, max-age=%.0f, stale-while-revalidate=%.0f, stale-if-error=%.0f",
 		settings.MaxAge.Seconds(), settings.StaleWhileRevalidate.Seconds(), settings.StaleIfError.Seconds())}
-	if p.vary = []string{"Accept-Encoding, Authorization"}; !p.allowsAnyOrigin && len(settings.Origins) > 0 {
-		p.vary[0] += ", Origin"
+	switch {
+	case len(settings.Origins) == 1:
+		p.sharedOrigin = settings.Origins[:1:1]
+	case len(settings.Origins) > 1:
+		// The header can name only one origin. These replies are public, so no site learns what it could not fetch.
+		p.sharedOrigin = anyOrigin
 	}
 	return p
 }
@@ -90,10 +98,28 @@ func (p *policy) authorize(r *http.Request, needed Scope) (Scope, error) {
 
 // setCommon sets the headers that every reply has.
 func (p *policy) setCommon(header http.Header, r *http.Request) {
-	header["X-Content-Type-Options"], header["Vary"] = noSniff, p.vary
+	header["X-Content-Type-Options"], header["Vary"] = noSniff, usualVary
 	if p.allowsAnyOrigin {
 		header["Access-Control-Allow-Origin"] = anyOrigin
 	} else if origin := r.Header["Origin"]; len(origin) == 1 && slices.Contains(p.Origins, origin[0]) {
 		header["Access-Control-Allow-Origin"] = origin
 	}
+}
+
+// setShared marks a reply as one that a CDN may keep. Many CDNs ignore Vary, and give the copy that one caller has
+// caused to all. So its headers must not depend on who has asked.
+func (p *policy) setShared(header http.Header, cacheControl []string) {
+	header["Cache-Control"] = cacheControl
+	if p.sharedOrigin != nil {
+		header["Access-Control-Allow-Origin"] = p.sharedOrigin
+	}
+}
+
+// forwardingHeaders are those that proxies and CDNs add.
+var forwardingHeaders = []string{"X-Forwarded-For", "Forwarded", "Via", "X-Real-Ip", "Cdn-Loop"}
+
+// isProxied reports whether a request says that it has come through a proxy. Anybody can say so.
+func isProxied(r *http.Request) bool {
+	// No browser speaks HTTP/1.0, but nginx does unless it is told otherwise.
+	return !r.ProtoAtLeast(1, 1) || slices.ContainsFunc(forwardingHeaders, func(name string) bool { return r.Header[name] != nil })
 }

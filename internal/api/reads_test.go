@@ -130,12 +130,12 @@ func TestRepliesSuitACDN(t *testing.T) {
 	plain := s.call("", request, "", "Origin", "https://shop.example", "Accept-Encoding", "gzip;q=0")
 	same(t, plain.header.Get("Cache-Control"), "public, max-age=10, stale-while-revalidate=60, stale-if-error=86400")
 	same(t, plain.header.Get("Access-Control-Allow-Origin"), "https://shop.example")
-	same(t, plain.header.Get("Vary"), "Accept-Encoding, Authorization, Origin")
+	same(t, plain.header.Get("Vary"), "Accept-Encoding, Authorization")
 
 	// The first answers are made, and the later ones are kept.
 	for range 3 {
 		packed := s.call("", request, "", "Origin", "https://other.example", "Accept-Encoding", "br, gzip")
-		same(t, packed.header.Get("Access-Control-Allow-Origin"), "")
+		same(t, packed.header.Get("Access-Control-Allow-Origin"), "https://shop.example")
 		unpacker, err := gzip.NewReader(strings.NewReader(packed.body))
 		must(t, err)
 		unpacked, err := io.ReadAll(unpacker)

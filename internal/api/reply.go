@@ -55,12 +55,17 @@ func (r *reply) pack() {
 // write returns the status that it has answered with.
 func (r *reply) write(w http.ResponseWriter, request *http.Request, p *policy) int {
 	header, chosen := w.Header(), &r.plain
-	if len(chosen.body) >= leastGzipBytes && acceptsGzip(request) {
+	isShared := r.cacheControl[0] != noStore[0]
+	// A cache that ignores Vary would give a packed copy to clients that cannot unpack it.
+	if len(chosen.body) >= leastGzipBytes && acceptsGzip(request) && (!isShared || !isProxied(request)) {
 		r.packing.Do(r.pack)
 		chosen = &r.packed
 	}
 	p.setCommon(header, request)
 	header["Cache-Control"], header["Etag"] = r.cacheControl, chosen.values[1:2:2]
+	if isShared {
+		p.setShared(header, r.cacheControl)
+	}
 	if r.matches(request.Header["If-None-Match"]) {
 		w.WriteHeader(http.StatusNotModified)
 		return http.StatusNotModified

@@ -38,7 +38,7 @@ func (c *call) serverURL() string {
 	if c.policy.PublicURL != "" {
 		return strings.TrimSuffix(c.policy.PublicURL, "/")
 	}
-	if c.request.TLS != nil || c.request.Header.Get("X-Forwarded-Proto") == "https" {
+	if isHTTPS(c.request) || c.request.Header.Get("X-Forwarded-Proto") == "https" {
 		return "https://" + c.request.Host
 	}
 	return "http://" + c.request.Host

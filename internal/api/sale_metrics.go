@@ -11,6 +11,10 @@ func (m *metrics) collectSales(s sampler) {
 	s.add("sale_streams", "Open status streams.", float64(m.streams.open.Load()))
 	s.add("sale_streams_dropped_total", "Status streams that were dropped because their readers fell behind.", float64(m.streams.dropped.Load()))
 	s.add("stripe_failures_total", "Steps with Stripe that have failed, and are tried again.", float64(m.Sales.StripeFailures()))
+	for _, fault := range sale.ProxyFaults {
+		s.add("sale_proxied_requests_total", "Shoppers' requests that seem to be counted under a proxy's address.",
+			float64(m.Sales.ProxiedRequests(fault)), "cause", fault.String())
+	}
 	for _, a := range m.Sales.List(context.Background()) {
 		if a.IsErased || a.IsPractice {
 			continue

@@ -24,10 +24,8 @@ var (
 
 // sharedBy marks a reply as the same for everybody, whatever token they have sent.
 func (c *call) sharedBy(cacheControl []string) {
-	c.header()["Cache-Control"] = cacheControl
-	if delete(c.header(), "Vary"); !c.policy.allowsAnyOrigin {
-		c.header().Set("Vary", "Origin")
-	}
+	c.policy.setShared(c.header(), cacheControl)
+	delete(c.header(), "Vary")
 }
 
 func (a *API) saleStatus(c *call) error {
@@ -78,8 +76,10 @@ func (c *call) token() string {
 
 func (c *call) caller() *sale.Caller {
 	header := c.request.Header
+	forwardedFor := header["X-Forwarded-For"]
+	address := c.policy.Proxies.Client(c.request.RemoteAddr, forwardedFor)
 	return &sale.Caller{
-		Token: c.token(), Address: c.policy.Proxies.Client(c.request.RemoteAddr, header["X-Forwarded-For"]),
+		Token: c.token(), Address: address, IsForwarded: c.policy.Proxies.Forwards(address, forwardedFor),
 		Headers: guard.Headers{UserAgent: header.Get("User-Agent"), Brands: header.Get("Sec-Ch-Ua"), Platform: header.Get("Sec-Ch-Ua-Platform"), Language: header.Get("Accept-Language")},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -63,7 +64,7 @@ func (a *API) stream(c *call) error {
 	opening := fmt.Appendf(nil, "retry: %d\n", 1000+rand.IntN(9000))
 	conn, _, err := http.NewResponseController(c.writer).Hijack()
 	if err != nil {
-		defer c.spare()()
+		defer c.spareStream()()
 		c.expectNothing()
 		c.writeHeader(http.StatusOK)
 		ctx, leave := context.WithCancel(c.request.Context())
@@ -77,15 +78,16 @@ func (a *API) stream(c *call) error {
 	c.header().Set("Connection", "close")
 	head := bytes.NewBufferString("HTTP/1.1 200 OK\r\n")
 	_ = c.header().Write(head) // into memory
-	go a.followAlone(c.subject, conn, append(append(head.Bytes(), "\r\n"...), opening...))
+	// The id is part of the request's first line, which may be long.
+	go a.followAlone(strings.Clone(c.subject), conn, append(append(head.Bytes(), "\r\n"...), opening...))
 	return nil
 }
 
 func (a *API) followAlone(id string, conn net.Conn, opening []byte) {
 	defer conn.Close() //nolint:errcheck // nothing that matters is still to be sent
 	defer context.AfterFunc(a.streams.stopping, func() { _ = conn.Close() })()
-	if tcp := connectionUnder(conn); tcp != nil {
-		_ = tcp.SetWriteBuffer(streamBufferBytes) // the stream works with any
+	if own, is := conn.(*connection); is {
+		_ = own.tcp.SetWriteBuffer(streamBufferBytes) // the stream works with any
 	}
 	supervise.Once(a.logger, "stream", func() { a.follow(id, ownListener{conn}, opening) })
 }

@@ -307,6 +307,9 @@ func TestEveryCallHasTheShapeThatStripeMockWants(t *testing.T) {
 		calls++
 	}
 	same(t, calls, 7)
+	// A change of the checkouts is tried, so the calls of a trial are checked too.
+	d.put(`"tax_behavior": "inclusive"`).want(t)
+	same(t, len(d.stripe.Trials()), 2)
 }
 
 func TestRulesThatStripeCouldNotCarryOutAreRefused(t *testing.T) {

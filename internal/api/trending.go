@@ -100,7 +100,7 @@ func (a *API) getTrending(c *call) error {
 		TrendingItems(list.Entries[:min(limit, len(list.Entries))], list.MaxError),
 	}
 	if c.scope == 0 {
-		c.header()["Cache-Control"] = c.policy.cacheControl
+		c.policy.setShared(c.header(), c.policy.cacheControl)
 	}
 	if !c.scope.covers(Read) && !c.policy.PublicCounts {
 		reply.Total = ""

@@ -48,7 +48,9 @@ func newDoctorCommand() *cobra.Command {
 		Use:   "doctor [flags]",
 		Short: "Check a deployment's connections and risky settings",
 		Long: "Takes the settings of brisk serve, reaches each server that they name, and shows how the newest messages of the shop's topic are read.\n" +
-			"It changes nothing but for one file in the object storage, which it deletes again. It exits with 1 if a check fails, and not for a warning.",
+			"It asks the running server about its proxies and sales, and tries those sales at Stripe.\n" +
+			"It changes nothing but for one file in the object storage, which it deletes again, and trial checkouts, which it ends.\n" +
+			"It exits with 1 if a check fails, and not for a warning.",
 		Example: "  brisk doctor --config brisk.yaml\n  brisk doctor --valkey 'valkey://sentinel:26379?master_set=sales'",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -64,7 +66,7 @@ func newDoctorCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	defineSettings(flags)
+	defineRemote(flags)
 	flags.String("clock", "", "the servers' clock, `wall|events` (default: wall)")
 	defineBackEnds(flags)
 	flags.IntVar(&messages, "messages", 5, "preview the newest `N` messages of kafka.topic")
@@ -84,6 +86,10 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 	}
 	defer e.closeBackEnds() //nolint:errcheck // it has only read
 	e.checkSettings()
+	running, err := runningServer(command.Flags())
+	if err != nil {
+		return err
+	}
 	for _, check := range []struct {
 		subject string
 		isUsed  bool
@@ -93,6 +99,8 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 		{"valkey", e.valkey != nil, func() error { return e.checkValkey(ctx) }},
 		{"blob", e.storage != nil, e.checkStorage},
 		{"kafka", e.kafka != nil, func() error { return e.checkKafka(ctx, messages) }},
+		{"sales", true, func() error { return e.checkSales(ctx, running) }},
+		{"stripe", settings.Sales.Stripe.SecretKey != "", func() error { return e.checkStripe(ctx, running) }},
 	} {
 		if e.subject = check.subject; check.isUsed {
 			if err := check.run(); err != nil {

@@ -48,6 +48,7 @@ var saleFlags = [][2]string{
 	{"payment", "`stripe`, to take payments there in place of a checkout URL"},
 	{"shipping-countries", "have Stripe ask for an address in these `COUNTRIES`, such as US,CA"},
 	{"tax", "`true|false`: have Stripe Tax work out the tax (default: false)"},
+	{"tax-behavior", "`inclusive|exclusive`: whether the prices contain that tax (default: as the Stripe account has it)"},
 	{"success-url", "the `URL` that buyers go to from Stripe (default: the waiting room)"},
 	{"room-url", "the waiting room's `URL`, if it is not on this server"},
 	{"feed-rankings", "`true|false`: count purchases in the lists (default: true without a checkout URL)"},

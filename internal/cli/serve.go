@@ -208,7 +208,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 			return err
 		}
 	}
-	go func() { failed <- s.listen(web, s.api.Limit(listener.(*net.TCPListener))) }()
+	go func() { failed <- s.listen(web, listener.(*net.TCPListener)) }()
 	if s.front == nil {
 		s.greet(listener.Addr())
 	}
@@ -233,12 +233,12 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 	}
 }
 
-func (s *server) listen(web *http.Server, listener net.Listener) error {
+func (s *server) listen(web *http.Server, listener *net.TCPListener) error {
 	if s.settings.TLSCert == "" {
-		return web.Serve(listener)
+		return web.Serve(s.api.Limit(listener))
 	}
-	web.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil }}
-	return web.ServeTLS(listener, "", "")
+	current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil }
+	return s.api.ServeTLS(web, listener, &tls.Config{GetCertificate: current})
 }
 
 // reload takes on the settings that can change while running. A faulty config changes nothing.

@@ -13,19 +13,21 @@ func (s *server) feedRankings(ctx context.Context) {
 	relay := outbox.Relay{
 		Store: s.webhooks.Store, Queue: outbox.Rankings, Now: s.clock.Now, Logger: s.logger,
 		Wait: func(attempts int) time.Duration { return min(time.Duration(attempts)*time.Second, time.Minute) },
-		Deliver: func(ctx context.Context, messages []*outbox.Message) []error {
-			outcomes := make([]error, len(messages))
-			for i, message := range messages {
-				if s.service.IsOff() {
-					outcomes[i] = outbox.ErrUnwanted
-				} else if outcomes[i] = s.acceptBatch(ctx, message.Body); outcomes[i] != nil && message.Attempts == 0 && ctx.Err() == nil {
-					s.logger.Warn("a purchase has not reached the lists, and is tried again", "error", outcomes[i])
-				}
-			}
-			return outcomes
-		},
+		// Purchases that are stored together share one write to the log.
+		Deliver: s.deliverPurchase, AtOnce: 64,
 	}
 	relay.Run(ctx)
+}
+
+func (s *server) deliverPurchase(ctx context.Context, message *outbox.Message) error {
+	if s.service.IsOff() {
+		return outbox.ErrUnwanted
+	}
+	err := s.acceptBatch(ctx, message.Body)
+	if err != nil && message.Attempts == 0 && ctx.Err() == nil {
+		s.logger.Warn("a purchase has not reached the lists, and is tried again", "error", err)
+	}
+	return err
 }
 
 func (s *server) acceptBatch(ctx context.Context, batch []byte) error {

@@ -89,6 +89,8 @@ var ownSettings = []setting{
 
 	{"shop.secret", "", "a-secret", "Checks shopper tokens and signs checkout tokens. In a list the first signs, and all check.", secrets(nil, func(s *Server) *[]string { return &s.Sales.ShopSecrets })},
 	{"shop.jwks_url", "", "https://shop.example/jwks.json", "Where the shop's public keys are, to check shopper tokens with.", into(webAddress, func(s *Server) *string { return &s.Sales.JWKSURL })},
+	{"shop.issuer", "", "https://login.shop.example/", "The iss that shopper tokens must have. Without it, any.", into(plainText, func(s *Server) *string { return &s.Sales.Issuer })},
+	{"shop.audience", "brisk", "", "The aud that shopper tokens must have.", into(plainText, func(s *Server) *string { return &s.Sales.Audience })},
 	{"sales.keys", "", "[a-new-secret, the-old-one]", "Sign passes and invitations: the first signs, and all check. Without them, one is made and kept in the data folder.", secrets(nil, func(s *Server) *[]string { return &s.Sales.Keys })},
 	{"sales.keep", "30d", "", "How long after a sale is over its personal data is deleted.", into(span, func(s *Server) *duration { return &s.Sales.Keep })},
 	{"sales.challenge_tries", "4000", "", "The average work of an ALTCHA challenge. A harder one takes 8 times as much.", into(tries, func(s *Server) *int { return &s.Sales.ChallengeTries })},

@@ -32,6 +32,9 @@ const (
 	categoriesQuestion = "woocommerce.categories"
 )
 
+// questionsAtOnce is few, since a shop may have only a handful of PHP workers.
+const questionsAtOnce = 3
+
 // Receiver takes shops' news.
 type Receiver struct {
 	Now func() time.Time
@@ -47,9 +50,13 @@ type Receiver struct {
 // New returns a receiver. It asks WooCommerce only while it runs.
 func New(service *ranking.Service, store outbox.Store, settings *Settings, now func() time.Time, logger *slog.Logger) *Receiver {
 	r := &Receiver{Now: now, service: service, store: store}
-	r.questions = outbox.Relay{Store: store, Queue: outbox.Refunds, Deliver: r.oneByOne(r.ask, logger), Wait: wait, Now: now, Logger: logger}
+	r.questions = outbox.Relay{
+		Store: store, Queue: outbox.Refunds, Deliver: r.withKeys(r.ask, logger), AtOnce: questionsAtOnce,
+		Subject: subjectOfQuestion, Wait: wait, Now: now, Logger: logger,
+	}
 	r.checks = r.questions
-	r.checks.Queue, r.checks.Deliver = outbox.RefundChecks, r.oneByOne(r.checkRefunds, logger)
+	r.checks.Queue, r.checks.Deliver = outbox.RefundChecks, r.withKeys(r.checkRefunds, logger)
+	r.checks.Subject = func(check *outbox.Message) string { return check.Type }
 	r.Reconfigure(settings)
 	return r
 }
@@ -157,20 +164,27 @@ func (r *Receiver) ask(ctx context.Context, message *outbox.Message) error {
 	return r.fetchRefunds(ctx, string(message.Body), 0)
 }
 
-// oneByOne returns a relay's Deliver, which never has the shop answer two of its requests at once.
-func (r *Receiver) oneByOne(ask func(context.Context, *outbox.Message) error, logger *slog.Logger) func(context.Context, []*outbox.Message) []error {
-	return func(ctx context.Context, messages []*outbox.Message) []error {
-		outcomes := make([]error, len(messages))
-		for i, message := range messages {
-			if !r.Settings().WooAPI.IsSet() {
-				outcomes[i] = errors.New("woocommerce.url, consumer_key and consumer_secret are no longer set")
-				continue
-			}
-			outcomes[i] = ask(ctx, message)
-			if outcomes[i] != nil && ctx.Err() == nil && message.Attempts == 0 {
-				logger.Warn("WooCommerce has not told of refunds or categories, and is asked again", "error", outcomes[i])
-			}
+// subjectOfQuestion makes the questions about one order take turns, and all about categories, which share one tree.
+func subjectOfQuestion(question *outbox.Message) string {
+	if question.Type == categoriesQuestion {
+		return categoriesQuestion
+	}
+	return string(question.Body)
+}
+
+// delivery is a relay's Deliver.
+type delivery = func(context.Context, *outbox.Message) error
+
+// withKeys asks only while the shop's keys are set, and logs a message's first failure.
+func (r *Receiver) withKeys(ask delivery, logger *slog.Logger) delivery {
+	return func(ctx context.Context, message *outbox.Message) error {
+		if !r.Settings().WooAPI.IsSet() {
+			return errors.New("woocommerce.url, consumer_key and consumer_secret are no longer set")
 		}
-		return outcomes
+		err := ask(ctx, message)
+		if err != nil && ctx.Err() == nil && message.Attempts == 0 {
+			logger.Warn("WooCommerce has not told of refunds or categories, and is asked again", "error", err)
+		}
+		return err
 	}
 }

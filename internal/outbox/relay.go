@@ -12,7 +12,6 @@ import (
 const (
 	pollEvery = 200 * time.Millisecond
 	trimEvery = time.Hour
-	batchSize = 64
 	day       = 24 * time.Hour
 )
 
@@ -21,12 +20,18 @@ var keepFor = map[State]time.Duration{Delivered: 7 * day, Skipped: 7 * day, Fail
 // ErrUnwanted is what a delivery returns for a message that nobody has asked for.
 var ErrUnwanted = errors.New("nobody has asked for the message")
 
-// Relay carries one queue's messages to where they go.
+// Relay carries one queue's messages to where they go. It starts them in the order in which they are due, and each
+// as soon as there is room, so a slow one holds up no other. They may arrive in any order.
 type Relay struct {
 	Store Store
 	Queue Queue
-	// Deliver returns an error, or nil, for each message. An error's text is shown to the operator.
-	Deliver func(ctx context.Context, messages []*Message) []error
+	// Deliver is called from many goroutines. An error's text is shown to the operator.
+	Deliver func(ctx context.Context, message *Message) error
+	// AtOnce is how many messages may be under way. If MaxAtOnce is larger, that grows up to it while the receiver
+	// keeps up.
+	AtOnce, MaxAtOnce int
+	// Subject may be nil. Two messages with the same subject are never under way together.
+	Subject func(*Message) string
 	// Wait returns the time to the next attempt after so many have failed, or 0 to give up.
 	Wait   func(attempts int) time.Duration
 	Now    func() time.Time
@@ -37,38 +42,28 @@ type Relay struct {
 
 // Run delivers until the context ends.
 func (r *Relay) Run(ctx context.Context) {
-	for timer := time.NewTimer(0); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-timer.C:
-		}
-		if err := r.Flush(ctx); err != nil && ctx.Err() == nil {
+	d := newDispatcher(r)
+	for ctx.Err() == nil {
+		pause := pollEvery
+		if err := d.refill(ctx); err != nil && ctx.Err() == nil {
 			r.Logger.Error("the outbox has failed", "queue", r.Queue, "error", err)
-			timer.Reset(10 * pollEvery)
-		} else {
-			timer.Reset(pollEvery)
+			pause = 10 * pollEvery
 		}
+		d.work(ctx, pause, d.needsRefill)
+	}
+	if err := d.stop(ctx); err != nil {
+		r.Logger.Warn("some messages are not noted as sent, and will be sent again", "queue", r.Queue, "error", err)
 	}
 }
 
 // Flush tries each message that is due. It must not be called beside Run.
 func (r *Relay) Flush(ctx context.Context) error {
+	d := newDispatcher(r)
 	for {
-		due, err := r.Store.Messages(ctx, Filter{Queue: r.Queue, State: Pending, DueAt: order.TimeOf(r.Now()), Limit: batchSize})
-		if err != nil || len(due) == 0 {
-			return errors.Join(err, r.trim(ctx))
+		if err := d.refill(ctx); err != nil || d.isIdle() {
+			return errors.Join(err, d.stop(ctx))
 		}
-		outcomes := r.Deliver(ctx, due)
-		for i, message := range due {
-			// An attempt that stopping has cut short does not count.
-			if outcomes[i] == nil || ctx.Err() == nil {
-				r.note(message, outcomes[i])
-			}
-		}
-		if err := errors.Join(r.Store.PutMessages(context.WithoutCancel(ctx), due...), ctx.Err()); err != nil {
-			return err
-		}
+		d.work(ctx, pollEvery, d.isIdle)
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,11 +22,19 @@ import (
 
 const (
 	attemptTimeout = 15 * time.Second
-	maxAtOnce      = 16
+	// maxAtOnce keeps up with the usual rate of holds, and their payments, at a receiver that takes a second.
+	usualAtOnce, maxAtOnce = 32, 512
 )
 
 // retryWaits start short, since a hold lasts minutes, and come to a day and a half.
 var retryWaits = []time.Duration{time.Second, 5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour, 5 * time.Hour, 10 * time.Hour, 20 * time.Hour}
+
+func retryWait(attempts int) time.Duration {
+	if attempts > len(retryWaits) {
+		return 0
+	}
+	return retryWaits[attempts-1]
+}
 
 // Settings say where webhooks go. Without a URL none is sent.
 type Settings struct {
@@ -56,15 +63,13 @@ type Sender struct {
 // NewSender returns a sender that has yet to be run.
 func NewSender(store Store, settings *Settings, now func() time.Time, logger *slog.Logger) *Sender {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = maxAtOnce
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxAtOnce, maxAtOnce
 	// A redirect would turn the POST into a GET, whose success would pass for a delivery.
 	s := &Sender{client: &http.Client{Transport: transport, Timeout: attemptTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
-	s.Relay = Relay{Store: store, Queue: Webhooks, Deliver: s.deliver, Now: now, Logger: logger, Wait: func(attempts int) time.Duration {
-		if attempts > len(retryWaits) {
-			return 0
-		}
-		return retryWaits[attempts-1]
-	}}
+	s.Relay = Relay{
+		Store: store, Queue: Webhooks, Deliver: s.deliver, AtOnce: usualAtOnce, MaxAtOnce: maxAtOnce,
+		Wait: retryWait, Now: now, Logger: logger,
+	}
 	s.Reconfigure(settings)
 	return s
 }
@@ -99,25 +104,10 @@ func (s *Sender) Retry(ctx context.Context, id string) (*Message, error) {
 	return message, s.Store.PutMessages(ctx, message)
 }
 
-func (s *Sender) deliver(ctx context.Context, messages []*Message) []error {
-	outcomes, turns := make([]error, len(messages)), make(chan struct{}, maxAtOnce)
-	var posts sync.WaitGroup
-	for i, message := range messages {
-		if !s.Wants(message.Type) {
-			outcomes[i] = ErrUnwanted
-			continue
-		}
-		turns <- struct{}{}
-		posts.Go(func() {
-			outcomes[i] = s.post(ctx, message)
-			<-turns
-		})
+func (s *Sender) deliver(ctx context.Context, message *Message) error {
+	if !s.Wants(message.Type) {
+		return ErrUnwanted
 	}
-	posts.Wait()
-	return outcomes
-}
-
-func (s *Sender) post(ctx context.Context, message *Message) error {
 	settings, now := s.settings.Load(), s.Now()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, settings.URL, bytes.NewReader(message.Body))
 	if err != nil {

@@ -26,7 +26,9 @@ const (
 type Caller struct {
 	Token   string
 	Address netip.Addr
-	Headers guard.Headers
+	// IsForwarded is set if the address says that it is a proxy, and is not trusted as one.
+	IsForwarded bool
+	Headers     guard.Headers
 }
 
 // PassRequest asks for a pass.

@@ -72,8 +72,14 @@ func (a *applicant) proofOfWork() guard.ProofOfWork {
 
 // needsHarder counts the account at its address, and refuses it where a harder challenge is not the answer.
 func (a *applicant) needsHarder(ctx context.Context) (bool, error) {
+	if a.caller.IsForwarded {
+		a.policy.proxies.note(UntrustedProxy, a.caller.Address, a.at, a.logger)
+	}
 	if a.rules.IPLimit > 0 {
 		wait, err := a.stores.Limiter.Add(ctx, limitKey("address", a.sale.id, guard.Network(a.caller.Address)), a.account.ID, a.rules.IPLimit, a.at)
+		if wait > 0 && !a.caller.IsForwarded && guard.IsInternal(a.caller.Address) {
+			a.policy.proxies.note(SilentProxy, a.caller.Address, a.at, a.logger)
+		}
 		if wait > 0 && (a.rules.IPAction == refuseAddress || a.rules.Challenge == NoChallenge) {
 			return false, refusal.After(wait, refusal.TooManyAccounts, "%d other accounts have come from this address within a minute; wait, and try again", a.rules.IPLimit)
 		} else if wait > 0 || err != nil {

@@ -39,6 +39,9 @@ func (s *Service) Create(ctx context.Context, id string, rules *Rules) error {
 }
 
 func (s *Service) setRules(ctx context.Context, id string, rules *Rules, replaces bool) error {
+	if err := s.tryStripe(ctx, id, rules); err != nil {
+		return err
+	}
 	s.defining.Lock()
 	defer s.defining.Unlock()
 	ctx = context.WithoutCancel(ctx)

@@ -180,11 +180,12 @@ func (r *Rules) check() error {
 
 func (r *Rules) checkPayment() error {
 	if r.Payment == "" {
-		return need(len(r.ShippingCountries) == 0 && !r.Tax && r.SuccessURL+r.RoomURL == "", "shipping_countries, tax, success_url and room_url are for Stripe; add payment: stripe")
+		return need(len(r.ShippingCountries) == 0 && !r.Tax && r.TaxBehavior+r.SuccessURL+r.RoomURL == "", "shipping_countries, tax, tax_behavior, success_url and room_url are for Stripe; add payment: stripe")
 	}
 	err := cmp.Or(
 		oneOf("payment", r.Payment, Stripe), need(r.CheckoutURL == "" && !r.Practice, "payment: stripe goes with neither a checkout_url nor practice"),
 		checkURL("success_url", r.SuccessURL), checkURL("room_url", r.RoomURL),
+		need(slices.Contains([]string{"", "inclusive", "exclusive"}, r.TaxBehavior), "tax_behavior takes inclusive or exclusive"),
 	)
 	for _, code := range r.ShippingCountries {
 		country, unknown := language.ParseRegion(code)

@@ -57,6 +57,7 @@ type Rules struct {
 	Payment           string   `json:"payment" required:"false" doc:"stripe, or empty for a checkout of your own."`
 	ShippingCountries []string `json:"shipping_countries" required:"false" change:"always"`
 	Tax               bool     `json:"tax" required:"false" change:"always"`
+	TaxBehavior       string   `json:"tax_behavior" required:"false" change:"always" doc:"inclusive or exclusive. Empty takes the default of the Stripe account."`
 	SuccessURL        string   `json:"success_url" required:"false" change:"always"`
 	RoomURL           string   `json:"room_url" required:"false" change:"always"`
 }

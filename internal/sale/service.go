@@ -30,8 +30,10 @@ type Settings struct {
 	Keys        []string
 	ShopSecrets []string
 	JWKSURL     string
-	Turnstile   guard.Turnstile
-	Stripe      payment.Settings
+	// Issuer and Audience are the iss and aud that shopper tokens must have.
+	Issuer, Audience string
+	Turnstile        guard.Turnstile
+	Stripe           payment.Settings
 	// ChallengeTries is how many an ALTCHA challenge takes on average.
 	ChallengeTries int
 	// Keep is how long personal data outlasts its sale.
@@ -75,6 +77,7 @@ type policy struct {
 	// stripe is nil without a key.
 	stripe   *payment.Stripe
 	stopJWKS context.CancelFunc
+	proxies  proxyWatch
 }
 
 // running is one sale. Its locks are taken in the order of their lines.
@@ -156,6 +159,10 @@ func (s *Service) newRunning(state *ledger.Sale, rules *Rules) *running {
 func (s *Service) Reconfigure(settings *Settings) (err error) {
 	keys, old := guard.NewKeys(settings.Keys), s.policy.Load()
 	p := &policy{Settings: settings, shop: guard.Shop{Keys: keys, Secrets: settings.ShopSecrets}, keys: keys, stripe: payment.New(&settings.Stripe)}
+	p.shop.Issuer, p.shop.Audience = settings.Issuer, settings.Audience
+	if settings.Turnstile.PassesEverybody() {
+		s.logger.Warn("turnstile.secret is Cloudflare's test key, which lets every bot pass; replace it before a real sale")
+	}
 	if old != nil && old.JWKSURL == settings.JWKSURL {
 		p.shop.JWKS, p.stopJWKS = old.shop.JWKS, old.stopJWKS
 		s.policy.Store(p)

@@ -83,21 +83,35 @@ var errNoKey = errors.New("stripe.secret_key is not set")
 
 func (s *Service) openCheckout(ctx context.Context, r *running, hold *ledger.Reservation, server string) (address string, _ error) {
 	rules, stripe, now := r.rules.Load(), s.policy.Load().stripe, s.now()
-	amount, err := payment.Amount(hold.Price, hold.Currency)
-	if err != nil || stripe == nil {
-		return "", cmp.Or(err, errNoKey)
+	if stripe == nil {
+		return "", errNoKey
 	}
 	index, _ := rules.item(hold.SKU) // items are frozen once there is a hold
-	name := cmp.Or(rules.Items[index].Name, hold.SKU)
-	session, err := stripe.Open(ctx, &payment.Order{
-		SaleID: r.id, HoldID: hold.ID, SKU: hold.SKU, Name: strings.TrimPrefix(rules.Name+", "+name, ", "), Currency: hold.Currency, UnitAmount: amount, Quantity: int64(hold.Quantity),
-		Countries: rules.ShippingCountries, AddsTax: rules.Tax, ReturnURL: server + checkoutPath(hold.ID, "return"), CancelURL: r.roomURL(server),
-		ExpiresAt: now.Add(min(max(hold.ExpiresAt.Sub(now), shortestCheckout), longestCheckout)),
-	})
+	purchase, err := rules.stripeOrder(r.id, index, hold.Quantity)
+	if err != nil {
+		return "", err
+	}
+	purchase.HoldID, purchase.ReturnURL, purchase.CancelURL = hold.ID, server+checkoutPath(hold.ID, "return"), r.roomURL(server)
+	purchase.ExpiresAt = now.Add(min(max(hold.ExpiresAt.Sub(now), shortestCheckout), longestCheckout))
+	session, err := stripe.Open(ctx, purchase)
 	if err != nil {
 		return "", err
 	}
 	return session.URL, s.ledger.PutCheckout(context.WithoutCancel(ctx), r.id, checkoutOf(hold.ID, session))
+}
+
+// stripeOrder returns the parts of a checkout that the rules settle.
+func (r *Rules) stripeOrder(saleID string, index, quantity int) (*payment.Order, error) {
+	item := &r.Items[index]
+	amount, err := payment.Amount(string(item.Price), r.Currency)
+	if err != nil {
+		return nil, err
+	}
+	return &payment.Order{
+		SaleID: saleID, SKU: item.SKU, Name: strings.TrimPrefix(r.Name+", "+cmp.Or(item.Name, item.SKU), ", "),
+		Currency: r.Currency, UnitAmount: amount, Quantity: int64(quantity),
+		Countries: r.ShippingCountries, AddsTax: r.Tax, TaxBehavior: r.TaxBehavior,
+	}, nil
 }
 
 func checkoutOf(holdID string, session *payment.Session) ledger.Checkout {

@@ -33,9 +33,12 @@ type Stripe struct {
 
 	mutex     sync.Mutex
 	checkouts []*StripeCheckout
-	faults    map[string][]StripeFault
-	keys      map[string]bool
-	t         testing.TB
+	// trials are the checkouts that name no hold.
+	trials  []*StripeCheckout
+	account StripeAccount
+	faults  map[string][]StripeFault
+	keys    map[string]bool
+	t       testing.TB
 }
 
 // StripeCheckout is a checkout and its payment.
@@ -98,9 +101,24 @@ func (s *Stripe) Checkouts() (all []StripeCheckout) {
 	return all
 }
 
+// Trials returns the checkouts that were made only to try the settings.
+func (s *Stripe) Trials() (all []StripeCheckout) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, c := range s.trials {
+		all = append(all, *c)
+	}
+	return all
+}
+
+// find takes the id of a checkout or of its payment. It returns nil for an unknown one.
 func (s *Stripe) find(id string) *StripeCheckout {
-	number, _ := strconv.Atoi(strings.TrimLeft(id, "cspi_"))
-	return s.checkouts[number-1]
+	for _, c := range slices.Concat(s.checkouts, s.trials) {
+		if c.ID == strings.Replace(id, "pi_", "cs_", 1) {
+			return c
+		}
+	}
+	return nil
 }
 
 // Pay gives a checkout's payment a status, unless it has expired, and returns where the shopper goes next.
@@ -148,8 +166,8 @@ func (c *StripeCheckout) object(root string, isExpanded bool) map[string]any {
 
 func (s *Stripe) answer(call string, w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	if r.Body = io.NopCloser(bytes.NewReader(body)); r.ParseForm() != nil || r.Header.Get("Authorization") != "Bearer "+StripeKey {
-		s.t.Errorf("%s has a faulty form or key", call)
+	if r.Body = io.NopCloser(bytes.NewReader(body)); r.ParseForm() != nil {
+		s.t.Errorf("%s has a faulty form", call)
 	}
 	if s.OnRequest != nil {
 		s.OnRequest(r, body)
@@ -167,18 +185,23 @@ func (s *Stripe) answer(call string, w http.ResponseWriter, r *http.Request) {
 		fault, s.faults[call] = faults[0], faults[1:]
 	}
 	var reply any
-	status, code := fault.Status, "fault"
-	if status == 0 || fault.IsDone {
-		if reply, code = s.carryOut(call, r); status == 0 && code != "" {
-			status = http.StatusBadRequest
-		}
+	refused := s.account.refuse(call, r, s.Now())
+	if refused == nil && (fault.Status == 0 || fault.IsDone) {
+		var code string
+		reply, code = s.carryOut(call, r)
+		refused = stripeRefusalOf(code)
 	}
-	if s.mutex.Unlock(); fault.Then != nil {
+	if fault.Status != 0 {
+		refused = &stripeRefusal{status: fault.Status, Code: "fault"}
+	}
+	s.mutex.Unlock()
+	if fault.Then != nil {
 		fault.Then()
 	}
-	if status != 0 {
-		w.WriteHeader(status)
-		reply = map[string]any{"error": map[string]string{"type": "invalid_request_error", "code": code}}
+	if refused != nil {
+		w.WriteHeader(refused.status)
+		refused.Type = "invalid_request_error"
+		reply = map[string]any{"error": refused}
 	}
 	_ = json.NewEncoder(w).Encode(reply) // Brisk may have been killed
 }
@@ -187,15 +210,19 @@ func (s *Stripe) carryOut(call string, r *http.Request) (reply any, code string)
 	isExpanded := r.Form.Get("expand[0]") == "payment_intent.latest_charge"
 	switch call {
 	case "create":
-		if expiry, _ := strconv.ParseInt(r.Form.Get("expires_at"), 10, 64); expiry < s.Now().Add(30*time.Minute).Unix() || expiry > s.Now().Add(24*time.Hour).Unix() {
-			return nil, "parameter_invalid_integer"
+		all, prefix := &s.checkouts, "cs_"
+		if !r.Form.Has("client_reference_id") {
+			all, prefix = &s.trials, "cs_trial_"
 		}
-		s.checkouts = append(s.checkouts, &StripeCheckout{ID: fmt.Sprint("cs_", len(s.checkouts)+1), Form: r.Form, Status: "open", created: s.Now().Unix()})
-		return s.checkouts[len(s.checkouts)-1].object(s.URL, false), ""
+		made := &StripeCheckout{ID: fmt.Sprint(prefix, len(*all)+1), Form: r.Form, Status: "open", created: s.Now().Unix()}
+		*all = append(*all, made)
+		return made.object(s.URL, false), ""
 	case "list":
 		return s.list(r.Form), ""
 	}
 	switch c := s.find(r.PathValue("id") + r.Form.Get("payment_intent")); {
+	case c == nil:
+		return nil, "resource_missing"
 	case call == "read":
 		return c.object(s.URL, isExpanded), ""
 	case call == "expire" && c.Status == "open":

@@ -28,13 +28,33 @@ func (p Proxies) Client(peer string, forwardedFor []string) netip.Addr {
 		for header != "" {
 			comma := strings.LastIndexByte(header, ',')
 			before, isAddress := parseAddress(header[comma+1:])
-			if !isAddress || !slices.ContainsFunc(p, func(network netip.Prefix) bool { return network.Contains(address) }) {
+			if !isAddress || !p.has(address) {
 				return address
 			}
 			address, header = before, header[:max(comma, 0)]
 		}
 	}
 	return address
+}
+
+func (p Proxies) has(address netip.Addr) bool {
+	return slices.ContainsFunc(p, func(network netip.Prefix) bool { return network.Contains(address) })
+}
+
+// Forwards reports whether a client, as Client has returned it, says that it is a proxy for somebody else.
+// Anybody can say so, so this is only for telling the operator.
+func (p Proxies) Forwards(client netip.Addr, forwardedFor []string) bool {
+	if len(forwardedFor) == 0 || p.has(client) {
+		return false
+	}
+	first, _, _ := strings.Cut(forwardedFor[0], ",")
+	origin, isAddress := parseAddress(first)
+	return isAddress && origin != client
+}
+
+// IsInternal reports whether an address is of this machine or a private network, and so no shopper's on the internet.
+func IsInternal(address netip.Addr) bool {
+	return address.IsLoopback() || address.IsPrivate() || address.IsLinkLocalUnicast()
 }
 
 // Network returns what an address counts as: itself, or for IPv6 the /64 that one subscriber has.

@@ -1,9 +1,11 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -32,7 +34,11 @@ type Shop struct {
 	Secrets []string
 	// JWKS is nil for a shop without one.
 	JWKS *JWKS
+	// Issuer is the iss that a shopper token must have, or empty for any. Audience is its aud, or empty for "brisk".
+	Issuer, Audience string
 }
+
+func (s *Shop) audience() string { return cmp.Or(s.Audience, shopperAudience) }
 
 // Account is who a token names.
 type Account struct {
@@ -64,13 +70,13 @@ func (s *Shop) Identify(ctx context.Context, sale, token string, now time.Time) 
 	}
 	var claims shopperClaims
 	_, err := jwt.ParseWithClaims(token, &claims, func(token *jwt.Token) (any, error) { return s.keyFor(ctx, token) },
-		jwt.WithValidMethods(append([]string{"HS256"}, keyPairMethods...)), jwt.WithAudience(shopperAudience),
+		jwt.WithValidMethods(append([]string{"HS256"}, keyPairMethods...)), jwt.WithAudience(s.audience()), jwt.WithIssuer(s.Issuer),
 		jwt.WithExpirationRequired(), jwt.WithLeeway(clockSlack), jwt.WithStrictDecoding(), jwt.WithTimeFunc(func() time.Time { return now }))
 	switch {
 	case err != nil:
-		return Account{}, explainJWT(err)
+		return Account{}, s.explainJWT(err)
 	case !now.Before(claims.ExpiresAt.Time):
-		return Account{}, explainJWT(jwt.ErrTokenExpired)
+		return Account{}, s.explainJWT(jwt.ErrTokenExpired)
 	case claims.ExpiresAt.Unix() > maxEpochSeconds:
 		return Account{}, invalidToken("the shopper token's exp must be in seconds since 1970, not in milliseconds")
 	case !IsID(claims.Subject):
@@ -83,15 +89,20 @@ func (s *Shop) Identify(ctx context.Context, sale, token string, now time.Time) 
 	return Account{ID: claims.Subject, CreatedAt: time.Unix(int64(*claims.CreatedAt), 0)}, nil
 }
 
-func explainJWT(err error) error {
+func (s *Shop) explainJWT(err error) error {
 	if refused, is := errors.AsType[*refusal.Error](err); is {
 		return refused
 	}
 	switch {
 	case errors.Is(err, jwt.ErrTokenMalformed):
 		return invalidToken("the shopper token is not a JWT with sub as text, and exp and account_created_at as numbers")
-	case errors.Is(err, jwt.ErrTokenInvalidAudience), errors.Is(err, jwt.ErrTokenRequiredClaimMissing):
-		return invalidToken(`the shopper token must have exp, and "brisk" as its aud`)
+	case errors.Is(err, jwt.ErrTokenInvalidAudience), errors.Is(err, jwt.ErrTokenInvalidIssuer),
+		errors.Is(err, jwt.ErrTokenRequiredClaimMissing):
+		wanted := fmt.Sprintf("the shopper token must have exp, and %q as its aud", s.audience())
+		if s.Issuer != "" {
+			wanted += fmt.Sprintf(", and %q as its iss", s.Issuer)
+		}
+		return invalidToken(wanted)
 	case errors.Is(err, jwt.ErrTokenExpired):
 		return refusal.New(refusal.TokenExpired, "the shopper token has expired; sign in at the shop again")
 	case errors.Is(err, jwt.ErrTokenNotValidYet):

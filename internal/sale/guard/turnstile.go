@@ -28,6 +28,12 @@ var turnstileClient = func() *http.Client {
 	return &http.Client{Transport: transport, Timeout: 5 * time.Second}
 }()
 
+// passingTestSecret is the secret that Cloudflare publishes for tests, and with which it passes every token.
+const passingTestSecret = "1x0000000000000000000000000000000AA"
+
+// PassesEverybody reports whether the secret is Cloudflare's for tests that succeed.
+func (t *Turnstile) PassesEverybody() bool { return t.Secret == passingTestSecret }
+
 // Binding returns the cdata that ties a Turnstile token to a sale and an account, and tells Cloudflare of neither.
 func (k *Keys) Binding(sale, account string) string { return k.binding(0, sale, account) }
 
@@ -63,6 +69,10 @@ func (t *Turnstile) Check(ctx context.Context, keys *Keys, sale, account, token 
 	}
 	if slices.Contains(verdict.Errors, "invalid-input-secret") || slices.Contains(verdict.Errors, "missing-input-secret") {
 		return errors.New("turnstile.secret is refused")
+	}
+	// The verdict for the test secret does not carry the widget's cdata.
+	if *verdict.Success && t.PassesEverybody() {
+		return nil
 	}
 	for key := range keys.keys {
 		if *verdict.Success && verdict.CData == keys.binding(key, sale, account) {

@@ -3,13 +3,14 @@ package payment
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
 	"github.com/stripe/stripe-go/v85"
 )
 
-// Order is what one checkout sells.
+// Order is what one checkout sells. A trial has no HoldID.
 type Order struct {
 	SaleID, HoldID, SKU, Name string
 	Currency                  string
@@ -17,6 +18,8 @@ type Order struct {
 	UnitAmount, Quantity int64
 	Countries            []string
 	AddsTax              bool
+	// TaxBehavior is inclusive or exclusive, or empty for the account's default.
+	TaxBehavior string
 	// ReturnURL gets the checkout's id added as its query.
 	ReturnURL, CancelURL string
 	ExpiresAt            time.Time
@@ -81,14 +84,46 @@ const holdKey = "brisk_hold"
 
 // Open makes a checkout that only authorises.
 func (s *Stripe) Open(ctx context.Context, o *Order) (*Session, error) {
+	if !o.AddsTax || o.TaxBehavior != "" {
+		return s.create(ctx, o, o.TaxBehavior)
+	}
+	// Stripe refuses a price without a tax behavior unless the account has a default, which Brisk must not override.
+	if !s.lacksTaxDefault.Load() {
+		session, err := s.create(ctx, o, "")
+		if statusOf(err) != http.StatusBadRequest {
+			return session, err
+		}
+	}
+	session, err := s.create(ctx, o, usualTaxBehavior(o.Currency))
+	if err == nil {
+		s.lacksTaxDefault.Store(true)
+	}
+	return session, err
+}
+
+// usualTaxBehavior follows custom: shops in the USA and Canada add tax to their prices, and others include it.
+func usualTaxBehavior(currency string) string {
+	if currency == "USD" || currency == "CAD" {
+		return "exclusive"
+	}
+	return "inclusive"
+}
+
+func (s *Stripe) create(ctx context.Context, o *Order, taxBehavior string) (*Session, error) {
 	metadata := map[string]string{holdKey: o.HoldID, "brisk_sale": o.SaleID, "sku": o.SKU, "quantity": fmt.Sprint(o.Quantity)}
 	params := &stripe.CheckoutSessionCreateParams{
-		Mode: new("payment"), ClientReferenceID: &o.HoldID, Metadata: metadata, ExpiresAt: new(o.ExpiresAt.Unix()),
+		Mode: new("payment"), Metadata: metadata, ExpiresAt: new(o.ExpiresAt.Unix()),
 		SuccessURL: new(o.ReturnURL + "?checkout={CHECKOUT_SESSION_ID}"), CancelURL: &o.CancelURL,
 		LineItems: []*stripe.CheckoutSessionCreateLineItemParams{{Quantity: &o.Quantity, PriceData: &stripe.CheckoutSessionCreateLineItemPriceDataParams{
 			Currency: new(strings.ToLower(o.Currency)), UnitAmount: &o.UnitAmount, ProductData: &stripe.CheckoutSessionCreateLineItemPriceDataProductDataParams{Name: &o.Name},
 		}}},
 		PaymentIntentData: &stripe.CheckoutSessionCreatePaymentIntentDataParams{CaptureMethod: new("manual"), Metadata: metadata, Description: new(fmt.Sprintf("%d × %s", o.Quantity, o.Name))},
+	}
+	if o.HoldID != "" {
+		params.ClientReferenceID = &o.HoldID
+	}
+	if o.AddsTax && taxBehavior != "" {
+		params.LineItems[0].PriceData.TaxBehavior = &taxBehavior
 	}
 	if len(o.Countries) > 0 {
 		params.ShippingAddressCollection = &stripe.CheckoutSessionCreateShippingAddressCollectionParams{AllowedCountries: stripe.StringSlice(o.Countries)}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/stripe/stripe-go/v85"
@@ -28,6 +29,8 @@ type Settings struct {
 type Stripe struct {
 	client                                                   *stripe.Client
 	creating, reading, listing, capturing, ending, refunding limits
+	// lacksTaxDefault is set once Stripe has asked for a tax behavior.
+	lacksTaxDefault atomic.Bool
 }
 
 // limits are an endpoint's and the account's.
@@ -77,9 +80,14 @@ func (e *Error) Error() string {
 }
 
 // IsUnknown reports whether the account does not have what was asked for.
-func IsUnknown(err error) bool {
-	refused, is := errors.AsType[*Error](err)
-	return is && refused.Status == http.StatusNotFound
+func IsUnknown(err error) bool { return statusOf(err) == http.StatusNotFound }
+
+// statusOf returns the status that Stripe has refused a call with, or 0.
+func statusOf(err error) int {
+	if refused, is := errors.AsType[*Error](err); is {
+		return refused.Status
+	}
+	return 0
 }
 
 func call[T any](ctx context.Context, endpoint limits, request func() (T, error)) (reply T, err error) {

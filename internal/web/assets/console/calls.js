@@ -30,7 +30,9 @@ export class Problem extends Error {
 export async function request(method, path, body) {
   if (!/^[!-~]+$/.test(token())) throw new Problem(401, { detail: 'that is not a token' });
   const headers = { Authorization: `Bearer ${token()}`, 'Content-Type': body instanceof Blob ? 'application/octet-stream' : 'application/json' };
-  const response = await fetch(path, { method, headers, body: body instanceof Blob ? body : body && JSON.stringify(body), cache: 'no-store' }).catch(() => {
+  // A CDN that ignores Authorization would answer a read with its public copy, so each read has an address of its own.
+  const address = method === 'GET' ? `${path}${path.includes('?') ? '&' : '?'}_=${Math.random().toString(36).slice(2)}` : path;
+  const response = await fetch(address, { method, headers, body: body instanceof Blob ? body : body && JSON.stringify(body), cache: 'no-store' }).catch(() => {
     throw new Problem(0, { detail: 'the server does not answer' });
   });
   if (!response.ok) throw new Problem(response.status, await response.json().catch(() => ({})));

@@ -1,0 +1,63 @@
+package api
+
+import (
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+)
+
+// ServeTLS serves HTTPS on a server that Server has returned.
+//
+// The limits on headers must see the bytes after TLS, which net/http does not show. So the listener does TLS itself,
+// and net/http takes each connection for a plain one, on which it tells HTTP/2 from HTTP/1 by the first bytes.
+func (a *API) ServeTLS(server *http.Server, listener *net.TCPListener, config *tls.Config) error {
+	config = config.Clone()
+	config.NextProtos = []string{"h2", "http/1.1"}
+	server.Protocols = new(http.Protocols)
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	return server.Serve(limitedListener{listener, a, config})
+}
+
+// tlsInput is what TLS reads from. It charges for a long handshake, which TLS keeps in memory.
+type tlsInput struct {
+	net.Conn
+	connection *connection
+	// pending is what has come since TLS last gave out any bytes, and charged is what has been charged for that.
+	// The charge stays, since TLS keeps its largest buffer.
+	pending, charged int64
+}
+
+// usualTLSBytes is two of the largest records. Every connection's buffers have room for that.
+const usualTLSBytes = 34 << 10
+
+func (in *tlsInput) Read(buffer []byte) (int, error) {
+	n, err := in.Conn.Read(buffer)
+	in.pending += int64(n)
+	if more := in.pending - usualTLSBytes - in.charged; more > 0 {
+		in.charged += more
+		in.connection.charge(more)
+	}
+	return n, err
+}
+
+// afterRead is called when a read through TLS has returned.
+func (in *tlsInput) afterRead(err error) {
+	in.pending = 0
+	if err == nil {
+		return
+	}
+	if notTLS, is := errors.AsType[tls.RecordHeaderError](err); is && notTLS.Conn != nil {
+		const reply = "HTTP/1.0 400 Bad Request\r\n\r\nThis server speaks only HTTPS; use https:// in its address.\n"
+		_, _ = io.WriteString(in.Conn, reply) // the connection ends anyway
+		in.connection.cut()
+	}
+}
+
+// isHTTPS reports whether this server has decrypted the request.
+func isHTTPS(r *http.Request) bool {
+	own := connectionOf(r)
+	return r.TLS != nil || own != nil && own.tlsInput != nil
+}
