@@ -71,6 +71,7 @@ type API struct {
 	policy   atomic.Pointer[policy]
 	// prepared is the cache for a run that is about to go live.
 	cache, prepared atomic.Pointer[replyCache]
+	readLimits      *readLimits
 	mux             *http.ServeMux
 	// methods lists those of each path.
 	methods map[string][]string
@@ -89,6 +90,7 @@ func New(options Options) (_ *API, err error) {
 	a := &API{service: options.Service, sales: options.Sales, webhooks: options.Webhooks, hooks: options.Hooks, trending: options.Trending,
 		logger: options.Logger, mux: http.NewServeMux(), methods: map[string][]string{}, streams: newStreams()}
 	a.connections.open = map[*connection]struct{}{}
+	a.readLimits = newReadLimits()
 	a.metrics = newMetrics(options, a.streams, &a.connections)
 	a.Reconfigure(options.Settings)
 	routes := slices.Concat(a.routes(), a.batchRoutes(), a.trendingRoutes(), a.saleRoutes(), a.hookRoutes())

@@ -23,7 +23,8 @@ const (
 	leastGzipBytes = 1024
 )
 
-// replyCache holds the public replies made under one live run and one policy. Hiding a product replaces the live run.
+// replyCache holds the public replies made under one live run and one policy, but for the largeReplies.
+// Hiding a product replaces the live run.
 type replyCache struct {
 	live   *ranking.Served
 	policy *policy
@@ -71,7 +72,8 @@ func (a *API) prepare(served *ranking.Served) {
 			if !old.isRead.Load() || query.Get("run") != "" || time.Now().After(deadline) {
 				continue
 			}
-			if made, err := a.render(&call{route: old.route, subject: old.subject, query: query, policy: next.policy}, served, true); err == nil {
+			made, err := a.render(&call{route: old.route, subject: old.subject, query: query, policy: next.policy}, served, true)
+			if err == nil && len(made.plain.body) < leastLargeBytes {
 				if next.put(key, made); old.isPacked.Load() {
 					made.packing.Do(made.pack)
 				}

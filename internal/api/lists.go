@@ -3,7 +3,6 @@ package api
 import (
 	"encoding/json"
 	"math"
-	"sync"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/ranking/run"
@@ -209,12 +208,9 @@ type Category struct {
 	Ranked     int     `json:"ranked" doc:"The length of its list."`
 }
 
-// A large tree takes a while to render, and callers without a token may have one core for that.
-var renderingTree sync.Mutex
+const categoriesPath = "/v1/categories"
 
 func renderCategories(r *reading) (_ any, err error) {
-	renderingTree.Lock()
-	defer renderingTree.Unlock()
 	tree, parent, onlyChildren := r.Run.Tree(), catalog.Root, r.query.Get("parent") != ""
 	if onlyChildren {
 		if parent, err = r.category(r.query.Get("parent")); err != nil {
@@ -230,6 +226,9 @@ func renderCategories(r *reading) (_ any, err error) {
 		return described
 	}
 	reply := &Categories{r.Run.ID, timeOf(&r.Run.Manifest), r.served.BoardNames(), append([]string{}, r.Regions()...), []Category{}, nil}
+	if !onlyChildren {
+		reply.Categories = make([]Category, 0, tree.Len())
+	}
 	for _, category := range r.Run.Outline() {
 		if !onlyChildren || tree.Parent(category) == parent && category != catalog.Root {
 			reply.Categories = append(reply.Categories, describe(category))

@@ -68,7 +68,7 @@ func boardWithheld(fault string) *Problem {
 }
 
 // serveRead answers a public route. A reply for no token is kept until the next run, or until a product is hidden.
-func (a *API) serveRead(c *call) (err error) {
+func (a *API) serveRead(c *call) error {
 	cache, key := a.currentCache(), c.cacheKey()
 	isPublic := c.request.Header["Authorization"] == nil
 	var made *reply
@@ -76,24 +76,19 @@ func (a *API) serveRead(c *call) (err error) {
 		made = cache.get(key)
 	}
 	if made == nil {
-		if made, err = a.render(c, cache.live, isPublic); err != nil {
-			return err
-		}
-		if isPublic && cache.admits(key, made) {
-			cache.put(key, made)
-		}
+		return a.serveUncached(c, cache, key, isPublic)
 	}
 	c.status = made.write(c.writer, c.request, c.policy)
 	return nil
 }
 
-// render needs of a call only its route, subject, query, policy and scope.
+// render needs of a call only its route, subject, query, policy and scope, and for an older run its request.
 func (a *API) render(c *call, live *ranking.Served, isPublic bool) (made *reply, err error) {
-	id, cacheControl := c.query.Get("run"), c.policy.cacheControl
+	cacheControl := c.policy.cacheControl
 	if !isPublic {
 		cacheControl = noStore
 	}
-	err = a.read(c, id, live, func(r *reading) error {
+	err = a.readInTurn(c, live, func(r *reading) error {
 		value, err := c.route.render(r)
 		if err != nil {
 			return err

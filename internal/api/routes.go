@@ -37,7 +37,7 @@ func (a *API) routes() []*route {
 		read("/v1/products/{id}/ranks", "getRanks", "A product's rank in each of its categories", sheetParameters, Ranks{}, renderRanks),
 		read("/v1/products/{id}/rank", "getBadge", "A product's best rank", sheetParameters, Badge{}, renderBadge),
 		read("/v1/badges", "getBadges", "The best ranks of up to 100 products", append([]string{"ids", "id"}, sheetParameters...), Badges{}, renderBadges),
-		read("/v1/categories", "getCategories", "The category tree", append([]string{"parent"}, sheetParameters...), Categories{}, renderCategories),
+		read(categoriesPath, "getCategories", "The category tree", append([]string{"parent"}, sheetParameters...), Categories{}, renderCategories),
 		{
 			method: http.MethodGet, path: "/v1/products/{id}/explain", name: "explainProduct", summary: "Why a product stands where it does",
 			scope: Read, parameters: sheetParameters, reply: Explanation{}, handle: a.explain, slots: slots(16),

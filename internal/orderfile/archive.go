@@ -2,6 +2,7 @@ package orderfile
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -21,36 +22,51 @@ const ArchiveForm = "Brisk's archive"
 // ErrHourly is the refusal of a file of sales_hourly, which beside the archive would count each sale twice.
 var ErrHourly = errors.New("is of the table sales_hourly, which only sums up the events; name the folder archive")
 
+// errForeign means that a Parquet file is not of a server's archive.
+var errForeign = errors.New("not of an archive")
+
 func readParquet(file *source.File, options *Options, sinks []Sink) (*table.Report, error) {
-	switch opened, err := archive.Open(file.Stored(), file.Stored().Size()); {
-	case errors.Is(err, stored.ErrNewer):
-		return nil, table.InFile(file.Name, err)
-	case err != nil || opened.Table == archive.Foreign:
+	rows, err := readIfArchive(file, options, sinks)
+	if errors.Is(err, errForeign) {
 		return readTable(file, ordersSchema, options, sinks)
-	case opened.Table != archive.Events:
-		return nil, table.InFile(file.Name, ErrHourly)
-	case len(options.Set) > 0:
-		return nil, fmt.Errorf("%s: the archive's events are read as they were accepted; leave out %s", file.Name, options.SetFlag)
-	default:
-		rows, err := readArchive(opened, options, sinks)
-		if err != nil {
-			return nil, table.InFile(file.Name, err)
-		}
-		return &table.Report{Name: file.Name, Form: ArchiveForm, Notes: &table.Notes{Rows: rows}}, nil
 	}
+	if err != nil {
+		return nil, table.InFile(file.Name, err)
+	}
+	return &table.Report{Name: file.Name, Form: ArchiveForm, Notes: &table.Notes{Rows: rows}}, nil
 }
 
-func readArchive(file *archive.File, options *Options, sinks []Sink) (int64, error) {
-	if err := table.CheckParquet(file.Parquet()); err != nil {
+func readIfArchive(file *source.File, options *Options, sinks []Sink) (rows int64, _ error) {
+	done, err := table.AdmitParquet(file)
+	if err != nil {
 		return 0, err
 	}
+	defer done()
+	opened, err := archive.Open(file.Stored(), file.Stored().Size())
+	switch {
+	case errors.Is(err, stored.ErrNewer):
+		return 0, err
+	case err != nil || opened.Table == archive.Foreign:
+		return 0, errForeign
+	case opened.Table != archive.Events:
+		return 0, ErrHourly
+	case len(options.Set) > 0:
+		return 0, fmt.Errorf("the archive's events are read as they were accepted; leave out %s", options.SetFlag)
+	}
+	if err := table.CheckParquet(file, opened.Parquet(), len(sinks)); err != nil {
+		return 0, err
+	}
+	return readArchive(file.Context(), opened, options, sinks)
+}
+
+func readArchive(ctx context.Context, file *archive.File, options *Options, sinks []Sink) (int64, error) {
 	var next, events atomic.Int64
 	var reading supervise.Group
 	errs := make([]error, len(sinks))
 	for i, sink := range sinks {
 		reading.Go(func() {
 			var count int64
-			visitor := archiveVisitor(sink, options, &count)
+			visitor := archiveVisitor(ctx, sink, options, &count)
 			for group := int(next.Add(1)) - 1; group < file.Groups() && errs[i] == nil; group = int(next.Add(1)) - 1 {
 				errs[i] = file.Read(group, visitor)
 			}
@@ -61,10 +77,13 @@ func readArchive(file *archive.File, options *Options, sinks []Sink) (int64, err
 	return events.Load(), cmp.Or(errs...)
 }
 
-func archiveVisitor(sink Sink, options *Options, count *int64) archive.Visitor {
+func archiveVisitor(ctx context.Context, sink Sink, options *Options, count *int64) archive.Visitor {
 	var row catalog.Row
 	return archive.Visitor{
 		Event: func(origin archive.Origin, event *order.Event) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			err := cmp.Or(event.Validate(), event.CheckText())
 			if err == nil && options.Latest > 0 && event.Time > options.Latest {
 				err = fmt.Errorf("ts %w", ErrFuture)
@@ -77,6 +96,9 @@ func archiveVisitor(sink Sink, options *Options, count *int64) archive.Visitor {
 			return sink.Event(event)
 		},
 		Describe: func(_ archive.Origin, said *order.Description) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			if err := catalog.CheckDescription(said); err != nil {
 				return err
 			}

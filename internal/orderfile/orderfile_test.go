@@ -248,12 +248,12 @@ func TestShuffledRowsGiveTheSameEvents(t *testing.T) {
 
 func TestAnArchiveIsHeldToTheLimitsOfParquet(t *testing.T) {
 	var batch order.Batch
-	batch.Add(&order.Event{OrderID: strings.Repeat("x", 20<<20), Time: 1})
+	batch.Add(&order.Event{OrderID: strings.Repeat("x", 132<<20), Time: 1})
 	var saved strings.Builder
 	writer := archive.NewWriter(&saved)
 	testenv.Must(t, writer.AddBatch(1, 1, batch.Bytes()))
 	testenv.Must(t, writer.Close())
-	if got := strings.Join(read(saved.String(), Options{}, 1, false), ""); !strings.Contains(got, `column "order_id" has values past the limit of 1 MiB`) {
+	if got := strings.Join(read(saved.String(), Options{}, 1, false), ""); !strings.Contains(got, `"order_id" has pages`) {
 		t.Errorf("got %.300s", got)
 	}
 }

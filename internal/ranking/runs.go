@@ -123,7 +123,8 @@ func (s *Service) openRecord(record *run.Record) (*Served, error) {
 // spareWeight is how many products' worth of other runs may stay derived, beside the two read last: about 400 MB.
 const spareWeight = 10_000_000
 
-// noteRead frees what was derived of the runs read longest ago, so that asking for each kept run cannot exhaust memory.
+// noteRead closes the runs read longest ago, so that asking for each kept run cannot exhaust memory.
+// That also frees their categories, which each may have its own copy of.
 func (r *runShelf) noteRead(spare int, served *Served) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -139,6 +140,7 @@ func (r *runShelf) noteRead(spare int, served *Served) {
 			kept = append(kept, other)
 		} else {
 			other.Forget()
+			delete(r.opened, other.ID)
 		}
 	}
 	r.read = kept

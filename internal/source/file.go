@@ -52,7 +52,9 @@ type File struct {
 	data   io.ReaderAt
 	size   int64
 	closer io.Closer
-	unpack func(io.Reader) (io.ReadCloser, error)
+	// packedSize is the size that the content had before it was unpacked into data, or 0.
+	packedSize int64
+	unpack     func(io.Reader) (io.ReadCloser, error)
 	// isPlainText is set where decoding would only copy the bytes, which costs a large file time.
 	isPlainText bool
 	zip         *zipContent
@@ -162,6 +164,9 @@ func (f *File) Close() {
 
 // Stored returns the file's bytes as they are, except that a packed XLSX or Parquet file is unpacked.
 func (f *File) Stored() *io.SectionReader { return io.NewSectionReader(storedBytes{f}, 0, f.size) }
+
+// PackedSize returns the size of the file as it came, before anything was unpacked.
+func (f *File) PackedSize() int64 { return cmp.Or(f.packedSize, f.size) }
 
 // Progress returns how many of the file's stored bytes have been read as text, and how many it has.
 func (f *File) Progress() (done, size int64) { return f.reached.Load(), f.size }

@@ -101,6 +101,7 @@ func (f *File) unpackWhole() error {
 		return err
 	}
 	defer stream.Close()
+	f.packedSize = f.PackedSize()
 	if err := f.spool(io.LimitReader(stream, MaxUnpackedBytes+1)); err != nil {
 		return err
 	}

@@ -92,6 +92,7 @@ func (f *File) Table(index int, mayBeCompressed bool) (*File, error) {
 	entry := f.zip.tables[index]
 	name := entryPath(entry)
 	table := &File{Name: f.Name + "/" + strings.ToValidUTF8(name, "?"), Partition: partitionOf(path.Dir(name)), ctx: f.ctx}
+	table.packedSize = int64(min(entry.CompressedSize64, uint64(f.PackedSize())))
 	err := table.unpackEntry(entry)
 	if err == nil && !mayBeCompressed {
 		err = table.checkUncompressed()

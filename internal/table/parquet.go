@@ -3,10 +3,13 @@ package table
 import (
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
@@ -17,34 +20,40 @@ import (
 	"github.com/brisk/brisk/internal/source"
 )
 
+// unreadCell fills a column that is too large to read. It is not UTF-8, so the reading ends if anybody asks for it.
+const unreadCell = "\xff"
+
 func (t *Table) openParquet(file *source.File) (err error) {
 	defer refuseDamage("Parquet file", &err)
+	done, err := AdmitParquet(file)
+	if err != nil {
+		return err
+	}
+	t.close = sync.OnceFunc(done)
 	stored, err := parquet.OpenFile(file.Stored(), file.Stored().Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return damaged("Parquet file", err)
 	}
-	if err := CheckParquet(stored); err != nil {
+	t.isSwollen, err = measureColumns(file, stored, 1)
+	if err != nil {
 		return err
 	}
-	var header []string
-	var spellers []func(parquet.Value) string
-	for _, path := range stored.Schema().Columns() {
-		leaf, _ := stored.Schema().Lookup(path...)
-		// A list of plain values keeps the list's own name.
-		name := strings.TrimSuffix(strings.TrimSuffix(strings.Join(path, "."), ".list.element"), ".list.item")
-		if strings.Contains(name, ".list.") {
-			name += " (nested, not read)"
-		}
-		header, spellers = append(header, name), append(spellers, spellerOf(leaf.Node.Type()))
+	reader := parquetReader{isSwollen: t.isSwollen}
+	for _, column := range leavesOf(nil, stored.Root()) {
+		reader.header = append(reader.header, columnName(column.Path()))
+		reader.spellers = append(reader.spellers, spellerOf(column.Type()))
+	}
+	if len(t.isSwollen) > 0 && !slices.Contains(t.isSwollen, false) {
+		return fmt.Errorf("column %q %w", reader.header[0], errSwollenColumn)
 	}
 
 	t.Form = "Parquet"
 	t.convertEachTime(func(emit func([]string) error) (err error) {
 		defer refuseDamage("Parquet file", &err)
-		err = emit(append([]string(nil), header...))
+		err = emit(slices.Clone(reader.header))
 		for _, group := range stored.RowGroups() {
 			if err == nil {
-				err = readRowGroup(group, header, spellers, emit)
+				err = reader.readRowGroup(group, emit)
 			}
 		}
 		return err
@@ -52,29 +61,47 @@ func (t *Table) openParquet(file *source.File) (err error) {
 	return nil
 }
 
-func readRowGroup(group parquet.RowGroup, header []string, spellers []func(parquet.Value) string, emit func([]string) error) error {
-	reader := group.Rows()
+func columnName(path []string) string {
+	// A list of plain values keeps the list's own name.
+	name := strings.TrimSuffix(strings.TrimSuffix(strings.Join(path, "."), ".list.element"), ".list.item")
+	if strings.Contains(name, ".list.") {
+		name += " (nested, not read)"
+	}
+	return name
+}
+
+// parquetReader turns row groups into cells. Its fields go by column.
+type parquetReader struct {
+	header    []string
+	spellers  []func(parquet.Value) string
+	isSwollen []bool
+}
+
+// someColumns is a row group with only some of its columns. Their values keep the numbers of their columns.
+type someColumns struct {
+	parquet.RowGroup
+	chunks []parquet.ColumnChunk
+}
+
+func (s someColumns) ColumnChunks() []parquet.ColumnChunk { return s.chunks }
+
+func (p *parquetReader) readRowGroup(group parquet.RowGroup, emit func([]string) error) error {
+	rows, cells := make([]parquet.Row, rowsAtOnce), make([]string, len(p.header))
+	readable := someColumns{RowGroup: group}
+	for column, chunk := range group.ColumnChunks() {
+		if p.isSwollen[column] {
+			cells[column] = unreadCell
+		} else {
+			readable.chunks = append(readable.chunks, chunk)
+		}
+	}
+	reader := parquet.NewRowGroupRowReader(readable)
 	defer reader.Close()
-	rows, cells := make([]parquet.Row, rowsAtOnce), make([]string, len(spellers))
-	var elements []string
 	for {
 		n, err := reader.ReadRows(rows)
 		for _, row := range rows[:n] {
-			room := source.MaxRowBytes
-			for column, values := range row.Range {
-				elements = elements[:0]
-				for _, value := range values {
-					if value.IsNull() {
-						continue
-					}
-					text := spellers[column](value)
-					// A list may repeat one long value of the dictionary.
-					if room -= len(text); room < 0 {
-						return errLongValues(header[column])
-					}
-					elements = append(elements, text)
-				}
-				cells[column] = joinList(elements)
+			if err := p.spellRow(cells, row); err != nil {
+				return err
 			}
 			if err := emit(cells); err != nil {
 				return err
@@ -86,6 +113,33 @@ func readRowGroup(group parquet.RowGroup, header []string, spellers []func(parqu
 			return damaged("Parquet file", err)
 		}
 	}
+}
+
+func (p *parquetReader) spellRow(cells []string, row parquet.Row) error {
+	room := source.MaxRowBytes
+	var few [8]string
+	for len(row) > 0 {
+		column, elements := row[0].Column(), few[:0]
+		for ; len(row) > 0 && row[0].Column() == column; row = row[1:] {
+			value := row[0]
+			if value.IsNull() {
+				continue
+			}
+			// Spelling a decimal of many megabytes would take hours.
+			if value.Kind() >= parquet.ByteArray && len(value.ByteArray()) > room {
+				return errLongValues(p.header[column])
+			}
+			text := p.spellers[column](value)
+			// A list may repeat one long value of the dictionary.
+			room -= len(text)
+			if room < 0 {
+				return errLongValues(p.header[column])
+			}
+			elements = append(elements, text)
+		}
+		cells[column] = joinList(elements)
+	}
+	return nil
 }
 
 // spellerOf returns how to write a column's values so that package cell reads them exactly.

@@ -59,6 +59,8 @@ type Table struct {
 	partition []string
 	// roundedColumns has, for a column of a workbook whose long numbers are rounded, the first of them.
 	roundedColumns map[int]roundedNumber
+	// isSwollen marks the columns of a Parquet file that are too large to read.
+	isSwollen []bool
 	// isConverted is set where the text was made from another format.
 	isConverted, since1904 bool
 	quotesStayInCells      bool

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -255,20 +254,6 @@ func TestStrayCellsCannotBlowAWorkbookUp(t *testing.T) {
 	if _, err := cellsOf(saved.Bytes(), Options{}); err == nil || !strings.Contains(err.Error(), "32 times its own size") {
 		t.Errorf("got %v", err)
 	}
-}
-
-func TestALargeParquetColumnOfSmallPagesIsWithinTheLimits(t *testing.T) {
-	type row struct {
-		Text string `parquet:"text,plain,zstd"`
-	}
-	var saved bytes.Buffer
-	check(t, parquet.Write(&saved, slices.Repeat([]row{{strings.Repeat("x", 1<<10)}}, 256<<10)))
-	file, err := parquet.OpenFile(bytes.NewReader(saved.Bytes()), int64(saved.Len()))
-	check(t, err)
-	if size := file.Metadata().RowGroups[0].Columns[0].MetaData.TotalUncompressedSize; size <= usualPagesBytes+32*file.Size() {
-		t.Fatalf("the column has only %d bytes, so its pages are not measured", size)
-	}
-	check(t, CheckParquet(file))
 }
 
 func TestParquetValuesAreExact(t *testing.T) {

@@ -17,6 +17,9 @@ func (r *Rows) checkText(column int, text string) string {
 	if err == nil {
 		return text
 	}
+	if column < len(r.table.isSwollen) && r.table.isSwollen[column] {
+		err = errSwollenColumn
+	}
 	if r.failure == nil && column < len(r.table.Header) {
 		// The value is left out of the message, since it may be a buyer's name.
 		r.failure = &RowError{File: r.table.Name, Line: r.Line(), Column: r.table.Header[column], Problem: err.Error(), Fatal: true}

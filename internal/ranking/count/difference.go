@@ -131,6 +131,11 @@ func (c *recounter) narrow(r *recount, old int, orders []uint64) (narrowedOld in
 func (c *recounter) findOrders(stretches []stretch) {
 	c.narrowed = c.narrowed[:0]
 	for _, s := range stretches {
+		// A family may have as many ids as it has touched orders, and searching each for each would be quadratic.
+		if s.end-s.start < len(c.orders.hashes) {
+			c.narrowed = appendOrders(c.narrowed, []stretch{s}, &c.orders)
+			continue
+		}
 		for _, order := range c.orders.hashes {
 			start := s.orders.Search(s.start, s.end, order)
 			end := start

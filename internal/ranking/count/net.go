@@ -1,8 +1,6 @@
 package count
 
 import (
-	"slices"
-
 	"github.com/brisk/brisk/internal/decimal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
@@ -34,8 +32,10 @@ type netter struct {
 	// met has a bit for each currency of the counted lines.
 	met currencySet
 
-	ruling   verdict
-	purchase purchase
+	// ruling is the verdict on the current order. It may lie in orderScratch.
+	ruling                     *verdict
+	orderScratch, buyerScratch verdict
+	purchase                   purchase
 }
 
 // purchase collects the lines that count among one order's lines of one product id.
@@ -65,7 +65,7 @@ func firstPurchase(lines []line) (first, rest []line) {
 // net nets one order's lines of one product id. It returns false if none of them is a sale that counts.
 func (n *netter) net(lines []line, net *orderLine, lost *Losses) bool {
 	id := lines[0].order
-	n.facts.judge(id, n.at, &n.ruling)
+	n.ruling = n.verdictOn(id, &n.orderScratch)
 	p := n.collect(lines)
 	if p.earliest == nil {
 		if !n.ruling.restated && len(n.ruling.revisions) == 0 && !p.hasUncounted {
@@ -83,7 +83,7 @@ func (n *netter) net(lines []line, net *orderLine, lost *Losses) bool {
 	switch {
 	case n.ruling.cancelled || p.isVoid:
 		lost.Cancelled, net.units, net.amount = net.units, 0, decimal.Wide{}
-	case n.ruling.flagged || n.facts.isFlagged(net.buyer, n.at):
+	case n.ruling.flagged || n.isFlagged(net.buyer):
 		lost.Flagged, net.units, net.amount = net.units, 0, decimal.Wide{}
 	default:
 		lost.Returned = n.applyReturns(&net.netLine)
@@ -96,6 +96,10 @@ func (n *netter) net(lines []line, net *orderLine, lost *Losses) bool {
 		n.met.merge(&p.currencies)
 	}
 	return true
+}
+
+func (n *netter) isFlagged(buyer uint64) bool {
+	return n.facts.mayFlag(buyer) && n.verdictOn(buyer, &n.buyerScratch).isFlaggedBuyer
 }
 
 // collect takes each event once, and leaves out those that are after the cut, replaced or unpaid.
@@ -189,12 +193,26 @@ func (n *netter) applyReturns(net *netLine) order.Units {
 }
 
 // orderRefund returns the money that was given back on the purchase's whole order.
-func (n *netter) orderRefund() (sum decimal.Wide) {
-	if n.rules.Metric != board.Revenue {
-		return sum
+func (n *netter) orderRefund() decimal.Wide {
+	sums := n.ruling.refundSums
+	if sums == nil {
+		return n.addUpRefunds()
 	}
+	// Of the purchase only its currency matters, which is that of a refund that names none.
+	p := &n.purchase
+	kept, found := sums.Load(p.currency)
+	if !found {
+		alone := netter{plan: n.plan, ruling: n.ruling, purchase: purchase{currency: p.currency}}
+		amount := alone.addUpRefunds()
+		kept, _ = sums.LoadOrStore(p.currency, &refundSum{amount, alone.purchase.currencies})
+	}
+	sum := kept.(*refundSum)
+	p.currencies.merge(&sum.currencies)
+	return sum.amount
+}
+
+func (n *netter) addUpRefunds() (sum decimal.Wide) {
 	refunds := n.ruling.refunds
-	slices.SortFunc(refunds, n.compareRefunds)
 	for i := range refunds {
 		isCopy := i > 0 && refunds[i].stamp == refunds[i-1].stamp
 		if amount, currency := refunds[i].refund(); !isCopy && amount != 0 {

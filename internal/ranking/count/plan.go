@@ -2,6 +2,7 @@ package count
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
@@ -41,6 +42,8 @@ type plan struct {
 	regional [][]int
 	// isSimple is set where there is no money to convert and no fact to apply.
 	isSimple bool
+	// crowded has a *crowdedVerdict for each order or buyer with many facts that netting has met.
+	crowded sync.Map
 }
 
 // frame is a View in bucket numbers.

@@ -2,22 +2,31 @@ package count
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/board"
 )
 
-// verdict is what the facts say of one order.
+// verdict is what the facts say of one order or buyer.
 type verdict struct {
 	// stamp and buyer are those of the prevailing state, if restated.
 	stamp, buyer                 uint64
 	restated, cancelled, flagged bool
+	// isFlaggedBuyer is set where the flag that prevails on a buyer excludes them.
+	isFlaggedBuyer bool
 	// revisions has one fact for each version of the order that exports have shown, the newest first.
 	revisions []fact
-	// refunds are those on the whole order, with their copies.
+	// refunds are those on the whole order, in the order of compareRefunds. Only a board of revenue has them.
 	refunds []fact
+	// index is set for an order with many revisions.
+	index *revisionIndex
+	// refundSums is set for an order with many refunds. It has a refundSum for each currency of a purchase.
+	refundSums *sync.Map
 }
 
 // buyerOf returns the buyer of a sale or of a state's line, and false if a newer version of the order has replaced it.
@@ -25,6 +34,8 @@ func (v *verdict) buyerOf(l *line) (buyer uint64, stands bool) {
 	switch {
 	case v.restated:
 		return v.buyer, l.kind() == stateLine && l.stamp() == v.stamp
+	case v.index != nil:
+		return v.index.buyerOf(l)
 	case l.kind() == saleLine:
 		// A credit line is never among an export's rows, so they do not replace it.
 		return l.buyer, l.units < 0 || !isRevisedBy(v.revisions, l.buyer, l.time())
@@ -123,12 +134,17 @@ func (x *factIndex) mayFlag(buyer uint64) bool { return x.hasBuyerFlags && x.may
 func (x *factIndex) holds(f *fact, at order.Time) bool { return f.time <= at && !f.isExpired(x.since) }
 
 // each visits the facts about an order or a buyer that hold at a time.
-func (x *factIndex) each(subject uint64, at order.Time, visit func(fact)) {
+// It gives up, and returns false, if there are more than limit, whether they hold or not.
+func (x *factIndex) each(subject uint64, at order.Time, limit int, visit func(fact)) bool {
 	for index, t := range x.tables {
 		if !t.filter.MayHave(intern.Hash(subject)) {
 			continue
 		}
 		for i := t.subjects.Search(0, t.length, subject); i < t.length && t.subjects.At(i) == subject; i++ {
+			if limit == 0 {
+				return false
+			}
+			limit--
 			f := t.at(i)
 			if f.kind == cancelFact && x.met != nil {
 				x.met[index][i/32].Or(1 << (i % 32))
@@ -138,47 +154,47 @@ func (x *factIndex) each(subject uint64, at order.Time, visit func(fact)) {
 			}
 		}
 	}
+	return true
 }
 
-// judge fills in the verdict on an order, and reuses its memory.
-func (x *factIndex) judge(id uint64, at order.Time, v *verdict) {
+// allFacts is no limit.
+const allFacts = math.MaxInt
+
+// judge fills in the verdict on an order or a buyer, and reuses its memory.
+// It returns false, with no verdict, if there are more facts than limit.
+func (p *plan) judge(subject uint64, limit int, v *verdict) bool {
 	*v = verdict{revisions: v.revisions[:0], refunds: v.refunds[:0]}
-	if !x.mayHave(id) {
-		return
+	if !p.facts.mayHave(subject) {
+		return true
 	}
 	var prevailing [factKinds]fact
 	var found [factKinds]bool
-	x.each(id, at, func(f fact) {
+	isComplete := p.facts.each(subject, p.at, limit, func(f fact) {
 		switch {
 		case f.kind == rowFact:
 			v.revisions = append(v.revisions, f)
 		case f.kind == refundFact:
-			v.refunds = append(v.refunds, f)
+			if p.rules.Metric == board.Revenue {
+				v.refunds = append(v.refunds, f)
+			}
 		case !found[f.kind] || compareFacts(f, prevailing[f.kind]) < 0:
 			prevailing[f.kind], found[f.kind] = f, true
 		}
 	})
+	if !isComplete {
+		return false
+	}
 	if len(v.revisions) > 1 {
 		v.revisions = mergeRevisions(v.revisions)
+	}
+	if len(v.refunds) > 1 {
+		slices.SortFunc(v.refunds, p.compareRefunds)
 	}
 	state := &prevailing[stateFact]
 	v.stamp, v.buyer, v.restated = state.stamp, state.buyer, found[stateFact]
 	v.cancelled, v.flagged = found[cancelFact] || state.excludes, prevailing[orderFlagFact].excludes
-}
-
-// isFlagged reports whether the flag that prevails on a buyer excludes them.
-func (x *factIndex) isFlagged(buyer uint64, at order.Time) bool {
-	if !x.mayFlag(buyer) {
-		return false
-	}
-	var prevailing fact
-	found := false
-	x.each(buyer, at, func(f fact) {
-		if f.kind == buyerFlagFact && (!found || compareFacts(f, prevailing) < 0) {
-			prevailing, found = f, true
-		}
-	})
-	return prevailing.excludes
+	v.isFlaggedBuyer = prevailing[buyerFlagFact].excludes
+	return true
 }
 
 // stats counts, once every line is netted, the stray cancels and the states that differ from another of their version.

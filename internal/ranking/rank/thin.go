@@ -20,15 +20,19 @@ type ThinCategories struct {
 	// lastAdded is the number of the last product that each category was given, so that it gets none twice.
 	lastAdded []uint32
 	added     uint32
+	// touched has each category that has been given a product, so that a region with few sales takes little time.
+	touched []catalog.Category
 }
 
 // Reset makes every category thin, as it is before the request's first step.
 func (t *ThinCategories) Reset(r *Request) {
 	t.catalog, t.fallback, t.added = r.Catalog, &r.Board.Fallback, 0
+	for _, category := range t.touched {
+		t.stock[category], t.lastAdded[category] = Stock{}, 0
+	}
+	t.touched = t.touched[:0]
 	t.stock = intern.Sized(t.stock, r.Catalog.Tree.Len())
 	t.lastAdded = intern.Sized(t.lastAdded, r.Catalog.Tree.Len())
-	clear(t.stock)
-	clear(t.lastAdded)
 }
 
 // Add counts a product that is ranked in the current step.
@@ -38,6 +42,9 @@ func (t *ThinCategories) Add(membership catalog.Membership, units order.Units) {
 	for _, category := range t.catalog.Categories(room[:0], membership) {
 		// The ancestors of a category that has enough have enough too. The root is its own parent.
 		for t.IsThin(category) && t.lastAdded[category] != t.added {
+			if t.lastAdded[category] == 0 {
+				t.touched = append(t.touched, category)
+			}
 			t.stock[category].AddProduct(units)
 			t.lastAdded[category] = t.added
 			category = t.catalog.Tree.Parent(category)
@@ -56,7 +63,8 @@ func (t *ThinCategories) AddAll(s *Standings) {
 
 // EndStep prepares for the next step, and reports whether any category needs it.
 func (t *ThinCategories) EndStep() (isAnyThin bool) {
-	for category := range catalog.Category(len(t.stock)) {
+	isAnyThin = len(t.touched) < len(t.stock) && !t.fallback.IsEnough(0, 0)
+	for _, category := range t.touched {
 		if t.IsThin(category) {
 			t.stock[category] = Stock{}
 			isAnyThin = true

@@ -10,6 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/stored"
 )
 
@@ -34,15 +35,15 @@ func smallRun(t *testing.T) *Run {
 }
 
 func TestChecksFindListsThatAreWrong(t *testing.T) {
-	for want, spoil := range map[string]func(shelves){
-		"[]":                 func(shelves) {},
-		"[coverage]":         func(s shelves) { s[1].Positions = nil },
-		"[lengths]":          func(s shelves) { s[1].Positions = []uint32{0, 1, 1} },
-		"[coverage lengths]": func(s shelves) { s[catalog.Root].Positions = s[catalog.Root].Positions[1:] },
+	for want, spoil := range map[string]func([]rank.Shelf){
+		"[]":                 func([]rank.Shelf) {},
+		"[coverage]":         func(s []rank.Shelf) { s[1].Positions = nil },
+		"[lengths]":          func(s []rank.Shelf) { s[1].Positions = []uint32{0, 1, 1} },
+		"[coverage lengths]": func(s []rank.Shelf) { s[catalog.Root].Positions = s[catalog.Root].Positions[1:] },
 	} {
 		r := smallRun(t)
 		sheet, _ := r.Sheet("", "")
-		spoil(sheet.main().index.get().shelves)
+		spoil(sheet.main().index.get().shelves.Kept)
 		var failed []string
 		for _, check := range Failed(r.Check()) {
 			failed = append(failed, check.Name)

@@ -153,7 +153,7 @@ func (s *standings) risersFrom(earlier *standings) List {
 	if earlier == nil {
 		return List{}
 	}
-	return List{standings: s, earlier: earlier, positions: (*earlier.movers.load())[catalog.Root].Positions}
+	return List{standings: s, earlier: earlier, positions: earlier.movers.load().Of(catalog.Root).Positions}
 }
 
 // compareLists names the products whose figures differ. One of those moves many others, so ranks alone count only where there is none.

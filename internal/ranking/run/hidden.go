@@ -12,6 +12,7 @@ import (
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/stored"
 )
 
@@ -161,19 +162,19 @@ func (r *Run) withoutKeys(keys []key) (*Run, error) {
 			whole := r.boards[name].views[view]
 			s.index.derive = func() *index {
 				x := *whole.index.get()
-				x.shelves = x.without(s.positionsOf(keys))
+				x.shelves = shelvesWithout(&x.shelves, s.positionsOf(keys))
 				return &x
 			}
-			s.newReleases.derive = func() *shelves {
-				return new(whole.newReleases.get().without(s.positionsOf(keys)))
+			s.newReleases.derive = func() *rank.Shelves {
+				return new(shelvesWithout(whole.newReleases.get(), s.positionsOf(keys)))
 			}
 			if view.Ago == 0 {
 				continue
 			}
 			view.Ago = 0
 			main := b.views[view]
-			s.movers.derive = func() *shelves {
-				return new(whole.movers.get().without(s.risersAt(main.positionsOf(keys))))
+			s.movers.derive = func() *rank.Shelves {
+				return new(shelvesWithout(whole.movers.get(), s.risersAt(main.positionsOf(keys))))
 			}
 		}
 	}
@@ -198,14 +199,15 @@ func (s *standings) risersAt(positions []bool) []bool {
 	return marks
 }
 
-// without returns the shelves less the marked positions. Their stock stays as it is, since that chooses a list's
-// window, and a run has a longer window only for the lists that needed it.
-func (all shelves) without(marks []bool) shelves {
+// shelvesWithout returns the shelves less the marked positions. Their stock stays as it is, since that chooses a
+// list's window, and a run has a longer window only for the lists that needed it.
+func shelvesWithout(all *rank.Shelves, marks []bool) rank.Shelves {
 	isMarked := func(position uint32) bool { return marks[position] }
-	rest := slices.Clone(all)
-	for category := range rest {
-		if positions := rest[category].Positions; slices.ContainsFunc(positions, isMarked) {
-			rest[category].Positions = slices.DeleteFunc(slices.Clone(positions), isMarked)
+	rest := *all
+	rest.Kept = slices.Clone(all.Kept)
+	for i, shelf := range rest.Kept {
+		if slices.ContainsFunc(shelf.Positions, isMarked) {
+			rest.Kept[i].Positions = slices.DeleteFunc(slices.Clone(shelf.Positions), isMarked)
 		}
 	}
 	return rest

@@ -176,11 +176,14 @@ func (r *Run) Forget() {
 	}
 }
 
-// Weight returns how many ranked products and categories the run's lists are derived from.
-func (r *Run) Weight() (weight int) {
+// Weight returns about how much memory the run can take once it is read, in ranked products.
+func (r *Run) Weight() int {
+	// A category has its id, name and path in memory.
+	const productsPerCategory = 3
+	weight := productsPerCategory * r.Tree().Len()
 	for _, b := range r.boards {
 		for _, s := range b.views {
-			weight += len(s.keys) + r.Tree().Len()
+			weight += len(s.keys)
 		}
 	}
 	return weight

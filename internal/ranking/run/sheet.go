@@ -82,7 +82,7 @@ func (s *Sheet) listIn(view count.View, category catalog.Category) List {
 func (s *Sheet) NewReleases(category catalog.Category) List {
 	list := s.Best(category)
 	if list.standings != nil {
-		list.positions = (*list.standings.newReleases.get())[category].Positions
+		list.positions = list.standings.newReleases.get().Of(category).Positions
 	}
 	return list
 }
@@ -93,7 +93,7 @@ func (s *Sheet) Movers(category catalog.Category) List {
 	view := s.Request.MainView(region)
 	list := List{Category: category, View: view, standings: s.views[view], earlier: s.views[s.Request.EarlierView(region)]}
 	if list.standings != nil && list.earlier != nil {
-		list.positions = (*list.earlier.movers.get())[category].Positions
+		list.positions = list.earlier.movers.get().Of(category).Positions
 	}
 	return list
 }

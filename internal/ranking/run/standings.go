@@ -28,20 +28,17 @@ type standings struct {
 	positions, oldPlaces, oldScoresLow, oldHigh stored.Column
 
 	index       lazy[index]
-	newReleases lazy[shelves]
+	newReleases lazy[rank.Shelves]
 	// movers holds numbers of risers, not positions.
-	movers lazy[shelves]
+	movers lazy[rank.Shelves]
 }
 
 // index finds a product's position, and a category's products.
 type index struct {
-	shelves
+	shelves rank.Shelves
 	// slots is open addressing over positions plus one.
 	slots []uint32
 }
-
-// shelves holds every category's selection of positions.
-type shelves []rank.Shelf
 
 func (r *Run) readStandings(sections *stored.Sections) *standings {
 	s := &standings{run: r, keys: stored.Array[key](sections.Next())}
@@ -95,7 +92,7 @@ func (s *standings) deriveIndex() *index {
 	x := &index{}
 	parallel.Each(2, func(_ *struct{}, task int) {
 		if task == 0 {
-			x.shelves = rank.Shelve(s.run.Edition.Catalog, placed, nil, 0)
+			x.shelves = rank.ShelveAll(s.run.Edition.Catalog, placed)
 		} else if s.risers == 0 {
 			x.slots = s.makeSlots()
 		}
@@ -133,15 +130,15 @@ func (s *standings) place(k key) uint32 {
 }
 
 // shelve returns the shelves of some of the products, which hold places in the selection.
-func (s *standings) shelve(selection []uint32) *shelves {
+func (s *standings) shelve(selection []uint32) *rank.Shelves {
 	placed := make([]rank.Placed, len(selection))
 	for i, position := range selection {
 		placed[i] = s.placed(int(position))
 	}
-	return new(shelves(rank.Shelve(s.run.Edition.Catalog, placed, nil, 0)))
+	return new(rank.ShelveAll(s.run.Edition.Catalog, placed))
 }
 
-func (s *standings) deriveNewReleases() *shelves {
+func (s *standings) deriveNewReleases() *rank.Shelves {
 	request := rank.Request{Catalog: s.run.Edition.Catalog, At: s.run.At}
 	var recent []uint32
 	for position, k := range s.keys {
@@ -150,7 +147,7 @@ func (s *standings) deriveNewReleases() *shelves {
 		}
 	}
 	result := s.shelve(recent)
-	for _, shelf := range *result {
+	for _, shelf := range result.Kept {
 		for i, place := range shelf.Positions {
 			shelf.Positions[i] = recent[place]
 		}
@@ -160,7 +157,7 @@ func (s *standings) deriveNewReleases() *shelves {
 
 // linkMovers tells an earlier view of the one that its risers stand in.
 func (s *standings) linkMovers(main *standings) {
-	s.movers.derive = func() *shelves {
+	s.movers.derive = func() *rank.Shelves {
 		selection := make([]uint32, s.risers)
 		for i := range selection {
 			selection[i] = uint32(s.positions.At(i))
@@ -174,7 +171,7 @@ func (s *standings) shelf(category catalog.Category) *rank.Shelf {
 	if s == nil {
 		return &rank.Shelf{}
 	}
-	return &s.index.get().shelves[category]
+	return s.index.get().shelves.Of(category)
 }
 
 // scan is place for a run that is not worth indexing.
