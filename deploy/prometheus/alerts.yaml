@@ -145,6 +145,11 @@ groups:
         for: 15m
         labels: {severity: ticket}
         annotations: {summary: "The servers have different boards or regions. brisk doctor names them."}
+      - alert: BriskPostgresAway
+        expr: brisk_postgres_up == 0
+        for: 30s
+        labels: {severity: page}
+        annotations: {summary: "No PostgreSQL takes this server's writes, so sales are paused and no run is made. Its log says whether the database is read-only or cannot be reached."}
       - alert: BriskValkeyAway
         expr: brisk_valkey_up == 0
         for: 30s

@@ -56,6 +56,8 @@ type Options struct {
 	Clock *clock.Clock
 	// Measure, if not nil, adds metrics.
 	Measure func(add func(name, help string, value float64))
+	// Faults, if not nil, returns what keeps the server from doing all its work.
+	Faults func() []Outage
 	// HasOnlyProbes leaves out all routes but those of health and metrics.
 	HasOnlyProbes bool
 }
@@ -83,6 +85,8 @@ type API struct {
 	streams       *streams
 	connections   connections
 	hasOnlyProbes bool
+	// faults is never nil.
+	faults func() []Outage
 }
 
 // New returns the interface of a service.
@@ -94,6 +98,10 @@ func New(options Options) (_ *API, err error) {
 	a.metrics = newMetrics(options, a.streams, &a.connections)
 	a.Reconfigure(options.Settings)
 	routes := slices.Concat(a.routes(), a.batchRoutes(), a.trendingRoutes(), a.saleRoutes(), a.hookRoutes())
+	a.faults = options.Faults
+	if a.faults == nil {
+		a.faults = func() []Outage { return nil }
+	}
 	if a.hasOnlyProbes = options.HasOnlyProbes; a.hasOnlyProbes {
 		routes = slices.DeleteFunc(routes, func(r *route) bool { return strings.HasPrefix(r.path, "/v1/") })
 	}

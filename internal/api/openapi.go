@@ -47,6 +47,7 @@ var queryParameters = map[string]*huma.Param{
 	"type":          text("List only webhooks of this type."),
 	"force":         text("Delete a sale even though payments were to be given back or it cannot be read, or load a run past the shift check, a pin and a later run.", "true", "false"),
 	"replace":       text("Replace the rules of a sale that exists. Without it, other rules are refused.", "true", "false"),
+	"strict":        text("Answer 503 while the server is degraded, though it still serves the lists.", "true", "false"),
 	"after":         text("The next of the page before."),
 	"token":         text("The token of the checkout URL, to have it checked."),
 	"checkout":      text("The id of Stripe's checkout."),

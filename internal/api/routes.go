@@ -67,7 +67,7 @@ func (a *API) routes() []*route {
 		{method: http.MethodPost, path: "/v1/runs/resume", name: "resumeRuns", summary: "Lift the pin, and make a run now", scope: Admin, reply: Run{}, handle: a.resumeRuns, slots: slots(64)},
 
 		{method: http.MethodGet, path: "/healthz", name: "getHealth", summary: "Whether the server is up", reply: Health{}, handle: a.health},
-		{method: http.MethodGet, path: "/readyz", name: "getReadiness", summary: "Whether a run is loaded", reply: Health{}, handle: a.readiness},
+		{method: http.MethodGet, path: "/readyz", name: "getReadiness", summary: "Whether a run is loaded", parameters: []string{"strict"}, reply: Health{}, handle: a.readiness},
 		{method: http.MethodGet, path: "/metrics", name: "getMetrics", summary: "Prometheus metrics", scope: Read, produces: []string{"text/plain"}, handle: a.metrics.serve},
 		{method: http.MethodGet, path: "/openapi.json", name: "getOpenAPI", summary: "This document", produces: jsonType, handle: a.serveOpenAPI},
 	}
@@ -75,13 +75,14 @@ func (a *API) routes() []*route {
 
 // Health is the reply of a probe.
 type Health struct {
-	Status  string `json:"status" enum:"ok"`
-	Ranking string `json:"ranking,omitempty" enum:"off" doc:"Set on a server that has only sales."`
+	Status  string   `json:"status" enum:"ok,degraded"`
+	Ranking string   `json:"ranking,omitempty" enum:"off" doc:"Set on a server that has only sales."`
+	Faults  []Outage `json:"faults,omitempty" doc:"Why the status of /readyz is degraded."`
 }
 
 func (a *API) health(c *call) error {
 	if a.service.IsOff() {
-		return c.reply(Health{"ok", "off"})
+		return c.reply(Health{Status: "ok", Ranking: "off"})
 	}
 	return c.reply(Health{Status: "ok"})
 }
@@ -89,6 +90,9 @@ func (a *API) health(c *call) error {
 func (a *API) readiness(c *call) error {
 	if _, err := a.service.Open(""); err != nil && !a.service.IsOff() && !a.hasOnlyProbes {
 		return err
+	}
+	if faults := a.faults(); len(faults) > 0 {
+		return a.replyDegraded(c, faults)
 	}
 	return a.health(c)
 }

@@ -27,9 +27,11 @@ type examination struct {
 	settings *config.Server
 	cluster  *config.Cluster
 	// agreed has what the deployment has agreed on, once PostgreSQL has been asked.
-	agreed   map[string]string
-	subject  string
-	Findings []finding `json:"findings"`
+	agreed map[string]string
+	// schemaVersion is 0 for a new deployment.
+	schemaVersion int
+	subject       string
+	Findings      []finding `json:"findings"`
 }
 
 func (e *examination) say(level, format string, args ...any) {
@@ -40,6 +42,15 @@ func (e *examination) warnIf(isRisky bool, format string, args ...any) {
 	if isRisky {
 		e.say(risky, format, args...)
 	}
+}
+
+func (e *examination) failures() (count int) {
+	for _, f := range e.Findings {
+		if f.Level == broken {
+			count++
+		}
+	}
+	return count
 }
 
 func newDoctorCommand() *cobra.Command {
@@ -99,6 +110,7 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 		{"valkey", e.valkey != nil, func() error { return e.checkValkey(ctx) }},
 		{"blob", e.storage != nil, e.checkStorage},
 		{"kafka", e.kafka != nil, func() error { return e.checkKafka(ctx, messages) }},
+		{"restore", e.postgres != nil, func() error { return e.checkRestore(ctx) }},
 		{"sales", true, func() error { return e.checkSales(ctx, running) }},
 		{"stripe", settings.Sales.Stripe.SecretKey != "", func() error { return e.checkStripe(ctx, running) }},
 	} {
@@ -108,12 +120,7 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 			}
 		}
 	}
-	failures := 0
-	for _, f := range e.Findings {
-		if f.Level == broken {
-			failures++
-		}
-	}
+	failures := e.failures()
 	if err := show(command, e, writeFindings); err != nil || failures == 0 {
 		return err
 	}

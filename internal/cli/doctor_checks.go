@@ -20,7 +20,7 @@ import (
 )
 
 func (e *examination) checkPostgres(ctx context.Context) error {
-	if _, err := e.postgres.Facts(ctx); err != nil {
+	if err := e.checkPostgresConnection(ctx); err != nil {
 		return err
 	}
 	// The second time, there is no connection to make.
@@ -32,18 +32,16 @@ func (e *examination) checkPostgres(ctx context.Context) error {
 		return err
 	}
 	e.say(fine, "PostgreSQL %s answers in %v; the schema %s has format version %d", f.Version, took.Round(100*time.Microsecond), e.cluster.Postgres.Schema, version)
-	if f.IsStandby {
-		e.say(broken, "it is a standby; name the primary, or list all hosts with target_session_attrs=read-write")
-	}
 	e.warnIf(f.Fsync == "off" || f.SynchronousCommit == "off", "fsync or synchronous_commit is off, so a crash can lose payments that were acknowledged; turn both on")
-	e.warnIf(f.Replicas > 0 && f.SynchronousStandbys == "", "its replicas are asynchronous, so a failover can lose payments and sell their units again; set synchronous_standby_names")
+	e.warnIf(f.Replicas > 0 && f.SynchronousStandbys == "", "its replicas are asynchronous, so a failover can lose payments, and pauses every sale until it is reconciled; set synchronous_standby_names")
 	e.warnIf(!f.IsEncrypted && !f.IsLocal, "the connection is not encrypted; add sslmode=verify-full to the URL")
 	skew := time.UnixMilli(f.NowMs).Sub(asked).Abs()
 	e.warnIf(skew > time.Second+took, "its clock is %v from this machine's, and holds go by it; run NTP on both", skew.Round(time.Second))
-	if e.agreed = map[string]string{}; version == 0 {
+	e.agreed, e.schemaVersion = map[string]string{}, version
+	if version == 0 {
 		return nil
 	}
-	for _, name := range []string{agreedID, agreedStorage, agreedLog} {
+	for _, name := range []string{agreedID, agreedStorage, agreedLog, agreedTopic, agreedCurrentTopic} {
 		if e.agreed[name], err = e.postgres.Agree(ctx, name, ""); err != nil {
 			return err
 		}

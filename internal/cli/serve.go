@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -47,18 +48,7 @@ func newServeCommand() *cobra.Command {
 		Example: "  brisk serve\n  brisk serve --config brisk.yaml --data /var/lib/brisk --listen :8080\n  brisk serve --clock events\n" +
 			"  brisk serve --kafka kafka:9092 --postgres postgres://brisk@db/shop --valkey valkey://cache --blob s3://bucket/brisk",
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			settings, err := loadSettings(command.Flags())
-			if err != nil {
-				return err
-			}
-			if err := settings.Cluster.Check(); err != nil {
-				return badInput(err)
-			}
-			s := &server{flags: command.Flags(), settings: settings, stdout: command.OutOrStdout()}
-			s.logger = newLogger(command.ErrOrStderr(), settings.LogFormat, &s.logLevel)
-			return badInput(s.run(command.Context()))
-		},
+		RunE: func(command *cobra.Command, _ []string) error { return runServer(command) },
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
@@ -67,6 +57,27 @@ func newServeCommand() *cobra.Command {
 	flags.String("clock", "", "rank at the time of the `wall|events`; events suits history and replays (default: wall)")
 	defineBackEnds(flags)
 	return command
+}
+
+// runServer runs a server, and a new one in its place whenever a store has been replaced beneath it.
+func runServer(command *cobra.Command) error {
+	for address := ""; ; {
+		settings, err := loadSettings(command.Flags())
+		if err != nil {
+			return err
+		}
+		if err := settings.Cluster.Check(); err != nil {
+			return badInput(err)
+		}
+		s := &server{flags: command.Flags(), settings: settings, stdout: command.OutOrStdout(), address: address}
+		s.logger = newLogger(command.ErrOrStderr(), settings.LogFormat, &s.logLevel)
+		err = s.run(command.Context())
+		if !errors.Is(err, errStartAgain) {
+			return badInput(err)
+		}
+		s.logger.Warn("a store has been restored or replaced", "reason", err)
+		address = s.address
+	}
 }
 
 func newLogger(out io.Writer, format string, level slog.Leveler) *slog.Logger {
@@ -123,6 +134,8 @@ type server struct {
 	member                    atomic.Pointer[postgres.Member]
 	madeSecrets               []datadir.Secret
 	hasJoinedBefore, isMember bool
+	// logIdentity has the topic's ids, once checkTopic has passed.
+	logIdentity ranking.LogIdentity
 }
 
 func (s *server) run(ctx context.Context) (err error) {
@@ -151,7 +164,7 @@ func (s *server) run(ctx context.Context) (err error) {
 	if err := s.clock.Load(ctx, s.dir.Stores.Records); err != nil {
 		return fmt.Errorf("%s: %w", s.settings.Data, err)
 	}
-	listener, err := net.Listen("tcp", s.settings.Listen)
+	listener, err := net.Listen("tcp", cmp.Or(s.address, s.settings.Listen))
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
@@ -191,6 +204,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 	s.api, err = api.New(api.Options{
 		Service: s.service, Sales: s.sales, Webhooks: s.webhooks, Hooks: s.hooks, Trending: s.trending, Settings: &s.settings.API, Logger: s.logger, Version: buildVersion(),
 		IsRefreshFailing: s.refresher.IsFailing.Load, Measure: s.measure, Clock: s.clock, HasOnlyProbes: !cluster.Has(config.API),
+		Faults: s.faults,
 	})
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ func (s *server) work(ctx context.Context) {
 	if s.postgres == nil {
 		jobs = append(jobs, s.deliver)
 	} else {
-		jobs = append(jobs, s.workAsMember, s.sales.RetireLeftBehind)
+		jobs = append(jobs, s.workAsMember, s.sales.RetireLeftBehind, s.watchForRestore, func(ctx context.Context) { s.postgres.Watch(ctx, s.logger) })
 	}
 	s.together(ctx, jobs...)
 }
@@ -92,8 +92,14 @@ func (s *server) rankAsMember(ctx context.Context) {
 	if s.hasJoinedBefore && !s.untilReached(ctx, s.checkRanking) {
 		return
 	}
+	identity := s.logIdentity
+	identity.Restored = s.postgres.Witness().Restored
+	s.service.IdentifyLog(identity)
 	dropIdleShards := func(shards int) error { return s.shardCopies.dropIdle(shards, s.storage.Forget) }
 	jobs := []job{func(ctx context.Context) { s.service.FollowErasures(ctx, dropIdleShards) }}
+	if s.kafka != nil {
+		jobs = append(jobs, s.watchTopic)
+	}
 	if s.settings.Cluster.Has(config.Ranker) {
 		jobs = append(jobs, s.holding(config.Ranker, s.lead))
 	}
@@ -161,6 +167,7 @@ func (s *server) measure(add func(name, help string, value float64)) {
 	}
 	if s.postgres != nil {
 		status := s.service.Status()
+		add("postgres_up", "0 while no PostgreSQL takes writes, so that sales are paused.", oneIf[s.postgres.Fault() == nil])
 		add("allocator", "1 on the server that makes holds and sends webhooks.", oneIf[s.sales.IsAllocator()])
 		add("leader", "1 on the server that makes a cluster's runs.", oneIf[status.IsLeader])
 		add("shards", "The shards that this server counts.", float64(status.Shards))

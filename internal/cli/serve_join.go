@@ -27,6 +27,8 @@ const (
 	agreedLog     = "log"
 	agreedTopic   = "topic id"
 	agreedStart   = "first reading"
+	// agreedCurrentTopic is set once another topic has taken the place of the first.
+	agreedCurrentTopic = "current topic id"
 	// joinedRecord is always the server's own.
 	joinedRecord = "joined"
 )
@@ -54,6 +56,7 @@ func (s *server) join(ctx context.Context) error {
 	if s.postgres == nil && s.hasJoinedBefore {
 		s.logger.Warn("this data folder has served with --postgres, and has none of the sales or rankings that are kept there")
 	} else if s.postgres != nil {
+		s.postgres.Fence()
 		err = s.prepareDatabase(ctx)
 	}
 	if err != nil && (!isAway(err) || !s.hasJoinedBefore) {
@@ -113,7 +116,7 @@ func (s *server) untilReached(ctx context.Context, check func(context.Context) e
 
 // prepareDatabase also gives the data folder those of the deployment's secrets that the config lacks.
 func (s *server) prepareDatabase(ctx context.Context) error {
-	if err := s.postgres.Migrate(ctx); err != nil {
+	if err := s.openDatabase(ctx); err != nil {
 		return fmt.Errorf("--postgres: %w", err)
 	}
 	for _, secret := range s.madeSecrets {
@@ -176,6 +179,7 @@ func memberOf(settings *config.Server) *postgres.Member {
 	if c.SharesRanking() {
 		member.Boards = settings.Ranking.Digest()
 	}
+	member.Brokers = fingerprints(fmt.Sprint(slices.Sorted(slices.Values(c.Kafka.Brokers))))[0]
 	// A server that only counts or ranks needs no key.
 	if c.Has(config.API) || c.Has(config.Allocator) {
 		member.Facts["the use of --valkey, or valkey.prefix"] = []string{fmt.Sprint(c.Valkey.URL != "", c.Valkey.Prefix)}

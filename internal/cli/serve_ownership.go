@@ -12,6 +12,7 @@ import (
 
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/store/postgres"
 )
 
 func layoutOf(c *config.Cluster) string {
@@ -46,15 +47,43 @@ func (s *server) checkRanking(ctx context.Context) error {
 	return cmp.Or(err, checkLayout(agreed, c))
 }
 
+// checkTopic takes on a topic that has replaced the deployment's. Each shard then goes on from its archive.
 func (s *server) checkTopic(ctx context.Context) error {
-	k := &s.settings.Cluster.Kafka
 	topic, err := s.kafka.EnsureEvents(ctx)
 	if err != nil {
 		return err
 	}
-	id, err := s.agree(ctx, agreedTopic, topic.ID)
-	if err == nil && id != topic.ID {
-		return fmt.Errorf("the topic %s is not the one that this deployment's checkpoints are of, so it has been deleted, or these are other brokers; begin a new deployment, and move the archive into it with brisk replay", k.EventsTopic())
+	first, err := s.agree(ctx, agreedTopic, topic.ID)
+	if err != nil {
+		return err
+	}
+	current, err := s.agree(ctx, agreedCurrentTopic, "")
+	if err != nil {
+		return err
+	}
+	if topic.ID != cmp.Or(current, first) {
+		if err := checkSameBrokers(ctx, s.postgres, s.member.Load()); err != nil {
+			return err
+		}
+		if err := s.postgres.Replace(ctx, agreedCurrentTopic, topic.ID); err != nil {
+			return err
+		}
+		s.logger.Warn("the topic is not the one that the events were in, so counting goes on from the archive",
+			"topic", s.settings.Cluster.Kafka.EventsTopic())
+	}
+	s.kafka.PinEvents(topic.ID)
+	s.logIdentity = ranking.LogIdentity{Topic: topic.ID, FirstTopic: first}
+	return nil
+}
+
+// checkSameBrokers keeps a server with mistaken brokers from acknowledging events that the others would never read.
+func checkSameBrokers(ctx context.Context, db *postgres.DB, own *postgres.Member) error {
+	members, err := db.Members(ctx)
+	for _, other := range members {
+		if other.ID != own.ID && other.Brokers != own.Brokers {
+			return fmt.Errorf("these brokers lack the deployment's topic, and %s is running with other kafka.brokers; "+
+				"name the same, or stop every server before you move to new ones", other.Name)
+		}
 	}
 	return err
 }

@@ -41,6 +41,8 @@ type archiveIndex struct {
 	// Through is the last position that has left the log. Files are in order of position.
 	Through int64         `json:"through"`
 	Files   []archiveFile `json:"files"`
+	// Log is of a cluster's shard. It is kept here so that it changes in one step with the files.
+	Log logOrigin `json:"log,omitzero"`
 	// Expired is the time of the newest event that has been deleted.
 	Expired order.Time `json:"expired,omitempty"`
 	// Lasting, if it has a name, is a copy of the events that never expire, so that a recount need not search all the old files for them.
@@ -66,7 +68,7 @@ type archiveFile struct {
 	Lost []int64 `json:"lost,omitempty"`
 }
 
-var errLostEarlier = fmt.Errorf("a batch %w, and was so before this file of the archive was written", stored.ErrDamaged)
+var errLostEarlier = lossError("the log had lost events, or had them damaged, before they could be archived")
 
 func (f *archiveFile) isParquet() bool { return strings.HasSuffix(f.Name, archive.Extension) }
 

@@ -1,8 +1,8 @@
 package ranking
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -33,24 +33,30 @@ func (s *Service) tidyArchive(ctx context.Context) error {
 			index.Files = slices.Replace(index.Files, at, at+len(files), written...)
 			return err
 		})
-		// The log must not wait for a year of files to be converted.
-		if err = cmp.Or(s.setAside(err), s.archiveLog(ctx, false)); err != nil {
+		err = s.setAside(err)
+		// The log must not wait for a year of files to be converted, nor for one that cannot be.
+		if err := errors.Join(err, s.archiveLog(ctx, false)); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(s.setAside(s.gatherLasting(ctx)), s.expireArchive(ctx))
+	// Expiry does not need the copy, and frees the space whose lack may have stopped it.
+	err := s.setAside(s.gatherLasting(ctx))
+	return errors.Join(err, s.expireArchive(ctx))
 }
 
-// setAside returns any error but the loss of a file, which is then left as it is.
+// setAside reports the loss of one of the archive's files once, and leaves that file as it is. It returns any other error.
 func (s *Service) setAside(err error) error {
 	if !IsLoss(err) {
 		return err
 	}
-	for _, file := range s.archive.index.Load().Files {
-		if !s.archive.unreadable[file.Name] && strings.Contains(err.Error(), path.Base(file.Name)) {
-			s.archive.unreadable[file.Name] = true
-			s.damaged("it stays as it is; restore that file from a backup", err)
-		}
+	files := s.archive.index.Load().Files
+	at := slices.IndexFunc(files, func(file archiveFile) bool { return strings.Contains(err.Error(), path.Base(file.Name)) })
+	if at < 0 {
+		return err
+	}
+	if !s.archive.unreadable[files[at].Name] {
+		s.archive.unreadable[files[at].Name] = true
+		s.damaged("it stays as it is; restore that file from a backup", err)
 	}
 	return nil
 }

@@ -143,6 +143,9 @@ func (c *counter) seal() error {
 
 // add adds a batch's events from since on to the tail, and seals that if it is full. It leaves out those that are already there, if isKept is not nil.
 func (c *counter) add(batch *Batch, since order.Time, isKept func(order.Time) bool, describes func(productID string) bool) (uncounted int64, _ error) {
+	if batch.isGap() {
+		return 0, errLogLost
+	}
 	err := order.ReadBatch(batch.Data, func(event *order.Event) error {
 		if count.IsExpired(event, since) {
 			c.noteDropped(since)

@@ -73,6 +73,9 @@ func (s *Service) readHistory(ctx context.Context, after int64, visit func(*Batc
 		return s.readHistory(ctx, after, visit, lost)
 	}
 	for i := 0; i < len(batches) && err == nil; i++ {
+		if batches[i].isGap() {
+			s.dateGap(&batches[i])
+		}
 		err = visit(&batches[i])
 	}
 	return err

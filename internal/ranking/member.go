@@ -30,6 +30,8 @@ type membership struct {
 	// refreshes counts those that Follow has made.
 	refreshes    atomic.Int64
 	needsRefresh signal
+	// identity is nil until IdentifyLog.
+	identity atomic.Pointer[LogIdentity]
 }
 
 // StartMember returns a service of a cluster, which counts nothing itself. Of the options' stores it takes only

@@ -113,7 +113,15 @@ func (s *Service) CountShard(ctx context.Context, index int, records Records, bl
 	counting.archive.partition, counting.archive.files.grace, counting.recounting = partitionOf(index), time.Minute, s.recounting
 	counting.familyCatalogs = s.familyCatalogs
 	counting.counter.index, counting.counter.placement, counting.pollEvery = index, cluster.Placement, pollLogEvery
-	for _, load := range []func(context.Context) error{counting.loadArchive, counting.loadCheckpoint, counting.loadIntake} {
+	loadArchive := func(ctx context.Context) error {
+		if err := counting.recoverShard(ctx, ShardStores{counting.files.Stores, s.logIdentity()}); err != nil {
+			return err
+		}
+		err := counting.loadArchive(ctx)
+		counting.files.Log = shiftedLog{counting.files.Log, counting.archive.index.Load().Log}
+		return err
+	}
+	for _, load := range []func(context.Context) error{loadArchive, counting.loadCheckpoint, counting.loadIntake} {
 		if err := load(ctx); err != nil {
 			counting.stop()
 			return err

@@ -36,6 +36,7 @@ type Log interface {
 	// Append returns the batch's position once it is durable.
 	Append(ctx context.Context, batch Batch) (int64, error)
 	// Read returns the next batches after a position: at least one if there is any, and about maxBytes at most.
+	// A batch without data stands for those up to its position that the log has lost.
 	Read(ctx context.Context, after int64, maxBytes int) ([]Batch, error)
 	// Trim drops the batches up to a position.
 	Trim(ctx context.Context, through int64) error

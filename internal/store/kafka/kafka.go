@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -59,6 +60,8 @@ type Client struct {
 	client   *kgo.Client
 	admin    *kadm.Client
 	routes   routes
+	// eventsID is nil until PinEvents.
+	eventsID atomic.Pointer[string]
 }
 
 // Open sends no request.

@@ -73,7 +73,7 @@ func (p partition) fetch(ctx context.Context, offset int64, maxBytes int) ([]*kg
 	topic := p.routes.Load()
 	if topic == nil {
 		var err error
-		if topic, _, err = p.metadata(ctx, p.settings.EventsTopic()); err != nil {
+		if topic, err = p.eventsMetadata(ctx); err != nil {
 			return nil, err
 		}
 		p.routes.Store(topic)
@@ -122,7 +122,7 @@ func (p partition) Read(ctx context.Context, after int64, maxBytes int) (batches
 	return batches, explain(err)
 }
 
-// gapAfter returns a damaged batch in the place of those that Kafka has deleted, so that their loss is reported.
+// gapAfter returns a batch without data in the place of those that Kafka has deleted, so that their loss is reported.
 func (p partition) gapAfter(ctx context.Context, after int64) ([]ranking.Batch, error) {
 	start, err := p.offset(ctx, earliest)
 	if err != nil {
@@ -130,7 +130,8 @@ func (p partition) gapAfter(ctx context.Context, after int64) ([]ranking.Batch, 
 	} else if after < start {
 		return []ranking.Batch{{Position: start}}, nil
 	}
-	return nil, fmt.Errorf("partition %d of %s ends before offset %d, which has been counted, so Kafka has lost messages", p.index, p.settings.EventsTopic(), after)
+	return nil, fmt.Errorf("partition %d of %s ends before offset %d, which has been counted, so Kafka has lost messages; "+
+		"restart this server", p.index, p.settings.EventsTopic(), after)
 }
 
 // These stand for a time in a request for an offset.
@@ -155,6 +156,9 @@ func (p partition) Trim(ctx context.Context, through int64) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if start, err := p.offset(ctx, earliest); err != nil || start >= through {
+		return explain(err)
+	}
+	if _, err := p.eventsMetadata(ctx); err != nil {
 		return explain(err)
 	}
 	var before kadm.Offsets

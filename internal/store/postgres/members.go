@@ -18,6 +18,8 @@ type Member struct {
 	IsAlone bool `json:"alone"`
 	// Boards is a digest of the boards and regions, or 0. Servers differ in it while they take on a new config.
 	Boards uint32 `json:"boards,omitempty"`
+	// Brokers is a digest of kafka.brokers.
+	Brokers string `json:"brokers,omitempty"`
 	// Facts has, for each setting that servers must agree on, the value that this one goes by, and then the others that it accepts.
 	Facts map[string][]string `json:"facts"`
 }
@@ -70,4 +72,9 @@ func (db *DB) Agree(ctx context.Context, name, proposed string) (value string, e
 		_, err = one(ctx, db.control, []any{&value}, "SELECT value FROM agreed WHERE name = $1", name)
 	}
 	return value, err
+}
+
+// Replace changes the value that is agreed under a name.
+func (db *DB) Replace(ctx context.Context, name, value string) error {
+	return exec(ctx, db.control, "INSERT INTO agreed VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2", name, value)
 }

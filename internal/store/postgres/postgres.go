@@ -30,8 +30,8 @@ const (
 	patience = 10 * time.Second
 	// The pools are apart, so that those who wait for a sale's turn cannot keep its holder from a connection.
 	writerConnections, readerConnections, controlConnections, appendingConnections, exclusiveConnections = 6, 8, 5, 3, 6
-	// Connections is the most that one server opens.
-	Connections = writerConnections + readerConnections + controlConnections + appendingConnections + exclusiveConnections
+	// Connections is the most that one server keeps open. The last is that of Watch.
+	Connections = writerConnections + readerConnections + controlConnections + appendingConnections + exclusiveConnections + 1
 )
 
 // Settings say which database and schema to use.
@@ -44,6 +44,7 @@ type DB struct {
 	control, appending, exclusive *pgxpool.Pool
 	schema                        string
 	mailbox                       mailbox
+	primary                       primary
 }
 
 // ErrURL does not repeat the URL, which may have a password.
@@ -69,6 +70,7 @@ func Open(settings Settings, clock func() time.Time) (_ *DB, err error) {
 	}
 	connection.RuntimeParams["search_path"] = pgx.Identifier{settings.Schema}.Sanitize()
 	connection.RuntimeParams["application_name"] = "brisk"
+	connection.RuntimeParams["client_encoding"] = "UTF8"
 	// A frozen server must not keep a sale's turn.
 	connection.RuntimeParams["idle_in_transaction_session_timeout"] = "3s"
 	// Nor one that is cut off in the middle of a statement.
@@ -76,8 +78,24 @@ func Open(settings Settings, clock func() time.Time) (_ *DB, err error) {
 		connection.RuntimeParams[name] = cmp.Or(connection.RuntimeParams[name], value)
 	}
 	db := &DB{schema: settings.Schema}
+	db.primary.guard(&connection.Config)
+	isCurrent := func(c *pgx.Conn) bool { return db.primary.isCurrent(c.PgConn()) }
+	// An outdated connection is not pinged, since its server may never answer.
+	config.ShouldPing = func(_ context.Context, p pgxpool.ShouldPingParams) bool {
+		return p.IdleDuration > time.Second && isCurrent(p.Conn)
+	}
+	config.PrepareConn = func(_ context.Context, c *pgx.Conn) (bool, error) { return isCurrent(c), nil }
+	shouldPing := stdlib.OptionShouldPing(func(_ context.Context, p stdlib.ShouldPingParams) bool {
+		return p.IdleDuration > time.Second && isCurrent(p.Conn)
+	})
+	discardOutdated := stdlib.OptionResetSession(func(_ context.Context, c *pgx.Conn) error {
+		if !isCurrent(c) {
+			return driver.ErrBadConn
+		}
+		return nil
+	})
 	pool := func(size int) *sql.DB {
-		opened := stdlib.OpenDB(*connection)
+		opened := stdlib.OpenDB(*connection, shouldPing, discardOutdated)
 		opened.SetMaxOpenConns(size)
 		opened.SetMaxIdleConns(size)
 		return opened
@@ -115,6 +133,9 @@ func explain(err error) error {
 	if err == nil || errors.Is(err, stored.ErrUnreachable) || errors.Is(err, ranking.ErrNoSpace) || errors.Is(err, context.Canceled) {
 		return err
 	}
+	if unsuitable := asUnsuitable(err); unsuitable != nil {
+		return unsuitable
+	}
 	isAway := errors.As(err, new(net.Error)) || errors.As(err, new(*pgconn.ConnectError)) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
 		errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrTxDone) || errors.Is(err, pgconn.ErrConnClosed) || pgconn.SafeToRetry(err)
 	if answer, is := errors.AsType[*pgconn.PgError](err); is {
@@ -122,7 +143,7 @@ func explain(err error) error {
 			return fmt.Errorf("%w: %w", ranking.ErrNoSpace, err)
 		}
 		// These classes are of connections, a standby's or an ended transaction, resources, and shutdowns.
-		isAway = slices.Contains([]string{"08", "25", "53", "57"}, answer.Code[:2])
+		isAway = slices.Contains([]string{"08", "25", "53", "57"}, answer.Code[:2]) || errors.Is(err, ErrReadOnly)
 	}
 	if isAway {
 		return fmt.Errorf("PostgreSQL %w: %w", stored.ErrUnreachable, err)

@@ -105,7 +105,14 @@ var migrations = []string{`
 	CREATE TABLE agreed (name text PRIMARY KEY, value text NOT NULL);
 	CREATE TABLE calls (id text PRIMARY KEY, address text NOT NULL, request bytea NOT NULL, reply bytea, expires_ms bigint NOT NULL)`,
 	// Version 2 has batches, layers and archive files of format 2, which an earlier release cannot read.
-	`SELECT 2`,
+	`CREATE TABLE heartbeat (
+		at_ms       bigint NOT NULL,
+		writer      bigint NOT NULL,
+		timeline    text NOT NULL,
+		synchronous boolean NOT NULL,
+		restored_ms bigint NOT NULL
+	);
+	INSERT INTO heartbeat VALUES (0, ` + thisTransaction + `, '', false, 0)`,
 }
 
 // Version returns the schema's, which is 0 before the first Migrate. It refuses a newer one.

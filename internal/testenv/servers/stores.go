@@ -3,7 +3,6 @@
 package servers
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -20,26 +19,77 @@ func Postgres(settings ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	identity := &syscall.SysProcAttr{}
-	command := func(name string, args ...string) *exec.Cmd {
-		c := exec.Command(Program(name), args...)
-		c.SysProcAttr, c.Dir = identity, s.folder
-		return c
+	return s.startPostgres(settings, "initdb", "-D", "data", "-U", "brisk", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync")
+}
+
+// Standby starts a copy of a PostgreSQL server that follows it.
+func Standby(primary *Server, settings ...string) (*Server, error) {
+	s, err := newServer("standby")
+	if err != nil {
+		return nil, err
 	}
-	// It refuses to run as root.
+	return s.startPostgres(settings, "pg_basebackup", "-D", "data", "-d", primary.URL, "--write-recovery-conf", "--checkpoint", "fast", "--no-sync")
+}
+
+// Follow makes a PostgreSQL server that is not running a standby of another, from its next start.
+func (s *Server) Follow(primary *Server) error {
+	if err := os.RemoveAll(s.file("data")); err != nil {
+		return err
+	}
+	return run(s.unprivileged("pg_basebackup", "-D", "data", "-d", primary.URL, "--write-recovery-conf", "--checkpoint", "fast", "--no-sync"))
+}
+
+// nobody is the user of the programs that refuse to run as root.
+const nobody = 65534
+
+func (s *Server) unprivileged(name string, args ...string) *exec.Cmd {
+	command := exec.Command(Program(name), args...)
+	command.Dir = s.folder
 	if os.Geteuid() == 0 {
-		const nobody = 65534
-		identity.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-		err = os.Chown(s.folder, nobody, nobody)
+		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
+	return command
+}
+
+func (s *Server) giveAway() error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	return os.Chown(s.folder, nobody, nobody)
+}
+
+// PgBouncer starts the given program before a PostgreSQL server at host:port, with more settings for its one
+// database and more lines for its config.
+func PgBouncer(program, postgres, database string, lines ...string) (*Server, error) {
+	s, err := newServer("pgbouncer")
+	if err != nil {
+		return nil, err
+	}
+	host, port, _ := strings.Cut(postgres, ":")
+	config := fmt.Sprintf("[databases]\npostgres = host=%s port=%s user=brisk %s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\n"+
+		"unix_socket_dir =\nauth_type = any\n%s\n", host, port, database, s.port(), strings.Join(lines, "\n"))
+	s.URL = "postgres://brisk@" + s.Address + "/postgres?sslmode=disable"
+	s.newCommand = func() *exec.Cmd { return s.unprivileged(program, "config.ini") }
+	s.isReady = s.isPostgresReady
+	return s.started(errors.Join(s.giveAway(), os.WriteFile(s.file("config.ini"), []byte(config), 0o644)))
+}
+
+func (s *Server) isPostgresReady() bool {
+	return run(s.unprivileged("pg_isready", "-h", "127.0.0.1", "-p", s.port(), "-U", "brisk", "-d", "postgres")) == nil
+}
+
+// startPostgres first has a program make the folder data.
+func (s *Server) startPostgres(settings []string, program string, args ...string) (*Server, error) {
 	s.URL = "postgres://brisk@" + s.Address + "/postgres?sslmode=disable"
 	s.newCommand = func() *exec.Cmd {
-		return command("postgres", append([]string{"-D", "data", "-p", s.port(), "-h", "127.0.0.1", "-k", "", "-N", "500"}, settings...)...)
+		return s.unprivileged("postgres", append([]string{"-D", "data", "-p", s.port(), "-h", "127.0.0.1", "-k", "", "-N", "500"}, settings...)...)
 	}
-	s.isReady = func() bool {
-		return run(command("pg_isready", "-h", "127.0.0.1", "-p", s.port(), "-U", "brisk")) == nil
+	s.isReady = s.isPostgresReady
+	err := s.giveAway()
+	if err == nil {
+		err = run(s.unprivileged(program, args...))
 	}
-	return s.started(cmp.Or(err, run(command("initdb", "-D", "data", "-U", "brisk", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync"))))
+	return s.started(err)
 }
 
 // Valkey starts one that keeps nothing on disk, with more lines for its config.

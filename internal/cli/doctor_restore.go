@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/store/postgres"
+)
+
+// checkRestore says what a start would do about stores that have been restored or replaced.
+func (e *examination) checkRestore(ctx context.Context) error {
+	// The checks before have named a store that cannot be used, and a new deployment has nothing to compare.
+	if e.schemaVersion == 0 || e.failures() > 0 {
+		return nil
+	}
+	var identity ranking.LogIdentity
+	if e.schemaVersion >= postgres.HeartbeatVersion {
+		pending, restored, err := e.postgres.PendingRestore(ctx)
+		if err != nil {
+			return err
+		}
+		identity.Restored = restored
+		if pending != nil {
+			identity.Restored++
+			e.say(risky, "the database has its data of %s UTC, and %s; a start pauses the sales that could have sold since",
+				pending.LastBeat.Format(time.DateTime), pending.Cause)
+		}
+	}
+	if !e.cluster.SharesRanking() || e.agreed[agreedLog] == "" {
+		return nil
+	}
+	logs, shards := ranking.ShardLogs(e.postgres.Log()), 1
+	if e.kafka != nil {
+		var err error
+		if identity.Topic, err = e.checkTopicIdentity(ctx); err != nil {
+			return err
+		}
+		logs, shards, identity.FirstTopic = e.kafka, e.cluster.Kafka.Partitions, e.agreed[agreedTopic]
+	}
+	var plans []*ranking.Recovery
+	for shard := range shards {
+		stores := ranking.ShardStores{Identity: identity}
+		if identity.Topic != noTopic {
+			stores.Log = logs.Of(shard)
+		}
+		plan, err := e.planRecovery(ctx, shard, stores)
+		if err != nil {
+			return fmt.Errorf("shard %d: %w", shard, err)
+		}
+		if plan != nil {
+			plans = append(plans, plan)
+		}
+	}
+	e.sayRecovery(plans)
+	return e.checkCatalogFiles(ctx)
+}
+
+// noTopic stands for the id of a topic that a start would make.
+const noTopic = "none"
+
+// checkTopicIdentity returns the id of Brisk's topic, and fails where a start would.
+func (e *examination) checkTopicIdentity(ctx context.Context) (string, error) {
+	_, topic, err := e.kafka.Describe(ctx, e.cluster.Kafka.EventsTopic())
+	if err != nil {
+		return "", err
+	}
+	id := noTopic
+	if topic != nil {
+		id = topic.ID
+	}
+	if id == cmp.Or(e.agreed[agreedCurrentTopic], e.agreed[agreedTopic]) {
+		return id, nil
+	}
+	return id, checkSameBrokers(ctx, e.postgres, memberOf(e.settings))
+}
+
+func (e *examination) planRecovery(ctx context.Context, shard int, stores ranking.ShardStores) (*ranking.Recovery, error) {
+	var failures [2]error
+	stores.Records = e.postgres.Records(shardName(shard))
+	stores.Blobs, failures[0] = e.storage.Area(shardName(shard), ranking.ShardFolders)
+	stores.Tables, failures[1] = e.storage.Area("", ranking.TableFoldersOf(shard))
+	if err := errors.Join(failures[:]...); err != nil {
+		return nil, err
+	}
+	return ranking.PlanRecovery(ctx, stores, time.Now().Add(-e.settings.Ranking.ArchiveKeep))
+}
+
+func (e *examination) sayRecovery(plans []*ranking.Recovery) {
+	var missing []string
+	takenUp, isLogNew, hasGap, whole := 0, false, false, order.MaxTime
+	for _, plan := range plans {
+		missing, takenUp = append(missing, plan.Missing...), takenUp+plan.TakenUp
+		isLogNew, hasGap = isLogNew || plan.IsLogNew, hasGap || plan.HasGap
+		if plan.IsLogNew || plan.HasGap {
+			whole = min(whole, plan.ArchivedUntil)
+		}
+	}
+	e.warnIf(takenUp > 0, "the archive has %s that the database does not know; a start takes their events up",
+		report.Count(takenUp, "file"))
+	e.warnIf(isLogNew, "%s is not the topic that the events were in; a start makes it if need be, and goes on from the archive",
+		e.cluster.Kafka.EventsTopic())
+	resend := "send all orders again"
+	if whole > 0 {
+		resend = fmt.Sprintf("send again the orders that were accepted after %s", whole)
+	}
+	if hasGap {
+		e.say(risky, "some events are in neither the archive nor the log; %s, and then run: brisk rebuild --force", resend)
+	} else if isLogNew {
+		e.say(risky, "events that were not yet archived are lost with the old topic; %s", resend)
+	}
+	if len(missing) > 0 {
+		e.say(broken, "the archive lacks %s, such as %s; restore them, or send their orders again and run: brisk rebuild --force",
+			report.Count(len(missing), "file"), missing[0])
+	}
+}
+
+func (e *examination) checkCatalogFiles(ctx context.Context) error {
+	blobs, err := e.storage.Area("", ranking.SharedFolders)
+	if err != nil {
+		return err
+	}
+	isMissing, err := ranking.IsCatalogMissing(ctx, e.postgres.Records(""), blobs)
+	if isMissing {
+		e.say(broken, "the object storage lacks the database's catalog, so no run is made; start, and send the catalog again")
+	}
+	return err
+}

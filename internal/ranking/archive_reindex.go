@@ -1,0 +1,169 @@
+package ranking
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/brisk/brisk/internal/archive"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/count"
+)
+
+// foundFile is a file of the archive that is there.
+type foundFile struct {
+	archiveFile
+	revision int64
+}
+
+// describeFile reads a file that no index names.
+func describeFile(ctx context.Context, blobs Blobs, name string) (*foundFile, error) {
+	opened, err := blobs.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	table, err := archive.Open(bytes.NewReader(opened.Bytes), int64(len(opened.Bytes)))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	file := archiveFile{Name: name, First: table.Span.First, Last: table.Span.Last}
+	file.Rows, file.Hash = table.Parquet().NumRows(), xxh3.Hash(opened.Bytes)
+	if file.First == 0 {
+		// A file without a span has its first position in its name. Any other name leaves it 0.
+		_, _ = fmt.Sscanf(path.Base(name), TablePrefix+"%d-", &file.First)
+	}
+	noteEvent := func(event *order.Event) error {
+		file.Lasting = file.Lasting || !count.IsExpired(event, order.MaxTime+1)
+		return nil
+	}
+	err = eachBatch(ctx, name, opened, func(batch *Batch) error {
+		file.Last = max(file.Last, batch.Position)
+		file.Stored, file.Newest = max(file.Stored, batch.Stored), max(file.Newest, batch.Newest)
+		return order.ReadBatch(batch.Data, noteEvent, func(*order.Description) error { return nil })
+	})
+	return &foundFile{file, table.Span.Revision}, err
+}
+
+// findFiles returns the files that are there, whether an index names them or not. It passes over damaged ones.
+func findFiles(ctx context.Context, blobs Blobs, present map[string]int64, index *archiveIndex) ([]foundFile, error) {
+	var found []foundFile
+	unnamed := maps.Clone(present)
+	for _, file := range index.Files {
+		if present[file.Name] > 0 {
+			found = append(found, foundFile{file, index.Revision})
+			delete(unnamed, file.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(unnamed)) {
+		if !strings.HasPrefix(name, archiveFolder+"/") || !strings.HasSuffix(name, archive.Extension) {
+			continue
+		}
+		file, err := describeFile(ctx, blobs, name)
+		if IsLoss(err) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		// One of an earlier revision may have what has been erased since.
+		if file.First > 0 && file.Last >= file.First && file.revision >= index.Revision {
+			found = append(found, *file)
+		}
+	}
+	return found, nil
+}
+
+// uncovered returns the parts of a file's range that the index lacks, each as a copy of the file.
+func (x *archiveIndex) uncovered(file archiveFile) (parts []archiveFile) {
+	for _, other := range x.after(file.First - 1) {
+		if other.First > file.Last {
+			break
+		}
+		if other.First > file.First {
+			part := file
+			part.Last = other.First - 1
+			parts = append(parts, part)
+		}
+		file.First = other.Last + 1
+	}
+	if file.First <= file.Last {
+		parts = append(parts, file)
+	}
+	return parts
+}
+
+func (x *archiveIndex) insert(files ...archiveFile) {
+	for _, file := range files {
+		x.Files = slices.Insert(x.Files, len(x.Files)-len(x.after(file.Last)), file)
+		x.Through = max(x.Through, file.Last)
+	}
+}
+
+// choose adds the fewest files that have all the positions. Small files may still lie beside the one that has joined
+// them, and a file beside its rewritten form, so a higher revision comes first, and then a longer range.
+func (x *archiveIndex) choose(found []foundFile) {
+	slices.SortStableFunc(found, func(a, b foundFile) int {
+		return cmp.Or(cmp.Compare(b.revision, a.revision), cmp.Compare(b.Last-b.First, a.Last-a.First))
+	})
+	revisions := map[string]int64{}
+	for _, file := range found {
+		isSuperseded := false
+		for _, other := range x.after(file.First - 1) {
+			if other.First > file.Last {
+				break
+			}
+			isSuperseded = isSuperseded || revisions[other.Name] > file.revision
+		}
+		if !isSuperseded && len(x.uncovered(file.archiveFile)) > 0 {
+			x.insert(file.archiveFile)
+			revisions[file.Name], x.Revision = file.revision, max(x.Revision, file.revision)
+		}
+	}
+}
+
+// reindex returns an index of the files that are present, given one that may be from before some of them.
+// A range that no file has stays in it under a name that is not there, so that whatever needs it reports the loss.
+// Files that were stored before keptSince may have expired instead.
+func reindex(
+	ctx context.Context, blobs Blobs, present map[string]int64, old *archiveIndex, keptSince order.Time,
+) (*archiveIndex, error) {
+	found, err := findFiles(ctx, blobs, present, old)
+	if err != nil {
+		return nil, err
+	}
+	index := *old
+	index.Files = nil
+	index.choose(found)
+	mayHaveExpired := true
+	for _, file := range old.Files {
+		isGone := present[file.Name] == 0
+		mayHaveExpired = mayHaveExpired && isGone && file.Stored < keptSince
+		if mayHaveExpired {
+			index.Expired = max(index.Expired, file.Newest)
+		}
+		if isGone && (!mayHaveExpired || file.Lasting) {
+			index.insert(index.uncovered(file)...)
+		}
+	}
+	later := archiveFile{First: old.Through + 1, Last: index.Through}
+	for _, hole := range index.uncovered(later) {
+		next := index.after(hole.Last)[0]
+		hole.Name = fmt.Sprintf("%s/%s%012d-missing%s", next.folder(), TablePrefix, hole.First, archive.Extension)
+		hole.Stored, hole.Newest = next.Stored, max(next.Newest, old.newest())
+		index.insert(hole)
+	}
+	if index.Revision > old.Revision {
+		index.Rewrite = rewriteProgress{}
+	}
+	if index.Revision > old.Revision || present[index.Lasting.Name] == 0 {
+		index.Lasting = archiveFile{}
+	}
+	return &index, nil
+}

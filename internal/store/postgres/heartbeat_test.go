@@ -1,0 +1,83 @@
+package postgres
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+	"testing"
+
+	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/testenv"
+)
+
+func TestARestoreFencesRunningServersAndIsHandledOnce(t *testing.T) {
+	const change = "UPDATE heartbeat SET writer = " + thisTransaction + ", "
+	for _, c := range []struct{ name, statement, cause string }{
+		{"nothing has happened", "SELECT 1", ""},
+		{"the table was vacuumed", "VACUUM (FULL, FREEZE) heartbeat", ""},
+		{"a synchronous standby was promoted", change + "timeline = '0', synchronous = true", ""},
+		{"a dump was loaded", "WITH old AS (DELETE FROM heartbeat RETURNING *) INSERT INTO heartbeat SELECT * FROM old", "from a dump"},
+		{"a snapshot was restored", change + "at_ms = at_ms - 1", "lacks commits"},
+		{"an asynchronous standby was promoted", change + "timeline = '0'", "may have been behind"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			ctx, db := t.Context(), opener(t, as[*DB])()
+			var causes []string
+			note := func(restore *Restore) error {
+				causes = append(causes, restore.Cause)
+				return nil
+			}
+			witness, err := db.HandleRestore(ctx, Witness{}, note)
+			testenv.Must(t, err)
+			testenv.Must(t, exec(ctx, db.control, c.statement))
+			use := func() error {
+				running, err := Open(Settings{testenv.SharedServers(t).Postgres, db.schema}, nil)
+				testenv.Must(t, err)
+				defer func() { testenv.Must(t, running.Close()) }()
+				running.Fence()
+				_, err = running.Sales(ctx)
+				testenv.Same(t, errors.Is(err, stored.ErrUnreachable), true)
+				running.Trust(witness)
+				_, err = running.Sales(ctx)
+				return err
+			}
+			if c.cause == "" {
+				testenv.Must(t, use())
+				_, err = db.HandleRestore(ctx, witness, note)
+				testenv.Must(t, err)
+				testenv.Same(t, len(causes), 0)
+				return
+			}
+			testenv.Same(t, errors.Is(use(), ErrRestored), true)
+
+			failure := errors.New("the sales cannot be paused")
+			_, err = db.HandleRestore(ctx, witness, func(*Restore) error { return failure })
+			testenv.Same(t, errors.Is(err, failure), true)
+			for range 2 {
+				_, err = db.HandleRestore(ctx, witness, note)
+				testenv.Must(t, err)
+			}
+			testenv.Same(t, len(causes), 1)
+			testenv.Contains(t, causes[0], c.cause)
+			// A server that has run through the restore stays fenced, though another has handled it.
+			testenv.Same(t, errors.Is(use(), ErrRestored), true)
+		})
+	}
+}
+
+func TestWatchFindsARestoreBeneathOpenConnections(t *testing.T) {
+	ctx, db := t.Context(), opener(t, as[*DB])()
+	witness, err := db.HandleRestore(ctx, Witness{}, nil)
+	testenv.Must(t, err)
+	db.Fence()
+	db.Trust(witness)
+	var watching sync.WaitGroup
+	t.Cleanup(watching.Wait)
+	watching.Go(func() { db.Watch(ctx, slog.New(slog.DiscardHandler)) })
+	testenv.Eventually(t, "a heartbeat is written", func() bool { return db.Witness().Seen > witness.Seen })
+	testenv.Must(t, exec(ctx, db.control, "UPDATE heartbeat SET writer = 0"))
+	testenv.Eventually(t, "the restore is found", func() bool { return errors.Is(db.Fault(), ErrRestored) })
+	_, err = db.Members(ctx)
+	testenv.Same(t, errors.Is(err, ErrRestored), true)
+	testenv.Same(t, db.Witness().IsFenced, true)
+}
