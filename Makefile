@@ -76,6 +76,7 @@ chaos: chaos-cluster $(PYTHON_TOOLS)
 
 chaos-cluster: $(SERVERS)
 	BRISK_TEST_CHAOS=true BRISK_TEST_REQUIRE=servers go test -count=1 -v -run TestChaos -timeout 30m ./internal/cli
+	BRISK_TEST_CHAOS=true BRISK_TEST_REQUIRE=servers $(WITH_SERVERS) go test -count=1 -v -run TestChaos ./internal/store/blob
 
 bench: bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts bench-fallback
 

@@ -163,4 +163,11 @@ groups:
       - alert: BriskDeadLetters
         expr: increase(brisk_topic_dead_letters_total[10m]) > 0
         labels: {severity: ticket}
-        annotations: {summary: "Messages of the shop's topic cannot be read. Their reasons are in the dead-letter topic."}
+        annotations: {summary: "Messages of the shop's topic cannot be read. brisk dead-letters lists them, with the reasons."}
+      - alert: BriskTopicExpired
+        # A server mostly finds the loss as it starts, so the counter may be above 0 when it is first scraped.
+        expr: >-
+          increase(brisk_topic_expired_messages_total[1h]) > 0
+          or (brisk_topic_expired_messages_total > 0 unless brisk_topic_expired_messages_total offset 1h)
+        labels: {severity: ticket}
+        annotations: {summary: "Messages of the shop's topic expired before they were read. Import the orders of that time; brisk doctor says more."}

@@ -116,3 +116,14 @@ tests:
         exp_samples:
           - {labels: '{alertname="BriskSaleUnreconciled", sale="restored"}', value: 1}
           - {labels: '{alertname="BriskSaleUnreadable", sale="damaged"}', value: 1}
+  # Messages expire while a server runs, or while it is down.
+  - interval: 1m
+    input_series:
+      - {series: 'brisk_topic_expired_messages_total{instance="well"}', values: 0x100}
+      - {series: 'brisk_topic_expired_messages_total{instance="long ago"}', values: 7x100}
+      - {series: 'brisk_topic_expired_messages_total{instance="running"}', values: 0x90 7x9}
+      - {series: 'brisk_topic_expired_messages_total{instance="started"}', values: _x90 7x10}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="BriskTopicExpired"})
+        eval_time: 99m
+        exp_samples: [{labels: '{instance="running"}', value: 1}, {labels: '{instance="started"}', value: 1}]

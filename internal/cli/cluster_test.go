@@ -190,7 +190,7 @@ func TestAClusterEndToEnd(t *testing.T) {
 	embedded.ok("POST /v1/events", events)
 	d.produce("not JSON\n" + events)
 	eventually(t, "the topic is read", func() bool { return sum("topic_messages_total", leader, counter) >= 301 })
-	contains(t, d.kcat("", "-C", "-t", d.name+".dead-letters", "-c", "1", "-f", "%s %h"), "not JSON brisk_reason=the message is not JSON", "brisk_source="+d.name+"/")
+	contains(t, d.kcat("", "-C", "-t", d.name+".dead-letters", "-c", "1", "-f", "%s %h"), " brisk_reason=the message is not JSON", "brisk_source="+d.name+"/")
 	send(200)
 	alike("by what sales describe")
 

@@ -91,6 +91,7 @@ func (e *examination) checkValkey(ctx context.Context) error {
 		return err
 	}
 	f, err := e.valkey.Facts(ctx)
+	e.checkValkeyRights(f.Refused)
 	for _, address := range slices.Sorted(maps.Keys(f.Nodes)) {
 		info := f.Nodes[address]
 		if info["role"] != "master" && f.Mode == "cluster" {
@@ -128,6 +129,7 @@ func (e *examination) checkStorage() error {
 		return fmt.Errorf("a new file is not listed at once, which Brisk relies on")
 	}
 	e.say(fine, "a file is written, listed, read and deleted in %v", time.Since(began).Round(time.Millisecond))
+	e.checkUploads()
 	e.warnIf(strings.HasPrefix(e.cluster.Blob, "file:") && e.cluster.IsShared(), "file:// serves only the servers of this machine")
 	marks, err := e.storage.Area("", []string{ownerFolder})
 	if err != nil || e.agreed == nil {
@@ -150,14 +152,13 @@ func (e *examination) checkKafka(ctx context.Context, messages int) error {
 		if err := k.CheckEvents(own); err != nil {
 			e.say(broken, "%v", err)
 		}
-		e.warnIf(own.Replicas < 2 || own.Config["min.insync.replicas"] == "1", "%s can acknowledge what only one broker has; give it 3 replicas and min.insync.replicas 2", k.EventsTopic())
 		e.warnIf(len(own.Config) > 0 && (own.Config["retention.ms"] != "-1" || own.Config["retention.bytes"] != "-1" || own.Config["cleanup.policy"] != "delete"),
 			"Kafka may drop events of %s before they are archived; set retention.ms and retention.bytes to -1, and cleanup.policy to delete", k.EventsTopic())
 	}
-	if k.Topic == "" {
-		return nil
+	if err := e.checkOwnTopics(ctx, brokers, own); err != nil || k.Topic == "" {
+		return err
 	}
-	if err := e.kafka.CheckTopic(ctx); err != nil || messages == 0 {
+	if err := e.checkShopTopic(ctx); err != nil || messages == 0 {
 		return err
 	}
 	return e.previewTopic(ctx, messages)
@@ -189,6 +190,7 @@ func (e *examination) previewTopic(ctx context.Context, count int) error {
 	e.warnIf(err == nil && len(messages) == 0, "%s has no message to preview", k.Topic)
 	var p preview
 	reader := topic.NewReader(k.Map, k.Types, order.TimeOf(time.Now().Add(ranking.MaxAhead)), &p)
+	reader.ShowsValues = true
 	for _, m := range messages {
 		p.events = nil
 		where := fmt.Sprintf("%s/%d/%d", m.Topic, m.Partition, m.Offset)

@@ -175,7 +175,9 @@ func (s *server) run(ctx context.Context) (err error) {
 	s.hasMadeToken = token == "" && slices.Contains(s.madeSecrets, datadir.AdminToken)
 	if s.backEnds, err = openBackEnds(ctx, &s.settings.Cluster, s.settings.Data, s.logger); err != nil {
 		return err
-	} else if err := s.join(ctx); err != nil {
+	}
+	context.AfterFunc(ctx, s.hurryStorage)
+	if err := s.join(ctx); err != nil {
 		return err
 	}
 	saleStores, messages := s.saleStores()
@@ -214,6 +216,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 	stopping := ctx
 	ctx, s.fail = context.WithCancelCause(ctx)
 	defer s.fail(nil)
+	context.AfterFunc(ctx, s.hurryStorage) // a failure stops the server too
 	background.Go(func() { s.work(ctx) })
 
 	web, failed := s.api.Server(), make(chan error, 1)

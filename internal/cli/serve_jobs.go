@@ -27,7 +27,7 @@ func (s *server) together(ctx context.Context, jobs ...job) {
 // work does all that the server's roles call for, until the context ends.
 func (s *server) work(ctx context.Context) {
 	c := &s.settings.Cluster
-	jobs := []job{s.steerPriority, s.watchClock}
+	jobs := []job{s.steerPriority, s.watchClock, s.tendStorage}
 	if c.Has(config.API) || c.Has(config.Allocator) {
 		jobs = append(jobs, s.sales.Run)
 	}
@@ -180,6 +180,8 @@ func (s *server) measure(add func(name, help string, value float64)) {
 		add("topic_messages_total", "Messages of the shop's topic that were read.", float64(s.source.Read.Load()))
 		add("topic_dead_letters_total", "Those of them that went to the dead-letter topic.", float64(s.source.Dead.Load()))
 		add("topic_lag_messages", "Those that were waiting, as of the last read.", float64(s.source.Lag.Load()))
+		add("topic_expired_messages_total", "Those that Kafka deleted before they were read.",
+			float64(s.source.Expired.Load()))
 		add("topic_failing", "1 while the shop's topic cannot be read or stored.", oneIf[s.source.IsFailing.Load()])
 	}
 }

@@ -23,10 +23,13 @@ func (s *server) readTopic(ctx context.Context) {
 		}
 		return err
 	}
-	if s.source != nil && s.untilReached(ctx, askStart) {
-		if err := s.source.Run(ctx, first); err != nil {
-			s.fail(err)
-		}
+	if s.source == nil || !s.untilReached(ctx, askStart) {
+		return
+	}
+	// Kafka keeps a group's commits for days, and a new deployment's other servers may not have made theirs yet.
+	s.source.HasReadBefore = s.startedAt.Sub(first) > 24*time.Hour
+	if err := s.source.Run(ctx, first); err != nil {
+		s.fail(err)
 	}
 }
 

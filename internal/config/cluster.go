@@ -88,6 +88,8 @@ var clusterSettings = []setting{
 	{"kafka.start", "earliest", "", "Where the first reading of it begins: earliest, latest, or a time such as 2027-01-15T00:00:00Z.", checked(checkStart, func(c *Cluster) *string { return &c.Kafka.Start })},
 	{"kafka.map", "", "{order_id: number, buyer_id: customer.id}", "Its fields whose names do not tell.", setTopicMap},
 	{"kafka.types", "", "{OrderCreated: OrderPlaced, OrderShipped: ignore}", "What its own types of event mean.", setTopicTypes},
+	{"kafka.copy_dead_letters", "false", "", "Copy each bad message into its dead letter, buyers' details included.",
+		into(board.ParseSwitch, func(s *Server) *bool { return &s.Cluster.Kafka.CopiesDeadLetters })},
 	{"kafka.prefix", "brisk.", "", "Begins the names of Brisk's topics and consumer groups.", checked(topicName, func(c *Cluster) *string { return &c.Kafka.Prefix })},
 	{"kafka.partitions", "12", "", "The shards of a cluster's log, and so the most counters. It cannot change later.", into(upTo(256), func(s *Server) *int { return &s.Cluster.Kafka.Partitions })},
 	{"kafka.spread", "1", "", "How many of them each product is divided over, by buyer. It cannot change later.", into(positive, func(s *Server) *int { return &s.Cluster.Kafka.Spread })},

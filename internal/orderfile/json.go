@@ -145,6 +145,10 @@ func (r *objectReader) parse(text string) *table.RowError {
 
 // parseEvent reads an object that is no shop platform's.
 func (r *objectReader) parseEvent(text string) *table.RowError {
+	text, fault := r.openCloudEvent(text)
+	if text == "" {
+		return fault
+	}
 	var shared record
 	if fault := r.readEvent(text, &shared); fault != nil {
 		return fault

@@ -47,8 +47,8 @@ func (r *objectReader) match(name string) fieldMatch {
 
 var itemsName = regexp.MustCompile(`(?i)item|line|product`)
 
-// envelope holds the attributes of a CloudEvent.
-type envelope struct {
+// cloudEvent holds the attributes of a CloudEvent.
+type cloudEvent struct {
 	isEnvelope bool
 	id         string
 	data       jsonfile.Value
@@ -56,7 +56,7 @@ type envelope struct {
 
 // readEvent reads an event's fields, out of its envelope if it has one.
 func (r *objectReader) readEvent(text string, into *record) *table.RowError {
-	var outer envelope
+	var outer cloudEvent
 	if fault := r.readObject(text, into, &outer); fault != nil {
 		return fault
 	}
@@ -66,7 +66,7 @@ func (r *objectReader) readEvent(text string, into *record) *table.RowError {
 		}
 		attributes := *into
 		*into = record{}
-		if fault := r.readObject(string(outer.data), into, &envelope{}); fault != nil {
+		if fault := r.readObject(string(outer.data), into, &cloudEvent{}); fault != nil {
 			return fault
 		}
 		if err := r.checkText(outer.id); err != nil {
@@ -98,7 +98,7 @@ func (r *objectReader) readEvent(text string, into *record) *table.RowError {
 }
 
 // readObject fills the record, and the envelope. An item has no envelope to fill.
-func (r *objectReader) readObject(text string, into *record, outer *envelope) *table.RowError {
+func (r *objectReader) readObject(text string, into *record, outer *cloudEvent) *table.RowError {
 	var ranks [fieldCount]int
 	var clues nameClue
 	var doubtfulName jsonfile.Value
@@ -171,7 +171,7 @@ func (r *objectReader) readPartition(columns []source.PartitionColumn) *table.Ro
 		values[column.Name] = column.Value
 	}
 	object, _ := json.Marshal(values) // strings cannot fail
-	return r.readObject(string(object), &r.partition, &envelope{})
+	return r.readObject(string(object), &r.partition, &cloudEvent{})
 }
 
 // settleName takes a bare name for the product's if it is trusted, and otherwise remembers that one was left out.
@@ -188,7 +188,7 @@ func (r *objectReader) settleName(into *record, name jsonfile.Value, isTrusted b
 	return nil
 }
 
-func (e *envelope) take(name string, value jsonfile.Value) {
+func (e *cloudEvent) take(name string, value jsonfile.Value) {
 	switch {
 	case e == nil:
 	case name == "specversion":

@@ -142,10 +142,7 @@ func (s *Service) Accept(ctx context.Context, in *Intake) (Receipt, error) {
 
 func (s *Service) append(ctx context.Context, batch Batch) error {
 	if s.member != nil {
-		pieces, err := split(&batch, s.member.Placement)
-		if err == nil {
-			err = s.member.Logs.Send(ctx, pieces)
-		}
+		err := sendPieces(ctx, s.member.Cluster, &batch)
 		if err == nil {
 			raise(&s.intake.newest, int64(batch.Newest))
 		}
@@ -164,9 +161,9 @@ func (s *Service) append(ctx context.Context, batch Batch) error {
 	return nil
 }
 
-// split returns each shard's share of a batch.
-func split(batch *Batch, placement count.Placement) (pieces []Piece, _ error) {
-	if placement.Shards <= 1 && len(batch.Data) <= maxPieceBytes {
+// split returns each shard's share of a batch, in pieces of about pieceBytes. A larger record is a piece by itself.
+func split(batch *Batch, placement count.Placement, pieceBytes int) (pieces []Piece, _ error) {
+	if placement.Shards <= 1 && len(batch.Data) <= pieceBytes {
 		return []Piece{{0, *batch}}, nil
 	}
 	filling := make([]struct {
@@ -184,14 +181,16 @@ func split(batch *Batch, placement count.Placement) (pieces []Piece, _ error) {
 		first, shards := placement.Of(event)
 		for i := range shards {
 			shard := (first + i) % len(filling)
+			cut(shard, 0, max(pieceBytes-itemBytes(event), 1))
 			filling[shard].Add(event)
-			cut(shard, event.Time, maxPieceBytes)
+			cut(shard, event.Time, pieceBytes)
 		}
 		return nil
 	}, func(said *order.Description) error {
 		shard := placement.Home(said.ProductID)
+		cut(shard, 0, max(pieceBytes-len(said.Name)-len(said.Category), 1))
 		filling[shard].Describe(said)
-		cut(shard, min(said.Time, batch.Newest), maxPieceBytes)
+		cut(shard, min(said.Time, batch.Newest), pieceBytes)
 		return nil
 	})
 	for shard := range filling {

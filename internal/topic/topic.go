@@ -3,9 +3,6 @@ package topic
 
 import (
 	"errors"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
@@ -24,6 +21,8 @@ type Reader struct {
 	*orderfile.Messages
 	// CheckShop, if not nil, is asked about each message that names its WooCommerce shop. It answers as Read does.
 	CheckShop func(address string) (fault, err error)
+	// ShowsValues lets a fault quote the message. That is for a terminal, since any value may be a buyer's.
+	ShowsValues bool
 
 	fields map[string]string
 	sink   Sink
@@ -42,8 +41,6 @@ func NewReader(fields, types map[string]string, latest order.Time, sink Sink) *R
 	return r
 }
 
-var flagAdvice = regexp.MustCompile(`(pass |with )--map`)
-
 // Read returns why a message is bad, or else the sink's error.
 func (r *Reader) Read(m *Message) (fault, err error) {
 	r.events, r.descriptions = r.events[:0], r.descriptions[:0]
@@ -52,13 +49,7 @@ func (r *Reader) Read(m *Message) (fault, err error) {
 		fault = r.Messages.Read(objects...)
 	}
 	if bad, is := errors.AsType[*table.RowError](fault); is {
-		detail := bad.Detail()
-		if bad.Column == "type" {
-			detail = "type " + table.Shorten(bad.Value) + " is not a type of event; say what it means in kafka.types, or ignore it there"
-		} else if strings.HasPrefix(bad.Problem, "is empty") {
-			detail += "; " + r.adviceOnEmpty(bad.Column)
-		}
-		return errors.New(flagAdvice.ReplaceAllString(detail, "${1}kafka.map")), nil
+		return r.describe(bad), nil
 	} else if fault != nil {
 		return fault, nil
 	}
@@ -74,11 +65,4 @@ func (r *Reader) Read(m *Message) (fault, err error) {
 		err = r.sink.Describe(&r.descriptions[i])
 	}
 	return nil, err
-}
-
-func (r *Reader) adviceOnEmpty(field string) string {
-	if name := r.fields[field]; name != "" {
-		return "kafka.map takes it from " + strconv.Quote(name) + ", which the message lacks"
-	}
-	return "if the message has it under another name, say so in kafka.map"
 }

@@ -91,5 +91,8 @@ func FuzzRead(f *testing.F) {
 	for _, m := range messages {
 		f.Add(m.value, strings.Join(m.headers, ","))
 	}
+	for _, c := range cloudEvents {
+		f.Add(c.message, "")
+	}
 	f.Fuzz(func(t *testing.T, value, headers string) { read(t, value, strings.Split(headers, ",")...) })
 }

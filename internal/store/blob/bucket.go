@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -17,23 +16,14 @@ import (
 	"time"
 
 	"gocloud.dev/blob"
-	_ "gocloud.dev/blob/s3blob" // s3:// URLs
-	"gocloud.dev/gcerrors"
 
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/stored"
 )
 
-const (
-	// stallAfter ends a request that has moved nothing for so long.
-	stallAfter = 20 * time.Second
-	// partBytes lets a file have 160 GB, in S3's 10,000 parts.
-	partBytes = 16 << 20
-)
-
 // Storage is where servers share files: a bucket, of which each keeps copies, or a folder on their one machine.
 type Storage struct {
-	bucket *blob.Bucket
+	bucket *bucket
 	// folder has the copies, or without a bucket the files themselves.
 	folder string
 }
@@ -75,11 +65,19 @@ func OpenStorage(ctx context.Context, address, copies string) (*Storage, error) 
 	// Each file has a checksum of its own, and the client would log every reply that has none.
 	query.Set("response_checksum_validation", "when_required")
 	parsed.Path, parsed.RawQuery = "", query.Encode()
-	bucket, err := blob.OpenBucket(ctx, parsed.String())
+	bucket, err := openBucket(ctx, parsed, prefix)
 	if err != nil {
 		return nil, err
 	}
-	return &Storage{blob.PrefixedBucket(bucket, prefix), copies}, nil
+	return &Storage{bucket, copies}, nil
+}
+
+// BeginShutdown keeps a bucket from holding up a server that is stopping. Requests that make progress go on for
+// at most so long. As soon as one stalls for a few seconds, it and all others fail.
+func (s *Storage) BeginShutdown(longest time.Duration) {
+	if s.bucket != nil {
+		s.bucket.beginShutdown(longest)
+	}
 }
 
 // Area returns the files in some subfolders of a path, which may be empty.
@@ -101,7 +99,7 @@ func (s *Storage) Forget(path string) error {
 
 // cached is a ranking.Blobs in a bucket. Files are read from copies, since they are mapped.
 type cached struct {
-	bucket *blob.Bucket
+	bucket *bucket
 	prefix string
 	local  *Folder
 	// moving has a *sync.Mutex for each file on its way.
@@ -127,43 +125,12 @@ func (c *cached) move(name string, work func() error) error {
 	return work()
 }
 
-// watched runs a request, and ends it if it neither finishes nor calls progress in time.
-func watched(request func(ctx context.Context, progress func()) error) error {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	timer := time.AfterFunc(stallAfter, cancel)
-	defer timer.Stop()
-	switch err := request(ctx, func() { timer.Reset(stallAfter) }); {
-	case err == nil || errors.Is(err, ranking.ErrNoSpace):
-		return err
-	case ctx.Err() != nil:
-		return fmt.Errorf("the object storage %w: it has been silent for %v", stored.ErrUnreachable, stallAfter)
-	case gcerrors.Code(err) == gcerrors.NotFound && !strings.Contains(err.Error(), "NoSuchBucket"):
-		return fmt.Errorf("%w: %w", fs.ErrNotExist, err)
-	case strings.Contains(err.Error(), "StatusCode: 403"):
-		return fmt.Errorf("the object storage refuses; check the keys, and that they may list, read, write and delete: %s", err.Error())
-	default:
-		return fmt.Errorf("the object storage %w: %s", stored.ErrUnreachable, err.Error())
-	}
-}
-
-type progressWriter struct {
-	io.Writer
-	progress func()
-}
-
-func (w progressWriter) Write(data []byte) (int, error) {
-	w.progress()
-	return w.Writer.Write(data)
-}
-
 func (c *cached) Put(name string, write func(io.Writer) error) error {
 	return c.move(name, func() error {
 		if err := c.local.Put(name, write); err != nil {
 			return err
 		}
-		err := watched(func(ctx context.Context, progress func()) error { return c.send(ctx, name, progress) })
-		if err != nil {
+		if err := c.bucket.upload(c.key(name), c.local.pathOf(name)); err != nil {
 			return errors.Join(err, c.local.Delete([]string{name}))
 		}
 		c.dropIfTable(name)
@@ -171,32 +138,14 @@ func (c *cached) Put(name string, write func(io.Writer) error) error {
 	})
 }
 
-func (c *cached) send(ctx context.Context, name string, progress func()) error {
-	file, err := os.Open(c.local.pathOf(name))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	ctx, abandon := context.WithCancel(ctx)
-	defer abandon()
-	out, err := c.bucket.NewWriter(ctx, c.key(name), &blob.WriterOptions{ContentType: "application/octet-stream", BufferSize: partBytes, MaxConcurrency: 2})
-	if err != nil {
-		return err
-	}
-	if _, err = io.Copy(progressWriter{out, progress}, file); err != nil {
-		abandon()
-	}
-	return cmp.Or(err, out.Close())
-}
-
 func (c *cached) Open(name string) (file *stored.File, err error) {
 	err = c.move(name, func() (err error) {
 		if file, err = c.local.Open(name); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		err = watched(func(ctx context.Context, progress func()) error {
+		err = c.bucket.watch(func(ctx context.Context) error {
 			return c.local.Put(name, func(out io.Writer) error {
-				return c.bucket.Download(ctx, c.key(name), progressWriter{out, progress}, nil)
+				return c.bucket.Download(ctx, c.key(name), out, nil)
 			})
 		})
 		if err == nil {
@@ -224,8 +173,8 @@ func (c *cached) List() (map[string]int64, error) {
 	}
 	sizes := map[string]int64{}
 	for i := 0; i < len(c.local.subfolders) && err == nil; i++ {
-		err = watched(func(ctx context.Context, progress func()) error {
-			for objects := c.bucket.List(&blob.ListOptions{Prefix: c.prefix + c.local.subfolders[i] + "/"}); ; progress() {
+		err = c.bucket.watch(func(ctx context.Context) error {
+			for objects := c.bucket.List(&blob.ListOptions{Prefix: c.prefix + c.local.subfolders[i] + "/"}); ; {
 				object, err := objects.Next(ctx)
 				if errors.Is(err, io.EOF) {
 					return nil
@@ -247,7 +196,8 @@ func (c *cached) List() (map[string]int64, error) {
 
 func (c *cached) Delete(names []string) error {
 	for _, name := range names {
-		if err := watched(func(ctx context.Context, _ func()) error { return c.bucket.Delete(ctx, c.key(name)) }); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := c.bucket.watch(func(ctx context.Context) error { return c.bucket.Delete(ctx, c.key(name)) })
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -44,3 +44,8 @@ func nameOf(file string) (name string, isOurs bool) {
 	name, isOurs = strings.CutSuffix(strings.TrimSuffix(file, unfinished), extension)
 	return name, isOurs && strings.Count(name, "/") == 1
 }
+
+// isOwnFile tells Brisk's files, in any area, from those of other programs that share the bucket.
+func isOwnFile(key string) bool {
+	return strings.HasSuffix(key, extension) || isTable(key) && strings.HasPrefix(path.Base(key), ranking.TablePrefix)
+}

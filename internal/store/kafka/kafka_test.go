@@ -1,9 +1,7 @@
 package kafka
 
 import (
-	"crypto/rand"
 	"errors"
-	"slices"
 	"testing"
 
 	"github.com/brisk/brisk/internal/ranking"
@@ -31,20 +29,6 @@ func TestLog(t *testing.T) {
 	gap, err := open(t, settings).Of(2).Read(t.Context(), 5, 1)
 	testenv.Must(t, err)
 	testenv.Same(t, gap, []ranking.Batch{{Position: 200}})
-}
-
-func TestDeadLettersFitATopicOfTheUsualSize(t *testing.T) {
-	s := &Source{Client: open(t, Settings{Brokers: []string{testenv.SharedServers(t).Kafka}, Prefix: testenv.NewName()})}
-	_, err := s.admin.CreateTopic(t.Context(), 1, 1, nil, s.settings.DeadLetterTopic())
-	testenv.Must(t, err)
-	var letters []*Message
-	for _, size := range append(slices.Repeat([]int{2000}, 3000), 3<<20) {
-		value := make([]byte, size)
-		_, _ = rand.Read(value)
-		letters = append(letters, s.deadLetter(&Message{Value: value}, errors.New("bad")))
-	}
-	testenv.Eventually(t, "the topic is there", func() bool { _, topic, _ := s.Describe(t.Context(), s.settings.DeadLetterTopic()); return topic != nil })
-	testenv.Must(t, s.bury(t.Context(), letters))
 }
 
 func TestTLSAndSASL(t *testing.T) {

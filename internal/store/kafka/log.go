@@ -49,7 +49,7 @@ func (c *Client) Send(ctx context.Context, pieces []ranking.Piece) error {
 	for i := range pieces {
 		records[i] = c.record(&pieces[i])
 	}
-	return c.produce(ctx, records)
+	return c.events.produce(ctx, records)
 }
 
 // Of implements ranking.ShardLogs.
@@ -63,7 +63,7 @@ type partition struct {
 
 func (p partition) Append(ctx context.Context, batch ranking.Batch) (int64, error) {
 	record := p.record(&ranking.Piece{Shard: int(p.index), Batch: batch})
-	if err := p.produce(ctx, []*kgo.Record{record}); err != nil {
+	if err := p.events.produce(ctx, []*kgo.Record{record}); err != nil {
 		return 0, err
 	}
 	return record.Offset + 1, nil

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -13,65 +14,95 @@ import (
 )
 
 const (
-	maxPolled = 20_000
-	// maxLetterBytes is what any topic takes at once.
-	maxLetterBytes = 900 << 10
-	// A dead letter is kept for two weeks.
-	deadLetterRetentionMs = "1209600000"
-	retryPause            = time.Second
+	maxPolled  = 20_000
+	retryPause = time.Second
 )
 
 // Message is one of the shop's.
 type Message = kgo.Record
 
-// Source reads the shop's topic. A message may be passed on twice, and is never skipped.
+// Source reads the shop's topic. A message may be passed on twice, and is never skipped without a report.
 type Source struct {
 	*Client
 	Logger *slog.Logger
-	// Take stores what it can of some messages, durably, and returns for each why it is bad, or nil. After an error it is given them again.
+	// Take stores what it can of some messages, durably, and returns for each why it is bad, or nil.
+	// Those reasons are stored and logged, so they must say nothing of a buyer.
+	// After an error it is given the messages again.
 	Take func(context.Context, []*Message) (faults []error, _ error)
+	// HasReadBefore is set if the deployment began to read the topic so long ago that its group must have committed.
+	HasReadBefore bool
 
-	// Read and Dead count messages. Lag is how many were waiting, in the partitions of the last poll.
-	Read, Dead, Lag atomic.Int64
-	IsFailing       atomic.Bool
-	hasDeadLetters  bool
+	// Read, Dead and Expired count messages. Lag is how many were waiting, in the partitions of the last poll.
+	Read, Dead, Expired, Lag atomic.Int64
+	IsFailing                atomic.Bool
+
+	// checkEvery is how often the brokers are asked about a topic or a partition from which nothing comes.
+	checkEvery                               time.Duration
+	positions                                *positions
+	hasDeadLetterTopic, areDeadLettersPaused atomic.Bool
+}
+
+func (s *Source) join(first time.Time) (*kgo.Client, error) {
+	s.positions = newPositions()
+	takeOn := func(ctx context.Context, offsets assignment) (assignment, error) {
+		return offsets, s.takeOn(ctx, first, offsets[s.settings.Topic])
+	}
+	return s.connect(append(groupOptions(s.settings.IntakeGroup(), s.settings.Topic),
+		kgo.BlockRebalanceOnPoll(),
+		kgo.OnPartitionsRevoked(s.positions.forget), kgo.OnPartitionsLost(s.positions.forget),
+		kgo.ConsumeStartOffset(uncommitted), kgo.AdjustFetchOffsetsFn(takeOn),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		// A position that stayed before a transaction's marker would make that seem to have expired unread.
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+		kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(4<<20), kgo.MetadataMaxAge(patience))...)
 }
 
 // Run reads until the context ends. first is when the deployment first read the topic, which is where latest starts.
 func (s *Source) Run(ctx context.Context, first time.Time) error {
-	client, err := s.connect(append(groupOptions(s.settings.Prefix+"intake", s.settings.Topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.BlockRebalanceOnPoll(),
-		kgo.ConsumeStartOffset(uncommitted), kgo.AdjustFetchOffsetsFn(s.starter(first)), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(4<<20), kgo.MetadataMaxAge(patience))...)
+	client, err := s.join(first)
 	if err != nil {
 		return err
 	}
 	defer leave(client)
+	checkEvery := cmp.Or(s.checkEvery, patience/2)
+	checks := time.NewTicker(checkEvery)
+	defer checks.Stop()
 	for ctx.Err() == nil {
-		waiting, cancel := context.WithTimeout(ctx, patience/2)
+		waiting, cancel := context.WithTimeout(ctx, checkEvery)
 		fetches := client.PollRecords(waiting, maxPolled)
 		isQuiet := waiting.Err() != nil && fetches.NumRecords() == 0
-		if cancel(); isQuiet {
+		cancel()
+		if isQuiet {
 			// The client waits in silence for a topic that it may not read.
-			client.AllowRebalance()
-			s.Lag.Store(0)
 			s.failed(ctx, s.CheckTopic(ctx))
-			continue
+		} else {
+			s.failed(ctx, explain(fetches.Err()))
 		}
-		s.failed(ctx, explain(fetches.Err()))
-		var lag int64
-		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-			if len(p.Records) > 0 {
-				lag += p.HighWatermark - p.Records[len(p.Records)-1].Offset - 1
-			}
-		})
-		if messages := fetches.Records(); len(messages) > 0 && s.pass(ctx, messages) {
-			s.Lag.Store(lag)
-			committing, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-			_ = client.CommitUncommittedOffsets(committing) // the next covers it, or the messages come again
-			cancel()
+		if s.pass(ctx, fetches, hasTicked(checks)) {
+			s.Lag.Store(lagOf(fetches))
+			s.positions.commit(ctx, client, s.settings.Topic)
 		}
 		client.AllowRebalance()
 	}
 	return nil
+}
+
+func hasTicked(ticker *time.Ticker) bool {
+	select {
+	case <-ticker.C:
+		return true
+	default:
+		return false
+	}
+}
+
+func lagOf(fetches kgo.Fetches) (lag int64) {
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if len(p.Records) > 0 {
+			lag += p.HighWatermark - p.Records[len(p.Records)-1].Offset - 1
+		}
+	})
+	return lag
 }
 
 // CheckTopic fails unless the shop's topic can be found.
@@ -90,89 +121,71 @@ func (s *Source) failed(ctx context.Context, err error) bool {
 	return err != nil
 }
 
-// pass reports whether each message is stored, or a dead letter.
-func (s *Source) pass(ctx context.Context, messages []*Message) bool {
-	faults, err := s.Take(ctx, messages)
-	for s.failed(ctx, err) && sleep(ctx, retryPause) {
-		faults, err = s.Take(ctx, messages)
-	}
-	var letters []*kgo.Record
-	for i, fault := range faults {
-		if fault != nil {
-			letters = append(letters, s.deadLetter(messages[i], fault))
+// retry repeats work until it succeeds, and returns false if the context ends first.
+func (s *Source) retry(ctx context.Context, work func() error) bool {
+	for err := work(); err != nil; err = work() {
+		s.failed(ctx, err)
+		if !sleep(ctx, retryPause) {
+			return false
 		}
 	}
-	for len(letters) > 0 && ctx.Err() == nil && s.failed(ctx, s.bury(ctx, letters)) {
-		sleep(ctx, retryPause)
+	return ctx.Err() == nil
+}
+
+// pass stores or reports all up to the end of a poll, and moves the positions there.
+// It returns false if the context ends first.
+func (s *Source) pass(ctx context.Context, fetches kgo.Fetches, checksAll bool) bool {
+	var expired []Expiry
+	findExpired := func() (err error) {
+		expired, err = s.findExpired(ctx, fetches, checksAll)
+		return err
+	}
+	if !s.retry(ctx, findExpired) {
+		return false
+	}
+	s.reportExpired(ctx, expired)
+	messages := slices.DeleteFunc(fetches.Records(), func(m *Message) bool { return m.Attrs.IsControl() })
+	if len(messages) > 0 {
+		s.store(ctx, messages)
 	}
 	if ctx.Err() != nil {
 		return false
 	}
-	s.Read.Add(int64(len(messages)))
-	// Reasons may quote a buyer's details, so they are only in the topic. The log has a line each time that the count doubles.
-	if dead := s.Dead.Add(int64(len(letters))); bits.Len64(uint64(dead)) > bits.Len64(uint64(dead)-uint64(len(letters))) {
-		s.Logger.Warn("messages cannot be read; their reasons are in the dead-letter topic, and brisk doctor previews them", "topic", s.settings.DeadLetterTopic(), "messages", dead)
+	for _, expiry := range expired {
+		s.positions.set(expiry.Partition, kgo.EpochOffset{Epoch: -1, Offset: expiry.To})
 	}
+	s.positions.advance(fetches)
 	return true
 }
 
-func (s *Source) deadLetter(message *Message, fault error) *kgo.Record {
-	letter := &kgo.Record{Topic: s.settings.DeadLetterTopic(), Key: message.Key, Value: message.Value, Headers: slices.Clone(message.Headers)}
-	if sizeOf(letter) > maxLetterBytes {
-		letter.Key, letter.Value, letter.Headers = nil, letter.Value[:min(len(letter.Value), maxLetterBytes)], []kgo.RecordHeader{{Key: "brisk_cut", Value: []byte("true")}}
+// store returns once each message is stored or has a dead letter, or the context has ended.
+func (s *Source) store(ctx context.Context, messages []*Message) {
+	var faults []error
+	take := func() (err error) {
+		faults, err = s.Take(ctx, messages)
+		return err
 	}
-	letter.Headers = append(letter.Headers,
-		kgo.RecordHeader{Key: "brisk_reason", Value: []byte(fault.Error())},
-		kgo.RecordHeader{Key: "brisk_source", Value: fmt.Appendf(nil, "%s/%d/%d", message.Topic, message.Partition, message.Offset)})
-	return letter
-}
-
-func (s *Source) bury(ctx context.Context, letters []*kgo.Record) error {
-	if !s.hasDeadLetters {
-		if _, err := s.ensure(ctx, s.settings.DeadLetterTopic(), 1, deadLetterRetentionMs); err != nil {
-			return err
+	if !s.retry(ctx, take) {
+		return
+	}
+	s.IsFailing.Store(false)
+	var letters []DeadLetter
+	for i, fault := range faults {
+		if fault == nil {
+			continue
 		}
-	}
-	var err error
-	for len(letters) > 0 && err == nil {
-		// The client may still have those of an attempt that has timed out, so it gets copies.
-		var some []*kgo.Record
-		for size := 0; len(letters) > 0 && (size == 0 || size+sizeOf(letters[0]) <= maxLetterBytes); letters = letters[1:] {
-			some, size = append(some, new(*letters[0])), size+sizeOf(letters[0])
+		m := messages[i]
+		letter := DeadLetter{Topic: m.Topic, Partition: m.Partition, Offset: m.Offset, Reason: fault.Error()}
+		if s.settings.CopiesDeadLetters {
+			letter.Copy = m
 		}
-		err = s.produce(ctx, some)
+		letters = append(letters, letter)
 	}
-	s.hasDeadLetters = err == nil
-	return err
-}
-
-func sizeOf(record *kgo.Record) int {
-	const framing = 16
-	size := framing + len(record.Key) + len(record.Value)
-	for _, header := range record.Headers {
-		size += framing + len(header.Key) + len(header.Value)
+	s.writeDeadLetters(ctx, letters)
+	dead := s.Dead.Add(int64(len(letters)))
+	s.Read.Add(int64(len(messages)))
+	// The log has a line each time that the count doubles.
+	if bits.Len64(uint64(dead)) > bits.Len64(uint64(dead)-uint64(len(letters))) {
+		s.Logger.Warn("messages cannot be read; brisk dead-letters lists them, with the reasons", "messages", dead)
 	}
-	return size
-}
-
-// Newest returns up to so many of the last messages of the shop's topic, and joins no group.
-func (c *Client) Newest(ctx context.Context, count int) (messages []*Message, _ error) {
-	client, err := c.connect(kgo.ConsumeTopics(c.settings.Topic), kgo.ConsumeStartOffset(kgo.NewOffset().AtEnd().Relative(-int64(count))), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	for wait := patience / 2; len(messages) < 100*count; wait = time.Second / 2 {
-		waiting, cancel := context.WithTimeout(ctx, wait)
-		fetches := client.PollFetches(waiting)
-		isQuiet := waiting.Err() != nil
-		if cancel(); isQuiet {
-			break
-		} else if err := fetches.Err(); err != nil {
-			return nil, explain(err)
-		}
-		messages = append(messages, fetches.Records()...)
-	}
-	slices.SortStableFunc(messages, func(a, b *Message) int { return a.Timestamp.Compare(b.Timestamp) })
-	return messages[max(len(messages)-count, 0):], nil
 }

@@ -13,8 +13,10 @@ import (
 type Facts struct {
 	// Mode is standalone, sentinel or cluster.
 	Mode string
-	// Nodes has each one's INFO, by its address.
+	// Nodes has each one's INFO, by its address. It is empty if that command is refused.
 	Nodes map[string]map[string]string
+	// Refused has those of INFO, ROLE and WAIT that the user may not run.
+	Refused map[string]bool
 	// NoticesAfter is how long a dead primary goes unnoticed, or 0 if that is not known.
 	NoticesAfter time.Duration
 }
@@ -22,10 +24,19 @@ type Facts struct {
 // Facts changes nothing.
 func (c *Client) Facts(ctx context.Context) (f Facts, _ error) {
 	err := c.do(ctx, func(ctx context.Context, client valkey.Client) error {
-		f = Facts{Mode: string(client.Mode()), Nodes: map[string]map[string]string{}}
+		f = Facts{Mode: string(client.Mode()), Nodes: map[string]map[string]string{}, Refused: map[string]bool{}}
 		for address, node := range client.Nodes() {
+			if isForbidden(node.Do(ctx, node.B().Wait().Numreplicas(0).Timeout(1).Build()).Error()) {
+				f.Refused["WAIT"] = true
+			}
+			if isForbidden(node.Do(ctx, node.B().Role().Build()).Error()) {
+				f.Refused["ROLE"] = true
+			}
 			text, err := node.Do(ctx, node.B().Info().Build()).ToString()
-			if err != nil {
+			if isForbidden(err) {
+				f.Refused["INFO"] = true
+				continue
+			} else if err != nil {
 				return err
 			}
 			f.Nodes[address] = map[string]string{}

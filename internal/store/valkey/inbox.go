@@ -16,8 +16,7 @@ const (
 	// closed is a head that takes no more entries.
 	closed = "closed"
 	// keySeconds outlasts any outage, and is renewed with each entry.
-	keySeconds        = 7 * 24 * 3600
-	replicaPatienceMs = 250
+	keySeconds = 7 * 24 * 3600
 )
 
 // inbox is one line's keys, which share a hash tag. head is random, so that a loss shows.
@@ -54,7 +53,7 @@ type pushed struct {
 	id, head string
 	// rivals has, for each entry, those that have claimed its account or its device.
 	rivals []string
-	// isSafe is set unless there is a replica that has not confirmed it.
+	// isSafe is set if a replica has confirmed it, or there is known to be none.
 	isSafe bool
 }
 
@@ -73,25 +72,12 @@ func (in inbox) push(ctx context.Context, acts []line.Act) (p pushed, _ error) {
 			if err != nil || len(reply) != 1+len(acts) {
 				return errors.Join(err, errors.New("entries are not taken"))
 			}
-			if p.head, p.rivals, p.isSafe = reply[0], reply[1:], !hasReplicas(results[1]); !p.isSafe {
-				confirmed, err := own.Do(ctx, own.B().Wait().Numreplicas(1).Timeout(replicaPatienceMs).Build()).AsInt64()
-				p.isSafe = confirmed > 0
-				return err
-			}
-			return nil
+			p.head, p.rivals = reply[0], reply[1:]
+			p.isSafe, err = in.isReplicated(ctx, own, results[1])
+			return err
 		})
 	})
 	return p, err
-}
-
-// hasReplicas takes a primary's reply to ROLE. A user who may not ask is taken to have none.
-func hasReplicas(role valkey.ValkeyResult) bool {
-	parts, _ := role.ToArray()
-	if len(parts) < 3 {
-		return false
-	}
-	replicas, _ := parts[2].ToArray()
-	return len(replicas) > 0
 }
 
 // entryOf returns none for an account that has no claim.

@@ -42,6 +42,8 @@ type Client struct {
 	// Failures counts the times that it has gone away, and Losses those that a line's keys have.
 	Failures, Losses atomic.Int64
 	loggedIn         atomic.Int64
+	// skipsWait is set for a while after a WAIT that may have had no replica to wait for.
+	skipsWait, hasWarnedOfRights atomic.Bool
 }
 
 // ErrURL does not repeat the URL, which may have a password.

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -33,18 +34,7 @@ func Kafka() (*Broker, error) {
 		return nil, err
 	}
 	b, controller := &Broker{s, "127.0.0.1:" + freePort(), s.file("ca.pem")}, "127.0.0.1:"+freePort()
-	java := func(args ...string) *exec.Cmd {
-		return exec.Command(Program("java"), append([]string{"-Xmx768m", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", installed("kafka", "*")}, args...)...)
-	}
-	s.URL, s.newCommand = s.Address, func() *exec.Cmd { return java("kafka.Kafka", s.file("config")) }
-	s.isReady = func() bool {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		client, _ := kgo.NewClient(kgo.SeedBrokers(s.Address), kgo.RequestRetries(0)) // the options are sound
-		defer client.Close()
-		brokers, _ := kadm.NewClient(client).ListBrokers(ctx)
-		return len(brokers) > 0
-	}
+	s.runAsKafka()
 	certificate, key, err := selfSigned()
 	err = cmp.Or(err, s.write("ca.pem", certificate), s.write("keys.pem", key+certificate), s.write("config", fmt.Sprintf(`
 		process.roles=broker,controller
@@ -67,10 +57,37 @@ func Kafka() (*Broker, error) {
 		group.initial.rebalance.delay.ms=0
 		log.cleaner.dedupe.buffer.size=8388608`, s.Address, b.Secure, controller, s.folder)))
 	if err == nil {
-		err = run(java("kafka.tools.StorageTool", "format", "-t", "YnJpc2stdGVzdC1rYWZrYQ", "-c", s.file("config"), "--add-scram", "SCRAM-SHA-512=[name=brisk,password=brisk-secret]"))
+		err = s.formatKafka("--add-scram", "SCRAM-SHA-512=[name=brisk,password=brisk-secret]")
 	}
 	b.Server, err = s.started(err)
 	return b, err
+}
+
+// java has Kafka and the server's own folder on its class path.
+func (s *Server) java(args ...string) *exec.Cmd {
+	flags := []string{
+		"-Xmx768m", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+		"-cp", installed("kafka", "*") + ":" + s.folder,
+	}
+	return exec.Command(Program("java"), append(flags, args...)...)
+}
+
+func (s *Server) formatKafka(args ...string) error {
+	format := []string{"kafka.tools.StorageTool", "format", "-t", "YnJpc2stdGVzdC1rYWZrYQ", "-c", s.file("config")}
+	return run(s.java(append(format, args...)...))
+}
+
+func (s *Server) runAsKafka() {
+	s.URL = s.Address
+	s.newCommand = func() *exec.Cmd { return s.java("kafka.Kafka", s.file("config")) }
+	s.isReady = func() bool {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		client, _ := kgo.NewClient(kgo.SeedBrokers(s.Address), kgo.RequestRetries(0)) // the options are sound
+		defer client.Close()
+		brokers, _ := kadm.NewClient(client).ListBrokers(ctx)
+		return slices.ContainsFunc(brokers, func(b kadm.BrokerDetail) bool { return fmt.Sprint(b.Port) == s.port() })
+	}
 }
 
 func selfSigned() (certificate, key string, _ error) {
