@@ -23,6 +23,7 @@ func projectFile(t *testing.T, path string) string {
 
 // scopes is the promise, written apart from the table of routes. Any route that it lacks must be a public read.
 var scopes = map[string]string{
+	"GET /v1/replay/buyer-key": "ingest", "PUT /v1/replay/buyer-key": "admin", "POST /v1/replay/catalog": "admin",
 	"POST /v1/events": "ingest", "PUT /v1/catalog/products": "ingest", "PATCH /v1/catalog/products": "ingest", "PUT /v1/catalog/categories": "ingest",
 	"PATCH /v1/catalog/categories": "ingest", "GET /v1/products/{id}/explain": "read", "GET /v1/export": "read", "GET /v1/runs": "read", "GET /v1/runs/{id}": "read",
 	"GET /v1/runs/{id}/diff": "read", "GET /metrics": "read", "POST /v1/runs": "admin", "POST /v1/runs/{id}/publish": "admin", "POST /v1/runs/resume": "admin",
@@ -83,7 +84,7 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			contains(t, manual, "`"+route+"`")
 		}
 	}
-	same(t, routes, 35)
+	same(t, routes, 38)
 }
 
 func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {

@@ -49,6 +49,9 @@ func isAway(err error) bool { return errors.Is(err, stored.ErrUnreachable) }
 
 // join makes the server one of its deployment's, with its secrets loaded. One that has been so before starts even if nothing can be reached.
 func (s *server) join(ctx context.Context) error {
+	if err := s.checkKeys(ctx); err != nil {
+		return err
+	}
 	record, err := s.dir.Stores.Records.Get(ctx, joinedRecord)
 	if s.hasJoinedBefore = record != nil; err != nil {
 		return err

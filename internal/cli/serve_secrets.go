@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -23,6 +24,37 @@ func loadCertificate(settings *config.Server) (*tls.Certificate, error) {
 	return &certificate, nil
 }
 
+// checkKeys refuses a data folder whose keys are not those that it has had. It comes before a cluster is told of any.
+func (s *server) checkKeys(ctx context.Context) error {
+	if !slices.Contains(s.madeSecrets, datadir.SigningKey) {
+		if err := s.dir.Keys.ForgetIfDeleted(ctx, datadir.SigningKey); err != nil {
+			return err
+		}
+	}
+	for _, secret := range s.madeSecrets {
+		err := s.dir.Keys.Check(secret)
+		if errors.Is(err, datadir.ErrKeyMissing) && s.postgres != nil {
+			err = s.fetchKey(ctx, secret, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fetchKey takes a missing key from PostgreSQL. It returns the refusal if the same key is not there.
+func (s *server) fetchKey(ctx context.Context, secret datadir.Secret, refusal error) error {
+	shared, err := s.postgres.Agree(ctx, string(secret), "")
+	if err != nil {
+		return fmt.Errorf("%w. No copy could be read from PostgreSQL: %w", refusal, err)
+	}
+	if !s.dir.Keys.MayBe(secret, shared) {
+		return refusal
+	}
+	return secret.Write(s.settings.Data, shared)
+}
+
 // loadSecrets gives the settings an admin token and a signing key if they lack them.
 func (s *server) loadSecrets(settings *config.Server) error {
 	// The servers agree on the secrets that they make only as they start.
@@ -31,7 +63,7 @@ func (s *server) loadSecrets(settings *config.Server) error {
 	}
 	s.warnOfWeakSecrets(settings)
 	if len(settings.Sales.Keys) == 0 {
-		key, err := datadir.SigningKey.Ensure(s.settings.Data)
+		key, err := s.dir.Keys.Load(context.Background(), datadir.SigningKey)
 		if err != nil {
 			return err
 		}

@@ -22,9 +22,6 @@ import (
 	"github.com/brisk/brisk/internal/trending"
 )
 
-// copiesFolder, in the data folder, has copies of what is in object storage.
-const copiesFolder = "copies"
-
 // backEnds are the other servers that the settings name. Each is nil where they do not.
 type backEnds struct {
 	postgres *postgres.DB
@@ -45,7 +42,7 @@ func openBackEnds(ctx context.Context, c *config.Cluster, data string, logger *s
 		b.kafka, err = kafka.Open(&c.Kafka)
 	}
 	if err == nil && c.Blob != "" {
-		if b.storage, err = blob.OpenStorage(ctx, c.Blob, filepath.Join(data, copiesFolder)); err != nil {
+		if b.storage, err = blob.OpenStorage(ctx, c.Blob, filepath.Join(data, datadir.CopiesFolder)); err != nil {
 			err = fmt.Errorf("--blob: %w", err)
 		}
 	}
@@ -95,8 +92,13 @@ func (s *server) startRanking(ctx context.Context) (_ *ranking.Service, err erro
 		Stores: s.dir.Stores, Settings: &s.settings.Ranking, EventClock: s.settings.Clock == "events", Now: s.clock.Now, Clock: s.clock, Logger: s.logger,
 		Announce: func(notice ranking.Notice) { s.webhooks.Announce(notice.Type, notice) },
 	}
-	if options.BuyerKey, err = datadir.BuyerKey.Ensure(s.settings.Data); err != nil {
+	if options.BuyerKey, err = s.dir.Keys.Load(ctx, datadir.BuyerKey); err != nil {
 		return nil, err
+	}
+	if s.postgres == nil {
+		options.SaveBuyerKey = func(ctx context.Context, key string) error {
+			return s.dir.Keys.Adopt(ctx, datadir.BuyerKey, key)
+		}
 	}
 	switch {
 	case c.SharesRanking():

@@ -18,6 +18,9 @@ import (
 // fileRows is where a file of the archive ends.
 const fileRows = 2 << 20
 
+// hourFolderLayout is the path of the partition for an hour in which batches were accepted.
+const hourFolderLayout = "accepted_date=2006-01-02/accepted_hour=15"
+
 // errEnough is a visitor's way to stop.
 var errEnough = errors.New("enough")
 
@@ -51,7 +54,7 @@ func (s *Service) cutFile(ctx context.Context, after, through int64, held *holds
 		return archiveFile{}, err
 	}
 	c := &copying{Service: s, through: through, hourEnd: accepted - accepted%millis(time.Hour) + millis(time.Hour)}
-	return c.put(ctx, path.Join(archiveFolder, s.archive.partition, accepted.UTC().Format("accepted_date=2006-01-02/accepted_hour=15")), after, held)
+	return c.put(ctx, path.Join(archiveFolder, s.archive.partition, accepted.UTC().Format(hourFolderLayout)), after, held)
 }
 
 // joinFiles copies some neighbours into one. A remainder gets only the events that never expire.

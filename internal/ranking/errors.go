@@ -18,6 +18,7 @@ const (
 	BadCatalog     Code = "invalid_catalog"
 	ArchiveDamaged Code = "archive_damaged"
 	Unauditable    Code = "unauditable"
+	BuyerKeyInUse  Code = "buyer_key_in_use"
 	BadBatch       Code = "invalid_batch"
 	Off            Code = "ranking_off"
 )

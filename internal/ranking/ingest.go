@@ -63,7 +63,7 @@ func (s *Service) NewIntake() (*Intake, error) {
 	if limit := s.settings.Load().MaxBacklogBytes; s.intake.backlogBytes.Load() > limit {
 		return nil, refuse(Overloaded, "more than the limit of %d bytes of events wait to be counted; send these again shortly", limit)
 	}
-	return &Intake{Latest: s.latestAccepted(), veil: veil{key: s.buyerKey}, oldest: order.MaxTime}, nil
+	return &Intake{Latest: s.latestAccepted(), veil: veil{key: s.buyerKey.use()}, oldest: order.MaxTime}, nil
 }
 
 // Add takes an event, and keeps none of its strings.

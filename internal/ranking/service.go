@@ -25,7 +25,9 @@ type Options struct {
 	EventClock bool
 	// BuyerKey keys the hashes that stand for e-mail addresses and names.
 	BuyerKey string
-	Now      func() time.Time
+	// SaveBuyerKey, if not nil, stores another BuyerKey for the next start.
+	SaveBuyerKey func(ctx context.Context, key string) error
+	Now          func() time.Time
 	// Clock knows of the jumps behind Now. Without it, Now is taken to be right.
 	Clock  *clock.Clock
 	Logger *slog.Logger
@@ -54,7 +56,7 @@ type Service struct {
 	files      *files
 	settings   *atomic.Pointer[Settings]
 	eventClock bool
-	buyerKey   []byte
+	buyerKey   buyerKey
 	now        func() time.Time
 	clock      *clock.Clock
 	logger     *slog.Logger
@@ -111,11 +113,9 @@ func (s signal) send() {
 // events can be taken. Counting catches up in the background.
 func Start(ctx context.Context, options Options) (*Service, error) {
 	s := newService(ctx, options)
-	for _, load := range []func(context.Context) error{s.loadArchive, s.loadCheckpoint, s.loadIntake, s.loadCatalog, s.loadListings, s.refreshHidden, s.loadRuns} {
-		if err := load(ctx); err != nil {
-			s.stop()
-			return nil, err
-		}
+	if err := s.load(ctx); err != nil {
+		s.stop()
+		return nil, err
 	}
 	firstRun := make(chan struct{})
 	started := sync.OnceFunc(func() { close(firstRun) })
@@ -127,6 +127,19 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	// A small shop then never shows a missing run, or one by its old rules.
 	s.pause(3*time.Second, firstRun)
 	return s, nil
+}
+
+// load opens a single server's stored data.
+func (s *Service) load(ctx context.Context) error {
+	steps := []func(context.Context) error{
+		s.repairRecords, s.loadArchive, s.loadCheckpoint, s.loadIntake, s.loadCatalog, s.loadListings, s.refreshHidden, s.loadRuns,
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // startCounting starts the workers that a single server has in common with a shard.
@@ -143,7 +156,7 @@ func (s *Service) startWorker(name string, worker func(context.Context)) {
 
 func newService(ctx context.Context, options Options) *Service {
 	s := &Service{
-		files: &files{Stores: options.Stores, held: map[string]int{}, now: options.Now}, eventClock: options.EventClock, buyerKey: []byte(options.BuyerKey),
+		files: &files{Stores: options.Stores, held: map[string]int{}, now: options.Now}, eventClock: options.EventClock,
 		now: options.Now, clock: options.Clock, logger: options.Logger, onNotice: options.Announce, settings: new(atomic.Pointer[Settings]), tally: &statusTally{},
 		appended: make(signal, 1), needsUpkeep: make(signal, 1), needsRun: make(signal, 1), pollEvery: time.Minute,
 		checkpointed: make(signal, 1), longJob: make(chan struct{}, 1), recounting: make(chan struct{}, 1),
@@ -153,6 +166,7 @@ func newService(ctx context.Context, options Options) *Service {
 	s.files.inUse = s.ownInUse
 	s.rewrites.submitted, s.rewrites.applying = make(signal, 1), make(chan struct{}, 1)
 	s.settings.Store(options.Settings)
+	s.buyerKey.key, s.buyerKey.save = []byte(options.BuyerKey), options.SaveBuyerKey
 	s.counter.labels = count.NewLabels(nil, nil)
 	s.catalogs.current.Store(&currentCatalog{})
 	s.familyCatalogs = &s.catalogs.editions

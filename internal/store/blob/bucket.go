@@ -195,6 +195,9 @@ func (c *cached) List() (map[string]int64, error) {
 }
 
 func (c *cached) Delete(names []string) error {
+	if isKept, err := c.local.isKept(); isKept {
+		return err
+	}
 	for _, name := range names {
 		err := c.bucket.watch(func(ctx context.Context) error { return c.bucket.Delete(ctx, c.key(name)) })
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -34,6 +34,7 @@ type Dir struct {
 	Sales    sale.Stores
 	Outbox   outbox.Store
 	Trending trending.Store
+	Keys     *Keys
 	db       *sqlite.DB
 	sales    *sqlite.Sales
 	lock     *flock.Flock
@@ -61,11 +62,16 @@ func Open(path string, now func() time.Time) (_ *Dir, err error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close(), lock.Unlock())
 	}
-	return &Dir{
+	dir := &Dir{
 		Stores: ranking.Stores{Log: db, Records: db, Blobs: blob.NewFolder(path, ranking.OwnFolders), Tables: blob.NewFolder(path, ranking.TableFolders)},
 		Sales:  sale.Stores{Intake: memory.NewIntake(sales), Ledger: sales, Limiter: memory.NewLimiter()},
 		Outbox: sales, Trending: db.Trending(), db: db, sales: sales, lock: lock,
-	}, nil
+	}
+	dir.Keys, err = openKeys(context.Background(), path, db, sales)
+	if err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return dir, nil
 }
 
 func isEmpty(path string) bool {
@@ -77,7 +83,7 @@ func openSales(path string, records ranking.Records, now func() time.Time) (*sql
 	record, err := records.Get(context.Background(), salesRecord)
 	if err == nil && isEmpty(path) {
 		if record != nil {
-			return nil, fmt.Errorf("%s is missing or empty, though the folder has had it; restore a backup", path)
+			return nil, fmt.Errorf("%s is missing or empty, though the folder has had it; restore a backup, or save the rest with brisk backup", path)
 		}
 		err = errors.Join(os.WriteFile(path, nil, 0o600), blob.Sync(filepath.Dir(path)))
 	}
@@ -102,7 +108,7 @@ func ensureDatabase(path string) error {
 	if files, err := blob.NewFolder(path, ranking.Folders).List(); err != nil {
 		return err
 	} else if len(files) > 0 || !isEmpty(filepath.Join(path, salesFile)) {
-		return fmt.Errorf("%s is missing or empty, though the folder has Brisk's other files; restore a backup, or choose another folder with --data", database)
+		return fmt.Errorf("%s is missing or empty, though the folder has Brisk's other files; restore a backup, save the rest with brisk backup, or choose another folder with --data", database)
 	}
 	if err := os.WriteFile(database, nil, 0o600); err != nil {
 		return err

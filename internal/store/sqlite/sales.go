@@ -113,10 +113,11 @@ func OpenSales(path string, now func() time.Time) (*Sales, error) {
 	if err := pauseIfCopy(path, now); err != nil {
 		return nil, err
 	}
-	writer, readers, err := salesSchema.open(path, 4)
+	opened, err := salesSchema.open(path, 4)
 	if err != nil {
 		return nil, err
 	}
+	writer, readers := opened.writer, opened.readers
 	appending, err := writer.Prepare("INSERT INTO journal SELECT ?1, ?2, ?3 WHERE ?2 = 1 + coalesce((SELECT max(position) FROM journal WHERE line = ?1), 0)")
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, explain(err)), readers.Close(), writer.Close())

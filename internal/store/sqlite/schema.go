@@ -1,13 +1,9 @@
 package sqlite
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
-	"strings"
 
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -15,6 +11,9 @@ import (
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/stored"
 )
+
+// ErrCorrupt is wrapped by the error for a database whose pages cannot be read.
+var ErrCorrupt = errors.New("is damaged")
 
 // schema is one kind of database.
 type schema struct {
@@ -25,34 +24,31 @@ type schema struct {
 	pragmas []string
 }
 
-func connect(path string, connections int, pragmas ...string) (*sql.DB, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	settings := url.Values{"_pragma": append([]string{"busy_timeout(10000)"}, pragmas...), "_txlock": {"immediate"}}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings.Encode()}
-	db, err := sql.Open("sqlite", address.String())
-	if err == nil {
-		db.SetMaxOpenConns(connections)
-		db.SetMaxIdleConns(connections)
-	}
-	return db, err
+// pools are the connections to a database. SQLite takes one writer at a time, and readers beside it.
+type pools struct {
+	writer, readers *sql.DB
+	// foundVersion is the version that the database had before it was brought up to date.
+	foundVersion int
 }
 
-// open opens a database, or makes it, and brings it up to date. SQLite takes one writer at a time, and readers beside it.
-func (s *schema) open(path string, readerCount int) (writer, readers *sql.DB, err error) {
+// open opens a database, or makes it, and brings it up to date.
+func (s *schema) open(path string, readerCount int) (pools, error) {
+	file, err := newDatabaseFile(path)
+	if err != nil {
+		return pools{}, err
+	}
+	file.keepsWAL = true
 	// On macOS only fullfsync reaches the disk.
-	if writer, err = connect(path, 1, append([]string{"synchronous(FULL)", "fullfsync(1)", "journal_size_limit(67108864)"}, s.pragmas...)...); err != nil {
-		return nil, nil, err
+	pragmas := append([]string{"synchronous(FULL)", "fullfsync(1)", "journal_size_limit(67108864)"}, s.pragmas...)
+	p := pools{writer: file.pool(1, pragmas...), readers: file.pool(readerCount, "query_only(1)")}
+	p.foundVersion, err = s.checkVersion(p.writer)
+	if err == nil {
+		err = s.migrate(p.writer, p.foundVersion)
 	}
-	if readers, err = connect(path, readerCount, "query_only(1)"); err != nil {
-		return nil, nil, errors.Join(err, writer.Close())
+	if err != nil {
+		return pools{}, errors.Join(fmt.Errorf("%s: %w", path, explain(err)), p.readers.Close(), p.writer.Close())
 	}
-	if err := s.migrate(writer); err != nil {
-		return nil, nil, errors.Join(fmt.Errorf("%s: %w", path, explain(err)), readers.Close(), writer.Close())
-	}
-	return writer, readers, nil
+	return p, nil
 }
 
 func (s *schema) checkVersion(db *sql.DB) (version int, err error) {
@@ -65,9 +61,8 @@ func (s *schema) checkVersion(db *sql.DB) (version int, err error) {
 	return version, nil
 }
 
-func (s *schema) migrate(db *sql.DB) error {
-	version, err := s.checkVersion(db)
-	if err == nil && version == 0 {
+func (s *schema) migrate(db *sql.DB, version int) (err error) {
+	if version == 0 {
 		_, err = db.Exec(fmt.Sprintf("PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL", s.pageBytes))
 	}
 	if err == nil {
@@ -77,20 +72,6 @@ func (s *schema) migrate(db *sql.DB) error {
 		_, err = db.Exec(fmt.Sprintf("BEGIN; %s; PRAGMA user_version = %d; COMMIT", s.migrations[version], version+1))
 	}
 	return err
-}
-
-func (s *schema) copy(ctx context.Context, from, to string) error {
-	db, err := connect(from, 1)
-	if err != nil {
-		return err
-	}
-	if _, err = s.checkVersion(db); err == nil {
-		_, err = db.ExecContext(ctx, "VACUUM INTO ?", to)
-	}
-	if err = errors.Join(err, db.Close()); err != nil {
-		return fmt.Errorf("%s: %w", from, explain(err))
-	}
-	return nil
 }
 
 // explain marks the errors that callers act on.
@@ -103,7 +84,7 @@ func explain(err error) error {
 	case code == codes.SQLITE_FULL || code == codes.SQLITE_IOERR_SHMSIZE:
 		return fmt.Errorf("%w: %w", ranking.ErrNoSpace, err)
 	case code&0xff == codes.SQLITE_CORRUPT || code == codes.SQLITE_NOTADB:
-		return fmt.Errorf("is damaged (%w); restore a backup", err)
+		return fmt.Errorf("%w (%w); restore a backup, or save what is sound with brisk backup", ErrCorrupt, err)
 	}
 	return err
 }

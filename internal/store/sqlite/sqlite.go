@@ -36,31 +36,34 @@ var logSchema = schema{pageBytes: 16384, migrations: []string{`
 
 // DB is an open database. It is a ranking.Log and a ranking.Records.
 type DB struct {
-	writer, readers *sql.DB
+	pools
 	appends         chan *waitingBatch
 	closing, closed chan struct{}
 }
 
 // Open opens a database, or makes it, and brings its schema up to date.
 func Open(path string) (*DB, error) {
-	writer, readers, err := logSchema.open(path, 2)
+	opened, err := logSchema.open(path, 2)
 	if err != nil {
 		return nil, err
 	}
-	return start(writer, readers), nil
+	return start(opened), nil
 }
 
 // OpenCopy opens what Copy has written, for reading only, so that it stays one file.
 func OpenCopy(path string) (*DB, error) {
-	readers, err := connect(path, 1, "query_only(1)")
+	readers, err := connect(path, "query_only(1)")
 	if err != nil {
 		return nil, err
 	}
-	return start(readers, readers), nil
+	return start(pools{writer: readers, readers: readers}), nil
 }
 
-func start(writer, readers *sql.DB) *DB {
-	db := &DB{writer, readers, make(chan *waitingBatch), make(chan struct{}), make(chan struct{})}
+// FoundVersion returns the version that the data folder had before Open brought it up to date.
+func (db *DB) FoundVersion() int { return db.foundVersion }
+
+func start(opened pools) *DB {
+	db := &DB{opened, make(chan *waitingBatch), make(chan struct{}), make(chan struct{})}
 	go db.commitBatches()
 	return db
 }
@@ -107,6 +110,3 @@ func (db *DB) Each(ctx context.Context, prefix string, visit func(name string, d
 	}
 	return explain(errors.Join(err, rows.Err(), rows.Close()))
 }
-
-// Copy writes the database at one path, which a server may be writing to, to another as it is at one moment.
-func Copy(ctx context.Context, from, to string) error { return logSchema.copy(ctx, from, to) }

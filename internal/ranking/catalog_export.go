@@ -1,0 +1,148 @@
+package ranking
+
+import (
+	"archive/tar"
+	"context"
+	"encoding/json"
+	"io"
+	"runtime"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/stored"
+)
+
+// A catalog moves from one server to another as a tar file. It has the records of the shops and of the listings under
+// their own names, then the catalog's record, and then these files, as they are stored. The numbers of the listings'
+// changes mean nothing on another server, so each is 1 if it came after the products, and otherwise 0.
+const (
+	categoriesEntry = "categories"
+	productsEntry   = "products"
+)
+
+// CatalogExport is the catalog of a server that is not running.
+type CatalogExport struct {
+	// Losses name what is damaged, and so left out.
+	Losses []error
+
+	records Records
+	blobs   Blobs
+	state   catalogState
+}
+
+// OpenCatalogExport takes nil for the records where there are only files, as in a copy of a cluster's object storage.
+func OpenCatalogExport(ctx context.Context, records Records, blobs Blobs) (*CatalogExport, error) {
+	e := &CatalogExport{records: records, blobs: blobs}
+	if records != nil {
+		err := getRecord(ctx, records, CatalogRecord, &e.state)
+		if !IsLoss(err) {
+			return e, err
+		}
+		e.Losses = append(e.Losses, err)
+	}
+	var err error
+	e.state, err = rebuildCatalogState(blobs)
+	return e, err
+}
+
+// NamesPurgedAt returns the time up to which the names that sales have supplied are not to be used.
+func (e *CatalogExport) NamesPurgedAt() order.Time { return e.state.Version.NamesPurgedAt }
+
+// Write writes the tar file, or nothing at all if there is neither a catalog nor a listing.
+func (e *CatalogExport) Write(ctx context.Context, out io.Writer) error {
+	archive, entries := tar.NewWriter(out), 0
+	add := func(name string, data []byte) error {
+		entries++
+		if err := archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(data)), Mode: 0o600}); err != nil {
+			return err
+		}
+		_, err := archive.Write(data)
+		return err
+	}
+	if e.records != nil {
+		if err := e.writeRecords(ctx, add); err != nil {
+			return err
+		}
+	}
+	if err := e.writeFiles(add); err != nil || entries == 0 {
+		return err
+	}
+	return archive.Close()
+}
+
+// skipIfLost returns any other error.
+func (e *CatalogExport) skipIfLost(err error) error {
+	if !IsLoss(err) {
+		return err
+	}
+	e.Losses = append(e.Losses, err)
+	return nil
+}
+
+func (e *CatalogExport) writeRecords(ctx context.Context, add func(string, []byte) error) error {
+	err := e.records.Each(ctx, shopRecords, func(name string, data []byte) error {
+		if err := decodeRecord(name, data, &shopRecord{}); err != nil {
+			return e.skipIfLost(err)
+		}
+		return add(name, data)
+	})
+	if err != nil {
+		return err
+	}
+	return e.records.Each(ctx, listingRecords, func(name string, data []byte) error {
+		var listing catalog.Listing
+		if err := decodeRecord(name, data, &listing); err != nil {
+			return e.skipIfLost(err)
+		}
+		renumber(&listing, e.state.ListingsUpTo, 1)
+		text, err := json.Marshal(listing)
+		if err != nil {
+			return err
+		}
+		return add(name, stored.Wrap(recordFormat, text))
+	})
+}
+
+// renumber gives one number to a listing's changes after another, and 0 to the rest.
+func renumber(listing *catalog.Listing, after, number int64) {
+	for fact, said := range listing.Facts {
+		if said.Change > after {
+			said.Change = number
+		} else {
+			said.Change = 0
+		}
+		listing.Facts[fact] = said
+	}
+}
+
+// writeFiles writes both files or neither, since the products may name the categories.
+func (e *CatalogExport) writeFiles(add func(string, []byte) error) error {
+	files := map[string]*stored.File{}
+	defer runtime.KeepAlive(files)
+	for entry, name := range map[string]string{categoriesEntry: e.state.Version.Categories, productsEntry: e.state.Version.Products} {
+		if name == "" {
+			continue
+		}
+		file, err := openAs(e.blobs, name, func(file *stored.File) (*stored.File, error) { return file, stored.Verify(file.Bytes) })
+		if err != nil {
+			return e.skipIfLost(err)
+		}
+		files[entry] = file
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	text, err := json.Marshal(catalogState{IsOnlyPatched: e.state.IsOnlyPatched})
+	if err != nil {
+		return err
+	}
+	if err := add(CatalogRecord, stored.Wrap(recordFormat, text)); err != nil {
+		return err
+	}
+	for entry, file := range files {
+		if err := add(entry, file.Bytes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
