@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/sale"
 )
 
 const (
@@ -20,10 +21,11 @@ type EraseRequest struct {
 
 // Erased is what erasing some buyers has done.
 type Erased struct {
-	Events       int64    `json:"events" doc:"The stored events that had one of the ids. A cluster counts each shard's copy."`
-	ArchiveFiles int64    `json:"archive_files" doc:"The files of the archive that were replaced."`
-	RunID        string   `json:"run_id,omitempty" doc:"The run that was made afterwards."`
-	OutOfReach   []string `json:"out_of_reach" doc:"Where else the ids may be."`
+	Events       int64  `json:"events" doc:"The stored events that had one of the ids. A cluster counts each shard's copy."`
+	ArchiveFiles int64  `json:"archive_files" doc:"The files of the archive that were replaced."`
+	RunID        string `json:"run_id,omitempty" doc:"The run that was made afterwards."`
+	sale.Erasure
+	OutOfReach []string `json:"out_of_reach" doc:"Where else the ids may be."`
 }
 
 var outOfReach = []string{
@@ -60,7 +62,13 @@ func (a *API) eraseBuyers(c *call) error {
 	if err := request.check(); err != nil {
 		return err
 	}
-	ctx, reply := c.request.Context(), Erased{OutOfReach: outOfReach}
+	ctx := c.request.Context()
+	// Sales come first, since that part is quick, and the other goes on by itself if the caller leaves.
+	inSales, err := a.sales.EraseBuyers(ctx, request.Buyers)
+	if err != nil {
+		return err
+	}
+	reply := Erased{Erasure: *inSales, OutOfReach: outOfReach}
 	if a.service.IsOff() {
 		return c.reply(reply)
 	}

@@ -75,7 +75,7 @@ func TestARebuiltArchiveRecordKnowsThatEventsHaveExpired(t *testing.T) {
 	s.sendRows("flag,,,,bot,,2026-10-10T12:00:00Z\n")
 	s.sell(0, "old 1")
 	s.archive()
-	old := s.run().ID
+	old := s.run().RunID
 	s.advance(30 * day)
 	s.sendRows(fmt.Sprintf("sale,x,fake,9,bot,,%s\n", s.now().Format(time.RFC3339)))
 	s.sell(0, "new 1")

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/store/datadir"
 )
@@ -15,7 +16,7 @@ import (
 // backUp returns a function that serves the backup in the place of the data folder.
 func (s *shop) backUp(settings ...string) (serveBackup func()) {
 	backup := filepath.Join(s.t.TempDir(), "backup")
-	_, err := datadir.Backup(s.t.Context(), s.data(""), backup)
+	_, err := datadir.Backup(s.t.Context(), s.data(""), backup, datadir.CopyOptions{Now: order.TimeOf(s.now())})
 	must(s.t, err)
 	return func() {
 		s.stop()

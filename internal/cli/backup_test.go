@@ -248,7 +248,7 @@ func TestABackupTakesTheFilesFromObjectStorageAndARestorePutsThemThere(t *testin
 
 func TestChaosABackupOfABusyServerHasItsListsAndItsSale(t *testing.T) {
 	inChaos(t)
-	folder, l := t.TempDir(), &ledger{acknowledged: map[string]bool{}}
+	folder, l := t.TempDir(), &requestLog{acknowledged: map[string]bool{}}
 	server := serveIn(t, folder, restless)
 	// The sale stays out of the lists, which then have only whole requests.
 	server.ok("PUT /v1/sales/drop", fmt.Sprintf(`{"items": [{"sku": "a", "stock": 100000}], "opens_at": %q, "challenge": "none",

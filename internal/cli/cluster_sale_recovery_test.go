@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/brisk/brisk/internal/sale"
-	saleledger "github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/store/postgres"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -30,7 +30,7 @@ func (p *process) enterInvited(id, user string) string {
 	return p.enter(id, records(p.t, p.cli("sale", "invite", id, user))[1][1], user, "a")
 }
 
-func (p *process) buy(id, user string) (pass string) {
+func (p *process) buyInvited(id, user string) (pass string) {
 	p.t.Helper()
 	pass = p.enterInvited(id, user)
 	hold := p.awaitState(id, pass, sale.Holding).Hold
@@ -61,7 +61,7 @@ func TestSalesOfAClusterAreCreatedRepairedAndReconciled(t *testing.T) {
 		must(t, err)
 	}
 	all[0].createOpenSale("drop", "--checkout-url", "https://shop.example/pay")
-	all[1].buy("drop", "ann")
+	all[1].buyInvited("drop", "ann")
 
 	t.Run("the servers' metrics add up to the cluster's", func(t *testing.T) {
 		eventually(t, "one unit is sold", func() bool { return sum(`sale_units{sale="drop",sku="a",state="sold"}`, all...) == 1 })
@@ -87,7 +87,7 @@ func TestSalesOfAClusterAreCreatedRepairedAndReconciled(t *testing.T) {
 		}
 		contains(t, all[1].cli("sale", "list"), "Sale no-state cannot be read")
 		all[1].cli("sale", "set", "drop", "--rate", "50")
-		all[0].buy("drop", "cy")
+		all[0].buyInvited("drop", "cy")
 		for _, id := range []string{"no-rules", "no-state"} {
 			all[1].cli("sale", "delete", id, "--force")
 			awaitReply(t, all, "", "GET /v1/sales/"+id, http.StatusNotFound, "unknown_sale")
@@ -98,7 +98,7 @@ func TestSalesOfAClusterAreCreatedRepairedAndReconciled(t *testing.T) {
 	})
 
 	t.Run("a restored sale waits on every server", func(t *testing.T) {
-		must(t, (&saleledger.Ledger{Store: db}).MarkRestored(t.Context()))
+		must(t, (&ledger.Ledger{Store: db}).MarkRestored(t.Context()))
 		awaitReply(t, all, "", "GET /v1/sales/drop", http.StatusOK, `"state":"paused"`)
 		contains(t, all[0].cli("sale", "status", "drop"), "restored from a backup", "2 sold and 0 held of 3")
 		contains(t, all[0].fails(exitBadInput, "sale", "resume", "drop"), "reconciled")
@@ -113,7 +113,7 @@ func TestSalesThatStayBehindAfterAMoveReachTheirKeep(t *testing.T) {
 	folder := t.TempDir()
 	server := serveIn(t, folder, "")
 	server.createOpenSale("drop")
-	server.buy("drop", "private-ann")
+	server.buyInvited("drop", "private-ann")
 	server.awaitState("drop", server.enterInvited("drop", "private-bo"), sale.Holding)
 	server.stop()
 	isOnDisk := func() bool {

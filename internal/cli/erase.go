@@ -71,6 +71,15 @@ func writeErased(out io.Writer, erased *api.Erased) {
 		const done = "Erased from %s, in %s of the archive, and from the log and the checkpoint.\n"
 		fmt.Fprintf(out, done, report.Count(erased.Events, "order event"), report.Count(erased.ArchiveFiles, "file"))
 	}
+	if len(erased.Sales) > 0 {
+		fmt.Fprintf(out, "Erased from %s: %s.\n", report.Count(len(erased.Sales), "flash sale"), strings.Join(erased.Sales, ", "))
+	}
+	if erased.Webhooks > 0 {
+		fmt.Fprintf(out, "Erased from %s.\n", report.Count(erased.Webhooks, "stored webhook"))
+	}
+	for _, left := range erased.Unreached {
+		fmt.Fprintf(out, "Not erased from sale %s: %s.\n", left.Sale, printable(left.Reason))
+	}
 	fmt.Fprintln(out, "\nBrisk cannot reach these:")
 	for _, place := range erased.OutOfReach {
 		fmt.Fprintln(out, "  -", printable(place))

@@ -140,7 +140,7 @@ func TestChaosReadingEveryKeptRunTakesBoundedMemory(t *testing.T) {
 	var readers sync.WaitGroup
 	runs := decode[api.Runs](t, server.ok("GET /v1/runs", "")).Runs
 	for _, run := range runs {
-		readers.Go(func() { server.readPublicly("/v1/rankings/all?run=" + run.ID) })
+		readers.Go(func() { server.readPublicly("/v1/rankings/all?run=" + run.RunID) })
 	}
 	readers.Wait()
 	server.checkPeak(fmt.Sprint("reading ", len(runs), " runs"), 1500)

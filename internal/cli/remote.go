@@ -115,6 +115,9 @@ func failureIn(reply any) error {
 	} else if isRun && len(made.HeldBoards) > 0 && !made.Pinned {
 		return errors.New("the lists of a held board have not changed")
 	}
+	if erased, isErased := reply.(api.Erased); isErased && len(erased.Unreached) > 0 {
+		return errors.New("a sale may still have one of the buyers")
+	}
 	if audit, isAudit := reply.(api.RunAudit); isAudit {
 		return auditFailure(&audit)
 	}

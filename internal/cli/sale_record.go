@@ -15,7 +15,7 @@ import (
 	"github.com/brisk/brisk/internal/client"
 	"github.com/brisk/brisk/internal/report"
 	"github.com/brisk/brisk/internal/sale"
-	saleledger "github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/source"
 	"github.com/brisk/brisk/internal/table"
 )
@@ -74,7 +74,7 @@ func newRecordCommand() *cobra.Command {
 	}
 }
 
-func readPurchases(path string, stdin io.Reader) (purchases []saleledger.Purchase, _ error) {
+func readPurchases(path string, stdin io.Reader) (purchases []ledger.Purchase, _ error) {
 	file, err := source.Open(path, stdin, "")
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func readPurchases(path string, stdin io.Reader) (purchases []saleledger.Purchas
 			return strings.Clone(cell.ID(strings.TrimSpace(rows.Cell(columns.First(field)))))
 		}
 		for rows.Next() {
-			purchase := saleledger.Purchase{
+			purchase := ledger.Purchase{
 				PaymentID: text(paymentField), HoldID: text(holdField), UserID: text(userField), SKU: text(skuField),
 			}
 			if purchase.PaymentID == "" {

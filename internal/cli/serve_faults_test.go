@@ -26,14 +26,14 @@ const restless = "ranking: {every: 5ms, checkpoint_every: 5ms, archive: {every: 
 
 const linesPerRequest = 40
 
-// ledger sends requests, each for a product of its own, and remembers which were acknowledged.
-type ledger struct {
+// requestLog sends requests, each for a product of its own, and remembers which were acknowledged.
+type requestLog struct {
 	mutex        sync.Mutex
 	sent         int
 	acknowledged map[string]bool
 }
 
-func (l *ledger) send(server *process) (status int) {
+func (l *requestLog) send(server *process) (status int) {
 	l.mutex.Lock()
 	l.sent++
 	product := fmt.Sprint("p", l.sent)
@@ -51,7 +51,7 @@ func (l *ledger) send(server *process) (status int) {
 	return status
 }
 
-func (l *ledger) snapshot() map[string]bool {
+func (l *requestLog) snapshot() map[string]bool {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	return maps.Clone(l.acknowledged)
@@ -80,7 +80,7 @@ func checkWhole(t *testing.T, server *process, acknowledged map[string]bool) {
 func TestKillsLoseNothingAndCountNothingTwice(t *testing.T) {
 	kills, err := strconv.Atoi(cmp.Or(os.Getenv("BRISK_TEST_KILLS"), "6"))
 	must(t, err)
-	folder, l, interrupted := t.TempDir(), &ledger{acknowledged: map[string]bool{}}, map[string]int{}
+	folder, l, interrupted := t.TempDir(), &requestLog{acknowledged: map[string]bool{}}, map[string]int{}
 	server := serveIn(t, folder, restless)
 	for seed := range uint64(kills) {
 		var senders sync.WaitGroup
@@ -120,7 +120,7 @@ func TestKillsLoseNothingAndCountNothingTwice(t *testing.T) {
 }
 
 func TestAFullDiskRefusesWritesAndKeepsReadsUp(t *testing.T) {
-	folder, l := t.TempDir(), &ledger{acknowledged: map[string]bool{}}
+	folder, l := t.TempDir(), &requestLog{acknowledged: map[string]bool{}}
 	disk := filepath.Join(folder, "disk")
 	must(t, os.Mkdir(disk, 0o700))
 	server := serveIn(t, folder, restless+"data: disk/data", testenv.SmallDisk(t, disk, "24m")...)
@@ -158,7 +158,7 @@ func TestAFullDiskRefusesWritesAndKeepsReadsUp(t *testing.T) {
 }
 
 func TestABackupOfABusyServerRestores(t *testing.T) {
-	folder, l := t.TempDir(), &ledger{acknowledged: map[string]bool{}}
+	folder, l := t.TempDir(), &requestLog{acknowledged: map[string]bool{}}
 	server := serveIn(t, folder, restless)
 	server.ok("PUT /v1/catalog/products", "product_id,name\np1,First\n")
 	var sender sync.WaitGroup

@@ -37,7 +37,7 @@ type cappedServer struct {
 	tls *tls.Config
 }
 
-func serveCapped(t *testing.T, over transport) *cappedServer {
+func serveCappedOver(t *testing.T, over transport) *cappedServer {
 	folder, config := t.TempDir(), "shopify: {secret: s}\ntimeouts: {stall: 10m}\n"
 	if over == plainHTTP {
 		return &cappedServer{process: serveIn(t, folder, config, capped...)}
@@ -150,7 +150,7 @@ func slowStreams() unfinished {
 
 // checkCrowd opens so many connections, and checks that the server's memory stays bounded and others are still served.
 func (u unfinished) checkCrowd(t *testing.T, connections, mostMegabytes int) {
-	server := serveCapped(t, u.over)
+	server := serveCappedOver(t, u.over)
 	const dialers = 4
 	var crowd sync.WaitGroup
 	for range dialers {
@@ -207,7 +207,7 @@ func TestTooManyHeaderLinesGet431(t *testing.T) {
 	}
 	for _, over := range []transport{plainHTTP, http1OverTLS, http2OverTLS} {
 		t.Run(string(over), func(t *testing.T) {
-			server := serveCapped(t, over)
+			server := serveCappedOver(t, over)
 			// The lines of a body are no headers, though they come in the same packet.
 			contains(t, server.send("POST /v1/hooks/shopify", "", strings.NewReader(strings.Repeat("a:\n", 5000))), "invalid_signature")
 			contains(t, server.send("GET /healthz", "", nil, headers(490)...), "200 ")
@@ -231,7 +231,7 @@ func TestTooManyHeaderLinesGet431(t *testing.T) {
 func TestStreamsAndStoppingWorkOverTLS(t *testing.T) {
 	for over, version := range map[transport]int{http1OverTLS: 1, http2OverTLS: 2} {
 		t.Run(string(over), func(t *testing.T) {
-			server := serveCapped(t, over)
+			server := serveCappedOver(t, over)
 			server.ok("PUT /v1/sales/s", `{"items": [{"sku": "a", "stock": 1}], "opens_at": "2100-01-01T00:00:00Z"}`)
 			stream, err := server.web.Get(server.url + "/v1/sales/s/stream")
 			must(t, err)

@@ -1,55 +1,16 @@
 package ranking
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/brisk/brisk/internal/archive"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking/count"
 )
-
-// foundFile is a file of the archive that is there.
-type foundFile struct {
-	archiveFile
-	revision int64
-}
-
-// describeFile reads a file that no index names.
-func describeFile(ctx context.Context, blobs Blobs, name string) (*foundFile, error) {
-	opened, err := blobs.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	table, err := archive.Open(bytes.NewReader(opened.Bytes), int64(len(opened.Bytes)))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	file := archiveFile{Name: name, First: table.Span.First, Last: table.Span.Last}
-	file.Rows, file.Hash = table.Parquet().NumRows(), xxh3.Hash(opened.Bytes)
-	if file.First == 0 {
-		// A file without a span has its first position in its name. Any other name leaves it 0.
-		_, _ = fmt.Sscanf(path.Base(name), TablePrefix+"%d-", &file.First)
-	}
-	noteEvent := func(event *order.Event) error {
-		file.Lasting = file.Lasting || !count.IsExpired(event, order.MaxTime+1)
-		return nil
-	}
-	err = eachBatch(ctx, name, opened, func(batch *Batch) error {
-		file.Last = max(file.Last, batch.Position)
-		file.Stored, file.Newest = max(file.Stored, batch.Stored), max(file.Newest, batch.Newest)
-		return order.ReadBatch(batch.Data, noteEvent, func(*order.Description) error { return nil })
-	})
-	return &foundFile{file, table.Span.Revision}, err
-}
 
 // findFiles returns the files that are there, whether an index names them or not. It passes over damaged ones.
 func findFiles(ctx context.Context, blobs Blobs, present map[string]int64, index *archiveIndex) ([]foundFile, error) {
@@ -57,7 +18,7 @@ func findFiles(ctx context.Context, blobs Blobs, present map[string]int64, index
 	unnamed := maps.Clone(present)
 	for _, file := range index.Files {
 		if present[file.Name] > 0 {
-			found = append(found, foundFile{file, index.Revision})
+			found = append(found, foundFile{archiveFile: file, revision: index.Revision})
 			delete(unnamed, file.Name)
 		}
 	}
@@ -65,7 +26,7 @@ func findFiles(ctx context.Context, blobs Blobs, present map[string]int64, index
 		if !strings.HasPrefix(name, archiveFolder+"/") || !strings.HasSuffix(name, archive.Extension) {
 			continue
 		}
-		file, err := describeFile(ctx, blobs, name)
+		file, err := inspectArchiveFile(ctx, blobs, name)
 		if IsLoss(err) {
 			continue
 		}
@@ -73,8 +34,8 @@ func findFiles(ctx context.Context, blobs Blobs, present map[string]int64, index
 			return nil, err
 		}
 		// One of an earlier revision may have what has been erased since.
-		if file.First > 0 && file.Last >= file.First && file.revision >= index.Revision {
-			found = append(found, *file)
+		if file.revision >= index.Revision {
+			found = append(found, file)
 		}
 	}
 	return found, nil

@@ -25,7 +25,7 @@ const pseudonymPrefix = "erased-"
 // EraseBuyers removes some buyers' ids or addresses from the stored events and from all that was counted of them.
 // It returns when that is done. The work is durable, and goes on even if the caller leaves.
 func (s *Service) EraseBuyers(ctx context.Context, buyers []string) (*Rewritten, error) {
-	id, err := s.submitRewrite(context.WithoutCancel(ctx), rewrite{Buyers: newBuyerRule(buyers, s.buyerKey)})
+	id, err := s.submitRewrite(context.WithoutCancel(ctx), rewrite{Buyers: newBuyerRule(buyers, s.buyerKey.use())})
 	if err != nil {
 		return nil, err
 	}

@@ -148,6 +148,7 @@ func inspectArchiveFile(ctx context.Context, blobs Blobs, name string) (foundFil
 			return foundFile{}, err
 		}
 		file.Rows, file.Hash = footer.Parquet().NumRows(), xxh3.Hash(opened.Bytes)
+		file.First = cmp.Or(footer.Span.First, file.First)
 		file.Last, file.revision = max(file.Last, footer.Span.Last), footer.Span.Revision
 	}
 	err = eachBatch(ctx, name, opened, func(batch *Batch) error {

@@ -15,7 +15,7 @@ import (
 // Such a copy is not in WAL mode, and a database that has been opened always is. So this must come before opening,
 // and after a crash in between it is done again.
 func pauseIfCopy(path string, now func() time.Time) error {
-	db, err := connect(path, 1, "synchronous(FULL)", "fullfsync(1)")
+	db, err := connect(path, "synchronous(FULL)", "fullfsync(1)")
 	if err != nil {
 		return err
 	}

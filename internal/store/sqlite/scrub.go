@@ -2,21 +2,27 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 )
 
-var errReaderInTheWay = errors.New("the write-ahead log cannot be emptied while another process reads the database")
+var errReaderInTheWay = errors.New("the write-ahead log is being read, as by a backup; try again when that has ended")
 
-// Scrub implements ranking.Scrubber. SQLite leaves deleted rows in free pages, in the gaps of used ones, and in its
-// write-ahead log. Overwriting each batch as it is trimmed would double the log's writes,
-// so the file is written anew instead.
-func (db *DB) Scrub(ctx context.Context) error {
-	if _, err := db.writer.ExecContext(ctx, "VACUUM"); err != nil {
+// Scrub implements ranking.Scrubber.
+func (db *DB) Scrub(ctx context.Context) error { return scrub(ctx, db.writer) }
+
+// Scrub implements ledger.Store.
+func (db *Sales) Scrub(ctx context.Context) error { return scrub(ctx, db.Writer) }
+
+// scrub writes a database anew, and empties its write-ahead log. SQLite leaves deleted rows in free pages and in that
+// log. Even where it overwrites them, it leaves the copies that it made in a page's free space when it moved a row.
+func scrub(ctx context.Context, writer *sql.DB) error {
+	if _, err := writer.ExecContext(ctx, "VACUUM"); err != nil {
 		return explain(err)
 	}
 	var isBusy bool
 	var frames, copied int
-	err := db.writer.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&isBusy, &frames, &copied)
+	err := writer.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&isBusy, &frames, &copied)
 	if err == nil && isBusy {
 		return errReaderInTheWay
 	}
