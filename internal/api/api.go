@@ -97,7 +97,7 @@ func New(options Options) (_ *API, err error) {
 	a.readLimits = newReadLimits()
 	a.metrics = newMetrics(options, a.streams, &a.connections)
 	a.Reconfigure(options.Settings)
-	routes := slices.Concat(a.routes(), a.batchRoutes(), a.replayRoutes(), a.trendingRoutes(), a.saleRoutes(), a.hookRoutes())
+	routes := slices.Concat(a.routes(), a.batchRoutes(), a.importRoutes(), a.replayRoutes(), a.trendingRoutes(), a.saleRoutes(), a.hookRoutes())
 	a.faults = options.Faults
 	if a.faults == nil {
 		a.faults = func() []Outage { return nil }

@@ -21,6 +21,7 @@ type CatalogReply struct {
 	Products   int      `json:"products" doc:"The products that the catalog now has."`
 	Categories int      `json:"categories" doc:"The categories that it now has, besides the root."`
 	Warnings   []string `json:"warnings,omitempty"`
+	ImportID   string   `json:"import_id,omitempty" doc:"The import that the request belongs to, if it has named one."`
 }
 
 // upload is a catalog file that was sent.
@@ -29,6 +30,7 @@ type upload struct {
 	options table.Options
 	// mayBeEmpty is set where the caller means to clear what the server has.
 	mayBeEmpty bool
+	origin     ranking.CatalogOrigin
 }
 
 // checkRows keeps a file that has lost its rows from clearing the catalog.
@@ -60,6 +62,10 @@ func (a *API) changeCatalog(uploads *catalogUploads, change catalogChange) func(
 		if err != nil {
 			return err
 		}
+		part, err := c.importPart()
+		if err != nil {
+			return err
+		}
 		body := source.Spool{Shared: &uploads.spooledBytes}
 		defer body.Close() //nolint:errcheck // only a copy
 		if err := c.spool(&body); err != nil {
@@ -75,7 +81,8 @@ func (a *API) changeCatalog(uploads *catalogUploads, change catalogChange) func(
 			return asBadInput(err, invalidCatalog)
 		}
 		defer file.Close()
-		size, outcome, err := change(ctx, &upload{file, options, c.query.Get("allow_empty") == "true"})
+		sent := &upload{file, options, c.query.Get("allow_empty") == "true", ranking.CatalogOrigin{ImportID: part.ID}}
+		size, outcome, err := a.asImport(ctx, part, change, sent)
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -84,8 +91,26 @@ func (a *API) changeCatalog(uploads *catalogUploads, change catalogChange) func(
 		} else if err != nil {
 			return err
 		}
-		return c.reply(CatalogReply{outcome.Rows, outcome.Columns, size.Products, size.Categories, warningsOf(outcome)})
+		return c.reply(CatalogReply{outcome.Rows, outcome.Columns, size.Products, size.Categories, warningsOf(outcome), part.ID})
 	}
+}
+
+// asImport makes a change, and lists it if it belongs to an import. A file that is refused is not listed.
+func (a *API) asImport(
+	ctx context.Context, part ranking.ImportPart, change catalogChange, sent *upload,
+) (ranking.CatalogSize, *table.Report, error) {
+	if part.ID == "" {
+		return change(ctx, sent)
+	}
+	if err := a.service.CheckImport(ctx, part.ID); err != nil {
+		return ranking.CatalogSize{}, nil, err
+	}
+	size, outcome, err := change(ctx, sent)
+	if err != nil {
+		return size, outcome, err
+	}
+	part.IsCatalog = true
+	return size, outcome, a.service.ListImport(context.WithoutCancel(ctx), part)
 }
 
 func (c *call) spool(body *source.Spool) error {
@@ -107,7 +132,7 @@ func (c *call) spool(body *source.Spool) error {
 }
 
 func (a *API) replaceProducts(ctx context.Context, u *upload) (size ranking.CatalogSize, outcome *table.Report, err error) {
-	size, err = a.service.ReplaceProducts(ctx, "", func(tree *catalog.Tree) (built *catalog.Catalog, err error) {
+	size, err = a.service.ReplaceProducts(ctx, u.origin, func(tree *catalog.Tree) (built *catalog.Catalog, err error) {
 		if built, outcome, err = catalogfile.ReadWhole(u.file, u.options, tree); err == nil {
 			err = u.checkRows(outcome)
 		}
@@ -124,7 +149,7 @@ func (a *API) patchProducts(ctx context.Context, u *upload) (ranking.CatalogSize
 	if err != nil {
 		return unreadable(err)
 	}
-	size, err := a.service.PatchProducts(ctx, changes)
+	size, err := a.service.PatchProducts(ctx, u.origin, changes)
 	return size, outcome, err
 }
 
@@ -136,7 +161,7 @@ func (a *API) replaceCategories(ctx context.Context, u *upload) (ranking.Catalog
 	if err != nil {
 		return unreadable(err)
 	}
-	size, err := a.service.ReplaceCategories(ctx, "", tree)
+	size, err := a.service.ReplaceCategories(ctx, u.origin, tree)
 	return size, outcome, err
 }
 
@@ -148,6 +173,6 @@ func (a *API) patchCategories(ctx context.Context, u *upload) (ranking.CatalogSi
 	if err != nil {
 		return unreadable(err)
 	}
-	size, err := a.service.PatchCategories(ctx, changes)
+	size, err := a.service.PatchCategories(ctx, u.origin, changes)
 	return size, outcome, err
 }

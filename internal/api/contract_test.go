@@ -2,7 +2,6 @@ package api_test
 
 import (
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -29,7 +28,7 @@ var scopes = map[string]string{
 	"GET /v1/runs/{id}/diff": "read", "GET /metrics": "read", "POST /v1/runs": "admin", "POST /v1/runs/{id}/publish": "admin", "POST /v1/runs/resume": "admin",
 	"POST /v1/archive": "admin", "POST /v1/rebuild": "admin", "POST /v1/runs/{id}/audit": "admin", "POST /v1/runs/{id}/inputs": "admin", "POST /v1/runs/audit": "admin",
 	"POST /v1/runs/load": "admin", "POST /v1/names/purge": "admin", "POST /v1/trending/{stream}": "ingest", "GET /v1/trending/{stream}": "read",
-	"POST /v1/buyers/erase": "admin",
+	"POST /v1/buyers/erase": "admin", "GET /v1/imports": "read", "POST /v1/imports/{id}/undo": "admin",
 }
 
 // signedRoutes take no token, but a signature or a link's proof. Their own tests try them without.
@@ -60,8 +59,16 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 					body = content
 				}
 			}
-			if path == "/v1/buyers/erase" {
+			switch route {
+			case "POST /v1/buyers/erase":
 				body = `{"buyers": ["nobody"]}`
+			case "POST /v1/imports/{id}/undo":
+				request = "POST /v1/imports/" + s.importOrders("import_file=wrong.csv", "9,x,Stock,1") + "/undo"
+			case "PUT /v1/replay/buyer-key":
+				body = `{"key": "key"}`
+			case "POST /v1/replay/catalog":
+				// This is a tar file without entries.
+				body = string(make([]byte, 1024))
 			}
 			same(t, method == http.MethodGet || scopes[route] != "", true)
 			for _, token := range []string{"", "wrong", "ingest", "read", "checkout", "admin"} {
@@ -84,7 +91,7 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			contains(t, manual, "`"+route+"`")
 		}
 	}
-	same(t, routes, 38)
+	same(t, routes, 40)
 }
 
 func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {

@@ -104,7 +104,7 @@ func (s *shop) start(rankingSettings string, others ...string) {
 	s.webhooks = outbox.NewSender(dir.Outbox, &settings.Webhooks, s.now, logger)
 	service, err := ranking.Start(t.Context(), ranking.Options{
 		Stores: dir.Stores, Settings: &settings.Ranking, EventClock: settings.Clock == "events", Now: s.now, Clock: s.clock, Logger: logger,
-		Announce: func(notice ranking.Notice) { s.webhooks.Announce(notice.Type, notice) },
+		BuyerKey: "key", Announce: func(notice ranking.Notice) { s.webhooks.Announce(notice.Type, notice) },
 	})
 	must(t, err)
 	if len(settings.Sales.Keys) == 0 {

@@ -35,7 +35,8 @@ type Receipt struct {
 	Time     string   `json:"time" format:"date-time" doc:"The time that a run made now would rank at."`
 	Warnings []string `json:"warnings,omitempty"`
 	// RanksRevenue lets brisk import, which reads the files itself, ask what the server would.
-	RanksRevenue bool `json:"ranks_revenue,omitempty" doc:"Whether a board ranks by revenue, so that a table with doubtful amounts is refused."`
+	RanksRevenue bool   `json:"ranks_revenue,omitempty" doc:"Whether a board ranks by revenue, so that a table with doubtful amounts is refused."`
+	ImportID     string `json:"import_id,omitempty" doc:"The import that the request belongs to, if it has named one."`
 }
 
 // anyFile is the media type of a file whose content tells its format.
@@ -97,6 +98,11 @@ func (a *API) ingest(c *call) error {
 	if err != nil {
 		return err
 	}
+	part, err := c.importPart()
+	if err != nil {
+		return err
+	}
+	intake.ImportID = part.ID
 	memory := claim{total: &a.bodyBytes}
 	defer memory.release()
 	body, err := memory.readEventBody(c)
@@ -131,14 +137,22 @@ func (a *API) ingest(c *call) error {
 	if err := a.checkShop(c, shops.WooCommerce, address); err != nil {
 		return err
 	}
-	receipt, err := a.service.Accept(c.request.Context(), intake)
+	receipt, err := a.accept(c.request.Context(), intake, part)
 	if err != nil {
 		return err
 	}
 	return c.reply(Receipt{
 		Accepted: receipt.Accepted, Late: receipt.Late, Horizon: receipt.Horizon.String(), Time: receipt.At.String(),
-		Warnings: warnings, RanksRevenue: ranksRevenue,
+		Warnings: warnings, RanksRevenue: ranksRevenue, ImportID: part.ID,
 	})
+}
+
+func (a *API) accept(ctx context.Context, intake *ranking.Intake, part ranking.ImportPart) (ranking.Receipt, error) {
+	if part.ID == "" {
+		return a.service.Accept(ctx, intake)
+	}
+	part.Events = intake.Len()
+	return a.service.AcceptImport(ctx, intake, part)
 }
 
 // asBadInput takes a reader's error for the body's fault, unless it is worded already.

@@ -50,8 +50,8 @@ func overloaded(what string) *Problem {
 var refusalStatuses = map[ranking.Code]int{
 	ranking.Overloaded: http.StatusServiceUnavailable, ranking.Recovering: http.StatusServiceUnavailable, ranking.NoRun: http.StatusServiceUnavailable,
 	ranking.UnknownRun: http.StatusNotFound, ranking.Off: http.StatusServiceUnavailable, ranking.OverLimit: http.StatusUnprocessableEntity, ranking.BadCatalog: http.StatusUnprocessableEntity,
-	ranking.BuyerKeyInUse: http.StatusConflict,
-
+	ranking.BuyerKeyInUse: http.StatusConflict, ranking.UndoneImport: http.StatusConflict, ranking.PatchedSince: http.StatusConflict,
+	ranking.UnknownImport:  http.StatusNotFound,
 	ranking.ArchiveDamaged: http.StatusConflict, ranking.Unauditable: http.StatusConflict, ranking.BadBatch: http.StatusUnprocessableEntity,
 }
 

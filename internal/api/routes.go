@@ -25,7 +25,7 @@ func (a *API) routes() []*route {
 	uploads := newCatalogUploads()
 	catalog := func(method, path, name, summary string, change catalogChange) *route {
 		return &route{
-			method: method, path: path, name: name, summary: summary, scope: Ingest, parameters: append([]string{"sheet", "skip_bad_rows", "allow_empty"}, tableParameters...),
+			method: method, path: path, name: name, summary: summary, scope: Ingest, parameters: slices.Concat([]string{"sheet", "skip_bad_rows", "allow_empty"}, tableParameters, importParameters),
 			accepts: []string{"text/csv", "application/json", "application/octet-stream"}, reply: CatalogReply{}, handle: a.changeCatalog(uploads, change), slots: uploads.slots,
 		}
 	}
@@ -49,7 +49,8 @@ func (a *API) routes() []*route {
 
 		{
 			method: http.MethodPost, path: eventsPath, name: "sendEvents", summary: "Store order events, all or none",
-			scope: Ingest, parameters: append([]string{"set", "sheet", "shop"}, tableParameters...), accepts: eventTypes(), reply: Receipt{}, handle: a.ingest, slots: slots(4096),
+			scope: Ingest, parameters: slices.Concat([]string{"set", "sheet", "shop", "import_events"}, tableParameters, importParameters),
+			accepts: eventTypes(), reply: Receipt{}, handle: a.ingest, slots: slots(4096),
 		},
 		catalog(http.MethodPut, "/v1/catalog/products", "replaceProducts", "Replace the products", a.replaceProducts),
 		catalog(http.MethodPatch, "/v1/catalog/products", "changeProducts", "Add or change some products", a.patchProducts),

@@ -18,8 +18,8 @@ func (c *Catalog) Patched(tree *Tree, rows []Row) (*Catalog, error) {
 // A field that a product's changes leave empty stays as it is. Of several changes
 // the last one stands, except that their categories add up.
 //
-// It builds one part at a time, so it takes little more memory than the result. It calls stopped before each,
-// and gives up on an error.
+// It builds one part at a time, and frees that part's changes, so it takes little more memory than the result.
+// It calls stopped before each part, and gives up on an error.
 func (c *Catalog) Apply(tree *Tree, changes *Changes, stopped func() error) (*Catalog, error) {
 	b := NewBuilder(tree)
 	added, err := c.checkChanges(b.NewWriter(), changes)
@@ -35,6 +35,7 @@ func (c *Catalog) Apply(tree *Tree, changes *Changes, stopped func() error) (*Ca
 		failures[index] = stopped()
 		if failures[index] == nil {
 			failures[index] = c.applyToPart(*w, index, &changes.parts[index])
+			changes.parts[index] = intern.Strings{}
 		}
 	})
 	for _, err := range failures {

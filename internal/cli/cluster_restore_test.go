@@ -108,7 +108,7 @@ func (r *restoring) deleteTopic() {
 
 func (p *process) openDrop() {
 	p.cli("sale", "create", "drop", "--item", "a:5", "--order", "fifo", "--opens-at", "now",
-		"--challenge", "none", "--ip-limit", "0", "--claim", "0s")
+		"--challenge", "none", "--ip-limit", "0", "--claim", "0s", "--feed-rankings=false")
 }
 
 // reconcileDrop checks that the sale is paused with one unit sold, records the buyer named lost, and sells a third.
@@ -130,7 +130,6 @@ func (r *restoring) restoreEverything(replace func()) {
 	t, old := r.t, r.start()
 	old.openDrop()
 	old.buy("kept")
-	eventually(t, "the purchase is in the log", func() bool { return sum("events_accepted_total", old) > 0 })
 	r.send(old, "early")
 	old.cli("archive")
 	dump := r.dump()

@@ -313,7 +313,7 @@ func TestOneServerOnEachStoreMovesIntoAClusterWithoutKafka(t *testing.T) {
 	sameText(t, "in a cluster", first.lists("board=money"), want)
 	contains(t, refusal(t, t.TempDir(), d.on("postgres")+"blob: file://"+t.TempDir()), "lacks this deployment's files")
 	contains(t, refusal(t, t.TempDir(), d.config+"\n"+d.on("partitions: 2")), "events are in PostgreSQL, without --kafka")
-	contains(t, refusal(t, stored, d.config), "buyer-key is not the key")
+	contains(t, refusal(t, stored, d.config), "-key is not the key")
 }
 
 func TestCombinationsThatCannotWorkAreRefusedAndShowNoPassword(t *testing.T) {

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -25,7 +27,7 @@ import (
 )
 
 func newImportCommand() *cobra.Command {
-	job := &importJob{}
+	job := &importJob{id: ranking.NewImportID()}
 	command := &cobra.Command{
 		Use:   "import [flags] [FILE|FOLDER|- ...]",
 		Short: "Send order files and catalogs to a server",
@@ -61,6 +63,8 @@ func newImportCommand() *cobra.Command {
 // importJob is one call of brisk import.
 type importJob struct {
 	input
+	// id is what brisk imports undo takes all of it back by.
+	id       string
 	client   *client.Client
 	patience time.Duration
 	noRun    bool
@@ -84,7 +88,7 @@ func (j *importJob) reach(command *cobra.Command) (err error) {
 func (j *importJob) run(ctx context.Context) error {
 	// An empty batch tries the address and the token before the files are read.
 	var receipt api.Receipt
-	if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), min(j.patience, startPatience), &receipt); err != nil {
+	if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), url.Values{}, min(j.patience, startPatience), &receipt); err != nil {
 		return err
 	}
 	var lastWarning time.Time
@@ -102,7 +106,7 @@ func (j *importJob) run(ctx context.Context) error {
 	}
 	// The server refuses another shop's orders, and must do so before that shop's catalog replaces its own.
 	if j.shop.Address() != "" {
-		if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), j.patience, &receipt); err != nil {
+		if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), url.Values{}, j.patience, &receipt); err != nil {
 			return err
 		}
 	}
@@ -114,8 +118,14 @@ func (j *importJob) run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if err := j.sendEvents(ctx, &outbox); err != nil || j.noRun {
+	if err := j.sendEvents(ctx, &outbox); err != nil {
 		return err
+	}
+	if len(outbox.Batches()) > 0 || j.catalog+j.categories != "" {
+		j.log.info("To take it back: brisk imports undo %s", j.id)
+	}
+	if j.noRun {
+		return nil
 	}
 	return j.askForRun(ctx)
 }
@@ -135,10 +145,10 @@ func (j *importJob) fill(outbox *client.Outbox, ranksRevenue bool) error {
 	return outbox.Flush()
 }
 
-func (j *importJob) sendBatch(ctx context.Context, batch *client.Body, patience time.Duration, receipt *api.Receipt) error {
-	call := client.Call{Method: http.MethodPost, Path: "/v1/events", Type: api.BatchType, Body: batch, Patience: patience}
+func (j *importJob) sendBatch(ctx context.Context, batch *client.Body, query url.Values, patience time.Duration, receipt *api.Receipt) error {
+	call := client.Call{Method: http.MethodPost, Path: "/v1/events", Type: api.BatchType, Query: query, Body: batch, Patience: patience}
 	if shop := j.shop.Address(); shop != "" {
-		call.Query = url.Values{"shop": {shop}}
+		call.Query.Set("shop", shop)
 	}
 	return j.client.Do(ctx, call, receipt)
 }
@@ -150,11 +160,12 @@ func (j *importJob) sendEvents(ctx context.Context, outbox *client.Outbox) error
 	var sent atomic.Int64
 	var receipt api.Receipt
 	accepted, batches := 0, outbox.Batches()
+	query := url.Values{"import": {j.id}, "import_file": {j.orderFiles()}, "import_events": {strconv.Itoa(outbox.Events())}}
 	for _, batch := range batches {
 		if j.log.stop == nil {
 			j.log.show("Sending", func() (int64, int64) { return sent.Load(), int64(len(batches)) })
 		}
-		if err := j.sendBatch(ctx, batch, j.patience, &receipt); err != nil {
+		if err := j.sendBatch(ctx, batch, query, j.patience, &receipt); err != nil {
 			return fmt.Errorf("%w\nThe server has %s of these. Run the command again to send the rest; nothing is counted twice", err, report.Count(accepted, "event"))
 		}
 		accepted += receipt.Accepted
@@ -163,6 +174,25 @@ func (j *importJob) sendEvents(ctx context.Context, outbox *client.Outbox) error
 	j.log.info("Sent %s to %s", report.Count(accepted, "event"), j.client.Server)
 	j.tellOfLate(outbox, &receipt, accepted)
 	return nil
+}
+
+// orderFiles returns what the list of imports calls the files of orders and returns.
+func (j *importJob) orderFiles() string {
+	paths := slices.Clone(j.paths)
+	if j.returns != "" {
+		paths = append(paths, j.returns)
+	}
+	if len(paths) == 1 {
+		return listedName(paths[0])
+	}
+	return fmt.Sprintf("%s and %d more", listedName(paths[0]), len(paths)-1)
+}
+
+func listedName(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return filepath.Base(path)
 }
 
 // tellOfLate goes by the last receipt, since on the events' clock later batches move the horizon past earlier ones.
@@ -216,6 +246,7 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 		Query: url.Values{
 			"map": maps, "sheet": {sheet}, "timezone": {j.timezone}, "date_order": {string(j.reading.DateOrder)},
 			"encoding": {j.catalogEncoding}, "skip_bad_rows": {strconv.FormatBool(j.skipBadRows)},
+			"import": {j.id}, "import_file": {listedName(path)},
 		},
 	}, &reply)
 	if problem := (*api.Problem)(nil); errors.As(err, &problem) {

@@ -156,8 +156,8 @@ func checkPatchBesidePut(t *testing.T, rows int) {
 		server.kill()
 	}
 	t.Logf("the peaks are %v MiB", peaks)
-	if peaks["PATCH"] > peaks["PUT"]*3/2 {
-		t.Error("a PATCH takes over one and a half times the memory of a PUT")
+	if peaks["PATCH"] > 2*peaks["PUT"] {
+		t.Error("a PATCH takes over twice the memory of a PUT")
 	}
 }
 

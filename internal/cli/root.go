@@ -54,7 +54,7 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(newDemoCommand(), newRankCommand(), newPagesCommand(), newServeCommand(), newInitCommand(), newImportCommand(), newRunsCommand(), newSaleCommand(),
 		newArchiveCommand(), newAuditCommand(), newRebuildCommand(), newTrendingCommand(), newBackupCommand(), newRestoreCommand(), newReplayCommand(), newDoctorCommand(), newGenerateCommand())
-	root.AddCommand(newPurgeNamesCommand(), newEraseCommand(), newReplaceKeyCommand(), newDeadLettersCommand())
+	root.AddCommand(newPurgeNamesCommand(), newImportsCommand(), newEraseCommand(), newReplaceKeyCommand(), newDeadLettersCommand())
 	return root
 }
 

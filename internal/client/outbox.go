@@ -34,6 +34,8 @@ type packer struct {
 	// byHour counts the events that can expire, as they were written: a row or an object is one.
 	byHour map[order.Time]int
 	labels ranking.LabelCheck
+	// events counts all of them in that way.
+	events int
 }
 
 // NewSink returns a sink for one goroutine. What it is given is kept after Flush.
@@ -44,6 +46,9 @@ func (o *Outbox) NewSink() orderfile.Sink {
 		Event: func(event *order.Event) error {
 			p.batch.Add(event)
 			p.labels.Add(event)
+			if !event.Continues {
+				p.events++
+			}
 			if !event.Continues && count.IsExpired(event, order.MaxTime) {
 				p.byHour[event.Time-event.Time%hourMs]++
 			}
@@ -84,6 +89,14 @@ func (o *Outbox) CheckLabels() error {
 		all.Merge(&p.labels)
 	}
 	return all.Err()
+}
+
+// Events counts the rows and objects that the sinks were given.
+func (o *Outbox) Events() (events int) {
+	for _, p := range o.packers {
+		events += p.events
+	}
+	return events
 }
 
 // Batches returns the bodies to send.

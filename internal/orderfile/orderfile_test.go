@@ -248,7 +248,9 @@ func TestShuffledRowsGiveTheSameEvents(t *testing.T) {
 
 func TestAnArchiveIsHeldToTheLimitsOfParquet(t *testing.T) {
 	var batch order.Batch
-	batch.Add(&order.Event{OrderID: strings.Repeat("x", 132<<20), Time: 1})
+	for i := range 300 {
+		batch.Add(&order.Event{OrderID: fmt.Sprint(i, strings.Repeat("x", 700<<10)), Time: 1})
+	}
 	var saved strings.Builder
 	writer := archive.NewWriter(&saved)
 	testenv.Must(t, writer.AddBatch(1, 1, batch.Bytes()))

@@ -187,7 +187,7 @@ func (i *catalogReplay) takeFiles(ctx context.Context, isOnlyPatched bool) (err 
 			if name == nil || *name != "" {
 				return notAnExport("it has an unknown entry")
 			}
-			*name = newFileName("catalog/" + header.Name)
+			*name = catalogPart(header.Name).newFileName(i.service.wallTime())
 			if err := i.putFile(ctx, *name, held); err != nil {
 				return err
 			}

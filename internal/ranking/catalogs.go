@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -27,7 +28,36 @@ type catalogState struct {
 	ListingsUpTo int64 `json:"listings_up_to"`
 	// IsOnlyPatched is set where the products have come of patches, and never as a whole.
 	IsOnlyPatched bool `json:"only_patched,omitempty"`
+	// The bases are random, and change when a part is replaced but not when it is patched.
+	ProductsBase   string `json:"products_base,omitempty"`
+	CategoriesBase string `json:"categories_base,omitempty"`
+	// Steps are what the last imports have changed, oldest first. They are copied before any change.
+	Steps []catalogStep `json:"steps,omitempty"`
 }
+
+func (c *catalogState) equals(other *catalogState) bool { return reflect.DeepEqual(c, other) }
+
+// files returns the current ones, and those that are kept to undo imports with.
+func (c *catalogState) files() []string {
+	names := c.Version.Files()
+	for _, step := range c.Steps {
+		if step.Before.File != "" {
+			names = append(names, step.Before.File)
+		}
+	}
+	return names
+}
+
+// CatalogOrigin says where a change of the catalog has come from. Either field may be empty.
+type CatalogOrigin struct {
+	// Source is what a refresh tells its content by.
+	Source string
+	// ImportID names the import that can undo the change.
+	ImportID string
+}
+
+// catalogChange edits the catalog's record, and holds the files that it writes.
+type catalogChange func(*catalogState, *holds) error
 
 // takesSalesCategories reports whether sales give their categories to the products that have no others.
 func (c *catalogState) takesSalesCategories() bool {
@@ -66,7 +96,7 @@ func (s *Service) readCatalog(ctx context.Context, records Records) error {
 	if err := getRecord(ctx, records, CatalogRecord, &current.catalogState); err != nil {
 		return err
 	}
-	if known := s.catalogs.current.Load(); known != nil && known.catalogState == current.catalogState && (known.catalog != nil || known.failure != nil) {
+	if known := s.catalogs.current.Load(); known != nil && known.equals(&current.catalogState) && (known.catalog != nil || known.failure != nil) {
 		return nil
 	}
 	if current.catalog, current.failure = s.catalogs.open(current.Version.Products, current.Version.Categories); IsLoss(current.failure) {
@@ -92,9 +122,9 @@ func (s *Service) CatalogSources(ctx context.Context) (products, categories stri
 type CatalogSize struct{ Products, Categories int }
 
 // ReplaceProducts makes what build returns the products of later runs, durably. build is
-// given the declared categories, and its error is a refusal. source may be empty.
-func (s *Service) ReplaceProducts(ctx context.Context, source string, build func(*catalog.Tree) (*catalog.Catalog, error)) (CatalogSize, error) {
-	return s.changeProducts(ctx, func(state *catalogState, held *holds) error {
+// given the declared categories, and its error is a refusal.
+func (s *Service) ReplaceProducts(ctx context.Context, origin CatalogOrigin, build func(*catalog.Tree) (*catalog.Catalog, error)) (CatalogSize, error) {
+	return s.changeProducts(ctx, undoable(origin.ImportID, productsPart, func(state *catalogState, held *holds) error {
 		tree, err := s.catalogs.tree(state.Version.Categories)
 		if IsLoss(err) {
 			tree, state.Version.Categories = catalog.NewTree(), ""
@@ -107,17 +137,18 @@ func (s *Service) ReplaceProducts(ctx context.Context, source string, build func
 		if err != nil {
 			return refusedCatalog(err)
 		}
-		if state.Version.Products, state.ProductsSource = "", source; built.Len() == 0 {
+		state.Version.Products, state.ProductsSource, state.ProductsBase = "", origin.Source, randomName(8)
+		if built.Len() == 0 {
 			return nil
 		}
-		state.Version.Products = newFileName("catalog/products")
+		state.Version.Products = productsPart.newFileName(s.wallTime())
 		return s.files.put(ctx, state.Version.Products, held, built.WriteProducts)
-	})
+	}))
 }
 
 // PatchProducts adds or changes some products. It takes time in proportion to the whole catalog.
-func (s *Service) PatchProducts(ctx context.Context, changes *catalog.Changes) (CatalogSize, error) {
-	return s.changeProducts(ctx, func(state *catalogState, held *holds) error {
+func (s *Service) PatchProducts(ctx context.Context, origin CatalogOrigin, changes *catalog.Changes) (CatalogSize, error) {
+	return s.changeProducts(ctx, undoable(origin.ImportID, productsPart, func(state *catalogState, held *holds) error {
 		current := s.catalogs.current.Load()
 		if current.failure != nil || changes.Len() == 0 {
 			return current.lossRefusal()
@@ -136,22 +167,23 @@ func (s *Service) PatchProducts(ctx context.Context, changes *catalog.Changes) (
 		if runtime.KeepAlive(current); err != nil {
 			return refusedCatalog(err)
 		}
-		state.Version.Products = newFileName("catalog/products")
+		state.Version.Products = productsPart.newFileName(s.wallTime())
 		return s.files.put(ctx, state.Version.Products, held, built.WriteProducts)
-	})
+	}))
 }
 
 // ReplaceCategories makes a tree the declared categories of later runs, durably.
-func (s *Service) ReplaceCategories(ctx context.Context, source string, tree *catalog.Tree) (CatalogSize, error) {
-	return s.changeCatalog(ctx, func(state *catalogState, held *holds) error {
-		state.Version.Categories, state.CategoriesSource = newFileName("catalog/categories"), source
+func (s *Service) ReplaceCategories(ctx context.Context, origin CatalogOrigin, tree *catalog.Tree) (CatalogSize, error) {
+	return s.changeCatalog(ctx, undoable(origin.ImportID, categoriesPart, func(state *catalogState, held *holds) error {
+		state.Version.Categories = categoriesPart.newFileName(s.wallTime())
+		state.CategoriesSource, state.CategoriesBase = origin.Source, randomName(8)
 		return s.files.put(ctx, state.Version.Categories, held, tree.WriteCategories)
-	})
+	}))
 }
 
 // PatchCategories adds or changes some categories. Those that the products' paths have made become declared ones.
-func (s *Service) PatchCategories(ctx context.Context, changes []catalog.Declared) (CatalogSize, error) {
-	return s.changeCatalog(ctx, func(state *catalogState, held *holds) error {
+func (s *Service) PatchCategories(ctx context.Context, origin CatalogOrigin, changes []catalog.Declared) (CatalogSize, error) {
+	return s.changeCatalog(ctx, undoable(origin.ImportID, categoriesPart, func(state *catalogState, held *holds) error {
 		current := s.catalogs.current.Load()
 		defer runtime.KeepAlive(current)
 		if current.failure != nil {
@@ -164,9 +196,9 @@ func (s *Service) PatchCategories(ctx context.Context, changes []catalog.Declare
 		if err != nil {
 			return refusedCatalog(err)
 		}
-		state.Version.Categories = newFileName("catalog/categories")
+		state.Version.Categories = categoriesPart.newFileName(s.wallTime())
 		return s.files.put(ctx, state.Version.Categories, held, tree.WriteCategories)
-	})
+	}))
 }
 
 func refusedCatalog(err error) error { return refuse(BadCatalog, "%v", err) }
@@ -178,7 +210,7 @@ func (c *currentCatalog) lossRefusal() error {
 	return refuse(BadCatalog, "the stored catalog is damaged; send the products, and then the categories, again in full")
 }
 
-func (s *Service) changeProducts(ctx context.Context, change func(*catalogState, *holds) error) (CatalogSize, error) {
+func (s *Service) changeProducts(ctx context.Context, change catalogChange) (CatalogSize, error) {
 	size, err := s.changeCatalog(ctx, change)
 	if size.Products >= largeCatalog {
 		debug.FreeOSMemory()
@@ -186,7 +218,7 @@ func (s *Service) changeProducts(ctx context.Context, change func(*catalogState,
 	return size, err
 }
 
-func (s *Service) changeCatalog(ctx context.Context, change func(*catalogState, *holds) error) (CatalogSize, error) {
+func (s *Service) changeCatalog(ctx context.Context, change catalogChange) (CatalogSize, error) {
 	if s.off != nil {
 		return CatalogSize{}, s.off
 	}
@@ -226,9 +258,9 @@ func (s *Service) changeCatalog(ctx context.Context, change func(*catalogState, 
 	return CatalogSize{next.catalog.Len(), next.catalog.Tree.Len() - 1}, nil
 }
 
-func (s *Service) changedCatalog(held *holds, change func(*catalogState, *holds) error) (next *currentCatalog, err error) {
+func (s *Service) changedCatalog(held *holds, change catalogChange) (next *currentCatalog, err error) {
 	next = &currentCatalog{catalogState: s.catalogs.current.Load().catalogState}
-	*held = append(*held, s.files.hold(next.Version.Files()...))
+	*held = append(*held, s.files.hold(next.files()...))
 	if err := change(&next.catalogState, held); err != nil {
 		return nil, err
 	}

@@ -150,7 +150,7 @@ func TestANewLeadersFirstRunHasTheCatalog(t *testing.T) {
 	c.count()
 	other, leader := c.member(), c.member()
 	c.sell(other, 1)
-	_, err := other.PatchProducts(t.Context(), catalog.ChangesOf([]catalog.Row{{ID: "p", Category: "Toys"}}))
+	_, err := other.PatchProducts(t.Context(), ranking.CatalogOrigin{}, catalog.ChangesOf([]catalog.Row{{ID: "p", Category: "Toys"}}))
 	must(t, err)
 	c.isSlow.Store(true)
 	// The refresh of the catalog begins with the lead.
@@ -169,7 +169,7 @@ func TestAnAuditOutlastsTheCatalogOfItsRun(t *testing.T) {
 	c.lead(leader)
 	var runs []string
 	for _, parent := range []string{"first", "second"} {
-		_, err := leader.PatchProducts(t.Context(), catalog.ChangesOf([]catalog.Row{{ID: parent}, {ID: "p", ParentID: parent}}))
+		_, err := leader.PatchProducts(t.Context(), ranking.CatalogOrigin{}, catalog.ChangesOf([]catalog.Row{{ID: parent}, {ID: "p", ParentID: parent}}))
 		must(t, err)
 		record, err := leader.Run(t.Context(), true)
 		must(t, err)

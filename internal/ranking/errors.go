@@ -19,6 +19,9 @@ const (
 	ArchiveDamaged Code = "archive_damaged"
 	Unauditable    Code = "unauditable"
 	BuyerKeyInUse  Code = "buyer_key_in_use"
+	UnknownImport  Code = "unknown_import"
+	UndoneImport   Code = "import_undone"
+	PatchedSince   Code = "catalog_patched"
 	BadBatch       Code = "invalid_batch"
 	Off            Code = "ranking_off"
 )

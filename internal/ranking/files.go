@@ -86,7 +86,7 @@ func ownFilesInUse(ctx context.Context, records Records) ([]string, error) {
 		history run.History
 	)
 	err := errors.Join(getRecord(ctx, records, checkpointRecord, &state), getRecord(ctx, records, CatalogRecord, &catalog), getRecord(ctx, records, runsRecord, &history))
-	return slices.Concat(state.files(), catalog.Version.Files(), history.Files()), err
+	return slices.Concat(state.files(), catalog.files(), history.Files()), err
 }
 
 // A write of a record that fails may have been made all the same. So a file stays while either the records or this server's memory name it.
@@ -95,7 +95,7 @@ func (s *Service) ownInUse(ctx context.Context) ([]string, error) {
 	names, err := ownFilesInUse(ctx, s.files.Records)
 	s.counter.mutex.Lock()
 	defer s.counter.mutex.Unlock()
-	return slices.Concat(names, s.counter.saved.files(), s.catalogs.current.Load().Version.Files(), s.History().Files()), err
+	return slices.Concat(names, s.counter.saved.files(), s.catalogs.current.Load().files(), s.History().Files()), err
 }
 
 // tablesInUse needs archive.working.

@@ -64,7 +64,7 @@ func (s *Service) refreshHidden(ctx context.Context) error {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	basis, err := s.readHiddenBasis(ctx)
-	if err != nil || h.basis != nil && *h.basis == basis {
+	if err != nil || h.basis != nil && h.basis.listings == basis.listings && h.basis.catalog.equals(&basis.catalog) {
 		return err
 	}
 	if s.member != nil {

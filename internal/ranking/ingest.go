@@ -48,6 +48,8 @@ type Intake struct {
 	Latest order.Time
 	// Labels, if not nil, is shown each event, for the caller to judge.
 	Labels *LabelCheck
+	// ImportID, if set, names the import that all the events belong to.
+	ImportID string
 
 	batch          order.Batch
 	veil           veil
@@ -68,10 +70,10 @@ func (s *Service) NewIntake() (*Intake, error) {
 
 // Add takes an event, and keeps none of its strings.
 func (in *Intake) Add(event *order.Event) error {
-	buyer := event.BuyerID
-	event.BuyerID = in.veil.cover(buyer)
+	buyer, importID := event.BuyerID, event.ImportID
+	event.BuyerID, event.ImportID = in.veil.cover(buyer), in.ImportID
 	in.batch.Add(event)
-	event.BuyerID = buyer
+	event.BuyerID, event.ImportID = buyer, importID
 	in.oldest, in.newest = min(in.oldest, event.Time), max(in.newest, event.Time)
 	if !event.Continues {
 		in.records++
@@ -87,7 +89,9 @@ func (in *Intake) Len() int { return in.records }
 
 // Describe takes what a sale says of its product.
 func (in *Intake) Describe(description *order.Description) error {
-	in.batch.Describe(description)
+	own := *description
+	own.ImportID = in.ImportID
+	in.batch.Describe(&own)
 	return in.checkSize()
 }
 

@@ -210,7 +210,7 @@ type listedProducts struct {
 func (s *Service) storeListed(ctx context.Context, current *currentCatalog) (string, error) {
 	made := &s.maker.listed
 	_, edition := s.listings.counts()
-	if made.isMade && made.of == current.catalogState && made.edition == edition {
+	if made.isMade && made.of.equals(&current.catalogState) && made.edition == edition {
 		return made.name, nil
 	}
 	made.hold.release()

@@ -5,16 +5,18 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"github.com/brisk/brisk/internal/order"
 )
 
 // Repair rewrites the records that a server cannot start or work without, if they are damaged. It returns what it has
-// found. With mayBeLost, a record that is missing counts as damaged too.
-func Repair(ctx context.Context, stores Stores, mayBeLost bool) (found []error, _ error) {
+// found. With mayBeLost, a record that is missing counts as damaged too. No event from horizon on can have expired.
+func Repair(ctx context.Context, stores Stores, mayBeLost bool, horizon order.Time) (found []error, _ error) {
 	repairs := []struct {
 		record, remedy string
 		rebuild        func() (any, error)
 	}{
-		{archiveRecord, archiveRebuilt, func() (any, error) { return rebuildArchiveIndex(ctx, stores) }},
+		{archiveRecord, archiveRebuilt, func() (any, error) { return rebuildArchiveIndex(ctx, stores, horizon) }},
 		{CatalogRecord, catalogRebuilt, func() (any, error) { return rebuildCatalogState(stores.Blobs) }},
 	}
 	for _, r := range repairs {
@@ -82,7 +84,7 @@ func damagedRecords(ctx context.Context, records Records, prefix string) ([]stri
 
 // repairRecords is the first step of a single server's start.
 func (s *Service) repairRecords(ctx context.Context) error {
-	found, err := Repair(ctx, s.files.Stores, false)
+	found, err := Repair(ctx, s.files.Stores, false, s.horizonNow())
 	for _, fault := range found {
 		s.damaged("check the disk", fault)
 	}

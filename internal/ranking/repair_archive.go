@@ -30,7 +30,7 @@ type foundFile struct {
 }
 
 // rebuildArchiveIndex works the archive's record out from its files, the log and the checkpoint.
-func rebuildArchiveIndex(ctx context.Context, stores Stores) (*archiveIndex, error) {
+func rebuildArchiveIndex(ctx context.Context, stores Stores, horizon order.Time) (*archiveIndex, error) {
 	files, err := findArchiveFiles(ctx, stores.Tables)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,8 @@ func rebuildArchiveIndex(ctx context.Context, stores Stores) (*archiveIndex, err
 		index.Through = max(index.Through, file.Last)
 		index.Revision = max(index.Revision, file.revision)
 	}
-	index.noteExpiry(files, state.KeptFrom)
+	// The checkpoint knows of a later horizon, if a window has been made longer since.
+	index.noteExpiry(files, max(horizon, state.KeptFrom))
 	return index, nil
 }
 
@@ -76,8 +77,8 @@ func lastTrimmed(ctx context.Context, log Log) (int64, error) {
 }
 
 // noteExpiry sets Expired if the oldest batches are gone. Their times are gone with them, so it takes the latest that
-// they can have had: only events that the checkpoint has dropped expire, and they came before those that are left.
-func (x *archiveIndex) noteExpiry(files []foundFile, keptFrom order.Time) {
+// they can have had: only events before the horizon expire, and they came before those that are left.
+func (x *archiveIndex) noteExpiry(files []foundFile, horizon order.Time) {
 	wholeFrom := x.Through + 1
 	if len(files) > 1 {
 		wholeFrom = files[1].First
@@ -91,9 +92,9 @@ func (x *archiveIndex) noteExpiry(files []foundFile, keptFrom order.Time) {
 	if wholeFrom == 1 {
 		return
 	}
-	x.Expired = max(keptFrom-1, 0)
+	x.Expired = horizon - 1
 	if len(files) > 0 {
-		x.Expired = min(cmp.Or(x.Expired, order.MaxTime), files[0].Stored)
+		x.Expired = min(x.Expired, files[0].Stored)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // rebuildCatalogState works the catalog's record out from the files. Each run's file names the catalog that it was
-// made with, and a catalog's file that no run names has been sent since the last run.
+// made with, and a later file of the catalog has been sent since.
 func rebuildCatalogState(blobs Blobs) (catalogState, error) {
 	sizes, err := blobs.List()
 	if err != nil {
@@ -38,16 +38,17 @@ func rebuildCatalogState(blobs Blobs) (catalogState, error) {
 			newest = manifest
 		}
 	}
-	// sentSince returns "" where it cannot tell which of several is the last.
-	sentSince := func(prefix string) string {
-		unnamed := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return isNamed[name] || !strings.HasPrefix(name, prefix) })
-		if len(unnamed) != 1 {
-			return ""
+	// sentSince returns the last file of a part that was written after the newest run, or "".
+	sentSince := func(part catalogPart) (last string) {
+		for _, name := range files {
+			if !isNamed[name] && part.timeOf(name) >= max(newest.Created, part.timeOf(last), 1) {
+				last = name
+			}
 		}
-		return unnamed[0]
+		return last
 	}
-	state.Version.Categories = cmp.Or(sentSince("catalog/categories"), newest.Catalog.Categories)
-	state.Version.Products = cmp.Or(sentSince("catalog/products"), newest.Catalog.Products)
+	state.Version.Categories = cmp.Or(sentSince(categoriesPart), newest.Catalog.Categories)
+	state.Version.Products = cmp.Or(sentSince(productsPart), newest.Catalog.Products)
 	// A run with webhooks' changes has a file of its own, which is then the only one that knows what they have hidden.
 	if strings.HasPrefix(newest.Catalog.Products, "catalog/listed") {
 		state.Version.Products = newest.Catalog.Products

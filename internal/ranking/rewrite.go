@@ -161,6 +161,11 @@ func (w rewriter) apply(ctx context.Context, job *rewriteJob) error {
 	if err != nil {
 		return err
 	}
+	if id := job.Rewrite.ImportID; id != "" {
+		if err := w.service.imports.advance(ctx, id, ImportUndone); err != nil {
+			return err
+		}
+	}
 	return w.update(ctx, job.ID, func(queue *rewriteQueue, job *rewriteJob) {
 		job.Rewrite, job.rewriteCounts, job.RunID = nil, counts, runID
 		if job.IsErasure {

@@ -13,6 +13,8 @@ type rewrite struct {
 	Buyers *buyerRule `json:"buyers,omitempty"`
 	// NamesThrough removes the product names from the batches that were accepted up to that time.
 	NamesThrough order.Time `json:"names_through,omitempty"`
+	// ImportID drops all that an import has brought.
+	ImportID string `json:"import,omitempty"`
 }
 
 // batchRule may replace a batch's Data, and returns how many records it has changed or dropped.
@@ -27,6 +29,8 @@ func (r *rewrite) rule(placement count.Placement) batchRule {
 		return r.Buyers.rule(placement)
 	case r.NamesThrough > 0:
 		return removeNames(r.NamesThrough)
+	case r.ImportID != "":
+		return dropImport(r.ImportID)
 	}
 	return func(*Batch) (int64, error) { return 0, errUnknownRewrite }
 }

@@ -186,5 +186,5 @@ func IsCatalogMissing(ctx context.Context, records Records, blobs Blobs) (bool, 
 	if err := getRecord(ctx, records, CatalogRecord, &after); err != nil {
 		return false, err
 	}
-	return before == after && len(absent(after.Version.Files(), present)) > 0, nil
+	return before.equals(&after) && len(absent(after.Version.Files(), present)) > 0, nil
 }

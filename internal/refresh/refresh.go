@@ -188,12 +188,12 @@ func (r *Refresher) replaceCategories(ctx context.Context, file *source.File, ma
 	if err != nil {
 		return ranking.CatalogSize{}, err
 	}
-	return r.Service.ReplaceCategories(ctx, mark, tree)
+	return r.Service.ReplaceCategories(ctx, ranking.CatalogOrigin{Source: mark}, tree)
 }
 
 func (r *Refresher) replaceProducts(ctx context.Context, file *source.File, mark string) (ranking.CatalogSize, error) {
 	options := table.Options{Map: r.Settings.Map, MapFlag: "catalog.map", DateOrder: cell.DateOrder(r.Settings.DateOrder)}
-	return r.Service.ReplaceProducts(ctx, mark, func(tree *catalog.Tree) (*catalog.Catalog, error) {
+	return r.Service.ReplaceProducts(ctx, ranking.CatalogOrigin{Source: mark}, func(tree *catalog.Tree) (*catalog.Catalog, error) {
 		built, _, err := catalogfile.ReadWhole(file, options, tree)
 		if err == nil && built.Len() == 0 {
 			err = fmt.Errorf("%s: has no products", file.Name)

@@ -46,6 +46,7 @@ interface Audit {
   unreadable?: boolean; restored?: { since: string; advice: string };
   refusals: Record<string, number>; items: { sku: string; stock: number; available: number; held: number; sold: number }[];
 }
+interface Import { id: string; sent_at: string; state: string; files: string[]; events: number; catalog: boolean }
 interface Hold { user_id: string; sku: string; quantity: number; expires_at: string }
 
 interface Window {

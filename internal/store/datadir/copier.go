@@ -128,7 +128,7 @@ func (c *copier) copyWhatIsNamed(ctx context.Context, db sqlite.Draft, hasSales 
 		return err
 	}
 	stores := ranking.Stores{Log: db, Records: db, Blobs: c.source, Tables: c.source}
-	repairs, err := ranking.Repair(ctx, stores, slices.Contains(incomplete, "records"))
+	repairs, err := ranking.Repair(ctx, stores, slices.Contains(incomplete, "records"), c.Now)
 	if err != nil {
 		return err
 	}

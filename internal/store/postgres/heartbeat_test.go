@@ -13,7 +13,7 @@ import (
 func TestARestoreFencesRunningServersAndIsHandledOnce(t *testing.T) {
 	const change = "UPDATE heartbeat SET writer = " + thisTransaction + ", "
 	for _, c := range []struct{ name, statement, cause string }{
-		{"nothing has happened", "SELECT 1", ""},
+		{"nothing has happened", "SELECT", ""},
 		{"the table was vacuumed", "VACUUM (FULL, FREEZE) heartbeat", ""},
 		{"a synchronous standby was promoted", change + "timeline = '0', synchronous = true", ""},
 		{"a dump was loaded", "WITH old AS (DELETE FROM heartbeat RETURNING *) INSERT INTO heartbeat SELECT * FROM old", "from a dump"},

@@ -118,7 +118,7 @@ func TestAPoolerIsNamedUnlessItKeepsWholeSessions(t *testing.T) {
 		{"dropping the settings", []string{"pool_mode = transaction", lenient}, false, "dropped the session's settings"},
 		{"with the settings", []string{"pool_mode = transaction", lenient}, true, "shares server processes"},
 		{"taking its connections in turn", []string{"pool_mode = transaction", "server_round_robin = 1", lenient}, true, "shares server processes"},
-		{"in session mode", []string{"pool_mode = session", lenient}, true, ""},
+		{"in session mode", []string{"pool_mode = session", "server_reset_query = DEALLOCATE ALL", lenient}, true, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			schema, database := testenv.NewName(), ""

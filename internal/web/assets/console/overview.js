@@ -1,6 +1,7 @@
 import { h } from '../dom.js';
 import { call, request } from './calls.js';
 import { lineChart } from './charts.js';
+import { importList } from './imports.js';
 import { card, number, productLink, renew, span, table, tiles } from './parts.js';
 import { uploader } from './upload.js';
 
@@ -46,8 +47,10 @@ export function overview() {
     renew(top,
       table('Best sellers', ['#', 'Product', '>Units', '>Score'], list.items.map((item) => [item.rank, productLink(item), number(item.units ?? 0), number(item.score ?? 0)]), metric('events_accepted_total') ? 'Nothing is ranked: no order so far counts in a board’s window.' : 'Nothing is ranked yet. Add an order file.'),
       h('p', { class: 'row apart muted small' }, `Board ${list.board}, over ${list.window}`, h('a', { href: `bestsellers?board=${encodeURIComponent(list.board)}`, 'data-key': 'page' }, 'Open the public page')));
+    await imports.refresh();
   }
 
+  const imports = importList(refresh);
   const upload = uploader(refresh);
   const page = h('div', {
     class: 'stack', ondragover: (event) => event.preventDefault(),
@@ -56,6 +59,6 @@ export function overview() {
       event.preventDefault();
       upload.takeOrders(event.dataTransfer?.files ?? []);
     },
-  }, figures, h('div', { class: 'pair' }, card('Best sellers', top), upload.element), card('Events a second', rate));
+  }, figures, h('div', { class: 'pair' }, card('Best sellers', top), upload.element), imports.element, card('Events a second', rate));
   return { content: [h('h1', {}, 'Overview'), page], refresh };
 }

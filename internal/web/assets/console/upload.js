@@ -72,7 +72,8 @@ export function uploader(onRanked) {
     for (const file of [...files]) {
       try {
         say(`Reading ${file.name}…`);
-        const [first, ...rest] = await send(file, new URLSearchParams(pairs.filter(([, value]) => value)));
+        const query = new URLSearchParams([...pairs.filter(([, value]) => value), ['import_file', file.name]]);
+        const [first, ...rest] = await send(file, query);
         lines.push(`${file.name}: ${first}`, ...rest.map(inFormTerms));
       } catch (error) {
         show(fault, `${fault.textContent} ${file.name}: ${inFormTerms(messageOf(error))}.`.trim());

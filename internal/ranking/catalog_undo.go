@@ -1,0 +1,126 @@
+package ranking
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/brisk/brisk/internal/order"
+)
+
+// maxCatalogSteps is how many of the files that imports have replaced are kept.
+const maxCatalogSteps = 10
+
+// catalogPart is one half of a catalog. Each is replaced and patched by itself.
+type catalogPart string
+
+const (
+	productsPart   catalogPart = "products"
+	categoriesPart catalogPart = "categories"
+)
+
+// newFileName puts the time in the name, so that the newest file can be told even without the catalog's record.
+func (p catalogPart) newFileName(now order.Time) string {
+	return newFileName(fmt.Sprintf("catalog/%s-%d", p, now))
+}
+
+// timeOf returns when a file of this part was written, or 0 for any other file.
+func (p catalogPart) timeOf(name string) (written order.Time) {
+	var random string
+	if _, err := fmt.Sscanf(name, "catalog/"+string(p)+"-%d-%s", &written, &random); err != nil {
+		return 0
+	}
+	return written
+}
+
+// partState is all that the catalog's record says of one part.
+type partState struct {
+	File          string `json:"file"`
+	Base          string `json:"base,omitempty"`
+	Source        string `json:"source,omitempty"`
+	ListingsUpTo  int64  `json:"listings_up_to,omitempty"`
+	IsOnlyPatched bool   `json:"only_patched,omitempty"`
+}
+
+// catalogStep is how an import has changed one part.
+type catalogStep struct {
+	ImportID string      `json:"import"`
+	Part     catalogPart `json:"part"`
+	Before   partState   `json:"before"`
+	After    partState   `json:"after"`
+}
+
+func (c *catalogState) part(part catalogPart) partState {
+	if part == categoriesPart {
+		return partState{File: c.Version.Categories, Base: c.CategoriesBase, Source: c.CategoriesSource}
+	}
+	return partState{c.Version.Products, c.ProductsBase, c.ProductsSource, c.ListingsUpTo, c.IsOnlyPatched}
+}
+
+func (c *catalogState) setPart(part catalogPart, to partState) {
+	if part == categoriesPart {
+		c.Version.Categories, c.CategoriesBase, c.CategoriesSource = to.File, to.Base, to.Source
+		return
+	}
+	c.Version.Products, c.ProductsBase, c.ProductsSource = to.File, to.Base, to.Source
+	c.ListingsUpTo, c.IsOnlyPatched = to.ListingsUpTo, to.IsOnlyPatched
+}
+
+// isSameContent leaves out the source, which a server forgets when it finds a file damaged.
+func (p partState) isSameContent(other partState) bool {
+	return p.File == other.File && p.Base == other.Base
+}
+
+// undoable returns a change of one part that also notes how to undo it, if it belongs to an import.
+func undoable(importID string, part catalogPart, change catalogChange) catalogChange {
+	return func(state *catalogState, held *holds) error {
+		step := catalogStep{ImportID: importID, Part: part, Before: state.part(part)}
+		if err := change(state, held); err != nil {
+			return err
+		}
+		step.After = state.part(part)
+		if importID != "" && !step.After.isSameContent(step.Before) {
+			steps := append(slices.Clone(state.Steps), step)
+			state.Steps = steps[max(len(steps)-maxCatalogSteps, 0):]
+		}
+		return nil
+	}
+}
+
+// undo takes back an import's steps, newest first, and reports whether that has changed the catalog.
+// An import has several steps for one part if a request was repeated.
+func (c *catalogState) undo(importID string, dropsPatches bool) (isChanged bool, _ error) {
+	c.Steps = slices.Clone(c.Steps)
+	for at := len(c.Steps) - 1; at >= 0; at-- {
+		step := c.Steps[at]
+		if step.ImportID != importID {
+			continue
+		}
+		current := c.part(step.Part)
+		isReplaced := current.Base != step.After.Base
+		if !isReplaced && !current.isSameContent(step.After) && !dropsPatches {
+			return false, refuse(PatchedSince, "the %s have been patched since import %s. Undo the later imports first, "+
+				"or give brisk imports undo --force to lose those patches, or --keep-catalog to take back only the orders", step.Part, importID)
+		}
+		if !isReplaced {
+			c.setPart(step.Part, step.Before)
+			isChanged = true
+		}
+		c.Steps = append(c.Steps[:at], stepsWithout(step, c.Steps[at+1:], isReplaced)...)
+	}
+	return isChanged, nil
+}
+
+// stepsWithout returns the steps that came after an undone one, such that undoing any of them cannot bring it back.
+func stepsWithout(undone catalogStep, later []catalogStep, isReplaced bool) (kept []catalogStep) {
+	for _, step := range later {
+		buildsOnIt := step.Part == undone.Part && step.Before.Base == undone.After.Base
+		switch {
+		case !buildsOnIt:
+			kept = append(kept, step)
+		case isReplaced && step.Before.isSameContent(undone.After):
+			step.Before = undone.Before
+			kept = append(kept, step)
+		}
+	}
+	return kept
+}

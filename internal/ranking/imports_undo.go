@@ -1,0 +1,111 @@
+package ranking
+
+import (
+	"context"
+	"errors"
+
+	"github.com/brisk/brisk/internal/order"
+)
+
+// Undoing an import puts the catalog back, marks the import, and then drops its events by a rewrite. The rewrite
+// covers all that was accepted before it, and the mark refuses what comes later. A request that has passed its check
+// just before the mark may fall between the two, so each request checks again once it is stored.
+
+// UndoOptions say what becomes of the catalog.
+type UndoOptions struct {
+	// KeepsCatalog takes back only the orders.
+	KeepsCatalog bool
+	// DropsPatches goes back to the earlier catalog even though the import's has been patched since.
+	DropsPatches bool
+}
+
+// Undone is the result of undoing an import.
+type Undone struct {
+	Import Import
+	// IsRepeat is set if the import had been undone before.
+	IsRepeat          bool
+	IsCatalogRestored bool
+	*Rewritten
+}
+
+// UndoImport takes back all that an import has sent, for good, and makes a run. It is safe to repeat.
+func (s *Service) UndoImport(ctx context.Context, id string, options UndoOptions) (*Undone, error) {
+	if s.off != nil {
+		return nil, s.off
+	}
+	list, err := s.imports.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	entry := list.find(id)
+	if entry == nil {
+		return nil, refuse(UnknownImport, "there is no such import; brisk imports list shows the last %d", MaxImports)
+	}
+	undone := &Undone{Import: *entry, IsRepeat: entry.State == ImportUndone}
+	// A caller that leaves must not stop this halfway.
+	durable := context.WithoutCancel(ctx)
+	if entry.HasCatalog && !options.KeepsCatalog {
+		if undone.IsCatalogRestored, err = s.undoCatalog(durable, entry.ID, options.DropsPatches); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.imports.advance(durable, entry.ID, ImportUndoing); err != nil {
+		return nil, err
+	}
+	// A catalog alone needs the rewrite's rebuild too, since sales' names were passed over while it had its own.
+	job, err := s.submitRewrite(durable, rewrite{ImportID: entry.ID})
+	if err != nil {
+		return nil, err
+	}
+	if undone.Rewritten, err = s.awaitRewrite(ctx, job); err != nil {
+		return nil, err
+	}
+	undone.Import.State = ImportUndone
+	return undone, nil
+}
+
+func (s *Service) undoCatalog(ctx context.Context, id string, dropsPatches bool) (isRestored bool, err error) {
+	_, err = s.changeProducts(ctx, func(state *catalogState, _ *holds) (err error) {
+		isRestored, err = state.undo(id, dropsPatches)
+		return err
+	})
+	return isRestored, err
+}
+
+// AcceptImport is Accept for events that belong to an import.
+func (s *Service) AcceptImport(ctx context.Context, in *Intake, part ImportPart) (Receipt, error) {
+	if err := s.CheckImport(ctx, part.ID); err != nil {
+		return Receipt{}, err
+	}
+	// The list comes first, so that no crash leaves events that cannot be undone.
+	if err := s.ListImport(ctx, part); err != nil {
+		return Receipt{}, err
+	}
+	receipt, err := s.Accept(ctx, in)
+	if err != nil {
+		return Receipt{}, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	err = s.CheckImport(ctx, part.ID)
+	if refusal, is := errors.AsType[*Refusal](err); is && refusal.Code == UndoneImport {
+		if _, err := s.submitRewrite(ctx, rewrite{ImportID: part.ID}); err != nil {
+			return Receipt{}, err
+		}
+	}
+	return receipt, err
+}
+
+// dropImport removes the events and the descriptions that an import has brought.
+func dropImport(id string) batchRule {
+	dropIfItsOwn := func(importID string) edit {
+		if importID == id {
+			return drop
+		}
+		return keep
+	}
+	return func(batch *Batch) (int64, error) {
+		return editBatch(batch,
+			func(event *order.Event) edit { return dropIfItsOwn(event.ImportID) },
+			func(said *order.Description) edit { return dropIfItsOwn(said.ImportID) })
+	}
+}
