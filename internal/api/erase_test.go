@@ -48,19 +48,19 @@ func oakleysShop(t *testing.T) *shop {
 	return s
 }
 
-func (s *shop) mentions(text string) []string {
+func (s *shop) filesWithOakley() []string {
 	s.t.Helper()
-	return testenv.FilesMentioning(s.t, s.data(""), text)
+	return testenv.FilesMentioning(s.t, s.data(""), "oakley")
 }
 
 func TestErasingLeavesNoByteOfABuyerAndTheSameCounts(t *testing.T) {
 	s := oakleysShop(t)
-	contains(t, fmt.Sprint(s.mentions("oakley")), "archive/", "lasting/", "brisk.db")
+	contains(t, fmt.Sprint(s.filesWithOakley()), "archive/", "lasting/", "brisk.db")
 	files, layers, hourly := s.tables("archive"), s.files("state/*"), s.hourly()
 
 	erased := decode[api.Erased](t, s.ok(eraseRoute, eraseOakley))
 	same(t, []int64{erased.Events, erased.ArchiveFiles}, []int64{5, 3})
-	same(t, s.mentions("oakley"), nil)
+	same(t, s.filesWithOakley(), nil)
 	same(t, strings.Contains(s.logs.String(), "oakley"), false)
 	same(t, s.list("rankings/all"), oakleysList)
 	same(t, s.hourly(), hourly+", 10-15.14 a 4 1 1")
@@ -174,7 +174,7 @@ func TestAnErasureResumesFromEveryStep(t *testing.T) {
 
 		s.wrap = nil
 		s.start(cappedDay)
-		eventually(t, fmt.Sprint("the job goes on after step ", steps), func() bool { return len(s.mentions("oakley")) == 0 })
+		eventually(t, fmt.Sprint("the job goes on after step ", steps), func() bool { return len(s.filesWithOakley()) == 0 })
 		// A second job runs only once the first has ended.
 		same(t, decode[api.Erased](t, s.ok(eraseRoute, eraseOakley)).Events, 0)
 		same(t, s.list("rankings/all"), oakleysList)
@@ -206,7 +206,7 @@ func TestAnErasureWaitsForADamagedFileAndForABackup(t *testing.T) {
 		return nil
 	}))
 	eventually(t, "the job ends", func() bool { return strings.Contains(s.logs.String(), "stored events are rewritten") })
-	same(t, s.mentions("oakley"), nil)
+	same(t, s.filesWithOakley(), nil)
 	same(t, s.top(), oakleysList+", d 1")
 }
 
@@ -236,6 +236,6 @@ func TestAPurgeRemovesNamesFromTheStoredEvents(t *testing.T) {
 	sell("b", "Al Oakley")
 	s.ok("POST /v1/names/purge", "")
 	// The catalogs of kept runs are all that may still have them.
-	same(t, len(slices.DeleteFunc(s.mentions("oakley"), func(path string) bool { return strings.HasPrefix(path, "catalog/") })), 0)
+	same(t, len(slices.DeleteFunc(s.filesWithOakley(), func(path string) bool { return strings.HasPrefix(path, "catalog/") })), 0)
 	same(t, s.list("rankings/Toys"), "a 1, b 1")
 }

@@ -40,7 +40,7 @@ func (p *process) stock() {
 	p.t.Helper()
 	p.ok("PUT /v1/catalog/categories", "category_id,name\nkitchen,Kitchen\n")
 	p.ok("PUT /v1/catalog/products", "product_id,name,category\nmug,Mug,kitchen\npan,Pan,kitchen\nsecret,Secret,kitchen\n")
-	p.signed("products/update", `{"id": 5, "handle": "secret", "title": "Secret", "status": "draft"}`)
+	p.updateProduct(`{"id": 5, "handle": "secret", "title": "Secret", "status": "draft"}`)
 	p.sell("1", "mug", "ann@shop.example", 3)
 	p.sell("2", "secret", "bo", 4)
 	p.ok("POST /v1/events", `{"type":"flag","buyer_id":"cheat@shop.example","ts":"2026-10-10T12:00:00Z"}`)

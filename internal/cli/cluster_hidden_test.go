@@ -36,7 +36,7 @@ func TestEveryServerOfAClusterHoldsABoardAndHidesAProduct(t *testing.T) {
 	testenv.Same(t, shown(reader, "board=units"), "d a b c, held: false")
 
 	leader.ok("PATCH /v1/catalog/products", `[{"product_id": "a", "hidden": true}]`)
-	reader.signed("products/update", `{"id": 5, "handle": "b", "title": "B", "status": "draft"}`)
+	reader.updateProduct(`{"id": 5, "handle": "b", "title": "B", "status": "draft"}`)
 	for _, p := range []*process{leader, reader} {
 		eventually(t, "the products are gone", func() bool { return shown(p, "") == "c, held: true" })
 		testenv.Same(t, shown(p, "board=units"), "d c, held: false")

@@ -18,10 +18,10 @@ import (
 	"github.com/brisk/brisk/internal/testenv"
 )
 
-func (p *process) createOpenSale(id string, flags ...string) string {
+func (p *process) createOpenSale(id string, flags ...string) {
 	p.t.Helper()
 	open := []string{"sale", "create", id, "--item", "a:3", "--opens-at", "2020-01-01T00:00:00Z", "--challenge", "none", "--ip-limit", "0"}
-	return p.cli(append(open, flags...)...)
+	p.cli(append(open, flags...)...)
 }
 
 // enterInvited returns the user's pass.
@@ -30,12 +30,11 @@ func (p *process) enterInvited(id, user string) string {
 	return p.enter(id, records(p.t, p.cli("sale", "invite", id, user))[1][1], user, "a")
 }
 
-func (p *process) buyInvited(id, user string) (pass string) {
+func (p *process) buyInvited(id, user string) {
 	p.t.Helper()
-	pass = p.enterInvited(id, user)
+	pass := p.enterInvited(id, user)
 	hold := p.awaitState(id, pass, sale.Holding).Hold
 	p.ok("POST /v1/holds/"+hold.ID+"/confirm", fmt.Sprintf(`{"payment_id": "for %s"}`, hold.ID))
-	return pass
 }
 
 // awaitReply waits until every server answers a request with a status and a text.

@@ -197,7 +197,7 @@ func TestAClusterEndToEnd(t *testing.T) {
 	const webhook = `{"id": 5, "handle": "p7", "title": "Seven", "status": "active", "product_type": "Z"}`
 	for _, p := range []*process{embedded, reader} {
 		p.ok("PUT /v1/catalog/products", randomCatalog)
-		p.signed("products/update", webhook)
+		p.updateProduct(webhook)
 	}
 	embedded.ok("PATCH /v1/catalog/products", `[{"product_id": "p8", "category": "Y"}]`)
 	leader.ok("PATCH /v1/catalog/products", `[{"product_id": "p8", "category": "Y"}]`)
@@ -266,11 +266,11 @@ func TestAClusterEndToEnd(t *testing.T) {
 	contains(t, fmt.Sprint(status, reply), "503", `"unavailable"`)
 }
 
-func (p *process) signed(topic, body string) {
+func (p *process) updateProduct(body string) {
 	mac := hmac.New(sha256.New, []byte("s"))
 	_, _ = mac.Write([]byte(body))
 	request, _ := http.NewRequest(http.MethodPost, p.url+"/v1/hooks/shopify", strings.NewReader(body))
-	request.Header = http.Header{"X-Shopify-Topic": {topic}, "X-Shopify-Hmac-Sha256": {base64.StdEncoding.EncodeToString(mac.Sum(nil))}}
+	request.Header = http.Header{"X-Shopify-Topic": {"products/update"}, "X-Shopify-Hmac-Sha256": {base64.StdEncoding.EncodeToString(mac.Sum(nil))}}
 	response, err := p.web.Do(request)
 	must(p.t, err)
 	defer response.Body.Close()

@@ -3,12 +3,12 @@
 package cli
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -27,8 +27,8 @@ func undoWrongFiles(t *testing.T, server *process) (want string) {
 	contains(t, want, "Amp")
 
 	wrongCatalog := write(t, folder+"/other.csv", "product_id,name,category\np1,Wrong,Toys\n")
-	said := server.cli("import", write(t, folder+"/stock.csv", stockList), "--catalog", wrongCatalog)
-	id := regexp.MustCompile(`brisk imports undo (\w+)`).FindStringSubmatch(said)[1]
+	server.cli("import", write(t, folder+"/stock.csv", stockList), "--catalog", wrongCatalog)
+	id := decode[api.Imports](t, server.cli("imports", "list", "--json")).Imports[0].ID
 	server.ok("POST /v1/runs", `{"force": true}`)
 	contains(t, server.lists(""), "shelf-1")
 	contains(t, server.cli("imports", "list"), id, "other.csv, stock.csv", "products.csv, orders.csv")

@@ -15,7 +15,7 @@ func TestAReplayCarriesTheCatalogAndTheBuyerKey(t *testing.T) {
 	folder := t.TempDir()
 	old, data := serveIn(t, folder, quietShop), folder+"/brisk-data"
 	// The catalog that comes next overrules this.
-	old.signed("products/update", `{"id": 6, "handle": "pan", "title": "Former name", "status": "active"}`)
+	old.updateProduct(`{"id": 6, "handle": "pan", "title": "Former name", "status": "active"}`)
 	old.stock()
 	old.ok("POST /v1/events", `{"order_id":"7","product_id":"note","name":"Private","units":1,"ts":"2026-10-10T12:00:00Z"}`)
 	contains(t, old.lists(""), "Private")

@@ -77,10 +77,12 @@ func (f *archiveFile) folder() string { return path.Dir(f.Name) }
 func (f *archiveFile) verify(data []byte) error {
 	if !f.isParquet() {
 		return stored.Verify(data)
-	} else if f.Hash == 0 {
+	}
+	if f.Hash == 0 {
 		// The index was rebuilt while the file was damaged, so only reading it shows whether it has been restored since.
 		return eachInParquet(context.Background(), data, func(*Batch) error { return nil })
-	} else if xxh3.Hash(data) != f.Hash {
+	}
+	if xxh3.Hash(data) != f.Hash {
 		return fmt.Errorf("%w: its checksum does not match", stored.ErrDamaged)
 	}
 	return nil

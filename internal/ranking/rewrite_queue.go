@@ -101,17 +101,6 @@ func (s *Service) submitRewrite(ctx context.Context, wanted rewrite) (id string,
 	return job.ID, err
 }
 
-// pendingRewrites returns those that some shard has yet to apply.
-func (s *Service) pendingRewrites(ctx context.Context) (pending []rewrite, _ error) {
-	queue, err := readRewrites(ctx, s.files.Records)
-	for _, job := range queue.Pending {
-		if job.Rewrite != nil {
-			pending = append(pending, *job.Rewrite)
-		}
-	}
-	return pending, err
-}
-
 // awaitRewrite waits until a job is done, or is held up. The job goes on whatever becomes of its caller.
 func (s *Service) awaitRewrite(ctx context.Context, id string) (*Rewritten, error) {
 	const goesOn = "The request is stored, and is carried out by itself once that is mended"

@@ -74,10 +74,11 @@ func (s *Service) RetireLeftBehind(ctx context.Context) {
 		if err := eraseUnserved(ctx, s.stores.LeftBehind, s.keepCutoff()); err != nil && ctx.Err() == nil {
 			s.logger.Error("the personal data of a sale that stayed in the data folder cannot be deleted", "error", err)
 		}
+		next := time.NewTimer(max(min(s.policy.Load().Keep, leftBehindEvery), time.Second))
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(max(min(s.policy.Load().Keep, leftBehindEvery), time.Second)):
+		case <-next.C:
 		}
 	}
 }

@@ -112,11 +112,12 @@ func (s *Service) rereadUnreadable(ctx context.Context) {
 			continue
 		}
 		state, rules, err := loadSale(ctx, s.ledger, id)
-		if err == nil {
+		switch {
+		case err == nil:
 			s.add(state, rules)
-		} else if errors.Is(err, ledger.ErrUnknownSale) {
+		case errors.Is(err, ledger.ErrUnknownSale):
 			s.unreadable.remove(id)
-		} else {
+		default:
 			s.setAside(id, err)
 		}
 	}

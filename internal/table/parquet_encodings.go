@@ -10,6 +10,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
+const plainDictionary = format.PlainDictionary //nolint:staticcheck // many writers still use it
+
 // measureValues takes what a page's values need beyond its unpacked bytes. count is the number that its header
 // states. The library allocates by that, and then decodes as many as the content has.
 func (m *pageMeter) measureValues(form format.Encoding, count int64, data []byte) error {
@@ -31,7 +33,7 @@ func (m *pageMeter) measureValues(form format.Encoding, count int64, data []byte
 			return m.take(sizeOf(0))
 		}
 		return m.take(max(sizeOf(0)-int64(len(data)), 0))
-	case format.PlainDictionary, format.RLEDictionary:
+	case plainDictionary, format.RLEDictionary:
 		if m.chunk.dictionary == 0 {
 			return errors.New("a page has no dictionary")
 		}

@@ -190,7 +190,7 @@ func (m *pageMeter) measureDictionary(header *format.PageHeader) error {
 		return err
 	}
 	page := &header.DictionaryPageHeader.V
-	if page.Encoding != format.Plain && page.Encoding != format.PlainDictionary {
+	if page.Encoding != format.Plain && page.Encoding != plainDictionary {
 		return errors.New("a dictionary has an unknown encoding")
 	}
 	return m.measureValues(format.Plain, int64(page.NumValues), data)

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// CopiesFolder, in the data folder, has copies of what is in object storage.
+	// CopiesFolder has the data folder's copies of what is in object storage.
 	CopiesFolder = "copies"
 	// unfinishedFile is a copy's database until all the rest is there, so that it cannot pass for a data folder.
 	unfinishedFile = databaseFile + ".unfinished"

@@ -114,11 +114,14 @@ func (c *Client) CheckTopic(ctx context.Context) error {
 	return err
 }
 
-func (s *Source) failed(ctx context.Context, err error) bool {
-	if ctx.Err() == nil && s.IsFailing.Swap(err != nil) != (err != nil) && err != nil {
+func (s *Source) failed(ctx context.Context, err error) {
+	if ctx.Err() != nil {
+		return
+	}
+	wasFailing := s.IsFailing.Swap(err != nil)
+	if err != nil && !wasFailing {
 		s.Logger.Error("the shop's topic is not being read, and is tried again", "topic", s.settings.Topic, "error", err)
 	}
-	return err != nil
 }
 
 // retry repeats work until it succeeds, and returns false if the context ends first.
