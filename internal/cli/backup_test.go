@@ -284,7 +284,7 @@ func TestChaosABackupOfABusyServerHasItsListsAndItsSale(t *testing.T) {
 		if audit.State != sale.Paused || audit.Divergence != 0 || audit.Items[0].Sold < len(buyers) {
 			t.Fatalf("with %d payments before the backup, the sale is %+v", len(buyers), audit)
 		}
-		restored.cli("sale", "resume", "drop")
+		restored.cli("sale", "resume", "drop", "--reconciled")
 		testenv.Same(t, (&buyer{user: "after the restore"}).buy(restored), true)
 		restored.stop()
 	}

@@ -19,6 +19,7 @@ import (
 	"testing"
 
 	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/testenv"
 	raw "github.com/brisk/brisk/internal/testenv/rawparquet"
 )
 
@@ -201,4 +202,11 @@ func TestAParquetColumnThatSwellsMattersOnlyIfItIsUsed(t *testing.T) {
 		contains(t, strings.ReplaceAll(reply, `\"`, `"`), want)
 	}
 	server.checkPeak("those uploads", 200)
+}
+
+func TestTheSharedParquetFileThatSwellsIsRankedUnderAMemoryCap(t *testing.T) {
+	args := slices.Concat(capped, []string{"brisk", "rank", filepath.Join(testenv.PublicData(t), "cases", "files", "swells.parquet")})
+	if output, err := exec.Command(args[0], args[1:]...).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %.2000s", err, output)
+	}
 }

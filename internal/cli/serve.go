@@ -182,6 +182,7 @@ func (s *server) run(ctx context.Context) (err error) {
 	}
 	saleStores, messages := s.saleStores()
 	s.webhooks = outbox.NewSender(messages, &s.settings.Webhooks, s.clock.Now, s.logger)
+	s.webhooks.Clock = s.clock
 	if s.service, err = s.startRanking(context.WithoutCancel(ctx)); err != nil {
 		return fmt.Errorf("%s: %w", s.settings.Data, err)
 	}

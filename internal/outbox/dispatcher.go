@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/supervise"
 )
 
 const (
@@ -15,6 +16,8 @@ const (
 	// An attempt that takes longer than slowAttempt suggests that requests are queueing up at the receiver.
 	slowAttempt = 5 * time.Second
 )
+
+var errPanicked = errors.New("the delivery has run into a bug, which the server's log shows")
 
 // dispatcher is the state of a Relay at work. Only one goroutine uses it.
 //
@@ -66,8 +69,8 @@ func (d *dispatcher) refill(ctx context.Context) error {
 	}
 	d.mayHaveMore = len(due) == filter.Limit
 	d.waiting = slices.DeleteFunc(due, func(m *Message) bool { return d.running[m.Number] })
-	if len(d.waiting) == 0 {
-		return d.trim(ctx)
+	if len(d.waiting) == 0 && d.whenIdle != nil {
+		return d.whenIdle(ctx)
 	}
 	return nil
 }
@@ -121,7 +124,8 @@ func (d *dispatcher) start(ctx context.Context, message *Message) {
 	}
 	go func() {
 		began := d.Now()
-		err := d.Deliver(ctx, message)
+		err := errPanicked
+		supervise.Once(d.Logger, "a delivery", func() { err = d.Deliver(ctx, message) })
 		d.attempts <- attempt{message, err, d.Now().Sub(began)}
 	}()
 }

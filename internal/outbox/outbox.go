@@ -93,8 +93,10 @@ type Filter struct {
 	ID, Type string
 	// DueAt picks those that are to be tried by then, the longest due first. Others come by their numbers.
 	DueAt order.Time
-	After int64
-	Limit int
+	// DueAfter picks those that are not to be tried by then.
+	DueAfter order.Time
+	After    int64
+	Limit    int
 }
 
 // Store keeps messages.

@@ -9,13 +9,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-const (
-	pollEvery = 200 * time.Millisecond
-	trimEvery = time.Hour
-	day       = 24 * time.Hour
-)
-
-var keepFor = map[State]time.Duration{Delivered: 7 * day, Skipped: 7 * day, Failed: 30 * day}
+const pollEvery = 200 * time.Millisecond
 
 // ErrUnwanted is what a delivery returns for a message that nobody has asked for.
 var ErrUnwanted = errors.New("nobody has asked for the message")
@@ -37,7 +31,8 @@ type Relay struct {
 	Now    func() time.Time
 	Logger *slog.Logger
 
-	trimmedAt time.Time
+	// whenIdle, if not nil, is called whenever no message is waiting.
+	whenIdle func(context.Context) error
 }
 
 // Run delivers until the context ends.
@@ -81,18 +76,4 @@ func (r *Relay) note(message *Message, outcome error) {
 		message.State = Failed
 		r.Logger.Error("a message was given up", "id", message.ID, "type", message.Type, "error", outcome)
 	}
-}
-
-func (r *Relay) trim(ctx context.Context) error {
-	now := r.Now()
-	if now.Sub(r.trimmedAt).Abs() < trimEvery {
-		return nil
-	}
-	r.trimmedAt = now
-	for state, span := range keepFor {
-		if err := r.Store.TrimMessages(ctx, state, order.TimeOf(now.Add(-span))); err != nil {
-			return err
-		}
-	}
-	return nil
 }

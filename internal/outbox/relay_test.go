@@ -22,7 +22,8 @@ type memoryStore struct {
 	messages []Message
 	isFull   bool
 	// largestRead is the most messages that one call has returned.
-	largestRead int
+	largestRead   int
+	trimmedBefore order.Time
 }
 
 func (s *memoryStore) PutMessages(_ context.Context, messages ...*Message) error {
@@ -45,7 +46,9 @@ func (s *memoryStore) Messages(_ context.Context, filter Filter) (due []*Message
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for i := range s.messages {
-		if m := &s.messages[i]; m.State == filter.State && m.NextAt <= filter.DueAt && len(due) < filter.Limit {
+		m := &s.messages[i]
+		isPicked := m.NextAt <= filter.DueAt || filter.DueAfter != 0 && m.NextAt > filter.DueAfter
+		if m.State == filter.State && isPicked && len(due) < filter.Limit {
 			due = append(due, new(*m))
 		}
 	}
@@ -53,7 +56,10 @@ func (s *memoryStore) Messages(_ context.Context, filter Filter) (due []*Message
 	return due, nil
 }
 
-func (s *memoryStore) TrimMessages(context.Context, State, order.Time) error { return nil }
+func (s *memoryStore) TrimMessages(_ context.Context, _ State, before order.Time) error {
+	s.trimmedBefore = max(s.trimmedBefore, before)
+	return nil
+}
 
 func (s *memoryStore) setFull(isFull bool) {
 	s.mutex.Lock()

@@ -17,6 +17,7 @@ import (
 
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/brisk/brisk/internal/clock"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -56,6 +57,10 @@ func CheckSecret(secret string) error {
 // Sender posts the queue Webhooks to the shop, as Standard Webhooks.
 type Sender struct {
 	Relay
+	// Clock knows of the jumps behind Now. Without it, Now is taken to be right.
+	Clock *clock.Clock
+
+	upkeptAt time.Time
 	settings atomic.Pointer[Settings]
 	client   *http.Client
 }
@@ -68,7 +73,7 @@ func NewSender(store Store, settings *Settings, now func() time.Time, logger *sl
 	s := &Sender{client: &http.Client{Transport: transport, Timeout: attemptTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 	s.Relay = Relay{
 		Store: store, Queue: Webhooks, Deliver: s.deliver, AtOnce: usualAtOnce, MaxAtOnce: maxAtOnce,
-		Wait: retryWait, Now: now, Logger: logger,
+		Wait: retryWait, Now: now, Logger: logger, whenIdle: s.upkeep,
 	}
 	s.Reconfigure(settings)
 	return s

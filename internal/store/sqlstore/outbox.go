@@ -36,6 +36,7 @@ func (db *DB) Messages(ctx context.Context, filter outbox.Filter) ([]*outbox.Mes
 	where.add(filter.Type != "", "type = ?", filter.Type)
 	where.add(filter.After > 0, "number > ?", filter.After)
 	where.add(filter.DueAt != 0, "next_ms <= ?", filter.DueAt)
+	where.add(filter.DueAfter != 0, "next_ms > ?", filter.DueAfter)
 	by := "number"
 	if filter.DueAt != 0 {
 		by = "next_ms, number"

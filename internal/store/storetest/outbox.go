@@ -28,6 +28,7 @@ func Outbox(t *testing.T, open Opener[outbox.Store]) {
 	testenv.Same(t, bodies(outbox.Filter{Type: "x", Limit: 1}), "a")
 	testenv.Same(t, bodies(outbox.Filter{Queue: outbox.Webhooks, DueAt: 30}), "ba")
 	testenv.Same(t, bodies(outbox.Filter{DueAt: 29}), "cb")
+	testenv.Same(t, bodies(outbox.Filter{DueAfter: 20}), "a")
 
 	found, err := store.Messages(ctx, outbox.Filter{ID: a.ID})
 	testenv.Must(t, err)
