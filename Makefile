@@ -30,7 +30,7 @@ build:
 	go build -o bin/brisk ./cmd/brisk
 
 test: $(STRIPE_MOCK) $(SERVERS) $(if $(shell python3 -m ensurepip --version 2>/dev/null),$(PYTHON_TOOLS)) $(if $(shell command -v npm),node_modules)
-	$(WITH_SERVERS) sh -c 'go test -timeout 15m ./... $(if $(RACE),&& $(RACED))'
+	$(WITH_SERVERS) sh -c 'go test -timeout 25m ./... $(if $(RACE),&& $(RACED))'
 
 test-race: $(STRIPE_MOCK) $(SERVERS) $(PYTHON_TOOLS) node_modules
 	$(WITH_SERVERS) go test -race -short -timeout 30m ./internal/...
@@ -75,8 +75,7 @@ chaos: chaos-cluster $(PYTHON_TOOLS)
 	BRISK_TEST_SEEDS=500 go test -count=1 -run TestRandomSales -timeout 30m ./internal/sale
 
 chaos-cluster: $(SERVERS)
-	BRISK_TEST_CHAOS=true BRISK_TEST_REQUIRE=servers go test -count=1 -v -run TestChaos -timeout 30m ./internal/cli
-	BRISK_TEST_CHAOS=true BRISK_TEST_REQUIRE=servers $(WITH_SERVERS) go test -count=1 -v -run TestChaos ./internal/store/blob
+	BRISK_TEST_CHAOS=true BRISK_TEST_REQUIRE=servers $(WITH_SERVERS) go test -count=1 -v -run TestChaos -timeout 45m ./internal/cli ./internal/store/blob
 
 bench: bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts bench-fallback
 

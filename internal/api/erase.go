@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/brisk/brisk/internal/order"
@@ -24,6 +25,7 @@ type Erased struct {
 	Events       int64  `json:"events" doc:"The stored events that had one of the ids. A cluster counts each shard's copy."`
 	ArchiveFiles int64  `json:"archive_files" doc:"The files of the archive that were replaced."`
 	RunID        string `json:"run_id,omitempty" doc:"The run that was made afterwards."`
+	NotInOrders  []int  `json:"not_in_orders" doc:"The places in the request, from 0, of the buyers that no stored event had."`
 	sale.Erasure
 	OutOfReach []string `json:"out_of_reach" doc:"Where else the ids may be."`
 }
@@ -36,6 +38,7 @@ var outOfReach = []string{
 	"The disks of PostgreSQL and Kafka, until they have reused the space of what was deleted.",
 }
 
+// check also trims each buyer.
 func (r *EraseRequest) check() error {
 	invalid := func(format string, args ...any) error {
 		return problemOf(http.StatusBadRequest, "invalid_body", format, args...)
@@ -47,7 +50,8 @@ func (r *EraseRequest) check() error {
 		return invalid("the body names more than the limit of %d buyers; send fewer at a time", MaxErasedBuyers)
 	}
 	for i, buyer := range r.Buyers {
-		if strings.TrimSpace(buyer) == "" || len(buyer) > order.MaxIDBytes {
+		r.Buyers[i] = strings.TrimSpace(buyer)
+		if r.Buyers[i] == "" || len(buyer) > order.MaxIDBytes {
 			return invalid("buyer %d is empty, or past the limit of %d bytes", i+1, order.MaxIDBytes)
 		}
 	}
@@ -68,7 +72,7 @@ func (a *API) eraseBuyers(c *call) error {
 	if err != nil {
 		return err
 	}
-	reply := Erased{Erasure: *inSales, OutOfReach: outOfReach}
+	reply := Erased{Erasure: *inSales, NotInOrders: []int{}, OutOfReach: outOfReach}
 	if a.service.IsOff() {
 		return c.reply(reply)
 	}
@@ -77,5 +81,10 @@ func (a *API) eraseBuyers(c *call) error {
 		return err
 	}
 	reply.Events, reply.ArchiveFiles, reply.RunID = rewritten.Records, rewritten.Files, rewritten.Run.ID
+	for place := range request.Buyers {
+		if !slices.Contains(rewritten.Found, place) {
+			reply.NotInOrders = append(reply.NotInOrders, place)
+		}
+	}
 	return c.reply(reply)
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -93,6 +94,34 @@ func TestAnErasedOrderTakesReturnsAndCountsOnceIfSentAgain(t *testing.T) {
 	same(t, s.top(), "a 3, b 2")
 }
 
+func TestOrdersThatAreSentAgainKeepTheFlagOfTheirErasedBuyer(t *testing.T) {
+	s := newShop(t, plainDay)
+	now := s.now().Format(time.RFC3339)
+	var buyers []string
+	var rows, states, export string
+	for i := range 12 {
+		buyers = append(buyers, fmt.Sprintf(`"bot%d@example.com"`, i))
+		rows += fmt.Sprintf("flag,,,,bot%d@example.com,,%s\nsale,r%[1]d,row,1,bot%[1]d@example.com,,%[2]s\n", i, now)
+		states += fmt.Sprintf(`{"type": "order", "version": 1, "order_id": "s%d", "buyer_id": %s, "ts": %q, "items": [{"product_id": "state", "units": 1}]}`+"\n",
+			i, buyers[i], now)
+		export += fmt.Sprintf("e%d,export,1,bot%[1]d@example.com,%s,%[2]s\n", i, now)
+	}
+	send := func() {
+		s.sendRows(rows)
+		s.ok("POST /v1/events", states, "Content-Type", "application/x-ndjson")
+		s.ok("POST /v1/events", "order_id,product_id,units,buyer_id,ts,updated_at\n"+export, "Content-Type", "text/csv")
+	}
+	send()
+	s.sell(0, "a 1")
+	erased := decode[api.Erased](t, s.ok(eraseRoute, `{"buyers": ["nobody", `+strings.Join(buyers, ",")+`]}`))
+	same(t, erased.NotInOrders, []int{0})
+	// The flags are not sent again, so only the pseudonyms have them.
+	rows = regexp.MustCompile(`flag,.*\n`).ReplaceAllString(rows, "")
+	send()
+	same(t, s.top(), "a 1")
+	same(t, s.audit("live").Differing, 0)
+}
+
 func TestErasingFindsTheSpellingsOfABuyer(t *testing.T) {
 	for name, c := range map[string]struct {
 		given  string
@@ -102,6 +131,7 @@ func TestErasingFindsTheSpellingsOfABuyer(t *testing.T) {
 		"an address": {"jo.oakLey@example.com", []string{
 			"jo.oakLey@example.com", "jo.oakley@example.com", "Jo.Oakley@Example.com", "JO.OAKLEY@EXAMPLE.COM",
 		}},
+		"a number":       {"4711", []string{"4711", "4711.0"}},
 		"a name":         {"jo oakley", []string{"Jo Oakley", "Jo Oakley@etsy"}},
 		"an eBay member": {"oakley_7", []string{"oakley_7@ebay"}},
 	} {

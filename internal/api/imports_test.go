@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/store/datadir"
 )
 
 const namedHeader = "order_id,product_id,name,units,ts\n"
@@ -191,6 +194,35 @@ func TestOnlySoManyReplacedCatalogsAreKept(t *testing.T) {
 		s.importProducts("PUT", fmt.Sprintf("a,Name %d\n", i))
 	}
 	same(t, len(s.files("catalog/products*")), 11)
+}
+
+func TestAReplayLeavesOutWhatAnUnfinishedUndoWasToDrop(t *testing.T) {
+	s := newShop(t, plainDay)
+	s.sell(0, "a 1")
+	s.importOrders("import=wrongfile", "8,x,Stock,900")
+	s.archive()
+	// A damaged file holds the undo up.
+	file := s.tables("archive")[0]
+	sound, err := os.ReadFile(file)
+	must(t, err)
+	must(t, os.Remove(file))
+	s.call("admin", "POST /v1/imports/latest/undo", "").refused(t, http.StatusConflict, "archive_damaged")
+	same(t, s.imports(), "[] undoing 1")
+	s.stop()
+	must(t, os.WriteFile(file, sound, 0o600))
+
+	source, err := datadir.OpenSource(t.Context(), s.data(""))
+	must(t, err)
+	defer func() { must(t, source.Close()) }()
+	var products []string
+	_, err = source.EachBatch(t.Context(), func(batch *ranking.Batch) error {
+		return order.ReadBatch(batch.Data, func(event *order.Event) error {
+			products = append(products, strings.Clone(event.ProductID))
+			return nil
+		}, func(*order.Description) error { return nil })
+	})
+	must(t, err)
+	same(t, products, []string{"a"})
 }
 
 // overtakenLog has something happen just before its next batch is stored.

@@ -84,6 +84,39 @@ func TestARestoredSaleSellsNoUnitAgain(t *testing.T) {
 	same(t, d.books(), "all_held 0/1/2")
 }
 
+func TestASaleThatWasSoldOutAtTheBackupSellsNoRestockAgain(t *testing.T) {
+	s := saleShop(t)
+	d := s.sale("drop", 1, "")
+	d.lineUp("ann bo cy")
+	d.pay("ann", "p-ann").want(t)
+	serveBackup := s.backUp()
+	restock := func() {
+		s.ok("POST "+d.path+"/restock", `{"quantity": 1}`)
+		d.wait(time.Second)
+	}
+	restock()
+	d.pay("bo", "p-bo").want(t)
+
+	serveBackup()
+	restock()
+	same(t, d.books(), "paused 1/0/1")
+	d.record(`{"payment_id": "p-bo", "user_id": "bo"}`).want(t)
+	d.reconcile()
+	d.wait(time.Second)
+	same(t, d.books(), "sold_out 0/0/2")
+}
+
+func TestAPurchaseThatLeavesItsUnitsOrItsHoldInDoubtIsRefused(t *testing.T) {
+	s := saleShop(t)
+	d := s.sale("drop", 6, `"per_buyer": 2`)
+	d.lineUp("ann")
+	s.backUp()()
+	contains(t, d.record(`{"payment_id": "p", "user_id": "bo"}`).refused(t, 422, "invalid_quantity").Detail, "needs a quantity")
+	contains(t, d.record(`{"payment_id": "p", "quantity": 1}`).refused(t, 400, "invalid_body").Detail, "open holds")
+	d.record(`{"payment_id": "p", "user_id": "bo", "quantity": 2}, {"payment_id": "q", "user_id": "ann"}`).want(t)
+	same(t, d.books(), "paused 3/0/3")
+}
+
 func TestARestoredSaleIsReconciledByLoweringItsStock(t *testing.T) {
 	s := saleShop(t)
 	d := s.sale("drop", 3, "")
@@ -138,7 +171,7 @@ func TestARestoreMarksJustTheSalesThatCouldSell(t *testing.T) {
 	same(t, held.audit().Restored, nil)
 
 	s.backUp()()
-	for d, want := range map[*drop]bool{soldOut: false, closed: false, lapsed: true, held: true} {
+	for d, want := range map[*drop]bool{soldOut: true, closed: false, lapsed: true, held: true} {
 		same(t, fmt.Sprint(d.id, d.audit().Restored != nil), fmt.Sprint(d.id, want))
 	}
 	lapsed.pay("ann", "late").refused(t, 503, "unavailable")

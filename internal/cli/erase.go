@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -28,7 +27,8 @@ func newEraseCommand() *cobra.Command {
 			if err != nil {
 				return badInput(err)
 			}
-			return callAndShow(command, longPost("/v1/buyers/erase", api.EraseRequest{Buyers: buyers}), writeErased)
+			write := func(out io.Writer, erased *api.Erased) { writeErased(out, erased, buyers) }
+			return callAndShow(command, longPost("/v1/buyers/erase", api.EraseRequest{Buyers: buyers}), write)
 		},
 	})
 }
@@ -40,19 +40,11 @@ func buyersOf(args []string, stdin io.Reader) (buyers []string, _ error) {
 			buyers = append(buyers, strings.TrimSpace(arg))
 			continue
 		}
-		lines := bufio.NewScanner(stdin)
-		for len(buyers) <= api.MaxErasedBuyers && lines.Scan() {
-			buyer := strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\ufeff"))
-			if !utf8.ValidString(buyer) || strings.ContainsRune(buyer, 0) {
-				return nil, errors.New("standard input is not text in UTF-8; save the list of buyers in that encoding")
-			}
-			if buyer != "" {
-				buyers = append(buyers, buyer)
-			}
+		listed, err := listedBuyers(stdin)
+		if err != nil {
+			return nil, err
 		}
-		if err := lines.Err(); err != nil {
-			return nil, fmt.Errorf("standard input must have one buyer a line: %w", err)
-		}
+		buyers = append(buyers, listed...)
 	}
 	switch {
 	case len(buyers) == 0:
@@ -63,13 +55,41 @@ func buyersOf(args []string, stdin io.Reader) (buyers []string, _ error) {
 	return buyers, nil
 }
 
-func writeErased(out io.Writer, erased *api.Erased) {
-	if erased.Events == 0 {
-		fmt.Fprintln(out, "No stored order event has such a buyer.")
-		fmt.Fprintln(out, "If you expected some, give the id or address just as your shop has sent it.")
-	} else {
+// listedBuyers reads one buyer a line.
+func listedBuyers(stdin io.Reader) (buyers []string, _ error) {
+	const maxBytes = 1 << 20
+	data, err := io.ReadAll(io.LimitReader(stdin, maxBytes+1))
+	text := strings.TrimPrefix(string(data), "\ufeff")
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > maxBytes:
+		return nil, errors.New("standard input is past the limit of 1 MiB; erase fewer buyers at a time")
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+		return nil, errors.New("standard input is not text in UTF-8; save the list of buyers in that encoding")
+	}
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\r' || r == '\n' }) {
+		buyer := strings.TrimSpace(strings.Trim(strings.TrimSpace(line), `"`))
+		if strings.Contains(buyer, "@") && strings.ContainsAny(buyer, ",;\t<") {
+			return nil, fmt.Errorf("buyer %d has more than an address on its line; give each one a line to itself", len(buyers)+1)
+		}
+		if buyer != "" {
+			buyers = append(buyers, buyer)
+		}
+	}
+	return buyers, nil
+}
+
+func writeErased(out io.Writer, erased *api.Erased, buyers []string) {
+	if erased.Events > 0 {
 		const done = "Erased from %s, in %s of the archive, and from the log and the checkpoint.\n"
 		fmt.Fprintf(out, done, report.Count(erased.Events, "order event"), report.Count(erased.ArchiveFiles, "file"))
+	}
+	for _, place := range erased.NotInOrders {
+		fmt.Fprintf(out, "No stored order event has the buyer %q.\n", buyers[place])
+	}
+	if len(erased.NotInOrders) > 0 {
+		fmt.Fprintln(out, "If you expected some, give the id or address just as your shop has sent it, letter case included.")
 	}
 	if len(erased.Sales) > 0 {
 		fmt.Fprintf(out, "Erased from %s: %s.\n", report.Count(len(erased.Sales), "flash sale"), strings.Join(erased.Sales, ", "))

@@ -95,9 +95,14 @@ func TestEraseGoesOnAfterAKill(t *testing.T) {
 	testenv.Same(t, testenv.FilesMentioning(t, server.data(), "oakley", hashes[0]), nil)
 	sameText(t, "afterwards", server.allLists(), want)
 
-	contains(t, server.cli("erase", "oakley-1"), "No stored order event has such a buyer", "cannot reach", "Backups")
+	contains(t, server.cli("erase", "oakley-1"), `No stored order event has the buyer "oakley-1"`, "cannot reach", "Backups")
 	contains(t, server.cli("erase", "stays-1"), "Erased from ", " of the archive")
-	status, output := server.erase()
+	status, output := server.erase("\"stays-2\"\rnobody")
+	contains(t, fmt.Sprint(status, output), "0", "Erased from ", `the buyer "nobody"`)
+	testenv.Same(t, strings.Contains(output, "stays-2"), false)
+	status, output = server.erase("ann@example.com;Ann")
+	contains(t, fmt.Sprint(status, output), "1", "buyer 1 has more than an address")
+	status, output = server.erase()
 	contains(t, fmt.Sprint(status, output), "1", "names no buyer")
 }
 

@@ -96,6 +96,7 @@ func shopWithManyCategories(t *testing.T, categories int) *process {
 
 func checkPublicReads(t *testing.T, categories, mostMiB int) {
 	server := shopWithManyCategories(t, categories)
+	server.checkPeak("the catalog and a run", mostMiB)
 	for region := range manyRegions {
 		for _, list := range []string{"rankings", "movers", "new-releases"} {
 			server.readPublicly(fmt.Sprintf("/v1/%s/all?region=r%d", list, region))

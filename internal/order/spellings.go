@@ -4,7 +4,21 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/brisk/brisk/internal/decimal"
 )
+
+const (
+	// PseudonymPrefix begins the id that stands for an erased buyer.
+	PseudonymPrefix = "erased-"
+	// PseudonymBytes follow the prefix, in hex.
+	PseudonymBytes = 12
+)
+
+// IsPseudonym reports whether an id is that of an erased buyer.
+func IsPseudonym(id string) bool {
+	return len(id) == len(PseudonymPrefix)+2*PseudonymBytes && strings.HasPrefix(id, PseudonymPrefix)
+}
 
 // marketplaces are those whose user names the readers store with an @ and the marketplace's name after them.
 var marketplaces = []string{"ebay", "etsy", "mercadolibre", "shopee", "tiktok"}
@@ -15,6 +29,10 @@ func BuyerSpellings(id string) []string {
 	at := strings.LastIndexByte(id, '@')
 	var spellings []string
 	if at < 0 {
+		// Some programs write a whole number with a point.
+		if number := strings.TrimSuffix(id, ".0"); decimal.IsDigits(number) {
+			spellings = append(spellings, number, number+".0")
+		}
 		for _, name := range letterCases(id) {
 			spellings = append(spellings, name)
 			for _, marketplace := range marketplaces {

@@ -219,3 +219,6 @@ var (
 		return schema
 	}()
 )
+
+// UnitsHeaders returns the usual names of a column of quantities, as a table.Field takes them.
+func UnitsHeaders() []string { return Fields.Fields[unitsField].Headers }

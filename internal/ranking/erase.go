@@ -20,8 +20,6 @@ import (
 // The pseudonym is a hash of the id with a random secret. Every shard so works out the same one, and nobody can
 // once the job has ended and the secret is gone.
 
-const pseudonymPrefix = "erased-"
-
 // EraseBuyers removes some buyers' ids or addresses from the stored events and from all that was counted of them.
 // It returns when that is done. The work is durable, and goes on even if the caller leaves.
 func (s *Service) EraseBuyers(ctx context.Context, buyers []string) (*Rewritten, error) {
@@ -34,24 +32,29 @@ func (s *Service) EraseBuyers(ctx context.Context, buyers []string) (*Rewritten,
 
 // buyerRule has digests in the place of the ids, so that the queue does not store what is to be erased.
 type buyerRule struct {
-	Secret  []byte   `json:"secret"`
-	Digests []uint64 `json:"digests"`
+	Secret []byte `json:"secret"`
+	// Digests has, for each digest, the places in the request of the buyers that it stands for.
+	Digests map[uint64][]int `json:"digests"`
 }
 
 func newBuyerRule(buyers []string, buyerKey []byte) *buyerRule {
-	r := &buyerRule{Secret: make([]byte, 32)}
+	r := &buyerRule{Secret: make([]byte, 32), Digests: map[uint64][]int{}}
 	_, _ = rand.Read(r.Secret) // it never fails
 	hasher := veil{key: buyerKey}
-	for _, buyer := range buyers {
-		r.Digests = append(r.Digests, r.digest(buyer))
+	for place, buyer := range buyers {
+		storedIDs := []string{buyer}
 		for _, spelling := range order.BuyerSpellings(buyer) {
-			if hashed := hasher.cover(spelling); hashed != spelling {
-				r.Digests = append(r.Digests, r.digest(hashed))
+			hashed := hasher.cover(spelling)
+			// In an id that is stored as it is, the letter case tells buyers apart.
+			if hashed != spelling || !strings.EqualFold(spelling, buyer) {
+				storedIDs = append(storedIDs, hashed)
 			}
 		}
+		for _, id := range storedIDs {
+			digest := r.digest(id)
+			r.Digests[digest] = slices.Compact(append(r.Digests[digest], place))
+		}
 	}
-	slices.Sort(r.Digests)
-	r.Digests = slices.Compact(r.Digests)
 	return r
 }
 
@@ -74,7 +77,7 @@ func (r *buyerRule) pseudonym(storedID string, placement count.Placement) string
 	}
 	sum := sha256.Sum256(slices.Concat(r.Secret, []byte(storedID)))
 	for {
-		candidate := pseudonymPrefix + hex.EncodeToString(sum[:12])
+		candidate := order.PseudonymPrefix + hex.EncodeToString(sum[:order.PseudonymBytes])
 		if shardOf(candidate) == shardOf(storedID) {
 			return candidate
 		}
@@ -82,13 +85,18 @@ func (r *buyerRule) pseudonym(storedID string, placement count.Placement) string
 	}
 }
 
-func (r *buyerRule) rule(placement count.Placement) batchRule {
+// rule adds to found the place of each buyer that it meets.
+func (r *buyerRule) rule(placement count.Placement, found map[int]bool) batchRule {
 	replaceID := func(event *order.Event) edit {
 		if event.BuyerID == "" {
 			return keep
 		}
-		if _, isErased := slices.BinarySearch(r.Digests, r.digest(event.BuyerID)); !isErased {
+		places, isErased := r.Digests[r.digest(event.BuyerID)]
+		if !isErased {
 			return keep
+		}
+		for _, place := range places {
+			found[place] = true
 		}
 		event.BuyerID = r.pseudonym(event.BuyerID, placement)
 		return change

@@ -7,9 +7,9 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// Undoing an import puts the catalog back, marks the import, and then drops its events by a rewrite. The rewrite
-// covers all that was accepted before it, and the mark refuses what comes later. A request that has passed its check
-// just before the mark may fall between the two, so each request checks again once it is stored.
+// Undoing an import puts the catalog back and queues a rewrite, which marks the import and then drops its events. It
+// covers all that was accepted before the mark, and the mark refuses what comes later. A request that has passed its
+// check just before the mark may fall between the two, so each request checks again once it is stored.
 
 // UndoOptions say what becomes of the catalog.
 type UndoOptions struct {
@@ -48,9 +48,6 @@ func (s *Service) UndoImport(ctx context.Context, id string, options UndoOptions
 		if undone.IsCatalogRestored, err = s.undoCatalog(durable, entry.ID, options.DropsPatches); err != nil {
 			return nil, err
 		}
-	}
-	if err := s.imports.advance(durable, entry.ID, ImportUndoing); err != nil {
-		return nil, err
 	}
 	// A catalog alone needs the rewrite's rebuild too, since sales' names were passed over while it had its own.
 	job, err := s.submitRewrite(durable, rewrite{ImportID: entry.ID})

@@ -153,6 +153,9 @@ func (w rewriter) carryOut(ctx context.Context, job *rewriteJob) error {
 
 // apply has every shard apply a job's rule, makes a run, and removes the rule from the queue.
 func (w rewriter) apply(ctx context.Context, job *rewriteJob) error {
+	if err := w.markImport(ctx, job, ImportUndoing); err != nil {
+		return err
+	}
 	counts, err := w.rewriteShards(ctx, job.ID)
 	if err != nil {
 		return err
@@ -161,10 +164,8 @@ func (w rewriter) apply(ctx context.Context, job *rewriteJob) error {
 	if err != nil {
 		return err
 	}
-	if id := job.Rewrite.ImportID; id != "" {
-		if err := w.service.imports.advance(ctx, id, ImportUndone); err != nil {
-			return err
-		}
+	if err := w.markImport(ctx, job, ImportUndone); err != nil {
+		return err
 	}
 	return w.update(ctx, job.ID, func(queue *rewriteQueue, job *rewriteJob) {
 		job.Rewrite, job.rewriteCounts, job.RunID = nil, counts, runID
@@ -172,6 +173,14 @@ func (w rewriter) apply(ctx context.Context, job *rewriteJob) error {
 			queue.LastErasure = job.ID
 		}
 	})
+}
+
+// markImport does nothing for a job that undoes no import.
+func (w rewriter) markImport(ctx context.Context, job *rewriteJob, state ImportState) error {
+	if job.Rewrite.ImportID == "" {
+		return nil
+	}
+	return w.service.imports.advance(ctx, job.Rewrite.ImportID, state)
 }
 
 // rankAfter makes a run of the rewritten events. It makes none for a purge of names, which has made its own.
@@ -217,6 +226,7 @@ func (w rewriter) rewriteShards(ctx context.Context, id string) (sum rewriteCoun
 	for _, reply := range replies {
 		sum.Records += reply.Rewritten.Records
 		sum.Files += reply.Rewritten.Files
+		sum.addFound(reply.Rewritten.Found)
 	}
 	if len(recounts) == 0 {
 		return sum, nil

@@ -39,6 +39,12 @@ type rewriteCounts struct {
 	Records int64 `json:"records"`
 	// Files counts those of the archive that were replaced.
 	Files int64 `json:"files"`
+	// Found has, in order, the places in an erasure's request of the buyers that some event has named.
+	Found []int `json:"found,omitempty"`
+}
+
+func (c *rewriteCounts) addFound(places []int) {
+	c.Found = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Found, places))))
 }
 
 // Rewritten is the result of a job that has rewritten history.

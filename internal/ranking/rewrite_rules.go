@@ -1,6 +1,7 @@
 package ranking
 
 import (
+	"context"
 	"errors"
 
 	"github.com/brisk/brisk/internal/order"
@@ -23,16 +24,39 @@ type batchRule func(batch *Batch) (changed int64, err error)
 
 var errUnknownRewrite = errors.New("a newer release has asked for this rewrite; upgrade this server")
 
-func (r *rewrite) rule(placement count.Placement) batchRule {
+// rule takes the set in which an erasure notes the buyers that it finds.
+func (r *rewrite) rule(placement count.Placement, found map[int]bool) batchRule {
 	switch {
 	case r.Buyers != nil:
-		return r.Buyers.rule(placement)
+		return r.Buyers.rule(placement, found)
 	case r.NamesThrough > 0:
 		return removeNames(r.NamesThrough)
 	case r.ImportID != "":
 		return dropImport(r.ImportID)
 	}
 	return func(*Batch) (int64, error) { return 0, errUnknownRewrite }
+}
+
+// PendingEdits returns what makes, in a batch, the changes that a stopped server's rewrites have yet to make.
+func PendingEdits(ctx context.Context, records Records) (func(*Batch) error, error) {
+	queue, err := readRewrites(ctx, records)
+	if err != nil && !IsLoss(err) {
+		return nil, err
+	}
+	var rules []batchRule
+	for _, job := range queue.Pending {
+		if job.Rewrite != nil {
+			rules = append(rules, job.Rewrite.rule(count.Placement{}, map[int]bool{}))
+		}
+	}
+	return func(batch *Batch) error {
+		for _, rule := range rules {
+			if _, err := rule(batch); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
 }
 
 // changesCounts reports whether the lists are meant to differ afterwards.

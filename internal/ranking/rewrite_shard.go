@@ -3,6 +3,7 @@ package ranking
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,6 +28,7 @@ const saveProgressEvery = 64
 type shardRewrite struct {
 	service  *Service
 	rule     batchRule
+	found    map[int]bool
 	progress rewriteProgress
 	// unsaved counts the files that were read since the progress was stored.
 	unsaved int
@@ -57,7 +59,8 @@ func (s *Service) rewriteHere(ctx context.Context, shared Records, id string) (r
 		// The request is that of an earlier leader, whose successor has finished the job.
 		return rewriteCounts{}, nil
 	}
-	r := &shardRewrite{service: s, rule: job.Rewrite.rule(s.counter.placement), progress: rewriteProgress{ID: id}}
+	r := &shardRewrite{service: s, found: map[int]bool{}, progress: rewriteProgress{ID: id}}
+	r.rule = job.Rewrite.rule(s.counter.placement, r.found)
 	if saved := s.archive.index.Load().Rewrite; saved.ID == id {
 		r.progress = saved
 	}
@@ -186,6 +189,7 @@ func (r *shardRewrite) replace(ctx context.Context, old *archiveFile) error {
 			index.Lasting = archiveFile{}
 		}
 		next.Position, next.Files = old.Last, next.Files+1
+		next.addFound(slices.Collect(maps.Keys(r.found)))
 		index.Rewrite, index.Revision = next, index.Revision+1
 		return nil
 	})

@@ -95,8 +95,12 @@ func (s *Service) Record(ctx context.Context, id string, request *Recording) (*R
 	return &Recorded{Added: added, Known: len(request.Purchases) - added}, nil
 }
 
+// checkPurchase also fills in a quantity that can only be 1.
 func (s *Service) checkPurchase(ctx context.Context, r *running, p *ledger.Purchase) error {
 	rules := r.rules.Load()
+	if rules.PerBuyer == 1 && p.Quantity == 0 {
+		p.Quantity = 1
+	}
 	switch {
 	case !guard.IsID(p.PaymentID):
 		return errPaymentID

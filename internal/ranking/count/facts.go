@@ -72,6 +72,7 @@ func factOf(event *order.Event) fact {
 		if event.Payment != order.Paid {
 			f.stamp = combine(f.stamp, uint64(event.Payment))
 		}
+		f.stamp = lowIfErased(event.BuyerID, f.stamp)
 	}
 	return f
 }

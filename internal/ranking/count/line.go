@@ -133,7 +133,16 @@ func hashBuyer(id string) uint64 {
 	if id == "" {
 		return noBuyer
 	}
-	return hashText(id) ^ 0x9e3779b97f4a7c15
+	return lowIfErased(id, hashText(id)^0x9e3779b97f4a7c15)
+}
+
+// lowIfErased makes an erased buyer's hash so low that it wins a fixed choice. An order that is sent again under the
+// real id then stays the pseudonym's, and so keeps its flag and its cap.
+func lowIfErased(buyerID string, hash uint64) uint64 {
+	if order.IsPseudonym(buyerID) {
+		return hash >> 20
+	}
+	return hash
 }
 
 // hashLineID takes a missing id for "0", the first position in an order or a table.

@@ -61,12 +61,13 @@ func markRestored(tx Tx) error {
 	return tx.PutSale(sale)
 }
 
-// maySell reports whether a unit can still go to somebody. In a closed sale, a late payment can take a free one.
+// maySell reports whether a unit can still go to somebody. A sale that was sold out may have been restocked since,
+// and in a closed one a late payment can take a free unit.
 func maySell(tx Tx, sale *Sale) (bool, error) {
 	if sale.IsErased {
 		return false, nil
 	}
-	if !sale.IsOver() || sale.OpenCheckouts > 0 {
+	if !sale.IsClosed || !sale.IsOver() || sale.OpenCheckouts > 0 {
 		return true, nil
 	}
 	units, err := tx.Units()
@@ -89,7 +90,7 @@ type Purchase struct {
 	HoldID    string `json:"hold_id,omitempty" doc:"With it, the shop's later calls on the hold work, and the lists count the purchase."`
 	UserID    string `json:"user_id,omitempty" doc:"With it, the buyer gets no second hold."`
 	SKU       string `json:"sku,omitempty" doc:"Needed where there are several items, unless the sale has the hold."`
-	Quantity  int    `json:"quantity,omitempty" doc:"Without it, the hold's, or else 1."`
+	Quantity  int    `json:"quantity,omitempty" doc:"Needed where a buyer may take several units, unless the sale has the hold."`
 }
 
 // Record adds to a restored sale the purchases that it lacks, all or none, and returns how many those are.
@@ -198,11 +199,19 @@ func (c *change) newRecordedHold(purchase *Purchase) (*Hold, error) {
 		return nil, refusal.New(refusal.UnknownSKU,
 			"the sale lacks its hold, so it needs the sku of one of the sale's items")
 	}
+	if purchase.Quantity == 0 {
+		return nil, refusal.New(refusal.InvalidQuantity,
+			"the sale lacks its hold, and a buyer may take several units, so it needs a quantity")
+	}
+	if purchase.HoldID == "" && purchase.UserID == "" && c.sale.Items[item].Held > 0 {
+		return nil, refusal.New(refusal.InvalidBody, "it may have paid for one of the sale's open holds, "+
+			"so it needs a hold_id or a user_id; without those, take its units from the stock instead")
+	}
 	c.sale.Holds++
 	c.sale.Recorded++
 	return &Hold{
 		ID: cmp.Or(purchase.HoldID, "hold_"+rand.Text()), Number: c.sale.Holds, User: purchase.UserID,
-		Item: item, Quantity: cmp.Or(purchase.Quantity, 1), State: Expired, ExpiresAt: c.now, LapsesAt: c.now,
+		Item: item, Quantity: purchase.Quantity, State: Expired, ExpiresAt: c.now, LapsesAt: c.now,
 	}, nil
 }
 

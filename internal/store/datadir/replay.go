@@ -102,7 +102,21 @@ func (s *Source) Close() error {
 }
 
 // EachBatch visits each batch of the archive and the log. It goes on past what is damaged, and returns that as losses.
+// An erasure or an undo that the server had not finished is applied to each batch first.
 func (s *Source) EachBatch(ctx context.Context, visit func(*ranking.Batch) error) (losses []error, _ error) {
+	if s.db != nil {
+		edit, err := ranking.PendingEdits(ctx, s.db)
+		if err != nil {
+			return nil, err
+		}
+		visitEdited := visit
+		visit = func(batch *ranking.Batch) error {
+			if err := edit(batch); err != nil {
+				return err
+			}
+			return visitEdited(batch)
+		}
+	}
 	skipIfLost := func(what string, err error) error {
 		if !ranking.IsLoss(err) {
 			return err

@@ -113,7 +113,15 @@ func (p *primary) probe(ctx context.Context, connection *pgconn.PgConn) (*pgconn
 	connecting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	connection, err := pgconn.ConnectConfig(connecting, p.config)
-	return connection, explain(err)
+	if err != nil {
+		return nil, explain(err)
+	}
+	// Until a heartbeat has vouched for a promotion, a server with a new data folder would take it for a restore.
+	if err := p.fence.beat(ctx, connection); err != nil {
+		hangUp(connection)
+		return nil, explain(err)
+	}
+	return connection, nil
 }
 
 // Watch checks each second that PostgreSQL takes writes and has not been restored, until the context ends.
