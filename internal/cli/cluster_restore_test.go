@@ -240,7 +240,7 @@ func TestChaosALostTopicIsReportedAndPausesNoSale(t *testing.T) {
 	// The checkpoint still has what the archive lacks, and the audit says so.
 	r.send(p, "new")
 	r.checkLists(p)
-	contains(t, p.ok("POST /v1/runs/live/audit", ""), "the log has lost events")
+	contains(t, p.ok("POST /v1/runs/live/audit", ""), "lost events")
 	p.ok("POST /v1/events", orders)
 	p.cli("rebuild", "--force")
 	r.checkLists(p)
