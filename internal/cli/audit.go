@@ -128,7 +128,7 @@ func describeEntry(e *api.AuditEntry, product string) string {
 func auditFailure(audit *api.RunAudit) error {
 	switch {
 	case audit.Loss != "":
-		return fmt.Errorf("the archive is damaged, so the run may be right where they differ: %s. Restore that file from a backup, or do without it with: brisk rebuild --force", audit.Loss)
+		return fmt.Errorf("the archive is damaged, so the run may be right where they differ: %s. Restore the file from a backup if it names one, or send those orders again and run: brisk rebuild --force", audit.Loss)
 	case audit.Differing > 0:
 		return errors.New("the run and the second count differ. If the run is wrong, correct the server's counts with: brisk rebuild")
 	case len(audit.Skipped) > 0 && audit.Compared == 0:

@@ -205,6 +205,8 @@ func (r *restoring) restoreOlderDump() {
 	}
 	r.load(dump)
 	eventually(r.t, "the server has started again", func() bool { return strings.Contains(p.stderr.String(), "are taken up") })
+	hasKafka := len(r.stores) > 2
+	testenv.Same(r.t, strings.Contains(p.stderr.String(), "the log is in the restored database"), !hasKafka)
 	r.send(p, "new")
 	r.checkLists(p)
 	p.cli("archive")

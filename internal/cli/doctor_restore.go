@@ -20,24 +20,28 @@ func (e *examination) checkRestore(ctx context.Context) error {
 		return nil
 	}
 	var identity ranking.LogIdentity
+	var pending *postgres.Restore
+	var err error
 	if e.schemaVersion >= postgres.HeartbeatVersion {
-		pending, restored, err := e.postgres.PendingRestore(ctx)
-		if err != nil {
-			return err
-		}
-		identity.Restored = restored
-		if pending != nil {
-			identity.Restored++
-			e.say(risky, "the database has its data of %s UTC, and %s; a start pauses the sales that could have sold since",
-				pending.LastBeat.Format(time.DateTime), pending.Cause)
-		}
+		pending, identity.Restored, err = e.postgres.PendingRestore(ctx)
+	} else {
+		pending, err = e.postgres.PendingRestoreOfVersion1(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if pending != nil {
+		identity.Restored++
+		e.say(risky, "the database has its data of %s UTC, and %s; a start pauses the sales that could have sold since",
+			pending.LastBeat.Format(time.DateTime), pending.Cause)
+		advice := resendAdvice(&e.settings.Cluster, pending)
+		e.warnIf(advice != "", "%s", advice)
 	}
 	if !e.cluster.SharesRanking() || e.agreed[agreedLog] == "" {
 		return nil
 	}
 	logs, shards := ranking.ShardLogs(e.postgres.Log()), 1
 	if e.kafka != nil {
-		var err error
 		if identity.Topic, err = e.checkTopicIdentity(ctx); err != nil {
 			return err
 		}
@@ -115,7 +119,8 @@ func (e *examination) sayRecovery(plans []*ranking.Recovery) {
 		e.say(risky, "events that were not yet archived are lost with the old topic; %s", resend)
 	}
 	if len(missing) > 0 {
-		e.say(broken, "the archive lacks %s, such as %s; restore them, or send their orders again and run: brisk rebuild --force",
+		e.say(broken, "the archive lacks %s, such as %s; restore them, with the dump that was made for a restored bucket, "+
+			"or send their orders again and run: brisk rebuild --force",
 			report.Count(len(missing), "file"), missing[0])
 	}
 }

@@ -114,7 +114,7 @@ func (s *server) markStorage(ctx context.Context) error {
 func checkOwner(marks map[string]int64, id string, wasMarked bool) error {
 	switch _, isMarked := marks[ownerFolder+"/"+id]; {
 	case !isMarked && len(marks) > 0:
-		return errors.New("that place has another deployment's files; choose another folder")
+		return errors.New("that place has another deployment's files; choose another folder or, after a restore, load their dump of PostgreSQL")
 	case !isMarked && wasMarked:
 		return errors.New("that place lacks this deployment's files; name the one that its other servers have. file:// serves only on one machine")
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/store/postgres"
 )
@@ -41,6 +42,9 @@ func (s *server) openDatabase(ctx context.Context) (err error) {
 	witness, err = db.HandleRestore(ctx, witness, func(restore *postgres.Restore) error {
 		s.logger.Warn("the database has been restored, so sales that could have sold since are paused until they are reconciled",
 			"cause", restore.Cause, "data_from", restore.LastBeat.Format(time.RFC3339))
+		if advice := resendAdvice(&s.settings.Cluster, restore); advice != "" {
+			s.logger.Error(advice)
+		}
 		return (&ledger.Ledger{Store: db}).MarkRestored(ctx)
 	})
 	if err != nil {
@@ -48,6 +52,15 @@ func (s *server) openDatabase(ctx context.Context) (err error) {
 	}
 	s.postgres.Trust(witness)
 	return nil
+}
+
+// resendAdvice returns "" unless the log is in the database, and so has gone back in time with it.
+func resendAdvice(cluster *config.Cluster, restore *postgres.Restore) string {
+	if !cluster.SharesRanking() || len(cluster.Kafka.Brokers) > 0 {
+		return ""
+	}
+	return "the log is in the restored database, so later events are lost unless they were archived; " +
+		"send again the orders that were accepted after " + restore.LastBeat.Format(time.RFC3339)
 }
 
 func (s *server) loadWitness(ctx context.Context) (witness postgres.Witness, _ error) {

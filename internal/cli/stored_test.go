@@ -45,6 +45,11 @@ func opensWhole(t *testing.T, archive string) {
 		config += d.on("postgres") + fmt.Sprintf("blob: file://%s\n", files)
 	}
 	server := serveIn(t, folder, config)
+	if strings.Contains(archive, "cluster") {
+		// Loading its dump is a restore.
+		contains(t, server.cli("sale", "status", "drop"), "restored from a backup")
+		server.cli("sale", "resume", "drop", "--reconciled")
+	}
 	sameText(t, "the stored run", server.ok("GET /v1/export?format=csv", ""), read("live.csv"))
 	server.audited(1)
 	sameText(t, "the checkpoint and the log", server.lists(""), read("next.csv"))

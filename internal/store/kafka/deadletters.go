@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,7 @@ const (
 	reasonHeader  = "brisk_reason"
 	sourceHeader  = "brisk_source"
 	expiredHeader = "brisk_expired"
+	sentHeader    = "brisk_sent"
 	cutHeader     = "brisk_cut"
 )
 
@@ -36,7 +38,9 @@ type DeadLetter struct {
 	Topic     string
 	Partition int32
 	Offset    int64
-	Reason    string
+	// SentMs is the message's timestamp, or 0. It tells the message from one at its offset in a topic that was made anew.
+	SentMs int64
+	Reason string
 	// Expired, if not 0, counts the messages from Offset on that Kafka has deleted before they were read.
 	Expired int64
 	// Copy is the message, where the settings ask for that. Time is set only when the letter is read.
@@ -55,6 +59,9 @@ func header(name, value string) kgo.RecordHeader {
 func (d *DeadLetter) record(topic string, maxBytes int) *kgo.Record {
 	reason := strings.ToValidUTF8(d.Reason[:min(len(d.Reason), maxReasonBytes)], "")
 	own := []kgo.RecordHeader{header(reasonHeader, reason), header(sourceHeader, d.Source())}
+	if d.SentMs != 0 {
+		own = append(own, header(sentHeader, strconv.FormatInt(d.SentMs, 10)))
+	}
 	if d.Expired > 0 {
 		own = append(own, header(expiredHeader, strconv.FormatInt(d.Expired, 10)))
 	}
@@ -82,6 +89,7 @@ func deadLetterOf(record *kgo.Record) (letter DeadLetter, isOurs bool) {
 	}
 	letter.Reason, letter.Time = own[reasonHeader], record.Timestamp
 	letter.Expired, _ = strconv.ParseInt(own[expiredHeader], 10, 64) // most letters lack it
+	letter.SentMs, _ = strconv.ParseInt(own[sentHeader], 10, 64)
 	if len(record.Value) > 0 && own[cutHeader] == "" {
 		letter.Copy = &Message{Key: record.Key, Value: record.Value, Headers: others}
 	}
@@ -159,16 +167,17 @@ func (c *Client) Originals(ctx context.Context, letters []DeadLetter, visit func
 		partition int32
 	}
 	var places []place
-	wanted := map[place][]int64{}
+	// wanted has the timestamp of the newest letter's message at each offset.
+	wanted := map[place]map[int64]int64{}
 	for _, letter := range letters {
 		at := place{letter.Topic, letter.Partition}
 		if wanted[at] == nil {
-			places = append(places, at)
+			places, wanted[at] = append(places, at), map[int64]int64{}
 		}
-		wanted[at] = append(wanted[at], letter.Offset)
+		wanted[at][letter.Offset] = letter.SentMs
 	}
 	for _, at := range places {
-		offsets := slices.Compact(slices.Sorted(slices.Values(wanted[at])))
+		offsets := slices.Sorted(maps.Keys(wanted[at]))
 		gone += len(offsets)
 		start, end, err := c.bounds(ctx, at.topic, at.partition)
 		if err != nil {
@@ -176,7 +185,8 @@ func (c *Client) Originals(ctx context.Context, letters []DeadLetter, visit func
 		}
 		from, to := max(start, offsets[0]), min(end, offsets[len(offsets)-1]+1)
 		err = c.scan(ctx, at.topic, at.partition, from, to, func(record *kgo.Record) error {
-			if _, isWanted := slices.BinarySearch(offsets, record.Offset); !isWanted {
+			sentMs, isWanted := wanted[at][record.Offset]
+			if !isWanted || sentMs != 0 && sentMs != record.Timestamp.UnixMilli() {
 				return nil
 			}
 			gone--

@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/bits"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -59,6 +61,15 @@ func (s *Source) join(first time.Time) (*kgo.Client, error) {
 
 // Run reads until the context ends. first is when the deployment first read the topic, which is where latest starts.
 func (s *Source) Run(ctx context.Context, first time.Time) error {
+	for {
+		if err := s.readTopic(ctx, first); err != nil || !sleep(ctx, retryPause) {
+			return err
+		}
+	}
+}
+
+// readTopic returns when the context ends, or the topic is deleted. A client never reads a new topic of the same name.
+func (s *Source) readTopic(ctx context.Context, first time.Time) error {
 	client, err := s.join(first)
 	if err != nil {
 		return err
@@ -83,9 +94,14 @@ func (s *Source) Run(ctx context.Context, first time.Time) error {
 			s.positions.commit(ctx, client, s.settings.Topic)
 		}
 		client.AllowRebalance()
+		if slices.ContainsFunc(fetches.Errors(), isTopicGone) {
+			break
+		}
 	}
 	return nil
 }
+
+func isTopicGone(failure kgo.FetchError) bool { return errors.Is(failure.Err, kerr.UnknownTopicID) }
 
 func hasTicked(ticker *time.Ticker) bool {
 	select {
@@ -178,7 +194,7 @@ func (s *Source) store(ctx context.Context, messages []*Message) {
 			continue
 		}
 		m := messages[i]
-		letter := DeadLetter{Topic: m.Topic, Partition: m.Partition, Offset: m.Offset, Reason: fault.Error()}
+		letter := DeadLetter{Topic: m.Topic, Partition: m.Partition, Offset: m.Offset, SentMs: m.Timestamp.UnixMilli(), Reason: fault.Error()}
 		if s.settings.CopiesDeadLetters {
 			letter.Copy = m
 		}

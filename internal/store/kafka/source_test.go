@@ -171,3 +171,22 @@ func TestTransactionsAreNotTakenForAnExpiry(t *testing.T) {
 	r.await(t, 2)
 	testenv.Same(t, r.Expired.Load()+r.Dead.Load(), 0)
 }
+
+func TestATopicThatIsMadeAnewIsReadAndHasNoOriginalsOfOldLetters(t *testing.T) {
+	t.Parallel()
+	c := newClient(t)
+	create(t, c, c.settings.Topic)
+	produce(t, c, []byte("bad"), good, good)
+	r := read(t, c, false)
+	awaitCommit(t, c, 3)
+
+	_, err := c.admin.DeleteTopic(t.Context(), c.settings.Topic)
+	testenv.Must(t, err)
+	testenv.Eventually(t, "the topic is gone", func() bool { return c.CheckTopic(t.Context()) != nil })
+	create(t, c, c.settings.Topic)
+	produce(t, c, good)
+	r.await(t, 4)
+	gone, err := c.Originals(t.Context(), deadLettersOf(t, c), func(m *Message) error { return errors.New(string(m.Value)) })
+	testenv.Must(t, err)
+	testenv.Same(t, gone, 1)
+}

@@ -43,7 +43,7 @@ func (db *DB) Witness() *Witness {
 
 // continuesSQL is a condition on the heartbeat. A restore that another server has handled fails it too.
 func continuesSQL(witness *Witness, timeline string) string {
-	return fmt.Sprintf("%s = '' AND restored_ms = %d", causeSQL(witness.Seen, timeline), witness.Restored)
+	return fmt.Sprintf("%s = '' AND restored_ms = %d", causeSQL(witness.Seen, timeline, false), witness.Restored)
 }
 
 func (f *fence) admit(ctx context.Context, connection *pgconn.PgConn) error {

@@ -16,7 +16,8 @@ import (
 //   - The row holds the id of the transaction that wrote it, and loading a dump writes it again in another.
 //   - Its time only rises, and each server keeps the last that it wrote. A snapshot or a lagging standby has an earlier one.
 //   - It holds PostgreSQL's timeline, which a promotion or a point-in-time recovery changes. That is harmless only if
-//     the standbys were synchronous, and a server that has seen the old timeline finds its last heartbeat there.
+//     the standbys were synchronous, and a server that has run through the change finds its last heartbeat there.
+//     One that is starting may have been down since before the point that was recovered to, so it cannot vouch.
 
 // HeartbeatVersion is the first version of the schema that has it.
 const HeartbeatVersion = 2
@@ -44,6 +45,11 @@ const (
 	isSynchronous   = "current_setting('synchronous_standby_names') <> '' AND " +
 		"current_setting('synchronous_commit') NOT IN ('off', 'local')"
 	timelineKey = "timeline"
+
+	// These stand in for the heartbeat in a schema of version 1. Servers write each row of agreed in a transaction of
+	// its own, and a dump is loaded with one for the whole table.
+	wasLoaded  = "(SELECT count(*) > 1 AND count(DISTINCT xmin::text) = 1 FROM agreed)"
+	lastSeenMs = "(SELECT coalesce(max(seen_ms), 0) FROM members)"
 )
 
 // timelineOf returns "" where the server does not tell, as some managed ones do not.
@@ -61,14 +67,14 @@ func timelineOf(ctx context.Context, connection *pgconn.PgConn) (string, error) 
 }
 
 // causeSQL is an expression over the row, which is empty unless that shows a restore.
-func causeSQL(seen int64, timeline string) string {
+func causeSQL(seen int64, timeline string, isStarting bool) string {
 	return fmt.Sprintf(`CASE
 		WHEN writer <> xmin::text::bigint THEN 'it was loaded from a dump, or marked by hand'
 		WHEN at_ms < %[1]d THEN 'it lacks commits that this server has made'
 		WHEN timeline IN ('', '%[2]s') OR '%[2]s' = '' THEN ''
-		WHEN NOT synchronous OR %[1]d = 0
+		WHEN NOT synchronous OR %[3]t
 			THEN 'it was recovered to a point in time, or has failed over to a standby that may have been behind'
-		ELSE '' END`, seen, timeline)
+		ELSE '' END`, seen, timeline, isStarting)
 }
 
 // beatSQL has the assignments that every write of the row makes.
@@ -86,7 +92,7 @@ func findRestore(ctx context.Context, tx pgx.Tx, witness Witness) (*Restore, err
 	var cause string
 	var at, restored int64
 	isThere, err := one(ctx, tx, []any{&cause, &at, &restored},
-		"SELECT "+causeSQL(witness.Seen, timeline)+", at_ms, restored_ms FROM heartbeat")
+		"SELECT "+causeSQL(witness.Seen, timeline, true)+", at_ms, restored_ms FROM heartbeat")
 	if cause == "" && witness.IsFenced && restored == witness.Restored {
 		cause = "a server has found that it lacks commits"
 	}
@@ -110,6 +116,16 @@ func (db *DB) PendingRestore(ctx context.Context) (pending *Restore, restored in
 		return err
 	})
 	return pending, restored, err
+}
+
+// PendingRestoreOfVersion1 is PendingRestore for a schema that has no heartbeat yet.
+func (db *DB) PendingRestoreOfVersion1(ctx context.Context) (*Restore, error) {
+	var isLoaded bool
+	var at int64
+	if _, err := one(ctx, db.control, []any{&isLoaded, &at}, "SELECT "+wasLoaded+", "+lastSeenMs); err != nil || !isLoaded {
+		return nil, err
+	}
+	return &Restore{Cause: "it was loaded from a dump", LastBeat: time.UnixMilli(at).UTC()}, nil
 }
 
 // HandleRestore calls handle if the database shows a restore, given what this server knows of it. The

@@ -15,7 +15,6 @@ func TestARestoreFencesRunningServersAndIsHandledOnce(t *testing.T) {
 	for _, c := range []struct{ name, statement, cause string }{
 		{"nothing has happened", "SELECT", ""},
 		{"the table was vacuumed", "VACUUM (FULL, FREEZE) heartbeat", ""},
-		{"a synchronous standby was promoted", change + "timeline = '0', synchronous = true", ""},
 		{"a dump was loaded", "WITH old AS (DELETE FROM heartbeat RETURNING *) INSERT INTO heartbeat SELECT * FROM old", "from a dump"},
 		{"a snapshot was restored", change + "at_ms = at_ms - 1", "lacks commits"},
 		{"an asynchronous standby was promoted", change + "timeline = '0'", "may have been behind"},
@@ -62,6 +61,50 @@ func TestARestoreFencesRunningServersAndIsHandledOnce(t *testing.T) {
 			// A server that has run through the restore stays fenced, though another has handled it.
 			testenv.Same(t, errors.Is(use(), ErrRestored), true)
 		})
+	}
+}
+
+func TestOnlyARunningServerVouchesForASynchronousPromotion(t *testing.T) {
+	ctx, db := t.Context(), opener(t, as[*DB])()
+	witness, err := db.HandleRestore(ctx, Witness{}, nil)
+	testenv.Must(t, err)
+	promote := func() {
+		testenv.Must(t, exec(ctx, db.control, "UPDATE heartbeat SET timeline = '0', synchronous = true, writer = "+thisTransaction))
+	}
+	restoresAtAStart := func() (restores int) {
+		_, err := db.HandleRestore(ctx, witness, func(*Restore) error { restores++; return nil })
+		testenv.Must(t, err)
+		return restores
+	}
+
+	promote()
+	db.Fence()
+	db.Trust(witness)
+	connection, err := db.primary.probe(ctx, nil)
+	testenv.Must(t, err)
+	hangUp(connection)
+	testenv.Same(t, restoresAtAStart(), 0)
+
+	promote()
+	testenv.Same(t, restoresAtAStart(), 1)
+}
+
+func TestTheMigrationTellsADumpOfVersion1FromItsOriginal(t *testing.T) {
+	const reload = "WITH old AS (DELETE FROM agreed RETURNING *) INSERT INTO agreed SELECT * FROM old"
+	for statement, isRestored := range map[string]bool{"SELECT": false, reload: true} {
+		ctx, db := t.Context(), opener(t, as[*DB])()
+		for _, name := range []string{"buyer-key", "log"} {
+			_, err := db.Agree(ctx, name, "value")
+			testenv.Must(t, err)
+		}
+		for _, step := range []string{"DROP TABLE heartbeat", "UPDATE brisk_version SET version = 1", statement} {
+			testenv.Must(t, exec(ctx, db.control, step))
+		}
+		before, err := db.PendingRestoreOfVersion1(ctx)
+		testenv.Must(t, errors.Join(err, db.Migrate(ctx)))
+		after, _, err := db.PendingRestore(ctx)
+		testenv.Must(t, err)
+		testenv.Same(t, []bool{before != nil, after != nil}, []bool{isRestored, isRestored})
 	}
 }
 

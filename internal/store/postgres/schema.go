@@ -112,7 +112,9 @@ var migrations = []string{`
 		synchronous boolean NOT NULL,
 		restored_ms bigint NOT NULL
 	);
-	INSERT INTO heartbeat VALUES (0, ` + thisTransaction + `, '', false, 0)`,
+	INSERT INTO heartbeat VALUES (
+		` + lastSeenMs + `, CASE WHEN ` + wasLoaded + ` THEN 0 ELSE ` + thisTransaction + ` END, '', false, 0
+	)`,
 }
 
 // Version returns the schema's, which is 0 before the first Migrate. It refuses a newer one.
