@@ -51,10 +51,16 @@ func each[Scratch any](n int, givesWay func() bool, work func(scratch *Scratch, 
 	group.Wait()
 }
 
-// EachSpan is Each for work so small that it is shared out in spans of indices.
-func EachSpan(n int, work func(start, end int)) {
+// Background is EachInBackground for one piece of work.
+func Background(work func()) { EachInBackground(1, func(*struct{}, int) { work() }) }
+
+// Runner is Each or EachInBackground, for work without scratch.
+type Runner func(n int, work func(_ *struct{}, index int))
+
+// EachSpan shares out work that is very small for each index in spans of indices.
+func EachSpan(each Runner, n int, work func(start, end int)) {
 	const span = 1 << 16
-	Each((n+span-1)/span, func(_ *struct{}, i int) { work(i*span, min((i+1)*span, n)) })
+	each((n+span-1)/span, func(_ *struct{}, i int) { work(i*span, min((i+1)*span, n)) })
 }
 
 // Turns lets goroutines that hold numbered pieces of work pass through one

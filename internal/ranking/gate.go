@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/run"
 )
 
@@ -13,8 +14,10 @@ import (
 func (s *Service) admit(ctx context.Context, records Records, settings *Settings, next *Served, force bool, further []run.Check) (*run.Record, error) {
 	// The run may show a product that was hidden until a moment ago.
 	s.failed(HideTask, s.refreshHidden(ctx))
-	next.warm(s.Live())
-	record := run.Record{Manifest: next.Manifest, State: run.Published, Checks: append(next.Check(), further...)}
+	next.BeforeReaders(func() { next.warm(s.Live()) })
+	var checks []run.Check
+	parallel.Background(func() { checks = next.Check() })
+	record := run.Record{Manifest: next.Manifest, State: run.Published, Checks: append(checks, further...)}
 	sizes, err := s.files.Blobs.List()
 	if err != nil {
 		return nil, err

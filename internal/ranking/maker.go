@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/stored"
@@ -183,7 +184,10 @@ func (s *Service) makeRun(request runRequest) (*run.Record, error) {
 	}
 	defer runtime.KeepAlive(edition)
 	defer s.closeUnkept()
-	served, err := s.storeRun(ctx, manifest, &held, func(out io.Writer) error { return s.maker.workspace.Write(out, manifest, edition.Catalog, boards) })
+	served, err := s.storeRun(ctx, manifest, &held, func(out io.Writer) (err error) {
+		parallel.Background(func() { err = s.maker.workspace.Write(out, manifest, edition.Catalog, boards) })
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func (s *Standings) HasEnoughBuyers() bool { return s.hasEnoughBuyers }
 // place tells each entry its position among the sorted keys.
 func (s *Standings) place(keys []sortKey) {
 	s.length = len(keys)
-	parallel.EachSpan(len(keys), func(start, end int) {
+	parallel.EachSpan(parallel.EachInBackground, len(keys), func(start, end int) {
 		for position := start; position < end; position++ {
 			entry := s.entry(keys[position].ref)
 			if entry.position = uint32(position); s.ranked != nil {

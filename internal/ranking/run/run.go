@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/intern"
@@ -25,6 +26,8 @@ type Run struct {
 	hiding   hiding
 	// Outline returns the tree's outline, which it makes once.
 	Outline func() []catalog.Category
+	// hasNoReaders is set during BeforeReaders.
+	hasNoReaders atomic.Bool
 }
 
 type rankedBoard struct {
@@ -162,6 +165,13 @@ func (r *Run) Warm(previous *Run) {
 			}
 		}
 	}
+}
+
+// BeforeReaders does work on a run that no request can reach yet. What the work derives of it may give way to reads.
+func (r *Run) BeforeReaders(work func()) {
+	r.hasNoReaders.Store(true)
+	defer r.hasNoReaders.Store(false)
+	work()
 }
 
 // Forget frees what has been derived. It is derived again when needed.

@@ -81,8 +81,12 @@ func (s *standings) placed(position int) rank.Placed {
 }
 
 func (s *standings) deriveIndex() *index {
+	each := parallel.Each[struct{}]
+	if s.run.hasNoReaders.Load() {
+		each = parallel.EachInBackground
+	}
 	placed := make([]rank.Placed, len(s.keys))
-	parallel.EachSpan(len(placed), func(start, end int) {
+	parallel.EachSpan(each, len(placed), func(start, end int) {
 		for position := start; position < end; position++ {
 			if placed[position] = s.placed(position); s.risers == 0 {
 				placed[position].Units = order.Units(s.units.At(position))
@@ -90,7 +94,7 @@ func (s *standings) deriveIndex() *index {
 		}
 	})
 	x := &index{}
-	parallel.Each(2, func(_ *struct{}, task int) {
+	each(2, func(_ *struct{}, task int) {
 		if task == 0 {
 			x.shelves = rank.ShelveAll(s.run.Edition.Catalog, placed)
 		} else if s.risers == 0 {
