@@ -9,8 +9,10 @@ import (
 
 // An order or a buyer with many facts is judged in another way than the rest.
 func TestEngineEqualsModelWhereOrdersAndBuyersHaveManyEvents(t *testing.T) {
+	// Most of these shops rank nothing, so a tenth of them would compare too little.
+	const shops uint64 = 100
 	compared := 0
-	for seed := range seeds(100) {
+	for seed := range shops {
 		m, c := randomShop(4*seed+1, false)
 		c.Orders = 3
 		m.events = nil
@@ -33,7 +35,7 @@ func TestEngineEqualsModelWhereOrdersAndBuyersHaveManyEvents(t *testing.T) {
 		sameLines(t, seed, m, got, m.lists(categories, 0))
 		compared += len(got)
 	}
-	if compared < int(seeds(100)) {
+	if compared < int(shops) {
 		t.Errorf("only %d items were compared", compared)
 	}
 }
