@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -181,6 +182,10 @@ func TestAHungObjectStorageDoesNotHoldUpAStop(t *testing.T) {
 	hangs.Store(true)
 	p.ok("POST /v1/events", saleOf(1, "mug"))
 	eventually(t, "the event is counted", func() bool { return sum("log_lag_bytes", p) == 0 })
+	// A run has to write a file.
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	asking.Go(func() { p.try("POST /v1/runs", "") })
 	eventually(t, "a call hangs", hasHung.Load)
 	p.stop()
 	contains(t, p.stderr.String(), "no last checkpoint", "the server is stopping")

@@ -8,13 +8,16 @@ import (
 	"github.com/brisk/brisk/internal/supervise"
 )
 
+// lowered counts threads. It outlasts a test, as they and the effect of LeaveRoom do.
+var lowered atomic.Int64
+
 func TestOnlyBackgroundWorkGivesWayAndEachPieceIsDoneOnce(t *testing.T) {
-	var lowered atomic.Int64
+	before := lowered.Load()
 	LeaveRoom(func() { lowered.Add(1) })
 	GiveWay(true)
 	defer GiveWay(false)
 	Each(1000, func(*struct{}, int) {})
-	if lowered.Load() != 0 {
+	if lowered.Load() != before {
 		t.Error("work that a request may wait for has given way")
 	}
 
