@@ -37,8 +37,8 @@ type connection struct {
 
 	headers headerMeter
 	// held is the memory that its requests are charged for.
-	held atomic.Int64
-	debt debt
+	held   atomic.Int64
+	excess excess
 	// isRefused is set once it has been answered with 431.
 	isRefused, isClosed atomic.Bool
 }
@@ -152,7 +152,7 @@ func (c *connection) CloseWrite() error {
 func (c *connection) Close() error {
 	c.isClosed.Store(true)
 	if c.held.Load() > connectionAllowance {
-		c.all.budget.settle(c)
+		c.all.budget.update(c)
 	}
 	if c.isRefused.Load() {
 		time.AfterFunc(lingerTime, func() { _ = c.closeNow() })

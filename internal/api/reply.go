@@ -62,9 +62,11 @@ func (r *reply) write(w http.ResponseWriter, request *http.Request, p *policy) i
 		chosen = &r.packed
 	}
 	p.setCommon(header, request)
-	header["Cache-Control"], header["Etag"] = r.cacheControl, chosen.values[1:2:2]
+	header["Etag"] = chosen.values[1:2:2]
 	if isShared {
 		p.setShared(header, r.cacheControl)
+	} else {
+		header["Cache-Control"] = r.cacheControl
 	}
 	if r.matches(request.Header["If-None-Match"]) {
 		w.WriteHeader(http.StatusNotModified)

@@ -41,13 +41,13 @@ var errTooManyHeaders = problemOf(http.StatusRequestHeaderFieldsTooLarge, "too_l
 type requestBudget struct {
 	mutex sync.Mutex
 	total int64
-	// debtors has the connections that are over their allowance, in the order in which they passed it.
-	debtors list.List
-	closed  atomic.Int64
+	// overAllowance has the connections that are over their allowance, in the order in which they passed it.
+	overAllowance list.List
+	closed        atomic.Int64
 }
 
-// debt is one connection's part of a requestBudget, whose mutex guards it.
-type debt struct {
+// excess is one connection's part of a requestBudget, whose mutex guards it.
+type excess struct {
 	bytes int64
 	place *list.Element
 }
@@ -59,39 +59,39 @@ func (c *connection) charge(bytes int64) {
 	}
 	after := c.held.Add(bytes)
 	if max(after, after-bytes) > connectionAllowance {
-		c.all.budget.settle(c)
+		c.all.budget.update(c)
 	}
 }
 
-// settle brings a connection's debt up to date, and makes room for it.
-func (b *requestBudget) settle(c *connection) {
+// update notes by how much a connection is over its allowance, and closes others if that passes the shared limit.
+func (b *requestBudget) update(c *connection) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	owed := max(c.held.Load()-connectionAllowance, 0)
+	over := max(c.held.Load()-connectionAllowance, 0)
 	if c.isClosed.Load() {
-		owed = 0
+		over = 0
 	}
-	b.setDebt(c, owed)
-	for place := b.debtors.Front(); place != nil && b.total > sharedRequestBytes; {
+	b.setExcess(c, over)
+	for place := b.overAllowance.Front(); place != nil && b.total > sharedRequestBytes; {
 		oldest := place.Value.(*connection)
 		place = place.Next()
 		if oldest.authorized.Load() == 0 {
 			oldest.cut()
-			b.setDebt(oldest, 0)
+			b.setExcess(oldest, 0)
 			b.closed.Add(1)
 		}
 	}
 }
 
-func (b *requestBudget) setDebt(c *connection, bytes int64) {
-	b.total += bytes - c.debt.bytes
-	c.debt.bytes = bytes
+func (b *requestBudget) setExcess(c *connection, bytes int64) {
+	b.total += bytes - c.excess.bytes
+	c.excess.bytes = bytes
 	switch {
-	case bytes > 0 && c.debt.place == nil:
-		c.debt.place = b.debtors.PushBack(c)
-	case bytes == 0 && c.debt.place != nil:
-		b.debtors.Remove(c.debt.place)
-		c.debt.place = nil
+	case bytes > 0 && c.excess.place == nil:
+		c.excess.place = b.overAllowance.PushBack(c)
+	case bytes == 0 && c.excess.place != nil:
+		b.overAllowance.Remove(c.excess.place)
+		c.excess.place = nil
 	}
 }
 

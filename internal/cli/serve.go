@@ -176,7 +176,7 @@ func (s *server) run(ctx context.Context) (err error) {
 	if s.backEnds, err = openBackEnds(ctx, &s.settings.Cluster, s.settings.Data, s.logger); err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, s.hurryStorage)
+	context.AfterFunc(ctx, s.beginStorageShutdown)
 	if err := s.join(ctx); err != nil {
 		return err
 	}
@@ -217,7 +217,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 	stopping := ctx
 	ctx, s.fail = context.WithCancelCause(ctx)
 	defer s.fail(nil)
-	context.AfterFunc(ctx, s.hurryStorage) // a failure stops the server too
+	context.AfterFunc(ctx, s.beginStorageShutdown) // a failure stops the server too
 	background.Go(func() { s.work(ctx) })
 
 	web, failed := s.api.Server(), make(chan error, 1)

@@ -27,7 +27,7 @@ func (s *server) together(ctx context.Context, jobs ...job) {
 // work does all that the server's roles call for, until the context ends.
 func (s *server) work(ctx context.Context) {
 	c := &s.settings.Cluster
-	jobs := []job{s.steerPriority, s.watchClock, s.tendStorage}
+	jobs := []job{s.steerPriority, s.watchClock, s.abortAbandonedUploads}
 	if c.Has(config.API) || c.Has(config.Allocator) {
 		jobs = append(jobs, s.sales.Run)
 	}

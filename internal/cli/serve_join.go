@@ -29,8 +29,6 @@ const (
 	agreedStart   = "first reading"
 	// agreedCurrentTopic is set once another topic has taken the place of the first.
 	agreedCurrentTopic = "current topic id"
-	// joinedRecord is always the server's own.
-	joinedRecord = "joined"
 )
 
 // agree returns the first value that was proposed under a name. An empty one proposes nothing.
@@ -52,7 +50,7 @@ func (s *server) join(ctx context.Context) error {
 	if err := s.checkKeys(ctx); err != nil {
 		return err
 	}
-	record, err := s.dir.Stores.Records.Get(ctx, joinedRecord)
+	record, err := s.dir.Stores.Records.Get(ctx, datadir.JoinedRecord)
 	if s.hasJoinedBefore = record != nil; err != nil {
 		return err
 	}
@@ -94,7 +92,7 @@ func (s *server) join(ctx context.Context) error {
 		s.logger.Warn("the data folder has sales, which are not served with --postgres; "+
 			"their personal data is deleted after sales.keep", "sales", len(sales))
 	}
-	return s.dir.Stores.Records.Put(ctx, joinedRecord, []byte("true"))
+	return s.dir.Stores.Records.Put(ctx, datadir.JoinedRecord, []byte("true"))
 }
 
 // untilReached repeats a check while what it needs is away, and reports whether it has passed. A refusal stops the server.

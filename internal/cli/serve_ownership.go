@@ -12,6 +12,7 @@ import (
 
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/store/datadir"
 	"github.com/brisk/brisk/internal/store/postgres"
 )
 
@@ -88,7 +89,7 @@ func checkSameBrokers(ctx context.Context, db *postgres.DB, own *postgres.Member
 	return err
 }
 
-const ownerFolder = "owner"
+const ownerFolder = datadir.OwnerFolder
 
 // markStorage refuses storage that is another deployment's, whose files would be swept, and storage that is new to one that has had some.
 func (s *server) markStorage(ctx context.Context) error {

@@ -65,7 +65,7 @@ func (c *catalogState) setPart(part catalogPart, to partState) {
 	c.ListingsUpTo, c.IsOnlyPatched = to.ListingsUpTo, to.IsOnlyPatched
 }
 
-// isSameContent leaves out the source, which a server forgets when it finds a file damaged.
+// isSameContent does not compare the sources, since a server clears them when it finds a file damaged.
 func (p partState) isSameContent(other partState) bool {
 	return p.File == other.File && p.Base == other.Base
 }

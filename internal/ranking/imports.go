@@ -4,7 +4,6 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"sync"
 
 	"github.com/brisk/brisk/internal/order"
 )
@@ -43,8 +42,8 @@ type Import struct {
 // ImportPart is what one request adds to an import.
 type ImportPart struct {
 	ID, File string
-	// Events is added to the import's count, unless Total gives the whole count. That spares all but the first of
-	// many requests a write, and stays right when one is repeated.
+	// Events is added to the import's count, unless Total gives the whole count. With Total, only the first request
+	// changes the list, and a repeated request is not counted twice.
 	Events, Total int
 	IsCatalog     bool
 }
@@ -69,8 +68,8 @@ func (l *importList) find(id string) *Import {
 	return &l.Imports[at]
 }
 
-// add reports whether the list has changed.
-func (l *importList) add(part ImportPart, now order.Time) bool {
+// add returns errUnchanged if the list already says all that the part does.
+func (l *importList) add(part ImportPart, now order.Time) error {
 	if l.find(part.ID) == nil {
 		l.Imports = append(l.Imports, Import{ID: part.ID, At: now, State: ImportStored, Files: []string{}})
 		l.Imports = l.Imports[max(len(l.Imports)-MaxImports, 0):]
@@ -85,70 +84,56 @@ func (l *importList) add(part ImportPart, now order.Time) bool {
 	if part.Total > 0 {
 		entry.Events = part.Total
 	}
-	return !reflect.DeepEqual(before, *entry)
+	if reflect.DeepEqual(before, *entry) {
+		return errUnchanged
+	}
+	return nil
 }
 
-// importBook reads and changes the list of imports.
-type importBook struct {
-	records Records
-	// onDamage is told when a damaged list is replaced with an empty one.
-	onDamage func(error)
-	// changing guards the record against this server's other goroutines.
-	changing sync.Mutex
+// refuseIfUndone returns nil for an import that may take more.
+func (l *importList) refuseIfUndone(id string) error {
+	if entry := l.find(id); entry != nil && entry.State != ImportStored {
+		return refuse(UndoneImport, "import %s has been undone; send the file as a new import", id)
+	}
+	return nil
 }
 
-func readImports(ctx context.Context, records Records) (*importList, error) {
+// readImports takes a damaged list for an empty one, since no count depends on it.
+func (s *Service) readImports(ctx context.Context) (*importList, error) {
+	if s.off != nil {
+		return nil, s.off
+	}
 	var list importList
-	err := getRecord(ctx, records, importsRecord, &list)
-	return &list, err
-}
-
-// read takes a damaged list for an empty one, since no count depends on it.
-func (b *importBook) read(ctx context.Context) (*importList, error) {
-	list, err := readImports(ctx, b.records)
+	err := getRecord(ctx, s.files.Records, importsRecord, &list)
 	if IsLoss(err) {
 		return &importList{}, nil
 	}
-	return list, err
+	return &list, err
 }
 
-// change edits the list in one step, on whichever server. edit reports whether it has changed anything.
-func (b *importBook) change(ctx context.Context, edit func(*importList) bool) error {
-	b.changing.Lock()
-	defer b.changing.Unlock()
-	return exclusively(ctx, b.records, importsRecord, func(records Records) error {
-		list, err := readImports(ctx, records)
-		if IsLoss(err) {
-			b.onDamage(err)
-			list = &importList{}
-		} else if err != nil {
-			return err
-		}
-		if !edit(list) {
-			return nil
-		}
-		return putRecord(ctx, records, importsRecord, list)
-	})
+// changeImports edits the list in one step, on whichever server.
+func (s *Service) changeImports(ctx context.Context, edit func(*importList) error) error {
+	s.importsMutex.Lock()
+	defer s.importsMutex.Unlock()
+	onDamage := func(err error) { s.damaged("earlier imports can no longer be undone", err) }
+	return changeRecord(ctx, s.files.Records, importsRecord, onDamage, edit)
 }
 
-// advance moves an import on to a state, unless it is undone already.
-func (b *importBook) advance(ctx context.Context, id string, state ImportState) error {
-	return b.change(ctx, func(list *importList) bool {
+// setImportState does nothing to an import that is undone already.
+func (s *Service) setImportState(ctx context.Context, id string, state ImportState) error {
+	return s.changeImports(ctx, func(list *importList) error {
 		entry := list.find(id)
 		if entry == nil || entry.State == ImportUndone {
-			return false
+			return errUnchanged
 		}
 		entry.State = state
-		return true
+		return nil
 	})
 }
 
 // Imports returns those that are listed, newest first.
 func (s *Service) Imports(ctx context.Context) ([]Import, error) {
-	if s.off != nil {
-		return nil, s.off
-	}
-	list, err := s.imports.read(ctx)
+	list, err := s.readImports(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -158,20 +143,14 @@ func (s *Service) Imports(ctx context.Context) ([]Import, error) {
 
 // CheckImport refuses more of an import that has been undone.
 func (s *Service) CheckImport(ctx context.Context, id string) error {
-	if s.off != nil {
-		return s.off
-	}
-	list, err := s.imports.read(ctx)
+	list, err := s.readImports(ctx)
 	if err != nil {
 		return err
 	}
-	if entry := list.find(id); entry != nil && entry.State != ImportStored {
-		return refuse(UndoneImport, "import %s has been undone; send the file as a new import", id)
-	}
-	return nil
+	return list.refuseIfUndone(id)
 }
 
 // ListImport adds a request to the list of imports, durably.
 func (s *Service) ListImport(ctx context.Context, part ImportPart) error {
-	return s.imports.change(ctx, func(list *importList) bool { return list.add(part, s.wallTime()) })
+	return s.changeImports(ctx, func(list *importList) error { return list.add(part, s.wallTime()) })
 }

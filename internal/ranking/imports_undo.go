@@ -30,10 +30,7 @@ type Undone struct {
 
 // UndoImport takes back all that an import has sent, for good, and makes a run. It is safe to repeat.
 func (s *Service) UndoImport(ctx context.Context, id string, options UndoOptions) (*Undone, error) {
-	if s.off != nil {
-		return nil, s.off
-	}
-	list, err := s.imports.read(ctx)
+	list, err := s.readImports(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +46,8 @@ func (s *Service) UndoImport(ctx context.Context, id string, options UndoOptions
 			return nil, err
 		}
 	}
-	// A catalog alone needs the rewrite's rebuild too, since sales' names were passed over while it had its own.
+	// An import without orders needs the rewrite too. Counting has skipped the names in sales of the products that
+	// its catalog named, and the rewrite's rebuild brings those back.
 	job, err := s.submitRewrite(durable, rewrite{ImportID: entry.ID})
 	if err != nil {
 		return nil, err
@@ -71,11 +69,14 @@ func (s *Service) undoCatalog(ctx context.Context, id string, dropsPatches bool)
 
 // AcceptImport is Accept for events that belong to an import.
 func (s *Service) AcceptImport(ctx context.Context, in *Intake, part ImportPart) (Receipt, error) {
-	if err := s.CheckImport(ctx, part.ID); err != nil {
-		return Receipt{}, err
-	}
-	// The list comes first, so that no crash leaves events that cannot be undone.
-	if err := s.ListImport(ctx, part); err != nil {
+	// The import is listed first, so that no crash leaves events that cannot be undone.
+	err := s.changeImports(ctx, func(list *importList) error {
+		if err := list.refuseIfUndone(part.ID); err != nil {
+			return err
+		}
+		return list.add(part, s.wallTime())
+	})
+	if err != nil {
 		return Receipt{}, err
 	}
 	receipt, err := s.Accept(ctx, in)

@@ -3,6 +3,7 @@ package ranking
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/brisk/brisk/internal/stored"
@@ -36,4 +37,30 @@ func putRecord(ctx context.Context, records Records, name string, value any) err
 		return err
 	}
 	return records.Put(ctx, name, stored.Wrap(recordFormat, text))
+}
+
+// errUnchanged is what an edit returns to leave its record as it is.
+var errUnchanged = errors.New("the record is unchanged")
+
+// changeRecord edits a record while no other server does. The caller keeps this server's other goroutines out.
+// A damaged record is reported to onDamage, and the edit then starts from an empty one.
+func changeRecord[T any](ctx context.Context, records Records, name string, onDamage func(error), edit func(*T) error) error {
+	return exclusively(ctx, records, name, func(records Records) error {
+		value := new(T)
+		err := getRecord(ctx, records, name, value)
+		if IsLoss(err) {
+			onDamage(err)
+			value = new(T)
+		} else if err != nil {
+			return err
+		}
+		err = edit(value)
+		if errors.Is(err, errUnchanged) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		return putRecord(ctx, records, name, value)
+	})
 }

@@ -180,7 +180,7 @@ func (w rewriter) markImport(ctx context.Context, job *rewriteJob, state ImportS
 	if job.Rewrite.ImportID == "" {
 		return nil
 	}
-	return w.service.imports.advance(ctx, job.Rewrite.ImportID, state)
+	return w.service.setImportState(ctx, job.Rewrite.ImportID, state)
 }
 
 // rankAfter makes a run of the rewritten events. It makes none for a purge of names, which has made its own.

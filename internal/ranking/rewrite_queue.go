@@ -72,19 +72,10 @@ func readRewrites(ctx context.Context, records Records) (*rewriteQueue, error) {
 func (s *Service) changeRewrites(ctx context.Context, records Records, change func(*rewriteQueue) error) error {
 	s.rewrites.changing.Lock()
 	defer s.rewrites.changing.Unlock()
-	return exclusively(ctx, records, rewritesRecord, func(records Records) error {
-		queue, err := readRewrites(ctx, records)
-		if IsLoss(err) {
-			s.damaged("repeat any brisk erase, purge-names or imports undo that had not ended", err)
-			queue = &rewriteQueue{}
-		} else if err != nil {
-			return err
-		}
-		if err := change(queue); err != nil {
-			return err
-		}
-		return putRecord(ctx, records, rewritesRecord, queue)
-	})
+	onDamage := func(err error) {
+		s.damaged("repeat any brisk erase, purge-names or imports undo that had not ended", err)
+	}
+	return changeRecord(ctx, records, rewritesRecord, onDamage, change)
 }
 
 // submitRewrite returns once the job is durable. It will cover all that has been accepted by now.

@@ -71,8 +71,9 @@ type Service struct {
 	runs     runShelf
 	maker    runMaker
 	rewrites rewriteState
-	imports  *importBook
-	tally    *statusTally
+	// importsMutex lets one goroutine at a time change the list of imports.
+	importsMutex sync.Mutex
+	tally        *statusTally
 	// familyCatalogs opens the catalogs that counting needs. For a cluster's shard they are those of its server.
 	familyCatalogs *editions
 
@@ -165,9 +166,6 @@ func newService(ctx context.Context, options Options) *Service {
 	tables := Stores{Records: options.Stores.Records, Blobs: options.Stores.Tables}
 	s.archive = &archiveState{files: &files{Stores: tables, inUse: s.tablesInUse, held: map[string]int{}, now: options.Now}, unreadable: map[string]bool{}}
 	s.files.inUse = s.ownInUse
-	s.imports = &importBook{records: options.Stores.Records, onDamage: func(err error) {
-		s.damaged("earlier imports can no longer be undone", err)
-	}}
 	s.rewrites.submitted, s.rewrites.applying = make(signal, 1), make(chan struct{}, 1)
 	s.settings.Store(options.Settings)
 	s.buyerKey.key, s.buyerKey.save = []byte(options.BuyerKey), options.SaveBuyerKey

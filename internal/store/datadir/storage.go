@@ -18,11 +18,12 @@ import (
 
 // A server writes these records when some of its data goes elsewhere than into its folder.
 const (
-	storageRecord  = "agreed/storage is marked"
-	idRecord       = "agreed/id"
-	postgresRecord = "joined"
-	// ownerFolder, in object storage, has a file that is named for the id.
-	ownerFolder = "owner"
+	storageRecord = "agreed/storage is marked"
+	idRecord      = "agreed/id"
+	// JoinedRecord is there once the folder has served with PostgreSQL.
+	JoinedRecord = "joined"
+	// OwnerFolder is the folder of object storage that has a file named for the id.
+	OwnerFolder = "owner"
 )
 
 var errInStorage = errors.New("its files are in object storage; give brisk backup the server's --blob, and it makes a folder that has them all")
@@ -37,7 +38,7 @@ func (c *copier) openStorage(ctx context.Context) (*blob.Storage, error) {
 }
 
 func ownersOf(storage *blob.Storage) (map[string]int64, error) {
-	area, err := storage.Area("", []string{ownerFolder})
+	area, err := storage.Area("", []string{OwnerFolder})
 	if err != nil {
 		return nil, fmt.Errorf("--blob: %w", err)
 	}
@@ -51,14 +52,14 @@ func ownersOf(storage *blob.Storage) (map[string]int64, error) {
 // detach makes sure that the source's files are looked for where they are, and makes the copy a folder that has its own.
 func (c *copier) detach(ctx context.Context, db sqlite.Draft) error {
 	records := map[string][]byte{}
-	for _, name := range []string{storageRecord, idRecord, postgresRecord} {
+	for _, name := range []string{storageRecord, idRecord, JoinedRecord} {
 		data, err := db.Get(ctx, name)
 		if err != nil {
 			return err
 		}
 		records[name] = data
 	}
-	if records[postgresRecord] != nil && !c.HasPostgres {
+	if records[JoinedRecord] != nil && !c.HasPostgres {
 		c.lose("the folder has served with --postgres, and the copy has none of the sales or rankings that are kept there; " +
 			"back PostgreSQL up with its own tools")
 	}
@@ -73,7 +74,7 @@ func (c *copier) detach(ctx context.Context, db sqlite.Draft) error {
 		return err
 	}
 	// A damaged database may have lost its id, but then it is not known to have any other.
-	_, isOwn := owners[ownerFolder+"/"+string(records[idRecord])]
+	_, isOwn := owners[OwnerFolder+"/"+string(records[idRecord])]
 	if len(owners) == 0 || !isOwn && records[idRecord] != nil {
 		return errors.New("--blob does not have its files; name the place that the server uses, or none if it uses none")
 	}
@@ -111,7 +112,7 @@ func (c *copier) moveFilesToStorage(ctx context.Context) error {
 		return err
 	}
 	// A file:// URL may name the data folder itself.
-	if _, err := os.Stat(c.inTarget(ownerFolder)); err == nil {
+	if _, err := os.Stat(c.inTarget(OwnerFolder)); err == nil {
 		return nil
 	}
 	for _, folder := range ranking.Folders {
@@ -125,11 +126,11 @@ func (c *copier) moveFilesToStorage(ctx context.Context) error {
 // markInStorage does what a server's first start on object storage does, so that no start takes the files for lost.
 func (c *copier) markInStorage(ctx context.Context, storage *blob.Storage) error {
 	id := rand.Text()
-	area, err := storage.Area("", []string{ownerFolder})
+	area, err := storage.Area("", []string{OwnerFolder})
 	if err != nil {
 		return err
 	}
-	err = area.Put(ownerFolder+"/"+id, func(out io.Writer) error {
+	err = area.Put(OwnerFolder+"/"+id, func(out io.Writer) error {
 		_, err := fmt.Fprintln(out, id)
 		return err
 	})
