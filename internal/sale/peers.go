@@ -86,7 +86,7 @@ func (s *Service) refreshSome(ctx context.Context, some []*running) error {
 			s.remove(id)
 			s.unreadable.remove(id)
 		case !s.unreadable.isDue(id, s.now()):
-		case known[id] == nil || known[id].state.Load().Line != mark.Line || known[id].loadedVersion < mark.Version:
+		case known[id] == nil || known[id].isBehind(mark):
 			if failure := s.adopt(ctx, id, mark); isUnreadable(failure) {
 				s.setAside(id, failure)
 			} else if failure != nil && !errors.Is(failure, ledger.ErrUnknownSale) {
@@ -95,6 +95,11 @@ func (s *Service) refreshSome(ctx context.Context, some []*running) error {
 		}
 	}
 	return err
+}
+
+// isBehind reports whether the stored sale differs from the one that was loaded. It needs refreshing.
+func (r *running) isBehind(mark Mark) bool {
+	return r.state.Load().Line != mark.Line || r.loadedVersion < mark.Version || r.rulesEdition != mark.RulesEdition
 }
 
 // adopt takes a sale from the ledger. It needs refreshing.
