@@ -27,9 +27,11 @@ linters:
       rules:
         pure:
           files:
-            - "**/internal/{catalog,decimal,intern,order,parallel,prefetch,stored}/*.go"
-            - "**/internal/ranking/{board,count,rank,run,sketch}/*.go"
-            - "**/internal/sale/{draw,line,refusal}/*.go"
+            - "**/internal/{catalog,order}/*.go"
+            - "**/internal/base/{decimal,intern,parallel,prefetch,refusal,stored}/*.go"
+            - "**/internal/ranking/{board,count,rank,run}/*.go"
+            - "**/internal/trending/sketch/*.go"
+            - "**/internal/sale/{draw,queue}/*.go"
             - "!$test"
           list-mode: strict
           allow:
@@ -62,18 +64,18 @@ linters:
             - unsafe$
             - github.com/zeebo/xxh3$
             - github.com/brisk/brisk/internal/catalog$
-            - github.com/brisk/brisk/internal/decimal$
-            - github.com/brisk/brisk/internal/intern$
+            - github.com/brisk/brisk/internal/base/decimal$
+            - github.com/brisk/brisk/internal/base/intern$
             - github.com/brisk/brisk/internal/order$
-            - github.com/brisk/brisk/internal/parallel$
-            - github.com/brisk/brisk/internal/prefetch$
+            - github.com/brisk/brisk/internal/base/parallel$
+            - github.com/brisk/brisk/internal/base/prefetch$
             - github.com/brisk/brisk/internal/ranking/board$
             - github.com/brisk/brisk/internal/ranking/count$
             - github.com/brisk/brisk/internal/ranking/rank$
             - github.com/brisk/brisk/internal/sale/draw$
-            - github.com/brisk/brisk/internal/sale/refusal$
-            - github.com/brisk/brisk/internal/stored$
-            - github.com/brisk/brisk/internal/supervise$
+            - github.com/brisk/brisk/internal/base/refusal$
+            - github.com/brisk/brisk/internal/base/stored$
+            - github.com/brisk/brisk/internal/base/supervise$
         best-sellers:
           files:
             - "**/internal/ranking/**"
@@ -100,7 +102,7 @@ linters:
             - "**/internal/sale/ledger/*.go"
             - "!$test"
           deny:
-            - pkg: github.com/brisk/brisk/internal/store/
+            - pkg: github.com/brisk/brisk/internal/storage/
               desc: the service owns the stores' interfaces, and only the command line wires them
             - pkg: net/http
               desc: the service knows nothing of HTTP
@@ -114,7 +116,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path: ^(bench|examples|internal/(api|cli|client|demo|rehearsal|testenv))/|_test\.go$
+        path: ^(bench|e2e|examples|internal/(api|cli|server|tools|testenv))/|_test\.go$
 
 formatters:
   enable:

@@ -16,7 +16,7 @@ PYTHON_TOOLS := .cache/python/installed
 # Set DUCKDB to use a command line that is already installed.
 DUCKDB ?= .cache/python/bin/duckdb
 # The race detector is slow, so CI has it on the tests with the most at once. make test-race has it on all.
-RACED := go test -race -short ./internal/parallel ./internal/ranking ./internal/sale ./internal/store/memory && \
+RACED := go test -race -short ./internal/base/parallel ./internal/ranking ./internal/sale ./internal/storage/memory && \
 	go test -race -run "Corrupted|Trending|Stream|SlowStrangers|LongerWindow|LevelOff" ./internal/api
 VALKEY ?= $(or $(shell command -v valkey-server),redis-server)
 # The folder of initdb and postgres, which Debian keeps off the path.
@@ -36,11 +36,11 @@ test-race: $(STRIPE_MOCK) $(SERVERS) $(PYTHON_TOOLS) node_modules
 	$(WITH_SERVERS) go test -race -short -timeout 30m ./internal/...
 
 test-spark: $(SERVERS) $(PYTHON_TOOLS)
-	BRISK_TEST_SPARK=all BRISK_TEST_REQUIRE=spark,servers $(WITH_SERVERS) go test -count=1 -v -run TestSpark -timeout 30m ./internal/cli
+	BRISK_TEST_SPARK=all BRISK_TEST_REQUIRE=spark,servers $(WITH_SERVERS) go test -count=1 -v -run TestSpark -timeout 30m ./e2e
 
 test-schema: $(PYTHON_TOOLS)
 	.cache/python/bin/pip install --quiet --disable-pip-version-check schemathesis==$(SCHEMATHESIS_VERSION)
-	BRISK_TEST_SCHEMATHESIS=$(abspath .cache/python/bin/schemathesis) go test -count=1 -v -run TestSchemathesis -timeout 30m ./internal/cli
+	BRISK_TEST_SCHEMATHESIS=$(abspath .cache/python/bin/schemathesis) go test -count=1 -v -run TestSchemathesis -timeout 30m ./e2e
 
 vulnerabilities:
 	$(GOVULNCHECK) ./...
@@ -54,9 +54,9 @@ cluster: build $(SERVERS)
 # A shared cache would name the files of another clone, which may be gone.
 lint: export GOLANGCI_LINT_CACHE := $(abspath .cache/lint)
 lint: $(GOLANGCI_LINT) $(PYTHON_TOOLS) node_modules
-	@unformatted=$$(gofmt -l cmd internal bench examples); test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
+	@unformatted=$$(gofmt -l e2e cmd internal bench examples); test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
-	GOOS=darwin GOARCH=arm64 go vet ./internal/prefetch ./internal/stored
+	GOOS=darwin GOARCH=arm64 go vet ./internal/base/prefetch ./internal/base/stored
 	$(GOLANGCI_LINT) run ./...
 	npx eslint eslint.config.js internal/web
 	npx tsc
@@ -71,11 +71,11 @@ fuzz:
 	done
 
 chaos: chaos-cluster $(PYTHON_TOOLS)
-	BRISK_TEST_KILLS=100 go test -count=1 -v -run TestKills -timeout 30m ./internal/cli
+	BRISK_TEST_KILLS=100 go test -count=1 -v -run TestKills -timeout 30m ./e2e
 	BRISK_TEST_SEEDS=500 go test -count=1 -run TestRandomSales -timeout 30m ./internal/sale
 
 chaos-cluster: $(SERVERS)
-	BRISK_TEST_CHAOS=true BRISK_TEST_REQUIRE=servers $(WITH_SERVERS) go test -count=1 -v -run TestChaos -timeout 45m ./internal/cli ./internal/store/blob
+	BRISK_TEST_CHAOS=true BRISK_TEST_REQUIRE=servers $(WITH_SERVERS) go test -count=1 -v -run TestChaos -timeout 45m ./e2e ./internal/storage/blob
 
 bench: bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts bench-fallback
 

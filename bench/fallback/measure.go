@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/config/configfile"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
@@ -61,7 +61,7 @@ func measure(kind shopKind, shops int, thresholds []order.Units) ([]outcome, err
 	return outcomes, nil
 }
 
-func defaultBoard() *board.Board { return new(config.Default().Boards[board.DefaultName]) }
+func defaultBoard() *board.Board { return new(configfile.Default().Boards[board.DefaultName]) }
 
 // watch reads a shop's lists every half day, and more often in the breakout's first hours.
 func watch(s *shop, watchers []watcher) error {

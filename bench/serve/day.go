@@ -21,7 +21,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/brisk/brisk/internal/generate"
+	"github.com/brisk/brisk/internal/tools/generate"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brisk/brisk/internal/generate"
+	"github.com/brisk/brisk/internal/tools/generate"
 )
 
 // now is the time of the newest lines: half way through an hour.

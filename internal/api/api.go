@@ -9,36 +9,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brisk/brisk/internal/clock"
-	"github.com/brisk/brisk/internal/hooks"
+	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/outbox"
+	"github.com/brisk/brisk/internal/platform/hooks"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/sale"
-	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/trending"
-	"github.com/brisk/brisk/internal/web"
 )
-
-// Settings are the config's share of the interface. They are not changed once it has them.
-type Settings struct {
-	Tokens       map[Scope][]string
-	PublicCounts bool
-	Badge        run.BadgeRules
-	Origins      []string
-
-	MaxAge, StaleWhileRevalidate, StaleIfError time.Duration
-	StallTimeout                               time.Duration
-
-	PublicURL string
-	Proxies   guard.Proxies
-	// MaxConnections includes those of streams.
-	MaxStreams, MaxConnections int
-	Heartbeat                  time.Duration
-
-	Pages        web.Settings
-	HasTurnstile bool
-}
 
 // Options are what the interface is made of.
 type Options struct {
@@ -47,7 +25,7 @@ type Options struct {
 	Webhooks *outbox.Sender
 	Hooks    *hooks.Receiver
 	Trending *trending.Service
-	Settings *Settings
+	Settings *config.API
 	Logger   *slog.Logger
 	Version  string
 	// IsRefreshFailing reports whether the catalog's last refresh has failed.
@@ -121,10 +99,10 @@ func New(options Options) (_ *API, err error) {
 }
 
 // Reconfigure takes effect for the next request.
-func (a *API) Reconfigure(settings *Settings) { a.policy.Store(newPolicy(settings)) }
+func (a *API) Reconfigure(settings *config.API) { a.policy.Store(newPolicy(settings)) }
 
 // Settings returns the current ones.
-func (a *API) Settings() *Settings { return a.policy.Load().Settings }
+func (a *API) Settings() *config.API { return a.policy.Load().API }
 
 // Reads returns how many reads and requests of shoppers there have been.
 func (a *API) Reads() int64 { return a.reads.Load() }

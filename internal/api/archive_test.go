@@ -17,6 +17,7 @@ import (
 
 	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // tables returns the Parquet files in a folder's partitions.
@@ -137,7 +138,7 @@ func TestTheHourlyTableIsMendedAndExpiresWithoutNewEvents(t *testing.T) {
 
 // unsureRecords makes a write, and then says that it has failed.
 type unsureRecords struct {
-	ranking.Records
+	storage.Records
 	isArmed *atomic.Bool
 }
 

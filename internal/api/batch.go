@@ -8,9 +8,10 @@ import (
 	"net/http"
 	"runtime"
 
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/report"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 
 func (a *API) batchRoutes() []*route {
 	post := func(path, name, summary string, r route) *route {
-		r.method, r.path, r.name, r.summary, r.scope, r.slots = http.MethodPost, path, name, summary, Admin, make(chan struct{}, 4)
+		r.method, r.path, r.name, r.summary, r.scope, r.slots = http.MethodPost, path, name, summary, config.ScopeAdmin, make(chan struct{}, 4)
 		return &r
 	}
 	return []*route{

@@ -11,13 +11,14 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/brisk/brisk/internal/supervise"
+	"github.com/brisk/brisk/internal/base/supervise"
+	"github.com/brisk/brisk/internal/config"
 )
 
 // route is one method on one path, with all that the OpenAPI document says of it.
 type route struct {
 	method, path, name, summary string
-	scope                       Scope
+	scope                       config.Scope
 	// bearer is set where the handler checks a shopper's token or pass itself, and to anyone where it ignores one.
 	bearer bearer
 	// isSigned is set where the handler checks a signature of the body. redirects is set where a success is a 303.
@@ -45,7 +46,7 @@ type call struct {
 	subject string
 	query   url.Values
 	policy  *policy
-	scope   Scope
+	scope   config.Scope
 	// hasIgnoredParameters is set where the URL has some that query leaves out.
 	hasIgnoredParameters bool
 	// body is set on a route for shoppers.

@@ -7,11 +7,12 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/catalogfile"
+	"github.com/brisk/brisk/internal/input/catalogfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/source"
-	"github.com/brisk/brisk/internal/table"
 )
 
 // CatalogReply says that a change of the catalog is on disk. It takes effect in the next run.
@@ -44,7 +45,7 @@ func (u *upload) checkRows(outcome *table.Report) error {
 type catalogChange func(context.Context, *upload) (ranking.CatalogSize, *table.Report, error)
 
 func invalidCatalog(format string, args ...any) *Problem {
-	return problemOf(http.StatusUnprocessableEntity, string(ranking.BadCatalog), format, args...)
+	return problemOf(http.StatusUnprocessableEntity, string(refusal.BadCatalog), format, args...)
 }
 
 func unreadable(err error) (ranking.CatalogSize, *table.Report, error) {
@@ -86,8 +87,8 @@ func (a *API) changeCatalog(uploads *catalogUploads, change catalogChange) func(
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if refusal := (*ranking.Refusal)(nil); errors.As(err, &refusal) {
-			return &ranking.Refusal{Code: refusal.Code, Message: inQueryTerms(refusal.Message)}
+		if refused, is := errors.AsType[*refusal.Error](err); is {
+			return &refusal.Error{Code: refused.Code, Message: inQueryTerms(refused.Message)}
 		} else if err != nil {
 			return err
 		}

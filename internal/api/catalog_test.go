@@ -9,7 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/brisk/brisk/internal/refresh"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/server/refresh"
 )
 
 func TestProductsAndCategoriesComeInEitherOrder(t *testing.T) {
@@ -101,7 +102,7 @@ func TestRefreshKeepsTheLastGoodCopy(t *testing.T) {
 		}
 	}))
 	defer feed.Close()
-	settings := refresh.Settings{Products: feed.URL + "/products?key=secret", Token: "feed", Map: map[string]string{"product_id": "Nr"}}
+	settings := config.Catalog{Products: feed.URL + "/products?key=secret", Token: "feed", Map: map[string]string{"product_id": "Nr"}}
 	refreshTo := func(body string) (bool, error) {
 		content.Store(&body)
 		return (&refresh.Refresher{Settings: settings, Service: s.service, Logger: slog.New(slog.DiscardHandler)}).Refresh(t.Context())

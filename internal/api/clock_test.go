@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brisk/brisk/internal/clock"
-	"github.com/brisk/brisk/internal/store/datadir"
+	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/storage/datadir"
 )
 
 const year = 365 * day

@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/base/refusal"
 )
 
 // Outage is something that keeps a server from part of its work. Probes are public, so it has no details.

@@ -16,7 +16,8 @@ import (
 
 	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/store/blob"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/blob"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -151,7 +152,7 @@ func TestErasingFindsTheSpellingsOfABuyer(t *testing.T) {
 // freezingRecords has a step before each write and one after it. When no step is left,
 // the service's workers stand still until it is stopped, as if it had been killed there.
 type freezingRecords struct {
-	ranking.Records
+	storage.Records
 	// steps is how many there are from when the request is stored.
 	steps     int64
 	stepsLeft *atomic.Int64

@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/brisk/brisk/internal/ranking/rank"
+	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/report"
 )
 
 // Explanation is why a product stands where it does.

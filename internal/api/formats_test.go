@@ -11,7 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brisk/brisk/internal/refresh"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/server/refresh"
 )
 
 // zipped takes pairs of a name and a content.
@@ -66,7 +67,7 @@ func TestARefreshTakesTheDeclaredCharsetAndTheColumnsOfCategories(t *testing.T) 
 	defer feed.Close()
 	refreshFrom := func(charset, encoding string) error {
 		columns := map[string]string{"category_id": "Code", "name": "Text"}
-		settings := refresh.Settings{Categories: feed.URL + "?charset=" + charset, CategoriesMap: columns, Encoding: encoding}
+		settings := config.Catalog{Categories: feed.URL + "?charset=" + charset, CategoriesMap: columns, Encoding: encoding}
 		_, err := (&refresh.Refresher{Settings: settings, Service: s.service, Logger: slog.New(slog.DiscardHandler)}).Refresh(t.Context())
 		return err
 	}

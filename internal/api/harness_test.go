@@ -18,13 +18,13 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/clock"
-	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/hooks"
+	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/config/configfile"
 	"github.com/brisk/brisk/internal/outbox"
+	"github.com/brisk/brisk/internal/platform/hooks"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/sale"
-	"github.com/brisk/brisk/internal/store/datadir"
+	"github.com/brisk/brisk/internal/storage/datadir"
 	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/trending"
 )
@@ -93,7 +93,7 @@ func (s *shop) start(rankingSettings string, others ...string) {
 	path := filepath.Join(s.folder, "brisk.yaml")
 	text := "tokens: {admin: admin, read: read, ingest: ingest, checkout: checkout}\nranking: {every: 0s, " + rankingSettings + "}\n"
 	must(t, os.WriteFile(path, []byte(text+strings.Join(others, "\n")), 0o600))
-	settings, err := config.LoadServer(path, nil)
+	settings, err := configfile.LoadServer(path, nil)
 	must(t, err)
 	dir, err := datadir.Open(s.data(""), s.now)
 	must(t, err)

@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"regexp"
 
-	"github.com/brisk/brisk/internal/hooks"
+	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/platform"
+	"github.com/brisk/brisk/internal/platform/hooks"
 	"github.com/brisk/brisk/internal/sale/payment"
-	"github.com/brisk/brisk/internal/shops"
-	"github.com/brisk/brisk/internal/table"
 )
 
 const maxHookBytes = 8 << 20
@@ -35,14 +35,14 @@ type hook struct {
 func (a *API) hookRoutes() (routes []*route) {
 	for _, h := range []*hook{
 		{
-			name: "shopify", setting: "shopify.secret", signatureHeader: "X-Shopify-Hmac-SHA256", isSigned: shops.IsSigned,
+			name: "shopify", setting: "shopify.secret", signatureHeader: "X-Shopify-Hmac-SHA256", isSigned: platform.IsSigned,
 			secrets: func() []string { return a.hooks.Settings().ShopifySecrets },
-			take:    a.takeFromShop(shops.Shopify, "X-Shopify-Shop-Domain", "X-Shopify-Topic", shops.ShopifyHook),
+			take:    a.takeFromShop(platform.Shopify, "X-Shopify-Shop-Domain", "X-Shopify-Topic", platform.ShopifyHook),
 		},
 		{
-			name: "woocommerce", setting: "woocommerce.secret", signatureHeader: "X-WC-Webhook-Signature", isSigned: shops.IsSigned, ping: regexp.MustCompile(`^webhook_id=\d+\s*$`),
+			name: "woocommerce", setting: "woocommerce.secret", signatureHeader: "X-WC-Webhook-Signature", isSigned: platform.IsSigned, ping: regexp.MustCompile(`^webhook_id=\d+\s*$`),
 			secrets: func() []string { return a.hooks.Settings().WooSecrets },
-			take:    a.takeFromShop(shops.WooCommerce, "X-WC-Webhook-Source", "X-WC-Webhook-Topic", shops.WooHook),
+			take:    a.takeFromShop(platform.WooCommerce, "X-WC-Webhook-Source", "X-WC-Webhook-Topic", platform.WooHook),
 		},
 		{name: "stripe", setting: "stripe.webhook_secret", signatureHeader: "Stripe-Signature", isSigned: payment.IsSigned, secrets: a.sales.StripeSecrets, take: a.takeFromStripe},
 	} {
@@ -76,9 +76,9 @@ func (a *API) takeHook(c *call, h *hook) (*HookReceipt, error) {
 }
 
 // hookReader reads a shop's webhook.
-type hookReader func(topic string, body []byte, now order.Time) (*shops.News, error)
+type hookReader func(topic string, body []byte, now order.Time) (*platform.News, error)
 
-func (a *API) takeFromShop(platform, shopHeader, topicHeader string, read hookReader) func(*call, []byte) (*HookReceipt, error) {
+func (a *API) takeFromShop(platformName, shopHeader, topicHeader string, read hookReader) func(*call, []byte) (*HookReceipt, error) {
 	return func(c *call, body []byte) (*HookReceipt, error) {
 		topic := c.request.Header.Get(topicHeader)
 		// A shop shows nobody the reply, so the log must say it.
@@ -95,11 +95,11 @@ func (a *API) takeFromShop(platform, shopHeader, topicHeader string, read hookRe
 		case news == nil:
 			return &HookReceipt{Status: "ignored"}, nil
 		}
-		address := cmp.Or(shops.Address(c.request.Header.Get(shopHeader)), news.Shop)
+		address := cmp.Or(platform.Address(c.request.Header.Get(shopHeader)), news.Shop)
 		if c.request.Header.Get("X-Shopify-Test") == "true" {
 			address = "" // Shopify's samples name a made-up shop, which must not become the server's.
 		}
-		if err := a.checkShop(c, platform, address); err != nil {
+		if err := a.checkShop(c, platformName, address); err != nil {
 			return nil, err
 		}
 		remarks, err := a.hooks.Take(c.request.Context(), news)
@@ -111,8 +111,8 @@ func (a *API) takeFromShop(platform, shopHeader, topicHeader string, read hookRe
 }
 
 // checkShop refuses what a second shop of a platform sends. An empty address passes.
-func (a *API) checkShop(c *call, platform, address string) error {
-	err := a.hooks.CheckShop(c.request.Context(), platform, address)
+func (a *API) checkShop(c *call, platformName, address string) error {
+	err := a.hooks.CheckShop(c.request.Context(), platformName, address)
 	if !errors.As(err, new(*hooks.OtherShopError)) {
 		return err
 	}

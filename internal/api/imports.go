@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking"
 )
 
@@ -51,11 +52,11 @@ func (a *API) importRoutes() []*route {
 	return []*route{
 		{
 			method: http.MethodGet, path: "/v1/imports", name: "listImports", summary: "The last imports, newest first",
-			scope: Read, reply: Imports{}, handle: a.listImports, slots: make(chan struct{}, 16),
+			scope: config.ScopeRead, reply: Imports{}, handle: a.listImports, slots: make(chan struct{}, 16),
 		},
 		{
 			method: http.MethodPost, path: "/v1/imports/{id}/undo", name: "undoImport", summary: "Take an import back for good",
-			scope: Admin, body: UndoRequest{}, reply: Undone{}, handle: a.undoImport, slots: make(chan struct{}, 4),
+			scope: config.ScopeAdmin, body: UndoRequest{}, reply: Undone{}, handle: a.undoImport, slots: make(chan struct{}, 4),
 		},
 	}
 }

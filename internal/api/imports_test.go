@@ -12,7 +12,8 @@ import (
 	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/store/datadir"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/datadir"
 )
 
 const namedHeader = "order_id,product_id,name,units,ts\n"
@@ -215,7 +216,7 @@ func TestAReplayLeavesOutWhatAnUnfinishedUndoWasToDrop(t *testing.T) {
 	must(t, err)
 	defer func() { must(t, source.Close()) }()
 	var products []string
-	_, err = source.EachBatch(t.Context(), func(batch *ranking.Batch) error {
+	_, err = source.EachBatch(t.Context(), func(batch *storage.Batch) error {
 		return order.ReadBatch(batch.Data, func(event *order.Event) error {
 			products = append(products, strings.Clone(event.ProductID))
 			return nil
@@ -227,11 +228,11 @@ func TestAReplayLeavesOutWhatAnUnfinishedUndoWasToDrop(t *testing.T) {
 
 // overtakenLog has something happen just before its next batch is stored.
 type overtakenLog struct {
-	ranking.Log
+	storage.Log
 	before chan func()
 }
 
-func (l overtakenLog) Append(ctx context.Context, batch ranking.Batch) (int64, error) {
+func (l overtakenLog) Append(ctx context.Context, batch storage.Batch) (int64, error) {
 	select {
 	case happen := <-l.before:
 		happen()

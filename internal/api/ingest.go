@@ -14,14 +14,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input/orderfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/orderfile"
+	"github.com/brisk/brisk/internal/platform"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/shops"
-	"github.com/brisk/brisk/internal/source"
-	"github.com/brisk/brisk/internal/table"
+	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 // maxFaults is how many bad events a refusal names.
@@ -112,7 +113,7 @@ func (a *API) ingest(c *call) error {
 
 	var bad faults
 	var warnings []string
-	var shop shops.OneShop
+	var shop platform.OneShop
 	var labels ranking.LabelCheck
 	ranksRevenue := a.service.RanksRevenue()
 	if mediaType == BatchType {
@@ -131,10 +132,10 @@ func (a *API) ingest(c *call) error {
 		return bad.problem()
 	}
 	if err := labels.Err(); err != nil {
-		return &ranking.Refusal{Code: ranking.OverLimit, Message: inQueryTerms(err.Error())}
+		return &refusal.Error{Code: refusal.OverLimit, Message: inQueryTerms(err.Error())}
 	}
-	address := cmp.Or(shop.Address(), shops.Address(c.query.Get("shop")))
-	if err := a.checkShop(c, shops.WooCommerce, address); err != nil {
+	address := cmp.Or(shop.Address(), platform.Address(c.query.Get("shop")))
+	if err := a.checkShop(c, platform.WooCommerce, address); err != nil {
 		return err
 	}
 	receipt, err := a.accept(c.request.Context(), intake, part)
@@ -158,8 +159,7 @@ func (a *API) accept(ctx context.Context, intake *ranking.Intake, part ranking.I
 // asBadInput takes a reader's error for the body's fault, unless it is worded already.
 func asBadInput(err error, refuse func(string, ...any) *Problem) error {
 	var problem *Problem
-	var refusal *ranking.Refusal
-	if errors.As(err, &problem) || errors.As(err, &refusal) || errors.Is(err, context.Canceled) {
+	if errors.As(err, &problem) || refusal.CodeOf(err) != "" || errors.Is(err, context.Canceled) {
 		return err
 	}
 	return refuse("%s", inQueryTerms(err.Error()))

@@ -20,6 +20,7 @@ import (
 	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const saleEvent = `{"order_id":"1","product_id":"a","units":2,"ts":"2026-10-10T11:00:00Z"}`
@@ -129,11 +130,11 @@ func TestLateEventsAreStoredAndCounted(t *testing.T) {
 
 // slowLog lets a test stop the counting, but not the accepting.
 type slowLog struct {
-	ranking.Log
+	storage.Log
 	isStuck *atomic.Bool
 }
 
-func (l slowLog) Read(ctx context.Context, after int64, maxBytes int) ([]ranking.Batch, error) {
+func (l slowLog) Read(ctx context.Context, after int64, maxBytes int) ([]storage.Batch, error) {
 	batches, err := l.Log.Read(ctx, after, maxBytes)
 	for l.isStuck.Load() && ctx.Err() == nil {
 		time.Sleep(time.Millisecond)

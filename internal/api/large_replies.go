@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"weak"
+
+	"github.com/brisk/brisk/internal/config"
 )
 
 const (
@@ -32,7 +34,7 @@ type largeReplies struct {
 type largeKey struct {
 	cache    weak.Pointer[replyCache]
 	resource string
-	scope    Scope
+	scope    config.Scope
 	isPublic bool
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"weak"
 
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -28,7 +29,7 @@ func TestLargeRepliesAreCountedUntilTheirLastReaderIsDone(t *testing.T) {
 		t.Fatalf("a sixth reply gets %v", err)
 	}
 	withToken := keyOf(5)
-	withToken.scope = Read
+	withToken.scope = config.ScopeRead
 	private, err := add(withToken)
 	testenv.Must(t, err)
 	shared := store.acquire(keyOf(0))

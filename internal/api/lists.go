@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/report"
 )
 
 const usualLimit, maxLimit = 50, 100

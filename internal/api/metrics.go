@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/run"
 )
@@ -39,7 +40,7 @@ func newMetrics(options Options, open *streams, all *connections) *metrics {
 		}, []string{"route"}),
 	}
 	// An alert sees a counter rise only if it was there before.
-	for _, code := range []string{"disk_full", "internal", "unavailable", string(ranking.Overloaded)} {
+	for _, code := range []string{"disk_full", "internal", "unavailable", string(refusal.Overloaded)} {
 		m.refusals.WithLabelValues(code)
 	}
 	registry := prometheus.NewRegistry()

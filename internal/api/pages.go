@@ -3,6 +3,7 @@ package api
 import (
 	"net/http"
 
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/web"
 )
 
@@ -23,17 +24,17 @@ type siteFile struct {
 }
 
 // Site returns the pages that some settings make.
-func (s *Settings) Site() *web.Site {
+func Site(s *config.API) *web.Site {
 	return web.New(&s.Pages, web.Options{Heartbeat: s.Heartbeat, HasTurnstile: s.HasTurnstile})
 }
 
-func newSite(settings *Settings) *site {
+func newSite(settings *config.API) *site {
 	ready := func(file web.File, cacheControl []string) *siteFile {
 		r := newReply(file.Body, cacheControl, &call{})
 		r.mediaType = []string{file.Type}
 		return &siteFile{r, []string{file.Policy}}
 	}
-	pages := settings.Site()
+	pages := Site(settings)
 	assets := pages.Assets()
 	s := &site{
 		version: pages.Version(), room: ready(pages.Room(), forAMinute), bestsellers: ready(pages.Bestsellers(), forAMinute), console: ready(pages.Console(), noStore),

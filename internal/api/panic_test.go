@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // trigger panics once after it has been armed.
@@ -19,17 +20,17 @@ func (t *trigger) pull() {
 }
 
 type panickyLog struct {
-	ranking.Log
+	storage.Log
 	*trigger
 }
 
-func (l panickyLog) Read(ctx context.Context, after int64, maxBytes int) ([]ranking.Batch, error) {
+func (l panickyLog) Read(ctx context.Context, after int64, maxBytes int) ([]storage.Batch, error) {
 	l.pull()
 	return l.Log.Read(ctx, after, maxBytes)
 }
 
 type panickyBlobs struct {
-	ranking.Blobs
+	storage.Blobs
 	*trigger
 }
 

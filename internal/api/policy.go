@@ -6,31 +6,15 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/brisk/brisk/internal/config"
 )
-
-// Scope is what a token may do.
-type Scope uint8
-
-// The scopes. A route with none is public.
-const (
-	Ingest Scope = 1 << iota
-	Read
-	Checkout
-	adminOnly
-	Admin = Ingest | Read | Checkout | adminOnly
-)
-
-func (s Scope) String() string {
-	return map[Scope]string{Ingest: "ingest", Read: "read", Checkout: "checkout", Admin: "admin"}[s]
-}
-
-func (s Scope) covers(needed Scope) bool { return s&needed == needed }
 
 // policy is Settings, made ready for requests.
 type policy struct {
-	*Settings
+	*config.API
 	// scopes go by a token's hash, so that the time of a look-up tells nothing of any token.
-	scopes       map[[sha256.Size]byte]Scope
+	scopes       map[[sha256.Size]byte]config.Scope
 	cacheControl []string
 	// sharedOrigin is the Access-Control-Allow-Origin of replies that a CDN may keep, or nil for none.
 	sharedOrigin    []string
@@ -50,8 +34,8 @@ var (
 	usualVary = []string{"Accept-Encoding, Authorization"}
 )
 
-func newPolicy(settings *Settings) *policy {
-	p := &policy{Settings: settings, site: newSite(settings), scopes: map[[sha256.Size]byte]Scope{}, allowsAnyOrigin: slices.Contains(settings.Origins, "*")}
+func newPolicy(settings *config.API) *policy {
+	p := &policy{API: settings, site: newSite(settings), scopes: map[[sha256.Size]byte]config.Scope{}, allowsAnyOrigin: slices.Contains(settings.Origins, "*")}
 	for scope, tokens := range settings.Tokens {
 		for _, token := range tokens {
 			p.scopes[sha256.Sum256([]byte(token))] |= scope
@@ -78,7 +62,7 @@ func bearerToken(r *http.Request) (_ string, isSent bool) {
 }
 
 // authorize returns what the request's token may do, if that covers what is needed. A wrong token is refused on any route.
-func (p *policy) authorize(r *http.Request, needed Scope) (Scope, error) {
+func (p *policy) authorize(r *http.Request, needed config.Scope) (config.Scope, error) {
 	token, isSent := bearerToken(r)
 	if !isSent {
 		if needed == 0 {
@@ -90,7 +74,7 @@ func (p *policy) authorize(r *http.Request, needed Scope) (Scope, error) {
 	switch {
 	case scope == 0:
 		return 0, problemOf(http.StatusUnauthorized, "unknown_token", "the token is not one of this server's")
-	case !scope.covers(needed):
+	case !scope.Covers(needed):
 		return 0, problemOf(http.StatusForbidden, "wrong_scope", "this needs a token for %s", needed)
 	}
 	return scope, nil

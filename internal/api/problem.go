@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/sale/refusal"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // Problem is an RFC 9457 problem document.
@@ -44,18 +44,10 @@ func badParameter(format string, args ...any) *Problem {
 }
 
 func overloaded(what string) *Problem {
-	return problemOf(http.StatusServiceUnavailable, string(ranking.Overloaded), "%s; try again shortly", what)
+	return problemOf(http.StatusServiceUnavailable, string(refusal.Overloaded), "%s; try again shortly", what)
 }
 
-var refusalStatuses = map[ranking.Code]int{
-	ranking.Overloaded: http.StatusServiceUnavailable, ranking.Recovering: http.StatusServiceUnavailable, ranking.NoRun: http.StatusServiceUnavailable,
-	ranking.UnknownRun: http.StatusNotFound, ranking.Off: http.StatusServiceUnavailable, ranking.OverLimit: http.StatusUnprocessableEntity, ranking.BadCatalog: http.StatusUnprocessableEntity,
-	ranking.BuyerKeyInUse: http.StatusConflict, ranking.UndoneImport: http.StatusConflict, ranking.PatchedSince: http.StatusConflict,
-	ranking.UnknownImport:  http.StatusNotFound,
-	ranking.ArchiveDamaged: http.StatusConflict, ranking.Unauditable: http.StatusConflict, ranking.BadBatch: http.StatusUnprocessableEntity,
-}
-
-func saleStatus(code refusal.Code) int {
+func statusOf(code refusal.Code) int {
 	switch code {
 	case refusal.InvalidBody:
 		return http.StatusBadRequest
@@ -63,15 +55,17 @@ func saleStatus(code refusal.Code) int {
 		return http.StatusUnauthorized
 	case refusal.AccountTooNew, refusal.NotInvited, refusal.EarlierWinner, refusal.ChallengeFailed, refusal.HarderChallenge, refusal.WrongDevice, refusal.WrongToken:
 		return http.StatusForbidden
-	case refusal.UnknownSale, refusal.UnknownHold, refusal.UnknownPayment, refusal.NoEntry, refusal.NoDraw:
+	case refusal.UnknownSale, refusal.UnknownHold, refusal.UnknownPayment, refusal.NoEntry, refusal.NoDraw,
+		refusal.UnknownRun, refusal.UnknownImport:
 		return http.StatusNotFound
 	case refusal.SaleErased:
 		return http.StatusGone
-	case refusal.InvalidRules, refusal.UnknownSKU, refusal.InvalidQuantity, refusal.OverLimit:
+	case refusal.InvalidRules, refusal.UnknownSKU, refusal.InvalidQuantity, refusal.OverLimit,
+		refusal.BadCatalog, refusal.BadBatch:
 		return http.StatusUnprocessableEntity
 	case refusal.TooManyAttempts, refusal.TooManyAccounts:
 		return http.StatusTooManyRequests
-	case refusal.Overloaded, refusal.Unavailable:
+	case refusal.Overloaded, refusal.Unavailable, refusal.Recovering, refusal.NoRun, refusal.RankingOff:
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusConflict
@@ -79,18 +73,15 @@ func saleStatus(code refusal.Code) int {
 
 // asProblem words any error for the caller. isOurs is set for one that the operator must hear of.
 func asProblem(err error) (problem *Problem, isOurs bool) {
-	var ranked *ranking.Refusal
-	var sold *refusal.Error
+	var refused *refusal.Error
 	switch {
 	case errors.As(err, &problem):
 		return problem, false
-	case errors.As(err, &ranked):
-		return problemOf(refusalStatuses[ranked.Code], string(ranked.Code), "%s", ranked.Message), false
-	case errors.As(err, &sold):
-		problem = problemOf(saleStatus(sold.Code), string(sold.Code), "%s", sold.Message)
-		problem.retryAfter = sold.RetryAfter
+	case errors.As(err, &refused):
+		problem = problemOf(statusOf(refused.Code), string(refused.Code), "%s", refused.Message)
+		problem.retryAfter = refused.RetryAfter
 		return problem, false
-	case errors.Is(err, ranking.ErrNoSpace):
+	case errors.Is(err, storage.ErrNoSpace):
 		return problemOf(http.StatusInsufficientStorage, "disk_full", "the server's disk is full, so nothing was stored; send it again once there is room"), true
 	case errors.Is(err, stored.ErrUnreachable):
 		return problemOf(http.StatusServiceUnavailable, string(refusal.Unavailable), "one of the server's stores cannot be reached; send the request again shortly"), false

@@ -1,6 +1,6 @@
 package api
 
-import "github.com/brisk/brisk/internal/supervise"
+import "github.com/brisk/brisk/internal/base/supervise"
 
 // NoteReload takes the outcome of reading the config again, for the metrics.
 func (a *API) NoteReload(err error) { a.metrics.isReloadFailing.Store(err != nil) }

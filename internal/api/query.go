@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brisk/brisk/internal/table"
+	"github.com/brisk/brisk/internal/input/table"
 )
 
 // cacheBusters are the names that clients give to a parameter whose only job is to get past a cache.

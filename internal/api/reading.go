@@ -5,12 +5,14 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input/cell"
+	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/table"
 )
 
 // reading is a call with the one run, board and region that all of its reply comes from.
@@ -38,8 +40,8 @@ func (a *API) readFrom(c *call, id string, live *ranking.Served, choose runChoic
 		}
 	}
 	defer runtime.KeepAlive(served)
-	if served.State == run.Held && !c.scope.covers(Read) {
-		return problemOf(http.StatusNotFound, string(ranking.UnknownRun), "the run has not been published; reading it needs a token for read")
+	if served.State == run.Held && !c.scope.Covers(config.ScopeRead) {
+		return problemOf(http.StatusNotFound, string(refusal.UnknownRun), "the run has not been published; reading it needs a token for read")
 	}
 	board := served.Board(c.query.Get("board"))
 	if board == nil {
@@ -50,7 +52,7 @@ func (a *API) readFrom(c *call, id string, live *ranking.Served, choose runChoic
 		return boardWithheld(board.Fault)
 	}
 	openSheet := chosen.PublicSheet
-	if c.scope.covers(Read) {
+	if c.scope.Covers(config.ScopeRead) {
 		openSheet = chosen.Sheet
 	}
 	sheet, err := openSheet(board.Name, cell.Trim(c.query.Get("region")))
@@ -131,4 +133,6 @@ func timeOf(m *run.Manifest) string {
 	return m.At.String()
 }
 
-func (r *reading) showsCounts() bool { return r.policy.PublicCounts || r.scope.covers(Read) }
+func (r *reading) showsCounts() bool {
+	return r.policy.PublicCounts || r.scope.Covers(config.ScopeRead)
+}

@@ -5,7 +5,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input/source"
 )
 
 // What brisk replay needs beside the route for events.
@@ -38,16 +39,16 @@ func (a *API) replayRoutes() []*route {
 	return []*route{
 		{
 			method: http.MethodGet, path: BuyerKeyPath, name: "getBuyerKey", summary: "A fingerprint of the key that buyers are hashed with",
-			scope: Ingest, reply: BuyerKey{}, handle: a.buyerKey,
+			scope: config.ScopeIngest, reply: BuyerKey{}, handle: a.buyerKey,
 		},
 		{
 			method: http.MethodPut, path: BuyerKeyPath, name: "adoptBuyerKey", summary: "Give a server without events another's key",
-			scope: Admin, body: BuyerKeyRequest{}, reply: BuyerKey{}, handle: a.adoptBuyerKey,
+			scope: config.ScopeAdmin, body: BuyerKeyRequest{}, reply: BuyerKey{}, handle: a.adoptBuyerKey,
 		},
 		// The files are taken as they were stored, and so only from the admin.
 		{
 			method: http.MethodPost, path: ReplayCatalogPath, name: "replayCatalog", summary: "Take another server's catalog, as brisk replay sends it",
-			scope: Admin, accepts: []string{CatalogExportType}, reply: ReplayedCatalog{}, handle: a.replayCatalog, slots: make(chan struct{}, 1),
+			scope: config.ScopeAdmin, accepts: []string{CatalogExportType}, reply: ReplayedCatalog{}, handle: a.replayCatalog, slots: make(chan struct{}, 1),
 		},
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/base/stored"
 )
 
 // tarOf takes names and contents in turn.

@@ -3,6 +3,8 @@ package api
 import (
 	"net/http"
 	"slices"
+
+	"github.com/brisk/brisk/internal/config"
 )
 
 const (
@@ -25,7 +27,7 @@ func (a *API) routes() []*route {
 	uploads := newCatalogUploads()
 	catalog := func(method, path, name, summary string, change catalogChange) *route {
 		return &route{
-			method: method, path: path, name: name, summary: summary, scope: Ingest, parameters: slices.Concat([]string{"sheet", "skip_bad_rows", "allow_empty"}, tableParameters, importParameters),
+			method: method, path: path, name: name, summary: summary, scope: config.ScopeIngest, parameters: slices.Concat([]string{"sheet", "skip_bad_rows", "allow_empty"}, tableParameters, importParameters),
 			accepts: []string{"text/csv", "application/json", "application/octet-stream"}, reply: CatalogReply{}, handle: a.changeCatalog(uploads, change), slots: uploads.slots,
 		}
 	}
@@ -40,16 +42,16 @@ func (a *API) routes() []*route {
 		read(categoriesPath, "getCategories", "The category tree", append([]string{"parent"}, sheetParameters...), Categories{}, renderCategories),
 		{
 			method: http.MethodGet, path: "/v1/products/{id}/explain", name: "explainProduct", summary: "Why a product stands where it does",
-			scope: Read, parameters: sheetParameters, reply: Explanation{}, handle: a.explain, slots: slots(16),
+			scope: config.ScopeRead, parameters: sheetParameters, reply: Explanation{}, handle: a.explain, slots: slots(16),
 		},
 		{
 			method: http.MethodGet, path: "/v1/export", name: "exportRanks", summary: "All ranks of all products, for a search index",
-			scope: Read, parameters: append([]string{"format"}, sheetParameters...), produces: []string{LinesType, "text/csv"}, handle: a.export, slots: slots(4),
+			scope: config.ScopeRead, parameters: append([]string{"format"}, sheetParameters...), produces: []string{LinesType, "text/csv"}, handle: a.export, slots: slots(4),
 		},
 
 		{
 			method: http.MethodPost, path: eventsPath, name: "sendEvents", summary: "Store order events, all or none",
-			scope: Ingest, parameters: slices.Concat([]string{"set", "sheet", "shop", "import_events"}, tableParameters, importParameters),
+			scope: config.ScopeIngest, parameters: slices.Concat([]string{"set", "sheet", "shop", "import_events"}, tableParameters, importParameters),
 			accepts: eventTypes(), reply: Receipt{}, handle: a.ingest, slots: slots(4096),
 		},
 		catalog(http.MethodPut, "/v1/catalog/products", "replaceProducts", "Replace the products", a.replaceProducts),
@@ -57,19 +59,19 @@ func (a *API) routes() []*route {
 		catalog(http.MethodPut, "/v1/catalog/categories", "replaceCategories", "Replace the categories", a.replaceCategories),
 		catalog(http.MethodPatch, "/v1/catalog/categories", "changeCategories", "Add or change some categories", a.patchCategories),
 
-		{method: http.MethodGet, path: "/v1/runs", name: "listRuns", summary: "The kept runs, newest first", scope: Read, reply: Runs{}, handle: a.listRuns},
-		{method: http.MethodPost, path: "/v1/runs", name: "makeRun", summary: "Make a run now", scope: Admin, body: RunRequest{}, reply: Run{}, handle: a.makeRun, slots: slots(64)},
-		{method: http.MethodGet, path: "/v1/runs/{id}", name: "getRun", summary: "One run", scope: Read, reply: Run{}, handle: a.getRun},
+		{method: http.MethodGet, path: "/v1/runs", name: "listRuns", summary: "The kept runs, newest first", scope: config.ScopeRead, reply: Runs{}, handle: a.listRuns},
+		{method: http.MethodPost, path: "/v1/runs", name: "makeRun", summary: "Make a run now", scope: config.ScopeAdmin, body: RunRequest{}, reply: Run{}, handle: a.makeRun, slots: slots(64)},
+		{method: http.MethodGet, path: "/v1/runs/{id}", name: "getRun", summary: "One run", scope: config.ScopeRead, reply: Run{}, handle: a.getRun},
 		{
 			method: http.MethodGet, path: "/v1/runs/{id}/diff", name: "diffRuns", summary: "How a top list differs from another run's",
-			scope: Read, parameters: []string{"against", "category", "limit", "board", "region"}, reply: Diff{}, handle: a.diffRuns, slots: slots(16),
+			scope: config.ScopeRead, parameters: []string{"against", "category", "limit", "board", "region"}, reply: Diff{}, handle: a.diffRuns, slots: slots(16),
 		},
-		{method: http.MethodPost, path: "/v1/runs/{id}/publish", name: "publishRun", summary: "Make a kept run live, and pin it", scope: Admin, reply: Run{}, handle: a.publishRun, slots: slots(64)},
-		{method: http.MethodPost, path: "/v1/runs/resume", name: "resumeRuns", summary: "Lift the pin, and make a run now", scope: Admin, reply: Run{}, handle: a.resumeRuns, slots: slots(64)},
+		{method: http.MethodPost, path: "/v1/runs/{id}/publish", name: "publishRun", summary: "Make a kept run live, and pin it", scope: config.ScopeAdmin, reply: Run{}, handle: a.publishRun, slots: slots(64)},
+		{method: http.MethodPost, path: "/v1/runs/resume", name: "resumeRuns", summary: "Lift the pin, and make a run now", scope: config.ScopeAdmin, reply: Run{}, handle: a.resumeRuns, slots: slots(64)},
 
 		{method: http.MethodGet, path: "/healthz", name: "getHealth", summary: "Whether the server is up", reply: Health{}, handle: a.health},
 		{method: http.MethodGet, path: "/readyz", name: "getReadiness", summary: "Whether a run is loaded", parameters: []string{"strict"}, reply: Health{}, handle: a.readiness},
-		{method: http.MethodGet, path: "/metrics", name: "getMetrics", summary: "Prometheus metrics", scope: Read, produces: []string{"text/plain"}, handle: a.metrics.serve},
+		{method: http.MethodGet, path: "/metrics", name: "getMetrics", summary: "Prometheus metrics", scope: config.ScopeRead, produces: []string{"text/plain"}, handle: a.metrics.serve},
 		{method: http.MethodGet, path: "/openapi.json", name: "getOpenAPI", summary: "This document", produces: jsonType, handle: a.serveOpenAPI},
 	}
 }

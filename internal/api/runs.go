@@ -8,8 +8,8 @@ import (
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/report"
 )
 
 // Run is what is known of a run.

@@ -13,6 +13,7 @@ import (
 	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 func outcome(r api.Run) string {
@@ -158,7 +159,7 @@ func TestCurrenciesAreNeverAddedAsEqual(t *testing.T) {
 }
 
 type failingBlobs struct {
-	ranking.Blobs
+	storage.Blobs
 	isFailing *atomic.Bool
 }
 

@@ -71,7 +71,7 @@ func TestEverySaleRouteKeepsToItsSchemaItsTokenAndTheManual(t *testing.T) {
 			must(t, content.Schema.Value.VisitJSON(decode[any](t, s.call(tokens[c.token], request, text).want(t))))
 		}
 	}
-	for _, match := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(projectFile(t, "internal/sale/refusal/refusal.go"), -1) {
+	for _, match := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(projectFile(t, "internal/base/refusal/refusal.go"), -1) {
 		contains(t, manual, "`"+match[1]+"`")
 	}
 	for rule := range decode[map[string]any](t, rules) {

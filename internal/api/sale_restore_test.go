@@ -10,7 +10,7 @@ import (
 
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/sale"
-	"github.com/brisk/brisk/internal/store/datadir"
+	"github.com/brisk/brisk/internal/storage/datadir"
 )
 
 // backUp returns a function that serves the backup in the place of the data folder.

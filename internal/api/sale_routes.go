@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/draw"
 	"github.com/brisk/brisk/internal/sale/ledger"
@@ -23,13 +24,13 @@ func (a *API) saleRoutes() []*route {
 	const get, post, sales, holds = http.MethodGet, http.MethodPost, "/v1/sales/{id}", "/v1/holds/{id}"
 	admissions, entries, checkouts, reports := make(chan struct{}, 4096), make(chan struct{}, 16_384), make(chan struct{}, 2048), make(chan struct{}, 32)
 	operate := func(method, path, name, summary string, body any, change func(*call) error) *route {
-		return &route{method: method, path: sales + path, name: name, summary: summary, scope: Admin, body: body, reply: sale.Status{}, handle: a.thenStatus(change), slots: reports}
+		return &route{method: method, path: sales + path, name: name, summary: summary, scope: config.ScopeAdmin, body: body, reply: sale.Status{}, handle: a.thenStatus(change), slots: reports}
 	}
 	report := func(path, name, summary string, parameters []string, reply any, handle func(*call) error) *route {
-		return &route{method: get, path: path, name: name, summary: summary, scope: Read, parameters: parameters, reply: reply, handle: handle, slots: reports}
+		return &route{method: get, path: path, name: name, summary: summary, scope: config.ScopeRead, parameters: parameters, reply: reply, handle: handle, slots: reports}
 	}
 	checkout := func(method, path, name, summary string, body any, handle func(*call) error) *route {
-		return &route{method: method, path: holds + path, name: name, summary: summary, scope: Checkout, body: body, reply: ledger.Reservation{}, handle: handle, slots: checkouts}
+		return &route{method: method, path: holds + path, name: name, summary: summary, scope: config.ScopeCheckout, body: body, reply: ledger.Reservation{}, handle: handle, slots: checkouts}
 	}
 	links := make(chan struct{}, 2048)
 	link := func(path, name, summary, parameter string, find func(context.Context, string, string, string) (string, error)) *route {
@@ -49,12 +50,12 @@ func (a *API) saleRoutes() []*route {
 		operate(post, "/close", "closeSale", "End entry and allocation", nil, a.closeSale),
 		operate(post, "/restock", "restockSale", "Change an item's stock", sale.Restocking{}, a.restockSale),
 		{
-			method: post, path: sales + "/purchases", name: "recordPurchases", scope: Admin,
+			method: post, path: sales + "/purchases", name: "recordPurchases", scope: config.ScopeAdmin,
 			summary: "Record purchases that a restored sale lacks",
 			body:    sale.Recording{}, reply: sale.Recorded{}, handle: a.recordPurchases, slots: reports,
 		},
-		{method: http.MethodDelete, path: sales, name: "deleteSale", summary: "Delete a sale that is over", scope: Admin, parameters: []string{"force"}, reply: Health{}, handle: a.deleteSale, slots: reports},
-		{method: post, path: sales + "/invitations", name: "invite", summary: "Sign invitations", scope: Admin, body: sale.Inviting{}, reply: sale.Invitations{}, handle: a.invite, slots: reports},
+		{method: http.MethodDelete, path: sales, name: "deleteSale", summary: "Delete a sale that is over", scope: config.ScopeAdmin, parameters: []string{"force"}, reply: Health{}, handle: a.deleteSale, slots: reports},
+		{method: post, path: sales + "/invitations", name: "invite", summary: "Sign invitations", scope: config.ScopeAdmin, body: sale.Inviting{}, reply: sale.Invitations{}, handle: a.invite, slots: reports},
 
 		{method: get, path: sales, name: "getSale", summary: "A sale's status", bearer: anyone, reply: sale.Status{}, handle: a.saleStatus},
 		{method: get, path: sales + "/stream", name: "streamSale", summary: "The status, now and on each change", bearer: anyone, produces: []string{eventStream}, handle: a.stream},
@@ -79,7 +80,7 @@ func (a *API) saleRoutes() []*route {
 		listHolds,
 		report(sales+"/refused-payments", "listRefusedPayments", "The payments that got no unit", []string{"after"}, RefusedPayments{}, a.refusedPayments),
 		report("/v1/webhooks", "listWebhooks", "Outgoing webhooks, oldest first", []string{"state", "type", "after"}, Webhooks{}, a.listWebhooks),
-		{method: post, path: "/v1/webhooks/{id}/retry", name: "retryWebhook", summary: "Send a webhook again", scope: Admin, reply: Webhook{}, handle: a.retryWebhook, slots: reports},
+		{method: post, path: "/v1/webhooks/{id}/retry", name: "retryWebhook", summary: "Send a webhook again", scope: config.ScopeAdmin, reply: Webhook{}, handle: a.retryWebhook, slots: reports},
 	}
 }
 

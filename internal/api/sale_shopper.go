@@ -12,9 +12,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/guard"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 var (
@@ -77,9 +77,10 @@ func (c *call) token() string {
 func (c *call) caller() *sale.Caller {
 	header := c.request.Header
 	forwardedFor := header["X-Forwarded-For"]
-	address := c.policy.Proxies.Client(c.request.RemoteAddr, forwardedFor)
+	proxies := guard.Proxies(c.policy.Proxies)
+	address := proxies.Client(c.request.RemoteAddr, forwardedFor)
 	return &sale.Caller{
-		Token: c.token(), Address: address, IsForwarded: c.policy.Proxies.Forwards(address, forwardedFor),
+		Token: c.token(), Address: address, IsForwarded: proxies.Forwards(address, forwardedFor),
 		Headers: guard.Headers{UserAgent: header.Get("User-Agent"), Brands: header.Get("Sec-Ch-Ua"), Platform: header.Get("Sec-Ch-Ua-Platform"), Language: header.Get("Accept-Language")},
 	}
 }

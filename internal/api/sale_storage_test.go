@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/sale"
-	"github.com/brisk/brisk/internal/store/datadir"
+	"github.com/brisk/brisk/internal/storage/datadir"
 )
 
 // tamper changes sales.db behind the server's back.

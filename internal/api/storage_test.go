@@ -11,14 +11,15 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const eager = ", checkpoint_every: 2ms, archive: {every: 1ms, keep: 10d}"
 
 // settle waits until all that is accepted has been checkpointed and archived.
-func (s *shop) settle(log *ranking.Log) {
+func (s *shop) settle(log *storage.Log) {
 	s.t.Helper()
 	eventually(s.t, "the log is empty", func() bool {
 		s.advance(time.Millisecond)
@@ -27,8 +28,8 @@ func (s *shop) settle(log *ranking.Log) {
 	})
 }
 
-func archivingShop(t *testing.T) (*shop, *ranking.Log) {
-	log := new(ranking.Log)
+func archivingShop(t *testing.T) (*shop, *storage.Log) {
+	log := new(storage.Log)
 	s := &shop{t: t, folder: t.TempDir(), wrap: func(stores *ranking.Stores) { *log = stores.Log }}
 	s.start(plainDay + eager)
 	return s, log
@@ -70,7 +71,7 @@ func TestDiskAndMemoryLevelOffButFlagsOnBuyersStay(t *testing.T) {
 
 // gatedBlobs keeps the archive shut until a test opens it.
 type gatedBlobs struct {
-	ranking.Blobs
+	storage.Blobs
 	isShut *atomic.Bool
 	ctx    context.Context
 }

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brisk/brisk/internal/supervise"
+	"github.com/brisk/brisk/internal/base/supervise"
 )
 
 const (

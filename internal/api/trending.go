@@ -10,19 +10,20 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brisk/brisk/internal/keyfile"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input/keyfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/ranking/board"
-	"github.com/brisk/brisk/internal/ranking/sketch"
-	"github.com/brisk/brisk/internal/source"
-	"github.com/brisk/brisk/internal/table"
 	"github.com/brisk/brisk/internal/trending"
+	"github.com/brisk/brisk/internal/trending/sketch"
 )
 
 func (a *API) trendingRoutes() []*route {
 	const path = "/v1/trending/{stream}"
 	return []*route{
 		{
-			method: http.MethodPost, path: path, name: "sendKeys", summary: "Count keys, all or none", scope: Ingest, parameters: []string{"column", "encoding"},
+			method: http.MethodPost, path: path, name: "sendKeys", summary: "Count keys, all or none", scope: config.ScopeIngest, parameters: []string{"column", "encoding"},
 			accepts: []string{"text/plain", "text/csv", jsonType[0], LinesType}, body: KeyList{}, reply: KeyReceipt{}, handle: a.sendKeys, slots: make(chan struct{}, 4096),
 		},
 		{
@@ -81,7 +82,7 @@ func unknownStream(err error) error {
 func (a *API) getTrending(c *call) error {
 	stream, unknown := a.trending.Find(c.request.PathValue("stream"))
 	if unknown != nil || !stream.IsPublic {
-		if _, err := c.policy.authorize(c.request, Read); err != nil {
+		if _, err := c.policy.authorize(c.request, config.ScopeRead); err != nil {
 			return err
 		} else if unknown != nil {
 			return unknownStream(unknown)
@@ -102,7 +103,7 @@ func (a *API) getTrending(c *call) error {
 	if c.scope == 0 {
 		c.policy.setShared(c.header(), c.policy.cacheControl)
 	}
-	if !c.scope.covers(Read) && !c.policy.PublicCounts {
+	if !c.scope.Covers(config.ScopeRead) && !c.policy.PublicCounts {
 		reply.Total = ""
 		for i := range reply.Items {
 			reply.Items[i].Estimate, reply.Items[i].MaxError = "", ""

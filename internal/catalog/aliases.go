@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/order"
 )
 

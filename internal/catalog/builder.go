@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/brisk/brisk/internal/intern"
-	"github.com/brisk/brisk/internal/parallel"
-	"github.com/brisk/brisk/internal/prefetch"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/parallel"
+	"github.com/brisk/brisk/internal/base/prefetch"
 )
 
 // MaxProducts is the most products that a catalog holds.

@@ -1,8 +1,8 @@
 package catalog
 
 import (
-	"github.com/brisk/brisk/internal/intern"
-	"github.com/brisk/brisk/internal/prefetch"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/prefetch"
 )
 
 // categoryCache spares a Writer the builder's lock. Unlike a map, it can be

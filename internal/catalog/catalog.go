@@ -7,10 +7,10 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/prefetch"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/prefetch"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // Product is a product's number in its Catalog.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/order"
 )
 

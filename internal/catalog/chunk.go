@@ -3,8 +3,8 @@ package catalog
 import (
 	"encoding/binary"
 
+	"github.com/brisk/brisk/internal/base/prefetch"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/prefetch"
 )
 
 // chunk is rows on their way to one part, packed end to end.

@@ -1,6 +1,6 @@
 package catalog
 
-import "github.com/brisk/brisk/internal/intern"
+import "github.com/brisk/brisk/internal/base/intern"
 
 // ProductSet is a set of one catalog's products.
 type ProductSet struct{ parts [intern.Parts][]bool }

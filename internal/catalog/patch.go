@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/brisk/brisk/internal/intern"
-	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/parallel"
 )
 
 // Patched is Apply for some rows, with nothing to stop it.

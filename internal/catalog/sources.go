@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
 )
 
 // ShopFields is a set of a product's fields that a shop's export or webhook has set. The others are the operator's.

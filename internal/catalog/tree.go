@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/order"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/client"
-	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 func withRemoteAndJSON(command *cobra.Command) *cobra.Command {

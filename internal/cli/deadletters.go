@@ -11,9 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/store/kafka"
-	"github.com/brisk/brisk/internal/topic"
+	"github.com/brisk/brisk/internal/input/topic"
+	"github.com/brisk/brisk/internal/ranking/report"
+	"github.com/brisk/brisk/internal/server"
+	"github.com/brisk/brisk/internal/storage/kafka"
 )
 
 // maxDeadLetters is how many of the newest are looked at, unless --last says otherwise.
@@ -102,7 +103,7 @@ func printBadMessages(ctx context.Context, client *kafka.Client, last int64, out
 // asOneLine moves a message's id and type from its headers into a CloudEvent, which a line can carry.
 func asOneLine(message *kafka.Message) string {
 	text := string(bytes.TrimSpace(message.Value))
-	objects, _ := topic.Unwrap(messageOf(message)) // one that cannot be unwrapped is printed as it is
+	objects, _ := topic.Unwrap(server.MessageOf(message)) // one that cannot be unwrapped is printed as it is
 	if len(objects) == 1 {
 		text = objects[0]
 	} else if len(objects) > 1 {

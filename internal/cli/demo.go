@@ -1,20 +1,16 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/demo"
+	"github.com/brisk/brisk/internal/config/configfile"
+	"github.com/brisk/brisk/internal/server"
+	"github.com/brisk/brisk/internal/tools/demo"
 )
 
 func newDemoCommand() *cobra.Command {
@@ -25,36 +21,20 @@ func newDemoCommand() *cobra.Command {
 		Long:  "Its shoppers, its sign-in and its money are pretend. It reads no config, and deletes its data when it stops.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			settings, err := config.LoadServer("", demo.Environment())
+			settings, err := configfile.LoadServer("", demo.Environment())
 			if err != nil {
 				return err
-			} else if err := settings.Set("listen", listen); err != nil {
+			} else if err := configfile.Set(settings, "listen", listen); err != nil {
 				return fmt.Errorf("--listen: %w", err)
 			}
 			if settings.Data, err = os.MkdirTemp("", "brisk-demo-"); err != nil {
 				return badInput(err)
 			}
 			settings.LogLevel = slog.LevelError
-			s := &server{flags: command.Flags(), settings: settings, stdout: command.OutOrStdout()}
-			s.logger, s.front = newLogger(command.ErrOrStderr(), settings.LogFormat, &s.logLevel), s.startDemo
-			return badInput(errors.Join(s.run(command.Context()), os.RemoveAll(settings.Data)))
+			err = server.ServeDemo(command.Context(), settings, serverOptions(command))
+			return badInput(errors.Join(err, os.RemoveAll(settings.Data)))
 		},
 	}
 	command.Flags().StringVar(&listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to serve on")
 	return command
-}
-
-func (s *server) startDemo(ctx context.Context, url string, background *sync.WaitGroup) (http.Handler, error) {
-	console := "/admin#token=" + s.settings.API.Tokens[api.Admin][0]
-	shop := &demo.Shop{Brisk: s.api, Ranking: s.service, Sales: s.sales, Token: s.settings.API.Tokens[api.Admin][0], Secret: s.settings.Sales.ShopSecrets[0], URL: url, Logger: s.logger}
-	// Where other machines can see the shop's page, only this terminal gets the console's token.
-	if host, _, _ := net.SplitHostPort(s.settings.Listen); host == "localhost" || net.ParseIP(host).IsLoopback() {
-		shop.Console = console
-	}
-	if err := shop.Stock(ctx); err != nil {
-		return nil, err
-	}
-	background.Go(func() { shop.Run(ctx) })
-	fmt.Fprintf(s.stdout, "The demo shop is on %s\n  Best sellers: %[1]s/bestsellers\n  Console:      %[1]s%s\nCtrl-C stops it.\n", url, console)
-	return shop.Handler(), nil
 }

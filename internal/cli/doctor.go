@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/ranking/report"
+	"github.com/brisk/brisk/internal/server"
 )
 
 // The levels of a finding.
@@ -21,9 +22,9 @@ type finding struct {
 	Text    string `json:"text"`
 }
 
-// examination is one call of brisk doctor.
-type examination struct {
-	backEnds
+// Examination is one call of brisk doctor.
+type Examination struct {
+	server.BackEnds
 	settings *config.Server
 	cluster  *config.Cluster
 	// agreed has what the deployment has agreed on, once PostgreSQL has been asked.
@@ -34,17 +35,17 @@ type examination struct {
 	Findings      []finding `json:"findings"`
 }
 
-func (e *examination) say(level, format string, args ...any) {
+func (e *Examination) say(level, format string, args ...any) {
 	e.Findings = append(e.Findings, finding{e.subject, level, fmt.Sprintf(format, args...)})
 }
 
-func (e *examination) warnIf(isRisky bool, format string, args ...any) {
+func (e *Examination) warnIf(isRisky bool, format string, args ...any) {
 	if isRisky {
 		e.say(risky, format, args...)
 	}
 }
 
-func (e *examination) failures() (count int) {
+func (e *Examination) failures() (count int) {
 	for _, f := range e.Findings {
 		if f.Level == broken {
 			count++
@@ -91,11 +92,11 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 		return err
 	}
 	defer os.RemoveAll(copies) //nolint:errcheck // only copies
-	ctx, e := command.Context(), &examination{settings: settings, cluster: &settings.Cluster, subject: "settings"}
-	if e.backEnds, err = openBackEnds(ctx, e.cluster, copies, slog.New(slog.DiscardHandler)); err != nil {
+	ctx, e := command.Context(), &Examination{settings: settings, cluster: &settings.Cluster, subject: "settings"}
+	if e.BackEnds, err = server.OpenBackEnds(ctx, e.cluster, copies, slog.New(slog.DiscardHandler)); err != nil {
 		return err
 	}
-	defer e.closeBackEnds() //nolint:errcheck // it has only read
+	defer e.CloseBackEnds() //nolint:errcheck // it has only read
 	e.checkSettings()
 	running, err := runningServer(command.Flags())
 	if err != nil {
@@ -106,11 +107,11 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 		isUsed  bool
 		run     func() error
 	}{
-		{"postgres", e.postgres != nil, func() error { return e.checkPostgres(ctx) }},
-		{"valkey", e.valkey != nil, func() error { return e.checkValkey(ctx) }},
-		{"blob", e.storage != nil, e.checkStorage},
-		{"kafka", e.kafka != nil, func() error { return e.checkKafka(ctx, messages) }},
-		{"restore", e.postgres != nil, func() error { return e.checkRestore(ctx) }},
+		{"postgres", e.Postgres != nil, func() error { return e.checkPostgres(ctx) }},
+		{"valkey", e.Valkey != nil, func() error { return e.checkValkey(ctx) }},
+		{"blob", e.Storage != nil, e.checkStorage},
+		{"kafka", e.Kafka != nil, func() error { return e.checkKafka(ctx, messages) }},
+		{"restore", e.Postgres != nil, func() error { return e.checkRestore(ctx) }},
 		{"sales", true, func() error { return e.checkSales(ctx, running) }},
 		{"stripe", settings.Sales.Stripe.SecretKey != "", func() error { return e.checkStripe(ctx, running) }},
 	} {
@@ -127,19 +128,19 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 	return fmt.Errorf("%s failed", report.Count(failures, "check"))
 }
 
-func writeFindings(out io.Writer, e *examination) {
+func writeFindings(out io.Writer, e *Examination) {
 	for _, f := range e.Findings {
 		fmt.Fprintf(out, "%-8s %-9s %s\n", f.Level, f.Subject, printable(f.Text))
 	}
 }
 
-func (e *examination) checkSettings() {
+func (e *Examination) checkSettings() {
 	switch err := e.cluster.Check(); {
 	case err != nil:
 		e.say(broken, "%v", err)
 	case e.cluster.SharesRanking():
 		e.say(fine, "one of several servers, for rankings and sales")
-		e.warnIf(e.valkey == nil, "without --valkey, each server keeps a sale's limits by address and account for itself")
+		e.warnIf(e.Valkey == nil, "without --valkey, each server keeps a sale's limits by address and account for itself")
 	case e.cluster.IsShared():
 		e.say(fine, "one of several servers, for sales; ranking is off, since there is no --blob")
 	default:

@@ -12,22 +12,24 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input/topic"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/store/postgres"
-	"github.com/brisk/brisk/internal/topic"
+	"github.com/brisk/brisk/internal/ranking/report"
+	"github.com/brisk/brisk/internal/server"
+	"github.com/brisk/brisk/internal/storage/kafka"
+	"github.com/brisk/brisk/internal/storage/postgres"
 )
 
-func (e *examination) checkPostgres(ctx context.Context) error {
+func (e *Examination) checkPostgres(ctx context.Context) error {
 	if err := e.checkPostgresConnection(ctx); err != nil {
 		return err
 	}
 	// The second time, there is no connection to make.
 	asked := time.Now()
-	f, err := e.postgres.Facts(ctx)
+	f, err := e.Postgres.Facts(ctx)
 	took := time.Since(asked)
-	version, unread := e.postgres.Version(ctx)
+	version, unread := e.Postgres.Version(ctx)
 	if err = cmp.Or(err, unread); err != nil {
 		return err
 	}
@@ -41,31 +43,31 @@ func (e *examination) checkPostgres(ctx context.Context) error {
 	if version == 0 {
 		return nil
 	}
-	for _, name := range []string{agreedID, agreedStorage, agreedLog, agreedTopic, agreedCurrentTopic} {
-		if e.agreed[name], err = e.postgres.Agree(ctx, name, ""); err != nil {
+	for _, name := range []string{server.AgreedID, server.AgreedStorage, server.AgreedLog, server.AgreedTopic, server.AgreedCurrentTopic} {
+		if e.agreed[name], err = e.Postgres.Agree(ctx, name, ""); err != nil {
 			return err
 		}
 	}
-	if err := checkLayout(e.agreed[agreedLog], e.cluster); err != nil && e.cluster.SharesRanking() {
+	if err := server.CheckLayout(e.agreed[server.AgreedLog], e.cluster); err != nil && e.cluster.SharesRanking() {
 		e.say(broken, "%v", err)
 	}
 	return e.checkMembers(ctx, f.MaxConnections)
 }
 
-func (e *examination) checkMembers(ctx context.Context, maxConnections int) error {
-	members, err := e.postgres.Members(ctx)
-	holders, unread := e.postgres.Holders(ctx)
+func (e *Examination) checkMembers(ctx context.Context, maxConnections int) error {
+	members, err := e.Postgres.Members(ctx)
+	holders, unread := e.Postgres.Holders(ctx)
 	if err = cmp.Or(err, unread); err != nil || len(members) == 0 {
 		e.warnIf(err == nil, "no server is running on this schema")
 		return err
 	}
-	own := memberOf(e.settings)
+	own := server.MemberOf(e.settings)
 	if len(e.settings.Sales.Keys) == 0 {
 		delete(own.Facts, "sales.keys") // it would take the deployment's
 	}
 	for _, m := range members {
 		// A single server may be the very one that these settings are of.
-		if err := agreement(own, &m); err != nil && (!own.IsAlone || !m.IsAlone) {
+		if err := server.Agreement(own, &m); err != nil && (!own.IsAlone || !m.IsAlone) {
 			e.say(broken, "%v", err)
 		}
 		e.warnIf(own.Boards != 0 && m.Boards != 0 && own.Boards != m.Boards,
@@ -74,11 +76,11 @@ func (e *examination) checkMembers(ctx context.Context, maxConnections int) erro
 		e.say(fine, "%s runs %s as %s, and is doing: %s", m.Name, m.Version, strings.Join(m.Roles, ","), cmp.Or(strings.Join(jobs, " "), "-"))
 	}
 	e.warnIf(len(members)*postgres.Connections > maxConnections, "%d servers may open %d connections, and max_connections is %d; raise it", len(members), len(members)*postgres.Connections, maxConnections)
-	jobs := []string{config.Allocator}
+	jobs := []string{config.RoleAllocator}
 	if e.cluster.SharesRanking() {
-		jobs = append(jobs, config.Ranker, shardName(0))
-		for shard := 1; shard < e.cluster.Kafka.Partitions && e.kafka != nil; shard++ {
-			jobs = append(jobs, shardName(shard))
+		jobs = append(jobs, config.RoleRanker, server.ShardName(0))
+		for shard := 1; shard < e.cluster.Kafka.Partitions && e.Kafka != nil; shard++ {
+			jobs = append(jobs, server.ShardName(shard))
 		}
 	}
 	idle := slices.DeleteFunc(jobs, func(job string) bool { return holders[job] != "" })
@@ -86,11 +88,11 @@ func (e *examination) checkMembers(ctx context.Context, maxConnections int) erro
 	return nil
 }
 
-func (e *examination) checkValkey(ctx context.Context) error {
-	if err := e.valkey.Connect(); err != nil {
+func (e *Examination) checkValkey(ctx context.Context) error {
+	if err := e.Valkey.Connect(); err != nil {
 		return err
 	}
-	f, err := e.valkey.Facts(ctx)
+	f, err := e.Valkey.Facts(ctx)
 	e.checkValkeyRights(f.Refused)
 	for _, address := range slices.Sorted(maps.Keys(f.Nodes)) {
 		info := f.Nodes[address]
@@ -109,9 +111,9 @@ func (e *examination) checkValkey(ctx context.Context) error {
 	return err
 }
 
-func (e *examination) checkStorage() error {
+func (e *Examination) checkStorage() error {
 	const folder = "doctor"
-	files, err := e.storage.Area("", []string{folder})
+	files, err := e.Storage.Area("", []string{folder})
 	if err != nil {
 		return err
 	}
@@ -120,7 +122,7 @@ func (e *examination) checkStorage() error {
 		return err
 	}
 	listed, err := files.List()
-	if err = cmp.Or(err, e.storage.Forget(folder)); err == nil {
+	if err = cmp.Or(err, e.Storage.Forget(folder)); err == nil {
 		_, err = files.Open(name)
 	}
 	if err = cmp.Or(err, files.Delete([]string{name})); err != nil {
@@ -131,17 +133,17 @@ func (e *examination) checkStorage() error {
 	e.say(fine, "a file is written, listed, read and deleted in %v", time.Since(began).Round(time.Millisecond))
 	e.checkUploads()
 	e.warnIf(strings.HasPrefix(e.cluster.Blob, "file:") && e.cluster.IsShared(), "file:// serves only the servers of this machine")
-	marks, err := e.storage.Area("", []string{ownerFolder})
+	marks, err := e.Storage.Area("", []string{server.OwnerFolder})
 	if err != nil || e.agreed == nil {
 		return err
 	}
 	found, err := marks.List()
-	return cmp.Or(err, checkOwner(found, e.agreed[agreedID], e.agreed[agreedStorage] != ""))
+	return cmp.Or(err, server.CheckOwner(found, e.agreed[server.AgreedID], e.agreed[server.AgreedStorage] != ""))
 }
 
-func (e *examination) checkKafka(ctx context.Context, messages int) error {
+func (e *Examination) checkKafka(ctx context.Context, messages int) error {
 	k := &e.cluster.Kafka
-	brokers, own, err := e.kafka.Describe(ctx, k.EventsTopic())
+	brokers, own, err := e.Kafka.Describe(ctx, k.EventsTopic())
 	if err != nil {
 		return err
 	}
@@ -149,7 +151,7 @@ func (e *examination) checkKafka(ctx context.Context, messages int) error {
 	e.warnIf(k.SASL == "plain" && !k.TLS && k.CA+k.Cert == "", "SASL plain without TLS sends the password in the clear; set kafka.tls")
 	if own != nil && e.cluster.SharesRanking() {
 		e.say(fine, "%s has %s", k.EventsTopic(), report.Count(own.Partitions, "partition"))
-		if err := k.CheckEvents(own); err != nil {
+		if err := kafka.CheckEvents(k, own); err != nil {
 			e.say(broken, "%v", err)
 		}
 		e.warnIf(len(own.Config) > 0 && (own.Config["retention.ms"] != "-1" || own.Config["retention.bytes"] != "-1" || own.Config["cleanup.policy"] != "delete"),
@@ -184,9 +186,9 @@ func (p *preview) Add(event *order.Event) error {
 	return nil
 }
 
-func (e *examination) previewTopic(ctx context.Context, count int) error {
+func (e *Examination) previewTopic(ctx context.Context, count int) error {
 	k := &e.cluster.Kafka
-	messages, err := e.kafka.Newest(ctx, count)
+	messages, err := e.Kafka.Newest(ctx, count)
 	e.warnIf(err == nil && len(messages) == 0, "%s has no message to preview", k.Topic)
 	var p preview
 	reader := topic.NewReader(k.Map, k.Types, order.TimeOf(time.Now().Add(ranking.MaxAhead)), &p)
@@ -194,7 +196,7 @@ func (e *examination) previewTopic(ctx context.Context, count int) error {
 	for _, m := range messages {
 		p.events = nil
 		where := fmt.Sprintf("%s/%d/%d", m.Topic, m.Partition, m.Offset)
-		if fault, _ := reader.Read(messageOf(m)); fault != nil { // a preview takes anything
+		if fault, _ := reader.Read(server.MessageOf(m)); fault != nil { // a preview takes anything
 			e.say(risky, "%s would be a dead letter: %v", where, fault)
 		} else {
 			e.say(fine, "%s: %s", where, cmp.Or(strings.Join(p.events, "; "), "passed over"))

@@ -5,15 +5,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/store/kafka"
+	"github.com/brisk/brisk/internal/ranking/report"
+	"github.com/brisk/brisk/internal/storage/kafka"
 )
 
 // checkOwnTopics says what Brisk's topics risk. events is nil if that topic is not there.
-func (e *examination) checkOwnTopics(ctx context.Context, brokers int, events *kafka.Topic) error {
+func (e *Examination) checkOwnTopics(ctx context.Context, brokers int, events *kafka.Topic) error {
 	k := &e.cluster.Kafka
 	if events != nil && e.cluster.SharesRanking() {
-		e.checkReplication(k.EventsTopic(), events, brokers)
+		e.CheckReplication(k.EventsTopic(), events, brokers)
 		most := events.MaxMessageBytes()
 		if most > 0 && most < kafka.WantedMessageBytes {
 			e.say(fine, "%s takes messages of %d bytes, so a single order event must be smaller than that",
@@ -23,14 +23,14 @@ func (e *examination) checkOwnTopics(ctx context.Context, brokers int, events *k
 	if k.Topic == "" {
 		return nil
 	}
-	_, letters, err := e.kafka.Describe(ctx, k.DeadLetterTopic())
+	_, letters, err := e.Kafka.Describe(ctx, k.DeadLetterTopic())
 	if letters != nil {
 		e.checkElections(k.DeadLetterTopic(), letters)
 	}
 	return err
 }
 
-func (e *examination) checkReplication(name string, topic *kafka.Topic, brokers int) {
+func (e *Examination) CheckReplication(name string, topic *kafka.Topic, brokers int) {
 	const advice = "give it 3 replicas and min.insync.replicas 2"
 	switch needed := topic.MinInSync(); {
 	case topic.Replicas == 1:
@@ -58,19 +58,19 @@ func (e *examination) checkReplication(name string, topic *kafka.Topic, brokers 
 	e.checkElections(name, topic)
 }
 
-func (e *examination) checkElections(name string, topic *kafka.Topic) {
+func (e *Examination) checkElections(name string, topic *kafka.Topic) {
 	e.warnIf(topic.AllowsUncleanElection(),
 		"%s allows unclean leader elections, which lose acknowledged messages; "+
 			"set its unclean.leader.election.enable to false", name)
 }
 
 // checkShopTopic reports the messages of the shop's topic that have not reached the rankings, or may not.
-func (e *examination) checkShopTopic(ctx context.Context) error {
+func (e *Examination) checkShopTopic(ctx context.Context) error {
 	k := &e.cluster.Kafka
-	if err := e.kafka.CheckTopic(ctx); err != nil {
+	if err := e.Kafka.CheckTopic(ctx); err != nil {
 		return err
 	}
-	_, topic, err := e.kafka.Describe(ctx, k.Topic)
+	_, topic, err := e.Kafka.Describe(ctx, k.Topic)
 	if topic == nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (e *examination) checkShopTopic(ctx context.Context) error {
 			"to end an outage or mend a dead letter; raise its retention.ms",
 		k.Topic, retention)
 
-	expired, err := e.kafka.Expired(ctx)
+	expired, err := e.Kafka.Expired(ctx)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (e *examination) checkShopTopic(ctx context.Context) error {
 	}
 	bad, losses := 0, 0
 	var lastLoss kafka.DeadLetter
-	err = e.kafka.DeadLetters(ctx, maxDeadLetters, func(letter kafka.DeadLetter) error {
+	err = e.Kafka.DeadLetters(ctx, maxDeadLetters, func(letter kafka.DeadLetter) error {
 		if letter.Expired == 0 {
 			bad++
 		} else {

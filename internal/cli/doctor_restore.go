@@ -9,12 +9,14 @@ import (
 
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/store/postgres"
+	"github.com/brisk/brisk/internal/ranking/report"
+	"github.com/brisk/brisk/internal/server"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/postgres"
 )
 
 // checkRestore says what a start would do about stores that have been restored or replaced.
-func (e *examination) checkRestore(ctx context.Context) error {
+func (e *Examination) checkRestore(ctx context.Context) error {
 	// The checks before have named a store that cannot be used, and a new deployment has nothing to compare.
 	if e.schemaVersion == 0 || e.failures() > 0 {
 		return nil
@@ -23,9 +25,9 @@ func (e *examination) checkRestore(ctx context.Context) error {
 	var pending *postgres.Restore
 	var err error
 	if e.schemaVersion >= postgres.HeartbeatVersion {
-		pending, identity.Restored, err = e.postgres.PendingRestore(ctx)
+		pending, identity.Restored, err = e.Postgres.PendingRestore(ctx)
 	} else {
-		pending, err = e.postgres.PendingRestoreOfVersion1(ctx)
+		pending, err = e.Postgres.PendingRestoreOfVersion1(ctx)
 	}
 	if err != nil {
 		return err
@@ -34,18 +36,18 @@ func (e *examination) checkRestore(ctx context.Context) error {
 		identity.Restored++
 		e.say(risky, "the database has its data of %s UTC, and %s; a start pauses the sales that could have sold since",
 			pending.LastBeat.Format(time.DateTime), pending.Cause)
-		advice := resendAdvice(&e.settings.Cluster, pending)
+		advice := server.ResendAdvice(&e.settings.Cluster, pending)
 		e.warnIf(advice != "", "%s", advice)
 	}
-	if !e.cluster.SharesRanking() || e.agreed[agreedLog] == "" {
+	if !e.cluster.SharesRanking() || e.agreed[server.AgreedLog] == "" {
 		return nil
 	}
-	logs, shards := ranking.ShardLogs(e.postgres.Log()), 1
-	if e.kafka != nil {
+	logs, shards := storage.ShardLogs(e.Postgres.Log()), 1
+	if e.Kafka != nil {
 		if identity.Topic, err = e.checkTopicIdentity(ctx); err != nil {
 			return err
 		}
-		logs, shards, identity.FirstTopic = e.kafka, e.cluster.Kafka.Partitions, e.agreed[agreedTopic]
+		logs, shards, identity.FirstTopic = e.Kafka, e.cluster.Kafka.Partitions, e.agreed[server.AgreedTopic]
 	}
 	var plans []*ranking.Recovery
 	for shard := range shards {
@@ -69,8 +71,8 @@ func (e *examination) checkRestore(ctx context.Context) error {
 const noTopic = "none"
 
 // checkTopicIdentity returns the id of Brisk's topic, and fails where a start would.
-func (e *examination) checkTopicIdentity(ctx context.Context) (string, error) {
-	_, topic, err := e.kafka.Describe(ctx, e.cluster.Kafka.EventsTopic())
+func (e *Examination) checkTopicIdentity(ctx context.Context) (string, error) {
+	_, topic, err := e.Kafka.Describe(ctx, e.cluster.Kafka.EventsTopic())
 	if err != nil {
 		return "", err
 	}
@@ -78,24 +80,24 @@ func (e *examination) checkTopicIdentity(ctx context.Context) (string, error) {
 	if topic != nil {
 		id = topic.ID
 	}
-	if id == cmp.Or(e.agreed[agreedCurrentTopic], e.agreed[agreedTopic]) {
+	if id == cmp.Or(e.agreed[server.AgreedCurrentTopic], e.agreed[server.AgreedTopic]) {
 		return id, nil
 	}
-	return id, checkSameBrokers(ctx, e.postgres, memberOf(e.settings))
+	return id, server.CheckSameBrokers(ctx, e.Postgres, server.MemberOf(e.settings))
 }
 
-func (e *examination) planRecovery(ctx context.Context, shard int, stores ranking.ShardStores) (*ranking.Recovery, error) {
+func (e *Examination) planRecovery(ctx context.Context, shard int, stores ranking.ShardStores) (*ranking.Recovery, error) {
 	var failures [2]error
-	stores.Records = e.postgres.Records(shardName(shard))
-	stores.Blobs, failures[0] = e.storage.Area(shardName(shard), ranking.ShardFolders)
-	stores.Tables, failures[1] = e.storage.Area("", ranking.TableFoldersOf(shard))
+	stores.Records = e.Postgres.Records(server.ShardName(shard))
+	stores.Blobs, failures[0] = e.Storage.Area(server.ShardName(shard), ranking.ShardFolders)
+	stores.Tables, failures[1] = e.Storage.Area("", ranking.TableFoldersOf(shard))
 	if err := errors.Join(failures[:]...); err != nil {
 		return nil, err
 	}
 	return ranking.PlanRecovery(ctx, stores, time.Now().Add(-e.settings.Ranking.ArchiveKeep))
 }
 
-func (e *examination) sayRecovery(plans []*ranking.Recovery) {
+func (e *Examination) sayRecovery(plans []*ranking.Recovery) {
 	var missing []string
 	takenUp, isLogNew, hasGap, whole := 0, false, false, order.MaxTime
 	for _, plan := range plans {
@@ -125,12 +127,12 @@ func (e *examination) sayRecovery(plans []*ranking.Recovery) {
 	}
 }
 
-func (e *examination) checkCatalogFiles(ctx context.Context) error {
-	blobs, err := e.storage.Area("", ranking.SharedFolders)
+func (e *Examination) checkCatalogFiles(ctx context.Context) error {
+	blobs, err := e.Storage.Area("", ranking.SharedFolders)
 	if err != nil {
 		return err
 	}
-	isMissing, err := ranking.IsCatalogMissing(ctx, e.postgres.Records(""), blobs)
+	isMissing, err := ranking.IsCatalogMissing(ctx, e.Postgres.Records(""), blobs)
 	if isMissing {
 		e.say(broken, "the object storage lacks the database's catalog, so no run is made; start, and send the catalog again")
 	}

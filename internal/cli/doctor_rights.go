@@ -1,7 +1,7 @@
 package cli
 
 // checkValkeyRights takes the commands that the user may not run.
-func (e *examination) checkValkeyRights(refused map[string]bool) {
+func (e *Examination) checkValkeyRights(refused map[string]bool) {
 	if refused["WAIT"] {
 		e.say(risky, "the user may not run WAIT, so where there is a replica, "+
 			"each entry waits for PostgreSQL; allow +wait")
@@ -16,8 +16,8 @@ func (e *examination) checkValkeyRights(refused map[string]bool) {
 }
 
 // checkUploads says whether the parts that a crash leaves in the bucket can be cleared.
-func (e *examination) checkUploads() {
-	if _, err := e.storage.UnfinishedUploads(); err != nil {
+func (e *Examination) checkUploads() {
+	if _, err := e.Storage.UnfinishedUploads(); err != nil {
 		e.say(risky, "unfinished uploads cannot be listed, so those that a crash leaves are paid for without end; "+
 			"allow s3:ListBucketMultipartUploads, s3:ListMultipartUploadParts and s3:AbortMultipartUpload: %v", err)
 	}

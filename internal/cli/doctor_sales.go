@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/payment"
 )
 
@@ -21,7 +23,7 @@ const askTimeout = 20 * time.Second
 
 // runningServer returns a client for the server that uses the settings, or nil if there is no token to ask it with.
 func runningServer(flags *pflag.FlagSet) (*client.Client, error) {
-	server, err := connect(flags, api.Read)
+	server, err := Connect(flags, config.ScopeRead)
 	switch {
 	case flags.Changed("server"):
 		return server, err
@@ -41,9 +43,9 @@ func ask(ctx context.Context, server *client.Client, path string, reply any) err
 }
 
 // checkSales looks for what would turn sound shoppers away, or let bots in.
-func (e *examination) checkSales(ctx context.Context, server *client.Client) error {
+func (e *Examination) checkSales(ctx context.Context, server *client.Client) error {
 	settings := e.settings
-	e.warnIf(settings.Sales.Turnstile.PassesEverybody(),
+	e.warnIf((*guard.Turnstile)(&settings.Sales.Turnstile).PassesEverybody(),
 		"turnstile.secret is Cloudflare's test key, which lets every bot pass; replace it before a real sale")
 	hasProxy := strings.HasPrefix(settings.API.PublicURL, "https://") && settings.TLSCert == ""
 	e.warnIf(hasProxy && len(settings.API.Proxies) == 0,
@@ -75,7 +77,7 @@ func (e *examination) checkSales(ctx context.Context, server *client.Client) err
 }
 
 // checkStripe tries the key, and then the checkouts of each sale that is not closed.
-func (e *examination) checkStripe(ctx context.Context, server *client.Client) error {
+func (e *Examination) checkStripe(ctx context.Context, server *client.Client) error {
 	settings := &e.settings.Sales.Stripe
 	stripe := payment.New(settings)
 	checking, cancel := context.WithTimeout(ctx, askTimeout)
@@ -102,7 +104,7 @@ func (e *examination) checkStripe(ctx context.Context, server *client.Client) er
 	return nil
 }
 
-func (e *examination) trySale(ctx context.Context, server *client.Client, stripe *payment.Stripe, id string) error {
+func (e *Examination) trySale(ctx context.Context, server *client.Client, stripe *payment.Stripe, id string) error {
 	var rules sale.Rules
 	if err := ask(ctx, server, salePath(id, "/rules"), &rules); err != nil || rules.Payment != sale.Stripe {
 		return err

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/generate"
 	"github.com/brisk/brisk/internal/ranking/board"
-	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/ranking/report"
+	"github.com/brisk/brisk/internal/tools/generate"
 )
 
 func newGenerateCommand() *cobra.Command {

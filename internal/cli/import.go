@@ -17,16 +17,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/base/parallel"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input/orderfile"
+	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/orderfile"
-	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/ranking/report"
 )
 
-func newImportCommand() *cobra.Command {
+func NewImportCommand() *cobra.Command {
 	job := &importJob{id: ranking.NewImportID()}
 	command := &cobra.Command{
 		Use:   "import [flags] [FILE|FOLDER|- ...]",
@@ -75,13 +76,13 @@ const startPatience = 3 * time.Second
 
 // reach finds the server and a token. One that is only now starting has yet to write its own.
 func (j *importJob) reach(command *cobra.Command) (err error) {
-	if j.client, err = connect(command.Flags(), api.Ingest); err != nil || j.client.Token != "" {
+	if j.client, err = Connect(command.Flags(), config.ScopeIngest); err != nil || j.client.Token != "" {
 		return err
 	}
 	if err := j.client.Do(command.Context(), client.Call{Method: http.MethodGet, Path: "/healthz", Patience: min(j.patience, startPatience)}, &api.Health{}); err != nil {
 		return badInput(err)
 	}
-	j.client, err = connect(command.Flags(), api.Ingest)
+	j.client, err = Connect(command.Flags(), config.ScopeIngest)
 	return err
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/config/configfile"
 )
 
 func newInitCommand() *cobra.Command {
@@ -22,14 +22,14 @@ func newInitCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			path := append(args, usualConfig)[0]
 			if path == "-" {
-				_, err := io.WriteString(command.OutOrStdout(), config.Template())
+				_, err := io.WriteString(command.OutOrStdout(), configfile.Template())
 				return badInput(err)
 			}
 			if _, err := os.Stat(path); !force && !errors.Is(err, fs.ErrNotExist) {
 				return badInput(fmt.Errorf("%s exists; pass --force to replace it, or name another file", path))
 			}
 			// It may come to hold tokens.
-			if err := os.WriteFile(path, []byte(config.Template()), 0o600); err != nil {
+			if err := os.WriteFile(path, []byte(configfile.Template()), 0o600); err != nil {
 				return badInput(err)
 			}
 			fmt.Fprintf(command.ErrOrStderr(), "Wrote %s. Edit it, and then run: brisk serve --config %s\n", path, path)

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/brisk/brisk/internal/orderfile"
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/source"
-	"github.com/brisk/brisk/internal/table"
+	"github.com/brisk/brisk/internal/input/orderfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 // readFile opens a file, shows progress while read runs, and tells how it went.

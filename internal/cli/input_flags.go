@@ -12,18 +12,18 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/brisk/brisk/internal/catalogfile"
-	"github.com/brisk/brisk/internal/cell"
-	"github.com/brisk/brisk/internal/orderfile"
-	"github.com/brisk/brisk/internal/shops"
-	"github.com/brisk/brisk/internal/source"
-	"github.com/brisk/brisk/internal/table"
+	"github.com/brisk/brisk/internal/input/catalogfile"
+	"github.com/brisk/brisk/internal/input/cell"
+	"github.com/brisk/brisk/internal/input/orderfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/platform"
 )
 
 // input is the files of brisk rank or brisk import, and how to read them.
 type input struct {
 	// shop is the WooCommerce shop that the files are from, if they name one.
-	shop shops.OneShop
+	shop platform.OneShop
 
 	paths []string
 	stdin io.Reader

@@ -6,13 +6,13 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input/orderfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/orderfile"
-	"github.com/brisk/brisk/internal/parallel"
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/source"
-	"github.com/brisk/brisk/internal/table"
+	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 // uncheckedFile is an order file that was read with orderfile.Options.SkipsLineCheck.

@@ -10,8 +10,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/source"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 // log writes to standard error: remarks, warnings and, on a terminal, progress.

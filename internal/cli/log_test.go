@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 func TestProgressShowsOnlyOnATerminalAndIsCleared(t *testing.T) {

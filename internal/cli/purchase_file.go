@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/input/cell"
+	"github.com/brisk/brisk/internal/input/orderfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/orderfile"
-	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/source"
-	"github.com/brisk/brisk/internal/table"
 )
 
 // The fields of purchaseSchema.

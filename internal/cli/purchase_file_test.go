@@ -3,7 +3,10 @@ package cli
 import (
 	"fmt"
 	"io"
+	"os"
 	"testing"
+
+	"github.com/brisk/brisk/internal/testenv"
 )
 
 func TestAFileOfPurchasesIsReadAsPeopleSaveIt(t *testing.T) {
@@ -16,8 +19,10 @@ func TestAFileOfPurchasesIsReadAsPeopleSaveIt(t *testing.T) {
 		"half a unit":   {"payment_id,quantity\np1,1.5\n", "line 2: quantity takes a whole number"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			purchases, err := readPurchases(write(t, t.TempDir()+"/paid.csv", c.file), nil, newLog(io.Discard, true))
-			contains(t, fmt.Sprint(purchases, err), c.want)
+			path := t.TempDir() + "/paid.csv"
+			testenv.Must(t, os.WriteFile(path, []byte(c.file), 0o600))
+			purchases, err := readPurchases(path, nil, newLog(io.Discard, true))
+			testenv.Contains(t, fmt.Sprint(purchases, err), c.want)
 		})
 	}
 }

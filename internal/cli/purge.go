@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/api/client"
 )
 
 func newPurgeNamesCommand() *cobra.Command {

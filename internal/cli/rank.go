@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
-	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 func newRankCommand() *cobra.Command {

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/brisk/brisk/internal/cell"
-	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/config/configfile"
+	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
-	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 // rankFlags holds the flags of brisk rank as they were typed. Those that set a board's rule are in ruleFlags.
@@ -108,9 +108,9 @@ func (j *rankJob) checkCombination() error {
 func (j *rankJob) settleRules(flags *pflag.FlagSet) (err error) {
 	j.rules = board.Default()
 	if j.config != "" || j.board != "" {
-		settings := config.Default()
+		settings := configfile.Default()
 		if j.config != "" {
-			if settings, err = config.Load(j.config); err != nil {
+			if settings, err = configfile.Load(j.config); err != nil {
 				return badInput(err)
 			}
 		}

@@ -1,15 +1,15 @@
 package cli
 
 import (
+	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/catalogfile"
-	"github.com/brisk/brisk/internal/orderfile"
-	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/input/catalogfile"
+	"github.com/brisk/brisk/internal/input/orderfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/source"
-	"github.com/brisk/brisk/internal/table"
+	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 func (j *rankJob) readCategories() (tree *catalog.Tree, err error) {

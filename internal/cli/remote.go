@@ -16,11 +16,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/api/client"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/sale"
-	"github.com/brisk/brisk/internal/store/datadir"
+	"github.com/brisk/brisk/internal/storage/datadir"
 )
 
 // defineRemote defines the flags that find a server, and a token for it.
@@ -30,24 +30,13 @@ func defineRemote(flags *pflag.FlagSet) {
 	defineSettings(flags)
 }
 
-// urlOf returns the URL at which this machine reaches a server that listens on an address.
-func urlOf(settings *config.Server, address string) string {
-	if host, port, _ := net.SplitHostPort(address); host == "" || net.ParseIP(host).IsUnspecified() {
-		address = net.JoinHostPort("127.0.0.1", port)
-	}
-	if settings.TLSCert != "" {
-		return "https://" + address
-	}
-	return "http://" + address
-}
-
-// connect returns a client with the admin token, or else one for the given scope.
-func connect(flags *pflag.FlagSet, scope api.Scope) (*client.Client, error) {
+// Connect returns a client with the admin token, or else one for the given scope.
+func Connect(flags *pflag.FlagSet, scope config.Scope) (*client.Client, error) {
 	settings, err := loadSettings(flags)
 	if err != nil {
 		return nil, err
 	}
-	own := urlOf(settings, settings.Listen)
+	own := settings.URLOf(settings.Listen)
 	server := strings.TrimSuffix(cmp.Or(flags.Lookup("server").Value.String(), os.Getenv("BRISK_SERVER"), own), "/")
 	if !strings.Contains(server, "://") {
 		server = "http://" + server
@@ -57,7 +46,7 @@ func connect(flags *pflag.FlagSet, scope api.Scope) (*client.Client, error) {
 		return nil, errors.New("--server takes a URL such as https://brisk.shop.example, without a password or a query")
 	}
 
-	tokens := append([]string{flags.Lookup("token").Value.String(), os.Getenv("BRISK_TOKEN")}, settings.API.Tokens[api.Admin]...)
+	tokens := append([]string{flags.Lookup("token").Value.String(), os.Getenv("BRISK_TOKEN")}, settings.API.Tokens[config.ScopeAdmin]...)
 	token := cmp.Or(tokens...)
 	// The data folder's token is for the server that uses the folder, and goes to no other machine unasked.
 	isLocal := server == own || parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
@@ -86,7 +75,7 @@ func callCommand[Reply any](command *cobra.Command, call func(args []string) cli
 }
 
 func callAndShow[Reply any](command *cobra.Command, call client.Call, write func(io.Writer, *Reply)) error {
-	server, err := connect(command.Flags(), api.Read)
+	server, err := Connect(command.Flags(), config.ScopeRead)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/store/datadir"
+	"github.com/brisk/brisk/internal/storage/datadir"
 )
 
 func newReplaceKeyCommand() *cobra.Command {

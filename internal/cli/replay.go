@@ -12,12 +12,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/source"
-	"github.com/brisk/brisk/internal/store/datadir"
+	"github.com/brisk/brisk/internal/ranking/report"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/datadir"
 )
 
 const (
@@ -50,7 +53,7 @@ func newReplayCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			r.folder, r.out = args[0], command.ErrOrStderr()
-			if r.server, err = connect(command.Flags(), api.Ingest); err != nil {
+			if r.server, err = Connect(command.Flags(), config.ScopeIngest); err != nil {
 				return err
 			}
 			if r.source, err = datadir.OpenSource(command.Context(), r.folder); err != nil {
@@ -78,7 +81,7 @@ func (r *replay) run(ctx context.Context) error {
 			return fmt.Errorf("no event was sent, since the catalog was not: %w. To send only the events, pass --no-catalog", err)
 		}
 	}
-	losses, err := r.source.EachBatch(ctx, func(batch *ranking.Batch) error { return r.add(ctx, batch) })
+	losses, err := r.source.EachBatch(ctx, func(batch *storage.Batch) error { return r.add(ctx, batch) })
 	if err == nil {
 		err = r.sendPast(ctx, 0)
 	}
@@ -116,7 +119,7 @@ func (r *replay) carryBuyerKey(ctx context.Context) error {
 			"Copy it there from a backup or a data folder of the servers that took these events")
 	}
 	err = r.server.Do(ctx, client.JSON(http.MethodPut, api.BuyerKeyPath, api.BuyerKeyRequest{Key: key}), &theirs)
-	if problem, is := errors.AsType[*api.Problem](err); is && problem.Code == string(ranking.BuyerKeyInUse) {
+	if problem, is := errors.AsType[*api.Problem](err); is && problem.Code == string(refusal.BuyerKeyInUse) {
 		return refuseReplay(fmt.Sprintf("%s. Replay into a new server, "+
 			"or start a new cluster's first server on a data folder with a copy of %s", problem.Detail, path))
 	} else if err != nil {
@@ -132,7 +135,7 @@ func refuseReplay(fault string) error {
 }
 
 func (r *replay) hasHashedBuyers(ctx context.Context) (bool, error) {
-	_, err := r.source.EachBatch(ctx, func(batch *ranking.Batch) error {
+	_, err := r.source.EachBatch(ctx, func(batch *storage.Batch) error {
 		return order.ReadBatch(batch.Data, func(event *order.Event) error {
 			if ranking.IsHashedBuyer(event.BuyerID) {
 				return errHashedBuyer
@@ -171,7 +174,7 @@ func (r *replay) sendCatalog(ctx context.Context) error {
 	return nil
 }
 
-func (r *replay) add(ctx context.Context, batch *ranking.Batch) error {
+func (r *replay) add(ctx context.Context, batch *storage.Batch) error {
 	// To the server these names would be new, and so not covered by the purge.
 	purgedAt := r.source.Catalog.NamesPurgedAt()
 	areNamesPurged := purgedAt > 0 && batch.Stored <= purgedAt

@@ -6,28 +6,26 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"strings"
 	"unicode"
 
 	"github.com/spf13/cobra"
+
+	"github.com/brisk/brisk/internal/server"
 )
 
 // Exit statuses.
 const (
-	exitBadInput  = 1
-	exitWrongCall = 2
+	ExitBadInput  = 1
+	ExitWrongCall = 2
 )
-
-// version is set by the linker for a release.
-var version string
 
 // Main runs the command that the process was started with, and returns its exit status.
 func Main() int { return Run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr) }
 
 // Run is Main for the given arguments and streams.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	root := newRoot()
+	root := NewRoot()
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -38,31 +36,24 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	fmt.Fprintln(stderr, "brisk:", printable(err.Error()))
 	if failed := (*inputError)(nil); errors.As(err, &failed) {
-		return exitBadInput
+		return ExitBadInput
 	}
 	fmt.Fprintf(stderr, "Run '%s --help' to see how to call it.\n", command.CommandPath())
-	return exitWrongCall
+	return ExitWrongCall
 }
 
-func newRoot() *cobra.Command {
+func NewRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "brisk",
 		Short:         "Brisk tells an online shop what is selling best, and sells its scarcest stock fairly",
-		Version:       buildVersion(),
+		Version:       server.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newDemoCommand(), newRankCommand(), newPagesCommand(), newServeCommand(), newInitCommand(), newImportCommand(), newRunsCommand(), newSaleCommand(),
+	root.AddCommand(newDemoCommand(), newRankCommand(), newPagesCommand(), newServeCommand(), newInitCommand(), NewImportCommand(), newRunsCommand(), newSaleCommand(),
 		newArchiveCommand(), newAuditCommand(), newRebuildCommand(), newTrendingCommand(), newBackupCommand(), newRestoreCommand(), newReplayCommand(), newDoctorCommand(), newGenerateCommand())
 	root.AddCommand(newPurgeNamesCommand(), newImportsCommand(), newEraseCommand(), newReplaceKeyCommand(), newDeadLettersCommand())
 	return root
-}
-
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
-		return strings.Trim(info.Main.Version, "()")
-	}
-	return version
 }
 
 // inputError is a failure of a command that was called rightly. Any other error is a wrong call.

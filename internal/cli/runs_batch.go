@@ -15,9 +15,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/ranking/batchjob"
-	"github.com/brisk/brisk/internal/source"
 )
 
 func newInputsCommand() *cobra.Command {
@@ -33,7 +34,7 @@ func newInputsCommand() *cobra.Command {
 			if now && len(args) > 0 {
 				return errors.New("name a run, or pass --now, but not both")
 			}
-			server, err := connect(command.Flags(), api.Admin)
+			server, err := Connect(command.Flags(), config.ScopeAdmin)
 			if err != nil {
 				return err
 			}

@@ -20,5 +20,5 @@ func TestRunsCommandsTellOfAHeldBoard(t *testing.T) {
 	testenv.Same(t, failureIn(made) != nil, true)
 	var list strings.Builder
 	writeRuns(&list, &api.Runs{Runs: []api.Run{made}})
-	contains(t, list.String(), "default 30, hour (held)")
+	testenv.Contains(t, list.String(), "default 30, hour (held)")
 }

@@ -17,11 +17,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/api/client"
+	salerefusal "github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/config/configfile"
+	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/sale"
-	salerefusal "github.com/brisk/brisk/internal/sale/refusal"
 )
 
 // saleFlags each set the rule of their name.
@@ -86,7 +87,7 @@ func newSaleSetCommand() *cobra.Command {
 		Example: "  brisk sale set sneaker-001 --rate 50",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			server, err := connect(command.Flags(), api.Admin)
+			server, err := Connect(command.Flags(), config.ScopeAdmin)
 			if err != nil {
 				return err
 			}
@@ -123,7 +124,7 @@ func putRules(command *cobra.Command, id string, fields map[string]any, items []
 	if replaces {
 		call.Query = url.Values{"replace": {"true"}}
 	}
-	server, err := connect(command.Flags(), api.Admin)
+	server, err := Connect(command.Flags(), config.ScopeAdmin)
 	if err != nil {
 		return err
 	}
@@ -145,7 +146,7 @@ func saleOfArgs(args []string) (id string, rules map[string]any, err error) {
 	if len(args) == 1 && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) && !strings.ContainsAny(path, `/\`) {
 		return path, map[string]any{}, nil
 	}
-	if rules, err = config.LoadSale(path); err != nil {
+	if rules, err = configfile.LoadSale(path); err != nil {
 		return "", nil, err
 	}
 	id = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
@@ -169,7 +170,7 @@ func addRuleFlags(rules map[string]any, flags *pflag.FlagSet, items []string) (e
 		if name == "invited" || name == "exclude_winners_of" || name == "shipping_countries" {
 			text = strings.Join(texts, ",")
 		}
-		if rules[name], err = config.SaleRule(name, text); err != nil {
+		if rules[name], err = configfile.SaleRule(name, text); err != nil {
 			return fmt.Errorf("--%s: %w", flag[0], err)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/client"
-	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/sale"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/client"
-	"github.com/brisk/brisk/internal/report"
+	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/sale"
 )
 
@@ -24,7 +24,7 @@ func newRecordCommand() *cobra.Command {
 		Example: "  brisk sale record sneaker-001 paid.csv",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
-			server, err := connect(command.Flags(), api.Admin)
+			server, err := Connect(command.Flags(), config.ScopeAdmin)
 			if err != nil {
 				return err
 			}

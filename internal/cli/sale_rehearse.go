@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/rehearsal"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/tools/rehearsal"
 )
 
 func newRehearseCommand() *cobra.Command {
@@ -32,7 +32,7 @@ func newRehearseCommand() *cobra.Command {
 			} else if len(orders) == 0 || slices.ContainsFunc(orders, func(order string) bool { return order != sale.Lottery && order != sale.FIFO }) {
 				return errors.New("--order takes lottery, fifo, or both with a comma between")
 			}
-			server, err := connect(command.Flags(), api.Admin)
+			server, err := Connect(command.Flags(), config.ScopeAdmin)
 			if err != nil {
 				return err
 			}

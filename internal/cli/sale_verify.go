@@ -15,11 +15,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/client"
+	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/draw"
-	"github.com/brisk/brisk/internal/source"
 )
 
 const maxRecordBytes = 2 << 30
@@ -78,7 +78,7 @@ func loadRecord(command *cobra.Command, where string) (*draw.Record, error) {
 	if info, err := os.Stat(where); err == nil && !info.IsDir() || where == "-" || strings.ContainsAny(where, `/\`) || strings.HasSuffix(where, ".json") {
 		return readRecord(where, command.InOrStdin())
 	}
-	own, err := connect(command.Flags(), api.Read)
+	own, err := Connect(command.Flags(), config.ScopeRead)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/config/configfile"
 )
 
 const usualConfig = "brisk.yaml"
@@ -37,13 +38,13 @@ func loadSettings(flags *pflag.FlagSet) (*config.Server, error) {
 	if _, err := os.Stat(usualConfig); path == "" && err == nil {
 		path = usualConfig
 	}
-	settings, err := config.LoadServer(path, os.Environ())
+	settings, err := configfile.LoadServer(path, os.Environ())
 	if err != nil {
 		return nil, badInput(err)
 	}
 	for flag, name := range settingOfFlag {
 		if flags.Changed(flag) {
-			if err := settings.Set(name, flags.Lookup(flag).Value.String()); err != nil {
+			if err := configfile.Set(settings, name, flags.Lookup(flag).Value.String()); err != nil {
 				return nil, fmt.Errorf("--%s: %w", flag, err)
 			}
 		}

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/api"
-	"github.com/brisk/brisk/internal/keyfile"
-	"github.com/brisk/brisk/internal/ranking/sketch"
-	"github.com/brisk/brisk/internal/report"
-	"github.com/brisk/brisk/internal/source"
-	"github.com/brisk/brisk/internal/table"
+	"github.com/brisk/brisk/internal/input/keyfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/ranking/report"
+	"github.com/brisk/brisk/internal/trending/sketch"
 )
 
 // trendingJob is one call of brisk trending.

@@ -1,52 +1,23 @@
 package config
 
 import (
-	"errors"
-	"fmt"
-	"path/filepath"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/language"
-
-	"github.com/brisk/brisk/internal/web"
+	_ "embed"
 )
 
-func plainText(text string) (string, error) { return text, nil }
-
-func languageTag(text string) (string, error) {
-	tag, err := language.Parse(text)
-	if err != nil {
-		return "", fmt.Errorf("%q is not a language; write one such as en, de or pt-BR", text)
-	}
-	return tag.String(), nil
+// Pages are a shop's look and words.
+type Pages struct {
+	Name, Language     string
+	Logo, CSS          Upload
+	Accent, DarkAccent string
+	// ShopURL is what products' addresses that begin with / belong to.
+	ShopURL     string
+	ShowsImages bool
+	// Strings replace the usual ones.
+	Strings map[string]string
 }
 
-// upload reads a file now, so that the pages never wait for a disk.
-func upload(isFit func(extension string) bool, field func(*Server) *web.Upload) setter {
-	return func(s *Server, value *yaml.Node) error {
-		return into(func(name string) (file web.Upload, _ error) {
-			if file.Extension = strings.ToLower(filepath.Ext(name)); !isFit(file.Extension) || strings.Contains(name, "://") {
-				return file, errors.New("takes a file on this machine: .svg, .png, .jpg or .webp for a logo, and .css for a style sheet")
-			}
-			err := readFile(s.resolve(name), func(content []byte) error {
-				if file.Content = content; len(content) > maxBytes {
-					return errors.New("is larger than the limit of 1 MiB")
-				}
-				return nil
-			})
-			return file, err
-		}, field)(s, value)
-	}
-}
-
-func setStrings(s *Server, section *yaml.Node) error {
-	s.API.Pages.Strings = map[string]string{}
-	return eachSetting(section, func(key, value *yaml.Node) error {
-		if value.Kind != yaml.ScalarNode || value.Tag == "!!null" {
-			return fmt.Errorf("%s takes text; put it in quotes if it has a comma, a # or braces", key.Value)
-		}
-		s.API.Pages.Strings[key.Value] = value.Value
-		return web.CheckString(key.Value, value.Value)
-	})
+// Upload is a shop's file. Extension has its dot, in lower case.
+type Upload struct {
+	Content   []byte
+	Extension string
 }

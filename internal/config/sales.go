@@ -1,90 +1,42 @@
 package config
 
 import (
-	"errors"
-	"fmt"
-	"net/netip"
-	"net/url"
-	"slices"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
-
-	"github.com/brisk/brisk/internal/outbox"
+	"time"
 )
 
-const (
-	maxSecrets        = 8
-	maxChallengeTries = 1_000_000
-)
-
-// secrets takes one secret, whole, or a list. check may be nil.
-func secrets(check func(string) error, field func(*Server) *[]string) setter {
-	return func(s *Server, value *yaml.Node) error {
-		all := []string{value.Value}
-		if value.Kind != yaml.ScalarNode && value.Decode(&all) != nil || len(all) > maxSecrets {
-			return fmt.Errorf("takes a secret, or a list of up to %d such as [new, old]", maxSecrets)
-		}
-		for _, secret := range all {
-			if strings.TrimSpace(secret) == "" || value.Tag == "!!null" {
-				return errors.New("has no value; give it one, or remove the line")
-			}
-			if check != nil && check(secret) != nil {
-				return check(secret)
-			}
-		}
-		*field(s) = all
-		return nil
-	}
+// Webhooks say where webhooks go. Without a URL none is sent.
+type Webhooks struct {
+	URL string
+	// Secrets each sign, so that the receiver can move from one to the next.
+	Secrets []string
+	// Types is nil for all.
+	Types []string
 }
 
-// webAddress never quotes its text, which may hold a secret.
-func webAddress(text string) (string, error) {
-	if parsed, err := url.Parse(text); err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" {
-		return "", errors.New("takes a URL that begins with https:// or http://")
-	}
-	return text, nil
+// Turnstile are those of a site at Cloudflare. URL is where tokens are checked.
+type Turnstile struct{ SiteKey, Secret, URL string }
+
+// Stripe are the config's share of payments.
+type Stripe struct {
+	SecretKey      string
+	WebhookSecrets []string
+	URL            string
+	// Rate is how many requests a second each of Stripe's endpoints gets.
+	Rate int
 }
 
-func stripeKey(text string) (string, error) {
-	if strings.HasPrefix(text, "pk_") || strings.HasPrefix(text, "whsec_") {
-		return "", errors.New("takes a secret or a restricted key, which begins with sk_ or rk_")
-	}
-	return token(text)
-}
-
-func tries(text string) (int, error) {
-	count, err := positive(text)
-	if count > maxChallengeTries {
-		return 0, fmt.Errorf("is past the limit of %d", maxChallengeTries)
-	}
-	return count, err
-}
-
-func setProxies(s *Server, value *yaml.Node) error {
-	networks, err := list(value)
-	s.API.Proxies = nil
-	for _, text := range networks {
-		network, notNetwork := netip.ParsePrefix(text)
-		if address, err := netip.ParseAddr(text); err == nil {
-			network = netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen())
-		} else if notNetwork != nil || network.Addr().Is4In6() {
-			return fmt.Errorf("%q is not an address or a network; write one such as 127.0.0.1 or 10.0.0.0/8", text)
-		}
-		s.API.Proxies = append(s.API.Proxies, network)
-	}
-	return err
-}
-
-func setWebhookTypes(s *Server, value *yaml.Node) (err error) {
-	if s.Webhooks.Types = nil; value.Value == "all" {
-		return nil
-	}
-	s.Webhooks.Types, err = list(value)
-	for _, kind := range s.Webhooks.Types {
-		if !slices.Contains(outbox.Types, kind) {
-			return fmt.Errorf("there is no event %q; there are %s", kind, strings.Join(outbox.Types, ", "))
-		}
-	}
-	return err
+// Sales are the config's share of the service. They are not changed once it has them.
+type Sales struct {
+	// Keys, of which there must be one, sign passes, invitations, receipts and challenges.
+	Keys        []string
+	ShopSecrets []string
+	JWKSURL     string
+	// Issuer and Audience are the iss and aud that shopper tokens must have.
+	Issuer, Audience string
+	Turnstile        Turnstile
+	Stripe           Stripe
+	// ChallengeTries is how many an ALTCHA challenge takes on average.
+	ChallengeTries int
+	// Keep is how long personal data outlasts its sale.
+	Keep time.Duration
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"unsafe"
 
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/base/stored"
 )
 
 var batchFormat = stored.Format{Kind: "evts", Version: 2}

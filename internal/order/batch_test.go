@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/base/stored"
 )
 
 // recode returns what a batch says, and the batch that saying it again makes.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/base/decimal"
 )
 
 const (

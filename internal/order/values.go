@@ -3,7 +3,7 @@ package order
 import (
 	"time"
 
-	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/base/decimal"
 )
 
 // Decimal places that each kind of number keeps.
@@ -45,3 +45,6 @@ const (
 	// MaxTime is the last millisecond of 2199. The earliest time is 0.
 	MaxTime Time = 7_258_118_400_000 - 1
 )
+
+// Millis returns a span of time in the unit of Time.
+func Millis(span time.Duration) Time { return Time(span.Milliseconds()) }

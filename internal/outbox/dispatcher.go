@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/supervise"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/supervise"
 )
 
 const (

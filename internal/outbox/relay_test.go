@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -82,7 +83,7 @@ type trial struct {
 // newTrial takes the receiver, which is cut off as a real one is.
 func newTrial(receive func(context.Context, *Message)) *trial {
 	t := &trial{attempts: map[int64]int{}}
-	t.Relay = NewSender(&t.store, &Settings{}, time.Now, slog.New(slog.DiscardHandler)).Relay
+	t.Relay = NewSender(&t.store, &config.Webhooks{}, time.Now, slog.New(slog.DiscardHandler)).Relay
 	t.Deliver = func(ctx context.Context, m *Message) error {
 		t.mutex.Lock()
 		t.attempts[m.Number]++

@@ -7,7 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/brisk/brisk/internal/clock"
+	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -16,7 +17,7 @@ func TestAClockThatIsAheadNeitherDeletesNorStrandsAMessage(t *testing.T) {
 	now, running := time.Date(2026, 10, 10, 0, 0, 0, 0, time.UTC), time.Duration(0)
 	wait := func(span time.Duration) { now, running = now.Add(span), running+span }
 	var store memoryStore
-	sender := NewSender(&store, &Settings{}, nil, slog.New(slog.DiscardHandler))
+	sender := NewSender(&store, &config.Webhooks{}, nil, slog.New(slog.DiscardHandler))
 	sender.Clock = clock.New(func() (time.Time, time.Duration) { return now, running })
 	sender.Now, sender.Deliver = sender.Clock.Now, func(context.Context, *Message) error { return nil }
 	jump := func(span time.Duration) {

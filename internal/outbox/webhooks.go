@@ -17,7 +17,8 @@ import (
 
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/brisk/brisk/internal/clock"
+	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -37,15 +38,6 @@ func retryWait(attempts int) time.Duration {
 	return retryWaits[attempts-1]
 }
 
-// Settings say where webhooks go. Without a URL none is sent.
-type Settings struct {
-	URL string
-	// Secrets each sign, so that the receiver can move from one to the next.
-	Secrets []string
-	// Types is nil for all.
-	Types []string
-}
-
 // CheckSecret returns an error, which does not quote it, for a secret that cannot sign.
 func CheckSecret(secret string) error {
 	if _, err := standard.NewWebhook(secret); err != nil {
@@ -61,12 +53,12 @@ type Sender struct {
 	Clock *clock.Clock
 
 	upkeptAt time.Time
-	settings atomic.Pointer[Settings]
+	settings atomic.Pointer[config.Webhooks]
 	client   *http.Client
 }
 
 // NewSender returns a sender that has yet to be run.
-func NewSender(store Store, settings *Settings, now func() time.Time, logger *slog.Logger) *Sender {
+func NewSender(store Store, settings *config.Webhooks, now func() time.Time, logger *slog.Logger) *Sender {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxAtOnce, maxAtOnce
 	// A redirect would turn the POST into a GET, whose success would pass for a delivery.
@@ -80,7 +72,7 @@ func NewSender(store Store, settings *Settings, now func() time.Time, logger *sl
 }
 
 // Reconfigure takes effect for the next attempt.
-func (s *Sender) Reconfigure(settings *Settings) { s.settings.Store(settings) }
+func (s *Sender) Reconfigure(settings *config.Webhooks) { s.settings.Store(settings) }
 
 // Wants reports whether webhooks of a type are sent.
 func (s *Sender) Wants(kind string) bool {

@@ -13,9 +13,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/brisk/brisk/internal/archive"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/archivefile"
 )
 
 // archiveState is the batches that have left the log, and the hourly table.
@@ -47,7 +48,7 @@ type archiveIndex struct {
 	Expired order.Time `json:"expired,omitempty"`
 	// Lasting, if it has a name, is a copy of the events that never expire, so that a recount need not search all the old files for them.
 	Lasting archiveFile `json:"lasting,omitzero"`
-	// Revision counts the files that a rewrite has replaced. Each new file notes it, as archive.Span describes.
+	// Revision counts the files that a rewrite has replaced. Each new file notes it, as archivefile.Span describes.
 	Revision int64           `json:"revision,omitempty"`
 	Rewrite  rewriteProgress `json:"rewrite,omitzero"`
 }
@@ -70,7 +71,7 @@ type archiveFile struct {
 
 var errLostEarlier = lossError("the log had lost events, or had them damaged, before they could be archived")
 
-func (f *archiveFile) isParquet() bool { return strings.HasSuffix(f.Name, archive.Extension) }
+func (f *archiveFile) isParquet() bool { return strings.HasSuffix(f.Name, archivefile.Extension) }
 
 func (f *archiveFile) folder() string { return path.Dir(f.Name) }
 
@@ -80,7 +81,7 @@ func (f *archiveFile) verify(data []byte) error {
 	}
 	if f.Hash == 0 {
 		// The index was rebuilt while the file was damaged, so only reading it shows whether it has been restored since.
-		return eachInParquet(context.Background(), data, func(*Batch) error { return nil })
+		return eachInParquet(context.Background(), data, func(*storage.Batch) error { return nil })
 	}
 	if xxh3.Hash(data) != f.Hash {
 		return fmt.Errorf("%w: its checksum does not match", stored.ErrDamaged)

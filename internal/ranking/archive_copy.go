@@ -10,9 +10,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/brisk/brisk/internal/archive"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/archivefile"
 )
 
 // fileRows is where a file of the archive ends.
@@ -38,22 +39,22 @@ type copying struct {
 	// since is 0, or past all times to copy only the events that never expire.
 	since order.Time
 	// edit, if not nil, changes each batch. The file is then of the next revision.
-	edit func(*Batch) error
-	out  *archive.Writer
+	edit func(*storage.Batch) error
+	out  *archivefile.Writer
 }
 
 // cutFile copies from the batch after a position on, as far as one file takes it.
 func (s *Service) cutFile(ctx context.Context, after, through int64, held *holds) (archiveFile, error) {
 	var accepted order.Time
 	var loss error
-	err := s.readHistory(ctx, after, func(batch *Batch) error { accepted = batch.Stored; return errEnough }, func(_, _ int64, err error) { loss = err })
+	err := s.readHistory(ctx, after, func(batch *storage.Batch) error { accepted = batch.Stored; return errEnough }, func(_, _ int64, err error) { loss = err })
 	if err == nil {
 		err = errors.Join(loss, errLogLacks(after))
 	}
 	if !errors.Is(err, errEnough) {
 		return archiveFile{}, err
 	}
-	c := &copying{Service: s, through: through, hourEnd: accepted - accepted%millis(time.Hour) + millis(time.Hour)}
+	c := &copying{Service: s, through: through, hourEnd: accepted - accepted%order.Millis(time.Hour) + order.Millis(time.Hour)}
 	return c.put(ctx, path.Join(archiveFolder, s.archive.partition, accepted.UTC().Format(hourFolderLayout)), after, held)
 }
 
@@ -73,10 +74,10 @@ func (s *Service) copyLasting(ctx context.Context, through int64, held *holds) (
 }
 
 func (c *copying) put(ctx context.Context, folder string, after int64, held *holds) (archiveFile, error) {
-	c.file.Name, c.file.First, c.file.Last = newFileName(fmt.Sprintf("%s/%s%012d", folder, TablePrefix, after+1))+archive.Extension, after+1, after
+	c.file.Name, c.file.First, c.file.Last = newFileName(fmt.Sprintf("%s/%s%012d", folder, TablePrefix, after+1))+archivefile.Extension, after+1, after
 	err := c.archive.files.put(ctx, c.file.Name, held, func(out io.Writer) error {
 		hash := xxh3.New()
-		c.out = archive.NewWriter(io.MultiWriter(out, hash))
+		c.out = archivefile.NewWriter(io.MultiWriter(out, hash))
 		c.out.OnlyLasting = c.since > 0
 		c.out.Counts = func(event *order.Event, productID string) bool {
 			return c.counter.placement.Counts(c.counter.index, event, productID)
@@ -92,8 +93,8 @@ func (c *copying) put(ctx context.Context, folder string, after int64, held *hol
 	return c.file, err
 }
 
-func (c *copying) span() archive.Span {
-	span := archive.Span{First: c.file.First, Last: c.file.Last, Revision: c.archive.index.Load().Revision}
+func (c *copying) span() archivefile.Span {
+	span := archivefile.Span{First: c.file.First, Last: c.file.Last, Revision: c.archive.index.Load().Revision}
 	if c.edit != nil {
 		span.Revision++
 	}
@@ -125,7 +126,7 @@ func (c *copying) copyAll(ctx context.Context) (loss error) {
 	return loss
 }
 
-func (c *copying) add(batch *Batch) error {
+func (c *copying) add(batch *storage.Batch) error {
 	file := &c.file
 	if batch.Position > c.through {
 		file.Last = c.through

@@ -8,12 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brisk/brisk/internal/archive"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/archivefile"
 )
 
 // findFiles returns the files that are there, whether an index names them or not. It passes over damaged ones.
-func findFiles(ctx context.Context, blobs Blobs, present map[string]int64, index *archiveIndex) ([]foundFile, error) {
+func findFiles(ctx context.Context, blobs storage.Blobs, present map[string]int64, index *archiveIndex) ([]foundFile, error) {
 	var found []foundFile
 	unnamed := maps.Clone(present)
 	for _, file := range index.Files {
@@ -23,7 +24,7 @@ func findFiles(ctx context.Context, blobs Blobs, present map[string]int64, index
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(unnamed)) {
-		if !strings.HasPrefix(name, archiveFolder+"/") || !strings.HasSuffix(name, archive.Extension) {
+		if !strings.HasPrefix(name, archiveFolder+"/") || !strings.HasSuffix(name, archivefile.Extension) {
 			continue
 		}
 		file, err := inspectArchiveFile(ctx, blobs, name)
@@ -93,7 +94,7 @@ func (x *archiveIndex) choose(found []foundFile) {
 // A range that no file has stays in it under a name that is not there, so that whatever needs it reports the loss.
 // Files that were stored before keptSince may have expired instead.
 func reindex(
-	ctx context.Context, blobs Blobs, present map[string]int64, old *archiveIndex, keptSince order.Time,
+	ctx context.Context, blobs storage.Blobs, present map[string]int64, old *archiveIndex, keptSince order.Time,
 ) (*archiveIndex, error) {
 	found, err := findFiles(ctx, blobs, present, old)
 	if err != nil {
@@ -116,7 +117,7 @@ func reindex(
 	later := archiveFile{First: old.Through + 1, Last: index.Through}
 	for _, hole := range index.uncovered(later) {
 		next := index.after(hole.Last)[0]
-		hole.Name = fmt.Sprintf("%s/%s%012d-missing%s", next.folder(), TablePrefix, hole.First, archive.Extension)
+		hole.Name = fmt.Sprintf("%s/%s%012d-missing%s", next.folder(), TablePrefix, hole.First, archivefile.Extension)
 		hole.Stored, hole.Newest = next.Stored, max(next.Newest, old.newest())
 		index.insert(hole)
 	}

@@ -8,25 +8,26 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brisk/brisk/internal/archive"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/archivefile"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
 // spanFiles makes up each file from its name, such as 1-5r0, when it is opened.
-type spanFiles struct{ Blobs }
+type spanFiles struct{ storage.Blobs }
 
-func spanName(span string) string { return archiveFolder + "/" + span + archive.Extension }
+func spanName(span string) string { return archiveFolder + "/" + span + archivefile.Extension }
 
-func spanIn(name string) (span archive.Span) {
+func spanIn(name string) (span archivefile.Span) {
 	_, _ = fmt.Sscanf(name, archiveFolder+"/%d-%dr%d", &span.First, &span.Last, &span.Revision)
 	return span
 }
 
 func (spanFiles) Open(name string) (*stored.File, error) {
 	var data strings.Builder
-	out := archive.NewWriter(&data)
+	out := archivefile.NewWriter(&data)
 	out.SetSpan(spanIn(name))
 	err := out.Close()
 	return &stored.File{Bytes: []byte(data.String())}, err

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brisk/brisk/internal/clock"
+	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -94,7 +95,7 @@ func (s *Service) countJoinable(files []archiveFile) (count int) {
 			break
 		}
 	}
-	if isOpen := s.wallTime()/millis(time.Hour) == first.Stored/millis(time.Hour); isOpen && count <= maxOpenHourFiles {
+	if isOpen := s.wallTime()/order.Millis(time.Hour) == first.Stored/order.Millis(time.Hour); isOpen && count <= maxOpenHourFiles {
 		return 0
 	}
 	return count
@@ -116,12 +117,12 @@ func (s *Service) rewrite(ctx context.Context, files []archiveFile, held *holds)
 }
 
 // settledTimes returns the time and the horizon by which files may be deleted. No recent jump of the clock moves them.
-func (s *Service) settledTimes(settings *Settings) (now, since order.Time) {
+func (s *Service) settledTimes(settings *config.Ranking) (now, since order.Time) {
 	now = order.TimeOf(s.clock.Settled(s.now(), settings.ArchiveKeep))
 	if s.eventClock {
 		return now, s.horizonNow()
 	}
-	return now, settings.horizon(order.TimeOf(s.clock.Settled(s.now(), clock.SettleAfter)))
+	return now, settings.Horizon(order.TimeOf(s.clock.Settled(s.now(), clock.SettleAfter)))
 }
 
 // expireArchive drops the oldest files once they have been kept long enough, unless a recount would need them. Their events that never expire stay, in the first file.
@@ -129,7 +130,7 @@ func (s *Service) expireArchive(ctx context.Context) error {
 	settings, files := s.settings.Load(), s.archive.index.Load().Files
 	now, since := s.settledTimes(settings)
 	end, start, newest := 0, 0, order.Time(0)
-	for ; end < len(files) && (files[end].Remainder || now-files[end].Stored >= millis(settings.ArchiveKeep) && files[end].Newest < since); end++ {
+	for ; end < len(files) && (files[end].Remainder || now-files[end].Stored >= order.Millis(settings.ArchiveKeep) && files[end].Newest < since); end++ {
 		if newest = max(newest, files[end].Newest); files[end].Remainder {
 			start = end + 1
 		}

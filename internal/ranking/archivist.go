@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -71,7 +72,7 @@ func (s *Service) archiveLog(ctx context.Context, now bool) error {
 	err := s.files.Log.Trim(ctx, s.archive.index.Load().Through)
 	log, unknown := s.files.Log.State(ctx)
 	// The periods go by the clock, so that an hour's partition is whole soon after its end.
-	every := millis(s.settings.Load().ArchiveEvery)
+	every := order.Millis(s.settings.Load().ArchiveEvery)
 	if err = cmp.Or(err, unknown); !now && log.Bytes < archiveBytes && s.wallTime()/every == log.OldestStored/every {
 		return err
 	}
@@ -109,7 +110,7 @@ func (s *Service) archiveNow(ctx context.Context, request *archiveRequest) (sum 
 	}
 	s.appended.send()
 	if s.awaitCounted(ctx, s.settings.Load().LagDeadline, target); s.Status().Counted < target {
-		return sum, refuse(Recovering, "counting has not caught up with the log; ask again later")
+		return sum, refusal.New(refusal.Recovering, "counting has not caught up with the log; ask again later")
 	}
 	s.upkeep.Lock()
 	err = s.checkpoint(ctx, false)
@@ -145,7 +146,7 @@ func (s *Service) checkPresent() error {
 	present, err := s.archive.files.Blobs.List()
 	for _, file := range s.archive.index.Load().Files {
 		if err == nil && present[file.Name] == 0 {
-			return refuse(ArchiveDamaged, "the archive lacks %s; restore it from a backup, or do without its events with: brisk rebuild --force", file.Name)
+			return refusal.New(refusal.ArchiveDamaged, "the archive lacks %s; restore it from a backup, or do without its events with: brisk rebuild --force", file.Name)
 		}
 	}
 	return err

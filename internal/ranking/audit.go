@@ -4,15 +4,18 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // Audit is how a run differs from a second count of its events.
@@ -46,7 +49,7 @@ func (s *Service) openSource(id string) (*source, error) {
 	if s.member == nil {
 		from.positions = []int64{served.Position}
 	} else if len(from.positions) == 0 {
-		return nil, refuse(Unauditable, "in run %s a shard's earlier result stood in, so no count of the events can equal it; choose another run", served.ID)
+		return nil, refusal.New(refusal.Unauditable, "in run %s a shard's earlier result stood in, so no count of the events can equal it; choose another run", served.ID)
 	}
 	for _, b := range served.Boards {
 		from.request.Boards = append(from.request.Boards, b.CountingRules())
@@ -116,7 +119,7 @@ func (s *Service) audit(ctx context.Context, id string) (*Audit, error) {
 	}
 	audit.Compare(from.Run, second)
 	if audit.Ended = s.wallTime(); audit.Loss != "" {
-		s.damaged("restore the file from a backup", &Refusal{ArchiveDamaged, audit.Loss})
+		s.damaged("restore the file from a backup", errors.New(audit.Loss))
 	}
 	log := s.logger.Info
 	if audit.Differing > 0 {
@@ -142,7 +145,7 @@ func (s *Service) recountBoards(ctx context.Context, request *countRequest) (*sh
 	if err != nil {
 		return nil, err
 	}
-	since := horizonOfAll(slices.Values(boards), request.At)
+	since := config.HorizonOfAll(slices.Values(boards), request.At)
 	if err := s.checkKept(since); err != nil {
 		return nil, err
 	}
@@ -176,7 +179,7 @@ func (s *Service) recountBoards(ctx context.Context, request *countRequest) (*sh
 
 func (s *Service) checkKept(since order.Time) error {
 	if index := s.archive.index.Load(); index.hasDroppedFrom(since) {
-		return refuse(Unauditable, "the run needs events from %s on, and the archive has dropped some up to %s; choose a newer run, or raise ranking.archive.keep", since, index.Expired)
+		return refusal.New(refusal.Unauditable, "the run needs events from %s on, and the archive has dropped some up to %s; choose a newer run, or raise ranking.archive.keep", since, index.Expired)
 	}
 	return nil
 }
@@ -215,5 +218,5 @@ func (s *Service) isAuditDue(at time.Duration, last *Audit) bool {
 	if last != nil {
 		since = last.Started
 	}
-	return dayOf(s.wallTime()-millis(at)) > dayOf(since-millis(at))
+	return dayOf(s.wallTime()-order.Millis(at)) > dayOf(since-order.Millis(at))
 }

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking/batchjob"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
@@ -34,7 +36,7 @@ func (s *Service) Inputs(ctx context.Context, id string) (*batchjob.Inputs, erro
 	if err != nil {
 		return nil, err
 	}
-	inputs := &batchjob.Inputs{Run: from.Run, Since: horizonOfAll(slices.Values(from.boards), from.At)}
+	inputs := &batchjob.Inputs{Run: from.Run, Since: config.HorizonOfAll(slices.Values(from.boards), from.At)}
 	archived, err := s.askAll(ctx, func(int) *shardRequest { return &shardRequest{Archive: &archiveRequest{true, inputs.Since}} })
 	if err != nil {
 		return nil, err
@@ -58,7 +60,7 @@ func (s *Service) withResult(output io.Reader, use func(*batchjob.Result, *sourc
 		}
 		from, err := s.openSource(result.RunID)
 		if errors.Is(err, ErrUnknownRun) {
-			return refuse(UnknownRun, "the job's inputs are those of run %.80q, which this server does not keep; it keeps the last three that brisk runs inputs has written", result.RunID)
+			return refusal.New(refusal.UnknownRun, "the job's inputs are those of run %.80q, which this server does not keep; it keeps the last three that brisk runs inputs has written", result.RunID)
 		} else if err != nil {
 			return err
 		}
@@ -70,7 +72,7 @@ func (s *Service) withResult(output io.Reader, use func(*batchjob.Result, *sourc
 		return use(result, from, totals)
 	})
 	if errors.As(err, new(batchjob.Fault)) {
-		return refuse(BadBatch, "the job's output is not used, since %v", err)
+		return refusal.New(refusal.BadBatch, "the job's output is not used, since %v", err)
 	}
 	return err
 }

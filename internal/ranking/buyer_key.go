@@ -3,6 +3,8 @@ package ranking
 import (
 	"context"
 	"sync"
+
+	"github.com/brisk/brisk/internal/base/refusal"
 )
 
 // buyerKey keys the hashes of buyers. It can be replaced only while no hash has been made with it.
@@ -48,9 +50,9 @@ func (s *Service) AdoptBuyerKey(ctx context.Context, key string) error {
 	case string(k.key) == key:
 		return nil
 	case k.save == nil:
-		return refuse(BuyerKeyInUse, "a server with PostgreSQL keeps the buyer key that its first start has stored there")
+		return refusal.New(refusal.BuyerKeyInUse, "a server with PostgreSQL keeps the buyer key that its first start has stored there")
 	case k.isUsed || s.intake.last.Load() > 0:
-		return refuse(BuyerKeyInUse, "the server has been sent events under its own buyer key")
+		return refusal.New(refusal.BuyerKeyInUse, "the server has been sent events under its own buyer key")
 	}
 	// A caller that leaves must not stop this halfway.
 	if err := k.save(context.WithoutCancel(ctx), key); err != nil {

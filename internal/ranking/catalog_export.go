@@ -7,9 +7,10 @@ import (
 	"io"
 	"runtime"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // A catalog moves from one server to another as a tar file. It has the records of the shops and of the listings under
@@ -25,13 +26,13 @@ type CatalogExport struct {
 	// Losses name what is damaged, and so left out.
 	Losses []error
 
-	records Records
-	blobs   Blobs
+	records storage.Records
+	blobs   storage.Blobs
 	state   catalogState
 }
 
 // OpenCatalogExport takes nil for the records where there are only files, as in a copy of a cluster's object storage.
-func OpenCatalogExport(ctx context.Context, records Records, blobs Blobs) (*CatalogExport, error) {
+func OpenCatalogExport(ctx context.Context, records storage.Records, blobs storage.Blobs) (*CatalogExport, error) {
 	e := &CatalogExport{records: records, blobs: blobs}
 	if records != nil {
 		err := getRecord(ctx, records, CatalogRecord, &e.state)

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const (
@@ -67,7 +69,7 @@ func (s *Service) ReplayCatalog(ctx context.Context, in io.Reader) (ReplayedCata
 }
 
 func notAnExport(cause any) error {
-	return refuse(BadCatalog, "the body is not a catalog as this release's brisk replay sends it: %v", cause)
+	return refusal.New(refusal.BadCatalog, "the body is not a catalog as this release's brisk replay sends it: %v", cause)
 }
 
 func (i *catalogReplay) take(ctx context.Context, header *tar.Header) error {
@@ -117,7 +119,7 @@ func (i *catalogReplay) takeListing(ctx context.Context, listing *catalog.Listin
 	if s.member == nil {
 		return s.listings.adoptHere(ctx, s.files.Records, listing)
 	}
-	return s.member.Records.Exclusive(ctx, listingsRecord, func(records Records) error {
+	return s.member.Records.Exclusive(ctx, listingsRecord, func(records storage.Records) error {
 		var counts listingCounts
 		if err := getRecord(ctx, records, listingsRecord, &counts); err != nil {
 			return err
@@ -129,7 +131,7 @@ func (i *catalogReplay) takeListing(ctx context.Context, listing *catalog.Listin
 	})
 }
 
-func (l *listings) adoptHere(ctx context.Context, records Records, listing *catalog.Listing) error {
+func (l *listings) adoptHere(ctx context.Context, records storage.Records, listing *catalog.Listing) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	merged, err := l.adopt(ctx, records, listing)
@@ -140,13 +142,13 @@ func (l *listings) adoptHere(ctx context.Context, records Records, listing *cata
 }
 
 // adopt is merge for another server's listing. What came before that server's products stays before them.
-func (c *listingCounts) adopt(ctx context.Context, records Records, listing *catalog.Listing) (*catalog.Listing, error) {
+func (c *listingCounts) adopt(ctx context.Context, records storage.Records, listing *catalog.Listing) (*catalog.Listing, error) {
 	var old catalog.Listing
 	if err := getRecord(ctx, records, listingRecords+listing.Key, &old); err != nil && !IsLoss(err) {
 		return nil, err
 	}
 	if old.Key == "" && c.Listings >= maxListings {
-		return nil, refuse(OverLimit, "with these, webhooks would have told of more than the limit of %d products", maxListings)
+		return nil, refusal.New(refusal.OverLimit, "with these, webhooks would have told of more than the limit of %d products", maxListings)
 	}
 	renumber(listing, 0, c.LastChange+1)
 	merged := *listing

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -98,7 +99,7 @@ func (c *catalogState) undo(importID string, dropsPatches bool) (isChanged bool,
 		current := c.part(step.Part)
 		isReplaced := current.Base != step.After.Base
 		if !isReplaced && !current.isSameContent(step.After) && !dropsPatches {
-			return false, refuse(PatchedSince, "the %s have been patched since import %s. Undo the later imports first, "+
+			return false, refusal.New(refusal.PatchedSince, "the %s have been patched since import %s. Undo the later imports first, "+
 				"or give brisk imports undo --force to lose those patches, or --keep-catalog to take back only the orders", step.Part, importID)
 		}
 		if !isReplaced {

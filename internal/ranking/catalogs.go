@@ -10,9 +10,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // Building so many products leaves garbage enough to crowd mapped files out of memory, and to put off the next collection.
@@ -89,7 +91,7 @@ type catalogs struct {
 
 func (s *Service) loadCatalog(ctx context.Context) error { return s.readCatalog(ctx, s.files.Records) }
 
-func (s *Service) readCatalog(ctx context.Context, records Records) error {
+func (s *Service) readCatalog(ctx context.Context, records storage.Records) error {
 	s.catalogs.reading.Lock()
 	defer s.catalogs.reading.Unlock()
 	var current currentCatalog
@@ -190,7 +192,7 @@ func (s *Service) PatchCategories(ctx context.Context, origin CatalogOrigin, cha
 			return current.lossRefusal()
 		}
 		if state.Version.Categories == "" && current.catalog.HasSparePaths() {
-			return refuse(BadCatalog, "the products have category ids, which no category is declared for yet; PUT all the categories first")
+			return refusal.New(refusal.BadCatalog, "the products have category ids, which no category is declared for yet; PUT all the categories first")
 		}
 		tree, err := current.catalog.Tree.Patched(changes)
 		if err != nil {
@@ -201,13 +203,13 @@ func (s *Service) PatchCategories(ctx context.Context, origin CatalogOrigin, cha
 	}))
 }
 
-func refusedCatalog(err error) error { return refuse(BadCatalog, "%v", err) }
+func refusedCatalog(err error) error { return refusal.New(refusal.BadCatalog, "%v", err) }
 
 func (c *currentCatalog) lossRefusal() error {
 	if c.failure == nil {
 		return nil
 	}
-	return refuse(BadCatalog, "the stored catalog is damaged; send the products, and then the categories, again in full")
+	return refusal.New(refusal.BadCatalog, "the stored catalog is damaged; send the products, and then the categories, again in full")
 }
 
 func (s *Service) changeProducts(ctx context.Context, change catalogChange) (CatalogSize, error) {
@@ -236,7 +238,7 @@ func (s *Service) changeCatalog(ctx context.Context, change catalogChange) (Cata
 	defer held.release()
 	defer s.awaitHidden()
 	var next *currentCatalog
-	err := exclusively(ctx, s.files.Records, CatalogRecord, func(records Records) (err error) {
+	err := exclusively(ctx, s.files.Records, CatalogRecord, func(records storage.Records) (err error) {
 		if s.member != nil {
 			if err := cmp.Or(s.readCatalog(ctx, records), s.reloadListings(ctx, records)); err != nil {
 				return err

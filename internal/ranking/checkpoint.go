@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // checkpoint is the counter's state and the position that it was counted to, which one record keeps together.
@@ -102,7 +102,7 @@ func (s *Service) capture() (state capture, isChanged bool, err error) {
 		return state, false, nil
 	}
 	err = c.seal()
-	state.since, state.layers = s.settings.Load().horizon(s.timeOf(c.newest)), slices.Clone(c.layers)
+	state.since, state.layers = s.settings.Load().Horizon(s.timeOf(c.newest)), slices.Clone(c.layers)
 	if c.described.trim(state.since) {
 		c.noteDropped(state.since)
 	}

@@ -12,21 +12,23 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
-	"github.com/brisk/brisk/internal/store/blob"
-	"github.com/brisk/brisk/internal/store/postgres"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/blob"
+	"github.com/brisk/brisk/internal/storage/postgres"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
 // steppedCluster is real stores, which a test can get between.
 type steppedCluster struct {
 	*postgres.DB
-	ranking.Blobs
+	storage.Blobs
 	t      *testing.T
 	folder string
 	// beforeCount runs once, when a shard is next asked to count.
@@ -38,7 +40,7 @@ type steppedCluster struct {
 }
 
 func newSteppedCluster(t *testing.T) *steppedCluster {
-	db, err := postgres.Open(postgres.Settings{URL: testenv.SharedServers(t).Postgres, Schema: testenv.NewName()}, nil)
+	db, err := postgres.Open(config.Postgres{URL: testenv.SharedServers(t).Postgres, Schema: testenv.NewName()}, nil)
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
 	must(t, db.Migrate(t.Context()))
@@ -66,9 +68,9 @@ type slowLog struct {
 	cluster *steppedCluster
 }
 
-func (l slowLog) Of(int) ranking.Log { return l }
+func (l slowLog) Of(int) storage.Log { return l }
 
-func (l slowLog) Read(ctx context.Context, after int64, maxBytes int) ([]ranking.Batch, error) {
+func (l slowLog) Read(ctx context.Context, after int64, maxBytes int) ([]storage.Batch, error) {
 	if after == 0 && l.cluster.beforeRecount.Load() != nil {
 		(*l.cluster.beforeRecount.Swap(nil))()
 	}
@@ -78,8 +80,8 @@ func (l slowLog) Read(ctx context.Context, after int64, maxBytes int) ([]ranking
 	return l.Log.Read(ctx, after, maxBytes)
 }
 
-func (c *steppedCluster) settings() *ranking.Settings {
-	return &ranking.Settings{
+func (c *steppedCluster) settings() *config.Ranking {
+	return &config.Ranking{
 		Boards: map[string]*board.Board{board.DefaultName: new(c.rules)}, LagDeadline: time.Minute, StaleAfter: time.Hour,
 		CheckpointEvery: time.Hour, ArchiveEvery: time.Hour, ArchiveKeep: time.Hour, RunsMaxBytes: 1 << 30, MaxBacklogBytes: 1 << 30,
 	}

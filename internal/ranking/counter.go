@@ -6,9 +6,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const (
@@ -142,8 +143,8 @@ func (c *counter) seal() error {
 }
 
 // add adds a batch's events from since on to the tail, and seals that if it is full. It leaves out those that are already there, if isKept is not nil.
-func (c *counter) add(batch *Batch, since order.Time, isKept func(order.Time) bool, describes func(productID string) bool) (uncounted int64, _ error) {
-	if batch.isGap() {
+func (c *counter) add(batch *storage.Batch, since order.Time, isKept func(order.Time) bool, describes func(productID string) bool) (uncounted int64, _ error) {
+	if batch.IsGap() {
 		return 0, errLogLost
 	}
 	err := order.ReadBatch(batch.Data, func(event *order.Event) error {
@@ -174,7 +175,7 @@ func (c *counter) add(batch *Batch, since order.Time, isKept func(order.Time) bo
 	return uncounted, err
 }
 
-func (s *Service) countBatch(batch *Batch, since order.Time, isKept func(order.Time) bool) error {
+func (s *Service) countBatch(batch *storage.Batch, since order.Time, isKept func(order.Time) bool) error {
 	c, listed := &s.counter, s.catalogs.current.Load()
 	c.described.purge(listed.Version.NamesPurgedAt)
 	layers := len(c.layers)
@@ -220,11 +221,11 @@ func (s *Service) countMore() error {
 	return s.readFor(s.ctx, since, c.position, s.countNext, s.skipLost)
 }
 
-func (s *Service) countNext(batch *Batch) (err error) {
+func (s *Service) countNext(batch *storage.Batch) (err error) {
 	c := &s.counter
 	c.update(func() {
 		newest := max(c.newest, batch.Newest)
-		if err = s.countBatch(batch, s.settings.Load().horizon(s.timeOf(newest)), nil); err == nil {
+		if err = s.countBatch(batch, s.settings.Load().Horizon(s.timeOf(newest)), nil); err == nil {
 			c.position, c.newest, c.behindSince = batch.Position, newest, batch.Stored
 			raise(&s.intake.newest, int64(newest))
 		}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // Limits of what sales may say of products. A shop past them needs a catalog.

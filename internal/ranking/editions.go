@@ -7,14 +7,15 @@ import (
 	"sync/atomic"
 	"weak"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // editions opens catalog files, once for all the runs that share them.
 type editions struct {
-	blobs  Blobs
+	blobs  storage.Blobs
 	mutex  sync.Mutex
 	opened map[[2]string]weak.Pointer[catalog.Catalog]
 	// namesPurgedAt is the time of the last purge that this server has heard of.

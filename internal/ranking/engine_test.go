@@ -8,13 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 func must(t *testing.T, err error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // Erasing a buyer replaces the id with a pseudonym, and drops no event. Caps, distinct buyers and flags only ask
@@ -101,5 +102,5 @@ func (r *buyerRule) rule(placement count.Placement, found map[int]bool) batchRul
 		event.BuyerID = r.pseudonym(event.BuyerID, placement)
 		return change
 	}
-	return func(batch *Batch) (int64, error) { return editBatch(batch, replaceID, nil) }
+	return func(batch *storage.Batch) (int64, error) { return editBatch(batch, replaceID, nil) }
 }

@@ -9,11 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // Explanation is what has become of one product's sales over the window of a sheet's list of all products.
@@ -65,10 +66,10 @@ func (s *Service) stackFor(position int64, at order.Time) (*positionedStack, err
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if !c.isLoaded || c.position < position {
-		return nil, refuse(Recovering, "counting has not caught up since the start; ask again shortly")
+		return nil, refusal.New(refusal.Recovering, "counting has not caught up since the start; ask again shortly")
 	}
 	err := c.seal()
-	stack := &positionedStack{count.Stack{Layers: layersOf(c.layers), Labels: c.labels, Since: s.settings.Load().horizon(at)}, c.position}
+	stack := &positionedStack{count.Stack{Layers: layersOf(c.layers), Labels: c.labels, Since: s.settings.Load().Horizon(at)}, c.position}
 	s.maker.lastStack.CompareAndSwap(nil, stack)
 	return stack, err
 }

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // isIncomplete reports whether the horizon reaches back to events that were dropped. It needs the counter's lock.
 func (s *Service) isIncomplete() bool {
-	return s.settings.Load().horizon(s.timeOf(s.counter.newest)) < s.counter.keptFrom
+	return s.settings.Load().Horizon(s.timeOf(s.counter.newest)) < s.counter.keptFrom
 }
 
 // extending is how far extend has got, so that it goes on from there after a failure.
@@ -24,7 +25,7 @@ type extending struct {
 func (s *Service) extend(ctx context.Context) error {
 	c, r := &s.counter, &s.extending
 	c.mutex.Lock()
-	since := s.settings.Load().horizon(s.timeOf(c.newest))
+	since := s.settings.Load().Horizon(s.timeOf(c.newest))
 	if !c.isLoaded || since != r.since || c.keptFrom != r.keptFrom {
 		*r, c.droppedBefore = extending{since: since, keptFrom: c.keptFrom, through: c.position}, 0
 	}
@@ -57,7 +58,7 @@ func (s *Service) extendSome(ctx context.Context, r *extending) error {
 		s.damaged("the longer window lacks its events; send them again", err)
 		r.position = last
 	}
-	return s.readHistory(ctx, r.position, func(batch *Batch) (err error) {
+	return s.readHistory(ctx, r.position, func(batch *storage.Batch) (err error) {
 		if batch.Position <= r.through && batch.Newest >= r.since {
 			s.counter.update(func() { err = s.countBatch(batch, r.since, func(at order.Time) bool { return at >= r.keptFrom }) })
 		}

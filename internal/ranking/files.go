@@ -15,9 +15,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brisk/brisk/internal/archive"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/archivefile"
 )
 
 const (
@@ -58,7 +59,7 @@ const (
 )
 
 // FilesInUse returns the names of the blobs that the records refer to, each with what checks its content.
-func FilesInUse(ctx context.Context, records Records) (map[string]func([]byte) error, error) {
+func FilesInUse(ctx context.Context, records storage.Records) (map[string]func([]byte) error, error) {
 	var index archiveIndex
 	var hourly hourlyTable
 	own, err := ownFilesInUse(ctx, records)
@@ -73,13 +74,16 @@ func FilesInUse(ctx context.Context, records Records) (map[string]func([]byte) e
 	for _, file := range hourly.Days {
 		// One that is being written for the first time is not there yet.
 		if file.Digest != 0 {
-			checks[file.Name] = func(data []byte) error { _, err := archive.Open(bytes.NewReader(data), int64(len(data))); return err }
+			checks[file.Name] = func(data []byte) error {
+				_, err := archivefile.Open(bytes.NewReader(data), int64(len(data)))
+				return err
+			}
 		}
 	}
 	return checks, err
 }
 
-func ownFilesInUse(ctx context.Context, records Records) ([]string, error) {
+func ownFilesInUse(ctx context.Context, records storage.Records) ([]string, error) {
 	var (
 		state   checkpoint
 		catalog catalogState
@@ -181,7 +185,7 @@ func (w contextWriter) Write(data []byte) (int, error) {
 }
 
 // openAs opens a file and reads it. Its errors name the file.
-func openAs[T any](blobs Blobs, name string, read func(*stored.File) (T, error)) (value T, err error) {
+func openAs[T any](blobs storage.Blobs, name string, read func(*stored.File) (T, error)) (value T, err error) {
 	file, err := blobs.Open(name)
 	if err != nil {
 		return value, err

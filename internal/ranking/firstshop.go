@@ -3,6 +3,8 @@ package ranking
 import (
 	"context"
 	"sync"
+
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const shopRecords = "shop/"
@@ -30,7 +32,7 @@ func (s *Service) FirstShop(ctx context.Context, platform, address string) (stri
 	}
 	var record shopRecord
 	name := shopRecords + platform
-	err := exclusively(ctx, s.files.Records, name, func(records Records) error {
+	err := exclusively(ctx, s.files.Records, name, func(records storage.Records) error {
 		if err := getRecord(ctx, records, name, &record); err != nil || record.Address != "" {
 			return err
 		}

@@ -4,14 +4,16 @@ import (
 	"context"
 	"slices"
 
+	"github.com/brisk/brisk/internal/base/parallel"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // admit checks a new run and keeps it. It goes live unless a check of the whole run fails, or every board fails one.
 // A board that fails keeps the lists that it has.
-func (s *Service) admit(ctx context.Context, records Records, settings *Settings, next *Served, force bool, further []run.Check) (*run.Record, error) {
+func (s *Service) admit(ctx context.Context, records storage.Records, settings *config.Ranking, next *Served, force bool, further []run.Check) (*run.Record, error) {
 	// The run may show a product that was hidden until a moment ago.
 	s.failed(HideTask, s.refreshHidden(ctx))
 	next.BeforeReaders(func() { next.warm(s.Live()) })
@@ -51,7 +53,7 @@ func (s *Service) admit(ctx context.Context, records Records, settings *Settings
 }
 
 // checkShifts compares each board with the lists that it serves, and notes in the history since when it has differed.
-func (s *Service) checkShifts(settings *Settings, history *run.History, next *run.Run, force bool) []run.Check {
+func (s *Service) checkShifts(settings *config.Ranking, history *run.History, next *run.Run, force bool) []run.Check {
 	var checks []run.Check
 	live, now := s.Live(), s.wallTime()
 	shifted := map[string]order.Time{}
@@ -76,7 +78,7 @@ func (s *Service) checkShifts(settings *Settings, history *run.History, next *ru
 		switch {
 		case force:
 			check.Passed, check.Detail = true, check.Detail+"; passed by force"
-		case isTimed && now-since >= millis(settings.HoldFor):
+		case isTimed && now-since >= order.Millis(settings.HoldFor):
 			check.Passed, check.Detail = true, check.Detail+"; passed, since the shift has lasted"
 		}
 		checks = append(checks, check)

@@ -8,9 +8,10 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/brisk/brisk/internal/archive"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/archivefile"
 )
 
 func (s *Service) openChecked(file *archiveFile) (*stored.File, error) {
@@ -18,7 +19,7 @@ func (s *Service) openChecked(file *archiveFile) (*stored.File, error) {
 }
 
 // readFor is readHistory for a reader whose horizon begins at since. Of older files it gives only the events that never expire.
-func (s *Service) readFor(ctx context.Context, since order.Time, after int64, visit func(*Batch) error, lost func(first, last int64, err error)) error {
+func (s *Service) readFor(ctx context.Context, since order.Time, after int64, visit func(*storage.Batch) error, lost func(first, last int64, err error)) error {
 	index := s.archive.index.Load()
 	passed := index.passed(after, since)
 	if passed.Last == 0 {
@@ -30,7 +31,7 @@ func (s *Service) readFor(ctx context.Context, since order.Time, after int64, vi
 			// It is only a copy.
 			return s.readHistory(ctx, after, visit, lost)
 		}
-		err = eachBatch(ctx, index.Lasting.Name, opened, func(batch *Batch) error {
+		err = eachBatch(ctx, index.Lasting.Name, opened, func(batch *storage.Batch) error {
 			if batch.Position <= after || batch.Position > passed.Last {
 				return nil
 			}
@@ -45,7 +46,7 @@ func (s *Service) readFor(ctx context.Context, since order.Time, after int64, vi
 
 // readHistory visits some of the batches after a position, from the archive or else
 // from the log: at least one if there is any. It tells lost of those that cannot be read.
-func (s *Service) readHistory(ctx context.Context, after int64, visit func(*Batch) error, lost func(first, last int64, err error)) error {
+func (s *Service) readHistory(ctx context.Context, after int64, visit func(*storage.Batch) error, lost func(first, last int64, err error)) error {
 	index := s.archive.index.Load()
 	if files := index.after(after); len(files) > 0 {
 		file := &files[0]
@@ -73,7 +74,7 @@ func (s *Service) readHistory(ctx context.Context, after int64, visit func(*Batc
 		return s.readHistory(ctx, after, visit, lost)
 	}
 	for i := 0; i < len(batches) && err == nil; i++ {
-		if batches[i].isGap() {
+		if batches[i].IsGap() {
 			s.dateGap(&batches[i])
 		}
 		err = visit(&batches[i])
@@ -82,12 +83,12 @@ func (s *Service) readHistory(ctx context.Context, after int64, visit func(*Batc
 }
 
 // emptyBatch takes its reader on to a position.
-func emptyBatch(position int64, accepted, newest order.Time) *Batch {
-	return &Batch{position, accepted, newest, new(order.Batch).Bytes()}
+func emptyBatch(position int64, accepted, newest order.Time) *storage.Batch {
+	return &storage.Batch{Position: position, Stored: accepted, Newest: newest, Data: new(order.Batch).Bytes()}
 }
 
-func (f *archiveFile) read(ctx context.Context, opened *stored.File, after int64, visit func(*Batch) error, lost func(first, last int64, err error)) error {
-	err := eachBatch(ctx, f.Name, opened, func(batch *Batch) error {
+func (f *archiveFile) read(ctx context.Context, opened *stored.File, after int64, visit func(*storage.Batch) error, lost func(first, last int64, err error)) error {
+	err := eachBatch(ctx, f.Name, opened, func(batch *storage.Batch) error {
 		if batch.Position <= after {
 			return nil
 		}
@@ -105,7 +106,7 @@ func (f *archiveFile) read(ctx context.Context, opened *stored.File, after int64
 }
 
 // ReadArchiveFile visits the batches of one, whose data is only good during the call.
-func ReadArchiveFile(ctx context.Context, blobs Blobs, name string, visit func(*Batch) error) error {
+func ReadArchiveFile(ctx context.Context, blobs storage.Blobs, name string, visit func(*storage.Batch) error) error {
 	opened, err := blobs.Open(name)
 	if err != nil {
 		return err
@@ -113,9 +114,9 @@ func ReadArchiveFile(ctx context.Context, blobs Blobs, name string, visit func(*
 	return eachBatch(ctx, name, opened, visit)
 }
 
-func eachBatch(ctx context.Context, name string, opened *stored.File, visit func(*Batch) error) (err error) {
+func eachBatch(ctx context.Context, name string, opened *stored.File, visit func(*storage.Batch) error) (err error) {
 	defer runtime.KeepAlive(opened)
-	if strings.HasSuffix(name, archive.Extension) {
+	if strings.HasSuffix(name, archivefile.Extension) {
 		err = eachInParquet(ctx, opened.Bytes, visit)
 	} else {
 		err = eachInFrames(ctx, opened.Bytes, visit)
@@ -126,11 +127,11 @@ func eachBatch(ctx context.Context, name string, opened *stored.File, visit func
 	return err
 }
 
-func eachInParquet(ctx context.Context, data []byte, visit func(*Batch) error) error {
-	var batch Batch
+func eachInParquet(ctx context.Context, data []byte, visit func(*storage.Batch) error) error {
+	var batch storage.Batch
 	var records order.Batch
 	// reach passes on the batch that is being put together, once a record of another has come.
-	reach := func(origin archive.Origin) (err error) {
+	reach := func(origin archivefile.Origin) (err error) {
 		if origin.Position == batch.Position {
 			return nil
 		}
@@ -138,24 +139,24 @@ func eachInParquet(ctx context.Context, data []byte, visit func(*Batch) error) e
 			batch.Data = records.Bytes()
 			err = visit(&batch)
 		}
-		batch = Batch{Position: origin.Position, Stored: origin.Accepted}
+		batch = storage.Batch{Position: origin.Position, Stored: origin.Accepted}
 		records.Reset()
 		return err
 	}
-	visitor := archive.Visitor{
-		Event: func(origin archive.Origin, event *order.Event) error {
+	visitor := archivefile.Visitor{
+		Event: func(origin archivefile.Origin, event *order.Event) error {
 			err := reach(origin)
 			records.Add(event)
 			batch.Newest = max(batch.Newest, event.Time)
 			return err
 		},
-		Describe: func(origin archive.Origin, said *order.Description) error {
+		Describe: func(origin archivefile.Origin, said *order.Description) error {
 			err := reach(origin)
 			records.Describe(said)
 			return err
 		},
 	}
-	file, err := archive.Open(bytes.NewReader(data), int64(len(data)))
+	file, err := archivefile.Open(bytes.NewReader(data), int64(len(data)))
 	for group := 0; err == nil && group < file.Groups(); group++ {
 		if err = ctx.Err(); err == nil {
 			err = file.Read(group, visitor)
@@ -164,5 +165,5 @@ func eachInParquet(ctx context.Context, data []byte, visit func(*Batch) error) e
 	if err != nil {
 		return err
 	}
-	return reach(archive.Origin{})
+	return reach(archivefile.Origin{})
 }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/brisk/brisk/internal/archive"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/storage/archivefile"
 )
 
 const (
@@ -131,7 +131,7 @@ func (s *Service) writeDays(ctx context.Context, stack count.Stack, from order.T
 	var changed []order.Time
 	for _, day := range slices.Sorted(maps.Keys(digests)) {
 		if old := next.Days[day]; anew || old.Digest != digests[day] || present[old.Name] != old.Bytes {
-			name := path.Join(hourlyFolder, a.partition, day.UTC().Format("date=2006-01-02"), TablePrefix+"hourly"+archive.Extension)
+			name := path.Join(hourlyFolder, a.partition, day.UTC().Format("date=2006-01-02"), TablePrefix+"hourly"+archivefile.Extension)
 			changed, next.Days[day] = append(changed, day), hourlyFile{Name: name}
 		}
 	}
@@ -143,7 +143,7 @@ func (s *Service) writeDays(ctx context.Context, stack count.Stack, from order.T
 		if err := save(); err != nil {
 			return err
 		}
-		if err := s.putDays(ctx, stack, next, days, map[order.Time]*archive.HourlyWriter{}); err != nil {
+		if err := s.putDays(ctx, stack, next, days, map[order.Time]*archivefile.HourlyWriter{}); err != nil {
 			return err
 		}
 		for _, day := range days {
@@ -155,7 +155,7 @@ func (s *Service) writeDays(ctx context.Context, stack count.Stack, from order.T
 }
 
 // putDays opens each day's file within the writing of the one before, so that one pass fills them all.
-func (s *Service) putDays(ctx context.Context, stack count.Stack, table hourlyTable, days []order.Time, open map[order.Time]*archive.HourlyWriter) (err error) {
+func (s *Service) putDays(ctx context.Context, stack count.Stack, table hourlyTable, days []order.Time, open map[order.Time]*archivefile.HourlyWriter) (err error) {
 	if len(days) == 0 {
 		stack.Hours(func(hours []count.Hour) {
 			for i := 0; i < len(hours) && err == nil; i++ {
@@ -168,7 +168,7 @@ func (s *Service) putDays(ctx context.Context, stack count.Stack, table hourlyTa
 	}
 	return s.archive.files.Blobs.Put(table.Days[days[0]].Name, func(out io.Writer) error {
 		counted := &countingWriter{Writer: contextWriter{ctx, out}}
-		open[days[0]] = archive.NewHourlyWriter(counted)
+		open[days[0]] = archivefile.NewHourlyWriter(counted)
 		if err := s.putDays(ctx, stack, table, days[1:], open); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -93,7 +94,7 @@ func (l *importList) add(part ImportPart, now order.Time) error {
 // refuseIfUndone returns nil for an import that may take more.
 func (l *importList) refuseIfUndone(id string) error {
 	if entry := l.find(id); entry != nil && entry.State != ImportStored {
-		return refuse(UndoneImport, "import %s has been undone; send the file as a new import", id)
+		return refusal.New(refusal.UndoneImport, "import %s has been undone; send the file as a new import", id)
 	}
 	return nil
 }

@@ -2,9 +2,10 @@ package ranking
 
 import (
 	"context"
-	"errors"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // Undoing an import puts the catalog back and queues a rewrite, which marks the import and then drops its events. It
@@ -36,7 +37,7 @@ func (s *Service) UndoImport(ctx context.Context, id string, options UndoOptions
 	}
 	entry := list.find(id)
 	if entry == nil {
-		return nil, refuse(UnknownImport, "there is no such import; brisk imports list shows the last %d", MaxImports)
+		return nil, refusal.New(refusal.UnknownImport, "there is no such import; brisk imports list shows the last %d", MaxImports)
 	}
 	undone := &Undone{Import: *entry, IsRepeat: entry.State == ImportUndone}
 	// A caller that leaves must not stop this halfway.
@@ -85,7 +86,7 @@ func (s *Service) AcceptImport(ctx context.Context, in *Intake, part ImportPart)
 	}
 	ctx = context.WithoutCancel(ctx)
 	err = s.CheckImport(ctx, part.ID)
-	if refusal, is := errors.AsType[*Refusal](err); is && refusal.Code == UndoneImport {
+	if refusal.CodeOf(err) == refusal.UndoneImport {
 		if _, err := s.submitRewrite(ctx, rewrite{ImportID: part.ID}); err != nil {
 			return Receipt{}, err
 		}
@@ -101,7 +102,7 @@ func dropImport(id string) batchRule {
 		}
 		return keep
 	}
-	return func(batch *Batch) (int64, error) {
+	return func(batch *storage.Batch) (int64, error) {
 		return editBatch(batch,
 			func(event *order.Event) edit { return dropIfItsOwn(event.ImportID) },
 			func(said *order.Description) edit { return dropIfItsOwn(said.ImportID) })

@@ -6,9 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const (
@@ -63,7 +65,7 @@ func (s *Service) NewIntake() (*Intake, error) {
 		return nil, s.off
 	}
 	if limit := s.settings.Load().MaxBacklogBytes; s.intake.backlogBytes.Load() > limit {
-		return nil, refuse(Overloaded, "more than the limit of %d bytes of events wait to be counted; send these again shortly", limit)
+		return nil, refusal.New(refusal.Overloaded, "more than the limit of %d bytes of events wait to be counted; send these again shortly", limit)
 	}
 	return &Intake{Latest: s.latestAccepted(), veil: veil{key: s.buyerKey.use()}, oldest: order.MaxTime}, nil
 }
@@ -97,14 +99,14 @@ func (in *Intake) Describe(description *order.Description) error {
 
 func (in *Intake) checkSize() error {
 	if in.batch.Size() > maxBatchBytes {
-		return refuse(OverLimit, "the events come to more than the limit of 128 MiB; send fewer at a time")
+		return refusal.New(refusal.OverLimit, "the events come to more than the limit of 128 MiB; send fewer at a time")
 	}
 	return nil
 }
 
 // RanksRevenue reports whether any board depends on the sales' amounts.
 func (s *Service) RanksRevenue() bool {
-	return slices.ContainsFunc(s.settings.Load().boards(), func(b *board.Board) bool { return b.Metric == board.Revenue })
+	return slices.ContainsFunc(s.settings.Load().SortedBoards(), func(b *board.Board) bool { return b.Metric == board.Revenue })
 }
 
 // Receipt says what has become of some events. It counts them as they were sent: a row or an object is one.
@@ -118,11 +120,11 @@ type Receipt struct {
 // Accept stores the intake's events, and returns once they are durable. After an error they may be sent again.
 func (s *Service) Accept(ctx context.Context, in *Intake) (Receipt, error) {
 	at := s.timeOf(max(order.Time(s.intake.newest.Load()), in.newest))
-	receipt := Receipt{Accepted: in.records, At: at, Horizon: s.settings.Load().horizon(at)}
+	receipt := Receipt{Accepted: in.records, At: at, Horizon: s.settings.Load().Horizon(at)}
 	if in.batch.Size() == 0 {
 		return receipt, nil
 	}
-	batch := Batch{Stored: s.wallTime(), Newest: in.newest, Data: in.batch.Bytes()}
+	batch := storage.Batch{Stored: s.wallTime(), Newest: in.newest, Data: in.batch.Bytes()}
 	if in.oldest < receipt.Horizon {
 		err := order.ReadBatch(batch.Data, func(event *order.Event) error {
 			if !event.Continues && count.IsExpired(event, receipt.Horizon) {
@@ -144,7 +146,7 @@ func (s *Service) Accept(ctx context.Context, in *Intake) (Receipt, error) {
 	return receipt, nil
 }
 
-func (s *Service) append(ctx context.Context, batch Batch) error {
+func (s *Service) append(ctx context.Context, batch storage.Batch) error {
 	if s.member != nil {
 		err := sendPieces(ctx, s.member.Cluster, &batch)
 		if err == nil {
@@ -166,9 +168,9 @@ func (s *Service) append(ctx context.Context, batch Batch) error {
 }
 
 // split returns each shard's share of a batch, in pieces of about pieceBytes. A larger record is a piece by itself.
-func split(batch *Batch, placement count.Placement, pieceBytes int) (pieces []Piece, _ error) {
+func split(batch *storage.Batch, placement count.Placement, pieceBytes int) (pieces []storage.ShardBatch, _ error) {
 	if placement.Shards <= 1 && len(batch.Data) <= pieceBytes {
-		return []Piece{{0, *batch}}, nil
+		return []storage.ShardBatch{{Batch: *batch}}, nil
 	}
 	filling := make([]struct {
 		order.Batch
@@ -177,7 +179,7 @@ func split(batch *Batch, placement count.Placement, pieceBytes int) (pieces []Pi
 	cut := func(shard int, at order.Time, leastBytes int) {
 		f := &filling[shard]
 		if f.newest = max(f.newest, at); f.Size() >= leastBytes {
-			pieces = append(pieces, Piece{shard, Batch{Stored: batch.Stored, Newest: f.newest, Data: f.Bytes()}})
+			pieces = append(pieces, storage.ShardBatch{Shard: shard, Batch: storage.Batch{Stored: batch.Stored, Newest: f.newest, Data: f.Bytes()}})
 			f.Batch, f.newest = order.Batch{}, 0
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
 )

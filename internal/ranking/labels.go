@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brisk/brisk/internal/cell"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 )
@@ -32,7 +33,7 @@ const (
 // ratedCurrencies returns those that any board has a rate for, as far as there are numbers for them.
 func (s *Service) ratedCurrencies() []string {
 	var rated []string
-	for _, b := range s.settings.Load().boards() {
+	for _, b := range s.settings.Load().SortedBoards() {
 		rated = slices.AppendSeq(rated, maps.Keys(b.Rates))
 	}
 	slices.Sort(rated)
@@ -45,7 +46,7 @@ func (s *Service) currencyQuota() count.Quota {
 	return count.Quota{Ordinary: maxCustomCurrencies, IsPreferred: func(name string) bool {
 		_, isWellKnown := cell.Currency(name)
 		hasRate := func(b *board.Board) bool { return b.Rates[name] != 0 }
-		return isWellKnown || slices.ContainsFunc(s.settings.Load().boards(), hasRate)
+		return isWellKnown || slices.ContainsFunc(s.settings.Load().SortedBoards(), hasRate)
 	}}
 }
 
@@ -104,7 +105,7 @@ func (s *Service) renumberLabels(ctx context.Context) {
 			"check that those fields hold what their names say")
 		err := s.rebuildWhenFree(ctx)
 		wait = renumberEvery
-		if s.failed(RebuildTask, err) && !isRefusal(err) {
+		if s.failed(RebuildTask, err) && !(refusal.CodeOf(err) != "") {
 			wait = time.Minute
 		}
 		s.needsRun.send()

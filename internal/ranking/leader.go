@@ -8,12 +8,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/base/supervise"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/stored"
-	"github.com/brisk/brisk/internal/supervise"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 // term is one server's time as the leader. But for ctx and records it belongs to whoever has the maker's turn.
 type term struct {
 	ctx     context.Context
-	records SharedRecords
+	records storage.SharedRecords
 	// last has each shard's latest result, which stands in while it does not answer.
 	last []shardResult
 	// hasLineKeys is set once a shard has told of one.
@@ -50,7 +52,7 @@ type runRequest struct {
 }
 
 // Lead makes the cluster's runs until the context ends. records must come with the leader's lease.
-func (s *Service) Lead(ctx context.Context, records SharedRecords) error {
+func (s *Service) Lead(ctx context.Context, records storage.SharedRecords) error {
 	if err := s.refreshRuns(ctx); err != nil {
 		return err
 	}
@@ -120,7 +122,7 @@ func (s *Service) askShard(ctx context.Context, patience time.Duration, shard in
 }
 
 // gather has the shards count at one time. One that does not answer by the deadline is taken as it last was, and the run is partial.
-func (s *Service) gather(ctx context.Context, t *term, settings *Settings, categories string, families familySource) (*gathered, error) {
+func (s *Service) gather(ctx context.Context, t *term, settings *config.Ranking, categories string, families familySource) (*gathered, error) {
 	reached, errs := s.askShards(ctx, settings.LagDeadline+answerPatience, func(int) *shardRequest { return &shardRequest{Reach: settings.LagDeadline} })
 	var newest order.Time
 	var regions [][]string
@@ -136,7 +138,7 @@ func (s *Service) gather(ctx context.Context, t *term, settings *Settings, categ
 	families.HasLineKeys = t.hasLineKeys
 	countKnowingLineKeys(&families, func() []*shardReply {
 		counted, countErrs = s.askShards(ctx, max(settings.LagDeadline, countPatience), func(i int) *shardRequest {
-			requests[i] = &countRequest{Boards: rulesOf(settings.boards()), At: g.at, Regions: g.regions, Described: t.last[i].Described, Families: families}
+			requests[i] = &countRequest{Boards: board.RulesOf(settings.SortedBoards()), At: g.at, Regions: g.regions, Described: t.last[i].Described, Families: families}
 			requests[i].NamesPurgedAt = s.namesPurgedAt()
 			if reached[i] == nil {
 				return nil
@@ -219,13 +221,6 @@ func (s *Service) dropHandovers() {
 		}
 	}
 	s.failed(SweepTask, err)
-}
-
-func rulesOf(boards []*board.Board) (rules []map[string]string) {
-	for _, b := range boards {
-		rules = append(rules, b.Rules())
-	}
-	return rules
 }
 
 // interleave returns the distinct names of some lists, the first of each before any second.

@@ -9,8 +9,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const (
@@ -49,7 +51,7 @@ func (s *Service) loadListings(ctx context.Context) (err error) {
 }
 
 // reloadListings takes on what has come through any of a cluster's servers.
-func (s *Service) reloadListings(ctx context.Context, records Records) error {
+func (s *Service) reloadListings(ctx context.Context, records storage.Records) error {
 	l := &s.listings
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -64,7 +66,7 @@ func (s *Service) reloadListings(ctx context.Context, records Records) error {
 	return err
 }
 
-func (s *Service) readListings(ctx context.Context, records Records) (map[string]*catalog.Listing, error) {
+func (s *Service) readListings(ctx context.Context, records storage.Records) (map[string]*catalog.Listing, error) {
 	byKey := map[string]*catalog.Listing{}
 	return byKey, records.Each(ctx, listingRecords, func(name string, data []byte) error {
 		listing := &catalog.Listing{}
@@ -88,7 +90,7 @@ func (s *Service) List(ctx context.Context, news *catalog.Listing) error {
 		defer s.awaitHidden()
 	}
 	if s.member != nil {
-		return s.member.Records.Exclusive(ctx, listingsRecord, func(records Records) error { return listAmongPeers(ctx, records, news) })
+		return s.member.Records.Exclusive(ctx, listingsRecord, func(records storage.Records) error { return listAmongPeers(ctx, records, news) })
 	}
 	l := &s.listings
 	l.mutex.Lock()
@@ -100,7 +102,7 @@ func (s *Service) List(ctx context.Context, news *catalog.Listing) error {
 	return err
 }
 
-func listAmongPeers(ctx context.Context, records Records, news *catalog.Listing) error {
+func listAmongPeers(ctx context.Context, records storage.Records, news *catalog.Listing) error {
 	var (
 		counts listingCounts
 		old    catalog.Listing
@@ -118,9 +120,9 @@ func listAmongPeers(ctx context.Context, records Records, news *catalog.Listing)
 }
 
 // merge stores and counts a listing with its news, and returns it. It returns nil where nothing has changed.
-func (c *listingCounts) merge(ctx context.Context, records Records, old catalog.Listing, news *catalog.Listing) (*catalog.Listing, error) {
+func (c *listingCounts) merge(ctx context.Context, records storage.Records, old catalog.Listing, news *catalog.Listing) (*catalog.Listing, error) {
 	if old.Key == "" && c.Listings >= maxListings {
-		return nil, refuse(OverLimit, "webhooks have told of more than the limit of %d products; keep the catalog current by its file", maxListings)
+		return nil, refusal.New(refusal.OverLimit, "webhooks have told of more than the limit of %d products; keep the catalog current by its file", maxListings)
 	}
 	merged := old.Merged(news, c.LastChange+1)
 	if reflect.DeepEqual(old, merged) {

@@ -5,8 +5,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // LogIdentity tells a cluster's log from one that has taken its place.
@@ -41,23 +42,20 @@ func (e lossError) Error() string { return string(e) }
 
 func (e lossError) Is(target error) bool { return target == stored.ErrDamaged }
 
-// isGap reports whether a batch only stands for those up to its position, which the log has lost.
-func (b *Batch) isGap() bool { return len(b.Data) == 0 }
-
 // shiftedLog is a log with the positions of its shard's history.
 type shiftedLog struct {
-	Log
+	storage.Log
 	origin logOrigin
 }
 
-func (l shiftedLog) Append(ctx context.Context, batch Batch) (int64, error) {
+func (l shiftedLog) Append(ctx context.Context, batch storage.Batch) (int64, error) {
 	position, err := l.Log.Append(ctx, batch)
 	return position + l.origin.Shift, err
 }
 
-func (l shiftedLog) Read(ctx context.Context, after int64, maxBytes int) ([]Batch, error) {
+func (l shiftedLog) Read(ctx context.Context, after int64, maxBytes int) ([]storage.Batch, error) {
 	if after < l.origin.From {
-		return []Batch{{Position: l.origin.From}}, nil
+		return []storage.Batch{{Position: l.origin.From}}, nil
 	}
 	batches, err := l.Log.Read(ctx, after-l.origin.Shift, maxBytes)
 	for i := range batches {
@@ -73,14 +71,14 @@ func (l shiftedLog) Trim(ctx context.Context, through int64) error {
 	return l.Log.Trim(ctx, through-l.origin.Shift)
 }
 
-func (l shiftedLog) State(ctx context.Context) (LogState, error) {
+func (l shiftedLog) State(ctx context.Context) (storage.LogState, error) {
 	state, err := l.Log.State(ctx)
 	state.Last += l.origin.Shift
 	return state, err
 }
 
 // startOf returns the position before the first batch that a log still has.
-func startOf(ctx context.Context, log Log) (int64, error) {
+func startOf(ctx context.Context, log storage.Log) (int64, error) {
 	// The end is asked for first, so that a batch which comes in between is not skipped.
 	state, err := log.State(ctx)
 	if err != nil {
@@ -92,7 +90,7 @@ func startOf(ctx context.Context, log Log) (int64, error) {
 		return 0, fmt.Errorf("the start of the log cannot be read: %w", err)
 	case len(first) == 0:
 		return state.Last, nil
-	case first[0].isGap():
+	case first[0].IsGap():
 		return first[0].Position, nil
 	}
 	return first[0].Position - 1, nil
@@ -104,7 +102,7 @@ func (s *Service) IdentifyLog(identity LogIdentity) { s.member.identity.Store(&i
 func (s *Service) logIdentity() LogIdentity { return *cmp.Or(s.member.identity.Load(), &LogIdentity{}) }
 
 // dateGap gives a gap the times of what came before it, so that it is reported for as long as that is counted.
-func (s *Service) dateGap(gap *Batch) {
+func (s *Service) dateGap(gap *storage.Batch) {
 	gap.Stored, gap.Newest = s.wallTime(), order.Time(s.intake.newest.Load())
 	if files := s.archive.index.Load().Files; len(files) > 0 {
 		gap.Stored = cmp.Or(files[len(files)-1].Stored, gap.Stored)

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brisk/brisk/internal/supervise"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/supervise"
 )
 
 // longPatience is what a shard gets for work on its archive.
@@ -22,11 +23,11 @@ func (s *Service) runLongJob(work func(context.Context) error) (err error) {
 	case s.longJob <- struct{}{}:
 		defer func() { <-s.longJob }()
 	default:
-		return refuse(Overloaded, "an audit, a rebuild or other work on the archive is under way; ask again when it has ended")
+		return refusal.New(refusal.Overloaded, "an audit, a rebuild or other work on the archive is under way; ask again when it has ended")
 	}
 	err = supervise.Catch(func() error { return work(s.ctx) })
 	if err != nil && s.ctx.Err() != nil {
-		return refuse(Recovering, "the server is stopping; ask again when it is back")
+		return refusal.New(refusal.Recovering, "the server is stopping; ask again when it is back")
 	}
 	return err
 }

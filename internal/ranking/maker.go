@@ -9,12 +9,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/parallel"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/base/supervise"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/stored"
-	"github.com/brisk/brisk/internal/supervise"
 )
 
 const maxWaitingRuns = 16
@@ -85,7 +87,7 @@ func (s *Service) inTurn(ctx context.Context, makeRun func() (*run.Record, error
 	m := &s.maker
 	defer m.waiting.Add(-1)
 	if m.waiting.Add(1) > maxWaitingRuns {
-		return nil, refuse(Overloaded, "more than the limit of %d runs are waiting; ask again shortly", maxWaitingRuns)
+		return nil, refusal.New(refusal.Overloaded, "more than the limit of %d runs are waiting; ask again shortly", maxWaitingRuns)
 	}
 	select {
 	case m.turn <- struct{}{}:
@@ -199,7 +201,7 @@ func (s *Service) makeRun(request runRequest) (*run.Record, error) {
 }
 
 // stamped returns a manifest as that of a run that is made now.
-func (s *Service) stamped(settings *Settings, manifest run.Manifest) run.Manifest {
+func (s *Service) stamped(settings *config.Ranking, manifest run.Manifest) run.Manifest {
 	created := s.now().UTC()
 	manifest.ID, manifest.Created = created.Format("20060102-150405-")+randomName(6), order.TimeOf(created)
 	manifest.Compare = s.History().Comparison(manifest.At, settings.Compare)
@@ -223,21 +225,21 @@ func (s *Service) prepare(served *Served) {
 }
 
 // rankedRegions returns the regions to make lists for. Past the limit, those with sales must come by size.
-func rankedRegions(settings *Settings, withSales []string) (regions []string, areAll bool) {
+func rankedRegions(settings *config.Ranking, withSales []string) (regions []string, areAll bool) {
 	if settings.Regions != nil {
 		return settings.Regions, false
 	}
-	return slices.Sorted(slices.Values(withSales[:min(len(withSales), MaxRankedRegions)])), len(withSales) <= MaxRankedRegions
+	return slices.Sorted(slices.Values(withSales[:min(len(withSales), config.MaxRankedRegions)])), len(withSales) <= config.MaxRankedRegions
 }
 
 // addBoards adds each board to the manifest.
-func (g *gathered) addBoards(settings *Settings, manifest *run.Manifest) (boards []run.Counted) {
-	for i, name := range settings.boardNames() {
+func (g *gathered) addBoards(settings *config.Ranking, manifest *run.Manifest) (boards []run.Counted) {
+	for i, name := range settings.BoardNames() {
 		rules := settings.Boards[name]
 		boards = append(boards, run.Counted{Rules: rules, Handovers: g.handovers[i]})
 		described := run.NewBoardManifest(name, rules)
 		described.Unrated = count.Unrated(g.handovers[i]...)
-		described.Incomplete = horizonOf(rules.Reach(), g.at) < g.keptFrom
+		described.Incomplete = config.HorizonOf(rules.Reach(), g.at) < g.keptFrom
 		manifest.Boards = append(manifest.Boards, described)
 	}
 	return boards

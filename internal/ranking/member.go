@@ -7,8 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/supervise"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/supervise"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const (
@@ -24,7 +26,7 @@ const (
 // membership is a service's part in a cluster.
 type membership struct {
 	*Cluster
-	own Records
+	own storage.Records
 	// adopted is the record that the shelf shows. It needs runs.changing.
 	adopted []byte
 	// refreshes counts those that Follow has made.
@@ -59,7 +61,7 @@ func StartMember(ctx context.Context, options Options, cluster *Cluster) (*Servi
 // StartOff returns a service that refuses everything, for a server that has nowhere to keep rankings.
 func StartOff(ctx context.Context, options Options) *Service {
 	s := newService(ctx, options)
-	s.off = refuse(Off, "ranking is off, since these servers share no object storage; give them all --blob")
+	s.off = refusal.New(refusal.RankingOff, "ranking is off, since these servers share no object storage; give them all --blob")
 	return s
 }
 
@@ -120,7 +122,7 @@ func (s *Service) awaitRefresh() {
 }
 
 // reloadRuns needs runs.changing.
-func (s *Service) reloadRuns(ctx context.Context, records Records) error {
+func (s *Service) reloadRuns(ctx context.Context, records storage.Records) error {
 	data, err := records.Get(ctx, runsRecord)
 	if err != nil || bytes.Equal(data, s.member.adopted) {
 		return err
@@ -155,8 +157,8 @@ func (s *Service) adoptRuns(data []byte) error {
 }
 
 // exclusively runs work, which changes what a record stands for, while no other server does.
-func exclusively(ctx context.Context, records Records, name string, work func(Records) error) error {
-	if shared, is := records.(SharedRecords); is {
+func exclusively(ctx context.Context, records storage.Records, name string, work func(storage.Records) error) error {
+	if shared, is := records.(storage.SharedRecords); is {
 		return shared.Exclusive(ctx, name, work)
 	}
 	return work(records)

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // TooLargeError is the error of ShardLogs that take no piece of more than Limit bytes.
@@ -16,7 +18,7 @@ func (e *TooLargeError) Error() string {
 }
 
 // sendPieces gives each shard its share of a batch, in pieces that are small enough for its log.
-func sendPieces(ctx context.Context, cluster *Cluster, batch *Batch) error {
+func sendPieces(ctx context.Context, cluster *Cluster, batch *storage.Batch) error {
 	for pieceBytes := maxPieceBytes; ; {
 		pieces, err := split(batch, cluster.Placement, pieceBytes)
 		if err != nil {
@@ -29,7 +31,7 @@ func sendPieces(ctx context.Context, cluster *Cluster, batch *Batch) error {
 		}
 		// A piece that is far above pieceBytes has a single record, so smaller pieces would not help.
 		if pieceBytes <= tooLarge.Limit/2 {
-			return refuse(OverLimit, "one order or product needs more than the %d bytes of a Kafka message; "+
+			return refusal.New(refusal.OverLimit, "one order or product needs more than the %d bytes of a Kafka message; "+
 				"raise max.message.bytes of Brisk's events topic, or send the order's lines as sales", tooLarge.Limit)
 		}
 		pieceBytes = tooLarge.Limit / 2

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/run"
 )
@@ -55,7 +56,7 @@ func (s *Service) rebuildHere(ctx context.Context, request *rebuildRequest) erro
 		}
 	}
 	if r.loss != nil && !request.AllowsLoss {
-		return refuse(ArchiveDamaged, "%v. The live state may still have those events, so it stays; restore the file from a backup, or rebuild without them with --force", r.loss)
+		return refusal.New(refusal.ArchiveDamaged, "%v. The live state may still have those events, so it stays; restore the file from a backup, or rebuild without them with --force", r.loss)
 	}
 	if err := s.adopt(ctx, r); err != nil {
 		return err

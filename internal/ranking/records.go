@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 var recordFormat = stored.Format{Kind: "json", Version: 1}
 
 // getRecord leaves the value as it is if there is no such record.
-func getRecord(ctx context.Context, records Records, name string, value any) error {
+func getRecord(ctx context.Context, records storage.Records, name string, value any) error {
 	data, err := records.Get(ctx, name)
 	if err != nil || data == nil {
 		return err
@@ -31,7 +32,7 @@ func decodeRecord(name string, data []byte, value any) error {
 	return nil
 }
 
-func putRecord(ctx context.Context, records Records, name string, value any) error {
+func putRecord(ctx context.Context, records storage.Records, name string, value any) error {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -44,8 +45,8 @@ var errUnchanged = errors.New("the record is unchanged")
 
 // changeRecord edits a record while no other server does. The caller keeps this server's other goroutines out.
 // A damaged record is reported to onDamage, and the edit then starts from an empty one.
-func changeRecord[T any](ctx context.Context, records Records, name string, onDamage func(error), edit func(*T) error) error {
-	return exclusively(ctx, records, name, func(records Records) error {
+func changeRecord[T any](ctx context.Context, records storage.Records, name string, onDamage func(error), edit func(*T) error) error {
+	return exclusively(ctx, records, name, func(records storage.Records) error {
 		value := new(T)
 		err := getRecord(ctx, records, name, value)
 		if IsLoss(err) {

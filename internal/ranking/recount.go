@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // spillRows is where a recount moves its lines from memory to files.
@@ -51,7 +52,7 @@ func (r *recount) noteLoss(first, last int64, err error) {
 
 // countTo goes on up to a position, and seals what it has counted.
 func (r *recount) countTo(ctx context.Context, through int64) error {
-	visit := func(batch *Batch) error {
+	visit := func(batch *storage.Batch) error {
 		if batch.Position > through {
 			r.position = through
 			return errEnough

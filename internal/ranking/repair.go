@@ -6,7 +6,9 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // Repair rewrites the records that a server cannot start or work without, if they are damaged. It returns what it has
@@ -54,7 +56,7 @@ const (
 )
 
 // faultOfRecord returns a nil fault for a sound record.
-func faultOfRecord(ctx context.Context, records Records, name string, mayBeLost bool) (fault, _ error) {
+func faultOfRecord(ctx context.Context, records storage.Records, name string, mayBeLost bool) (fault, _ error) {
 	data, err := records.Get(ctx, name)
 	switch {
 	case err != nil:
@@ -71,7 +73,7 @@ func faultOfRecord(ctx context.Context, records Records, name string, mayBeLost 
 	return nil, err
 }
 
-func damagedRecords(ctx context.Context, records Records, prefix string) ([]string, error) {
+func damagedRecords(ctx context.Context, records storage.Records, prefix string) ([]string, error) {
 	var names []string
 	err := records.Each(ctx, prefix, func(name string, data []byte) error {
 		if IsLoss(decodeRecord(name, data, &struct{}{})) {
@@ -92,7 +94,7 @@ func (s *Service) repairRecords(ctx context.Context) error {
 }
 
 // StoredPositions returns the last position that has left the log for the archive, and the last that is checkpointed.
-func StoredPositions(ctx context.Context, records Records) (archived, counted int64, _ error) {
+func StoredPositions(ctx context.Context, records storage.Records) (archived, counted int64, _ error) {
 	var index archiveIndex
 	if err := getRecord(ctx, records, archiveRecord, &index); err != nil {
 		return 0, 0, err
@@ -107,7 +109,7 @@ func StoredPositions(ctx context.Context, records Records) (archived, counted in
 // Verify opens stored data as Start does, and starts no work. Its error is what would stop a server.
 // The damage is that of the records which name no file, and which a server does without.
 func Verify(ctx context.Context, stores Stores, now func() time.Time) (damage []error, _ error) {
-	s := newService(ctx, Options{Stores: stores, Settings: &Settings{}, Now: now, Logger: slog.New(slog.DiscardHandler)})
+	s := newService(ctx, Options{Stores: stores, Settings: &config.Ranking{}, Now: now, Logger: slog.New(slog.DiscardHandler)})
 	defer s.stop()
 	if err := s.load(ctx); err != nil {
 		return nil, err

@@ -15,9 +15,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/brisk/brisk/internal/archive"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/archivefile"
 )
 
 // foundFile is what a file of the archive says of itself.
@@ -64,7 +65,7 @@ func rebuildArchiveIndex(ctx context.Context, stores Stores, horizon order.Time)
 }
 
 // lastTrimmed returns the last position that has left a log.
-func lastTrimmed(ctx context.Context, log Log) (int64, error) {
+func lastTrimmed(ctx context.Context, log storage.Log) (int64, error) {
 	oldest, err := log.Read(ctx, 0, 1)
 	if err != nil {
 		return 0, err
@@ -100,7 +101,7 @@ func (x *archiveIndex) noteExpiry(files []foundFile, horizon order.Time) {
 
 // findArchiveFiles returns the files of an archive in order of position. A crash or a backup can have kept a file
 // beside the one that replaces it. Then the later revision counts, and else the file that has more.
-func findArchiveFiles(ctx context.Context, blobs Blobs) ([]foundFile, error) {
+func findArchiveFiles(ctx context.Context, blobs storage.Blobs) ([]foundFile, error) {
 	sizes, err := blobs.List()
 	if err != nil {
 		return nil, err
@@ -136,7 +137,7 @@ func findArchiveFiles(ctx context.Context, blobs Blobs) ([]foundFile, error) {
 	return chosen, nil
 }
 
-func inspectArchiveFile(ctx context.Context, blobs Blobs, name string) (foundFile, error) {
+func inspectArchiveFile(ctx context.Context, blobs storage.Blobs, name string) (foundFile, error) {
 	opened, err := blobs.Open(name)
 	if err != nil {
 		return foundFile{}, err
@@ -144,7 +145,7 @@ func inspectArchiveFile(ctx context.Context, blobs Blobs, name string) (foundFil
 	defer runtime.KeepAlive(opened)
 	file := foundFile{archiveFile: namedArchiveFile(name)}
 	if file.isParquet() {
-		footer, err := archive.Open(bytes.NewReader(opened.Bytes), int64(len(opened.Bytes)))
+		footer, err := archivefile.Open(bytes.NewReader(opened.Bytes), int64(len(opened.Bytes)))
 		if err != nil {
 			return foundFile{}, err
 		}
@@ -152,7 +153,7 @@ func inspectArchiveFile(ctx context.Context, blobs Blobs, name string) (foundFil
 		file.First = cmp.Or(footer.Span.First, file.First)
 		file.Last, file.revision = max(file.Last, footer.Span.Last), footer.Span.Revision
 	}
-	err = eachBatch(ctx, name, opened, func(batch *Batch) error {
+	err = eachBatch(ctx, name, opened, func(batch *storage.Batch) error {
 		file.batches++
 		file.Last = max(file.Last, batch.Position)
 		file.Stored, file.Newest = max(file.Stored, batch.Stored), max(file.Newest, batch.Newest)

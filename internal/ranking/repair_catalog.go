@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // rebuildCatalogState works the catalog's record out from the files. Each run's file names the catalog that it was
 // made with, and a later file of the catalog has been sent since.
-func rebuildCatalogState(blobs Blobs) (catalogState, error) {
+func rebuildCatalogState(blobs storage.Blobs) (catalogState, error) {
 	sizes, err := blobs.List()
 	if err != nil {
 		return catalogState{}, err

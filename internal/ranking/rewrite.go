@@ -9,7 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brisk/brisk/internal/supervise"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/supervise"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // Rewriting history takes these steps. A single server does them all, and in a cluster the leader asks each shard.
@@ -50,11 +52,11 @@ type Scrubber interface {
 type rewriter struct {
 	service *Service
 	// records come with the leader's lease, in a cluster.
-	records Records
+	records storage.Records
 }
 
 // runRewrites carries out the queued jobs until the context ends.
-func (s *Service) runRewrites(ctx context.Context, records Records) {
+func (s *Service) runRewrites(ctx context.Context, records storage.Records) {
 	w, idle := rewriter{s, records}, time.Minute
 	if s.member != nil {
 		// Other servers add jobs too.
@@ -74,7 +76,7 @@ func (s *Service) runRewrites(ctx context.Context, records Records) {
 			continue
 		}
 		// A shard that is starting or moving is no reason to send the caller away.
-		if refusal, is := errors.AsType[*Refusal](err); is && refusal.Code == Recovering && retry <= quietRewriteRetryPause {
+		if refusal.CodeOf(err) == refusal.Recovering && retry <= quietRewriteRetryPause {
 			pause(ctx, retry, nil)
 		} else {
 			s.failed(RebuildTask, err)
@@ -109,9 +111,9 @@ func (w rewriter) update(ctx context.Context, id string, change func(*rewriteQue
 
 // holdUp tells those who wait why a job has stopped. It returns after so long, or when a new request has come.
 func (w rewriter) holdUp(ctx context.Context, id string, cause error, longest time.Duration) {
-	failure, isWorded := errors.AsType[*Refusal](cause)
+	failure, isWorded := errors.AsType[*refusal.Error](cause)
 	if !isWorded {
-		failure = &Refusal{Recovering, "the stored events cannot be rewritten now, and the server's log says why"}
+		failure = &refusal.Error{Code: refusal.Recovering, Message: "the stored events cannot be rewritten now, and the server's log says why"}
 	}
 	err := w.update(ctx, id, func(_ *rewriteQueue, job *rewriteJob) { job.Failure = failure })
 	if w.service.failed(RebuildTask, err) {

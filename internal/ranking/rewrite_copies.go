@@ -3,6 +3,8 @@ package ranking
 import (
 	"context"
 	"time"
+
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // clearedRecord is in a server's own records. It has the id of the last erasure that its copies have been cleared for.
@@ -35,7 +37,7 @@ func (s *Service) clearCopies(ctx context.Context, erasure string, dropIdleShard
 		return nil
 	}
 	// A list drops the copies of files that are gone.
-	for _, blobs := range []Blobs{s.member.Handovers, s.member.Blobs} {
+	for _, blobs := range []storage.Blobs{s.member.Handovers, s.member.Blobs} {
 		if _, err := blobs.List(); err != nil {
 			return err
 		}

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const (
@@ -31,7 +33,7 @@ type rewriteJob struct {
 	rewriteCounts
 	RunID string `json:"run,omitempty"`
 	// Failure is why the last attempt has stopped. It is cleared for the next one.
-	Failure *Refusal `json:"failure,omitempty"`
+	Failure *refusal.Error `json:"failure,omitempty"`
 }
 
 type rewriteCounts struct {
@@ -62,14 +64,14 @@ func findJob(jobs []rewriteJob, id string) *rewriteJob {
 	return &jobs[at]
 }
 
-func readRewrites(ctx context.Context, records Records) (*rewriteQueue, error) {
+func readRewrites(ctx context.Context, records storage.Records) (*rewriteQueue, error) {
 	var queue rewriteQueue
 	err := getRecord(ctx, records, rewritesRecord, &queue)
 	return &queue, err
 }
 
 // changeRewrites changes the queue in one step, on whichever server.
-func (s *Service) changeRewrites(ctx context.Context, records Records, change func(*rewriteQueue) error) error {
+func (s *Service) changeRewrites(ctx context.Context, records storage.Records, change func(*rewriteQueue) error) error {
 	s.rewrites.changing.Lock()
 	defer s.rewrites.changing.Unlock()
 	onDamage := func(err error) {
@@ -87,7 +89,7 @@ func (s *Service) submitRewrite(ctx context.Context, wanted rewrite) (id string,
 	err := s.changeRewrites(ctx, s.files.Records, func(queue *rewriteQueue) error {
 		if len(queue.Pending) >= maxPendingRewrites {
 			const message = "the limit of %d requests to erase or undo are waiting; ask again when they have ended"
-			return refuse(Overloaded, message, maxPendingRewrites)
+			return refusal.New(refusal.Overloaded, message, maxPendingRewrites)
 		}
 		queue.Pending = append(queue.Pending, job)
 		// The caller may have mended what held up the first job, so that one is tried again at once.
@@ -103,13 +105,13 @@ func (s *Service) awaitRewrite(ctx context.Context, id string) (*Rewritten, erro
 	const goesOn = "The request is stored, and is carried out by itself once that is mended"
 	if s.member != nil {
 		_, err := call[*run.Record](ctx, s.member.Calls, leaderAddress, 3*answerPatience, runRequest{IsProbe: true})
-		if isRefusal(err) {
-			return nil, refuse(Recovering, "%v. %s", err, goesOn)
+		if refusal.CodeOf(err) != "" {
+			return nil, refusal.New(refusal.Recovering, "%v. %s", err, goesOn)
 		}
 	}
 	for wait := pollRewritesEvery / 10; pause(ctx, wait, s.ctx.Done()); wait = min(2*wait, 5*pollRewritesEvery) {
 		if s.ctx.Err() != nil {
-			return nil, refuse(Recovering, "the server is stopping. The request is stored, and goes on by itself")
+			return nil, refusal.New(refusal.Recovering, "the server is stopping. The request is stored, and goes on by itself")
 		}
 		queue, err := readRewrites(ctx, s.files.Records)
 		if err != nil {
@@ -119,10 +121,10 @@ func (s *Service) awaitRewrite(ctx context.Context, id string) (*Rewritten, erro
 			return s.resultOf(ctx, job)
 		}
 		if findJob(queue.Pending, id) == nil {
-			return nil, refuse(Recovering, "the stored request is gone, as after a restore; send it again")
+			return nil, refusal.New(refusal.Recovering, "the stored request is gone, as after a restore; send it again")
 		}
 		if failure := queue.Pending[0].Failure; failure != nil {
-			return nil, refuse(failure.Code, "%s. %s", failure.Message, goesOn)
+			return nil, refusal.New(failure.Code, "%s. %s", failure.Message, goesOn)
 		}
 	}
 	return nil, ctx.Err()

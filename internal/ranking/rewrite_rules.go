@@ -6,6 +6,7 @@ import (
 
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // rewrite says how stored history is to change. One of its fields is set. It is stored until the job is done.
@@ -20,7 +21,7 @@ type rewrite struct {
 
 // batchRule may replace a batch's Data, and returns how many records it has changed or dropped.
 // It must leave its own output unchanged, since a job that resumes reads some files twice.
-type batchRule func(batch *Batch) (changed int64, err error)
+type batchRule func(batch *storage.Batch) (changed int64, err error)
 
 var errUnknownRewrite = errors.New("a newer release has asked for this rewrite; upgrade this server")
 
@@ -34,11 +35,11 @@ func (r *rewrite) rule(placement count.Placement, found map[int]bool) batchRule 
 	case r.ImportID != "":
 		return dropImport(r.ImportID)
 	}
-	return func(*Batch) (int64, error) { return 0, errUnknownRewrite }
+	return func(*storage.Batch) (int64, error) { return 0, errUnknownRewrite }
 }
 
 // PendingEdits returns what makes, in a batch, the changes that a stopped server's rewrites have yet to make.
-func PendingEdits(ctx context.Context, records Records) (func(*Batch) error, error) {
+func PendingEdits(ctx context.Context, records storage.Records) (func(*storage.Batch) error, error) {
 	queue, err := readRewrites(ctx, records)
 	if err != nil && !IsLoss(err) {
 		return nil, err
@@ -49,7 +50,7 @@ func PendingEdits(ctx context.Context, records Records) (func(*Batch) error, err
 			rules = append(rules, job.Rewrite.rule(count.Placement{}, map[int]bool{}))
 		}
 	}
-	return func(batch *Batch) error {
+	return func(batch *storage.Batch) error {
 		for _, rule := range rules {
 			if _, err := rule(batch); err != nil {
 				return err
@@ -76,7 +77,7 @@ const (
 
 // editBatch passes each record to a function, which may change it in place. A nil function keeps its kind of record.
 func editBatch(
-	batch *Batch, onEvent func(*order.Event) edit, onDescription func(*order.Description) edit,
+	batch *storage.Batch, onEvent func(*order.Event) edit, onDescription func(*order.Description) edit,
 ) (changed int64, _ error) {
 	var edited order.Batch
 	var own order.Event
@@ -125,7 +126,7 @@ func removeNames(through order.Time) batchRule {
 		said.Name = ""
 		return change
 	}
-	return func(batch *Batch) (int64, error) {
+	return func(batch *storage.Batch) (int64, error) {
 		if batch.Stored > through {
 			return 0, nil
 		}

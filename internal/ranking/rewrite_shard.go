@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // rewriteProgress is how far a shard has got with a job.
@@ -35,7 +37,7 @@ type shardRewrite struct {
 }
 
 // answerRewrite takes the records that have the queue.
-func (s *Service) answerRewrite(ctx context.Context, shared Records, request *shardRequest) (*shardReply, error) {
+func (s *Service) answerRewrite(ctx context.Context, shared storage.Records, request *shardRequest) (*shardReply, error) {
 	if request.ResetClock {
 		return &shardReply{}, s.resetClock(ctx)
 	}
@@ -43,7 +45,7 @@ func (s *Service) answerRewrite(ctx context.Context, shared Records, request *sh
 	return &shardReply{Rewritten: counts}, err
 }
 
-func (s *Service) rewriteHere(ctx context.Context, shared Records, id string) (rewriteCounts, error) {
+func (s *Service) rewriteHere(ctx context.Context, shared storage.Records, id string) (rewriteCounts, error) {
 	select {
 	case s.rewrites.applying <- struct{}{}:
 		defer func() { <-s.rewrites.applying }()
@@ -83,7 +85,7 @@ func (r *shardRewrite) rewriteAndRebuild(ctx context.Context) error {
 		return err
 	}
 	if archived.Position < through {
-		return refuse(Recovering, "the log has not all reached the archive yet")
+		return refusal.New(refusal.Recovering, "the log has not all reached the archive yet")
 	}
 	for hasMore := true; hasMore; {
 		if hasMore, err = r.rewriteNextFile(ctx, through); err != nil {
@@ -126,7 +128,7 @@ func (r *shardRewrite) rewriteNextFile(ctx context.Context, through int64) (hasM
 	isAffected, err := r.affects(ctx, &file)
 	if IsLoss(err) {
 		const remedy = "Restore the file from a backup, or do without its events with: brisk rebuild --force"
-		return false, refuse(ArchiveDamaged, "a file of the archive cannot be read: %v. %s", err, remedy)
+		return false, refusal.New(refusal.ArchiveDamaged, "a file of the archive cannot be read: %v. %s", err, remedy)
 	} else if err != nil {
 		return false, err
 	}
@@ -147,7 +149,7 @@ func (r *shardRewrite) affects(ctx context.Context, file *archiveFile) (bool, er
 	if err != nil {
 		return false, err
 	}
-	err = eachBatch(ctx, file.Name, opened, func(batch *Batch) error {
+	err = eachBatch(ctx, file.Name, opened, func(batch *storage.Batch) error {
 		changed, err := r.rule(batch)
 		if err == nil && changed > 0 {
 			return errEnough
@@ -170,7 +172,7 @@ func (r *shardRewrite) replace(ctx context.Context, old *archiveFile) error {
 	}
 	err := s.replaceFiles(ctx, dropped, func(index *archiveIndex, held *holds) error {
 		c := &copying{Service: s, through: old.Last, file: archiveFile{Remainder: old.Remainder}}
-		c.edit = func(batch *Batch) error {
+		c.edit = func(batch *storage.Batch) error {
 			changed, err := r.rule(batch)
 			next.Records += changed
 			if err == nil && !old.Remainder {
@@ -300,7 +302,7 @@ func (s *Service) resetClock(ctx context.Context) error {
 	// Counting raises the clock for later batches, but not again for those that it has already had from the log.
 	for position, before := index.Through, int64(-1); position < counted && position > before; {
 		before = position
-		err := s.readHistory(ctx, position, func(batch *Batch) error {
+		err := s.readHistory(ctx, position, func(batch *storage.Batch) error {
 			position, newest = batch.Position, max(newest, batch.Newest)
 			return nil
 		}, func(_, last int64, _ error) { position = max(position, last) })

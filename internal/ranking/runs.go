@@ -9,8 +9,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // runShelf holds the kept runs. Readers of the live one take no lock.
@@ -95,7 +97,7 @@ func (s *Service) Open(id string) (*Served, error) {
 	if live != nil && (id == "" || id == live.ID) {
 		return live, nil
 	} else if id == "" || s.off != nil {
-		return nil, cmp.Or(s.off, refuse(NoRun, "no run has been published yet; try again shortly"))
+		return nil, cmp.Or(s.off, refusal.New(refusal.NoRun, "no run has been published yet; try again shortly"))
 	}
 	record := s.History().Find(id)
 	if record == nil && s.member != nil {
@@ -112,7 +114,7 @@ func (s *Service) openRecord(record *run.Record) (*Served, error) {
 	}
 	served, err := s.serve(record)
 	if IsLoss(err) {
-		return nil, refuse(UnknownRun, "the run is no longer kept, or its file is damaged; choose another")
+		return nil, refusal.New(refusal.UnknownRun, "the run is no longer kept, or its file is damaged; choose another")
 	} else if err != nil {
 		return nil, fmt.Errorf("open run %s: %w", record.ID, err)
 	}
@@ -147,7 +149,7 @@ func (r *runShelf) noteRead(spare int, served *Served) {
 }
 
 // changeRuns stores what change makes of a copy of the history. It then serves the run that is live in it.
-func (s *Service) changeRuns(ctx context.Context, records Records, change func(*run.History) error) error {
+func (s *Service) changeRuns(ctx context.Context, records storage.Records, change func(*run.History) error) error {
 	if s.off != nil {
 		return s.off
 	}
@@ -155,7 +157,7 @@ func (s *Service) changeRuns(ctx context.Context, records Records, change func(*
 	defer s.runs.changing.Unlock()
 	var history run.History
 	var next *Served
-	err := exclusively(ctx, records, runsRecord, func(records Records) (err error) {
+	err := exclusively(ctx, records, runsRecord, func(records storage.Records) (err error) {
 		if s.member != nil {
 			if err := s.reloadRuns(ctx, records); err != nil {
 				return err

@@ -3,6 +3,8 @@ package ranking
 import (
 	"context"
 	"time"
+
+	"github.com/brisk/brisk/internal/order"
 )
 
 // schedule makes a run whenever one is due. It calls started after the first, or at once if none is due.
@@ -40,7 +42,7 @@ func (s *Service) schedule(ctx context.Context, started func()) {
 
 // lastUsefulRun returns when the newest run was made, or zero if there is none by today's boards.
 func (s *Service) lastUsefulRun() time.Time {
-	if runs := s.History().Runs; s.Live() != nil && s.settings.Load().describes(&runs[0].Manifest) {
+	if runs := s.History().Runs; s.Live() != nil && s.settings.Load().Describes(&runs[0].Manifest) {
 		return runs[0].Created.UTC()
 	}
 	return time.Time{}
@@ -52,7 +54,7 @@ func (s *Service) warnIfStale(wasStale bool) bool {
 		return false
 	}
 	oldest := live.oldestSource()
-	isStale := s.wallTime()-oldest.Created > millis(s.settings.Load().StaleAfter)
+	isStale := s.wallTime()-oldest.Created > order.Millis(s.settings.Load().StaleAfter)
 	if isStale && !wasStale {
 		s.logger.Warn("the live run is stale", "run", oldest.ID, "created", oldest.Created.String())
 		s.announce("stale", &oldest.Manifest, nil)

@@ -10,17 +10,18 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brisk/brisk/internal/clock"
+	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/base/supervise"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/supervise"
 )
 
 // Options are what a service is started with.
 type Options struct {
 	Stores   Stores
-	Settings *Settings
+	Settings *config.Ranking
 	// EventClock takes the time of a ranking from the newest event.
 	EventClock bool
 	// BuyerKey keys the hashes that stand for e-mail addresses and names.
@@ -54,7 +55,7 @@ func (s *Service) announce(kind string, manifest *run.Manifest, failed []run.Che
 // make runs, audit them and take hidden products out of them. A Cluster gives those jobs to different services.
 type Service struct {
 	files      *files
-	settings   *atomic.Pointer[Settings]
+	settings   *atomic.Pointer[config.Ranking]
 	eventClock bool
 	buyerKey   buyerKey
 	now        func() time.Time
@@ -159,7 +160,7 @@ func (s *Service) startWorker(name string, worker func(context.Context)) {
 func newService(ctx context.Context, options Options) *Service {
 	s := &Service{
 		files: &files{Stores: options.Stores, held: map[string]int{}, now: options.Now}, eventClock: options.EventClock,
-		now: options.Now, clock: options.Clock, logger: options.Logger, onNotice: options.Announce, settings: new(atomic.Pointer[Settings]), tally: &statusTally{},
+		now: options.Now, clock: options.Clock, logger: options.Logger, onNotice: options.Announce, settings: new(atomic.Pointer[config.Ranking]), tally: &statusTally{},
 		appended: make(signal, 1), needsUpkeep: make(signal, 1), needsRun: make(signal, 1), pollEvery: time.Minute,
 		checkpointed: make(signal, 1), longJob: make(chan struct{}, 1), recounting: make(chan struct{}, 1),
 	}
@@ -181,7 +182,7 @@ func newService(ctx context.Context, options Options) *Service {
 }
 
 // Reconfigure makes a run by new settings, and keeps to them.
-func (s *Service) Reconfigure(settings *Settings) {
+func (s *Service) Reconfigure(settings *config.Ranking) {
 	s.settings.Store(settings)
 	s.needsUpkeep.send()
 	s.needsRun.send()
@@ -218,12 +219,12 @@ func (s *Service) timeOf(newest order.Time) order.Time {
 
 // latestAccepted returns the latest time that an event may have. While the clock is in doubt, the later reading holds.
 func (s *Service) latestAccepted() order.Time {
-	return s.wallTime() + millis(max(s.clock.Jump(), 0)+MaxAhead)
+	return s.wallTime() + order.Millis(max(s.clock.Jump(), 0)+MaxAhead)
 }
 
 // horizonNow returns the time from which events are kept, given all that have been accepted.
 func (s *Service) horizonNow() order.Time {
-	return s.settings.Load().horizon(s.timeOf(order.Time(s.intake.newest.Load())))
+	return s.settings.Load().Horizon(s.timeOf(order.Time(s.intake.newest.Load())))
 }
 
 // pause waits for a time or a signal, which may be nil. It returns false if the service is stopping.

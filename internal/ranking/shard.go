@@ -9,9 +9,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // pollLogEvery is how often a shard looks for what other servers have appended.
@@ -103,7 +106,7 @@ type shard struct {
 }
 
 // CountShard counts one shard and answers the leader, until the context ends. records must come with the shard's lease, and blobs and tables be its own.
-func (s *Service) CountShard(ctx context.Context, index int, records Records, blobs, tables Blobs) error {
+func (s *Service) CountShard(ctx context.Context, index int, records storage.Records, blobs, tables storage.Blobs) error {
 	cluster := s.member.Cluster
 	counting := newService(ctx, Options{
 		Stores: Stores{Log: cluster.Logs.Of(index), Records: records, Blobs: blobs, Tables: tables}, Settings: s.settings.Load(), EventClock: s.eventClock, Now: s.now, Clock: s.clock, Logger: s.logger.With("shard", index),
@@ -188,7 +191,7 @@ func (s *shard) answer(ctx context.Context, request *shardRequest) (reply *shard
 			return nil, ctx.Err()
 		}
 	}
-	if !isRefusal(err) {
+	if !(refusal.CodeOf(err) != "") {
 		s.failed(CountTask, err)
 	}
 	return reply, err
@@ -203,10 +206,10 @@ func (s *shard) reach(ctx context.Context, patience time.Duration) (*shardReply,
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if !c.isLoaded {
-		return nil, refuse(Recovering, "shard %d is still loading its checkpoint; ask again later", c.index)
+		return nil, refusal.New(refusal.Recovering, "shard %d is still loading its checkpoint; ask again later", c.index)
 	}
 	reply := &shardReply{Position: c.position, IsPartial: unknown != nil || c.position < target, Newest: c.newest}
-	if reply.Regions, _ = c.labels.Names(); len(reply.Regions) > MaxRankedRegions {
+	if reply.Regions, _ = c.labels.Names(); len(reply.Regions) > config.MaxRankedRegions {
 		err := c.seal()
 		reply.Regions = count.Stack{Layers: layersOf(c.layers), Labels: c.labels}.RegionsBySize()
 		return reply, err
@@ -239,7 +242,7 @@ func (s *shard) count(ctx context.Context, request *countRequest) (*shardReply, 
 		s.families = request.Families
 	}
 	if s.awaitCounted(ctx, countPatience, request.Position); s.Status().Counted < request.Position {
-		return nil, refuse(Recovering, "shard %d has just moved, and has not caught up; ask again later", s.counter.index)
+		return nil, refusal.New(refusal.Recovering, "shard %d has just moved, and has not caught up; ask again later", s.counter.index)
 	}
 	s.learnOfPurge(request.NamesPurgedAt)
 	reply := &shardReply{File: newFileName("handovers/tallies")}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // ShardStores are all that one shard keeps. Log is nil for a topic that has yet to be made.
@@ -118,7 +119,7 @@ func (s *ShardStores) checkLog(ctx context.Context, index *archiveIndex, saved *
 		return nil
 	}
 	next, err := log.Read(ctx, index.Through, 1)
-	plan.HasGap = len(next) > 0 && next[0].isGap()
+	plan.HasGap = len(next) > 0 && next[0].IsGap()
 	return err
 }
 
@@ -174,7 +175,7 @@ func (s *Service) recoverShard(ctx context.Context, stores ShardStores) error {
 }
 
 // IsCatalogMissing reports whether the records name a catalog whose files are not there.
-func IsCatalogMissing(ctx context.Context, records Records, blobs Blobs) (bool, error) {
+func IsCatalogMissing(ctx context.Context, records storage.Records, blobs storage.Blobs) (bool, error) {
 	var before, after catalogState
 	if err := getRecord(ctx, records, CatalogRecord, &before); err != nil {
 		return false, err

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // rebuildPatience lets a small shop's run wait for a longer window, and so never be incomplete.
@@ -57,7 +59,7 @@ func (s *Service) takeSnapshot(boards []*board.Board, timeOf func(order.Time) or
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if !c.isLoaded {
-		return shot, refuse(Recovering, "the checkpoint is still being loaded; ask again later")
+		return shot, refusal.New(refusal.Recovering, "the checkpoint is still being loaded; ask again later")
 	}
 	if err := c.seal(); err != nil {
 		return shot, err
@@ -68,7 +70,7 @@ func (s *Service) takeSnapshot(boards []*board.Board, timeOf func(order.Time) or
 	shot = snapshot{fresh: c.fresh, isFreshWhole: c.isFreshWhole, at: timeOf(c.newest), keptFrom: c.keptFrom}
 	// While a config changes, the boards may reach further back than this server's own. All that it still has then
 	// counts, and keptFrom tells whether that is enough.
-	since := min(s.settings.Load().horizon(shot.at), horizonOfAll(slices.Values(boards), shot.at))
+	since := min(s.settings.Load().Horizon(shot.at), config.HorizonOfAll(slices.Values(boards), shot.at))
 	shot.Stack, shot.position = count.Stack{Layers: layersOf(c.layers), Labels: c.labels, Since: since}, c.position
 	c.fresh, c.isFreshWhole = nil, true
 	if s.eventClock {
@@ -92,7 +94,7 @@ func (s *Service) takeSnapshot(boards []*board.Board, timeOf func(order.Time) or
 
 // jobOf counts all that is accepted up to the end of at's bucket.
 func jobOf(rules *board.Board, at order.Time, views []count.View) count.Job {
-	bucket := millis(rules.Bucket)
+	bucket := order.Millis(rules.Bucket)
 	return count.Job{Rules: rules, At: at - at%bucket + bucket - 1, Views: views}
 }
 
@@ -124,24 +126,24 @@ func (s *Service) countBoards(boards []*board.Board, shot *snapshot, regions []s
 }
 
 // gatherHere is gather for a service that counts all by itself.
-func (s *Service) gatherHere(ctx context.Context, settings *Settings, target int64, categories string, families familySource) (*gathered, error) {
+func (s *Service) gatherHere(ctx context.Context, settings *config.Ranking, target int64, categories string, families familySource) (*gathered, error) {
 	s.awaitCounted(ctx, settings.LagDeadline, target)
 	if position := s.Status().Counted; ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err := s.checkProgress(position, position < target); err != nil {
 		return nil, err
 	}
-	shot, err := s.takeSnapshot(settings.boards(), s.timeOf, func(edition int64) bool { return !s.maker.hasDescribed(describedMark("", edition), categories) })
+	shot, err := s.takeSnapshot(settings.SortedBoards(), s.timeOf, func(edition int64) bool { return !s.maker.hasDescribed(describedMark("", edition), categories) })
 	if err != nil {
 		return nil, err
 	}
 	g := &gathered{at: shot.at, keptFrom: shot.keptFrom, position: shot.position, positions: []int64{shot.position}, isPartial: shot.position < target}
 	regions, _ := shot.Labels.Names()
-	if settings.Regions == nil && len(regions) > MaxRankedRegions {
+	if settings.Regions == nil && len(regions) > config.MaxRankedRegions {
 		regions = shot.RegionsBySize()
 	}
 	g.regions, g.areAllRegions = rankedRegions(settings, regions)
-	handovers, err := s.countBoards(settings.boards(), &shot, g.regions, families)
+	handovers, err := s.countBoards(settings.SortedBoards(), &shot, g.regions, families)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +162,7 @@ func (s *Service) gatherHere(ctx context.Context, settings *Settings, target int
 // checkProgress keeps a partial run from replacing one that knew more.
 func (s *Service) checkProgress(position int64, isPartial bool) error {
 	if runs := s.History().Runs; isPartial && len(runs) > 0 && position < runs[0].Position {
-		return refuse(Recovering, "counting has reached position %d of %d since the start; ask again later", position, runs[0].Position)
+		return refusal.New(refusal.Recovering, "counting has reached position %d of %d since the start; ask again later", position, runs[0].Position)
 	}
 	return nil
 }

@@ -5,11 +5,11 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 const (
@@ -52,10 +52,10 @@ type applicant struct {
 	policy  *policy
 	rules   *Rules
 	lineKey int64
-	book    *line.Book
+	book    *queue.Book
 	caller  *Caller
 	account guard.Account
-	shopper line.Shopper
+	shopper queue.Shopper
 	at      time.Time
 }
 
@@ -174,9 +174,9 @@ func (a *applicant) countNewAccount(ctx context.Context) {
 	}
 }
 
-func (a *applicant) admit(ctx context.Context, device line.Device, request *PassRequest) error {
+func (a *applicant) admit(ctx context.Context, device queue.Device, request *PassRequest) error {
 	if a.book.IsUsed(device) {
-		return line.ErrDeviceUsed
+		return queue.ErrDeviceUsed
 	}
 	score, err := a.score(ctx, &request.Signals)
 	if err == nil {
@@ -192,9 +192,9 @@ func (a *applicant) admit(ctx context.Context, device line.Device, request *Pass
 	a.sale.editing.RLock()
 	defer a.sale.editing.RUnlock()
 	if state := a.sale.state.Load(); state.Line != a.lineKey || state.IsErased {
-		return line.ErrRulesChanged
+		return queue.ErrRulesChanged
 	}
-	a.shopper, err = a.stores.Intake.Submit(ctx, a.lineKey, &line.Act{Kind: line.Admit, Account: a.account.ID, Score: score})
+	a.shopper, err = a.stores.Intake.Submit(ctx, a.lineKey, &queue.Act{Kind: queue.Admit, Account: a.account.ID, Score: score})
 	return err
 }
 

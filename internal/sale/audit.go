@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 // tally counts what has happened before the ledger, until that gets it with the next audit.

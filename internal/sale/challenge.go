@@ -7,8 +7,8 @@ import (
 
 	altcha "github.com/altcha-org/altcha-lib-go/v2"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/guard"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 // Challenge is what an account must solve for its first pass. With parameters, it is also a challenge as ALTCHA's widget takes it.
@@ -121,7 +121,7 @@ func (a *applicant) checkChallenge(ctx context.Context, request *PassRequest) er
 }
 
 func (a *applicant) checkTurnstile(ctx context.Context, token string) error {
-	err := a.policy.Turnstile.Check(ctx, a.policy.keys, a.sale.id, a.account.ID, token, a.caller.Address)
+	err := a.policy.turnstile.Check(ctx, a.policy.keys, a.sale.id, a.account.ID, token, a.caller.Address)
 	if err == nil || refusal.CodeOf(err) != "" {
 		return err
 	} else if ctx.Err() != nil {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // Confirming tells of a payment for a hold.
@@ -98,7 +98,7 @@ func (s *Service) Confirm(ctx context.Context, id string, request *Confirming) (
 // linesOf gives a closed sale an empty book, since nobody waits in it. It returns nil if the line cannot be read, which only a late payment needs.
 func (s *Service) linesOf(ctx context.Context, r *running) ledger.Lines {
 	if r.state.Load().IsClosed {
-		return line.NewBook()
+		return queue.NewBook()
 	}
 	book, err := s.book(ctx, r)
 	if err == nil {

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/draw"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // maxSales bounds those that are kept.
@@ -204,7 +204,7 @@ func (s *Service) amend(ctx context.Context, r *running, rules *Rules) error {
 		// Another server may be taking an entry by the old rules just now.
 		needsSeal := s.hasPeers() && (voidsPasses || changesItems)
 		if needsSeal && book.Counts().Made == 0 {
-			if _, err := s.stores.Intake.Submit(ctx, key, &line.Act{Kind: line.Seal}); err != nil {
+			if _, err := s.stores.Intake.Submit(ctx, key, &queue.Act{Kind: queue.Seal}); err != nil {
 				return err
 			}
 		}

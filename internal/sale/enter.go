@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // EntryRequest asks for a place in one item's line.
@@ -30,12 +30,12 @@ type visit struct {
 	sale   *running
 	policy *policy
 	pass   guard.Pass
-	book   *line.Book
+	book   *queue.Book
 }
 
 // withPass runs work for the holder of a pass, and returns how the shopper that it gives stands.
 // entry is nil unless work enters. If it leaves nothing to an earlier one, a shopper who seems not to have entered is left for the intake to judge.
-func (s *Service) withPass(ctx context.Context, id, token string, entry *EntryRequest, work func(*visit, line.Shopper) (line.Shopper, error)) (_ *Me, err error) {
+func (s *Service) withPass(ctx context.Context, id, token string, entry *EntryRequest, work func(*visit, queue.Shopper) (queue.Shopper, error)) (_ *Me, err error) {
 	r, err := s.find(id)
 	if err != nil {
 		return nil, err
@@ -71,18 +71,18 @@ func (s *Service) withPass(ctx context.Context, id, token string, entry *EntryRe
 
 // Me returns how a pass's shopper stands, and claims their hold.
 func (s *Service) Me(ctx context.Context, id, pass string) (*Me, error) {
-	return s.withPass(ctx, id, pass, nil, func(_ *visit, shopper line.Shopper) (line.Shopper, error) { return shopper, nil })
+	return s.withPass(ctx, id, pass, nil, func(_ *visit, shopper queue.Shopper) (queue.Shopper, error) { return shopper, nil })
 }
 
 // Enter makes an entry or, before the draw, changes it. A repeat returns the same place.
 func (s *Service) Enter(ctx context.Context, id, pass string, request *EntryRequest) (*Me, error) {
-	return s.withPass(ctx, id, pass, request, func(v *visit, shopper line.Shopper) (line.Shopper, error) {
+	return s.withPass(ctx, id, pass, request, func(v *visit, shopper queue.Shopper) (queue.Shopper, error) {
 		shopper, err := v.enter(ctx, shopper, request)
 		return shopper, s.countFailure(ctx, id, v.pass.Account, err)
 	})
 }
 
-func (v *visit) enter(ctx context.Context, shopper line.Shopper, request *EntryRequest) (line.Shopper, error) {
+func (v *visit) enter(ctx context.Context, shopper queue.Shopper, request *EntryRequest) (queue.Shopper, error) {
 	rules, now := v.sale.rules.Load(), v.now()
 	act, err := v.entryOf(request, rules, &shopper)
 	if err != nil {
@@ -114,14 +114,14 @@ func (v *visit) enter(ctx context.Context, shopper line.Shopper, request *EntryR
 }
 
 // entryOf fills in what a request leaves out from the entry that stands.
-func (v *visit) entryOf(request *EntryRequest, rules *Rules, shopper *line.Shopper) (*line.Act, error) {
+func (v *visit) entryOf(request *EntryRequest, rules *Rules, shopper *queue.Shopper) (*queue.Act, error) {
 	device, err := guard.DeviceOf(v.sale.id, request.Device)
 	if err != nil {
 		return nil, err
 	} else if device != v.pass.Device {
 		return nil, refusal.New(refusal.WrongDevice, "the pass was given to another device; ask for a pass from this one")
 	}
-	act := &line.Act{Kind: line.Enter, Account: v.pass.Account, Score: v.pass.Score, ID: line.EntryID(random64()), Device: device, Quantity: 1}
+	act := &queue.Act{Kind: queue.Enter, Account: v.pass.Account, Score: v.pass.Score, ID: queue.EntryID(random64()), Device: device, Quantity: 1}
 	if rules.Order == Lottery && rules.suspects(v.pass.Score) {
 		act.Tier = 1
 	}
@@ -148,13 +148,13 @@ func (v *visit) entryOf(request *EntryRequest, rules *Rules, shopper *line.Shopp
 // Leave gives up a shopper's place or, once they have had their turn, their hold.
 func (s *Service) Leave(ctx context.Context, id, pass string) (*Me, error) {
 	var freed *running
-	me, err := s.withPass(ctx, id, pass, nil, func(v *visit, _ line.Shopper) (line.Shopper, error) {
+	me, err := s.withPass(ctx, id, pass, nil, func(v *visit, _ queue.Shopper) (queue.Shopper, error) {
 		v.sale.turn.RLock()
 		defer v.sale.turn.RUnlock()
 		if s.hasPeers() {
 			state, err := s.ledger.State(ctx, id)
 			if err != nil {
-				return line.Shopper{}, err
+				return queue.Shopper{}, err
 			}
 			s.noteChange(state)
 		}
@@ -163,7 +163,7 @@ func (s *Service) Leave(ctx context.Context, id, pass string) (*Me, error) {
 			freed = v.sale
 			return shopper, err
 		}
-		shopper, err := s.stores.Intake.Submit(ctx, v.pass.Line, &line.Act{Kind: line.Leave, Account: v.pass.Account})
+		shopper, err := s.stores.Intake.Submit(ctx, v.pass.Line, &queue.Act{Kind: queue.Leave, Account: v.pass.Account})
 		if err == nil && s.hasPeers() && shopper.Position > 0 {
 			// Another server may have given the shopper their turn meanwhile.
 			if _, err = s.ledger.Release(ctx, ledger.Key{Sale: id, User: v.pass.Account}); errors.Is(err, ledger.ErrUnknownHold) {

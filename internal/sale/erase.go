@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 // Delete removes a sale that is closed or sold out, and has no open holds, with all its data.

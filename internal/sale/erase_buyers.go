@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // A buyer is erased from a sale by replacing their account and their devices with random ones throughout its journal.
@@ -133,7 +133,7 @@ func (e *buyerEraser) run(ctx context.Context) error {
 
 // trace is what a sale has of one account.
 type trace struct {
-	devices              []line.Device
+	devices              []queue.Device
 	hasHold, hasOpenHold bool
 }
 
@@ -182,11 +182,11 @@ func (e *buyerEraser) findTraces(ctx context.Context, id string) (map[string]*tr
 			return nil, err
 		}
 	}
-	err = e.eachBatch(ctx, state.Line, func(_ int64, acts []line.Act) {
+	err = e.eachBatch(ctx, state.Line, func(_ int64, acts []queue.Act) {
 		for i := range acts {
 			if act := &acts[i]; e.isBuyer(act.Account) {
 				found := traceOf(act.Account)
-				if act.Kind == line.Enter || act.Kind == line.Join {
+				if act.Kind == queue.Enter || act.Kind == queue.Join {
 					found.devices = append(found.devices, act.Device)
 				}
 			}
@@ -210,7 +210,7 @@ func (e *buyerEraser) findTraces(ctx context.Context, id string) (map[string]*tr
 	}
 }
 
-func (e *buyerEraser) eachBatch(ctx context.Context, key int64, visit func(position int64, acts []line.Act)) error {
+func (e *buyerEraser) eachBatch(ctx context.Context, key int64, visit func(position int64, acts []queue.Act)) error {
 	for position := int64(0); ; {
 		batches, err := e.stores.Intake.Journal().ReadBatches(ctx, key, position)
 		if err != nil {
@@ -218,7 +218,7 @@ func (e *buyerEraser) eachBatch(ctx context.Context, key int64, visit func(posit
 		}
 		for _, batch := range batches {
 			position++
-			acts, err := line.Decode(batch)
+			acts, err := queue.Decode(batch)
 			if err != nil {
 				return fmt.Errorf("batch %d %w", position, err)
 			}
@@ -236,7 +236,7 @@ func (e *buyerEraser) spareActive(ctx context.Context, id string, traces map[str
 	if err != nil {
 		return err
 	}
-	book := line.NewBook()
+	book := queue.NewBook()
 	if !state.IsClosed && !state.IsOver() {
 		if err := e.stores.Intake.Sync(ctx, state.Line, ""); err != nil {
 			return err
@@ -275,16 +275,16 @@ func (e *buyerEraser) rewrite(ctx context.Context, id string, traces map[string]
 		e.leave(id, fmt.Sprintf("its entries in Valkey cannot be deleted (%v); erase again once that answers", err))
 		return nil
 	}
-	aliases, devices := map[string]string{}, map[line.Device]line.Device{}
+	aliases, devices := map[string]string{}, map[queue.Device]queue.Device{}
 	for account, found := range traces {
 		aliases[account] = "erased_" + rand.Text()
 		for _, device := range found.devices {
-			devices[device] = line.Device(randomBytes(len(device)))
+			devices[device] = queue.Device(randomBytes(len(device)))
 		}
 	}
-	err = e.eachBatch(ctx, state.Line, func(position int64, acts []line.Act) {
+	err = e.eachBatch(ctx, state.Line, func(position int64, acts []queue.Act) {
 		if replaceInActs(acts, aliases, devices) {
-			erasure.Batches[position] = line.Encode(acts)
+			erasure.Batches[position] = queue.Encode(acts)
 		}
 	})
 	if err != nil {
@@ -306,7 +306,7 @@ func (e *buyerEraser) rewrite(ctx context.Context, id string, traces map[string]
 }
 
 // replaceInActs also replaces a device in another account's act, whose outcome may have depended on it.
-func replaceInActs(acts []line.Act, aliases map[string]string, devices map[line.Device]line.Device) (isChanged bool) {
+func replaceInActs(acts []queue.Act, aliases map[string]string, devices map[queue.Device]queue.Device) (isChanged bool) {
 	for i := range acts {
 		if alias, isFound := aliases[acts[i].Account]; isFound {
 			acts[i].Account, isChanged = alias, true

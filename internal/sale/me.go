@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // Standing is a shopper's state.
@@ -52,11 +52,11 @@ type MyHold struct {
 }
 
 // hasHadTurn spares all who wait a look at the ledger.
-func hasHadTurn(shopper *line.Shopper, state *ledger.Sale) bool {
+func hasHadTurn(shopper *queue.Shopper, state *ledger.Sale) bool {
 	return shopper.IsInLine() && shopper.Position > 0 && shopper.Position <= state.Items[shopper.Entry.Item].Cursor
 }
 
-func (v *visit) describe(ctx context.Context, shopper *line.Shopper) (*Me, error) {
+func (v *visit) describe(ctx context.Context, shopper *queue.Shopper) (*Me, error) {
 	if !shopper.HasEntered {
 		return nil, refusal.New(refusal.NoEntry, "the account has a pass, but has not entered")
 	}

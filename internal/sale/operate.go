@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/sale/guard"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 // operate makes an operator's change, and lets the line move at once.

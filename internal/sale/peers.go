@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // logRefreshEvery spaces the log's lines about a store that stays away.
@@ -153,7 +153,7 @@ func (s *Service) define(ctx context.Context, work func() error) error {
 }
 
 // renewLine gives a sale another line in the place of a sealed one. edit goes into the same transaction.
-func (s *Service) renewLine(ctx context.Context, r *running, old int64, book *line.Book, rules []byte, edit func(*ledger.Sale)) error {
+func (s *Service) renewLine(ctx context.Context, r *running, old int64, book *queue.Book, rules []byte, edit func(*ledger.Sale)) error {
 	if err := s.ledger.AmendLine(ctx, r.id, old, rules, onNewLine(edit, book.Drawn() != nil)); err != nil {
 		return err
 	}
@@ -178,19 +178,19 @@ func (s *Service) mendSeal(ctx context.Context, r *running) error {
 
 // syncedLines brings a book up to date once the ledger has the sale's turn, so that whoever has left by then gets no hold.
 type syncedLines struct {
-	*line.Book
+	*queue.Book
 	sync     func() error
 	isSynced bool
 	// err is why the book could not be brought up to date. Nobody is next then.
 	err error
 }
 
-func (l *syncedLines) Next(item, after int) (line.Shopper, bool) {
+func (l *syncedLines) Next(item, after int) (queue.Shopper, bool) {
 	if !l.isSynced {
 		l.isSynced, l.err = true, l.sync()
 	}
 	if l.err != nil {
-		return line.Shopper{}, false
+		return queue.Shopper{}, false
 	}
 	return l.Book.Next(item, after)
 }

@@ -10,9 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/sale"
-	"github.com/brisk/brisk/internal/store/memory"
-	"github.com/brisk/brisk/internal/store/sqlite"
+	"github.com/brisk/brisk/internal/storage/memory"
+	"github.com/brisk/brisk/internal/storage/sqlite"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -40,7 +41,7 @@ func TestAServerWithoutSalesLogsThatItCannotFollowItsPeers(t *testing.T) {
 	var causes causeCounter
 	service, err := sale.Start(t.Context(), sale.Options{
 		Stores:   sale.Stores{Intake: memory.NewIntake(db), Ledger: db, Peers: failingPeers{}},
-		Settings: &sale.Settings{Keys: []string{"key"}}, Now: time.Now, Logger: slog.New(slog.NewTextHandler(&causes, nil)),
+		Settings: &config.Sales{Keys: []string{"key"}}, Now: time.Now, Logger: slog.New(slog.NewTextHandler(&causes, nil)),
 	})
 	testenv.Must(t, err)
 

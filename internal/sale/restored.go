@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/payment"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 // MaxPurchases bounds those of one request, which are one transaction.

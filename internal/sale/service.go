@@ -13,37 +13,22 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brisk/brisk/internal/clock"
+	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/base/parallel"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
 	"github.com/brisk/brisk/internal/sale/payment"
-	"github.com/brisk/brisk/internal/sale/refusal"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
-
-// Settings are the config's share of the service. They are not changed once it has them.
-type Settings struct {
-	// Keys, of which there must be one, sign passes, invitations, receipts and challenges.
-	Keys        []string
-	ShopSecrets []string
-	JWKSURL     string
-	// Issuer and Audience are the iss and aud that shopper tokens must have.
-	Issuer, Audience string
-	Turnstile        guard.Turnstile
-	Stripe           payment.Settings
-	// ChallengeTries is how many an ALTCHA challenge takes on average.
-	ChallengeTries int
-	// Keep is how long personal data outlasts its sale.
-	Keep time.Duration
-}
 
 // Options are what a service is started with.
 type Options struct {
 	Stores   Stores
-	Settings *Settings
+	Settings *config.Sales
 	Now      func() time.Time
 	// Clock knows of the jumps behind Now. Without it, Now is taken to be right.
 	Clock  *clock.Clock
@@ -71,9 +56,10 @@ type Service struct {
 
 // policy is Settings, made ready for requests.
 type policy struct {
-	*Settings
-	shop guard.Shop
-	keys *guard.Keys
+	*config.Sales
+	shop      guard.Shop
+	keys      *guard.Keys
+	turnstile guard.Turnstile
 	// stripe is nil without a key.
 	stripe   *payment.Stripe
 	stopJWKS context.CancelFunc
@@ -156,11 +142,12 @@ func (s *Service) newRunning(state *ledger.Sale, rules *Rules) *running {
 }
 
 // Reconfigure takes effect for the next request. After an error nothing has changed.
-func (s *Service) Reconfigure(settings *Settings) (err error) {
+func (s *Service) Reconfigure(settings *config.Sales) (err error) {
 	keys, old := guard.NewKeys(settings.Keys), s.policy.Load()
-	p := &policy{Settings: settings, shop: guard.Shop{Keys: keys, Secrets: settings.ShopSecrets}, keys: keys, stripe: payment.New(&settings.Stripe)}
+	p := &policy{Sales: settings, shop: guard.Shop{Keys: keys, Secrets: settings.ShopSecrets}, keys: keys, stripe: payment.New(&settings.Stripe)}
 	p.shop.Issuer, p.shop.Audience = settings.Issuer, settings.Audience
-	if settings.Turnstile.PassesEverybody() {
+	p.turnstile = guard.Turnstile(settings.Turnstile)
+	if p.turnstile.PassesEverybody() {
 		s.logger.Warn("turnstile.secret is Cloudflare's test key, which lets every bot pass; replace it before a real sale")
 	}
 	if old != nil && old.JWKSURL == settings.JWKSURL {
@@ -251,7 +238,7 @@ func (s *Service) noteChange(state *ledger.Sale) {
 var errErased = refusal.New(refusal.SaleErased, "the sale is over, and its personal data has been deleted")
 
 // book returns a sale's book, unless that lacks what the ledger knows it to have had.
-func (s *Service) book(ctx context.Context, r *running) (*line.Book, error) {
+func (s *Service) book(ctx context.Context, r *running) (*queue.Book, error) {
 	state := r.state.Load()
 	if state.IsErased {
 		return nil, errErased

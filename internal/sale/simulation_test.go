@@ -14,12 +14,13 @@ import (
 	"testing/cryptotest"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/refusal"
-	"github.com/brisk/brisk/internal/store/memory"
-	"github.com/brisk/brisk/internal/store/sqlite"
+	"github.com/brisk/brisk/internal/storage/memory"
+	"github.com/brisk/brisk/internal/storage/sqlite"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -124,7 +125,7 @@ func (w *world) restart() {
 	var err error
 	w.service, err = sale.Start(w.Context(), sale.Options{
 		Stores:   sale.Stores{Intake: memory.NewIntake(w.disk), Ledger: w.disk, Limiter: memory.NewLimiter()},
-		Settings: &sale.Settings{Keys: []string{"key"}, Keep: 1000 * time.Hour}, Now: func() time.Time { return w.now }, Logger: slog.New(slog.DiscardHandler),
+		Settings: &config.Sales{Keys: []string{"key"}, Keep: 1000 * time.Hour}, Now: func() time.Time { return w.now }, Logger: slog.New(slog.DiscardHandler),
 	})
 	testenv.Must(w, err)
 }

@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/draw"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // State is a sale's, or an item's.
@@ -190,7 +190,7 @@ func (s *Service) Watch(id string) ([]byte, context.Context, error) {
 }
 
 // Draw returns a lottery's record.
-func (s *Service) Draw(ctx context.Context, id string) (*line.Drawn, error) {
+func (s *Service) Draw(ctx context.Context, id string) (*queue.Drawn, error) {
 	r, err := s.find(id)
 	if err != nil {
 		return nil, err

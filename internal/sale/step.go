@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/supervise"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/supervise"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 const (
@@ -168,7 +168,7 @@ func (s *Service) advance(ctx context.Context, r *running) error {
 	return err
 }
 
-func canServe(state *ledger.Sale, book *line.Book) bool {
+func canServe(state *ledger.Sale, book *queue.Book) bool {
 	for i := range state.Items {
 		if item := &state.Items[i]; !state.IsClosed && item.Available > 0 && book.Wanted(i, item.Cursor, math.MaxInt) > 0 {
 			return true
@@ -178,7 +178,7 @@ func canServe(state *ledger.Sale, book *line.Book) bool {
 }
 
 // drawnBook returns the book, with its marker if the sale has opened. It needs a share of editing.
-func (s *Service) drawnBook(ctx context.Context, r *running) (*line.Book, error) {
+func (s *Service) drawnBook(ctx context.Context, r *running) (*queue.Book, error) {
 	book, err := s.book(ctx, r)
 	state, rules := r.state.Load(), r.rules.Load()
 	if err != nil || state.ListSHA256 != "" && book.Drawn() != nil {
@@ -190,7 +190,7 @@ func (s *Service) drawnBook(ctx context.Context, r *running) (*line.Book, error)
 		if state.IsClosed || isPutOff || s.now().Before(rules.OpensAt) || s.clock.Doubts(rules.OpensAt) {
 			return book, nil
 		}
-		if _, err := s.stores.Intake.Submit(ctx, state.Line, &line.Act{Kind: line.Draw, Seed: state.Seed, SKUs: rules.skus(), IsLottery: rules.Order == Lottery}); err != nil {
+		if _, err := s.stores.Intake.Submit(ctx, state.Line, &queue.Act{Kind: queue.Draw, Seed: state.Seed, SKUs: rules.skus(), IsLottery: rules.Order == Lottery}); err != nil {
 			return nil, err
 		}
 	}
@@ -202,7 +202,7 @@ func (s *Service) drawnBook(ctx context.Context, r *running) (*line.Book, error)
 	}
 	drawn := book.Drawn()
 	if drawn == nil {
-		return nil, line.ErrRulesChanged // another server has deleted the line
+		return nil, queue.ErrRulesChanged // another server has deleted the line
 	}
 	s.logger.Info("sale opened", "sale", r.id, "entries", drawn.List.Len, "list_sha256", drawn.ListSHA256)
 	return book, s.ledger.AmendLine(ctx, r.id, state.Line, nil, func(state *ledger.Sale) { state.ListSHA256, state.Drawn = drawn.ListSHA256, drawn.List.Len })

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/line"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // Stores are where sales are kept. Package storetest has a conformance suite for each.
@@ -33,12 +33,12 @@ type Mark struct{ Version, Line, RulesEdition int64 }
 // Intake takes the rush. Each line that it keeps has a key.
 type Intake interface {
 	// Open returns a line's book, which has only what is durable. It serves until Unload or Delete.
-	Open(ctx context.Context, key int64) (*line.Book, error)
+	Open(ctx context.Context, key int64) (*queue.Book, error)
 	// Sync brings the book up to date with all that any server has acknowledged. An entry before the draw is sure to be there only for the given account.
 	Sync(ctx context.Context, key int64, account string) error
 	// Submit carries out an act atomically and durably, and returns the shopper as they then stand.
 	// An act that changes nothing touches no storage.
-	Submit(ctx context.Context, key int64, act *line.Act) (line.Shopper, error)
+	Submit(ctx context.Context, key int64, act *queue.Act) (queue.Shopper, error)
 	// Unload frees a line's memory until it is next needed.
 	Unload(key int64)
 	// Reload drops a line's book even while it is in use, since batches of its journal have been replaced or lost.

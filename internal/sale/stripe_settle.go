@@ -7,11 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/supervise"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/payment"
-	"github.com/brisk/brisk/internal/sale/refusal"
-	"github.com/brisk/brisk/internal/supervise"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/payment"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 // trialTimeout bounds all the calls of one trial.

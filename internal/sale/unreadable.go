@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/refusal"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // rereadEvery is how often an unreadable sale is tried again, so that it comes back once it is repaired.

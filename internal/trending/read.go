@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking/sketch"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/trending/sketch"
 )
 
 // refreshEvery is how long a list may lack what other servers have counted.

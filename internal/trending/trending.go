@@ -16,9 +16,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brisk/brisk/internal/clock"
+	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking/sketch"
 )
 
 // MaxTop is the longest list, and candidates how many keys a sketch remembers for it.
@@ -29,15 +29,6 @@ const (
 
 // ErrOverloaded is the refusal of keys while too many wait for the store.
 var ErrOverloaded = errors.New("more than the limit of 128 MiB of keys wait to be stored")
-
-// Rules are one stream's settings.
-type Rules struct {
-	Window, Bucket time.Duration
-	Epsilon, Delta float64
-	Shape          sketch.Shape
-	// IsPublic lets anyone read its keys.
-	IsPublic bool
-}
 
 // Piece names a part of a bucket.
 type Piece struct {
@@ -73,7 +64,7 @@ type Service struct {
 
 // Stream is one of them.
 type Stream struct {
-	Rules
+	config.Stream
 	// Accepted counts the keys that this server has taken since its start.
 	Accepted atomic.Int64
 
@@ -88,7 +79,7 @@ type Stream struct {
 }
 
 // New returns a service with the given streams.
-func New(store Store, streams map[string]Rules, now func() time.Time, logger *slog.Logger) *Service {
+func New(store Store, streams map[string]config.Stream, now func() time.Time, logger *slog.Logger) *Service {
 	s := &Service{store: store, now: now, logger: logger}
 	s.streams.Store(new(map[string]*Stream))
 	s.Reconfigure(streams)
@@ -96,11 +87,11 @@ func New(store Store, streams map[string]Rules, now func() time.Time, logger *sl
 }
 
 // Reconfigure replaces the streams. One whose bucket or shape has changed begins empty.
-func (s *Service) Reconfigure(rules map[string]Rules) {
+func (s *Service) Reconfigure(rules map[string]config.Stream) {
 	streams := map[string]*Stream{}
 	for name, r := range rules {
-		if streams[name] = s.Streams()[name]; streams[name] == nil || streams[name].Rules != r {
-			streams[name] = &Stream{Rules: r, service: s, series: fmt.Sprintf("%s %v %dx%d", name, r.Bucket, r.Shape.Rows, r.Shape.Width)}
+		if streams[name] = s.Streams()[name]; streams[name] == nil || streams[name].Stream != r {
+			streams[name] = &Stream{Stream: r, service: s, series: fmt.Sprintf("%s %v %dx%d", name, r.Bucket, r.Shape.Rows, r.Shape.Width)}
 		}
 	}
 	s.streams.Store(&streams)

@@ -5,9 +5,9 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking/sketch"
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/trending/sketch"
 )
 
 // A piece has two sections, in zstd: a sketch, and a list of keys. One is empty.

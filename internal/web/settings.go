@@ -11,25 +11,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/brisk/brisk/internal/config"
 )
-
-// Settings are a shop's look and words.
-type Settings struct {
-	Name, Language     string
-	Logo, CSS          Upload
-	Accent, DarkAccent string
-	// ShopURL is what products' addresses that begin with / belong to.
-	ShopURL     string
-	ShowsImages bool
-	// Strings replace the usual ones.
-	Strings map[string]string
-}
-
-// Upload is a shop's file. Extension has its dot, in lower case.
-type Upload struct {
-	Content   []byte
-	Extension string
-}
 
 // IsImage reports whether a logo may have the extension.
 func IsImage(extension string) bool { return strings.HasPrefix(mediaTypes[extension], "image/") }
@@ -63,7 +47,7 @@ func CheckString(key, text string) error {
 // UsualStrings returns the pages' own strings, as JSON.
 func UsualStrings() []byte { return stringsFile }
 
-func (s *Settings) strings() map[string]string {
+func pageStrings(s *config.Pages) map[string]string {
 	all := maps.Clone(usualStrings)
 	maps.Copy(all, s.Strings)
 	return all
@@ -119,7 +103,7 @@ func legible(colour string, onDark bool) string {
 	return fmt.Sprintf("#%02x%02x%02x", int(255*c[0]+0.5), int(255*c[1]+0.5), int(255*c[2]+0.5))
 }
 
-func (s *Settings) theme() (css []byte) {
+func theme(s *config.Pages) (css []byte) {
 	if s.Accent != "" {
 		css = fmt.Appendf(css, "@media (prefers-color-scheme: light) { :root { --accent: %s; } }\n", legible(s.Accent, false))
 	}

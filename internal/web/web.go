@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/brisk/brisk/internal/config"
 )
 
 var (
@@ -33,7 +35,7 @@ type Options struct {
 
 // Site is the pages with one shop's look. It does not change.
 type Site struct {
-	settings *Settings
+	settings *config.Pages
 	options  Options
 	assets   map[string][]byte
 	logo     string
@@ -55,8 +57,8 @@ var mediaTypes = map[string]string{
 }
 
 // New returns the site of some settings.
-func New(settings *Settings, options Options) *Site {
-	s := &Site{settings: settings, options: options, assets: map[string][]byte{"theme.css": settings.theme()}}
+func New(settings *config.Pages, options Options) *Site {
+	s := &Site{settings: settings, options: options, assets: map[string][]byte{"theme.css": theme(settings)}}
 	_ = fs.WalkDir(embedded, "assets", func(name string, entry fs.DirEntry, _ error) (err error) { // embedded files can always be read
 		if !entry.IsDir() {
 			s.assets[strings.TrimPrefix(name, "assets/")], err = embedded.ReadFile(name)
@@ -99,7 +101,7 @@ type page struct {
 
 // newPage takes the way from the page to the server's root.
 func (s *Site) newPage(root string) *page {
-	words := s.settings.strings()
+	words := pageStrings(s.settings)
 	return &page{
 		Language: cmp.Or(s.settings.Language, "en"), Name: s.settings.Name, Logo: s.logo, Assets: root + "assets/" + s.version + "/", Strings: words,
 		Script: map[string]any{"api": root, "sale": "", "heartbeat_ms": s.options.Heartbeat.Milliseconds(), "images": s.settings.ShowsImages, "shop": s.settings.ShopURL, "strings": words},

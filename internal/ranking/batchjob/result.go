@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/base/decimal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"

@@ -117,3 +117,11 @@ func (b *Board) Validate() error {
 
 // CannotAdd reports whether amounts in the currencies that lack a rate leave the board without a ranking.
 func (b *Board) CannotAdd(unrated []string) bool { return len(b.Rates) == 0 && len(unrated) > 1 }
+
+// RulesOf returns the rules of each board.
+func RulesOf(boards []*Board) (rules []map[string]string) {
+	for _, b := range boards {
+		rules = append(rules, b.Rules())
+	}
+	return rules
+}

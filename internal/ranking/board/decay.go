@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"time"
 
-	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/base/decimal"
 )
 
 // WeightPlaces is the number of decimals that a decay and a weight keep.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/base/decimal"
 	"github.com/brisk/brisk/internal/order"
 )
 

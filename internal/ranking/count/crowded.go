@@ -3,7 +3,7 @@ package count
 import (
 	"sync"
 
-	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/base/decimal"
 	"github.com/brisk/brisk/internal/order"
 )
 

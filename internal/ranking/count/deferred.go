@@ -7,8 +7,8 @@ import (
 	"sort"
 	"unsafe"
 
-	"github.com/brisk/brisk/internal/decimal"
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 )

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // fact is an event about a whole order or buyer. Every shard keeps them all.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/intern"
-	"github.com/brisk/brisk/internal/parallel"
 )
 
 // Families says which product ids are ranked as one product: its own, its variants', its aliases and its line keys.

@@ -4,11 +4,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/parallel"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/board"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // Handover is what a shard gives the ranker. It shares no memory with the shard.

@@ -5,9 +5,9 @@ import (
 	"sort"
 	"unsafe"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 var layerFormat = stored.Format{Kind: "layr", Version: 2}

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/brisk/brisk/internal/intern"
-	"github.com/brisk/brisk/internal/prefetch"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/prefetch"
 )
 
 const (

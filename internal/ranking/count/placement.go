@@ -1,7 +1,7 @@
 package count
 
 import (
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/order"
 )
 

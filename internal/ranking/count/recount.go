@@ -3,8 +3,8 @@ package count
 import (
 	"slices"
 
-	"github.com/brisk/brisk/internal/intern"
-	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/parallel"
 )
 
 // Recount gives the tallies of Count, but nets again only what has changed: s

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brisk/brisk/internal/decimal"
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/board"
 )
 

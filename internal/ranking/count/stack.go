@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/parallel"
 )
 
 // Stack is the events in some layers that the horizon at Since has not passed.

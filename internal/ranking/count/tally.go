@@ -3,7 +3,7 @@ package count
 import (
 	"slices"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/ranking/board"
 )
 

@@ -3,7 +3,7 @@ package count
 import (
 	"math/bits"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
 )
 
 // walker goes through a part product by product. It holds one goroutine's buffers.

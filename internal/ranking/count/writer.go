@@ -4,9 +4,9 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/prefetch"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/prefetch"
 )
 
 // Writer adds events to a Shard from one goroutine.

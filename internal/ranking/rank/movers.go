@@ -6,9 +6,9 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/brisk/brisk/internal/decimal"
-	"github.com/brisk/brisk/internal/intern"
-	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/ranking/count"
 )
 

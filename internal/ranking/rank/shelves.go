@@ -1,9 +1,9 @@
 package rank
 
 import (
+	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/parallel"
 )
 
 // Shelf is one category's share of some standings.

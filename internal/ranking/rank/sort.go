@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brisk/brisk/internal/intern"
-	"github.com/brisk/brisk/internal/parallel"
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/ranking/count"
 )
 

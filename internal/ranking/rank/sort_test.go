@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/brisk/brisk/internal/decimal"
-	"github.com/brisk/brisk/internal/intern"
+	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/order"
 )
 

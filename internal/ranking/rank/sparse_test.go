@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/testenv"
 )

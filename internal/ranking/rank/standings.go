@@ -1,10 +1,10 @@
 package rank
 
 import (
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/parallel"
 	"github.com/brisk/brisk/internal/ranking/count"
 )
 

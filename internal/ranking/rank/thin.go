@@ -1,8 +1,8 @@
 package rank
 
 import (
+	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 )

@@ -9,11 +9,11 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/rank"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // Hidden is a set of products that no list may show. It is not changed once it is made.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/brisk/brisk/internal/stored"
+	"github.com/brisk/brisk/internal/base/stored"
 )
 
 // ReadManifest returns the manifest in a run's file, for which it needs no catalog.

@@ -7,11 +7,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/intern"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // Run is an open run. The strings that it and its lists return may lie in mapped

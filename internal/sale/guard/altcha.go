@@ -10,7 +10,7 @@ import (
 
 	altcha "github.com/altcha-org/altcha-lib-go/v2"
 
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/base/refusal"
 )
 
 const (

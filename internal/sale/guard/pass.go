@@ -4,9 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 const (
@@ -20,20 +20,20 @@ type Pass struct {
 	Account string
 	// Line is the key of the sale's journal, so that a pass does not outlive the rules that gave it.
 	Line            int64
-	Device          line.Device
+	Device          queue.Device
 	Score           uint8
 	Issued, Expires order.Time
 }
 
-const passFixedBytes = 3*8 + len(line.Device{}) + 1
+const passFixedBytes = 3*8 + len(queue.Device{}) + 1
 
 // DeviceOf returns what is kept of a device's id. It differs from sale to sale.
-func DeviceOf(sale, id string) (line.Device, error) {
+func DeviceOf(sale, id string) (queue.Device, error) {
 	if id == "" || len(id) > MaxDeviceBytes {
-		return line.Device{}, refusal.New(refusal.InvalidBody, "device takes the device's id, of 1 to %d bytes", MaxDeviceBytes)
+		return queue.Device{}, refusal.New(refusal.InvalidBody, "device takes the device's id, of 1 to %d bytes", MaxDeviceBytes)
 	}
 	sum := sha256.Sum256(append(append(append(make([]byte, 0, 128), sale...), 0), id...))
-	return line.Device(sum[:]), nil
+	return queue.Device(sum[:]), nil
 }
 
 // SealPass returns a pass's token.
@@ -56,19 +56,19 @@ func (k *Keys) OpenPass(sale, token string) (Pass, error) {
 	number := func(index int) int64 { return int64(binary.BigEndian.Uint64(payload[8*index:])) }
 	return Pass{
 		Line: number(0), Issued: order.Time(number(1)), Expires: order.Time(number(2)),
-		Device: line.Device(payload[3*8:]), Score: payload[passFixedBytes-1], Account: string(payload[passFixedBytes:]),
+		Device: queue.Device(payload[3*8:]), Score: payload[passFixedBytes-1], Account: string(payload[passFixedBytes:]),
 	}, nil
 }
 
 // Receipt returns the proof that an entry was made, with all that it takes to make it again.
-func (k *Keys) Receipt(sale string, lineKey int64, entry *line.Act) string {
+func (k *Keys) Receipt(sale string, lineKey int64, entry *queue.Act) string {
 	return k.seal(forReceipt, sale, entry.Append(binary.BigEndian.AppendUint64(make([]byte, 0, 128), uint64(lineKey))))
 }
 
 // OpenReceipt returns the entry that a receipt is for, which must be the pass's own.
-func (k *Keys) OpenReceipt(sale string, pass *Pass, token string) (*line.Act, error) {
+func (k *Keys) OpenReceipt(sale string, pass *Pass, token string) (*queue.Act, error) {
 	if payload := k.open(forReceipt, sale, token); len(payload) > 8 && int64(binary.BigEndian.Uint64(payload)) == pass.Line {
-		if acts, _ := line.Parse(payload[8:]); len(acts) == 1 && acts[0].Account == pass.Account {
+		if acts, _ := queue.Parse(payload[8:]); len(acts) == 1 && acts[0].Account == pass.Account {
 			return &acts[0], nil
 		}
 	}

@@ -14,13 +14,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/config"
 )
 
 const maxTurnstileBytes = 2048
 
 // Turnstile is a site's account with Cloudflare's challenge. Cloudflare sees to it that a token works once.
-type Turnstile struct{ SiteKey, Secret, URL string }
+type Turnstile config.Turnstile
 
 var turnstileClient = func() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()

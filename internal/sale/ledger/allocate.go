@@ -6,15 +6,15 @@ import (
 
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/outbox"
-	"github.com/brisk/brisk/internal/sale/line"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // MaxBatch bounds the holds that one transaction makes, and those that it ends.
 const MaxBatch = 1000
 
-// Lines is what the ledger asks of a sale's lines. A *line.Book is one.
+// Lines is what the ledger asks of a sale's lines. A *queue.Book is one.
 type Lines interface {
-	Next(item, after int) (line.Shopper, bool)
+	Next(item, after int) (queue.Shopper, bool)
 	Wanted(item, after, through int) int
 }
 
@@ -63,7 +63,7 @@ func (c *change) allocate(lines Lines, entries int) (served int) {
 	return served
 }
 
-func (c *change) grant(entry *line.Act) {
+func (c *change) grant(entry *queue.Act) {
 	earlier, err := c.tx.Holds(HoldFilter{User: entry.Account, Limit: 1})
 	if c.try(err); len(earlier) > 0 {
 		return

@@ -3,9 +3,9 @@ package ledger
 import (
 	"context"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // Erasing says how a sale's personal data is deleted.
@@ -101,7 +101,7 @@ type AccountErasure struct {
 func (l *Ledger) EraseAccounts(ctx context.Context, id string, erasure *AccountErasure) error {
 	return l.update(ctx, id, func(c *change) error {
 		if c.sale.Line != erasure.Line {
-			return line.ErrRulesChanged
+			return queue.ErrRulesChanged
 		}
 		for _, account := range erasure.Accounts {
 			c.try(c.tx.EraseUser(account))

@@ -3,8 +3,8 @@ package ledger
 import (
 	"context"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 // Key names one hold of a sale, by its id or else by its user.

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/outbox"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"time"
 
-	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 // Sale is what the ledger knows of a sale, but for its holds and payments. Stores keep its JSON, and the items as rows.

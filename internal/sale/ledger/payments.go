@@ -4,10 +4,10 @@ import (
 	"context"
 	"math"
 
-	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/outbox"
-	"github.com/brisk/brisk/internal/sale/refusal"
 )
 
 const maxPaymentsOfHold = 100

@@ -9,9 +9,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/sale/refusal"
-	"github.com/brisk/brisk/internal/stored"
 )
 
 // A ledger that comes from a backup lacks what was sold after it, so any unit that it shows as free or held may have

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/brisk/brisk/internal/sale/line"
-	"github.com/brisk/brisk/internal/sale/refusal"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
 // MaxStock bounds one item's units.
@@ -50,7 +50,7 @@ func (l *Ledger) Amend(ctx context.Context, id string, rules []byte, edit func(*
 func (l *Ledger) AmendLine(ctx context.Context, id string, key int64, rules []byte, edit func(*Sale)) error {
 	return l.update(ctx, id, func(c *change) error {
 		if c.sale.Line != key {
-			return line.ErrRulesChanged
+			return queue.ErrRulesChanged
 		}
 		return c.amend(rules, edit)
 	})

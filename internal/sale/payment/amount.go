@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brisk/brisk/internal/decimal"
+	"github.com/brisk/brisk/internal/base/decimal"
 	"github.com/brisk/brisk/internal/order"
 )
 

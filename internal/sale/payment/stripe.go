@@ -14,16 +14,9 @@ import (
 
 	"github.com/stripe/stripe-go/v85"
 	"golang.org/x/time/rate"
-)
 
-// Settings are the config's share of payments.
-type Settings struct {
-	SecretKey      string
-	WebhookSecrets []string
-	URL            string
-	// Rate is how many requests a second each of Stripe's endpoints gets.
-	Rate int
-}
+	"github.com/brisk/brisk/internal/config"
+)
 
 // Stripe is one account.
 type Stripe struct {
@@ -40,7 +33,7 @@ const requestTimeout = 20 * time.Second
 
 // New returns nil without a key. Every call has an idempotency key of its own, since Stripe would replay even a
 // failure. That is safe: a checkout is shown only once it is stored, and a payment is captured, voided or refunded only once.
-func New(settings *Settings) *Stripe {
+func New(settings *config.Stripe) *Stripe {
 	if settings.SecretKey == "" {
 		return nil
 	}

@@ -1,6 +1,0 @@
-//go:build !linux
-
-package cli
-
-// lowerThreadPriority does nothing where priorities go by process.
-func lowerThreadPriority() {}

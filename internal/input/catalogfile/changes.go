@@ -1,0 +1,40 @@
+package catalogfile
+
+import (
+	"slices"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
+)
+
+// ReadChanges reads the rows of a patch, for Catalog.Apply.
+func ReadChanges(file *source.File, options table.Options) (*catalog.Changes, *table.Report, error) {
+	p, err := OpenProducts(file, Options{Options: options, KeepsAll: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer p.Close()
+	if err := p.checkPatchColumns(); err != nil {
+		return nil, nil, err
+	}
+	changes := &catalog.Changes{}
+	reader := p.newReader(changes.Add, func(string) {})
+	notes, err := p.table.Scan(1, func(_ int, rows *table.Rows) error { return reader.read(rows) })
+	return changes, p.report(notes), err
+}
+
+// checkPatchColumns refuses what would change nothing, or another product than was meant.
+func (p *Products) checkPatchColumns() error {
+	c := p.columns
+	changing := slices.Concat(c.Of[nameField:]...)
+	switch {
+	case !c.Has(idField):
+		return c.Explain("found no column for product_id. Name it with %s product_id=COLUMN", p.table.Options.MapFlag)
+	case c.Has(subcategoryField) && !c.Has(categoryField):
+		return c.Explain("a subcategory needs its category; send both")
+	case len(changing) == 0 && len(p.table.Header) > 1:
+		return c.Explain("found no field to change; there are name, category, category_id, parent_id, hidden, in_stock, released, url and image")
+	}
+	return nil
+}

@@ -1,0 +1,181 @@
+// Package keyfile reads the keys that trending counts: one on each line, one column of a table, or strings in JSON.
+package keyfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/brisk/brisk/internal/input/cell"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
+)
+
+// MaxKeyBytes is the limit of a key.
+const MaxKeyBytes = 1024
+
+const (
+	keyField = "key"
+	tooLong  = "the key is past the limit of 1,024 bytes"
+)
+
+var schema = table.NewSchema([]table.Field{{Name: keyField, Headers: []string{"key query searchterm searchquery search keyword term"}}}, []int{0})
+
+// Remarks on files of keys.
+var (
+	hasCounts    = table.Topic{Text: "there seems to be a count beside each key, which is not added up: every row counts once", Warning: true, OnFile: true}
+	hasHeader    = table.Topic{Text: "the first line seems to be a table's header, but whole lines are counted; name the column that has the keys", Warning: true, OnFile: true}
+	severalLines = table.Topic{Text: "quoted key of several lines, counted as one; look for a stray quote", Warning: true}
+)
+
+func isCountName(name string) bool {
+	return slices.Contains([]string{"count", "hits", "searches", "totalsearches", "frequency", "weight"}, cell.Key(name))
+}
+
+func isKeyName(name string) bool {
+	_, isKnown := schema.Match(name)
+	return isKnown
+}
+
+// Options is how to read a file of keys.
+type Options struct {
+	// Column names the column, or the field of JSON objects. Without it a table's is found by its header.
+	Column string
+	// ColumnFlag is how messages name that.
+	ColumnFlag string
+	// IsTable says that delimited text is one, though its name does not.
+	IsTable     bool
+	SkipBadRows bool
+	// Encoding is the one that the text of ReadLines or ReadJSON was decoded from.
+	Encoding source.Encoding
+}
+
+// reader passes on keys, which are good only during the call.
+type reader struct {
+	name     string
+	options  table.Options
+	encoding source.Encoding
+	notes    table.Notes
+	visit    func(key string)
+}
+
+// Read visits each key of a file, from one goroutine. Keys are tidied as names are, and empty ones passed over.
+func Read(file *source.File, options Options, visit func(key string)) (*table.Report, error) {
+	isTable, err := isTable(file, options)
+	if err != nil {
+		return nil, table.InFile(file.Name, err)
+	} else if isTable {
+		return readTable(file, options, visit)
+	}
+	text, err := file.Text()
+	if err != nil {
+		return nil, table.InFile(file.Name, err)
+	}
+	defer text.Close()
+	options.Encoding = file.Encoding
+	if file.Format == source.JSON {
+		return ReadJSON(file.Name, text, options, visit)
+	}
+	return ReadLines(file.Name, text, options, visit)
+}
+
+var tableName = regexp.MustCompile(`(?i)\.[ct]sv(\.(gz|zst|zstd))?$`)
+
+// isTable takes a CSV file for a table unless it has one column, no quotes and no known header. Whole rows must not pass for keys.
+func isTable(file *source.File, options Options) (bool, error) {
+	if file.Format != source.Delimited || options.Column != "" || !options.IsTable && !tableName.MatchString(file.Name) {
+		return file.Format != source.JSON && (file.Format != source.Delimited || options.Column != ""), nil
+	}
+	text, err := file.Text()
+	if err != nil {
+		return false, err
+	}
+	defer text.Close()
+	head, err := io.ReadAll(io.LimitReader(text, 64<<10))
+	_, first, _ := source.ScanLines(bytes.TrimSpace(head), true)
+	return isKeyName(string(first)) || bytes.ContainsAny(head, ",;\t|\""), err
+}
+
+func readTable(file *source.File, options Options, visit func(string)) (*table.Report, error) {
+	reading := table.Options{MapFlag: options.ColumnFlag, SkipBadRows: options.SkipBadRows}
+	if options.Column != "" {
+		reading.Map = map[string]string{keyField: options.Column}
+	}
+	// The advice names a field and a column, and here there is only the column.
+	reworded := func(err error) error {
+		return errors.New(strings.ReplaceAll(err.Error(), options.ColumnFlag+" "+keyField+"=", options.ColumnFlag+" "))
+	}
+	t, err := table.Open(file, schema, reading)
+	if err != nil {
+		return nil, reworded(err)
+	}
+	defer t.Close()
+	columns, err := t.Bind(schema)
+	if err != nil {
+		return nil, reworded(err)
+	}
+	notes, err := t.Scan(1, func(_ int, rows *table.Rows) error {
+		for rows.Next() {
+			if key := cell.Text(rows.Cell(columns.First(0))); len(key) > MaxKeyBytes {
+				rows.Refuse(&table.RowError{Column: columns.Label(0), Problem: tooLong})
+			} else if key == "" {
+				rows.Notes.Rows--
+			} else if visit(key); !rows.IsPlain() && strings.Contains(rows.Cell(columns.First(0)), "\n") {
+				rows.Note(severalLines, table.Shorten(key))
+			}
+		}
+		return rows.Err()
+	})
+	if err == nil && slices.ContainsFunc(t.Header, isCountName) {
+		notes.Add(hasCounts, 0, "")
+	}
+	return &table.Report{Name: t.Name, Form: t.Form, Columns: columns.String(), Notes: notes}, err
+}
+
+func newReader(name string, options Options, visit func(string)) *reader {
+	return &reader{name: name, options: table.Options{SkipBadRows: options.SkipBadRows}, encoding: options.Encoding, visit: visit}
+}
+
+func (r *reader) take(key string, line int) error {
+	if err := r.encoding.Check(key); err != nil {
+		return r.notes.Reject(&table.RowError{File: r.name, Line: line, Problem: "the key " + err.Error(), Fatal: true}, &r.options)
+	}
+	if key = cell.Text(cell.Trim(key)); len(key) > MaxKeyBytes {
+		return r.notes.Reject(&table.RowError{File: r.name, Line: line, Problem: tooLong}, &r.options)
+	} else if key != "" {
+		r.notes.Rows++
+		r.visit(key)
+	}
+	return nil
+}
+
+func seemsHeader(line string) bool {
+	cells := strings.FieldsFunc(line, func(r rune) bool { return r == ',' || r == ';' || r == '\t' })
+	return len(cells) > 1 && slices.ContainsFunc(cells, isKeyName)
+}
+
+// ReadLines is Read for text that has a key on each line, whatever it looks like.
+func ReadLines(name string, text io.Reader, options Options, visit func(key string)) (*table.Report, error) {
+	r, lines, line := newReader(name, options, visit), bufio.NewScanner(text), 1
+	lines.Buffer(make([]byte, 64<<10), source.MaxRowBytes)
+	for lines.Split(source.ScanLines); lines.Scan(); line++ {
+		if line == 1 && seemsHeader(lines.Text()) {
+			r.notes.Add(hasHeader, line, "")
+		}
+		if err := r.take(unsafe.String(unsafe.SliceData(lines.Bytes()), len(lines.Bytes())), line); err != nil {
+			return nil, err
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return nil, fmt.Errorf("%s: line %d is past the limit of 1 MiB; write one key on each line", name, line)
+	} else if lines.Err() != nil {
+		return nil, table.InFile(name, lines.Err())
+	}
+	return &table.Report{Name: name, Form: "a key on each line", Notes: &r.notes}, r.notes.CheckSomethingRead(name)
+}

@@ -1,0 +1,74 @@
+package orderfile
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/order"
+)
+
+var (
+	unitsColumn = regexp.MustCompile(`qty|quantit|units|pieces`)
+	// partOfOrderColumn matches a header that speaks of an order's lines.
+	partOfOrderColumn = regexp.MustCompile(unitsColumn.String() + `|sku|product|item|article|line`)
+	amountWord        = regexp.MustCompile(`amount`)
+)
+
+// checkReturns asks where a table of returns may mean less than its known columns would take back.
+func (l *layout) checkReturns(mapFlag string) error {
+	of, has, explain := l.columns.Of, l.columns.Has, l.columns.Explain
+	if has(productField) || has(nameField) {
+		if units := l.header(unitsColumn); units != "" && !has(unitsField) && !l.isNamed(unitsField) {
+			return explain("%q may be the units that came back. Say so with %s units=COLUMN, "+
+				"or take all of each product back with %[2]s units=", units, mapFlag)
+		}
+		return nil
+	}
+
+	of[lineField] = nil
+	part, amount := l.header(partOfOrderColumn), l.column(amountWord)
+	switch {
+	case l.isNamed(productField):
+	case part != "":
+		return explain("%q suggests that parts of orders came back, but there is no column for product_id. "+
+			"Name it with %s product_id=COLUMN, or take whole orders back with %[2]s product_id=", part, mapFlag)
+	case l.refundedColumn >= 0:
+		return nil // Each row gives money back on its order.
+	case amount >= 0:
+		return explain("%q suggests that parts of orders came back. If it is the money that was given back, pass %s; "+
+			"to take whole orders back, pass %s product_id=",
+			l.table.Header[amount], l.columns.Flag(refundedField, amount), mapFlag)
+	}
+	of[unitsField], of[refundedField], l.refundedColumn = nil, nil, -1
+	return nil
+}
+
+// parseReturn reads a row of a table of returns: some units, a whole product, or a whole order.
+func (r *rowReader) parseReturn(row *parsedRow) *table.RowError {
+	record, kind := &r.record, cancelKind
+	r.markRefund()
+	// Without a column of units, a plain Amount may be the price of what came back, so only a Refund Amount is money alone.
+	mayBeMoneyAlone := r.layout.columns.Has(unitsField) || r.layout.refundedColumn >= 0 && !r.layout.isNamed(unitsField)
+	if record[unitsField] != "" || mayBeMoneyAlone && record.hasMoney() {
+		kind = returnKind
+	}
+	if !r.layout.columns.Has(statusField) {
+		record[statusField] = ""
+	}
+	// "Returned: no", and a return whose own status is cancelled, did not happen any more than a declined one.
+	isDenied := record[cancelledField] != "" && saysNo(record[cancelledField])
+	if isDenied || r.layout.hasReturnStatus && strings.HasPrefix(strings.ToLower(record[statusField]), "cancel") {
+		record[statusField] = "rejected"
+	}
+	if fault := r.decode(kind, record, row); fault != nil || row.event.Type != order.Cancel {
+		return fault
+	}
+	if row.event.ProductID == "" {
+		r.note(WholeOrder, "")
+	} else if r.layout.columns.Has(unitsField) {
+		return r.fault(record, unitsField, errors.New("is empty"))
+	}
+	return nil
+}

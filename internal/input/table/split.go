@@ -1,0 +1,225 @@
+package table
+
+import (
+	"errors"
+	"strings"
+	"unsafe"
+
+	"github.com/brisk/brisk/internal/input/source"
+)
+
+// MaxColumns is the most cells that a row may have.
+const MaxColumns = 16_384
+
+var (
+	errOpenQuote   = errors.New(`a quote (") opens a cell and nothing closes it within 1 MiB; close it, or write "" for a quote inside a quoted cell`)
+	errManyColumns = errors.New("the row has more than the limit of 16,384 cells")
+)
+
+// splitter cuts delimited text into rows of cells, without copying them.
+// BenchmarkSplit compares it with encoding/csv, and FuzzSplit holds them equal.
+//
+// It is more lenient than RFC 4180. A quote opens a cell only at the cell's
+// start, and only if a later quote ends that cell; any other quote is text.
+type splitter struct {
+	separator         byte
+	quotesStayInCells bool
+	block             string
+	stops             stops
+	// at is where the next row starts, nextLine the line that is on, and
+	// stop and special the first of each kind of stop from there.
+	at, nextLine, stop, special int
+	// previousStop is the current row's first.
+	previousStop int
+
+	// Cell i of the current row is text[bounds[i]+1 : bounds[i+1]].
+	text   string
+	bounds []int32
+	line   int
+	fault  error
+	// isPlain is set if no cell needs trimming, and swallowed if a quoted one seems to hold whole rows.
+	isPlain, swallowed bool
+
+	// rewritten holds the cells of rows that differ from the block's text.
+	rewritten     []byte
+	rewrittenEnds []int32
+}
+
+func (s *splitter) reset(block string, line int) {
+	s.block, s.at, s.nextLine, s.stop, s.special, s.rewritten = block, 0, line, 1, 0, s.rewritten[:0]
+	s.stops.find(block, s.separator)
+}
+
+// width returns the number of cells in the row.
+func (s *splitter) width() int { return len(s.bounds) - 1 }
+
+func (s *splitter) cell(i int) string { return s.text[s.bounds[i]+1 : s.bounds[i+1]] }
+
+func (s *splitter) cells() []string {
+	cells := make([]string, s.width())
+	for i := range cells {
+		cells[i] = s.cell(i)
+	}
+	return cells
+}
+
+// next reads a row, and reports whether there was one.
+func (s *splitter) next() bool {
+	if s.at >= len(s.block) {
+		return false
+	}
+	s.line, s.fault, s.swallowed = s.nextLine, nil, false
+	s.nextLine++
+	last := int(s.stops.specials[s.special])
+	end := int(s.stops.positions[last])
+	if end < len(s.block) && s.block[end] == '"' {
+		end = s.splitQuoted()
+		for int(s.stops.positions[s.stops.specials[s.special]]) < end {
+			s.special++
+		}
+		last = int(s.stops.specials[s.special])
+	} else {
+		s.text, s.bounds, s.isPlain = s.block, s.stops.positions[s.stop-1:last+1], s.stops.arePlain()
+	}
+
+	skipped := 1
+	if end < len(s.block) {
+		skipped = source.LineEndAt(s.block, end)
+	}
+	s.previousStop = s.stop
+	s.at, s.stop, s.special = end+skipped, last+skipped, s.special+skipped
+	if s.width() > MaxColumns {
+		s.fault = errManyColumns
+	}
+	return true
+}
+
+// startRow begins a row whose cells come through addCell.
+func (s *splitter) startRow() {
+	s.rewrittenEnds = append(s.rewrittenEnds[:0], int32(len(s.rewritten)-1))
+}
+
+func (s *splitter) addCell(text string) {
+	s.rewritten = append(append(s.rewritten, text...), s.separator)
+	s.rewrittenEnds = append(s.rewrittenEnds, int32(len(s.rewritten)-1))
+}
+
+func (s *splitter) endRow() {
+	s.text, s.bounds, s.isPlain = unsafe.String(unsafe.SliceData(s.rewritten), len(s.rewritten)), s.rewrittenEnds, false
+}
+
+// splitQuoted reads a row that has a quote, and returns where it ends.
+func (s *splitter) splitQuoted() (end int) {
+	text, usualWidth := s.block, s.width()
+	s.startRow()
+	for start := s.at; ; start = end + 1 {
+		open := start
+		for open < len(text) && text[open] == ' ' {
+			open++
+		}
+		quoted := false
+		if end = start; open < len(text) && text[open] == '"' {
+			switch closing, after, kind := closingQuote(text, open, s.separator); {
+			case s.quotesStayInCells && kind == closed && strings.ContainsAny(text[open:closing], "\t\r\n"):
+			case kind == closed:
+				s.addQuoted(text[open+1:closing], usualWidth)
+				end, quoted = after, true
+			// Tab-separated exports often have no quoting, and names with a lone quote.
+			case kind != stray && s.separator != '\t':
+				s.fault = errOpenQuote
+			}
+		}
+		if !quoted {
+			for end < len(text) && text[end] != s.separator && text[end] != '\n' && text[end] != '\r' {
+				end++
+			}
+			s.addCell(text[start:end])
+		}
+		if end == len(text) || text[end] != s.separator {
+			s.endRow()
+			return end
+		}
+	}
+}
+
+func (s *splitter) addQuoted(inside string, usualWidth int) {
+	for i := range len(inside) {
+		if inside[i] != '"' && inside[i] != '\n' && inside[i] != '\r' {
+			continue
+		}
+		lines := source.CountLines([]byte(inside))
+		s.nextLine += lines
+		s.swallowed = s.swallowed || lines > 0 && usualWidth > 2 && strings.Count(inside, string(s.separator)) == lines*(usualWidth-1)
+		inside = strings.ReplaceAll(inside, `""`, `"`)
+		break
+	}
+	s.addCell(inside)
+}
+
+// quoting is what a quote at the start of a cell turns out to be.
+type quoting uint8
+
+const (
+	// closed: a later quote ends the cell.
+	closed quoting = iota
+	// stray: the next quote is on the same line, in the middle of a cell.
+	stray
+	// broken: the next quote is on a later line, in the middle of a cell.
+	broken
+	// unclosed: the text has no further quote.
+	unclosed
+)
+
+// closingQuote finds the quote that matches the one at open, and the end of its cell.
+func closingQuote(text string, open int, separator byte) (closing, after int, kind quoting) {
+	for closing = open + 1; ; closing += 2 {
+		next := strings.IndexByte(text[closing:], '"')
+		if next < 0 {
+			return 0, 0, unclosed
+		}
+		if closing += next; closing+1 == len(text) || text[closing+1] != '"' {
+			break
+		}
+	}
+	for after = closing + 1; after < len(text) && text[after] == ' '; {
+		after++
+	}
+	switch {
+	case after == len(text) || text[after] == separator || text[after] == '\n' || text[after] == '\r':
+		return closing, after, closed
+	case strings.ContainsAny(text[open:closing], "\r\n"):
+		return 0, 0, broken
+	}
+	return 0, 0, stray
+}
+
+// lastRowEnd returns the end of the last whole row in text, or 0. It visits only the quotes.
+func lastRowEnd(text string, separator byte) (end int) {
+	for at := 0; ; {
+		quote := strings.IndexByte(text[at:], '"')
+		if quote < 0 {
+			if last := source.LastLineEnd(text[at:]); last > 0 {
+				return at + last
+			}
+			return end
+		}
+		quote += at
+		if last := source.LastLineEnd(text[at : quote+1]); last > 0 {
+			end = at + last
+		}
+		at = quote + 1
+		before := quote - 1
+		for before >= 0 && text[before] == ' ' {
+			before--
+		}
+		if before >= 0 && text[before] != separator && text[before] != '\n' && text[before] != '\r' {
+			continue
+		}
+		switch _, after, kind := closingQuote(text, quote, separator); kind {
+		case unclosed:
+			return end
+		case closed:
+			at = after
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package platform
+
+import (
+	"cmp"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/brisk/brisk/internal/input/cell"
+	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/order"
+)
+
+type shopifyLine struct {
+	ID id `json:"id"`
+	// ProductID is null for a custom line. An app that asks for only some fields may leave it out.
+	ProductID  nullableID     `json:"product_id"`
+	VariantID  id             `json:"variant_id"`
+	GroupID    globalID       `json:"sales_line_item_group_id"`
+	SKU        string         `json:"sku"`
+	Name       string         `json:"name"`
+	Title      string         `json:"title"`
+	Variant    string         `json:"variant_title"`
+	IsGiftCard bool           `json:"gift_card"`
+	TipGateway jsontext.Value `json:"tip_payment_gateway"`
+	Quantity   *units         `json:"quantity"`
+	Current    *units         `json:"current_quantity"`
+	Price      money          `json:"price"`
+	Discount   money          `json:"total_discount"`
+
+	Allocations []struct {
+		Amount money `json:"amount"`
+	} `json:"discount_allocations"`
+	Taxes []struct {
+		Price money `json:"price"`
+	} `json:"tax_lines"`
+
+	// revenue is after discounts and without tax, and refunded is the sum of the line's refunds. The order works them out.
+	revenue  order.Money
+	refunded order.Units
+	// left is what edits of the order have left of the quantity.
+	left order.Units
+}
+
+// shopifyGroup is a bundle. Its components are the lines that have its id.
+type shopifyGroup struct {
+	ID        globalID `json:"id"`
+	ProductID globalID `json:"product_id"`
+	VariantID globalID `json:"variant_id"`
+	SKU       string   `json:"variant_sku"`
+	Title     string   `json:"title"`
+	Quantity  units    `json:"quantity"`
+}
+
+// name returns what the export has as Lineitem name.
+func (l *shopifyLine) name() string {
+	if l.Name == "" && l.Variant != "" {
+		return cell.Trim(cell.Text(l.Title + " - " + l.Variant))
+	}
+	return cell.Trim(cell.Text(cmp.Or(l.Name, l.Title)))
+}
+
+// publicName is empty for a line without a product, whose text anybody may have typed.
+func (l *shopifyLine) publicName() string {
+	if l.ProductID.isNone {
+		return ""
+	}
+	return l.name()
+}
+
+// key leaves out the product's number, so that it is the same as in an export.
+func (l *shopifyLine) key() string { return order.LineKey(SKU(l.SKU), l.publicName()) }
+
+func (l *shopifyLine) isTip() bool {
+	return l.TipGateway.Kind() == '"' || l.ProductID.id == "" && IsTip(SKU(l.SKU), l.name())
+}
+
+// isGiftCard also goes by the name, since apps sell their gift cards as plain products, and an export has only that.
+func (l *shopifyLine) isGiftCard() bool {
+	return l.IsGiftCard || IsGiftCard(l.name())
+}
+
+// leftOut returns why the line is not ranked, or nil.
+// Importers and sales channels name a product by its SKU alone, so only a line with neither is a custom one.
+func (l *shopifyLine) leftOut() *table.Topic {
+	switch {
+	case l.isTip() || l.isGiftCard():
+		return &GiftCardOrTip
+	case l.ProductID.isNone && SKU(l.SKU) == "":
+		return &NoProduct
+	}
+	return nil
+}
+
+func (l *shopifyLine) discount() (sum order.Money) {
+	for _, allocation := range l.Allocations {
+		sum = plus(sum, allocation.Amount)
+	}
+	return cmp.Or(sum, order.Money(l.Discount))
+}
+
+// settleLines works out each line's revenue and what is left of it.
+func (o *shopifyOrder) settleLines() error {
+	refunded := map[id]order.Units{}
+	for _, refund := range o.Refunds {
+		for _, back := range refund.Lines {
+			refunded[back.lineID()] += order.Units(back.Quantity)
+		}
+	}
+	discount := Discount{Whole: order.Money(o.Discounts)}
+	if o.Subtotal != nil {
+		discount.Subtotal, discount.HasSubtotal = order.Money(*o.Subtotal), true
+	}
+	for i := range o.Lines {
+		l := &o.Lines[i]
+		if l.Quantity == nil {
+			return missing("quantity for a line")
+		}
+		l.left, l.refunded = order.Units(*l.Quantity), refunded[l.ID]
+		l.revenue = Total(order.Money(l.Price), l.left) - l.discount()
+		if !l.isTip() {
+			discount.AddLine(l.revenue, l.discount(), l.isGiftCard())
+		}
+	}
+	for i := range o.Lines {
+		l := &o.Lines[i]
+		l.revenue = discount.Apply(l.revenue)
+		if o.TaxesIncluded {
+			l.takeOffTax()
+		}
+		if l.Current != nil && o.Status != "partially_refunded" {
+			l.takeOffEdits()
+		}
+	}
+	return nil
+}
+
+func (l *shopifyLine) takeOffTax() {
+	for _, tax := range l.Taxes {
+		l.revenue -= min(order.Money(max(tax.Price, 0)), max(l.revenue, 0))
+	}
+}
+
+// takeOffEdits takes off what an edit has removed without a refund. Refunds come off as returns.
+func (l *shopifyLine) takeOffEdits() {
+	left := max(order.Units(*l.Current), 0) + l.refunded
+	if left >= 0 && left < l.left {
+		l.revenue, l.left = Share(l.revenue, int64(left), int64(l.left)), left
+	}
+}
+
+// shopifySale is one thing that an order has sold: a line, or a bundle of lines.
+type shopifySale struct {
+	key, name, lineID    string
+	productID, variantID id
+	lines                []*shopifyLine
+	// bundles is how many were ordered, and 0 for a line by itself.
+	bundles order.Units
+}
+
+// shopifySales returns what is ranked of an order, and remarks on the rest.
+func (n *News) shopifySales(o *shopifyOrder) (sold []*shopifySale, _ error) {
+	if err := o.settleLines(); err != nil {
+		return nil, err
+	}
+	bundles := map[globalID]*shopifySale{}
+	for _, group := range o.Groups {
+		title := cell.Trim(cell.Text(group.Title))
+		if group.ID != "" && title != "" && group.Quantity > 0 {
+			bundles[group.ID] = &shopifySale{
+				key: order.LineKey(SKU(group.SKU), title), name: title, lineID: string(group.ID),
+				productID: id(group.ProductID), variantID: id(group.VariantID), bundles: order.Units(group.Quantity),
+			}
+		}
+	}
+	for i := range o.Lines {
+		l := &o.Lines[i]
+		if bundle := bundles[l.GroupID]; bundle != nil && *l.Quantity > 0 {
+			if len(bundle.lines) == 0 {
+				sold = append(sold, bundle)
+			}
+			bundle.lines = append(bundle.lines, l)
+			continue
+		}
+		if topic := l.leftOut(); topic != nil {
+			n.remark(*topic)
+			continue
+		}
+		if l.GroupID != "" {
+			n.remark(UnnamedBundle)
+		}
+		sold = append(sold, &shopifySale{
+			key: l.key(), name: l.publicName(), lineID: string(l.ID),
+			productID: l.ProductID.id, variantID: l.VariantID, lines: []*shopifyLine{l},
+		})
+	}
+	return sold, nil
+}
+
+func (s *shopifySale) item() order.Item {
+	item := order.Item{ProductID: s.key, LineID: s.lineID, HasUnits: true, Units: s.lines[0].left}
+	for _, l := range s.lines {
+		item.Amount = plus(item.Amount, money(l.revenue))
+	}
+	if s.bundles > 0 {
+		item.Units = s.bundles - s.unitsIn(func(l *shopifyLine) order.Units { return order.Units(*l.Quantity) - l.left })
+	}
+	return item
+}
+
+// unitsIn returns how many of the sale's units some units of its lines make up. Only a whole bundle is one.
+func (s *shopifySale) unitsIn(unitsOf func(*shopifyLine) order.Units) order.Units {
+	if s.bundles == 0 {
+		return unitsOf(s.lines[0])
+	}
+	least := s.bundles
+	for _, l := range s.lines {
+		ordered := order.Units(*l.Quantity)
+		least = min(least, s.bundles*min(max(unitsOf(l), 0), ordered)/ordered)
+	}
+	return least - least%order.Unit
+}

@@ -1,0 +1,107 @@
+package platform
+
+import (
+	"cmp"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input/cell"
+	"github.com/brisk/brisk/internal/order"
+)
+
+type shopifyProduct struct {
+	ID        id      `json:"id"`
+	Handle    string  `json:"handle"`
+	Title     string  `json:"title"`
+	Status    string  `json:"status"`
+	Type      *string `json:"product_type"`
+	UpdatedAt moment  `json:"updated_at"`
+	// PublishedAt is null for a product that is not in the online store, and may be absent.
+	PublishedAt jsontext.Value `json:"published_at"`
+	// Category is null for a product without one, and absent before version 2024-10 of the API.
+	Category shopifyCategory `json:"category"`
+	Image    struct {
+		URL string `json:"src"`
+	} `json:"image"`
+	Variants []struct {
+		ID      id             `json:"id"`
+		SKU     string         `json:"sku"`
+		Stock   float64        `json:"inventory_quantity"`
+		Policy  string         `json:"inventory_policy"`
+		Tracker jsontext.Value `json:"inventory_management"`
+	} `json:"variants"`
+}
+
+type shopifyCategory struct {
+	path   string
+	isSaid bool
+}
+
+func (c *shopifyCategory) UnmarshalJSON(value []byte) error {
+	var category struct {
+		Path string `json:"full_name"`
+	}
+	err := decode(value, &category)
+	c.path, c.isSaid = category.Path, true
+	return err
+}
+
+func shopifyKey(product id) string { return "shopify/" + string(product) }
+
+// ShopifyPage returns the address of a product's page, within its shop.
+func ShopifyPage(handle string) string { return "/products/" + url.PathEscape(handle) }
+
+// ShopifyHides reports whether a product's status keeps it out of the lists.
+func ShopifyHides(status string) bool { return status != "" && !strings.EqualFold(status, "active") }
+
+func shopifyListing(text []byte) (*News, error) {
+	var p shopifyProduct
+	if err := decode(text, &p); err != nil {
+		return nil, err
+	} else if p.ID == "" {
+		return nil, missing("id")
+	}
+	title, at := cell.Trim(cell.Text(p.Title)), order.Time(p.UpdatedAt)
+	l := &catalog.Listing{Key: shopifyKey(p.ID), Aliases: []string{string(p.ID), catalog.TitleAlias(title)}}
+	if handle := cell.Trim(cell.Text(p.Handle)); handle != "" {
+		l.Say(catalog.IDFact, handle, at)
+		l.Say(catalog.URLFact, ShopifyPage(handle), at)
+	}
+	l.Say(catalog.NameFact, title, at)
+	productType := catalog.RootID
+	if p.Type != nil {
+		productType = cmp.Or(Category(*p.Type), productType)
+		l.Say(catalog.SpareCategoryFact, productType, at)
+	}
+	if p.Category.isSaid {
+		l.Say(catalog.CategoryFact, cmp.Or(Category(p.Category.path), productType), at)
+	}
+	l.Say(catalog.ImageFact, p.Image.URL, at)
+	if isUnpublished := p.PublishedAt.Kind() == 'n'; p.Status != "" || isUnpublished {
+		l.Say(catalog.HiddenFact, strconv.FormatBool(ShopifyHides(p.Status) || isUnpublished), at)
+	}
+	var published moment
+	if published.UnmarshalJSON(p.PublishedAt) == nil && published > 0 {
+		l.Say(catalog.ReleasedFact, strconv.FormatInt(int64(published), 10), at)
+	}
+	// Newer payloads do not say whether stock is tracked, so a 0 alone means nothing.
+	isInStock, isTracked := false, len(p.Variants) > 0
+	for _, v := range p.Variants {
+		l.Aliases = append(l.Aliases, string(v.ID), SKU(v.SKU))
+		isInStock, isTracked = isInStock || v.Stock > 0 || v.Policy == "continue" || v.Tracker.Kind() == 'n', isTracked && v.Tracker.Kind() == '"'
+	}
+	if title != "" && len(p.Variants) > 0 {
+		l.Current, l.CurrentAt = l.Aliases, at
+	}
+	if isInStock || isTracked {
+		l.Say(catalog.InStockFact, strconv.FormatBool(isInStock), at)
+	} else if len(p.Variants) > 0 {
+		// This changes no product, but stock that comes after it is news again.
+		l.Say(catalog.InStockFact, "unknown", at)
+	}
+	return &News{Listings: []*catalog.Listing{l}}, nil
+}

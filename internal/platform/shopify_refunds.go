@@ -1,0 +1,150 @@
+package platform
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/brisk/brisk/internal/order"
+)
+
+type shopifyRefund struct {
+	ID          id                  `json:"id"`
+	OrderID     id                  `json:"order_id"`
+	CreatedAt   moment              `json:"created_at"`
+	ProcessedAt moment              `json:"processed_at"`
+	Lines       []shopifyRefundLine `json:"refund_line_items"`
+	Adjustments []struct {
+		Kind   string `json:"kind"`
+		Amount money  `json:"amount"`
+	} `json:"order_adjustments"`
+}
+
+type shopifyRefundLine struct {
+	LineID   id           `json:"line_item_id"`
+	Quantity units        `json:"quantity"`
+	Subtotal money        `json:"subtotal"`
+	Tax      money        `json:"total_tax"`
+	Line     *shopifyLine `json:"line_item"`
+}
+
+func (l *shopifyRefundLine) lineID() id {
+	if l.LineID == "" && l.Line != nil {
+		return l.Line.ID
+	}
+	return l.LineID
+}
+
+// byLine returns the refund's lines, of which one that goes back to two locations is listed twice, added up.
+func (r *shopifyRefund) byLine() (lines []shopifyRefundLine) {
+	places := map[id]int{}
+	for _, back := range r.Lines {
+		at, isListed := places[back.lineID()]
+		if !isListed {
+			places[back.lineID()] = len(lines)
+			lines = append(lines, back)
+			continue
+		}
+		lines[at].Quantity += back.Quantity
+		lines[at].Subtotal = money(plus(order.Money(lines[at].Subtotal), back.Subtotal))
+		lines[at].Tax = money(plus(order.Money(lines[at].Tax), back.Tax))
+	}
+	return lines
+}
+
+// beyondLines returns how much more money went back than the refund's lines, shipping and tax come to. It is negative for less.
+func (r *shopifyRefund) beyondLines() (sum order.Money) {
+	for _, adjustment := range r.Adjustments {
+		if adjustment.Kind == "refund_discrepancy" {
+			sum = plus(sum, -adjustment.Amount)
+		}
+	}
+	return sum
+}
+
+func (r *shopifyRefund) event(at moment, item order.Item) order.Event {
+	item.HasUnits = item.ProductID != ""
+	return order.Event{Type: order.Return, OrderID: string(r.OrderID), EventID: string(r.ID), Time: order.Time(at), Item: item}
+}
+
+// ShopifyRefund reads a refund that comes without its order.
+func ShopifyRefund(text []byte) (*News, error) {
+	var refund shopifyRefund
+	if err := decode(text, &refund); err != nil {
+		return nil, err
+	}
+	if refund.ID == "" || refund.OrderID == "" {
+		return nil, missing("id or order_id")
+	}
+	n, at := &News{}, refund.time(0)
+	for _, back := range refund.byLine() {
+		if back.Line == nil || back.Line.key() == "" || back.Line.leftOut() != nil {
+			continue
+		}
+		item := order.Item{ProductID: back.Line.key(), LineID: string(back.lineID()), Units: order.Units(back.Quantity)}
+		// Only the order says whether a subtotal includes its tax. Until it comes, the units take back their share.
+		if back.Tax == 0 {
+			item.Amount = order.Money(back.Subtotal)
+		}
+		n.Events = append(n.Events, refund.event(at, item))
+	}
+	if beyond := refund.beyondLines(); beyond > 0 {
+		n.Events = append(n.Events, refund.event(at, order.Item{Amount: beyond}))
+	}
+	return n.checked(nil)
+}
+
+// time is the earlier of the refund's two, since an importer sets processed_at in the past.
+func (r *shopifyRefund) time(otherwise moment) moment {
+	created := cmp.Or(r.CreatedAt, r.ProcessedAt, otherwise)
+	return min(created, cmp.Or(r.ProcessedAt, created))
+}
+
+// addShopifyRefunds adds the refunds that an order lists. The order knows of tax, bundles and earlier refunds,
+// so its copy of a refund is dated a millisecond earlier, which makes it win over one that has come by itself.
+func (n *News) addShopifyRefunds(o *shopifyOrder, sold []*shopifySale) {
+	saleOf, returned := map[id]*shopifySale{}, map[id]order.Units{}
+	for _, sale := range sold {
+		for _, l := range sale.lines {
+			saleOf[l.ID] = sale
+		}
+	}
+	returnedOf := func(l *shopifyLine) order.Units { return returned[l.ID] }
+	slices.SortStableFunc(o.Refunds, func(a, b shopifyRefund) int { return cmp.Compare(a.CreatedAt, b.CreatedAt) })
+	// owed is the worth of lines that have come back without their money. To pay it later takes back nothing more.
+	var owed order.Money
+	for _, refund := range o.Refunds {
+		refund.OrderID = o.ID
+		at, places := max(refund.time(o.CreatedAt)-1, 0), map[*shopifySale]int{}
+		for _, back := range refund.byLine() {
+			sale := saleOf[back.lineID()]
+			if sale == nil {
+				continue
+			}
+			if _, isListed := places[sale]; !isListed {
+				places[sale] = len(n.Events)
+				n.Events = append(n.Events, refund.event(at, order.Item{ProductID: sale.key, LineID: sale.lineID}))
+			}
+			before := sale.unitsIn(returnedOf)
+			returned[back.lineID()] += order.Units(back.Quantity)
+			event := &n.Events[places[sale]]
+			event.Units += sale.unitsIn(returnedOf) - before
+			event.Amount = plus(event.Amount, back.revenue(o.TaxesIncluded))
+			if sale.bundles > 0 && back.Line != nil && back.Line.key() != "" {
+				// This withdraws the component's return, which must not come off the same product bought by itself.
+				n.Events = append(n.Events, refund.event(at, order.Item{ProductID: back.Line.key(), LineID: string(back.lineID())}))
+			}
+		}
+		beyond := refund.beyondLines()
+		if beyond > 0 {
+			n.Events = append(n.Events, refund.event(at, order.Item{Amount: max(beyond-owed, 0)}))
+		}
+		owed = max(plus(owed, money(-beyond)), 0)
+	}
+}
+
+func (l *shopifyRefundLine) revenue(includesTax bool) money {
+	if includesTax {
+		return max(l.Subtotal-l.Tax, 0)
+	}
+	return l.Subtotal
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package server
+
+// lowerThreadPriority does nothing where priorities go by process.
+func lowerThreadPriority() {}

@@ -1,0 +1,152 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/storage/sqlstore"
+)
+
+var salesSchema = schema{
+	// What is deleted is overwritten, since it may be personal data.
+	pragmas: []string{"secure_delete(1)", "foreign_keys(1)"}, pageBytes: 4096,
+	migrations: []string{`
+	CREATE TABLE sales (id TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT;
+	CREATE TABLE rules (sale TEXT PRIMARY KEY REFERENCES sales ON DELETE CASCADE, document BLOB NOT NULL) STRICT;
+	CREATE TABLE items (
+		sale       TEXT NOT NULL REFERENCES sales ON DELETE CASCADE,
+		item       INTEGER NOT NULL,
+		sku        TEXT NOT NULL,
+		product_id TEXT NOT NULL,
+		price      TEXT NOT NULL,
+		stock      INTEGER NOT NULL,
+		available  INTEGER NOT NULL CHECK (available >= 0),
+		held       INTEGER NOT NULL CHECK (held >= 0),
+		sold       INTEGER NOT NULL CHECK (sold >= 0),
+		cursor     INTEGER NOT NULL,
+		PRIMARY KEY (sale, item),
+		CHECK (stock = available + held + sold)
+	) STRICT, WITHOUT ROWID;
+	CREATE TABLE holds (
+		sale       TEXT NOT NULL REFERENCES sales ON DELETE CASCADE,
+		number     INTEGER NOT NULL,
+		id         TEXT NOT NULL UNIQUE,
+		user_id    TEXT,
+		item       INTEGER NOT NULL,
+		quantity   INTEGER NOT NULL CHECK (quantity > 0),
+		state      TEXT NOT NULL CHECK (state IN ('held', 'sold', 'released', 'expired', 'refunded')),
+		expires_ms INTEGER NOT NULL,
+		lapses_ms  INTEGER NOT NULL,
+		payment_id TEXT NOT NULL,
+		restocked  INTEGER NOT NULL,
+		PRIMARY KEY (sale, number),
+		UNIQUE (sale, user_id)
+	) STRICT, WITHOUT ROWID;
+	CREATE INDEX lapsing_holds ON holds (sale, lapses_ms) WHERE state = 'held' AND payment_id = '';
+	CREATE INDEX units_of_holds ON holds (sale, item, state, restocked, quantity);
+	CREATE TABLE payments (
+		number  INTEGER PRIMARY KEY,
+		sale    TEXT NOT NULL REFERENCES sales ON DELETE CASCADE,
+		id      TEXT NOT NULL,
+		hold    TEXT NOT NULL,
+		outcome TEXT NOT NULL,
+		UNIQUE (sale, id)
+	) STRICT;
+	CREATE INDEX payments_of_hold ON payments (hold);
+	CREATE INDEX refused_payments ON payments (sale, number) WHERE outcome IN ('hold_expired', 'already_paid');
+	CREATE UNIQUE INDEX one_payment_keeps_a_hold ON payments (hold) WHERE outcome IN ('confirmed', 'captured');
+	CREATE TABLE journal (line INTEGER NOT NULL, position INTEGER NOT NULL, batch BLOB NOT NULL, PRIMARY KEY (line, position)) STRICT;
+	CREATE TABLE outbox (
+		number     INTEGER PRIMARY KEY AUTOINCREMENT,
+		id         TEXT NOT NULL UNIQUE,
+		queue      TEXT NOT NULL,
+		type       TEXT NOT NULL,
+		sale       TEXT NOT NULL,
+		body       BLOB NOT NULL,
+		state      TEXT NOT NULL,
+		attempts   INTEGER NOT NULL,
+		created_ms INTEGER NOT NULL,
+		next_ms    INTEGER NOT NULL,
+		last_error TEXT NOT NULL
+	) STRICT;
+	CREATE INDEX messages_of_queue ON outbox (queue, number);
+	CREATE INDEX messages_of_sale ON outbox (sale, queue, state);
+	CREATE INDEX due_messages ON outbox (queue, state, next_ms);`, `
+	CREATE TABLE checkouts (
+		id         TEXT PRIMARY KEY,
+		sale       TEXT NOT NULL REFERENCES sales ON DELETE CASCADE,
+		hold       TEXT NOT NULL,
+		url        TEXT NOT NULL,
+		created_ms INTEGER NOT NULL,
+		expires_ms INTEGER NOT NULL,
+		settled    INTEGER NOT NULL
+	) STRICT;
+	CREATE INDEX checkouts_of_hold ON checkouts (hold);
+	CREATE INDEX checkouts_of_sale ON checkouts (sale, settled);`},
+}
+
+// Sales is the database of flash sales: a sale.Line, a ledger.Store and an outbox.Store.
+// It is a file of its own, so that a large batch of order events holds up no shopper.
+type Sales struct {
+	*sqlstore.DB
+	// appending is prepared, since parsing it would be a third of a commit's work.
+	appending *sql.Stmt
+}
+
+// dialect is the ledger's clock.
+type dialect func() time.Time
+
+func (dialect) Translate(statement string, args []any) (string, []any) { return statement, args }
+func (dialect) Explain(err error) error                                { return explain(err) }
+
+// Begin need not wait, since there is one writer.
+func (now dialect) Begin(context.Context, *sql.Tx, string, bool) (order.Time, error) {
+	return order.TimeOf(now()), nil
+}
+
+// OpenSales opens the database, or makes it, and brings its schema up to date. now is the ledger's clock.
+func OpenSales(path string, now func() time.Time) (*Sales, error) {
+	if err := pauseIfCopy(path, now); err != nil {
+		return nil, err
+	}
+	opened, err := salesSchema.open(path, 4)
+	if err != nil {
+		return nil, err
+	}
+	writer, readers := opened.writer, opened.readers
+	appending, err := writer.Prepare("INSERT INTO journal SELECT ?1, ?2, ?3 WHERE ?2 = 1 + coalesce((SELECT max(position) FROM journal WHERE line = ?1), 0)")
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, explain(err)), readers.Close(), writer.Close())
+	}
+	return &Sales{&sqlstore.DB{Writer: writer, Readers: readers, Dialect: dialect(now)}, appending}, nil
+}
+
+// CopySales is Copy for the database of flash sales. Those that could sell are paused when the copy is first opened.
+func CopySales(ctx context.Context, from, to string) error { return salesSchema.copy(ctx, from, to) }
+
+// Close waits for what is in progress.
+func (db *Sales) Close() error {
+	return errors.Join(db.appending.Close(), db.Readers.Close(), db.Writer.Close())
+}
+
+// AppendBatch implements sale.Line.
+func (db *Sales) AppendBatch(ctx context.Context, key, position int64, batch []byte) error {
+	result, err := db.appending.ExecContext(context.WithoutCancel(ctx), key, position, batch)
+	if err != nil {
+		return explain(err)
+	}
+	if added, err := result.RowsAffected(); err != nil || added == 0 {
+		return errors.Join(err, fmt.Errorf("position %d is not the journal's next", position))
+	}
+	return nil
+}
+
+// DeleteBatches implements sale.Line. It also empties the write-ahead log, where deleted data would linger.
+func (db *Sales) DeleteBatches(ctx context.Context, key int64) error {
+	_, err := db.Writer.ExecContext(context.WithoutCancel(ctx), "DELETE FROM journal WHERE line = ?; PRAGMA wal_checkpoint(TRUNCATE)", key)
+	return explain(err)
+}

@@ -1,0 +1,112 @@
+// Package sqlite keeps the event log and the records in one SQLite file, and flash sales in another.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/brisk/brisk/internal/storage/sqlstore"
+	"github.com/brisk/brisk/internal/trending"
+)
+
+// The version of logSchema is also that of the data folder's files.
+var logSchema = schema{pageBytes: 16384, migrations: []string{`
+	CREATE TABLE log (
+		position  INTEGER PRIMARY KEY AUTOINCREMENT,
+		stored_ms INTEGER NOT NULL,
+		newest_ms INTEGER NOT NULL,
+		data      BLOB NOT NULL
+	) STRICT;
+	CREATE TABLE records (name TEXT PRIMARY KEY, data BLOB NOT NULL) STRICT;`,
+	// Version 2 has sales.db beside it, which an earlier release would leave out of its backups.
+	`SELECT 2`,
+	// Version 3 also has its archive in Parquet.
+	`CREATE TABLE trending (
+		number     INTEGER PRIMARY KEY AUTOINCREMENT,
+		series     TEXT NOT NULL,
+		bucket_ms  INTEGER NOT NULL,
+		expires_ms INTEGER NOT NULL,
+		data       BLOB NOT NULL
+	) STRICT;
+	CREATE INDEX pieces_of_series ON trending (series, bucket_ms, expires_ms)`,
+	// Version 4 has batches, layers and archive files of format 2, which an earlier release would count by other rules.
+	`SELECT 4`,
+}}
+
+// DB is an open database. It is a ranking.Log and a ranking.Records.
+type DB struct {
+	pools
+	appends         chan *waitingBatch
+	closing, closed chan struct{}
+}
+
+// Open opens a database, or makes it, and brings its schema up to date.
+func Open(path string) (*DB, error) {
+	opened, err := logSchema.open(path, 2)
+	if err != nil {
+		return nil, err
+	}
+	return start(opened), nil
+}
+
+// OpenCopy opens what Copy has written, for reading only, so that it stays one file.
+func OpenCopy(path string) (*DB, error) {
+	readers, err := connect(path, "query_only(1)")
+	if err != nil {
+		return nil, err
+	}
+	return start(pools{writer: readers, readers: readers}), nil
+}
+
+// FoundVersion returns the version that the data folder had before Open brought it up to date.
+func (db *DB) FoundVersion() int { return db.foundVersion }
+
+func start(opened pools) *DB {
+	db := &DB{opened, make(chan *waitingBatch), make(chan struct{}), make(chan struct{})}
+	go db.commitBatches()
+	return db
+}
+
+// Trending returns the store of that, which has no use for the ledger's clock.
+func (db *DB) Trending() trending.Store {
+	return &sqlstore.DB{Writer: db.writer, Readers: db.readers, Dialect: dialect(nil)}
+}
+
+// Close waits for the commit in progress.
+func (db *DB) Close() error {
+	close(db.closing)
+	<-db.closed
+	return errors.Join(db.readers.Close(), db.writer.Close())
+}
+
+// Get implements ranking.Records.
+func (db *DB) Get(ctx context.Context, name string) (data []byte, err error) {
+	if err = db.readers.QueryRowContext(ctx, "SELECT data FROM records WHERE name = ?", name).Scan(&data); errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return data, explain(err)
+}
+
+// Put implements ranking.Records.
+func (db *DB) Put(ctx context.Context, name string, data []byte) error {
+	// A cancelled write might have been made all the same, and the caller could not tell.
+	_, err := db.writer.ExecContext(context.WithoutCancel(ctx), "INSERT OR REPLACE INTO records (name, data) VALUES (?, ?)", name, data)
+	return explain(err)
+}
+
+// Each implements ranking.Records.
+func (db *DB) Each(ctx context.Context, prefix string, visit func(name string, data []byte) error) error {
+	rows, err := db.readers.QueryContext(ctx, "SELECT name, data FROM records WHERE substr(name, 1, length(?1)) = ?1", prefix)
+	if err != nil {
+		return explain(err)
+	}
+	for err == nil && rows.Next() {
+		var name string
+		var data []byte
+		if err = rows.Scan(&name, &data); err == nil {
+			err = visit(name, data)
+		}
+	}
+	return explain(errors.Join(err, rows.Err(), rows.Close()))
+}

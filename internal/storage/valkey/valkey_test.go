@@ -1,0 +1,159 @@
+//go:build unix
+
+package valkey
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/queue"
+	"github.com/brisk/brisk/internal/storage/memory"
+	"github.com/brisk/brisk/internal/storage/postgres"
+	"github.com/brisk/brisk/internal/storage/storetest"
+	"github.com/brisk/brisk/internal/testenv"
+	"github.com/brisk/brisk/internal/testenv/servers"
+)
+
+var must = testenv.Must
+
+// deployment is one schema and one prefix.
+type deployment struct {
+	t       *testing.T
+	db      *postgres.DB
+	valkey  config.Valkey
+	clients []*Client
+}
+
+func newDeployment(t *testing.T, url string) *deployment {
+	name := testenv.NewName()
+	db, err := postgres.Open(config.Postgres{URL: testenv.SharedServers(t).Postgres, Schema: name}, nil)
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+	must(t, db.Migrate(t.Context()))
+	return &deployment{t: t, db: db, valkey: config.Valkey{URL: url, Prefix: name + ":"}}
+}
+
+func (d *deployment) connect() *Client {
+	client, err := Open(d.valkey, time.Now, slog.New(slog.DiscardHandler))
+	must(d.t, err)
+	must(d.t, client.Connect())
+	d.t.Cleanup(client.Close)
+	d.clients = append(d.clients, client)
+	return client
+}
+
+func (d *deployment) intake() sale.Intake {
+	return NewIntake(d.connect(), memory.NewSharedIntake(d.db))
+}
+
+func conforms(t *testing.T, url string) {
+	d := newDeployment(t, url)
+	storetest.Limiter(t, Limiter{Client: d.connect()})
+	storetest.Intake(t, d.intake)
+	storetest.SharedIntake(t, d.intake)
+	// The ways round Valkey would pass too.
+	for _, client := range d.clients {
+		testenv.Same(t, client.Failures.Load(), 0)
+	}
+}
+
+func own(t *testing.T, all ...*servers.Server) {
+	for _, s := range all {
+		t.Cleanup(func() { must(t, s.Close()) })
+	}
+}
+
+func TestASingleServer(t *testing.T) { conforms(t, testenv.SharedServers(t).Valkey) }
+
+func TestSentinel(t *testing.T) {
+	testenv.SharedServers(t)
+	primary, replica, sentinel, err := servers.Sentinel()
+	must(t, err)
+	own(t, primary, replica, sentinel)
+	conforms(t, sentinel.URL)
+
+	// An entry that the replica has not confirmed waits for the journal.
+	d := newDeployment(t, sentinel.URL)
+	journal := &cutLine{SharedLine: d.db}
+	intake := NewIntake(d.connect(), memory.NewSharedIntake(journal))
+	journal.isCut.Store(true)
+	replica.Signal(syscall.SIGSTOP)
+	_, err = intake.Submit(t.Context(), 1, storetest.Entry(1, 1))
+	testenv.Same(t, err, errCut)
+	facts, err := d.connect().Facts(t.Context())
+	must(t, err)
+	testenv.Same(t, facts.NoticesAfter, 500*time.Millisecond)
+}
+
+func TestCluster(t *testing.T) {
+	testenv.SharedServers(t)
+	nodes, err := servers.ValkeyCluster()
+	own(t, nodes...)
+	must(t, err)
+	conforms(t, nodes[0].URL)
+}
+
+// cutLine takes no batch while it is cut.
+type cutLine struct {
+	sale.SharedLine
+	isCut atomic.Bool
+}
+
+var errCut = errors.New("the journal is cut off")
+
+func (l *cutLine) AppendNext(ctx context.Context, key int64, batch []byte) (int64, error) {
+	if l.isCut.Load() {
+		return 0, errCut
+	}
+	return l.SharedLine.AppendNext(ctx, key, batch)
+}
+
+func TestAnEntryOutlivesEitherItsServerOrValkey(t *testing.T) {
+	testenv.SharedServers(t)
+	server, err := servers.Valkey()
+	must(t, err)
+	own(t, server)
+	ctx, d := t.Context(), newDeployment(t, server.URL)
+	dead, living := &cutLine{SharedLine: d.db}, &cutLine{SharedLine: d.db}
+	dead.isCut.Store(true)
+	living.isCut.Store(true)
+	submit := func(intake sale.Intake, key int64, act *queue.Act) {
+		t.Helper()
+		_, err := intake.Submit(ctx, key, act)
+		must(t, err)
+	}
+	drawn := func(key int64) int {
+		drawer := d.intake()
+		submit(drawer, key, storetest.Marker())
+		book, err := drawer.Open(ctx, key)
+		must(t, err)
+		return book.Drawn().List.Len
+	}
+	submit(NewIntake(d.connect(), memory.NewSharedIntake(dead)), 1, storetest.Entry(1, 1))
+	testenv.Same(t, drawn(1), 1)
+	testenv.Same(t, server.Ask("KEYS", "*claims"), "")
+
+	intake := NewIntake(d.connect(), memory.NewSharedIntake(living))
+	submit(intake, 2, storetest.Entry(1, 1))
+	server.Ask("FLUSHALL")
+	living.isCut.Store(false)
+	submit(intake, 2, storetest.Entry(2, 2))
+	testenv.Same(t, intake.client.Losses.Load(), 1)
+	must(t, intake.Flush(ctx))
+	testenv.Same(t, drawn(2), 2)
+
+	// Without Valkey, entries and limits go on.
+	server.Kill()
+	submit(intake, 3, storetest.Entry(1, 1))
+	storetest.Limiter(t, Limiter{intake.client, memory.NewLimiter()})
+	must(t, server.Start())
+	testenv.Eventually(t, "Valkey is used again", intake.client.IsUp)
+	testenv.Same(t, drawn(3), 1)
+}
