@@ -119,7 +119,7 @@ func TestOddTextFindsNothingAndANewerSchemaOrAClosedPortIsNamed(t *testing.T) {
 	testenv.Must(t, exec(ctx, db.control, "UPDATE brisk_version SET version = 999"))
 	testenv.Same(t, errors.Is(db.Migrate(ctx), stored.ErrNewer), true)
 
-	away, err := Open(config.Postgres{"postgres://brisk:a-secret@127.0.0.1:1/none", "brisk"}, nil)
+	away, err := Open(config.Postgres{URL: "postgres://brisk:a-secret@127.0.0.1:1/none", Schema: "brisk"}, nil)
 	testenv.Must(t, err)
 	_, err = away.Sales(ctx)
 	testenv.Same(t, errors.Is(err, stored.ErrUnreachable) && errors.Is(away.Migrate(ctx), stored.ErrUnreachable), true)
