@@ -1,4 +1,4 @@
-package ranking_test
+package run_test
 
 import (
 	"bytes"
@@ -12,38 +12,40 @@ import (
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/testenv/enginetest"
 	"github.com/brisk/brisk/internal/testenv/randomshop"
+	"github.com/brisk/brisk/internal/testenv/rankmodel"
 )
 
-func storedRunOf(t *testing.T, m *model, shard tallier, regions []string) *run.Run {
-	edition := &run.Edition{Catalog: catalogOf(t, m.products)}
-	shard.stack.Families = (&rank.Request{Catalog: edition.Catalog}).Families()
-	job := count.Job{Rules: &m.rules, At: m.at, Views: run.Views(&m.rules, regions)}
-	counted := run.Counted{Rules: &m.rules, Handovers: shard.stack.Count([]count.Job{job}).Handovers}
-	manifest := run.Manifest{At: m.at, Regions: regions, Boards: []run.BoardManifest{run.NewBoardManifest("default", &m.rules)}}
+func storedRunOf(t *testing.T, m *rankmodel.Model, shard enginetest.Shard, regions []string) *run.Run {
+	edition := &run.Edition{Catalog: enginetest.Catalog(t, m.Products)}
+	shard.Stack.Families = (&rank.Request{Catalog: edition.Catalog}).Families()
+	job := count.Job{Rules: &m.Rules, At: m.At, Views: run.Views(&m.Rules, regions)}
+	counted := run.Counted{Rules: &m.Rules, Handovers: shard.Stack.Count([]count.Job{job}).Handovers}
+	manifest := run.Manifest{At: m.At, Regions: regions, Boards: []run.BoardManifest{run.NewBoardManifest("default", &m.Rules)}}
 	var file bytes.Buffer
-	must(t, new(run.Workspace).Write(&file, manifest, edition.Catalog, []run.Counted{counted}))
+	enginetest.Must(t, new(run.Workspace).Write(&file, manifest, edition.Catalog, []run.Counted{counted}))
 	opened, err := run.Open(&stored.File{Bytes: file.Bytes()}, func(run.CatalogVersion) (*run.Edition, error) { return edition, nil })
-	must(t, err)
+	enginetest.Must(t, err)
 	return opened
 }
 
 // A run leaves out of a longer window the products that no list takes from it, which must change no list.
 func TestAStoredRunHasTheListsOfAFullRanking(t *testing.T) {
 	fallenBack := 0
-	for seed := range seeds(400) {
-		m, c := randomShop(seed, false)
-		if _, err := board.FromRules(m.rules.Rules()); err != nil || m.rules.Fallback.BelowUnits == 0 {
+	for seed := range enginetest.Seeds(400) {
+		m, c := enginetest.RandomShop(seed, false)
+		if _, err := board.FromRules(m.Rules.Rules()); err != nil || m.Rules.Fallback.BelowUnits == 0 {
 			continue
 		}
-		clear(m.exclude)
-		m.rules.BadgeMinBuyers = pick(c, 0, 3)
-		shards := deliver(t, c, m.events, 1)
-		sheet, err := storedRunOf(t, m, shards[0], []string{"DE", "FR", "US"}).Sheet("", m.region)
-		must(t, err)
+		clear(m.Exclude)
+		m.Rules.BadgeMinBuyers = enginetest.Pick(c, 0, 3)
+		shards := enginetest.Deliver(t, c, m.Events, 1)
+		sheet, err := storedRunOf(t, m, shards[0], []string{"DE", "FR", "US"}).Sheet("", m.Region)
+		enginetest.Must(t, err)
 
 		var got, want []string
-		ranking := rankShards(t, m, shards)
+		ranking := enginetest.Rank(t, m, shards)
 		for number, full := range ranking.Best(0) {
 			category := ranking.Catalog.Tree.ID(catalog.Category(number))
 			for _, item := range full.Items(nil, 0, full.Len()) {
@@ -55,11 +57,11 @@ func TestAStoredRunHasTheListsOfAFullRanking(t *testing.T) {
 				item := list.Item(i)
 				got = append(got, fmt.Sprint(category, list.View, item.ID, item.Units, item.Score))
 			}
-			if list.Len() > 0 && list.View.Window != m.rules.Window {
+			if list.Len() > 0 && list.View.Window != m.Rules.Window {
 				fallenBack++
 			}
 		}
-		sameLines(t, seed, m, got, want)
+		enginetest.SameLines(t, seed, m, got, want)
 	}
 	if fallenBack < 5 {
 		t.Errorf("only %d lists have fallen back", fallenBack)
@@ -67,17 +69,17 @@ func TestAStoredRunHasTheListsOfAFullRanking(t *testing.T) {
 }
 
 func TestARunStoresOnlyTheProductsThatFallBack(t *testing.T) {
-	_, c := randomShop(1, false)
-	m := &model{rules: board.Default(), at: randomshop.FirstTime, products: map[string]modelProduct{"rare": {paths: []string{"Small"}}}}
+	_, c := enginetest.RandomShop(1, false)
+	m := &rankmodel.Model{Rules: board.Default(), At: randomshop.FirstTime, Products: map[string]rankmodel.Product{"rare": {Paths: []string{"Small"}}}}
 	for rule, value := range map[string]string{"window": "24h", "fallback.window": "7d,30d", "movers_min_units": "9999"} {
-		must(t, m.rules.Set(rule, value))
+		enginetest.Must(t, m.Rules.Set(rule, value))
 	}
-	m.events = append(m.events, unitSold("rare"))
+	m.Events = append(m.Events, unitSold("rare"))
 	for i := range 1000 {
-		m.products[fmt.Sprint(i)] = modelProduct{paths: []string{"Large"}}
-		m.events = append(m.events, unitSold(fmt.Sprint(i)))
+		m.Products[fmt.Sprint(i)] = rankmodel.Product{Paths: []string{"Large"}}
+		m.Events = append(m.Events, unitSold(fmt.Sprint(i)))
 	}
-	r := storedRunOf(t, m, deliver(t, c, m.events, 1)[0], nil)
+	r := storedRunOf(t, m, enginetest.Deliver(t, c, m.Events, 1)[0], nil)
 	// The 24 hours have every product, and each of the longer windows has one.
 	if products := r.Weight() - 3*r.Tree().Len(); products != 1001+1+1 {
 		t.Errorf("the run stores %d products", products)

@@ -1,4 +1,8 @@
-package ranking_test
+// Package rankmodel is a naive model of the ranking rules, which tests hold the engine equal to.
+//
+// It follows the manual step by step, with maps, strings and exact fractions. It shares no logic with the engine,
+// but for the engine's fixed choice between two buyers.
+package rankmodel
 
 import (
 	"cmp"
@@ -13,26 +17,28 @@ import (
 	"github.com/brisk/brisk/internal/ranking/board"
 )
 
-// The model follows docs/ranking.md step by step, with maps, strings and exact
-// fractions. It shares no logic with the engine, but for its fixed choice between two buyers.
-
-type modelProduct struct {
-	parent             string
-	paths              []string
-	hidden, outOfStock bool
-	released           order.Time
+// Product is what the catalog says of one id.
+type Product struct {
+	Parent string
+	// Paths are its categories, such as "A > 1".
+	Paths      []string
+	Hidden     bool
+	OutOfStock bool
+	// Released is 0 if the time is unknown.
+	Released order.Time
 }
 
-type model struct {
-	events   []order.Event
-	products map[string]modelProduct
-	rules    board.Board
-	at       order.Time
-	region   string
-	exclude  map[string]bool
+// Model is all that a ranking depends on.
+type Model struct {
+	Events   []order.Event
+	Products map[string]Product
+	Rules    board.Board
+	At       order.Time
+	Region   string
+	Exclude  map[string]bool
 }
 
-type modelLine struct {
+type netLine struct {
 	// product is the id that has sold, and head the one that is ranked.
 	order, product, head, buyer, region string
 	bucket                              int64
@@ -57,16 +63,16 @@ func shown(value *big.Rat, places int) string {
 }
 
 // rankedLines returns the net lines, each with the product that it is ranked under.
-func (m *model) rankedLines() []modelLine {
-	lines := slices.DeleteFunc(m.netLines(), func(l modelLine) bool { return m.exclude[l.product] })
-	slices.SortFunc(lines, func(a, b modelLine) int {
+func (m *Model) rankedLines() []netLine {
+	lines := slices.DeleteFunc(m.netLines(), func(l netLine) bool { return m.Exclude[l.product] })
+	slices.SortFunc(lines, func(a, b netLine) int {
 		return cmp.Or(cmp.Compare(a.bucket, b.bucket), strings.Compare(a.product, b.product))
 	})
 	isCounted := map[[2]string]bool{}
 	for i := range lines {
 		line := &lines[i]
-		for line.head = line.product; m.products[line.head].parent != ""; {
-			line.head = m.products[line.head].parent
+		for line.head = line.product; m.Products[line.head].Parent != ""; {
+			line.head = m.Products[line.head].Parent
 		}
 		if key := [2]string{line.order, line.head}; line.units.Sign() > 0 && !isCounted[key] {
 			line.orders, isCounted[key] = 1, true
@@ -75,21 +81,21 @@ func (m *model) rankedLines() []modelLine {
 	return lines
 }
 
-type modelTotal struct {
+type productTotal struct {
 	id           string
 	score, units *big.Rat
 	buyers       map[string]bool
 }
 
-type modelView struct {
+type period struct {
 	window board.Window
 	decay  board.Decay
 	region string
 	ago    time.Duration
 }
 
-func (m *model) clamp(value *big.Rat) *big.Rat {
-	switch limit := ratio(int64(m.rules.BuyerCap), 1000); {
+func (m *Model) clamp(value *big.Rat) *big.Rat {
+	switch limit := ratio(int64(m.Rules.BuyerCap), 1000); {
 	case limit.Sign() == 0:
 	case value.Cmp(limit) > 0:
 		return limit
@@ -100,8 +106,8 @@ func (m *model) clamp(value *big.Rat) *big.Rat {
 }
 
 // step returns the counted units and the metric of the bucket that line is in, for its buyer and product.
-func (m *model) step(lines []modelLine, line modelLine) (units, metric *big.Rat) {
-	perDay := int64(24 * time.Hour / m.rules.Bucket)
+func (m *Model) step(lines []netLine, line netLine) (units, metric *big.Rat) {
+	perDay := int64(24 * time.Hour / m.Rules.Bucket)
 	var net, orders [2]big.Rat // before the bucket, and up to its end
 	amount := new(big.Rat)
 	for _, other := range lines {
@@ -120,11 +126,11 @@ func (m *model) step(lines []modelLine, line modelLine) (units, metric *big.Rat)
 	}
 	units = minus(m.clamp(&net[1]), m.clamp(&net[0]))
 	switch inBucket := minus(&net[1], &net[0]); {
-	case m.rules.Metric == board.Units:
+	case m.Rules.Metric == board.Units:
 		return units, units
-	case m.rules.Metric == board.Orders:
+	case m.Rules.Metric == board.Orders:
 		return units, minus(m.clamp(&orders[1]), m.clamp(&orders[0]))
-	case m.rules.BuyerCap == 0:
+	case m.Rules.BuyerCap == 0:
 		return units, amount
 	case inBucket.Sign() != 0:
 		return units, toMoney(over(times(amount, units), inBucket))
@@ -132,18 +138,18 @@ func (m *model) step(lines []modelLine, line modelLine) (units, metric *big.Rat)
 	return units, new(big.Rat)
 }
 
-func (m *model) totals(view modelView) map[string]*modelTotal {
-	lines := slices.DeleteFunc(m.rankedLines(), func(l modelLine) bool { return view.region != "" && l.region != view.region })
-	newest := (int64(m.at) - view.ago.Milliseconds()) / m.rules.Bucket.Milliseconds()
-	totals, done := map[string]*modelTotal{}, map[string]bool{}
+func (m *Model) totals(view period) map[string]*productTotal {
+	lines := slices.DeleteFunc(m.rankedLines(), func(l netLine) bool { return view.region != "" && l.region != view.region })
+	newest := (int64(m.At) - view.ago.Milliseconds()) / m.Rules.Bucket.Milliseconds()
+	totals, done := map[string]*productTotal{}, map[string]bool{}
 	for _, line := range lines {
-		age := time.Duration(newest-line.bucket) * m.rules.Bucket
+		age := time.Duration(newest-line.bucket) * m.Rules.Bucket
 		head := line.head
 		if age < 0 || view.window != board.All && age >= time.Duration(view.window) {
 			continue
 		}
 		if totals[head] == nil {
-			totals[head] = &modelTotal{head, new(big.Rat), new(big.Rat), map[string]bool{}}
+			totals[head] = &productTotal{head, new(big.Rat), new(big.Rat), map[string]bool{}}
 		}
 		total := totals[head]
 		if line.units.Sign() > 0 {
@@ -160,9 +166,9 @@ func (m *model) totals(view modelView) map[string]*modelTotal {
 	return totals
 }
 
-func (m *model) categoriesOf(id string) map[string]bool {
+func (m *Model) categoriesOf(id string) map[string]bool {
 	categories := map[string]bool{"all": true}
-	for _, path := range m.products[id].paths {
+	for _, path := range m.Products[id].Paths {
 		levels := strings.Split(path, " > ")
 		for depth := range levels {
 			categories[strings.Join(levels[:depth+1], " > ")] = true
@@ -171,21 +177,21 @@ func (m *model) categoriesOf(id string) map[string]bool {
 	return categories
 }
 
-func (m *model) ranked(totals map[string]*modelTotal, category string) (list []*modelTotal) {
+func (m *Model) ranked(totals map[string]*productTotal, category string) (list []*productTotal) {
 	for id, total := range totals {
-		product := m.products[id]
-		if total.units.Sign() > 0 && total.score.Sign() >= 0 && len(total.buyers) >= m.rules.MinBuyers && !product.hidden &&
-			(!m.rules.InStockOnly || !product.outOfStock) && !m.exclude[id] && m.categoriesOf(id)[category] {
+		product := m.Products[id]
+		if total.units.Sign() > 0 && total.score.Sign() >= 0 && len(total.buyers) >= m.Rules.MinBuyers && !product.Hidden &&
+			(!m.Rules.InStockOnly || !product.OutOfStock) && !m.Exclude[id] && m.categoriesOf(id)[category] {
 			list = append(list, total)
 		}
 	}
-	slices.SortFunc(list, func(a, b *modelTotal) int {
+	slices.SortFunc(list, func(a, b *productTotal) int {
 		return cmp.Or(b.score.Cmp(a.score), b.units.Cmp(a.units), strings.Compare(a.id, b.id))
 	})
 	return list
 }
 
-func isSparse(list []*modelTotal, below order.Units) bool {
+func isSparse(list []*productTotal, below order.Units) bool {
 	sum := new(big.Rat)
 	for _, total := range list {
 		sum = plus(sum, total.units)
@@ -193,37 +199,37 @@ func isSparse(list []*modelTotal, below order.Units) bool {
 	return sum.Cmp(ratio(int64(below), 1000)) < 0
 }
 
-func lacksLeader(list []*modelTotal, least order.Units) bool {
-	return least > 0 && !slices.ContainsFunc(list, func(total *modelTotal) bool {
+func lacksLeader(list []*productTotal, least order.Units) bool {
+	return least > 0 && !slices.ContainsFunc(list, func(total *productTotal) bool {
 		return total.units.Cmp(ratio(int64(least), 1000)) >= 0
 	})
 }
 
-// lists returns a line of text for each item of each kind of list of each category.
-func (m *model) lists(categories []string, top int) (out []string) {
-	computed := map[modelView]map[string]*modelTotal{}
-	totalsOf := func(view modelView) map[string]*modelTotal {
+// Lists returns a line of text for each item of each kind of list of each category.
+func (m *Model) Lists(categories []string, top int) (out []string) {
+	computed := map[period]map[string]*productTotal{}
+	totalsOf := func(view period) map[string]*productTotal {
 		if computed[view] == nil {
 			computed[view] = m.totals(view)
 		}
 		return computed[view]
 	}
 	for _, category := range categories {
-		choose := func(region string) (modelView, []*modelTotal) {
-			view := modelView{m.rules.Window, m.rules.Decay, region, 0}
-			for _, longer := range m.rules.Fallback.Windows {
+		choose := func(region string) (period, []*productTotal) {
+			view := period{m.Rules.Window, m.Rules.Decay, region, 0}
+			for _, longer := range m.Rules.Fallback.Windows {
 				list := m.ranked(totalsOf(view), category)
-				if isSparse(list, m.rules.Fallback.BelowUnits) || lacksLeader(list, m.rules.Fallback.BelowTopUnits) {
+				if isSparse(list, m.Rules.Fallback.BelowUnits) || lacksLeader(list, m.Rules.Fallback.BelowTopUnits) {
 					view.window, view.decay = longer, board.NoDecay
 				}
 			}
 			return view, m.ranked(totalsOf(view), category)
 		}
-		view, best := choose(m.region)
-		if isSparse(best, m.rules.RegionFallbackBelow) {
+		view, best := choose(m.Region)
+		if isSparse(best, m.Rules.RegionFallbackBelow) {
 			view, best = choose("")
 		}
-		write := func(kind string, view modelView, list []*modelTotal, more func(*modelTotal) string) {
+		write := func(kind string, view period, list []*productTotal, more func(*productTotal) string) {
 			for i, total := range list {
 				if top == 0 || i < top {
 					out = append(out, fmt.Sprintf("%s %s %s %q #%d/%d %s %s %s%s", category, kind, view.window, view.region, i+1, len(list),
@@ -231,29 +237,29 @@ func (m *model) lists(categories []string, top int) (out []string) {
 				}
 			}
 		}
-		nothing := func(*modelTotal) string { return "" }
+		nothing := func(*productTotal) string { return "" }
 		write("best", view, best, nothing)
-		write("new", view, slices.DeleteFunc(best, func(total *modelTotal) bool {
-			age := time.Duration(m.at-m.products[total.id].released) * time.Millisecond
-			return m.products[total.id].released == 0 || age < 0 || age > 30*24*time.Hour
+		write("new", view, slices.DeleteFunc(best, func(total *productTotal) bool {
+			age := time.Duration(m.At-m.Products[total.id].Released) * time.Millisecond
+			return m.Products[total.id].Released == 0 || age < 0 || age > 30*24*time.Hour
 		}), nothing)
 
-		now, earlier := modelView{m.rules.Window, m.rules.Decay, view.region, 0}, modelView{m.rules.Window, m.rules.Decay, view.region, 24 * time.Hour}
-		gain := func(total *modelTotal) *big.Rat {
+		now, earlier := period{m.Rules.Window, m.Rules.Decay, view.region, 0}, period{m.Rules.Window, m.Rules.Decay, view.region, 24 * time.Hour}
+		gain := func(total *productTotal) *big.Rat {
 			old := new(big.Rat)
 			if then := totalsOf(earlier)[total.id]; then != nil {
 				old = then.score
 			}
 			return over(minus(total.score, old), slices.MaxFunc([]*big.Rat{old, ratio(1, 1)}, (*big.Rat).Cmp))
 		}
-		rankIn := func(view modelView, id string) int {
-			return 1 + slices.IndexFunc(m.ranked(totalsOf(view), category), func(total *modelTotal) bool { return total.id == id })
+		rankIn := func(view period, id string) int {
+			return 1 + slices.IndexFunc(m.ranked(totalsOf(view), category), func(total *productTotal) bool { return total.id == id })
 		}
-		movers := slices.DeleteFunc(m.ranked(totalsOf(now), category), func(total *modelTotal) bool {
-			return gain(total).Sign() <= 0 || total.units.Cmp(ratio(int64(m.rules.MoversMinUnits), 1000)) < 0
+		movers := slices.DeleteFunc(m.ranked(totalsOf(now), category), func(total *productTotal) bool {
+			return gain(total).Sign() <= 0 || total.units.Cmp(ratio(int64(m.Rules.MoversMinUnits), 1000)) < 0
 		})
-		slices.SortStableFunc(movers, func(a, b *modelTotal) int { return gain(b).Cmp(gain(a)) })
-		write("movers", now, movers, func(total *modelTotal) string {
+		slices.SortStableFunc(movers, func(a, b *productTotal) int { return gain(b).Cmp(gain(a)) })
+		write("movers", now, movers, func(total *productTotal) string {
 			return fmt.Sprintf(" %s %d→%d", shown(gain(total), 6), rankIn(earlier, total.id), rankIn(now, total.id))
 		})
 	}

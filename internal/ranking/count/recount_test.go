@@ -1,4 +1,4 @@
-package ranking_test
+package count_test
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/testenv/enginetest"
+	"github.com/brisk/brisk/internal/testenv/rankmodel"
 )
 
 // talliesOf writes all that a ranker can see of a hand-over. Which buyers stand for enough is not fixed.
@@ -30,20 +32,20 @@ func talliesOf(job count.Job, families *count.Families, counted *count.Handover)
 
 func TestRecountEqualsCount(t *testing.T) {
 	partial := 0
-	for seed := range seeds(150) {
-		m, c := randomShop(seed, true)
-		c.Orders, c.Products = pick(c, 40, 400), pick(c, 2, 4)
-		second := c.rules()
-		jobs := []count.Job{{Rules: &m.rules, At: m.at, Views: run.Views(&m.rules, []string{"DE", "US"})}, {Rules: &second, At: m.at, Views: run.Views(&second, nil)}}
-		stack, withStates := count.Stack{Labels: count.NewLabels(nil, nil), Since: pick(c, 0, c.Time())}, c.IntN(3) == 0
+	for seed := range enginetest.Seeds(150) {
+		m, c := enginetest.RandomShop(seed, true)
+		c.Orders, c.Products = enginetest.Pick(c, 40, 400), enginetest.Pick(c, 2, 4)
+		second := c.Rules()
+		jobs := []count.Job{{Rules: &m.Rules, At: m.At, Views: run.Views(&m.Rules, []string{"DE", "US"})}, {Rules: &second, At: m.At, Views: run.Views(&second, nil)}}
+		stack, withStates := count.Stack{Labels: count.NewLabels(nil, nil), Since: enginetest.Pick(c, 0, c.Time())}, c.IntN(3) == 0
 		if seed%3 > 0 {
-			variants := map[string]modelProduct{"p0": {}, "p1": {parent: "p0"}, "never sold": {}, "p3": {parent: "never sold"}}
-			stack.Families = &count.Families{Catalog: catalogOf(t, variants), IsSplit: seed%3 == 2}
+			variants := map[string]rankmodel.Product{"p0": {}, "p1": {Parent: "p0"}, "never sold": {}, "p3": {Parent: "never sold"}}
+			stack.Families = &count.Families{Catalog: enginetest.Catalog(t, variants), IsSplit: seed%3 == 2}
 		}
 		var result *count.Result
 		for step := range 12 {
 			var events []order.Event
-			for size := pick(c, 1, 1, 3, 8); len(events) < size || step == 0 && len(events) < 200; {
+			for size := enginetest.Pick(c, 1, 1, 3, 8); len(events) < size || step == 0 && len(events) < 200; {
 				if event := c.Event(); withStates || event.Type != order.State {
 					if event.BuyerID != "" && seed%2 == 0 {
 						event.BuyerID = fmt.Sprint("b", c.IntN(40))
@@ -51,34 +53,34 @@ func TestRecountEqualsCount(t *testing.T) {
 					events = append(events, event)
 				}
 			}
-			fresh := shardOf(t, c, 0, 1, stack.Labels, events).Seal()
+			fresh := enginetest.Fill(t, c, 0, 1, stack.Labels, events).Seal()
 			if stack.Layers = append(slices.Clone(stack.Layers), fresh); c.IntN(6) == 0 {
-				stack.Layers = []*count.Layer{merged(t, stack.Layers, stack.Since)}
+				stack.Layers = []*count.Layer{enginetest.Merge(t, stack.Layers, stack.Since)}
 			}
 			if result = stack.Recount(result, []*count.Layer{fresh}, jobs); !result.IsFull {
 				partial++
 			}
 			for i, want := range stack.Count(jobs).Handovers {
-				sameLines(t, seed, m, talliesOf(jobs[i], stack.Families, result.Handovers[i]), talliesOf(jobs[i], stack.Families, want))
+				enginetest.SameLines(t, seed, m, talliesOf(jobs[i], stack.Families, result.Handovers[i]), talliesOf(jobs[i], stack.Families, want))
 			}
 		}
 	}
-	if partial < 6*int(seeds(150)) {
+	if partial < 6*int(enginetest.Seeds(150)) {
 		t.Errorf("only %d recounts did not fall back on a full count", partial)
 	}
 }
 
 func TestAHorizonHidesTheSameWhetherOrNotItHasBeenTrimmedTo(t *testing.T) {
-	for seed := range seeds(200) {
-		m, c := randomShop(seed, false)
+	for seed := range enginetest.Seeds(200) {
+		m, c := enginetest.RandomShop(seed, false)
 		since := c.Time()
 		stack := count.Stack{Labels: count.NewLabels(nil, nil), Since: since}
-		stack.Layers = []*count.Layer{shardOf(t, c, 0, 1, stack.Labels, m.events).Seal()}
+		stack.Layers = []*count.Layer{enginetest.Fill(t, c, 0, 1, stack.Labels, m.Events).Seal()}
 		if seed%2 == 0 {
-			stack.Layers[0], stack.Since = merged(t, stack.Layers, since), 0
+			stack.Layers[0], stack.Since = enginetest.Merge(t, stack.Layers, since), 0
 		}
-		m.events = slices.DeleteFunc(m.events, func(e order.Event) bool { return e.Time < since && e.OrderID != "" })
-		got, categories := listsOf(rankShards(t, m, []tallier{ofStack(stack)}), 0)
-		sameLines(t, seed, m, got, m.lists(categories, 0))
+		m.Events = slices.DeleteFunc(m.Events, func(e order.Event) bool { return e.Time < since && e.OrderID != "" })
+		got, categories := enginetest.Lists(enginetest.Rank(t, m, []enginetest.Shard{{Stack: stack}}), 0)
+		enginetest.SameLines(t, seed, m, got, m.Lists(categories, 0))
 	}
 }

@@ -1,4 +1,4 @@
-package ranking_test
+package rankmodel
 
 import (
 	"cmp"
@@ -162,12 +162,12 @@ func isFlagged(events []order.Event, orderID, buyerID string) bool {
 }
 
 // moneyOf adds up some events' amounts in the board's currency. Those without a currency are in the given one.
-func (m *model) moneyOf(events []order.Event, usual string) *big.Rat {
+func (m *Model) moneyOf(events []order.Event, usual string) *big.Rat {
 	sum := new(big.Rat)
 	for _, e := range events {
 		rate := ratio(1, 1)
 		if currency := cmp.Or(e.Currency, usual); currency != "" {
-			rate = ratio(int64(m.rules.Rates[currency]), 1e9)
+			rate = ratio(int64(m.Rules.Rates[currency]), 1e9)
 		}
 		sum = plus(sum, toMoney(times(ratio(int64(e.Amount), 10_000), rate)))
 	}
@@ -193,8 +193,8 @@ func less(value, amount *big.Rat) *big.Rat {
 	return minus(value, amount)
 }
 
-func (m *model) netLines() (lines []modelLine) {
-	known := where(m.events, func(e order.Event) bool { return e.Time <= m.at })
+func (m *Model) netLines() (lines []netLine) {
+	known := where(m.Events, func(e order.Event) bool { return e.Time <= m.At })
 	orders := groupBy(known, func(e order.Event) (string, bool) { return e.OrderID, true })
 	for _, id := range slices.Sorted(maps.Keys(orders)) {
 		if id != "" && !isFlagged(orders[id], id, "") {
@@ -204,12 +204,12 @@ func (m *model) netLines() (lines []modelLine) {
 	return lines
 }
 
-func (m *model) netOrder(events, buyerFlags []order.Event) (lines []modelLine) {
+func (m *Model) netOrder(events, buyerFlags []order.Event) (lines []netLine) {
 	returns, refunds := returnsOf(events)
 	var refunded []*big.Rat
 	total := new(big.Rat)
 	for key, sales := range groupBy(salesOf(events), func(e order.Event) (purchaseKey, bool) {
-		return purchaseKey{e.OrderID, e.ProductID}, e.Payment == order.Paid || e.Payment == order.Due && !m.rules.PaidOnly
+		return purchaseKey{e.OrderID, e.ProductID}, e.Payment == order.Paid || e.Payment == order.Due && !m.Rules.PaidOnly
 	}) {
 		first := slices.MinFunc(sales, byTime)
 		isCancelled := slices.ContainsFunc(events, func(e order.Event) bool {
@@ -231,9 +231,9 @@ func (m *model) netOrder(events, buyerFlags []order.Event) (lines []modelLine) {
 			total = plus(total, amount)
 		}
 		refunded = append(refunded, refund)
-		lines = append(lines, modelLine{
+		lines = append(lines, netLine{
 			order: key.order, product: key.product, buyer: cmp.Or(first.BuyerID, "order "+key.order), region: first.Region,
-			bucket: int64(first.Time) / m.rules.Bucket.Milliseconds(), units: units, amount: amount,
+			bucket: int64(first.Time) / m.Rules.Bucket.Milliseconds(), units: units, amount: amount,
 		})
 	}
 	for i := range lines {
