@@ -52,7 +52,7 @@ type applicant struct {
 	policy  *policy
 	rules   *Rules
 	lineKey int64
-	book    *queue.Book
+	book    *queue.State
 	caller  *Caller
 	account guard.Account
 	shopper queue.Shopper
@@ -69,7 +69,7 @@ func (s *Service) identify(ctx context.Context, r *running, caller *Caller) (a *
 	if a.book, err = s.book(ctx, r); err != nil {
 		return nil, err
 	}
-	a.rules, a.lineKey, a.shopper = r.rules.Load(), r.state.Load().Line, a.book.Find(a.account.ID)
+	a.rules, a.lineKey, a.shopper = r.rules.Load(), r.state.Load().QueueKey, a.book.Find(a.account.ID)
 	if s.hasPeers() && !a.shopper.IsAdmitted {
 		err = s.stores.Intake.Sync(ctx, a.lineKey, "")
 		a.shopper = a.book.Find(a.account.ID)
@@ -95,7 +95,7 @@ func (s *Service) Admit(ctx context.Context, id string, caller *Caller, request 
 	if err != nil {
 		return nil, err
 	}
-	pass := guard.Pass{Account: a.account.ID, Line: a.lineKey, Device: device, Score: a.shopper.Entry.Score, Issued: order.TimeOf(a.at), Expires: order.TimeOf(a.at.Add(passLife))}
+	pass := guard.Pass{Account: a.account.ID, QueueKey: a.lineKey, Device: device, Score: a.shopper.Entry.Score, Issued: order.TimeOf(a.at), Expires: order.TimeOf(a.at.Add(passLife))}
 	return &Pass{a.policy.keys.SealPass(id, &pass), pass.Expires.UTC()}, nil
 }
 
@@ -191,10 +191,10 @@ func (a *applicant) admit(ctx context.Context, device queue.Device, request *Pas
 	}
 	a.sale.editing.RLock()
 	defer a.sale.editing.RUnlock()
-	if state := a.sale.state.Load(); state.Line != a.lineKey || state.IsErased {
+	if state := a.sale.state.Load(); state.QueueKey != a.lineKey || state.IsErased {
 		return queue.ErrRulesChanged
 	}
-	a.shopper, err = a.stores.Intake.Submit(ctx, a.lineKey, &queue.Act{Kind: queue.Admit, Account: a.account.ID, Score: score})
+	a.shopper, err = a.stores.Intake.Submit(ctx, a.lineKey, &queue.Record{Kind: queue.Admit, Account: a.account.ID, Score: score})
 	return err
 }
 

@@ -65,7 +65,7 @@ func (s *Service) tallyOf(ctx context.Context, r *running) ledger.Tally {
 	state := r.state.Load()
 	counted := state.Tally
 	if !state.IsErased && (!state.IsOver() || s.now().Sub(time.UnixMilli(r.usedAt.Load())) < idleBook) && !r.isFailing(s.now()) {
-		if book, err := s.stores.Intake.Open(ctx, state.Line); err == nil && s.stores.Intake.Sync(ctx, state.Line, "") == nil {
+		if book, err := s.stores.Intake.Open(ctx, state.QueueKey); err == nil && s.stores.Intake.Sync(ctx, state.QueueKey, "") == nil {
 			counts := book.Counts()
 			counted.Passes, counted.Entries = counts.Passes, counts.Entries
 		}

@@ -96,13 +96,13 @@ func (s *Service) Confirm(ctx context.Context, id string, request *Confirming) (
 }
 
 // linesOf gives a closed sale an empty book, since nobody waits in it. It returns nil if the line cannot be read, which only a late payment needs.
-func (s *Service) linesOf(ctx context.Context, r *running) ledger.Lines {
+func (s *Service) linesOf(ctx context.Context, r *running) ledger.Queues {
 	if r.state.Load().IsClosed {
-		return queue.NewBook()
+		return queue.NewState()
 	}
 	book, err := s.book(ctx, r)
 	if err == nil {
-		err = s.stores.Intake.Sync(ctx, r.state.Load().Line, "")
+		err = s.stores.Intake.Sync(ctx, r.state.Load().QueueKey, "")
 	}
 	if s.failed(r, err); err != nil {
 		return nil

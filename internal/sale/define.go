@@ -120,7 +120,7 @@ func (s *Service) remove(id string) {
 		delete(sales, id)
 		s.sales.Store(&sales)
 		r.published.Load().replace()
-		s.stores.Intake.Unload(r.state.Load().Line)
+		s.stores.Intake.Unload(r.state.Load().QueueKey)
 	}
 }
 
@@ -148,7 +148,7 @@ func (s *Service) create(ctx context.Context, id string, rules *Rules) error {
 		return refusal.New(refusal.OverLimit, "the server has the limit of %d sales; delete some that are over", maxSales)
 	}
 	state := &ledger.Sale{
-		ID: id, Nonce: rand.Text(), Line: newLineKey(), Seed: randomBytes(draw.SeedBytes),
+		ID: id, Nonce: rand.Text(), QueueKey: newLineKey(), Seed: randomBytes(draw.SeedBytes),
 		Terms: rules.terms(), Items: rules.stock(),
 	}
 	text, err := rules.stored()
@@ -183,7 +183,7 @@ func (s *Service) amend(ctx context.Context, r *running, rules *Rules) error {
 	}
 	changed := rules.differences(r.rules.Load())
 	frozen := slices.Concat(changed[""], changed["admission"])
-	edit, key := func(*ledger.Sale) {}, r.state.Load().Line
+	edit, key := func(*ledger.Sale) {}, r.state.Load().QueueKey
 	if len(frozen) > 0 && r.state.Load().Recorded > 0 {
 		return refusal.New(refusal.RulesFrozen,
 			"someone has bought, so these rules can no longer change: %s", strings.Join(frozen, ", "))
@@ -204,7 +204,7 @@ func (s *Service) amend(ctx context.Context, r *running, rules *Rules) error {
 		// Another server may be taking an entry by the old rules just now.
 		needsSeal := s.hasPeers() && (voidsPasses || changesItems)
 		if needsSeal && book.Counts().Made == 0 {
-			if _, err := s.stores.Intake.Submit(ctx, key, &queue.Act{Kind: queue.Seal}); err != nil {
+			if _, err := s.stores.Intake.Submit(ctx, key, &queue.Record{Kind: queue.Seal}); err != nil {
 				return err
 			}
 		}
@@ -225,7 +225,7 @@ func (s *Service) amend(ctx context.Context, r *running, rules *Rules) error {
 			edit = onNewLine(edit, needsSeed)
 		}
 	}
-	if err := s.ledger.AmendLine(ctx, r.id, key, text, edit); err != nil || s.hasPeers() {
+	if err := s.ledger.AmendIfQueue(ctx, r.id, key, text, edit); err != nil || s.hasPeers() {
 		return err
 	}
 	r.rules.Store(rules)
@@ -236,7 +236,7 @@ func (s *Service) amend(ctx context.Context, r *running, rules *Rules) error {
 func onNewLine(edit func(*ledger.Sale), needsSeed bool) func(*ledger.Sale) {
 	return func(state *ledger.Sale) {
 		edit(state)
-		if state.Line, state.ListSHA256 = newLineKey(), ""; needsSeed {
+		if state.QueueKey, state.ListSHA256 = newLineKey(), ""; needsSeed {
 			state.Seed = randomBytes(draw.SeedBytes)
 		}
 	}

@@ -30,7 +30,7 @@ type visit struct {
 	sale   *running
 	policy *policy
 	pass   guard.Pass
-	book   *queue.Book
+	book   *queue.State
 }
 
 // withPass runs work for the holder of a pass, and returns how the shopper that it gives stands.
@@ -45,7 +45,7 @@ func (s *Service) withPass(ctx context.Context, id, token string, entry *EntryRe
 	if v.pass, err = v.policy.keys.OpenPass(id, token); err != nil {
 		return nil, err
 	}
-	if v.pass.Line != r.state.Load().Line {
+	if v.pass.QueueKey != r.state.Load().QueueKey {
 		_ = s.refresh() // the pass is judged by what is known
 	}
 	r.editing.RLock()
@@ -53,12 +53,12 @@ func (s *Service) withPass(ctx context.Context, id, token string, entry *EntryRe
 	if v.book, err = s.drawnBook(ctx, r); err != nil {
 		return nil, err
 	}
-	if v.pass.Line != r.state.Load().Line {
+	if v.pass.QueueKey != r.state.Load().QueueKey {
 		return nil, refusal.New(refusal.PassExpired, "the sale's rules have changed since the pass was given; ask for a new one")
 	}
 	shopper := v.book.Find(v.pass.Account)
 	if s.hasPeers() && (entry == nil || shopper.HasEntered || !entry.isWhole(r.rules.Load())) {
-		if err := s.stores.Intake.Sync(ctx, v.pass.Line, v.pass.Account); err != nil {
+		if err := s.stores.Intake.Sync(ctx, v.pass.QueueKey, v.pass.Account); err != nil {
 			return nil, err
 		}
 		shopper = v.book.Find(v.pass.Account)
@@ -88,7 +88,7 @@ func (v *visit) enter(ctx context.Context, shopper queue.Shopper, request *Entry
 	if err != nil {
 		return shopper, err
 	}
-	if shopper.IsInLine() && (shopper.Position > 0 || act.Item == shopper.Entry.Item && act.Quantity == shopper.Entry.Quantity) {
+	if shopper.IsQueued() && (shopper.Position > 0 || act.Item == shopper.Entry.Item && act.Quantity == shopper.Entry.Quantity) {
 		return shopper, nil
 	}
 	from := *rules.RegistrationOpensAt
@@ -110,28 +110,28 @@ func (v *visit) enter(ctx context.Context, shopper queue.Shopper, request *Entry
 	case v.sale.state.Load().Items[act.Item].IsSoldOut():
 		return shopper, refusal.New(refusal.SoldOut, "the item is sold out")
 	}
-	return v.stores.Intake.Submit(ctx, v.pass.Line, act)
+	return v.stores.Intake.Submit(ctx, v.pass.QueueKey, act)
 }
 
 // entryOf fills in what a request leaves out from the entry that stands.
-func (v *visit) entryOf(request *EntryRequest, rules *Rules, shopper *queue.Shopper) (*queue.Act, error) {
+func (v *visit) entryOf(request *EntryRequest, rules *Rules, shopper *queue.Shopper) (*queue.Record, error) {
 	device, err := guard.DeviceOf(v.sale.id, request.Device)
 	if err != nil {
 		return nil, err
 	} else if device != v.pass.Device {
 		return nil, refusal.New(refusal.WrongDevice, "the pass was given to another device; ask for a pass from this one")
 	}
-	act := &queue.Act{Kind: queue.Enter, Account: v.pass.Account, Score: v.pass.Score, ID: queue.EntryID(random64()), Device: device, Quantity: 1}
+	act := &queue.Record{Kind: queue.Enter, Account: v.pass.Account, Score: v.pass.Score, ID: queue.EntryID(random64()), Device: device, Quantity: 1}
 	if rules.Order == Lottery && rules.suspects(v.pass.Score) {
 		act.Tier = 1
 	}
 	if request.Receipt != "" && !shopper.HasEntered {
 		return v.policy.keys.OpenReceipt(v.sale.id, &v.pass, request.Receipt)
 	}
-	if shopper.IsInLine() {
+	if shopper.IsQueued() {
 		act.Item, act.Quantity = shopper.Entry.Item, shopper.Entry.Quantity
 	}
-	if request.SKU != "" || !shopper.IsInLine() {
+	if request.SKU != "" || !shopper.IsQueued() {
 		index, err := rules.item(request.SKU)
 		if act.Item = uint16(index); err != nil {
 			return nil, err
@@ -163,7 +163,7 @@ func (s *Service) Leave(ctx context.Context, id, pass string) (*Me, error) {
 			freed = v.sale
 			return shopper, err
 		}
-		shopper, err := s.stores.Intake.Submit(ctx, v.pass.Line, &queue.Act{Kind: queue.Leave, Account: v.pass.Account})
+		shopper, err := s.stores.Intake.Submit(ctx, v.pass.QueueKey, &queue.Record{Kind: queue.Leave, Account: v.pass.Account})
 		if err == nil && s.hasPeers() && shopper.Position > 0 {
 			// Another server may have given the shopper their turn meanwhile.
 			if _, err = s.ledger.Release(ctx, ledger.Key{Sale: id, User: v.pass.Account}); errors.Is(err, ledger.ErrUnknownHold) {

@@ -51,9 +51,9 @@ func (s *Service) erase(ctx context.Context, r *running, isWhole bool) error {
 	if err != nil {
 		return err
 	}
-	key := r.state.Load().Line
+	key := r.state.Load().QueueKey
 	dropLine := func() error { return s.stores.Intake.Delete(ctx, key) }
-	if err := s.ledger.Erase(ctx, r.id, ledger.Erasing{Rules: text, DropLine: dropLine, IsWhole: isWhole}); err != nil {
+	if err := s.ledger.Erase(ctx, r.id, ledger.Erasing{Rules: text, DropQueue: dropLine, IsWhole: isWhole}); err != nil {
 		return err
 	}
 	r.rules.Store(&rules)

@@ -161,7 +161,7 @@ func (e *buyerEraser) eraseFrom(ctx context.Context, id string) error {
 // findTraces returns the buyers' accounts in a sale, as the sale spells them.
 func (e *buyerEraser) findTraces(ctx context.Context, id string) (map[string]*trace, error) {
 	state, rules, err := loadSale(ctx, e.ledger, id)
-	if err != nil || state.Line == 0 {
+	if err != nil || state.QueueKey == 0 {
 		return nil, err
 	}
 	traces := map[string]*trace{}
@@ -178,11 +178,11 @@ func (e *buyerEraser) findTraces(ctx context.Context, id string) (map[string]*tr
 	}
 	// Before the draw, an entry may still be on its way to the journal.
 	for i := 0; i < len(e.ids) && state.ListSHA256 == "" && e.exclusively != nil; i++ {
-		if err := e.stores.Intake.Sync(ctx, state.Line, e.ids[i]); err != nil {
+		if err := e.stores.Intake.Sync(ctx, state.QueueKey, e.ids[i]); err != nil {
 			return nil, err
 		}
 	}
-	err = e.eachBatch(ctx, state.Line, func(_ int64, acts []queue.Act) {
+	err = e.eachBatch(ctx, state.QueueKey, func(_ int64, acts []queue.Record) {
 		for i := range acts {
 			if act := &acts[i]; e.isBuyer(act.Account) {
 				found := traceOf(act.Account)
@@ -210,7 +210,7 @@ func (e *buyerEraser) findTraces(ctx context.Context, id string) (map[string]*tr
 	}
 }
 
-func (e *buyerEraser) eachBatch(ctx context.Context, key int64, visit func(position int64, acts []queue.Act)) error {
+func (e *buyerEraser) eachBatch(ctx context.Context, key int64, visit func(position int64, acts []queue.Record)) error {
 	for position := int64(0); ; {
 		batches, err := e.stores.Intake.Journal().ReadBatches(ctx, key, position)
 		if err != nil {
@@ -224,7 +224,7 @@ func (e *buyerEraser) eachBatch(ctx context.Context, key int64, visit func(posit
 			}
 			visit(position, acts)
 		}
-		if len(batches) < MaxBatchesRead {
+		if len(batches) < queue.MaxBatchesRead {
 			return nil
 		}
 	}
@@ -236,12 +236,12 @@ func (e *buyerEraser) spareActive(ctx context.Context, id string, traces map[str
 	if err != nil {
 		return err
 	}
-	book := queue.NewBook()
+	book := queue.NewState()
 	if !state.IsClosed && !state.IsOver() {
-		if err := e.stores.Intake.Sync(ctx, state.Line, ""); err != nil {
+		if err := e.stores.Intake.Sync(ctx, state.QueueKey, ""); err != nil {
 			return err
 		}
-		book, err = e.stores.Intake.Open(ctx, state.Line)
+		book, err = e.stores.Intake.Open(ctx, state.QueueKey)
 		if err != nil {
 			return err
 		}
@@ -249,7 +249,7 @@ func (e *buyerEraser) spareActive(ctx context.Context, id string, traces map[str
 	count := len(traces)
 	for account, found := range traces {
 		shopper := book.Find(account)
-		isWaiting := shopper.IsInLine() && !found.hasHold && !state.Items[shopper.Entry.Item].IsSoldOut()
+		isWaiting := shopper.IsQueued() && !found.hasHold && !state.Items[shopper.Entry.Item].IsSoldOut()
 		if isWaiting || found.hasOpenHold {
 			e.isSpared[[2]string{id, account}] = true
 			delete(traces, account)
@@ -268,10 +268,10 @@ func (e *buyerEraser) rewrite(ctx context.Context, id string, traces map[string]
 		return err
 	}
 	erasure := &ledger.AccountErasure{
-		Accounts: slices.Collect(maps.Keys(traces)), Line: state.Line, Batches: map[int64][]byte{},
+		Accounts: slices.Collect(maps.Keys(traces)), QueueKey: state.QueueKey, Batches: map[int64][]byte{},
 	}
 	// A copy of an entry that stayed outside the journal would later be added to it again.
-	if err := e.stores.Intake.DropCopies(ctx, state.Line, erasure.Accounts); err != nil {
+	if err := e.stores.Intake.DropCopies(ctx, state.QueueKey, erasure.Accounts); err != nil {
 		e.leave(id, fmt.Sprintf("its entries in Valkey cannot be deleted (%v); erase again once that answers", err))
 		return nil
 	}
@@ -282,7 +282,7 @@ func (e *buyerEraser) rewrite(ctx context.Context, id string, traces map[string]
 			devices[device] = queue.Device(randomBytes(len(device)))
 		}
 	}
-	err = e.eachBatch(ctx, state.Line, func(position int64, acts []queue.Act) {
+	err = e.eachBatch(ctx, state.QueueKey, func(position int64, acts []queue.Record) {
 		if replaceInActs(acts, aliases, devices) {
 			erasure.Batches[position] = queue.Encode(acts)
 		}
@@ -306,7 +306,7 @@ func (e *buyerEraser) rewrite(ctx context.Context, id string, traces map[string]
 }
 
 // replaceInActs also replaces a device in another account's act, whose outcome may have depended on it.
-func replaceInActs(acts []queue.Act, aliases map[string]string, devices map[queue.Device]queue.Device) (isChanged bool) {
+func replaceInActs(acts []queue.Record, aliases map[string]string, devices map[queue.Device]queue.Device) (isChanged bool) {
 	for i := range acts {
 		if alias, isFound := aliases[acts[i].Account]; isFound {
 			acts[i].Account, isChanged = alias, true

@@ -53,7 +53,7 @@ type MyHold struct {
 
 // hasHadTurn spares all who wait a look at the ledger.
 func hasHadTurn(shopper *queue.Shopper, state *ledger.Sale) bool {
-	return shopper.IsInLine() && shopper.Position > 0 && shopper.Position <= state.Items[shopper.Entry.Item].Cursor
+	return shopper.IsQueued() && shopper.Position > 0 && shopper.Position <= state.Items[shopper.Entry.Item].Cursor
 }
 
 func (v *visit) describe(ctx context.Context, shopper *queue.Shopper) (*Me, error) {
@@ -62,7 +62,7 @@ func (v *visit) describe(ctx context.Context, shopper *queue.Shopper) (*Me, erro
 	}
 	state, rules, entry := v.sale.state.Load(), v.sale.rules.Load(), &shopper.Entry
 	item := &state.Items[entry.Item]
-	me := &Me{EntryID: entry.ID.String(), Receipt: v.policy.keys.Receipt(v.sale.id, state.Line, entry), SKU: item.SKU, Quantity: int(entry.Quantity)}
+	me := &Me{EntryID: entry.ID.String(), Receipt: v.policy.keys.Receipt(v.sale.id, state.QueueKey, entry), SKU: item.SKU, Quantity: int(entry.Quantity)}
 	if shopper.Position > 0 && !shopper.HasLeft {
 		me.Position = new(shopper.Position)
 	}

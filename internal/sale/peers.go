@@ -98,16 +98,16 @@ func (s *Service) refreshSome(ctx context.Context, some []*running) error {
 }
 
 // isBehind reports whether the stored sale differs from the one that was loaded. It needs refreshing.
-func (r *running) isBehind(mark Mark) bool {
-	return r.state.Load().Line != mark.Line || r.loadedVersion < mark.Version || r.rulesEdition != mark.RulesEdition
+func (r *running) isBehind(mark ledger.Mark) bool {
+	return r.state.Load().QueueKey != mark.QueueKey || r.loadedVersion < mark.Version || r.rulesEdition != mark.RulesVersion
 }
 
 // adopt takes a sale from the ledger. It needs refreshing.
-func (s *Service) adopt(ctx context.Context, id string, mark Mark) error {
+func (s *Service) adopt(ctx context.Context, id string, mark ledger.Mark) error {
 	r := s.known(id)
-	if r != nil && r.state.Load().Line == mark.Line && r.rulesEdition == mark.RulesEdition {
+	if r != nil && r.state.Load().QueueKey == mark.QueueKey && r.rulesEdition == mark.RulesVersion {
 		state, err := s.ledger.State(ctx, id)
-		if err == nil && state.Line == mark.Line {
+		if err == nil && state.QueueKey == mark.QueueKey {
 			s.noteChange(state)
 			r.loadedVersion = mark.Version
 		}
@@ -119,7 +119,7 @@ func (s *Service) adopt(ctx context.Context, id string, mark Mark) error {
 	}
 	if r == nil {
 		r = s.add(state, rules)
-	} else if old := r.state.Load().Line; old == state.Line {
+	} else if old := r.state.Load().QueueKey; old == state.QueueKey {
 		r.rules.Store(rules)
 		s.noteChange(state)
 	} else {
@@ -130,7 +130,7 @@ func (s *Service) adopt(ctx context.Context, id string, mark Mark) error {
 		r.editing.Unlock()
 		s.stores.Intake.Unload(old)
 	}
-	r.loadedVersion, r.rulesEdition = mark.Version, mark.RulesEdition
+	r.loadedVersion, r.rulesEdition = mark.Version, mark.RulesVersion
 	return nil
 }
 
@@ -153,8 +153,8 @@ func (s *Service) define(ctx context.Context, work func() error) error {
 }
 
 // renewLine gives a sale another line in the place of a sealed one. edit goes into the same transaction.
-func (s *Service) renewLine(ctx context.Context, r *running, old int64, book *queue.Book, rules []byte, edit func(*ledger.Sale)) error {
-	if err := s.ledger.AmendLine(ctx, r.id, old, rules, onNewLine(edit, book.Drawn() != nil)); err != nil {
+func (s *Service) renewLine(ctx context.Context, r *running, old int64, book *queue.State, rules []byte, edit func(*ledger.Sale)) error {
+	if err := s.ledger.AmendIfQueue(ctx, r.id, old, rules, onNewLine(edit, book.Drawn() != nil)); err != nil {
 		return err
 	}
 	return s.stores.Intake.Delete(ctx, old)
@@ -162,14 +162,14 @@ func (s *Service) renewLine(ctx context.Context, r *running, old int64, book *qu
 
 // mendSeal renews a line that a server has sealed and then left.
 func (s *Service) mendSeal(ctx context.Context, r *running) error {
-	key := r.state.Load().Line
+	key := r.state.Load().QueueKey
 	book, err := s.book(ctx, r)
 	if err != nil || !book.IsSealed() || !s.defining.TryLock() {
 		return err
 	}
 	defer s.defining.Unlock()
 	return s.define(ctx, func() error {
-		if s.known(r.id) != r || r.state.Load().Line != key {
+		if s.known(r.id) != r || r.state.Load().QueueKey != key {
 			return nil
 		}
 		return s.renewLine(ctx, r, key, book, nil, func(*ledger.Sale) {})
@@ -178,7 +178,7 @@ func (s *Service) mendSeal(ctx context.Context, r *running) error {
 
 // syncedLines brings a book up to date once the ledger has the sale's turn, so that whoever has left by then gets no hold.
 type syncedLines struct {
-	*queue.Book
+	*queue.State
 	sync     func() error
 	isSynced bool
 	// err is why the book could not be brought up to date. Nobody is next then.
@@ -192,5 +192,5 @@ func (l *syncedLines) Next(item, after int) (queue.Shopper, bool) {
 	if l.err != nil {
 		return queue.Shopper{}, false
 	}
-	return l.Book.Next(item, after)
+	return l.State.Next(item, after)
 }

@@ -12,15 +12,16 @@ import (
 
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/storage/memory"
 	"github.com/brisk/brisk/internal/storage/sqlite"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
 // failingPeers cannot tell what has changed.
-type failingPeers struct{ sale.Peers }
+type failingPeers struct{ ledger.Peers }
 
-func (failingPeers) Marks(context.Context, []string) (map[string]sale.Mark, error) {
+func (failingPeers) Marks(context.Context, []string) (map[string]ledger.Mark, error) {
 	return nil, errInjected
 }
 

@@ -53,7 +53,7 @@ func (s *Service) closeIfIdle(ctx context.Context, r *running) error {
 func (s *Service) retire(ctx context.Context, r *running) error {
 	state := r.state.Load()
 	if s.now().Sub(time.UnixMilli(r.usedAt.Load())) > idleBook {
-		s.stores.Intake.Unload(state.Line)
+		s.stores.Intake.Unload(state.QueueKey)
 	}
 	isNeeded := state.ChangedAt > s.keepCutoff() || state.IsRestored() && !state.IsClosed
 	if !state.IsErased && isNeeded || !s.IsAllocator() || !s.defining.TryLock() {
@@ -88,7 +88,7 @@ func eraseUnserved(ctx context.Context, stores *Stores, cutoff order.Time) error
 	books := &ledger.Ledger{Store: stores.Ledger}
 	eraseIfDue := func(id string) error {
 		state, rules, err := loadSale(ctx, books, id)
-		if err != nil || state.Line == 0 {
+		if err != nil || state.QueueKey == 0 {
 			return err
 		}
 		last := state.ChangedAt
@@ -103,8 +103,8 @@ func eraseUnserved(ctx context.Context, stores *Stores, cutoff order.Time) error
 		if err != nil {
 			return err
 		}
-		dropLine := func() error { return stores.Intake.Delete(ctx, state.Line) }
-		return books.Erase(ctx, id, ledger.Erasing{Rules: text, DropLine: dropLine, IsUnserved: true})
+		dropLine := func() error { return stores.Intake.Delete(ctx, state.QueueKey) }
+		return books.Erase(ctx, id, ledger.Erasing{Rules: text, DropQueue: dropLine, IsUnserved: true})
 	}
 	ids, failures := stores.Ledger.Sales(ctx)
 	for _, id := range ids {

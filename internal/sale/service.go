@@ -223,11 +223,11 @@ func (s *Service) noteChange(state *ledger.Sale) {
 	for r := s.known(state.ID); r != nil; {
 		old := r.state.Load()
 		// With peers, another line comes only together with its rules.
-		if old.Version >= state.Version || s.hasPeers() && old.Line != state.Line {
+		if old.Version >= state.Version || s.hasPeers() && old.QueueKey != state.QueueKey {
 			return
 		}
-		if old.LineEdition != state.LineEdition {
-			s.stores.Intake.Reload(state.Line)
+		if old.QueueVersion != state.QueueVersion {
+			s.stores.Intake.Reload(state.QueueKey)
 		}
 		if r.state.CompareAndSwap(old, state) {
 			return
@@ -238,7 +238,7 @@ func (s *Service) noteChange(state *ledger.Sale) {
 var errErased = refusal.New(refusal.SaleErased, "the sale is over, and its personal data has been deleted")
 
 // book returns a sale's book, unless that lacks what the ledger knows it to have had.
-func (s *Service) book(ctx context.Context, r *running) (*queue.Book, error) {
+func (s *Service) book(ctx context.Context, r *running) (*queue.State, error) {
 	state := r.state.Load()
 	if state.IsErased {
 		return nil, errErased
@@ -246,9 +246,9 @@ func (s *Service) book(ctx context.Context, r *running) (*queue.Book, error) {
 	if now := s.now().UnixMilli(); now/1000 != r.usedAt.Load()/1000 {
 		r.usedAt.Store(now)
 	}
-	book, err := s.stores.Intake.Open(ctx, state.Line)
+	book, err := s.stores.Intake.Open(ctx, state.QueueKey)
 	if err == nil && state.ListSHA256 != "" && book.Drawn() == nil {
-		err = s.stores.Intake.Sync(ctx, state.Line, "")
+		err = s.stores.Intake.Sync(ctx, state.QueueKey, "")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the line of sale %s: %w", r.id, err)

@@ -127,7 +127,7 @@ func (r *running) frame(now time.Time) *frame {
 	f := &frame{state: state, rules: rules, phase: phase, status: Status{
 		ID: r.id, Name: rules.Name, State: withStock(phase, new(state.Total())), RegistrationOpensAt: *rules.RegistrationOpensAt, OpensAt: rules.OpensAt, ClosesAt: rules.ClosesAt,
 		Order: rules.Order, PerBuyer: rules.PerBuyer, Rate: rules.Rate, SpreadSec: spreadSec(state.Drawn, rules), Challenge: rules.Challenge, Currency: rules.Currency, LoginURL: rules.LoginURL, SeedSHA256: draw.SeedSHA256(state.Seed),
-		PassSeries: strconv.FormatInt(state.Line, 36),
+		PassSeries: strconv.FormatInt(state.QueueKey, 36),
 	}}
 	if rules.Order == Lottery {
 		f.status.ListSHA256 = state.ListSHA256

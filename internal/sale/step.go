@@ -81,7 +81,7 @@ func (s *Service) appendLive(live []*running) []*running {
 // isAtRest reports whether the sale is erased, and its streams know.
 func (r *running) isAtRest() bool {
 	state := r.state.Load()
-	return state.Line == 0 && r.published.Load().status.State == Closed
+	return state.QueueKey == 0 && r.published.Load().status.State == Closed
 }
 
 // Step does for every sale what is due, as Run does each time.
@@ -136,7 +136,7 @@ func (s *Service) advance(ctx context.Context, r *running) error {
 		return nil
 	}
 	book, err := s.drawnBook(ctx, r)
-	syncBook := func() error { return s.stores.Intake.Sync(ctx, r.state.Load().Line, "") }
+	syncBook := func() error { return s.stores.Intake.Sync(ctx, r.state.Load().QueueKey, "") }
 	if err == nil && book.Drawn() != nil {
 		err = syncBook()
 	}
@@ -154,7 +154,7 @@ func (s *Service) advance(ctx context.Context, r *running) error {
 			break
 		}
 		var progress ledger.Progress
-		lines := &syncedLines{Book: book, sync: syncBook}
+		lines := &syncedLines{State: book, sync: syncBook}
 		progress, err = s.ledger.Advance(ctx, r.id, lines, min(int(p.credit), batch))
 		if err == nil && progress.Expired < ledger.MaxBatch {
 			p.advancedAt = now
@@ -168,7 +168,7 @@ func (s *Service) advance(ctx context.Context, r *running) error {
 	return err
 }
 
-func canServe(state *ledger.Sale, book *queue.Book) bool {
+func canServe(state *ledger.Sale, book *queue.State) bool {
 	for i := range state.Items {
 		if item := &state.Items[i]; !state.IsClosed && item.Available > 0 && book.Wanted(i, item.Cursor, math.MaxInt) > 0 {
 			return true
@@ -178,7 +178,7 @@ func canServe(state *ledger.Sale, book *queue.Book) bool {
 }
 
 // drawnBook returns the book, with its marker if the sale has opened. It needs a share of editing.
-func (s *Service) drawnBook(ctx context.Context, r *running) (*queue.Book, error) {
+func (s *Service) drawnBook(ctx context.Context, r *running) (*queue.State, error) {
 	book, err := s.book(ctx, r)
 	state, rules := r.state.Load(), r.rules.Load()
 	if err != nil || state.ListSHA256 != "" && book.Drawn() != nil {
@@ -190,7 +190,7 @@ func (s *Service) drawnBook(ctx context.Context, r *running) (*queue.Book, error
 		if state.IsClosed || isPutOff || s.now().Before(rules.OpensAt) || s.clock.Doubts(rules.OpensAt) {
 			return book, nil
 		}
-		if _, err := s.stores.Intake.Submit(ctx, state.Line, &queue.Act{Kind: queue.Draw, Seed: state.Seed, SKUs: rules.skus(), IsLottery: rules.Order == Lottery}); err != nil {
+		if _, err := s.stores.Intake.Submit(ctx, state.QueueKey, &queue.Record{Kind: queue.Draw, Seed: state.Seed, SKUs: rules.skus(), IsLottery: rules.Order == Lottery}); err != nil {
 			return nil, err
 		}
 	}
@@ -205,5 +205,5 @@ func (s *Service) drawnBook(ctx context.Context, r *running) (*queue.Book, error
 		return nil, queue.ErrRulesChanged // another server has deleted the line
 	}
 	s.logger.Info("sale opened", "sale", r.id, "entries", drawn.List.Len, "list_sha256", drawn.ListSHA256)
-	return book, s.ledger.AmendLine(ctx, r.id, state.Line, nil, func(state *ledger.Sale) { state.ListSHA256, state.Drawn = drawn.ListSHA256, drawn.List.Len })
+	return book, s.ledger.AmendIfQueue(ctx, r.id, state.QueueKey, nil, func(state *ledger.Sale) { state.ListSHA256, state.Drawn = drawn.ListSHA256, drawn.List.Len })
 }

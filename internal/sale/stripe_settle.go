@@ -137,7 +137,7 @@ func (s *Service) advanceCheckout(ctx context.Context, r *running, checkout *led
 		return payment.Pending, err
 	}
 	// tell reports whether the ledger has refused the payment for good.
-	tell := func(step func(context.Context, ledger.Key, string, ledger.Lines) (*ledger.Reservation, error)) (isRefused bool, _ error) {
+	tell := func(step func(context.Context, ledger.Key, string, ledger.Queues) (*ledger.Reservation, error)) (isRefused bool, _ error) {
 		_, err := s.onHold(ctx, key.Hold, func(r *running, _ ledger.Key) (*ledger.Reservation, error) {
 			return step(ctx, key, session.PaymentID, s.linesOf(ctx, r))
 		})

@@ -164,7 +164,7 @@ func (s *Service) discard(ctx context.Context, id string) error {
 // linesToDiscard returns the key of a sale's line. If the sale's record no longer tells, it is one that no other
 // sale has. While a second record is damaged, that could be either's, so it stays until both sales are deleted.
 func (s *Service) linesToDiscard(ctx context.Context, id string) ([]int64, error) {
-	keys, err := s.stores.Intake.Journal().LineKeys(ctx)
+	keys, err := s.stores.Intake.Journal().QueueKeys(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -182,9 +182,9 @@ func (s *Service) linesToDiscard(ctx context.Context, id string) ([]int64, error
 		case err != nil:
 			return nil, err
 		case other == id:
-			own = append(own, state.Line)
+			own = append(own, state.QueueKey)
 		default:
-			isUsed[state.Line] = true
+			isUsed[state.QueueKey] = true
 		}
 	}
 	if !isCertain {

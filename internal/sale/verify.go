@@ -9,7 +9,7 @@ func (s *Service) Verify(ctx context.Context, id string) (*Audit, error) {
 		return nil, err
 	}
 	if state := r.state.Load(); !state.IsErased {
-		defer s.stores.Intake.Unload(state.Line)
+		defer s.stores.Intake.Unload(state.QueueKey)
 		if _, err := s.book(ctx, r); err != nil {
 			return nil, err
 		}

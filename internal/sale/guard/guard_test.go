@@ -35,7 +35,7 @@ func FuzzAStrangersHeadersChangeNothing(f *testing.F) {
 }
 
 func FuzzOnlyTheSealedPassOpens(f *testing.F) {
-	keys, pass := NewKeys([]string{"key"}), Pass{Account: "ann", Line: 1 << 62, Device: queue.Device{1, 15: 2}, Score: 3, Issued: 4, Expires: 5}
+	keys, pass := NewKeys([]string{"key"}), Pass{Account: "ann", QueueKey: 1 << 62, Device: queue.Device{1, 15: 2}, Score: 3, Issued: 4, Expires: 5}
 	token := keys.SealPass("sale", &pass)
 	f.Add(token)
 	f.Add(keys.SealPass("other", &pass))

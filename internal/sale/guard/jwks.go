@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	jwksPatience = 5 * time.Second
+	jwksTimeout  = 5 * time.Second
 	maxJWKSBytes = 1 << 20
 )
 
@@ -35,9 +35,9 @@ type JWKS struct {
 func FollowJWKS(ctx context.Context, address string, logger *slog.Logger) (_ *JWKS, err error) {
 	j := &JWKS{}
 	j.keys, err = keyfunc.NewDefaultOverrideCtx(ctx, []string{address}, keyfunc.Override{
-		Client: &http.Client{Transport: j}, HTTPTimeout: jwksPatience, RefreshInterval: 10 * time.Minute,
+		Client: &http.Client{Transport: j}, HTTPTimeout: jwksTimeout, RefreshInterval: 10 * time.Minute,
 		// Made-up key ids must not turn into many requests to the shop.
-		RefreshUnknownKID: rate.NewLimiter(rate.Every(time.Second), 1), RateLimitWaitMax: jwksPatience / 2,
+		RefreshUnknownKID: rate.NewLimiter(rate.Every(time.Second), 1), RateLimitWaitMax: jwksTimeout / 2,
 		RefreshErrorHandlerFunc: func(string) func(context.Context, error) {
 			return func(_ context.Context, err error) {
 				if failure, is := errors.AsType[*url.Error](err); is {
@@ -70,7 +70,7 @@ func (j *JWKS) RoundTrip(request *http.Request) (*http.Response, error) {
 func (j *JWKS) keyFor(ctx context.Context, token *jwt.Token) (any, error) {
 	key, err := j.keys.KeyfuncCtx(ctx)(token)
 	if err != nil && j.isFailing.Load() {
-		return nil, refusal.After(jwksPatience, refusal.Unavailable, "the shop's keys cannot be fetched; try again shortly")
+		return nil, refusal.After(jwksTimeout, refusal.Unavailable, "the shop's keys cannot be fetched; try again shortly")
 	}
 	return key, err
 }

@@ -18,8 +18,8 @@ const (
 // Pass is what lets an account enter from one device, and read its place from any.
 type Pass struct {
 	Account string
-	// Line is the key of the sale's journal, so that a pass does not outlive the rules that gave it.
-	Line            int64
+	// QueueKey is the key of the sale's journal, so that a pass does not outlive the rules that gave it.
+	QueueKey        int64
 	Device          queue.Device
 	Score           uint8
 	Issued, Expires order.Time
@@ -39,7 +39,7 @@ func DeviceOf(sale, id string) (queue.Device, error) {
 // SealPass returns a pass's token.
 func (k *Keys) SealPass(sale string, pass *Pass) string {
 	payload := make([]byte, 0, passFixedBytes+len(pass.Account)+sha256.Size)
-	for _, number := range []int64{pass.Line, int64(pass.Issued), int64(pass.Expires)} {
+	for _, number := range []int64{pass.QueueKey, int64(pass.Issued), int64(pass.Expires)} {
 		payload = binary.BigEndian.AppendUint64(payload, uint64(number))
 	}
 	return k.seal(forPass, sale, append(append(append(payload, pass.Device[:]...), pass.Score), pass.Account...))
@@ -55,19 +55,19 @@ func (k *Keys) OpenPass(sale, token string) (Pass, error) {
 	}
 	number := func(index int) int64 { return int64(binary.BigEndian.Uint64(payload[8*index:])) }
 	return Pass{
-		Line: number(0), Issued: order.Time(number(1)), Expires: order.Time(number(2)),
+		QueueKey: number(0), Issued: order.Time(number(1)), Expires: order.Time(number(2)),
 		Device: queue.Device(payload[3*8:]), Score: payload[passFixedBytes-1], Account: string(payload[passFixedBytes:]),
 	}, nil
 }
 
 // Receipt returns the proof that an entry was made, with all that it takes to make it again.
-func (k *Keys) Receipt(sale string, lineKey int64, entry *queue.Act) string {
+func (k *Keys) Receipt(sale string, lineKey int64, entry *queue.Record) string {
 	return k.seal(forReceipt, sale, entry.Append(binary.BigEndian.AppendUint64(make([]byte, 0, 128), uint64(lineKey))))
 }
 
 // OpenReceipt returns the entry that a receipt is for, which must be the pass's own.
-func (k *Keys) OpenReceipt(sale string, pass *Pass, token string) (*queue.Act, error) {
-	if payload := k.open(forReceipt, sale, token); len(payload) > 8 && int64(binary.BigEndian.Uint64(payload)) == pass.Line {
+func (k *Keys) OpenReceipt(sale string, pass *Pass, token string) (*queue.Record, error) {
+	if payload := k.open(forReceipt, sale, token); len(payload) > 8 && int64(binary.BigEndian.Uint64(payload)) == pass.QueueKey {
 		if acts, _ := queue.Parse(payload[8:]); len(acts) == 1 && acts[0].Account == pass.Account {
 			return &acts[0], nil
 		}

@@ -12,8 +12,8 @@ import (
 // MaxBatch bounds the holds that one transaction makes, and those that it ends.
 const MaxBatch = 1000
 
-// Lines is what the ledger asks of a sale's lines. A *queue.Book is one.
-type Lines interface {
+// Queues is what the ledger asks of a sale's lines. A *queue.Book is one.
+type Queues interface {
 	Next(item, after int) (queue.Shopper, bool)
 	Wanted(item, after, through int) int
 }
@@ -22,7 +22,7 @@ type Lines interface {
 type Progress struct{ Expired, Served int }
 
 // Advance ends the holds that are due, and gives free units to up to so many of the next in line.
-func (l *Ledger) Advance(ctx context.Context, id string, lines Lines, entries int) (progress Progress, _ error) {
+func (l *Ledger) Advance(ctx context.Context, id string, lines Queues, entries int) (progress Progress, _ error) {
 	err := l.update(ctx, id, func(c *change) error {
 		if progress = (Progress{}); c.sale.IsPaused {
 			return nil
@@ -46,7 +46,7 @@ func (c *change) expire(hold *Hold) {
 }
 
 // allocate serves the items in turn, so that a long line does not use up a short one's share of the rate.
-func (c *change) allocate(lines Lines, entries int) (served int) {
+func (c *change) allocate(lines Queues, entries int) (served int) {
 	items := c.sale.Items
 	for at, idle := c.sale.NextItem, 0; served < entries && idle < len(items) && c.err == nil; at++ {
 		idle++
@@ -63,7 +63,7 @@ func (c *change) allocate(lines Lines, entries int) (served int) {
 	return served
 }
 
-func (c *change) grant(entry *queue.Act) {
+func (c *change) grant(entry *queue.Record) {
 	earlier, err := c.tx.Holds(HoldFilter{User: entry.Account, Limit: 1})
 	if c.try(err); len(earlier) > 0 {
 		return

@@ -12,8 +12,8 @@ import (
 type Erasing struct {
 	// Rules replaces the operator's document.
 	Rules []byte
-	// DropLine is called once the sale is closed for good, and again after a crash, until it has succeeded.
-	DropLine func() error
+	// DropQueue is called once the sale is closed for good, and again after a crash, until it has succeeded.
+	DropQueue func() error
 	// IsWhole deletes the sale too.
 	IsWhole bool
 	// IsUnserved is set for a sale that no server runs, whose holds, checkouts and webhooks would be awaited for ever.
@@ -38,13 +38,13 @@ func (l *Ledger) Erase(ctx context.Context, id string, how Erasing) error {
 	if err != nil {
 		return err
 	}
-	if err := how.DropLine(); err != nil {
+	if err := how.DropQueue(); err != nil {
 		return err
 	}
 	if how.IsWhole {
 		return l.Store.Update(ctx, id, Tx.Delete)
 	}
-	return l.Amend(ctx, id, nil, func(sale *Sale) { sale.Line = 0 })
+	return l.Amend(ctx, id, nil, func(sale *Sale) { sale.QueueKey = 0 })
 }
 
 func eraseUsers(tx Tx, dropsPending bool) error {
@@ -91,8 +91,8 @@ func (l *Ledger) CloseIdle(ctx context.Context, id string, since order.Time) err
 type AccountErasure struct {
 	Accounts []string
 	// Batches replace those of the journal with the key Line, by their positions.
-	Line    int64
-	Batches map[int64][]byte
+	QueueKey int64
+	Batches  map[int64][]byte
 	// Rules replaces the operator's document, unless it is nil.
 	Rules []byte
 }
@@ -100,18 +100,18 @@ type AccountErasure struct {
 // EraseAccounts changes the holds, the journal and the rules together, so that a replay always fits the holds.
 func (l *Ledger) EraseAccounts(ctx context.Context, id string, erasure *AccountErasure) error {
 	return l.update(ctx, id, func(c *change) error {
-		if c.sale.Line != erasure.Line {
+		if c.sale.QueueKey != erasure.QueueKey {
 			return queue.ErrRulesChanged
 		}
 		for _, account := range erasure.Accounts {
 			c.try(c.tx.EraseUser(account))
 		}
 		for position, batch := range erasure.Batches {
-			c.try(c.tx.ReplaceBatch(erasure.Line, position, batch))
+			c.try(c.tx.ReplaceBatch(erasure.QueueKey, position, batch))
 		}
 		return c.amend(erasure.Rules, func(sale *Sale) {
 			if len(erasure.Batches) > 0 {
-				sale.LineEdition++
+				sale.QueueVersion++
 			}
 		})
 	})

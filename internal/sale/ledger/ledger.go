@@ -137,7 +137,7 @@ func (l *Ledger) view(ctx context.Context, id string, work func(Tx, *Sale) error
 
 func (c *change) notify(kind string, data any) {
 	if !c.sale.Terms.IsPractice {
-		c.try(c.tx.Queue(outbox.Webhook(kind, c.sale.ID, c.now, data)))
+		c.try(c.tx.AddMessage(outbox.Webhook(kind, c.sale.ID, c.now, data)))
 	}
 }
 

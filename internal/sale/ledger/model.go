@@ -15,10 +15,10 @@ type Sale struct {
 	ID string `json:"-"`
 	// Version rises with each change.
 	Version int64 `json:"version"`
-	// Line is the key of the sale's journal, or 0 once that is deleted.
-	Line int64 `json:"line"`
-	// LineEdition changes when batches of the journal are replaced or lost, so that a book made of them is out of date.
-	LineEdition int64 `json:"line_edition,omitempty"`
+	// QueueKey is the key of the sale's journal, or 0 once that is deleted.
+	QueueKey int64 `json:"line"`
+	// QueueVersion changes when batches of the journal are replaced or lost, so that a book made of them is out of date.
+	QueueVersion int64 `json:"line_edition,omitzero"`
 	// Nonce tells the sale from a deleted one of its id. It is empty in a sale that an earlier release has made.
 	Nonce string `json:"nonce,omitempty"`
 	Seed  []byte `json:"seed"`
@@ -36,11 +36,11 @@ type Sale struct {
 	// ChangedAt is when the stock last moved, or the sale closed.
 	ChangedAt order.Time `json:"changed_ms"`
 	// UsedAt is when a shopper last came, entered or left, or the operator changed the rules or ended a pause.
-	UsedAt order.Time `json:"used_ms,omitempty"`
+	UsedAt order.Time `json:"used_ms,omitzero"`
 	// RestoredFrom is 0, or the last moment that a restored sale knows of, until the sale is reconciled.
-	RestoredFrom order.Time `json:"restored_ms,omitempty"`
+	RestoredFrom order.Time `json:"restored_ms,omitzero"`
 	// Recorded counts the holds that the operator has added after a restore, which have not come from the line.
-	Recorded int64 `json:"recorded,omitempty"`
+	Recorded int64 `json:"recorded,omitzero"`
 
 	// NextItem has the next turn at the rate.
 	NextItem        int   `json:"next_item"`

@@ -27,7 +27,7 @@ func (o Outcome) refusal() error {
 
 // Authorise takes a payment that a provider has authorised. If the ledger confirms it, the units
 // stay held without a deadline until Capture. If it refuses, the payment is to be voided.
-func (l *Ledger) Authorise(ctx context.Context, key Key, paymentID string, lines Lines) (*Reservation, error) {
+func (l *Ledger) Authorise(ctx context.Context, key Key, paymentID string, lines Queues) (*Reservation, error) {
 	return l.onPayment(ctx, key, paymentID, func(c *change, hold *Hold, payment *Payment) {
 		if payment.Outcome == "" {
 			c.confirm(hold, payment, lines, "void")
@@ -36,7 +36,7 @@ func (l *Ledger) Authorise(ctx context.Context, key Key, paymentID string, lines
 }
 
 // Confirm takes a payment whose money is already taken: Authorise and Capture in one.
-func (l *Ledger) Confirm(ctx context.Context, key Key, paymentID string, lines Lines) (*Reservation, error) {
+func (l *Ledger) Confirm(ctx context.Context, key Key, paymentID string, lines Queues) (*Reservation, error) {
 	return l.onPayment(ctx, key, paymentID, func(c *change, hold *Hold, payment *Payment) {
 		if payment.Outcome == "" {
 			c.confirm(hold, payment, lines, "refund")
@@ -98,7 +98,7 @@ func (c *change) findPayment(hold *Hold, id string) (*Payment, error) {
 	return &Payment{ID: id, HoldID: hold.ID}, err
 }
 
-func (c *change) confirm(hold *Hold, payment *Payment, lines Lines, remedy string) {
+func (c *change) confirm(hold *Hold, payment *Payment, lines Queues, remedy string) {
 	switch {
 	case c.sale.IsRestored():
 		c.isUndecided = true
@@ -117,7 +117,7 @@ func (c *change) confirm(hold *Hold, payment *Payment, lines Lines, remedy strin
 }
 
 // knowsSpare is false without the line, and while the counters cannot be trusted. A late payment then has no outcome yet.
-func (c *change) knowsSpare(lines Lines) bool {
+func (c *change) knowsSpare(lines Queues) bool {
 	if c.isUndecided = lines == nil; c.sale.IsPaused && lines != nil {
 		_, divergence, err := audit(c.tx, c.sale)
 		c.try(err)
@@ -127,7 +127,7 @@ func (c *change) knowsSpare(lines Lines) bool {
 }
 
 // spare returns an item's free units that nobody is waiting for.
-func (c *change) spare(index int, lines Lines) int {
+func (c *change) spare(index int, lines Queues) int {
 	item := &c.sale.Items[index]
 	if c.sale.IsClosed {
 		return item.Available
@@ -191,7 +191,7 @@ func (c *change) feed(kind order.Type, hold *Hold) {
 	}
 	var batch order.Batch
 	batch.Add(&event)
-	c.try(c.tx.Queue(outbox.New(outbox.Rankings, kind.String(), c.sale.ID, c.now, batch.Bytes())))
+	c.try(c.tx.AddMessage(outbox.New(outbox.Rankings, kind.String(), c.sale.ID, c.now, batch.Bytes())))
 }
 
 // RefusedPayments lists the payments that are to be refunded or voided.

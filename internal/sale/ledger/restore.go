@@ -57,7 +57,7 @@ func markRestored(tx Tx) error {
 	// A server that is still running has seen later versions than the backup's, and takes only a higher one.
 	// No sale changes more often than there have been milliseconds.
 	sale.Version = max(sale.Version+1, int64(tx.Now()))
-	sale.LineEdition = sale.Version
+	sale.QueueVersion = sale.Version
 	return tx.PutSale(sale)
 }
 

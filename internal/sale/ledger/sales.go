@@ -46,10 +46,10 @@ func (l *Ledger) Amend(ctx context.Context, id string, rules []byte, edit func(*
 	return l.update(ctx, id, func(c *change) error { return c.amend(rules, edit) })
 }
 
-// AmendLine is Amend, unless the sale has another line than the given one by now.
-func (l *Ledger) AmendLine(ctx context.Context, id string, key int64, rules []byte, edit func(*Sale)) error {
+// AmendIfQueue is Amend, unless the sale has another line than the given one by now.
+func (l *Ledger) AmendIfQueue(ctx context.Context, id string, key int64, rules []byte, edit func(*Sale)) error {
 	return l.update(ctx, id, func(c *change) error {
-		if c.sale.Line != key {
+		if c.sale.QueueKey != key {
 			return queue.ErrRulesChanged
 		}
 		return c.amend(rules, edit)

@@ -49,7 +49,7 @@ type Tx interface {
 	Checkouts(CheckoutFilter) ([]Checkout, error)
 	PutCheckout(*Checkout) error
 
-	Queue(*outbox.Message) error
+	AddMessage(*outbox.Message) error
 	// EraseUsers leaves no trace of the holds' users and the sale's webhooks.
 	// Without dropsPending, it does nothing and returns false while one of those is pending.
 	EraseUsers(dropsPending bool) (bool, error)

@@ -18,133 +18,166 @@ const (
 )
 
 // ErrDeviceUsed is the refusal of a second account on one device.
-var ErrDeviceUsed = refusal.New(refusal.DeviceUsed, "another account has entered from this device; sign in to that account, or use a device of your own")
+var ErrDeviceUsed = refusal.New(refusal.DeviceUsed,
+	"another account has entered from this device; sign in to that account, or use a device of your own")
 
-// ErrRulesChanged is the refusal of what comes for a line that its sale has given up.
+// ErrRulesChanged is the refusal of what comes for a queue that its sale has replaced.
 var ErrRulesChanged = refusal.After(time.Second, refusal.Unavailable, "the sale's rules have just changed; try again")
 
-// Check returns the shopper as they stand, and whether an act would change anything, or else its refusal.
-func (b *Book) Check(act *Act) (_ Shopper, changes bool, _ error) {
-	b.mutex.RLock()
-	defer b.mutex.RUnlock()
-	number := b.number(act.Account)
-	changes, err := b.decide(act, number)
-	return b.describe(number), changes, err
+// Check returns the shopper as they stand, and whether a record would change anything, or else its refusal.
+func (s *State) Check(record *Record) (_ Shopper, changes bool, _ error) {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	number := s.number(record.Account)
+	changes, err := s.decide(record, number)
+	return s.describe(number), changes, err
 }
 
-func (b *Book) decide(act *Act, number int) (changes bool, _ error) {
+// Apply carries out a record that is in the journal, and returns the shopper as they then stand.
+func (s *State) Apply(record *Record) (Shopper, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	number := s.number(record.Account)
+	changes, err := s.decide(record, number)
+	if !changes {
+		return s.describe(number), err
+	}
+	switch record.Kind {
+	case Seal:
+		s.isSealed = true
+	case Draw:
+		s.draw(record)
+	case Leave:
+		s.leave(s.activeEntry(number))
+	case Admit:
+		number = s.admit(record)
+	case Enter, Join:
+		if number == unknown {
+			number = s.admit(record)
+		}
+		s.enter(record, number)
+	}
+	return s.describe(number), nil
+}
+
+// decide reports whether a record changes anything. number is that of its account.
+func (s *State) decide(record *Record, number int) (changes bool, _ error) {
 	switch {
-	case act.Kind == Seal:
-		return !b.isSealed && len(b.entries) == 0, nil
-	case b.isSealed:
+	case record.Kind == Seal:
+		return !s.isSealed && len(s.entries) == 0, nil
+	case s.isSealed:
 		return false, ErrRulesChanged
-	case act.Kind == Draw:
-		return b.drawn == nil, nil
-	case act.Kind == Join && number >= 0 && b.shoppers[number].entry > 0:
+	case record.Kind == Draw:
+		return s.drawn == nil, nil
+	case record.Kind == Join && number != unknown && s.shoppers[number].entry > 0:
 		return false, nil
 	}
-	standing := b.standing(number)
+	active := s.activeEntry(number)
 	switch {
-	case act.Kind == Leave:
-		return standing != nil, nil
-	case act.Kind == Admit && number >= 0:
+	case record.Kind == Leave:
+		return active != nil, nil
+	case record.Kind == Admit && number != unknown:
 		return false, nil
-	case standing != nil && (b.drawn != nil || standing.item == act.Item && standing.quantity == act.Quantity):
+	case active != nil && (s.drawn != nil || active.item == record.Item && active.quantity == record.Quantity):
 		return false, nil
-	case number < 0 && len(b.shoppers) >= MaxShoppers, standing == nil && len(b.entries) >= maxEntries:
-		return false, refusal.New(refusal.OverLimit, "the sale is full: it has reached the limit of %d shoppers or %d entries", MaxShoppers, maxEntries)
-	case number >= 0 && b.shoppers[number].changes >= MaxChanges:
-		return false, refusal.New(refusal.TooManyChanges, "the account has entered or changed its entry %d times, which is the limit", MaxChanges)
+	case number == unknown && len(s.shoppers) >= MaxShoppers, active == nil && len(s.entries) >= maxEntries:
+		return false, refusal.New(refusal.OverLimit,
+			"the sale is full: it has reached the limit of %d shoppers or %d entries", MaxShoppers, maxEntries)
+	case number != unknown && s.shoppers[number].changes >= MaxChanges:
+		return false, refusal.New(refusal.TooManyChanges,
+			"the account has entered or changed its entry %d times, which is the limit", MaxChanges)
 	}
-	if _, isUsed := b.devices[act.Device]; isUsed && act.Kind != Admit && standing == nil {
+	if _, isUsed := s.devices[record.Device]; isUsed && record.Kind != Admit && active == nil {
 		return false, ErrDeviceUsed
 	}
 	return true, nil
 }
 
-func (b *Book) standing(number int) *entry {
-	if number < 0 || b.shoppers[number].entry == 0 || b.entries[b.shoppers[number].entry-1].hasLeft {
+// activeEntry returns a shopper's entry, or nil if they have none or have left.
+func (s *State) activeEntry(number int) *entry {
+	if number == unknown || s.shoppers[number].entry == 0 {
 		return nil
 	}
-	return &b.entries[b.shoppers[number].entry-1]
+	newest := &s.entries[s.shoppers[number].entry-1]
+	if newest.hasLeft {
+		return nil
+	}
+	return newest
 }
 
-// Apply carries out an act that is in the journal, and returns the shopper as they then stand.
-func (b *Book) Apply(act *Act) (Shopper, error) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	number := b.number(act.Account)
-	changes, err := b.decide(act, number)
-	if changes && number < 0 && act.Kind != Draw && act.Kind != Seal {
-		number = len(b.shoppers)
-		b.accounts.Add(act.Account, intern.HashOf(act.Account))
-		b.shoppers = append(b.shoppers, shopper{score: act.Score})
-	}
-	switch {
-	case !changes:
-	case act.Kind == Seal:
-		b.isSealed = true
-	case act.Kind == Enter, act.Kind == Join:
-		b.enter(act, number)
-	case act.Kind == Leave:
-		b.leave(b.standing(number))
-	case act.Kind == Draw:
-		b.draw(act)
-	}
-	return b.describe(number), err
+// admit adds an account, and returns its number.
+func (s *State) admit(record *Record) int {
+	s.accounts.Add(record.Account, intern.HashOf(record.Account))
+	s.shoppers = append(s.shoppers, shopper{score: record.Score})
+	return len(s.shoppers) - 1
 }
 
-func (b *Book) enter(act *Act, number int) {
-	b.shoppers[number].changes++
-	if standing := b.standing(number); standing != nil {
-		standing.item, standing.quantity = act.Item, act.Quantity
+func (s *State) enter(record *Record, number int) {
+	s.shoppers[number].changes++
+	if active := s.activeEntry(number); active != nil {
+		active.item = record.Item
+		active.quantity = record.Quantity
 		return
 	}
-	b.entries = append(b.entries, entry{id: act.ID, device: act.Device, shopper: uint32(number), item: act.Item, quantity: act.Quantity, tier: act.Tier})
-	b.shoppers[number].entry, b.devices[act.Device] = uint32(len(b.entries)), struct{}{}
-	if b.drawn != nil {
-		b.lineUp(uint32(len(b.entries) - 1))
+	s.entries = append(s.entries, entry{
+		id:       record.ID,
+		device:   record.Device,
+		shopper:  uint32(number),
+		item:     record.Item,
+		quantity: record.Quantity,
+		tier:     record.Tier,
+	})
+	s.shoppers[number].entry = uint32(len(s.entries))
+	s.devices[record.Device] = struct{}{}
+	if s.drawn != nil {
+		s.enqueue(uint32(len(s.entries) - 1))
 	}
 }
 
-func (b *Book) lineUp(index uint32) {
-	e := &b.entries[index]
-	for len(b.queues) <= int(e.item) {
-		b.queues = append(b.queues, queue{})
+// enqueue gives an entry the next position in its item's queue.
+func (s *State) enqueue(index uint32) {
+	e := &s.entries[index]
+	for len(s.queues) <= int(e.item) {
+		s.queues = append(s.queues, itemQueue{})
 	}
-	e.position = b.queues[e.item].push(index, e.quantity)
+	e.position = s.queues[e.item].push(index, e.quantity)
 }
 
-func (b *Book) leave(e *entry) {
+func (s *State) leave(e *entry) {
 	e.hasLeft = true
-	delete(b.devices, e.device)
+	delete(s.devices, e.device)
 	if e.position > 0 {
-		b.queues[e.item].withdraw(e.position, e.quantity)
+		s.queues[e.item].withdraw(e.position, e.quantity)
 	}
 }
 
-func (b *Book) draw(act *Act) {
-	// The list has a copy of its own, so that the record is read without the lock.
+func (s *State) draw(record *Record) {
+	// The list has its own copy of the entries, so that it can be read without the lock.
 	type listed struct {
 		id    EntryID
 		index uint32
 		item  uint16
 		tier  uint8
 	}
-	all, skus := make([]listed, 0, len(b.devices)), act.SKUs
-	for i := range b.entries {
-		if e := &b.entries[i]; !e.hasLeft {
-			all = append(all, listed{e.id, uint32(i), e.item, e.tier})
+	all := make([]listed, 0, len(s.devices))
+	for i := range s.entries {
+		if e := &s.entries[i]; !e.hasLeft {
+			all = append(all, listed{id: e.id, index: uint32(i), item: e.item, tier: e.tier})
 		}
 	}
+	skus := record.SKUs
 	list := draw.List{Len: len(all), At: func(i int) draw.Entry {
 		return draw.Entry{ID: all[i].id.String(), SKU: skus[all[i].item], Tier: int(all[i].tier)}
 	}}
-	summary := draw.Summary{Seed: hex.EncodeToString(act.Seed), SeedSHA256: draw.SeedSHA256(act.Seed), ListSHA256: list.SHA256()}
-	order := list.Order(act.Seed, summary.ListSHA256)
+	summary := draw.Summary{
+		Seed:       hex.EncodeToString(record.Seed),
+		SeedSHA256: draw.SeedSHA256(record.Seed),
+		ListSHA256: list.SHA256(),
+	}
+	order := list.Order(record.Seed, summary.ListSHA256)
 	for _, i := range order {
-		b.lineUp(all[i].index)
+		s.enqueue(all[i].index)
 	}
 	summary.OrderSHA256 = list.Sorted(order).SHA256()
-	b.drawn = &Drawn{summary, list}
+	s.drawn = &Drawn{Summary: summary, List: list}
 }

@@ -8,71 +8,84 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/base/refusal"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/guard"
 )
 
 // maxLimiterKeys bounds the keys of one window, at about 100 bytes each.
 const maxLimiterKeys = 2_000_000
 
-// Limiter is a sale.Limiter. It keeps 64-bit hashes with a secret seed, of which two in a full window are alike one time in nine million.
+// Limiter is a guard.Limiter. It keeps only 64-bit hashes with a secret seed.
+// Two keys of a full window are alike one time in nine million.
 type Limiter struct {
-	seed  maphash.Seed
+	seed maphash.Seed
+
 	mutex sync.Mutex
-	// Keys move to fresh when they are used. Those that are left in stale go with it, a window later.
-	fresh, stale map[uint64][]mark
-	freshSince   time.Time
+	// fresh has the keys that were added to since freshSince.
+	fresh      map[uint64][]hit
+	freshSince time.Time
+	// stale is what fresh was a window earlier. It is dropped as a whole, so that no key needs a timer.
+	stale map[uint64][]hit
 }
 
-type mark struct {
+// hit is one member's arrival under a key.
+type hit struct {
 	member uint64
 	atMs   int64
+}
+
+// timeLeft returns for how long the hit still counts.
+func (h hit) timeLeft(now time.Time) time.Duration {
+	return guard.LimitWindow - now.Sub(time.UnixMilli(h.atMs)).Abs()
 }
 
 // NewLimiter returns an empty limiter.
 func NewLimiter() *Limiter { return &Limiter{seed: maphash.MakeSeed()} }
 
-// marks returns a key's within the window, oldest first, and the wait for room.
-func (l *Limiter) marks(key uint64, limit int, now time.Time) ([]mark, time.Duration) {
-	if now.Sub(l.freshSince).Abs() >= sale.LimitWindow {
-		l.fresh, l.stale, l.freshSince = map[uint64][]mark{}, l.fresh, now
+// hits returns a key's hits within the window, oldest first, and the wait for room.
+func (l *Limiter) hits(key uint64, limit int, now time.Time) ([]hit, time.Duration) {
+	if now.Sub(l.freshSince).Abs() >= guard.LimitWindow {
+		l.stale = l.fresh
+		l.fresh = map[uint64][]hit{}
+		l.freshSince = now
 	}
-	marks, isFresh := l.fresh[key]
+	hits, isFresh := l.fresh[key]
 	if !isFresh {
-		marks = l.stale[key]
+		hits = l.stale[key]
 	}
-	left := func(m mark) time.Duration { return sale.LimitWindow - now.Sub(time.UnixMilli(m.atMs)).Abs() }
-	for len(marks) > 0 && left(marks[0]) <= 0 {
-		marks = marks[1:]
+	for len(hits) > 0 && hits[0].timeLeft(now) <= 0 {
+		hits = hits[1:]
 	}
-	if len(marks) < limit {
-		return marks, 0
+	if len(hits) < limit {
+		return hits, 0
 	}
-	return marks, max(left(marks[len(marks)-limit]), time.Millisecond)
+	return hits, max(hits[len(hits)-limit].timeLeft(now), time.Millisecond)
 }
 
-// Add implements sale.Limiter.
+// Add implements guard.Limiter.
 func (l *Limiter) Add(_ context.Context, key, member string, limit int, now time.Time) (time.Duration, error) {
-	hash, added := maphash.String(l.seed, key), mark{maphash.String(l.seed, member), now.UnixMilli()}
+	hash := maphash.String(l.seed, key)
+	added := hit{member: maphash.String(l.seed, member), atMs: now.UnixMilli()}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	marks, wait := l.marks(hash, limit, now)
+	hits, wait := l.hits(hash, limit, now)
 	switch {
-	case member != "" && slices.ContainsFunc(marks, func(m mark) bool { return m.member == added.member }):
+	case member != "" && slices.ContainsFunc(hits, func(h hit) bool { return h.member == added.member }):
 		return 0, nil
 	case wait > 0:
 		return wait, nil
-	case len(l.fresh) >= maxLimiterKeys && len(marks) == 0:
-		return 0, refusal.After(l.freshSince.Add(sale.LimitWindow).Sub(now), refusal.Overloaded, "too many have come within a minute; try again shortly")
+	case len(l.fresh) >= maxLimiterKeys && len(hits) == 0:
+		return 0, refusal.After(l.freshSince.Add(guard.LimitWindow).Sub(now), refusal.Overloaded,
+			"too many have come within a minute; try again shortly")
 	}
-	l.fresh[hash] = append(marks, added)
+	l.fresh[hash] = append(hits, added)
 	return 0, nil
 }
 
-// Wait implements sale.Limiter.
+// Wait implements guard.Limiter.
 func (l *Limiter) Wait(_ context.Context, key string, limit int, now time.Time) (time.Duration, error) {
 	hash := maphash.String(l.seed, key)
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	_, wait := l.marks(hash, limit, now)
+	_, wait := l.hits(hash, limit, now)
 	return wait, nil
 }

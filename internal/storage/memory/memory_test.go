@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/base/refusal"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/queue"
 	"github.com/brisk/brisk/internal/storage/storetest"
 	"github.com/brisk/brisk/internal/testenv"
@@ -25,42 +24,49 @@ func TestTheLimiterForgetsKeysThatAreNotUsed(t *testing.T) {
 	testenv.Same(t, len(limiter.fresh)+len(limiter.stale) <= 120, true)
 }
 
-// stuckLine takes batches only once it is freed.
-type stuckLine struct {
-	sale.Line
+// stuckJournal takes batches only once it is freed.
+type stuckJournal struct {
+	queue.Journal
 	freed   chan struct{}
 	batches int
 }
 
-func (l *stuckLine) ReadBatches(context.Context, int64, int64) ([][]byte, error) { return nil, nil }
+func (j *stuckJournal) ReadBatches(context.Context, int64, int64) ([][]byte, error) { return nil, nil }
 
-func (l *stuckLine) AppendBatch(context.Context, int64, int64, []byte) error {
-	<-l.freed
-	l.batches++
+func (j *stuckJournal) AppendBatch(context.Context, int64, int64, []byte) error {
+	<-j.freed
+	j.batches++
 	return nil
 }
 
-func TestASlowDiskShedsActsButNotTheMarkerAndShowsNothingUnwritten(t *testing.T) {
+func TestASlowDiskShedsRecordsButNotTheDrawAndShowsNothingUnwritten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		journal := &stuckLine{freed: make(chan struct{})}
+		journal := &stuckJournal{freed: make(chan struct{})}
 		intake := NewIntake(journal)
-		admit := func(number int) *queue.Act { return &queue.Act{Kind: queue.Admit, Account: fmt.Sprint(number)} }
-		d, err := intake.open(t.Context(), 1)
+		state, err := intake.Open(t.Context(), 1)
 		testenv.Must(t, err)
-		for number := range maxWaitingActs + 1 {
-			_, _, err := d.join(*admit(number))
-			if testenv.Must(t, err); number == 0 {
-				synctest.Wait()
-			}
+		start := func(records ...queue.Record) {
+			go func() {
+				if err := intake.Copy(t.Context(), 1, records); err != nil {
+					t.Errorf("%d records of kind %d are refused: %v", len(records), records[0].Kind, err)
+				}
+			}()
+			synctest.Wait()
 		}
-		_, err = intake.Submit(t.Context(), 1, admit(-1))
+		var admissions []queue.Record
+		for number := range maxWaitingRecords + 1 {
+			admissions = append(admissions, queue.Record{Kind: queue.Admit, Account: fmt.Sprint(number)})
+		}
+		start(admissions[0])
+		start(admissions[1:]...)
+		_, err = intake.Submit(t.Context(), 1, &queue.Record{Kind: queue.Admit, Account: "one too many"})
 		testenv.Same(t, refusal.CodeOf(err), refusal.Overloaded)
-		_, _, err = d.join(queue.Act{Kind: queue.Draw})
-		testenv.Must(t, err)
-		testenv.Same(t, d.book.Counts().Passes, 0)
+		start(queue.Record{Kind: queue.Draw})
+		testenv.Same(t, state.Counts().Passes, 0)
 
 		close(journal.freed)
 		synctest.Wait()
-		testenv.Same(t, []int{d.book.Counts().Passes, journal.batches}, []int{maxWaitingActs + 1, 2})
+		testenv.Same(t, state.Counts().Passes, maxWaitingRecords+1)
+		testenv.Same(t, journal.batches, 2)
 	})
 }

@@ -4,49 +4,28 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"regexp"
-	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
 )
 
+// dialect is a sqlstore.Dialect.
 type dialect struct {
-	db         *DB
-	clock      func() time.Time
-	translated sync.Map
+	db *DB
+	// clock, unless it is nil, stands in for the database's.
+	clock func() time.Time
 }
 
-var sqliteOnly = regexp.MustCompile(`\?\d*| INDEXED BY \w+|\+sale`)
-
-func (d *dialect) Translate(statement string, args []any) (string, []any) {
+// Arguments reduces each to a plain value, since the driver would take a number with a String method for text.
+func (*dialect) Arguments(args []any) []any {
 	for i, arg := range args {
-		// The driver would take a number with a String method for text.
 		args[i], _ = driver.DefaultParameterConverter.ConvertValue(arg) // each is a number, a text or bytes
 		if text, isText := args[i].(string); isText {
 			args[i] = asText(text)
 		}
 	}
-	if known, isKnown := d.translated.Load(statement); isKnown {
-		return known.(string), args
-	}
-	number := 0
-	translated := sqliteOnly.ReplaceAllStringFunc(statement, func(match string) string {
-		switch {
-		case match == "?":
-			number++
-			return "$" + strconv.Itoa(number)
-		case match[0] == '?':
-			return "$" + match[1:]
-		case match[0] == '+':
-			return match[1:]
-		}
-		return ""
-	})
-	d.translated.Store(statement, translated)
-	return translated, args
+	return args
 }
 
 // asText replaces what PostgreSQL refuses in text. No stored id has either, but one that is looked for may.
@@ -54,9 +33,15 @@ func asText(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\ufffd"), "\ufffd")
 }
 
+// PostgreSQL chooses its indexes by statistics, and takes no hints.
+func (*dialect) WithIndex(table, _ string) string  { return table }
+func (*dialect) WithoutIndex(column string) string { return column }
+
 func (d *dialect) Begin(ctx context.Context, tx *sql.Tx, sale string, writes bool) (now order.Time, err error) {
 	if writes {
-		err = tx.QueryRowContext(ctx, "WITH turn AS MATERIALIZED (SELECT pg_advisory_xact_lock($1)) SELECT "+nowMs+" FROM turn", d.db.lockKey("sale", sale)).Scan(&now)
+		// The clock is read only once the lock is taken.
+		const query = "WITH turn AS MATERIALIZED (SELECT pg_advisory_xact_lock($1)) SELECT " + nowMs + " FROM turn"
+		err = tx.QueryRowContext(ctx, query, d.db.lockKey("sale", sale)).Scan(&now)
 	} else {
 		err = tx.QueryRowContext(ctx, "SELECT "+nowMs).Scan(&now)
 	}

@@ -35,7 +35,7 @@ const (
 	Connections = writerConnections + readerConnections + controlConnections + appendingConnections + exclusiveConnections + 1
 )
 
-// DB is one schema. It is a ledger.Store, an outbox.Store, a sale.SharedLine, a sale.Peers and a ranking.Calls.
+// DB is one schema. It is a ledger.Store, an outbox.Store, a queue.SharedJournal, a ledger.Peers and a ranking.Calls.
 type DB struct {
 	*sqlstore.DB
 	// control is for leases and calls, appending for inTurn, and exclusive for transactions that wait on other work.
@@ -98,7 +98,7 @@ func Open(settings config.Postgres, clock func() time.Time) (_ *DB, err error) {
 		opened.SetMaxIdleConns(size)
 		return opened
 	}
-	db.DB = &sqlstore.DB{Writer: pool(writerConnections), Readers: pool(readerConnections), Dialect: &dialect{db: db, clock: clock}, Patience: patience}
+	db.DB = &sqlstore.DB{Writer: pool(writerConnections), Readers: pool(readerConnections), Dialect: &dialect{db: db, clock: clock}, Timeout: patience}
 	native := func(size int32, mode pgx.QueryExecMode) *pgxpool.Pool {
 		own := config.Copy()
 		own.MaxConns, own.ConnConfig.DefaultQueryExecMode = size, mode

@@ -12,8 +12,8 @@ import (
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/outbox"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/queue"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/memory"
 	"github.com/brisk/brisk/internal/storage/storetest"
@@ -34,7 +34,7 @@ func opener[Store any](t *testing.T, as func(*DB) Store) storetest.Opener[Store]
 
 func as[Store any](db *DB) Store { return any(db).(Store) }
 
-func TestLine(t *testing.T)   { storetest.Line(t, opener(t, as[sale.Line])) }
+func TestLine(t *testing.T)   { storetest.Journal(t, opener(t, as[queue.Journal])) }
 func TestLedger(t *testing.T) { storetest.Ledger(t, opener(t, as[ledger.Store])) }
 func TestOutbox(t *testing.T) { storetest.Outbox(t, opener(t, as[outbox.Store])) }
 func TestLog(t *testing.T)    { storetest.Log(t, opener(t, func(db *DB) storage.Log { return db.Log() })) }
@@ -50,7 +50,7 @@ func TestLedgerIsLinearizable(t *testing.T) {
 }
 
 func TestIntakeOnTheJournal(t *testing.T) {
-	open := opener(t, func(db *DB) sale.Intake { return memory.NewSharedIntake(db) })
+	open := opener(t, func(db *DB) queue.Intake { return memory.NewSharedIntake(db) })
 	storetest.Intake(t, open)
 	storetest.SharedIntake(t, open)
 }

@@ -29,8 +29,9 @@ type databaseFile struct {
 	keepsWAL bool
 
 	mutex sync.Mutex
-	// private counts the open connections with a private index. isShared is set once one has had the shared index.
-	private  int
+	// private counts the open connections with a private index.
+	private int
+	// isShared is set once a connection has had the shared index.
 	isShared bool
 }
 
@@ -49,7 +50,7 @@ func connect(path string, pragmas ...string) (*sql.DB, error) {
 }
 
 func (f *databaseFile) pool(connections int, pragmas ...string) *sql.DB {
-	db := sql.OpenDB(connector{f, pragmas})
+	db := sql.OpenDB(connector{file: f, pragmas: pragmas})
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	return db
@@ -91,7 +92,7 @@ func (c connector) Connect(context.Context) (driver.Conn, error) {
 		return nil, err
 	}
 	f.private++
-	return privateConnection{private, f}, nil
+	return privateConnection{connection: private, file: f}, nil
 }
 
 func (c connector) open(vfs string) (connection, error) {
@@ -107,17 +108,21 @@ func (c connector) open(vfs string) (connection, error) {
 		return nil, err
 	}
 	conn := opened.(connection)
-	if c.file.keepsWAL {
-		_, err = conn.FileControlPersistWAL("main", 1)
-	}
-	if err == nil {
-		// The first read opens the WAL's index, so a lack of room shows here and not in a later statement.
-		_, err = conn.ExecContext(context.Background(), "PRAGMA schema_version", nil)
-	}
-	if err != nil {
+	if err := c.prepare(conn); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil
+}
+
+func (c connector) prepare(conn connection) error {
+	if c.file.keepsWAL {
+		if _, err := conn.FileControlPersistWAL("main", 1); err != nil {
+			return err
+		}
+	}
+	// The first read opens the WAL's index, so a lack of room shows here and not in a later statement.
+	_, err := conn.ExecContext(context.Background(), "PRAGMA schema_version", nil)
+	return err
 }
 
 type privateConnection struct {

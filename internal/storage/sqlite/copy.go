@@ -14,20 +14,26 @@ import (
 func Copy(ctx context.Context, from, to string) error { return logSchema.copy(ctx, from, to) }
 
 func (s *schema) copy(ctx context.Context, from, to string) error {
+	if err := s.vacuumInto(ctx, from, to); err != nil {
+		return fmt.Errorf("%s: %w", from, explain(err))
+	}
+	if err := checkIntegrity(ctx, to); err != nil {
+		return fmt.Errorf("%s: %w", from, explain(err))
+	}
+	return nil
+}
+
+func (s *schema) vacuumInto(ctx context.Context, from, to string) (err error) {
 	db, err := connect(from)
 	if err != nil {
 		return err
 	}
-	if _, err = s.checkVersion(db); err == nil {
-		_, err = db.ExecContext(ctx, "VACUUM INTO ?", to)
+	defer func() { err = errors.Join(err, db.Close()) }()
+	if _, err := s.checkVersion(db); err != nil {
+		return err
 	}
-	if err = errors.Join(err, db.Close()); err == nil {
-		err = checkIntegrity(ctx, to)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", from, explain(err))
-	}
-	return nil
+	_, err = db.ExecContext(ctx, "VACUUM INTO ?", to)
+	return err
 }
 
 // checkIntegrity finds the damage that VACUUM passes on, such as an index that differs from its table.
@@ -53,7 +59,7 @@ func OpenDraft(path string) (Draft, error) {
 	if err != nil {
 		return Draft{}, err
 	}
-	return Draft{start(pools{writer: db, readers: db})}, nil
+	return Draft{DB: newDB(pools{writer: db, readers: db})}, nil
 }
 
 // DeleteRecord deletes a record, if there is one.
@@ -72,13 +78,15 @@ func (d Draft) FillLog(ctx context.Context, after, through int64, now order.Time
 	through = max(through, after, state.Last)
 	_, err = d.writer.ExecContext(ctx, `
 		WITH RECURSIVE wanted(position) AS (SELECT ?1 + 1 UNION ALL SELECT position + 1 FROM wanted WHERE position < ?2)
-		INSERT OR IGNORE INTO log SELECT position, ?3, 0, x'00' FROM wanted WHERE position <= ?2`, after, through, int64(now))
-	if err == nil {
-		_, err = d.writer.ExecContext(ctx, "DELETE FROM sqlite_sequence WHERE name = 'log'")
+		INSERT OR IGNORE INTO log SELECT position, ?3, 0, x'00' FROM wanted WHERE position <= ?2`,
+		after, through, int64(now))
+	if err != nil {
+		return explain(err)
 	}
-	if err == nil {
-		_, err = d.writer.ExecContext(ctx, "INSERT INTO sqlite_sequence VALUES ('log', ?)", through)
+	if _, err := d.writer.ExecContext(ctx, "DELETE FROM sqlite_sequence WHERE name = 'log'"); err != nil {
+		return explain(err)
 	}
+	_, err = d.writer.ExecContext(ctx, "INSERT INTO sqlite_sequence VALUES ('log', ?)", through)
 	return explain(err)
 }
 
@@ -88,12 +96,15 @@ func (db *DB) DamagedPieces(ctx context.Context) (damaged int, _ error) {
 	if err != nil {
 		return 0, explain(err)
 	}
-	for err == nil && rows.Next() {
+	defer rows.Close() //nolint:errcheck // rows.Err has the same
+	for rows.Next() {
 		var data sql.RawBytes
-		err = rows.Scan(&data)
+		if err := rows.Scan(&data); err != nil {
+			return damaged, explain(err)
+		}
 		if stored.Verify(data) != nil {
 			damaged++
 		}
 	}
-	return damaged, explain(errors.Join(err, rows.Err(), rows.Close()))
+	return damaged, explain(rows.Err())
 }

@@ -5,125 +5,112 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/brisk/brisk/internal/base/supervise"
+	"github.com/brisk/brisk/internal/base/groupcommit"
 	"github.com/brisk/brisk/internal/storage"
 )
 
-// One commit takes the batches that have come during the last, up to these limits.
+// One commit takes the batches that have come during the one before, up to these limits.
 const (
 	maxGroupBatches = 1024
 	maxGroupBytes   = 16 << 20
 )
 
-type waitingBatch struct {
-	storage.Batch
-	done chan error
-}
-
 var errClosed = errors.New("the log is closed")
 
-// Append implements ranking.Log.
+// Append implements storage.Log.
 func (db *DB) Append(ctx context.Context, batch storage.Batch) (int64, error) {
-	waiting := &waitingBatch{batch, make(chan error, 1)}
-	select {
-	case db.appends <- waiting:
-		err := <-waiting.done
-		return waiting.Position, err
-	case <-db.closing:
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	ticket, err := db.appends.Add(groupcommit.NoLimit, batch)
+	if err != nil {
 		return 0, errClosed
-	case <-ctx.Done():
-		return 0, ctx.Err()
 	}
+	position, err := ticket.Wait()
+	return position, explain(err)
 }
 
-func (db *DB) commitBatches() {
-	defer close(db.closed)
-	for {
-		select {
-		case <-db.closing:
-			return
-		case first := <-db.appends:
-			group := db.gather(first)
-			err := supervise.Catch(func() error { return explain(db.insert(group)) })
-			for _, waiting := range group {
-				waiting.done <- err
-			}
-		}
-	}
-}
-
-func (db *DB) gather(first *waitingBatch) []*waitingBatch {
-	group := []*waitingBatch{first}
-	for size := len(first.Data); size < maxGroupBytes && len(group) < maxGroupBatches; {
-		select {
-		case next := <-db.appends:
-			group, size = append(group, next), size+len(next.Data)
-		default:
-			return group
-		}
-	}
-	return group
-}
-
-func (db *DB) insert(group []*waitingBatch) error {
+// insert writes batches in one transaction, and returns their positions.
+func (db *DB) insert(batches []storage.Batch) ([]int64, error) {
 	tx, err := db.writer.Begin()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer tx.Rollback() //nolint:errcheck // after a commit, or a failure that SQLite has already undone
 	statement, err := tx.Prepare("INSERT INTO log (stored_ms, newest_ms, data) VALUES (?, ?, ?)")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, batch := range group {
+	positions := make([]int64, len(batches))
+	for i, batch := range batches {
 		result, err := statement.Exec(int64(batch.Stored), int64(batch.Newest), batch.Data)
-		if err == nil {
-			batch.Position, err = result.LastInsertId()
-		}
 		if err != nil {
-			return err
+			return nil, err
+		}
+		positions[i], err = result.LastInsertId()
+		if err != nil {
+			return nil, err
 		}
 	}
-	return tx.Commit()
+	return positions, tx.Commit()
 }
 
-// Read implements ranking.Log.
-func (db *DB) Read(ctx context.Context, after int64, maxBytes int) (batches []storage.Batch, _ error) {
-	rows, err := db.readers.QueryContext(ctx, "SELECT position, stored_ms, newest_ms, data FROM log WHERE position > ? ORDER BY position", after)
+// Read implements storage.Log.
+func (db *DB) Read(ctx context.Context, after int64, maxBytes int) ([]storage.Batch, error) {
+	rows, err := db.readers.QueryContext(ctx,
+		"SELECT position, stored_ms, newest_ms, data FROM log WHERE position > ? ORDER BY position", after)
 	if err != nil {
 		return nil, explain(err)
 	}
-	for size := 0; size < maxBytes && err == nil && rows.Next(); {
+	defer rows.Close() //nolint:errcheck // rows.Err has the same
+	var batches []storage.Batch
+	for size := 0; size < maxBytes && rows.Next(); {
 		var b storage.Batch
-		err = rows.Scan(&b.Position, &b.Stored, &b.Newest, &b.Data)
-		batches, size = append(batches, b), size+len(b.Data)
+		if err := rows.Scan(&b.Position, &b.Stored, &b.Newest, &b.Data); err != nil {
+			return batches, explain(err)
+		}
+		batches = append(batches, b)
+		size += len(b.Data)
 	}
-	return batches, explain(errors.Join(err, rows.Err(), rows.Close()))
+	return batches, explain(rows.Err())
 }
 
-// Trim implements ranking.Log. It works in small steps, so that appends never wait long.
+// Trim implements storage.Log. It works in small steps, so that appends never wait long.
 func (db *DB) Trim(ctx context.Context, through int64) error {
-	const stepBatches, sparePages, stepPages = 256, 8192, 512
-	for deleted := int64(stepBatches); deleted == stepBatches; {
+	const stepBatches = 256
+	for {
 		result, err := db.writer.ExecContext(ctx,
-			"DELETE FROM log WHERE position IN (SELECT position FROM log WHERE position <= ? ORDER BY position LIMIT ?)", through, stepBatches)
-		if err == nil {
-			deleted, err = result.RowsAffected()
-		}
+			"DELETE FROM log WHERE position IN (SELECT position FROM log WHERE position <= ? ORDER BY position LIMIT ?)",
+			through, stepBatches)
 		if err != nil {
 			return explain(err)
 		}
+		deleted, err := result.RowsAffected()
+		if err != nil {
+			return explain(err)
+		}
+		if deleted < stepBatches {
+			return explain(db.shrink(ctx))
+		}
 	}
-	// Freed pages are used again. Only those beyond the usual need go back to the disk.
-	var free int
-	err := db.writer.QueryRowContext(ctx, "PRAGMA freelist_count").Scan(&free)
-	for ; err == nil && free > sparePages; free -= stepPages {
-		_, err = db.writer.ExecContext(ctx, fmt.Sprintf("PRAGMA incremental_vacuum(%d)", stepPages))
-	}
-	return explain(err)
 }
 
-// State implements ranking.Log.
+// shrink gives free pages back to the disk, except for those that the next appends will use again.
+func (db *DB) shrink(ctx context.Context) error {
+	const sparePages, stepPages = 8192, 512
+	var free int
+	if err := db.writer.QueryRowContext(ctx, "PRAGMA freelist_count").Scan(&free); err != nil {
+		return err
+	}
+	for ; free > sparePages; free -= stepPages {
+		if _, err := db.writer.ExecContext(ctx, fmt.Sprintf("PRAGMA incremental_vacuum(%d)", stepPages)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// State implements storage.Log.
 func (db *DB) State(ctx context.Context) (state storage.LogState, err error) {
 	err = db.readers.QueryRowContext(ctx, `
 		SELECT coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'log'), 0),

@@ -13,7 +13,8 @@ import (
 
 var salesSchema = schema{
 	// What is deleted is overwritten, since it may be personal data.
-	pragmas: []string{"secure_delete(1)", "foreign_keys(1)"}, pageBytes: 4096,
+	pragmas:   []string{"secure_delete(1)", "foreign_keys(1)"},
+	pageBytes: 4096,
 	migrations: []string{`
 	CREATE TABLE sales (id TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT;
 	CREATE TABLE rules (sale TEXT PRIMARY KEY REFERENCES sales ON DELETE CASCADE, document BLOB NOT NULL) STRICT;
@@ -89,7 +90,7 @@ var salesSchema = schema{
 	CREATE INDEX checkouts_of_sale ON checkouts (sale, settled);`},
 }
 
-// Sales is the database of flash sales: a sale.Line, a ledger.Store and an outbox.Store.
+// Sales is the database of flash sales: a queue.Journal, a ledger.Store and an outbox.Store.
 // It is a file of its own, so that a large batch of order events holds up no shopper.
 type Sales struct {
 	*sqlstore.DB
@@ -97,15 +98,20 @@ type Sales struct {
 	appending *sql.Stmt
 }
 
-// dialect is the ledger's clock.
-type dialect func() time.Time
+// dialect is a sqlstore.Dialect.
+type dialect struct {
+	// now is the ledger's clock.
+	now func() time.Time
+}
 
-func (dialect) Translate(statement string, args []any) (string, []any) { return statement, args }
-func (dialect) Explain(err error) error                                { return explain(err) }
+func (dialect) Arguments(args []any) []any           { return args }
+func (dialect) WithIndex(table, index string) string { return table + " INDEXED BY " + index }
+func (dialect) WithoutIndex(column string) string    { return "+" + column }
+func (dialect) Explain(err error) error              { return explain(err) }
 
-// Begin need not wait, since there is one writer.
-func (now dialect) Begin(context.Context, *sql.Tx, string, bool) (order.Time, error) {
-	return order.TimeOf(now()), nil
+// Begin needs no lock, since there is only one connection that writes.
+func (d dialect) Begin(context.Context, *sql.Tx, string, bool) (order.Time, error) {
+	return order.TimeOf(d.now()), nil
 }
 
 // OpenSales opens the database, or makes it, and brings its schema up to date. now is the ledger's clock.
@@ -117,12 +123,13 @@ func OpenSales(path string, now func() time.Time) (*Sales, error) {
 	if err != nil {
 		return nil, err
 	}
-	writer, readers := opened.writer, opened.readers
-	appending, err := writer.Prepare("INSERT INTO journal SELECT ?1, ?2, ?3 WHERE ?2 = 1 + coalesce((SELECT max(position) FROM journal WHERE line = ?1), 0)")
+	db := &sqlstore.DB{Writer: opened.writer, Readers: opened.readers, Dialect: dialect{now: now}}
+	appending, err := db.Writer.Prepare(`INSERT INTO journal SELECT ?1, ?2, ?3
+		WHERE ?2 = 1 + coalesce((SELECT max(position) FROM journal WHERE line = ?1), 0)`)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, explain(err)), readers.Close(), writer.Close())
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, explain(err)), db.Readers.Close(), db.Writer.Close())
 	}
-	return &Sales{&sqlstore.DB{Writer: writer, Readers: readers, Dialect: dialect(now)}, appending}, nil
+	return &Sales{DB: db, appending: appending}, nil
 }
 
 // CopySales is Copy for the database of flash sales. Those that could sell are paused when the copy is first opened.
@@ -133,7 +140,7 @@ func (db *Sales) Close() error {
 	return errors.Join(db.appending.Close(), db.Readers.Close(), db.Writer.Close())
 }
 
-// AppendBatch implements sale.Line.
+// AppendBatch implements queue.Journal.
 func (db *Sales) AppendBatch(ctx context.Context, key, position int64, batch []byte) error {
 	result, err := db.appending.ExecContext(context.WithoutCancel(ctx), key, position, batch)
 	if err != nil {
@@ -145,8 +152,9 @@ func (db *Sales) AppendBatch(ctx context.Context, key, position int64, batch []b
 	return nil
 }
 
-// DeleteBatches implements sale.Line. It also empties the write-ahead log, where deleted data would linger.
+// DeleteBatches implements queue.Journal. It also empties the write-ahead log, where deleted data would linger.
 func (db *Sales) DeleteBatches(ctx context.Context, key int64) error {
-	_, err := db.Writer.ExecContext(context.WithoutCancel(ctx), "DELETE FROM journal WHERE line = ?; PRAGMA wal_checkpoint(TRUNCATE)", key)
+	_, err := db.Writer.ExecContext(context.WithoutCancel(ctx),
+		"DELETE FROM journal WHERE line = ?; PRAGMA wal_checkpoint(TRUNCATE)", key)
 	return explain(err)
 }

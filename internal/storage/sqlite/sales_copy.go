@@ -19,15 +19,20 @@ func pauseIfCopy(path string, now func() time.Time) error {
 	if err != nil {
 		return err
 	}
-	isCopy, err := isCopy(db)
-	if err == nil && isCopy {
-		books := ledger.Ledger{Store: &sqlstore.DB{Writer: db, Readers: db, Dialect: dialect(now)}}
-		err = books.MarkRestored(context.Background())
-	}
-	if err = errors.Join(err, db.Close()); err != nil {
+	err = markRestoredIfCopy(db, now)
+	if err := errors.Join(err, db.Close()); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+func markRestoredIfCopy(db *sql.DB, now func() time.Time) error {
+	isCopy, err := isCopy(db)
+	if err != nil || !isCopy {
+		return err
+	}
+	copied := ledger.Ledger{Store: &sqlstore.DB{Writer: db, Readers: db, Dialect: dialect{now: now}}}
+	return copied.MarkRestored(context.Background())
 }
 
 func isCopy(db *sql.DB) (bool, error) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/outbox"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/queue"
 	"github.com/brisk/brisk/internal/storage/memory"
 	"github.com/brisk/brisk/internal/storage/storetest"
 	"github.com/brisk/brisk/internal/testenv"
@@ -27,17 +27,17 @@ func opener[Store any](t *testing.T) storetest.Opener[Store] {
 	}
 }
 
-func TestLine(t *testing.T)   { storetest.Line(t, opener[sale.Line](t)) }
-func TestLedger(t *testing.T) { storetest.Ledger(t, opener[ledger.Store](t)) }
-func TestOutbox(t *testing.T) { storetest.Outbox(t, opener[outbox.Store](t)) }
+func TestJournal(t *testing.T) { storetest.Journal(t, opener[queue.Journal](t)) }
+func TestLedger(t *testing.T)  { storetest.Ledger(t, opener[ledger.Store](t)) }
+func TestOutbox(t *testing.T)  { storetest.Outbox(t, opener[outbox.Store](t)) }
 
 func TestLedgerIsLinearizable(t *testing.T) {
 	storetest.LedgerIsLinearizable(t, opener[ledger.Store](t)())
 }
 
 func TestIntakeOnTheJournal(t *testing.T) {
-	open := opener[sale.Line](t)
-	storetest.Intake(t, func() sale.Intake { return memory.NewIntake(open()) })
+	open := opener[queue.Journal](t)
+	storetest.Intake(t, func() queue.Intake { return memory.NewIntake(open()) })
 }
 
 func TestSalesAreSyncedAndAGapOrANewerFormatIsRefused(t *testing.T) {

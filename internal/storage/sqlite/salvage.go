@@ -32,15 +32,15 @@ func (s *schema) salvage(ctx context.Context, from, to string) (incomplete []str
 		return nil, err
 	}
 	defer func() { err = explain(errors.Join(err, target.Close())) }()
-	_, err = target.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; %s; PRAGMA user_version = %d",
-		s.pageBytes, strings.Join(s.migrations[:version], ";"), version))
+	_, err = target.ExecContext(ctx, fmt.Sprintf("%s; %s; PRAGMA user_version = %d",
+		s.layout(), strings.Join(s.migrations[:version], ";"), version))
 	if err != nil {
 		return nil, err
 	}
 	// SQLite's own tables go first, since inserting into the others then brings them up to date.
 	var names string
-	err = target.QueryRowContext(ctx,
-		"SELECT group_concat(name ORDER BY name NOT LIKE 'sqlite%', name) FROM sqlite_schema WHERE type = 'table'").Scan(&names)
+	err = target.QueryRowContext(ctx, `SELECT group_concat(name ORDER BY name NOT LIKE 'sqlite%', name)
+		FROM sqlite_schema WHERE type = 'table'`).Scan(&names)
 	if err != nil {
 		return nil, err
 	}
@@ -82,10 +82,12 @@ func (s *schema) openDamaged(ctx context.Context, path string) (_ *damagedSource
 	}
 	source := &damagedSource{db: db}
 	version, err = s.checkVersion(db)
-	if err == nil {
-		source.tx, err = db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
-	}
 	if err != nil || version <= 0 {
+		source.close()
+		return nil, len(s.migrations)
+	}
+	source.tx, err = db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	if err != nil {
 		source.close()
 		return nil, len(s.migrations)
 	}
@@ -110,8 +112,8 @@ func (d *damagedSource) copyTable(ctx context.Context, target *sql.Tx, table str
 	return false, err
 }
 
-// copyRows returns an error only for what stops the whole copy, and not for the source's damage.
-func (d *damagedSource) copyRows(ctx context.Context, target *sql.Tx, table string, backward bool) (isWhole bool, _ error) {
+// copyRows reports whether it has copied all rows. Its error is for what stops the whole copy, and never for damage.
+func (d *damagedSource) copyRows(ctx context.Context, target *sql.Tx, table string, backward bool) (bool, error) {
 	if _, err := d.tx.ExecContext(ctx, fmt.Sprint("PRAGMA reverse_unordered_selects = ", backward)); err != nil {
 		return false, ctx.Err()
 	}
@@ -124,12 +126,13 @@ func (d *damagedSource) copyRows(ctx context.Context, target *sql.Tx, table stri
 	if err != nil {
 		return false, ctx.Err()
 	}
-	values, fields := make([]any, len(columns)), make([]any, len(columns))
+	values := make([]any, len(columns))
+	fields := make([]any, len(columns))
 	for i := range values {
 		fields[i] = &values[i]
 	}
 	insert := "INSERT INTO " + table + " VALUES (?" + strings.Repeat(", ?", len(columns)-1) + ")"
-	isWhole = true
+	isWhole := true
 	for rows.Next() {
 		err := rows.Scan(fields...)
 		if err == nil {

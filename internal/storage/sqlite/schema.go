@@ -26,7 +26,8 @@ type schema struct {
 
 // pools are the connections to a database. SQLite takes one writer at a time, and readers beside it.
 type pools struct {
-	writer, readers *sql.DB
+	writer  *sql.DB
+	readers *sql.DB
 	// foundVersion is the version that the database had before it was brought up to date.
 	foundVersion int
 }
@@ -41,10 +42,7 @@ func (s *schema) open(path string, readerCount int) (pools, error) {
 	// On macOS only fullfsync reaches the disk.
 	pragmas := append([]string{"synchronous(FULL)", "fullfsync(1)", "journal_size_limit(67108864)"}, s.pragmas...)
 	p := pools{writer: file.pool(1, pragmas...), readers: file.pool(readerCount, "query_only(1)")}
-	p.foundVersion, err = s.checkVersion(p.writer)
-	if err == nil {
-		err = s.migrate(p.writer, p.foundVersion)
-	}
+	p.foundVersion, err = s.migrate(p.writer)
 	if err != nil {
 		return pools{}, errors.Join(fmt.Errorf("%s: %w", path, explain(err)), p.readers.Close(), p.writer.Close())
 	}
@@ -61,17 +59,32 @@ func (s *schema) checkVersion(db *sql.DB) (version int, err error) {
 	return version, nil
 }
 
-func (s *schema) migrate(db *sql.DB, version int) (err error) {
-	if version == 0 {
-		_, err = db.Exec(fmt.Sprintf("PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL", s.pageBytes))
+// migrate brings a database up to date, and returns the version that it had.
+func (s *schema) migrate(db *sql.DB) (found int, _ error) {
+	found, err := s.checkVersion(db)
+	if err != nil {
+		return 0, err
 	}
-	if err == nil {
-		_, err = db.Exec("PRAGMA journal_mode = WAL")
+	var steps []string
+	if found == 0 {
+		steps = append(steps, s.layout())
 	}
-	for ; err == nil && version < len(s.migrations); version++ {
-		_, err = db.Exec(fmt.Sprintf("BEGIN; %s; PRAGMA user_version = %d; COMMIT", s.migrations[version], version+1))
+	steps = append(steps, "PRAGMA journal_mode = WAL")
+	for version := found; version < len(s.migrations); version++ {
+		step := fmt.Sprintf("BEGIN; %s; PRAGMA user_version = %d; COMMIT", s.migrations[version], version+1)
+		steps = append(steps, step)
 	}
-	return err
+	for _, step := range steps {
+		if _, err := db.Exec(step); err != nil {
+			return 0, err
+		}
+	}
+	return found, nil
+}
+
+// layout returns the settings that a new database must get before its first table.
+func (s *schema) layout() string {
+	return fmt.Sprintf("PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL", s.pageBytes)
 }
 
 // explain marks the errors that callers act on.

@@ -8,7 +8,7 @@ import (
 
 var errReaderInTheWay = errors.New("the write-ahead log is being read, as by a backup; try again when that has ended")
 
-// Scrub implements ranking.Scrubber.
+// Scrub implements storage.Scrubber.
 func (db *DB) Scrub(ctx context.Context) error { return scrub(ctx, db.writer) }
 
 // Scrub implements ledger.Store.

@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/brisk/brisk/internal/base/groupcommit"
+	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/sqlstore"
 	"github.com/brisk/brisk/internal/trending"
 )
@@ -30,15 +32,14 @@ var logSchema = schema{pageBytes: 16384, migrations: []string{`
 		data       BLOB NOT NULL
 	) STRICT;
 	CREATE INDEX pieces_of_series ON trending (series, bucket_ms, expires_ms)`,
-	// Version 4 has batches, layers and archive files of format 2, which an earlier release would count by other rules.
+	// Version 4 has batches, layers and archive files of format 2, which earlier releases would miscount.
 	`SELECT 4`,
 }}
 
-// DB is an open database. It is a ranking.Log and a ranking.Records.
+// DB is an open database. It is a storage.Log and a storage.Records.
 type DB struct {
 	pools
-	appends         chan *waitingBatch
-	closing, closed chan struct{}
+	appends groupcommit.Committer[storage.Batch, int64]
 }
 
 // Open opens a database, or makes it, and brings its schema up to date.
@@ -47,7 +48,7 @@ func Open(path string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start(opened), nil
+	return newDB(opened), nil
 }
 
 // OpenCopy opens what Copy has written, for reading only, so that it stays one file.
@@ -56,57 +57,66 @@ func OpenCopy(path string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start(pools{writer: readers, readers: readers}), nil
+	return newDB(pools{writer: readers, readers: readers}), nil
 }
 
 // FoundVersion returns the version that the data folder had before Open brought it up to date.
 func (db *DB) FoundVersion() int { return db.foundVersion }
 
-func start(opened pools) *DB {
-	db := &DB{opened, make(chan *waitingBatch), make(chan struct{}), make(chan struct{})}
-	go db.commitBatches()
+func newDB(opened pools) *DB {
+	db := &DB{pools: opened}
+	db.appends.Commit = db.insert
+	db.appends.MaxItems = maxGroupBatches
+	db.appends.MaxBytes = maxGroupBytes
+	db.appends.Bytes = func(batch storage.Batch) int { return len(batch.Data) }
 	return db
 }
 
-// Trending returns the store of that, which has no use for the ledger's clock.
+// Trending returns the store of trending streams.
 func (db *DB) Trending() trending.Store {
-	return &sqlstore.DB{Writer: db.writer, Readers: db.readers, Dialect: dialect(nil)}
+	return &sqlstore.DB{Writer: db.writer, Readers: db.readers, Dialect: dialect{}}
 }
 
 // Close waits for the commit in progress.
 func (db *DB) Close() error {
-	close(db.closing)
-	<-db.closed
+	db.appends.Drain()
 	return errors.Join(db.readers.Close(), db.writer.Close())
 }
 
-// Get implements ranking.Records.
+// Get implements storage.Records.
 func (db *DB) Get(ctx context.Context, name string) (data []byte, err error) {
-	if err = db.readers.QueryRowContext(ctx, "SELECT data FROM records WHERE name = ?", name).Scan(&data); errors.Is(err, sql.ErrNoRows) {
+	err = db.readers.QueryRowContext(ctx, "SELECT data FROM records WHERE name = ?", name).Scan(&data)
+	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
 	return data, explain(err)
 }
 
-// Put implements ranking.Records.
+// Put implements storage.Records.
 func (db *DB) Put(ctx context.Context, name string, data []byte) error {
 	// A cancelled write might have been made all the same, and the caller could not tell.
-	_, err := db.writer.ExecContext(context.WithoutCancel(ctx), "INSERT OR REPLACE INTO records (name, data) VALUES (?, ?)", name, data)
+	_, err := db.writer.ExecContext(context.WithoutCancel(ctx),
+		"INSERT OR REPLACE INTO records (name, data) VALUES (?, ?)", name, data)
 	return explain(err)
 }
 
-// Each implements ranking.Records.
+// Each implements storage.Records.
 func (db *DB) Each(ctx context.Context, prefix string, visit func(name string, data []byte) error) error {
-	rows, err := db.readers.QueryContext(ctx, "SELECT name, data FROM records WHERE substr(name, 1, length(?1)) = ?1", prefix)
+	rows, err := db.readers.QueryContext(ctx,
+		"SELECT name, data FROM records WHERE substr(name, 1, length(?1)) = ?1", prefix)
 	if err != nil {
 		return explain(err)
 	}
-	for err == nil && rows.Next() {
+	defer rows.Close() //nolint:errcheck // rows.Err has the same
+	for rows.Next() {
 		var name string
 		var data []byte
-		if err = rows.Scan(&name, &data); err == nil {
-			err = visit(name, data)
+		if err := rows.Scan(&name, &data); err != nil {
+			return explain(err)
+		}
+		if err := visit(name, data); err != nil {
+			return explain(err)
 		}
 	}
-	return explain(errors.Join(err, rows.Err(), rows.Close()))
+	return explain(rows.Err())
 }

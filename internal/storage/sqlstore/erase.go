@@ -2,7 +2,6 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 
 	"github.com/brisk/brisk/internal/outbox"
 )
@@ -11,28 +10,30 @@ import (
 const webhooksAtOnce = 1000
 
 func (t *ledgerTx) EraseUsers(dropsPending bool) (bool, error) {
-	pending, err := collect(t.tx, whole[int],
-		"SELECT 1 FROM outbox WHERE queue = ? AND state = ? AND sale = ? LIMIT 1", outbox.Webhooks, outbox.Pending, t.sale)
+	pending, err := collect(t.session, oneColumn[int],
+		"SELECT 1 FROM outbox WHERE queue = $1 AND state = $2 AND sale = $3 LIMIT 1",
+		outbox.Webhooks, outbox.Pending, t.sale)
 	if err != nil || len(pending) > 0 && !dropsPending {
 		return false, err
 	}
-	if err := t.exec("UPDATE holds SET user_id = NULL WHERE sale = ?1"); err != nil {
+	if err := t.exec("UPDATE holds SET user_id = NULL WHERE sale = $1", t.sale); err != nil {
 		return false, err
 	}
-	return true, t.exec("DELETE FROM outbox WHERE sale = ?1 AND queue = ?2", outbox.Webhooks)
+	return true, t.exec("DELETE FROM outbox WHERE sale = $1 AND queue = $2", t.sale, outbox.Webhooks)
 }
 
 func (t *ledgerTx) EraseUser(user string) error {
-	return t.exec("UPDATE holds SET user_id = NULL WHERE sale = ?1 AND user_id = ?2", user)
+	return t.exec("UPDATE holds SET user_id = NULL WHERE sale = $1 AND user_id = $2", t.sale, user)
 }
 
 func (t *ledgerTx) ReplaceBatch(key, position int64, batch []byte) error {
-	return t.tx.exec("UPDATE journal SET batch = ? WHERE line = ? AND position = ?", batch, key, position)
+	return t.exec("UPDATE journal SET batch = $1 WHERE line = $2 AND position = $3", batch, key, position)
 }
 
 // EditWebhooks implements ledger.Store.
 func (db *DB) EditWebhooks(ctx context.Context, edit func(sale string, body []byte) []byte) (edited int, _ error) {
-	for filter := (outbox.Filter{Queue: outbox.Webhooks, Limit: webhooksAtOnce}); ; {
+	filter := outbox.Filter{Queue: outbox.Webhooks, Limit: webhooksAtOnce}
+	for {
 		messages, err := db.Messages(ctx, filter)
 		if err != nil || len(messages) == 0 {
 			return edited, err
@@ -44,23 +45,27 @@ func (db *DB) EditWebhooks(ctx context.Context, edit func(sale string, body []by
 				bodies[message.Number] = body
 			}
 		}
-		if len(bodies) == 0 {
-			continue
-		}
-		err = db.transact(ctx, true, func(s session, _ *sql.Tx) error {
-			for number, body := range bodies {
-				if err := s.exec("UPDATE outbox SET body = ? WHERE number = ?", body, number); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
+		if err := db.replaceBodies(ctx, bodies); err != nil {
 			return edited, err
 		}
 		edited += len(bodies)
 	}
 }
 
-// Scrub implements ledger.Store for a database whose files are its own server's to clean.
+// replaceBodies takes the new bodies of messages by their numbers.
+func (db *DB) replaceBodies(ctx context.Context, bodies map[int64][]byte) error {
+	if len(bodies) == 0 {
+		return nil
+	}
+	return db.write(ctx, func(s session) error {
+		for number, body := range bodies {
+			if err := s.exec("UPDATE outbox SET body = $1 WHERE number = $2", body, number); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Scrub implements ledger.Store. It does nothing, which suits a database server that looks after its own files.
 func (db *DB) Scrub(context.Context) error { return nil }

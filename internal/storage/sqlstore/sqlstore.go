@@ -1,11 +1,11 @@
-// Package sqlstore is the statements of the ledger, the outbox and trending, which SQLite and PostgreSQL share. They are written for SQLite.
+// Package sqlstore has the statements of the ledger, the queues' journals, the outbox and trending.
+// They are written in the SQL that SQLite and PostgreSQL share, with $1 for the first argument.
 package sqlstore
 
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -17,100 +17,115 @@ import (
 
 // DB is a ledger.Store, an outbox.Store and a trending.Store, where its database has their tables.
 type DB struct {
-	Writer, Readers *sql.DB
-	Dialect
-	// Patience, unless it is 0, bounds a transaction, or a statement outside one.
-	Patience time.Duration
+	Writer  *sql.DB
+	Readers *sql.DB
+	Dialect Dialect
+	// Timeout, unless it is 0, bounds a transaction, or a statement outside one.
+	Timeout time.Duration
 
-	// turns are shared by the sales with one hash.
-	turns     [64]chan struct{}
-	makeTurns sync.Once
+	// saleLocks are taken by writers. Sales with the same hash share one.
+	saleLocks     [64]chan struct{}
+	makeSaleLocks sync.Once
 }
 
 // Dialect is where the databases differ.
 type Dialect interface {
-	// Translate returns a statement and its arguments as the database takes them.
-	Translate(statement string, args []any) (string, []any)
-	// Begin is first in a transaction on a sale, and returns the time. One that writes waits for the sale's turn.
+	// Arguments returns a statement's arguments as the database takes them. It may change the slice.
+	Arguments(args []any) []any
+	// WithIndex returns a table as a statement names it to be read through an index.
+	WithIndex(table, index string) string
+	// WithoutIndex returns a column as a condition names it so that no index on it is chosen.
+	WithoutIndex(column string) string
+	// Begin comes first in a transaction on a sale, and returns the time. For one that writes, it locks the sale.
 	Begin(ctx context.Context, tx *sql.Tx, sale string, writes bool) (order.Time, error)
 	// Explain marks the errors that callers act on.
 	Explain(error) error
 }
 
-// session is a transaction, or a pool.
+// session runs statements in a transaction, or on a pool.
 type session struct {
-	ctx context.Context
-	Dialect
-	on interface {
+	ctx     context.Context
+	dialect Dialect
+	on      interface {
 		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
 		ExecContext(context.Context, string, ...any) (sql.Result, error)
 	}
 }
 
-// bounded does not end with the caller's context, since they could then not tell whether a change was made.
+// bounded does not end with the caller's context, since the caller could then not tell whether a change was made.
 func (db *DB) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	if db.Patience == 0 {
+	if db.Timeout == 0 {
 		return context.WithoutCancel(ctx), func() {}
 	}
-	return context.WithTimeout(context.WithoutCancel(ctx), db.Patience)
+	return context.WithTimeout(context.WithoutCancel(ctx), db.Timeout)
 }
 
-// awaitTurn keeps all but one of this server's writers of a sale out of the database, where each of a frozen server's would hold the sale up in turn.
-func (db *DB) awaitTurn(sale string) (leave func(), _ error) {
-	if db.Patience == 0 {
+// lockSale lets only one of this server's writers of a sale into the database at a time. If the server froze with
+// many waiting there, each would get the sale's lock in turn, and keep it until the database timed it out.
+func (db *DB) lockSale(sale string) (unlock func(), _ error) {
+	if db.Timeout == 0 {
 		return func() {}, nil
 	}
-	db.makeTurns.Do(func() {
-		for i := range db.turns {
-			db.turns[i] = make(chan struct{}, 1)
+	db.makeSaleLocks.Do(func() {
+		for i := range db.saleLocks {
+			db.saleLocks[i] = make(chan struct{}, 1)
 		}
 	})
-	turn := db.turns[xxh3.HashString(sale)%uint64(len(db.turns))]
+	lock := db.saleLocks[xxh3.HashString(sale)%uint64(len(db.saleLocks))]
 	select {
-	case turn <- struct{}{}:
-		return func() { <-turn }, nil
-	case <-time.NewTimer(db.Patience).C:
-		return nil, db.Explain(context.DeadlineExceeded)
+	case lock <- struct{}{}:
+		return func() { <-lock }, nil
+	case <-time.NewTimer(db.Timeout).C:
+		return nil, db.Dialect.Explain(context.DeadlineExceeded)
 	}
 }
 
 func (db *DB) transact(ctx context.Context, writes bool, work func(session, *sql.Tx) error) error {
 	ctx, cancel := db.bounded(ctx)
 	defer cancel()
-	pool, options := db.Readers, &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
+	pool := db.Readers
+	options := &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
 	if writes {
-		// What is read after waiting for a turn must be current.
-		pool, options = db.Writer, &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+		pool = db.Writer
+		// What is read after waiting for a lock must be current.
+		options = &sql.TxOptions{Isolation: sql.LevelReadCommitted}
 	}
 	tx, err := pool.BeginTx(ctx, options)
 	if err != nil {
-		return db.Explain(err)
+		return db.Dialect.Explain(err)
 	}
 	defer tx.Rollback() //nolint:errcheck // after a commit, or a failure that the database has already undone
-	if err := work(session{ctx, db.Dialect, tx}, tx); err != nil {
-		return db.Explain(err)
+	if err := work(session{ctx: ctx, dialect: db.Dialect, on: tx}, tx); err != nil {
+		return db.Dialect.Explain(err)
 	}
-	return db.Explain(tx.Commit())
+	return db.Dialect.Explain(tx.Commit())
+}
+
+// write runs work as one transaction.
+func (db *DB) write(ctx context.Context, work func(session) error) error {
+	return db.transact(ctx, true, func(s session, _ *sql.Tx) error { return work(s) })
 }
 
 func (s session) exec(statement string, args ...any) error {
-	statement, args = s.Translate(statement, args)
-	_, err := s.on.ExecContext(s.ctx, statement, args...)
+	_, err := s.on.ExecContext(s.ctx, statement, s.dialect.Arguments(args)...)
 	return err
 }
 
 // collect returns a value for each row. fields returns where a value takes the columns.
-func collect[T any](s session, fields func(*T) []any, query string, args ...any) (values []T, _ error) {
-	query, args = s.Translate(query, args)
-	rows, err := s.on.QueryContext(s.ctx, query, args...)
+func collect[T any](s session, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := s.on.QueryContext(s.ctx, query, s.dialect.Arguments(args)...)
 	if err != nil {
 		return nil, err
 	}
-	for err == nil && rows.Next() {
+	defer rows.Close() //nolint:errcheck // rows.Err has the same
+	var values []T
+	for rows.Next() {
 		values = append(values, *new(T))
-		err = rows.Scan(fields(&values[len(values)-1])...)
+		if err := rows.Scan(fields(&values[len(values)-1])...); err != nil {
+			return nil, err
+		}
 	}
-	if err = errors.Join(err, rows.Err(), rows.Close()); err != nil {
+	if err := rows.Err(); err != nil {
 		return nil, err
 	}
 	return values, nil
@@ -120,11 +135,20 @@ func collect[T any](s session, fields func(*T) []any, query string, args ...any)
 func read[T any](ctx context.Context, db *DB, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	ctx, cancel := db.bounded(ctx)
 	defer cancel()
-	values, err := collect(session{ctx, db.Dialect, db.Readers}, fields, query, args...)
-	return values, db.Explain(err)
+	values, err := collect(session{ctx: ctx, dialect: db.Dialect, on: db.Readers}, fields, query, args...)
+	return values, db.Dialect.Explain(err)
 }
 
-func whole[T any](value *T) []any { return []any{value} }
+// oneColumn is the fields of a row that is a single value.
+func oneColumn[T any](value *T) []any { return []any{value} }
+
+// firstOf returns the first row's value, or the zero value if there is no row.
+func firstOf[T any](values []T, err error) (first T, _ error) {
+	if len(values) > 0 {
+		first = values[0]
+	}
+	return first, err
+}
 
 // conditions builds a WHERE clause.
 type conditions struct {
@@ -132,17 +156,31 @@ type conditions struct {
 	args  []any
 }
 
-func (c *conditions) add(applies bool, term string, args ...any) {
-	if applies {
-		c.terms, c.args = append(c.terms, term), append(c.args, args...)
+// add compares something with a value, as in add("number >", 7).
+func (c *conditions) add(comparison string, value any) {
+	c.args = append(c.args, value)
+	c.terms = append(c.terms, comparison+" $"+strconv.Itoa(len(c.args)))
+}
+
+// addIfSet is add for a filter's field, whose zero value picks any row.
+func addIfSet[T comparable](c *conditions, comparison string, value T) {
+	var zero T
+	if value != zero {
+		c.add(comparison, value)
 	}
 }
 
+// addFixed adds a term without a value. SQLite uses a partial index only for such a term.
+func (c *conditions) addFixed(term string) { c.terms = append(c.terms, term) }
+
 // clause takes a limit of 0 for none.
-func (c *conditions) clause(order string, limit int) string {
-	clause := fmt.Sprintf(" WHERE %s ORDER BY %s", strings.Join(append(c.terms, "true"), " AND "), order)
-	if limit == 0 {
-		return clause
+func (c *conditions) clause(orderBy string, limit int) string {
+	clause := " ORDER BY " + orderBy
+	if len(c.terms) > 0 {
+		clause = " WHERE " + strings.Join(c.terms, " AND ") + clause
 	}
-	return fmt.Sprint(clause, " LIMIT ", limit)
+	if limit != 0 {
+		clause += " LIMIT " + strconv.Itoa(limit)
+	}
+	return clause
 }

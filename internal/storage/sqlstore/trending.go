@@ -2,7 +2,6 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 
 	"github.com/brisk/brisk/internal/order"
@@ -12,19 +11,21 @@ import (
 var errReplaced = errors.New("a piece has been replaced already")
 
 // AddPiece implements trending.Store. replaces must be sorted, so that two servers cannot wait for each other.
-func (db *DB) AddPiece(ctx context.Context, piece trending.Piece, data []byte, replaces []int64) (number int64, _ error) {
-	err := db.transact(ctx, true, func(s session, _ *sql.Tx) error {
+func (db *DB) AddPiece(ctx context.Context, piece trending.Piece, data []byte, replaces []int64) (int64, error) {
+	var number int64
+	err := db.write(ctx, func(s session) (err error) {
 		for _, old := range replaces {
-			if deleted, err := collect(s, whole[int64], "DELETE FROM trending WHERE number = ? RETURNING number", old); err != nil {
+			deleted, err := collect(s, oneColumn[int64], "DELETE FROM trending WHERE number = $1 RETURNING number", old)
+			if err != nil {
 				return err
-			} else if len(deleted) == 0 {
+			}
+			if len(deleted) == 0 {
 				return errReplaced
 			}
 		}
-		added, err := collect(s, whole[int64], "INSERT INTO trending (series, bucket_ms, expires_ms, data) VALUES (?, ?, ?, ?) RETURNING number", piece.Series, piece.Bucket, piece.Expires, data)
-		if err == nil {
-			number = added[0]
-		}
+		number, err = firstOf(collect(s, oneColumn[int64],
+			"INSERT INTO trending (series, bucket_ms, expires_ms, data) VALUES ($1, $2, $3, $4) RETURNING number",
+			piece.Series, piece.Bucket, piece.Expires, data))
 		return err
 	})
 	if errors.Is(err, errReplaced) {
@@ -35,20 +36,17 @@ func (db *DB) AddPiece(ctx context.Context, piece trending.Piece, data []byte, r
 
 // Pieces implements trending.Store.
 func (db *DB) Pieces(ctx context.Context, series string, from order.Time) ([]trending.Piece, error) {
-	return read(ctx, db, func(p *trending.Piece) []any { return []any{&p.Number, &p.Series, &p.Bucket, &p.Expires} },
-		"SELECT number, series, bucket_ms, expires_ms FROM trending WHERE series = ? AND bucket_ms >= ?", series, from)
+	fields := func(p *trending.Piece) []any { return []any{&p.Number, &p.Series, &p.Bucket, &p.Expires} }
+	const query = "SELECT number, series, bucket_ms, expires_ms FROM trending WHERE series = $1 AND bucket_ms >= $2"
+	return read(ctx, db, fields, query, series, from)
 }
 
 // ReadPiece implements trending.Store.
 func (db *DB) ReadPiece(ctx context.Context, number int64) ([]byte, error) {
-	found, err := read(ctx, db, whole[[]byte], "SELECT data FROM trending WHERE number = ?", number)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return found[0], err
+	return firstOf(read(ctx, db, oneColumn[[]byte], "SELECT data FROM trending WHERE number = $1", number))
 }
 
 // DropPieces implements trending.Store.
 func (db *DB) DropPieces(ctx context.Context, now order.Time) error {
-	return db.transact(ctx, true, func(s session, _ *sql.Tx) error { return s.exec("DELETE FROM trending WHERE expires_ms <= ?", now) })
+	return db.write(ctx, func(s session) error { return s.exec("DELETE FROM trending WHERE expires_ms <= $1", now) })
 }

@@ -23,14 +23,14 @@ type action struct {
 	shopper, payment int
 }
 
-// books is the ledger's rules for one item, written apart from it. No time passes in it.
-type books struct {
+// ledgerModel is the ledger's rules for one item, written apart from it. No time passes in it.
+type ledgerModel struct {
 	free, served int
 	states       [historyShoppers]ledger.State
 	outcomes     [historyShoppers][2]string
 }
 
-func (b *books) apply(a action) string {
+func (b *ledgerModel) apply(a action) string {
 	state, outcome := &b.states[a.shopper], &b.outcomes[a.shopper][a.payment]
 	switch {
 	case a.kind == "advance":
@@ -85,9 +85,9 @@ func (b *books) apply(a action) string {
 // LedgerIsLinearizable checks concurrent histories of the real ledger on a store, whose clock must stand still.
 func LedgerIsLinearizable(t *testing.T, store ledger.Store) {
 	model := porcupine.Model{
-		Init: func() any { return books{free: historyStock} },
+		Init: func() any { return ledgerModel{free: historyStock} },
 		Step: func(state, input, output any) (bool, any) {
-			next := state.(books)
+			next := state.(ledgerModel)
 			return next.apply(input.(action)) == output, next
 		},
 	}
@@ -109,18 +109,18 @@ func LedgerIsLinearizable(t *testing.T, store ledger.Store) {
 }
 
 func recordHistory(t *testing.T, store ledger.Store, seed uint64) (history []porcupine.Operation) {
-	ctx, id, l, book := t.Context(), fmt.Sprint("history-", seed), &ledger.Ledger{Store: store}, queue.NewBook()
+	ctx, id, l, state := t.Context(), fmt.Sprint("history-", seed), &ledger.Ledger{Store: store}, queue.NewState()
 	testenv.Must(t, l.Create(ctx, &ledger.Sale{ID: id, Terms: ledger.Terms{HoldMs: 1000}, Items: []ledger.Item{{Stock: historyStock, Available: historyStock}}}, []byte("{}")))
-	_, _ = book.Apply(&queue.Act{Kind: queue.Draw})
+	_, _ = state.Apply(&queue.Record{Kind: queue.Draw})
 	for i := range historyShoppers {
-		_, _ = book.Apply(&queue.Act{Kind: queue.Enter, Account: fmt.Sprint(i), Device: queue.Device{byte(i)}, Quantity: 1})
+		_, _ = state.Apply(&queue.Record{Kind: queue.Enter, Account: fmt.Sprint(i), Device: queue.Device{byte(i)}, Quantity: 1})
 	}
 	perform := func(a action) string {
 		var hold *ledger.Reservation
 		var err error
 		switch key := (ledger.Key{Sale: id, User: fmt.Sprint(a.shopper)}); a.kind {
 		case "advance":
-			progress, err := l.Advance(ctx, id, book, 1)
+			progress, err := l.Advance(ctx, id, state, 1)
 			return answerOf(progress.Served, err)
 		case "restock":
 			return answerOf("", l.Restock(ctx, id, 0, func(stock int) int { return stock + 1 }))
@@ -131,7 +131,7 @@ func recordHistory(t *testing.T, store ledger.Store, seed uint64) (history []por
 			}
 			return fmt.Sprintf("%d free, %d off", sale.Items[0].Available, divergence)
 		case "confirm":
-			hold, err = l.Confirm(ctx, key, fmt.Sprint(a.shopper, a.payment), book)
+			hold, err = l.Confirm(ctx, key, fmt.Sprint(a.shopper, a.payment), state)
 		case "release":
 			hold, err = l.Release(ctx, key)
 		case "refund":

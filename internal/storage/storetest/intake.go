@@ -7,27 +7,26 @@ import (
 	"testing"
 
 	"github.com/brisk/brisk/internal/base/refusal"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/queue"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
-// Intake checks a sale.Intake.
-func Intake(t *testing.T, open Opener[sale.Intake]) {
+// Intake checks a queue.Intake.
+func Intake(t *testing.T, open Opener[queue.Intake]) {
 	const key, accounts, devices = 7, 300, 200
 	ctx, intake := t.Context(), open()
-	// Each account enters three times at once, and a third of them share a device. The marker falls in the middle.
+	// Each account enters three times at once, and a third of them share a device. The draw falls in the middle.
 	var answers [3 * accounts]queue.Shopper
 	var errs [3*accounts + 1]error
 	var crowd sync.WaitGroup
 	for i := range answers {
 		crowd.Go(func() {
-			act := queue.Act{Kind: queue.Enter, Account: fmt.Sprint("account ", i/3), ID: queue.EntryID(i + 1), Device: queue.Device{byte(i / 3 % devices)}, Quantity: 1}
-			answers[i], errs[i] = intake.Submit(ctx, key, &act)
+			record := queue.Record{Kind: queue.Enter, Account: fmt.Sprint("account ", i/3), ID: queue.EntryID(i + 1), Device: queue.Device{byte(i / 3 % devices)}, Quantity: 1}
+			answers[i], errs[i] = intake.Submit(ctx, key, &record)
 		})
 		if i == len(answers)/2 {
 			crowd.Go(func() {
-				_, errs[len(answers)] = intake.Submit(ctx, key, &queue.Act{Kind: queue.Draw, Seed: make([]byte, 32), SKUs: []string{"a"}, IsLottery: true})
+				_, errs[len(answers)] = intake.Submit(ctx, key, &queue.Record{Kind: queue.Draw, Seed: make([]byte, 32), SKUs: []string{"a"}, IsLottery: true})
 			})
 		}
 	}
@@ -35,10 +34,10 @@ func Intake(t *testing.T, open Opener[sale.Intake]) {
 	testenv.Must(t, errs[len(answers)])
 
 	check := func() (positions []int) {
-		book, err := intake.Open(ctx, key)
+		state, err := intake.Open(ctx, key)
 		testenv.Must(t, err)
 		for i, answer := range answers {
-			kept := book.Find(fmt.Sprint("account ", i/3))
+			kept := state.Find(fmt.Sprint("account ", i/3))
 			if !kept.HasEntered {
 				testenv.Same(t, refusal.CodeOf(errs[i]), refusal.DeviceUsed)
 				continue
@@ -62,7 +61,7 @@ func Intake(t *testing.T, open Opener[sale.Intake]) {
 	intake = open()
 	testenv.Same(t, check(), positions)
 
-	admitted, err := intake.Submit(ctx, key+1, &queue.Act{Kind: queue.Admit, Account: "account 1", Score: 90})
+	admitted, err := intake.Submit(ctx, key+1, &queue.Record{Kind: queue.Admit, Account: "account 1", Score: 90})
 	testenv.Must(t, err)
 	testenv.Same(t, admitted.HasEntered, false)
 	testenv.Must(t, intake.Delete(ctx, key))
@@ -70,7 +69,7 @@ func Intake(t *testing.T, open Opener[sale.Intake]) {
 		gone, err := intake.Open(ctx, key)
 		testenv.Must(t, err)
 		testenv.Same(t, gone.Counts(), queue.Counts{})
-		again, err := intake.Submit(ctx, key+1, &queue.Act{Kind: queue.Admit, Account: "account 1"})
+		again, err := intake.Submit(ctx, key+1, &queue.Record{Kind: queue.Admit, Account: "account 1"})
 		testenv.Must(t, err)
 		testenv.Same(t, again.Entry.Score, 90)
 		intake = open()

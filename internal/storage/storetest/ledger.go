@@ -34,7 +34,7 @@ func (t *ledgerTest) holds(filter ledger.HoldFilter) []ledger.Hold {
 // Ledger checks a ledger.Store's rows and constraints.
 func Ledger(test *testing.T, open Opener[ledger.Store]) {
 	t := &ledgerTest{test, open()}
-	sale := &ledger.Sale{ID: "one", Version: 3, Line: 1 << 62, Seed: []byte{1}, IsPaused: true, Items: []ledger.Item{
+	sale := &ledger.Sale{ID: "one", Version: 3, QueueKey: 1 << 62, Seed: []byte{1}, IsPaused: true, Items: []ledger.Item{
 		{SKU: "a", ProductID: "P", Price: "1.50", Stock: 9, Available: 2, Held: 3, Sold: 4, Cursor: 4}, {SKU: "b'", Stock: 1, Available: 1},
 	}}
 	holds := []ledger.Hold{
@@ -118,7 +118,9 @@ func (t *ledgerTest) checkErasure() {
 		}))
 		return isDone
 	}
-	testenv.Must(t, t.store.Update(t.Context(), "two", func(tx ledger.Tx) error { return tx.Queue(outbox.New(outbox.Webhooks, "x", "two", 1, []byte("{}"))) }))
+	testenv.Must(t, t.store.Update(t.Context(), "two", func(tx ledger.Tx) error {
+		return tx.AddMessage(outbox.New(outbox.Webhooks, "x", "two", 1, []byte("{}")))
+	}))
 	testenv.Same(t, []bool{erases("two"), erases("one")}, []bool{false, true})
 	for _, hold := range t.holds(ledger.HoldFilter{}) {
 		testenv.Same(t, hold.User, "")

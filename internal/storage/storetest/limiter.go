@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
-// Limiter checks an empty sale.Limiter.
-func Limiter(t *testing.T, limiter sale.Limiter) {
+// Limiter checks an empty guard.Limiter.
+func Limiter(t *testing.T, limiter guard.Limiter) {
 	ctx, start := t.Context(), time.Unix(1_800_000_000, 0)
 	for _, step := range []struct {
 		second      int

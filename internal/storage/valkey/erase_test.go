@@ -43,7 +43,7 @@ func enterAndLeave(t *testing.T, service *sale.Service, id, user string) (pass s
 	return given.Pass
 }
 
-func TestAnErasedBuyerLeavesValkeyTheJournalAndEveryServersBook(t *testing.T) {
+func TestAnErasedBuyerLeavesValkeyTheJournalAndEveryServersQueue(t *testing.T) {
 	ctx, url := t.Context(), testenv.SharedServers(t).Valkey
 	d := newDeployment(t, url)
 	folder, err := sqlite.OpenSales(t.TempDir()+"/sales.db", time.Now)
@@ -60,7 +60,7 @@ func TestAnErasedBuyerLeavesValkeyTheJournalAndEveryServersBook(t *testing.T) {
 	defer func() { stop(); <-stopped }()
 	erased, kept := enterAndLeave(t, second, "drop", "private-ann"), enterAndLeave(t, second, "drop", "bo")
 
-	keys, err := d.db.LineKeys(ctx)
+	keys, err := d.db.QueueKeys(ctx)
 	must(t, err)
 	valkey := &servers.Server{Address: strings.TrimPrefix(url, "valkey://")}
 	claims := d.clients[0].inbox(keys[0]).claims

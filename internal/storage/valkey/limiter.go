@@ -10,11 +10,12 @@ import (
 
 	"github.com/valkey-io/valkey-go"
 
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/guard"
 )
 
-// limiting takes the time, the start of the window, the window, the limit, and a member to add or nothing. It returns the wait.
-var limiting = valkey.NewLuaScript(`
+// limitScript takes the time, the start of the window, the window, the limit, and a member to add or nothing.
+// It returns the wait for room.
+var limitScript = valkey.NewLuaScript(`
 	redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', ARGV[2])
 	if ARGV[5] ~= '' and redis.call('ZSCORE', KEYS[1], ARGV[5]) then return 0 end
 	local over = redis.call('ZCARD', KEYS[1]) - ARGV[4]
@@ -27,10 +28,10 @@ var limiting = valkey.NewLuaScript(`
 	end
 	return 0`)
 
-// Limiter is a sale.Limiter. While Valkey is away, Spare stands in.
+// Limiter is a guard.Limiter. While Valkey is away, Spare stands in.
 type Limiter struct {
 	*Client
-	Spare sale.Limiter
+	Spare guard.Limiter
 }
 
 // digest keeps accounts and addresses out of keys.
@@ -43,26 +44,32 @@ func (l Limiter) ask(ctx context.Context, key, member string, limit int, now tim
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	var waitMs int64
 	err := l.do(ctx, func(ctx context.Context, client valkey.Client) (err error) {
-		args := []string{number(now.UnixMilli()), number(now.Add(-sale.LimitWindow).UnixMilli()), number(sale.LimitWindow.Milliseconds()), strconv.Itoa(limit), member}
-		waitMs, err = limiting.Exec(ctx, client, []string{l.prefix + "limit1:" + digest(key)}, args).AsInt64()
+		args := []string{
+			number(now.UnixMilli()),
+			number(now.Add(-guard.LimitWindow).UnixMilli()),
+			number(guard.LimitWindow.Milliseconds()),
+			strconv.Itoa(limit),
+			member,
+		}
+		waitMs, err = limitScript.Exec(ctx, client, []string{l.prefix + "limit1:" + digest(key)}, args).AsInt64()
 		return err
 	})
 	return time.Duration(waitMs) * time.Millisecond, err
 }
 
-// Add implements sale.Limiter.
+// Add implements guard.Limiter.
 func (l Limiter) Add(ctx context.Context, key, member string, limit int, now time.Time) (time.Duration, error) {
-	mark := digest(member)
+	hashed := digest(member)
 	if member == "" {
-		mark = rand.Text()
+		hashed = rand.Text()
 	}
-	if wait, err := l.ask(ctx, key, mark, limit, now); err == nil {
+	if wait, err := l.ask(ctx, key, hashed, limit, now); err == nil {
 		return wait, nil
 	}
 	return l.Spare.Add(ctx, key, member, limit, now)
 }
 
-// Wait implements sale.Limiter.
+// Wait implements guard.Limiter.
 func (l Limiter) Wait(ctx context.Context, key string, limit int, now time.Time) (time.Duration, error) {
 	if wait, err := l.ask(ctx, key, "", limit, now); err == nil {
 		return wait, nil

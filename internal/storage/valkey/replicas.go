@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	replicaPatienceMs = 250
+	replicaTimeoutMs = 250
 	// waitPause spaces the attempts to get a confirmation from a replica that may not exist.
 	waitPause = 5 * time.Second
 )
@@ -25,7 +25,7 @@ func (c *Client) isReplicated(ctx context.Context, own valkey.DedicatedClient, r
 	if c.skipsWait.Load() {
 		return false, nil
 	}
-	confirmed, err := own.Do(ctx, own.B().Wait().Numreplicas(1).Timeout(replicaPatienceMs).Build()).AsInt64()
+	confirmed, err := own.Do(ctx, own.B().Wait().Numreplicas(1).Timeout(replicaTimeoutMs).Build()).AsInt64()
 	if isForbidden(err) || err == nil && confirmed == 0 && !isKnown {
 		c.pauseWaiting()
 		return false, nil
@@ -37,7 +37,8 @@ func (c *Client) isReplicated(ctx context.Context, own valkey.DedicatedClient, r
 func (c *Client) pauseWaiting() {
 	c.skipsWait.Store(true)
 	time.AfterFunc(waitPause, func() { c.skipsWait.Store(false) })
-	if c.hasWarnedOfRights.CompareAndSwap(false, true) {
+	hasWarned := c.hasWarnedOfRights.Swap(true)
+	if !hasWarned {
 		c.logger.Warn("Valkey cannot confirm that a replica has the entries, so they wait for PostgreSQL; " +
 			"let the user in valkey.url run ROLE and WAIT")
 	}

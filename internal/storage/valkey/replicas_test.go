@@ -28,7 +28,7 @@ func TestALimitedUserStillNeedsTheReplicasAcknowledgement(t *testing.T) {
 	key := int64(0)
 	enter := func(user string) error {
 		d := newDeployment(t, "valkey://"+user+":secret@"+primary.Address)
-		client, journal := d.connect(), &cutLine{SharedLine: d.db}
+		client, journal := d.connect(), &cutJournal{SharedJournal: d.db}
 		journal.isCut.Store(true)
 		key++
 		_, err := NewIntake(client, memory.NewSharedIntake(journal)).Submit(t.Context(), key, storetest.Entry(1, 1))

@@ -1,4 +1,5 @@
-// Package valkey has what Valkey or Redis does for a cluster. It is the record of nothing, so each of its jobs has a slower way round it.
+// Package valkey has what Valkey or Redis does for a cluster: it buffers entries, keeps limits and mirrors lists.
+// It has the only copy of nothing, so while it is away each job is done in a slower way.
 package valkey
 
 import (
@@ -18,9 +19,9 @@ import (
 )
 
 const (
-	// patience bounds a call. After a failure none is made for restAfterFailure, so that few requests wait.
-	patience         = time.Second
-	restAfterFailure = 250 * time.Millisecond
+	callTimeout = time.Second
+	// After a failure no call is made, so that few requests wait. A new connection is tried every probeEvery.
+	probeEvery = 250 * time.Millisecond
 )
 
 // Client is a single server, the one that Sentinel names, or a Cluster.
@@ -31,17 +32,23 @@ type Client struct {
 	logger  *slog.Logger
 
 	connected atomic.Pointer[valkey.Client]
-	// isResting is set from a failure until a probe has succeeded.
-	isResting, isClosed atomic.Bool
-	// Failures counts the times that it has gone away, and Losses those that a line's keys have.
-	Failures, Losses atomic.Int64
-	loggedIn         atomic.Int64
+	// isDown is set from a failure until a probe has succeeded.
+	isDown   atomic.Bool
+	isClosed atomic.Bool
+	// Failures counts the times that Valkey has gone away.
+	Failures atomic.Int64
+	// Losses counts the times that it has lost a queue's keys.
+	Losses atomic.Int64
+	// loggedIn is the period of ten seconds in which a failure was last logged.
+	loggedIn atomic.Int64
 	// skipsWait is set for a while after a WAIT that may have had no replica to wait for.
-	skipsWait, hasWarnedOfRights atomic.Bool
+	skipsWait         atomic.Bool
+	hasWarnedOfRights atomic.Bool
 }
 
 // ErrURL does not repeat the URL, which may have a password.
-var ErrURL = errors.New("is not a URL such as valkey://:password@host:6379, with valkeys:// for TLS, ?addr=host:port for more nodes, and master_set=NAME for Sentinel")
+var ErrURL = errors.New("is not a URL such as valkey://:password@host:6379, " +
+	"with valkeys:// for TLS, ?addr=host:port for more nodes, and master_set=NAME for Sentinel")
 
 // CheckURL returns ErrURL or nil.
 func CheckURL(address string) error {
@@ -57,11 +64,15 @@ func Open(settings config.Valkey, now func() time.Time, logger *slog.Logger) (*C
 	if err != nil {
 		return nil, ErrURL
 	}
-	options.DisableCache, options.DisableRetry, options.Dialer.Timeout, options.ConnWriteTimeout = true, true, patience, 5*patience
+	options.DisableCache = true
+	options.DisableRetry = true
+	options.Dialer.Timeout = callTimeout
+	options.ConnWriteTimeout = 5 * callTimeout
 	if options.Sentinel.MasterSet != "" {
-		options.Sentinel.Dialer, options.Sentinel.TLSConfig = options.Dialer, options.TLSConfig
-		query, _ := url.Parse(settings.URL) // it has just been
-		options.Sentinel.Password = query.Query().Get("sentinel_password")
+		options.Sentinel.Dialer = options.Dialer
+		options.Sentinel.TLSConfig = options.TLSConfig
+		parsed, _ := url.Parse(settings.URL) // ParseURL has just taken it
+		options.Sentinel.Password = parsed.Query().Get("sentinel_password")
 	}
 	return &Client{options: options, prefix: settings.Prefix, now: now, logger: logger}, nil
 }
@@ -70,7 +81,7 @@ func Open(settings config.Valkey, now func() time.Time, logger *slog.Logger) (*C
 func (c *Client) Connect() error {
 	err := c.probe()
 	if errors.Is(err, stored.ErrUnreachable) {
-		c.rest(err)
+		c.markDown(err)
 	}
 	return err
 }
@@ -81,7 +92,8 @@ func (c *Client) probe() error {
 	if err != nil {
 		return explain(err)
 	}
-	if old := c.connected.Swap(&client); old != nil {
+	old := c.connected.Swap(&client)
+	if old != nil {
 		go (*old).Close()
 	}
 	if c.isClosed.Load() {
@@ -91,31 +103,42 @@ func (c *Client) probe() error {
 }
 
 func explain(err error) error {
-	if answer, is := valkey.IsValkeyErr(err); is && (strings.HasPrefix(answer.Error(), "WRONGPASS") || strings.HasPrefix(answer.Error(), "NOAUTH")) {
+	answer, is := valkey.IsValkeyErr(err)
+	if is && (strings.HasPrefix(answer.Error(), "WRONGPASS") || strings.HasPrefix(answer.Error(), "NOAUTH")) {
 		return fmt.Errorf("the user or password in valkey.url is refused: %w", err)
 	}
 	return fmt.Errorf("%w: %w", errAway, err)
 }
 
-func (c *Client) rest(cause error) {
-	if c.isResting.Swap(true) {
+// markDown stops all calls until a new connection has succeeded.
+func (c *Client) markDown(cause error) {
+	wasDown := c.isDown.Swap(true)
+	if wasDown {
 		return
 	}
-	// While it keeps failing at once, as when it is out of memory, there is a line every few seconds.
 	c.Failures.Add(1)
-	if period := c.now().Unix() / 10; c.loggedIn.Swap(period) != period {
-		c.logger.Error("Valkey has failed; until it is back, entries go straight to the ledger and each server keeps its own limits", "error", cause)
+	// Valkey may fail again at once, as when it is out of memory, and that must not flood the log.
+	period := c.now().Unix() / 10
+	lastLogged := c.loggedIn.Swap(period)
+	if lastLogged != period {
+		c.logger.Error("Valkey has failed; until it is back, "+
+			"entries go straight to the ledger and each server keeps its own limits", "error", cause)
 	}
-	go func() {
-		for isBack := false; !isBack && !c.isClosed.Load(); isBack = c.probe() == nil {
-			<-time.NewTimer(restAfterFailure).C
+	go c.reconnect()
+}
+
+func (c *Client) reconnect() {
+	defer c.isDown.Store(false)
+	for !c.isClosed.Load() {
+		<-time.NewTimer(probeEvery).C
+		if err := c.probe(); err == nil {
+			return
 		}
-		c.isResting.Store(false)
-	}()
+	}
 }
 
 // IsUp reports whether calls are being made.
-func (c *Client) IsUp() bool { return !c.isResting.Load() }
+func (c *Client) IsUp() bool { return !c.isDown.Load() }
 
 var errAway = fmt.Errorf("the Valkey server %w", stored.ErrUnreachable)
 
@@ -124,10 +147,10 @@ func (c *Client) do(ctx context.Context, work func(context.Context, valkey.Clien
 	if client == nil || !c.IsUp() {
 		return errAway
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 	if err := work(ctx, *client); err != nil {
-		c.rest(err)
+		c.markDown(err)
 		return explain(err)
 	}
 	return nil

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/queue"
 	"github.com/brisk/brisk/internal/storage/memory"
 	"github.com/brisk/brisk/internal/storage/postgres"
@@ -49,7 +48,7 @@ func (d *deployment) connect() *Client {
 	return client
 }
 
-func (d *deployment) intake() sale.Intake {
+func (d *deployment) intake() queue.Intake {
 	return NewIntake(d.connect(), memory.NewSharedIntake(d.db))
 }
 
@@ -81,7 +80,7 @@ func TestSentinel(t *testing.T) {
 
 	// An entry that the replica has not confirmed waits for the journal.
 	d := newDeployment(t, sentinel.URL)
-	journal := &cutLine{SharedLine: d.db}
+	journal := &cutJournal{SharedJournal: d.db}
 	intake := NewIntake(d.connect(), memory.NewSharedIntake(journal))
 	journal.isCut.Store(true)
 	replica.Signal(syscall.SIGSTOP)
@@ -100,19 +99,19 @@ func TestCluster(t *testing.T) {
 	conforms(t, nodes[0].URL)
 }
 
-// cutLine takes no batch while it is cut.
-type cutLine struct {
-	sale.SharedLine
+// cutJournal takes no batch while it is cut.
+type cutJournal struct {
+	queue.SharedJournal
 	isCut atomic.Bool
 }
 
 var errCut = errors.New("the journal is cut off")
 
-func (l *cutLine) AppendNext(ctx context.Context, key int64, batch []byte) (int64, error) {
+func (l *cutJournal) AppendNext(ctx context.Context, key int64, batch []byte) (int64, error) {
 	if l.isCut.Load() {
 		return 0, errCut
 	}
-	return l.SharedLine.AppendNext(ctx, key, batch)
+	return l.SharedJournal.AppendNext(ctx, key, batch)
 }
 
 func TestAnEntryOutlivesEitherItsServerOrValkey(t *testing.T) {
@@ -121,20 +120,20 @@ func TestAnEntryOutlivesEitherItsServerOrValkey(t *testing.T) {
 	must(t, err)
 	own(t, server)
 	ctx, d := t.Context(), newDeployment(t, server.URL)
-	dead, living := &cutLine{SharedLine: d.db}, &cutLine{SharedLine: d.db}
+	dead, living := &cutJournal{SharedJournal: d.db}, &cutJournal{SharedJournal: d.db}
 	dead.isCut.Store(true)
 	living.isCut.Store(true)
-	submit := func(intake sale.Intake, key int64, act *queue.Act) {
+	submit := func(intake queue.Intake, key int64, record *queue.Record) {
 		t.Helper()
-		_, err := intake.Submit(ctx, key, act)
+		_, err := intake.Submit(ctx, key, record)
 		must(t, err)
 	}
 	drawn := func(key int64) int {
 		drawer := d.intake()
-		submit(drawer, key, storetest.Marker())
-		book, err := drawer.Open(ctx, key)
+		submit(drawer, key, storetest.Draw())
+		state, err := drawer.Open(ctx, key)
 		must(t, err)
-		return book.Drawn().List.Len
+		return state.Drawn().List.Len
 	}
 	submit(NewIntake(d.connect(), memory.NewSharedIntake(dead)), 1, storetest.Entry(1, 1))
 	testenv.Same(t, drawn(1), 1)

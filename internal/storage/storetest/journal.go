@@ -7,15 +7,15 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/queue"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
 // Opener returns a store on one test's data. Each further call is a restart, after which the earlier store is not used.
 type Opener[Store any] func() Store
 
-// Line checks a sale.Line.
-func Line(t *testing.T, open Opener[sale.Line]) {
+// Journal checks a queue.Journal.
+func Journal(t *testing.T, open Opener[queue.Journal]) {
 	ctx, store := t.Context(), open()
 	readAll := func(key, after int64) (all []string) {
 		for {
@@ -53,7 +53,7 @@ func Line(t *testing.T, open Opener[sale.Line]) {
 	store = open()
 	testenv.Same(t, readAll(1<<62, 0), want)
 	testenv.Same(t, readAll(1<<62, 298), want[298:])
-	keys, err := store.LineKeys(ctx)
+	keys, err := store.QueueKeys(ctx)
 	testenv.Must(t, err)
 	testenv.Same(t, keys, []int64{2, 1 << 62})
 	testenv.Must(t, store.DeleteBatches(ctx, 1<<62))

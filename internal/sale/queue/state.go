@@ -1,0 +1,182 @@
+package queue
+
+import (
+	"sync"
+
+	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/sale/draw"
+)
+
+// State is a sale's shoppers and the queues of its items. It is safe for concurrent use.
+// Its arrays have no pointers, so that millions of entries cost the garbage collector nothing.
+type State struct {
+	mutex    sync.RWMutex
+	accounts intern.Table
+	// shoppers are indexed by the numbers of their accounts.
+	shoppers []shopper
+	// entries are all that were ever made, in order of arrival.
+	entries []entry
+	// devices are those of the entries that have not left.
+	devices map[Device]struct{}
+	// queues are indexed by item. They are empty until the draw.
+	queues   []itemQueue
+	drawn    *Drawn
+	isSealed bool
+}
+
+// unknown stands for the number of an account that has no record.
+const unknown = -1
+
+type shopper struct {
+	// entry is the index of the newest entry plus 1, or 0 for none.
+	entry   uint32
+	score   uint8
+	changes uint8
+}
+
+type entry struct {
+	id       EntryID
+	device   Device
+	shopper  uint32
+	position uint32
+	item     uint16
+	quantity uint16
+	tier     uint8
+	hasLeft  bool
+}
+
+// Drawn is the outcome of the draw.
+type Drawn struct {
+	draw.Summary
+	List draw.List
+}
+
+// Shopper is how an account stands. The zero value is an account that the sale does not know.
+type Shopper struct {
+	IsAdmitted bool
+	HasEntered bool
+	HasLeft    bool
+	// Entry is the record that would make the shopper's newest entry as it now is.
+	// Its Account and Score are set even without an entry.
+	Entry Record
+	// Position is 0 before the draw.
+	Position int
+}
+
+// IsQueued reports whether the shopper has entered, and has not left.
+func (s *Shopper) IsQueued() bool { return s.HasEntered && !s.HasLeft }
+
+// NewState returns the state of an empty journal.
+func NewState() *State { return &State{devices: map[Device]struct{}{}} }
+
+// Find returns how an account stands.
+func (s *State) Find(account string) Shopper {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return s.describe(s.number(account))
+}
+
+func (s *State) number(account string) int {
+	if number, found := s.accounts.Find(account, intern.HashOf(account)); found {
+		return int(number)
+	}
+	return unknown
+}
+
+func (s *State) describe(number int) Shopper {
+	if number == unknown {
+		return Shopper{}
+	}
+	kept := s.shoppers[number]
+	described := Shopper{
+		IsAdmitted: true,
+		Entry:      Record{Kind: Enter, Account: s.accounts.At(uint32(number)), Score: kept.score},
+	}
+	if kept.entry == 0 {
+		return described
+	}
+	e := &s.entries[kept.entry-1]
+	described.HasEntered = true
+	described.HasLeft = e.hasLeft
+	described.Position = int(e.position)
+	described.Entry.ID = e.id
+	described.Entry.Device = e.device
+	described.Entry.Item = e.item
+	described.Entry.Quantity = e.quantity
+	described.Entry.Tier = e.tier
+	return described
+}
+
+// IsUsed reports whether an entry has claimed the device.
+func (s *State) IsUsed(device Device) bool {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	_, isUsed := s.devices[device]
+	return isUsed
+}
+
+// Drawn returns nil before the draw.
+func (s *State) Drawn() *Drawn {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return s.drawn
+}
+
+// IsSealed reports whether the queue takes nothing more.
+func (s *State) IsSealed() bool {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return s.isSealed
+}
+
+// Counts are a queue's sizes.
+type Counts struct {
+	// Passes counts the accounts that have had one.
+	Passes int
+	// Entries counts those that have not left.
+	Entries int
+	// Made counts all the entries that there have been.
+	Made int
+}
+
+// Counts returns the queue's sizes.
+func (s *State) Counts() Counts {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return Counts{Passes: len(s.shoppers), Entries: len(s.devices), Made: len(s.entries)}
+}
+
+func (s *State) queueOf(item int) *itemQueue {
+	if item >= len(s.queues) {
+		return &itemQueue{}
+	}
+	return &s.queues[item]
+}
+
+// Len returns the last position of an item's queue.
+func (s *State) Len(item int) int {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return len(s.queueOf(item).entries)
+}
+
+// Wanted returns the units that an item's queue asks for, after one position and up to another.
+func (s *State) Wanted(item, after, through int) int {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	q := s.queueOf(item)
+	return max(q.unitsThrough(through)-q.unitsThrough(after), 0)
+}
+
+// Next returns the first shopper after a position who has not left.
+func (s *State) Next(item, after int) (_ Shopper, found bool) {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	entries := s.queueOf(item).entries
+	for ; after < len(entries); after++ {
+		if e := &s.entries[entries[after]]; !e.hasLeft {
+			return s.describe(int(e.shopper)), true
+		}
+	}
+	return Shopper{}, false
+}
