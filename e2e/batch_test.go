@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/cli"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/testenv"
@@ -22,7 +22,7 @@ import (
 // audited fails unless an audit finds no difference among at least so many entries.
 func (p *process) audited(leastCompared int, args ...string) {
 	p.t.Helper()
-	if audit := decode[api.RunAudit](p.t, p.cli(append([]string{"audit", "--json"}, args...)...)); audit.Compared < leastCompared || len(audit.Skipped) > 0 {
+	if audit := decode[types.RunAudit](p.t, p.cli(append([]string{"audit", "--json"}, args...)...)); audit.Compared < leastCompared || len(audit.Skipped) > 0 {
 		p.t.Fatalf("too little was compared: %+v", audit)
 	}
 }
@@ -82,7 +82,7 @@ func (p *process) sparkAgrees(archive string, leastCompared int) {
 	}
 	p.audited(2*leastCompared, "--against", folder+"/out")
 	want := p.ok("GET /v1/export?format=csv", "")
-	loaded := decode[api.Run](t, p.cli("runs", "load", folder+"/out", "--json"))
+	loaded := decode[types.Run](t, p.cli("runs", "load", folder+"/out", "--json"))
 	testenv.Same(t, loaded.Live && loaded.LoadedFor != "", true)
 	sameText(t, "the loaded run", p.ok("GET /v1/export?format=csv", ""), want)
 	p.audited(leastCompared)

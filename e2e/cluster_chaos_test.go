@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/testenv/servers"
 )
@@ -87,9 +87,9 @@ func TestChaosLeavesTheListsExactAndFailsNoRead(t *testing.T) {
 		fault()
 		since := time.Now()
 		eventually(t, "there is a whole run after "+what, func() bool {
-			runs := decode[api.Runs](t, front.ok("GET /v1/runs", "")).Runs
+			runs := decode[types.Runs](t, front.ok("GET /v1/runs", "")).Runs
 			time.Sleep(50 * time.Millisecond)
-			later := slices.DeleteFunc(runs, func(r api.Run) bool {
+			later := slices.DeleteFunc(runs, func(r types.Run) bool {
 				created, _ := time.Parse(time.RFC3339, r.CreatedAt)
 				return r.Partial || !created.After(since)
 			})

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -16,7 +16,7 @@ func TestEveryServerOfAClusterHoldsABoardAndHidesAProduct(t *testing.T) {
 	d.config = settings + d.on("postgres", "mirror", "blob")
 	leader, reader := d.serve("all"), d.serve("api")
 	shown := func(p *process, query string) string {
-		list := decode[api.Ranking](t, p.ok("GET /v1/rankings/all?"+query, ""))
+		list := decode[types.Ranking](t, p.ok("GET /v1/rankings/all?"+query, ""))
 		var ids []string
 		for _, item := range list.Items {
 			ids = append(ids, item.ProductID)

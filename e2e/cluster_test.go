@@ -21,7 +21,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/cli"
 	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/testenv/servers"
@@ -217,7 +217,7 @@ func TestAClusterEndToEnd(t *testing.T) {
 	contains(t, fmt.Sprint(status, reply), "404", "lacks the role api")
 
 	// A rollback through one server holds on all, and in Valkey.
-	earlier := decode[api.Runs](t, reader.ok("GET /v1/runs", "")).Runs[2].RunID
+	earlier := decode[types.Runs](t, reader.ok("GET /v1/runs", "")).Runs[2].RunID
 	reader.ok("POST /v1/runs/"+earlier+"/publish", "")
 	contains(t, leader.ok("POST /v1/runs", ""), `"state":"held"`)
 	// The name has a suffix if the run is from before a product was hidden.
@@ -226,7 +226,7 @@ func TestAClusterEndToEnd(t *testing.T) {
 		mirrored = d.askValkey("GET", d.name+":current_run")
 		return strings.HasPrefix(mirrored, earlier)
 	})
-	best := decode[api.Ranking](t, leader.ok("GET /v1/rankings/all?board=guarded", ""))
+	best := decode[types.Ranking](t, leader.ok("GET /v1/rankings/all?board=guarded", ""))
 	testenv.Same(t, best.RunID, earlier)
 	testenv.Same(t, d.askValkey("ZRANGE", d.name+":rank:"+mirrored+":all", "0", "0"), best.Items[0].ProductID)
 	testenv.Same(t, d.askValkey("HGET", d.name+":badge:"+mirrored+":"+best.Items[0].ProductID, "rank"), "1")

@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/testenv/randomshop"
@@ -38,7 +38,7 @@ func randomBatch(seed uint64, shops int) []byte {
 
 func (p *process) sendBatch(batch []byte) {
 	p.t.Helper()
-	contains(p.t, p.send("POST /v1/events", api.BatchType, bytes.NewReader(batch)), `"accepted"`)
+	contains(p.t, p.send("POST /v1/events", types.BatchType, bytes.NewReader(batch)), `"accepted"`)
 }
 
 func TestAClusterCountsVariantsOnSeveralShardsAsOneServerDoes(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -67,8 +67,8 @@ func TestARunOfAnEarlierReleaseShowsNoRegionWithoutAToken(t *testing.T) {
 	must(t, err)
 	server := serveIn(t, folder, string(config))
 
-	region := decode[api.Categories](t, server.ok("GET /v1/categories", "")).Regions[0]
-	if decode[api.Ranking](t, server.ok("GET /v1/rankings/all?region="+region, "")).Total == 0 {
+	region := decode[types.Categories](t, server.ok("GET /v1/categories", "")).Regions[0]
+	if decode[types.Ranking](t, server.ok("GET /v1/rankings/all?region="+region, "")).Total == 0 {
 		t.Fatalf("a token gets no list for %s", region)
 	}
 	for path, want := range map[string]string{"/v1/categories": `"regions":[]`, "/v1/rankings/all?region=" + region: `"items":[]`} {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -28,7 +28,7 @@ func undoWrongFiles(t *testing.T, server *process) (want string) {
 
 	wrongCatalog := write(t, folder+"/other.csv", "product_id,name,category\np1,Wrong,Toys\n")
 	server.cli("import", write(t, folder+"/stock.csv", stockList), "--catalog", wrongCatalog)
-	id := decode[api.Imports](t, server.cli("imports", "list", "--json")).Imports[0].ID
+	id := decode[types.Imports](t, server.cli("imports", "list", "--json")).Imports[0].ID
 	server.ok("POST /v1/runs", `{"force": true}`)
 	contains(t, server.lists(""), "shelf-1")
 	contains(t, server.cli("imports", "list"), id, "other.csv, stock.csv", "products.csv, orders.csv")

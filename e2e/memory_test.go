@@ -18,7 +18,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/testenv/rawparquet"
 )
@@ -140,7 +140,7 @@ func TestChaosReadingEveryKeptRunTakesBoundedMemory(t *testing.T) {
 		server.ok("POST /v1/runs", `{"force": true}`)
 	}
 	var readers sync.WaitGroup
-	runs := decode[api.Runs](t, server.ok("GET /v1/runs", "")).Runs
+	runs := decode[types.Runs](t, server.ok("GET /v1/runs", "")).Runs
 	for _, run := range runs {
 		readers.Go(func() { server.readPublicly("/v1/rankings/all?run=" + run.RunID) })
 	}

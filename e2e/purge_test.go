@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -23,7 +23,7 @@ func namedSale(product, name, day string) string {
 func checkPurge(t *testing.T, writer, reader *process) {
 	t.Helper()
 	writer.ok("POST /v1/events", namedSale("a", "Ann Oakenshaw", "10")+namedSale("b", "Bo Oakenshaw", "10")+namedSale("old", "Cy Oakenshaw", "01"))
-	before := decode[api.Run](t, writer.ok("POST /v1/runs", "")).RunID
+	before := decode[types.Run](t, writer.ok("POST /v1/runs", "")).RunID
 	public := func(path string) string {
 		response, err := reader.web.Get(reader.url + "/v1/" + path)
 		must(t, err)

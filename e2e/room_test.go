@@ -23,7 +23,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -238,6 +238,6 @@ func TestPagesHaveAStrictPolicyAndTheDemosRoutesAreNotServed(t *testing.T) {
 	}
 	for _, path := range []string{"/demo/login", "/demo/checkout", "/demo/drop", "/assets/x/none.js"} {
 		_, reply := server.try("GET "+path, "")
-		testenv.Same(t, fmt.Sprint(path, decode[api.Problem](t, reply).Status), path+"404")
+		testenv.Same(t, fmt.Sprint(path, decode[types.Problem](t, reply).Status), path+"404")
 	}
 }

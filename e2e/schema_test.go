@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/sale"
 )
 
@@ -25,7 +25,7 @@ func TestSchemathesisGetsNo500AndNoReplyOffTheSchema(t *testing.T) {
 	server := serveIn(t, folder, "trending: {streams: {search: {}}}\nshopify: {secret: s}\nwoocommerce: {secret: s}\nranking: {every: 0s}")
 	server.ok("PUT /v1/catalog/products", randomCatalog)
 	server.ok("POST /v1/events", `{"order_id": 1, "product_id": "p2", "units": 20, "ts": "2026-10-10T12:00:00Z"}`)
-	run := decode[api.Run](t, server.ok("POST /v1/runs", "")).RunID
+	run := decode[types.Run](t, server.ok("POST /v1/runs", "")).RunID
 	// This keeps the run, however many are made.
 	server.cli("runs", "inputs")
 	// Each kind of caller has a sale of its own, which the others cannot close.
@@ -46,7 +46,7 @@ func TestSchemathesisGetsNo500AndNoReplyOffTheSchema(t *testing.T) {
 	config += "[[operations]]\ninclude-name = \"GET /v1/sales/{id}\"\nparameters = {\"path.id\" = \"operators\"}\n"
 	// JSON Lines have no schema to draw from, so any text stands in.
 	hooks := write(t, folder+"/hooks.py", "import schemathesis\nfrom hypothesis import strategies\n\n"+
-		"schemathesis.openapi.media_type('"+api.LinesType+"', strategies.text().map(str.encode))\n")
+		"schemathesis.openapi.media_type('"+types.LinesType+"', strategies.text().map(str.encode))\n")
 	// The first pass reaches what exists, and the second tries any id. Both leave out the stream, which would not end.
 	for _, pass := range []string{config, ""} {
 		write(t, folder+"/schemathesis.toml", fmt.Sprintf("headers = {Authorization = \"Bearer %s\"}\n", adminToken)+pass)

@@ -15,7 +15,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -153,10 +153,10 @@ func TestServiceEqualsRankOnRandomEvents(t *testing.T) {
 
 // furtherLists returns every category's movers or new releases as the rows of brisk rank.
 func (p *process) furtherLists(route, query string) (rows string) {
-	categories := decode[api.Categories](p.t, p.ok("GET /v1/categories", "")).Categories
-	slices.SortFunc(categories, func(a, b api.Category) int { return strings.Compare(a.CategoryID, b.CategoryID) })
+	categories := decode[types.Categories](p.t, p.ok("GET /v1/categories", "")).Categories
+	slices.SortFunc(categories, func(a, b types.Category) int { return strings.Compare(a.CategoryID, b.CategoryID) })
 	for _, category := range categories {
-		for _, item := range decode[api.Movers](p.t, p.ok("GET /v1/"+route+"/"+url.PathEscape(category.CategoryID)+"?"+query, "")).Items {
+		for _, item := range decode[types.Movers](p.t, p.ok("GET /v1/"+route+"/"+url.PathEscape(category.CategoryID)+"?"+query, "")).Items {
 			rows += fmt.Sprintf("%s,%d,%s,%s,%s,%s", category.CategoryID, item.Rank, item.ProductID, item.Name, item.Units, item.Score)
 			if old := ""; route == "movers" {
 				if item.OldRank != nil {

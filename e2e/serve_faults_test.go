@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/cli"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -146,7 +146,7 @@ func TestAFullDiskRefusesWritesAndKeepsReadsUp(t *testing.T) {
 	for request, body := range map[string]string{"POST /v1/runs": "", "PUT /v1/catalog/products": "product_id\nx\n"} {
 		eventually(t, request+" is refused", refused(func() int { status, _ := server.try(request, body); return status }))
 	}
-	if list := decode[api.Ranking](t, server.ok("GET /v1/rankings/all", "")); list.Total < 20 {
+	if list := decode[types.Ranking](t, server.ok("GET /v1/rankings/all", "")); list.Total < 20 {
 		t.Errorf("the list has %d products", list.Total)
 	}
 	server.ok("GET /readyz", "")

@@ -21,7 +21,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/cli"
 	"github.com/brisk/brisk/internal/config"
 )
@@ -166,7 +166,7 @@ func TestRunsCommands(t *testing.T) {
 	server := serveIn(t, t.TempDir(), onDemand)
 	server.ok("POST /v1/events", twoSales)
 	contains(t, server.cli("runs", "now"), "is live")
-	runs := decode[api.Runs](t, server.cli("runs", "list", "--json")).Runs
+	runs := decode[types.Runs](t, server.cli("runs", "list", "--json")).Runs
 	contains(t, strings.Join(strings.Fields(server.cli("runs", "diff")), " "), "From run "+runs[1].RunID+" to run "+runs[0].RunID, "1 - new new")
 	contains(t, server.cli("runs", "diff", runs[0].RunID, runs[1].RunID), "1 left the top", "gone")
 	contains(t, server.cli("runs", "publish", runs[1].RunID), "pinned")

@@ -1,14 +1,25 @@
-// Package api is the HTTP interface.
+// Package api assembles the HTTP interface from the packages below it, and describes it in an OpenAPI document.
+//
+// A request comes in through package listener. Unless it is a cached read, package route then takes it through the
+// middleware to a handler of package rankings, events, sales, admin or pages.
 package api
 
 import (
+	"crypto/tls"
 	"log/slog"
+	"net"
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
-	"time"
 
+	"github.com/brisk/brisk/internal/api/admin"
+	"github.com/brisk/brisk/internal/api/events"
+	"github.com/brisk/brisk/internal/api/listener"
+	"github.com/brisk/brisk/internal/api/pages"
+	"github.com/brisk/brisk/internal/api/rankings"
+	"github.com/brisk/brisk/internal/api/route"
+	"github.com/brisk/brisk/internal/api/sales"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/clock"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/outbox"
@@ -16,6 +27,15 @@ import (
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/trending"
+)
+
+// Outage is something that keeps a server from part of its work.
+type Outage = types.Outage
+
+// The outages.
+const (
+	PostgresReadOnly    = types.PostgresReadOnly
+	PostgresUnreachable = types.PostgresUnreachable
 )
 
 // Options are what the interface is made of.
@@ -42,151 +62,117 @@ type Options struct {
 
 // API is an http.Handler.
 type API struct {
-	service  *ranking.Service
-	sales    *sale.Service
-	webhooks *outbox.Sender
-	hooks    *hooks.Receiver
-	trending *trending.Service
-	logger   *slog.Logger
-	policy   atomic.Pointer[policy]
-	// prepared is the cache for a run that is about to go live.
-	cache, prepared atomic.Pointer[replyCache]
-	readLimits      *readLimits
-	mux             *http.ServeMux
-	// methods lists those of each path.
-	methods map[string][]string
-	metrics *metrics
-	openAPI []byte
-	// bodyBytes counts the bytes of the event requests that are in memory.
-	bodyBytes     atomic.Int64
-	reads         atomic.Int64
-	streams       *streams
-	connections   connections
-	hasOnlyProbes bool
-	// faults is never nil.
-	faults func() []Outage
+	logger      *slog.Logger
+	connections *listener.Connections
+	router      *route.Router
+	rankings    *rankings.Handler
+	sales       *sales.Handler
+	pages       *pages.Handler
+	monitor     *admin.Monitor
+	openAPI     []byte
+	reads       atomic.Int64
 }
 
-// New returns the interface of a service.
-func New(options Options) (_ *API, err error) {
-	a := &API{service: options.Service, sales: options.Sales, webhooks: options.Webhooks, hooks: options.Hooks, trending: options.Trending,
-		logger: options.Logger, mux: http.NewServeMux(), methods: map[string][]string{}, streams: newStreams()}
-	a.connections.open = map[*connection]struct{}{}
-	a.readLimits = newReadLimits()
-	a.metrics = newMetrics(options, a.streams, &a.connections)
-	a.Reconfigure(options.Settings)
-	routes := slices.Concat(a.routes(), a.batchRoutes(), a.importRoutes(), a.replayRoutes(), a.trendingRoutes(), a.saleRoutes(), a.hookRoutes())
-	a.faults = options.Faults
-	if a.faults == nil {
-		a.faults = func() []Outage { return nil }
+// New returns the interface of some services.
+func New(options Options) (*API, error) {
+	a := &API{
+		logger: options.Logger,
+		router: route.NewRouter(options.Settings, options.Logger),
+		pages:  pages.New(options.Settings),
 	}
-	if a.hasOnlyProbes = options.HasOnlyProbes; a.hasOnlyProbes {
-		routes = slices.DeleteFunc(routes, func(r *route) bool { return strings.HasPrefix(r.path, "/v1/") })
+	a.connections = listener.New(a.Settings)
+	a.rankings = rankings.New(options.Service, a.router.Policy)
+	a.sales = sales.New(sales.Options{
+		Sales:       options.Sales,
+		Webhooks:    options.Webhooks,
+		Logger:      options.Logger,
+		Policy:      a.router.Policy,
+		WaitingPage: a.pages.Waiting,
+		CountRead:   func() { a.reads.Add(1) },
+	})
+	ingest := events.New(options.Service, options.Hooks, options.Trending, options.Logger)
+	a.monitor = admin.NewMonitor(admin.MonitorOptions{
+		Service:          options.Service,
+		Version:          options.Version,
+		Clock:            options.Clock,
+		HasOnlyProbes:    options.HasOnlyProbes,
+		Faults:           options.Faults,
+		IsRefreshFailing: options.IsRefreshFailing,
+		Measure:          options.Measure,
+		RefusedEvents:    ingest.RefusedEvents,
+		Connections:      a.connections,
+		Collectors:       append(a.router.Collectors(), route.Collector(ingest.Collect), route.Collector(a.sales.Collect)),
+	})
+
+	routes := append(a.monitor.Routes(), a.openAPIRoute())
+	if options.HasOnlyProbes {
+		a.router.Mount(routes, nil, "this server lacks the role api; ask one that has it")
+	} else {
+		operations := admin.New(options.Service, options.Sales)
+		routes = slices.Concat(a.rankings.Routes(), ingest.Routes(), operations.Routes(), a.sales.Routes(), routes)
+		const advice = "there is no such route; /openapi.json lists them, and a / in an id is written %2F"
+		a.router.Mount(routes, a.pages.Routes(), advice)
+		options.Service.BeforePublishing(a.rankings.Prepare)
 	}
-	for _, r := range routes {
-		r.meter = a.metrics.meter(r.method + " " + r.path)
-		a.mux.HandleFunc(r.method+" "+r.path, func(w http.ResponseWriter, request *http.Request) { a.serve(r, w, request) })
-		a.methods[r.path] = append(a.methods[r.path], r.method)
-	}
-	if !a.hasOnlyProbes {
-		a.routePages()
-		a.service.BeforePublishing(a.prepare)
-	}
-	unknown := &route{handle: a.refuseUnknown(routes), ignoresQuery: true, meter: a.metrics.meter("other")}
-	a.mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) { a.serve(unknown, w, request) })
+	var err error
 	a.openAPI, err = describe(routes, options.Version)
 	return a, err
 }
 
+func (a *API) openAPIRoute() *route.Route {
+	return &route.Route{
+		Method: http.MethodGet, Path: "/openapi.json", Name: "getOpenAPI",
+		Summary:  "This document",
+		Produces: []string{types.JSONType},
+		Handle: func(c *route.Call) error {
+			c.Send(http.StatusOK, types.JSONType, a.openAPI)
+			return nil
+		},
+	}
+}
+
 // Reconfigure takes effect for the next request.
-func (a *API) Reconfigure(settings *config.API) { a.policy.Store(newPolicy(settings)) }
+func (a *API) Reconfigure(settings *config.API) {
+	a.pages.Reconfigure(settings)
+	a.router.Reconfigure(settings)
+}
+
+// NoteReload takes the outcome of reading the config again, for the metrics.
+func (a *API) NoteReload(err error) { a.monitor.NoteReload(err) }
 
 // Settings returns the current ones.
-func (a *API) Settings() *config.API { return a.policy.Load().API }
+func (a *API) Settings() *config.API { return a.router.Policy().API }
 
 // Reads returns how many reads and requests of shoppers there have been.
 func (a *API) Reads() int64 { return a.reads.Load() }
 
-// Server returns a server with the time-outs and limits that the interface relies on.
+// Server returns a server with the timeouts and limits that the interface relies on.
 func (a *API) Server() *http.Server {
-	stall := a.policy.Load().StallTimeout
-	server := &http.Server{
-		Handler: a, ReadTimeout: stall, WriteTimeout: stall, IdleTimeout: 2 * time.Minute, ConnState: noteState, ConnContext: withConnection,
-		MaxHeaderBytes: maxHeaderBytes, DisableGeneralOptionsHandler: true,
-		// A frame's buffer is made before the frame has come, so frames are kept to the least size that HTTP/2 allows.
-		HTTP2: &http.HTTP2Config{
-			MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerStream: http2Window, WriteByteTimeout: stall,
-		},
-		ErrorLog: slog.NewLogLogger(a.logger.Handler(), slog.LevelDebug),
-	}
-	server.RegisterOnShutdown(a.streams.stop)
+	server := a.connections.Server(a, a.logger)
+	server.RegisterOnShutdown(a.sales.StopStreams)
 	return server
 }
 
-// ServeHTTP charges the request's connection for its headers, and answers it.
+// Limit returns the listener for Server to serve plain HTTP on.
+func (a *API) Limit(tcp *net.TCPListener) net.Listener { return a.connections.Limit(tcp) }
+
+// ServeTLS serves HTTPS on a server that Server has returned.
+func (a *API) ServeTLS(server *http.Server, tcp *net.TCPListener, config *tls.Config) error {
+	return a.connections.ServeTLS(server, tcp, config)
+}
+
+// ServeHTTP charges the request's connection for its headers, and answers the request.
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	cost, lines := headerCost(r)
-	handler := a.dispatch
-	if lines > maxHeaderLines {
-		handler = a.refuseHeaders
-	}
-	switch own := connectionOf(r); {
-	case own == nil:
-		handler(w, r)
-	case r.ProtoMajor == 2:
-		own.serveStream(handler, w, r, cost)
-	default:
-		own.charge(own.headers.replace(cost))
-		handler(w, r)
-	}
+	listener.Serve(w, r, a.dispatch, a.router.RefuseHeaders)
 }
 
-func (a *API) refuseHeaders(w http.ResponseWriter, r *http.Request) {
-	c := &call{writer: w, request: r, policy: a.policy.Load()}
-	c.policy.setCommon(c.header(), r)
-	c.header()["Cache-Control"] = noStore
-	c.header().Set("Connection", "close")
-	c.refuse(errTooManyHeaders)
-}
-
-// dispatch answers a public read that it has answered before from the same run without routing it.
+// dispatch answers a cached read without routing it, and passes any other request to the router.
 func (a *API) dispatch(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodGet {
 		a.reads.Add(1)
-		if cache := a.currentCache(); cache.live != nil && r.Header["Authorization"] == nil {
-			if reply := cache.get(r.RequestURI); reply != nil {
-				reply.route.meter.count(reply.write(w, r, cache.policy))
-				return
-			}
+		if a.rankings.ServeCached(w, r) {
+			return
 		}
 	}
-	a.mux.ServeHTTP(w, r)
-}
-
-// refuseUnknown answers what no route takes: a browser's preflight, a wrong method or a wrong path.
-func (a *API) refuseUnknown(routes []*route) func(*call) error {
-	paths := http.NewServeMux()
-	for _, r := range routes {
-		if r.method == a.methods[r.path][0] {
-			paths.Handle(r.path, http.NotFoundHandler())
-		}
-	}
-	return func(c *call) error {
-		_, path := paths.Handler(c.request)
-		methods := a.methods[path]
-		if len(methods) == 0 && a.hasOnlyProbes {
-			return problemOf(http.StatusNotFound, "unknown_route", "this server lacks the role api; ask one that has it")
-		} else if len(methods) == 0 {
-			return problemOf(http.StatusNotFound, "unknown_route", "there is no such route; /openapi.json lists them, and a / in an id is written %%2F")
-		}
-		allowed := strings.Join(methods, ", ")
-		if c.header().Set("Allow", allowed); c.request.Method != http.MethodOptions {
-			return problemOf(http.StatusMethodNotAllowed, "wrong_method", "the route takes %s", allowed)
-		}
-		c.header().Set("Access-Control-Allow-Methods", allowed)
-		c.header().Set("Access-Control-Allow-Headers", "Authorization, *")
-		c.header().Set("Access-Control-Max-Age", "7200")
-		c.writeHeader(http.StatusNoContent)
-		return nil
-	}
+	a.router.ServeHTTP(w, r)
 }

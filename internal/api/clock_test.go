@@ -1,114 +1,70 @@
 package api_test
 
 import (
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/brisk/brisk/internal/base/clock"
-	"github.com/brisk/brisk/internal/storage/datadir"
+	"github.com/brisk/brisk/internal/api/apitest"
+	"github.com/brisk/brisk/internal/testenv"
 )
 
-const year = 365 * day
-
-// jumpyShop is a shop whose system clock can be set wrong.
-type jumpyShop struct {
-	*shop
-	wrong atomic.Int64
-}
-
-func newJumpyShop(t *testing.T) *jumpyShop {
-	s := &jumpyShop{shop: &shop{t: t, folder: t.TempDir()}}
-	s.clock = clock.New(s.readClocks)
-	s.start(plainDay+", audit: {at: off}", shopSecret)
-	return s
-}
-
-func (s *jumpyShop) readClocks() (time.Time, time.Duration) {
-	elapsed := time.Duration(s.elapsed.Load())
-	return noon.Add(elapsed + time.Duration(s.wrong.Load())), elapsed
-}
-
-// restartWrong starts the server again with a system clock that is off by so much.
-func (s *jumpyShop) restartWrong(by time.Duration) {
-	s.stop()
-	dir, err := datadir.Open(s.data(""), time.Now)
-	must(s.t, err)
-	must(s.t, s.clock.Save(s.t.Context(), dir.Stores.Records))
-	s.wrong.Store(int64(by))
-	s.clock = clock.New(s.readClocks)
-	must(s.t, s.clock.Load(s.t.Context(), dir.Stores.Records))
-	must(s.t, dir.Close())
-	s.start(plainDay+", audit: {at: off}", shopSecret)
-}
-
-// work lets some time pass, and has the server do all that is then due.
-func (s *jumpyShop) work(span time.Duration) {
-	s.now()
-	s.advance(span)
-	s.sales.Step(s.t.Context())
-	must(s.t, s.webhooks.Flush(s.t.Context()))
-	s.sales.Step(s.t.Context())
-	s.archive()
-}
-
 func TestAWrongClockDeletesNeitherTheArchiveNorTheWinners(t *testing.T) {
-	for name, setWrong := range map[string]func(*jumpyShop){
-		"for seconds": func(s *jumpyShop) { s.wrong.Store(int64(5 * year)); s.work(3 * time.Second) },
-		"for hours":   func(s *jumpyShop) { s.wrong.Store(int64(5 * year)); s.work(6 * time.Hour) },
-		"at a start":  func(s *jumpyShop) { s.restartWrong(5 * year); s.work(time.Hour) },
+	for name, setWrong := range map[string]func(*apitest.JumpyShop){
+		"for seconds": func(s *apitest.JumpyShop) { s.Wrong.Store(int64(5 * apitest.Year)); s.Work(3 * time.Second) },
+		"for hours":   func(s *apitest.JumpyShop) { s.Wrong.Store(int64(5 * apitest.Year)); s.Work(6 * time.Hour) },
+		"at a start":  func(s *apitest.JumpyShop) { s.RestartWrong(5 * apitest.Year); s.Work(time.Hour) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newJumpyShop(t)
-			s.work(2 * day)
-			s.sell(time.Hour, "kettle 3")
-			d := s.sale("drop", 1, "")
-			d.lineUp("ann bo")
-			d.pay("ann", "p").want(t)
-			s.ok("POST "+d.path+"/close", "")
-			s.work(time.Second)
-			partitions := s.partitions()
+			s := apitest.NewJumpyShop(t)
+			s.Work(2 * apitest.Day)
+			s.Sell(time.Hour, "kettle 3")
+			d := s.Sale("drop", 1, "")
+			d.LineUp("ann bo")
+			d.Pay("ann", "p").Want(t)
+			s.OK("POST "+d.Path+"/close", "")
+			s.Work(time.Second)
+			partitions := s.Partitions()
 
 			setWrong(s)
-			s.wrong.Store(0)
-			s.work(2 * time.Minute)
-			same(t, s.partitions(), partitions)
-			d.expect("ann purchased")
-			s.ok("POST /v1/runs", "")
-			contains(t, s.list("rankings/all"), "kettle 3")
+			s.Wrong.Store(0)
+			s.Work(2 * time.Minute)
+			testenv.Same(t, s.Partitions(), partitions)
+			d.Expect("ann purchased")
+			s.OK("POST /v1/runs", "")
+			testenv.Contains(t, s.List("rankings/all"), "kettle 3")
 
 			// A time that lasts is believed.
-			s.wrong.Store(int64(5 * year))
-			s.work(time.Minute)
-			s.work(day + time.Minute)
-			same(t, s.partitions(), "")
-			d.me("ann").refused(t, 410, "sale_erased")
+			s.Wrong.Store(int64(5 * apitest.Year))
+			s.Work(time.Minute)
+			s.Work(apitest.Day + time.Minute)
+			testenv.Same(t, s.Partitions(), "")
+			d.Me("ann").Refused(t, 410, "sale_erased")
 		})
 	}
 }
 
 func TestAWrongClockNeitherDrawsNorClosesASale(t *testing.T) {
-	for name, setWrong := range map[string]func(*jumpyShop){
-		"while it runs": func(s *jumpyShop) { s.wrong.Store(int64(year)) },
-		"at a start":    func(s *jumpyShop) { s.restartWrong(year) },
+	for name, setWrong := range map[string]func(*apitest.JumpyShop){
+		"while it runs": func(s *apitest.JumpyShop) { s.Wrong.Store(int64(apitest.Year)) },
+		"at a start":    func(s *apitest.JumpyShop) { s.RestartWrong(apitest.Year) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newJumpyShop(t)
-			d := s.sale("drop", 1, `"order": "lottery", "registration_opens_at": "`+s.in(0)+`", "opens_at": "`+s.in(time.Hour)+`", "closes_at": "`+s.in(day)+`"`)
-			d.lineUp("ann")
+			s := apitest.NewJumpyShop(t)
+			d := s.Sale("drop", 1, `"order": "lottery", "registration_opens_at": "`+s.In(0)+`", "opens_at": "`+s.In(time.Hour)+`", "closes_at": "`+s.In(apitest.Day)+`"`)
+			d.LineUp("ann")
 			setWrong(s)
-			s.wait(10 * time.Second)
-			s.wrong.Store(0)
-			s.wait(2 * time.Minute)
-			same(t, d.books(), "registering 1/0/0")
-			d.expect("ann registered")
+			s.Wait(10 * time.Second)
+			s.Wrong.Store(0)
+			s.Wait(2 * time.Minute)
+			testenv.Same(t, d.Books(), "registering 1/0/0")
+			d.Expect("ann registered")
 		})
 	}
 }
 
 func TestOrdersAreTakenWhileACorrectedClockIsInDoubt(t *testing.T) {
-	s := newJumpyShop(t)
-	s.wrong.Store(int64(day))
-	same(t, s.metric("clock_jump_seconds"), day.Seconds())
-	same(t, s.sell(-day, "kettle 1").Accepted, 1)
+	s := apitest.NewJumpyShop(t)
+	s.Wrong.Store(int64(apitest.Day))
+	testenv.Same(t, s.Metric("clock_jump_seconds"), apitest.Day.Seconds())
+	testenv.Same(t, s.Sell(-apitest.Day, "kettle 1").Accepted, 1)
 }

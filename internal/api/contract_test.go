@@ -12,12 +12,13 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/brisk/brisk/internal/api/apitest"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
 func projectFile(t *testing.T, path string) string {
 	text, err := os.ReadFile(filepath.Join(testenv.Root(), path))
-	must(t, err)
+	testenv.Must(t, err)
 	return string(text)
 }
 
@@ -36,26 +37,26 @@ var scopes = map[string]string{
 var signedRoutes = []string{"POST /v1/hooks/shopify", "POST /v1/hooks/woocommerce", "POST /v1/hooks/stripe", "GET /v1/holds/{id}/checkout", "GET /v1/holds/{id}/return"}
 
 func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
-	s := audioShop(t, plainDay)
-	s.start(plainDay, streams)
-	document, err := openapi3.NewLoader().LoadFromData([]byte(s.call("", "GET /openapi.json", "").body))
-	must(t, err)
-	must(t, document.Validate(t.Context()))
+	s := apitest.AudioShop(t, apitest.PlainDay)
+	s.Start(apitest.PlainDay, apitest.Streams)
+	document, err := openapi3.NewLoader().LoadFromData([]byte(s.Call("", "GET /openapi.json", "").Body))
+	testenv.Must(t, err)
+	testenv.Must(t, document.Validate(t.Context()))
 	manual, routes := projectFile(t, "docs/api.md"), 0
 	for path, item := range document.Paths.Map() {
 		for method, operation := range item.Operations() {
 			route, id, body := method+" "+path, "over", ""
 			if slices.Contains(signedRoutes, route) {
-				contains(t, manual+projectFile(t, "docs/sales-api.md"), "`"+route+"`")
+				testenv.Contains(t, manual+projectFile(t, "docs/sales-api.md"), "`"+route+"`")
 				continue
 			} else if _, isOfSales := saleScopes[route]; isOfSales {
 				continue
 			}
 			if routes++; strings.Contains(path, "/runs/") {
-				id = s.run().RunID
+				id = s.Run().RunID
 			}
 			request := strings.NewReplacer("{category}", "all", "{id}", id, "{stream}", "search", "/badges", "/badges?ids=amp,none").Replace(route)
-			for end, content := range map[string]string{"events": csvHeader, "catalog/products": audioCatalog, "catalog/categories": "category_id\nspare\n", "{stream}": "mug", "runs/audit": jobOutput(id, "amp 1"), "runs/load": jobOutput(id, "amp 1")} {
+			for end, content := range map[string]string{"events": apitest.CSVHeader, "catalog/products": apitest.AudioCatalog, "catalog/categories": "category_id\nspare\n", "{stream}": "mug", "runs/audit": apitest.JobOutput(id, "amp 1"), "runs/load": apitest.JobOutput(id, "amp 1")} {
 				if strings.HasSuffix(path, end) {
 					body = content
 				}
@@ -64,50 +65,50 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			case "POST /v1/buyers/erase":
 				body = `{"buyers": ["nobody"]}`
 			case "POST /v1/imports/{id}/undo":
-				request = "POST /v1/imports/" + s.importOrders("import_file=wrong.csv", "9,x,Stock,1") + "/undo"
+				request = "POST /v1/imports/" + s.ImportOrders("import_file=wrong.csv", "9,x,Stock,1") + "/undo"
 			case "PUT /v1/replay/buyer-key":
 				body = `{"key": "key"}`
 			case "POST /v1/replay/catalog":
 				// This is a tar file without entries.
 				body = string(make([]byte, 1024))
 			}
-			same(t, method == http.MethodGet || scopes[route] != "", true)
+			testenv.Same(t, method == http.MethodGet || scopes[route] != "", true)
 			for _, token := range []string{"", "wrong", "ingest", "read", "checkout", "admin"} {
-				a, status, mediaType := s.call(token, request, body, "Content-Type", "text/csv"), "200", "application/json"
+				a, status, mediaType := s.Call(token, request, body, "Content-Type", "text/csv"), "200", "application/json"
 				switch isAllowed := scopes[route] == "" || token == scopes[route] || token == "admin"; {
 				case token == "wrong" || token == "" && !isAllowed:
-					same(t, a.status, http.StatusUnauthorized)
+					testenv.Same(t, a.Status, http.StatusUnauthorized)
 				case !isAllowed:
-					same(t, a.status, http.StatusForbidden)
+					testenv.Same(t, a.Status, http.StatusForbidden)
 				default:
-					same(t, a.status, http.StatusOK)
+					testenv.Same(t, a.Status, http.StatusOK)
 				}
-				if a.status != http.StatusOK {
+				if a.Status != http.StatusOK {
 					status, mediaType = "default", "application/problem+json"
 				}
 				if content := operation.Responses.Value(status).Value.Content[mediaType]; content != nil && content.Schema != nil {
-					must(t, content.Schema.Value.VisitJSON(decode[any](t, a.body)))
+					testenv.Must(t, content.Schema.Value.VisitJSON(testenv.Decode[any](t, a.Body)))
 				}
 			}
-			contains(t, manual, "`"+route+"`")
+			testenv.Contains(t, manual, "`"+route+"`")
 		}
 	}
-	same(t, routes, 40)
+	testenv.Same(t, routes, 40)
 }
 
 func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {
-	s := audioShop(t, plainDay)
-	s.start(plainDay, streams)
-	s.audit("live")
-	s.sale("drop", 1, "").me("nobody").refused(t, 401, "invalid_pass")
-	metrics, manual := s.ok("GET /metrics", ""), projectFile(t, "docs/operations.md")
+	s := apitest.AudioShop(t, apitest.PlainDay)
+	s.Start(apitest.PlainDay, apitest.Streams)
+	s.Audit("live")
+	s.Sale("drop", 1, "").Me("nobody").Refused(t, 401, "invalid_pass")
+	metrics, manual := s.OK("GET /metrics", ""), projectFile(t, "docs/operations.md")
 	for _, match := range regexp.MustCompile(`# TYPE (brisk_\w+)`).FindAllStringSubmatch(metrics, -1) {
-		contains(t, manual, "`"+match[1])
+		testenv.Contains(t, manual, "`"+match[1])
 	}
 	for _, name := range regexp.MustCompile(`brisk_\w+`).FindAllString(projectFile(t, "deploy/prometheus/alerts.yaml")+manual, -1) {
 		// A cluster's own test looks for those of its guide.
 		if !strings.Contains(projectFile(t, "docs/cluster.md"), "`"+name+"`") {
-			contains(t, metrics, "# TYPE "+name+" ")
+			testenv.Contains(t, metrics, "# TYPE "+name+" ")
 		}
 	}
 

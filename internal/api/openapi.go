@@ -6,6 +6,10 @@ import (
 	"reflect"
 	"regexp"
 
+	"github.com/brisk/brisk/internal/api/rankings"
+	"github.com/brisk/brisk/internal/api/route"
+	"github.com/brisk/brisk/internal/api/types"
+
 	altcha "github.com/altcha-org/altcha-lib-go/v2"
 	"github.com/danielgtaylor/huma/v2"
 )
@@ -26,7 +30,7 @@ var queryParameters = map[string]*huma.Param{
 	"board":         text("A board of the config. Without it, the one called default, or else the first by name."),
 	"region":        text("Count only this region's sales."),
 	"run":           text("A kept run to read in place of the live one. Its lists change only when a product is hidden or shown."),
-	"limit":         integer("How many items.", 1, maxLimit),
+	"limit":         integer("How many items.", 1, rankings.MaxLimit),
 	"offset":        integer("How many items to pass over.", 0, 1<<31-1),
 	"ids":           text("Product ids, with commas between them."),
 	"id":            texts("A product id that holds a comma."),
@@ -61,7 +65,7 @@ var queryParameters = map[string]*huma.Param{
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 
 // describe returns the OpenAPI document of the routes, with schemas made from the types that they reply with.
-func describe(routes []*route, version string) ([]byte, error) {
+func describe(routes []*route.Route, version string) ([]byte, error) {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[json.Number](), reflect.TypeFor[float64]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[altcha.ChallengeParameters](), reflect.TypeFor[map[string]any]())
@@ -70,7 +74,7 @@ func describe(routes []*route, version string) ([]byte, error) {
 		Components: &huma.Components{Schemas: schemas, SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}},
 	}
 	for _, r := range routes {
-		document.AddOperation(r.operation(schemas))
+		document.AddOperation(operation(r, schemas))
 	}
 	// Later releases may add fields to any reply.
 	for _, schema := range schemas.Map() {
@@ -79,71 +83,46 @@ func describe(routes []*route, version string) ([]byte, error) {
 	return json.Marshal(document)
 }
 
-func (r *route) operation(schemas huma.Registry) *huma.Operation {
+func operation(r *route.Route, schemas huma.Registry) *huma.Operation {
 	content := func(value any, jsonType string, others []string) map[string]*huma.MediaType {
-		types := map[string]*huma.MediaType{}
+		byType := map[string]*huma.MediaType{}
 		for _, name := range others {
-			types[name] = &huma.MediaType{}
+			byType[name] = &huma.MediaType{}
 		}
 		if value != nil {
-			types[jsonType] = &huma.MediaType{Schema: schemas.Schema(reflect.TypeOf(value), true, "")}
+			byType[jsonType] = &huma.MediaType{Schema: schemas.Schema(reflect.TypeOf(value), true, "")}
 		}
-		return types
+		return byType
 	}
-	o := &huma.Operation{OperationID: r.name, Method: r.method, Path: r.path, Summary: r.summary, Responses: map[string]*huma.Response{
-		"200":     {Description: "Done.", Content: content(r.reply, jsonType[0], r.produces)},
-		"default": {Description: "Refused.", Content: content(Problem{}, "application/problem+json", nil)},
+	o := &huma.Operation{OperationID: r.Name, Method: r.Method, Path: r.Path, Summary: r.Summary, Responses: map[string]*huma.Response{
+		"200":     {Description: "Done.", Content: content(r.Reply, types.JSONType, r.Produces)},
+		"default": {Description: "Refused.", Content: content(types.Problem{}, "application/problem+json", nil)},
 	}}
 	switch {
-	case r.scope != 0:
-		o.Description, o.Security = "Needs a token for "+r.scope.String()+".", []map[string][]string{{"token": {}}}
-	case r.bearer != "" && r.bearer != anyone:
-		o.Description, o.Security = "Needs "+string(r.bearer)+".", []map[string][]string{{"token": {}}}
-	case r.redirects:
+	case r.Scope != 0:
+		o.Description, o.Security = "Needs a token for "+r.Scope.String()+".", []map[string][]string{{"token": {}}}
+	case r.Bearer != "" && r.Bearer != route.Anyone:
+		o.Description, o.Security = "Needs "+string(r.Bearer)+".", []map[string][]string{{"token": {}}}
+	case r.Redirects:
 		delete(o.Responses, "200")
 		o.Responses["303"] = &huma.Response{Description: "The shopper goes on to Location."}
-	case len(r.parameters) > 0:
+	case len(r.Parameters) > 0:
 		o.Security, o.Responses["304"] = []map[string][]string{{}, {"token": {}}}, &huma.Response{Description: "The same as the ETag in If-None-Match."}
 	}
-	if r.body != nil || r.accepts != nil {
-		o.RequestBody = &huma.RequestBody{Required: r.accepts != nil, Content: content(r.body, jsonType[0], r.accepts)}
+	if r.Body != nil || r.Accepts != nil {
+		o.RequestBody = &huma.RequestBody{Required: r.Accepts != nil, Content: content(r.Body, types.JSONType, r.Accepts)}
 	}
-	if r.path == eventsPath {
-		event := schemas.Schema(reflect.TypeFor[Event](), true, "")
-		o.RequestBody.Content[jsonType[0]].Schema = &huma.Schema{AnyOf: []*huma.Schema{event, {Type: huma.TypeArray, Items: event}}}
+	if r.Path == types.EventsPath {
+		event := schemas.Schema(reflect.TypeFor[types.Event](), true, "")
+		o.RequestBody.Content[types.JSONType].Schema = &huma.Schema{AnyOf: []*huma.Schema{event, {Type: huma.TypeArray, Items: event}}}
 	}
-	for _, match := range pathParameter.FindAllStringSubmatch(r.path, -1) {
+	for _, match := range pathParameter.FindAllStringSubmatch(r.Path, -1) {
 		o.Parameters = append(o.Parameters, &huma.Param{Name: match[1], In: "path", Required: true, Description: "Percent-encoded.", Schema: &huma.Schema{Type: huma.TypeString}})
 	}
-	for _, name := range r.parameters {
+	for _, name := range r.Parameters {
 		parameter := *queryParameters[name]
 		parameter.Name, parameter.In = name, "query"
 		o.Parameters = append(o.Parameters, &parameter)
 	}
 	return o
-}
-
-// Event describes the usual spelling of an event. Package orderfile reads it, and many others.
-type Event struct {
-	Type    string `json:"type,omitempty" enum:"sale,return,cancel,flag,unflag,order,OrderPlaced,OrderCancelled,OrderRefunded" default:"sale"`
-	Time    string `json:"ts" format:"date-time"`
-	OrderID string `json:"order_id,omitempty" doc:"Needed by all but a flag on a buyer."`
-	EventID string `json:"event_id,omitempty"`
-	BuyerID string `json:"buyer_id,omitempty"`
-	Region  string `json:"region,omitempty"`
-	Version int64  `json:"version,omitempty" doc:"Of an order event."`
-	Status  string `json:"status,omitempty" enum:"placed,cancelled"`
-	EventItem
-	Items []EventItem `json:"items,omitempty"`
-}
-
-// EventItem is a quantity of one product.
-type EventItem struct {
-	ProductID string      `json:"product_id,omitempty"`
-	LineID    string      `json:"line_id,omitempty"`
-	Units     json.Number `json:"units,omitempty"`
-	Amount    json.Number `json:"amount,omitempty" doc:"The line's total, as paid."`
-	Currency  string      `json:"currency,omitempty"`
-	Name      string      `json:"name,omitempty"`
-	Category  string      `json:"category,omitempty" doc:"A path such as Audio > Headphones, which serves where there is no catalog."`
 }

@@ -6,8 +6,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/brisk/brisk/internal/api/apitest"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/testenv"
 )
 
 // trigger panics once after it has been armed.
@@ -41,23 +43,23 @@ func (b panickyBlobs) Put(name string, write func(io.Writer) error) error {
 
 func TestAPanicInAWorkerEndsNeitherASaleNorTheLists(t *testing.T) {
 	var counting, writing trigger
-	s := &shop{t: t, folder: t.TempDir(), wrap: func(stores *ranking.Stores) {
+	s := &apitest.Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *ranking.Stores) {
 		stores.Log, stores.Blobs = panickyLog{stores.Log, &counting}, panickyBlobs{stores.Blobs, &writing}
 	}}
-	s.start(plainDay, shopSecret)
-	d, before := s.sale("drop", 1, ""), s.metric("panics_total")
+	s.Start(apitest.PlainDay, apitest.ShopSecret)
+	d, before := s.Sale("drop", 1, ""), s.Metric("panics_total")
 
 	counting.Store(true)
-	s.sell(0, "kettle 3")
-	same(t, s.top(), "kettle 3")
+	s.Sell(0, "kettle 3")
+	testenv.Same(t, s.Top(), "kettle 3")
 
 	writing.Store(true)
-	s.service.RunSoon()
-	eventually(t, "both panics are counted", func() bool { return s.metric("panics_total") == before+2 })
-	s.sell(0, "kettle 1")
-	same(t, s.top(), "kettle 4")
-	contains(t, s.logs.String(), "worker=counting", "a planted fault")
+	s.Service.RunSoon()
+	testenv.Eventually(t, "both panics are counted", func() bool { return s.Metric("panics_total") == before+2 })
+	s.Sell(0, "kettle 1")
+	testenv.Same(t, s.Top(), "kettle 4")
+	testenv.Contains(t, s.Logs.String(), "worker=counting", "a planted fault")
 
-	d.lineUp("ann")
-	d.pay("ann", "p").want(t)
+	d.LineUp("ann")
+	d.Pay("ann", "p").Want(t)
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/ranking/report"
 )
 
@@ -31,7 +31,7 @@ func longPost(path string, body any) client.Call {
 }
 
 func runPath(args []string, action string) string {
-	return "/v1/runs/" + url.PathEscape(cmp.Or(append(args, api.LiveRun)...)) + "/" + action
+	return "/v1/runs/" + url.PathEscape(cmp.Or(append(args, types.LiveRun)...)) + "/" + action
 }
 
 func newArchiveCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func newArchiveCommand() *cobra.Command {
 		Short: "Have a server write all accepted events to its Parquet archive now",
 		Long:  "A server does this by itself every ranking.archive.every. The table sales_hourly is brought up to date too.",
 		Args:  cobra.NoArgs,
-	}, func([]string) client.Call { return longPost("/v1/archive", nil) }, func(out io.Writer, sum *api.Archive) {
+	}, func([]string) client.Call { return longPost("/v1/archive", nil) }, func(out io.Writer, sum *types.Archive) {
 		fmt.Fprintf(out, "The archive has %s in %s, up to log position %d.\n", report.Count(sum.Rows, "row"), report.Count(sum.Files, "file"), sum.Position)
 	}))
 }
@@ -52,7 +52,7 @@ func newRebuildCommand() *cobra.Command {
 		Short: "Replace a server's counts with new ones from its archive",
 		Long:  "Corrects what an audit has found. The server keeps serving, taking events and making runs, and then makes a run of the new counts.",
 		Args:  cobra.NoArgs,
-	}, func([]string) client.Call { return longPost("/v1/rebuild", api.RebuildRequest{Force: force}) }, func(out io.Writer, r *api.Run) {
+	}, func([]string) client.Call { return longPost("/v1/rebuild", types.RebuildRequest{Force: force}) }, func(out io.Writer, r *types.Run) {
 		fmt.Fprintln(out, "The counts are rebuilt.")
 		writeRun(out, r)
 	}))
@@ -82,7 +82,7 @@ func newAuditCommand() *cobra.Command {
 	return command
 }
 
-func writeRunAudit(out io.Writer, audit *api.RunAudit) {
+func writeRunAudit(out io.Writer, audit *types.RunAudit) {
 	var rows [][]string
 	for _, d := range audit.Differences {
 		where := d.Board
@@ -108,7 +108,7 @@ func writeRunAudit(out io.Writer, audit *api.RunAudit) {
 	}
 }
 
-func describeEntry(e *api.AuditEntry, product string) string {
+func describeEntry(e *types.AuditEntry, product string) string {
 	if e == nil {
 		return "not listed"
 	}
@@ -125,7 +125,7 @@ func describeEntry(e *api.AuditEntry, product string) string {
 	return text
 }
 
-func auditFailure(audit *api.RunAudit) error {
+func auditFailure(audit *types.RunAudit) error {
 	switch {
 	case audit.Loss != "":
 		return fmt.Errorf("the archive is damaged, so the run may be right where they differ: %s. Restore the file from a backup if it names one, or send those orders again and run: brisk rebuild --force", audit.Loss)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/guard"
@@ -88,7 +88,7 @@ func (e *Examination) checkStripe(ctx context.Context, server *client.Client) er
 	e.say(fine, "the key may write checkouts, payments and refunds")
 	e.warnIf(strings.Contains(settings.SecretKey, "_test_"), "it is a test key, so no real money is taken")
 	e.warnIf(len(settings.WebhookSecrets) == 0, "without stripe.webhook_secret, Brisk does not hear of refunds")
-	var list api.Sales
+	var list types.Sales
 	if err := ask(ctx, server, "/v1/sales", &list); err != nil {
 		e.say(risky, "no sale is tried, since the running server cannot be asked for them: %v", err)
 		return nil

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/ranking/report"
 )
 
@@ -27,8 +27,8 @@ func newEraseCommand() *cobra.Command {
 			if err != nil {
 				return badInput(err)
 			}
-			write := func(out io.Writer, erased *api.Erased) { writeErased(out, erased, buyers) }
-			return callAndShow(command, longPost("/v1/buyers/erase", api.EraseRequest{Buyers: buyers}), write)
+			write := func(out io.Writer, erased *types.Erased) { writeErased(out, erased, buyers) }
+			return callAndShow(command, longPost("/v1/buyers/erase", types.EraseRequest{Buyers: buyers}), write)
 		},
 	})
 }
@@ -49,8 +49,8 @@ func buyersOf(args []string, stdin io.Reader) (buyers []string, _ error) {
 	switch {
 	case len(buyers) == 0:
 		return nil, errors.New("standard input names no buyer; give it one id or address a line")
-	case len(buyers) > api.MaxErasedBuyers:
-		return nil, fmt.Errorf("there are more than the limit of %d buyers; erase fewer at a time", api.MaxErasedBuyers)
+	case len(buyers) > types.MaxErasedBuyers:
+		return nil, fmt.Errorf("there are more than the limit of %d buyers; erase fewer at a time", types.MaxErasedBuyers)
 	}
 	return buyers, nil
 }
@@ -80,7 +80,7 @@ func listedBuyers(stdin io.Reader) (buyers []string, _ error) {
 	return buyers, nil
 }
 
-func writeErased(out io.Writer, erased *api.Erased, buyers []string) {
+func writeErased(out io.Writer, erased *types.Erased, buyers []string) {
 	if erased.Events > 0 {
 		const done = "Erased from %s, in %s of the archive, and from the log and the checkpoint.\n"
 		fmt.Fprintf(out, done, report.Count(erased.Events, "order event"), report.Count(erased.ArchiveFiles, "file"))

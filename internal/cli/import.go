@@ -16,8 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/input/orderfile"
@@ -79,7 +79,7 @@ func (j *importJob) reach(command *cobra.Command) (err error) {
 	if j.client, err = Connect(command.Flags(), config.ScopeIngest); err != nil || j.client.Token != "" {
 		return err
 	}
-	if err := j.client.Do(command.Context(), client.Call{Method: http.MethodGet, Path: "/healthz", Patience: min(j.patience, startPatience)}, &api.Health{}); err != nil {
+	if err := j.client.Do(command.Context(), client.Call{Method: http.MethodGet, Path: "/healthz", Patience: min(j.patience, startPatience)}, &types.Health{}); err != nil {
 		return badInput(err)
 	}
 	j.client, err = Connect(command.Flags(), config.ScopeIngest)
@@ -88,7 +88,7 @@ func (j *importJob) reach(command *cobra.Command) (err error) {
 
 func (j *importJob) run(ctx context.Context) error {
 	// An empty batch tries the address and the token before the files are read.
-	var receipt api.Receipt
+	var receipt types.Receipt
 	if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), url.Values{}, min(j.patience, startPatience), &receipt); err != nil {
 		return err
 	}
@@ -146,8 +146,8 @@ func (j *importJob) fill(outbox *client.Outbox, ranksRevenue bool) error {
 	return outbox.Flush()
 }
 
-func (j *importJob) sendBatch(ctx context.Context, batch *client.Body, query url.Values, patience time.Duration, receipt *api.Receipt) error {
-	call := client.Call{Method: http.MethodPost, Path: "/v1/events", Type: api.BatchType, Query: query, Body: batch, Patience: patience}
+func (j *importJob) sendBatch(ctx context.Context, batch *client.Body, query url.Values, patience time.Duration, receipt *types.Receipt) error {
+	call := client.Call{Method: http.MethodPost, Path: "/v1/events", Type: types.BatchType, Query: query, Body: batch, Patience: patience}
 	if shop := j.shop.Address(); shop != "" {
 		call.Query.Set("shop", shop)
 	}
@@ -159,7 +159,7 @@ func (j *importJob) sendEvents(ctx context.Context, outbox *client.Outbox) error
 		return nil
 	}
 	var sent atomic.Int64
-	var receipt api.Receipt
+	var receipt types.Receipt
 	accepted, batches := 0, outbox.Batches()
 	query := url.Values{"import": {j.id}, "import_file": {j.orderFiles()}, "import_events": {strconv.Itoa(outbox.Events())}}
 	for _, batch := range batches {
@@ -197,7 +197,7 @@ func listedName(path string) string {
 }
 
 // tellOfLate goes by the last receipt, since on the events' clock later batches move the horizon past earlier ones.
-func (j *importJob) tellOfLate(outbox *client.Outbox, last *api.Receipt, accepted int) {
+func (j *importJob) tellOfLate(outbox *client.Outbox, last *types.Receipt, accepted int) {
 	horizon, _ := time.Parse(time.RFC3339, last.Horizon)
 	now, _ := time.Parse(time.RFC3339, last.Time)
 	late, oldest := outbox.Before(order.TimeOf(horizon))
@@ -241,7 +241,7 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 		})
 	}
 	j.log.busy("Sending " + kind)
-	var reply api.CatalogReply
+	var reply types.CatalogReply
 	err = j.client.Do(ctx, client.Call{
 		Method: http.MethodPut, Path: "/v1/catalog/" + kind, Type: "application/octet-stream", Body: file.Stored(), Patience: j.patience,
 		Query: url.Values{
@@ -250,7 +250,7 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 			"import": {j.id}, "import_file": {listedName(path)},
 		},
 	}, &reply)
-	if problem := (*api.Problem)(nil); errors.As(err, &problem) {
+	if problem := (*types.Problem)(nil); errors.As(err, &problem) {
 		problem.Detail = inFlagTerms(problem.Detail)
 	}
 	if err != nil {
@@ -269,9 +269,9 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 // askForRun leaves the import a success whatever the answer, since the events are stored.
 func (j *importJob) askForRun(ctx context.Context) error {
 	j.log.busy("Ranking")
-	var made api.Run
+	var made types.Run
 	err := j.client.Do(ctx, client.Call{Method: http.MethodPost, Path: "/v1/runs"}, &made)
-	switch problem := (*api.Problem)(nil); {
+	switch problem := (*types.Problem)(nil); {
 	case errors.As(err, &problem) && problem.Status == http.StatusForbidden:
 		j.log.info("The lists change with the next run")
 	case err != nil:

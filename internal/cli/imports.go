@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/ranking/report"
 )
 
@@ -32,7 +32,7 @@ func newImportsCommand() *cobra.Command {
 }
 
 func newUndoCommand() *cobra.Command {
-	var request api.UndoRequest
+	var request types.UndoRequest
 	command := callCommand(&cobra.Command{
 		Use:   "undo ID|latest",
 		Short: "Take back the orders and the catalog of an import, for good",
@@ -48,7 +48,7 @@ func newUndoCommand() *cobra.Command {
 	return command
 }
 
-func writeImports(out io.Writer, list *api.Imports) {
+func writeImports(out io.Writer, list *types.Imports) {
 	if len(list.Imports) == 0 {
 		fmt.Fprintln(out, "Nothing has been imported.")
 		return
@@ -64,7 +64,7 @@ func writeImports(out io.Writer, list *api.Imports) {
 	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{"Import", "Sent", "State", ">Events", "Catalog", "Files"}, rows))
 }
 
-func writeUndone(out io.Writer, undone *api.Undone) {
+func writeUndone(out io.Writer, undone *types.Undone) {
 	name := printable(fmt.Sprintf("Import %s (%s)", undone.Import.ID, strings.Join(undone.Import.Files, ", ")))
 	if undone.AlreadyUndone {
 		fmt.Fprintf(out, "%s was undone before. To undo an earlier one, give its id from: brisk imports list\n", name)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/pages"
 	"github.com/brisk/brisk/internal/web"
 )
 
@@ -44,7 +44,7 @@ func newExportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for name, content := range api.Site(&settings.API).ExportRoom(args[0], strings.TrimSuffix(server, "/")) {
+			for name, content := range pages.Site(&settings.API).ExportRoom(args[0], strings.TrimSuffix(server, "/")) {
 				path := filepath.Join(args[1], name)
 				if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)); err != nil {
 					return badInput(err)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 )
 
 func newPurgeNamesCommand() *cobra.Command {
@@ -22,7 +22,7 @@ func newPurgeNamesCommand() *cobra.Command {
 	call := func([]string) client.Call {
 		return client.Call{Method: http.MethodPost, Path: "/v1/names/purge", IsLong: true}
 	}
-	return withRemoteAndJSON(callCommand(command, call, func(out io.Writer, r *api.Run) {
+	return withRemoteAndJSON(callCommand(command, call, func(out io.Writer, r *types.Run) {
 		fmt.Fprintln(out, "The names that sales have supplied are purged.")
 		writeRun(out, r)
 	}))

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/sale"
@@ -61,7 +61,7 @@ func Connect(flags *pflag.FlagSet, scope config.Scope) (*client.Client, error) {
 
 // remoteError words a call's failure for the command line.
 func remoteError(err error) error {
-	if problem := (*api.Problem)(nil); errors.As(err, &problem) && (problem.Status == http.StatusUnauthorized || problem.Status == http.StatusForbidden) && !strings.Contains(problem.Code, "pass") {
+	if problem := (*types.Problem)(nil); errors.As(err, &problem) && (problem.Status == http.StatusUnauthorized || problem.Status == http.StatusForbidden) && !strings.Contains(problem.Code, "pass") {
 		reason := strings.Replace(problem.Detail, "the header Authorization: Bearer TOKEN, with ", "", 1)
 		err = fmt.Errorf("the server refuses: %s. Set BRISK_TOKEN, or name the server's data folder with --data", reason)
 	}
@@ -99,15 +99,15 @@ func show[T any](command *cobra.Command, value *T, write func(io.Writer, *T)) er
 
 // failureIn returns what a script must notice in a reply.
 func failureIn(reply any) error {
-	if made, isRun := reply.(api.Run); isRun && made.State == run.Held {
+	if made, isRun := reply.(types.Run); isRun && made.State == run.Held {
 		return errors.New("the lists have not changed")
 	} else if isRun && len(made.HeldBoards) > 0 && !made.Pinned {
 		return errors.New("the lists of a held board have not changed")
 	}
-	if erased, isErased := reply.(api.Erased); isErased && len(erased.Unreached) > 0 {
+	if erased, isErased := reply.(types.Erased); isErased && len(erased.Unreached) > 0 {
 		return errors.New("a sale may still have one of the buyers")
 	}
-	if audit, isAudit := reply.(api.RunAudit); isAudit {
+	if audit, isAudit := reply.(types.RunAudit); isAudit {
 		return auditFailure(&audit)
 	}
 	if audit, isAudit := reply.(sale.Audit); isAudit && audit.Divergence > 0 {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/input/source"
@@ -102,8 +102,8 @@ func (r *replay) carryBuyerKey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var theirs api.BuyerKey
-	err = r.server.Do(ctx, client.Call{Method: http.MethodGet, Path: api.BuyerKeyPath, Patience: replayPatience}, &theirs)
+	var theirs types.BuyerKey
+	err = r.server.Do(ctx, client.Call{Method: http.MethodGet, Path: types.BuyerKeyPath, Patience: replayPatience}, &theirs)
 	if err != nil {
 		return remoteError(err)
 	}
@@ -118,8 +118,8 @@ func (r *replay) carryBuyerKey(ctx context.Context) error {
 		return refuseReplay(path + " is missing or is not their key. " +
 			"Copy it there from a backup or a data folder of the servers that took these events")
 	}
-	err = r.server.Do(ctx, client.JSON(http.MethodPut, api.BuyerKeyPath, api.BuyerKeyRequest{Key: key}), &theirs)
-	if problem, is := errors.AsType[*api.Problem](err); is && problem.Code == string(refusal.BuyerKeyInUse) {
+	err = r.server.Do(ctx, client.JSON(http.MethodPut, types.BuyerKeyPath, types.BuyerKeyRequest{Key: key}), &theirs)
+	if problem, is := errors.AsType[*types.Problem](err); is && problem.Code == string(refusal.BuyerKeyInUse) {
 		return refuseReplay(fmt.Sprintf("%s. Replay into a new server, "+
 			"or start a new cluster's first server on a data folder with a copy of %s", problem.Detail, path))
 	} else if err != nil {
@@ -155,9 +155,9 @@ func (r *replay) sendCatalog(ctx context.Context) error {
 	if err := r.source.Catalog.Write(ctx, &export); err != nil || export.Size() == 0 {
 		return err
 	}
-	var taken api.ReplayedCatalog
+	var taken types.ReplayedCatalog
 	err := r.server.Do(ctx, client.Call{
-		Method: http.MethodPost, Path: api.ReplayCatalogPath, Type: api.CatalogExportType,
+		Method: http.MethodPost, Path: types.ReplayCatalogPath, Type: types.CatalogExportType,
 		Body: io.NewSectionReader(&export, 0, export.Size()), Patience: replayPatience, IsLong: true,
 	}, &taken)
 	if err != nil {
@@ -197,9 +197,9 @@ func (r *replay) sendPast(ctx context.Context, size int) error {
 	if r.unsent.Size() <= size {
 		return nil
 	}
-	var receipt api.Receipt
+	var receipt types.Receipt
 	err := r.server.Do(ctx, client.Call{
-		Method: http.MethodPost, Path: "/v1/events", Type: api.BatchType, Body: client.Bytes(r.unsent.Bytes()), Patience: replayPatience,
+		Method: http.MethodPost, Path: "/v1/events", Type: types.BatchType, Body: client.Bytes(r.unsent.Bytes()), Patience: replayPatience,
 	}, &receipt)
 	r.unsent = order.Batch{}
 	r.accepted += receipt.Accepted

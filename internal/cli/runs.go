@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/ranking/run"
 )
@@ -40,7 +40,7 @@ func newRunsCommand() *cobra.Command {
 
 	var force bool
 	now := callCommand(&cobra.Command{Use: "now", Short: "Make a run of all accepted events", Args: cobra.NoArgs}, func([]string) client.Call {
-		return client.JSON(http.MethodPost, "/v1/runs", api.RunRequest{Force: force})
+		return client.JSON(http.MethodPost, "/v1/runs", types.RunRequest{Force: force})
 	}, writeRun)
 	now.Flags().BoolVar(&force, "force", false, "pass the shift check, and lift a pin")
 
@@ -57,7 +57,7 @@ func newDiffCommand() *cobra.Command {
 		Long:  "Compares RUN, or else the newest run, with OLD, or else the live run. The live run is compared with the one published before it.",
 		Args:  cobra.MaximumNArgs(2),
 	}, func(args []string) client.Call {
-		id, query := api.NewestRun, url.Values{"category": {category}, "board": {board}, "region": {region}, "limit": {strconv.Itoa(top)}}
+		id, query := types.NewestRun, url.Values{"category": {category}, "board": {board}, "region": {region}, "limit": {strconv.Itoa(top)}}
 		if len(args) > 0 {
 			id = args[len(args)-1]
 		}
@@ -74,7 +74,7 @@ func newDiffCommand() *cobra.Command {
 	return command
 }
 
-func describeRun(r *api.Run) string {
+func describeRun(r *types.Run) string {
 	failed := run.Failed(r.Checks)
 	switch {
 	case r.Pinned:
@@ -96,7 +96,7 @@ func describeRun(r *api.Run) string {
 }
 
 // shiftAdvice says how to get past the failed checks, if force can.
-func shiftAdvice(r *api.Run, failed []run.Check) string {
+func shiftAdvice(r *types.Run, failed []run.Check) string {
 	isOther := func(check run.Check) bool { return check.Name != run.ShiftCheck }
 	if len(failed) == 0 || slices.ContainsFunc(failed, isOther) {
 		return ""
@@ -119,9 +119,9 @@ func details(checks []run.Check) string {
 	return strings.Join(all, "; ")
 }
 
-func writeRun(out io.Writer, r *api.Run) { fmt.Fprintln(out, printable(describeRun(r))) }
+func writeRun(out io.Writer, r *types.Run) { fmt.Fprintln(out, printable(describeRun(r))) }
 
-func writeRuns(out io.Writer, list *api.Runs) {
+func writeRuns(out io.Writer, list *types.Runs) {
 	var rows [][]string
 	for _, r := range list.Runs {
 		state, products := string(r.State), []string{}
@@ -149,7 +149,7 @@ func writeRuns(out io.Writer, list *api.Runs) {
 	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{"Run", "State", "Ranked at (UTC)", "Products", "Failed checks"}, rows))
 }
 
-func writeDiff(out io.Writer, diff *api.Diff) {
+func writeDiff(out io.Writer, diff *types.Diff) {
 	var rows [][]string
 	rank := func(rank *int) string {
 		if rank == nil {

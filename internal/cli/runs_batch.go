@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/ranking/batchjob"
@@ -39,8 +39,8 @@ func newInputsCommand() *cobra.Command {
 				return err
 			}
 			if now {
-				var draft api.Run
-				if err := server.Do(command.Context(), client.JSON(http.MethodPost, "/v1/runs", api.RunRequest{Draft: true}), &draft); err != nil {
+				var draft types.Run
+				if err := server.Do(command.Context(), client.JSON(http.MethodPost, "/v1/runs", types.RunRequest{Draft: true}), &draft); err != nil {
 					return remoteError(err)
 				}
 				args = []string{draft.RunID}
@@ -78,7 +78,7 @@ func sendJobOutput[Reply any](command *cobra.Command, folder string, call client
 			return badInput(err)
 		}
 	}
-	call.Type, call.Body = api.LinesType, io.NewSectionReader(&body, 0, body.Size())
+	call.Type, call.Body = types.LinesType, io.NewSectionReader(&body, 0, body.Size())
 	return callAndShow(command, call, write)
 }
 

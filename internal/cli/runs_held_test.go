@@ -4,13 +4,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
 func TestRunsCommandsTellOfAHeldBoard(t *testing.T) {
-	made := api.Run{
+	made := types.Run{
 		RunID: "new", State: run.Published, Live: true, HeldBoards: map[string]string{"hour": "old"},
 		Boards: []run.BoardManifest{{Name: "default", Products: 30}, {Name: "hour", Products: 12}},
 		Checks: []run.Check{run.FailedBy("hour", run.ShiftCheck, "it has shifted")},
@@ -19,6 +19,6 @@ func TestRunsCommandsTellOfAHeldBoard(t *testing.T) {
 		"See how with: brisk runs diff --board hour; publish it with: brisk runs now --force")
 	testenv.Same(t, failureIn(made) != nil, true)
 	var list strings.Builder
-	writeRuns(&list, &api.Runs{Runs: []api.Run{made}})
+	writeRuns(&list, &types.Runs{Runs: []types.Run{made}})
 	testenv.Contains(t, list.String(), "default 30, hour (held)")
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/sale"
 )
@@ -42,7 +42,7 @@ func newSaleCommand() *cobra.Command {
 			return client.JSON(http.MethodPost, salePath(args[0], "/"+name), body)
 		}, writeStatus)
 	}
-	var resuming api.Resuming
+	var resuming types.Resuming
 	resume := steer("resume", "End a pause", &resuming)
 	resume.Flags().BoolVar(&resuming.Recount, "recount", false, "set the counters from the holds, after the audit has found a difference")
 	resume.Flags().BoolVar(&resuming.Reconciled, "reconciled", false,
@@ -51,7 +51,7 @@ func newSaleCommand() *cobra.Command {
 	var force bool
 	remove := callCommand(ofSale("delete", "Delete a sale that is over, with all its data"), func(args []string) client.Call {
 		return client.Call{Method: http.MethodDelete, Path: salePath(args[0], ""), Query: url.Values{"force": {strconv.FormatBool(force)}}}
-	}, func(out io.Writer, _ *api.Health) { fmt.Fprintln(out, "The sale is deleted.") })
+	}, func(out io.Writer, _ *types.Health) { fmt.Fprintln(out, "The sale is deleted.") })
 	remove.Flags().BoolVar(&force, "force", false,
 		"delete it even though payments were to be given back, or it cannot be read")
 
@@ -116,7 +116,7 @@ func writeStatus(out io.Writer, status *sale.Status) {
 
 func spaced[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
 
-func writeSales(out io.Writer, list *api.Sales) {
+func writeSales(out io.Writer, list *types.Sales) {
 	if len(list.Sales) == 0 {
 		fmt.Fprintln(out, "There are no sales. Make one with: brisk sale create")
 		return

@@ -16,8 +16,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
+
 	salerefusal "github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/config/configfile"
@@ -130,7 +131,7 @@ func putRules(command *cobra.Command, id string, fields map[string]any, items []
 	}
 	var status sale.Status
 	err = server.Do(command.Context(), call, &status)
-	if problem, is := errors.AsType[*api.Problem](err); is && problem.Code == string(salerefusal.SaleExists) {
+	if problem, is := errors.AsType[*types.Problem](err); is && problem.Code == string(salerefusal.SaleExists) {
 		detail := strings.Replace(problem.Detail, "replace=true", "--replace", 1)
 		return badInput(fmt.Errorf("%s. To change only some, use brisk sale set", detail))
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/input/keyfile"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
@@ -87,10 +87,10 @@ func (j *trendingJob) run(shape sketch.Shape, out io.Writer) error {
 		j.log.warn("from rank %d on the estimates are within max_error of zero, so those keys may be rare; lower --epsilon", doubtful+1)
 	}
 	j.log.gap()
-	return j.write(out, counts, api.TrendingItems(entries, maxError))
+	return j.write(out, counts, types.TrendingItems(entries, maxError))
 }
 
-func (j *trendingJob) write(out io.Writer, counts *sketch.Sketch, items []api.TrendingItem) (err error) {
+func (j *trendingJob) write(out io.Writer, counts *sketch.Sketch, items []types.TrendingItem) (err error) {
 	switch terminal := terminalOf(out); {
 	case j.format == "json":
 		encoder := json.NewEncoder(out)

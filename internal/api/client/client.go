@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brisk/brisk/internal/api"
+	"github.com/brisk/brisk/internal/api/types"
 )
 
 const (
@@ -73,7 +73,7 @@ func newHTTPClient(timeout time.Duration) *http.Client {
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
-// Do makes a call, and reads its reply into a value, or copies it to an io.Writer. A refusal is an *api.Problem.
+// Do makes a call, and reads its reply into a value, or copies it to an io.Writer. A refusal is an *types.Problem.
 func (c *Client) Do(ctx context.Context, call Call, reply any) error {
 	deadline := time.Now().Add(call.Patience)
 	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
@@ -130,7 +130,7 @@ func (c *Client) try(ctx context.Context, call *Call, reply any) (mayPass bool, 
 		return false, nil
 	}
 	mayPass = response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests
-	if problem := (&api.Problem{}); json.Unmarshal(body, problem) == nil && problem.Code != "" {
+	if problem := (&types.Problem{}); json.Unmarshal(body, problem) == nil && problem.Code != "" {
 		return mayPass, problem
 	}
 	return mayPass, fmt.Errorf("%s answers with status %d, and not as Brisk does; check --server", c.Server, response.StatusCode)

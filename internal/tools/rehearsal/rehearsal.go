@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/ledger"
 )
@@ -115,7 +115,7 @@ func (s *stage) operate(ctx context.Context, method, rest string, body, reply an
 }
 
 func codeOf(err error) string {
-	if problem, is := errors.AsType[*api.Problem](err); is {
+	if problem, is := errors.AsType[*types.Problem](err); is {
 		return problem.Code
 	}
 	return ""

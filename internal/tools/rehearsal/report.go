@@ -8,8 +8,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/ledger"
 )
@@ -53,9 +53,9 @@ func (r *Report) Fault() error {
 }
 
 func (s *stage) eachHold(ctx context.Context, state ledger.State, visit func(*ledger.Reservation) error) error {
-	for page := (api.Holds{Next: new("0")}); page.Next != nil; {
+	for page := (types.Holds{Next: new("0")}); page.Next != nil; {
 		call := client.Call{Method: http.MethodGet, Path: s.path + "/holds", Query: url.Values{"state": {string(state)}, "after": {*page.Next}}, Patience: patience}
-		page = api.Holds{}
+		page = types.Holds{}
 		if err := s.admin.Do(ctx, call, &page); err != nil {
 			return err
 		}

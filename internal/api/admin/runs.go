@@ -1,0 +1,78 @@
+package admin
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/brisk/brisk/internal/api/route"
+	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/run"
+)
+
+func runOf(record *run.Record, history *run.History) types.Run {
+	isLive := record.ID == history.Live
+	heldBoards := map[string]string{}
+	for name, source := range record.Sources {
+		if source.Run != record.ID {
+			heldBoards[name] = source.Run
+		}
+	}
+	return types.Run{
+		RunID: record.ID, State: record.State, Live: isLive, Pinned: isLive && history.Pinned, Partial: record.Partial, ComputedAt: types.ComputedAt(&record.Manifest), CreatedAt: record.Created.String(),
+		Checks: record.Checks, Position: record.Position, ComparedTo: record.Compare, LoadedFor: record.LoadedFor, HeldBoards: heldBoards, Catalog: record.Catalog, Boards: record.Boards,
+	}
+}
+
+func (h *Handler) listRuns(c *route.Call) error {
+	history := h.service.History()
+	runs := make([]types.Run, len(history.Runs))
+	for i := range runs {
+		runs[i] = runOf(&history.Runs[i], history)
+	}
+	return c.Reply(types.Runs{Runs: runs})
+}
+
+func (h *Handler) getRun(c *route.Call) error {
+	history := h.service.History()
+	record := history.Find(types.ResolveRunID(c.ID, history))
+	if record == nil {
+		return ranking.ErrUnknownRun
+	}
+	return c.Reply(runOf(record, history))
+}
+
+func (h *Handler) replyWithRun(c *route.Call, record *run.Record, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.Reply(runOf(record, h.service.History()))
+}
+
+func (h *Handler) makeRun(c *route.Call) error {
+	var request types.RunRequest
+	if err := c.ReadJSON(&request, route.SmallBody, json.JoinOptions(route.Strictly, jsontext.AllowDuplicateNames(true))); err != nil {
+		return err
+	}
+	if request.Draft {
+		record, err := h.service.Draft(c.Request.Context())
+		return h.replyWithRun(c, record, err)
+	}
+	record, err := h.service.Run(c.Request.Context(), request.Force)
+	return h.replyWithRun(c, record, err)
+}
+
+func (h *Handler) publishRun(c *route.Call) error {
+	c.ClearDeadlines()
+	record, err := h.service.Publish(c.Request.Context(), c.ID)
+	return h.replyWithRun(c, record, err)
+}
+
+func (h *Handler) resumeRuns(c *route.Call) error {
+	c.ClearDeadlines()
+	if err := h.service.Resume(c.Request.Context()); err != nil {
+		return err
+	}
+	record, err := h.service.Run(c.Request.Context(), false)
+	return h.replyWithRun(c, record, err)
+}

@@ -1,0 +1,152 @@
+package events
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/brisk/brisk/internal/api/route"
+	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input/catalogfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/ranking"
+)
+
+// upload is a catalog file that was sent.
+type upload struct {
+	file    *source.File
+	options table.Options
+	// mayBeEmpty is set where the caller means to clear what the server has.
+	mayBeEmpty bool
+	origin     ranking.CatalogOrigin
+}
+
+// checkRows keeps a file that has lost its rows from clearing the catalog.
+func (u *upload) checkRows(outcome *table.Report) error {
+	if outcome.Rows > 0 || u.mayBeEmpty {
+		return nil
+	}
+	return errors.New("the body has a header but no rows; " + curlAdvice + ". To clear the catalog, send it over HTTP with ?allow_empty=true")
+}
+
+type catalogChange func(context.Context, *upload) (ranking.CatalogSize, *table.Report, error)
+
+func invalidCatalog(format string, args ...any) *types.Problem {
+	return route.NewProblem(http.StatusUnprocessableEntity, string(refusal.BadCatalog), format, args...)
+}
+
+func unreadable(err error) (ranking.CatalogSize, *table.Report, error) {
+	return ranking.CatalogSize{}, nil, asBadInput(err, invalidCatalog)
+}
+
+// changeCatalog returns the handler that keeps a body for a change to read. Its format is told by content.
+func (h *Handler) changeCatalog(uploads *catalogUploads, change catalogChange) func(*route.Call) error {
+	return func(c *route.Call) error {
+		schema := catalogfile.Schema
+		if strings.HasSuffix(c.Route.Path, "categories") {
+			schema = catalogfile.CategorySchema
+		}
+		options, err := tableOptions(c, schema)
+		if err != nil {
+			return err
+		}
+		part, err := importPart(c)
+		if err != nil {
+			return err
+		}
+		body := source.Spool{Shared: &uploads.spooledBytes}
+		defer body.Close() //nolint:errcheck // only a copy
+		if err := c.CopyCatalog(&body); err != nil {
+			return err
+		}
+		ctx := c.Request.Context()
+		if err := uploads.reading.Acquire(ctx); err != nil {
+			return err
+		}
+		defer uploads.reading.Release()
+		file, err := source.Received(ctx, bodyName, &body, body.Size(), encoding(c))
+		if err != nil {
+			return asBadInput(err, invalidCatalog)
+		}
+		defer file.Close()
+		sent := &upload{file, options, c.Query.Get("allow_empty") == "true", ranking.CatalogOrigin{ImportID: part.ID}}
+		size, outcome, err := h.asImport(ctx, part, change, sent)
+		if err != nil && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if refused, is := errors.AsType[*refusal.Error](err); is {
+			return &refusal.Error{Code: refused.Code, Message: inQueryTerms(refused.Message)}
+		} else if err != nil {
+			return err
+		}
+		return c.Reply(types.CatalogReply{Rows: outcome.Rows, Columns: outcome.Columns, Products: size.Products, Categories: size.Categories, Warnings: warningsOf(outcome), ImportID: part.ID})
+	}
+}
+
+// asImport makes a change, and lists it if it belongs to an import. A file that is refused is not listed.
+func (h *Handler) asImport(
+	ctx context.Context, part ranking.ImportPart, change catalogChange, sent *upload,
+) (ranking.CatalogSize, *table.Report, error) {
+	if part.ID == "" {
+		return change(ctx, sent)
+	}
+	if err := h.service.CheckImport(ctx, part.ID); err != nil {
+		return ranking.CatalogSize{}, nil, err
+	}
+	size, outcome, err := change(ctx, sent)
+	if err != nil {
+		return size, outcome, err
+	}
+	part.IsCatalog = true
+	return size, outcome, h.service.ListImport(context.WithoutCancel(ctx), part)
+}
+
+func (h *Handler) replaceProducts(ctx context.Context, u *upload) (size ranking.CatalogSize, outcome *table.Report, err error) {
+	size, err = h.service.ReplaceProducts(ctx, u.origin, func(tree *catalog.Tree) (built *catalog.Catalog, err error) {
+		if built, outcome, err = catalogfile.ReadWhole(u.file, u.options, tree); err == nil {
+			err = u.checkRows(outcome)
+		}
+		return built, err
+	})
+	return size, outcome, err
+}
+
+func (h *Handler) patchProducts(ctx context.Context, u *upload) (ranking.CatalogSize, *table.Report, error) {
+	changes, outcome, err := catalogfile.ReadChanges(u.file, u.options)
+	if err == nil {
+		err = u.checkRows(outcome)
+	}
+	if err != nil {
+		return unreadable(err)
+	}
+	size, err := h.service.PatchProducts(ctx, u.origin, changes)
+	return size, outcome, err
+}
+
+func (h *Handler) replaceCategories(ctx context.Context, u *upload) (ranking.CatalogSize, *table.Report, error) {
+	tree, outcome, err := catalogfile.ReadDistinctCategories(u.file, u.options)
+	if err == nil {
+		err = u.checkRows(outcome)
+	}
+	if err != nil {
+		return unreadable(err)
+	}
+	size, err := h.service.ReplaceCategories(ctx, u.origin, tree)
+	return size, outcome, err
+}
+
+func (h *Handler) patchCategories(ctx context.Context, u *upload) (ranking.CatalogSize, *table.Report, error) {
+	changes, outcome, err := catalogfile.ReadDeclared(u.file, u.options)
+	if err == nil {
+		err = u.checkRows(outcome)
+	}
+	if err != nil {
+		return unreadable(err)
+	}
+	size, err := h.service.PatchCategories(ctx, u.origin, changes)
+	return size, outcome, err
+}

@@ -1,0 +1,38 @@
+package events
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/brisk/brisk/internal/api/route"
+	"github.com/brisk/brisk/internal/ranking"
+)
+
+// maxImportFileRunes is how much of a file's name is kept.
+const maxImportFileRunes = 100
+
+var (
+	importParameters = []string{"import", "import_file"}
+	importIDSyntax   = regexp.MustCompile(`^[a-z0-9]{8,40}$`)
+)
+
+// importPart returns the import that a request belongs to. Its id is empty if there is none.
+func importPart(c *route.Call) (ranking.ImportPart, error) {
+	part := ranking.ImportPart{ID: c.Query.Get("import")}
+	file := []rune(strings.TrimSpace(c.Query.Get("import_file")))
+	part.File = string(file[:min(len(file), maxImportFileRunes)])
+	if part.ID == "" && part.File != "" {
+		part.ID = ranking.NewImportID()
+	}
+	if part.ID != "" && !importIDSyntax.MatchString(part.ID) {
+		return part, route.BadParameter("import takes a random id of 8 to 40 small letters and digits")
+	}
+	total, err := strconv.Atoi(cmp.Or(c.Query.Get("import_events"), "0"))
+	if err != nil || total < 0 {
+		return part, route.BadParameter("import_events takes a whole number from 0")
+	}
+	part.Total = total
+	return part, nil
+}

@@ -1,0 +1,271 @@
+package events
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/brisk/brisk/internal/api/route"
+	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input/orderfile"
+	"github.com/brisk/brisk/internal/input/source"
+	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/platform"
+	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/report"
+)
+
+// maxFaults is how many bad events a refusal names.
+const maxFaults = 1000
+
+// anyFile is the media type of a file whose content tells its format.
+const anyFile = "application/octet-stream"
+
+// isJSONType says, of each media type of events, whether it is JSON.
+var isJSONType = map[string]bool{
+	"application/json": true, "application/x-ndjson": true, "application/ndjson": true, "application/jsonl": true, "application/jsonlines": true,
+	"application/x-jsonlines": true, "application/cloudevents+json": true, "application/cloudevents-batch+json": true,
+	"text/csv": false, "application/csv": false, "text/tab-separated-values": false, types.BatchType: false, anyFile: false,
+	"application/zip": false,
+}
+
+func eventTypes() []string { return slices.Sorted(maps.Keys(isJSONType)) }
+
+// faults collects the bad events of one request.
+type faults struct {
+	named         []types.Fault
+	count, future int
+}
+
+func (f *faults) add(bad *table.RowError) {
+	if f.count++; strings.HasPrefix(bad.Problem, orderfile.ErrFuture.Error()) {
+		f.future++
+	}
+	if len(f.named) == maxFaults {
+		return
+	}
+	worded := *bad
+	worded.Problem = inQueryTerms(bad.Problem)
+	fault := types.Fault{Line: bad.Line, Field: table.Shorten(bad.Column), Message: worded.Detail()}
+	if bad.Number > 0 {
+		fault.Index = new(bad.Number - 1)
+	}
+	f.named = append(f.named, fault)
+}
+
+func (f *faults) problem() *types.Problem {
+	first := f.named[0]
+	where := fmt.Sprint("on line ", first.Line)
+	if first.Index != nil && first.Line <= 1 {
+		where = fmt.Sprint("at index ", *first.Index)
+	}
+	problem := invalidEvents("nothing was stored, because of %s; the first is %s: %s", report.Count(f.count, "bad event"), where, first.Message)
+	problem.Errors = f.named
+	return problem
+}
+
+func invalidEvents(format string, args ...any) *types.Problem {
+	return route.NewProblem(http.StatusUnprocessableEntity, "invalid_events", format, args...)
+}
+
+func (h *Handler) ingest(c *route.Call) error {
+	mediaType, _, _ := mime.ParseMediaType(c.Request.Header.Get("Content-Type"))
+	if _, known := isJSONType[mediaType]; !known {
+		return route.NewProblem(http.StatusUnsupportedMediaType, "unsupported_type", "set Content-Type to application/json, application/x-ndjson or text/csv")
+	}
+	intake, err := h.service.NewIntake()
+	if err != nil {
+		return err
+	}
+	part, err := importPart(c)
+	if err != nil {
+		return err
+	}
+	intake.ImportID = part.ID
+	memory := claim{total: &h.bodyBytes}
+	defer memory.release()
+	body, err := memory.readEventBody(c)
+	if err != nil {
+		return err
+	}
+
+	var bad faults
+	var warnings []string
+	var shop platform.OneShop
+	var labels ranking.LabelCheck
+	ranksRevenue := h.service.RanksRevenue()
+	if mediaType == types.BatchType {
+		err = readBatch(c.Request.Context(), body, intake, &bad)
+	} else {
+		// A batch needs no such check: brisk import has checked the whole file, and a replay's events were accepted before.
+		intake.Labels = &labels
+		options := orderfile.Options{KeepsAll: true, NeedsAmounts: ranksRevenue, Latest: intake.Latest, Shop: &shop}
+		warnings, err = readEvents(c, body, mediaType, &memory, intake, &bad, options)
+	}
+	h.countBad(&bad, intake.Len())
+	if err != nil {
+		return asBadInput(err, invalidEvents)
+	}
+	if bad.count > 0 {
+		return bad.problem()
+	}
+	if err := labels.Err(); err != nil {
+		return &refusal.Error{Code: refusal.OverLimit, Message: inQueryTerms(err.Error())}
+	}
+	address := cmp.Or(shop.Address(), platform.Address(c.Query.Get("shop")))
+	if err := h.checkShop(c, platform.WooCommerce, address); err != nil {
+		return err
+	}
+	receipt, err := h.accept(c.Request.Context(), intake, part)
+	if err != nil {
+		return err
+	}
+	return c.Reply(types.Receipt{
+		Accepted: receipt.Accepted, Late: receipt.Late, Horizon: receipt.Horizon.String(), Time: receipt.At.String(),
+		Warnings: warnings, RanksRevenue: ranksRevenue, ImportID: part.ID,
+	})
+}
+
+func (h *Handler) accept(ctx context.Context, intake *ranking.Intake, part ranking.ImportPart) (ranking.Receipt, error) {
+	if part.ID == "" {
+		return h.service.Accept(ctx, intake)
+	}
+	part.Events = intake.Len()
+	return h.service.AcceptImport(ctx, intake, part)
+}
+
+// asBadInput takes a reader's error for the body's fault, unless it is worded already.
+func asBadInput(err error, refuse func(string, ...any) *types.Problem) error {
+	var problem *types.Problem
+	if errors.As(err, &problem) || refusal.CodeOf(err) != "" || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return refuse("%s", inQueryTerms(err.Error()))
+}
+
+func readEvents(c *route.Call, body []byte, mediaType string, memory *claim, intake *ranking.Intake, bad *faults, options orderfile.Options) (warnings []string, err error) {
+	if options.Options, err = tableOptions(c, orderfile.Fields); err != nil {
+		return nil, err
+	}
+	options.SetFlag, options.OnBadRow = "--set", bad.add
+	if c.Request.Header.Get("Ce-Specversion") != "" && !strings.HasPrefix(mediaType, "application/cloudevents") {
+		if body, err = structuredCloudEvent(c.Request.Header, body); err != nil {
+			return nil, err
+		}
+	}
+	ctx := c.Request.Context()
+	file, err := source.ReceivedFileOrZIP(ctx, bodyName, bytes.NewReader(body), int64(len(body)), encoding(c))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	describe := func(row *catalog.Row) error { return intake.Describe(row.Description()) }
+	sinks := []orderfile.Sink{{Event: intake.Add, Product: describe}}
+	if file.Format == source.ZIP {
+		return readZIP(file, options, sinks, memory, bad)
+	}
+	if mediaType != anyFile && (file.Format == source.XLSX || file.Format == source.Parquet) {
+		return nil, errors.New("the body is a workbook or Parquet; send such a file with brisk import, or as " + anyFile)
+	} else if isJSONType[mediaType] {
+		file.Format = source.JSON
+	}
+	outcome, err := orderfile.Read(file, options, sinks)
+	if err != nil {
+		return nil, err
+	}
+	if outcome.Rows+int64(bad.count) == 0 && file.Format == source.Delimited && !bytes.ContainsAny(body, "\r\n") {
+		return nil, errors.New("the body is one line, which was taken for the header; " + curlAdvice)
+	}
+	return warningsOf(outcome), nil
+}
+
+// readZIP reads each table in a ZIP, as brisk import reads a folder.
+func readZIP(file *source.File, options orderfile.Options, sinks []orderfile.Sink, memory *claim, bad *faults) (warnings []string, err error) {
+	if file.TablesSize() > maxEventBytes {
+		return nil, errTooLarge
+	}
+	if err := memory.add(file.TablesSize()); err != nil {
+		return nil, err
+	}
+	options.OnBadRow = func(fault *table.RowError) {
+		fault.Problem += " (in " + strings.TrimPrefix(fault.File, bodyName+"/") + ")"
+		bad.add(fault)
+	}
+	for index := range file.Tables() {
+		outcome, err := readZIPTable(file, index, options, sinks)
+		if errors.Is(err, source.ErrEmpty) {
+			warnings = append(warnings, inQueryTerms(err.Error()))
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, warning := range warningsOf(outcome) {
+			warnings = append(warnings, outcome.Name+": "+warning)
+		}
+	}
+	if skipped := file.Skipped(); len(skipped) > 0 {
+		warnings = append(warnings, fmt.Sprintf("passed over %s of other kinds: %s", report.Count(len(skipped), "file"), report.Examples(skipped)))
+	}
+	return warnings, nil
+}
+
+func readZIPTable(file *source.File, index int, options orderfile.Options, sinks []orderfile.Sink) (*table.Report, error) {
+	inner, err := file.Table(index, false)
+	if err != nil {
+		return nil, err
+	}
+	defer inner.Close()
+	return orderfile.Read(inner, options, sinks)
+}
+
+// structuredCloudEvent puts a CloudEvent whose attributes are in headers into one envelope.
+func structuredCloudEvent(header http.Header, body []byte) ([]byte, error) {
+	if !json.Valid(body) || bytes.TrimSpace(body)[0] != '{' {
+		return nil, errors.New("the body of a CloudEvent with ce- headers must be one JSON object")
+	}
+	envelope := map[string]any{"data": json.RawMessage(body)}
+	for _, name := range []string{"specversion", "id", "type", "time"} {
+		value := header.Get("Ce-" + name)
+		if decoded, err := url.PathUnescape(value); err == nil {
+			value = decoded
+		}
+		envelope[name] = value
+	}
+	return route.Encode(envelope)
+}
+
+func readBatch(ctx context.Context, body []byte, intake *ranking.Intake, bad *faults) error {
+	number := 0
+	return order.ReadBatch(body, func(event *order.Event) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		err := cmp.Or(event.Validate(), event.CheckText())
+		if number++; err == nil && event.Time > intake.Latest {
+			bad.add(&table.RowError{Number: number, Column: "ts", Value: event.Time.String(), Problem: orderfile.ErrFuture.Error()})
+		} else if err != nil {
+			bad.add(&table.RowError{Number: number, Problem: err.Error()})
+		} else {
+			return intake.Add(event)
+		}
+		return nil
+	}, func(said *order.Description) error {
+		if err := catalog.CheckDescription(said); err != nil {
+			return err
+		}
+		return intake.Describe(said)
+	})
+}

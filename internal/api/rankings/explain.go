@@ -1,0 +1,66 @@
+package rankings
+
+import (
+	"math"
+
+	"github.com/brisk/brisk/internal/api/route"
+	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/ranking/rank"
+	"github.com/brisk/brisk/internal/ranking/report"
+	"github.com/brisk/brisk/internal/ranking/run"
+)
+
+func (h *Handler) explain(c *route.Call) error {
+	return h.read(c, c.Query.Get("run"), nil, func(r *reading) error {
+		product, err := r.product(c.ID)
+		if err != nil {
+			return err
+		}
+		counted, err := h.service.Explain(c.Request.Context(), r.Sheet, product)
+		if err != nil {
+			return err
+		}
+		reply := &types.Explanation{
+			ProductID: product.ID, Name: r.Run.Name(product), Variants: append([]string{}, counted.Variants...),
+			RunID: r.Run.ID, ComputedAt: types.ComputedAt(&r.Run.Manifest), Board: r.Board.Name, Rules: r.Board.Rules,
+			Window: r.OverallView().Window.String(),
+			Units:  report.UnitsNumber(counted.Entry.Units), Score: report.ScoreNumber(counted.Entry.Score),
+			Buckets: report.JSONBuckets(counted.Buckets), HasLaterEvents: counted.HasLaterEvents, Ranks: r.explainRanks(product),
+		}
+		if r.Run.Hides(product) {
+			counted.Entry.Reason = rank.Hidden
+		}
+		reply.KeptOutBy = report.OrNull(counted.Entry.Reason.Code())
+		if reply.History, err = h.history(r, product); err != nil {
+			return err
+		}
+		return c.Reply(reply)
+	})
+}
+
+func (r *reading) explainRanks(product run.Product) []types.ExplainedRank {
+	ranks, tree := []types.ExplainedRank{}, r.Run.Tree()
+	for _, place := range r.Places(product, math.MaxInt) {
+		next := types.ExplainedRank{CategoryID: tree.ID(place.Category), CategoryName: tree.Name(place.Category), Window: place.View.Window.String(), Rank: place.Rank, Total: place.Len()}
+		item := place.Item(place.Rank - 1)
+		next.Units, next.Score = report.UnitsNumber(item.Units), report.ScoreNumber(item.Score)
+		if place.Rank > 1 {
+			ahead := place.Item(place.Rank - 2)
+			next.Ahead, next.Gap = new(r.listed(place.Rank-1, ahead)), report.ScoreNumber(ahead.Score.Sub(item.Score))
+		}
+		ranks = append(ranks, next)
+	}
+	return ranks
+}
+
+func (h *Handler) history(r *reading, product run.Product) ([]types.PastRank, error) {
+	standings, err := h.service.Standings(r.Board.Name, r.Request.Region, product.ID)
+	history := make([]types.PastRank, len(standings))
+	for i, s := range standings {
+		history[i] = types.PastRank{RunID: s.Record.ID, State: s.Record.State, ComputedAt: types.ComputedAt(&s.Record.Manifest), Rank: report.OrNull(s.Rank)}
+		if s.Rank > 0 {
+			history[i].Units, history[i].Score = report.UnitsNumber(s.Units), report.ScoreNumber(s.Score)
+		}
+	}
+	return history, err
+}

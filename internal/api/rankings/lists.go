@@ -1,0 +1,152 @@
+package rankings
+
+import (
+	"encoding/json"
+	"math"
+
+	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/ranking/report"
+	"github.com/brisk/brisk/internal/ranking/run"
+)
+
+const usualLimit, MaxLimit = 50, 100
+
+type listKind func(*run.Sheet, catalog.Category) run.List
+
+// page is the stretch of a list that was asked for.
+type page struct {
+	run.List
+	head       types.ListHead
+	start, end int
+}
+
+func (r *reading) page(kind listKind) (*page, error) {
+	limit, err := r.call.Number("limit", usualLimit, 1, MaxLimit)
+	if err != nil {
+		return nil, err
+	}
+	offset, err := r.call.Number("offset", 0, 0, math.MaxInt32)
+	if err != nil {
+		return nil, err
+	}
+	category, err := r.category(r.call.ID)
+	if err != nil {
+		return nil, err
+	}
+	list, tree := kind(r.Sheet, category), r.Run.Tree()
+	return &page{List: list, start: min(offset, list.Len()), end: min(offset+limit, list.Len()), head: types.ListHead{
+		CategoryID: tree.ID(category), CategoryName: tree.Name(category), Board: r.Board.Name, Window: list.View.Window.String(),
+		Region: list.View.Region, RegionFallback: list.View.Region != r.Request.Region, Incomplete: r.Board.Incomplete,
+		Held: r.board.IsHeld, ComputedAt: types.ComputedAt(&r.Run.Manifest), RunID: r.Run.ID, Total: list.Len(),
+	}}, nil
+}
+
+func (r *reading) listed(rank int, item run.Item) types.Listed {
+	listed := types.Listed{Rank: rank, ProductID: item.ID, Name: r.Run.Name(item.Product)}
+	if listed.URL, listed.Image = r.Run.Edition.Catalog.Links(item.Listed); r.showsCounts() {
+		listed.Units, listed.Score = report.UnitsNumber(item.Units), report.ScoreNumber(item.Score)
+	}
+	return listed
+}
+
+// ranksIn returns what finds a product's rank in the same list of another run, which may be nil. It finds 0 where there is none.
+func (r *reading) ranksIn(other *run.Run, kind listKind, category catalog.Category) func(run.Product) int {
+	if other != nil {
+		sheet, err := r.In(other)
+		if same, found := other.Tree().Find(r.Run.Tree().ID(category)); found && err == nil {
+			list := kind(sheet, same)
+			return func(p run.Product) int { return list.RankOf(other.Same(r.Run, p)) }
+		}
+	}
+	return func(run.Product) int { return 0 }
+}
+
+func changeOf(oldRank, rank int) *int {
+	if oldRank == 0 {
+		return nil
+	}
+	return new(oldRank - rank)
+}
+
+func (r *reading) ranking(kind listKind) (any, error) {
+	p, err := r.page(kind)
+	if err != nil {
+		return nil, err
+	}
+	items, oldRank := make([]types.RankingItem, 0, p.end-p.start), r.ranksIn(r.board.Earlier, kind, p.Category)
+	for i := p.start; i < p.end; i++ {
+		item := p.Item(i)
+		items = append(items, types.RankingItem{Listed: r.listed(i+1, item), Change: changeOf(oldRank(item.Product), i+1)})
+	}
+	return &types.Ranking{ListHead: p.head, Items: items}, nil
+}
+
+func renderRanking(r *reading) (any, error) { return r.ranking((*run.Sheet).Best) }
+
+func renderNewReleases(r *reading) (any, error) { return r.ranking((*run.Sheet).NewReleases) }
+
+func renderBestsellers(r *reading) (any, error) {
+	p, err := r.page((*run.Sheet).Best)
+	if err != nil {
+		return nil, err
+	}
+	items, oldRank := make([]types.Bestseller, 0, p.end-p.start), r.ranksIn(r.board.Earlier, (*run.Sheet).Best, p.Category)
+	for i := p.start; i < p.end; i++ {
+		product := p.Item(i).Product
+		items = append(items, types.Bestseller{Rank: i + 1, ProductID: product.ID, Change: changeOf(oldRank(product), i+1)})
+	}
+	return &types.Bestsellers{
+		CategoryID: p.head.CategoryID, Window: p.head.Window, RegionFallback: p.head.RegionFallback,
+		Incomplete: p.head.Incomplete, Held: p.head.Held, GeneratedAt: p.head.ComputedAt, RunID: p.head.RunID, Items: items,
+	}, nil
+}
+
+func renderMovers(r *reading) (any, error) {
+	p, err := r.page((*run.Sheet).Movers)
+	if err != nil {
+		return nil, err
+	}
+	items := make([]types.Mover, 0, p.end-p.start)
+	for i := p.start; i < p.end; i++ {
+		move := p.Move(i)
+		mover := types.Mover{Listed: r.listed(i+1, p.Item(i)), OldRank: report.OrNull(move.OldRank), NewRank: move.NewRank}
+		if r.showsCounts() {
+			mover.Gain = json.Number(move.Gain.String())
+		}
+		items = append(items, mover)
+	}
+	return &types.Movers{ListHead: p.head, Items: items}, nil
+}
+
+func renderCategories(r *reading) (_ any, err error) {
+	tree, parent, onlyChildren := r.Run.Tree(), catalog.Root, r.call.Query.Get("parent") != ""
+	if onlyChildren {
+		if parent, err = r.category(r.call.Query.Get("parent")); err != nil {
+			return nil, err
+		}
+	}
+	describe := func(category catalog.Category) types.Category {
+		list := r.Best(category)
+		described := types.Category{CategoryID: tree.ID(category), Name: tree.Name(category), Ranked: list.Len()}
+		if category != catalog.Root {
+			described.ParentID = new(tree.ID(tree.Parent(category)))
+		}
+		return described
+	}
+	reply := &types.Categories{RunID: r.Run.ID, ComputedAt: types.ComputedAt(&r.Run.Manifest), Boards: r.served.BoardNames(), Regions: append([]string{}, r.Regions()...), Categories: []types.Category{}, Path: nil}
+	if !onlyChildren {
+		reply.Categories = make([]types.Category, 0, tree.Len())
+	}
+	for _, category := range r.Run.Outline() {
+		if !onlyChildren || tree.Parent(category) == parent && category != catalog.Root {
+			reply.Categories = append(reply.Categories, describe(category))
+		}
+	}
+	for above := parent; onlyChildren; above = tree.Parent(above) {
+		if reply.Path = append([]types.Category{describe(above)}, reply.Path...); above == catalog.Root {
+			break
+		}
+	}
+	return reply, nil
+}
