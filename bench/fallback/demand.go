@@ -15,7 +15,8 @@ func driftingDemand(random *rand.Rand, products int) [][]float64 {
 	}
 	days := make([][]float64, (pastHours+watchedHours)/24)
 	for day := range days {
-		shares, total := make([]float64, products), 0.0
+		shares := make([]float64, products)
+		total := 0.0
 		for product := range shares {
 			drift[product] = driftMemory*drift[product] + dailyDrift*random.NormFloat64()
 			shares[product] = math.Exp(drift[product]) / float64(product+3)

@@ -16,16 +16,16 @@ var rows = []struct {
 	kind  shopKind
 	shops int
 }{
-	{"5", retailShop(5), 31},
-	{"20", retailShop(20), 31},
-	{"50", retailShop(50), 31},
-	{"100", retailShop(100), 21},
-	{"100, wholesale", shopKind{ordersADay: 100, products: 3000, baskets: wholesale}, 5},
-	{"200", retailShop(200), 21},
-	{"500", retailShop(500), 15},
-	{"1,000", retailShop(1000), 11},
-	{"5,000", retailShop(5000), 3},
-	{"50,000", retailShop(50_000), 1},
+	{name: "5", kind: retailShop(5), shops: 31},
+	{name: "20", kind: retailShop(20), shops: 31},
+	{name: "50", kind: retailShop(50), shops: 31},
+	{name: "100", kind: retailShop(100), shops: 21},
+	{name: "100, wholesale", kind: shopKind{ordersADay: 100, products: 3000, baskets: wholesale}, shops: 5},
+	{name: "200", kind: retailShop(200), shops: 21},
+	{name: "500", kind: retailShop(500), shops: 15},
+	{name: "1,000", kind: retailShop(1000), shops: 11},
+	{name: "5,000", kind: retailShop(5000), shops: 3},
+	{name: "50,000", kind: retailShop(50_000), shops: 1},
 }
 
 func main() {

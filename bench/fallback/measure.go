@@ -71,7 +71,8 @@ func watch(s *shop, watchers []watcher) error {
 		}
 		// The counts are the same under every threshold.
 		request := rank.Request{Board: defaultBoard(), At: endOfHour(pastHours + hour)}
-		usual, breakout := s.usual.Count(request.Job()), s.breakout.Count(request.Job())
+		usual := s.usual.Count(request.Job())
+		breakout := s.breakout.Count(request.Job())
 		for i := range watchers {
 			if err := watchers[i].readUsual(hour, usual); err != nil {
 				return err
@@ -130,7 +131,8 @@ func (w *watcher) readUsual(hour int, usual *count.Handover) error {
 	if hasChanged {
 		w.outcome.changes++
 	}
-	demand, listed := w.shop.demand[(pastHours+hour-1)/24], 0.0
+	demand := w.shop.demand[(pastHours+hour-1)/24]
+	listed := 0.0
 	for _, item := range items {
 		product, err := strconv.Atoi(item.ID)
 		if err != nil {

@@ -53,10 +53,12 @@ func (b *bench) run(only string) (err error) {
 		return fmt.Errorf("there is no part %q; see -help", only)
 	}
 	for _, program := range []*string{&b.brisk, &b.duckdb} {
-		if *program, err = exec.LookPath(*program); err != nil {
+		*program, err = exec.LookPath(*program)
+		if err != nil {
 			return err
 		}
-		if *program, err = filepath.Abs(*program); err != nil {
+		*program, err = filepath.Abs(*program)
+		if err != nil {
 			return err
 		}
 	}
@@ -64,7 +66,8 @@ func (b *bench) run(only string) (err error) {
 	if err != nil {
 		return err
 	}
-	if b.folder, err = os.MkdirTemp("", "brisk-bench-"); err != nil {
+	b.folder, err = os.MkdirTemp("", "brisk-bench-")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.folder)) }()

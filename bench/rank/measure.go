@@ -33,7 +33,9 @@ type cost struct{ seconds, megabytes float64 }
 func (b *bench) measure(c command) (cost, error) {
 	var stderr bytes.Buffer
 	process := exec.Command(c.args[0], c.args[1:]...)
-	process.Dir, process.Stdin, process.Stderr = b.folder, strings.NewReader(c.input), &stderr
+	process.Dir = b.folder
+	process.Stdin = strings.NewReader(c.input)
+	process.Stderr = &stderr
 	if c.output != "" {
 		// Neither side pays for dropping its last result.
 		if err := os.Remove(filepath.Join(b.folder, c.output)); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -58,7 +60,7 @@ func (b *bench) measure(c command) (cost, error) {
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	return cost{time.Since(start).Seconds(), peak / 1e6}, nil
+	return cost{seconds: time.Since(start).Seconds(), megabytes: peak / 1e6}, nil
 }
 
 // alternate runs two commands in turn, so that a busy spell slows both, and prints and returns their medians.
@@ -72,7 +74,8 @@ func (b *bench) alternate(first, second command) (cost, cost, error) {
 				return cost{}, cost{}, err
 			}
 			if run >= 0 {
-				seconds[i], megabytes[i] = append(seconds[i], spent.seconds), append(megabytes[i], spent.megabytes)
+				seconds[i] = append(seconds[i], spent.seconds)
+				megabytes[i] = append(megabytes[i], spent.megabytes)
 			}
 		}
 	}
@@ -80,7 +83,7 @@ func (b *bench) alternate(first, second command) (cost, cost, error) {
 	for i, c := range commands {
 		slices.Sort(seconds[i])
 		slices.Sort(megabytes[i])
-		medians[i] = cost{seconds[i][b.runs/2], megabytes[i][b.runs/2]}
+		medians[i] = cost{seconds: seconds[i][b.runs/2], megabytes: megabytes[i][b.runs/2]}
 		fmt.Printf("  %-7s %6.2f s (%.2f to %.2f) %6.0f MB\n", c.name, medians[i].seconds, seconds[i][0], seconds[i][b.runs-1], medians[i].megabytes)
 	}
 	return medians[0], medians[1], nil
@@ -90,21 +93,25 @@ func (b *bench) alternate(first, second command) (cost, cost, error) {
 func sameFiles(first, second string) (rows int, err error) {
 	var files [2]*os.File
 	for i, path := range []string{first, second} {
-		if files[i], err = os.Open(path); err != nil {
+		files[i], err = os.Open(path)
+		if err != nil {
 			return 0, err
 		}
 		defer files[i].Close()
 	}
-	ours, theirs := make([]byte, 1<<16), make([]byte, 1<<16)
+	ours := make([]byte, 1<<16)
+	theirs := make([]byte, 1<<16)
 	for {
 		n, err := io.ReadFull(files[0], ours)
 		m, _ := io.ReadFull(files[1], theirs)
 		if !bytes.Equal(ours[:n], theirs[:m]) {
 			return 0, fmt.Errorf("the lists differ, after row %d", rows)
 		}
-		if rows += bytes.Count(ours[:n], []byte{'\n'}); errors.Is(err, io.EOF) {
+		rows += bytes.Count(ours[:n], []byte{'\n'})
+		if errors.Is(err, io.EOF) {
 			return rows - 1, nil
-		} else if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+		}
+		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return 0, err
 		}
 	}

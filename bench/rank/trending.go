@@ -44,7 +44,8 @@ func writeKeys(path string, count int) error {
 	if err != nil {
 		return err
 	}
-	out, zipf := bufio.NewWriter(file), rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, 1e9)
+	out := bufio.NewWriter(file)
+	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, 1e9)
 	for range count {
 		fmt.Fprintf(out, "search for %x\n", zipf.Uint64()*2_654_435_761)
 	}
@@ -59,7 +60,8 @@ func countExactly(path string) error {
 	}
 	defer file.Close()
 	// With a pointer, a known key costs one look-up and no string.
-	counts, lines := map[string]*int{}, bufio.NewScanner(file)
+	counts := map[string]*int{}
+	lines := bufio.NewScanner(file)
 	for lines.Buffer(make([]byte, 64<<10), 1<<20); lines.Scan(); {
 		if count := counts[string(lines.Bytes())]; count != nil {
 			*count++
@@ -89,7 +91,9 @@ func (b *bench) checkEstimates() error {
 		return err
 	}
 	distinct, top, _ := strings.Cut(string(exact), "\n")
-	counts, worst, bound := map[string]int{}, 0, 0
+	counts := map[string]int{}
+	worst := 0
+	bound := 0
 	for row := range strings.Lines(top) {
 		key, count, _ := strings.Cut(strings.TrimSpace(row), ",")
 		counts[key], _ = strconv.Atoi(count)
@@ -99,7 +103,8 @@ func (b *bench) checkEstimates() error {
 		cells := strings.Split(row, ",")
 		estimate, _ := strconv.Atoi(cells[2])
 		bound, _ = strconv.Atoi(cells[3])
-		if worst = max(worst, estimate-counts[cells[1]]); len(rows) != trendingTop || counts[cells[1]] == 0 || estimate < counts[cells[1]] || worst > bound {
+		worst = max(worst, estimate-counts[cells[1]])
+		if len(rows) != trendingTop || counts[cells[1]] == 0 || estimate < counts[cells[1]] || worst > bound {
 			return fmt.Errorf("the sketch has %s, and the true top has %d for it", row, counts[cells[1]])
 		}
 	}

@@ -40,7 +40,8 @@ func (b *bench) audit(s *shop) error {
 	}
 	// A new start, so that the peak memory is not the import's.
 	b.stopAll()
-	if server, err = b.loaded(s, oneBoard); err != nil {
+	server, err = b.loaded(s, oneBoard)
+	if err != nil {
 		return err
 	}
 	var sparkBytes int64

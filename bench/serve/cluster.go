@@ -50,12 +50,15 @@ func (b *bench) kafka(s *shop) (err error) {
 
 // ingestCluster times the lines until they are counted. The shop's topic has one line in each message, and is filled beforehand; its time includes the server's start.
 func (b *bench) ingestCluster(s *shop, at testenv.Servers, isFromTopic bool) (_ float64, err error) {
-	bodies, name, topic := make([][]byte, kafkaLines/batchLines), testenv.NewName(), ""
+	bodies := make([][]byte, kafkaLines/batchLines)
+	name := testenv.NewName()
+	topic := ""
 	for i := range bodies {
 		bodies[i] = s.batch(batchLines, s.popular)
 	}
 	if isFromTopic {
-		topic, err = ", topic: "+name, fillTopic(at.Kafka, name, bodies)
+		topic = ", topic: " + name
+		err = fillTopic(at.Kafka, name, bodies)
 	}
 	start := time.Now()
 	server, failure := b.serveWith(name, fmt.Sprintf("clock: events\nblob: %q\npostgres: {url: %q, schema: %s}\nkafka: {brokers: %q, prefix: %[3]s.%[5]s}\n", fmt.Sprintf(at.S3, name), at.Postgres, name, at.Kafka, topic))
@@ -115,7 +118,8 @@ func (b *bench) entriesThroughValkey(*shop) error {
 	passRates := [2][]float64{}
 	rates, err := b.alternate("entries/s", []string{"Embedded", "Valkey with a replica, and PostgreSQL"}, func(index int) (rate float64, err error) {
 		defer b.stopAll()
-		name, config := testenv.NewName(), salesConfig
+		name := testenv.NewName()
+		config := salesConfig
 		if index == 1 {
 			config += fmt.Sprintf("postgres: {url: %q, schema: %s}\nvalkey: {url: %q, prefix: %[2]s}\n", postgres.URL, name, sentinel.URL)
 		}
@@ -127,7 +131,8 @@ func (b *bench) entriesThroughValkey(*shop) error {
 			return 0, err
 		}
 		entries, _, passRate, err := s.admitCrowd(valkeyShoppers)
-		if passRates[index] = append(passRates[index], passRate); err == nil {
+		passRates[index] = append(passRates[index], passRate)
+		if err == nil {
 			rate, _, err = s.rush(entries, func(int, []byte) {})
 		}
 		if err == nil {

@@ -48,11 +48,14 @@ func rawRequest(method, path, token, headers, body string) []byte {
 func rush(address string, pid int, requests [][]byte, onReply func(index int, body []byte)) (rate, busy float64, _ error) {
 	var next atomic.Int64
 	var senders sync.WaitGroup
-	errs, start, used := make([]error, crowdConnections), time.Now(), processorTime(pid)
+	errs := make([]error, crowdConnections)
+	start := time.Now()
+	used := processorTime(pid)
 	for sender := range min(len(errs), len(requests)) {
 		senders.Go(func() {
 			connection, err := net.Dial("tcp", address)
-			if errs[sender] = err; err != nil {
+			errs[sender] = err
+			if err != nil {
 				return
 			}
 			defer connection.Close() //nolint:errcheck // every answer has been read
@@ -60,10 +63,12 @@ func rush(address string, pid int, requests [][]byte, onReply func(index int, bo
 			in := bufio.NewReader(connection)
 			for at := int(next.Add(1) - 1); at < len(requests) && err == nil; at = int(next.Add(1) - 1) {
 				var body []byte
-				if _, err = connection.Write(requests[at]); err == nil {
+				_, err = connection.Write(requests[at])
+				if err == nil {
 					body, err = readReply(in)
 				}
-				if errs[sender] = err; err == nil {
+				errs[sender] = err
+				if err == nil {
 					onReply(at, body)
 				}
 			}
@@ -81,7 +86,8 @@ func rush(address string, pid int, requests [][]byte, onReply func(index int, bo
 
 func readReply(in *bufio.Reader) ([]byte, error) {
 	line, err := in.ReadSlice('\n')
-	isOK, length := bytes.HasPrefix(line, []byte("HTTP/1.1 200")), 0
+	isOK := bytes.HasPrefix(line, []byte("HTTP/1.1 200"))
+	length := 0
 	for ; err == nil && len(line) > 2; line, err = in.ReadSlice('\n') {
 		if value, found := bytes.CutPrefix(line, []byte("Content-Length: ")); found {
 			length, _ = strconv.Atoi(string(bytes.TrimSpace(value)))
@@ -91,7 +97,8 @@ func readReply(in *bufio.Reader) ([]byte, error) {
 		return nil, err
 	}
 	body, err := in.Peek(length)
-	if _, _ = in.Discard(length); !isOK {
+	_, _ = in.Discard(length)
+	if !isOK {
 		return nil, fmt.Errorf("refused: %s", body)
 	}
 	return body, err

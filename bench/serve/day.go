@@ -71,7 +71,8 @@ func (b *bench) day(*shop) error {
 }
 
 func (d *fullDay) start() (_ string, err error) {
-	if d.server, err = d.serve("day", "every: 0s, "+oneBoard); err == nil {
+	d.server, err = d.serve("day", "every: 0s, "+oneBoard)
+	if err == nil {
 		d.pid.Store(int64(d.server.process.Process.Pid))
 	}
 	return "start", err
@@ -82,7 +83,7 @@ func (d *fullDay) sendCatalog() (string, error) {
 	for _, part := range []struct {
 		name  string
 		write func(io.Writer) error
-	}{{"categories", made.WriteCategories}, {"products", made.WriteCatalog}} {
+	}{{name: "categories", write: made.WriteCategories}, {name: "products", write: made.WriteCatalog}} {
 		body, out := io.Pipe()
 		go func() { out.CloseWithError(part.write(out)) }()
 		request, _ := http.NewRequest(http.MethodPut, "http://"+d.server.address+"/v1/catalog/"+part.name, body) // the URL is sound
@@ -102,7 +103,10 @@ func (d *fullDay) selling() int {
 // sendLines has each selling product sell once, among lines by demand, over the 23.5 hours up to now.
 func (d *fullDay) sendLines() (string, error) {
 	const senders = 4
-	lines, bodies, errs, began := dayLinesEach*d.products, make(chan []byte, senders), make([]error, senders), time.Now()
+	lines := dayLinesEach * d.products
+	bodies := make(chan []byte, senders)
+	errs := make([]error, senders)
+	began := time.Now()
 	var sending sync.WaitGroup
 	for i := range senders {
 		sending.Go(func() {
@@ -114,7 +118,8 @@ func (d *fullDay) sendLines() (string, error) {
 		})
 	}
 	for first := 0; first < lines; first += batchLines {
-		body, at := make([]byte, 0, 170*batchLines), now.Add(-time.Duration(23.5*float64(time.Hour)*float64(lines-first)/float64(lines)))
+		body := make([]byte, 0, 170*batchLines)
+		at := now.Add(-time.Duration(23.5 * float64(time.Hour) * float64(lines-first) / float64(lines)))
 		for i := first; i < first+batchLines; i++ {
 			product := i / dayLinesEach * dayCatalogEach
 			if i%dayLinesEach > 0 {
@@ -157,13 +162,15 @@ func (d *fullDay) follow() (string, error) {
 		return "", err
 	}
 	marker := *d.shop
-	marker.lines, marker.random = 2*dayLinesEach*d.products, rand.New(rand.NewPCG(2, 2))
+	marker.lines = 2 * dayLinesEach * d.products
+	marker.random = rand.New(rand.NewPCG(2, 2))
 	stop := d.shop.streamLines(d.server, d.selling, fixedTime)
 	var delays, runs []float64
 	var err error
 	for i := 0; i < 7 && err == nil; i++ {
 		time.Sleep(time.Duration(marker.random.Float64() * float64(10*time.Second)))
-		product, sent := dayCatalogEach*i+1, time.Now()
+		product := dayCatalogEach*i + 1
+		sent := time.Now()
 		err = d.server.send(marker.appendJSON(nil, marker.line(product, now)))
 		for reply := []byte(nil); err == nil && !bytes.Contains(reply, []byte(`"rank"`)) && time.Since(sent) < 10*time.Minute; time.Sleep(50 * time.Millisecond) {
 			reply, err = d.server.call(http.MethodGet, "/v1/products/"+marker.productID(product)+"/ranks", "", nil)

@@ -32,7 +32,7 @@ func (b *bench) serveSales(data string) (*server, error) {
 
 // serveBareOnCore starts the peer, which answers any request with the given JSON.
 func (b *bench) serveBareOnCore(body []byte) (*server, error) {
-	return b.startBare(replies{"": {http.Header{"Content-Type": {"application/json"}}, body}}, onCore...)
+	return b.startBare(replies{"": {Header: http.Header{"Content-Type": {"application/json"}}, Body: body}}, onCore...)
 }
 
 // putDrop leaves all but the challenge, and any further rules, at its default.
@@ -64,7 +64,9 @@ func entryOf(i int) string { return fmt.Sprintf(`{"device":"%064x","sku":"us-9"}
 
 // admitCrowd gets a pass for each shopper, and returns their further requests.
 func (s *server) admitCrowd(shoppers int) (entries, places [][]byte, rate float64, err error) {
-	requests, entries, places := make([][]byte, shoppers), make([][]byte, shoppers), make([][]byte, shoppers)
+	requests := make([][]byte, shoppers)
+	entries = make([][]byte, shoppers)
+	places = make([][]byte, shoppers)
 	for i := range requests {
 		token, address, body, err := shopperOf(i)
 		if err != nil {
@@ -120,7 +122,8 @@ func (b *bench) drop(*shop) error {
 	entryRate, bareRate, err := b.enterBesideBare(s, entries)
 	if err != nil {
 		return err
-	} else if time.Now().After(opens) {
+	}
+	if time.Now().After(opens) {
 		return errors.New("the entries have taken until after the opening")
 	}
 	fmt.Printf("  Entries are %.2f× net/http, and %.1f× to %.1f× PostgreSQL. Passes: %.0f/s, %.2f× net/http\n",
@@ -145,7 +148,8 @@ func (b *bench) enterBesideBare(s *server, entries [][]byte) (entryRate, bareRat
 			if err != nil {
 				return 0, 0, err
 			}
-			seconds[i], busySeconds[i] = seconds[i]+float64(len(slice))/rate, busySeconds[i]+busy*float64(len(slice))/rate
+			seconds[i] = seconds[i] + float64(len(slice))/rate
+			busySeconds[i] = busySeconds[i] + busy*float64(len(slice))/rate
 		}
 	}
 	count := float64(len(entries) - 1)
@@ -170,7 +174,8 @@ func (b *bench) sell(s *server, places [][]byte, opens time.Time, bareRate float
 		return err
 	}
 	fmt.Printf("  All are held %.1f s after the opening. Places: %.0f/s, %.2f× net/http\n", allHeld.Seconds(), rate, rate/bareRate)
-	if rate, err = s.payAndAudit(len(places)); err != nil {
+	rate, err = s.payAndAudit(len(places))
+	if err != nil {
 		return err
 	}
 	if _, err := output(b.brisk, "sale", "verify", "http://"+s.address+dropPath); err != nil {

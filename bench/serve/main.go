@@ -54,7 +54,8 @@ type part struct {
 
 func (b *bench) run(only []string) (err error) {
 	if b.folder == "" {
-		if b.folder, err = os.MkdirTemp("", "brisk-bench-"); err != nil {
+		b.folder, err = os.MkdirTemp("", "brisk-bench-")
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(b.folder)) }()
@@ -63,8 +64,8 @@ func (b *bench) run(only []string) (err error) {
 	if err := os.Chmod(b.folder, 0o755); err != nil {
 		return err
 	}
-	parts := []part{{"ingest", b.ingest}, {"run", b.runs}, {"reads", b.reads}, {"disk", b.diskSize}, {"catalog", b.catalogSize}, {"heap", b.heaps}, {"drop", b.drop}, {"streams", b.streams},
-		{"audit", b.audit}, {"day", b.day}, {"soak", b.soak}, {"kafka", b.kafka}, {"valkey", b.entriesThroughValkey}}
+	parts := []part{{name: "ingest", run: b.ingest}, {name: "run", run: b.runs}, {name: "reads", run: b.reads}, {name: "disk", run: b.diskSize}, {name: "catalog", run: b.catalogSize}, {name: "heap", run: b.heaps}, {name: "drop", run: b.drop}, {name: "streams", run: b.streams},
+		{name: "audit", run: b.audit}, {name: "day", run: b.day}, {name: "soak", run: b.soak}, {name: "kafka", run: b.kafka}, {name: "valkey", run: b.entriesThroughValkey}}
 	for _, name := range only {
 		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
 			return fmt.Errorf("there is no part %q; see -help", name)
@@ -97,7 +98,8 @@ func quantile[T float64 | time.Duration](values []T, share float64) T {
 
 // alternate makes each measurement in turn, so that a busy spell slows all, and prints and returns their medians.
 func (b *bench) alternate(unit string, names []string, measure func(index int) (float64, error)) ([]float64, error) {
-	values, medians := make([][]float64, len(names)), make([]float64, len(names))
+	values := make([][]float64, len(names))
+	medians := make([]float64, len(names))
 	for range b.rounds {
 		for i := range names {
 			value, err := measure(i)

@@ -33,7 +33,8 @@ func freeAddress() (string, error) {
 func (b *bench) start(address string, args ...string) (*exec.Cmd, error) {
 	var output bytes.Buffer
 	process := exec.Command(args[0], args[1:]...)
-	process.Env, process.Stderr = append(os.Environ(), "BRISK_ADMIN_TOKEN="+token), &output
+	process.Env = append(os.Environ(), "BRISK_ADMIN_TOKEN="+token)
+	process.Stderr = &output
 	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	if err := process.Start(); err != nil {
 		return nil, err
@@ -67,7 +68,8 @@ func rankingConfig(ranking string) string {
 
 func (b *bench) serveWith(name, config string, prefix ...string) (s *server, err error) {
 	s = &server{brisk: b.brisk, data: filepath.Join(b.folder, name), config: filepath.Join(b.folder, name+".yaml")}
-	if s.address, err = freeAddress(); err == nil {
+	s.address, err = freeAddress()
+	if err == nil {
 		err = os.WriteFile(s.config, []byte(config), 0o600)
 	}
 	if err == nil {

@@ -44,13 +44,15 @@ func readAtRate(address string, paths []string, rate float64, span time.Duration
 		requests[i] = []byte("GET " + path + " HTTP/1.1\r\nHost: shop\r\n\r\n")
 	}
 	waits = make([]time.Duration, int(rate*span.Seconds()))
-	start, events := time.Now(), make([]unix.EpollEvent, readers)
+	start := time.Now()
+	events := make([]unix.EpollEvent, readers)
 	dueAfter := func(request int) time.Duration { return time.Duration(float64(request) / rate * float64(time.Second)) }
 	for sent, answered := 0, 0; answered < len(waits); {
 		for now := time.Since(start); sent < len(waits) && len(p.idle) > 0 && dueAfter(sent) <= now; sent++ {
 			// The connections take turns, since the server closes one that stays silent.
 			r := p.idle[0]
-			p.idle, r.request = p.idle[1:], sent
+			p.idle = p.idle[1:]
+			r.request = sent
 			if _, err := unix.Write(r.socket, requests[sent%len(requests)]); err != nil {
 				return nil, err
 			}
@@ -68,7 +70,9 @@ func readAtRate(address string, paths []string, rate float64, span time.Duration
 			if isWhole, err := r.receive(); err != nil {
 				return nil, err
 			} else if isWhole {
-				waits[r.request], p.idle, answered = time.Since(start)-dueAfter(r.request), append(p.idle, r), answered+1
+				waits[r.request] = time.Since(start) - dueAfter(r.request)
+				p.idle = append(p.idle, r)
+				answered = answered + 1
 			}
 		}
 	}
@@ -82,10 +86,12 @@ func (p *pacer) connect(address string) error {
 	}
 	for i := 0; i < readers && err == nil; i++ {
 		r := &p.readers[i]
-		if r.socket, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0); err != nil {
+		r.socket, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		if err != nil {
 			return err
 		}
-		r.reply, p.idle = make([]byte, 0, 64<<10), append(p.idle, r)
+		r.reply = make([]byte, 0, 64<<10)
+		p.idle = append(p.idle, r)
 		err = errors.Join(unix.Connect(r.socket, &unix.SockaddrInet4{Port: target.Port, Addr: [4]byte(target.IP.To4())}),
 			unix.EpollCtl(p.poller, unix.EPOLL_CTL_ADD, r.socket, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(i)}))
 	}

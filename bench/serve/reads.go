@@ -37,7 +37,8 @@ func serveBare(path, address string) error {
 	return http.ListenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reply, found := known[r.RequestURI]
 		if !found {
-			if reply = known[""]; r.RequestURI == dropPath+"/stream" || r.RequestURI == "/fire" {
+			reply = known[""]
+			if r.RequestURI == dropPath+"/stream" || r.RequestURI == "/fire" {
 				streams.serve(w, r, reply.Body)
 				return
 			}
@@ -51,7 +52,8 @@ func serveBare(path, address string) error {
 
 // startBare runs serveBare in a process of its own.
 func (b *bench) startBare(known replies, prefix ...string) (*server, error) {
-	s, file := &server{}, filepath.Join(b.folder, "replies")
+	s := &server{}
+	file := filepath.Join(b.folder, "replies")
 	self, err := os.Executable()
 	if err = errors.Join(err, writeFile(file, func(out io.Writer) error { return gob.NewEncoder(out).Encode(known) })); err == nil {
 		s.address, err = freeAddress()
@@ -140,11 +142,13 @@ func (b *bench) latencies(s *shop, server *server, bare string, paths []string, 
 
 // startPeers returns the addresses of a bare net/http server and of nginx, which answer the paths as Brisk does.
 func (b *bench) startPeers(server *server, paths []string) (bare, nginx string, err error) {
-	known, root := replies{}, filepath.Join(b.folder, "static")
+	known := replies{}
+	root := filepath.Join(b.folder, "static")
 	for _, path := range paths {
 		request, _ := http.NewRequest(http.MethodGet, "http://"+server.address+path, nil) // the URL is sound
 		reply := known[path]
-		if reply.Body, reply.Header, err = fetch(request); err != nil {
+		reply.Body, reply.Header, err = fetch(request)
+		if err != nil {
 			return "", "", err
 		}
 		reply.Header.Del("Date")
@@ -155,7 +159,8 @@ func (b *bench) startPeers(server *server, paths []string) (bare, nginx string, 
 	}
 	known[""] = known[paths[len(paths)-1]]
 	peer, err := b.startBare(known)
-	bare, config := peer.address, filepath.Join(b.folder, "nginx.conf")
+	bare = peer.address
+	config := filepath.Join(b.folder, "nginx.conf")
 	if err == nil {
 		nginx, err = freeAddress()
 	}

@@ -26,7 +26,8 @@ func (b *bench) startPostgres() (string, error) {
 	// PostgreSQL refuses to run as root.
 	var asUser []string
 	if os.Geteuid() == 0 {
-		asUser, err = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}, os.Chown(data, 65534, 65534)
+		asUser = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
+		err = os.Chown(data, 65534, 65534)
 	}
 	if err == nil {
 		_, err = output(append(asUser, filepath.Join(b.postgres, "initdb"), "-U", "shop", "-A", "trust", data)...)
@@ -55,7 +56,8 @@ func sellByRowLock(url string, count int) (_ float64, err error) {
 	defer cancel()
 	connections := make([]*pgx.Conn, count)
 	for i := range connections {
-		if connections[i], err = pgx.Connect(ctx, url); err != nil {
+		connections[i], err = pgx.Connect(ctx, url)
+		if err != nil {
 			return 0, err
 		}
 		defer connections[i].Close(ctx) //nolint:errcheck // all is committed

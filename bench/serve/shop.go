@@ -46,7 +46,8 @@ func writeFile(path string, write func(io.Writer) error) error {
 func (b *bench) newShop(products, categories int) (*shop, error) {
 	made := generate.Shop{Seed: 1, Products: products, Categories: categories, Depth: 5, End: now, Span: day}
 	s := &shop{products: products, categoryCount: categories, random: rand.New(rand.NewPCG(1, 1)), parents: []int32{0}}
-	s.catalog, s.categories = filepath.Join(b.folder, fmt.Sprint("catalog", products, ".csv")), filepath.Join(b.folder, fmt.Sprint("categories", products, ".csv"))
+	s.catalog = filepath.Join(b.folder, fmt.Sprint("catalog", products, ".csv"))
+	s.categories = filepath.Join(b.folder, fmt.Sprint("categories", products, ".csv"))
 	s.popularity = rand.NewZipf(s.random, 1.01, 10, uint64(products-1))
 	if err := errors.Join(writeFile(s.catalog, made.WriteCatalog), writeFile(s.categories, made.WriteCategories)); err != nil {
 		return nil, err
@@ -95,7 +96,7 @@ var regions = []string{"US", "US", "US", "US", "DE", "DE", "GB", "GB", "FR", "JP
 func (s *shop) line(product int, at time.Time) line {
 	s.lines++
 	order := s.lines / 3
-	return line{10_000_000 + order, s.lines % 3, product, int(uint32(order)*2_654_435_761) % (4 * s.products), 1 + s.random.IntN(5)/3, at}
+	return line{order: 10_000_000 + order, number: s.lines % 3, product: product, buyer: int(uint32(order)*2_654_435_761) % (4 * s.products), units: 1 + s.random.IntN(5)/3, at: at}
 }
 
 func (s *shop) appendJSON(dst []byte, l line) []byte {

@@ -74,7 +74,8 @@ func (b *bench) memoryAfterImport(flags ...string) (float64, error) {
 		err = server.importFiles(flags...)
 	}
 	// A restart leaves none of the garbage of reading the file, and constant collection none of the first run's.
-	if b.stopAll(); err == nil {
+	b.stopAll()
+	if err == nil {
 		server, err = b.serveWith("catalog", rankingConfig(rules), "env", "GOGC=0")
 	}
 	if err == nil {
@@ -116,7 +117,8 @@ func (b *bench) heapOf(s *shop, orders, window string) (largest float64, _ error
 	if err == nil {
 		err = errors.Join(server.importFiles(append(s.catalogFlags(), orders)...), server.reach("checkpointed"))
 	}
-	if b.stopAll(); err == nil {
+	b.stopAll()
+	if err == nil {
 		server, err = b.serve(window, rules)
 	}
 	if err != nil {

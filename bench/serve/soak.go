@@ -33,7 +33,9 @@ func (b *bench) soak(s *shop) error {
 	if err != nil {
 		return err
 	}
-	paths, began, sold := s.shopperPaths(20_000), time.Now(), make(chan error, 1)
+	paths := s.shopperPaths(20_000)
+	began := time.Now()
+	sold := make(chan error, 1)
 	stop := s.streamLines(server, s.popular, func() time.Time {
 		return now.Add(time.Duration(soakDays * float64(day) * (float64(time.Since(began))/float64(b.soakFor) - 1)))
 	})
@@ -43,12 +45,14 @@ func (b *bench) soak(s *shop) error {
 	fmt.Println("  minute  memory MB  disk MB  goroutines  read p99  last run")
 	for i := 0; i < soakSamples && err == nil; i++ {
 		var some []time.Duration
-		if some, err = readAtRate(server.address, paths, soakReads, step); err != nil {
+		some, err = readAtRate(server.address, paths, soakReads, step)
+		if err != nil {
 			break
 		}
 		m, _ := server.metrics()            // the next reads meet the same error
 		disk, _ := folderBytes(server.data) // a file may go meanwhile
-		waits, measures[i] = append(waits, some...), [3]float64{memoryOf(server.process.Process.Pid, "RssAnon") / 1e6, disk / 1e6, m["go_goroutines"]}
+		waits = append(waits, some...)
+		measures[i] = [3]float64{memoryOf(server.process.Process.Pid, "RssAnon") / 1e6, disk / 1e6, m["go_goroutines"]}
 		fmt.Printf("  %6.1f %10.0f %8.0f %11.0f %9v %8.1fs\n", time.Since(began).Minutes(), measures[i][0], measures[i][1], measures[i][2], quantile(some, 0.99).Round(100*time.Microsecond), m["brisk_run_duration_seconds"])
 	}
 	stored, failure := stop()
@@ -78,12 +82,14 @@ func (b *bench) sellSlowly(s *server, span time.Duration) error {
 	err := spread(b.shoppers, span*6/10, func(i int) error {
 		token, address, body, err := shopperOf(i)
 		reply, failure := s.callAs(token, http.MethodPost, dropPath+"/passes", body, address)
-		if passes[i] = field(reply, "pass"); cmp.Or(err, failure) == nil {
+		passes[i] = field(reply, "pass")
+		if cmp.Or(err, failure) == nil {
 			_, failure = s.callAs(passes[i], http.MethodPost, dropPath+"/entries", entryOf(i), "")
 		}
 		return cmp.Or(err, failure)
 	})
-	if time.Sleep(time.Until(opens)); err == nil {
+	time.Sleep(time.Until(opens))
+	if err == nil {
 		err = spread(b.shoppers, span*3/10, func(i int) error { _, err := s.callAs(passes[i], http.MethodGet, dropPath+"/me", "", ""); return err })
 	}
 	if err != nil {
@@ -107,7 +113,8 @@ func (s *server) callAs(token, method, path, body, address string) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	if request.Header.Set("Authorization", "Bearer "+token); address != "" {
+	request.Header.Set("Authorization", "Bearer "+token)
+	if address != "" {
 		request.Header.Set("X-Forwarded-For", address)
 	}
 	reply, _, err := fetch(request)

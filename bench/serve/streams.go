@@ -43,7 +43,8 @@ func (s *bareStreams) serve(w http.ResponseWriter, r *http.Request, first []byte
 
 // timeStreams opens the streams, and returns the server's memory for each and the time from the start of sellOut until the last has heard of it.
 func (s *server) timeStreams(sellOut func() error) (bytesEach float64, took time.Duration, _ error) {
-	pid, heard := s.process.Process.Pid, make(chan error, streamCount)
+	pid := s.process.Process.Pid
+	heard := make(chan error, streamCount)
 	before := memoryOf(pid, "VmRSS")
 	for range streamCount {
 		connection, err := net.Dial("tcp", s.address)
@@ -60,7 +61,8 @@ func (s *server) timeStreams(sellOut func() error) (bytesEach float64, took time
 				}
 			}
 		}
-		if _, err = io.WriteString(connection, "GET "+dropPath+"/stream HTTP/1.1\r\nHost: shop\r\n\r\n"); err == nil {
+		_, err = io.WriteString(connection, "GET "+dropPath+"/stream HTTP/1.1\r\nHost: shop\r\n\r\n")
+		if err == nil {
 			err = await("data: ")
 		}
 		if err != nil {
@@ -106,7 +108,8 @@ func (b *bench) streams(*shop) error {
 		return 1000 * took.Seconds(), err
 	})
 	if err == nil {
-		own, bare := quantile(sizes[0], 0.5), quantile(sizes[1], 0.5)
+		own := quantile(sizes[0], 0.5)
+		bare := quantile(sizes[1], 0.5)
 		fmt.Printf("  Brisk takes %.2f× the time of net/http, and %.1f kB a stream beside %.1f kB: %.2f×\n", times[0]/times[1], own/1e3, bare/1e3, own/bare)
 	}
 	return err
@@ -114,7 +117,8 @@ func (b *bench) streams(*shop) error {
 
 // lastUnitHeld starts a sale that one payment sells out.
 func (b *bench) lastUnitHeld(data string) (s *server, pay func() error, status []byte, err error) {
-	if s, err = b.serveSales(data); err != nil {
+	s, err = b.serveSales(data)
+	if err != nil {
 		return nil, nil, nil, err
 	}
 	var entries, payments [][]byte

@@ -181,7 +181,8 @@ func (c *Catalog) EachID(visit func(id string) error) (err error) {
 	previous := ""
 	for i := 0; i < c.aliasCount() && err == nil; i++ {
 		if alias, _ := c.alias(i); alias != previous && isPlainAlias(alias) && c.find(alias) == Unlisted {
-			previous, err = alias, visit(alias)
+			previous = alias
+			err = visit(alias)
 		}
 	}
 	return err

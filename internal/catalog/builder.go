@@ -57,7 +57,7 @@ func NewBuilder(tree *Tree) *Builder {
 
 // Expect tells the builder, before any row, about how many products will come, in at most how much text.
 func (b *Builder) Expect(products int, size int64) {
-	b.expected = share{min(products, MaxProducts) / intern.Parts * 105 / 100, int(size / intern.Parts)}
+	b.expected = share{products: min(products, MaxProducts) / intern.Parts * 105 / 100, size: int(size / intern.Parts)}
 }
 
 // share is what one part can expect.
@@ -67,13 +67,16 @@ type share struct{ products, size int }
 func (b *Builder) Undeclared() []string { return slices.Sorted(slices.Values(b.undeclared)) }
 
 func (b *Builder) add(index uint8, rows chunk) error {
-	p, d := &b.catalog.parts[index], &b.drafts[index]
+	p := &b.catalog.parts[index]
+	d := &b.drafts[index]
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if p.ids.Len() > maxPartProducts {
 		return errTooManyProducts
 	}
-	if d.waiting, d.waitingBytes = append(d.waiting, rows), d.waitingBytes+len(rows); d.waitingBytes > maxWaitingBytes {
+	d.waiting = append(d.waiting, rows)
+	d.waitingBytes = d.waitingBytes + len(rows)
+	if d.waitingBytes > maxWaitingBytes {
 		p.absorb(d, b.expected)
 	}
 	return nil
@@ -103,7 +106,8 @@ func (p *part) absorb(d *draft, expected share) {
 			}
 		}
 	}
-	d.waiting, d.waitingBytes = nil, 0
+	d.waiting = nil
+	d.waitingBytes = 0
 }
 
 // reserve sizes the columns for so many products like the first ones, so that they need not grow.
@@ -111,11 +115,14 @@ func (p *part) reserve(d *draft, expected share) {
 	const enough = 256
 	count := expected.products
 	var row stagedRow
-	seen, idBytes, nameBytes := 0, 0, 0
+	seen := 0
+	idBytes := 0
+	nameBytes := 0
 	for _, rows := range d.waiting {
 		for ; len(rows) > 0 && seen < enough; seen++ {
 			rows = rows.next(&row)
-			idBytes, nameBytes = idBytes+len(row.id), nameBytes+len(row.texts[nameText])
+			idBytes = idBytes + len(row.id)
+			nameBytes = nameBytes + len(row.texts[nameText])
 		}
 	}
 	p.ids.Reserve(count, min(count*idBytes/max(seen, 1), expected.size))
@@ -123,7 +130,8 @@ func (p *part) reserve(d *draft, expected share) {
 	if nameBytes > 0 {
 		names := &p.texts[nameText]
 		names.text = intern.Room(names.text, min(count*nameBytes/seen, expected.size))
-		names.spans, d.textRanks[nameText] = intern.Room(names.spans, count), intern.Room(d.textRanks[nameText], count)
+		names.spans = intern.Room(names.spans, count)
+		d.textRanks[nameText] = intern.Room(d.textRanks[nameText], count)
 	}
 }
 
@@ -143,13 +151,17 @@ func (p *part) addLabel(d *draft, number uint32, l label) {
 }
 
 func (p *part) addText(d *draft, field int, number uint32, row *stagedRow) {
-	column, text := &p.texts[field], row.texts[field]
-	column.spans, d.textRanks[field] = lengthened(column.spans, p.ids.Len()), lengthened(d.textRanks[field], p.ids.Len())
-	old, rank := column.spans[number].of(column.text), &d.textRanks[field][number]
+	column := &p.texts[field]
+	text := row.texts[field]
+	column.spans = lengthened(column.spans, p.ids.Len())
+	d.textRanks[field] = lengthened(d.textRanks[field], p.ids.Len())
+	old := column.spans[number].of(column.text)
+	rank := &d.textRanks[field][number]
 	if old != "" && (row.nameRank < *rank || row.nameRank == *rank && text >= old) {
 		return
 	}
-	if *rank = row.nameRank; text != old {
+	*rank = row.nameRank
+	if text != old {
 		column.spans[number] = span(len(column.text))<<16 | span(len(text))
 		column.text = append(intern.Room(column.text, len(text)), text...)
 	}

@@ -58,6 +58,6 @@ func (c *categoryCache) put(key intern.Hash, l label) {
 			}
 		}
 	}
-	*c.slotFor(key) = cachedCategory{key, l}
+	*c.slotFor(key) = cachedCategory{key: key, label: l}
 	c.count++
 }

@@ -76,15 +76,24 @@ func (c chunk) next(row *stagedRow) chunk {
 	idEnd := headBytes + int(uint8(head)) + 1
 	nameEnd := idEnd + int(uint16(head>>16))
 	marks := mark(head >> 8)
-	row.id, row.texts, row.parentID, row.released = view(c[headBytes:idEnd]), [textFields]string{view(c[idEnd:nameEnd])}, "", 0
-	row.label, row.mark, row.nameRank = label(head>>32), marks&^rareMark, int64(le.Uint64(c[8:]))
-	if c = c[nameEnd:]; marks&rareMark == 0 {
+	row.id = view(c[headBytes:idEnd])
+	row.texts = [textFields]string{view(c[idEnd:nameEnd])}
+	row.parentID = ""
+	row.released = 0
+	row.label = label(head >> 32)
+	row.mark = marks &^ rareMark
+	row.nameRank = int64(le.Uint64(c[8:]))
+	c = c[nameEnd:]
+	if marks&rareMark == 0 {
 		return c
 	}
-	row.line, row.released, c = int(le.Uint64(c)), order.Time(le.Uint64(c[8:])), c[16:]
+	row.line = int(le.Uint64(c))
+	row.released = order.Time(le.Uint64(c[8:]))
+	c = c[16:]
 	for _, text := range row.rareTexts() {
 		end := 2 + int(le.Uint16(c))
-		*text, c = view(c[2:end]), c[end:]
+		*text = view(c[2:end])
+		c = c[end:]
 	}
 	return c
 }

@@ -20,7 +20,7 @@ func (b *Builder) linkFamilies() error {
 	var first *RowError
 	fault := func(line int, format string, args ...any) {
 		if first == nil || line < first.Line {
-			first = &RowError{line, fmt.Sprintf(format, args...)}
+			first = &RowError{Line: line, Problem: fmt.Sprintf(format, args...)}
 		}
 	}
 	for i := range b.drafts {
@@ -62,7 +62,8 @@ func (b *Builder) linkFamilies() error {
 		if p := &c.parts[child.Part()]; *family != heads[0] && p.parents == nil {
 			p.parents = slices.Clone(p.families)
 		}
-		*family, heads = heads[0], heads[1:]
+		*family = heads[0]
+		heads = heads[1:]
 	})
 	return nil
 }

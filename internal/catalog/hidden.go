@@ -91,7 +91,8 @@ func (l *Listing) IsHidden() bool { return l.value(HiddenFact) == "true" }
 // Most news, such as a shown product's stock, cannot change them.
 func (l *Listing) MayChangeHidden(old *Listing) bool {
 	hasChanged := func(fact Fact) bool {
-		now, before := l.Facts[fact], old.Facts[fact]
+		now := l.Facts[fact]
+		before := old.Facts[fact]
 		return now.Change != before.Change || now.IsFirst != before.IsFirst
 	}
 	return l.IsHidden() || hasChanged(HiddenFact) || hasChanged(IDFact)

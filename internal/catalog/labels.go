@@ -59,7 +59,9 @@ func (b *Builder) addLabel(text string, kind labelKind, category Category) label
 	c := b.catalog
 	l := label(len(c.placements))
 	c.labels.Append(text)
-	c.labelKinds, c.placements, b.labels[categoryKey(text, kind)] = append(c.labelKinds, kind), append(c.placements, category), l
+	c.labelKinds = append(c.labelKinds, kind)
+	c.placements = append(c.placements, category)
+	b.labels[categoryKey(text, kind)] = l
 	return l
 }
 
@@ -68,11 +70,14 @@ var ErrMisfit = errors.New("the products do not fit these categories")
 
 // On returns the same products on a tree of declared categories, which grows by the paths that they name.
 func (c *Catalog) On(tree *Tree) (*Catalog, error) {
-	moved, isDeclared := *c, tree.Len() > 1
-	moved.Tree, moved.placements = tree, make([]Category, len(c.labelKinds))
+	moved := *c
+	isDeclared := tree.Len() > 1
+	moved.Tree = tree
+	moved.placements = make([]Category, len(c.labelKinds))
 	for l, kind := range c.labelKinds {
 		var err error
-		if moved.placements[l], _, err = tree.place(c.labels.At(uint32(l)), kind, isDeclared); err != nil {
+		moved.placements[l], _, err = tree.place(c.labels.At(uint32(l)), kind, isDeclared)
+		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrMisfit, err)
 		}
 	}

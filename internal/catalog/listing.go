@@ -91,9 +91,13 @@ func (l Listing) Merged(news *Listing, change int64) Listing {
 		facts[fact] = kept
 	}
 	if current := union(news.Current, nil); len(current) > 0 && cmp.Or(cmp.Compare(news.CurrentAt, l.CurrentAt), slices.Compare(current, l.Current)) > 0 {
-		l.Current, l.CurrentAt = current, news.CurrentAt
+		l.Current = current
+		l.CurrentAt = news.CurrentAt
 	}
-	l.Key, l.Facts, l.IDs, l.Aliases = news.Key, facts, union(l.IDs, news.IDs), union(l.Aliases, news.Aliases)
+	l.Key = news.Key
+	l.Facts = facts
+	l.IDs = union(l.IDs, news.IDs)
+	l.Aliases = union(l.Aliases, news.Aliases)
 	return l
 }
 

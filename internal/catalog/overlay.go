@@ -81,7 +81,8 @@ func (o *overlay) disown(listings []*Listing) {
 
 // addNameless takes a listing that only orders or a deletion have told of.
 func (o *overlay) addNameless(l *Listing, isNews bool) {
-	product, row := Unlisted, Row{Hidden: isNews && l.value(HiddenFact) == "true"}
+	product := Unlisted
+	row := Row{Hidden: isNews && l.value(HiddenFact) == "true"}
 	for _, id := range l.IDs {
 		product = min(product, o.base.find(id))
 	}
@@ -141,7 +142,8 @@ func (o *overlay) twin(l *Listing, alias string) Product {
 
 func (o *overlay) add(l *Listing, id string) {
 	base, known := o.base, o.base.find(id)
-	row, formerIDs := Row{Aliases: slices.Clone(l.Aliases)}, slices.Clone(l.IDs)
+	row := Row{Aliases: slices.Clone(l.Aliases)}
+	formerIDs := slices.Clone(l.IDs)
 	for _, alias := range l.Aliases {
 		if same := o.twin(l, alias); known == Unlisted && same != Unlisted {
 			formerIDs = append(formerIDs, base.ID(same))
@@ -168,16 +170,21 @@ func (o *overlay) add(l *Listing, id string) {
 		row.FromShop |= ShopText
 	}
 	row.ID, row.ParentID = id, id
-	row.Name, row.URL, row.Image = cmp.Or(l.value(NameFact), row.Name), cmp.Or(l.value(URLFact), row.URL), cmp.Or(l.value(ImageFact), row.Image)
+	row.Name = cmp.Or(l.value(NameFact), row.Name)
+	row.URL = cmp.Or(l.value(URLFact), row.URL)
+	row.Image = cmp.Or(l.value(ImageFact), row.Image)
 	if isHidden, err := strconv.ParseBool(l.value(HiddenFact)); err == nil {
-		row.Hidden, row.Shown = isHidden, !isHidden
+		row.Hidden = isHidden
+		row.Shown = !isHidden
 		row.FromShop |= ShopHidden
 	}
 	if isInStock, err := strconv.ParseBool(l.value(InStockFact)); err == nil {
-		row.InStock, row.OutOfStock = isInStock, !isInStock
+		row.InStock = isInStock
+		row.OutOfStock = !isInStock
 	}
 	if ms, err := strconv.ParseInt(l.value(ReleasedFact), 10, 64); err == nil {
-		row.Released, row.HasRelease = order.Time(ms), true
+		row.Released = order.Time(ms)
+		row.HasRelease = true
 	}
 	o.changes = append(o.changes, row)
 	paths, fromShop := o.pathsOf(l, known)
@@ -191,7 +198,9 @@ func (o *overlay) add(l *Listing, id string) {
 // pathsOf returns a listing's categories, or none to leave them as they are. known is the product as the catalog has it.
 func (o *overlay) pathsOf(l *Listing, known Product) (paths []string, _ ShopFields) {
 	own := slices.DeleteFunc(o.base.Categories(nil, o.base.Membership(known)), func(c Category) bool { return c == Root })
-	category, productType, fromShop := l.value(CategoryFact), l.value(SpareCategoryFact), o.base.shopFields(known)
+	category := l.value(CategoryFact)
+	productType := l.value(SpareCategoryFact)
+	fromShop := o.base.shopFields(known)
 	switch named := l.shopCategories(); {
 	case category != "" && category != productType:
 		return []string{category}, ShopCategories

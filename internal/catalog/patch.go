@@ -65,7 +65,7 @@ func (c *Catalog) checkChanges(w *Writer, changes *Changes) (added int, _ error)
 			}
 			err := w.check(&row)
 			if err != nil && (first == nil || row.Line < first.Line) {
-				first = &RowError{row.Line, err.Error()}
+				first = &RowError{Line: row.Line, Problem: err.Error()}
 			}
 		}
 	}
@@ -84,7 +84,7 @@ func (c *Catalog) applyToPart(w *Writer, index int, changes *intern.Strings) err
 		later := byID[row.ID]
 		row.yieldTo(later)
 		if err := w.Add(row); err != nil {
-			return &RowError{row.Line, err.Error()}
+			return &RowError{Line: row.Line, Problem: err.Error()}
 		}
 		// Only a row that still says something is kept, so that there are few for each product.
 		if row.saysMoreThan(later) {
@@ -109,7 +109,8 @@ func (r *Row) yieldTo(later []*Row) {
 			}
 		}
 		if change.InStock || change.OutOfStock {
-			r.InStock, r.OutOfStock = false, false
+			r.InStock = false
+			r.OutOfStock = false
 		}
 		if change.Hidden || change.Shown {
 			r.Hidden, r.Shown = false, false
@@ -135,7 +136,8 @@ func (r *Row) saysMoreThan(later []*Row) bool {
 
 // copyProduct adds what the changes leave of a product.
 func (c *Catalog) copyProduct(w *Writer, p Product, changes []*Row) error {
-	row, hasCategories := c.row(p), !slices.ContainsFunc(changes, hasCategory)
+	row := c.row(p)
+	hasCategories := !slices.ContainsFunc(changes, hasCategory)
 	row.yieldTo(changes)
 	labels := []label{noLabel}
 	if hasCategories {
@@ -153,7 +155,8 @@ func (c *Catalog) copyProduct(w *Writer, p Product, changes []*Row) error {
 // row returns all that is known of a product but its categories.
 func (c *Catalog) row(p Product) Row {
 	part := &c.parts[p.Part()]
-	marks, parent := cell(part.marks, p), c.Family(p)
+	marks := cell(part.marks, p)
+	parent := c.Family(p)
 	if part.parents != nil {
 		parent = part.parents[p.Number()]
 	}
@@ -170,12 +173,15 @@ func (c *Catalog) row(p Product) Row {
 // Patched returns a tree with some categories added or changed. An empty name
 // or parent stays as it is; the parent "all" moves a category to the top.
 func (t *Tree) Patched(changes []Declared) (*Tree, error) {
-	declared, changed := make([]Declared, 0, len(changes)+t.Len()), map[string]bool{}
+	declared := make([]Declared, 0, len(changes)+t.Len())
+	changed := map[string]bool{}
 	for _, row := range changes {
 		if c, known := t.Find(row.ID); known && c != Root {
-			row.Name, row.ParentID = cmp.Or(row.Name, t.Name(c)), cmp.Or(row.ParentID, t.ID(t.Parent(c)))
+			row.Name = cmp.Or(row.Name, t.Name(c))
+			row.ParentID = cmp.Or(row.ParentID, t.ID(t.Parent(c)))
 		}
-		declared, changed[row.ID] = append(declared, row), true
+		declared = append(declared, row)
+		changed[row.ID] = true
 	}
 	for _, row := range t.Declared() {
 		if !changed[row.ID] {

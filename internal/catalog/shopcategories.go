@@ -89,7 +89,8 @@ func newCategoryFinder(base *Catalog, listings []*Listing) *categoryFinder {
 
 func (f *categoryFinder) settle(key, path string) {
 	if path != "" {
-		f.paths[key], f.isSettled[path] = path, true
+		f.paths[key] = path
+		f.isSettled[path] = true
 	}
 }
 
@@ -125,7 +126,8 @@ func slugLetters(text string) string {
 
 // pathBySlug reads a slug such as shirts-women, which WordPress gives the second category of a name. It returns "" for any other.
 func (f *categoryFinder) pathBySlug(category ShopCategory) string {
-	slug, name := slugLetters(category.Slug), slugLetters(category.Name)
+	slug := slugLetters(category.Slug)
+	name := slugLetters(category.Name)
 	rest, endsInParent := strings.CutPrefix(slug, name)
 	if !endsInParent {
 		rest = strings.TrimSuffix(slug, name)

@@ -33,7 +33,8 @@ var categoryFacts = []Fact{CategoryFact, SpareCategoryFact, CategoryNamesFact, S
 // A fact that has changed since the catalog came does. The first that a shop says of something may be a change or a repeat:
 // it replaces what the shop's own export has said, and leaves what the operator has set.
 func (c *Catalog) newsFor(p Product, l Listing, after int64) *Listing {
-	fromShop, row := c.shopFields(p), c.row(p)
+	fromShop := c.shopFields(p)
+	row := c.row(p)
 	hasOwnCategory := c.Membership(p) != Membership(noLabel) && fromShop&ShopCategories == 0
 	knewCategory := slices.ContainsFunc(categoryFacts, func(fact Fact) bool {
 		said, isSaid := l.Facts[fact]

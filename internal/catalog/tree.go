@@ -73,11 +73,12 @@ func (t *Tree) add(id, name string, parent Category) (Category, error) {
 	case len(t.nodes) > MaxCategories || t.paths.Size() > maxPathBytes:
 		return 0, fmt.Errorf("there are more than the limit of %d categories, or of 1 GiB of paths", MaxCategories)
 	}
-	category, path := Category(len(t.nodes)), t.pathUnder(parent, name)
+	category := Category(len(t.nodes))
+	path := t.pathUnder(parent, name)
 	t.ids.Add(id, intern.HashOf(id))
 	t.names.Append(name)
 	t.paths.Append(path)
-	t.nodes = append(t.nodes, node{parent, t.nodes[parent].depth + 1})
+	t.nodes = append(t.nodes, node{parent: parent, depth: t.nodes[parent].depth + 1})
 	if _, isFirst := t.byPath.Add(path, intern.HashOf(path)); isFirst {
 		t.withPath = append(t.withPath, category)
 	}
@@ -89,7 +90,8 @@ func (t *Tree) findPath(parent Category, path string) (category Category, found 
 	if number, found := t.byPath.Find(path, intern.HashOf(path)); found {
 		return t.withPath[number], true, nil
 	}
-	if category, found = t.Find(path); found && t.Parent(category) != parent {
+	category, found = t.Find(path)
+	if found && t.Parent(category) != parent {
 		return 0, false, fmt.Errorf("%q is the id of the category %q; rename one of them", path, t.Path(category))
 	}
 	return category, found, nil
@@ -104,7 +106,8 @@ func Under(paths, level string) string {
 func Levels(path string) []string {
 	var levels []string
 	for level := range strings.SplitSeq(path, ">") {
-		if level = strings.TrimSpace(level); level == "" {
+		level = strings.TrimSpace(level)
+		if level == "" {
 			break
 		}
 		levels = append(levels, level)

@@ -51,7 +51,8 @@ func (r *Row) Description() *order.Description {
 func CheckDescription(said *order.Description) error {
 	if said.ProductID == "" || len(said.ProductID) > order.MaxIDBytes || len(said.Name) > MaxNameBytes || said.Time < 0 || said.Time > order.MaxTime {
 		return errors.New("a product's description has no id, or is past a limit")
-	} else if !utf8.ValidString(said.ProductID) || !utf8.ValidString(said.Name) || !utf8.ValidString(said.Category) {
+	}
+	if !utf8.ValidString(said.ProductID) || !utf8.ValidString(said.Name) || !utf8.ValidString(said.Category) {
 		return errors.New("a product's description is not UTF-8")
 	}
 	return nil
@@ -176,14 +177,16 @@ func (w *Writer) resolveRow(row *Row) error {
 func (w *Writer) resolveCell(cell string, kind labelKind, isOne bool) error {
 	for rest, more := cell, true; more; {
 		text := rest
-		if more = false; !isOne {
+		more = false
+		if !isOne {
 			text, rest, more = strings.Cut(rest, "|")
 		}
 		key := categoryKey(text, kind)
 		l, known := w.resolved.get(key)
 		if !known {
 			var err error
-			if l, err = w.builder.resolve(strings.TrimSpace(text), kind); err != nil {
+			l, err = w.builder.resolve(strings.TrimSpace(text), kind)
+			if err != nil {
 				return err
 			}
 			w.resolved.put(key, l)

@@ -32,7 +32,9 @@ func newRankCommand() *cobra.Command {
 			"  brisk rank exports/ --window 24h --decay 0.9 --buyer-cap 5 --min-buyers 3\n" +
 			"  brisk rank orders.xlsx --map units=Sold --explain SKU-123",
 		RunE: func(command *cobra.Command, args []string) error {
-			job.paths, job.stdin, job.stdout = args, command.InOrStdin(), command.OutOrStdout()
+			job.paths = args
+			job.stdin = command.InOrStdin()
+			job.stdout = command.OutOrStdout()
 			job.log = newLog(command.ErrOrStderr(), job.quiet)
 			defer job.log.idle()
 			if err := job.settle(command.Flags()); err != nil {
@@ -82,7 +84,8 @@ func (j *rankJob) run() error {
 	// A cap and the number of orders go by the ranked product, so counting then needs the catalog.
 	needsFamilies := j.rules.NeedsFamilies() && (hasLineKeys || j.catalog != "" && products.products.MayHaveVariants())
 	if needsFamilies && j.catalog != "" {
-		if request.Catalog, err = j.readCatalog(products, tree); err != nil {
+		request.Catalog, err = j.readCatalog(products, tree)
+		if err != nil {
 			return err
 		}
 	}
@@ -102,7 +105,8 @@ func (j *rankJob) run() error {
 		if j.category == "" && j.explain == "" && !hasLineKeys {
 			products.products.KeepOnly(handover.Products())
 		}
-		if request.Catalog, err = j.readCatalog(products, tree); err != nil {
+		request.Catalog, err = j.readCatalog(products, tree)
+		if err != nil {
 			return err
 		}
 	}
@@ -222,7 +226,8 @@ func (j *rankJob) writeExplanation(page *report.Page, shard *count.Shard) error 
 		}
 		if len(ids) == 0 {
 			return fmt.Errorf("--explain: no product has the id or the name %q; copy one from the lists", id)
-		} else if len(ids) > 1 {
+		}
+		if len(ids) > 1 {
 			return fmt.Errorf("--explain: several products are called %q; pass one of the ids %s", id, report.Examples(ids))
 		}
 		id = ids[0]

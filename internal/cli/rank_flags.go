@@ -25,23 +25,24 @@ type rankFlags struct {
 
 // ruleFlags are applied in this order, over the config's board.
 var ruleFlags = []struct{ flag, rule, value, usage string }{
-	{"window", "window", "all", "the `SPAN` to look back: all, or such as 24h or 7d"},
-	{"metric", "metric", "units", "what to rank by: `units|revenue|orders`"},
-	{"decay", "decay", "1", "the `SHARE` of its weight that a sale keeps each hour, such as 0.9"},
-	{"buyer-cap", "buyer_cap", "0", "count at most `N` units a buyer, product and day; 0 is off"},
-	{"min-buyers", "min_buyers", "1", "rank only products with `N` or more buyers"},
-	{"bucket", "bucket", "1h", "the step of the window and of decay: `5m|15m|30m|1h`"},
-	{"fallback-window", "fallback.window", "", "rank a category with few sales over this longer `SPAN`, or a list of them such as 7d,30d"},
-	{"fallback-below-top", "fallback.below_top_units", "", "a category also has few sales until one of its products has `N` units"},
-	{"fallback-below", "fallback.below_units", "", "a category has few sales below `N` units (50 with --fallback-window)"},
-	{"region-fallback", "region_fallback", "", "with --region, show the global list where a category has below `N` units"},
-	{"movers-min-units", "movers_min_units", "10", "a mover needs `N` units"},
-	{"in-stock-only", "in_stock_only", "", "leave out what the catalog marks out of stock"},
-	{"paid-only", "paid_only", "", "also leave out orders whose payment is still due, such as cash on delivery"},
+	{flag: "window", rule: "window", value: "all", usage: "the `SPAN` to look back: all, or such as 24h or 7d"},
+	{flag: "metric", rule: "metric", value: "units", usage: "what to rank by: `units|revenue|orders`"},
+	{flag: "decay", rule: "decay", value: "1", usage: "the `SHARE` of its weight that a sale keeps each hour, such as 0.9"},
+	{flag: "buyer-cap", rule: "buyer_cap", value: "0", usage: "count at most `N` units a buyer, product and day; 0 is off"},
+	{flag: "min-buyers", rule: "min_buyers", value: "1", usage: "rank only products with `N` or more buyers"},
+	{flag: "bucket", rule: "bucket", value: "1h", usage: "the step of the window and of decay: `5m|15m|30m|1h`"},
+	{flag: "fallback-window", rule: "fallback.window", value: "", usage: "rank a category with few sales over this longer `SPAN`, or a list of them such as 7d,30d"},
+	{flag: "fallback-below-top", rule: "fallback.below_top_units", value: "", usage: "a category also has few sales until one of its products has `N` units"},
+	{flag: "fallback-below", rule: "fallback.below_units", value: "", usage: "a category has few sales below `N` units (50 with --fallback-window)"},
+	{flag: "region-fallback", rule: "region_fallback", value: "", usage: "with --region, show the global list where a category has below `N` units"},
+	{flag: "movers-min-units", rule: "movers_min_units", value: "10", usage: "a mover needs `N` units"},
+	{flag: "in-stock-only", rule: "in_stock_only", value: "", usage: "leave out what the catalog marks out of stock"},
+	{flag: "paid-only", rule: "paid_only", value: "", usage: "also leave out orders whose payment is still due, such as cash on delivery"},
 }
 
 func (j *rankJob) define(command *cobra.Command) {
-	f, flags := &j.rankFlags, command.Flags()
+	f := &j.rankFlags
+	flags := command.Flags()
 	flags.SortFlags = false
 	j.defineFiles(flags)
 	flags.StringVar(&f.list, "list", "best", "the kind of list: `best|movers|new`")
@@ -69,9 +70,12 @@ func (j *rankJob) define(command *cobra.Command) {
 
 // settle checks the flags and fills in the job's settings.
 func (j *rankJob) settle(flags *pflag.FlagSet) (err error) {
-	j.format, j.kind, j.region = strings.ToLower(j.format), report.Kind(strings.ToLower(j.list)), cell.Trim(j.region)
+	j.format = strings.ToLower(j.format)
+	j.kind = report.Kind(strings.ToLower(j.list))
+	j.region = cell.Trim(j.region)
 	if !flags.Changed("top") {
-		if j.top = 100; j.format == "table" {
+		j.top = 100
+		if j.format == "table" {
 			j.top = 10
 		}
 	}
@@ -82,7 +86,8 @@ func (j *rankJob) settle(flags *pflag.FlagSet) (err error) {
 		return err
 	}
 	if j.at != "" {
-		if j.time, err = parseTime(j.at, j.reading.Zone, j.reading.DateOrder); err != nil {
+		j.time, err = parseTime(j.at, j.reading.Zone, j.reading.DateOrder)
+		if err != nil {
 			return fmt.Errorf("--at: %w", err)
 		}
 	}
@@ -110,11 +115,13 @@ func (j *rankJob) settleRules(flags *pflag.FlagSet) (err error) {
 	if j.config != "" || j.board != "" {
 		settings := configfile.Default()
 		if j.config != "" {
-			if settings, err = configfile.Load(j.config); err != nil {
+			settings, err = configfile.Load(j.config)
+			if err != nil {
 				return badInput(err)
 			}
 		}
-		if j.rules, err = settings.Board(j.board); err != nil {
+		j.rules, err = settings.Board(j.board)
+		if err != nil {
 			return err
 		}
 		if len(settings.Unused) > 0 {

@@ -33,11 +33,13 @@ func (j *rankJob) openCatalog() (c openedCatalog, err error) {
 	if j.catalog == "" {
 		return c, nil
 	}
-	if c.file, err = source.Open(j.catalog, j.stdin, j.catalogEncoding); err != nil {
+	c.file, err = source.Open(j.catalog, j.stdin, j.catalogEncoding)
+	if err != nil {
 		return c, err
 	}
 	options := catalogfile.Options{Options: j.catalogTable, NeedsStock: j.rules.InStockOnly, NeedsReleases: j.kind == report.New}
-	if c.products, err = catalogfile.OpenProducts(c.file, options); err != nil {
+	c.products, err = catalogfile.OpenProducts(c.file, options)
+	if err != nil {
 		c.file.Close()
 	}
 	return c, err
@@ -66,8 +68,10 @@ func (j *rankJob) readOrders(tree *catalog.Tree) (shard *count.Shard, named *cat
 	var sinks []orderfile.Sink
 	var flushes []func() error
 	for range parallel.Workers() {
-		events, products := shard.NewWriter(), builder.NewWriter()
-		sinks, flushes = append(sinks, orderfile.Sink{Event: events.Add, Product: products.Add}), append(flushes, events.Flush, products.Flush)
+		events := shard.NewWriter()
+		products := builder.NewWriter()
+		sinks = append(sinks, orderfile.Sink{Event: events.Add, Product: products.Add})
+		flushes = append(flushes, events.Flush, products.Flush)
 	}
 	options := orderfile.Options{
 		NeedsAmounts: j.rules.Metric == board.Revenue, NeedsRegions: j.region != "",

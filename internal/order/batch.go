@@ -73,7 +73,8 @@ func (b *Batch) start(head byte, at Time, importID string) {
 		b.records = binary.AppendVarint(append(b.records, importHead), 0)
 		b.importID = b.text(importID)
 	}
-	b.records, b.time = binary.AppendVarint(append(b.records, head), int64(at-b.time)), at
+	b.records = binary.AppendVarint(append(b.records, head), int64(at-b.time))
+	b.time = at
 }
 
 // text returns the batch's own copy.
@@ -86,7 +87,8 @@ func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len
 
 // Add adds a valid event.
 func (b *Batch) Add(e *Event) {
-	sameOrder, sameBuyer := e.OrderID == b.orderID, e.BuyerID == b.buyerID && e.Region == b.region
+	sameOrder := e.OrderID == b.orderID
+	sameBuyer := e.BuyerID == b.buyerID && e.Region == b.region
 	marks := bit(e.Cancelled, markBit) | bit(e.HasUnits, hasUnitsBit) | bit(e.Continues, continuesBit)
 	b.start(byte(e.Type)|marks|bit(sameOrder, sameOrderBit)|bit(sameBuyer, sameBuyerBit), e.Time, e.ImportID)
 	traits := bit(e.IsRow, rowBit) | bit(e.IsNumbered, numberedBit) | bit(e.IsCumulative, cumulativeBit) | bit(e.IsLegacy, legacyBit)
@@ -98,7 +100,8 @@ func (b *Batch) Add(e *Event) {
 		b.buyerID = b.text(e.BuyerID)
 		b.region = b.text(e.Region)
 	}
-	if b.text(e.EventID); e.Type != State {
+	b.text(e.EventID)
+	if e.Type != State {
 		b.item(&e.Item)
 		return
 	}
@@ -145,7 +148,7 @@ func ReadBatch(data []byte, event func(*Event) error, describe func(*Description
 		case isImport:
 			e.ImportID = r.text()
 		case isDescription:
-			d = Description{r.text(), r.text(), r.text(), head&markBit != 0, e.Time, e.ImportID}
+			d = Description{ProductID: r.text(), Name: r.text(), Category: r.text(), OnePath: head&markBit != 0, Time: e.Time, ImportID: e.ImportID}
 		case r.isFormat1:
 			r.event(head, &e)
 			e.Upgrade()
@@ -189,23 +192,32 @@ func (r *batchReader) traits(e *Event) {
 	traits := r.rest[0]
 	r.rest = r.rest[1:]
 	e.Payment = Payment(traits & paymentMask)
-	e.IsRow, e.IsNumbered = traits&rowBit != 0, traits&numberedBit != 0
-	e.IsCumulative, e.IsLegacy = traits&cumulativeBit != 0, traits&legacyBit != 0
+	e.IsRow = traits&rowBit != 0
+	e.IsNumbered = traits&numberedBit != 0
+	e.IsCumulative = traits&cumulativeBit != 0
+	e.IsLegacy = traits&legacyBit != 0
 }
 
 func (r *batchReader) event(head byte, e *Event) {
-	e.Type, e.Cancelled, e.Continues, e.Version, e.Items = Type(head&typeMask), head&markBit != 0, head&continuesBit != 0, 0, e.Items[:0]
+	e.Type = Type(head & typeMask)
+	e.Cancelled = head&markBit != 0
+	e.Continues = head&continuesBit != 0
+	e.Version = 0
+	e.Items = e.Items[:0]
 	if head&sameOrderBit == 0 {
 		e.OrderID = r.text()
 	}
 	if head&sameBuyerBit == 0 {
-		e.BuyerID, e.Region = r.text(), r.text()
+		e.BuyerID = r.text()
+		e.Region = r.text()
 	}
-	if e.EventID = r.text(); e.Type != State {
+	e.EventID = r.text()
+	if e.Type != State {
 		e.Item = r.item(head&hasUnitsBit != 0)
 		return
 	}
-	e.Item, e.Version = Item{}, r.signed()
+	e.Item = Item{}
+	e.Version = r.signed()
 	count := r.unsigned()
 	for r.isMalformed = r.isMalformed || count > MaxItems; count > 0 && !r.isMalformed; count-- {
 		e.Items = append(e.Items, r.item(true))
@@ -213,7 +225,7 @@ func (r *batchReader) event(head byte, e *Event) {
 }
 
 func (r *batchReader) item(hasUnits bool) Item {
-	return Item{r.text(), r.text(), r.text(), Units(r.signed()), Money(r.signed()), hasUnits}
+	return Item{ProductID: r.text(), LineID: r.text(), Currency: r.text(), Units: Units(r.signed()), Amount: Money(r.signed()), HasUnits: hasUnits}
 }
 
 func (r *batchReader) unsigned() uint64 {

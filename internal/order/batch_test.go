@@ -33,7 +33,7 @@ func sample() (batch Batch, records []string) {
 		{Type: Return, OrderID: "o2", Payment: Unpaid, IsNumbered: true, IsCumulative: true, Item: item, ImportID: "second"},
 		{Type: Flag, BuyerID: "b", Time: 5},
 	} {
-		said := Description{"p", "Mug", "A|B", e.Continues, e.Time + 1, e.OrderID}
+		said := Description{ProductID: "p", Name: "Mug", Category: "A|B", OnePath: e.Continues, Time: e.Time + 1, ImportID: e.OrderID}
 		batch.Add(&e)
 		batch.Describe(&said)
 		records = append(records, fmt.Sprintf("%+v", e), fmt.Sprintf("%+v", said))

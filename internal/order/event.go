@@ -135,16 +135,16 @@ func (e *Event) Validate() error {
 		}
 	}
 	if e.Time < 0 || e.Time > MaxTime {
-		return &FieldError{"ts", "is outside the years 1970 to 2199"}
+		return &FieldError{Field: "ts", Problem: "is outside the years 1970 to 2199"}
 	}
 	if e.Type == Flag || e.Type == Unflag {
 		if e.OrderID == "" && e.BuyerID == "" {
-			return &FieldError{"order_id", "is empty, and so is buyer_id; a flag needs one of them"}
+			return &FieldError{Field: "order_id", Problem: "is empty, and so is buyer_id; a flag needs one of them"}
 		}
 		return nil
 	}
 	if e.OrderID == "" {
-		return &FieldError{"order_id", "is empty"}
+		return &FieldError{Field: "order_id", Problem: "is empty"}
 	}
 	if e.IsOrderRefund() && e.Units == 0 && (e.Amount != 0 || e.EventID != "") {
 		return e.validateLimits()
@@ -154,7 +154,7 @@ func (e *Event) Validate() error {
 		return e.validate(true)
 	case Cancel:
 		if e.ProductID == "" && e.Units != 0 {
-			return &FieldError{"product_id", "is empty, but the cancel has units; name the product, or drop the units to cancel the whole order"}
+			return &FieldError{Field: "product_id", Problem: "is empty, but the cancel has units; name the product, or drop the units to cancel the whole order"}
 		}
 		if e.ProductID != "" {
 			return e.validate(false)
@@ -183,7 +183,7 @@ func (item *Item) isText() bool {
 
 func validateItems(items []Item) error {
 	if len(items) > MaxItems {
-		return &FieldError{"items", fmt.Sprintf("has more than the limit of %d", MaxItems)}
+		return &FieldError{Field: "items", Problem: fmt.Sprintf("has more than the limit of %d", MaxItems)}
 	}
 	for i := range items {
 		if err := items[i].validate(true); err != nil {
@@ -196,9 +196,9 @@ func validateItems(items []Item) error {
 func (item *Item) validate(needsUnits bool) error {
 	switch {
 	case item.ProductID == "":
-		return &FieldError{"product_id", "is empty"}
+		return &FieldError{Field: "product_id", Problem: "is empty"}
 	case needsUnits && !item.HasUnits:
-		return &FieldError{"units", "is empty"}
+		return &FieldError{Field: "units", Problem: "is empty"}
 	}
 	return item.validateLimits()
 }
@@ -206,9 +206,9 @@ func (item *Item) validate(needsUnits bool) error {
 func (item *Item) validateLimits() error {
 	switch {
 	case item.Units > MaxUnits || item.Units < -MaxUnits:
-		return &FieldError{"units", "is past the limit of ±1,000,000 a line"}
+		return &FieldError{Field: "units", Problem: "is past the limit of ±1,000,000 a line"}
 	case item.Amount > MaxAmount || item.Amount < -MaxAmount:
-		return &FieldError{"amount", "is past the limit of ±1,000,000,000,000 a line"}
+		return &FieldError{Field: "amount", Problem: "is past the limit of ±1,000,000,000,000 a line"}
 	case len(item.ProductID)+len(item.LineID)+len(item.Currency) > MaxIDBytes:
 		return TooLong("product_id", item.ProductID, "line_id", item.LineID, "currency", item.Currency)
 	}
@@ -219,7 +219,7 @@ func (item *Item) validateLimits() error {
 func TooLong(pairs ...string) error {
 	for i := 0; i < len(pairs); i += 2 {
 		if size := len(pairs[i+1]); size > MaxIDBytes {
-			return &FieldError{pairs[i], fmt.Sprintf("has %d bytes, past the limit of %d", size, MaxIDBytes)}
+			return &FieldError{Field: pairs[i], Problem: fmt.Sprintf("has %d bytes, past the limit of %d", size, MaxIDBytes)}
 		}
 	}
 	return nil

@@ -11,7 +11,9 @@ const lineKeyMark = "\x1f"
 // LineKey is the product id of a line that has only a SKU, which may be empty or shared, and a name. The catalog
 // settles its product when ranking, so orders and products may come in any order. It is empty if both are.
 func LineKey(sku, name string) string {
-	if sku, name = strings.ReplaceAll(sku, lineKeyMark, " "), strings.ReplaceAll(name, lineKeyMark, " "); sku+name == "" {
+	sku = strings.ReplaceAll(sku, lineKeyMark, " ")
+	name = strings.ReplaceAll(name, lineKeyMark, " ")
+	if sku+name == "" {
 		return ""
 	}
 	room := max(MaxIDBytes-2*len(lineKeyMark)-len(sku), 0)

@@ -52,7 +52,8 @@ func BuyerSpellings(id string) []string {
 // letterCases returns a text as it is, in small letters, in capitals, and with its first word or every word capitalised.
 func letterCases(text string) []string {
 	lower := strings.ToLower(text)
-	first, each := []rune(lower), []rune(lower)
+	first := []rune(lower)
+	each := []rune(lower)
 	for i, letter := range each {
 		if i == 0 {
 			first[i] = unicode.ToUpper(letter)

@@ -43,7 +43,8 @@ type merged struct {
 func (s *Stream) Top(ctx context.Context, isFresh bool) (*List, error) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	v, now := &s.view, order.TimeOf(s.service.now())
+	v := &s.view
+	now := order.TimeOf(s.service.now())
 	oldest, _ := s.buckets()
 	// Those who have waited while a list was made share it.
 	if (!isFresh || !v.isStale.Load()) && v.list != nil && v.list.From == oldest && now >= v.list.At && now-v.list.At < millis(refreshEvery) {
@@ -53,7 +54,8 @@ func (s *Stream) Top(ctx context.Context, isFresh bool) (*List, error) {
 	v.isStale.Store(false)
 	for isWhole := false; !isWhole; {
 		var err error
-		if isWhole, err = s.refresh(ctx, oldest); err != nil {
+		isWhole, err = s.refresh(ctx, oldest)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -103,7 +105,8 @@ func (s *Stream) refresh(ctx context.Context, oldest order.Time) (isWhole bool, 
 		if isWhole, err := s.addPieces(ctx, bucket.sketch, without(numbers, bucket.pieces)); !isWhole {
 			return false, err
 		}
-		bucket.pieces, v.buckets[start] = numbers, bucket
+		bucket.pieces = numbers
+		v.buckets[start] = bucket
 	}
 	return true, nil
 }

@@ -90,7 +90,8 @@ func New(store Store, streams map[string]config.Stream, now func() time.Time, lo
 func (s *Service) Reconfigure(rules map[string]config.Stream) {
 	streams := map[string]*Stream{}
 	for name, r := range rules {
-		if streams[name] = s.Streams()[name]; streams[name] == nil || streams[name].Stream != r {
+		streams[name] = s.Streams()[name]
+		if streams[name] == nil || streams[name].Stream != r {
 			streams[name] = &Stream{Stream: r, service: s, series: fmt.Sprintf("%s %v %dx%d", name, r.Bucket, r.Shape.Rows, r.Shape.Width)}
 		}
 	}

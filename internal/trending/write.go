@@ -36,7 +36,10 @@ type Keys struct {
 }
 
 // Add takes a key, and does not keep the string.
-func (k *Keys) Add(key string) { k.list, k.Count = sketch.AppendKey(k.list, key), k.Count+1 }
+func (k *Keys) Add(key string) {
+	k.list = sketch.AppendKey(k.list, key)
+	k.Count = k.Count + 1
+}
 
 // group is the requests that share one write.
 type group struct {
@@ -77,7 +80,8 @@ func (s *Stream) Add(ctx context.Context, keys *Keys) error {
 		s.waiting = nil
 		s.queueing.Unlock()
 		// The others of the group still wait for it, if this caller has gone.
-		g.isWritten, g.err = true, s.write(context.WithoutCancel(ctx), g.list)
+		g.isWritten = true
+		g.err = s.write(context.WithoutCancel(ctx), g.list)
 	}
 	if g.err == nil {
 		s.Accepted.Add(int64(keys.Count))
@@ -93,18 +97,24 @@ func (s *Stream) write(ctx context.Context, list []byte) error {
 	_ = sketch.EachKey(list, own.sketch.Add) // Keys has made it
 	var data []byte
 	var replaces []int64
-	if own.bytes += len(list); len(own.pieces) < maxOwnPieces && own.bytes < maxOwnBytes {
+	own.bytes += len(list)
+	if len(own.pieces) < maxOwnPieces && own.bytes < maxOwnBytes {
 		data = encodePiece(nil, list)
 	} else {
-		data, replaces, own.pieces, own.bytes = encodePiece(own.sketch.Encode(), nil), own.pieces, nil, 0
+		data = encodePiece(own.sketch.Encode(), nil)
+		replaces = own.pieces
+		own.pieces = nil
+		own.bytes = 0
 	}
 	number, err := s.service.store.AddPiece(ctx, s.pieceOf(own.bucket), data, replaces)
-	if own.pieces = append(own.pieces, number); number > 0 && err == nil {
+	own.pieces = append(own.pieces, number)
+	if number > 0 && err == nil {
 		s.view.isStale.Store(true)
 		return nil
 	}
 	// What is stored is no longer what the sketch has, so those pieces stay as they are.
-	if *own = (share{}); err != nil {
+	*own = (share{})
+	if err != nil {
 		return err
 	}
 	return s.write(ctx, list)
@@ -118,8 +128,10 @@ func (s *Stream) joinEnded(ctx context.Context) error {
 		if err != nil || len(numbers) == 1 || bucket >= newest && len(numbers) < 64*maxOwnPieces {
 			continue
 		}
-		joined, isWhole := sketch.New(s.Shape, candidates), false
-		if isWhole, err = s.addPieces(ctx, joined, numbers); isWhole {
+		joined := sketch.New(s.Shape, candidates)
+		isWhole := false
+		isWhole, err = s.addPieces(ctx, joined, numbers)
+		if isWhole {
 			_, err = s.service.store.AddPiece(ctx, s.pieceOf(bucket), encodePiece(joined.Encode(), nil), numbers)
 		}
 	}

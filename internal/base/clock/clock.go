@@ -68,7 +68,8 @@ func New(source Source) *Clock {
 // resume starts the running time where the periods of earlier starts have left it.
 func (c *Clock) resume(past []period) {
 	system, elapsed := c.source()
-	c.past, c.startedAt = past, system
+	c.past = past
+	c.startedAt = system
 	if len(past) > 0 {
 		last := past[len(past)-1]
 		c.startedMs = last.EndMs
@@ -98,13 +99,15 @@ func (c *Clock) nowDuringJump() time.Time {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	system, runningMs := c.read()
-	shown, believed := system.UnixMilli()-runningMs, c.offsetMs.Load()
+	shown := system.UnixMilli() - runningMs
+	believed := c.offsetMs.Load()
 	switch {
 	case isClose(shown, believed):
 		c.isJumping.Store(false)
 		return system
 	case !c.isJumping.Load() || !isClose(shown, c.jumpOffsetMs):
-		c.jumpOffsetMs, c.jumpedMs = shown, runningMs
+		c.jumpOffsetMs = shown
+		c.jumpedMs = runningMs
 		c.isJumping.Store(true)
 	case runningMs-c.jumpedMs >= believeAfter.Milliseconds():
 		c.past = c.periodsUntil(runningMs)

@@ -69,7 +69,8 @@ func (c *Clock) Watch(ctx context.Context, records Records, logger *slog.Logger)
 	}
 	save()
 	defer save()
-	looks, saves := time.NewTicker(time.Second), time.NewTicker(saveEvery)
+	looks := time.NewTicker(time.Second)
+	saves := time.NewTicker(saveEvery)
 	defer looks.Stop()
 	defer saves.Stop()
 	var before time.Duration

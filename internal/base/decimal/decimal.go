@@ -31,7 +31,8 @@ func Parse(text string, places int) (int64, error) {
 		if err != nil {
 			return 0, ErrSyntax
 		}
-		text, places = text[:at], places+int(exponent)
+		text = text[:at]
+		places = places + int(exponent)
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
 	if len(whole)+len(fraction) == 0 || !IsDigits(whole) || !IsDigits(fraction) {
@@ -77,10 +78,12 @@ func IsDigits(text string) bool {
 func Append(dst []byte, value int64, places int) []byte {
 	size := uint64(value)
 	if value < 0 {
-		dst, size = append(dst, '-'), -size
+		dst = append(dst, '-')
+		size = -size
 	}
 	scale := uint64(Pow10[places])
-	whole, fraction := size/scale, size%scale
+	whole := size / scale
+	fraction := size % scale
 	if whole < 10 {
 		dst = append(dst, '0'+byte(whole))
 	} else {

@@ -58,9 +58,14 @@ func TestWideEqualsBigInt(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	number := func() int64 { return int64(random.Uint64()) >> (1 + random.IntN(63)) }
 	for range 20_000 {
-		a, b, c, d := number(), number(), number(), number()
-		x, y := Widen(a).Mul(b), Widen(c).Mul(d)
-		bigX, bigY := new(big.Int).Mul(big.NewInt(a), big.NewInt(b)), new(big.Int).Mul(big.NewInt(c), big.NewInt(d))
+		a := number()
+		b := number()
+		c := number()
+		d := number()
+		x := Widen(a).Mul(b)
+		y := Widen(c).Mul(d)
+		bigX := new(big.Int).Mul(big.NewInt(a), big.NewInt(b))
+		bigY := new(big.Int).Mul(big.NewInt(c), big.NewInt(d))
 		check := func(operation string, got Wide, want *big.Int) {
 			if want.BitLen() < 127 && got.Big().Cmp(want) != 0 {
 				t.Fatalf("%s of %d, %d, %d, %d = %s, want %s", operation, a, b, c, d, got.Big(), want)

@@ -48,7 +48,8 @@ func (w Wide) MulDiv(numerator, denominator int64) Wide {
 	if w.Hi < 0 {
 		w = Wide{}.Sub(w)
 	}
-	factor, divisor := magnitude(numerator), magnitude(denominator)
+	factor := magnitude(numerator)
+	divisor := magnitude(denominator)
 
 	// The product takes three words; long division brings it back to two.
 	carried, low := bits.Mul64(w.Lo, factor)

@@ -65,7 +65,8 @@ func TestConsecutiveIDsSpreadEvenly(t *testing.T) {
 
 func TestFilterNeverDeniesAndSeldomAdmitsWrongly(t *testing.T) {
 	const ids = 100_000
-	filter, admitted := NewFilter(ids), 0
+	filter := NewFilter(ids)
+	admitted := 0
 	for i := range ids {
 		filter.Add(HashOf(fmt.Sprint(i)))
 	}

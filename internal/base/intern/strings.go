@@ -36,7 +36,10 @@ func (s *Strings) Append(text string) {
 }
 
 // Reset empties the list, and spoils the strings that At has returned.
-func (s *Strings) Reset() { s.text, s.ends = s.text[:0], s.ends[:0] }
+func (s *Strings) Reset() {
+	s.text = s.text[:0]
+	s.ends = s.ends[:0]
+}
 
 // AppendRange adds copies of another list's strings from start to end.
 func (s *Strings) AppendRange(from *Strings, start, end int) {
@@ -70,7 +73,8 @@ func (s *Strings) Load(sections *stored.Sections) {
 
 // Reserve makes room for count more strings of size bytes in all.
 func (s *Strings) Reserve(count, size int) {
-	s.text, s.ends = Room(s.text, size), Room(s.ends, count)
+	s.text = Room(s.text, size)
+	s.ends = Room(s.ends, count)
 }
 
 // Room returns list with space for n more elements. It doubles a list, where append would copy it five

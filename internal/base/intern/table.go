@@ -69,7 +69,8 @@ func (t *Table) Add(id string, hash Hash) (number uint32, added bool) {
 		t.makeSlots(1)
 	}
 	slot := t.slotFor(id, uint32(hash))
-	if added = *slot == 0; added {
+	added = *slot == 0
+	if added {
 		t.ids.Append(id)
 		*slot = uint32(hash)&^numberMask | uint32(t.Len())
 	}

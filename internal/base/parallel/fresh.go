@@ -39,8 +39,10 @@ func (f *Fresh) runAll(work func() error) {
 	for {
 		f.mutex.Lock()
 		r := f.next
-		f.next, f.isRunning = nil, r != nil
-		if f.mutex.Unlock(); r == nil {
+		f.next = nil
+		f.isRunning = r != nil
+		f.mutex.Unlock()
+		if r == nil {
 			return
 		}
 		r.err = supervise.Catch(work)

@@ -22,10 +22,12 @@ func AppendColumns(dst []byte, columns [][]uint64) []byte {
 	for _, values := range columns {
 		var least, greatest int64
 		if len(values) > 0 {
-			least, greatest = int64(values[0]), int64(values[0])
+			least = int64(values[0])
+			greatest = int64(values[0])
 		}
 		for _, value := range values {
-			least, greatest = min(least, int64(value)), max(greatest, int64(value))
+			least = min(least, int64(value))
+			greatest = max(greatest, int64(value))
 		}
 		width := (bits.Len64(uint64(greatest-least)) + 7) / 8
 		if width == word {
@@ -49,8 +51,11 @@ func ReadColumns(data []byte, columns ...*Column) (length int, rest []byte) {
 	data = data[size:]
 	for _, c := range columns {
 		least, size := binary.Varint(data)
-		c.base, c.width, c.data = uint64(least), int(data[size]), data[size+1:]
-		c.mask, data = 1<<(8*c.width)-1, c.data[int(count)*c.width:]
+		c.base = uint64(least)
+		c.width = int(data[size])
+		c.data = data[size+1:]
+		c.mask = 1<<(8*c.width) - 1
+		data = c.data[int(count)*c.width:]
 	}
 	return int(count), data[word:]
 }
@@ -58,7 +63,8 @@ func ReadColumns(data []byte, columns ...*Column) (length int, rest []byte) {
 // Search returns the first place from start to end with a number of at least
 // target. The numbers there must be sorted, and are fastest found if they are hashes.
 func (c *Column) Search(start, end int, target uint64) int {
-	low, high := uint64(0), ^uint64(0)
+	low := uint64(0)
+	high := ^uint64(0)
 	// Interpolation takes a few cache misses where halving takes twenty.
 	for guesses := 4; start < end; guesses-- {
 		at := (start + end) / 2

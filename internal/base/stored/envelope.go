@@ -116,10 +116,12 @@ func Open(data []byte, format Format) (Sections, error) {
 	var sections Sections
 	for rest := data[headerBytes : len(data)-word]; len(rest) > 0; {
 		size := le.Uint64(rest)
-		if rest = rest[word:]; size > uint64(len(rest)) {
+		rest = rest[word:]
+		if size > uint64(len(rest)) {
 			return nil, fmt.Errorf("%w: a section runs past its end", ErrDamaged)
 		}
-		sections, rest = append(sections, rest[:size:size]), rest[int(size)+padding(int(size)):]
+		sections = append(sections, rest[:size:size])
+		rest = rest[int(size)+padding(int(size)):]
 	}
 	return sections, nil
 }

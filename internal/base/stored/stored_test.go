@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-var format = Format{"test", 2}
+var format = Format{Kind: "test", Version: 2}
 
 func TestEveryFlippedOrMissingByteIsDetected(t *testing.T) {
 	sections := Sections{[]byte("abc"), {}, []byte("12345678")}
@@ -31,7 +31,7 @@ func TestEveryFlippedOrMissingByteIsDetected(t *testing.T) {
 			}
 		}
 	}
-	for other, want := range map[Format]error{{"test", 1}: ErrNewer, {"test", 3}: nil, {"else", 2}: ErrDamaged} {
+	for other, want := range map[Format]error{{Kind: "test", Version: 1}: ErrNewer, {Kind: "test", Version: 3}: nil, {Kind: "else", Version: 2}: ErrDamaged} {
 		if _, err := Open(whole, other); !errors.Is(err, want) {
 			t.Errorf("as %v: got %v, want %v", other, err, want)
 		}
@@ -41,7 +41,8 @@ func TestEveryFlippedOrMissingByteIsDetected(t *testing.T) {
 func TestColumnsOfEveryWidthKeepAndFindTheirNumbers(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for bits := range 65 {
-		sorted, signed := make([]uint64, 1+random.IntN(300)), []uint64{}
+		sorted := make([]uint64, 1+random.IntN(300))
+		signed := []uint64{}
 		for i := range sorted {
 			sorted[i] = random.Uint64() >> (64 - bits)
 			signed = append(signed, sorted[i]-1000)

@@ -39,7 +39,8 @@ func TestAWorkerThatAlwaysPanicsEndsWithItsContext(t *testing.T) {
 }
 
 func TestAGroupPassesAPanicOnWithItsStack(t *testing.T) {
-	before, hasFinished := supervise.Panics(), false
+	before := supervise.Panics()
+	hasFinished := false
 	err := supervise.Catch(func() error {
 		var group supervise.Group
 		group.Go(faultyWork)

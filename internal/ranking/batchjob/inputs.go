@@ -71,10 +71,11 @@ type productLine struct {
 // Write writes the run, its categories and its products, and last a line that shows that nothing is missing.
 func (in *Inputs) Write(to io.Writer) error {
 	out := bufio.NewWriterSize(to, 64<<10)
-	lines, r := json.NewEncoder(out), in.Run
+	lines := json.NewEncoder(out)
+	r := in.Run
 	first := runLine{Kind: "run", Version: Version, RunID: r.ID, At: r.At, Since: in.Since, Regions: append([]string{}, r.Regions...), Shards: in.Shards}
 	for _, b := range r.Boards {
-		first.Boards = append(first.Boards, boardLine{b.Name, b.Rules})
+		first.Boards = append(first.Boards, boardLine{Name: b.Name, Rules: b.Rules})
 	}
 	err := lines.Encode(first)
 	for category := catalog.Root; int(category) < r.Tree().Len() && err == nil; category++ {
@@ -98,13 +99,16 @@ func (in *Inputs) Write(to io.Writer) error {
 }
 
 func (in *Inputs) product(id string) productLine {
-	c, line := in.Run.Edition.Catalog, productLine{Kind: "product", ID: id}
+	c := in.Run.Edition.Catalog
+	line := productLine{Kind: "product", ID: id}
 	ranked, product := c.Ranked(id)
 	if ranked != id {
 		line.RankedAs = ranked
 		return line
 	}
-	line.Name, line.Hidden, line.OutOfStock = in.Run.Name(run.Product{ID: id, Listed: product}), c.IsHidden(product), c.IsOutOfStock(product)
+	line.Name = in.Run.Name(run.Product{ID: id, Listed: product})
+	line.Hidden = c.IsHidden(product)
+	line.OutOfStock = c.IsOutOfStock(product)
 	if at, isKnown := c.Released(product); isKnown {
 		line.Released = &at
 	}

@@ -32,19 +32,25 @@ func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 		sheet, err := with.Sheet(line.Board, line.Region)
 		if err != nil || !isKnown || line.Board == "" || listsOf[line.List] == nil || line.Rank < 1 {
 			return faultf("the line that begins %.80q names a board, region, list, category or rank that the run cannot have", r.lines.Bytes())
-		} else if !isCompared[line.Board] {
+		}
+		if !isCompared[line.Board] {
 			return nil
 		}
-		list, name := listsOf[line.List](sheet, category), listName{line.Board, line.Region, line.List, category}
+		list := listsOf[line.List](sheet, category)
+		name := listName{board: line.Board, region: line.Region, list: line.List, category: category}
 		if seen[name] == nil {
 			seen[name] = make([]bool, r.cut(&list))
 		}
 		difference := run.Difference{Board: line.Board, Region: line.Region, List: line.List, CategoryID: line.CategoryID, Second: &second}
-		if c.Compared++; line.Rank <= len(seen[name]) && !seen[name][line.Rank-1] {
-			difference.Run, seen[name][line.Rank-1] = new(list.Entry(line.Rank-1)), true
+		c.Compared++
+		if line.Rank <= len(seen[name]) && !seen[name][line.Rank-1] {
+			difference.Run = new(list.Entry(line.Rank - 1))
+			seen[name][line.Rank-1] = true
 			// The totals settle the gain and the buyers.
 			second.Buyers = difference.Run.Buyers
-			second.Move.Gain, second.Move.OldRank, second.Move.NewRank = difference.Run.Move.Gain, line.OldRank, line.NewRank
+			second.Move.Gain = difference.Run.Move.Gain
+			second.Move.OldRank = line.OldRank
+			second.Move.NewRank = line.NewRank
 		}
 		if difference.Run == nil || *difference.Run != second {
 			c.Add(difference)
@@ -53,7 +59,8 @@ func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 	})
 	if err != nil {
 		return err
-	} else if err := r.next(&row{}); err == nil {
+	}
+	if err := r.next(&row{}); err == nil {
 		return r.miscounted()
 	} else if !errors.Is(err, io.EOF) {
 		return err
@@ -78,7 +85,8 @@ func (r *Result) cut(list *run.List) int {
 func (r *Result) addUnseen(sheet *run.Sheet, seen map[listName][]bool, c *run.Comparison) {
 	for _, kind := range slices.Sorted(maps.Keys(listsOf)) {
 		for category := range catalog.Category(sheet.Run.Tree().Len()) {
-			list, ranks := listsOf[kind](sheet, category), seen[listName{sheet.Board.Name, sheet.Request.Region, kind, category}]
+			list := listsOf[kind](sheet, category)
+			ranks := seen[listName{board: sheet.Board.Name, region: sheet.Request.Region, list: kind, category: category}]
 			for i := range r.cut(&list) {
 				if ranks == nil || !ranks[i] {
 					c.Compared++

@@ -65,7 +65,7 @@ type row struct {
 	NewRank    int         `json:"new_rank"`
 }
 
-func faultf(format string, args ...any) error { return Fault{fmt.Errorf(format, args...)} }
+func faultf(format string, args ...any) error { return Fault{error: fmt.Errorf(format, args...)} }
 
 // NewResult reads the head.
 func NewResult(in io.Reader) (*Result, error) {
@@ -135,7 +135,8 @@ func parseScore(text string) (score count.Score, isScore bool) {
 		return score, false
 	}
 	exact, _ := new(big.Rat).SetString(text)
-	if exact.Mul(exact, big.NewRat(decimal.Pow10[count.ScorePlaces], 1)); !exact.IsInt() {
+	exact.Mul(exact, big.NewRat(decimal.Pow10[count.ScorePlaces], 1))
+	if !exact.IsInt() {
 		return score, false
 	}
 	high, low := new(big.Int).DivMod(exact.Num(), new(big.Int).Lsh(big.NewInt(1), 64), new(big.Int))
@@ -160,7 +161,8 @@ func (r *Result) Totals(from *run.Run, boards []*board.Board) (handovers [][]*co
 		}
 		if !isKnown || handovers[at][0].Views[view] == nil {
 			return faultf("the board %q has no view %.80q in the region %.80q", line.Board, line.View, line.Region)
-		} else if ranked, _ := from.Edition.Catalog.Ranked(entry.ProductID); ranked != entry.ProductID {
+		}
+		if ranked, _ := from.Edition.Catalog.Ranked(entry.ProductID); ranked != entry.ProductID {
 			return faultf("%q has totals of its own, though it is ranked as %q; add its sales to that product's", entry.ProductID, ranked)
 		}
 		handovers[at][0].Add(boards[at], view, entry.ProductID, entry.Units, entry.Score, line.Buyers)

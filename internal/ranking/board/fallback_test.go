@@ -25,7 +25,8 @@ func TestListsOfWindows(t *testing.T) {
 
 func TestAShardGetsTheFallbackAndTheBuyersToCount(t *testing.T) {
 	want := Default()
-	want.Window, want.BadgeMinBuyers = Window(Day), 3
+	want.Window = Window(Day)
+	want.BadgeMinBuyers = 3
 	want.Fallback = Fallback{Windows: Windows{Window(7 * Day), All}, BelowUnits: 9000, BelowTopUnits: 4000}
 	got, err := FromRules(want.Rules())
 	if err != nil || !reflect.DeepEqual(got, &want) {

@@ -78,7 +78,8 @@ func (b *Board) Rules() map[string]string {
 		"movers_min_units": b.MoversMinUnits.String(), "region_fallback": b.RegionFallbackBelow.String(),
 	}
 	if b.Fallback.BelowUnits > 0 {
-		rules["fallback.window"], rules["fallback.below_units"] = b.Fallback.Windows.String(), b.Fallback.BelowUnits.String()
+		rules["fallback.window"] = b.Fallback.Windows.String()
+		rules["fallback.below_units"] = b.Fallback.BelowUnits.String()
 		if b.Fallback.BelowTopUnits > 0 {
 			rules["fallback.below_top_units"] = b.Fallback.BelowTopUnits.String()
 		}

@@ -60,7 +60,7 @@ type revisionStanding struct {
 func indexRevisions(revisions []fact) *revisionIndex {
 	x := &revisionIndex{byStamp: map[uint64]revisionStanding{}, buyers: map[uint64]bool{}, times: map[order.Time]bool{}}
 	for _, r := range revisions {
-		x.byStamp[r.stamp] = revisionStanding{r.buyer, !x.revises(r.buyer, r.time)}
+		x.byStamp[r.stamp] = revisionStanding{buyer: r.buyer, stands: !x.revises(r.buyer, r.time)}
 		x.buyers[r.buyer] = true
 		x.times[r.time] = true
 	}

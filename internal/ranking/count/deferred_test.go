@@ -104,7 +104,8 @@ func TestLinesThatDependOnOthersCountTheSameOnAnyShards(t *testing.T) {
 				}
 				var handovers []*count.Handover
 				for _, stack := range stacks {
-					stack.Families, stack.Since = families, noon-30*day
+					stack.Families = families
+					stack.Since = noon - 30*day
 					handovers = append(handovers, stack.Count([]count.Job{request.Job()}).Handovers...)
 				}
 				if got := scoresOf(t, request, handovers...); got != c.want {

@@ -35,12 +35,16 @@ type difference struct {
 }
 
 func (c *recounter) recountPart(r *recount, part int) {
-	c.before, c.after, c.changes = c.before[:0], c.after[:0], c.changes[:0]
+	c.before = c.before[:0]
+	c.after = c.after[:0]
+	c.changes = c.changes[:0]
 	for job, h := range r.after {
-		c.before, c.after = append(c.before, netter{plan: r.before[job].plan}), append(c.after, netter{plan: h.plan})
+		c.before = append(c.before, netter{plan: r.before[job].plan})
+		c.after = append(c.after, netter{plan: h.plan})
 		c.changes = append(c.changes, make([][]change, len(h.views)))
 	}
-	c.renetted, c.newDeferred = c.renetted[:0], make([]deferredPart, len(r.after))
+	c.renetted = c.renetted[:0]
+	c.newDeferred = make([]deferredPart, len(r.after))
 	touched := r.touched[part]
 	for _, id := range slices.Sorted(maps.Keys(touched)) {
 		c.recountProduct(r, part, id, touched[id])
@@ -64,12 +68,14 @@ func (r *recount) hadDeferred(part int, id string) bool {
 }
 
 func (c *recounter) recountProduct(r *recount, part int, id string, orders []uint64) {
-	members, of := r.previous.members.membersOf(id), r.now.Families.scopeOf(id)
+	members := r.previous.members.membersOf(id)
+	of := r.now.Families.scopeOf(id)
 	if len(members) > 1 {
 		of = wholeFamily
 	}
 	c.stretches = appendStretches(c.stretches[:0], r.previous.stack.Layers, members)
-	old, oldLines := len(c.stretches), lengthOf(c.stretches)
+	old := len(c.stretches)
+	oldLines := lengthOf(c.stretches)
 	c.stretches = appendStretches(c.stretches, r.fresh, members)
 	// Deferred lines are replaced all together.
 	hadDeferred := r.hadDeferred(part, id)
@@ -143,7 +149,7 @@ func (c *recounter) findOrders(stretches []stretch) {
 				end++
 			}
 			if end > start {
-				c.narrowed = append(c.narrowed, stretch{s.layerPart, start, end, s.member})
+				c.narrowed = append(c.narrowed, stretch{layerPart: s.layerPart, start: start, end: end, member: s.member})
 			}
 		}
 	}
@@ -157,7 +163,7 @@ func (c *recounter) subtract(r *recount, stretches []stretch, old int, of scope,
 	lines := c.reader.linesOf(stretches[:old], r.now.Since)
 	for job := range c.before {
 		c.tally(&c.before[job], lines, of, func(view int, t *total) {
-			c.pending = append(c.pending, difference{job, view, total{score: Score{}.Sub(t.score), units: -t.units}})
+			c.pending = append(c.pending, difference{job: job, view: view, total: total{score: Score{}.Sub(t.score), units: -t.units}})
 		})
 	}
 	slices.SortFunc(c.pending, compareDifferences)
@@ -167,10 +173,13 @@ func (c *recounter) subtract(r *recount, stretches []stretch, old int, of scope,
 		c.tally(&c.after[job], lines, of, func(view int, t *total) {
 			at, found := slices.BinarySearchFunc(c.pending[:known], difference{job: job, view: view}, compareDifferences)
 			if !found {
-				at, c.pending = len(c.pending), append(c.pending, difference{job: job, view: view})
+				at = len(c.pending)
+				c.pending = append(c.pending, difference{job: job, view: view})
 			}
 			d := &c.pending[at]
-			d.score, d.units, d.buyers = d.score.Add(t.score), d.units+t.units, slices.Clone(t.buyers)
+			d.score = d.score.Add(t.score)
+			d.units = d.units + t.units
+			d.buyers = slices.Clone(t.buyers)
 		})
 		if len(c.deferred) > 0 {
 			onDeferred(job)
@@ -192,10 +201,13 @@ func (c *recounter) addToOld(r *recount, part int, id string, isNarrowed bool) b
 		if !found {
 			continue
 		}
-		if d.score, d.units = d.score.Add(old.Scores[at]), d.units+old.Units[at]; !isNarrowed {
+		d.score = d.score.Add(old.Scores[at])
+		d.units = d.units + old.Units[at]
+		if !isNarrowed {
 			continue
 		}
-		enough, known := r.after[d.job].plan.frames[d.view].buyers, old.Buyers(uint32(at))
+		enough := r.after[d.job].plan.frames[d.view].buyers
+		known := old.Buyers(uint32(at))
 		for _, buyer := range known {
 			if !c.buyers.has(buyer) {
 				d.buyers = AddBuyer(d.buyers, buyer, enough)
@@ -210,7 +222,7 @@ func (c *recounter) addToOld(r *recount, part int, id string, isNarrowed bool) b
 
 func (c *recounter) commit(id string) {
 	for _, d := range c.pending {
-		c.changes[d.job][d.view] = append(c.changes[d.job][d.view], change{id, d.total})
+		c.changes[d.job][d.view] = append(c.changes[d.job][d.view], change{id: id, total: d.total})
 	}
 }
 
@@ -224,7 +236,8 @@ func (t *Tallies) with(changes []change, f *frame) (changed Tallies) {
 	for i := range changes {
 		at, found := searchID(&t.IDs, copied, changes[i].id)
 		changed.addRange(t, copied, at)
-		if copied = at; found {
+		copied = at
+		if found {
 			copied++
 		}
 		if !changes[i].isZero() {

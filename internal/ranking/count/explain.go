@@ -23,8 +23,13 @@ type Bucket struct {
 
 // Add adds another's units and score.
 func (b *Bucket) Add(other *Bucket) {
-	b.Sold, b.Capped, b.Counted, b.Score = b.Sold+other.Sold, b.Capped+other.Capped, b.Counted+other.Counted, b.Score.Add(other.Score)
-	b.Returned, b.Cancelled, b.Flagged = b.Returned+other.Returned, b.Cancelled+other.Cancelled, b.Flagged+other.Flagged
+	b.Sold = b.Sold + other.Sold
+	b.Capped = b.Capped + other.Capped
+	b.Counted = b.Counted + other.Counted
+	b.Score = b.Score.Add(other.Score)
+	b.Returned = b.Returned + other.Returned
+	b.Cancelled = b.Cancelled + other.Cancelled
+	b.Flagged = b.Flagged + other.Flagged
 }
 
 // AddBuckets adds one shard's buckets to others', which are sorted and stay so.
@@ -52,7 +57,8 @@ type Evidence struct {
 func (s Stack) Evidence(job Job, ids []string) Evidence {
 	job.Views = job.Views[:1]
 	h := s.drafts([]Job{job}, s.facts())[0]
-	n, buckets := &netter{plan: h.plan}, bucketSums{plan: h.plan}
+	n := &netter{plan: h.plan}
+	buckets := bucketSums{plan: h.plan}
 	var c stackCounter
 	for _, id := range ids {
 		lines := c.reader.linesOf(appendStretches(nil, s.Layers, []string{id}), s.Since)
@@ -62,7 +68,7 @@ func (s Stack) Evidence(job Job, ids []string) Evidence {
 	if job.Rules.Metric == board.Revenue && h.plan.facts.hasOrderRefunds {
 		s.deferRefundedOrders(h, setOf(ids))
 	}
-	return Evidence{buckets.sorted(), h.finish(Stats{})}
+	return Evidence{Buckets: buckets.sorted(), Lines: h.finish(Stats{})}
 }
 
 // deferRefundedOrders adds the other products' lines of the orders that have a refund on the whole of them,
@@ -87,7 +93,7 @@ func appendOrders(dst, stretches []stretch, orders *hashSet) []stretch {
 	for _, s := range stretches {
 		for i := s.start; i < s.end; i++ {
 			if orders.has(s.orders.At(i)) {
-				dst = append(dst, stretch{s.layerPart, i, i + 1, s.member})
+				dst = append(dst, stretch{layerPart: s.layerPart, start: i, end: i + 1, member: s.member})
 			}
 		}
 	}
@@ -101,7 +107,8 @@ func Explain(job Job, head string, ids []string, evidence ...Evidence) ([]Bucket
 	var buckets []Bucket
 	var sources []*Handover
 	for _, e := range evidence {
-		buckets, sources = AddBuckets(buckets, e.Buckets), append(sources, e.Lines)
+		buckets = AddBuckets(buckets, e.Buckets)
+		sources = append(sources, e.Lines)
 	}
 	r := newRollUp(job, sources)
 	var members []deferredProduct

@@ -47,20 +47,28 @@ func factOf(event *order.Event) fact {
 	f := fact{subject: hashText(event.OrderID), time: event.Time}
 	switch {
 	case event.Type == order.Flag || event.Type == order.Unflag:
-		f.kind, f.excludes = orderFlagFact, event.Type == order.Flag
+		f.kind = orderFlagFact
+		f.excludes = event.Type == order.Flag
 		if event.OrderID == "" {
-			f.kind, f.subject = buyerFlagFact, hashBuyer(event.BuyerID)
+			f.kind = buyerFlagFact
+			f.subject = hashBuyer(event.BuyerID)
 		}
 	case event.Type == order.State && event.IsRow:
-		f.kind, f.version, f.buyer = rowFact, event.Version, hashBuyer(event.BuyerID)
+		f.kind = rowFact
+		f.version = event.Version
+		f.buyer = hashBuyer(event.BuyerID)
 		// Exports in which the order is the same share its digest, and so their rows are mere repeats.
 		f.stamp = hashText(event.EventID)
 		if event.EventID == "" {
 			f.stamp = combine(uint64(f.version))
 		}
 	case event.Type == order.State:
-		f.kind, f.excludes, f.isCurrent = stateFact, event.Cancelled, !event.IsLegacy
-		f.version, f.buyer, f.payment = event.Version, hashBuyer(event.BuyerID), event.Payment
+		f.kind = stateFact
+		f.excludes = event.Cancelled
+		f.isCurrent = !event.IsLegacy
+		f.version = event.Version
+		f.buyer = hashBuyer(event.BuyerID)
+		f.payment = event.Payment
 		f.stamp = combine(uint64(f.version), uint64(f.time), f.buyer, hashText(event.Region))
 		for i := range event.Items {
 			item := &event.Items[i]

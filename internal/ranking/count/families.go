@@ -87,7 +87,7 @@ func (x *memberIndex) addLayers(layers []*Layer) {
 			hash := intern.HashOf(head)
 			mutexes[hash.Part()].Lock()
 			defer mutexes[hash.Part()].Unlock()
-			x.parts[hash.Part()].add(membership{head, id}, hash)
+			x.parts[hash.Part()].add(membership{head: head, id: id}, hash)
 		})
 	})
 }

@@ -159,12 +159,14 @@ func (h *handoverDraft) finish(further Stats) *Handover {
 // reserve makes room for so many products, whose ids have size bytes.
 func (t *Tallies) reserve(count, size int) {
 	t.IDs.Reserve(count, size)
-	t.Scores, t.Units = make([]Score, 0, count), make([]order.Units, 0, count)
+	t.Scores = make([]Score, 0, count)
+	t.Units = make([]order.Units, 0, count)
 }
 
 func (t *Tallies) add(id string, total *total, withBuyers bool) {
 	t.IDs.Append(id)
-	t.Scores, t.Units = append(intern.Room(t.Scores, 1), total.score), append(intern.Room(t.Units, 1), total.units)
+	t.Scores = append(intern.Room(t.Scores, 1), total.score)
+	t.Units = append(intern.Room(t.Units, 1), total.units)
 	if withBuyers {
 		t.buyers = append(intern.Room(t.buyers, len(total.buyers)), total.buyers...)
 		t.buyerEnds = append(intern.Room(t.buyerEnds, 1), uint32(len(t.buyers)))
@@ -177,7 +179,8 @@ func (t *Tallies) addRange(from *Tallies, start, end int) {
 		return
 	}
 	t.IDs.AppendRange(&from.IDs, start, end)
-	t.Scores, t.Units = append(t.Scores, from.Scores[start:end]...), append(t.Units, from.Units[start:end]...)
+	t.Scores = append(t.Scores, from.Scores[start:end]...)
+	t.Units = append(t.Units, from.Units[start:end]...)
 	if len(from.buyerEnds) > 0 {
 		t.buyers, t.buyerEnds = intern.AppendSpans(t.buyers, t.buyerEnds, from.buyers, from.buyerEnds, start, end)
 	}
@@ -188,7 +191,10 @@ func (t *Tallies) take() (copied Tallies) {
 	copied.reserveLike(t, 0)
 	copied.addRange(t, 0, t.IDs.Len())
 	t.IDs.Reset()
-	t.Scores, t.Units, t.buyers, t.buyerEnds = t.Scores[:0], t.Units[:0], t.buyers[:0], t.buyerEnds[:0]
+	t.Scores = t.Scores[:0]
+	t.Units = t.Units[:0]
+	t.buyers = t.buyers[:0]
+	t.buyerEnds = t.buyerEnds[:0]
 	return copied
 }
 
@@ -200,7 +206,8 @@ func (t *Tallies) reserveLike(other *Tallies, more int) {
 	}
 	t.reserve(count+more, other.IDs.Size()+more*(other.IDs.Size()/count+1))
 	if len(other.buyerEnds) > 0 {
-		t.buyers, t.buyerEnds = make([]uint64, 0, len(other.buyers)+2*more), make([]uint32, 0, count+more)
+		t.buyers = make([]uint64, 0, len(other.buyers)+2*more)
+		t.buyerEnds = make([]uint32, 0, count+more)
 	}
 }
 

@@ -76,8 +76,10 @@ func OpenHandovers(file *stored.File) (handovers []*Handover, _ error) {
 			for part := range intern.Parts {
 				t := &h.Views[view][part]
 				t.IDs.Load(&sections)
-				t.Scores, t.Units = recast[Score](stored.Array[uint64](sections.Next())), stored.Array[order.Units](sections.Next())
-				t.buyerEnds, t.buyers = stored.Array[uint32](sections.Next()), stored.Array[uint64](sections.Next())
+				t.Scores = recast[Score](stored.Array[uint64](sections.Next()))
+				t.Units = stored.Array[order.Units](sections.Next())
+				t.buyerEnds = stored.Array[uint32](sections.Next())
+				t.buyers = stored.Array[uint64](sections.Next())
 			}
 		}
 		handovers = append(handovers, h)

@@ -22,7 +22,8 @@ func (s *hashSorter[T]) sort(items []T, hash func(*T) uint64, compare func(a, b 
 		return items
 	}
 	width := bits.Len(uint(len(items)))
-	s.starts, s.sorted = zeroed(s.starts, 1<<width), intern.Sized(s.sorted, len(items))
+	s.starts = zeroed(s.starts, 1<<width)
+	s.sorted = intern.Sized(s.sorted, len(items))
 	for i := range items {
 		s.starts[hash(&items[i])>>(64-width)]++
 	}
@@ -55,6 +56,7 @@ func insertionSort[T any](items []T, compare func(a, b *T) int) {
 func startsOf(counts []uint32) {
 	var start uint32
 	for i, count := range counts {
-		counts[i], start = start, start+count
+		counts[i] = start
+		start = start + count
 	}
 }

@@ -48,11 +48,14 @@ func (p *plan) appendHours(hours []Hour, id string, lines []netLine) []Hour {
 			hours = append(hours, Hour{ProductID: id, Start: order.Time(int64(l.bucket) * p.bucketMs)})
 		}
 		h := &hours[len(hours)-1]
-		if h.Units += l.units; l.units <= 0 {
+		h.Units += l.units
+		if l.units <= 0 {
 			continue
 		}
-		if h.Orders++; h.Buyers == 0 || l.buyer != lastBuyer {
-			h.Buyers, lastBuyer = h.Buyers+1, l.buyer
+		h.Orders++
+		if h.Buyers == 0 || l.buyer != lastBuyer {
+			h.Buyers = h.Buyers + 1
+			lastBuyer = l.buyer
 		}
 	}
 	return hours

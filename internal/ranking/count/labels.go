@@ -34,7 +34,7 @@ func (q *Quota) prefers(name string) bool { return q.IsPreferred != nil && q.IsP
 
 // NewLabels returns labels that go on from those that Names has returned. A name past the limit is an error.
 func NewLabels(regions, currencies []string) *Labels {
-	return &Labels{newLabels("region", MaxRegions, regions), newLabels("currency", MaxCurrencies, currencies)}
+	return &Labels{regions: newLabels("region", MaxRegions, regions), currencies: newLabels("currency", MaxCurrencies, currencies)}
 }
 
 // WithQuotas makes new labels count a line whose name gets no number: without a region, or in OtherCurrency.
@@ -85,7 +85,8 @@ func newLabels(field string, limit int, known []string) *labels {
 }
 
 func (l *labels) setQuota(quota Quota, standIn string) {
-	l.quota, l.standIn = &quota, standIn
+	l.quota = &quota
+	l.standIn = standIn
 	for _, name := range l.names[1:] {
 		if name != standIn && !quota.prefers(name) {
 			l.ordinary++

@@ -50,7 +50,7 @@ func OpenLayer(file *stored.File) (*Layer, error) {
 	}
 	l.facts = readFacts(sections.Next())
 	summary := stored.Array[int64](sections.Next())
-	l.layerSummary = layerSummary{summary[0], Span{order.Time(summary[1]), order.Time(summary[2])}, summary[3] != 0}
+	l.layerSummary = layerSummary{repeats: summary[0], span: Span{Oldest: order.Time(summary[1]), Newest: order.Time(summary[2])}, hasStates: summary[3] != 0}
 	return l, nil
 }
 
@@ -63,7 +63,9 @@ func (l *Layer) Verify() (err error) {
 }
 
 func (s *layerSummary) add(other layerSummary) {
-	s.repeats, s.span, s.hasStates = s.repeats+other.repeats, s.span.with(other.span), s.hasStates || other.hasStates
+	s.repeats = s.repeats + other.repeats
+	s.span = s.span.with(other.span)
+	s.hasStates = s.hasStates || other.hasStates
 }
 
 // finish writes what follows the parts.
@@ -84,7 +86,8 @@ func (s *layerSummary) finish(w *stored.Writer, facts []fact) error {
 // Size returns the number of lines and facts, and that of the lines in the largest part.
 func (l *Layer) Size() (total, largestPart int) {
 	for i := range l.parts {
-		total, largestPart = total+l.parts[i].lines, max(largestPart, l.parts[i].lines)
+		total = total + l.parts[i].lines
+		largestPart = max(largestPart, l.parts[i].lines)
 	}
 	return total + l.facts.length, largestPart
 }
@@ -93,11 +96,13 @@ func (l *Layer) Size() (total, largestPart int) {
 func (l *Layer) ExpiredShare(since order.Time) float64 {
 	const samples = 4096
 	total, _ := l.Size()
-	step, expired := total/samples+1, 0
+	step := total/samples + 1
+	expired := 0
 	for p := range l.parts {
 		for i := p * 7919 % step; i < l.parts[p].lines; i += step {
 			var sample line
-			if l.parts[p].line(i, &sample); sample.isExpired(since) {
+			l.parts[p].line(i, &sample)
+			if sample.isExpired(since) {
 				expired += step
 			}
 		}
@@ -158,8 +163,13 @@ func (p *layerPart) find(id string) (stretch, bool) {
 }
 
 func (p *layerPart) line(i int, l *line) {
-	l.order, l.buyer, l.key, l.product = p.orders.At(i), p.buyers.At(i), p.keys.At(i), 0
-	l.place, l.amount, l.units = int64(p.times.At(i)<<timeShift|p.regions.At(i)), order.Money(p.amounts.At(i)), int32(p.units.At(i))
+	l.order = p.orders.At(i)
+	l.buyer = p.buyers.At(i)
+	l.key = p.keys.At(i)
+	l.product = 0
+	l.place = int64(p.times.At(i)<<timeShift | p.regions.At(i))
+	l.amount = order.Money(p.amounts.At(i))
+	l.units = int32(p.units.At(i))
 }
 
 // appendLines adds the lines that a horizon has not passed.

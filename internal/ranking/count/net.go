@@ -74,17 +74,24 @@ func (n *netter) net(lines []line, net *orderLine, lost *Losses) bool {
 		return false
 	}
 
-	*net, *lost = orderLine{order: id}, Losses{}
-	net.bucket, net.region, net.buyer = n.bucketOf(p.earliest.time()), p.earliest.region(), p.buyer
+	*net = orderLine{order: id}
+	*lost = Losses{}
+	net.bucket = n.bucketOf(p.earliest.time())
+	net.region = p.earliest.region()
+	net.buyer = p.buyer
 	for _, sale := range p.sales {
 		net.units += order.Units(sale.units)
 		net.amount = net.amount.Add(n.convert(sale.amount, sale.currency()))
 	}
 	switch {
 	case n.ruling.cancelled || p.isVoid:
-		lost.Cancelled, net.units, net.amount = net.units, 0, decimal.Wide{}
+		lost.Cancelled = net.units
+		net.units = 0
+		net.amount = decimal.Wide{}
 	case n.ruling.flagged || n.isFlagged(net.buyer):
-		lost.Flagged, net.units, net.amount = net.units, 0, decimal.Wide{}
+		lost.Flagged = net.units
+		net.units = 0
+		net.amount = decimal.Wide{}
 	default:
 		lost.Returned = n.applyReturns(&net.netLine)
 		net.orderRefund = n.orderRefund()
@@ -204,7 +211,7 @@ func (n *netter) orderRefund() decimal.Wide {
 	if !found {
 		alone := netter{plan: n.plan, ruling: n.ruling, purchase: purchase{currency: p.currency}}
 		amount := alone.addUpRefunds()
-		kept, _ = sums.LoadOrStore(p.currency, &refundSum{amount, alone.purchase.currencies})
+		kept, _ = sums.LoadOrStore(p.currency, &refundSum{amount: amount, currencies: alone.purchase.currencies})
 	}
 	sum := kept.(*refundSum)
 	p.currencies.merge(&sum.currencies)
@@ -232,8 +239,12 @@ func (n *netter) isLoneSale(lines []line) bool {
 
 // netLoneSale is net for a lone sale. It reports whether the line counts.
 func (n *netter) netLoneSale(l *line, net *netLine) bool {
-	net.buyer, net.units, net.amount = l.buyer, order.Units(l.units), decimal.Wide{}
-	net.bucket, net.region, net.repeatsOrder = n.bucketOf(l.time()), l.region(), false
+	net.buyer = l.buyer
+	net.units = order.Units(l.units)
+	net.amount = decimal.Wide{}
+	net.bucket = n.bucketOf(l.time())
+	net.region = l.region()
+	net.repeatsOrder = false
 	if l.buyer == noBuyer {
 		net.buyer = l.order
 	}

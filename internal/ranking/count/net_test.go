@@ -24,13 +24,18 @@ func sale(product, line string, units order.Units, amount order.Money) order.Eve
 
 func refund(product, line string, units order.Units, amount order.Money) order.Event {
 	e := sale(product, line, units, amount)
-	e.Type, e.EventID = order.Return, "refund"
+	e.Type = order.Return
+	e.EventID = "refund"
 	return e
 }
 
 func row(version int64, product string, units order.Units) order.Event {
 	e := sale(product, "0", units, 0)
-	e.Type, e.IsRow, e.Version, e.Items, e.Item = order.State, true, version, []order.Item{e.Item}, order.Item{}
+	e.Type = order.State
+	e.IsRow = true
+	e.Version = version
+	e.Items = []order.Item{e.Item}
+	e.Item = order.Item{}
 	return e
 }
 
@@ -81,7 +86,8 @@ func listOf(t *testing.T, rules map[string]string, shards int, events []order.Ev
 
 func TestWhatAnOrderCounts(t *testing.T) {
 	type events = []order.Event
-	revenue, paidOnly := map[string]string{"metric": "revenue"}, map[string]string{"paid_only": "true"}
+	revenue := map[string]string{"metric": "revenue"}
+	paidOnly := map[string]string{"paid_only": "true"}
 	sizes := events{sale("S", "", 5, 50), sale("M", "", 5, 50), sale("L", "", 5, 200), sale("tee", "", 5, 100)}
 	for _, c := range []struct {
 		name   string

@@ -47,7 +47,9 @@ func (p *part) add(b block) error {
 	if p.products.Len()+maxWaitingBytes > intern.MaxLen || len(p.tail) == maxBlocks {
 		return errShardFull
 	}
-	if p.tail, p.waitingBytes = append(p.tail, b), p.waitingBytes+len(b.ids); p.waitingBytes > maxWaitingBytes {
+	p.tail = append(p.tail, b)
+	p.waitingBytes = p.waitingBytes + len(b.ids)
+	if p.waitingBytes > maxWaitingBytes {
 		p.numberProducts()
 	}
 	return nil
@@ -60,7 +62,8 @@ func (p *part) numberProducts() {
 		p.products.Prefetch()
 	}
 	for i := range waiting {
-		lines, ids := waiting[i].lines, waiting[i].ids
+		lines := waiting[i].lines
+		ids := waiting[i].ids
 		prefetch.All(ids)
 		prefetch.All(lines)
 		for j := range lines {
@@ -70,5 +73,6 @@ func (p *part) numberProducts() {
 		}
 		waiting[i].ids = nil
 	}
-	p.numbered, p.waitingBytes = len(p.tail), 0
+	p.numbered = len(p.tail)
+	p.waitingBytes = 0
 }

@@ -23,7 +23,8 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 	if !r.findJudged() {
 		return s.Count(jobs)
 	}
-	r.before, r.after = r.now.drafts(jobs, previous.stack.facts()), r.now.drafts(jobs, r.now.facts())
+	r.before = r.now.drafts(jobs, previous.stack.facts())
+	r.after = r.now.drafts(jobs, r.now.facts())
 	r.byBuyer = slices.ContainsFunc(r.after, func(h *handoverDraft) bool { return h.plan.needsBuyers() })
 	r.hasStates = summaryOf(r.now.Layers).hasStates
 	r.findTouched()
@@ -37,7 +38,8 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 		stats.Repeats += summaryOf(fresh).repeats
 		handover := h.finish(stats)
 		// Only a full count can tell that a currency is gone, which matters where there are several.
-		if handover.Unrated = Unrated(handover, old); jobs[i].Rules.CannotAdd(handover.Unrated) {
+		handover.Unrated = Unrated(handover, old)
+		if jobs[i].Rules.CannotAdd(handover.Unrated) {
 			return s.Count(jobs)
 		}
 		result.Handovers = append(result.Handovers, handover)
@@ -100,7 +102,8 @@ func (r *recount) touchedIDs(part int) map[string][]uint64 {
 	for _, layer := range r.fresh {
 		p := &layer.parts[part]
 		for product := range p.products {
-			id, lines := p.id(product), p.stretchOf(product)
+			id := p.id(product)
+			lines := p.stretchOf(product)
 			orders := touched[id]
 			for i := lines.start; i < lines.end; i++ {
 				orders = append(orders, p.orders.At(i))

@@ -34,10 +34,12 @@ func TestRecountEqualsCount(t *testing.T) {
 	partial := 0
 	for seed := range enginetest.Seeds(150) {
 		m, c := enginetest.RandomShop(seed, true)
-		c.Orders, c.Products = enginetest.Pick(c, 40, 400), enginetest.Pick(c, 2, 4)
+		c.Orders = enginetest.Pick(c, 40, 400)
+		c.Products = enginetest.Pick(c, 2, 4)
 		second := c.Rules()
 		jobs := []count.Job{{Rules: &m.Rules, At: m.At, Views: run.Views(&m.Rules, []string{"DE", "US"})}, {Rules: &second, At: m.At, Views: run.Views(&second, nil)}}
-		stack, withStates := count.Stack{Labels: count.NewLabels(nil, nil), Since: enginetest.Pick(c, 0, c.Time())}, c.IntN(3) == 0
+		stack := count.Stack{Labels: count.NewLabels(nil, nil), Since: enginetest.Pick(c, 0, c.Time())}
+		withStates := c.IntN(3) == 0
 		if seed%3 > 0 {
 			variants := map[string]rankmodel.Product{"p0": {}, "p1": {Parent: "p0"}, "never sold": {}, "p3": {Parent: "never sold"}}
 			stack.Families = &count.Families{Catalog: enginetest.Catalog(t, variants), IsSplit: seed%3 == 2}
@@ -54,10 +56,12 @@ func TestRecountEqualsCount(t *testing.T) {
 				}
 			}
 			fresh := enginetest.Fill(t, c, 0, 1, stack.Labels, events).Seal()
-			if stack.Layers = append(slices.Clone(stack.Layers), fresh); c.IntN(6) == 0 {
+			stack.Layers = append(slices.Clone(stack.Layers), fresh)
+			if c.IntN(6) == 0 {
 				stack.Layers = []*count.Layer{enginetest.Merge(t, stack.Layers, stack.Since)}
 			}
-			if result = stack.Recount(result, []*count.Layer{fresh}, jobs); !result.IsFull {
+			result = stack.Recount(result, []*count.Layer{fresh}, jobs)
+			if !result.IsFull {
 				partial++
 			}
 			for i, want := range stack.Count(jobs).Handovers {
@@ -77,7 +81,8 @@ func TestAHorizonHidesTheSameWhetherOrNotItHasBeenTrimmedTo(t *testing.T) {
 		stack := count.Stack{Labels: count.NewLabels(nil, nil), Since: since}
 		stack.Layers = []*count.Layer{enginetest.Fill(t, c, 0, 1, stack.Labels, m.Events).Seal()}
 		if seed%2 == 0 {
-			stack.Layers[0], stack.Since = enginetest.Merge(t, stack.Layers, since), 0
+			stack.Layers[0] = enginetest.Merge(t, stack.Layers, since)
+			stack.Since = 0
 		}
 		m.Events = slices.DeleteFunc(m.Events, func(e order.Event) bool { return e.Time < since && e.OrderID != "" })
 		got, categories := enginetest.Lists(enginetest.Rank(t, m, []enginetest.Shard{{Stack: stack}}), 0)

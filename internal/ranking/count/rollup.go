@@ -41,7 +41,8 @@ func RollUp(job Job, families *Families, handovers ...*Handover) []*Handover {
 		products := byHead[part]
 		slices.SortFunc(products, compareDeferred)
 		for len(products) > 0 {
-			head, members := products[0].head, 1
+			head := products[0].head
+			members := 1
 			for members < len(products) && products[members].head == head {
 				members++
 			}
@@ -81,7 +82,8 @@ func newRollUp(job Job, sources []*Handover) *rollUp {
 			names = append(names, view.Region)
 		}
 	}
-	labels, oldest := NewLabels(names, nil), order.MaxTime
+	labels := NewLabels(names, nil)
+	oldest := order.MaxTime
 	r := &rollUp{sources: sources}
 	for _, source := range sources {
 		codes := make([]uint16, len(source.regions))
@@ -124,7 +126,7 @@ func (r *rollUp) productsIn(part int, headOf func(id string) string) (products [
 		ids := &source.deferred[part].ids
 		for number := range uint32(ids.Len()) {
 			id := ids.At(number)
-			products = append(products, deferredProduct{headOf(id), id, i, uint8(part), number})
+			products = append(products, deferredProduct{head: headOf(id), id: id, source: i, part: uint8(part), number: number})
 		}
 	}
 	return products

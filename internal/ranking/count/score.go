@@ -49,7 +49,10 @@ func compareBuyerBuckets(a, b *netLine) int {
 // total adds up one product's net lines, which under a cap are in the order of
 // compareBuyerBuckets. It tells observe, if not nil, of each step.
 func (p *plan) total(f *frame, lines []netLine, t *total, observe func(counted)) {
-	t.score, t.units, t.buyers, t.active = Score{}, 0, t.buyers[:0], false
+	t.score = Score{}
+	t.units = 0
+	t.buyers = t.buyers[:0]
+	t.active = false
 	if p.rules.BuyerCap == 0 && p.rules.Metric == board.Units && f.buyers == 0 && observe == nil {
 		f.addUnits(lines, t)
 		return
@@ -59,11 +62,15 @@ func (p *plan) total(f *frame, lines []netLine, t *total, observe func(counted))
 		first := &lines[0]
 		var step counted
 		var orders order.Units
-		seen, hasBought, taken := false, false, 0
+		seen := false
+		hasBought := false
+		taken := 0
 		// Without a cap each line is a step; with one, a buyer's lines of one bucket are.
 		for taken == 0 || p.rules.BuyerCap > 0 && taken < len(lines) && compareBuyerBuckets(&lines[taken], first) == 0 {
 			if l := &lines[taken]; f.sees(l) {
-				seen, step.net, step.metric = true, step.net+l.units, step.metric.Add(l.amount)
+				seen = true
+				step.net = step.net + l.units
+				step.metric = step.metric.Add(l.amount)
 				hasBought = hasBought || l.units > 0
 				if l.units > 0 && !l.repeatsOrder {
 					orders += order.Unit
@@ -79,7 +86,8 @@ func (p *plan) total(f *frame, lines []netLine, t *total, observe func(counted))
 			t.buyers = AddBuyer(t.buyers, first.buyer, f.buyers)
 		}
 
-		step.bucket, step.units = first.bucket, step.net
+		step.bucket = first.bucket
+		step.units = step.net
 		if p.rules.BuyerCap > 0 {
 			step.units, orders = day.clamp(first.buyer, first.bucket/p.perDay, step.net, orders, p.rules.BuyerCap)
 		}
@@ -87,7 +95,8 @@ func (p *plan) total(f *frame, lines []netLine, t *total, observe func(counted))
 			continue
 		}
 		step.metric = p.metric(&step, orders)
-		t.active, t.units = true, t.units+step.units
+		t.active = true
+		t.units = t.units + step.units
 		t.score = t.score.Add(step.metric.Mul(f.weight(step.bucket)))
 		if observe != nil {
 			observe(step)
@@ -100,7 +109,8 @@ func (f *frame) addUnits(lines []netLine, t *total) {
 	var sum Score
 	for i := range lines {
 		if l := &lines[i]; f.sees(l) {
-			t.active, t.units = true, t.units+l.units
+			t.active = true
+			t.units = t.units + l.units
 			sum = sum.Add(decimal.Widen(int64(l.units)).Mul(f.weight(l.bucket)))
 		}
 	}

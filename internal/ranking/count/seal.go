@@ -23,7 +23,8 @@ type partDraft struct {
 }
 
 func (d *partDraft) reset() {
-	d.ids, d.summary = d.ids[:0], layerSummary{span: emptySpan}
+	d.ids = d.ids[:0]
+	d.summary = layerSummary{span: emptySpan}
 	for _, table := range [][][]uint64{d.directory[:], d.columns[:]} {
 		for i := range table {
 			table[i] = table[i][:0]
@@ -43,7 +44,8 @@ func (d *partDraft) add(id string, lines []line) {
 			copies++
 		}
 		distinct := lines[:copies]
-		if lines = lines[copies:]; copies > 1 {
+		lines = lines[copies:]
+		if copies > 1 {
 			slices.SortFunc(distinct, compareContent)
 			distinct = slices.Compact(distinct)
 			d.summary.repeats += int64(copies - len(distinct))
@@ -53,7 +55,8 @@ func (d *partDraft) add(id string, lines []line) {
 		}
 	}
 	d.ids = append(d.ids, id...)
-	d.directory[0], d.directory[1] = append(d.directory[0], uint64(len(d.ids))), append(d.directory[1], uint64(len(d.columns[0])))
+	d.directory[0] = append(d.directory[0], uint64(len(d.ids)))
+	d.directory[1] = append(d.directory[1], uint64(len(d.columns[0])))
 }
 
 func compareContent(a, b line) int {
@@ -65,7 +68,7 @@ func (d *partDraft) addLine(l *line) {
 	for i, value := range [...]uint64{l.order, l.buyer, l.key, uint64(l.time()), l.markedRegion(), uint64(l.amount), uint64(l.units)} {
 		d.columns[i] = append(d.columns[i], value)
 	}
-	d.summary.span = d.summary.span.with(Span{l.time(), l.time()})
+	d.summary.span = d.summary.span.with(Span{Oldest: l.time(), Newest: l.time()})
 	d.summary.hasStates = d.summary.hasStates || l.kind() == stateLine
 }
 
@@ -95,9 +98,10 @@ func (s *Shard) Seal() *Layer {
 	layer := &Layer{facts: readFacts(encodeFacts(slices.Clone(s.facts))), layerSummary: layerSummary{span: emptySpan}}
 	var mutex sync.Mutex
 	parallel.Each(intern.Parts, func(w *sealer, index int) {
-		w.all, w.byID = w.all[:0], w.byID[:0]
+		w.all = w.all[:0]
+		w.byID = w.byID[:0]
 		w.products(&s.parts[index], func(id string, lines []line) {
-			w.byID = append(w.byID, sealedProduct{id, len(w.all), len(w.all) + len(lines)})
+			w.byID = append(w.byID, sealedProduct{id: id, start: len(w.all), end: len(w.all) + len(lines)})
 			w.all = append(w.all, lines...)
 		})
 		slices.SortFunc(w.byID, func(a, b sealedProduct) int { return strings.Compare(a.id, b.id) })
@@ -124,12 +128,14 @@ type merger struct {
 // Merge writes some layers as one, without what the horizon at since has passed.
 // It reports whether there was any such thing.
 func Merge(out io.Writer, layers []*Layer, since order.Time) (trimmed bool, err error) {
-	w, summary := stored.NewWriter(out, layerFormat), layerSummary{span: emptySpan}
+	w := stored.NewWriter(out, layerFormat)
+	summary := layerSummary{span: emptySpan}
 	var turns parallel.Turns
 	var failed, expired atomic.Bool
 	parallel.EachInBackground(intern.Parts, func(m *merger, index int) {
 		defer turns.Pass(index)
-		if m.draft.reset(); !failed.Load() {
+		m.draft.reset()
+		if !failed.Load() {
 			m.reader.products(layers, index, func(id string, stretches []stretch) {
 				lines := m.reader.linesOf(stretches, since)
 				if len(lines) < lengthOf(stretches) {

@@ -58,7 +58,7 @@ var emptySpan = Span{Oldest: order.MaxTime, Newest: 0}
 func (s Span) IsEmpty() bool { return s.Oldest > s.Newest }
 
 func (s Span) with(other Span) Span {
-	return Span{min(s.Oldest, other.Oldest), max(s.Newest, other.Newest)}
+	return Span{Oldest: min(s.Oldest, other.Oldest), Newest: max(s.Newest, other.Newest)}
 }
 
 // Span returns the times of the shard's events, of every type.
@@ -103,8 +103,10 @@ func (s *Shard) newPlan(job Job) *plan {
 func (s *Shard) Count(job Job) *Handover {
 	h := newHandoverDraft(job, s.newPlan(job))
 	parallel.Each(len(s.parts), func(c *counter, index int) {
-		part, n := &s.parts[index], &netter{plan: h.plan}
-		if part.numberProducts(); len(h.tallies) > 0 {
+		part := &s.parts[index]
+		n := &netter{plan: h.plan}
+		part.numberProducts()
+		if len(h.tallies) > 0 {
 			h.tallies[0][index].reserve(part.products.Len(), part.products.Size())
 		}
 		var current string

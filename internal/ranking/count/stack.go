@@ -83,7 +83,8 @@ func (s Stack) Count(jobs []Job) *Result {
 
 func (c *stackCounter) countPart(s Stack, members *memberIndex, drafts []*handoverDraft, index int) {
 	var current string
-	netters, adders := make([]netter, len(drafts)), make([]func(int, *total), len(drafts))
+	netters := make([]netter, len(drafts))
+	adders := make([]func(int, *total), len(drafts))
 	for job, h := range drafts {
 		if job == len(c.draft) {
 			c.draft = append(c.draft, make([]Tallies, len(h.views)))
@@ -193,7 +194,8 @@ func (r *stackReader) products(layers []*Layer, part int, visit func(id string, 
 		for r.stretches = r.stretches[:0]; len(cursors) > 0 && cursors[0].id == id; settleFirst() {
 			c := &cursors[0]
 			r.stretches = append(r.stretches, c.part.stretchOf(c.product))
-			if c.product++; c.product < c.part.products {
+			c.product++
+			if c.product < c.part.products {
 				c.id = c.part.id(c.product)
 			} else {
 				cursors = cursors[1:]

@@ -8,7 +8,8 @@ import (
 
 func state(version int64, payment order.Payment, product string, units order.Units) order.Event {
 	e := row(version, product, units)
-	e.IsRow, e.Payment = false, payment
+	e.IsRow = false
+	e.Payment = payment
 	return e
 }
 

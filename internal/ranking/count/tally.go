@@ -71,7 +71,8 @@ func (c *counter) tallyFrames(p *plan, frames []int, net []netLine, add func(vie
 // netProduct nets one product's lines into the order that plan.total needs, but for those that it leaves in c.deferred.
 // It tells observe, if not nil, of each order that a view sees, even one that comes to nothing.
 func (c *counter) netProduct(n *netter, lines []line, of scope, observe func(netLine, Losses)) []netLine {
-	c.net, c.deferred = intern.Sized(c.net, len(lines)), c.deferred[:0]
+	c.net = intern.Sized(c.net, len(lines))
+	c.deferred = c.deferred[:0]
 	net, kept := c.net, 0
 	// An order counts once, at its first line, even where that line is before every window.
 	matchesOrders := of != oneID && n.rules.Metric == board.Orders
@@ -108,7 +109,8 @@ func (c *counter) netProduct(n *netter, lines []line, of scope, observe func(net
 	switch {
 	case len(c.deferred) == 0:
 	case matchesOrders && of == wholeFamily:
-		net, c.deferred = appendNetLines(net, markRepeatedOrders(c.deferred)), c.deferred[:0]
+		net = appendNetLines(net, markRepeatedOrders(c.deferred))
+		c.deferred = c.deferred[:0]
 	case n.rules.BuyerCap > 0:
 		net = c.deferBuyers(net)
 	}

@@ -178,7 +178,8 @@ func (p *plan) judge(subject uint64, limit int, v *verdict) bool {
 				v.refunds = append(v.refunds, f)
 			}
 		case !found[f.kind] || compareFacts(f, prevailing[f.kind]) < 0:
-			prevailing[f.kind], found[f.kind] = f, true
+			prevailing[f.kind] = f
+			found[f.kind] = true
 		}
 	})
 	if !isComplete {
@@ -191,8 +192,11 @@ func (p *plan) judge(subject uint64, limit int, v *verdict) bool {
 		slices.SortFunc(v.refunds, p.compareRefunds)
 	}
 	state := &prevailing[stateFact]
-	v.stamp, v.buyer, v.restated = state.stamp, state.buyer, found[stateFact]
-	v.cancelled, v.flagged = found[cancelFact] || state.excludes, prevailing[orderFlagFact].excludes
+	v.stamp = state.stamp
+	v.buyer = state.buyer
+	v.restated = found[stateFact]
+	v.cancelled = found[cancelFact] || state.excludes
+	v.flagged = prevailing[orderFlagFact].excludes
 	v.isFlaggedBuyer = prevailing[buyerFlagFact].excludes
 	return true
 }

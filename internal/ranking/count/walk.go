@@ -50,19 +50,21 @@ func (w *walker) products(p *part, visit func(id string, lines []line)) {
 // indexTail is a counting sort of the tail's positions. Each product gets at least as many bins as it has lines.
 func (w *walker) indexTail(p *part) {
 	p.numberProducts()
-	tallies, keys := zeroed(w.tallies, p.products.Len()), w.keys[:0]
+	tallies := zeroed(w.tallies, p.products.Len())
+	keys := w.keys[:0]
 	for _, b := range p.tail {
 		for i := range b.lines {
 			l := &b.lines[i]
 			tallies[l.product].lines++
-			keys = append(keys, tailKey{l.product, uint32(l.order >> 32)})
+			keys = append(keys, tailKey{place: l.product, orderTop: uint32(l.order >> 32)})
 		}
 	}
 	var bins uint32
 	for i := range tallies {
 		const widest = 24
 		t := &tallies[i]
-		t.firstBin, t.width = bins, uint32(min(bits.Len32(max(t.lines, 1)-1), widest))
+		t.firstBin = bins
+		t.width = uint32(min(bits.Len32(max(t.lines, 1)-1), widest))
 		bins += 1 << t.width
 	}
 	starts := zeroed(w.starts, int(bins))
@@ -74,7 +76,10 @@ func (w *walker) indexTail(p *part) {
 	}
 	startsOf(starts)
 	positions := intern.Sized(w.positions, len(keys))
-	w.tallies, w.keys, w.starts, w.positions = tallies, keys, starts, positions
+	w.tallies = tallies
+	w.keys = keys
+	w.starts = starts
+	w.positions = positions
 	for index, b := range p.tail {
 		for i, key := range keys[:len(b.lines)] {
 			positions[starts[key.place]] = uint32(index<<blockBits | i)

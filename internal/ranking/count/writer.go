@@ -23,15 +23,15 @@ type Writer struct {
 func (s *Shard) NewWriter() *Writer {
 	return &Writer{
 		shard: s, span: emptySpan,
-		regions:    labelCache{s.labels.regions, map[string]int{}},
-		currencies: labelCache{s.labels.currencies, map[string]int{}},
+		regions:    labelCache{shared: s.labels.regions, codes: map[string]int{}},
+		currencies: labelCache{shared: s.labels.currencies, codes: map[string]int{}},
 	}
 }
 
 // Add takes a valid event, and keeps none of its strings. It fails only at a limit.
 func (w *Writer) Add(event *order.Event) error {
 	if event.Time > 0 || event.Type == order.Sale || event.Type == order.State && !isUndated(event) {
-		w.span = w.span.with(Span{event.Time, event.Time})
+		w.span = w.span.with(Span{Oldest: event.Time, Newest: event.Time})
 	}
 	switch {
 	case event.Type == order.Sale:
@@ -51,29 +51,39 @@ func (w *Writer) Add(event *order.Event) error {
 func (w *Writer) addSale(event *order.Event, item *order.Item, kind lineKind, identity, buyer uint64) (err error) {
 	var region, currency int
 	if event.Region != "" {
-		if region, err = w.regions.code(event.Region); err != nil {
+		region, err = w.regions.code(event.Region)
+		if err != nil {
 			return err
 		}
 	}
 	if item.Currency != "" {
-		if currency, err = w.currencies.code(item.Currency); err != nil {
+		currency, err = w.currencies.code(item.Currency)
+		if err != nil {
 			return err
 		}
 	}
 	l, err := w.newLine(item.ProductID, w.shard.placement.lane(event))
 	if l != nil {
-		l.order, l.buyer, l.amount, l.units = hashText(event.OrderID), buyer, item.Amount, int32(item.Units)
-		l.key, l.place = lineKey(kind, identity, uint8(currency)), linePlace(event, uint16(region))
+		l.order = hashText(event.OrderID)
+		l.buyer = buyer
+		l.amount = item.Amount
+		l.units = int32(item.Units)
+		l.key = lineKey(kind, identity, uint8(currency))
+		l.place = linePlace(event, uint16(region))
 	}
 	return err
 }
 
 func (w *Writer) addTakeBack(event *order.Event) error {
-	kind, units, amount := returnLine, max(event.Units, -event.Units), max(event.Amount, -event.Amount)
+	kind := returnLine
+	units := max(event.Units, -event.Units)
+	amount := max(event.Amount, -event.Amount)
 	var identity uint64
 	switch {
 	case !event.HasUnits:
-		kind, identity, amount = voidLine, combine(uint64(event.Time)), 0
+		kind = voidLine
+		identity = combine(uint64(event.Time))
+		amount = 0
 	case event.EventID != "":
 		identity = combine(hashLineID(event.LineID), hashText(event.EventID))
 	case units == 0:
@@ -87,8 +97,11 @@ func (w *Writer) addTakeBack(event *order.Event) error {
 	}
 	l, err := w.newLine(event.ProductID, anyLane)
 	if l != nil {
-		l.order, l.key, l.place = hashText(event.OrderID), lineKey(kind, identity, currency), linePlace(event, 0)
-		l.units, l.amount = int32(units), amount
+		l.order = hashText(event.OrderID)
+		l.key = lineKey(kind, identity, currency)
+		l.place = linePlace(event, 0)
+		l.units = int32(units)
+		l.amount = amount
 	}
 	return err
 }

@@ -50,9 +50,11 @@ func (r *Ranking) Explain(best []List, id string, lineKeys []string) (e Explanat
 	e.Variants = slices.DeleteFunc(variants, isExcluded)
 	e.Counted = slices.Concat([]string{e.ID}, e.Variants, slices.DeleteFunc(keys, isExcluded))
 	overall := r.Overall()
-	e.View, e.Entry = overall.View, r.EntryOf(overall, e.ID, e.Product)
+	e.View = overall.View
+	e.Entry = r.EntryOf(overall, e.ID, e.Product)
 
-	tree, seen := r.Catalog.Tree, map[catalog.Category]bool{}
+	tree := r.Catalog.Tree
+	seen := map[catalog.Category]bool{}
 	for _, category := range r.Catalog.Categories(nil, r.Catalog.Membership(e.Product)) {
 		for ; !seen[category]; category = tree.Parent(category) {
 			seen[category] = true

@@ -34,7 +34,9 @@ func (l *List) Len() int { return len(l.positions) }
 // Items appends the items from rank start+1 to rank end.
 func (l *List) Items(dst []Item, start, end int) []Item {
 	// One short loop for each step through memory lets the cache misses of many items overlap.
-	s, positions, base := l.Standings, l.positions[start:end], len(dst)
+	s := l.Standings
+	positions := l.positions[start:end]
+	base := len(dst)
 	dst = slices.Grow(dst, len(positions))[:base+len(positions)]
 	items := dst[base:]
 	for i, position := range positions {
@@ -42,7 +44,8 @@ func (l *List) Items(dst []Item, start, end int) []Item {
 	}
 	for i, position := range positions {
 		entry := s.entry(s.ranked[position].Ref)
-		items[i].Product, items[i].Score = entry.Product, entry.Score
+		items[i].Product = entry.Product
+		items[i].Score = entry.Score
 	}
 	for i, position := range positions {
 		items[i].ID = s.id(s.ranked[position].Ref)
@@ -99,7 +102,8 @@ func (r *Ranking) NewReleases(top int) []List {
 			shelves[s] = Shelve(r.Catalog, s.ranked, recent, top)
 		}
 		chosen := &shelves[s][category]
-		lists[category].Total, lists[category].positions = chosen.Count, chosen.Positions
+		lists[category].Total = chosen.Count
+		lists[category].positions = chosen.Positions
 	}
 	return lists
 }

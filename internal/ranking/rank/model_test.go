@@ -71,7 +71,8 @@ func TestExplanationsAddUpToTheLists(t *testing.T) {
 		m, c := enginetest.RandomShop(seed, true)
 		shards := enginetest.Deliver(t, c, m.Events, enginetest.Pick(c, 1, 3))
 		ranking := enginetest.Rank(t, m, shards)
-		best, id := ranking.Best(0), c.Product()
+		best := ranking.Best(0)
+		id := c.Product()
 		explanation := ranking.Explain(best, id, nil)
 
 		var units order.Units
@@ -83,7 +84,9 @@ func TestExplanationsAddUpToTheLists(t *testing.T) {
 		}
 		buckets, _ := count.Explain(job, explanation.ID, explanation.Counted, evidence...)
 		for _, b := range buckets {
-			if units, score = units+b.Counted, score.Add(b.Score); b.Sold-b.Returned-b.Cancelled-b.Flagged-b.Capped != b.Counted {
+			units = units + b.Counted
+			score = score.Add(b.Score)
+			if b.Sold-b.Returned-b.Cancelled-b.Flagged-b.Capped != b.Counted {
 				t.Fatalf("seed %d: %s: the bucket %+v does not add up", seed, id, b)
 			}
 		}
@@ -115,7 +118,9 @@ func TestLargeShopEqualsPlainSums(t *testing.T) {
 		case 0:
 			event.ProductID = strings.Repeat("hot", 80)
 		case 1:
-			event.OrderID, event.ProductID, event.Units = "one huge order", "bulk", order.MaxUnits
+			event.OrderID = "one huge order"
+			event.ProductID = "bulk"
+			event.Units = order.MaxUnits
 		default:
 			event.ProductID = enginetest.Pick(c, "", "gid://shop/Product/") + fmt.Sprint(c.IntN(20_000)) + enginetest.Pick(c, "", "", "\x00", "\x00\x00\x00\x00\x00\x00\x00\x00\x00é")
 		}
@@ -155,7 +160,8 @@ func TestEngineEqualsModelWhereOrdersAndBuyersHaveManyEvents(t *testing.T) {
 				continue
 			}
 			if e.IsRow {
-				e.Version, e.EventID = int64(i), fmt.Sprint("digest", i)
+				e.Version = int64(i)
+				e.EventID = fmt.Sprint("digest", i)
 				e.Time += order.Time(c.IntN(20))
 				e.BuyerID = fmt.Sprint("b", c.IntN(200))
 			}

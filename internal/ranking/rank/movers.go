@@ -83,11 +83,13 @@ func (r *Request) Risers(now, earlier *Standings) []Riser {
 			}
 			riser := Riser{Position: position}
 			if old := earlier.Find(id); old != nil {
-				if riser.OldScore = old.Score; old.Reason == Ranked {
+				riser.OldScore = old.Score
+				if old.Reason == Ranked {
 					riser.OldPlace = old.position + 1
 				}
 			}
-			if riser.gain = GainOf(entry.Score, riser.OldScore); riser.gain.rise.Cmp(count.Score{}) > 0 {
+			riser.gain = GainOf(entry.Score, riser.OldScore)
+			if riser.gain.rise.Cmp(count.Score{}) > 0 {
 				byPart[part] = append(byPart[part], riser)
 			}
 		})
@@ -98,20 +100,22 @@ func (r *Request) Risers(now, earlier *Standings) []Riser {
 }
 
 func (r *Ranking) moversIn(region string, top int) []List {
-	now, earlier := r.standings[r.MainView(region)], r.standings[r.EarlierView(region)]
+	now := r.standings[r.MainView(region)]
+	earlier := r.standings[r.EarlierView(region)]
 	risers := r.Risers(now, earlier)
 	placed := make([]Placed, len(risers))
 	for i := range risers {
 		placed[i] = now.ranked[risers[i].Position]
 	}
 
-	newRanks, oldRanks := Shelve(r.Catalog, now.ranked, nil, 0), Shelve(r.Catalog, earlier.ranked, nil, 0)
+	newRanks := Shelve(r.Catalog, now.ranked, nil, 0)
+	oldRanks := Shelve(r.Catalog, earlier.ranked, nil, 0)
 	lists := make([]List, r.Catalog.Tree.Len())
 	for category, shelf := range Shelve(r.Catalog, placed, nil, top) {
 		moves := make([]Move, len(shelf.Positions))
 		for i, index := range shelf.Positions {
 			riser := &risers[index]
-			moves[i] = Move{riser.gain, Among(oldRanks[category].Positions, riser.OldPlace), Among(newRanks[category].Positions, riser.Position+1)}
+			moves[i] = Move{Gain: riser.gain, OldRank: Among(oldRanks[category].Positions, riser.OldPlace), NewRank: Among(newRanks[category].Positions, riser.Position+1)}
 			shelf.Positions[i] = riser.Position
 		}
 		lists[category] = List{Standings: now, Total: shelf.Count, positions: shelf.Positions, Moves: moves}

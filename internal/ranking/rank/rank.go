@@ -120,10 +120,12 @@ type Ranking struct {
 
 // Rank unites the shards' hand-overs, each counted for the request's Views, and orders the products.
 func Rank(request Request, handovers ...*count.Handover) (*Ranking, error) {
-	ranking, unrated := &Ranking{Request: request, standings: map[count.View]*Standings{}}, count.Unrated(handovers...)
+	ranking := &Ranking{Request: request, standings: map[count.View]*Standings{}}
+	unrated := count.Unrated(handovers...)
 	if request.Board.CannotAdd(unrated) {
-		return nil, &MixedCurrenciesError{unrated}
-	} else if len(request.Board.Rates) > 0 {
+		return nil, &MixedCurrenciesError{Currencies: unrated}
+	}
+	if len(request.Board.Rates) > 0 {
 		ranking.Unrated = unrated
 	}
 	handovers = count.RollUp(request.Job(), request.Families(), handovers...)

@@ -64,7 +64,8 @@ func Shelve(c *catalog.Catalog, ranked []Placed, selection []uint32, top int) []
 }
 
 func newFiller(c *catalog.Catalog, shelves []Shelf, top int) *filler {
-	f, total := &filler{catalog: c, shelves: shelves, counters: make([]counter, len(shelves)), beyond: catalog.Category(len(shelves))}, 0
+	f := &filler{catalog: c, shelves: shelves, counters: make([]counter, len(shelves)), beyond: catalog.Category(len(shelves))}
+	total := 0
 	for i := range shelves {
 		length := shelves[i].Count
 		if top > 0 {
@@ -73,7 +74,8 @@ func newFiller(c *catalog.Catalog, shelves []Shelf, top int) *filler {
 		f.counters[i] = counter{next: total, room: uint32(length), parent: c.Tree.Parent(catalog.Category(i))}
 		total += length
 	}
-	f.counters[catalog.Root].parent, f.places = f.beyond, make([]uint32, total)
+	f.counters[catalog.Root].parent = f.beyond
+	f.places = make([]uint32, total)
 	for i, counter := range f.counters {
 		shelves[i].Positions = f.places[counter.next:][:counter.room:counter.room]
 	}
@@ -86,8 +88,10 @@ func (f *filler) fillByBranch(ranked []Placed, selection []uint32) {
 	var branches []catalog.Category
 	for category := catalog.Root + 1; category < f.beyond; category++ {
 		parent := f.counters[category].parent
-		if branchOf[category] = branchOf[parent]; parent == catalog.Root {
-			branchOf[category], branches = category, append(branches, category)
+		branchOf[category] = branchOf[parent]
+		if parent == catalog.Root {
+			branchOf[category] = category
+			branches = append(branches, category)
 		}
 	}
 	f.eachCategory(ranked, selection, func(position uint32, category catalog.Category, mayRepeat bool) {
@@ -120,7 +124,10 @@ func (f *filler) climb(position uint32, category, ancestor catalog.Category, may
 		if at.room == 0 || mayRepeat && int(at.room) < len(f.shelves[category].Positions) && f.places[at.next-1] == position {
 			return
 		}
-		f.places[at.next], at.next, at.room, category = position, at.next+1, at.room-1, at.parent
+		f.places[at.next] = position
+		at.next = at.next + 1
+		at.room = at.room - 1
+		category = at.parent
 	}
 }
 
@@ -140,10 +147,12 @@ func measure(c *catalog.Catalog, ranked []Placed, selection []uint32) []Shelf {
 	shelves := make([]Shelf, c.Tree.Len())
 	// A product with one category is added there, and reaches the ancestors with that category's sum.
 	// One with several must climb by itself, and mark its way so as to stand once in each.
-	single, lastSeen := make([]Stock, len(shelves)), make([]uint32, len(shelves))
+	single := make([]Stock, len(shelves))
+	lastSeen := make([]uint32, len(shelves))
 	var direct []catalog.Category
 	eachSelected(ranked, selection, func(position uint32, product *Placed) {
-		if direct = c.Categories(direct[:0], product.Membership); len(direct) == 1 {
+		direct = c.Categories(direct[:0], product.Membership)
+		if len(direct) == 1 {
 			single[direct[0]].AddProduct(product.Units)
 			return
 		}

@@ -99,14 +99,16 @@ func (s *Standings) sorted(room *sortRoom) []sortKey {
 		}
 		starts[band+1] = total
 	}
-	room.keys, room.spare = intern.Sized(room.keys, starts[bands]), intern.Sized(room.spare, starts[bands])
-	keys, spare := room.keys, room.spare
+	room.keys = intern.Sized(room.keys, starts[bands])
+	room.spare = intern.Sized(room.spare, starts[bands])
+	keys := room.keys
+	spare := room.spare
 	parallel.EachInBackground(groups, func(_ *struct{}, group int) {
 		for part := group; part < intern.Parts; part += groups {
 			for i := range s.parts[part].entries {
 				if entry := &s.parts[part].entries[i]; entry.Reason == Ranked {
 					at := &next[group][bandOf(entry.Score)]
-					keys[*at] = sortKey{^entry.Score.Lo, intern.RefOf(uint8(part), uint32(i)), uint32(min(entry.Units, math.MaxUint32))}
+					keys[*at] = sortKey{word: ^entry.Score.Lo, ref: intern.RefOf(uint8(part), uint32(i)), units: uint32(min(entry.Units, math.MaxUint32))}
 					*at++
 				}
 			}
@@ -175,7 +177,8 @@ func radixSort(keys, spare []sortKey, varying uint64) {
 	}
 	var start int32
 	for digit, count := range ends {
-		ends[digit], start = start, start+count
+		ends[digit] = start
+		start = start + count
 	}
 	for _, key := range keys {
 		next := &ends[uint8(key.word>>shift)]

@@ -78,8 +78,9 @@ func (s *Standings) place(keys []sortKey) {
 	parallel.EachSpan(parallel.EachInBackground, len(keys), func(start, end int) {
 		for position := start; position < end; position++ {
 			entry := s.entry(keys[position].ref)
-			if entry.position = uint32(position); s.ranked != nil {
-				s.ranked[position] = Placed{keys[position].ref, entry.membership, entry.Units}
+			entry.position = uint32(position)
+			if s.ranked != nil {
+				s.ranked[position] = Placed{Ref: keys[position].ref, Membership: entry.membership, Units: entry.Units}
 			}
 		}
 	})
@@ -134,8 +135,10 @@ func (s *Standings) Census() (census Census) {
 	s.each(func(ref intern.Ref, entry *Entry) {
 		census.ByReason[entry.Reason]++
 		if entry.Reason == Ranked && entry.Product == catalog.Unlisted {
-			if census.Unlisted++; entry.position < best {
-				best, census.TopUnlisted = entry.position, s.id(ref)
+			census.Unlisted++
+			if entry.position < best {
+				best = entry.position
+				census.TopUnlisted = s.id(ref)
 			}
 		}
 	})

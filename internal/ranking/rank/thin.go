@@ -26,9 +26,12 @@ type ThinCategories struct {
 
 // Reset makes every category thin, as it is before the request's first step.
 func (t *ThinCategories) Reset(r *Request) {
-	t.catalog, t.fallback, t.added = r.Catalog, &r.Board.Fallback, 0
+	t.catalog = r.Catalog
+	t.fallback = &r.Board.Fallback
+	t.added = 0
 	for _, category := range t.touched {
-		t.stock[category], t.lastAdded[category] = Stock{}, 0
+		t.stock[category] = Stock{}
+		t.lastAdded[category] = 0
 	}
 	t.touched = t.touched[:0]
 	t.stock = intern.Sized(t.stock, r.Catalog.Tree.Len())

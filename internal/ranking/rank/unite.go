@@ -141,10 +141,12 @@ func (p *unitedPart) empty(r *Request, view count.View, index int, handovers []*
 	ids, size := 0, 0
 	for _, handover := range handovers {
 		tallies := &handover.Views[view][index]
-		ids, size = ids+tallies.IDs.Len(), size+tallies.IDs.Size()
+		ids = ids + tallies.IDs.Len()
+		size = size + tallies.IDs.Size()
 	}
 	p.ids.Reset(ids, size)
-	p.entries, p.enough = intern.Sized(p.entries, ids)[:0], r.Board.BuyersToCount(view.Region)
+	p.entries = intern.Sized(p.entries, ids)[:0]
+	p.enough = r.Board.BuyersToCount(view.Region)
 	if p.enough > 0 {
 		p.buyers = slices.Grow(p.buyers, ids)
 	}
@@ -156,16 +158,18 @@ func (r *Request) uniteTallies(part *unitedPart, tallies *count.Tallies, variant
 		id := tallies.IDs.At(number)
 		hash := intern.HashOf(id)
 		product := r.Catalog.Find(id, hash)
-		head, isLineKey := r.Catalog.Family(product), false
+		head := r.Catalog.Family(product)
+		isLineKey := false
 		if product == catalog.Unlisted {
-			if isLineKey = order.IsLineKey(id); isLineKey || r.Catalog.HasAliases() {
+			isLineKey = order.IsLineKey(id)
+			if isLineKey || r.Catalog.HasAliases() {
 				head = r.Catalog.Family(r.Catalog.Resolve(id))
 			}
 		}
 		if head == product && !isLineKey {
 			part.add(r, id, hash, product, tallies, number)
 		} else if !r.excludesVariant(id, head) {
-			variants = append(variants, variantTally{head, number, tallies})
+			variants = append(variants, variantTally{head: head, number: number, tallies: tallies})
 		}
 	}
 	return variants
@@ -182,9 +186,11 @@ func (p *unitedPart) add(r *Request, id string, hash intern.Hash, product catalo
 		p.entries = append(p.entries, Entry{Product: product, membership: r.Catalog.Membership(product)})
 	}
 	entry := &p.entries[number]
-	entry.Score, entry.Units = entry.Score.Add(tallies.Scores[from]), entry.Units+tallies.Units[from]
+	entry.Score = entry.Score.Add(tallies.Scores[from])
+	entry.Units = entry.Units + tallies.Units[from]
 
-	enough, more := p.enough, tallies.Buyers(from)
+	enough := p.enough
+	more := tallies.Buyers(from)
 	if len(more) == 0 || int(entry.Buyers) >= enough {
 		return
 	}
@@ -196,7 +202,8 @@ func (p *unitedPart) add(r *Request, id string, hash intern.Hash, product catalo
 		}
 	}
 	p.buyers = intern.Room(p.buyers, len(p.entries)-len(p.buyers))[:len(p.entries)]
-	p.buyers[number], entry.Buyers = buyers, uint16(len(buyers))
+	p.buyers[number] = buyers
+	entry.Buyers = uint16(len(buyers))
 }
 
 func (r *Request) qualify(id string, entry *Entry) Reason {

@@ -29,10 +29,11 @@ func (p *Page) batches() [][]stretch {
 	for _, category := range p.categories((*catalog.Tree).ByID) {
 		for start, length := 0, p.Lists[category].Len(); start < length; {
 			if room == 0 {
-				batches, room = append(batches, nil), rowsPerBatch
+				batches = append(batches, nil)
+				room = rowsPerBatch
 			}
 			end := min(length, start+room, start+rowsPerStretch)
-			batches[len(batches)-1] = append(batches[len(batches)-1], stretch{category, start, end})
+			batches[len(batches)-1] = append(batches[len(batches)-1], stretch{category: category, start: start, end: end})
 			start, room = end, room-(end-start)
 		}
 	}
@@ -72,7 +73,8 @@ func (p *Page) WriteCSV(w io.Writer) error {
 
 func (p *Page) formatCSV(b *csvBuffers, s stretch) {
 	list := &p.Lists[s.category]
-	b.items, b.names = list.Items(b.items[:0], s.start, s.end), b.names[:0]
+	b.items = list.Items(b.items[:0], s.start, s.end)
+	b.names = b.names[:0]
 	// The text lies all over memory. Short loops let the cache misses overlap.
 	for i := range b.items {
 		b.names = append(b.names, p.Catalog.Name(b.items[i].Product))

@@ -107,7 +107,7 @@ func (e *Explanation) bucketTable(out *strings.Builder, t Terminal) {
 		rows = append(rows, row{label: Grouped(fmt.Sprint(len(earlier))) + " earlier", Bucket: sumOf(earlier)})
 	}
 	for _, b := range e.Buckets[len(earlier):] {
-		rows = append(rows, row{b.Start.UTC().Format("2006-01-02 15:04"), decimal.Format(b.Weight, board.WeightPlaces), b})
+		rows = append(rows, row{label: b.Start.UTC().Format("2006-01-02 15:04"), weight: decimal.Format(b.Weight, board.WeightPlaces), Bucket: b})
 	}
 	rows = append(rows, row{label: "Total", Bucket: sumOf(e.Buckets)})
 
@@ -176,8 +176,8 @@ func JSONBuckets(buckets []count.Bucket) []JSONBucket {
 	converted := make([]JSONBucket, len(buckets))
 	for i, b := range buckets {
 		converted[i] = JSONBucket{
-			b.Start.String(), UnitsNumber(b.Sold), UnitsNumber(b.Returned), UnitsNumber(b.Cancelled), UnitsNumber(b.Flagged),
-			UnitsNumber(b.Capped), UnitsNumber(b.Counted), json.Number(decimal.Format(b.Weight, board.WeightPlaces)), ScoreNumber(b.Score),
+			Start: b.Start.String(), Sold: UnitsNumber(b.Sold), Returned: UnitsNumber(b.Returned), Cancelled: UnitsNumber(b.Cancelled), Flagged: UnitsNumber(b.Flagged),
+			Capped: UnitsNumber(b.Capped), Counted: UnitsNumber(b.Counted), Weight: json.Number(decimal.Format(b.Weight, board.WeightPlaces)), Score: ScoreNumber(b.Score),
 		}
 	}
 	return converted
@@ -188,9 +188,11 @@ func (e *Explanation) WriteJSON(w io.Writer) error {
 	places := []jsonPlace{}
 	for _, place := range e.Places {
 		next := jsonPlace{jsonCategory: e.jsonCategory(place.Category), Rank: place.Rank}
-		next.Units, next.Score = UnitsNumber(place.Item.Units), ScoreNumber(place.Item.Score)
+		next.Units = UnitsNumber(place.Item.Units)
+		next.Score = ScoreNumber(place.Item.Score)
 		if place.Ahead != nil {
-			next.Ahead, next.Gap = new(e.jsonItem(place.Rank-1, place.Ahead)), ScoreNumber(place.Ahead.Score.Sub(place.Item.Score))
+			next.Ahead = new(e.jsonItem(place.Rank-1, place.Ahead))
+			next.Gap = ScoreNumber(place.Ahead.Score.Sub(place.Item.Score))
 		}
 		places = append(places, next)
 	}
@@ -208,7 +210,7 @@ func (e *Explanation) WriteJSON(w io.Writer) error {
 		Ranks     []jsonPlace  `json:"ranks"`
 		Buckets   []JSONBucket `json:"buckets"`
 	}{
-		e.ID, e.name(e.ID, e.Product), e.jsonHead(), append([]string{}, e.Variants...), e.View.Window.String(),
-		UnitsNumber(e.Entry.Units), ScoreNumber(e.Entry.Score), OrNull(e.Entry.Reason.Code()), places, JSONBuckets(e.Buckets),
+		ProductID: e.ID, Name: e.name(e.ID, e.Product), jsonHead: e.jsonHead(), Variants: append([]string{}, e.Variants...), Window: e.View.Window.String(),
+		Units: UnitsNumber(e.Entry.Units), Score: ScoreNumber(e.Entry.Score), KeptOutBy: OrNull(e.Entry.Reason.Code()), Ranks: places, Buckets: JSONBuckets(e.Buckets),
 	})
 }

@@ -45,7 +45,8 @@ type htmlList struct {
 
 // WriteHTML writes one page with the tree and every list. It has no script and loads nothing.
 func (p *Page) WriteHTML(w io.Writer) error {
-	tree, top := p.Catalog.Tree, &htmlNode{}
+	tree := p.Catalog.Tree
+	top := &htmlNode{}
 	var nodes []*htmlNode
 	byCategory := map[catalog.Category]*htmlNode{}
 	const smallTree = 40
@@ -54,12 +55,14 @@ func (p *Page) WriteHTML(w io.Writer) error {
 		node := &htmlNode{Anchor: i, Name: tree.Name(category), Total: p.Lists[category].Total, IsOpen: i == 0 || len(categories) <= smallTree, category: category, parent: top}
 		// A fallback can give a category a list while its parent has none.
 		for above := category; above != catalog.Root && node.parent == top; {
-			if above = tree.Parent(above); byCategory[above] != nil {
+			above = tree.Parent(above)
+			if byCategory[above] != nil {
 				node.parent = byCategory[above]
 			}
 		}
 		node.parent.Children = append(node.parent.Children, node)
-		nodes, byCategory[category] = append(nodes, node), node
+		nodes = append(nodes, node)
+		byCategory[category] = node
 	}
 
 	lists := func(yield func(htmlList) bool) {
@@ -68,7 +71,8 @@ func (p *Page) WriteHTML(w io.Writer) error {
 			for above := node.parent; above != top; above = above.parent {
 				list.Ancestors = append(list.Ancestors, above)
 			}
-			if slices.Reverse(list.Ancestors); !yield(list) {
+			slices.Reverse(list.Ancestors)
+			if !yield(list) {
 				return
 			}
 		}

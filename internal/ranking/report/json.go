@@ -103,7 +103,8 @@ func (p *Page) jsonHead() jsonHead {
 }
 
 func (p *Page) jsonCategory(category catalog.Category) jsonCategory {
-	tree, list := p.Catalog.Tree, &p.Lists[category]
+	tree := p.Catalog.Tree
+	list := &p.Lists[category]
 	result := jsonCategory{
 		ID: tree.ID(category), Name: tree.Name(category), Total: list.Total,
 		Window: list.Standings.View.Window.String(), Region: OrNull(list.Standings.View.Region),
@@ -152,7 +153,7 @@ func (p *Page) WriteJSON(w io.Writer) error {
 	out.object("", struct {
 		List Kind `json:"list"`
 		jsonHead
-	}{p.Kind, p.jsonHead()}, "categories")
+	}{List: p.Kind, jsonHead: p.jsonHead()}, "categories")
 	var items []rank.Item
 	for i, category := range p.categories((*catalog.Tree).ByID) {
 		list := &p.Lists[category]
@@ -162,13 +163,14 @@ func (p *Page) WriteJSON(w io.Writer) error {
 			item := p.jsonItem(at+1, &items[at])
 			if p.Kind == Movers {
 				move := list.Moves[at]
-				item.jsonMove = &jsonMove{json.Number(move.Gain.String()), OrNull(move.OldRank), move.NewRank}
+				item.jsonMove = &jsonMove{Gain: json.Number(move.Gain.String()), OldRank: OrNull(move.OldRank), NewRank: move.NewRank}
 			}
 			out.object(separator(at)+"  ", item, "")
 		}
 		out.text("]}")
 	}
-	if out.text("]}\n"); out.failure != nil {
+	out.text("]}\n")
+	if out.failure != nil {
 		return out.failure
 	}
 	return out.Flush()

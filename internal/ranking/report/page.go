@@ -138,11 +138,14 @@ func (p *Page) shownRows(list *rank.List) []shownRow {
 		if row.Name == row.ID || row.Name == "" {
 			row.Name, row.ID = row.ID, ""
 		}
-		size, first := item.Score.Float64(), items[0].Score.Float64()
+		size := item.Score.Float64()
+		first := items[0].Score.Float64()
 		if p.Kind == Movers {
 			move := list.Moves[i]
-			size, first = move.Gain.Float64(), list.Moves[0].Gain.Float64()
-			row.Gain, row.Ranks = "+"+Grouped(fmt.Sprintf("%.0f", 100*size))+"%", fmt.Sprintf("#%d → #%d", move.OldRank, move.NewRank)
+			size = move.Gain.Float64()
+			first = list.Moves[0].Gain.Float64()
+			row.Gain = "+" + Grouped(fmt.Sprintf("%.0f", 100*size)) + "%"
+			row.Ranks = fmt.Sprintf("#%d → #%d", move.OldRank, move.NewRank)
 			if move.OldRank == 0 {
 				row.Ranks = fmt.Sprintf("new → #%d", move.NewRank)
 			}

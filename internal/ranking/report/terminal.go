@@ -88,7 +88,8 @@ func (t Terminal) grid(out *strings.Builder, columns ...column) {
 	columns = slices.DeleteFunc(columns, func(c column) bool {
 		return !slices.ContainsFunc(c.cells, func(text string) bool { return text != "" })
 	})
-	widths, total := make([]int, len(columns)), 0
+	widths := make([]int, len(columns))
+	total := 0
 	for i := range columns {
 		widths[i] = columns[i].width()
 		total += len(gap) + widths[i]
@@ -102,7 +103,8 @@ func (t Terminal) grid(out *strings.Builder, columns ...column) {
 		for i, c := range columns {
 			text, style := c.title, &faint
 			if row >= 0 {
-				text, style = ansi.Truncate(c.cells[row], widths[i], "…"), c.style
+				text = ansi.Truncate(c.cells[row], widths[i], "…")
+				style = c.style
 			}
 			padding := strings.Repeat(" ", widths[i]-ansi.StringWidth(text))
 			if c.right {

@@ -52,7 +52,7 @@ func (r *Run) Check() []Check {
 	for _, test := range []struct {
 		name  string
 		fault func(*Sheet) string
-	}{{CoverageCheck, (*Sheet).coverageFault}, {LengthsCheck, (*Sheet).lengthsFault}, {CurrenciesCheck, (*Sheet).currenciesFault}} {
+	}{{name: CoverageCheck, fault: (*Sheet).coverageFault}, {name: LengthsCheck, fault: (*Sheet).lengthsFault}, {name: CurrenciesCheck, fault: (*Sheet).currenciesFault}} {
 		var failed []Check
 		for _, name := range r.BoardNames() {
 			sheet, _ := r.Sheet(name, "")
@@ -69,7 +69,8 @@ func (s *Sheet) main() *standings { return s.views[s.OverallView()] }
 
 // coverageFault goes from products to lists, the other way than the lists were derived.
 func (s *Sheet) coverageFault() string {
-	main, c := s.main(), s.Run.Edition.Catalog
+	main := s.main()
+	c := s.Run.Edition.Catalog
 	if main == nil {
 		return ""
 	}
@@ -90,7 +91,8 @@ func (s *Sheet) coverageFault() string {
 }
 
 func (s *Sheet) lengthsFault() string {
-	main, tree := s.main(), s.Run.Tree()
+	main := s.main()
+	tree := s.Run.Tree()
 	if listed := len(main.shelf(catalog.Root).Positions); listed != s.Board.Products {
 		return fmt.Sprintf("%d products are ranked, but %d are listed", s.Board.Products, listed)
 	}
@@ -153,7 +155,8 @@ func (g Gate) departures(before, after *Sheet, category catalog.Category) (gone,
 		best = (*Sheet).BestOverOwnWindow
 	}
 	old := best(before, category)
-	if top = min(old.Len(), watchedTop); top < watchedLeast {
+	top = min(old.Len(), watchedTop)
+	if top < watchedLeast {
 		return 0, 0
 	}
 	var units order.Units

@@ -16,8 +16,11 @@ import (
 
 // smallRun ranks a and b in the category "X", which is number 1.
 func smallRun(t *testing.T) *Run {
-	builder, shard, rules := catalog.NewBuilder(catalog.NewTree()), count.NewShard(0, count.Placement{}, count.NewLabels(nil, nil)), board.Default()
-	products, events := builder.NewWriter(), shard.NewWriter()
+	builder := catalog.NewBuilder(catalog.NewTree())
+	shard := count.NewShard(0, count.Placement{}, count.NewLabels(nil, nil))
+	rules := board.Default()
+	products := builder.NewWriter()
+	events := shard.NewWriter()
 	var err error
 	for _, id := range []string{"a", "b"} {
 		sale := order.Event{OrderID: id, Item: order.Item{ProductID: id, Units: order.Unit, HasUnits: true}}
@@ -26,7 +29,7 @@ func smallRun(t *testing.T) *Run {
 	built, unbuilt := builder.Build()
 	var file bytes.Buffer
 	manifest := Manifest{Boards: []BoardManifest{{Name: "default", Rules: rules.Rules()}}}
-	unwritten := new(Workspace).Write(&file, manifest, built, []Counted{{&rules, []*count.Handover{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})}}})
+	unwritten := new(Workspace).Write(&file, manifest, built, []Counted{{Rules: &rules, Handovers: []*count.Handover{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})}}})
 	r, unopened := Open(&stored.File{Bytes: file.Bytes()}, func(CatalogVersion) (*Edition, error) { return &Edition{Catalog: built}, nil })
 	if err := errors.Join(err, unbuilt, unwritten, unopened); err != nil {
 		t.Fatal(err)

@@ -68,10 +68,12 @@ func (e *Entry) hasFiguresOf(other *Entry) bool {
 
 // Add counts a difference.
 func (c *Comparison) Add(d Difference) {
-	if c.Differing++; c.unequal == nil {
+	c.Differing++
+	if c.unequal == nil {
 		c.unequal = map[string]bool{}
 	}
-	if c.unequal[d.Board] = true; len(c.Differences) == MaxDifferences {
+	c.unequal[d.Board] = true
+	if len(c.Differences) == MaxDifferences {
 		return
 	}
 	for _, entry := range []*Entry{d.Run, d.Second} {
@@ -91,11 +93,13 @@ func (c *Comparison) Compare(r, second *Run) {
 	c.Skipped = map[string]string{}
 	var thin rank.ThinCategories
 	for _, name := range r.BoardNames() {
-		b, other := r.boards[name], second.boards[name]
+		b := r.boards[name]
+		other := second.boards[name]
 		if b.manifest.Incomplete {
 			c.Skipped[name] = "its window was still being rebuilt"
 			continue
-		} else if b.manifest.Withheld != "" {
+		}
+		if b.manifest.Withheld != "" {
 			c.Skipped[name] = "it has no lists"
 			continue
 		}
@@ -109,7 +113,9 @@ func (c *Comparison) Compare(r, second *Run) {
 
 func (c *Comparison) compareOwnWindow(request *rank.Request, b, other *rankedBoard) {
 	where := Difference{Board: b.manifest.Name, Region: request.Region, List: BestList, CategoryID: catalog.RootID}
-	main, earlier, before := request.MainView(request.Region), request.EarlierView(request.Region), c.Differing
+	main := request.MainView(request.Region)
+	earlier := request.EarlierView(request.Region)
+	before := c.Differing
 	c.compareLists(where, b.views[main].all(nil), other.views[main].all(nil))
 	// A product whose count is wrong is named once, and not again as a mover.
 	if c.Differing == before {
@@ -169,7 +175,8 @@ func (c *Comparison) compareLists(where Difference, list, second List) {
 	var moved []Difference
 	for i := start; i < list.Len(); i++ {
 		entry := list.Entry(i)
-		where.Run, where.Second = &entry, nil
+		where.Run = &entry
+		where.Second = nil
 		if place, isThere := places[entry.ProductID]; isThere {
 			where.Second = new(second.Entry(place))
 			delete(places, entry.ProductID)
@@ -182,11 +189,13 @@ func (c *Comparison) compareLists(where Difference, list, second List) {
 	}
 	for i := start; i < second.Len(); i++ {
 		if _, isLeft := places[second.Item(i).ID]; isLeft {
-			where.Run, where.Second = nil, new(second.Entry(i))
+			where.Run = nil
+			where.Second = new(second.Entry(i))
 			c.Add(where)
 		}
 	}
-	if c.Compared += list.Len() + len(places); c.Differing == before {
+	c.Compared += list.Len() + len(places)
+	if c.Differing == before {
 		for _, difference := range moved {
 			c.Add(difference)
 		}

@@ -56,7 +56,8 @@ func (h *History) Find(id string) *Record {
 func (h *History) Comparison(at order.Time, span time.Duration) (id string) {
 	for _, r := range h.Runs {
 		if r.State == Published {
-			if id = r.ID; r.At <= at-order.Time(span.Milliseconds()) {
+			id = r.ID
+			if r.At <= at-order.Time(span.Milliseconds()) {
 				break
 			}
 		}
@@ -66,7 +67,8 @@ func (h *History) Comparison(at order.Time, span time.Duration) (id string) {
 
 // HasMovedOnFrom reports whether the live run was made of other and later inputs than a kept one.
 func (h *History) HasMovedOnFrom(id string) bool {
-	live, old := h.Find(h.Live), h.Find(id)
+	live := h.Find(h.Live)
+	old := h.Find(id)
 	if live == nil || old == nil {
 		return live != nil
 	}

@@ -22,7 +22,7 @@ const (
 var retentionTiers = []struct {
 	period time.Duration
 	count  int
-}{{time.Minute, 10}, {10 * time.Minute, 12}, {time.Hour, 72}, {24 * time.Hour, 14}}
+}{{period: time.Minute, count: 10}, {period: 10 * time.Minute, count: 12}, {period: time.Hour, count: 72}, {period: 24 * time.Hour, count: 14}}
 
 // markIfChangedBy marks the live run as a likely one to roll back to, if the next differs from it in more than its sales.
 func (h *History) markIfChangedBy(next *Record) {
@@ -42,7 +42,8 @@ func (h *History) markIfChangedBy(next *Record) {
 // Thinned returns the history with the runs that are in use, and those to roll back to. If their files exceed maxBytes,
 // the longest tiers are shortened first, so that what is left still reaches back minutes, hours and days.
 func (h History) Thinned(maxBytes int64, size func(file string) int64) History {
-	inUse, tiers := h.inUse(), h.tiers()
+	inUse := h.inUse()
+	tiers := h.tiers()
 	longest := 0
 	for _, tier := range tiers {
 		longest = max(longest, len(tier))
@@ -66,7 +67,8 @@ func (h History) Thinned(maxBytes int64, size func(file string) int64) History {
 // inUse returns the ids of the runs that are kept whatever their size.
 func (h *History) inUse() []string {
 	ids := slices.Clone(h.ForJobs)
-	published, live := 0, h.Find(h.Live)
+	published := 0
+	live := h.Find(h.Live)
 	for i, r := range h.Runs {
 		if r.State == Published {
 			published++
@@ -112,12 +114,14 @@ func (h *History) firstOfEach(period time.Duration) (ids []string) {
 
 // only returns the history with the given runs, and with those that they need as retired ones.
 func (h History) only(ids []string) History {
-	isKept, isNeeded := map[string]bool{}, map[string]bool{}
+	isKept := map[string]bool{}
+	isNeeded := map[string]bool{}
 	for _, id := range ids {
 		isKept[id] = true
 	}
 	thinned := h
-	thinned.Runs, thinned.Retired = nil, nil
+	thinned.Runs = nil
+	thinned.Retired = nil
 	var others []Record
 	for _, r := range h.Runs {
 		if !isKept[r.ID] {

@@ -26,7 +26,9 @@ func newPublisher() *publisher {
 
 func (p *publisher) add(r Record) string {
 	p.made++
-	r.ID, r.Created, r.At = fmt.Sprint(p.made), order.TimeOf(p.now), order.TimeOf(p.now)
+	r.ID = fmt.Sprint(p.made)
+	r.Created = order.TimeOf(p.now)
+	r.At = order.TimeOf(p.now)
 	r.Compare = p.Comparison(r.At, time.Hour)
 	if r.State == Published {
 		p.GoLive(&r)

@@ -49,19 +49,22 @@ func Open(file *stored.File, edition func(CatalogVersion) (*Edition, error)) (*R
 		return nil, fmt.Errorf("%w: its contents cannot be read", stored.ErrDamaged)
 	}
 	r := &Run{Manifest: c.Manifest, file: file, boards: map[string]*rankedBoard{}}
-	if r.Edition, err = edition(c.Catalog); err != nil {
+	r.Edition, err = edition(c.Catalog)
+	if err != nil {
 		return nil, err
 	}
 	r.Outline = sync.OnceValue(r.Tree().Outline)
 	for i := range r.Boards {
 		b := &rankedBoard{manifest: &r.Boards[i], views: map[count.View]*standings{}, publicViews: map[count.View]*standings{}}
-		if b.rules, err = board.FromRules(b.manifest.CountingRules()); err != nil {
+		b.rules, err = board.FromRules(b.manifest.CountingRules())
+		if err != nil {
 			return nil, err
 		}
 		r.boards[b.manifest.Name] = b
 	}
 	for _, view := range c.Views {
-		b, s := r.boards[view.Board], r.readStandings(&sections)
+		b := r.boards[view.Board]
+		s := r.readStandings(&sections)
 		b.views[view.view()] = s
 		if view.Region == "" || view.HasEnoughBuyers {
 			b.publicViews[view.view()] = s
@@ -95,20 +98,21 @@ type Product struct {
 
 // Find returns the product that is ranked for an id.
 func (r *Run) Find(id string) Product {
-	c, hash := r.Edition.Catalog, intern.HashOf(id)
+	c := r.Edition.Catalog
+	hash := intern.HashOf(id)
 	if listed := c.Find(id, hash); listed != catalog.Unlisted {
 		if head := c.Family(listed); head != listed {
 			return r.product(head)
 		}
-		return Product{id, listed, listed}
+		return Product{ID: id, Listed: listed, key: listed}
 	}
 	if aliased := c.Family(c.Resolve(id)); aliased != catalog.Unlisted {
 		return r.product(aliased)
 	}
 	if number, found := r.unlisted[hash.Part()].Find(id, hash); found {
-		return Product{id, catalog.Unlisted, intern.RefOf(hash.Part(), number|unlistedBit)}
+		return Product{ID: id, Listed: catalog.Unlisted, key: intern.RefOf(hash.Part(), number|unlistedBit)}
 	}
-	return Product{id, catalog.Unlisted, intern.NoRef}
+	return Product{ID: id, Listed: catalog.Unlisted, key: intern.NoRef}
 }
 
 func listedAs(k key) catalog.Product {
@@ -120,9 +124,9 @@ func listedAs(k key) catalog.Product {
 
 func (r *Run) product(k key) Product {
 	if listedAs(k) == catalog.Unlisted {
-		return Product{r.unlisted[k.Part()].At(k.Number() &^ unlistedBit), catalog.Unlisted, k}
+		return Product{ID: r.unlisted[k.Part()].At(k.Number() &^ unlistedBit), Listed: catalog.Unlisted, key: k}
 	}
-	return Product{r.Edition.Catalog.ID(k), k, k}
+	return Product{ID: r.Edition.Catalog.ID(k), Listed: k, key: k}
 }
 
 // Same returns, as this run knows it, a product of another. It is unranked if it was then a variant.
@@ -133,7 +137,7 @@ func (r *Run) Same(other *Run, p Product) Product {
 	if found := r.Find(p.ID); found.ID == p.ID {
 		return found
 	}
-	return Product{p.ID, catalog.Unlisted, intern.NoRef}
+	return Product{ID: p.ID, Listed: catalog.Unlisted, key: intern.NoRef}
 }
 
 // Name returns a product's name, which may be empty.

@@ -110,13 +110,16 @@ func (l *List) position(i int) int {
 
 // Item returns the item at rank i+1.
 func (l *List) Item(i int) Item {
-	s, position := l.standings, l.position(i)
-	return Item{s.run.product(s.keys[position]), order.Units(s.units.At(position)), s.score(position)}
+	s := l.standings
+	position := l.position(i)
+	return Item{Product: s.run.product(s.keys[position]), Units: order.Units(s.units.At(position)), Score: s.score(position)}
 }
 
 // Move returns how the item at rank i+1 of a list of movers has risen.
 func (l *List) Move(i int) rank.Move {
-	earlier, riser, position := l.earlier, int(l.positions[i]), l.position(i)
+	earlier := l.earlier
+	riser := int(l.positions[i])
+	position := l.position(i)
 	return rank.Move{
 		Gain:    rank.GainOf(l.standings.score(position), count.Score{Hi: int64(earlier.oldHigh.At(riser)), Lo: earlier.oldScoresLow.At(riser)}),
 		OldRank: rank.Among(earlier.shelf(l.Category).Positions, uint32(earlier.oldPlaces.At(riser))),
@@ -128,7 +131,8 @@ func (l *List) Move(i int) rank.Move {
 func (l *List) RankOf(p Product) int { return l.rankWithin(p, l.Len()) }
 
 func (l *List) rankWithin(p Product, top int) int {
-	if top = min(top, l.Len()); top == 0 {
+	top = min(top, l.Len())
+	if top == 0 {
 		return 0
 	}
 	place := l.standings.place(p.key)
@@ -159,7 +163,7 @@ func (s *Sheet) Places(p Product, top int) (places []Place) {
 	for _, category := range slices.Compact(categories) {
 		list := s.Best(category)
 		if rank := list.rankWithin(p, top); rank > 0 {
-			places = append(places, Place{list, rank})
+			places = append(places, Place{List: list, Rank: rank})
 		}
 	}
 	return places
@@ -198,7 +202,7 @@ func (s *Sheet) OverallView() count.View {
 func (s *Sheet) Overall(p Product) (int, Item) {
 	if all := s.views[s.OverallView()]; all != nil {
 		if place := all.scan(p.key); place > 0 {
-			return place, Item{p, order.Units(all.units.At(place - 1)), all.score(place - 1)}
+			return place, Item{Product: p, Units: order.Units(all.units.At(place - 1)), Score: all.score(place - 1)}
 		}
 	}
 	return 0, Item{}

@@ -71,7 +71,8 @@ func (r *Record) MayGoLive() bool {
 // keeps those of the live run. A held run goes live only by hand, which overrides its checks, so there that is
 // true only of a board without lists.
 func (h *History) ChooseSources(r *Record) {
-	live, compared := h.Find(h.Live), h.Find(r.Compare)
+	live := h.Find(h.Live)
+	compared := h.Find(r.Compare)
 	r.Sources = map[string]Source{}
 	for _, b := range r.Boards {
 		own := Source{Run: r.ID, Compare: r.Compare}
@@ -106,7 +107,9 @@ func (h *History) Pin(id string) {
 	if pinned.State == Held {
 		h.markIfChangedBy(pinned)
 	}
-	h.Live, h.Pinned, h.Shifted = id, true, nil
+	h.Live = id
+	h.Pinned = true
+	h.Shifted = nil
 	pinned.State = Published
 	// Replies name the run that their lists come from, so a reader must be able to ask for it.
 	h.Retired = slices.Clone(h.Retired)

@@ -49,7 +49,8 @@ func (r *Run) readStandings(sections *stored.Sections) *standings {
 	}
 	stored.ReadColumns(sections.Next(), totals...)
 	s.risers, _ = stored.ReadColumns(sections.Next(), &s.positions, &s.oldPlaces, &s.oldScoresLow, &s.oldHigh)
-	s.index.derive, s.newReleases.derive = s.deriveIndex, s.deriveNewReleases
+	s.index.derive = s.deriveIndex
+	s.newReleases.derive = s.deriveNewReleases
 	return s
 }
 
@@ -88,7 +89,8 @@ func (s *standings) deriveIndex() *index {
 	placed := make([]rank.Placed, len(s.keys))
 	parallel.EachSpan(each, len(placed), func(start, end int) {
 		for position := start; position < end; position++ {
-			if placed[position] = s.placed(position); s.risers == 0 {
+			placed[position] = s.placed(position)
+			if s.risers == 0 {
 				placed[position].Units = order.Units(s.units.At(position))
 			}
 		}

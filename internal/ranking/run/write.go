@@ -161,7 +161,8 @@ func (w *boardWriter) writeSteps(region string) (main *rank.Standings) {
 			unlisted = w.writeView(standings, nil)
 		}
 		if region == "" && (i == 0 || w.thin.IsThin(catalog.Root)) {
-			w.manifest.Products, w.manifest.Unlisted = standings.Len(), unlisted
+			w.manifest.Products = standings.Len()
+			w.manifest.Unlisted = unlisted
 		}
 		if i == len(steps)-1 {
 			break
@@ -197,7 +198,8 @@ func (w *boardWriter) writeView(s *rank.Standings, risers []rank.Riser) (unliste
 func (w *writer) standings(s *rank.Standings, withTotals bool) int {
 	w.keys = intern.Sized(w.keys, s.Len())
 	for i := range w.columns {
-		if w.columns[i] = w.columns[i][:0]; withTotals {
+		w.columns[i] = w.columns[i][:0]
+		if withTotals {
 			w.columns[i] = intern.Sized(w.columns[i], s.Len())
 		}
 	}
@@ -206,7 +208,8 @@ func (w *writer) standings(s *rank.Standings, withTotals bool) int {
 	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) {
 		var lacking int64
 		s.EachIn(part, func(id string, entry *rank.Entry, position uint32) {
-			if w.keys[position] = entry.Product; entry.Product == catalog.Unlisted {
+			w.keys[position] = entry.Product
+			if entry.Product == catalog.Unlisted {
 				number, _ := w.unlisted[part].Add(id, intern.HashOf(id))
 				w.keys[position] = intern.RefOf(uint8(part), number|unlistedBit)
 				lacking++

@@ -14,7 +14,8 @@ import (
 
 func TestAWorkspaceKeepsNothingOfTheRunBefore(t *testing.T) {
 	empty, err := catalog.NewBuilder(catalog.NewTree()).Build()
-	rules, used := board.Default(), new(Workspace)
+	rules := board.Default()
+	used := new(Workspace)
 	for _, products := range []int{5000, 3, 0, 9000, 700} {
 		shard := count.NewShard(0, count.Placement{}, count.NewLabels(nil, nil))
 		events := shard.NewWriter()
@@ -24,7 +25,7 @@ func TestAWorkspaceKeepsNothingOfTheRunBefore(t *testing.T) {
 		}
 		err = errors.Join(err, events.Flush())
 		manifest := Manifest{Boards: []BoardManifest{{Name: "default", Rules: rules.Rules()}}}
-		boards := []Counted{{&rules, []*count.Handover{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})}}}
+		boards := []Counted{{Rules: &rules, Handovers: []*count.Handover{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})}}}
 		var got, want bytes.Buffer
 		if err = errors.Join(err, used.Write(&got, manifest, empty, boards), new(Workspace).Write(&want, manifest, empty, boards)); err != nil {
 			t.Fatal(err)

@@ -44,8 +44,9 @@ func (c Chance) Rules() board.Board {
 
 // RandomShop returns the shop of a seed, and its source of further choices. For ties, see randomshop.Shop.
 func RandomShop(seed uint64, ties bool) (*rankmodel.Model, Chance) {
-	c := Chance{&randomshop.Shop{Rand: rand.New(rand.NewPCG(seed, 0)), Ties: ties, SalesOnly: seed%4 == 0}}
-	c.Orders, c.Products = Pick(c, 3, 20, 60, 120), Pick(c, 2, 6, 16)
+	c := Chance{Shop: &randomshop.Shop{Rand: rand.New(rand.NewPCG(seed, 0)), Ties: ties, SalesOnly: seed%4 == 0}}
+	c.Orders = Pick(c, 3, 20, 60, 120)
+	c.Products = Pick(c, 2, 6, 16)
 	m := &rankmodel.Model{Products: map[string]rankmodel.Product{}, Rules: c.Rules(), Region: Pick(c, "", "", "", "", "", "US", "US", "DE", "FR"), Exclude: map[string]bool{}}
 	m.At = Pick(c, c.Time(), randomshop.FirstTime+order.Time(59*time.Hour/time.Millisecond))
 	for range c.IntN(250) {

@@ -75,7 +75,8 @@ func (m *Model) rankedLines() []netLine {
 			line.head = m.Products[line.head].Parent
 		}
 		if key := [2]string{line.order, line.head}; line.units.Sign() > 0 && !isCounted[key] {
-			line.orders, isCounted[key] = 1, true
+			line.orders = 1
+			isCounted[key] = true
 		}
 	}
 	return lines
@@ -141,7 +142,8 @@ func (m *Model) step(lines []netLine, line netLine) (units, metric *big.Rat) {
 func (m *Model) totals(view period) map[string]*productTotal {
 	lines := slices.DeleteFunc(m.rankedLines(), func(l netLine) bool { return view.region != "" && l.region != view.region })
 	newest := (int64(m.At) - view.ago.Milliseconds()) / m.Rules.Bucket.Milliseconds()
-	totals, done := map[string]*productTotal{}, map[string]bool{}
+	totals := map[string]*productTotal{}
+	done := map[string]bool{}
 	for _, line := range lines {
 		age := time.Duration(newest-line.bucket) * m.Rules.Bucket
 		head := line.head
@@ -149,7 +151,7 @@ func (m *Model) totals(view period) map[string]*productTotal {
 			continue
 		}
 		if totals[head] == nil {
-			totals[head] = &productTotal{head, new(big.Rat), new(big.Rat), map[string]bool{}}
+			totals[head] = &productTotal{id: head, score: new(big.Rat), units: new(big.Rat), buyers: map[string]bool{}}
 		}
 		total := totals[head]
 		if line.units.Sign() > 0 {
@@ -160,7 +162,8 @@ func (m *Model) totals(view period) map[string]*productTotal {
 			// The nudge settles the exact halves, such as 0.5^7, whichever way the float falls.
 			weight := ratio(int64(math.Pow(float64(view.decay)/1e6, age.Hours())*1e6+0.5+1e-9), 1e6)
 			units, metric := m.step(lines, line)
-			total.units, total.score = plus(total.units, units), plus(total.score, times(metric, weight))
+			total.units = plus(total.units, units)
+			total.score = plus(total.score, times(metric, weight))
 		}
 	}
 	return totals
@@ -216,11 +219,12 @@ func (m *Model) Lists(categories []string, top int) (out []string) {
 	}
 	for _, category := range categories {
 		choose := func(region string) (period, []*productTotal) {
-			view := period{m.Rules.Window, m.Rules.Decay, region, 0}
+			view := period{window: m.Rules.Window, decay: m.Rules.Decay, region: region, ago: 0}
 			for _, longer := range m.Rules.Fallback.Windows {
 				list := m.ranked(totalsOf(view), category)
 				if isSparse(list, m.Rules.Fallback.BelowUnits) || lacksLeader(list, m.Rules.Fallback.BelowTopUnits) {
-					view.window, view.decay = longer, board.NoDecay
+					view.window = longer
+					view.decay = board.NoDecay
 				}
 			}
 			return view, m.ranked(totalsOf(view), category)
@@ -244,7 +248,8 @@ func (m *Model) Lists(categories []string, top int) (out []string) {
 			return m.Products[total.id].Released == 0 || age < 0 || age > 30*24*time.Hour
 		}), nothing)
 
-		now, earlier := period{m.Rules.Window, m.Rules.Decay, view.region, 0}, period{m.Rules.Window, m.Rules.Decay, view.region, 24 * time.Hour}
+		now := period{window: m.Rules.Window, decay: m.Rules.Decay, region: view.region, ago: 0}
+		earlier := period{window: m.Rules.Window, decay: m.Rules.Decay, region: view.region, ago: 24 * time.Hour}
 		gain := func(total *productTotal) *big.Rat {
 			old := new(big.Rat)
 			if then := totalsOf(earlier)[total.id]; then != nil {

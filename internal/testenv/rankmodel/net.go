@@ -105,7 +105,7 @@ func salesOf(events []order.Event) []order.Event {
 	var exports []export
 	for _, rows := range groupBy(events, func(e order.Event) (string, bool) { return cmp.Or(e.EventID, fmt.Sprint(e.Version)), e.IsRow }) {
 		newest := slices.MaxFunc(rows, func(a, b order.Event) int { return cmp.Compare(a.Version, b.Version) })
-		exports = append(exports, export{rows, slices.MinFunc(rows, byTime), newest.Version})
+		exports = append(exports, export{rows: rows, first: slices.MinFunc(rows, byTime), version: newest.Version})
 	}
 	isReplaced := func(e order.Event, version int64) bool {
 		return slices.ContainsFunc(exports, func(x export) bool {
@@ -120,7 +120,8 @@ func salesOf(events []order.Event) []order.Event {
 	})
 	for _, x := range exports {
 		for _, sale := range itemsOf(x.rows...) {
-			if sale.BuyerID = x.first.BuyerID; !isReplaced(x.first, x.version) {
+			sale.BuyerID = x.first.BuyerID
+			if !isReplaced(x.first, x.version) {
 				sales = append(sales, sale)
 			}
 		}
@@ -133,7 +134,8 @@ func returnsOf(events []order.Event) (ofLines, ofOrder []order.Event) {
 	var all []order.Event
 	for _, e := range events {
 		if e.Type == order.Return || e.Type == order.Cancel && e.HasUnits {
-			e.Units, e.Amount = max(e.Units, -e.Units), max(e.Amount, -e.Amount)
+			e.Units = max(e.Units, -e.Units)
+			e.Amount = max(e.Amount, -e.Amount)
 			all = append(all, e)
 		}
 	}
@@ -209,7 +211,7 @@ func (m *Model) netOrder(events, buyerFlags []order.Event) (lines []netLine) {
 	var refunded []*big.Rat
 	total := new(big.Rat)
 	for key, sales := range groupBy(salesOf(events), func(e order.Event) (purchaseKey, bool) {
-		return purchaseKey{e.OrderID, e.ProductID}, e.Payment == order.Paid || e.Payment == order.Due && !m.Rules.PaidOnly
+		return purchaseKey{order: e.OrderID, product: e.ProductID}, e.Payment == order.Paid || e.Payment == order.Due && !m.Rules.PaidOnly
 	}) {
 		first := slices.MinFunc(sales, byTime)
 		isCancelled := slices.ContainsFunc(events, func(e order.Event) bool {
@@ -221,7 +223,8 @@ func (m *Model) netOrder(events, buyerFlags []order.Event) (lines []netLine) {
 		currency := slices.MaxFunc(sales, func(a, b order.Event) int { return cmp.Compare(a.Currency, b.Currency) }).Currency
 		withAmount := where(returns, func(e order.Event) bool { return e.ProductID == key.product && e.Amount != 0 })
 		withoutAmount := where(returns, func(e order.Event) bool { return e.ProductID == key.product && e.Amount == 0 })
-		left, amount := less(unitsOf(sales), unitsOf(withAmount)), less(m.moneyOf(sales, ""), m.moneyOf(withAmount, currency))
+		left := less(unitsOf(sales), unitsOf(withAmount))
+		amount := less(m.moneyOf(sales, ""), m.moneyOf(withAmount, currency))
 		units := less(left, unitsOf(withoutAmount))
 		if left.Sign() > 0 {
 			amount = toMoney(over(times(amount, units), left))

@@ -20,10 +20,14 @@ func TestOrdersLookLikeAShops(t *testing.T) {
 	if err != nil || len(rows) != 1+shop.Lines {
 		t.Fatalf("got %d rows, %v", len(rows), err)
 	}
-	seen, sold, byProduct, byHour := map[string]bool{}, map[string]bool{}, map[string]int{}, map[string]int{}
+	seen := map[string]bool{}
+	sold := map[string]bool{}
+	byProduct := map[string]int{}
+	byHour := map[string]int{}
 	var repeats, returns, bulk int
 	for _, row := range rows[1:] {
-		whole, line := strings.Join(row, ","), strings.Join(row[1:4], ",")
+		whole := strings.Join(row, ",")
+		line := strings.Join(row[1:4], ",")
 		switch units, _ := strconv.Atoi(row[6]); {
 		case seen[whole]:
 			repeats++
@@ -34,7 +38,8 @@ func TestOrdersLookLikeAShops(t *testing.T) {
 		case units >= 50:
 			bulk++
 		}
-		seen[whole], sold[line] = true, true
+		seen[whole] = true
+		sold[line] = true
 		byProduct[row[3]]++
 		byHour[row[8][11:13]]++
 	}

@@ -85,7 +85,8 @@ const zipfExponent, zipfOffset = 1.01, 10
 func (s *Shop) WriteOrders(w io.Writer) error {
 	m := &market{Shop: s, random: s.random(2), buyers: s.Lines/5 + 1}
 	m.popularity = rand.NewZipf(m.random, zipfExponent, min(zipfOffset, 1+float64(s.Products)/50), uint64(s.Products-1))
-	clock, out := s.newClock(), bufio.NewWriterSize(w, 1<<20)
+	clock := s.newClock()
+	out := bufio.NewWriterSize(w, 1<<20)
 	if _, err := out.WriteString("type,order_id,line_id,product_id,buyer_id,region,units,amount,ts\n"); err != nil {
 		return err
 	}
@@ -105,14 +106,16 @@ func (m *market) next(now int64) row {
 		next = heap.Pop(&m.waiting).(due).row
 	} else if next = m.sale(now); m.random.Float64() < m.Returns {
 		back := next
-		back.isReturn, back.units = true, 1+m.random.IntN(next.units)
-		if back.at += 1 + int64(m.random.ExpFloat64()*min(m.Span/4, 72*time.Hour).Seconds()); back.at < m.End.Unix() {
-			heap.Push(&m.waiting, due{back, back.at})
+		back.isReturn = true
+		back.units = 1 + m.random.IntN(next.units)
+		back.at += 1 + int64(m.random.ExpFloat64()*min(m.Span/4, 72*time.Hour).Seconds())
+		if back.at < m.End.Unix() {
+			heap.Push(&m.waiting, due{row: back, writeAt: back.at})
 		}
 	}
 	if m.random.Float64() < m.Repeats {
 		// A sender's retry comes within a minute.
-		heap.Push(&m.waiting, due{next, now + m.random.Int64N(60)})
+		heap.Push(&m.waiting, due{row: next, writeAt: now + m.random.Int64N(60)})
 	}
 	return next
 }
@@ -121,7 +124,8 @@ func (m *market) sale(now int64) row {
 	if m.left == 0 {
 		// A few regulars place many of the orders.
 		buyer := int(math.Pow(m.random.Float64(), 2) * float64(m.buyers))
-		m.order, m.left = row{order: m.order.order + 1, buyer: buyer, at: now}, 1+int(m.random.ExpFloat64()*2)
+		m.order = row{order: m.order.order + 1, buyer: buyer, at: now}
+		m.left = 1 + int(m.random.ExpFloat64()*2)
 		m.isBulk = m.random.Float64() < m.Bulk
 	}
 	m.left--
@@ -130,8 +134,10 @@ func (m *market) sale(now int64) row {
 	sale := m.order
 	// A prime above every catalog's size scatters the popular products over the ids.
 	sale.product = int((m.popularity.Uint64() + m.Seed%1000) * 2_147_483_647 % uint64(m.Products))
-	if sale.units = 1 + int(m.random.ExpFloat64()*0.7); m.isBulk {
-		sale.product, sale.units = m.random.IntN(m.Products), 10*(5+m.random.IntN(46))
+	sale.units = 1 + int(m.random.ExpFloat64()*0.7)
+	if m.isBulk {
+		sale.product = m.random.IntN(m.Products)
+		sale.units = 10 * (5 + m.random.IntN(46))
 	}
 	return sale
 }

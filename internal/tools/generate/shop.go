@@ -53,14 +53,14 @@ func (s *Shop) random(file uint64) *rand.Rand {
 }
 
 var departments = []struct{ name, goods string }{
-	{"Audio", "Speaker,Turntable,Microphone,Amplifier,Headset,Radio"},
-	{"Kitchen", "Kettle,Grinder,Skillet,Blender,Teapot,Toaster"},
-	{"Outdoors", "Tent,Backpack,Lantern,Hammock,Stove,Kayak"},
-	{"Home", "Lamp,Blanket,Cushion,Mirror,Candle,Clock"},
-	{"Office", "Notebook,Keyboard,Chair,Pen,Desk,Monitor"},
-	{"Garden", "Planter,Hose,Trowel,Feeder,Parasol,Rake"},
-	{"Toys", "Puzzle,Kite,Robot,Scooter,Puppet,Train"},
-	{"Clothing", "Jacket,Sweater,Sneaker,Belt,Shirt,Cap"},
+	{name: "Audio", goods: "Speaker,Turntable,Microphone,Amplifier,Headset,Radio"},
+	{name: "Kitchen", goods: "Kettle,Grinder,Skillet,Blender,Teapot,Toaster"},
+	{name: "Outdoors", goods: "Tent,Backpack,Lantern,Hammock,Stove,Kayak"},
+	{name: "Home", goods: "Lamp,Blanket,Cushion,Mirror,Candle,Clock"},
+	{name: "Office", goods: "Notebook,Keyboard,Chair,Pen,Desk,Monitor"},
+	{name: "Garden", goods: "Planter,Hose,Trowel,Feeder,Parasol,Rake"},
+	{name: "Toys", goods: "Puzzle,Kite,Robot,Scooter,Puppet,Train"},
+	{name: "Clothing", goods: "Jacket,Sweater,Sneaker,Belt,Shirt,Cap"},
 }
 
 var (
@@ -91,7 +91,8 @@ func (s *Shop) tree() []category {
 	var tree []category
 	above := 0
 	for level := range depth {
-		start, count := len(tree), int(math.Pow(growth, float64(level+1)))
+		start := len(tree)
+		count := int(math.Pow(growth, float64(level+1)))
 		if level == depth-1 {
 			count = s.Categories - start
 		}
@@ -125,7 +126,8 @@ func newCategory(tree []category, parent, index int) category {
 	c := category{parent: parent, department: above.department, good: above.good}
 	if above.parent < 0 {
 		good, suffix := nth(strings.Split(departments[c.department].goods, ","), above.children)
-		c.name, c.good = good+"s"+suffix, good
+		c.name = good + "s" + suffix
+		c.good = good
 	} else {
 		style, suffix := nth(styles, above.children)
 		c.name = style + " " + c.good + "s" + suffix
@@ -164,7 +166,8 @@ func (s *Shop) WriteCategories(w io.Writer) error {
 
 // WriteCatalog writes the products as CSV, each in one category without children.
 func (s *Shop) WriteCatalog(w io.Writer) error {
-	random, tree := s.random(1), s.tree()
+	random := s.random(1)
+	tree := s.tree()
 	var leaves []int
 	for i, c := range tree {
 		if c.children == 0 {

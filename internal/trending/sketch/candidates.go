@@ -49,12 +49,14 @@ func (c *candidates) Less(i, j int) bool { return c.heap[i].Estimate < c.heap[j]
 
 func (c *candidates) Swap(i, j int) {
 	c.heap[i], c.heap[j] = c.heap[j], c.heap[i]
-	c.heap[i].index, c.heap[j].index = i, j
+	c.heap[i].index = i
+	c.heap[j].index = j
 }
 
 func (c *candidates) Push(value any) {
 	added := value.(*candidate)
-	added.index, c.heap = len(c.heap), append(c.heap, added)
+	added.index = len(c.heap)
+	c.heap = append(c.heap, added)
 }
 
 func (c *candidates) Pop() any {

@@ -18,7 +18,8 @@ func AppendKey(list []byte, key string) []byte {
 func EachKey(list []byte, visit func(string)) error {
 	for text, at := string(list), 0; at < len(list); {
 		size, sizeBytes := binary.Uvarint(list[at:])
-		if at += sizeBytes; sizeBytes <= 0 || size > uint64(len(list)-at) {
+		at += sizeBytes
+		if sizeBytes <= 0 || size > uint64(len(list)-at) {
 			return errMalformed
 		}
 		visit(text[at : at+int(size)])
@@ -45,7 +46,9 @@ func (s *Sketch) MergeEncoded(data []byte) error {
 		count, size := binary.Uvarint(data)
 		if size <= 0 {
 			return errMalformed
-		} else if data = data[size:]; i < 0 {
+		}
+		data = data[size:]
+		if i < 0 {
 			s.Total += count
 		} else {
 			s.counters[i] += count

@@ -23,14 +23,16 @@ type Shape struct{ Rows, Width int }
 func ShapeFor(epsilon, delta float64) (Shape, error) {
 	if !(epsilon > 0 && epsilon < 1) {
 		return Shape{}, errors.New("epsilon must be above 0 and below 1, such as 0.0001")
-	} else if !(delta >= 1e-12 && delta < 1) {
+	}
+	if !(delta >= 1e-12 && delta < 1) {
 		return Shape{}, errors.New("delta must be at least 1e-12 and below 1, such as 0.01")
 	}
-	rows, width := math.Ceil(math.Log(1/delta)), math.Ceil(math.E/epsilon)
+	rows := math.Ceil(math.Log(1 / delta))
+	width := math.Ceil(math.E / epsilon)
 	if rows*width > MaxCounters {
 		return Shape{}, fmt.Errorf("%.0f rows of %.0f counters are past the limit of 1 GiB; raise epsilon or delta", rows, width)
 	}
-	return Shape{max(int(rows), 1), int(width)}, nil
+	return Shape{Rows: max(int(rows), 1), Width: int(width)}, nil
 }
 
 // Bytes returns the memory of the counters.
@@ -63,7 +65,8 @@ func (s *Sketch) counter(hash xxh3.Uint128, row int) *uint64 {
 
 // Add counts a key once, and does not keep the string.
 func (s *Sketch) Add(key string) {
-	hash, estimate := xxh3.HashString128(key), uint64(math.MaxUint64)
+	hash := xxh3.HashString128(key)
+	estimate := uint64(math.MaxUint64)
 	for row := range s.Rows {
 		counter := s.counter(hash, row)
 		*counter++
@@ -75,7 +78,8 @@ func (s *Sketch) Add(key string) {
 
 // Estimate returns at least how often a key was added.
 func (s *Sketch) Estimate(key string) uint64 {
-	hash, estimate := xxh3.HashString128(key), uint64(math.MaxUint64)
+	hash := xxh3.HashString128(key)
+	estimate := uint64(math.MaxUint64)
 	for row := range s.Rows {
 		estimate = min(estimate, *s.counter(hash, row))
 	}
@@ -89,7 +93,8 @@ func (s *Sketch) Merge(others ...*Sketch) {
 		for i, count := range other.counters {
 			s.counters[i] += count
 		}
-		s.Total, keys = s.Total+other.Total, other.candidates.keys(keys)
+		s.Total = s.Total + other.Total
+		keys = other.candidates.keys(keys)
 	}
 	s.adopt(keys)
 }
@@ -112,7 +117,7 @@ type Entry struct {
 func (s *Sketch) ranked(keys []string) []Entry {
 	entries := make([]Entry, len(keys))
 	for i, key := range keys {
-		entries[i] = Entry{key, s.Estimate(key)}
+		entries[i] = Entry{Key: key, Estimate: s.Estimate(key)}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(b.Estimate, a.Estimate), strings.Compare(a.Key, b.Key))

@@ -37,12 +37,15 @@ func TestTheBoundsHoldOn45MillionZipfKeys(t *testing.T) {
 	}
 	const total, universe, epsilon = 45_000_000, 10_000_000, 0.00001
 	shape, _ := ShapeFor(epsilon, 0.01)
-	s, exact, zipf := New(shape, 1000), make([]uint32, universe), rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, universe-1)
+	s := New(shape, 1000)
+	exact := make([]uint32, universe)
+	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, universe-1)
 	var early uint64
 	for i := range total {
 		key := zipf.Uint64()
 		exact[key]++
-		if s.Add(strconv.FormatUint(key, 10)); i == total/100 {
+		s.Add(strconv.FormatUint(key, 10))
+		if i == total/100 {
 			early = liveHeap()
 		}
 	}
@@ -56,15 +59,18 @@ func TestTheBoundsHoldOn45MillionZipfKeys(t *testing.T) {
 		if count == 0 {
 			continue
 		}
-		entry := Entry{strconv.Itoa(key), uint64(count)}
+		entry := Entry{Key: strconv.Itoa(key), Estimate: uint64(count)}
 		estimate := s.Estimate(entry.Key)
-		if seen, worst = append(seen, entry), max(worst, estimate-entry.Estimate); estimate < entry.Estimate {
+		seen = append(seen, entry)
+		worst = max(worst, estimate-entry.Estimate)
+		if estimate < entry.Estimate {
 			t.Fatalf("%v is estimated at %d", entry, estimate)
 		} else if estimate-entry.Estimate > MaxError(epsilon, total) {
 			tooHigh++
 		}
 	}
-	if t.Logf("%d of %d keys are more than 450 too high, and the worst by %d", tooHigh, len(seen), worst); tooHigh > len(seen)/100 {
+	t.Logf("%d of %d keys are more than 450 too high, and the worst by %d", tooHigh, len(seen), worst)
+	if tooHigh > len(seen)/100 {
 		t.Fail()
 	}
 	slices.SortFunc(seen, func(a, b Entry) int { return cmp.Compare(b.Estimate, a.Estimate) })
@@ -81,7 +87,9 @@ func keysOf(entries []Entry) (keys []string) {
 func TestMergedSketchesEqualOneOfAllTheirKeys(t *testing.T) {
 	shape, _ := ShapeFor(0.001, 0.01)
 	zipf := rand.NewZipf(rand.New(rand.NewPCG(3, 4)), 1.2, 1, 1e6)
-	whole, merged, decoded := New(shape, 200), New(shape, 200), New(shape, 200)
+	whole := New(shape, 200)
+	merged := New(shape, 200)
+	decoded := New(shape, 200)
 	for part := range 6 {
 		s := New(shape, 200)
 		for range 20_000 {
@@ -99,19 +107,20 @@ func TestMergedSketchesEqualOneOfAllTheirKeys(t *testing.T) {
 }
 
 func TestAKeyThatRisesLateReplacesACandidate(t *testing.T) {
-	s := New(Shape{4, 1000}, 2)
+	s := New(Shape{Rows: 4, Width: 1000}, 2)
 	for _, key := range []string{"a", "a", "b", "c", "c", "c", "a", "d"} {
 		s.Add(key)
 	}
-	testenv.Same(t, s.Top(5), []Entry{{"a", 3}, {"c", 3}})
+	testenv.Same(t, s.Top(5), []Entry{{Key: "a", Estimate: 3}, {Key: "c", Estimate: 3}})
 }
 
 func FuzzMergeEncoded(f *testing.F) {
-	s := New(Shape{2, 3}, 2)
+	s := New(Shape{Rows: 2, Width: 3}, 2)
 	s.Add("a")
 	f.Add(s.Encode())
 	f.Fuzz(func(t *testing.T, data []byte) {
-		first, second := New(s.Shape, 2), New(s.Shape, 2)
+		first := New(s.Shape, 2)
+		second := New(s.Shape, 2)
 		if first.MergeEncoded(data) == nil {
 			testenv.Must(t, second.MergeEncoded(first.Encode()))
 			testenv.Same(t, second.Top(2), first.Top(2))
