@@ -74,8 +74,8 @@ func (c *Catalog) owners(wanted string) (heads []Product) {
 	return slices.Compact(heads)
 }
 
-// only returns the one product that is not hidden, and never guesses between several. Of hidden ones any will do.
-func (c *Catalog) only(products []Product) Product {
+// pickUnique returns the one product that is not hidden, and never guesses between several. Of hidden ones any will do.
+func (c *Catalog) pickUnique(products []Product) Product {
 	switch shown := slices.DeleteFunc(slices.Clone(products), c.IsHidden); {
 	case len(shown) == 1:
 		return shown[0]
@@ -91,9 +91,9 @@ func (c *Catalog) Resolve(id string) Product {
 		if found := c.find(id); found != Unlisted {
 			return found
 		}
-		return c.only(c.owners(id))
+		return c.pickUnique(c.owners(id))
 	}
-	if learned := c.only(c.owners(id)); learned != Unlisted {
+	if learned := c.pickUnique(c.owners(id)); learned != Unlisted {
 		return learned
 	}
 	sku, name := order.SplitLineKey(id)
@@ -117,7 +117,7 @@ func (c *Catalog) byTitle(name string, among []Product) Product {
 	for _, title := range titlesIn(TitleAlias(name)) {
 		titled := slices.DeleteFunc(c.owners(title), func(p Product) bool { return len(among) > 0 && !slices.Contains(among, p) })
 		if len(titled) > 0 {
-			return c.only(titled)
+			return c.pickUnique(titled)
 		}
 	}
 	return Unlisted

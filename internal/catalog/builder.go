@@ -26,8 +26,8 @@ var errTooManyProducts = fmt.Errorf("the catalog is past the limit of %d product
 // Builder makes a Catalog from rows in any order. Several Writers may fill it at once.
 type Builder struct {
 	catalog  *Catalog
-	drafts   [intern.Parts]draft
-	expected share
+	builders [intern.Parts]partBuilder
+	expected partEstimate
 
 	treeMutex  sync.Mutex
 	declared   bool
@@ -36,16 +36,16 @@ type Builder struct {
 	aliases    [][2]string
 }
 
-// draft is what a part needs only until Build.
-type draft struct {
+// partBuilder is what a part needs only until Build.
+type partBuilder struct {
 	mutex        sync.Mutex
 	waiting      []chunk
 	waitingBytes int
 	textRanks    [textFields][]int64
-	// further holds a product's number above each label that it has besides its first.
-	further   map[uint64]struct{}
-	links     []link
-	parentIDs intern.Strings
+	// extraLabels holds a product's number above each label that it has besides its first.
+	extraLabels map[uint64]struct{}
+	links       []link
+	parentIDs   intern.Strings
 }
 
 // NewBuilder starts a catalog on a tree, which grows by the paths that rows name.
@@ -57,18 +57,18 @@ func NewBuilder(tree *Tree) *Builder {
 
 // Expect tells the builder, before any row, about how many products will come, in at most how much text.
 func (b *Builder) Expect(products int, size int64) {
-	b.expected = share{products: min(products, MaxProducts) / intern.Parts * 105 / 100, size: int(size / intern.Parts)}
+	b.expected = partEstimate{products: min(products, MaxProducts) / intern.Parts * 105 / 100, size: int(size / intern.Parts)}
 }
 
-// share is what one part can expect.
-type share struct{ products, size int }
+// partEstimate is what one part can expect.
+type partEstimate struct{ products, size int }
 
 // Undeclared returns the category ids that rows named and the declared tree lacked, sorted.
 func (b *Builder) Undeclared() []string { return slices.Sorted(slices.Values(b.undeclared)) }
 
 func (b *Builder) add(index uint8, rows chunk) error {
 	p := &b.catalog.parts[index]
-	d := &b.drafts[index]
+	d := &b.builders[index]
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if p.ids.Len() > maxPartProducts {
@@ -77,13 +77,13 @@ func (b *Builder) add(index uint8, rows chunk) error {
 	d.waiting = append(d.waiting, rows)
 	d.waitingBytes = d.waitingBytes + len(rows)
 	if d.waitingBytes > maxWaitingBytes {
-		p.absorb(d, b.expected)
+		p.applyWaiting(d, b.expected)
 	}
 	return nil
 }
 
-// absorb moves the waiting rows into the part's columns.
-func (p *part) absorb(d *draft, expected share) {
+// applyWaiting moves the waiting rows into the part's columns.
+func (p *part) applyWaiting(d *partBuilder, expected partEstimate) {
 	var row stagedRow
 	if p.ids.Len() == 0 && expected.products > 0 {
 		p.reserve(d, expected)
@@ -111,7 +111,7 @@ func (p *part) absorb(d *draft, expected share) {
 }
 
 // reserve sizes the columns for so many products like the first ones, so that they need not grow.
-func (p *part) reserve(d *draft, expected share) {
+func (p *part) reserve(d *partBuilder, expected partEstimate) {
 	const enough = 256
 	count := expected.products
 	var row stagedRow
@@ -138,19 +138,19 @@ func (p *part) reserve(d *draft, expected share) {
 // lengthened pads a column with zeros. Columns never shrink, so spare capacity is still zero.
 func lengthened[T any](column []T, n int) []T { return intern.Room(column, n-len(column))[:n] }
 
-func (p *part) addLabel(d *draft, number uint32, l label) {
+func (p *part) addLabel(d *partBuilder, number uint32, l label) {
 	switch first := &p.memberships[number]; {
 	case *first == Membership(noLabel):
 		*first = Membership(l)
 	case *first != Membership(l) && l != noLabel:
-		if d.further == nil {
-			d.further = map[uint64]struct{}{}
+		if d.extraLabels == nil {
+			d.extraLabels = map[uint64]struct{}{}
 		}
-		d.further[uint64(number)<<32|uint64(l)] = struct{}{}
+		d.extraLabels[uint64(number)<<32|uint64(l)] = struct{}{}
 	}
 }
 
-func (p *part) addText(d *draft, field int, number uint32, row *stagedRow) {
+func (p *part) addText(d *partBuilder, field int, number uint32, row *stagedRow) {
 	column := &p.texts[field]
 	text := row.texts[field]
 	column.spans = lengthened(column.spans, p.ids.Len())
@@ -167,7 +167,7 @@ func (p *part) addText(d *draft, field int, number uint32, row *stagedRow) {
 	}
 }
 
-func (p *part) addRare(d *draft, number uint32, row *stagedRow) {
+func (p *part) addRare(d *partBuilder, number uint32, row *stagedRow) {
 	for _, field := range [...]int{urlText, imageText} {
 		if row.texts[field] != "" {
 			p.addText(d, field, number, row)
@@ -192,8 +192,8 @@ func (p *part) addRare(d *draft, number uint32, row *stagedRow) {
 // Build finishes the catalog, once every Writer is flushed. Its errors are of type *RowError.
 func (b *Builder) Build() (*Catalog, error) {
 	parallel.Each(intern.Parts, func(_ *struct{}, i int) { b.finishPart(i) })
-	for i := range b.drafts {
-		b.catalog.groupLabels(&b.catalog.parts[i], slices.Sorted(maps.Keys(b.drafts[i].further)))
+	for i := range b.builders {
+		b.catalog.groupLabels(&b.catalog.parts[i], slices.Sorted(maps.Keys(b.builders[i].extraLabels)))
 	}
 	b.sortAliases()
 	if err := b.linkFamilies(); err != nil {
@@ -204,19 +204,19 @@ func (b *Builder) Build() (*Catalog, error) {
 
 // finishPart takes a part that will get no more rows.
 func (b *Builder) finishPart(index int) {
-	b.catalog.parts[index].absorb(&b.drafts[index], b.expected)
-	clear(b.drafts[index].textRanks[:])
+	b.catalog.parts[index].applyWaiting(&b.builders[index], b.expected)
+	clear(b.builders[index].textRanks[:])
 }
 
-func (c *Catalog) groupLabels(p *part, further []uint64) {
-	for _, pair := range further {
+func (c *Catalog) groupLabels(p *part, extra []uint64) {
+	for _, pair := range extra {
 		membership := &p.memberships[pair>>32]
-		if *membership&several == 0 {
+		if *membership&groupBit == 0 {
 			first := label(*membership)
-			*membership = several | Membership(len(c.groups))
+			*membership = groupBit | Membership(len(c.groups))
 			c.groups = append(c.groups, 1, first)
 		}
-		c.groups[*membership&^several]++
+		c.groups[*membership&^groupBit]++
 		c.groups = append(c.groups, label(pair))
 	}
 }

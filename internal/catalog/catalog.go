@@ -68,7 +68,7 @@ type texts struct {
 // with the top bit set a place in Catalog.groups.
 type Membership uint32
 
-const several Membership = 1 << 31
+const groupBit Membership = 1 << 31
 
 // span is where some text starts, above 16 bits of its length.
 type span uint64
@@ -190,7 +190,7 @@ func (c *Catalog) Membership(p Product) Membership { return cell(c.parts[p.Part(
 
 // Categories appends the categories of a membership, without their ancestors. One may come twice.
 func (c *Catalog) Categories(dst []Category, m Membership) []Category {
-	if m&several == 0 {
+	if m&groupBit == 0 {
 		return append(dst, c.placements[m])
 	}
 	for _, l := range c.group(m) {
@@ -202,21 +202,21 @@ func (c *Catalog) Categories(dst []Category, m Membership) []Category {
 // labelsOf returns a product's labels, which is noLabel alone for one without a category.
 func (c *Catalog) labelsOf(p Product) []label {
 	m := c.Membership(p)
-	if m&several != 0 {
+	if m&groupBit != 0 {
 		return c.group(m)
 	}
 	return []label{label(m)}
 }
 
 func (c *Catalog) group(m Membership) []label {
-	group := c.groups[m&^several:]
+	group := c.groups[m&^groupBit:]
 	return group[1 : 1+group[0]]
 }
 
 // NameOr is Name, or else the name that spare has for the id. spare may be nil.
-func (c *Catalog) NameOr(spare *Catalog, id string, product Product) string {
-	if name := c.Name(product); name != "" || spare == nil {
+func (c *Catalog) NameOr(fallback *Catalog, id string, product Product) string {
+	if name := c.Name(product); name != "" || fallback == nil {
 		return name
 	}
-	return spare.Name(spare.Find(id, intern.HashOf(id)))
+	return fallback.Name(fallback.Find(id, intern.HashOf(id)))
 }

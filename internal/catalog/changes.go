@@ -26,8 +26,8 @@ type Changes struct {
 	parts      [intern.Parts]intern.Strings
 	rows, size int
 	// disowned has each alias that a product loses, with the product's id.
-	disowned map[[2]string]bool
-	packing  []byte
+	removedAlias map[[2]string]bool
+	buffer       []byte
 }
 
 // Len returns the number of rows.
@@ -56,16 +56,16 @@ func ChangesOf(rows []Row) *Changes {
 
 func (c *Changes) add(row *Row) {
 	c.rows++
-	if row.disowned != "" {
-		if c.disowned == nil {
-			c.disowned = map[[2]string]bool{}
+	if row.removedAlias != "" {
+		if c.removedAlias == nil {
+			c.removedAlias = map[[2]string]bool{}
 		}
-		c.disowned[[2]string{row.disowned, row.ID}] = true
+		c.removedAlias[[2]string{row.removedAlias, row.ID}] = true
 		return
 	}
-	c.packing = packRow(c.packing[:0], *row)
-	c.size += len(c.packing)
-	c.parts[intern.HashOf(row.ID).Part()].Append(view(c.packing))
+	c.buffer = packRow(c.buffer[:0], *row)
+	c.size += len(c.buffer)
+	c.parts[intern.HashOf(row.ID).Part()].Append(view(c.buffer))
 }
 
 func (r *Row) texts() [7]*string {

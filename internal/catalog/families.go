@@ -23,8 +23,8 @@ func (b *Builder) linkFamilies() error {
 			first = &RowError{Line: line, Problem: fmt.Sprintf(format, args...)}
 		}
 	}
-	for i := range b.drafts {
-		if p := &c.parts[i]; len(b.drafts[i].links) > 0 {
+	for i := range b.builders {
+		if p := &c.parts[i]; len(b.builders[i].links) > 0 {
 			p.families = make([]Product, p.ids.Len())
 			for number := range p.families {
 				p.families[number] = intern.RefOf(uint8(i), uint32(number))
@@ -69,8 +69,8 @@ func (b *Builder) linkFamilies() error {
 }
 
 func (b *Builder) eachLink(visit func(child Product, family *Product, parentID string, line int)) {
-	for i := range b.drafts {
-		d := &b.drafts[i]
+	for i := range b.builders {
+		d := &b.builders[i]
 		for j, l := range d.links {
 			visit(intern.RefOf(uint8(i), l.child), &b.catalog.parts[i].families[l.child], d.parentIDs.At(uint32(j)), l.line)
 		}

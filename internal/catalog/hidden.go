@@ -57,7 +57,7 @@ func (c *Catalog) HiddenTitles() HiddenTitles {
 			continue
 		}
 		if c.IsHidden(c.Family(c.find(owner))) || titles.hideAlias(alias) {
-			titles[strings.Clone(alias)] = c.IsHidden(c.only(c.owners(alias)))
+			titles[strings.Clone(alias)] = c.IsHidden(c.pickUnique(c.owners(alias)))
 		}
 	}
 	return titles

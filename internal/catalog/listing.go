@@ -73,44 +73,44 @@ func (l *Listing) Say(fact Fact, value string, at order.Time) {
 }
 
 // Merged returns the listing with more news of the same product. Each fact keeps its latest value, and gets the given number if that is new.
-func (l Listing) Merged(news *Listing, change int64) Listing {
+func (l Listing) Merged(update *Listing, change int64) Listing {
 	facts := map[Fact]Said{}
 	maps.Copy(facts, l.Facts)
-	for fact, said := range news.Facts {
+	for fact, value := range update.Facts {
 		kept, isKnown := facts[fact]
 		switch {
 		case !isKnown:
-			kept = Said{Value: said.Value, At: said.At, Change: change, IsFirst: true}
-		case said.Value == kept.Value:
-			kept.At = max(kept.At, said.At)
-		case cmp.Or(cmp.Compare(said.At, kept.At), strings.Compare(said.Value, kept.Value)) > 0:
-			kept = Said{Value: said.Value, At: said.At, Change: change}
+			kept = Said{Value: value.Value, At: value.At, Change: change, IsFirst: true}
+		case value.Value == kept.Value:
+			kept.At = max(kept.At, value.At)
+		case cmp.Or(cmp.Compare(value.At, kept.At), strings.Compare(value.Value, kept.Value)) > 0:
+			kept = Said{Value: value.Value, At: value.At, Change: change}
 		default:
 			kept.IsFirst = false
 		}
 		facts[fact] = kept
 	}
-	if current := union(news.Current, nil); len(current) > 0 && cmp.Or(cmp.Compare(news.CurrentAt, l.CurrentAt), slices.Compare(current, l.Current)) > 0 {
+	if current := union(update.Current, nil); len(current) > 0 && cmp.Or(cmp.Compare(update.CurrentAt, l.CurrentAt), slices.Compare(current, l.Current)) > 0 {
 		l.Current = current
-		l.CurrentAt = news.CurrentAt
+		l.CurrentAt = update.CurrentAt
 	}
-	l.Key = news.Key
+	l.Key = update.Key
 	l.Facts = facts
-	l.IDs = union(l.IDs, news.IDs)
-	l.Aliases = union(l.Aliases, news.Aliases)
+	l.IDs = union(l.IDs, update.IDs)
+	l.Aliases = union(l.Aliases, update.Aliases)
 	return l
 }
 
 // LastChange returns the highest number of its facts.
 func (l *Listing) LastChange() (last int64) {
-	for _, said := range l.Facts {
-		last = max(last, said.Change)
+	for _, value := range l.Facts {
+		last = max(last, value.Change)
 	}
 	return last
 }
 
-// hasGivenUp reports whether the shop has listed the product's aliases without this one.
-func (l *Listing) hasGivenUp(alias string) bool {
+// hasDropped reports whether the shop has listed the product's aliases without this one.
+func (l *Listing) hasDropped(alias string) bool {
 	_, isCurrent := slices.BinarySearch(l.Current, alias)
 	return len(l.Current) > 0 && !isCurrent && !order.IsLineKey(alias)
 }

@@ -40,26 +40,26 @@ func (c *Catalog) ChangesFrom(listings []*Listing, after int64, scratch *Tree) [
 		}
 	}
 	for _, l := range listings {
-		switch id, isNews := l.value(IDFact), l.LastChange() > after; {
+		switch id, isNew := l.value(IDFact), l.LastChange() > after; {
 		case id == "":
-			o.addNameless(l, isNews)
-		case o.holders[id] != l || !isNews && c.find(id) != Unlisted:
+			o.addWithoutID(l, isNew)
+		case o.holders[id] != l || !isNew && c.find(id) != Unlisted:
 			o.changes = append(o.changes, Row{ID: id, Aliases: l.Aliases})
-		case !isNews && slices.ContainsFunc(l.Aliases, func(alias string) bool { return o.twin(l, alias) != Unlisted }):
-			o.addNameless(l, false)
+		case !isNew && slices.ContainsFunc(l.Aliases, func(alias string) bool { return o.sameProduct(l, alias) != Unlisted }):
+			o.addWithoutID(l, false)
 		default:
 			o.add(l, id)
 		}
 	}
-	o.disown(listings)
+	o.removeAliases(listings)
 	return o.changes
 }
 
 // disown takes from each product the SKUs and titles that it has given up and that another one has.
-func (o *overlay) disown(listings []*Listing) {
+func (o *overlay) removeAliases(listings []*Listing) {
 	drop := func(id, alias string) {
-		if holder := o.holders[id]; holder != nil && id != "" && holder.hasGivenUp(alias) {
-			o.changes = append(o.changes, Row{ID: id, disowned: alias})
+		if holder := o.holders[id]; holder != nil && id != "" && holder.hasDropped(alias) {
+			o.changes = append(o.changes, Row{ID: id, removedAlias: alias})
 		}
 	}
 	for _, l := range listings {
@@ -72,17 +72,17 @@ func (o *overlay) disown(listings []*Listing) {
 	for _, l := range listings {
 		isOther := func(p Product) bool { return !slices.Contains(l.IDs, o.base.ID(p)) }
 		for _, alias := range l.Aliases {
-			if l.hasGivenUp(alias) && (o.isTaken[alias] || slices.ContainsFunc(o.base.owners(alias), isOther)) {
+			if l.hasDropped(alias) && (o.isTaken[alias] || slices.ContainsFunc(o.base.owners(alias), isOther)) {
 				drop(l.value(IDFact), alias)
 			}
 		}
 	}
 }
 
-// addNameless takes a listing that only orders or a deletion have told of.
-func (o *overlay) addNameless(l *Listing, isNews bool) {
+// addWithoutID takes a listing that only orders or a deletion have told of.
+func (o *overlay) addWithoutID(l *Listing, isNew bool) {
 	product := Unlisted
-	row := Row{Hidden: isNews && l.value(HiddenFact) == "true"}
+	row := Row{Hidden: isNew && l.value(HiddenFact) == "true"}
 	for _, id := range l.IDs {
 		product = min(product, o.base.find(id))
 	}
@@ -132,8 +132,8 @@ func (o *overlay) isNamedBy(p Product, lineKey string) bool {
 }
 
 // twin returns the product of the catalog that has a listing's SKU and name, and so is the same under another id.
-func (o *overlay) twin(l *Listing, alias string) Product {
-	found := o.base.only(o.base.owners(alias))
+func (o *overlay) sameProduct(l *Listing, alias string) Product {
+	found := o.base.pickUnique(o.base.owners(alias))
 	if found == Unlisted || !isPlainAlias(alias) || l.value(HiddenFact) == "true" || o.holders[o.base.ID(found)] != nil || !strings.EqualFold(o.base.Name(found), l.value(NameFact)) {
 		return Unlisted
 	}
@@ -145,7 +145,7 @@ func (o *overlay) add(l *Listing, id string) {
 	row := Row{Aliases: slices.Clone(l.Aliases)}
 	formerIDs := slices.Clone(l.IDs)
 	for _, alias := range l.Aliases {
-		if same := o.twin(l, alias); known == Unlisted && same != Unlisted {
+		if same := o.sameProduct(l, alias); known == Unlisted && same != Unlisted {
 			formerIDs = append(formerIDs, base.ID(same))
 		}
 	}
@@ -164,7 +164,7 @@ func (o *overlay) add(l *Listing, id string) {
 		}
 	}
 	if known != Unlisted {
-		l = base.newsFor(known, *l, o.after)
+		l = base.changesTo(known, *l, o.after)
 	}
 	if l.value(NameFact)+l.value(URLFact)+l.value(ImageFact) != "" {
 		row.FromShop |= ShopText

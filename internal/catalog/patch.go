@@ -47,7 +47,7 @@ func (c *Catalog) Apply(tree *Tree, changes *Changes, stopped func() error) (*Ca
 		alias, id := c.alias(i)
 		b.aliases = append(b.aliases, [2]string{alias, id})
 	}
-	b.aliases = slices.DeleteFunc(b.aliases, func(pair [2]string) bool { return changes.disowned[pair] })
+	b.aliases = slices.DeleteFunc(b.aliases, func(pair [2]string) bool { return changes.removedAlias[pair] })
 	return b.Build()
 }
 
@@ -82,12 +82,12 @@ func (c *Catalog) applyToPart(w *Writer, index int, changes *intern.Strings) err
 		row := &Row{}
 		packedRow(changes.At(uint32(i))).unpack(row)
 		later := byID[row.ID]
-		row.yieldTo(later)
+		row.clearOverridden(later)
 		if err := w.Add(row); err != nil {
 			return &RowError{Line: row.Line, Problem: err.Error()}
 		}
 		// Only a row that still says something is kept, so that there are few for each product.
-		if row.saysMoreThan(later) {
+		if row.addsTo(later) {
 			byID[row.ID] = append(later, row)
 		}
 	}
@@ -100,8 +100,8 @@ func (c *Catalog) applyToPart(w *Writer, index int, changes *intern.Strings) err
 	return w.finishPart(index)
 }
 
-// yieldTo clears each field but the categories that a later row has.
-func (r *Row) yieldTo(later []*Row) {
+// clearOverridden clears each field but the categories that a later row has.
+func (r *Row) clearOverridden(later []*Row) {
 	for _, change := range later {
 		for _, pair := range [...][2]*string{{&r.Name, &change.Name}, {&r.ParentID, &change.ParentID}, {&r.URL, &change.URL}, {&r.Image, &change.Image}} {
 			if *pair[1] != "" {
@@ -128,8 +128,8 @@ func (r *Row) yieldTo(later []*Row) {
 
 func hasCategory(row *Row) bool { return row.Category != "" }
 
-// saysMoreThan takes the rows that r has yielded to.
-func (r *Row) saysMoreThan(later []*Row) bool {
+// addsTo takes the rows that r has yielded to.
+func (r *Row) addsTo(later []*Row) bool {
 	return r.Name+r.ParentID+r.URL+r.Image != "" || r.InStock || r.OutOfStock || r.Hidden || r.Shown || r.HasRelease ||
 		hasCategory(r) && !slices.ContainsFunc(later, hasCategory)
 }
@@ -138,7 +138,7 @@ func (r *Row) saysMoreThan(later []*Row) bool {
 func (c *Catalog) copyProduct(w *Writer, p Product, changes []*Row) error {
 	row := c.row(p)
 	hasCategories := !slices.ContainsFunc(changes, hasCategory)
-	row.yieldTo(changes)
+	row.clearOverridden(changes)
 	labels := []label{noLabel}
 	if hasCategories {
 		labels = c.labelsOf(p)

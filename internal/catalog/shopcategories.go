@@ -53,9 +53,9 @@ type categoryFinder struct {
 	byName map[string][]Category
 	// bySlug has each category under the slugs that WordPress may have given it: its name, followed by some of its ancestors'.
 	bySlug map[string][]Category
-	// paths has the path of each key that the shop or a slug has settled, and isSettled those paths.
-	paths     map[string]string
-	isSettled map[string]bool
+	// paths has the path of each key that the shop or a slug has settled, and isResolved those paths.
+	paths      map[string]string
+	isResolved map[string]bool
 	// votes counts, for each key, the products of it that the catalog has in each category of its name.
 	votes map[string]map[Category]int
 }
@@ -63,7 +63,7 @@ type categoryFinder struct {
 func newCategoryFinder(base *Catalog, listings []*Listing) *categoryFinder {
 	f := &categoryFinder{
 		tree: base.Tree, byName: map[string][]Category{}, bySlug: map[string][]Category{},
-		paths: map[string]string{}, isSettled: map[string]bool{}, votes: map[string]map[Category]int{},
+		paths: map[string]string{}, isResolved: map[string]bool{}, votes: map[string]map[Category]int{},
 	}
 	for category := Root + 1; int(category) < f.tree.Len(); category++ {
 		f.byName[f.tree.Name(category)] = append(f.byName[f.tree.Name(category)], category)
@@ -73,13 +73,13 @@ func newCategoryFinder(base *Catalog, listings []*Listing) *categoryFinder {
 		}
 	}
 	for _, l := range listings {
-		f.settle(l.Key, l.value(PathFact))
+		f.resolve(l.Key, l.value(PathFact))
 	}
 	for _, l := range listings {
 		own := base.Categories(nil, base.Membership(base.find(l.value(IDFact))))
 		for _, category := range l.shopCategories() {
 			if category.Key != "" && f.paths[category.Key] == "" {
-				f.settle(category.Key, f.pathBySlug(category))
+				f.resolve(category.Key, f.pathBySlug(category))
 				f.vote(category, own)
 			}
 		}
@@ -87,10 +87,10 @@ func newCategoryFinder(base *Catalog, listings []*Listing) *categoryFinder {
 	return f
 }
 
-func (f *categoryFinder) settle(key, path string) {
+func (f *categoryFinder) resolve(key, path string) {
 	if path != "" {
 		f.paths[key] = path
-		f.isSettled[path] = true
+		f.isResolved[path] = true
 	}
 }
 
@@ -164,7 +164,7 @@ func (f *categoryFinder) pathsOf(category ShopCategory, own []Category) (paths [
 	} else if len(named) == 0 {
 		return []string{category.Name}
 	}
-	likely := slices.DeleteFunc(slices.Clone(named), func(c Category) bool { return category.Key != "" && f.isSettled[f.tree.Path(c)] })
+	likely := slices.DeleteFunc(slices.Clone(named), func(c Category) bool { return category.Key != "" && f.isResolved[f.tree.Path(c)] })
 	if votes := f.votes[category.Key]; len(votes) > 0 {
 		most := slices.Max(slices.Collect(maps.Values(votes)))
 		isBest := func(c Category) bool { return votes[c] == most }

@@ -28,17 +28,17 @@ func (c *Catalog) shopFields(p Product) ShopFields {
 
 var categoryFacts = []Fact{CategoryFact, SpareCategoryFact, CategoryNamesFact, ShopCategoriesFact}
 
-// newsFor returns the listing with only its id and the facts that change a product of the catalog.
+// changesTo returns the listing with only its id and the facts that change a product of the catalog.
 //
 // A fact that has changed since the catalog came does. The first that a shop says of something may be a change or a repeat:
 // it replaces what the shop's own export has said, and leaves what the operator has set.
-func (c *Catalog) newsFor(p Product, l Listing, after int64) *Listing {
+func (c *Catalog) changesTo(p Product, l Listing, after int64) *Listing {
 	fromShop := c.shopFields(p)
 	row := c.row(p)
 	hasOwnCategory := c.Membership(p) != Membership(noLabel) && fromShop&ShopCategories == 0
 	knewCategory := slices.ContainsFunc(categoryFacts, func(fact Fact) bool {
-		said, isSaid := l.Facts[fact]
-		return isSaid && said.Change <= after
+		value, isSaid := l.Facts[fact]
+		return isSaid && value.Change <= after
 	})
 	isOperators := map[Fact]bool{
 		NameFact:   row.Name != "" && fromShop&ShopText == 0,
@@ -50,8 +50,8 @@ func (c *Catalog) newsFor(p Product, l Listing, after int64) *Listing {
 		isOperators[fact] = hasOwnCategory || knewCategory
 	}
 	l.Facts = maps.Clone(l.Facts)
-	maps.DeleteFunc(l.Facts, func(fact Fact, said Said) bool {
-		return fact != IDFact && (said.Change <= after || said.IsFirst && isOperators[fact])
+	maps.DeleteFunc(l.Facts, func(fact Fact, value Said) bool {
+		return fact != IDFact && (value.Change <= after || value.IsFirst && isOperators[fact])
 	})
 	return &l
 }

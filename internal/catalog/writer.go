@@ -36,7 +36,7 @@ type Row struct {
 	// Aliases add to those that the product has.
 	Aliases []string
 	// disowned, in a change, is an alias that the product loses.
-	disowned string
+	removedAlias string
 	// NameRank settles which of a product's names stands: the highest.
 	NameRank int64
 	Line     int
@@ -48,11 +48,11 @@ func (r *Row) Description() *order.Description {
 }
 
 // CheckDescription checks one that comes ready made, and not from a Row.
-func CheckDescription(said *order.Description) error {
-	if said.ProductID == "" || len(said.ProductID) > order.MaxIDBytes || len(said.Name) > MaxNameBytes || said.Time < 0 || said.Time > order.MaxTime {
+func CheckDescription(value *order.Description) error {
+	if value.ProductID == "" || len(value.ProductID) > order.MaxIDBytes || len(value.Name) > MaxNameBytes || value.Time < 0 || value.Time > order.MaxTime {
 		return errors.New("a product's description has no id, or is past a limit")
 	}
-	if !utf8.ValidString(said.ProductID) || !utf8.ValidString(said.Name) || !utf8.ValidString(said.Category) {
+	if !utf8.ValidString(value.ProductID) || !utf8.ValidString(value.Name) || !utf8.ValidString(value.Category) {
 		return errors.New("a product's description is not UTF-8")
 	}
 	return nil

@@ -89,13 +89,13 @@ func (j *rankJob) run() error {
 			return err
 		}
 	}
-	handover := j.count(shard, &request, needsFamilies)
-	if handover.Stats.Conflicts > 0 {
+	partial := j.count(shard, &request, needsFamilies)
+	if partial.Stats.Conflicts > 0 {
 		if err := j.checkLines(); err != nil {
 			return err
 		}
 	}
-	j.tellOfEvents(shard, &request, handover)
+	j.logEvents(shard, &request, partial)
 	if j.explain == "" {
 		shard = nil
 		runtime.GC() // now, so that the catalog reuses the lines' memory
@@ -103,7 +103,7 @@ func (j *rankJob) run() error {
 	if !needsFamilies && j.catalog != "" {
 		// These two may ask about a category or a product that has not sold.
 		if j.category == "" && j.explain == "" && !hasLineKeys {
-			products.products.KeepOnly(handover.Products())
+			products.products.KeepOnly(partial.Products())
 		}
 		request.Catalog, err = j.readCatalog(products, tree)
 		if err != nil {
@@ -112,11 +112,11 @@ func (j *rankJob) run() error {
 	}
 
 	j.log.busy("Ranking")
-	ranking, err := rank.Rank(request, handover)
+	ranking, err := rank.Rank(request, partial)
 	if err := rateAdvice(ranking, err); err != nil {
 		return err
 	}
-	j.tellOfProducts(ranking)
+	j.logProducts(ranking)
 	page := &report.Page{Ranking: ranking, Kind: j.kind}
 	if named != request.Catalog && named.Len() > 0 {
 		page.SpareNames = named

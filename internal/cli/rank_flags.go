@@ -82,7 +82,7 @@ func (j *rankJob) settle(flags *pflag.FlagSet) (err error) {
 	if err := j.settleReading(flags); err != nil {
 		return err
 	}
-	if err := j.settleRules(flags); err != nil {
+	if err := j.resolveRules(flags); err != nil {
 		return err
 	}
 	if j.at != "" {
@@ -110,7 +110,7 @@ func (j *rankJob) checkCombination() error {
 	return nil
 }
 
-func (j *rankJob) settleRules(flags *pflag.FlagSet) (err error) {
+func (j *rankJob) resolveRules(flags *pflag.FlagSet) (err error) {
 	j.rules = board.Default()
 	if j.config != "" || j.board != "" {
 		settings := configfile.Default()

@@ -22,7 +22,7 @@ func (c *counts) add(n int64, thing, rest string) {
 	}
 }
 
-func (j *rankJob) tellOfEvents(shard *count.Shard, request *rank.Request, handover *count.Handover) {
+func (j *rankJob) logEvents(shard *count.Shard, request *rank.Request, partial *count.Handover) {
 	if span := shard.Span(); span.IsEmpty() {
 		j.log.warn("the files hold no orders")
 	} else {
@@ -30,22 +30,22 @@ func (j *rankJob) tellOfEvents(shard *count.Shard, request *rank.Request, handov
 		j.log.info("Events: from %s to %s UTC", span.Oldest.UTC().Format(layout), span.Newest.UTC().Format(layout))
 	}
 	var ignored counts
-	ignored.add(handover.Stats.Repeats, "repeat", "")
-	ignored.add(handover.Stats.AfterCut, "line", "after --at")
+	ignored.add(partial.Stats.Repeats, "repeat", "")
+	ignored.add(partial.Stats.AfterCut, "line", "after --at")
 	if len(ignored) > 0 {
 		j.log.info("Left out: %s", strings.Join(ignored, ", "))
 	}
-	if n := handover.Stats.Conflicts; n > 0 {
+	if n := partial.Stats.Conflicts; n > 0 {
 		j.log.warn("%s: the same order, product and line id with other values; the earliest, then the one with fewer units, counts", report.Count(n, "conflict"))
 	}
-	if n := handover.Stats.Unmatched; n > 0 {
+	if n := partial.Stats.Unmatched; n > 0 {
 		j.log.warn("%s had no effect, for want of a sale with the same order and product; a refund with an order id of its own must be a sale with negative units", report.Count(n, "return"))
 	}
-	if n := handover.Stats.StrayCancels; n > 0 {
+	if n := partial.Stats.StrayCancels; n > 0 {
 		j.log.warn("%s of a whole order had no effect, since no sale has that order id", report.Count(n, "cancel"))
 	}
 	if j.region != "" {
-		j.tellOfRegions(shard.Regions())
+		j.logRegions(shard.Regions())
 	}
 	j.unsold = slices.DeleteFunc(slices.Sorted(maps.Keys(request.Exclude)), hasSold(shard))
 	// A table on the terminal is about to show them itself.
@@ -61,7 +61,7 @@ func hasSold(shard *count.Shard) func(id string) bool {
 	}
 }
 
-func (j *rankJob) tellOfRegions(regions []string) {
+func (j *rankJob) logRegions(regions []string) {
 	if !slices.Contains(regions, j.region) {
 		j.log.warn("no sale is in the region %q; the files have %s", j.region, cmp.Or(report.Examples(regions), "none"))
 		return
@@ -73,27 +73,27 @@ func (j *rankJob) tellOfRegions(regions []string) {
 	}
 }
 
-func (j *rankJob) tellOfProducts(ranking *rank.Ranking) {
-	census := ranking.Overall().Census()
+func (j *rankJob) logProducts(ranking *rank.Ranking) {
+	breakdown := ranking.Overall().Breakdown()
 	var kept counts
 	for reason, words := range [...]string{
 		rank.Excluded: "excluded", rank.Hidden: "hidden", rank.OutOfStock: "out of stock", rank.NoUnits: "with no units left",
 		rank.NegativeScore: "with a negative score", rank.FewBuyers: "with too few buyers",
 	} {
 		if words != "" {
-			kept.add(int64(census.ByReason[reason]), "product", words)
+			kept.add(int64(breakdown.ByReason[reason]), "product", words)
 		}
 	}
-	summary := "Ranked: " + report.Count(census.ByReason[rank.Ranked], "product")
+	summary := "Ranked: " + report.Count(breakdown.ByReason[rank.Ranked], "product")
 	if len(kept) > 0 {
 		summary += "; not ranked: " + strings.Join(kept, ", ")
 	}
 	j.log.info("%s", summary)
-	if census == (rank.Census{}) && j.rules.Reach() != board.All {
+	if breakdown == (rank.Breakdown{}) && j.rules.Reach() != board.All {
 		j.log.warn("no sale counts in the %s up to %s; move the window with --at, or widen it with --window", j.rules.Reach(), ranking.At)
 	}
-	if j.catalog != "" && census.Unlisted > 0 {
-		j.log.warn("the catalog lacks %s, ranked only in \"all\" (the best is %q)", report.Count(census.Unlisted, "product"), census.TopUnlisted)
+	if j.catalog != "" && breakdown.Unlisted > 0 {
+		j.log.warn("the catalog lacks %s, ranked only in \"all\" (the best is %q)", report.Count(breakdown.Unlisted, "product"), breakdown.TopUnlisted)
 	}
 	for _, id := range j.unsold {
 		if ranking.Overall().Find(id) == nil {

@@ -52,9 +52,9 @@ func (s *Stream) Top(ctx context.Context, isFresh bool) (*List, error) {
 	}
 	v.list = nil
 	v.isStale.Store(false)
-	for isWhole := false; !isWhole; {
+	for isComplete := false; !isComplete; {
 		var err error
-		isWhole, err = s.refresh(ctx, oldest)
+		isComplete, err = s.refresh(ctx, oldest)
 		if err != nil {
 			return nil, err
 		}
@@ -86,8 +86,8 @@ func without(numbers, sorted []int64) []int64 {
 	return slices.DeleteFunc(slices.Clone(numbers), func(number int64) bool { _, found := slices.BinarySearch(sorted, number); return found })
 }
 
-// refresh reads the pieces that are new. isWhole is false where one was replaced meanwhile.
-func (s *Stream) refresh(ctx context.Context, oldest order.Time) (isWhole bool, _ error) {
+// refresh reads the pieces that are new. isComplete is false where one was replaced meanwhile.
+func (s *Stream) refresh(ctx context.Context, oldest order.Time) (isComplete bool, _ error) {
 	v := &s.view
 	listed, err := s.list(ctx, oldest)
 	if err = errors.Join(err, ctx.Err()); err != nil {
@@ -102,7 +102,7 @@ func (s *Stream) refresh(ctx context.Context, oldest order.Time) (isWhole bool, 
 			bucket = &merged{sketch: sketch.New(s.Shape, candidates)}
 		}
 		delete(v.buckets, start)
-		if isWhole, err := s.addPieces(ctx, bucket.sketch, without(numbers, bucket.pieces)); !isWhole {
+		if isComplete, err := s.addPieces(ctx, bucket.sketch, without(numbers, bucket.pieces)); !isComplete {
 			return false, err
 		}
 		bucket.pieces = numbers
@@ -112,7 +112,7 @@ func (s *Stream) refresh(ctx context.Context, oldest order.Time) (isWhole bool, 
 }
 
 // addPieces passes over a damaged piece, which would otherwise stop the stream for a whole window.
-func (s *Stream) addPieces(ctx context.Context, to *sketch.Sketch, numbers []int64) (isWhole bool, _ error) {
+func (s *Stream) addPieces(ctx context.Context, to *sketch.Sketch, numbers []int64) (isComplete bool, _ error) {
 	for _, number := range numbers {
 		data, err := s.service.store.ReadPiece(ctx, number)
 		if data == nil || err != nil {
@@ -123,8 +123,8 @@ func (s *Stream) addPieces(ctx context.Context, to *sketch.Sketch, numbers []int
 			s.service.logger.Error("stored data is damaged or missing", "error", fmt.Errorf("a piece of trending %s %w", s.series, err), "remedy", "its keys are left out")
 			continue
 		}
-		encodedSketch, unpacked := unpacker.DecodeAll(sections.Next(), nil)
-		keys, listed := unpacker.DecodeAll(sections.Next(), nil)
+		encodedSketch, unpacked := decompressor.DecodeAll(sections.Next(), nil)
+		keys, listed := decompressor.DecodeAll(sections.Next(), nil)
 		if err = errors.Join(err, unpacked, listed, sketch.EachKey(keys, to.Add)); err == nil && len(encodedSketch) > 0 {
 			err = to.MergeEncoded(encodedSketch)
 		}

@@ -74,7 +74,7 @@ type Stream struct {
 	// queueing guards waiting, and writing own.
 	queueing, writing, reading sync.Mutex
 	waiting                    *group
-	own                        share
+	own                        ownBucket
 	view                       view
 }
 
@@ -140,7 +140,7 @@ func (s *Service) Run(ctx context.Context) {
 func (s *Service) Tidy(ctx context.Context) error {
 	err := s.store.DropPieces(ctx, order.TimeOf(s.Clock.Settled(s.now(), time.Hour)))
 	for _, stream := range s.Streams() {
-		err = errors.Join(err, stream.joinEnded(ctx))
+		err = errors.Join(err, stream.mergeEnded(ctx))
 	}
 	return err
 }

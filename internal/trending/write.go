@@ -21,12 +21,12 @@ const (
 
 // Neither fails with these options.
 var (
-	packer, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(2))
-	unpacker, _ = zstd.NewReader(nil)
+	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(2))
+	decompressor, _ = zstd.NewReader(nil)
 )
 
 func encodePiece(encodedSketch, keys []byte) []byte {
-	return stored.Wrap(pieceFormat, packer.EncodeAll(encodedSketch, nil), packer.EncodeAll(keys, nil))
+	return stored.Wrap(pieceFormat, compressor.EncodeAll(encodedSketch, nil), compressor.EncodeAll(keys, nil))
 }
 
 // Keys collects those of one request. The zero value is empty.
@@ -48,8 +48,8 @@ type group struct {
 	err       error
 }
 
-// share is this server's part of the newest bucket.
-type share struct {
+// ownBucket is this server's part of the newest bucket.
+type ownBucket struct {
 	bucket order.Time
 	sketch *sketch.Sketch
 	pieces []int64
@@ -92,7 +92,7 @@ func (s *Stream) Add(ctx context.Context, keys *Keys) error {
 func (s *Stream) write(ctx context.Context, list []byte) error {
 	own := &s.own
 	if _, newest := s.buckets(); own.sketch == nil || own.bucket != newest {
-		*own = share{bucket: newest, sketch: sketch.New(s.Shape, candidates)}
+		*own = ownBucket{bucket: newest, sketch: sketch.New(s.Shape, candidates)}
 	}
 	_ = sketch.EachKey(list, own.sketch.Add) // Keys has made it
 	var data []byte
@@ -113,15 +113,15 @@ func (s *Stream) write(ctx context.Context, list []byte) error {
 		return nil
 	}
 	// What is stored is no longer what the sketch has, so those pieces stay as they are.
-	*own = (share{})
+	*own = (ownBucket{})
 	if err != nil {
 		return err
 	}
 	return s.write(ctx, list)
 }
 
-// joinEnded makes one piece of each bucket that has ended, or that restarts and failures have left with very many.
-func (s *Stream) joinEnded(ctx context.Context) error {
+// mergeEnded makes one piece of each bucket that has ended, or that restarts and failures have left with very many.
+func (s *Stream) mergeEnded(ctx context.Context) error {
 	oldest, newest := s.buckets()
 	buckets, err := s.list(ctx, oldest)
 	for bucket, numbers := range buckets {
@@ -129,9 +129,9 @@ func (s *Stream) joinEnded(ctx context.Context) error {
 			continue
 		}
 		joined := sketch.New(s.Shape, candidates)
-		isWhole := false
-		isWhole, err = s.addPieces(ctx, joined, numbers)
-		if isWhole {
+		isComplete := false
+		isComplete, err = s.addPieces(ctx, joined, numbers)
+		if isComplete {
 			_, err = s.service.store.AddPiece(ctx, s.pieceOf(bucket), encodePiece(joined.Encode(), nil), numbers)
 		}
 	}

@@ -7,10 +7,10 @@ import (
 )
 
 var (
-	spareThreads atomic.Int64
-	leaveRoom    sync.Once
-	givingWay    atomic.Bool
-	// lowerPriority is set before givingWay is.
+	spareThreads  atomic.Int64
+	reserveOnce   sync.Once
+	isLowPriority atomic.Bool
+	// lowerPriority is set before isLowPriority is.
 	lowerPriority func()
 	// tasks is read by the threads of low priority that have nothing to do.
 	tasks = make(chan func())
@@ -20,7 +20,7 @@ var (
 // otherwise let a request wait 10 ms and more for its turn. lower is for GiveWay: it
 // lowers the priority of the calling thread, for good.
 func LeaveRoom(lower func()) {
-	leaveRoom.Do(func() {
+	reserveOnce.Do(func() {
 		spare := min(Workers(), 4)
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spare)
 		lowerPriority = lower
@@ -30,7 +30,7 @@ func LeaveRoom(lower func()) {
 
 // GiveWay moves the work of EachInBackground to threads of low priority, or
 // back, from its next piece on. LeaveRoom must have been called.
-func GiveWay(on bool) { givingWay.Store(on) }
+func GiveWay(on bool) { isLowPriority.Store(on) }
 
 func start(isLow bool, task func()) {
 	if !isLow {

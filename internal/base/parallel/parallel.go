@@ -22,20 +22,20 @@ func Each[Scratch any](n int, work func(scratch *Scratch, index int)) {
 // EachInBackground is Each for long work that GiveWay may leave only idle time. A thread without time would keep its
 // locks, so neither the work nor its caller may hold one that a request or the counting of events waits for.
 func EachInBackground[Scratch any](n int, work func(scratch *Scratch, index int)) {
-	each(n, givingWay.Load, work)
+	each(n, isLowPriority.Load, work)
 }
 
-func each[Scratch any](n int, givesWay func() bool, work func(scratch *Scratch, index int)) {
+func each[Scratch any](n int, wantsLow func() bool, work func(scratch *Scratch, index int)) {
 	var next atomic.Int64
 	var group supervise.Group
 	var addWorker func()
 	addWorker = func() {
-		isLow := givesWay()
+		isLow := wantsLow()
 		start(isLow, group.Add(func() {
 			var scratch Scratch
 			for index := int(next.Add(1)) - 1; index < n; index = int(next.Add(1)) - 1 {
 				work(&scratch, index)
-				if givesWay() != isLow {
+				if wantsLow() != isLow {
 					addWorker()
 					return
 				}

@@ -29,14 +29,14 @@ func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 	seen := map[listName][]bool{}
 	err := r.each(r.ListCount, false, func(line *row, second run.Entry) error {
 		category, isKnown := with.Tree().Find(line.CategoryID)
-		sheet, err := with.Sheet(line.Board, line.Region)
+		boardView, err := with.Sheet(line.Board, line.Region)
 		if err != nil || !isKnown || line.Board == "" || listsOf[line.List] == nil || line.Rank < 1 {
 			return faultf("the line that begins %.80q names a board, region, list, category or rank that the run cannot have", r.lines.Bytes())
 		}
 		if !isCompared[line.Board] {
 			return nil
 		}
-		list := listsOf[line.List](sheet, category)
+		list := listsOf[line.List](boardView, category)
 		name := listName{board: line.Board, region: line.Region, list: line.List, category: category}
 		if seen[name] == nil {
 			seen[name] = make([]bool, r.cut(&list))
@@ -67,8 +67,8 @@ func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 	}
 	for _, board := range with.BoardNames() {
 		for _, region := range append([]string{""}, with.Regions...) {
-			if sheet, _ := with.Sheet(board, region); isCompared[board] {
-				r.addUnseen(sheet, seen, c)
+			if boardView, _ := with.Sheet(board, region); isCompared[board] {
+				r.addUnseen(boardView, seen, c)
 			}
 		}
 	}
@@ -82,15 +82,15 @@ func (r *Result) cut(list *run.List) int {
 	return min(list.Len(), r.Top)
 }
 
-func (r *Result) addUnseen(sheet *run.Sheet, seen map[listName][]bool, c *run.Comparison) {
+func (r *Result) addUnseen(boardView *run.Sheet, seen map[listName][]bool, c *run.Comparison) {
 	for _, kind := range slices.Sorted(maps.Keys(listsOf)) {
-		for category := range catalog.Category(sheet.Run.Tree().Len()) {
-			list := listsOf[kind](sheet, category)
-			ranks := seen[listName{board: sheet.Board.Name, region: sheet.Request.Region, list: kind, category: category}]
+		for category := range catalog.Category(boardView.Run.Tree().Len()) {
+			list := listsOf[kind](boardView, category)
+			ranks := seen[listName{board: boardView.Board.Name, region: boardView.Request.Region, list: kind, category: category}]
 			for i := range r.cut(&list) {
 				if ranks == nil || !ranks[i] {
 					c.Compared++
-					c.Add(run.Difference{Board: sheet.Board.Name, Region: sheet.Request.Region, List: kind, CategoryID: sheet.Run.Tree().ID(category), Run: new(list.Entry(i))})
+					c.Add(run.Difference{Board: boardView.Board.Name, Region: boardView.Request.Region, List: kind, CategoryID: boardView.Run.Tree().ID(category), Run: new(list.Entry(i))})
 				}
 			}
 		}

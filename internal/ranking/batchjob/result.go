@@ -143,12 +143,12 @@ func parseScore(text string) (score count.Score, isScore bool) {
 	return count.Score{Hi: high.Int64(), Lo: low.Uint64()}, true
 }
 
-// Totals returns a hand-over for each board of the run that gave the job its inputs.
-func (r *Result) Totals(from *run.Run, boards []*board.Board) (handovers [][]*count.Handover, _ error) {
+// Totals returns partial scores for each board of the run that gave the job its inputs.
+func (r *Result) Totals(from *run.Run, boards []*board.Board) (partials [][]*count.Handover, _ error) {
 	for _, rules := range boards {
-		handovers = append(handovers, []*count.Handover{count.NewHandover(run.Views(rules, from.Regions))})
+		partials = append(partials, []*count.Handover{count.NewHandover(run.Views(rules, from.Regions))})
 	}
-	return handovers, r.each(r.TotalCount, true, func(line *row, entry run.Entry) error {
+	return partials, r.each(r.TotalCount, true, func(line *row, entry run.Entry) error {
 		at := slices.IndexFunc(from.Boards, func(b run.BoardManifest) bool { return b.Name == line.Board })
 		if at < 0 {
 			return faultf("run %s has no board %.80q", from.ID, line.Board)
@@ -159,13 +159,13 @@ func (r *Result) Totals(from *run.Run, boards []*board.Board) (handovers [][]*co
 			// A fallback window may be the board's own, whose totals must not be added twice.
 			return nil
 		}
-		if !isKnown || handovers[at][0].Views[view] == nil {
+		if !isKnown || partials[at][0].Views[view] == nil {
 			return faultf("the board %q has no view %.80q in the region %.80q", line.Board, line.View, line.Region)
 		}
 		if ranked, _ := from.Edition.Catalog.Ranked(entry.ProductID); ranked != entry.ProductID {
 			return faultf("%q has totals of its own, though it is ranked as %q; add its sales to that product's", entry.ProductID, ranked)
 		}
-		handovers[at][0].Add(boards[at], view, entry.ProductID, entry.Units, entry.Score, line.Buyers)
+		partials[at][0].Add(boards[at], view, entry.ProductID, entry.Units, entry.Score, line.Buyers)
 		return nil
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// firstEvent returns the copy that prevails of the first event in lines, and
+// firstEvent returns the copy that wins of the first event in lines, and
 // the lines after that event's copies.
 func (p *plan) firstEvent(lines []line, stats *Stats) (winner *line, rest []line) {
 	winner = &lines[0]
@@ -30,9 +30,9 @@ func (p *plan) firstEvent(lines []line, stats *Stats) (winner *line, rest []line
 	return winner, lines[copies:]
 }
 
-// compareCopies puts first the one of two copies of an event that prevails.
+// compareCopies puts first the one of two copies of an event that wins.
 func (p *plan) compareCopies(a, b *line) int {
-	byStanding := cmp.Or(trueFirst(a.time() <= p.at, b.time() <= p.at), trueFirst(!a.isLegacy(), !b.isLegacy()))
+	byValidity := cmp.Or(trueFirst(a.time() <= p.at, b.time() <= p.at), trueFirst(!a.isLegacy(), !b.isLegacy()))
 	byKind := cmp.Compare(a.payment(), b.payment())
 	if a.kind() >= returnLine {
 		byKind = trueFirst(a.isCumulative(), b.isCumulative())
@@ -43,7 +43,7 @@ func (p *plan) compareCopies(a, b *line) int {
 	// Money comes last, so a reader that skips it for a board of units changes no result.
 	// More of it wins, since a pending order may have none yet.
 	return cmp.Or(
-		byStanding, byKind, cmp.Compare(a.time(), b.time()), cmp.Compare(a.units, b.units), p.compareOrigins(a, a.buyer, b, b.buyer),
+		byValidity, byKind, cmp.Compare(a.time(), b.time()), cmp.Compare(a.units, b.units), p.compareOrigins(a, a.buyer, b, b.buyer),
 		cmp.Compare(b.amount, a.amount), cmp.Compare(p.currencies[a.currency()], p.currencies[b.currency()]),
 	)
 }
@@ -53,12 +53,12 @@ func (p *plan) compareOrigins(a *line, buyerOfA uint64, b *line, buyerOfB uint64
 	return cmp.Or(cmp.Compare(a.time(), b.time()), cmp.Compare(buyerOfA, buyerOfB), cmp.Compare(p.regions[a.region()], p.regions[b.region()]))
 }
 
-// compareRefunds groups the copies of each refund on a whole order, with the one that prevails first.
+// compareRefunds groups the copies of each refund on a whole order, with the one that wins first.
 func (p *plan) compareRefunds(a, b fact) int {
 	amountOfA, currencyOfA := a.refund()
 	amountOfB, currencyOfB := b.refund()
 	return cmp.Or(
-		cmp.Compare(a.stamp, b.stamp), cmp.Compare(a.time, b.time),
+		cmp.Compare(a.digest, b.digest), cmp.Compare(a.time, b.time),
 		cmp.Compare(amountOfB, amountOfA), cmp.Compare(p.currencies[currencyOfA], p.currencies[currencyOfB]),
 	)
 }

@@ -59,8 +59,8 @@ func stacksOf(t *testing.T, shards int, events ...order.Event) (stacks []count.S
 	return stacks
 }
 
-func scoresOf(t *testing.T, request *rank.Request, handovers ...*count.Handover) string {
-	ranking, err := rank.Rank(*request, handovers...)
+func scoresOf(t *testing.T, request *rank.Request, partials ...*count.Handover) string {
+	ranking, err := rank.Rank(*request, partials...)
 	testenv.Must(t, err)
 	var items []string
 	list := ranking.Best(0)[catalog.Root]
@@ -102,13 +102,13 @@ func TestLinesThatDependOnOthersCountTheSameOnAnyShards(t *testing.T) {
 				for _, stack := range stacks {
 					families.HasLineKeys = families.HasLineKeys || stack.HasLineKeys()
 				}
-				var handovers []*count.Handover
+				var partials []*count.Handover
 				for _, stack := range stacks {
 					stack.Families = families
 					stack.Since = noon - 30*day
-					handovers = append(handovers, stack.Count([]count.Job{request.Job()}).Handovers...)
+					partials = append(partials, stack.Count([]count.Job{request.Job()}).Handovers...)
 				}
-				if got := scoresOf(t, request, handovers...); got != c.want {
+				if got := scoresOf(t, request, partials...); got != c.want {
 					t.Errorf("on %d shards the scores are %q, want %q", shards, got, c.want)
 				}
 			}

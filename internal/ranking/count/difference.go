@@ -9,9 +9,9 @@ import (
 // recounter holds one goroutine's buffers.
 type recounter struct {
 	counter
-	reader         stackReader
-	stretches      []stretch
-	narrowed       []stretch
+	reader         layerReader
+	ranges         []lineRange
+	narrowed       []lineRange
 	orders, buyers hashSet
 	// before and after go by job.
 	before, after []netter
@@ -73,10 +73,10 @@ func (c *recounter) recountProduct(r *recount, part int, id string, orders []uin
 	if len(members) > 1 {
 		of = wholeFamily
 	}
-	c.stretches = appendStretches(c.stretches[:0], r.previous.stack.Layers, members)
-	old := len(c.stretches)
-	oldLines := lengthOf(c.stretches)
-	c.stretches = appendStretches(c.stretches, r.fresh, members)
+	c.ranges = appendRanges(c.ranges[:0], r.previous.stack.Layers, members)
+	old := len(c.ranges)
+	oldLines := lengthOf(c.ranges)
+	c.ranges = appendRanges(c.ranges, r.fresh, members)
 	// Deferred lines are replaced all together.
 	hadDeferred := r.hadDeferred(part, id)
 	// The lines of an order's states do not name its buyer, so a buyer's other orders cannot be found.
@@ -92,7 +92,7 @@ func (c *recounter) recountProduct(r *recount, part int, id string, orders []uin
 		copy(c.after, saved[copy(c.before, saved):])
 	}
 	defers := false
-	c.subtract(r, c.stretches, old, of, func(job int) {
+	c.subtract(r, c.ranges, old, of, func(job int) {
 		defers = true
 		c.newDeferred[job].add(id, c.deferred, c.after[job].rules)
 	})
@@ -104,12 +104,12 @@ func (c *recounter) recountProduct(r *recount, part int, id string, orders []uin
 }
 
 // narrow fills c.narrowed with the touched orders, and all others of their buyers.
-// It takes and returns how many of the stretches are old.
+// It takes and returns how many of the ranges are old.
 func (c *recounter) narrow(r *recount, old int, orders []uint64) (narrowedOld int) {
 	c.orders.reset(orders)
 	c.buyers.reset(nil)
 	if r.byBuyer {
-		c.findOrders(c.stretches)
+		c.findOrders(c.ranges)
 		c.buyers.hashes = append(c.buyers.hashes, orders...) // an order stands in for a missing buyer
 		for _, s := range c.narrowed {
 			for i := s.start; i < s.end; i++ {
@@ -118,28 +118,28 @@ func (c *recounter) narrow(r *recount, old int, orders []uint64) (narrowedOld in
 				}
 			}
 		}
-		c.buyers.settle()
-		for _, s := range c.stretches[:old] {
+		c.buyers.build()
+		for _, s := range c.ranges[:old] {
 			for i := s.start; i < s.end; i++ {
 				if c.buyers.has(s.buyers.At(i)) {
 					c.orders.add(s.orders.At(i))
 				}
 			}
 		}
-		c.orders.settle()
+		c.orders.build()
 	}
-	c.findOrders(c.stretches[:old])
+	c.findOrders(c.ranges[:old])
 	narrowedOld = len(c.narrowed)
-	c.narrowed = append(c.narrowed, c.stretches[old:]...)
+	c.narrowed = append(c.narrowed, c.ranges[old:]...)
 	return narrowedOld
 }
 
-func (c *recounter) findOrders(stretches []stretch) {
+func (c *recounter) findOrders(ranges []lineRange) {
 	c.narrowed = c.narrowed[:0]
-	for _, s := range stretches {
+	for _, s := range ranges {
 		// A family may have as many ids as it has touched orders, and searching each for each would be quadratic.
 		if s.end-s.start < len(c.orders.hashes) {
-			c.narrowed = appendOrders(c.narrowed, []stretch{s}, &c.orders)
+			c.narrowed = appendOrders(c.narrowed, []lineRange{s}, &c.orders)
 			continue
 		}
 		for _, order := range c.orders.hashes {
@@ -149,18 +149,18 @@ func (c *recounter) findOrders(stretches []stretch) {
 				end++
 			}
 			if end > start {
-				c.narrowed = append(c.narrowed, stretch{layerPart: s.layerPart, start: start, end: end, member: s.member})
+				c.narrowed = append(c.narrowed, lineRange{layerPart: s.layerPart, start: start, end: end, member: s.member})
 			}
 		}
 	}
 }
 
-// subtract fills c.pending with the totals of the stretches, less those of the
-// old ones among them. The buyers are those of all the stretches. It calls
+// subtract fills c.pending with the totals of the ranges, less those of the
+// old ones among them. The buyers are those of all the ranges. It calls
 // onDeferred for each job that leaves some of all their lines in c.deferred.
-func (c *recounter) subtract(r *recount, stretches []stretch, old int, of scope, onDeferred func(job int)) {
+func (c *recounter) subtract(r *recount, ranges []lineRange, old int, of scope, onDeferred func(job int)) {
 	c.pending = c.pending[:0]
-	lines := c.reader.linesOf(stretches[:old], r.now.Since)
+	lines := c.reader.linesOf(ranges[:old], r.now.Since)
 	for job := range c.before {
 		c.tally(&c.before[job], lines, of, func(view int, t *total) {
 			c.pending = append(c.pending, difference{job: job, view: view, total: total{score: Score{}.Sub(t.score), units: -t.units}})
@@ -168,7 +168,7 @@ func (c *recounter) subtract(r *recount, stretches []stretch, old int, of scope,
 	}
 	slices.SortFunc(c.pending, compareDifferences)
 	known := len(c.pending)
-	lines = c.reader.linesOf(stretches, r.now.Since)
+	lines = c.reader.linesOf(ranges, r.now.Since)
 	for job := range c.after {
 		c.tally(&c.after[job], lines, of, func(view int, t *total) {
 			at, found := slices.BinarySearchFunc(c.pending[:known], difference{job: job, view: view}, compareDifferences)

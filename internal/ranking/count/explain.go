@@ -56,12 +56,12 @@ type Evidence struct {
 // Evidence nets the lines of a product's ids, for the job's first view.
 func (s Stack) Evidence(job Job, ids []string) Evidence {
 	job.Views = job.Views[:1]
-	h := s.drafts([]Job{job}, s.facts())[0]
+	h := s.builders([]Job{job}, s.facts())[0]
 	n := &netter{plan: h.plan}
 	buckets := bucketSums{plan: h.plan}
-	var c stackCounter
+	var c layerCounter
 	for _, id := range ids {
-		lines := c.reader.linesOf(appendStretches(nil, s.Layers, []string{id}), s.Since)
+		lines := c.reader.linesOf(appendRanges(nil, s.Layers, []string{id}), s.Since)
 		c.netProduct(n, lines, partOfFamily, buckets.addOrder)
 		h.deferred[intern.HashOf(id).Part()].add(id, c.deferred, job.Rules)
 	}
@@ -73,13 +73,13 @@ func (s Stack) Evidence(job Job, ids []string) Evidence {
 
 // deferRefundedOrders adds the other products' lines of the orders that have a refund on the whole of them,
 // since a line's share of that refund depends on those.
-func (s Stack) deferRefundedOrders(h *handoverDraft, isOwn map[string]bool) {
+func (s Stack) deferRefundedOrders(h *partialBuilder, isOwn map[string]bool) {
 	refunded := h.plan.facts.refundedOrders()
-	parallel.Each(intern.Parts, func(c *stackCounter, part int) {
+	parallel.Each(intern.Parts, func(c *layerCounter, part int) {
 		n := &netter{plan: h.plan}
-		var narrowed []stretch
-		c.reader.products(s.Layers, part, func(id string, stretches []stretch) {
-			narrowed = appendOrders(narrowed[:0], stretches, refunded)
+		var narrowed []lineRange
+		c.reader.products(s.Layers, part, func(id string, ranges []lineRange) {
+			narrowed = appendOrders(narrowed[:0], ranges, refunded)
 			if len(narrowed) > 0 && !isOwn[id] {
 				c.netProduct(n, c.reader.linesOf(narrowed, s.Since), oneID, nil)
 				h.deferred[part].add(id, c.deferred, h.plan.rules)
@@ -88,12 +88,12 @@ func (s Stack) deferRefundedOrders(h *handoverDraft, isOwn map[string]bool) {
 	})
 }
 
-// appendOrders appends a stretch for each line that belongs to one of the orders.
-func appendOrders(dst, stretches []stretch, orders *hashSet) []stretch {
-	for _, s := range stretches {
+// appendOrders appends a range for each line that belongs to one of the orders.
+func appendOrders(dst, ranges []lineRange, orders *hashSet) []lineRange {
+	for _, s := range ranges {
 		for i := s.start; i < s.end; i++ {
 			if orders.has(s.orders.At(i)) {
-				dst = append(dst, stretch{layerPart: s.layerPart, start: i, end: i + 1, member: s.member})
+				dst = append(dst, lineRange{layerPart: s.layerPart, start: i, end: i + 1, member: s.member})
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func appendOrders(dst, stretches []stretch, orders *hashSet) []stretch {
 }
 
 // Explain returns the buckets of the job's first view in which a product has sold, oldest first, and
-// a hand-over with its total. It takes the product's own id, all its ids, and every shard's evidence for those.
+// partial scores with its total. It takes the product's own id, all its ids, and every shard's evidence for those.
 func Explain(job Job, head string, ids []string, evidence ...Evidence) ([]Bucket, *Handover) {
 	job.Views = job.Views[:1]
 	var buckets []Bucket
@@ -157,7 +157,7 @@ func (s *bucketSums) addOrder(net netLine, lost Losses) {
 	}
 }
 
-func (s *bucketSums) addStep(step counted) {
+func (s *bucketSums) addStep(step scoreStep) {
 	b := s.of(step.bucket)
 	b.Add(&Bucket{Capped: step.net - step.units, Counted: step.units, Score: step.metric.Mul(b.Weight)})
 }

@@ -13,12 +13,12 @@ import (
 type fact struct {
 	subject uint64
 	time    order.Time
-	// version, units, stamp and buyer describe a stateFact or a rowFact. The stamp is a
+	// version, units, digest and buyer describe a stateFact or a rowFact. The digest is a
 	// 64-bit hash of its content, compared only among the facts of one order.
-	// A refundFact has its identity in stamp, and keeps its amount and currency in units and buyer.
+	// A refundFact has its identity in digest, and keeps its amount and currency in units and buyer.
 	version int64
 	units   order.Units
-	stamp   uint64
+	digest  uint64
 	buyer   uint64
 	kind    factKind
 	// excludes is true for a flag, false for an unflag, and a state's cancelled status.
@@ -58,9 +58,9 @@ func factOf(event *order.Event) fact {
 		f.version = event.Version
 		f.buyer = hashBuyer(event.BuyerID)
 		// Exports in which the order is the same share its digest, and so their rows are mere repeats.
-		f.stamp = hashText(event.EventID)
+		f.digest = hashText(event.EventID)
 		if event.EventID == "" {
-			f.stamp = combine(uint64(f.version))
+			f.digest = combine(uint64(f.version))
 		}
 	case event.Type == order.State:
 		f.kind = stateFact
@@ -69,18 +69,18 @@ func factOf(event *order.Event) fact {
 		f.version = event.Version
 		f.buyer = hashBuyer(event.BuyerID)
 		f.payment = event.Payment
-		f.stamp = combine(uint64(f.version), uint64(f.time), f.buyer, hashText(event.Region))
+		f.digest = combine(uint64(f.version), uint64(f.time), f.buyer, hashText(event.Region))
 		for i := range event.Items {
 			item := &event.Items[i]
 			f.units += item.Units
-			f.stamp = combine(f.stamp, hashText(item.ProductID), hashText(item.LineID),
+			f.digest = combine(f.digest, hashText(item.ProductID), hashText(item.LineID),
 				hashText(item.Currency), uint64(item.Units), uint64(item.Amount))
 		}
-		// A paid state keeps the stamp that it has in layers and archives of format 1.
+		// A paid state keeps the digest that it has in layers and archives of format 1.
 		if event.Payment != order.Paid {
-			f.stamp = combine(f.stamp, uint64(event.Payment))
+			f.digest = combine(f.digest, uint64(event.Payment))
 		}
-		f.stamp = lowIfErased(event.BuyerID, f.stamp)
+		f.digest = lowIfErased(event.BuyerID, f.digest)
 	}
 	return f
 }
@@ -88,9 +88,9 @@ func factOf(event *order.Event) fact {
 func refundFactOf(event *order.Event, currency uint8) fact {
 	amount := max(event.Amount, -event.Amount)
 	f := fact{kind: refundFact, subject: hashText(event.OrderID), time: event.Time, units: order.Units(amount), buyer: uint64(currency)}
-	f.stamp = hashText(event.EventID)
+	f.digest = hashText(event.EventID)
 	if event.EventID == "" {
-		f.stamp = combine(uint64(event.Time), uint64(amount))
+		f.digest = combine(uint64(event.Time), uint64(amount))
 	}
 	return f
 }
@@ -100,7 +100,7 @@ func (f *fact) refund() (amount order.Money, currency uint8) {
 	return order.Money(f.units), uint8(f.buyer)
 }
 
-// compareFacts groups facts by subject and kind, with the one that prevails first.
+// compareFacts groups facts by subject and kind, with the one that wins first.
 func compareFacts(a, b fact) int {
 	if a.subject != b.subject || a.kind != b.kind {
 		return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.kind, b.kind))
@@ -109,10 +109,10 @@ func compareFacts(a, b fact) int {
 	switch a.kind {
 	case stateFact:
 		return cmp.Or(cmp.Compare(b.version, a.version), trueFirst(a.isCurrent, b.isCurrent), excludingFirst,
-			cmp.Compare(a.payment, b.payment), cmp.Compare(a.time, b.time), cmp.Compare(a.units, b.units), cmp.Compare(a.stamp, b.stamp))
+			cmp.Compare(a.payment, b.payment), cmp.Compare(a.time, b.time), cmp.Compare(a.units, b.units), cmp.Compare(a.digest, b.digest))
 	case rowFact, refundFact:
 		// Netting weighs these against each other, so this order only brings their repeats together.
-		return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.stamp, b.stamp),
+		return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.digest, b.digest),
 			cmp.Compare(a.time, b.time), cmp.Compare(a.buyer, b.buyer), cmp.Compare(a.units, b.units))
 	}
 	return cmp.Or(cmp.Compare(b.time, a.time), excludingFirst)
@@ -151,7 +151,7 @@ func encodeFacts(facts []fact) []byte {
 		if f.isCurrent {
 			traits |= currentTrait
 		}
-		for i, value := range [...]uint64{f.subject, uint64(f.time), uint64(f.version), uint64(f.units), f.stamp, f.buyer, traits} {
+		for i, value := range [...]uint64{f.subject, uint64(f.time), uint64(f.version), uint64(f.units), f.digest, f.buyer, traits} {
 			columns[i] = append(columns[i], value)
 		}
 	}
@@ -175,7 +175,7 @@ func (t *factTable) at(i int) fact {
 	traits := t.traits.At(i)
 	return fact{
 		subject: t.subjects.At(i), time: order.Time(t.times.At(i)), version: int64(t.versions.At(i)),
-		units: order.Units(t.units.At(i)), stamp: t.stamps.At(i), buyer: t.buyers.At(i), kind: t.kind(i),
+		units: order.Units(t.units.At(i)), digest: t.stamps.At(i), buyer: t.buyers.At(i), kind: t.kind(i),
 		excludes: traits&1 != 0, isCurrent: traits&currentTrait != 0, payment: order.Payment(traits >> paymentTraitShift),
 	}
 }
@@ -184,7 +184,7 @@ func (t *factTable) at(i int) fact {
 func TieBreak(event *order.Event) int64 {
 	choice := hashBuyer(event.BuyerID)
 	if event.Type == order.State {
-		choice = factOf(event).stamp
+		choice = factOf(event).digest
 	}
 	return int64(choice ^ 1<<63)
 }

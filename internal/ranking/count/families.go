@@ -78,8 +78,8 @@ func newMemberIndex(families *Families, layers []*Layer) *memberIndex {
 
 func (x *memberIndex) addLayers(layers []*Layer) {
 	var mutexes [intern.Parts]sync.Mutex
-	parallel.EachInBackground(intern.Parts, func(r *stackReader, part int) {
-		r.products(layers, part, func(id string, _ []stretch) {
+	parallel.EachInBackground(intern.Parts, func(r *layerReader, part int) {
+		r.products(layers, part, func(id string, _ []lineRange) {
 			head := x.families.Head(id)
 			if head == id {
 				return
@@ -122,8 +122,8 @@ func (x *memberIndex) membersOf(head string) []string {
 	return ids
 }
 
-// appendStretches appends the lines that some layers have of the given ids, with each id's place among those.
-func appendStretches(dst []stretch, layers []*Layer, ids []string) []stretch {
+// appendRanges appends the lines that some layers have of the given ids, with each id's place among those.
+func appendRanges(dst []lineRange, layers []*Layer, ids []string) []lineRange {
 	for member, id := range ids {
 		part := intern.HashOf(id).Part()
 		for _, layer := range layers {
@@ -137,9 +137,9 @@ func appendStretches(dst []stretch, layers []*Layer, ids []string) []stretch {
 }
 
 // products calls visit for each ranked product of a part, in the order of their ids.
-func (x *memberIndex) products(r *stackReader, s Stack, part int, visit func(id string, stretches []stretch, of scope)) {
+func (x *memberIndex) products(r *layerReader, s Stack, part int, visit func(id string, ranges []lineRange, of scope)) {
 	if x == nil {
-		r.products(s.Layers, part, func(id string, stretches []stretch) { visit(id, stretches, s.Families.scopeOf(id)) })
+		r.products(s.Layers, part, func(id string, ranges []lineRange) { visit(id, ranges, s.Families.scopeOf(id)) })
 		return
 	}
 	heads := make([]string, x.parts[part].heads.Len())
@@ -147,19 +147,19 @@ func (x *memberIndex) products(r *stackReader, s Stack, part int, visit func(id 
 		heads[i] = x.parts[part].heads.At(uint32(i))
 	}
 	slices.Sort(heads)
-	var family []stretch
+	var family []lineRange
 	visitNextFamily := func() {
-		family = appendStretches(family[:0], s.Layers, x.membersOf(heads[0]))
+		family = appendRanges(family[:0], s.Layers, x.membersOf(heads[0]))
 		visit(heads[0], family, wholeFamily)
 		heads = heads[1:]
 	}
-	r.products(s.Layers, part, func(id string, stretches []stretch) {
+	r.products(s.Layers, part, func(id string, ranges []lineRange) {
 		for len(heads) > 0 && heads[0] < id {
 			visitNextFamily()
 		}
 		isHead := len(heads) > 0 && heads[0] == id
 		if !isHead && x.families.Head(id) == id {
-			visit(id, stretches, oneID)
+			visit(id, ranges, oneID)
 		}
 	})
 	for len(heads) > 0 {

@@ -25,7 +25,7 @@ func (s Stack) Hours(visit func([]Hour)) {
 	rules := board.Default()
 	p := newPlan(Job{Rules: &rules, At: order.MaxTime, Views: []View{{Window: board.All, Decay: board.NoDecay}}}, s.facts(), s.Labels, 0)
 	type scratch struct {
-		stackCounter
+		layerCounter
 		hours []Hour
 	}
 	var turns parallel.Turns
@@ -33,8 +33,8 @@ func (s Stack) Hours(visit func([]Hour)) {
 		defer turns.Pass(part)
 		n := &netter{plan: p}
 		c.hours = c.hours[:0]
-		c.reader.products(s.Layers, part, func(id string, stretches []stretch) {
-			c.hours = p.appendHours(c.hours, id, c.netProduct(n, c.reader.linesOf(stretches, s.Since), oneID, nil))
+		c.reader.products(s.Layers, part, func(id string, ranges []lineRange) {
+			c.hours = p.appendHours(c.hours, id, c.netProduct(n, c.reader.linesOf(ranges, s.Since), oneID, nil))
 		})
 		turns.Take(part, func() { visit(c.hours) })
 	})

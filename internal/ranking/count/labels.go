@@ -16,11 +16,11 @@ const (
 // OtherCurrency stands for each currency that has got no number of its own. No board has a rate for it.
 const OtherCurrency = "(other)"
 
-// maxTurnedAway is how many of the names that have got no number are remembered.
-const maxTurnedAway = 2000
+// maxRejected is how many of the names that have got no number are remembered.
+const maxRejected = 2000
 
 // Labels numbers the regions and currencies that lines name. Layers are read with the Labels that they were made with.
-type Labels struct{ regions, currencies *labels }
+type Labels struct{ regions, currencies *labelTable }
 
 // Quota keeps nonsense from taking all the numbers of a field.
 type Quota struct {
@@ -50,56 +50,56 @@ func (l *Labels) Names() (regions, currencies []string) {
 }
 
 // IsCrowded reports whether a name has got no number, or the next one may not.
-func (l *Labels) IsCrowded() bool { return l.regions.isCrowded() || l.currencies.isCrowded() }
+func (l *Labels) IsCrowded() bool { return l.regions.isFull() || l.currencies.isFull() }
 
 // TurnedAwayRegions returns the latest regions that have got no number.
 func (l *Labels) TurnedAwayRegions() []string {
 	l.regions.mutex.Lock()
 	defer l.regions.mutex.Unlock()
-	return slices.Clone(l.regions.turnedAway)
+	return slices.Clone(l.regions.rejected)
 }
 
-// labels numbers the few distinct values of a field. The empty value is 0.
+// labelTable numbers the few distinct values of a field. The empty value is 0.
 // Numbers depend on the order of arrival, so only names may break a tie.
-type labels struct {
+type labelTable struct {
 	field string
 	limit int
-	// quota, if not nil, says which names get a number. The others then take that of standIn.
-	quota   *Quota
-	standIn string
+	// quota, if not nil, says which names get a number. The others then take that of substitute.
+	quota      *Quota
+	substitute string
 
 	mutex sync.Mutex
 	names []string
 	codes map[string]int
 	// ordinary counts the names that the quota does not prefer.
-	ordinary   int
-	turnedAway []string
+	ordinary int
+	rejected []string
 }
 
-func newLabels(field string, limit int, known []string) *labels {
-	l := &labels{field: field, limit: limit, names: append([]string{""}, known...), codes: map[string]int{}}
+func newLabels(field string, limit int, known []string) *labelTable {
+	l := &labelTable{field: field, limit: limit, names: append([]string{""}, known...), codes: map[string]int{}}
 	for code, name := range l.names {
 		l.codes[name] = code
 	}
 	return l
 }
 
-func (l *labels) setQuota(quota Quota, standIn string) {
+func (l *labelTable) setQuota(quota Quota, substitute string) {
 	l.quota = &quota
-	l.standIn = standIn
+	l.substitute = substitute
 	for _, name := range l.names[1:] {
-		if name != standIn && !quota.prefers(name) {
+		if name != substitute && !quota.prefers(name) {
 			l.ordinary++
 		}
 	}
 }
 
 // number returns the number that a name's lines are kept under, and gives a new name one if it can.
-func (l *labels) number(name string) (int, error) {
+func (l *labelTable) number(name string) (int, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if _, isKnown := l.codes[name]; !isKnown && l.quota != nil {
-		name = l.ration(name)
+		name = l.admit(name)
 	}
 	if code, isKnown := l.codes[name]; isKnown {
 		return code, nil
@@ -113,41 +113,41 @@ func (l *labels) number(name string) (int, error) {
 	return l.codes[name], nil
 }
 
-// ration returns a new name if it may have a number, and otherwise the stand-in. It needs the lock.
-func (l *labels) ration(name string) string {
+// admit returns a new name if it may have a number, and otherwise the stand-in. It needs the lock.
+func (l *labelTable) admit(name string) string {
 	free := l.limit - (len(l.names) - 1)
-	if _, isKnown := l.codes[l.standIn]; !isKnown {
+	if _, isKnown := l.codes[l.substitute]; !isKnown {
 		// The last number is kept for the stand-in.
 		free--
 	}
 	switch {
-	case name == l.standIn, free > 0 && l.quota.prefers(name):
+	case name == l.substitute, free > 0 && l.quota.prefers(name):
 		return name
 	case free > 0 && l.ordinary < l.quota.Ordinary:
 		l.ordinary++
 		return name
 	}
-	if len(l.turnedAway) == maxTurnedAway {
-		l.turnedAway = l.turnedAway[1:]
+	if len(l.rejected) == maxRejected {
+		l.rejected = l.rejected[1:]
 	}
-	l.turnedAway = append(l.turnedAway, strings.Clone(name))
-	return l.standIn
+	l.rejected = append(l.rejected, strings.Clone(name))
+	return l.substitute
 }
 
-func (l *labels) isCrowded() bool {
+func (l *labelTable) isFull() bool {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	return len(l.turnedAway) > 0 || len(l.names) > l.limit || l.quota != nil && l.ordinary > l.quota.Ordinary
+	return len(l.rejected) > 0 || len(l.names) > l.limit || l.quota != nil && l.ordinary > l.quota.Ordinary
 }
 
-func (l *labels) code(name string) (code int, known bool) {
+func (l *labelTable) code(name string) (code int, known bool) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	code, known = l.codes[name]
 	return code, known
 }
 
-func (l *labels) snapshot() []string {
+func (l *labelTable) snapshot() []string {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	return slices.Clip(l.names)
@@ -155,7 +155,7 @@ func (l *labels) snapshot() []string {
 
 // labelCache spares one Writer the lock.
 type labelCache struct {
-	shared *labels
+	shared *labelTable
 	codes  map[string]int
 }
 

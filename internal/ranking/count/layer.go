@@ -134,32 +134,32 @@ func (p *layerPart) id(product int) string {
 	return unsafe.String(&p.ids[start], end-start)
 }
 
-// stretch is one product's lines in one layer.
-type stretch struct {
+// range is one product's lines in one layer.
+type lineRange struct {
 	*layerPart
 	start, end int
 	// member is the place of the product's id among those of its family.
 	member uint32
 }
 
-func lengthOf(stretches []stretch) (lines int) {
-	for _, s := range stretches {
+func lengthOf(ranges []lineRange) (lines int) {
+	for _, s := range ranges {
 		lines += s.end - s.start
 	}
 	return lines
 }
 
-func (p *layerPart) stretchOf(product int) stretch {
+func (p *layerPart) rangeOf(product int) lineRange {
 	start, end := bounds(&p.lineEnds, product)
-	return stretch{layerPart: p, start: start, end: end}
+	return lineRange{layerPart: p, start: start, end: end}
 }
 
-func (p *layerPart) find(id string) (stretch, bool) {
+func (p *layerPart) find(id string) (lineRange, bool) {
 	product := sort.Search(p.products, func(i int) bool { return p.id(i) >= id })
 	if product == p.products || p.id(product) != id {
-		return stretch{}, false
+		return lineRange{}, false
 	}
-	return p.stretchOf(product), true
+	return p.rangeOf(product), true
 }
 
 func (p *layerPart) line(i int, l *line) {
@@ -167,13 +167,13 @@ func (p *layerPart) line(i int, l *line) {
 	l.buyer = p.buyers.At(i)
 	l.key = p.keys.At(i)
 	l.product = 0
-	l.place = int64(p.times.At(i)<<timeShift | p.regions.At(i))
+	l.meta = int64(p.times.At(i)<<timeShift | p.regions.At(i))
 	l.amount = order.Money(p.amounts.At(i))
 	l.units = int32(p.units.At(i))
 }
 
 // appendLines adds the lines that a horizon has not passed.
-func (s stretch) appendLines(lines []line, since order.Time) []line {
+func (s lineRange) appendLines(lines []line, since order.Time) []line {
 	kept := len(lines)
 	lines = intern.Room(lines, s.end-s.start)[:kept+s.end-s.start]
 	for i := s.start; i < s.end; i++ {

@@ -10,7 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// line is one remembered sale or take-back: 48 bytes and no pointer.
+// line is one remembered sale or reversal: 48 bytes and no pointer.
 //
 // Hashes stand in for three identities. At 150 million lines a day, in 60
 // million orders from 100 million buyers, kept for 32 days:
@@ -24,13 +24,13 @@ import (
 //     line to have such a sibling, two would be confused once in 300,000 years.
 type line struct {
 	order uint64
-	// buyer is the buyer's hash or noBuyer. A stateLine keeps the stamp of its
+	// buyer is the buyer's hash or noBuyer. A stateLine keeps the digest of its
 	// order's state here, and takes its buyer from that state.
 	buyer uint64
 	// key is the kind (3 bits), the line's hash (53) and the currency (8).
 	key uint64
-	// place is the time (44 bits), the marks (4) and the region (16).
-	place  int64
+	// meta is the time (44 bits), the marks (4) and the region (16).
+	meta   int64
 	amount order.Money
 	// product tells apart the ids of a family. In a shard's tail it is the id's number in its part.
 	product uint32
@@ -60,7 +60,7 @@ func lineKey(kind lineKind, hash uint64, currency uint8) uint64 {
 const (
 	marksShift = 16
 	timeShift  = 20
-	// paymentMarks hold a sale's order.Payment. A take-back has cumulativeMark there.
+	// paymentMarks hold a sale's order.Payment. A reversal has cumulativeMark there.
 	paymentMarks   = 3 << marksShift
 	cumulativeMark = 1 << marksShift
 	// currentMark is the opposite of IsLegacy, since layers of format 1 have no marks.
@@ -69,40 +69,40 @@ const (
 	allMarks     = 15 << marksShift
 )
 
-func linePlace(event *order.Event, region uint16) int64 {
-	place := int64(event.Time)<<timeShift | int64(region)
+func lineMeta(event *order.Event, region uint16) int64 {
+	meta := int64(event.Time)<<timeShift | int64(region)
 	if !event.IsTakeBack() {
-		place |= int64(event.Payment) << marksShift
+		meta |= int64(event.Payment) << marksShift
 	} else if event.IsCumulative {
-		place |= cumulativeMark
+		meta |= cumulativeMark
 	}
 	if !event.IsLegacy {
-		place |= currentMark
+		meta |= currentMark
 	}
 	if event.IsNumbered {
-		place |= numberedMark
+		meta |= numberedMark
 	}
-	return place
+	return meta
 }
 
 func (l *line) kind() lineKind   { return lineKind(l.key >> 61) }
 func (l *line) identity() uint64 { return l.key >> 8 }
 func (l *line) currency() uint8  { return uint8(l.key) }
-func (l *line) time() order.Time { return order.Time(l.place >> timeShift) }
-func (l *line) region() uint16   { return uint16(l.place) }
-func (l *line) stamp() uint64    { return l.buyer }
+func (l *line) time() order.Time { return order.Time(l.meta >> timeShift) }
+func (l *line) region() uint16   { return uint16(l.meta) }
+func (l *line) digest() uint64   { return l.buyer }
 
-func (l *line) payment() order.Payment { return order.Payment(l.place & paymentMarks >> marksShift) }
-func (l *line) isCumulative() bool     { return l.place&cumulativeMark != 0 }
-func (l *line) isLegacy() bool         { return l.place&currentMark == 0 }
-func (l *line) isNumbered() bool       { return l.place&numberedMark != 0 }
+func (l *line) payment() order.Payment { return order.Payment(l.meta & paymentMarks >> marksShift) }
+func (l *line) isCumulative() bool     { return l.meta&cumulativeMark != 0 }
+func (l *line) isLegacy() bool         { return l.meta&currentMark == 0 }
+func (l *line) isNumbered() bool       { return l.meta&numberedMark != 0 }
 
 // markedRegion returns all of the place but its time.
-func (l *line) markedRegion() uint64 { return uint64(l.place & (1<<timeShift - 1)) }
+func (l *line) markedRegion() uint64 { return uint64(l.meta & (1<<timeShift - 1)) }
 
 func (l *line) withoutMarks() line {
 	bare := *l
-	bare.place &^= allMarks
+	bare.meta &^= allMarks
 	return bare
 }
 

@@ -30,11 +30,11 @@ type netter struct {
 	*plan
 	stats Stats
 	// met has a bit for each currency of the counted lines.
-	met currencySet
+	seen currencySet
 
 	// ruling is the verdict on the current order. It may lie in orderScratch.
-	ruling                     *verdict
-	orderScratch, buyerScratch verdict
+	orderFacts                 *factSummary
+	orderScratch, buyerScratch factSummary
 	purchase                   purchase
 }
 
@@ -48,7 +48,7 @@ type purchase struct {
 	currency uint8
 	// isVoid is set by a cancel of the whole product, and hasUncounted by a sale that is unpaid or replaced.
 	isVoid, hasUncounted bool
-	takeBacks            int64
+	reversals            int64
 	// currencies are those that netting has converted.
 	currencies currencySet
 }
@@ -65,11 +65,11 @@ func firstPurchase(lines []line) (first, rest []line) {
 // net nets one order's lines of one product id. It returns false if none of them is a sale that counts.
 func (n *netter) net(lines []line, net *orderLine, lost *Losses) bool {
 	id := lines[0].order
-	n.ruling = n.verdictOn(id, &n.orderScratch)
+	n.orderFacts = n.summaryOn(id, &n.orderScratch)
 	p := n.collect(lines)
 	if p.earliest == nil {
-		if !n.ruling.restated && len(n.ruling.revisions) == 0 && !p.hasUncounted {
-			n.stats.Unmatched += p.takeBacks
+		if !n.orderFacts.restated && len(n.orderFacts.revisions) == 0 && !p.hasUncounted {
+			n.stats.Unmatched += p.reversals
 		}
 		return false
 	}
@@ -84,11 +84,11 @@ func (n *netter) net(lines []line, net *orderLine, lost *Losses) bool {
 		net.amount = net.amount.Add(n.convert(sale.amount, sale.currency()))
 	}
 	switch {
-	case n.ruling.cancelled || p.isVoid:
+	case n.orderFacts.cancelled || p.isVoid:
 		lost.Cancelled = net.units
 		net.units = 0
 		net.amount = decimal.Wide{}
-	case n.ruling.flagged || n.isFlagged(net.buyer):
+	case n.orderFacts.flagged || n.isFlagged(net.buyer):
 		lost.Flagged = net.units
 		net.units = 0
 		net.amount = decimal.Wide{}
@@ -100,13 +100,13 @@ func (n *netter) net(lines []line, net *orderLine, lost *Losses) bool {
 		net.buyer = id
 	}
 	if n.rules.Metric == board.Revenue && !net.isEmpty() && n.sees(&net.netLine) {
-		n.met.merge(&p.currencies)
+		n.seen.merge(&p.currencies)
 	}
 	return true
 }
 
 func (n *netter) isFlagged(buyer uint64) bool {
-	return n.facts.mayFlag(buyer) && n.verdictOn(buyer, &n.buyerScratch).isFlaggedBuyer
+	return n.facts.mayFlag(buyer) && n.summaryOn(buyer, &n.buyerScratch).isFlaggedBuyer
 }
 
 // collect takes each event once, and leaves out those that are after the cut, replaced or unpaid.
@@ -123,10 +123,10 @@ func (n *netter) collect(lines []line) *purchase {
 		case resent.replaces(l):
 		case kind == returnLine:
 			p.returns = append(p.returns, l)
-			p.takeBacks++
+			p.reversals++
 		case kind == voidLine:
 			p.isVoid = true
-			p.takeBacks++
+			p.reversals++
 		default:
 			n.collectSale(l)
 		}
@@ -136,8 +136,8 @@ func (n *netter) collect(lines []line) *purchase {
 
 func (n *netter) collectSale(sale *line) {
 	p := &n.purchase
-	buyer, stands := n.ruling.buyerOf(sale)
-	if !stands || !n.accepts(sale.payment()) {
+	buyer, counts := n.orderFacts.buyerOf(sale)
+	if !counts || !n.accepts(sale.payment()) {
 		p.hasUncounted = true
 		return
 	}
@@ -176,13 +176,13 @@ func (n *netter) convertRefund(amount order.Money, currency uint8) decimal.Wide 
 func (n *netter) applyReturns(net *netLine) order.Units {
 	var withAmount, withoutAmount order.Units
 	var refunded decimal.Wide
-	for _, back := range n.purchase.returns {
-		if back.amount == 0 {
-			withoutAmount += order.Units(back.units)
+	for _, reversal := range n.purchase.returns {
+		if reversal.amount == 0 {
+			withoutAmount += order.Units(reversal.units)
 			continue
 		}
-		withAmount += order.Units(back.units)
-		refunded = refunded.Add(n.convertRefund(back.amount, back.currency()))
+		withAmount += order.Units(reversal.units)
+		refunded = refunded.Add(n.convertRefund(reversal.amount, reversal.currency()))
 	}
 	if net.amount.IsPositive() {
 		net.amount = net.amount.Sub(decimal.Min(refunded, net.amount))
@@ -201,7 +201,7 @@ func (n *netter) applyReturns(net *netLine) order.Units {
 
 // orderRefund returns the money that was given back on the purchase's whole order.
 func (n *netter) orderRefund() decimal.Wide {
-	sums := n.ruling.refundSums
+	sums := n.orderFacts.refundSums
 	if sums == nil {
 		return n.addUpRefunds()
 	}
@@ -209,7 +209,7 @@ func (n *netter) orderRefund() decimal.Wide {
 	p := &n.purchase
 	kept, found := sums.Load(p.currency)
 	if !found {
-		alone := netter{plan: n.plan, ruling: n.ruling, purchase: purchase{currency: p.currency}}
+		alone := netter{plan: n.plan, orderFacts: n.orderFacts, purchase: purchase{currency: p.currency}}
 		amount := alone.addUpRefunds()
 		kept, _ = sums.LoadOrStore(p.currency, &refundSum{amount: amount, currencies: alone.purchase.currencies})
 	}
@@ -219,9 +219,9 @@ func (n *netter) orderRefund() decimal.Wide {
 }
 
 func (n *netter) addUpRefunds() (sum decimal.Wide) {
-	refunds := n.ruling.refunds
+	refunds := n.orderFacts.refunds
 	for i := range refunds {
-		isCopy := i > 0 && refunds[i].stamp == refunds[i-1].stamp
+		isCopy := i > 0 && refunds[i].digest == refunds[i-1].digest
 		if amount, currency := refunds[i].refund(); !isCopy && amount != 0 {
 			sum = sum.Add(n.convertRefund(amount, currency))
 		}

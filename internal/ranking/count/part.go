@@ -25,7 +25,7 @@ var errShardFull = errors.New("past the limit of 4 billion products, or of a bil
 type part struct {
 	mutex    sync.Mutex
 	products intern.Table
-	tail     []block
+	blocks   []block
 	// numbered counts the tail's blocks whose lines have their product's number.
 	numbered, waitingBytes int
 }
@@ -44,10 +44,10 @@ func (p *part) add(b block) error {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.products.Len()+maxWaitingBytes > intern.MaxLen || len(p.tail) == maxBlocks {
+	if p.products.Len()+maxWaitingBytes > intern.MaxLen || len(p.blocks) == maxBlocks {
 		return errShardFull
 	}
-	p.tail = append(p.tail, b)
+	p.blocks = append(p.blocks, b)
 	p.waitingBytes = p.waitingBytes + len(b.ids)
 	if p.waitingBytes > maxWaitingBytes {
 		p.numberProducts()
@@ -57,7 +57,7 @@ func (p *part) add(b block) error {
 
 // numberProducts interns the waiting ids.
 func (p *part) numberProducts() {
-	waiting := p.tail[p.numbered:]
+	waiting := p.blocks[p.numbered:]
 	if p.waitingBytes > p.products.Len() {
 		p.products.Prefetch()
 	}
@@ -73,6 +73,6 @@ func (p *part) numberProducts() {
 		}
 		waiting[i].ids = nil
 	}
-	p.numbered = len(p.tail)
+	p.numbered = len(p.blocks)
 	p.waitingBytes = 0
 }

@@ -19,7 +19,7 @@ func (p Placement) Of(event *order.Event) (first, count int) {
 	}
 	hash := intern.HashOf(event.ProductID)
 	if event.Type == order.Sale {
-		return p.shardOf(hash, p.lane(event)), 1
+		return p.shardOf(hash, p.offset(event)), 1
 	}
 	// What takes a sale back need not name its buyer.
 	return p.shardOf(hash, 0), max(p.Spread, 1)
@@ -27,16 +27,16 @@ func (p Placement) Of(event *order.Event) (first, count int) {
 
 // Counts reports whether a shard counts an event's sale of a product.
 func (p Placement) Counts(shard int, event *order.Event, productID string) bool {
-	return p.gives(shard, intern.HashOf(productID), p.lane(event))
+	return p.assigns(shard, intern.HashOf(productID), p.offset(event))
 }
 
 // Home returns a product's first shard.
 func (p Placement) Home(productID string) int { return p.shardOf(intern.HashOf(productID), 0) }
 
-// anyLane stands for all of a product's.
-const anyLane = -1
+// anyOffset stands for all of a product's.
+const anyOffset = -1
 
-func (p Placement) lane(event *order.Event) int {
+func (p Placement) offset(event *order.Event) int {
 	switch {
 	case p.Spread <= 1:
 		return 0
@@ -46,16 +46,16 @@ func (p Placement) lane(event *order.Event) int {
 	return int(hashText(event.BuyerID) % uint64(p.Spread))
 }
 
-func (p Placement) shardOf(product intern.Hash, lane int) int {
+func (p Placement) shardOf(product intern.Hash, offset int) int {
 	if p.Shards <= 1 {
 		return 0
 	}
-	return (product.Shard(p.Shards) + lane) % p.Shards
+	return (product.Shard(p.Shards) + offset) % p.Shards
 }
 
-func (p Placement) gives(shard int, product intern.Hash, lane int) bool {
-	if lane == anyLane {
+func (p Placement) assigns(shard int, product intern.Hash, offset int) bool {
+	if offset == anyOffset {
 		return p.Shards <= 1 || (shard-p.shardOf(product, 0)+p.Shards)%p.Shards < max(p.Spread, 1)
 	}
-	return p.shardOf(product, lane) == shard
+	return p.shardOf(product, offset) == shard
 }

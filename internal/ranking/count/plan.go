@@ -42,8 +42,8 @@ type plan struct {
 	regional [][]int
 	// isSimple is set where there is no money to convert and no fact to apply.
 	isSimple bool
-	// crowded has a *crowdedVerdict for each order or buyer with many facts that netting has met.
-	crowded sync.Map
+	// crowded has a *hotSummary for each order or buyer with many facts that netting has met.
+	hot sync.Map
 }
 
 // frame is a View in bucket numbers.

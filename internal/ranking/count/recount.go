@@ -20,12 +20,12 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 	}
 	r := &recount{previous: previous, fresh: fresh, now: s}
 	r.now.Layers = slices.Concat(previous.stack.Layers, fresh)
-	if !r.findJudged() {
+	if !r.findFactOrders() {
 		return s.Count(jobs)
 	}
-	r.before = r.now.drafts(jobs, previous.stack.facts())
-	r.after = r.now.drafts(jobs, r.now.facts())
-	r.byBuyer = slices.ContainsFunc(r.after, func(h *handoverDraft) bool { return h.plan.needsBuyers() })
+	r.before = r.now.builders(jobs, previous.stack.facts())
+	r.after = r.now.builders(jobs, r.now.facts())
+	r.byBuyer = slices.ContainsFunc(r.after, func(h *partialBuilder) bool { return h.plan.needsBuyers() })
 	r.hasStates = summaryOf(r.now.Layers).hasStates
 	r.findTouched()
 	parallel.EachInBackground(intern.Parts, func(c *recounter, index int) { c.recountPart(r, index) })
@@ -36,13 +36,13 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 		stats := old.Stats
 		stats.add(r.before[i].stats, -1)
 		stats.Repeats += summaryOf(fresh).repeats
-		handover := h.finish(stats)
+		partial := h.finish(stats)
 		// Only a full count can tell that a currency is gone, which matters where there are several.
-		handover.Unrated = Unrated(handover, old)
-		if jobs[i].Rules.CannotAdd(handover.Unrated) {
+		partial.Unrated = Unrated(partial, old)
+		if jobs[i].Rules.CannotAdd(partial.Unrated) {
 			return s.Count(jobs)
 		}
-		result.Handovers = append(result.Handovers, handover)
+		result.Handovers = append(result.Handovers, partial)
 	}
 	return result
 }
@@ -56,25 +56,25 @@ type recount struct {
 	previous      *Result
 	fresh         []*Layer
 	now           Stack
-	before, after []*handoverDraft
+	before, after []*partialBuilder
 	// judged holds the orders that fresh facts are about.
-	judged             hashSet
+	factOrders         hashSet
 	byBuyer, hasStates bool
 	// touched has, for each part, the ranked products that fresh lines or facts touch, with the orders that they touch.
 	touched [intern.Parts]map[string][]uint64
 }
 
-// findJudged returns false if a fresh fact is about a buyer.
-func (r *recount) findJudged() bool {
+// findFactOrders returns false if a fresh fact is about a buyer.
+func (r *recount) findFactOrders() bool {
 	for _, layer := range r.fresh {
 		for i := range layer.facts.length {
 			if layer.facts.kind(i) == buyerFlagFact {
 				return false
 			}
-			r.judged.add(layer.facts.subjects.At(i))
+			r.factOrders.add(layer.facts.subjects.At(i))
 		}
 	}
-	r.judged.settle()
+	r.factOrders.build()
 	return true
 }
 
@@ -103,7 +103,7 @@ func (r *recount) touchedIDs(part int) map[string][]uint64 {
 		p := &layer.parts[part]
 		for product := range p.products {
 			id := p.id(product)
-			lines := p.stretchOf(product)
+			lines := p.rangeOf(product)
 			orders := touched[id]
 			for i := lines.start; i < lines.end; i++ {
 				orders = append(orders, p.orders.At(i))
@@ -111,13 +111,13 @@ func (r *recount) touchedIDs(part int) map[string][]uint64 {
 			touched[id] = orders
 		}
 	}
-	if len(r.judged.hashes) == 0 {
+	if len(r.factOrders.hashes) == 0 {
 		return touched
 	}
 	for _, layer := range r.previous.stack.Layers {
 		p := &layer.parts[part]
 		for i := range p.lines {
-			if order := p.orders.At(i); r.judged.has(order) {
+			if order := p.orders.At(i); r.factOrders.has(order) {
 				id := p.id(p.lineEnds.Search(0, p.products, uint64(i)+1))
 				touched[id] = append(touched[id], order)
 			}

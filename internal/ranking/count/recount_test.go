@@ -12,11 +12,11 @@ import (
 	"github.com/brisk/brisk/internal/testenv/rankmodel"
 )
 
-// talliesOf writes all that a ranker can see of a hand-over. Which buyers stand for enough is not fixed.
+// talliesOf writes all that a ranker can see of partial scores. Which buyers stand for enough is not fixed.
 func talliesOf(job count.Job, families *count.Families, counted *count.Handover) (lines []string) {
-	for source, handover := range count.RollUp(job, families, counted) {
+	for source, partial := range count.RollUp(job, families, counted) {
 		for _, view := range job.Views {
-			for _, part := range handover.Views[view] {
+			for _, part := range partial.Views[view] {
 				for i := range uint32(part.IDs.Len()) {
 					buyers := fmt.Sprint(part.Buyers(i))
 					if len(part.Buyers(i)) == job.Rules.BuyersToCount(view.Region) {

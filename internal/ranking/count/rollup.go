@@ -14,18 +14,18 @@ import (
 	"github.com/brisk/brisk/internal/ranking/board"
 )
 
-// RollUp returns the shards' hand-overs for a job and, if any has deferred lines, one more with the totals of those.
+// RollUp returns the shards' partial scores for a job and, if any has deferred lines, one more with the totals of those.
 // families may be nil where no product has several ids.
 //
 // A product's total is a sum over its buyers, so a shard may add up some buyers' lines and defer all those of
 // the others. It defers a line whose worth depends on lines that lie elsewhere: a variant's in a cluster, where
 // a cap or an order spans shards, and one of an order with a refund that is shared over its products.
-func RollUp(job Job, families *Families, handovers ...*Handover) []*Handover {
-	if !slices.ContainsFunc(handovers, (*Handover).hasDeferred) {
-		return handovers
+func RollUp(job Job, families *Families, partials ...*Handover) []*Handover {
+	if !slices.ContainsFunc(partials, (*Handover).hasDeferred) {
+		return partials
 	}
 	defer runtime.KeepAlive(families)
-	r := newRollUp(job, handovers)
+	r := newRollUp(job, partials)
 	var byHead [intern.Parts][]deferredProduct
 	var byPart [intern.Parts][]deferredProduct
 	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) {
@@ -50,12 +50,12 @@ func RollUp(job Job, families *Families, handovers ...*Handover) []*Handover {
 			products = products[members:]
 		}
 	})
-	return append(slices.Clip(handovers), r.finish(Stats{}))
+	return append(slices.Clip(partials), r.finish(Stats{}))
 }
 
 // rollUp is what the goroutines of one RollUp share.
 type rollUp struct {
-	*handoverDraft
+	*partialBuilder
 	sources []*Handover
 	// regions has, for each source, the plan's code for each of the source's own.
 	regions [][]uint16
@@ -94,7 +94,7 @@ func newRollUp(job Job, sources []*Handover) *rollUp {
 		r.regions = append(r.regions, codes)
 		oldest = min(oldest, source.oldest)
 	}
-	r.handoverDraft = newHandoverDraft(job, newPlan(job, newFactIndex(nil, 0), labels, oldest))
+	r.partialBuilder = newPartialBuilder(job, newPlan(job, newFactIndex(nil, 0), labels, oldest))
 	if job.Rules.Metric == board.Revenue {
 		r.addUpOrders()
 	}

@@ -20,8 +20,8 @@ type Score = decimal.Wide
 // unitsToMoney gives units the decimals of money, so every metric's score has one scale.
 const unitsToMoney = 10
 
-// counted is what some net lines of one bucket add to a product.
-type counted struct {
+// scoreStep is what some net lines of one bucket add to a product.
+type scoreStep struct {
 	bucket int32
 	// net is before the cap, and units after it.
 	net, units order.Units
@@ -48,7 +48,7 @@ func compareBuyerBuckets(a, b *netLine) int {
 
 // total adds up one product's net lines, which under a cap are in the order of
 // compareBuyerBuckets. It tells observe, if not nil, of each step.
-func (p *plan) total(f *frame, lines []netLine, t *total, observe func(counted)) {
+func (p *plan) total(f *frame, lines []netLine, t *total, observe func(scoreStep)) {
 	t.score = Score{}
 	t.units = 0
 	t.buyers = t.buyers[:0]
@@ -60,7 +60,7 @@ func (p *plan) total(f *frame, lines []netLine, t *total, observe func(counted))
 	var day buyerDay
 	for len(lines) > 0 {
 		first := &lines[0]
-		var step counted
+		var step scoreStep
 		var orders order.Units
 		seen := false
 		hasBought := false
@@ -118,7 +118,7 @@ func (f *frame) addUnits(lines []netLine, t *total) {
 }
 
 // metric returns what a step adds before its weight. step.metric comes in as the net amount.
-func (p *plan) metric(step *counted, orders order.Units) decimal.Wide {
+func (p *plan) metric(step *scoreStep, orders order.Units) decimal.Wide {
 	switch {
 	case p.rules.Metric == board.Units:
 		return decimal.Widen(int64(step.units)).Mul(unitsToMoney)

@@ -126,7 +126,7 @@ func (c *counter) deferBuyers(net []netLine) []netLine {
 	for i := range c.deferred {
 		c.deferredBuyers.add(c.deferred[i].buyer)
 	}
-	c.deferredBuyers.settle()
+	c.deferredBuyers.build()
 	for _, l := range net {
 		if c.deferredBuyers.has(l.buyer) {
 			c.deferred = append(c.deferred, orderLine{netLine: l})

@@ -10,29 +10,29 @@ import (
 type walker struct {
 	// positions lists the tail's lines by product, and nearly by order.
 	positions []uint32
-	tallies   []tailProduct
-	keys      []tailKey
+	tallies   []productBins
+	keys      []binKey
 	starts    []uint32
 	lines     []line
 	sorter    hashSorter[line]
 }
 
-// tailProduct says how many lines a product has in the tail, and which bins they
+// productBins says how many lines a product has in the tail, and which bins they
 // are sorted into: 2^width from the first, by the top bits of the order's hash.
-type tailProduct struct{ lines, firstBin, width uint32 }
+type productBins struct{ lines, firstBin, width uint32 }
 
-// tailKey holds a line's product, and later its bin.
-type tailKey struct{ place, orderTop uint32 }
+// binKey holds a line's product, and later its bin.
+type binKey struct{ bin, orderTop uint32 }
 
 // products calls visit with each product's lines, in the order of compareLines.
 // The lines are valid during the call, and may be changed.
 func (w *walker) products(p *part, visit func(id string, lines []line)) {
-	w.indexTail(p)
+	w.sortPositions(p)
 	positions := w.positions
 	for product := range w.tallies {
 		lines := intern.Sized(w.lines, int(w.tallies[product].lines))
 		for i, position := range positions[:len(lines)] {
-			lines[i] = p.tail[position>>blockBits].lines[position%blockLines]
+			lines[i] = p.blocks[position>>blockBits].lines[position%blockLines]
 		}
 		positions = positions[len(lines):]
 		if cap(lines) > cap(w.lines) {
@@ -47,16 +47,16 @@ func (w *walker) products(p *part, visit func(id string, lines []line)) {
 	}
 }
 
-// indexTail is a counting sort of the tail's positions. Each product gets at least as many bins as it has lines.
-func (w *walker) indexTail(p *part) {
+// sortPositions is a counting sort of the tail's positions. Each product gets at least as many bins as it has lines.
+func (w *walker) sortPositions(p *part) {
 	p.numberProducts()
 	tallies := zeroed(w.tallies, p.products.Len())
 	keys := w.keys[:0]
-	for _, b := range p.tail {
+	for _, b := range p.blocks {
 		for i := range b.lines {
 			l := &b.lines[i]
 			tallies[l.product].lines++
-			keys = append(keys, tailKey{place: l.product, orderTop: uint32(l.order >> 32)})
+			keys = append(keys, binKey{bin: l.product, orderTop: uint32(l.order >> 32)})
 		}
 	}
 	var bins uint32
@@ -70,9 +70,9 @@ func (w *walker) indexTail(p *part) {
 	starts := zeroed(w.starts, int(bins))
 	for i := range keys {
 		key := &keys[i]
-		t := &tallies[key.place]
-		key.place = t.firstBin + uint32(uint64(key.orderTop)<<t.width>>32)
-		starts[key.place]++
+		t := &tallies[key.bin]
+		key.bin = t.firstBin + uint32(uint64(key.orderTop)<<t.width>>32)
+		starts[key.bin]++
 	}
 	startsOf(starts)
 	positions := intern.Sized(w.positions, len(keys))
@@ -80,10 +80,10 @@ func (w *walker) indexTail(p *part) {
 	w.keys = keys
 	w.starts = starts
 	w.positions = positions
-	for index, b := range p.tail {
+	for index, b := range p.blocks {
 		for i, key := range keys[:len(b.lines)] {
-			positions[starts[key.place]] = uint32(index<<blockBits | i)
-			starts[key.place]++
+			positions[starts[key.bin]] = uint32(index<<blockBits | i)
+			starts[key.bin]++
 		}
 		keys = keys[len(b.lines):]
 	}

@@ -37,7 +37,7 @@ func (w *Writer) Add(event *order.Event) error {
 	case event.Type == order.Sale:
 		return w.addSale(event, &event.Item, saleLine, hashLineID(event.LineID), hashBuyer(event.BuyerID))
 	case isLine(event):
-		return w.addTakeBack(event)
+		return w.addReversal(event)
 	case event.Type == order.State:
 		return w.addState(event)
 	case event.IsOrderRefund():
@@ -62,19 +62,19 @@ func (w *Writer) addSale(event *order.Event, item *order.Item, kind lineKind, id
 			return err
 		}
 	}
-	l, err := w.newLine(item.ProductID, w.shard.placement.lane(event))
+	l, err := w.newLine(item.ProductID, w.shard.placement.offset(event))
 	if l != nil {
 		l.order = hashText(event.OrderID)
 		l.buyer = buyer
 		l.amount = item.Amount
 		l.units = int32(item.Units)
 		l.key = lineKey(kind, identity, uint8(currency))
-		l.place = linePlace(event, uint16(region))
+		l.meta = lineMeta(event, uint16(region))
 	}
 	return err
 }
 
-func (w *Writer) addTakeBack(event *order.Event) error {
+func (w *Writer) addReversal(event *order.Event) error {
 	kind := returnLine
 	units := max(event.Units, -event.Units)
 	amount := max(event.Amount, -event.Amount)
@@ -95,11 +95,11 @@ func (w *Writer) addTakeBack(event *order.Event) error {
 	if err != nil {
 		return err
 	}
-	l, err := w.newLine(event.ProductID, anyLane)
+	l, err := w.newLine(event.ProductID, anyOffset)
 	if l != nil {
 		l.order = hashText(event.OrderID)
 		l.key = lineKey(kind, identity, currency)
-		l.place = linePlace(event, 0)
+		l.meta = lineMeta(event, 0)
 		l.units = int32(units)
 		l.amount = amount
 	}
@@ -130,7 +130,7 @@ func (w *Writer) addState(event *order.Event) error {
 		if id == "" {
 			id = strconv.Itoa(i)
 		}
-		if err := w.addSale(event, item, stateLine, combine(hashLineID(id), state.stamp), state.stamp); err != nil {
+		if err := w.addSale(event, item, stateLine, combine(hashLineID(id), state.digest), state.digest); err != nil {
 			return err
 		}
 	}
@@ -142,17 +142,17 @@ func (w *Writer) addState(event *order.Event) error {
 }
 
 // newLine returns a zero line for the caller to fill, or nil if it is another shard's.
-func (w *Writer) newLine(productID string, lane int) (*line, error) {
+func (w *Writer) newLine(productID string, offset int) (*line, error) {
 	if order.IsLineKey(productID) {
 		w.shard.hasLineKeys.Store(true)
 	}
 	hash := intern.HashOf(productID)
-	if !w.shard.placement.gives(w.shard.index, hash, lane) {
+	if !w.shard.placement.assigns(w.shard.index, hash, offset) {
 		return nil, nil
 	}
 	b := &w.filling[hash.Part()]
 	if len(b.lines) == cap(b.lines) {
-		if err := w.makeRoom(hash.Part()); err != nil {
+		if err := w.nextBlock(hash.Part()); err != nil {
 			return nil, err
 		}
 	}
@@ -166,8 +166,8 @@ func (w *Writer) newLine(productID string, lane int) (*line, error) {
 	return l, nil
 }
 
-// makeRoom hands a full block to its part. Blocks start small, since most parts of a small shop stay so.
-func (w *Writer) makeRoom(index uint8) error {
+// nextBlock hands a full block to its part. Blocks start small, since most parts of a small shop stay so.
+func (w *Writer) nextBlock(index uint8) error {
 	full := w.filling[index]
 	w.filling[index] = block{
 		lines: make([]line, 0, min(max(2*len(full.lines), 8), blockLines)),

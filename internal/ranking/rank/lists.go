@@ -56,14 +56,14 @@ func (l *List) Items(dst []Item, start, end int) []Item {
 // RankOf returns a product's rank in a list of best sellers or new releases, or 0 if it is not there.
 func (l *List) RankOf(id string) int {
 	if entry := l.Standings.Find(id); entry != nil && entry.Reason == Ranked {
-		return Among(l.positions, entry.position+1)
+		return RankIn(l.positions, entry.position+1)
 	}
 	return 0
 }
 
-// Among returns the rank on a shelf of the product whose position plus one
+// RankIn returns the rank on a category list of the product whose position plus one
 // is place. Both are 0 for a product that is not there.
-func Among(positions []uint32, place uint32) int {
+func RankIn(positions []uint32, place uint32) int {
 	if at, found := slices.BinarySearch(positions, place-1); found {
 		return at + 1
 	}
@@ -72,14 +72,14 @@ func Among(positions []uint32, place uint32) int {
 
 // Best returns the best sellers, indexed by category. A top of 0 gives every rank.
 func (r *Ranking) Best(top int) []List {
-	shelves := map[count.View][]Shelf{}
+	byView := map[count.View][]CategoryList{}
 	for _, view := range r.choices() {
-		shelves[view] = Shelve(r.Catalog, r.standings[view].ranked, nil, top)
+		byView[view] = ListByCategory(r.Catalog, r.standings[view].ranked, nil, top)
 	}
 	lists := make([]List, r.Catalog.Tree.Len())
 	for category := range lists {
-		view := r.Choose(func(view count.View) Stock { return shelves[view][category].Stock })
-		chosen := &shelves[view][category]
+		view := r.Choose(func(view count.View) Volume { return byView[view][category].Volume })
+		chosen := &byView[view][category]
 		lists[category] = List{Standings: r.standings[view], Total: chosen.Count, positions: chosen.Positions}
 	}
 	return lists
@@ -88,20 +88,20 @@ func (r *Ranking) Best(top int) []List {
 // NewReleases returns the best sellers among the products released in the 30
 // days up to the ranking's time, indexed by category.
 func (r *Ranking) NewReleases(top int) []List {
-	shelves := map[*Standings][]Shelf{}
+	byStandings := map[*Standings][]CategoryList{}
 	lists := r.Best(1)
 	for category := range lists {
 		s := lists[category].Standings
-		if shelves[s] == nil {
+		if byStandings[s] == nil {
 			recent := []uint32{}
 			for position, product := range s.ranked {
 				if r.IsNew(s.entry(product.Ref).Product) {
 					recent = append(recent, uint32(position))
 				}
 			}
-			shelves[s] = Shelve(r.Catalog, s.ranked, recent, top)
+			byStandings[s] = ListByCategory(r.Catalog, s.ranked, recent, top)
 		}
-		chosen := &shelves[s][category]
+		chosen := &byStandings[s][category]
 		lists[category].Total = chosen.Count
 		lists[category].positions = chosen.Positions
 	}

@@ -64,8 +64,8 @@ func (r *Ranking) Movers(top int) []List {
 	return lists
 }
 
-// Riser is a product whose score has risen.
-type Riser struct {
+// Mover is a product whose score has risen.
+type Mover struct {
 	Position uint32
 	// OldPlace is its earlier position plus one, or 0 if it was not ranked then.
 	OldPlace uint32
@@ -73,52 +73,52 @@ type Riser struct {
 	gain     Gain
 }
 
-// Risers returns the movers among all products, the one that gained most first.
-func (r *Request) Risers(now, earlier *Standings) []Riser {
-	var byPart [intern.Parts][]Riser
+// FindMovers returns the movers among all products, the one that gained most first.
+func (r *Request) FindMovers(now, earlier *Standings) []Mover {
+	var byPart [intern.Parts][]Mover
 	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) {
 		now.EachIn(part, func(id string, entry *Entry, position uint32) {
 			if entry.Units < r.Board.MoversMinUnits {
 				return
 			}
-			riser := Riser{Position: position}
+			mover := Mover{Position: position}
 			if old := earlier.Find(id); old != nil {
-				riser.OldScore = old.Score
+				mover.OldScore = old.Score
 				if old.Reason == Ranked {
-					riser.OldPlace = old.position + 1
+					mover.OldPlace = old.position + 1
 				}
 			}
-			riser.gain = GainOf(entry.Score, riser.OldScore)
-			if riser.gain.rise.Cmp(count.Score{}) > 0 {
-				byPart[part] = append(byPart[part], riser)
+			mover.gain = GainOf(entry.Score, mover.OldScore)
+			if mover.gain.rise.Cmp(count.Score{}) > 0 {
+				byPart[part] = append(byPart[part], mover)
 			}
 		})
 	})
-	risers := slices.Concat(byPart[:]...)
-	slices.SortFunc(risers, func(a, b Riser) int { return cmp.Or(b.gain.compare(a.gain), cmp.Compare(a.Position, b.Position)) })
-	return risers
+	movers := slices.Concat(byPart[:]...)
+	slices.SortFunc(movers, func(a, b Mover) int { return cmp.Or(b.gain.compare(a.gain), cmp.Compare(a.Position, b.Position)) })
+	return movers
 }
 
 func (r *Ranking) moversIn(region string, top int) []List {
 	now := r.standings[r.MainView(region)]
 	earlier := r.standings[r.EarlierView(region)]
-	risers := r.Risers(now, earlier)
-	placed := make([]Placed, len(risers))
-	for i := range risers {
-		placed[i] = now.ranked[risers[i].Position]
+	movers := r.FindMovers(now, earlier)
+	products := make([]RankedProduct, len(movers))
+	for i := range movers {
+		products[i] = now.ranked[movers[i].Position]
 	}
 
-	newRanks := Shelve(r.Catalog, now.ranked, nil, 0)
-	oldRanks := Shelve(r.Catalog, earlier.ranked, nil, 0)
+	newRanks := ListByCategory(r.Catalog, now.ranked, nil, 0)
+	oldRanks := ListByCategory(r.Catalog, earlier.ranked, nil, 0)
 	lists := make([]List, r.Catalog.Tree.Len())
-	for category, shelf := range Shelve(r.Catalog, placed, nil, top) {
-		moves := make([]Move, len(shelf.Positions))
-		for i, index := range shelf.Positions {
-			riser := &risers[index]
-			moves[i] = Move{Gain: riser.gain, OldRank: Among(oldRanks[category].Positions, riser.OldPlace), NewRank: Among(newRanks[category].Positions, riser.Position+1)}
-			shelf.Positions[i] = riser.Position
+	for category, list := range ListByCategory(r.Catalog, products, nil, top) {
+		moves := make([]Move, len(list.Positions))
+		for i, index := range list.Positions {
+			mover := &movers[index]
+			moves[i] = Move{Gain: mover.gain, OldRank: RankIn(oldRanks[category].Positions, mover.OldPlace), NewRank: RankIn(newRanks[category].Positions, mover.Position+1)}
+			list.Positions[i] = mover.Position
 		}
-		lists[category] = List{Standings: now, Total: shelf.Count, positions: shelf.Positions, Moves: moves}
+		lists[category] = List{Standings: now, Total: list.Count, positions: list.Positions, Moves: moves}
 	}
 	return lists
 }

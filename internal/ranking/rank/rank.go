@@ -66,19 +66,19 @@ func (r *Request) Steps(region string) []count.View {
 }
 
 // Choose returns the view that a category's list comes from, given its ranked products in each.
-func (r *Request) Choose(stockIn func(count.View) Stock) count.View {
-	view := r.ChooseStep(r.Region, stockIn)
-	if r.Region != "" && r.Board.RegionFallbackBelow > 0 && stockIn(view).Units < r.Board.RegionFallbackBelow {
-		return r.ChooseStep("", stockIn)
+func (r *Request) Choose(volumeIn func(count.View) Volume) count.View {
+	view := r.ChooseStep(r.Region, volumeIn)
+	if r.Region != "" && r.Board.RegionFallbackBelow > 0 && volumeIn(view).Units < r.Board.RegionFallbackBelow {
+		return r.ChooseStep("", volumeIn)
 	}
 	return view
 }
 
 // ChooseStep returns the first of a region's Steps in which a category has enough units, or else the last.
-func (r *Request) ChooseStep(region string, stockIn func(count.View) Stock) count.View {
+func (r *Request) ChooseStep(region string, volumeIn func(count.View) Volume) count.View {
 	view := r.MainView(region)
 	for _, window := range r.Board.FallbackWindows() {
-		if stock := stockIn(view); r.Board.Fallback.IsEnough(stock.Units, stock.TopUnits) {
+		if volume := volumeIn(view); r.Board.Fallback.IsEnough(volume.Units, volume.TopUnits) {
 			break
 		}
 		view = FallbackView(window, region)
@@ -118,29 +118,29 @@ type Ranking struct {
 	standings map[count.View]*Standings
 }
 
-// Rank unites the shards' hand-overs, each counted for the request's Views, and orders the products.
-func Rank(request Request, handovers ...*count.Handover) (*Ranking, error) {
+// Rank unites the shards' partial scores, each counted for the request's Views, and orders the products.
+func Rank(request Request, partials ...*count.Handover) (*Ranking, error) {
 	ranking := &Ranking{Request: request, standings: map[count.View]*Standings{}}
-	unrated := count.Unrated(handovers...)
+	unrated := count.Unrated(partials...)
 	if request.Board.CannotAdd(unrated) {
 		return nil, &MixedCurrenciesError{Currencies: unrated}
 	}
 	if len(request.Board.Rates) > 0 {
 		ranking.Unrated = unrated
 	}
-	handovers = count.RollUp(request.Job(), request.Families(), handovers...)
+	partials = count.RollUp(request.Job(), request.Families(), partials...)
 	for _, view := range request.Views() {
-		ranking.standings[view] = request.Standings(view, handovers...)
+		ranking.standings[view] = request.Standings(view, partials...)
 	}
 	return ranking, nil
 }
 
 // Overall returns the standings of the requested region over the window that its list of all products comes from.
 func (r *Ranking) Overall() *Standings {
-	return r.standings[r.ChooseStep(r.Region, func(view count.View) (stock Stock) {
+	return r.standings[r.ChooseStep(r.Region, func(view count.View) (volume Volume) {
 		for _, product := range r.standings[view].ranked {
-			stock.AddProduct(product.Units)
+			volume.AddProduct(product.Units)
 		}
-		return stock
+		return volume
 	})]
 }

@@ -74,12 +74,12 @@ func bandOf(score count.Score) int {
 	return bands - 1 - ((below+length)<<2 | int(top<<(65-length)>>62))
 }
 
-// sortRoom is the memory that a sort takes.
-type sortRoom struct{ keys, spare []sortKey }
+// sortBuffers is the memory that a sort takes.
+type sortBuffers struct{ keys, spare []sortKey }
 
 // sorted returns the ranked products in the order of compare.
-func (s *Standings) sorted(room *sortRoom) []sortKey {
-	// Each group of parts has a stretch of its own in every band.
+func (s *Standings) sorted(buffer *sortBuffers) []sortKey {
+	// Each group of parts has a range of its own in every band.
 	const groups = 16
 	var next [groups][bands]int
 	parallel.EachInBackground(groups, func(_ *struct{}, group int) {
@@ -99,10 +99,10 @@ func (s *Standings) sorted(room *sortRoom) []sortKey {
 		}
 		starts[band+1] = total
 	}
-	room.keys = intern.Sized(room.keys, starts[bands])
-	room.spare = intern.Sized(room.spare, starts[bands])
-	keys := room.keys
-	spare := room.spare
+	buffer.keys = intern.Sized(buffer.keys, starts[bands])
+	buffer.spare = intern.Sized(buffer.spare, starts[bands])
+	keys := buffer.keys
+	spare := buffer.spare
 	parallel.EachInBackground(groups, func(_ *struct{}, group int) {
 		for part := group; part < intern.Parts; part += groups {
 			for i := range s.parts[part].entries {

@@ -30,7 +30,7 @@ func unsorted(products int) (*Standings, []sortKey) {
 func TestSortEqualsComparisonSort(t *testing.T) {
 	s, keys := unsorted(50_000)
 	want := slices.SortedFunc(slices.Values(keys), func(a, b sortKey) int { return s.compare(a.ref, b.ref) })
-	if !slices.EqualFunc(s.sorted(&sortRoom{}), want, func(a, b sortKey) bool { return a.ref == b.ref }) {
+	if !slices.EqualFunc(s.sorted(&sortBuffers{}), want, func(a, b sortKey) bool { return a.ref == b.ref }) {
 		t.Error("the orders differ")
 	}
 }
@@ -39,7 +39,7 @@ func BenchmarkSort(b *testing.B) {
 	s, keys := unsorted(1_000_000)
 	b.Run("brisk", func(b *testing.B) {
 		for b.Loop() {
-			s.sorted(&sortRoom{})
+			s.sorted(&sortBuffers{})
 		}
 	})
 	b.Run("slices", func(b *testing.B) {

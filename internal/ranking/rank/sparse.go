@@ -6,41 +6,41 @@ import (
 	"github.com/brisk/brisk/internal/catalog"
 )
 
-// Shelves holds every category's whole shelf, in memory that follows the products and not the size of the tree.
-type Shelves struct {
-	// Kept has each shelf that is not empty, and perhaps the others.
-	Kept []Shelf
-	// categories, if not nil, has the category of each kept shelf, sorted. Otherwise Kept goes by category.
+// CategoryLists holds every category's whole category list, in memory that follows the products and not the size of the tree.
+type CategoryLists struct {
+	// Lists has each category list that is not empty, and perhaps the others.
+	Lists []CategoryList
+	// categories, if not nil, has the category of each kept category list, sorted. Otherwise Kept goes by category.
 	categories []catalog.Category
 }
 
-// noShelf is never changed.
-var noShelf Shelf
+// emptyList is never changed.
+var emptyList CategoryList
 
-// Of returns a category's shelf, which must not be changed.
-func (s *Shelves) Of(category catalog.Category) *Shelf {
+// Of returns a category's category list, which must not be changed.
+func (s *CategoryLists) Of(category catalog.Category) *CategoryList {
 	if s.categories == nil {
-		return &s.Kept[category]
+		return &s.Lists[category]
 	}
 	at, found := slices.BinarySearch(s.categories, category)
 	if !found {
-		return &noShelf
+		return &emptyList
 	}
-	return &s.Kept[at]
+	return &s.Lists[at]
 }
 
-// ShelveAll is Shelve for all the products, with no limit.
-func ShelveAll(c *catalog.Catalog, ranked []Placed) Shelves {
-	// A shelf for every category is faster to make and to find, and is small beside enough products.
+// ListAll is Shelve for all the products, with no limit.
+func ListAll(c *catalog.Catalog, ranked []RankedProduct) CategoryLists {
+	// A category list for every category is faster to make and to find, and is small beside enough products.
 	const maxCategoriesPerProduct = 4
 	if c.Tree.Len() <= maxCategoriesPerProduct*len(ranked) {
-		return Shelves{Kept: Shelve(c, ranked, nil, 0)}
+		return CategoryLists{Lists: ListByCategory(c, ranked, nil, 0)}
 	}
-	return shelveSparsely(c, ranked)
+	return listSparsely(c, ranked)
 }
 
-func shelveSparsely(c *catalog.Catalog, ranked []Placed) Shelves {
-	// Each entry is a category above a position, so sorting them brings each shelf together and in order.
+func listSparsely(c *catalog.Catalog, ranked []RankedProduct) CategoryLists {
+	// Each entry is a category above a position, so sorting them brings each category list together and in order.
 	var entries []uint64
 	var direct []catalog.Category
 	for position := range ranked {
@@ -55,22 +55,22 @@ func shelveSparsely(c *catalog.Catalog, ranked []Placed) Shelves {
 	slices.Sort(entries)
 	entries = slices.Compact(entries)
 
-	s := Shelves{categories: []catalog.Category{}}
+	s := CategoryLists{categories: []catalog.Category{}}
 	for i, entry := range entries {
 		if i == 0 || entry>>32 != entries[i-1]>>32 {
 			s.categories = append(s.categories, catalog.Category(entry>>32))
 		}
 	}
-	s.Kept = make([]Shelf, len(s.categories))
+	s.Lists = make([]CategoryList, len(s.categories))
 	positions := make([]uint32, len(entries))
 	next := 0
 	for i, category := range s.categories {
-		shelf, start := &s.Kept[i], next
+		list, start := &s.Lists[i], next
 		for ; next < len(entries) && catalog.Category(entries[next]>>32) == category; next++ {
 			positions[next] = uint32(entries[next])
-			shelf.AddProduct(ranked[positions[next]].Units)
+			list.AddProduct(ranked[positions[next]].Units)
 		}
-		shelf.Positions = positions[start:next:next]
+		list.Positions = positions[start:next:next]
 	}
 	return s
 }

@@ -26,19 +26,19 @@ func TestAFewProductsInALargeTreeGetTheSameShelvesAndNoEmptyOnes(t *testing.T) {
 	testenv.Must(t, err)
 
 	for _, products := range []int{0, 1, 200} {
-		var ranked []Placed
+		var ranked []RankedProduct
 		for i := range products {
 			id := fmt.Sprint(i)
-			ranked = append(ranked, Placed{Membership: c.Membership(c.Find(id, intern.HashOf(id))), Units: order.Units(random.IntN(9))})
+			ranked = append(ranked, RankedProduct{Membership: c.Membership(c.Find(id, intern.HashOf(id))), Units: order.Units(random.IntN(9))})
 		}
-		shelves := ShelveAll(c, ranked)
-		for category, want := range Shelve(c, ranked, nil, 0) {
-			if got := shelves.Of(catalog.Category(category)); got.Stock != want.Stock || !slices.Equal(got.Positions, want.Positions) {
+		lists := ListAll(c, ranked)
+		for category, want := range ListByCategory(c, ranked, nil, 0) {
+			if got := lists.Of(catalog.Category(category)); got.Volume != want.Volume || !slices.Equal(got.Positions, want.Positions) {
 				t.Fatalf("of %d products, category %d has %v, want %v", products, category, got, want)
 			}
 		}
-		if slices.ContainsFunc(shelves.Kept, func(s Shelf) bool { return s.Count == 0 }) {
-			t.Errorf("%d products keep %d shelves, and some are empty", products, len(shelves.Kept))
+		if slices.ContainsFunc(lists.Lists, func(s CategoryList) bool { return s.Count == 0 }) {
+			t.Errorf("%d products keep %d shelves, and some are empty", products, len(lists.Lists))
 		}
 	}
 }

@@ -12,28 +12,28 @@ import (
 // selection from it, so a product's position here orders it in all of them.
 type Standings struct {
 	View   count.View
-	parts  [intern.Parts]unitedPart
+	parts  [intern.Parts]mergedPart
 	length int
 	// hasEnoughBuyers is set for all regions, and for one region with board.MinRegionBuyers.
 	hasEnoughBuyers bool
 	// ranked is nil for the standings of a Workspace.
-	ranked []Placed
+	ranked []RankedProduct
 }
 
-// Placed repeats what the pass over the categories needs, so that the pass reads memory in order.
-type Placed struct {
+// RankedProduct repeats what the pass over the categories needs, so that the pass reads memory in order.
+type RankedProduct struct {
 	Ref        intern.Ref
 	Membership catalog.Membership
 	Units      order.Units
 }
 
-// Standings unites the hand-overs' tallies for one view, and orders the products.
-func (r *Request) Standings(view count.View, handovers ...*count.Handover) *Standings {
+// Standings unites the partial scores' tallies for one view, and orders the products.
+func (r *Request) Standings(view count.View, partials ...*count.Handover) *Standings {
 	s := &Standings{}
-	r.unite(s, view, handovers)
-	keys := s.sorted(&sortRoom{})
-	s.ranked = make([]Placed, len(keys))
-	s.place(keys)
+	r.merge(s, view, partials)
+	keys := s.sorted(&sortBuffers{})
+	s.ranked = make([]RankedProduct, len(keys))
+	s.setPositions(keys)
 	return s
 }
 
@@ -41,21 +41,21 @@ func (r *Request) Standings(view count.View, handovers ...*count.Handover) *Stan
 // collections hold up a server's reads. The zero value is ready.
 type Workspace struct {
 	main, other Standings
-	room        sortRoom
+	buffer      sortBuffers
 }
 
 // Standings are good until the next call, and those of a main view until the next main view.
 // If only is not nil, they hold just the products that it needs.
-func (w *Workspace) Standings(r *Request, view count.View, handovers []*count.Handover, only *ThinCategories) *Standings {
+func (w *Workspace) Standings(r *Request, view count.View, partials []*count.Handover, only *ThinCategories) *Standings {
 	s := &w.other
 	if view == r.MainView(view.Region) {
 		s = &w.main
 	}
-	r.unite(s, view, handovers)
+	r.merge(s, view, partials)
 	if only != nil {
 		s.keepOnly(only)
 	}
-	s.place(s.sorted(&w.room))
+	s.setPositions(s.sorted(&w.buffer))
 	return s
 }
 
@@ -72,15 +72,15 @@ func (s *Standings) keepOnly(thin *ThinCategories) {
 // HasEnoughBuyers reports whether so many people have bought in the view that its lists tell nothing of one of them.
 func (s *Standings) HasEnoughBuyers() bool { return s.hasEnoughBuyers }
 
-// place tells each entry its position among the sorted keys.
-func (s *Standings) place(keys []sortKey) {
+// setPositions tells each entry its position among the sorted keys.
+func (s *Standings) setPositions(keys []sortKey) {
 	s.length = len(keys)
 	parallel.EachSpan(parallel.EachInBackground, len(keys), func(start, end int) {
 		for position := start; position < end; position++ {
 			entry := s.entry(keys[position].ref)
 			entry.position = uint32(position)
 			if s.ranked != nil {
-				s.ranked[position] = Placed{Ref: keys[position].ref, Membership: entry.membership, Units: entry.Units}
+				s.ranked[position] = RankedProduct{Ref: keys[position].ref, Membership: entry.membership, Units: entry.Units}
 			}
 		}
 	})
@@ -120,8 +120,8 @@ func (s *Standings) Find(id string) *Entry {
 	return s.entry(intern.RefOf(hash.Part(), number))
 }
 
-// Census counts a view's products by what became of them.
-type Census struct {
+// Breakdown counts a view's products by what became of them.
+type Breakdown struct {
 	ByReason [FewBuyers + 1]int
 	// Unlisted counts the ranked products that the catalog lacks, and
 	// TopUnlisted is the id of the best of them.
@@ -129,18 +129,18 @@ type Census struct {
 	TopUnlisted string
 }
 
-// Census counts the products that have a net line in the view.
-func (s *Standings) Census() (census Census) {
+// Breakdown counts the products that have a net line in the view.
+func (s *Standings) Breakdown() (breakdown Breakdown) {
 	best := uint32(s.length)
 	s.each(func(ref intern.Ref, entry *Entry) {
-		census.ByReason[entry.Reason]++
+		breakdown.ByReason[entry.Reason]++
 		if entry.Reason == Ranked && entry.Product == catalog.Unlisted {
-			census.Unlisted++
+			breakdown.Unlisted++
 			if entry.position < best {
 				best = entry.position
-				census.TopUnlisted = s.id(ref)
+				breakdown.TopUnlisted = s.id(ref)
 			}
 		}
 	})
-	return census
+	return breakdown
 }

@@ -16,7 +16,7 @@ type ThinCategories struct {
 	catalog  *catalog.Catalog
 	fallback *board.Fallback
 	// stock holds what each category has sold in the current step. Once that is enough, it stays as it is.
-	stock []Stock
+	volume []Volume
 	// lastAdded is the number of the last product that each category was given, so that it gets none twice.
 	lastAdded []uint32
 	added     uint32
@@ -30,25 +30,25 @@ func (t *ThinCategories) Reset(r *Request) {
 	t.fallback = &r.Board.Fallback
 	t.added = 0
 	for _, category := range t.touched {
-		t.stock[category] = Stock{}
+		t.volume[category] = Volume{}
 		t.lastAdded[category] = 0
 	}
 	t.touched = t.touched[:0]
-	t.stock = intern.Sized(t.stock, r.Catalog.Tree.Len())
+	t.volume = intern.Sized(t.volume, r.Catalog.Tree.Len())
 	t.lastAdded = intern.Sized(t.lastAdded, r.Catalog.Tree.Len())
 }
 
 // Add counts a product that is ranked in the current step.
 func (t *ThinCategories) Add(membership catalog.Membership, units order.Units) {
 	t.added++
-	var room [8]catalog.Category
-	for _, category := range t.catalog.Categories(room[:0], membership) {
+	var buffer [8]catalog.Category
+	for _, category := range t.catalog.Categories(buffer[:0], membership) {
 		// The ancestors of a category that has enough have enough too. The root is its own parent.
 		for t.IsThin(category) && t.lastAdded[category] != t.added {
 			if t.lastAdded[category] == 0 {
 				t.touched = append(t.touched, category)
 			}
-			t.stock[category].AddProduct(units)
+			t.volume[category].AddProduct(units)
 			t.lastAdded[category] = t.added
 			category = t.catalog.Tree.Parent(category)
 		}
@@ -66,10 +66,10 @@ func (t *ThinCategories) AddAll(s *Standings) {
 
 // EndStep prepares for the next step, and reports whether any category needs it.
 func (t *ThinCategories) EndStep() (isAnyThin bool) {
-	isAnyThin = len(t.touched) < len(t.stock) && !t.fallback.IsEnough(0, 0)
+	isAnyThin = len(t.touched) < len(t.volume) && !t.fallback.IsEnough(0, 0)
 	for _, category := range t.touched {
 		if t.IsThin(category) {
-			t.stock[category] = Stock{}
+			t.volume[category] = Volume{}
 			isAnyThin = true
 		}
 	}
@@ -78,14 +78,14 @@ func (t *ThinCategories) EndStep() (isAnyThin bool) {
 
 // IsThin reports whether a category has had too few units so far.
 func (t *ThinCategories) IsThin(category catalog.Category) bool {
-	return !t.fallback.IsEnough(t.stock[category].Units, t.stock[category].TopUnits)
+	return !t.fallback.IsEnough(t.volume[category].Units, t.volume[category].TopUnits)
 }
 
 // Needs reports whether a product stands in a thin category.
 func (t *ThinCategories) Needs(membership catalog.Membership) bool {
-	var room [8]catalog.Category
+	var buffer [8]catalog.Category
 	// A thin category's descendants are thin too, so the product's own categories tell.
-	for _, category := range t.catalog.Categories(room[:0], membership) {
+	for _, category := range t.catalog.Categories(buffer[:0], membership) {
 		if t.IsThin(category) {
 			return true
 		}

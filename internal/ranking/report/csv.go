@@ -14,27 +14,27 @@ import (
 	"github.com/brisk/brisk/internal/ranking/rank"
 )
 
-// stretch is some consecutive ranks of one list.
-type stretch struct {
+// range is some consecutive ranks of one list.
+type rankRange struct {
 	category   catalog.Category
 	start, end int
 }
 
 // batches cuts the lists into pieces of about the same size.
-func (p *Page) batches() [][]stretch {
-	// A stretch is short enough that what is loaded for it stays in the cache until it is written.
-	const rowsPerBatch, rowsPerStretch = 4096, 128
-	var batches [][]stretch
-	room := 0
+func (p *Page) batches() [][]rankRange {
+	// A range is short enough that what is loaded for it stays in the cache until it is written.
+	const rowsPerBatch, rowsPerRange = 4096, 128
+	var batches [][]rankRange
+	free := 0
 	for _, category := range p.categories((*catalog.Tree).ByID) {
 		for start, length := 0, p.Lists[category].Len(); start < length; {
-			if room == 0 {
+			if free == 0 {
 				batches = append(batches, nil)
-				room = rowsPerBatch
+				free = rowsPerBatch
 			}
-			end := min(length, start+room, start+rowsPerStretch)
-			batches[len(batches)-1] = append(batches[len(batches)-1], stretch{category: category, start: start, end: end})
-			start, room = end, room-(end-start)
+			end := min(length, start+free, start+rowsPerRange)
+			batches[len(batches)-1] = append(batches[len(batches)-1], rankRange{category: category, start: start, end: end})
+			start, free = end, free-(end-start)
 		}
 	}
 	return batches
@@ -71,7 +71,7 @@ func (p *Page) WriteCSV(w io.Writer) error {
 	return err
 }
 
-func (p *Page) formatCSV(b *csvBuffers, s stretch) {
+func (p *Page) formatCSV(b *csvBuffers, s rankRange) {
 	list := &p.Lists[s.category]
 	b.items = list.Items(b.items[:0], s.start, s.end)
 	b.names = b.names[:0]

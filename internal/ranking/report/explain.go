@@ -69,7 +69,7 @@ func (e *Explanation) WriteTable(w io.Writer, t Terminal) error {
 			columnOf(column{title: "Rank", right: true, style: &strong}, e.Places, func(p rank.Place) string { return "#" + Grouped(fmt.Sprint(p.Rank)) }),
 			columnOf(column{title: "Of", right: true, style: &faint}, e.Places, func(p rank.Place) string { return Grouped(fmt.Sprint(p.List.Total)) }),
 			columnOf(column{title: "Category"}, e.Places, func(p rank.Place) string { return cell.Text(e.Catalog.Tree.Path(p.Category)) }),
-			columnOf(column{title: "To the next rank", yields: true}, e.Places, e.distance),
+			columnOf(column{title: "To the next rank", shrinks: true}, e.Places, e.distance),
 			columnOf(column{style: &faint}, e.Places, func(p rank.Place) string { return e.fallbackPhrase(p.List) }),
 		)
 	}

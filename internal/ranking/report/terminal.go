@@ -49,8 +49,8 @@ type column struct {
 	cells []string
 	right bool
 	style *lipgloss.Style
-	// yields is set for the column that is cut to fit the terminal.
-	yields bool
+	// shrinks is set for the column that is cut to fit the terminal.
+	shrinks bool
 }
 
 func (c *column) width() int {
@@ -94,7 +94,7 @@ func (t Terminal) grid(out *strings.Builder, columns ...column) {
 		widths[i] = columns[i].width()
 		total += len(gap) + widths[i]
 	}
-	if at := slices.IndexFunc(columns, func(c column) bool { return c.yields }); at >= 0 && t.Width > 0 && total > t.Width {
+	if at := slices.IndexFunc(columns, func(c column) bool { return c.shrinks }); at >= 0 && t.Width > 0 && total > t.Width {
 		widths[at] = min(widths[at], max(widths[at]-(total-t.Width), narrowest))
 	}
 
@@ -172,7 +172,7 @@ func (p *Page) listTable(out *strings.Builder, t Terminal, category catalog.Cate
 	}
 	t.grid(out,
 		columnOf(column{title: "#", right: true, style: &strong}, rows, func(r shownRow) string { return strconv.Itoa(r.Rank) }),
-		columnOf(column{title: "Product", yields: true}, rows, func(r shownRow) string { return cmp.Or(r.Name, "?") }),
+		columnOf(column{title: "Product", shrinks: true}, rows, func(r shownRow) string { return cmp.Or(r.Name, "?") }),
 		columnOf(column{title: "Id", style: &faint}, rows, func(r shownRow) string { return r.ID }),
 		columnOf(column{title: "Units", right: true}, rows, func(r shownRow) string { return r.Units }),
 		scores,

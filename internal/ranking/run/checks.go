@@ -55,8 +55,8 @@ func (r *Run) Check() []Check {
 	}{{name: CoverageCheck, fault: (*Sheet).coverageFault}, {name: LengthsCheck, fault: (*Sheet).lengthsFault}, {name: CurrenciesCheck, fault: (*Sheet).currenciesFault}} {
 		var failed []Check
 		for _, name := range r.BoardNames() {
-			sheet, _ := r.Sheet(name, "")
-			if fault := test.fault(sheet); fault != "" {
+			boardView, _ := r.Sheet(name, "")
+			if fault := test.fault(boardView); fault != "" {
 				failed = append(failed, FailedBy(name, test.name, fault))
 			}
 		}
@@ -77,10 +77,10 @@ func (s *Sheet) coverageFault() string {
 	seen := make([]bool, c.Tree.Len())
 	var direct []catalog.Category
 	for position := range main.keys {
-		direct = c.Categories(direct[:0], main.placed(position).Membership)
+		direct = c.Categories(direct[:0], main.rankedProduct(position).Membership)
 		for _, category := range direct {
 			for ; !seen[category]; category = c.Tree.Parent(category) {
-				if list := main.shelf(category).Positions; len(list) == 0 || int(list[0]) != position {
+				if list := main.categoryList(category).Positions; len(list) == 0 || int(list[0]) != position {
 					return fmt.Sprintf("the list of %q does not begin with its best product", c.Tree.ID(category))
 				}
 				seen[category] = true
@@ -93,11 +93,11 @@ func (s *Sheet) coverageFault() string {
 func (s *Sheet) lengthsFault() string {
 	main := s.main()
 	tree := s.Run.Tree()
-	if listed := len(main.shelf(catalog.Root).Positions); listed != s.Board.Products {
+	if listed := len(main.categoryList(catalog.Root).Positions); listed != s.Board.Products {
 		return fmt.Sprintf("%d products are ranked, but %d are listed", s.Board.Products, listed)
 	}
 	for category := range catalog.Category(tree.Len()) {
-		if len(main.shelf(category).Positions) > len(main.shelf(tree.Parent(category)).Positions) {
+		if len(main.categoryList(category).Positions) > len(main.categoryList(tree.Parent(category)).Positions) {
 			return fmt.Sprintf("the list of %q is longer than its parent's", tree.ID(category))
 		}
 	}

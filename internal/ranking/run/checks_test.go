@@ -38,15 +38,15 @@ func smallRun(t *testing.T) *Run {
 }
 
 func TestChecksFindListsThatAreWrong(t *testing.T) {
-	for want, spoil := range map[string]func([]rank.Shelf){
-		"[]":                 func([]rank.Shelf) {},
-		"[coverage]":         func(s []rank.Shelf) { s[1].Positions = nil },
-		"[lengths]":          func(s []rank.Shelf) { s[1].Positions = []uint32{0, 1, 1} },
-		"[coverage lengths]": func(s []rank.Shelf) { s[catalog.Root].Positions = s[catalog.Root].Positions[1:] },
+	for want, spoil := range map[string]func([]rank.CategoryList){
+		"[]":                 func([]rank.CategoryList) {},
+		"[coverage]":         func(s []rank.CategoryList) { s[1].Positions = nil },
+		"[lengths]":          func(s []rank.CategoryList) { s[1].Positions = []uint32{0, 1, 1} },
+		"[coverage lengths]": func(s []rank.CategoryList) { s[catalog.Root].Positions = s[catalog.Root].Positions[1:] },
 	} {
 		r := smallRun(t)
-		sheet, _ := r.Sheet("", "")
-		spoil(sheet.main().index.get().shelves.Kept)
+		boardView, _ := r.Sheet("", "")
+		spoil(boardView.main().index.get().lists.Lists)
 		var failed []string
 		for _, check := range Failed(r.Check()) {
 			failed = append(failed, check.Name)

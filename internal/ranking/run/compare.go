@@ -120,7 +120,7 @@ func (c *Comparison) compareOwnWindow(request *rank.Request, b, other *rankedBoa
 	// A product whose count is wrong is named once, and not again as a mover.
 	if c.Differing == before {
 		where.List = MoversList
-		c.compareLists(where, b.views[main].risersFrom(b.views[earlier]), other.views[main].risersFrom(other.views[earlier]))
+		c.compareLists(where, b.views[main].moversFrom(b.views[earlier]), other.views[main].moversFrom(other.views[earlier]))
 	}
 }
 
@@ -132,7 +132,7 @@ func (c *Comparison) compareFallbacks(request *rank.Request, b, other *rankedBoa
 	for i, view := range steps[1:] {
 		if shorter := b.views[steps[i]]; shorter != nil {
 			for position := range shorter.keys {
-				thin.Add(shorter.placed(position).Membership, order.Units(shorter.units.At(position)))
+				thin.Add(shorter.rankedProduct(position).Membership, order.Units(shorter.units.At(position)))
 			}
 		}
 		thin.EndStep()
@@ -148,14 +148,14 @@ func (s *standings) all(only *rank.ThinCategories) List {
 	}
 	list := List{standings: s, positions: make([]uint32, 0, len(s.keys))}
 	for position := range s.keys {
-		if only == nil || only.Needs(s.placed(position).Membership) {
+		if only == nil || only.Needs(s.rankedProduct(position).Membership) {
 			list.positions = append(list.positions, uint32(position))
 		}
 	}
 	return list
 }
 
-func (s *standings) risersFrom(earlier *standings) List {
+func (s *standings) moversFrom(earlier *standings) List {
 	if earlier == nil {
 		return List{}
 	}

@@ -18,14 +18,14 @@ import (
 )
 
 func storedRunOf(t *testing.T, m *rankmodel.Model, shard enginetest.Shard, regions []string) *run.Run {
-	edition := &run.Edition{Catalog: enginetest.Catalog(t, m.Products)}
-	shard.Stack.Families = (&rank.Request{Catalog: edition.Catalog}).Families()
+	snapshot := &run.Edition{Catalog: enginetest.Catalog(t, m.Products)}
+	shard.Stack.Families = (&rank.Request{Catalog: snapshot.Catalog}).Families()
 	job := count.Job{Rules: &m.Rules, At: m.At, Views: run.Views(&m.Rules, regions)}
 	counted := run.Counted{Rules: &m.Rules, Handovers: shard.Stack.Count([]count.Job{job}).Handovers}
 	manifest := run.Manifest{At: m.At, Regions: regions, Boards: []run.BoardManifest{run.NewBoardManifest("default", &m.Rules)}}
 	var file bytes.Buffer
-	enginetest.Must(t, new(run.Workspace).Write(&file, manifest, edition.Catalog, []run.Counted{counted}))
-	opened, err := run.Open(&stored.File{Bytes: file.Bytes()}, func(run.CatalogVersion) (*run.Edition, error) { return edition, nil })
+	enginetest.Must(t, new(run.Workspace).Write(&file, manifest, snapshot.Catalog, []run.Counted{counted}))
+	opened, err := run.Open(&stored.File{Bytes: file.Bytes()}, func(run.CatalogVersion) (*run.Edition, error) { return snapshot, nil })
 	enginetest.Must(t, err)
 	return opened
 }
@@ -41,7 +41,7 @@ func TestAStoredRunHasTheListsOfAFullRanking(t *testing.T) {
 		clear(m.Exclude)
 		m.Rules.BadgeMinBuyers = enginetest.Pick(c, 0, 3)
 		shards := enginetest.Deliver(t, c, m.Events, 1)
-		sheet, err := storedRunOf(t, m, shards[0], []string{"DE", "FR", "US"}).Sheet("", m.Region)
+		boardView, err := storedRunOf(t, m, shards[0], []string{"DE", "FR", "US"}).Sheet("", m.Region)
 		enginetest.Must(t, err)
 
 		var got, want []string
@@ -51,8 +51,8 @@ func TestAStoredRunHasTheListsOfAFullRanking(t *testing.T) {
 			for _, item := range full.Items(nil, 0, full.Len()) {
 				want = append(want, fmt.Sprint(category, full.Standings.View, item.ID, item.Units, item.Score))
 			}
-			same, _ := sheet.Run.Tree().Find(category)
-			list := sheet.Best(same)
+			same, _ := boardView.Run.Tree().Find(category)
+			list := boardView.Best(same)
 			for i := range list.Len() {
 				item := list.Item(i)
 				got = append(got, fmt.Sprint(category, list.View, item.ID, item.Units, item.Score))

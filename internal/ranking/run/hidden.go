@@ -47,8 +47,8 @@ func (h *Hidden) digest() uint64 {
 	return h.hash
 }
 
-// hiding is a run's state for Without.
-type hiding struct {
+// hiddenState is a run's state for Without.
+type hiddenState struct {
 	// keys are the products that this run leaves out, sorted. Only a run that Without has made has any.
 	keys []key
 
@@ -162,19 +162,19 @@ func (r *Run) withoutKeys(keys []key) (*Run, error) {
 			whole := r.boards[name].views[view]
 			s.index.derive = func() *index {
 				x := *whole.index.get()
-				x.shelves = shelvesWithout(&x.shelves, s.positionsOf(keys))
+				x.lists = listsWithout(&x.lists, s.positionsOf(keys))
 				return &x
 			}
-			s.newReleases.derive = func() *rank.Shelves {
-				return new(shelvesWithout(whole.newReleases.get(), s.positionsOf(keys)))
+			s.newReleases.derive = func() *rank.CategoryLists {
+				return new(listsWithout(whole.newReleases.get(), s.positionsOf(keys)))
 			}
 			if view.Ago == 0 {
 				continue
 			}
 			view.Ago = 0
 			main := b.views[view]
-			s.movers.derive = func() *rank.Shelves {
-				return new(shelvesWithout(whole.movers.get(), s.risersAt(main.positionsOf(keys))))
+			s.movers.derive = func() *rank.CategoryLists {
+				return new(listsWithout(whole.movers.get(), s.moversAt(main.positionsOf(keys))))
 			}
 		}
 	}
@@ -190,31 +190,31 @@ func (s *standings) positionsOf(keys []key) []bool {
 	return marks
 }
 
-// risersAt marks the risers of an earlier view that have risen to the marked positions of the main one.
-func (s *standings) risersAt(positions []bool) []bool {
-	marks := make([]bool, s.risers)
-	for riser := range marks {
-		marks[riser] = positions[s.positions.At(riser)]
+// moversAt marks the movers of an earlier view that have risen to the marked positions of the main one.
+func (s *standings) moversAt(positions []bool) []bool {
+	marks := make([]bool, s.moverCount)
+	for mover := range marks {
+		marks[mover] = positions[s.moverPositions.At(mover)]
 	}
 	return marks
 }
 
-// shelvesWithout returns the shelves less the marked positions. Their stock stays as it is, since that chooses a
+// listsWithout returns the category lists less the marked positions. Their stock stays as it is, since that chooses a
 // list's window, and a run has a longer window only for the lists that needed it.
-func shelvesWithout(all *rank.Shelves, marks []bool) rank.Shelves {
+func listsWithout(all *rank.CategoryLists, marks []bool) rank.CategoryLists {
 	isMarked := func(position uint32) bool { return marks[position] }
 	rest := *all
-	rest.Kept = slices.Clone(all.Kept)
-	for i, shelf := range rest.Kept {
-		if slices.ContainsFunc(shelf.Positions, isMarked) {
-			rest.Kept[i].Positions = slices.DeleteFunc(slices.Clone(shelf.Positions), isMarked)
+	rest.Lists = slices.Clone(all.Lists)
+	for i, list := range rest.Lists {
+		if slices.ContainsFunc(list.Positions, isMarked) {
+			rest.Lists[i].Positions = slices.DeleteFunc(slices.Clone(list.Positions), isMarked)
 		}
 	}
 	return rest
 }
 
 // forget frees what has been derived for the last result of Without.
-func (h *hiding) forget() {
+func (h *hiddenState) forget() {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if h.visible != nil {

@@ -12,17 +12,17 @@ import (
 // board.MinRegionBuyers buyers, so a list moves on to a longer window, or to all regions, as if nothing had sold
 // there. A region without lists of its own is answered in the same way, so that no reply tells the two apart.
 func (r *Run) PublicSheet(name, region string) (*Sheet, error) {
-	sheet, err := r.Sheet(name, region)
+	boardView, err := r.Sheet(name, region)
 	if errors.Is(err, ErrUnrankedRegion) {
-		sheet, err = r.Sheet(name, "")
+		boardView, err = r.Sheet(name, "")
 	}
 	if err != nil {
 		return nil, err
 	}
-	sheet.Request.Region = region
-	sheet.views = r.boards[sheet.Board.Name].publicViews
-	sheet.isPublic = true
-	return sheet, nil
+	boardView.Request.Region = region
+	boardView.views = r.boards[boardView.Board.Name].publicViews
+	boardView.isPublic = true
+	return boardView, nil
 }
 
 // In returns the same board and region of another run, for the same caller.
@@ -33,7 +33,7 @@ func (s *Sheet) In(other *Run) (*Sheet, error) {
 	return other.Sheet(s.Board.Name, s.Request.Region)
 }
 
-// Regions returns the regions that the sheet's caller may know of, sorted.
+// Regions returns the regions that the board view's caller may know of, sorted.
 func (s *Sheet) Regions() []string {
 	if !s.isPublic {
 		return s.Run.Regions

@@ -23,7 +23,7 @@ type Run struct {
 	file     *stored.File
 	unlisted [intern.Parts]intern.Table
 	boards   map[string]*rankedBoard
-	hiding   hiding
+	hiding   hiddenState
 	// Outline returns the tree's outline, which it makes once.
 	Outline func() []catalog.Category
 	// hasNoReaders is set during BeforeReaders.
@@ -39,7 +39,7 @@ type rankedBoard struct {
 }
 
 // Open checks what Write wrote, and returns a view of it on the catalog that it was made with.
-func Open(file *stored.File, edition func(CatalogVersion) (*Edition, error)) (*Run, error) {
+func Open(file *stored.File, snapshot func(CatalogVersion) (*Edition, error)) (*Run, error) {
 	sections, err := stored.Open(file.Bytes, format)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func Open(file *stored.File, edition func(CatalogVersion) (*Edition, error)) (*R
 		return nil, fmt.Errorf("%w: its contents cannot be read", stored.ErrDamaged)
 	}
 	r := &Run{Manifest: c.Manifest, file: file, boards: map[string]*rankedBoard{}}
-	r.Edition, err = edition(c.Catalog)
+	r.Edition, err = snapshot(c.Catalog)
 	if err != nil {
 		return nil, err
 	}
@@ -156,8 +156,8 @@ func (r *Run) Name(p Product) string {
 // whatever else readers have asked of the previous run, which may be nil.
 func (r *Run) Warm(previous *Run) {
 	for name, b := range r.boards {
-		sheet, _ := r.Sheet(name, "")
-		sheet.Best(catalog.Root)
+		boardView, _ := r.Sheet(name, "")
+		boardView.Best(catalog.Root)
 		if previous == nil || previous.boards[name] == nil {
 			continue
 		}

@@ -23,19 +23,19 @@ type standings struct {
 	units, scoresLow, scoresHigh stored.Column
 	// buyers is nil in a run of the format's version 1.
 	buyers *stored.Column
-	// An earlier view has no units and scores, but the risers from it to the main view.
-	risers                                      int
-	positions, oldPlaces, oldScoresLow, oldHigh stored.Column
+	// An earlier view has no units and scores, but the movers from it to the main view.
+	moverCount                                             int
+	moverPositions, oldPlaces, oldScoresLow, oldScoresHigh stored.Column
 
 	index       lazy[index]
-	newReleases lazy[rank.Shelves]
-	// movers holds numbers of risers, not positions.
-	movers lazy[rank.Shelves]
+	newReleases lazy[rank.CategoryLists]
+	// movers holds numbers of movers, not positions.
+	movers lazy[rank.CategoryLists]
 }
 
 // index finds a product's position, and a category's products.
 type index struct {
-	shelves rank.Shelves
+	lists rank.CategoryLists
 	// slots is open addressing over positions plus one.
 	slots []uint32
 }
@@ -48,7 +48,7 @@ func (r *Run) readStandings(sections *stored.Sections) *standings {
 		totals = append(totals, s.buyers)
 	}
 	stored.ReadColumns(sections.Next(), totals...)
-	s.risers, _ = stored.ReadColumns(sections.Next(), &s.positions, &s.oldPlaces, &s.oldScoresLow, &s.oldHigh)
+	s.moverCount, _ = stored.ReadColumns(sections.Next(), &s.moverPositions, &s.oldPlaces, &s.oldScoresLow, &s.oldScoresHigh)
 	s.index.derive = s.deriveIndex
 	s.newReleases.derive = s.deriveNewReleases
 	return s
@@ -66,19 +66,19 @@ func (s *standings) buyersAt(position int) int {
 	return int(s.buyers.At(position))
 }
 
-// stockUntilEnough adds up all products, and stops once they are enough to keep their list from falling back.
-func (s *standings) stockUntilEnough(fallback *board.Fallback) (stock rank.Stock) {
+// volumeUntilEnough adds up all products, and stops once they are enough to keep their list from falling back.
+func (s *standings) volumeUntilEnough(fallback *board.Fallback) (volume rank.Volume) {
 	if s == nil {
-		return stock
+		return volume
 	}
-	for position := 0; position < len(s.keys) && !fallback.IsEnough(stock.Units, stock.TopUnits); position++ {
-		stock.AddProduct(order.Units(s.units.At(position)))
+	for position := 0; position < len(s.keys) && !fallback.IsEnough(volume.Units, volume.TopUnits); position++ {
+		volume.AddProduct(order.Units(s.units.At(position)))
 	}
-	return stock
+	return volume
 }
 
-func (s *standings) placed(position int) rank.Placed {
-	return rank.Placed{Membership: s.run.Edition.Catalog.Membership(listedAs(s.keys[position]))}
+func (s *standings) rankedProduct(position int) rank.RankedProduct {
+	return rank.RankedProduct{Membership: s.run.Edition.Catalog.Membership(listedAs(s.keys[position]))}
 }
 
 func (s *standings) deriveIndex() *index {
@@ -86,20 +86,20 @@ func (s *standings) deriveIndex() *index {
 	if s.run.hasNoReaders.Load() {
 		each = parallel.EachInBackground
 	}
-	placed := make([]rank.Placed, len(s.keys))
-	parallel.EachSpan(each, len(placed), func(start, end int) {
+	products := make([]rank.RankedProduct, len(s.keys))
+	parallel.EachSpan(each, len(products), func(start, end int) {
 		for position := start; position < end; position++ {
-			placed[position] = s.placed(position)
-			if s.risers == 0 {
-				placed[position].Units = order.Units(s.units.At(position))
+			products[position] = s.rankedProduct(position)
+			if s.moverCount == 0 {
+				products[position].Units = order.Units(s.units.At(position))
 			}
 		}
 	})
 	x := &index{}
 	each(2, func(_ *struct{}, task int) {
 		if task == 0 {
-			x.shelves = rank.ShelveAll(s.run.Edition.Catalog, placed)
-		} else if s.risers == 0 {
+			x.lists = rank.ListAll(s.run.Edition.Catalog, products)
+		} else if s.moverCount == 0 {
 			x.slots = s.makeSlots()
 		}
 	})
@@ -135,16 +135,16 @@ func (s *standings) place(k key) uint32 {
 	return slots[at]
 }
 
-// shelve returns the shelves of some of the products, which hold places in the selection.
-func (s *standings) shelve(selection []uint32) *rank.Shelves {
-	placed := make([]rank.Placed, len(selection))
+// listSelection returns the category lists of some of the products, which hold places in the selection.
+func (s *standings) listSelection(selection []uint32) *rank.CategoryLists {
+	products := make([]rank.RankedProduct, len(selection))
 	for i, position := range selection {
-		placed[i] = s.placed(int(position))
+		products[i] = s.rankedProduct(int(position))
 	}
-	return new(rank.ShelveAll(s.run.Edition.Catalog, placed))
+	return new(rank.ListAll(s.run.Edition.Catalog, products))
 }
 
-func (s *standings) deriveNewReleases() *rank.Shelves {
+func (s *standings) deriveNewReleases() *rank.CategoryLists {
 	request := rank.Request{Catalog: s.run.Edition.Catalog, At: s.run.At}
 	var recent []uint32
 	for position, k := range s.keys {
@@ -152,32 +152,32 @@ func (s *standings) deriveNewReleases() *rank.Shelves {
 			recent = append(recent, uint32(position))
 		}
 	}
-	result := s.shelve(recent)
-	for _, shelf := range result.Kept {
-		for i, place := range shelf.Positions {
-			shelf.Positions[i] = recent[place]
+	result := s.listSelection(recent)
+	for _, list := range result.Lists {
+		for i, place := range list.Positions {
+			list.Positions[i] = recent[place]
 		}
 	}
 	return result
 }
 
-// linkMovers tells an earlier view of the one that its risers stand in.
+// linkMovers tells an earlier view of the one that its movers stand in.
 func (s *standings) linkMovers(main *standings) {
-	s.movers.derive = func() *rank.Shelves {
-		selection := make([]uint32, s.risers)
+	s.movers.derive = func() *rank.CategoryLists {
+		selection := make([]uint32, s.moverCount)
 		for i := range selection {
-			selection[i] = uint32(s.positions.At(i))
+			selection[i] = uint32(s.moverPositions.At(i))
 		}
-		return main.shelve(selection)
+		return main.listSelection(selection)
 	}
 }
 
-// shelf is safe on the nil standings of a view in which nothing is ranked.
-func (s *standings) shelf(category catalog.Category) *rank.Shelf {
+// categoryList is safe on the nil standings of a view in which nothing is ranked.
+func (s *standings) categoryList(category catalog.Category) *rank.CategoryList {
 	if s == nil {
-		return &rank.Shelf{}
+		return &rank.CategoryList{}
 	}
-	return s.index.get().shelves.Of(category)
+	return s.index.get().lists.Of(category)
 }
 
 // scan is place for a run that is not worth indexing.

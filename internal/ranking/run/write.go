@@ -70,7 +70,7 @@ func Views(rules *board.Board, regions []string) (views []count.View) {
 	return views
 }
 
-// Counted is a board's rules, and the shards' hand-overs for its Views.
+// Counted is a board's rules, and the shards' partial scores for its Views.
 type Counted struct {
 	Rules     *board.Board
 	Handovers []*count.Handover
@@ -139,8 +139,8 @@ func (w *boardWriter) write() {
 		main := w.writeSteps(region)
 		earlier := w.ranking.Standings(w.request, w.request.EarlierView(region), w.Handovers, nil)
 		// The earlier order serves only to give the movers their old ranks.
-		if risers := w.request.Risers(main, earlier); len(risers) > 0 {
-			w.writeView(earlier, risers)
+		if movers := w.request.FindMovers(main, earlier); len(movers) > 0 {
+			w.writeView(earlier, movers)
 		}
 	}
 }
@@ -184,9 +184,9 @@ func (w *boardWriter) hasEnoughBuyers(s *rank.Standings) bool {
 }
 
 // writeView returns how many of the view's products the catalog lacks.
-func (w *boardWriter) writeView(s *rank.Standings, risers []rank.Riser) (unlisted int) {
-	unlisted = w.standings(s, s.View.Ago == 0)
-	w.risers(risers)
+func (w *boardWriter) writeView(s *rank.Standings, movers []rank.Mover) (unlisted int) {
+	unlisted = w.writeStandings(s, s.View.Ago == 0)
+	w.writeMovers(movers)
 	w.contents.Views = append(w.contents.Views, storedView{
 		Board: w.manifest.Name, Region: s.View.Region, Decay: int64(s.View.Decay), HasEnoughBuyers: w.hasEnoughBuyers(s),
 		WindowMinutes: int64(time.Duration(s.View.Window) / time.Minute), AgoMinutes: int64(s.View.Ago / time.Minute),
@@ -194,8 +194,8 @@ func (w *boardWriter) writeView(s *rank.Standings, risers []rank.Riser) (unliste
 	return unlisted
 }
 
-// standings writes the products in rank order, and returns how many the catalog lacks.
-func (w *writer) standings(s *rank.Standings, withTotals bool) int {
+// writeStandings writes the products in rank order, and returns how many the catalog lacks.
+func (w *writer) writeStandings(s *rank.Standings, withTotals bool) int {
 	w.keys = intern.Sized(w.keys, s.Len())
 	for i := range w.columns {
 		w.columns[i] = w.columns[i][:0]
@@ -227,21 +227,21 @@ func (w *writer) standings(s *rank.Standings, withTotals bool) int {
 		unlisted.Add(lacking)
 	})
 	w.out.Section(stored.Bytes(w.keys))
-	w.table(w.columns[:])
+	w.writeTable(w.columns[:])
 	return int(unlisted.Load())
 }
 
-func (w *writer) risers(risers []rank.Riser) {
+func (w *writer) writeMovers(movers []rank.Mover) {
 	columns := make([][]uint64, 4)
-	for _, r := range risers {
+	for _, r := range movers {
 		for i, value := range [...]uint64{uint64(r.Position), uint64(r.OldPlace), r.OldScore.Lo, uint64(r.OldScore.Hi)} {
 			columns[i] = append(columns[i], value)
 		}
 	}
-	w.table(columns)
+	w.writeTable(columns)
 }
 
-func (w *writer) table(columns [][]uint64) {
+func (w *writer) writeTable(columns [][]uint64) {
 	w.encoded = stored.AppendColumns(w.encoded[:0], columns)
 	w.out.Section(w.encoded)
 }

@@ -56,6 +56,6 @@ func (s *Sketch) MergeEncoded(data []byte) error {
 	}
 	keys := s.candidates.keys(nil)
 	err := EachKey(data, func(key string) { keys = append(keys, key) })
-	s.adopt(keys)
+	s.replaceCandidates(keys)
 	return err
 }

@@ -96,11 +96,11 @@ func (s *Sketch) Merge(others ...*Sketch) {
 		s.Total = s.Total + other.Total
 		keys = other.candidates.keys(keys)
 	}
-	s.adopt(keys)
+	s.replaceCandidates(keys)
 }
 
-// adopt replaces the candidates with the best of some keys.
-func (s *Sketch) adopt(keys []string) {
+// replaceCandidates replaces the candidates with the best of some keys.
+func (s *Sketch) replaceCandidates(keys []string) {
 	slices.Sort(keys)
 	s.candidates = candidates{limit: s.candidates.limit, places: map[string]*candidate{}}
 	for _, entry := range s.ranked(slices.Compact(keys)) {

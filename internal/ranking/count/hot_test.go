@@ -25,7 +25,7 @@ type crowd struct {
 	units, amount int64
 }
 
-// Each pattern is compared with as many plain sales by the processor's time, which a busy machine does not stretch.
+// Each pattern is compared with as many plain sales by the processor's time, which a busy machine does not range.
 // With a scan of one subject's facts for each of its lines, they take hundreds of times as long.
 func TestManyEventsOfOneOrderOrBuyerAreCountedInLinearTime(t *testing.T) {
 	at := func(e order.Event, i int) order.Event {
@@ -63,12 +63,12 @@ func TestManyEventsOfOneOrderOrBuyerAreCountedInLinearTime(t *testing.T) {
 			return []order.Event{at(with(row(int64(i), "p0", 1), func(e *order.Event) { e.BuyerID = fmt.Sprint("b", i) }), i)}
 		}},
 		"returns of one line": {units: many, events: func(i int) []order.Event {
-			back := with(refund("p0", "0", 1, 0), func(e *order.Event) { e.EventID = fmt.Sprint("r", i) })
-			return []order.Event{sale("p0", fmt.Sprint(i), 2, 2), back}
+			reversal := with(refund("p0", "0", 1, 0), func(e *order.Event) { e.EventID = fmt.Sprint("r", i) })
+			return []order.Event{sale("p0", fmt.Sprint(i), 2, 2), reversal}
 		}},
 		"refunds on an order with many products": {units: many, amount: many, events: func(i int) []order.Event {
-			back := with(refund("", "", 0, 1), func(e *order.Event) { e.EventID = fmt.Sprint("r", i) })
-			return []order.Event{sale(nthProduct(i), "0", 1, 2), back}
+			reversal := with(refund("", "", 0, 1), func(e *order.Event) { e.EventID = fmt.Sprint("r", i) })
+			return []order.Event{sale(nthProduct(i), "0", 1, 2), reversal}
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -105,8 +105,8 @@ func (c crowd) check(t *testing.T) time.Duration {
 	}
 	view := count.View{Window: board.All, Decay: board.NoDecay}
 	job := count.Job{Rules: &rules, At: order.MaxTime, Views: []count.View{view}}
-	check := func(way string, handover *count.Handover) {
-		units, score := sumOf(view, count.RollUp(job, nil, handover))
+	check := func(way string, partial *count.Handover) {
+		units, score := sumOf(view, count.RollUp(job, nil, partial))
 		if units != order.Units(c.units)*order.Unit || c.amount != 0 && score != float64(c.amount) {
 			t.Errorf("%s gives %s units and a score of %v", way, units, score)
 		}
@@ -124,10 +124,10 @@ func (c crowd) check(t *testing.T) time.Duration {
 	return processorTime(t) - before
 }
 
-func sumOf(view count.View, handovers []*count.Handover) (units order.Units, score float64) {
+func sumOf(view count.View, partials []*count.Handover) (units order.Units, score float64) {
 	var sum count.Score
-	for _, handover := range handovers {
-		for _, part := range handover.Views[view] {
+	for _, partial := range partials {
+		for _, part := range partial.Views[view] {
 			for i := range part.Units {
 				units += part.Units[i]
 				sum = sum.Add(part.Scores[i])

@@ -13,11 +13,11 @@ import (
 )
 
 // verdict is what the facts say of one order or buyer.
-type verdict struct {
-	// stamp and buyer are those of the prevailing state, if restated.
-	stamp, buyer                 uint64
+type factSummary struct {
+	// digest and buyer are those of the winning state, if restated.
+	digest, buyer                uint64
 	restated, cancelled, flagged bool
-	// isFlaggedBuyer is set where the flag that prevails on a buyer excludes them.
+	// isFlaggedBuyer is set where the flag that wins on a buyer excludes them.
 	isFlaggedBuyer bool
 	// revisions has one fact for each version of the order that exports have shown, the newest first.
 	revisions []fact
@@ -30,10 +30,10 @@ type verdict struct {
 }
 
 // buyerOf returns the buyer of a sale or of a state's line, and false if a newer version of the order has replaced it.
-func (v *verdict) buyerOf(l *line) (buyer uint64, stands bool) {
+func (v *factSummary) buyerOf(l *line) (buyer uint64, counts bool) {
 	switch {
 	case v.restated:
-		return v.buyer, l.kind() == stateLine && l.stamp() == v.stamp
+		return v.buyer, l.kind() == stateLine && l.digest() == v.digest
 	case v.index != nil:
 		return v.index.buyerOf(l)
 	case l.kind() == saleLine:
@@ -41,7 +41,7 @@ func (v *verdict) buyerOf(l *line) (buyer uint64, stands bool) {
 		return l.buyer, l.units < 0 || !isRevisedBy(v.revisions, l.buyer, l.time())
 	}
 	for i := range v.revisions {
-		if own := &v.revisions[i]; own.stamp == l.stamp() {
+		if own := &v.revisions[i]; own.digest == l.digest() {
 			return own.buyer, !isRevisedBy(v.revisions[:i], own.buyer, own.time)
 		}
 	}
@@ -59,21 +59,21 @@ func isRevisedBy(revisions []fact, buyer uint64, placed order.Time) bool {
 	return false
 }
 
-// mergeRevisions leaves one fact for each stamp, the newest first. It has the stamp's
+// mergeRevisions leaves one fact for each digest, the newest first. It has the digest's
 // highest version, and the time and buyer of its earliest row.
 func mergeRevisions(rows []fact) []fact {
 	slices.SortFunc(rows, func(a, b fact) int {
-		return cmp.Or(cmp.Compare(a.stamp, b.stamp), cmp.Compare(a.time, b.time), cmp.Compare(a.buyer, b.buyer))
+		return cmp.Or(cmp.Compare(a.digest, b.digest), cmp.Compare(a.time, b.time), cmp.Compare(a.buyer, b.buyer))
 	})
 	merged := rows[:0]
 	for _, row := range rows {
-		if last := len(merged) - 1; last >= 0 && merged[last].stamp == row.stamp {
+		if last := len(merged) - 1; last >= 0 && merged[last].digest == row.digest {
 			merged[last].version = max(merged[last].version, row.version)
 		} else {
 			merged = append(merged, row)
 		}
 	}
-	slices.SortFunc(merged, func(a, b fact) int { return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.stamp, b.stamp)) })
+	slices.SortFunc(merged, func(a, b fact) int { return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.digest, b.digest)) })
 	return merged
 }
 
@@ -83,7 +83,7 @@ type factIndex struct {
 	since                          order.Time
 	hasBuyerFlags, hasOrderRefunds bool
 	// met, if tracked, has a bit for each fact, set as netting meets a cancel's order.
-	met [][]atomic.Uint32
+	seen [][]atomic.Uint32
 }
 
 func newFactIndex(tables []*factTable, since order.Time) *factIndex {
@@ -101,7 +101,7 @@ func newFactIndex(tables []*factTable, since order.Time) *factIndex {
 // tracked makes the index ready for stats.
 func (x *factIndex) tracked() *factIndex {
 	for _, t := range x.tables {
-		x.met = append(x.met, make([]atomic.Uint32, t.length/32+1))
+		x.seen = append(x.seen, make([]atomic.Uint32, t.length/32+1))
 	}
 	return x
 }
@@ -125,13 +125,15 @@ func (x *factIndex) refundedOrders() *hashSet {
 			}
 		}
 	}
-	orders.settle()
+	orders.build()
 	return orders
 }
 
 func (x *factIndex) mayFlag(buyer uint64) bool { return x.hasBuyerFlags && x.mayHave(buyer) }
 
-func (x *factIndex) holds(f *fact, at order.Time) bool { return f.time <= at && !f.isExpired(x.since) }
+func (x *factIndex) applies(f *fact, at order.Time) bool {
+	return f.time <= at && !f.isExpired(x.since)
+}
 
 // each visits the facts about an order or a buyer that hold at a time.
 // It gives up, and returns false, if there are more than limit, whether they hold or not.
@@ -146,10 +148,10 @@ func (x *factIndex) each(subject uint64, at order.Time, limit int, visit func(fa
 			}
 			limit--
 			f := t.at(i)
-			if f.kind == cancelFact && x.met != nil {
-				x.met[index][i/32].Or(1 << (i % 32))
+			if f.kind == cancelFact && x.seen != nil {
+				x.seen[index][i/32].Or(1 << (i % 32))
 			}
-			if x.holds(&f, at) {
+			if x.applies(&f, at) {
 				visit(f)
 			}
 		}
@@ -162,12 +164,12 @@ const allFacts = math.MaxInt
 
 // judge fills in the verdict on an order or a buyer, and reuses its memory.
 // It returns false, with no verdict, if there are more facts than limit.
-func (p *plan) judge(subject uint64, limit int, v *verdict) bool {
-	*v = verdict{revisions: v.revisions[:0], refunds: v.refunds[:0]}
+func (p *plan) summarize(subject uint64, limit int, v *factSummary) bool {
+	*v = factSummary{revisions: v.revisions[:0], refunds: v.refunds[:0]}
 	if !p.facts.mayHave(subject) {
 		return true
 	}
-	var prevailing [factKinds]fact
+	var winners [factKinds]fact
 	var found [factKinds]bool
 	isComplete := p.facts.each(subject, p.at, limit, func(f fact) {
 		switch {
@@ -177,8 +179,8 @@ func (p *plan) judge(subject uint64, limit int, v *verdict) bool {
 			if p.rules.Metric == board.Revenue {
 				v.refunds = append(v.refunds, f)
 			}
-		case !found[f.kind] || compareFacts(f, prevailing[f.kind]) < 0:
-			prevailing[f.kind] = f
+		case !found[f.kind] || compareFacts(f, winners[f.kind]) < 0:
+			winners[f.kind] = f
 			found[f.kind] = true
 		}
 	})
@@ -191,13 +193,13 @@ func (p *plan) judge(subject uint64, limit int, v *verdict) bool {
 	if len(v.refunds) > 1 {
 		slices.SortFunc(v.refunds, p.compareRefunds)
 	}
-	state := &prevailing[stateFact]
-	v.stamp = state.stamp
+	state := &winners[stateFact]
+	v.digest = state.digest
 	v.buyer = state.buyer
 	v.restated = found[stateFact]
 	v.cancelled = found[cancelFact] || state.excludes
-	v.flagged = prevailing[orderFlagFact].excludes
-	v.isFlaggedBuyer = prevailing[buyerFlagFact].excludes
+	v.flagged = winners[orderFlagFact].excludes
+	v.isFlaggedBuyer = winners[buyerFlagFact].excludes
 	return true
 }
 
@@ -207,14 +209,14 @@ func (x *factIndex) stats(at order.Time) (stats Stats) {
 		previous := fact{kind: factKinds}
 		for i := range t.length {
 			f := t.at(i)
-			if !x.holds(&f, at) {
+			if !x.applies(&f, at) {
 				continue
 			}
 			isVersioned := f.kind == stateFact || f.kind == rowFact
 			switch isFirst := f.subject != previous.subject || f.kind != previous.kind; {
-			case isFirst && f.kind == cancelFact && x.met[index][i/32].Load()&(1<<(i%32)) == 0:
+			case isFirst && f.kind == cancelFact && x.seen[index][i/32].Load()&(1<<(i%32)) == 0:
 				stats.StrayCancels++
-			case !isFirst && isVersioned && f.version == previous.version && (f.stamp != previous.stamp || f.excludes != previous.excludes):
+			case !isFirst && isVersioned && f.version == previous.version && (f.digest != previous.digest || f.excludes != previous.excludes):
 				stats.Conflicts++
 			}
 			previous = f

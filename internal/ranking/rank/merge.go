@@ -47,9 +47,9 @@ func (r Reason) Code() string {
 	}[r]
 }
 
-// unitedPart holds the products whose hash falls to one part, with the
+// mergedPart holds the products whose hash falls to one part, with the
 // shards' and the variants' tallies added up.
-type unitedPart struct {
+type mergedPart struct {
 	ids     intern.Table
 	entries []Entry
 	// buyers holds each entry's set of buyers until the entries are qualified.
@@ -73,16 +73,16 @@ func (v *variantTally) headID(c *catalog.Catalog) string {
 }
 
 // unite adds up a view's tallies by product and by family, and qualifies the sums.
-func (r *Request) unite(s *Standings, view count.View, handovers []*count.Handover) {
+func (r *Request) merge(s *Standings, view count.View, partials []*count.Handover) {
 	s.View = view
-	united := &s.parts
+	merged := &s.parts
 	var variants [intern.Parts][]variantTally
 	parallel.EachInBackground(intern.Parts, func(_ *struct{}, index int) {
-		united[index].empty(r, view, index, handovers)
-		for _, handover := range handovers {
-			tallies := &handover.Views[view][index]
+		merged[index].reset(r, view, index, partials)
+		for _, partial := range partials {
+			tallies := &partial.Views[view][index]
 			r.Catalog.Prefetch(uint8(index), tallies.IDs.Len())
-			variants[index] = r.uniteTallies(&united[index], tallies, variants[index])
+			variants[index] = r.mergeTallies(&merged[index], tallies, variants[index])
 		}
 	})
 
@@ -97,7 +97,7 @@ func (r *Request) unite(s *Standings, view count.View, handovers []*count.Handov
 		}
 	}
 	parallel.EachInBackground(intern.Parts, func(_ *struct{}, index int) {
-		part := &united[index]
+		part := &merged[index]
 		for _, variant := range byHead[index] {
 			id := variant.headID(r.Catalog)
 			part.add(r, id, intern.HashOf(id), variant.head, variant.tallies, variant.number)
@@ -107,17 +107,17 @@ func (r *Request) unite(s *Standings, view count.View, handovers []*count.Handov
 			entry.Reason = r.qualify(part.ids.At(uint32(number)), entry)
 		}
 	})
-	s.hasEnoughBuyers = view.Region == "" || hasBuyers(united, board.MinRegionBuyers)
-	for index := range united {
-		// The sets lie in the hand-overs, which must not be kept. The room is, for the next view.
-		clear(united[index].buyers)
-		united[index].buyers = united[index].buyers[:0]
+	s.hasEnoughBuyers = view.Region == "" || hasBuyers(merged, board.MinRegionBuyers)
+	for index := range merged {
+		// The sets lie in the partial scores, which must not be kept. The room is, for the next view.
+		clear(merged[index].buyers)
+		merged[index].buyers = merged[index].buyers[:0]
 	}
 }
 
 // hasBuyers reports whether the ranked products have so many distinct buyers between them. The answer is exact
 // if each product's buyers were counted up to that number, and otherwise errs only towards false.
-func hasBuyers(parts *[intern.Parts]unitedPart, enough int) bool {
+func hasBuyers(parts *[intern.Parts]mergedPart, enough int) bool {
 	var distinct []uint64
 	for index := range parts {
 		part := &parts[index]
@@ -136,11 +136,11 @@ func hasBuyers(parts *[intern.Parts]unitedPart, enough int) bool {
 	return false
 }
 
-// empty leaves the part with room for a view's tallies.
-func (p *unitedPart) empty(r *Request, view count.View, index int, handovers []*count.Handover) {
+// reset leaves the part with room for a view's tallies.
+func (p *mergedPart) reset(r *Request, view count.View, index int, partials []*count.Handover) {
 	ids, size := 0, 0
-	for _, handover := range handovers {
-		tallies := &handover.Views[view][index]
+	for _, partial := range partials {
+		tallies := &partial.Views[view][index]
 		ids = ids + tallies.IDs.Len()
 		size = size + tallies.IDs.Size()
 	}
@@ -152,8 +152,8 @@ func (p *unitedPart) empty(r *Request, view count.View, index int, handovers []*
 	}
 }
 
-// uniteTallies adds tallies to their own part, except those of variants, which it appends.
-func (r *Request) uniteTallies(part *unitedPart, tallies *count.Tallies, variants []variantTally) []variantTally {
+// mergeTallies adds tallies to their own part, except those of variants, which it appends.
+func (r *Request) mergeTallies(part *mergedPart, tallies *count.Tallies, variants []variantTally) []variantTally {
 	for number := range uint32(tallies.IDs.Len()) {
 		id := tallies.IDs.At(number)
 		hash := intern.HashOf(id)
@@ -180,7 +180,7 @@ func (r *Request) excludesVariant(id string, head catalog.Product) bool {
 	return len(r.Exclude) > 0 && head != catalog.Unlisted && r.Exclude[order.LabelOf(id)] && r.Catalog.ID(head) != order.LabelOf(id)
 }
 
-func (p *unitedPart) add(r *Request, id string, hash intern.Hash, product catalog.Product, tallies *count.Tallies, from uint32) {
+func (p *mergedPart) add(r *Request, id string, hash intern.Hash, product catalog.Product, tallies *count.Tallies, from uint32) {
 	number, added := p.ids.Add(id, hash)
 	if added {
 		p.entries = append(p.entries, Entry{Product: product, membership: r.Catalog.Membership(product)})

@@ -52,7 +52,7 @@ type List struct {
 	View      count.View
 	standings *standings
 	positions []uint32
-	// earlier is set in a list of movers, whose positions are then numbers of its risers.
+	// earlier is set in a list of movers, whose positions are then numbers of its movers.
 	earlier *standings
 }
 
@@ -65,7 +65,7 @@ type Item struct {
 
 // Best returns a category's best sellers.
 func (s *Sheet) Best(category catalog.Category) List {
-	view := s.Request.Choose(func(view count.View) rank.Stock { return s.views[view].shelf(category).Stock })
+	view := s.Request.Choose(func(view count.View) rank.Volume { return s.views[view].categoryList(category).Volume })
 	return s.listIn(view, category)
 }
 
@@ -75,7 +75,7 @@ func (s *Sheet) BestOverOwnWindow(category catalog.Category) List {
 }
 
 func (s *Sheet) listIn(view count.View, category catalog.Category) List {
-	return List{Category: category, View: view, standings: s.views[view], positions: s.views[view].shelf(category).Positions}
+	return List{Category: category, View: view, standings: s.views[view], positions: s.views[view].categoryList(category).Positions}
 }
 
 // NewReleases returns a category's best sellers among the products released in the last 30 days.
@@ -103,7 +103,7 @@ func (l *List) Len() int { return len(l.positions) }
 
 func (l *List) position(i int) int {
 	if l.earlier != nil {
-		return int(l.earlier.positions.At(int(l.positions[i])))
+		return int(l.earlier.moverPositions.At(int(l.positions[i])))
 	}
 	return int(l.positions[i])
 }
@@ -118,12 +118,12 @@ func (l *List) Item(i int) Item {
 // Move returns how the item at rank i+1 of a list of movers has risen.
 func (l *List) Move(i int) rank.Move {
 	earlier := l.earlier
-	riser := int(l.positions[i])
+	mover := int(l.positions[i])
 	position := l.position(i)
 	return rank.Move{
-		Gain:    rank.GainOf(l.standings.score(position), count.Score{Hi: int64(earlier.oldHigh.At(riser)), Lo: earlier.oldScoresLow.At(riser)}),
-		OldRank: rank.Among(earlier.shelf(l.Category).Positions, uint32(earlier.oldPlaces.At(riser))),
-		NewRank: rank.Among(l.standings.shelf(l.Category).Positions, uint32(position)+1),
+		Gain:    rank.GainOf(l.standings.score(position), count.Score{Hi: int64(earlier.oldScoresHigh.At(mover)), Lo: earlier.oldScoresLow.At(mover)}),
+		OldRank: rank.RankIn(earlier.categoryList(l.Category).Positions, uint32(earlier.oldPlaces.At(mover))),
+		NewRank: rank.RankIn(l.standings.categoryList(l.Category).Positions, uint32(position)+1),
 	}
 }
 
@@ -139,7 +139,7 @@ func (l *List) rankWithin(p Product, top int) int {
 	if place == 0 || place-1 > l.positions[top-1] {
 		return 0
 	}
-	return rank.Among(l.positions[:top], place)
+	return rank.RankIn(l.positions[:top], place)
 }
 
 // Place is a product's rank in one list.
@@ -192,8 +192,8 @@ func (p *Place) hasBuyers(least int) bool {
 
 // OverallView returns the region's view over the window that its list of all products comes from.
 func (s *Sheet) OverallView() count.View {
-	return s.Request.ChooseStep(s.Request.Region, func(view count.View) rank.Stock {
-		return s.views[view].stockUntilEnough(&s.Request.Board.Fallback)
+	return s.Request.ChooseStep(s.Request.Region, func(view count.View) rank.Volume {
+		return s.views[view].volumeUntilEnough(&s.Request.Board.Fallback)
 	})
 }
 

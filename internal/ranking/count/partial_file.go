@@ -10,9 +10,9 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-var handoverFormat = stored.Format{Kind: "hand", Version: 2}
+var partialFormat = stored.Format{Kind: "hand", Version: 2}
 
-type handoverHead struct {
+type partialHeader struct {
 	Views   []View   `json:"views"`
 	Unrated []string `json:"unrated"`
 	Stats   Stats    `json:"stats"`
@@ -22,10 +22,10 @@ type handoverHead struct {
 }
 
 // WriteHandovers writes some for a ranker on another server.
-func WriteHandovers(out io.Writer, handovers []*Handover) error {
-	heads := make([]handoverHead, len(handovers))
-	for i, h := range handovers {
-		heads[i] = handoverHead{Unrated: h.Unrated, Stats: h.Stats, Regions: h.regions, Oldest: h.oldest}
+func WriteHandovers(out io.Writer, partials []*Handover) error {
+	heads := make([]partialHeader, len(partials))
+	for i, h := range partials {
+		heads[i] = partialHeader{Unrated: h.Unrated, Stats: h.Stats, Regions: h.regions, Oldest: h.oldest}
 		for view := range h.Views {
 			heads[i].Views = append(heads[i].Views, view)
 		}
@@ -34,9 +34,9 @@ func WriteHandovers(out io.Writer, handovers []*Handover) error {
 	if err != nil {
 		return err
 	}
-	w := stored.NewWriter(out, handoverFormat)
+	w := stored.NewWriter(out, partialFormat)
 	w.Section(text)
-	for i, h := range handovers {
+	for i, h := range partials {
 		for _, view := range heads[i].Views {
 			for part := range intern.Parts {
 				t := &h.Views[view][part]
@@ -48,7 +48,7 @@ func WriteHandovers(out io.Writer, handovers []*Handover) error {
 			}
 		}
 	}
-	for _, h := range handovers {
+	for _, h := range partials {
 		for part := range h.deferred {
 			h.deferred[part].ids.Store(w)
 			h.deferred[part].lines.Store(w)
@@ -63,9 +63,9 @@ func recast[To, From Score | uint64](array []From) []To {
 }
 
 // OpenHandovers returns views of a file, which they keep open.
-func OpenHandovers(file *stored.File) (handovers []*Handover, _ error) {
-	sections, err := stored.Open(file.Bytes, handoverFormat)
-	var heads []handoverHead
+func OpenHandovers(file *stored.File) (partials []*Handover, _ error) {
+	sections, err := stored.Open(file.Bytes, partialFormat)
+	var heads []partialHeader
 	if err == nil {
 		err = json.Unmarshal(sections.Next(), &heads)
 	}
@@ -82,13 +82,13 @@ func OpenHandovers(file *stored.File) (handovers []*Handover, _ error) {
 				t.buyers = stored.Array[uint64](sections.Next())
 			}
 		}
-		handovers = append(handovers, h)
+		partials = append(partials, h)
 	}
-	for _, h := range handovers {
+	for _, h := range partials {
 		for part := range h.deferred {
 			h.deferred[part].ids.Load(&sections)
 			h.deferred[part].lines.Load(&sections)
 		}
 	}
-	return handovers, err
+	return partials, err
 }

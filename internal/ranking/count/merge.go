@@ -14,15 +14,15 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// partDraft collects a layerPart.
-type partDraft struct {
+// partBuilder collects a layerPart.
+type partBuilder struct {
 	ids       []byte
 	directory [2][]uint64
 	columns   [7][]uint64
 	summary   layerSummary
 }
 
-func (d *partDraft) reset() {
+func (d *partBuilder) reset() {
 	d.ids = d.ids[:0]
 	d.summary = layerSummary{span: emptySpan}
 	for _, table := range [][][]uint64{d.directory[:], d.columns[:]} {
@@ -34,7 +34,7 @@ func (d *partDraft) reset() {
 
 // add takes a product's sorted lines. It drops exact repeats but keeps conflicts,
 // whose loser counts once the horizon has passed the winner.
-func (d *partDraft) add(id string, lines []line) {
+func (d *partBuilder) add(id string, lines []line) {
 	if len(lines) == 0 {
 		return
 	}
@@ -60,11 +60,11 @@ func (d *partDraft) add(id string, lines []line) {
 }
 
 func compareContent(a, b line) int {
-	return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.place, b.place), cmp.Compare(a.buyer, b.buyer),
+	return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.meta, b.meta), cmp.Compare(a.buyer, b.buyer),
 		cmp.Compare(a.units, b.units), cmp.Compare(a.amount, b.amount))
 }
 
-func (d *partDraft) addLine(l *line) {
+func (d *partBuilder) addLine(l *line) {
 	for i, value := range [...]uint64{l.order, l.buyer, l.key, uint64(l.time()), l.markedRegion(), uint64(l.amount), uint64(l.units)} {
 		d.columns[i] = append(d.columns[i], value)
 	}
@@ -72,7 +72,7 @@ func (d *partDraft) addLine(l *line) {
 	d.summary.hasStates = d.summary.hasStates || l.kind() == stateLine
 }
 
-func (d *partDraft) encode(dst []byte) []byte {
+func (d *partBuilder) encode(dst []byte) []byte {
 	if len(d.ids) == 0 {
 		return dst
 	}
@@ -80,15 +80,15 @@ func (d *partDraft) encode(dst []byte) []byte {
 }
 
 // sealer holds one goroutine's buffers.
-type sealer struct {
+type layerMaker struct {
 	walker
-	draft   partDraft
+	builder partBuilder
 	all     []line
-	byID    []sealedProduct
+	byID    []productLines
 	encoded []byte
 }
 
-type sealedProduct struct {
+type productLines struct {
 	id         string
 	start, end int
 }
@@ -97,31 +97,31 @@ type sealedProduct struct {
 func (s *Shard) Seal() *Layer {
 	layer := &Layer{facts: readFacts(encodeFacts(slices.Clone(s.facts))), layerSummary: layerSummary{span: emptySpan}}
 	var mutex sync.Mutex
-	parallel.Each(intern.Parts, func(w *sealer, index int) {
+	parallel.Each(intern.Parts, func(w *layerMaker, index int) {
 		w.all = w.all[:0]
 		w.byID = w.byID[:0]
 		w.products(&s.parts[index], func(id string, lines []line) {
-			w.byID = append(w.byID, sealedProduct{id: id, start: len(w.all), end: len(w.all) + len(lines)})
+			w.byID = append(w.byID, productLines{id: id, start: len(w.all), end: len(w.all) + len(lines)})
 			w.all = append(w.all, lines...)
 		})
-		slices.SortFunc(w.byID, func(a, b sealedProduct) int { return strings.Compare(a.id, b.id) })
-		w.draft.reset()
+		slices.SortFunc(w.byID, func(a, b productLines) int { return strings.Compare(a.id, b.id) })
+		w.builder.reset()
 		for _, product := range w.byID {
-			w.draft.add(product.id, w.all[product.start:product.end])
+			w.builder.add(product.id, w.all[product.start:product.end])
 		}
-		w.encoded = w.draft.encode(w.encoded[:0])
+		w.encoded = w.builder.encode(w.encoded[:0])
 		layer.parts[index].read(slices.Clone(w.encoded))
 		mutex.Lock()
 		defer mutex.Unlock()
-		layer.add(w.draft.summary)
+		layer.add(w.builder.summary)
 	})
 	return layer
 }
 
 // merger holds one goroutine's buffers.
 type merger struct {
-	reader  stackReader
-	draft   partDraft
+	reader  layerReader
+	builder partBuilder
 	encoded []byte
 }
 
@@ -134,20 +134,20 @@ func Merge(out io.Writer, layers []*Layer, since order.Time) (trimmed bool, err 
 	var failed, expired atomic.Bool
 	parallel.EachInBackground(intern.Parts, func(m *merger, index int) {
 		defer turns.Pass(index)
-		m.draft.reset()
+		m.builder.reset()
 		if !failed.Load() {
-			m.reader.products(layers, index, func(id string, stretches []stretch) {
-				lines := m.reader.linesOf(stretches, since)
-				if len(lines) < lengthOf(stretches) {
+			m.reader.products(layers, index, func(id string, ranges []lineRange) {
+				lines := m.reader.linesOf(ranges, since)
+				if len(lines) < lengthOf(ranges) {
 					expired.Store(true)
 				}
-				m.draft.add(id, lines)
+				m.builder.add(id, lines)
 			})
 		}
-		m.encoded = m.draft.encode(m.encoded[:0])
+		m.encoded = m.builder.encode(m.encoded[:0])
 		turns.Take(index, func() {
 			w.Section(m.encoded)
-			summary.add(m.draft.summary)
+			summary.add(m.builder.summary)
 			failed.Store(w.Err() != nil)
 		})
 	})

@@ -30,9 +30,9 @@ func (h *Handover) hasDeferred() bool {
 	return slices.ContainsFunc(h.deferred[:], func(part deferredPart) bool { return part.ids.Len() > 0 })
 }
 
-// Unrated returns the unrated currencies of all the hand-overs, sorted.
-func Unrated(handovers ...*Handover) (currencies []string) {
-	for _, h := range handovers {
+// Unrated returns the unrated currencies of all the partial scores, sorted.
+func Unrated(partials ...*Handover) (currencies []string) {
+	for _, h := range partials {
 		currencies = append(currencies, h.Unrated...)
 	}
 	slices.Sort(currencies)
@@ -112,8 +112,8 @@ func (s *Stats) add(other Stats, sign int64) {
 	s.StrayCancels += sign * other.StrayCancels
 }
 
-// handoverDraft is a Handover that goroutines fill, a part each.
-type handoverDraft struct {
+// partialBuilder is a Handover that goroutines fill, a part each.
+type partialBuilder struct {
 	views    []View
 	plan     *plan
 	tallies  [][intern.Parts]Tallies
@@ -121,34 +121,34 @@ type handoverDraft struct {
 
 	mutex sync.Mutex
 	stats Stats
-	met   currencySet
+	seen  currencySet
 }
 
-func newHandoverDraft(job Job, p *plan) *handoverDraft {
-	return &handoverDraft{views: job.Views, plan: p, tallies: make([][intern.Parts]Tallies, len(job.Views))}
+func newPartialBuilder(job Job, p *plan) *partialBuilder {
+	return &partialBuilder{views: job.Views, plan: p, tallies: make([][intern.Parts]Tallies, len(job.Views))}
 }
 
 // adder returns what adds a product's total in a view.
-func (h *handoverDraft) adder(id string, part int) func(view int, t *total) {
+func (h *partialBuilder) adder(id string, part int) func(view int, t *total) {
 	return func(view int, t *total) { h.tallies[view][part].add(id, t, h.plan.frames[view].buyers > 0) }
 }
 
 // report adds what netting a part has found.
-func (h *handoverDraft) report(n *netter) {
+func (h *partialBuilder) report(n *netter) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	h.stats.add(n.stats, 1)
-	h.met.merge(&n.met)
+	h.seen.merge(&n.seen)
 }
 
-func (h *handoverDraft) finish(further Stats) *Handover {
+func (h *partialBuilder) finish(extra Stats) *Handover {
 	result := &Handover{Views: map[View]*[intern.Parts]Tallies{}, Stats: h.stats, deferred: h.deferred, regions: h.plan.regions, oldest: h.plan.oldest}
-	result.Stats.add(further, 1)
+	result.Stats.add(extra, 1)
 	for i, view := range h.views {
 		result.Views[view] = &h.tallies[i]
 	}
 	for code, currency := range h.plan.currencies {
-		if currency != "" && h.met.has(uint8(code)) && h.plan.rules.Rates[currency] == 0 {
+		if currency != "" && h.seen.has(uint8(code)) && h.plan.rules.Rates[currency] == 0 {
 			result.Unrated = append(result.Unrated, currency)
 		}
 	}

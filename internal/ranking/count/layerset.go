@@ -49,31 +49,31 @@ func summaryOf(layers []*Layer) layerSummary {
 	return summary
 }
 
-func (s Stack) drafts(jobs []Job, facts *factIndex) []*handoverDraft {
-	drafts := make([]*handoverDraft, len(jobs))
+func (s Stack) builders(jobs []Job, facts *factIndex) []*partialBuilder {
+	builders := make([]*partialBuilder, len(jobs))
 	for i, job := range jobs {
-		drafts[i] = newHandoverDraft(job, newPlan(job, facts, s.Labels, summaryOf(s.Layers).span.Oldest))
+		builders[i] = newPartialBuilder(job, newPlan(job, facts, s.Labels, summaryOf(s.Layers).span.Oldest))
 	}
-	return drafts
+	return builders
 }
 
-// stackCounter holds one goroutine's buffers.
-type stackCounter struct {
+// layerCounter holds one goroutine's buffers.
+type layerCounter struct {
 	counter
-	reader stackReader
+	reader layerReader
 	// draft is filled first, so that the tallies that are kept have no spare room.
-	draft [][]Tallies
+	builder [][]Tallies
 }
 
 // Count nets every line, for each job.
 func (s Stack) Count(jobs []Job) *Result {
 	facts := s.facts().tracked()
-	drafts := s.drafts(jobs, facts)
+	builders := s.builders(jobs, facts)
 	members := newMemberIndex(s.Families, s.Layers)
-	parallel.EachInBackground(intern.Parts, func(c *stackCounter, index int) { c.countPart(s, members, drafts, index) })
+	parallel.EachInBackground(intern.Parts, func(c *layerCounter, index int) { c.countPart(s, members, builders, index) })
 
 	result := &Result{IsFull: true, stack: s, jobs: jobs, members: members}
-	for i, h := range drafts {
+	for i, h := range builders {
 		stats := facts.stats(jobs[i].At)
 		stats.Repeats = summaryOf(s.Layers).repeats
 		result.Handovers = append(result.Handovers, h.finish(stats))
@@ -81,34 +81,34 @@ func (s Stack) Count(jobs []Job) *Result {
 	return result
 }
 
-func (c *stackCounter) countPart(s Stack, members *memberIndex, drafts []*handoverDraft, index int) {
+func (c *layerCounter) countPart(s Stack, members *memberIndex, builders []*partialBuilder, index int) {
 	var current string
-	netters := make([]netter, len(drafts))
-	adders := make([]func(int, *total), len(drafts))
-	for job, h := range drafts {
-		if job == len(c.draft) {
-			c.draft = append(c.draft, make([]Tallies, len(h.views)))
+	netters := make([]netter, len(builders))
+	adders := make([]func(int, *total), len(builders))
+	for job, h := range builders {
+		if job == len(c.builder) {
+			c.builder = append(c.builder, make([]Tallies, len(h.views)))
 		}
 		netters[job].plan = h.plan
 		adders[job] = func(view int, t *total) {
 			if !t.isZero() {
-				c.draft[job][view].add(current, t, h.plan.frames[view].buyers > 0)
+				c.builder[job][view].add(current, t, h.plan.frames[view].buyers > 0)
 			}
 		}
 	}
-	members.products(&c.reader, s, index, func(id string, stretches []stretch, of scope) {
+	members.products(&c.reader, s, index, func(id string, ranges []lineRange, of scope) {
 		current = id
-		lines := c.reader.linesOf(stretches, s.Since)
-		for job, h := range drafts {
+		lines := c.reader.linesOf(ranges, s.Since)
+		for job, h := range builders {
 			c.tally(&netters[job], lines, of, adders[job])
 			if len(c.deferred) > 0 {
 				h.deferred[index].add(id, c.deferred, h.plan.rules)
 			}
 		}
 	})
-	for job, h := range drafts {
-		for view := range c.draft[job] {
-			h.tallies[view][index] = c.draft[job][view].take()
+	for job, h := range builders {
+		for view := range c.builder[job] {
+			h.tallies[view][index] = c.builder[job][view].take()
 		}
 		h.report(&netters[job])
 	}
@@ -160,11 +160,11 @@ func (s Stack) lineKeys(yield func(string) bool) {
 	}
 }
 
-// stackReader reads several layers as one.
-type stackReader struct {
-	stretches []stretch
-	lines     []line
-	sorter    hashSorter[line]
+// layerReader reads several layers as one.
+type layerReader struct {
+	ranges []lineRange
+	lines  []line
+	sorter hashSorter[line]
 }
 
 // cursor is a layer's next product.
@@ -175,10 +175,10 @@ type cursor struct {
 }
 
 // products calls visit for each of a part's products, in the order of their ids.
-func (r *stackReader) products(layers []*Layer, part int, visit func(id string, stretches []stretch)) {
+func (r *layerReader) products(layers []*Layer, part int, visit func(id string, ranges []lineRange)) {
 	// The cursors stay sorted. The largest layer's is usually first, and then costs one comparison a product.
 	var cursors []cursor
-	settleFirst := func() {
+	sortFirst := func() {
 		for i := 1; i < len(cursors) && cursors[i].id < cursors[i-1].id; i++ {
 			cursors[i], cursors[i-1] = cursors[i-1], cursors[i]
 		}
@@ -186,14 +186,14 @@ func (r *stackReader) products(layers []*Layer, part int, visit func(id string, 
 	for _, layer := range layers {
 		if p := &layer.parts[part]; p.products > 0 {
 			cursors = slices.Insert(cursors, 0, cursor{part: p, id: p.id(0)})
-			settleFirst()
+			sortFirst()
 		}
 	}
 	for len(cursors) > 0 {
 		id := cursors[0].id
-		for r.stretches = r.stretches[:0]; len(cursors) > 0 && cursors[0].id == id; settleFirst() {
+		for r.ranges = r.ranges[:0]; len(cursors) > 0 && cursors[0].id == id; sortFirst() {
 			c := &cursors[0]
-			r.stretches = append(r.stretches, c.part.stretchOf(c.product))
+			r.ranges = append(r.ranges, c.part.rangeOf(c.product))
 			c.product++
 			if c.product < c.part.products {
 				c.id = c.part.id(c.product)
@@ -201,17 +201,17 @@ func (r *stackReader) products(layers []*Layer, part int, visit func(id string, 
 				cursors = cursors[1:]
 			}
 		}
-		visit(id, r.stretches)
+		visit(id, r.ranges)
 	}
 }
 
 // linesOf returns a product's lines in the order of compareLines. They are valid until the next call.
-func (r *stackReader) linesOf(stretches []stretch, since order.Time) []line {
+func (r *layerReader) linesOf(ranges []lineRange, since order.Time) []line {
 	r.lines = r.lines[:0]
-	for _, s := range stretches {
+	for _, s := range ranges {
 		r.lines = s.appendLines(r.lines, since)
 	}
-	if len(stretches) == 1 {
+	if len(ranges) == 1 {
 		return r.lines
 	}
 	return r.sorter.sort(r.lines, orderOf, compareLines)
