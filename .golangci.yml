@@ -28,7 +28,7 @@ linters:
         pure:
           files:
             - "**/internal/{catalog,order}/*.go"
-            - "**/internal/base/{decimal,intern,parallel,prefetch,refusal,stored}/*.go"
+            - "**/internal/base/{decimal,duration,intern,parallel,prefetch,refusal,stored}/*.go"
             - "**/internal/ranking/{board,count,rank,run}/*.go"
             - "**/internal/trending/sketch/*.go"
             - "**/internal/sale/{draw,queue}/*.go"
@@ -38,6 +38,7 @@ linters:
             - bytes$
             - cmp$
             - container/heap$
+            - context$
             - crypto/hmac$
             - crypto/sha256$
             - encoding/binary$
@@ -65,6 +66,7 @@ linters:
             - github.com/zeebo/xxh3$
             - github.com/brisk/brisk/internal/catalog$
             - github.com/brisk/brisk/internal/base/decimal$
+            - github.com/brisk/brisk/internal/base/duration$
             - github.com/brisk/brisk/internal/base/intern$
             - github.com/brisk/brisk/internal/order$
             - github.com/brisk/brisk/internal/base/parallel$
@@ -81,14 +83,14 @@ linters:
             - "**/internal/ranking/**"
           deny:
             - pkg: github.com/brisk/brisk/internal/sale
-              desc: the wings meet only in the command line
+              desc: the wings meet only in package server
         flash-sales:
           files:
             - "**/internal/{sale,outbox}/**"
             - "!$test"
           deny:
             - pkg: github.com/brisk/brisk/internal/ranking
-              desc: the wings meet only in the command line
+              desc: the wings meet only in package server
         inward:
           files:
             - "**/internal/**"
@@ -102,8 +104,22 @@ linters:
             - "**/internal/sale/ledger/*.go"
             - "!$test"
           deny:
-            - pkg: github.com/brisk/brisk/internal/storage/
-              desc: the service owns the stores' interfaces, and only the command line wires them
+            - pkg: github.com/brisk/brisk/internal/storage/blob
+              desc: only package server wires stores to services
+            - pkg: github.com/brisk/brisk/internal/storage/datadir
+              desc: only package server wires stores to services
+            - pkg: github.com/brisk/brisk/internal/storage/kafka
+              desc: only package server wires stores to services
+            - pkg: github.com/brisk/brisk/internal/storage/memory
+              desc: only package server wires stores to services
+            - pkg: github.com/brisk/brisk/internal/storage/postgres
+              desc: only package server wires stores to services
+            - pkg: github.com/brisk/brisk/internal/storage/sqlite
+              desc: only package server wires stores to services
+            - pkg: github.com/brisk/brisk/internal/storage/sqlstore
+              desc: only package server wires stores to services
+            - pkg: github.com/brisk/brisk/internal/storage/valkey
+              desc: only package server wires stores to services
             - pkg: net/http
               desc: the service knows nothing of HTTP
             - pkg: os
@@ -117,6 +133,14 @@ linters:
     rules:
       - linters: [forbidigo]
         path: ^(bench|e2e|examples|internal/(api|cli|server|tools|testenv))/|_test\.go$
+      # Like a test file, the harness of the API's tests needs no comment on each helper.
+      - linters: [revive]
+        path: ^internal/api/apitest/
+        text: ^exported
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
 
 formatters:
   enable:

@@ -17,7 +17,7 @@ PYTHON_TOOLS := .cache/python/installed
 DUCKDB ?= .cache/python/bin/duckdb
 # The race detector is slow, so CI has it on the tests with the most at once. make test-race has it on all.
 RACED := go test -race -short ./internal/base/parallel ./internal/ranking ./internal/sale ./internal/storage/memory && \
-	go test -race -run "Corrupted|Trending|Stream|SlowStrangers|LongerWindow|LevelOff" ./internal/api
+	go test -race -run "Corrupted|Trending|Stream|SlowStrangers|LongerWindow|LevelOff" ./internal/api/...
 VALKEY ?= $(or $(shell command -v valkey-server),redis-server)
 # The folder of initdb and postgres, which Debian keeps off the path.
 POSTGRES ?= $(lastword $(wildcard /usr/lib/postgresql/*/bin))

@@ -148,8 +148,8 @@ func (b *bench) enterBesideBare(s *server, entries [][]byte) (entryRate, bareRat
 			if err != nil {
 				return 0, 0, err
 			}
-			seconds[i] = seconds[i] + float64(len(slice))/rate
-			busySeconds[i] = busySeconds[i] + busy*float64(len(slice))/rate
+			seconds[i] += float64(len(slice)) / rate
+			busySeconds[i] += busy * float64(len(slice)) / rate
 		}
 	}
 	count := float64(len(entries) - 1)

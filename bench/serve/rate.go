@@ -72,7 +72,7 @@ func readAtRate(address string, paths []string, rate float64, span time.Duration
 			} else if isWhole {
 				waits[r.request] = time.Since(start) - dueAfter(r.request)
 				p.idle = append(p.idle, r)
-				answered = answered + 1
+				answered++
 			}
 		}
 	}

@@ -74,8 +74,9 @@ func TestEverySaleRouteKeepsToItsSchemaItsTokenAndTheManual(t *testing.T) {
 			testenv.Must(t, content.Schema.Value.VisitJSON(testenv.Decode[any](t, s.Call(tokens[c.token], request, text).Want(t))))
 		}
 	}
+	manuals := manual + projectFile(t, "docs/api.md")
 	for _, match := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(projectFile(t, "internal/base/refusal/refusal.go"), -1) {
-		testenv.Contains(t, manual, "`"+match[1]+"`")
+		testenv.Contains(t, manuals, "`"+match[1]+"`")
 	}
 	for rule := range testenv.Decode[map[string]any](t, rules) {
 		testenv.Contains(t, projectFile(t, "docs/sales.md"), "`"+rule+"`")

@@ -75,7 +75,7 @@ func (b *Builder) add(index uint8, rows chunk) error {
 		return errTooManyProducts
 	}
 	d.waiting = append(d.waiting, rows)
-	d.waitingBytes = d.waitingBytes + len(rows)
+	d.waitingBytes += len(rows)
 	if d.waitingBytes > maxWaitingBytes {
 		p.applyWaiting(d, b.expected)
 	}
@@ -121,8 +121,8 @@ func (p *part) reserve(d *partBuilder, expected partEstimate) {
 	for _, rows := range d.waiting {
 		for ; len(rows) > 0 && seen < enough; seen++ {
 			rows = rows.next(&row)
-			idBytes = idBytes + len(row.id)
-			nameBytes = nameBytes + len(row.texts[nameText])
+			idBytes += len(row.id)
+			nameBytes += len(row.texts[nameText])
 		}
 	}
 	p.ids.Reserve(count, min(count*idBytes/max(seen, 1), expected.size))

@@ -30,6 +30,7 @@ func (e *Examination) checkOwnTopics(ctx context.Context, brokers int, events *k
 	return err
 }
 
+// CheckReplication reports on how well a topic survives the loss of a broker.
 func (e *Examination) CheckReplication(name string, topic *kafka.Topic, brokers int) {
 	const advice = "give it 3 replicas and min.insync.replicas 2"
 	switch needed := topic.MinInSync(); {

@@ -27,6 +27,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/report"
 )
 
+// NewImportCommand returns brisk import.
 func NewImportCommand() *cobra.Command {
 	job := &importJob{id: ranking.NewImportID()}
 	command := &cobra.Command{

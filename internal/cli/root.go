@@ -42,6 +42,7 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return ExitWrongCall
 }
 
+// NewRoot returns the command brisk, with all its subcommands.
 func NewRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "brisk",

@@ -1,3 +1,4 @@
+// Package cluster has what the servers of one deployment need to work together.
 package cluster
 
 import (

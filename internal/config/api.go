@@ -43,4 +43,5 @@ func (s Scope) String() string {
 	return map[Scope]string{ScopeIngest: "ingest", ScopeRead: "read", ScopeCheckout: "checkout", ScopeAdmin: "admin"}[s]
 }
 
+// Covers reports whether a token of this scope may do what another scope allows.
 func (s Scope) Covers(needed Scope) bool { return s&needed == needed }

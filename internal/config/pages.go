@@ -1,7 +1,7 @@
 package config
 
 import (
-	_ "embed"
+	_ "embed" // for the default words
 )
 
 // Pages are a shop's look and words.

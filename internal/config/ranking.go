@@ -34,6 +34,7 @@ type Ranking struct {
 	MaxDrift float64
 }
 
+// BoardNames returns the names of the boards, sorted.
 func (s *Ranking) BoardNames() []string { return slices.Sorted(maps.Keys(s.Boards)) }
 
 // SortedBoards returns them in the order of their names.
@@ -61,6 +62,7 @@ func (s *Ranking) Horizon(at order.Time) order.Time {
 	return HorizonOfAll(maps.Values(s.Boards), at)
 }
 
+// HorizonOfAll returns the time from which some boards need events, for a ranking at a time.
 func HorizonOfAll(boards iter.Seq[*board.Board], at order.Time) order.Time {
 	since := at
 	for rules := range boards {

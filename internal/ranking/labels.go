@@ -105,7 +105,7 @@ func (s *Service) renumberLabels(ctx context.Context) {
 			"check that those fields hold what their names say")
 		err := s.rebuildWhenFree(ctx)
 		wait = renumberEvery
-		if s.failed(RebuildTask, err) && !(refusal.CodeOf(err) != "") {
+		if s.failed(RebuildTask, err) && refusal.CodeOf(err) == "" {
 			wait = time.Minute
 		}
 		s.needsRun.send()

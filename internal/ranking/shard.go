@@ -191,7 +191,7 @@ func (s *shard) answer(ctx context.Context, request *shardRequest) (reply *shard
 			return nil, ctx.Err()
 		}
 	}
-	if !(refusal.CodeOf(err) != "") {
+	if refusal.CodeOf(err) == "" {
 		s.failed(CountTask, err)
 	}
 	return reply, err

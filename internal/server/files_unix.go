@@ -7,6 +7,7 @@ import (
 	"syscall"
 )
 
+// MaxOpenFiles returns how many files the process may have open.
 func MaxOpenFiles() int {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {

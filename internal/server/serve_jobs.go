@@ -7,4 +7,5 @@ import (
 
 type job = func(context.Context)
 
+// ShardName names a shard's lease, and its folder in object storage.
 func ShardName(index int) string { return fmt.Sprint("shards/", index) }

@@ -45,6 +45,7 @@ func fingerprints(secrets ...string) (prints []string) {
 	return prints
 }
 
+// MemberOf describes a server with some settings to its peers.
 func MemberOf(settings *config.Server) *postgres.Member {
 	c := &settings.Cluster
 	member := &postgres.Member{
@@ -67,6 +68,7 @@ func MemberOf(settings *config.Server) *postgres.Member {
 
 var errDisagreement = errors.New("another server of this PostgreSQL schema is running")
 
+// Agreement returns an error if two servers cannot run together.
 func Agreement(own, other *postgres.Member) error {
 	if own.IsAlone || other.IsAlone {
 		return fmt.Errorf("%w (%s), and with --postgres alone each would keep rankings of its own; give all --valkey or --blob, or choose another postgres.schema", errDisagreement, other.Name)

@@ -17,6 +17,7 @@ func layoutOf(c *config.Cluster) string {
 	return fmt.Sprintf("the Kafka topic %s, with kafka.partitions %d and kafka.spread %d", c.Kafka.EventsTopic(), c.Kafka.Partitions, c.Kafka.Spread)
 }
 
+// CheckLayout refuses settings that put the events elsewhere than the deployment has agreed on.
 func CheckLayout(agreed string, c *config.Cluster) error {
 	if agreed != "" && agreed != layoutOf(c) {
 		return fmt.Errorf("this deployment's events are in %s, which cannot change; set that, or begin a new one with another postgres.schema, kafka.prefix and --blob", agreed)
@@ -36,8 +37,10 @@ func CheckSameBrokers(ctx context.Context, db *postgres.DB, own *postgres.Member
 	return err
 }
 
+// OwnerFolder has the file that marks object storage as one deployment's.
 const OwnerFolder = datadir.OwnerFolder
 
+// CheckOwner refuses object storage whose marks are not the deployment's.
 func CheckOwner(marks map[string]int64, id string, wasMarked bool) error {
 	switch _, isMarked := marks[OwnerFolder+"/"+id]; {
 	case !isMarked && len(marks) > 0:

@@ -42,6 +42,7 @@ func OpenBackEnds(ctx context.Context, c *config.Cluster, data string, logger *s
 	return b, err
 }
 
+// CloseBackEnds closes the connections.
 func (b *BackEnds) CloseBackEnds() error {
 	if b.Valkey != nil {
 		b.Valkey.Close()

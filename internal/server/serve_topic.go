@@ -7,6 +7,7 @@ import (
 	"github.com/brisk/brisk/internal/storage/kafka"
 )
 
+// MessageOf returns a Kafka record as the readers take it.
 func MessageOf(record *kafka.Message) *topic.Message {
 	m := &topic.Message{Value: record.Value}
 	if len(record.Headers) > 0 {

@@ -1,3 +1,5 @@
+// Package server builds a server from a config, runs it and reloads it. It is the one place that wires stores to
+// services.
 package server
 
 import (

@@ -38,7 +38,7 @@ type Keys struct {
 // Add takes a key, and does not keep the string.
 func (k *Keys) Add(key string) {
 	k.list = sketch.AppendKey(k.list, key)
-	k.Count = k.Count + 1
+	k.Count++
 }
 
 // group is the requests that share one write.

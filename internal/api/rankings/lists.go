@@ -10,7 +10,10 @@ import (
 	"github.com/brisk/brisk/internal/ranking/run"
 )
 
-const usualLimit, MaxLimit = 50, 100
+const usualLimit = 50
+
+// MaxLimit is the most entries that one page of a list has.
+const MaxLimit = 100
 
 type listKind func(*run.Sheet, catalog.Category) run.List
 

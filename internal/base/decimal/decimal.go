@@ -32,7 +32,7 @@ func Parse(text string, places int) (int64, error) {
 			return 0, ErrSyntax
 		}
 		text = text[:at]
-		places = places + int(exponent)
+		places += int(exponent)
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
 	if len(whole)+len(fraction) == 0 || !IsDigits(whole) || !IsDigits(fraction) {

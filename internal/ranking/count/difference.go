@@ -178,7 +178,7 @@ func (c *recounter) subtract(r *recount, ranges []lineRange, old int, of scope, 
 			}
 			d := &c.pending[at]
 			d.score = d.score.Add(t.score)
-			d.units = d.units + t.units
+			d.units += t.units
 			d.buyers = slices.Clone(t.buyers)
 		})
 		if len(c.deferred) > 0 {
@@ -202,7 +202,7 @@ func (c *recounter) addToOld(r *recount, part int, id string, isNarrowed bool) b
 			continue
 		}
 		d.score = d.score.Add(old.Scores[at])
-		d.units = d.units + old.Units[at]
+		d.units += old.Units[at]
 		if !isNarrowed {
 			continue
 		}

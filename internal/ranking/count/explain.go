@@ -23,13 +23,13 @@ type Bucket struct {
 
 // Add adds another's units and score.
 func (b *Bucket) Add(other *Bucket) {
-	b.Sold = b.Sold + other.Sold
-	b.Capped = b.Capped + other.Capped
-	b.Counted = b.Counted + other.Counted
+	b.Sold += other.Sold
+	b.Capped += other.Capped
+	b.Counted += other.Counted
 	b.Score = b.Score.Add(other.Score)
-	b.Returned = b.Returned + other.Returned
-	b.Cancelled = b.Cancelled + other.Cancelled
-	b.Flagged = b.Flagged + other.Flagged
+	b.Returned += other.Returned
+	b.Cancelled += other.Cancelled
+	b.Flagged += other.Flagged
 }
 
 // AddBuckets adds one shard's buckets to others', which are sorted and stay so.

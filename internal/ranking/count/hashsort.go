@@ -57,6 +57,6 @@ func startsOf(counts []uint32) {
 	var start uint32
 	for i, count := range counts {
 		counts[i] = start
-		start = start + count
+		start += count
 	}
 }

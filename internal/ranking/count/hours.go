@@ -54,7 +54,7 @@ func (p *plan) appendHours(hours []Hour, id string, lines []netLine) []Hour {
 		}
 		h.Orders++
 		if h.Buyers == 0 || l.buyer != lastBuyer {
-			h.Buyers = h.Buyers + 1
+			h.Buyers++
 			lastBuyer = l.buyer
 		}
 	}

@@ -63,7 +63,7 @@ func (l *Layer) Verify() (err error) {
 }
 
 func (s *layerSummary) add(other layerSummary) {
-	s.repeats = s.repeats + other.repeats
+	s.repeats += other.repeats
 	s.span = s.span.with(other.span)
 	s.hasStates = s.hasStates || other.hasStates
 }
@@ -86,7 +86,7 @@ func (s *layerSummary) finish(w *stored.Writer, facts []fact) error {
 // Size returns the number of lines and facts, and that of the lines in the largest part.
 func (l *Layer) Size() (total, largestPart int) {
 	for i := range l.parts {
-		total = total + l.parts[i].lines
+		total += l.parts[i].lines
 		largestPart = max(largestPart, l.parts[i].lines)
 	}
 	return total + l.facts.length, largestPart

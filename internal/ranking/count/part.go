@@ -48,7 +48,7 @@ func (p *part) add(b block) error {
 		return errShardFull
 	}
 	p.blocks = append(p.blocks, b)
-	p.waitingBytes = p.waitingBytes + len(b.ids)
+	p.waitingBytes += len(b.ids)
 	if p.waitingBytes > maxWaitingBytes {
 		p.numberProducts()
 	}

@@ -69,7 +69,7 @@ func (p *plan) total(f *frame, lines []netLine, t *total, observe func(scoreStep
 		for taken == 0 || p.rules.BuyerCap > 0 && taken < len(lines) && compareBuyerBuckets(&lines[taken], first) == 0 {
 			if l := &lines[taken]; f.sees(l) {
 				seen = true
-				step.net = step.net + l.units
+				step.net += l.units
 				step.metric = step.metric.Add(l.amount)
 				hasBought = hasBought || l.units > 0
 				if l.units > 0 && !l.repeatsOrder {
@@ -96,7 +96,7 @@ func (p *plan) total(f *frame, lines []netLine, t *total, observe func(scoreStep
 		}
 		step.metric = p.metric(&step, orders)
 		t.active = true
-		t.units = t.units + step.units
+		t.units += step.units
 		t.score = t.score.Add(step.metric.Mul(f.weight(step.bucket)))
 		if observe != nil {
 			observe(step)
@@ -110,7 +110,7 @@ func (f *frame) addUnits(lines []netLine, t *total) {
 	for i := range lines {
 		if l := &lines[i]; f.sees(l) {
 			t.active = true
-			t.units = t.units + l.units
+			t.units += l.units
 			sum = sum.Add(decimal.Widen(int64(l.units)).Mul(f.weight(l.bucket)))
 		}
 	}

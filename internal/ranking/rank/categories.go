@@ -127,8 +127,8 @@ func (f *filler) climb(position uint32, category, ancestor catalog.Category, may
 			return
 		}
 		f.positions[at.next] = position
-		at.next = at.next + 1
-		at.free = at.free - 1
+		at.next++
+		at.free--
 		category = at.parent
 	}
 }

@@ -56,14 +56,14 @@ func (l *List) Items(dst []Item, start, end int) []Item {
 // RankOf returns a product's rank in a list of best sellers or new releases, or 0 if it is not there.
 func (l *List) RankOf(id string) int {
 	if entry := l.Standings.Find(id); entry != nil && entry.Reason == Ranked {
-		return RankIn(l.positions, entry.position+1)
+		return PlaceIn(l.positions, entry.position+1)
 	}
 	return 0
 }
 
-// RankIn returns the rank on a category list of the product whose position plus one
+// PlaceIn returns the rank on a category list of the product whose position plus one
 // is place. Both are 0 for a product that is not there.
-func RankIn(positions []uint32, place uint32) int {
+func PlaceIn(positions []uint32, place uint32) int {
 	if at, found := slices.BinarySearch(positions, place-1); found {
 		return at + 1
 	}

@@ -141,8 +141,8 @@ func (p *mergedPart) reset(r *Request, view count.View, index int, partials []*c
 	ids, size := 0, 0
 	for _, partial := range partials {
 		tallies := &partial.Views[view][index]
-		ids = ids + tallies.IDs.Len()
-		size = size + tallies.IDs.Size()
+		ids += tallies.IDs.Len()
+		size += tallies.IDs.Size()
 	}
 	p.ids.Reset(ids, size)
 	p.entries = intern.Sized(p.entries, ids)[:0]
@@ -187,7 +187,7 @@ func (p *mergedPart) add(r *Request, id string, hash intern.Hash, product catalo
 	}
 	entry := &p.entries[number]
 	entry.Score = entry.Score.Add(tallies.Scores[from])
-	entry.Units = entry.Units + tallies.Units[from]
+	entry.Units += tallies.Units[from]
 
 	enough := p.enough
 	more := tallies.Buyers(from)

@@ -84,7 +84,7 @@ func TestExplanationsAddUpToTheLists(t *testing.T) {
 		}
 		buckets, _ := count.Explain(job, explanation.ID, explanation.Counted, evidence...)
 		for _, b := range buckets {
-			units = units + b.Counted
+			units += b.Counted
 			score = score.Add(b.Score)
 			if b.Sold-b.Returned-b.Cancelled-b.Flagged-b.Capped != b.Counted {
 				t.Fatalf("seed %d: %s: the bucket %+v does not add up", seed, id, b)

@@ -115,7 +115,7 @@ func (r *Ranking) moversIn(region string, top int) []List {
 		moves := make([]Move, len(list.Positions))
 		for i, index := range list.Positions {
 			mover := &movers[index]
-			moves[i] = Move{Gain: mover.gain, OldRank: RankIn(oldRanks[category].Positions, mover.OldPlace), NewRank: RankIn(newRanks[category].Positions, mover.Position+1)}
+			moves[i] = Move{Gain: mover.gain, OldRank: PlaceIn(oldRanks[category].Positions, mover.OldPlace), NewRank: PlaceIn(newRanks[category].Positions, mover.Position+1)}
 			list.Positions[i] = mover.Position
 		}
 		lists[category] = List{Standings: now, Total: list.Count, positions: list.Positions, Moves: moves}

@@ -178,7 +178,7 @@ func radixSort(keys, spare []sortKey, varying uint64) {
 	var start int32
 	for digit, count := range ends {
 		ends[digit] = start
-		start = start + count
+		start += count
 	}
 	for _, key := range keys {
 		next := &ends[uint8(key.word>>shift)]

@@ -122,8 +122,8 @@ func (l *List) Move(i int) rank.Move {
 	position := l.position(i)
 	return rank.Move{
 		Gain:    rank.GainOf(l.standings.score(position), count.Score{Hi: int64(earlier.oldScoresHigh.At(mover)), Lo: earlier.oldScoresLow.At(mover)}),
-		OldRank: rank.RankIn(earlier.categoryList(l.Category).Positions, uint32(earlier.oldPlaces.At(mover))),
-		NewRank: rank.RankIn(l.standings.categoryList(l.Category).Positions, uint32(position)+1),
+		OldRank: rank.PlaceIn(earlier.categoryList(l.Category).Positions, uint32(earlier.oldPlaces.At(mover))),
+		NewRank: rank.PlaceIn(l.standings.categoryList(l.Category).Positions, uint32(position)+1),
 	}
 }
 
@@ -139,7 +139,7 @@ func (l *List) rankWithin(p Product, top int) int {
 	if place == 0 || place-1 > l.positions[top-1] {
 		return 0
 	}
-	return rank.RankIn(l.positions[:top], place)
+	return rank.PlaceIn(l.positions[:top], place)
 }
 
 // Place is a product's rank in one list.

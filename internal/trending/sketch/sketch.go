@@ -93,7 +93,7 @@ func (s *Sketch) Merge(others ...*Sketch) {
 		for i, count := range other.counters {
 			s.counters[i] += count
 		}
-		s.Total = s.Total + other.Total
+		s.Total += other.Total
 		keys = other.candidates.keys(keys)
 	}
 	s.replaceCandidates(keys)
