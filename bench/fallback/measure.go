@@ -100,7 +100,7 @@ type watcher struct {
 }
 
 // top returns the first products of the list, and the id of number one, which is empty for an empty list.
-func (w *watcher) top(hour int, counts ...*count.Handover) (items []rank.Item, numberOne string, _ error) {
+func (w *watcher) top(hour int, counts ...*count.PartialScores) (items []rank.Item, numberOne string, _ error) {
 	ranking, err := rank.Rank(rank.Request{Board: w.rules, Catalog: w.catalog, At: endOfHour(pastHours + hour)}, counts...)
 	if err != nil {
 		return nil, "", err
@@ -113,7 +113,7 @@ func (w *watcher) top(hour int, counts ...*count.Handover) (items []rank.Item, n
 	return items, items[0].ID, nil
 }
 
-func (w *watcher) readUsual(hour int, usual *count.Handover) error {
+func (w *watcher) readUsual(hour int, usual *count.PartialScores) error {
 	if hour%halfDay != 0 {
 		return nil
 	}
@@ -144,7 +144,7 @@ func (w *watcher) readUsual(hour int, usual *count.Handover) error {
 	return nil
 }
 
-func (w *watcher) readWithBreakout(hour int, usual, breakout *count.Handover) error {
+func (w *watcher) readWithBreakout(hour int, usual, breakout *count.PartialScores) error {
 	if w.hoursToTop != never {
 		return nil
 	}

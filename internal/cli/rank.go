@@ -127,7 +127,7 @@ func (j *rankJob) run() error {
 	return j.writeLists(page)
 }
 
-func (j *rankJob) count(shard *count.Shard, request *rank.Request, needsFamilies bool) *count.Handover {
+func (j *rankJob) count(shard *count.Shard, request *rank.Request, needsFamilies bool) *count.PartialScores {
 	j.log.busy("Counting")
 	// Memory is at its peak now, and counting frees about as much as it takes.
 	usual := debug.SetGCPercent(5)
@@ -137,7 +137,7 @@ func (j *rankJob) count(shard *count.Shard, request *rank.Request, needsFamilies
 	}
 	stack := shard.Stack()
 	stack.Families = request.Families()
-	return stack.Count([]count.Job{request.Job()}).Handovers[0]
+	return stack.Count([]count.Job{request.Job()}).Partials[0]
 }
 
 func (j *rankJob) request(shard *count.Shard) rank.Request {

@@ -22,7 +22,7 @@ func (c *counts) add(n int64, thing, rest string) {
 	}
 }
 
-func (j *rankJob) logEvents(shard *count.Shard, request *rank.Request, partial *count.Handover) {
+func (j *rankJob) logEvents(shard *count.Shard, request *rank.Request, partial *count.PartialScores) {
 	if span := shard.Span(); span.IsEmpty() {
 		j.log.warn("the files hold no orders")
 	} else {

@@ -59,7 +59,7 @@ func (s *Service) openSource(id string) (*source, error) {
 }
 
 // rank returns the run that some hand-overs for each board give, by the source's manifest and catalog.
-func (from *source) rank(handovers [][]*count.Handover) (*run.Run, error) {
+func (from *source) rank(handovers [][]*count.PartialScores) (*run.Run, error) {
 	var file bytes.Buffer
 	if err := new(run.Workspace).Write(&file, from.Manifest, from.Edition.Catalog, from.counted(handovers)); err != nil {
 		return nil, err
@@ -67,9 +67,9 @@ func (from *source) rank(handovers [][]*count.Handover) (*run.Run, error) {
 	return run.Open(&stored.File{Bytes: file.Bytes()}, func(run.CatalogVersion) (*run.Edition, error) { return from.Edition, nil })
 }
 
-func (from *source) counted(handovers [][]*count.Handover) (boards []run.Counted) {
+func (from *source) counted(handovers [][]*count.PartialScores) (boards []run.Counted) {
 	for i, rules := range from.boards {
-		boards = append(boards, run.Counted{Rules: rules, Handovers: handovers[i]})
+		boards = append(boards, run.Counted{Rules: rules, Partials: handovers[i]})
 	}
 	return boards
 }
@@ -106,7 +106,7 @@ func (s *Service) audit(ctx context.Context, id string) (*Audit, error) {
 		return nil, err
 	}
 	defer runtime.KeepAlive(replies)
-	handovers := make([][]*count.Handover, len(from.boards))
+	handovers := make([][]*count.PartialScores, len(from.boards))
 	for _, reply := range replies {
 		for i, handover := range reply.recounted {
 			handovers[i] = append(handovers[i], handover)
@@ -169,7 +169,7 @@ func (s *Service) recountBoards(ctx context.Context, request *countRequest) (*sh
 	if stack.Families, err = s.familiesOf(&stack, boards, request.Families, nil); err != nil {
 		return nil, err
 	}
-	reply := &shardReply{recounted: stack.Count(jobsOf(boards, request.At, request.Regions)).Handovers}
+	reply := &shardReply{recounted: stack.Count(jobsOf(boards, request.At, request.Regions)).Partials}
 	reply.HasLineKeys = stack.Families != nil && stack.Families.HasLineKeys
 	if r.loss != nil {
 		reply.Loss = r.loss.Error()

@@ -52,7 +52,7 @@ func (s *Service) Inputs(ctx context.Context, id string) (*batchjob.Inputs, erro
 }
 
 // withResult reads a job's output up to its lists, and passes it to use with the run that gave the job its inputs.
-func (s *Service) withResult(output io.Reader, use func(*batchjob.Result, *source, [][]*count.Handover) error) error {
+func (s *Service) withResult(output io.Reader, use func(*batchjob.Result, *source, [][]*count.PartialScores) error) error {
 	err := s.runLongJob(func(context.Context) error {
 		result, err := batchjob.NewResult(output)
 		if err != nil {
@@ -80,7 +80,7 @@ func (s *Service) withResult(output io.Reader, use func(*batchjob.Result, *sourc
 // AuditAgainst compares a batch job's output with the run that gave the job its inputs.
 func (s *Service) AuditAgainst(output io.Reader) (*Audit, error) {
 	audit := &Audit{Started: s.wallTime()}
-	return audit, s.withResult(output, func(result *batchjob.Result, from *source, totals [][]*count.Handover) error {
+	return audit, s.withResult(output, func(result *batchjob.Result, from *source, totals [][]*count.PartialScores) error {
 		second, err := from.rank(totals)
 		if err != nil {
 			return err
@@ -94,7 +94,7 @@ func (s *Service) AuditAgainst(output io.Reader) (*Audit, error) {
 
 // Load makes a run of a batch job's output, and publishes it if it passes the checks. force is as for Run.
 func (s *Service) Load(ctx context.Context, output io.Reader, force bool) (record *run.Record, err error) {
-	err = s.withResult(output, func(result *batchjob.Result, from *source, totals [][]*count.Handover) error {
+	err = s.withResult(output, func(result *batchjob.Result, from *source, totals [][]*count.PartialScores) error {
 		// A slow sender must not hold up other runs, so all is read before the turn is taken.
 		ranked, err := from.rank(totals)
 		var lists run.Comparison
@@ -128,7 +128,7 @@ func batchChecks(ranked *run.Run, lists *run.Comparison) []run.Check {
 	return run.OrPassed(run.BatchCheck, failed)
 }
 
-func (s *Service) loadRun(from *source, totals [][]*count.Handover, force bool, checks []run.Check) (*run.Record, error) {
+func (s *Service) loadRun(from *source, totals [][]*count.PartialScores, force bool, checks []run.Check) (*run.Record, error) {
 	held := holds{s.files.hold(from.Catalog.Files()...)}
 	defer held.release()
 	defer s.closeUnkept()

@@ -27,7 +27,7 @@ type Explanation struct {
 }
 
 // Explain nets a product's lines again, by the rules and at the time of a sheet's run.
-func (s *Service) Explain(ctx context.Context, sheet *run.Sheet, product run.Product) (*Explanation, error) {
+func (s *Service) Explain(ctx context.Context, sheet *run.BoardView, product run.Product) (*Explanation, error) {
 	if s.member != nil {
 		return s.explainAcross(ctx, sheet, product)
 	}
@@ -44,15 +44,15 @@ func (s *Service) Explain(ctx context.Context, sheet *run.Sheet, product run.Pro
 	return e, nil
 }
 
-func explainedJob(sheet *run.Sheet) count.Job {
+func explainedJob(sheet *run.BoardView) count.Job {
 	request := sheet.Request
 	return jobOf(request.Board, request.At, []count.View{sheet.OverallView()})
 }
 
 // addUp fills in the buckets and the entry from every shard's evidence on a product's ids.
-func (e *Explanation) addUp(sheet *run.Sheet, product run.Product, ids []string, evidence ...count.Evidence) {
+func (e *Explanation) addUp(sheet *run.BoardView, product run.Product, ids []string, evidence ...count.Evidence) {
 	job := explainedJob(sheet)
-	var total *count.Handover
+	var total *count.PartialScores
 	e.Buckets, total = count.Explain(job, product.ID, ids, evidence...)
 	e.Entry = sheet.Request.EntryOf(sheet.Request.Standings(job.Views[0], total), product.ID, product.Listed)
 }
@@ -93,7 +93,7 @@ func (s *Service) Standings(board, region, productID string) (standings []Standi
 		} else if err != nil {
 			return nil, err
 		}
-		if sheet, err := opened.Sheet(board, region); err == nil {
+		if sheet, err := opened.View(board, region); err == nil {
 			place, item := sheet.Overall(opened.Find(productID))
 			standings = append(standings, Standing{&records[i], place, item.Units, item.Score})
 		}
@@ -103,7 +103,7 @@ func (s *Service) Standings(board, region, productID string) (standings []Standi
 }
 
 // explainAcross is Explain, by asking every shard.
-func (s *Service) explainAcross(ctx context.Context, sheet *run.Sheet, product run.Product) (*Explanation, error) {
+func (s *Service) explainAcross(ctx context.Context, sheet *run.BoardView, product run.Product) (*Explanation, error) {
 	const patience = 20 * time.Second
 	replies, errs := s.askShards(ctx, patience, func(int) *shardRequest { return &shardRequest{LineKeys: true} })
 	if err := cmp.Or(errs...); err != nil {
@@ -122,7 +122,7 @@ func (s *Service) explainAcross(ctx context.Context, sheet *run.Sheet, product r
 	var evidence []count.Evidence
 	var position int64
 	for _, reply := range replies {
-		opened, err := count.OpenHandovers(&stored.File{Bytes: reply.Handover})
+		opened, err := count.OpenPartialScores(&stored.File{Bytes: reply.Handover})
 		if err != nil {
 			return nil, err
 		}

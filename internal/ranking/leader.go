@@ -39,7 +39,7 @@ type shardResult struct {
 	shardReply
 	// request is what handovers answer.
 	request   *countRequest
-	handovers []*count.Handover
+	handovers []*count.PartialScores
 	described *stored.File
 }
 
@@ -116,7 +116,7 @@ func (s *Service) askShard(ctx context.Context, patience time.Duration, shard in
 	reply, err := call[*shardReply](ctx, s.member.Calls, shardAddress(shard), patience, request)
 	// A recount's file is fetched at once, since no record names it.
 	if err == nil && request.Recount != nil {
-		reply.recounted, err = openAs(s.files.Blobs, reply.File, count.OpenHandovers)
+		reply.recounted, err = openAs(s.files.Blobs, reply.File, count.OpenPartialScores)
 	}
 	return reply, err
 }
@@ -130,7 +130,7 @@ func (s *Service) gather(ctx context.Context, t *term, settings *config.Ranking,
 		reply = cmp.Or(reply, &t.last[i].shardReply)
 		newest, regions = max(newest, reply.Newest), append(regions, reply.Regions)
 	}
-	g := &gathered{at: s.timeOf(newest), handovers: make([][]*count.Handover, len(settings.Boards))}
+	g := &gathered{at: s.timeOf(newest), handovers: make([][]*count.PartialScores, len(settings.Boards))}
 	g.regions, g.areAllRegions = rankedRegions(settings, interleave(regions))
 	requests := make([]*countRequest, len(reached))
 	var counted []*shardReply
@@ -192,7 +192,7 @@ func (g *gathered) add(result *shardResult) {
 
 func (s *Service) takeResult(last *shardResult, reply *shardReply, request *countRequest) (err error) {
 	next := shardResult{shardReply: *reply, request: request}
-	if next.handovers, err = openAs(s.member.Handovers, reply.File, count.OpenHandovers); err == nil && reply.DescribedFile != "" {
+	if next.handovers, err = openAs(s.member.Handovers, reply.File, count.OpenPartialScores); err == nil && reply.DescribedFile != "" {
 		next.described, err = s.member.Handovers.Open(reply.DescribedFile)
 	} else if reply.Described != "" {
 		next.described = last.described

@@ -53,7 +53,7 @@ type gathered struct {
 	isPartial, areAllRegions bool
 	regions                  []string
 	// handovers has those of each board, in the order of their names.
-	handovers [][]*count.Handover
+	handovers [][]*count.PartialScores
 	ignored   count.Stats
 	// describedMark is empty where sales have described nothing. described is nil where the maker has them already.
 	describedMark string
@@ -236,7 +236,7 @@ func rankedRegions(settings *config.Ranking, withSales []string) (regions []stri
 func (g *gathered) addBoards(settings *config.Ranking, manifest *run.Manifest) (boards []run.Counted) {
 	for i, name := range settings.BoardNames() {
 		rules := settings.Boards[name]
-		boards = append(boards, run.Counted{Rules: rules, Handovers: g.handovers[i]})
+		boards = append(boards, run.Counted{Rules: rules, Partials: g.handovers[i]})
 		described := run.NewBoardManifest(name, rules)
 		described.Unrated = count.Unrated(g.handovers[i]...)
 		described.Incomplete = config.HorizonOf(rules.Reach(), g.at) < g.keptFrom

@@ -90,7 +90,7 @@ type shardReply struct {
 	// Loss names stored events that a recount could not read.
 	Loss string `json:"loss"`
 	// recounted is what a recount has given, once it is on the server that has asked.
-	recounted []*count.Handover
+	recounted []*count.PartialScores
 }
 
 // shard is what a Service needs to count one of a cluster's.
@@ -258,7 +258,7 @@ func (s *shard) count(ctx context.Context, request *countRequest) (*shardReply, 
 		return nil, err
 	}
 	reply.HasLineKeys = shot.Families != nil && shot.Families.HasLineKeys
-	err = s.cluster.Handovers.Put(reply.File, func(out io.Writer) error { return count.WriteHandovers(contextWriter{ctx, out}, handovers) })
+	err = s.cluster.Handovers.Put(reply.File, func(out io.Writer) error { return count.WritePartialScores(contextWriter{ctx, out}, handovers) })
 	if shot.hasDescriptions {
 		reply.Described = describedMark(s.name, shot.describedEdition)
 	}
@@ -276,7 +276,7 @@ func (s *shard) handOverRecount(ctx context.Context, reply *shardReply) error {
 		return err
 	}
 	reply.File = newFileName(recountPrefix)
-	return s.cluster.Blobs.Put(reply.File, func(out io.Writer) error { return count.WriteHandovers(contextWriter{ctx, out}, reply.recounted) })
+	return s.cluster.Blobs.Put(reply.File, func(out io.Writer) error { return count.WritePartialScores(contextWriter{ctx, out}, reply.recounted) })
 }
 
 func (s *shard) explain(request *explainRequest) (*shardReply, error) {
@@ -292,7 +292,7 @@ func (s *shard) explain(request *explainRequest) (*shardReply, error) {
 	}
 	evidence := stack.Evidence(jobOf(rules, request.At, []count.View{request.View}), request.Products)
 	var file bytes.Buffer
-	err = count.WriteHandovers(&file, []*count.Handover{evidence.Lines})
+	err = count.WritePartialScores(&file, []*count.PartialScores{evidence.Lines})
 	reply.Buckets, reply.Handover = evidence.Buckets, file.Bytes()
 	return reply, err
 }

@@ -106,7 +106,7 @@ func jobsOf(boards []*board.Board, at order.Time, regions []string) (jobs []coun
 }
 
 // countBoards returns a hand-over for each board. It needs the maker's turn.
-func (s *Service) countBoards(boards []*board.Board, shot *snapshot, regions []string, source familySource) (_ []*count.Handover, err error) {
+func (s *Service) countBoards(boards []*board.Board, shot *snapshot, regions []string, source familySource) (_ []*count.PartialScores, err error) {
 	m := &s.maker
 	previous := m.counted
 	// Past this share of new lines, netting all is as quick as finding what they touch.
@@ -122,7 +122,7 @@ func (s *Service) countBoards(boards []*board.Board, shot *snapshot, regions []s
 	}
 	m.counted = shot.Recount(previous, shot.fresh, jobsOf(boards, shot.at, regions))
 	m.lastStack.Store(new(shot.positionedStack))
-	return m.counted.Handovers, nil
+	return m.counted.Partials, nil
 }
 
 // gatherHere is gather for a service that counts all by itself.
@@ -148,7 +148,7 @@ func (s *Service) gatherHere(ctx context.Context, settings *config.Ranking, targ
 		return nil, err
 	}
 	for _, handover := range handovers {
-		g.handovers, g.ignored = append(g.handovers, []*count.Handover{handover}), handover.Stats
+		g.handovers, g.ignored = append(g.handovers, []*count.PartialScores{handover}), handover.Stats
 	}
 	if shot.hasDescriptions {
 		g.describedMark = describedMark("", shot.describedEdition)

@@ -4,4 +4,5 @@ package server
 
 import "math"
 
-func maxOpenFiles() int { return math.MaxInt32 }
+// MaxOpenFiles returns no limit, since the system has none to ask for.
+func MaxOpenFiles() int { return math.MaxInt32 }

@@ -79,7 +79,7 @@ func TestAnUploadStopsWhenItsSenderHangsUp(t *testing.T) {
 			testenv.Eventually(t, "the rows are being read", func() bool { return goroutinesIn("source.(*Blocks).Each") > 0 })
 			testenv.Must(t, connection.Close())
 			testenv.Eventually(t, "the upload has stopped", func() bool {
-				return goroutinesIn("api.(*call).run")+goroutinesIn("table.writeRows") == 0
+				return goroutinesIn("route.(*Call).run")+goroutinesIn("table.writeRows") == 0
 			})
 			testenv.Contains(t, s.OK("PATCH /v1/catalog/products", "id,name\nkept,Kept\n"), `"products":1,"categories":0`)
 		})
@@ -93,6 +93,6 @@ func TestStalledSendersDoNotHoldUpAPatch(t *testing.T) {
 	for i := range stalled {
 		startUpload(s, [...]string{"PUT", "PATCH"}[i%2]+" /v1/catalog/products", "text/csv", 1000, []byte("id,name\n"))
 	}
-	testenv.Eventually(t, "all are being received", func() bool { return goroutinesIn("api.(*call).spool") == stalled })
+	testenv.Eventually(t, "all are being received", func() bool { return goroutinesIn("route.(*Call).CopyCatalog") == stalled })
 	testenv.Contains(t, s.OK("PATCH /v1/catalog/products", "id,name\na,Tea\n"), `"products":1`)
 }

@@ -66,7 +66,7 @@ func (r *reading) compareTop(other *reading, categoryID string, top int, visit f
 	if !found {
 		return
 	}
-	list, otherRank := r.Best(category), r.ranksIn(other.Run, (*run.Sheet).Best, category)
+	list, otherRank := r.Best(category), r.ranksIn(other.Run, (*run.BoardView).Best, category)
 	for i := range min(top, list.Len()) {
 		product := list.Item(i).Product
 		visit(product, i+1, otherRank(product))

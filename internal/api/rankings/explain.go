@@ -16,7 +16,7 @@ func (h *Handler) explain(c *route.Call) error {
 		if err != nil {
 			return err
 		}
-		counted, err := h.service.Explain(c.Request.Context(), r.Sheet, product)
+		counted, err := h.service.Explain(c.Request.Context(), r.BoardView, product)
 		if err != nil {
 			return err
 		}

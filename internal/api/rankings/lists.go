@@ -15,7 +15,7 @@ const usualLimit = 50
 // MaxLimit is the most entries that one page of a list has.
 const MaxLimit = 100
 
-type listKind func(*run.Sheet, catalog.Category) run.List
+type listKind func(*run.BoardView, catalog.Category) run.List
 
 // page is the stretch of a list that was asked for.
 type page struct {
@@ -37,7 +37,7 @@ func (r *reading) page(kind listKind) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	list, tree := kind(r.Sheet, category), r.Run.Tree()
+	list, tree := kind(r.BoardView, category), r.Run.Tree()
 	return &page{List: list, start: min(offset, list.Len()), end: min(offset+limit, list.Len()), head: types.ListHead{
 		CategoryID: tree.ID(category), CategoryName: tree.Name(category), Board: r.Board.Name, Window: list.View.Window.String(),
 		Region: list.View.Region, RegionFallback: list.View.Region != r.Request.Region, Incomplete: r.Board.Incomplete,
@@ -85,16 +85,16 @@ func (r *reading) ranking(kind listKind) (any, error) {
 	return &types.Ranking{ListHead: p.head, Items: items}, nil
 }
 
-func renderRanking(r *reading) (any, error) { return r.ranking((*run.Sheet).Best) }
+func renderRanking(r *reading) (any, error) { return r.ranking((*run.BoardView).Best) }
 
-func renderNewReleases(r *reading) (any, error) { return r.ranking((*run.Sheet).NewReleases) }
+func renderNewReleases(r *reading) (any, error) { return r.ranking((*run.BoardView).NewReleases) }
 
 func renderBestsellers(r *reading) (any, error) {
-	p, err := r.page((*run.Sheet).Best)
+	p, err := r.page((*run.BoardView).Best)
 	if err != nil {
 		return nil, err
 	}
-	items, oldRank := make([]types.Bestseller, 0, p.end-p.start), r.ranksIn(r.board.Earlier, (*run.Sheet).Best, p.Category)
+	items, oldRank := make([]types.Bestseller, 0, p.end-p.start), r.ranksIn(r.board.Earlier, (*run.BoardView).Best, p.Category)
 	for i := p.start; i < p.end; i++ {
 		product := p.Item(i).Product
 		items = append(items, types.Bestseller{Rank: i + 1, ProductID: product.ID, Change: changeOf(oldRank(product), i+1)})
@@ -106,7 +106,7 @@ func renderBestsellers(r *reading) (any, error) {
 }
 
 func renderMovers(r *reading) (any, error) {
-	p, err := r.page((*run.Sheet).Movers)
+	p, err := r.page((*run.BoardView).Movers)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ import (
 // reading is a call with the one run, board and region that all of its reply comes from.
 type reading struct {
 	call *route.Call
-	*run.Sheet
+	*run.BoardView
 	served *ranking.Served
 	board  *ranking.ServedBoard
 }
@@ -53,9 +53,9 @@ func (h *Handler) readFrom(c *route.Call, id string, live *ranking.Served, choos
 	if chosen == nil {
 		return boardWithheld(board.Fault)
 	}
-	openSheet := chosen.PublicSheet
+	openSheet := chosen.PublicView
 	if c.Scope.Covers(config.ScopeRead) {
-		openSheet = chosen.Sheet
+		openSheet = chosen.View
 	}
 	sheet, err := openSheet(board.Name, cell.Trim(c.Query.Get("region")))
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/brisk/brisk/internal/ranking/run"
 )
 
-var listsOf = map[string]func(*run.Sheet, catalog.Category) run.List{
-	run.BestList: (*run.Sheet).Best, run.MoversList: (*run.Sheet).Movers, run.NewList: (*run.Sheet).NewReleases,
+var listsOf = map[string]func(*run.BoardView, catalog.Category) run.List{
+	run.BestList: (*run.BoardView).Best, run.MoversList: (*run.BoardView).Movers, run.NewList: (*run.BoardView).NewReleases,
 }
 
 // listName tells the lists of a run apart.
@@ -29,7 +29,7 @@ func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 	seen := map[listName][]bool{}
 	err := r.each(r.ListCount, false, func(line *row, second run.Entry) error {
 		category, isKnown := with.Tree().Find(line.CategoryID)
-		boardView, err := with.Sheet(line.Board, line.Region)
+		boardView, err := with.View(line.Board, line.Region)
 		if err != nil || !isKnown || line.Board == "" || listsOf[line.List] == nil || line.Rank < 1 {
 			return faultf("the line that begins %.80q names a board, region, list, category or rank that the run cannot have", r.lines.Bytes())
 		}
@@ -67,7 +67,7 @@ func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 	}
 	for _, board := range with.BoardNames() {
 		for _, region := range append([]string{""}, with.Regions...) {
-			if boardView, _ := with.Sheet(board, region); isCompared[board] {
+			if boardView, _ := with.View(board, region); isCompared[board] {
 				r.addUnseen(boardView, seen, c)
 			}
 		}
@@ -82,7 +82,7 @@ func (r *Result) cut(list *run.List) int {
 	return min(list.Len(), r.Top)
 }
 
-func (r *Result) addUnseen(boardView *run.Sheet, seen map[listName][]bool, c *run.Comparison) {
+func (r *Result) addUnseen(boardView *run.BoardView, seen map[listName][]bool, c *run.Comparison) {
 	for _, kind := range slices.Sorted(maps.Keys(listsOf)) {
 		for category := range catalog.Category(boardView.Run.Tree().Len()) {
 			list := listsOf[kind](boardView, category)

@@ -144,9 +144,9 @@ func parseScore(text string) (score count.Score, isScore bool) {
 }
 
 // Totals returns partial scores for each board of the run that gave the job its inputs.
-func (r *Result) Totals(from *run.Run, boards []*board.Board) (partials [][]*count.Handover, _ error) {
+func (r *Result) Totals(from *run.Run, boards []*board.Board) (partials [][]*count.PartialScores, _ error) {
 	for _, rules := range boards {
-		partials = append(partials, []*count.Handover{count.NewHandover(run.Views(rules, from.Regions))})
+		partials = append(partials, []*count.PartialScores{count.NewPartialScores(run.Views(rules, from.Regions))})
 	}
 	return partials, r.each(r.TotalCount, true, func(line *row, entry run.Entry) error {
 		at := slices.IndexFunc(from.Boards, func(b run.BoardManifest) bool { return b.Name == line.Board })

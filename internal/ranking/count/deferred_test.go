@@ -59,7 +59,7 @@ func stacksOf(t *testing.T, shards int, events ...order.Event) (stacks []count.S
 	return stacks
 }
 
-func scoresOf(t *testing.T, request *rank.Request, partials ...*count.Handover) string {
+func scoresOf(t *testing.T, request *rank.Request, partials ...*count.PartialScores) string {
 	ranking, err := rank.Rank(*request, partials...)
 	testenv.Must(t, err)
 	var items []string
@@ -102,11 +102,11 @@ func TestLinesThatDependOnOthersCountTheSameOnAnyShards(t *testing.T) {
 				for _, stack := range stacks {
 					families.HasLineKeys = families.HasLineKeys || stack.HasLineKeys()
 				}
-				var partials []*count.Handover
+				var partials []*count.PartialScores
 				for _, stack := range stacks {
 					stack.Families = families
 					stack.Since = noon - 30*day
-					partials = append(partials, stack.Count([]count.Job{request.Job()}).Handovers...)
+					partials = append(partials, stack.Count([]count.Job{request.Job()}).Partials...)
 				}
 				if got := scoresOf(t, request, partials...); got != c.want {
 					t.Errorf("on %d shards the scores are %q, want %q", shards, got, c.want)
@@ -121,13 +121,13 @@ func TestARecountDropsDeferredLinesThatAreCancelled(t *testing.T) {
 	jobs := []count.Job{request.Job()}
 	stack := stacksOf(t, 1, sale("desk", "", 1, 100), refund("", "", 0, 40))[0]
 	first := stack.Count(jobs)
-	testenv.Same(t, scoresOf(t, request, first.Handovers...), "desk 60")
+	testenv.Same(t, scoresOf(t, request, first.Partials...), "desk 60")
 
 	fresh := stacksOf(t, 1, order.Event{Type: order.Cancel, OrderID: "1001", Time: noon})[0].Layers
 	stack.Layers = append(stack.Layers, fresh...)
 	second := stack.Recount(first, fresh, jobs)
 	testenv.Same(t, second.IsFull, false)
-	testenv.Same(t, scoresOf(t, request, second.Handovers...), "")
+	testenv.Same(t, scoresOf(t, request, second.Partials...), "")
 }
 
 func TestARecountFollowsNewFamilies(t *testing.T) {
@@ -136,14 +136,14 @@ func TestARecountFollowsNewFamilies(t *testing.T) {
 	stack := stacksOf(t, 1, sale("S", "", 5, 0), sale("M", "", 5, 0))[0]
 	first := stack.Count(jobs)
 	stack.Families = request.Families()
-	testenv.Same(t, scoresOf(t, request, stack.Recount(first, nil, jobs).Handovers...), "tee 5")
+	testenv.Same(t, scoresOf(t, request, stack.Recount(first, nil, jobs).Partials...), "tee 5")
 }
 
 // brisk rank keeps only these products of a catalog.
 func TestAHandoverNamesAProductWhoseLinesAreAllDeferred(t *testing.T) {
 	job := requestFor(t, map[string]string{"metric": "revenue"}).Job()
 	stack := stacksOf(t, 1, sale("desk", "", 1, 100), refund("", "", 0, 40))[0]
-	filter, products := stack.Count([]count.Job{job}).Handovers[0].Products()
+	filter, products := stack.Count([]count.Job{job}).Partials[0].Products()
 	testenv.Same(t, products, 1)
 	testenv.Same(t, filter.MayHave(intern.HashOf("desk")), true)
 }

@@ -53,18 +53,18 @@ func (c *recounter) recountPart(r *recount, part int) {
 		for view, changes := range c.changes[job] {
 			h.tallies[view][part] = r.old(job, view, part).with(changes, &h.plan.frames[view])
 		}
-		h.deferred[part] = r.previous.Handovers[job].deferred[part].with(c.renetted, &c.newDeferred[job])
+		h.deferred[part] = r.previous.Partials[job].deferred[part].with(c.renetted, &c.newDeferred[job])
 		r.before[job].report(&c.before[job])
 		h.report(&c.after[job])
 	}
 }
 
 func (r *recount) old(job, view, part int) *Tallies {
-	return &r.previous.Handovers[job].Views[r.after[job].views[view]][part]
+	return &r.previous.Partials[job].Views[r.after[job].views[view]][part]
 }
 
 func (r *recount) hadDeferred(part int, id string) bool {
-	return slices.ContainsFunc(r.previous.Handovers, func(h *Handover) bool { return h.deferred[part].has(id) })
+	return slices.ContainsFunc(r.previous.Partials, func(h *PartialScores) bool { return h.deferred[part].has(id) })
 }
 
 func (c *recounter) recountProduct(r *recount, part int, id string, orders []uint64) {

@@ -50,7 +50,7 @@ type Evidence struct {
 	// Buckets say what was sold and taken back, and not yet what counts.
 	Buckets []Bucket
 	// Lines has the net lines, all of them deferred.
-	Lines *Handover
+	Lines *PartialScores
 }
 
 // Evidence nets the lines of a product's ids, for the job's first view.
@@ -102,10 +102,10 @@ func appendOrders(dst, ranges []lineRange, orders *hashSet) []lineRange {
 
 // Explain returns the buckets of the job's first view in which a product has sold, oldest first, and
 // partial scores with its total. It takes the product's own id, all its ids, and every shard's evidence for those.
-func Explain(job Job, head string, ids []string, evidence ...Evidence) ([]Bucket, *Handover) {
+func Explain(job Job, head string, ids []string, evidence ...Evidence) ([]Bucket, *PartialScores) {
 	job.Views = job.Views[:1]
 	var buckets []Bucket
-	var sources []*Handover
+	var sources []*PartialScores
 	for _, e := range evidence {
 		buckets = AddBuckets(buckets, e.Buckets)
 		sources = append(sources, e.Lines)

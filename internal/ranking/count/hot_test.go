@@ -105,7 +105,7 @@ func (c crowd) check(t *testing.T) time.Duration {
 	}
 	view := count.View{Window: board.All, Decay: board.NoDecay}
 	job := count.Job{Rules: &rules, At: order.MaxTime, Views: []count.View{view}}
-	check := func(way string, partial *count.Handover) {
+	check := func(way string, partial *count.PartialScores) {
 		units, score := sumOf(view, count.RollUp(job, nil, partial))
 		if units != order.Units(c.units)*order.Unit || c.amount != 0 && score != float64(c.amount) {
 			t.Errorf("%s gives %s units and a score of %v", way, units, score)
@@ -113,7 +113,7 @@ func (c crowd) check(t *testing.T) time.Duration {
 	}
 	check("a shard", shard.Count(job))
 	stack := shard.Stack()
-	check("a stack", stack.Count([]count.Job{job}).Handovers[0])
+	check("a stack", stack.Count([]count.Job{job}).Partials[0])
 
 	ids := make([]string, many)
 	for i := range ids {
@@ -124,7 +124,7 @@ func (c crowd) check(t *testing.T) time.Duration {
 	return processorTime(t) - before
 }
 
-func sumOf(view count.View, partials []*count.Handover) (units order.Units, score float64) {
+func sumOf(view count.View, partials []*count.PartialScores) (units order.Units, score float64) {
 	var sum count.Score
 	for _, partial := range partials {
 		for _, part := range partial.Views[view] {

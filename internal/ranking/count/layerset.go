@@ -22,8 +22,8 @@ type Stack struct {
 
 // Result is a Stack's count, from which Recount can go on.
 type Result struct {
-	// Handovers go by job. Their products are in the order of their ids, and none has only zeros. They must go through RollUp.
-	Handovers []*Handover
+	// Partials go by job. Their products are in the order of their ids, and none has only zeros. They must go through RollUp.
+	Partials []*PartialScores
 	// IsFull is set if every line was netted, so that tests can tell which way was taken.
 	IsFull bool
 
@@ -76,7 +76,7 @@ func (s Stack) Count(jobs []Job) *Result {
 	for i, h := range builders {
 		stats := facts.stats(jobs[i].At)
 		stats.Repeats = summaryOf(s.Layers).repeats
-		result.Handovers = append(result.Handovers, h.finish(stats))
+		result.Partials = append(result.Partials, h.finish(stats))
 	}
 	return result
 }

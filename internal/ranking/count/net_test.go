@@ -62,7 +62,7 @@ func listOf(t *testing.T, rules map[string]string, shards int, events []order.Ev
 	testenv.Must(t, errors.Join(err, rulesErr))
 
 	request := rank.Request{Board: parsed, Catalog: built, At: order.MaxTime}
-	var partials []*count.Handover
+	var partials []*count.PartialScores
 	for index := range shards {
 		shard := count.NewShard(index, count.Placement{Shards: shards}, count.NewLabels(nil, nil))
 		writer := shard.NewWriter()
@@ -72,7 +72,7 @@ func listOf(t *testing.T, rules map[string]string, shards int, events []order.Ev
 		testenv.Must(t, writer.Flush())
 		stack := shard.Stack()
 		stack.Families = &count.Families{Catalog: built, IsSplit: shards > 1}
-		partials = append(partials, stack.Count([]count.Job{request.Job()}).Handovers...)
+		partials = append(partials, stack.Count([]count.Job{request.Job()}).Partials...)
 	}
 	ranking, err := rank.Rank(request, partials...)
 	testenv.Must(t, err)

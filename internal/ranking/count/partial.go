@@ -11,8 +11,8 @@ import (
 	"github.com/brisk/brisk/internal/ranking/board"
 )
 
-// Handover is what a shard gives the ranker. It shares no memory with the shard.
-type Handover struct {
+// PartialScores is what a shard gives the ranker. It shares no memory with the shard.
+type PartialScores struct {
 	Views map[View]*[intern.Parts]Tallies
 	// Unrated lists the currencies of counted lines that have no rate. On a
 	// board with rates their amounts count as nothing; on one without, as they are.
@@ -26,12 +26,12 @@ type Handover struct {
 	file *stored.File
 }
 
-func (h *Handover) hasDeferred() bool {
+func (h *PartialScores) hasDeferred() bool {
 	return slices.ContainsFunc(h.deferred[:], func(part deferredPart) bool { return part.ids.Len() > 0 })
 }
 
 // Unrated returns the unrated currencies of all the partial scores, sorted.
-func Unrated(partials ...*Handover) (currencies []string) {
+func Unrated(partials ...*PartialScores) (currencies []string) {
 	for _, h := range partials {
 		currencies = append(currencies, h.Unrated...)
 	}
@@ -40,7 +40,7 @@ func Unrated(partials ...*Handover) (currencies []string) {
 }
 
 // Products returns a filter of the product ids that have a total in any view or deferred lines, and about how many they are.
-func (h *Handover) Products() (filter *intern.Filter, count int) {
+func (h *PartialScores) Products() (filter *intern.Filter, count int) {
 	for _, parts := range h.Views {
 		inView := 0
 		for i := range parts {
@@ -141,8 +141,8 @@ func (h *partialBuilder) report(n *netter) {
 	h.seen.merge(&n.seen)
 }
 
-func (h *partialBuilder) finish(extra Stats) *Handover {
-	result := &Handover{Views: map[View]*[intern.Parts]Tallies{}, Stats: h.stats, deferred: h.deferred, regions: h.plan.regions, oldest: h.plan.oldest}
+func (h *partialBuilder) finish(extra Stats) *PartialScores {
+	result := &PartialScores{Views: map[View]*[intern.Parts]Tallies{}, Stats: h.stats, deferred: h.deferred, regions: h.plan.regions, oldest: h.plan.oldest}
 	result.Stats.add(extra, 1)
 	for i, view := range h.views {
 		result.Views[view] = &h.tallies[i]
@@ -211,9 +211,9 @@ func (t *Tallies) reserveLike(other *Tallies, more int) {
 	}
 }
 
-// NewHandover returns an empty one, for totals that another program has counted.
-func NewHandover(views []View) *Handover {
-	h := &Handover{Views: map[View]*[intern.Parts]Tallies{}}
+// NewPartialScores returns an empty one, for totals that another program has counted.
+func NewPartialScores(views []View) *PartialScores {
+	h := &PartialScores{Views: map[View]*[intern.Parts]Tallies{}}
 	for _, view := range views {
 		h.Views[view] = new([intern.Parts]Tallies)
 	}
@@ -221,7 +221,7 @@ func NewHandover(views []View) *Handover {
 }
 
 // Add adds a product's total in a view, with the number of its buyers. It must be one that is ranked itself, since buyers that are only a number cannot be united.
-func (h *Handover) Add(rules *board.Board, view View, id string, units order.Units, score Score, buyers int) {
+func (h *PartialScores) Add(rules *board.Board, view View, id string, units order.Units, score Score, buyers int) {
 	t := total{score: score, units: units}
 	enough := rules.BuyersToCount(view.Region)
 	for buyer := range min(buyers, enough) {

@@ -21,8 +21,8 @@ type partialHeader struct {
 	Oldest  order.Time `json:"oldest"`
 }
 
-// WriteHandovers writes some for a ranker on another server.
-func WriteHandovers(out io.Writer, partials []*Handover) error {
+// WritePartialScores writes some for a ranker on another server.
+func WritePartialScores(out io.Writer, partials []*PartialScores) error {
 	heads := make([]partialHeader, len(partials))
 	for i, h := range partials {
 		heads[i] = partialHeader{Unrated: h.Unrated, Stats: h.Stats, Regions: h.regions, Oldest: h.oldest}
@@ -62,15 +62,15 @@ func recast[To, From Score | uint64](array []From) []To {
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(array))), uintptr(len(array))*unsafe.Sizeof(*new(From))/unsafe.Sizeof(*new(To)))
 }
 
-// OpenHandovers returns views of a file, which they keep open.
-func OpenHandovers(file *stored.File) (partials []*Handover, _ error) {
+// OpenPartialScores returns views of a file, which they keep open.
+func OpenPartialScores(file *stored.File) (partials []*PartialScores, _ error) {
 	sections, err := stored.Open(file.Bytes, partialFormat)
 	var heads []partialHeader
 	if err == nil {
 		err = json.Unmarshal(sections.Next(), &heads)
 	}
 	for _, head := range heads {
-		h := &Handover{Views: map[View]*[intern.Parts]Tallies{}, Unrated: head.Unrated, Stats: head.Stats, regions: head.Regions, oldest: head.Oldest, file: file}
+		h := &PartialScores{Views: map[View]*[intern.Parts]Tallies{}, Unrated: head.Unrated, Stats: head.Stats, regions: head.Regions, oldest: head.Oldest, file: file}
 		for _, view := range head.Views {
 			h.Views[view] = new([intern.Parts]Tallies)
 			for part := range intern.Parts {

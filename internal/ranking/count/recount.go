@@ -32,7 +32,7 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 
 	result := &Result{stack: s, jobs: jobs, members: previous.members}
 	for i, h := range r.after {
-		old := previous.Handovers[i]
+		old := previous.Partials[i]
 		stats := old.Stats
 		stats.add(r.before[i].stats, -1)
 		stats.Repeats += summaryOf(fresh).repeats
@@ -42,7 +42,7 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 		if jobs[i].Rules.CannotAdd(partial.Unrated) {
 			return s.Count(jobs)
 		}
-		result.Handovers = append(result.Handovers, partial)
+		result.Partials = append(result.Partials, partial)
 	}
 	return result
 }

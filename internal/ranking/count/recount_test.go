@@ -13,7 +13,7 @@ import (
 )
 
 // talliesOf writes all that a ranker can see of partial scores. Which buyers stand for enough is not fixed.
-func talliesOf(job count.Job, families *count.Families, counted *count.Handover) (lines []string) {
+func talliesOf(job count.Job, families *count.Families, counted *count.PartialScores) (lines []string) {
 	for source, partial := range count.RollUp(job, families, counted) {
 		for _, view := range job.Views {
 			for _, part := range partial.Views[view] {
@@ -64,8 +64,8 @@ func TestRecountEqualsCount(t *testing.T) {
 			if !result.IsFull {
 				partial++
 			}
-			for i, want := range stack.Count(jobs).Handovers {
-				enginetest.SameLines(t, seed, m, talliesOf(jobs[i], stack.Families, result.Handovers[i]), talliesOf(jobs[i], stack.Families, want))
+			for i, want := range stack.Count(jobs).Partials {
+				enginetest.SameLines(t, seed, m, talliesOf(jobs[i], stack.Families, result.Partials[i]), talliesOf(jobs[i], stack.Families, want))
 			}
 		}
 	}

@@ -20,8 +20,8 @@ import (
 // A product's total is a sum over its buyers, so a shard may add up some buyers' lines and defer all those of
 // the others. It defers a line whose worth depends on lines that lie elsewhere: a variant's in a cluster, where
 // a cap or an order spans shards, and one of an order with a refund that is shared over its products.
-func RollUp(job Job, families *Families, partials ...*Handover) []*Handover {
-	if !slices.ContainsFunc(partials, (*Handover).hasDeferred) {
+func RollUp(job Job, families *Families, partials ...*PartialScores) []*PartialScores {
+	if !slices.ContainsFunc(partials, (*PartialScores).hasDeferred) {
 		return partials
 	}
 	defer runtime.KeepAlive(families)
@@ -56,7 +56,7 @@ func RollUp(job Job, families *Families, partials ...*Handover) []*Handover {
 // rollUp is what the goroutines of one RollUp share.
 type rollUp struct {
 	*partialBuilder
-	sources []*Handover
+	sources []*PartialScores
 	// regions has, for each source, the plan's code for each of the source's own.
 	regions [][]uint16
 	// orderTotals has the sum of the amounts of each order that has a refund to share.
@@ -75,7 +75,7 @@ func compareDeferred(a, b deferredProduct) int {
 	return cmp.Or(strings.Compare(a.head, b.head), strings.Compare(a.id, b.id))
 }
 
-func newRollUp(job Job, sources []*Handover) *rollUp {
+func newRollUp(job Job, sources []*PartialScores) *rollUp {
 	var names []string
 	for _, view := range job.Views {
 		if view.Region != "" && !slices.Contains(names, view.Region) {

@@ -100,7 +100,7 @@ func (s *Shard) newPlan(job Job) *plan {
 }
 
 // Count nets the events once, and tallies each product id by itself for each of the job's views. The result must go through RollUp.
-func (s *Shard) Count(job Job) *Handover {
+func (s *Shard) Count(job Job) *PartialScores {
 	h := newPartialBuilder(job, s.newPlan(job))
 	parallel.Each(len(s.parts), func(c *counter, index int) {
 		part := &s.parts[index]

@@ -73,7 +73,7 @@ func (v *variantTally) headID(c *catalog.Catalog) string {
 }
 
 // unite adds up a view's tallies by product and by family, and qualifies the sums.
-func (r *Request) merge(s *Standings, view count.View, partials []*count.Handover) {
+func (r *Request) merge(s *Standings, view count.View, partials []*count.PartialScores) {
 	s.View = view
 	merged := &s.parts
 	var variants [intern.Parts][]variantTally
@@ -137,7 +137,7 @@ func hasBuyers(parts *[intern.Parts]mergedPart, enough int) bool {
 }
 
 // reset leaves the part with room for a view's tallies.
-func (p *mergedPart) reset(r *Request, view count.View, index int, partials []*count.Handover) {
+func (p *mergedPart) reset(r *Request, view count.View, index int, partials []*count.PartialScores) {
 	ids, size := 0, 0
 	for _, partial := range partials {
 		tallies := &partial.Views[view][index]

@@ -119,7 +119,7 @@ type Ranking struct {
 }
 
 // Rank unites the shards' partial scores, each counted for the request's Views, and orders the products.
-func Rank(request Request, partials ...*count.Handover) (*Ranking, error) {
+func Rank(request Request, partials ...*count.PartialScores) (*Ranking, error) {
 	ranking := &Ranking{Request: request, standings: map[count.View]*Standings{}}
 	unrated := count.Unrated(partials...)
 	if request.Board.CannotAdd(unrated) {

@@ -28,7 +28,7 @@ type RankedProduct struct {
 }
 
 // Standings unites the partial scores' tallies for one view, and orders the products.
-func (r *Request) Standings(view count.View, partials ...*count.Handover) *Standings {
+func (r *Request) Standings(view count.View, partials ...*count.PartialScores) *Standings {
 	s := &Standings{}
 	r.merge(s, view, partials)
 	keys := s.sorted(&sortBuffers{})
@@ -46,7 +46,7 @@ type Workspace struct {
 
 // Standings are good until the next call, and those of a main view until the next main view.
 // If only is not nil, they hold just the products that it needs.
-func (w *Workspace) Standings(r *Request, view count.View, partials []*count.Handover, only *ThinCategories) *Standings {
+func (w *Workspace) Standings(r *Request, view count.View, partials []*count.PartialScores, only *ThinCategories) *Standings {
 	s := &w.other
 	if view == r.MainView(view.Region) {
 		s = &w.main

@@ -18,8 +18,8 @@ var (
 	ErrUnrankedRegion = errors.New("the region has no lists of its own")
 )
 
-// Sheet is a run's lists for one board and region.
-type Sheet struct {
+// BoardView is a run's lists for one board and region.
+type BoardView struct {
 	Run     *Run
 	Board   *BoardManifest
 	Request rank.Request
@@ -28,9 +28,9 @@ type Sheet struct {
 	isPublic bool
 }
 
-// Sheet returns the lists of a board in a region. An empty region is all of
+// View returns the lists of a board in a region. An empty region is all of
 // them, and an empty board is the default one, or else the first by name.
-func (r *Run) Sheet(name, region string) (*Sheet, error) {
+func (r *Run) View(name, region string) (*BoardView, error) {
 	b := r.boards[cmp.Or(name, board.DefaultName)]
 	if b == nil && name == "" && len(r.boards) > 0 {
 		b = r.boards[r.BoardNames()[0]]
@@ -42,7 +42,7 @@ func (r *Run) Sheet(name, region string) (*Sheet, error) {
 		return nil, ErrUnrankedRegion
 	}
 	request := rank.Request{Board: b.rules, Catalog: r.Edition.Catalog, At: r.At, Region: region}
-	return &Sheet{Run: r, Board: b.manifest, Request: request, views: b.views}, nil
+	return &BoardView{Run: r, Board: b.manifest, Request: request, views: b.views}, nil
 }
 
 // List is one category's list.
@@ -64,22 +64,22 @@ type Item struct {
 }
 
 // Best returns a category's best sellers.
-func (s *Sheet) Best(category catalog.Category) List {
+func (s *BoardView) Best(category catalog.Category) List {
 	view := s.Request.Choose(func(view count.View) rank.Volume { return s.views[view].categoryList(category).Volume })
 	return s.listIn(view, category)
 }
 
 // BestOverOwnWindow returns a category's best sellers over the board's own window, however few they are.
-func (s *Sheet) BestOverOwnWindow(category catalog.Category) List {
+func (s *BoardView) BestOverOwnWindow(category catalog.Category) List {
 	return s.listIn(s.Request.MainView(s.Request.Region), category)
 }
 
-func (s *Sheet) listIn(view count.View, category catalog.Category) List {
+func (s *BoardView) listIn(view count.View, category catalog.Category) List {
 	return List{Category: category, View: view, standings: s.views[view], positions: s.views[view].categoryList(category).Positions}
 }
 
 // NewReleases returns a category's best sellers among the products released in the last 30 days.
-func (s *Sheet) NewReleases(category catalog.Category) List {
+func (s *BoardView) NewReleases(category catalog.Category) List {
 	list := s.Best(category)
 	if list.standings != nil {
 		list.positions = list.standings.newReleases.get().Of(category).Positions
@@ -88,7 +88,7 @@ func (s *Sheet) NewReleases(category catalog.Category) List {
 }
 
 // Movers returns the products of a category that gained most in a day.
-func (s *Sheet) Movers(category catalog.Category) List {
+func (s *BoardView) Movers(category catalog.Category) List {
 	region := s.Best(category).View.Region
 	view := s.Request.MainView(region)
 	list := List{Category: category, View: view, standings: s.views[view], earlier: s.views[s.Request.EarlierView(region)]}
@@ -149,7 +149,7 @@ type Place struct {
 }
 
 // Places returns a product's ranks up to top, in its categories and their ancestors: the broadest first, then by id.
-func (s *Sheet) Places(p Product, top int) (places []Place) {
+func (s *BoardView) Places(p Product, top int) (places []Place) {
 	c := s.Run.Edition.Catalog
 	var direct, all [8]catalog.Category
 	categories := all[:0]
@@ -174,7 +174,7 @@ type BadgeRules struct{ MaxRank, MinProducts int }
 
 // Badge returns a product's best rank: on a tie that in the broader category, then by id.
 // A rank counts only if the product has the run's BadgeMinBuyers over the window of that list.
-func (s *Sheet) Badge(p Product, rules BadgeRules) (best Place, found bool) {
+func (s *BoardView) Badge(p Product, rules BadgeRules) (best Place, found bool) {
 	for _, place := range s.Places(p, rules.MaxRank) {
 		if place.Len() < rules.MinProducts || !place.hasBuyers(s.Board.BadgeMinBuyers) {
 			continue
@@ -191,7 +191,7 @@ func (p *Place) hasBuyers(least int) bool {
 }
 
 // OverallView returns the region's view over the window that its list of all products comes from.
-func (s *Sheet) OverallView() count.View {
+func (s *BoardView) OverallView() count.View {
 	return s.Request.ChooseStep(s.Request.Region, func(view count.View) rank.Volume {
 		return s.views[view].volumeUntilEnough(&s.Request.Board.Fallback)
 	})
@@ -199,7 +199,7 @@ func (s *Sheet) OverallView() count.View {
 
 // Overall returns a product's rank among all in the OverallView, or 0,
 // without deriving anything. It takes time in proportion to the number of products.
-func (s *Sheet) Overall(p Product) (int, Item) {
+func (s *BoardView) Overall(p Product) (int, Item) {
 	if all := s.views[s.OverallView()]; all != nil {
 		if place := all.scan(p.key); place > 0 {
 			return place, Item{Product: p, Units: order.Units(all.units.At(place - 1)), Score: all.score(place - 1)}
@@ -209,7 +209,7 @@ func (s *Sheet) Overall(p Product) (int, Item) {
 }
 
 // EachProduct visits, once each, every product that may have a place. It stops when visit returns false.
-func (s *Sheet) EachProduct(visit func(Product) bool) {
+func (s *BoardView) EachProduct(visit func(Product) bool) {
 	var done []*standings
 	for _, view := range s.Request.Views() {
 		current := s.views[view]

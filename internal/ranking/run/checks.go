@@ -51,11 +51,11 @@ func (r *Run) Check() []Check {
 	var checks []Check
 	for _, test := range []struct {
 		name  string
-		fault func(*Sheet) string
-	}{{name: CoverageCheck, fault: (*Sheet).coverageFault}, {name: LengthsCheck, fault: (*Sheet).lengthsFault}, {name: CurrenciesCheck, fault: (*Sheet).currenciesFault}} {
+		fault func(*BoardView) string
+	}{{name: CoverageCheck, fault: (*BoardView).coverageFault}, {name: LengthsCheck, fault: (*BoardView).lengthsFault}, {name: CurrenciesCheck, fault: (*BoardView).currenciesFault}} {
 		var failed []Check
 		for _, name := range r.BoardNames() {
-			boardView, _ := r.Sheet(name, "")
+			boardView, _ := r.View(name, "")
 			if fault := test.fault(boardView); fault != "" {
 				failed = append(failed, FailedBy(name, test.name, fault))
 			}
@@ -65,10 +65,10 @@ func (r *Run) Check() []Check {
 	return checks
 }
 
-func (s *Sheet) main() *standings { return s.views[s.OverallView()] }
+func (s *BoardView) main() *standings { return s.views[s.OverallView()] }
 
 // coverageFault goes from products to lists, the other way than the lists were derived.
-func (s *Sheet) coverageFault() string {
+func (s *BoardView) coverageFault() string {
 	main := s.main()
 	c := s.Run.Edition.Catalog
 	if main == nil {
@@ -90,7 +90,7 @@ func (s *Sheet) coverageFault() string {
 	return ""
 }
 
-func (s *Sheet) lengthsFault() string {
+func (s *BoardView) lengthsFault() string {
 	main := s.main()
 	tree := s.Run.Tree()
 	if listed := len(main.categoryList(catalog.Root).Positions); listed != s.Board.Products {
@@ -104,7 +104,7 @@ func (s *Sheet) lengthsFault() string {
 	return ""
 }
 
-func (s *Sheet) currenciesFault() string { return s.Board.Withheld }
+func (s *BoardView) currenciesFault() string { return s.Board.Withheld }
 
 // Gate says which shifts are implausible.
 type Gate struct {
@@ -120,8 +120,8 @@ const watchedTop, watchedLeast = 20, 10
 // Shift returns what is implausible in a board's step from the run that it is served from to next, or "". That is a
 // shift of the list of all products, or of most of the large categories. A board whose rules have changed may shift.
 func (g Gate) Shift(name string, served, next *Run) string {
-	after, _ := next.Sheet(name, "")
-	before, err := served.Sheet(name, "")
+	after, _ := next.View(name, "")
+	before, err := served.View(name, "")
 	if err != nil || !maps.Equal(before.Board.Rules, after.Board.Rules) || before.Board.Incomplete || after.Board.Withheld != "" {
 		return ""
 	}
@@ -147,12 +147,12 @@ func (g Gate) Shift(name string, served, next *Run) string {
 }
 
 // departures counts the products that have left a category's top. top is 0 if the list is too small to tell.
-func (g Gate) departures(before, after *Sheet, category catalog.Category) (gone, top int) {
-	best := (*Sheet).Best
+func (g Gate) departures(before, after *BoardView, category catalog.Category) (gone, top int) {
+	best := (*BoardView).Best
 	same, exists := after.Run.Tree().Find(before.Run.Tree().ID(category))
 	if exists && before.Best(category).View != after.Best(same).View {
 		// A step to another window moves many products though no sale is wrong, so like is compared with like.
-		best = (*Sheet).BestOverOwnWindow
+		best = (*BoardView).BestOverOwnWindow
 	}
 	old := best(before, category)
 	top = min(old.Len(), watchedTop)

@@ -29,7 +29,7 @@ func smallRun(t *testing.T) *Run {
 	built, unbuilt := builder.Build()
 	var file bytes.Buffer
 	manifest := Manifest{Boards: []BoardManifest{{Name: "default", Rules: rules.Rules()}}}
-	unwritten := new(Workspace).Write(&file, manifest, built, []Counted{{Rules: &rules, Handovers: []*count.Handover{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})}}})
+	unwritten := new(Workspace).Write(&file, manifest, built, []Counted{{Rules: &rules, Partials: []*count.PartialScores{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})}}})
 	r, unopened := Open(&stored.File{Bytes: file.Bytes()}, func(CatalogVersion) (*Edition, error) { return &Edition{Catalog: built}, nil })
 	if err := errors.Join(err, unbuilt, unwritten, unopened); err != nil {
 		t.Fatal(err)
@@ -45,7 +45,7 @@ func TestChecksFindListsThatAreWrong(t *testing.T) {
 		"[coverage lengths]": func(s []rank.CategoryList) { s[catalog.Root].Positions = s[catalog.Root].Positions[1:] },
 	} {
 		r := smallRun(t)
-		boardView, _ := r.Sheet("", "")
+		boardView, _ := r.View("", "")
 		spoil(boardView.main().index.get().lists.Lists)
 		var failed []string
 		for _, check := range Failed(r.Check()) {

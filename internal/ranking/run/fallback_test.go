@@ -21,7 +21,7 @@ func storedRunOf(t *testing.T, m *rankmodel.Model, shard enginetest.Shard, regio
 	snapshot := &run.Edition{Catalog: enginetest.Catalog(t, m.Products)}
 	shard.Stack.Families = (&rank.Request{Catalog: snapshot.Catalog}).Families()
 	job := count.Job{Rules: &m.Rules, At: m.At, Views: run.Views(&m.Rules, regions)}
-	counted := run.Counted{Rules: &m.Rules, Handovers: shard.Stack.Count([]count.Job{job}).Handovers}
+	counted := run.Counted{Rules: &m.Rules, Partials: shard.Stack.Count([]count.Job{job}).Partials}
 	manifest := run.Manifest{At: m.At, Regions: regions, Boards: []run.BoardManifest{run.NewBoardManifest("default", &m.Rules)}}
 	var file bytes.Buffer
 	enginetest.Must(t, new(run.Workspace).Write(&file, manifest, snapshot.Catalog, []run.Counted{counted}))
@@ -41,7 +41,7 @@ func TestAStoredRunHasTheListsOfAFullRanking(t *testing.T) {
 		clear(m.Exclude)
 		m.Rules.BadgeMinBuyers = enginetest.Pick(c, 0, 3)
 		shards := enginetest.Deliver(t, c, m.Events, 1)
-		boardView, err := storedRunOf(t, m, shards[0], []string{"DE", "FR", "US"}).Sheet("", m.Region)
+		boardView, err := storedRunOf(t, m, shards[0], []string{"DE", "FR", "US"}).View("", m.Region)
 		enginetest.Must(t, err)
 
 		var got, want []string

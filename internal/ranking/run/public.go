@@ -8,13 +8,13 @@ import (
 	"github.com/brisk/brisk/internal/ranking/count"
 )
 
-// PublicSheet is Sheet for a caller without a token. It lacks each view of a region that has fewer than
+// PublicView is Sheet for a caller without a token. It lacks each view of a region that has fewer than
 // board.MinRegionBuyers buyers, so a list moves on to a longer window, or to all regions, as if nothing had sold
 // there. A region without lists of its own is answered in the same way, so that no reply tells the two apart.
-func (r *Run) PublicSheet(name, region string) (*Sheet, error) {
-	boardView, err := r.Sheet(name, region)
+func (r *Run) PublicView(name, region string) (*BoardView, error) {
+	boardView, err := r.View(name, region)
 	if errors.Is(err, ErrUnrankedRegion) {
-		boardView, err = r.Sheet(name, "")
+		boardView, err = r.View(name, "")
 	}
 	if err != nil {
 		return nil, err
@@ -26,15 +26,15 @@ func (r *Run) PublicSheet(name, region string) (*Sheet, error) {
 }
 
 // In returns the same board and region of another run, for the same caller.
-func (s *Sheet) In(other *Run) (*Sheet, error) {
+func (s *BoardView) In(other *Run) (*BoardView, error) {
 	if s.isPublic {
-		return other.PublicSheet(s.Board.Name, s.Request.Region)
+		return other.PublicView(s.Board.Name, s.Request.Region)
 	}
-	return other.Sheet(s.Board.Name, s.Request.Region)
+	return other.View(s.Board.Name, s.Request.Region)
 }
 
 // Regions returns the regions that the board view's caller may know of, sorted.
-func (s *Sheet) Regions() []string {
+func (s *BoardView) Regions() []string {
 	if !s.isPublic {
 		return s.Run.Regions
 	}

@@ -156,7 +156,7 @@ func (r *Run) Name(p Product) string {
 // whatever else readers have asked of the previous run, which may be nil.
 func (r *Run) Warm(previous *Run) {
 	for name, b := range r.boards {
-		boardView, _ := r.Sheet(name, "")
+		boardView, _ := r.View(name, "")
 		boardView.Best(catalog.Root)
 		if previous == nil || previous.boards[name] == nil {
 			continue

@@ -72,8 +72,8 @@ func Views(rules *board.Board, regions []string) (views []count.View) {
 
 // Counted is a board's rules, and the shards' partial scores for its Views.
 type Counted struct {
-	Rules     *board.Board
-	Handovers []*count.Handover
+	Rules    *board.Board
+	Partials []*count.PartialScores
 }
 
 // Workspace is the memory that writing a run takes, to be kept for the next. The zero value is ready.
@@ -131,13 +131,13 @@ func (w *boardWriter) write() {
 		return
 	}
 	job := count.Job{Rules: w.Rules, At: w.request.At, Views: Views(w.Rules, w.contents.Regions)}
-	w.Handovers = count.RollUp(job, w.request.Families(), w.Handovers...)
+	w.Partials = count.RollUp(job, w.request.Families(), w.Partials...)
 	for _, region := range append([]string{""}, w.contents.Regions...) {
 		if w.out.Err() != nil {
 			return
 		}
 		main := w.writeSteps(region)
-		earlier := w.ranking.Standings(w.request, w.request.EarlierView(region), w.Handovers, nil)
+		earlier := w.ranking.Standings(w.request, w.request.EarlierView(region), w.Partials, nil)
 		// The earlier order serves only to give the movers their old ranks.
 		if movers := w.request.FindMovers(main, earlier); len(movers) > 0 {
 			w.writeView(earlier, movers)
@@ -152,7 +152,7 @@ func (w *boardWriter) writeSteps(region string) (main *rank.Standings) {
 	w.thin.Reset(w.request)
 	var only *rank.ThinCategories
 	for i, view := range steps {
-		standings := w.ranking.Standings(w.request, view, w.Handovers, only)
+		standings := w.ranking.Standings(w.request, view, w.Partials, only)
 		if i == 0 {
 			main = standings
 		}

@@ -25,7 +25,7 @@ func TestAWorkspaceKeepsNothingOfTheRunBefore(t *testing.T) {
 		}
 		err = errors.Join(err, events.Flush())
 		manifest := Manifest{Boards: []BoardManifest{{Name: "default", Rules: rules.Rules()}}}
-		boards := []Counted{{Rules: &rules, Handovers: []*count.Handover{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})}}}
+		boards := []Counted{{Rules: &rules, Partials: []*count.PartialScores{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})}}}
 		var got, want bytes.Buffer
 		if err = errors.Join(err, used.Write(&got, manifest, empty, boards), new(Workspace).Write(&want, manifest, empty, boards)); err != nil {
 			t.Fatal(err)

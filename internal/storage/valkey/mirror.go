@@ -63,7 +63,7 @@ func (c *Client) writeRun(ctx context.Context, board *ranking.ServedBoard, rules
 	r, name := board.Visible, board.Visible.Revision()
 	defer runtime.KeepAlive(r)
 	client := c.connected.Load()
-	sheet, err := r.Sheet(board.Name, "")
+	sheet, err := r.View(board.Name, "")
 	if err != nil || client == nil {
 		return err
 	}

@@ -56,7 +56,7 @@ type Shard struct {
 	inMemory *count.Shard
 }
 
-func (s Shard) count(t *testing.T, request *rank.Request, isSplit bool) *count.Handover {
+func (s Shard) count(t *testing.T, request *rank.Request, isSplit bool) *count.PartialScores {
 	switch {
 	case request.Board.NeedsFamilies():
 		s.Stack.Families = request.Families()
@@ -66,8 +66,8 @@ func (s Shard) count(t *testing.T, request *rank.Request, isSplit bool) *count.H
 	}
 	// Between servers, partial scores travel as a file.
 	var file bytes.Buffer
-	Must(t, count.WriteHandovers(&file, s.Stack.Count([]count.Job{request.Job()}).Handovers))
-	opened, err := count.OpenHandovers(&stored.File{Bytes: file.Bytes()})
+	Must(t, count.WritePartialScores(&file, s.Stack.Count([]count.Job{request.Job()}).Partials))
+	opened, err := count.OpenPartialScores(&stored.File{Bytes: file.Bytes()})
 	Must(t, err)
 	return opened[0]
 }
@@ -141,7 +141,7 @@ func Rank(t *testing.T, m *rankmodel.Model, shards []Shard) *rank.Ranking {
 		Board: &m.Rules, Catalog: Catalog(t, m.Products), At: m.At,
 		Region: m.Region, Exclude: m.Exclude, WithMovers: true,
 	}
-	var partials []*count.Handover
+	var partials []*count.PartialScores
 	for _, shard := range shards {
 		partials = append(partials, shard.count(t, &request, len(shards) > 1))
 	}
