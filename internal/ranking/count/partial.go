@@ -112,7 +112,7 @@ func (s *Stats) add(other Stats, sign int64) {
 	s.StrayCancels += sign * other.StrayCancels
 }
 
-// partialBuilder is a Handover that goroutines fill, a part each.
+// partialBuilder is a PartialScores that goroutines fill, a part each.
 type partialBuilder struct {
 	views    []View
 	plan     *plan

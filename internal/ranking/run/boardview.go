@@ -12,7 +12,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/rank"
 )
 
-// Why a run has no Sheet.
+// Why a run has no BoardView.
 var (
 	ErrUnknownBoard   = errors.New("there is no such board")
 	ErrUnrankedRegion = errors.New("the region has no lists of its own")

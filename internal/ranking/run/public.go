@@ -8,7 +8,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/count"
 )
 
-// PublicView is Sheet for a caller without a token. It lacks each view of a region that has fewer than
+// PublicView is View for a caller without a token. It lacks each view of a region that has fewer than
 // board.MinRegionBuyers buyers, so a list moves on to a longer window, or to all regions, as if nothing had sold
 // there. A region without lists of its own is answered in the same way, so that no reply tells the two apart.
 func (r *Run) PublicView(name, region string) (*BoardView, error) {
