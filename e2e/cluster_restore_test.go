@@ -6,16 +6,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/base/refcount"
+	"github.com/brisk/brisk/internal/cluster/membership"
 	"github.com/brisk/brisk/internal/sale"
-	"github.com/brisk/brisk/internal/server"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/blob"
 	"github.com/brisk/brisk/internal/testenv"
@@ -76,9 +75,9 @@ func (r *restoring) doctor() string {
 // copyBucket copies the deployment's files to a place, from which it then runs.
 func (r *restoring) copyBucket(place string) {
 	for path, folders := range map[string][]string{
-		"":                  append([]string{server.OwnerFolder}, ranking.Folders...),
-		server.ShardName(0): ranking.ShardFolders,
-		server.ShardName(1): ranking.ShardFolders,
+		"":                      append([]string{membership.OwnerFolder}, storage.Folders...),
+		membership.ShardName(0): storage.ShardFolders,
+		membership.ShardName(1): storage.ShardFolders,
 	} {
 		var areas []storage.Blobs
 		for _, url := range []string{r.S3, place} {
@@ -91,10 +90,11 @@ func (r *restoring) copyBucket(place string) {
 		files, err := areas[0].List()
 		must(r.t, err)
 		for name := range files {
-			file, err := areas[0].Open(name)
+			var scope refcount.Scope
+			file, err := areas[0].Open(name, &scope)
 			must(r.t, err)
 			must(r.t, areas[1].Put(name, func(out io.Writer) error { _, err := out.Write(file.Bytes); return err }))
-			runtime.KeepAlive(file)
+			scope.Release()
 		}
 	}
 	r.S3 = place

@@ -9,16 +9,16 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/cli"
-	"github.com/brisk/brisk/internal/ranking"
-	"github.com/brisk/brisk/internal/server"
+	"github.com/brisk/brisk/internal/cluster/membership"
+	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/blob"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -144,25 +144,26 @@ func (d *deployment) storesMentioning(shards int, hasKafka bool, texts ...string
 
 func (d *deployment) bucketFiles(shards int) map[string][]byte {
 	t, files := d.t, map[string][]byte{}
-	storage, err := blob.OpenStorage(t.Context(), fmt.Sprintf(d.S3, d.name), t.TempDir())
+	bucket, err := blob.OpenStorage(t.Context(), fmt.Sprintf(d.S3, d.name), t.TempDir())
 	must(t, err)
-	areas := map[string][]string{"": slices.Concat(ranking.SharedFolders, ranking.HandoverFolders, ranking.TableFolders)}
+	areas := map[string][]string{"": slices.Concat(storage.SharedFolders, storage.ScoresFolders, storage.TableFolders)}
 	for shard := range shards {
-		areas[server.ShardName(shard)] = ranking.ShardFolders
+		areas[membership.ShardName(shard)] = storage.ShardFolders
 	}
 	for path, folders := range areas {
-		area, err := storage.Area(path, folders)
+		area, err := bucket.Area(path, folders)
 		must(t, err)
 		sizes, err := area.List()
 		must(t, err)
 		for name := range sizes {
-			file, err := area.Open(name)
-			if ranking.IsLoss(err) {
+			var scope refcount.Scope
+			file, err := area.Open(name, &scope)
+			if storage.IsLoss(err) {
 				continue // it has just been deleted
 			}
 			must(t, err)
 			files[name] = slices.Clone(file.Bytes)
-			runtime.KeepAlive(file)
+			scope.Release()
 		}
 	}
 	return files

@@ -112,7 +112,7 @@ func New(options Options) (*API, error) {
 		routes = slices.Concat(a.rankings.Routes(), ingest.Routes(), operations.Routes(), a.sales.Routes(), routes)
 		const advice = "there is no such route; /openapi.json lists them, and a / in an id is written %2F"
 		a.router.Mount(routes, a.pages.Routes(), advice)
-		options.Service.BeforePublishing(a.rankings.Prepare)
+		options.Service.Runs.BeforePublishing(a.rankings.Prepare)
 	}
 	var err error
 	a.openAPI, err = describe(routes, options.Version)

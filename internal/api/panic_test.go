@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/brisk/brisk/internal/api/apitest"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -43,7 +42,7 @@ func (b panickyBlobs) Put(name string, write func(io.Writer) error) error {
 
 func TestAPanicInAWorkerEndsNeitherASaleNorTheLists(t *testing.T) {
 	var counting, writing trigger
-	s := &apitest.Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *ranking.Stores) {
+	s := &apitest.Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *storage.Stores) {
 		stores.Log, stores.Blobs = panickyLog{stores.Log, &counting}, panickyBlobs{stores.Blobs, &writing}
 	}}
 	s.Start(apitest.PlainDay, apitest.ShopSecret)

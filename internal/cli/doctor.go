@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brisk/brisk/internal/cluster/membership"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking/report"
-	"github.com/brisk/brisk/internal/server"
 )
 
 // The levels of a finding.
@@ -24,7 +24,7 @@ type finding struct {
 
 // Examination is one call of brisk doctor.
 type Examination struct {
-	server.BackEnds
+	membership.BackEnds
 	settings *config.Server
 	cluster  *config.Cluster
 	// agreed has what the deployment has agreed on, once PostgreSQL has been asked.
@@ -93,7 +93,7 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 	}
 	defer os.RemoveAll(copies) //nolint:errcheck // only copies
 	ctx, e := command.Context(), &Examination{settings: settings, cluster: &settings.Cluster, subject: "settings"}
-	if e.BackEnds, err = server.OpenBackEnds(ctx, e.cluster, copies, slog.New(slog.DiscardHandler)); err != nil {
+	if e.BackEnds, err = membership.OpenBackEnds(ctx, e.cluster, copies, slog.New(slog.DiscardHandler)); err != nil {
 		return err
 	}
 	defer e.CloseBackEnds() //nolint:errcheck // it has only read

@@ -11,10 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/refcount"
+	"github.com/brisk/brisk/internal/cluster/membership"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/input/topic"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/ingest"
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/server"
 	"github.com/brisk/brisk/internal/storage/kafka"
@@ -43,12 +45,12 @@ func (e *Examination) checkPostgres(ctx context.Context) error {
 	if version == 0 {
 		return nil
 	}
-	for _, name := range []string{server.AgreedID, server.AgreedStorage, server.AgreedLog, server.AgreedTopic, server.AgreedCurrentTopic} {
+	for _, name := range []string{membership.AgreedID, membership.AgreedStorage, membership.AgreedLog, membership.AgreedTopic, membership.AgreedCurrentTopic} {
 		if e.agreed[name], err = e.Postgres.Agree(ctx, name, ""); err != nil {
 			return err
 		}
 	}
-	if err := server.CheckLayout(e.agreed[server.AgreedLog], e.cluster); err != nil && e.cluster.SharesRanking() {
+	if err := membership.CheckLayout(e.agreed[membership.AgreedLog], e.cluster); err != nil && e.cluster.SharesRanking() {
 		e.say(broken, "%v", err)
 	}
 	return e.checkMembers(ctx, f.MaxConnections)
@@ -61,13 +63,13 @@ func (e *Examination) checkMembers(ctx context.Context, maxConnections int) erro
 		e.warnIf(err == nil, "no server is running on this schema")
 		return err
 	}
-	own := server.MemberOf(e.settings)
+	own := membership.MemberOf(e.settings)
 	if len(e.settings.Sales.Keys) == 0 {
 		delete(own.Facts, "sales.keys") // it would take the deployment's
 	}
 	for _, m := range members {
 		// A single server may be the very one that these settings are of.
-		if err := server.Agreement(own, &m); err != nil && (!own.IsAlone || !m.IsAlone) {
+		if err := membership.Agreement(own, &m); err != nil && (!own.IsAlone || !m.IsAlone) {
 			e.say(broken, "%v", err)
 		}
 		e.warnIf(own.Boards != 0 && m.Boards != 0 && own.Boards != m.Boards,
@@ -78,9 +80,9 @@ func (e *Examination) checkMembers(ctx context.Context, maxConnections int) erro
 	e.warnIf(len(members)*postgres.Connections > maxConnections, "%d servers may open %d connections, and max_connections is %d; raise it", len(members), len(members)*postgres.Connections, maxConnections)
 	jobs := []string{config.RoleAllocator}
 	if e.cluster.SharesRanking() {
-		jobs = append(jobs, config.RoleRanker, server.ShardName(0))
+		jobs = append(jobs, config.RoleRanker, membership.ShardName(0))
 		for shard := 1; shard < e.cluster.Kafka.Partitions && e.Kafka != nil; shard++ {
-			jobs = append(jobs, server.ShardName(shard))
+			jobs = append(jobs, membership.ShardName(shard))
 		}
 	}
 	idle := slices.DeleteFunc(jobs, func(job string) bool { return holders[job] != "" })
@@ -123,7 +125,9 @@ func (e *Examination) checkStorage() error {
 	}
 	listed, err := files.List()
 	if err = cmp.Or(err, e.Storage.Forget(folder)); err == nil {
-		_, err = files.Open(name)
+		var scope refcount.Scope
+		defer scope.Release()
+		_, err = files.Open(name, &scope)
 	}
 	if err = cmp.Or(err, files.Delete([]string{name})); err != nil {
 		return err
@@ -133,12 +137,12 @@ func (e *Examination) checkStorage() error {
 	e.say(fine, "a file is written, listed, read and deleted in %v", time.Since(began).Round(time.Millisecond))
 	e.checkUploads()
 	e.warnIf(strings.HasPrefix(e.cluster.Blob, "file:") && e.cluster.IsShared(), "file:// serves only the servers of this machine")
-	marks, err := e.Storage.Area("", []string{server.OwnerFolder})
+	marks, err := e.Storage.Area("", []string{membership.OwnerFolder})
 	if err != nil || e.agreed == nil {
 		return err
 	}
 	found, err := marks.List()
-	return cmp.Or(err, server.CheckOwner(found, e.agreed[server.AgreedID], e.agreed[server.AgreedStorage] != ""))
+	return cmp.Or(err, membership.CheckOwner(found, e.agreed[membership.AgreedID], e.agreed[membership.AgreedStorage] != ""))
 }
 
 func (e *Examination) checkKafka(ctx context.Context, messages int) error {
@@ -191,7 +195,7 @@ func (e *Examination) previewTopic(ctx context.Context, count int) error {
 	messages, err := e.Kafka.Newest(ctx, count)
 	e.warnIf(err == nil && len(messages) == 0, "%s has no message to preview", k.Topic)
 	var p preview
-	reader := topic.NewReader(k.Map, k.Types, order.TimeOf(time.Now().Add(ranking.MaxAhead)), &p)
+	reader := topic.NewReader(k.Map, k.Types, order.TimeOf(time.Now().Add(ingest.MaxAhead)), &p)
 	reader.ShowsValues = true
 	for _, m := range messages {
 		p.events = nil

@@ -3,14 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
+	"github.com/brisk/brisk/internal/cluster/membership"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/archive"
+	"github.com/brisk/brisk/internal/ranking/catalogs"
 	"github.com/brisk/brisk/internal/ranking/report"
-	"github.com/brisk/brisk/internal/server"
+	"github.com/brisk/brisk/internal/ranking/shard"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/postgres"
 )
@@ -21,7 +22,7 @@ func (e *Examination) checkRestore(ctx context.Context) error {
 	if e.schemaVersion == 0 || e.failures() > 0 {
 		return nil
 	}
-	var identity ranking.LogIdentity
+	var identity archive.LogIdentity
 	var pending *postgres.Restore
 	var err error
 	if e.schemaVersion >= postgres.HeartbeatVersion {
@@ -36,10 +37,10 @@ func (e *Examination) checkRestore(ctx context.Context) error {
 		identity.Restored++
 		e.say(risky, "the database has its data of %s UTC, and %s; a start pauses the sales that could have sold since",
 			pending.LastBeat.Format(time.DateTime), pending.Cause)
-		advice := server.ResendAdvice(&e.settings.Cluster, pending)
+		advice := membership.ResendAdvice(&e.settings.Cluster, pending)
 		e.warnIf(advice != "", "%s", advice)
 	}
-	if !e.cluster.SharesRanking() || e.agreed[server.AgreedLog] == "" {
+	if !e.cluster.SharesRanking() || e.agreed[membership.AgreedLog] == "" {
 		return nil
 	}
 	logs, shards := storage.ShardLogs(e.Postgres.Log()), 1
@@ -47,17 +48,20 @@ func (e *Examination) checkRestore(ctx context.Context) error {
 		if identity.Topic, err = e.checkTopicIdentity(ctx); err != nil {
 			return err
 		}
-		logs, shards, identity.FirstTopic = e.Kafka, e.cluster.Kafka.Partitions, e.agreed[server.AgreedTopic]
+		logs, shards, identity.FirstTopic = e.Kafka, e.cluster.Kafka.Partitions, e.agreed[membership.AgreedTopic]
 	}
-	var plans []*ranking.Recovery
-	for shard := range shards {
-		stores := ranking.ShardStores{Identity: identity}
-		if identity.Topic != noTopic {
-			stores.Log = logs.Of(shard)
-		}
-		plan, err := e.planRecovery(ctx, shard, stores)
+	var plans []*shard.Recovery
+	for index := range shards {
+		stores, err := e.ShardStores(index, e.Postgres.Records(membership.ShardName(index)))
 		if err != nil {
-			return fmt.Errorf("shard %d: %w", shard, err)
+			return err
+		}
+		if identity.Topic != noTopic {
+			stores.Log = logs.Of(index)
+		}
+		plan, err := shard.PlanRecovery(ctx, stores, identity, time.Now().Add(-e.settings.Ranking.ArchiveKeep))
+		if err != nil {
+			return fmt.Errorf("shard %d: %w", index, err)
 		}
 		if plan != nil {
 			plans = append(plans, plan)
@@ -80,24 +84,13 @@ func (e *Examination) checkTopicIdentity(ctx context.Context) (string, error) {
 	if topic != nil {
 		id = topic.ID
 	}
-	if id == cmp.Or(e.agreed[server.AgreedCurrentTopic], e.agreed[server.AgreedTopic]) {
+	if id == cmp.Or(e.agreed[membership.AgreedCurrentTopic], e.agreed[membership.AgreedTopic]) {
 		return id, nil
 	}
-	return id, server.CheckSameBrokers(ctx, e.Postgres, server.MemberOf(e.settings))
+	return id, membership.CheckSameBrokers(ctx, e.Postgres, membership.MemberOf(e.settings))
 }
 
-func (e *Examination) planRecovery(ctx context.Context, shard int, stores ranking.ShardStores) (*ranking.Recovery, error) {
-	var failures [2]error
-	stores.Records = e.Postgres.Records(server.ShardName(shard))
-	stores.Blobs, failures[0] = e.Storage.Area(server.ShardName(shard), ranking.ShardFolders)
-	stores.Tables, failures[1] = e.Storage.Area("", ranking.TableFoldersOf(shard))
-	if err := errors.Join(failures[:]...); err != nil {
-		return nil, err
-	}
-	return ranking.PlanRecovery(ctx, stores, time.Now().Add(-e.settings.Ranking.ArchiveKeep))
-}
-
-func (e *Examination) sayRecovery(plans []*ranking.Recovery) {
+func (e *Examination) sayRecovery(plans []*shard.Recovery) {
 	var missing []string
 	takenUp, isLogNew, hasGap, whole := 0, false, false, order.MaxTime
 	for _, plan := range plans {
@@ -128,11 +121,11 @@ func (e *Examination) sayRecovery(plans []*ranking.Recovery) {
 }
 
 func (e *Examination) checkCatalogFiles(ctx context.Context) error {
-	blobs, err := e.Storage.Area("", ranking.SharedFolders)
+	blobs, err := e.Storage.Area("", storage.SharedFolders)
 	if err != nil {
 		return err
 	}
-	isMissing, err := ranking.IsCatalogMissing(ctx, e.Postgres.Records(""), blobs)
+	isMissing, err := catalogs.IsMissing(ctx, e.Postgres.Records(""), blobs)
 	if isMissing {
 		e.say(broken, "the object storage lacks the database's catalog, so no run is made; start, and send the catalog again")
 	}

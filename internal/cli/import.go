@@ -23,13 +23,13 @@ import (
 	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/ingest"
 	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 // NewImportCommand returns brisk import.
 func NewImportCommand() *cobra.Command {
-	job := &importJob{id: ranking.NewImportID()}
+	job := &importJob{id: ingest.NewImportID()}
 	command := &cobra.Command{
 		Use:   "import [flags] [FILE|FOLDER|- ...]",
 		Short: "Send order files and catalogs to a server",
@@ -137,7 +137,7 @@ func (j *importJob) fill(outbox *client.Outbox, ranksRevenue bool) error {
 	for range parallel.Workers() {
 		sinks = append(sinks, outbox.NewSink())
 	}
-	options := orderfile.Options{KeepsAll: true, NeedsAmounts: ranksRevenue, Latest: order.TimeOf(time.Now().Add(ranking.MaxAhead))}
+	options := orderfile.Options{KeepsAll: true, NeedsAmounts: ranksRevenue, Latest: order.TimeOf(time.Now().Add(ingest.MaxAhead))}
 	if err := j.readEvents(options, sinks); err != nil {
 		return fmt.Errorf("%w\nNothing was sent", err)
 	}
@@ -207,7 +207,7 @@ func (j *importJob) tellOfLate(outbox *client.Outbox, last *types.Receipt, accep
 	}
 	days := (now.Sub(oldest.UTC())+time.Hour).Hours()/24 + 1
 	advice := fmt.Sprintf("a board with window: %dd would cover them, with nothing sent again", int(days))
-	if late == accepted && time.Since(now).Abs() < ranking.MaxAhead {
+	if late == accepted && time.Since(now).Abs() < ingest.MaxAhead {
 		advice += ". To rank history as of its newest order, start the server with --clock events"
 	}
 	j.log.warn("%s: stored but not ranked, since the server ranks at %s and its horizon is %s; %s", report.Count(late, "late event"), last.Time, last.Horizon, advice)

@@ -17,7 +17,7 @@ import (
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/ingest"
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/datadir"
@@ -107,7 +107,7 @@ func (r *replay) carryBuyerKey(ctx context.Context) error {
 	if err != nil {
 		return remoteError(err)
 	}
-	if key != "" && theirs.Fingerprint == ranking.BuyerKeyFingerprint(key) {
+	if key != "" && theirs.Fingerprint == ingest.Fingerprint(key) {
 		return nil
 	}
 	if isNeeded, err := r.hasHashedBuyers(ctx); !isNeeded {
@@ -137,7 +137,7 @@ func refuseReplay(fault string) error {
 func (r *replay) hasHashedBuyers(ctx context.Context) (bool, error) {
 	_, err := r.source.EachBatch(ctx, func(batch *storage.Batch) error {
 		return order.ReadBatch(batch.Data, func(event *order.Event) error {
-			if ranking.IsHashedBuyer(event.BuyerID) {
+			if ingest.IsHashedBuyer(event.BuyerID) {
 				return errHashedBuyer
 			}
 			return nil

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brisk/brisk/internal/server"
+	"github.com/brisk/brisk/internal/base/version"
 )
 
 // Exit statuses.
@@ -47,7 +47,7 @@ func NewRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "brisk",
 		Short:         "Brisk tells an online shop what is selling best, and sells its scarcest stock fairly",
-		Version:       server.Version(),
+		Version:       version.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

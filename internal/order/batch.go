@@ -253,3 +253,14 @@ func (r *batchReader) text() string {
 	r.rest = r.rest[size:]
 	return text
 }
+
+var errOnlyDescriptions = errors.New("holds an event among its descriptions")
+
+// ReadDescriptions is ReadBatch for a batch that has no events.
+func ReadDescriptions(data []byte, visit func(*Description)) error {
+	onEvent := func(*Event) error { return errOnlyDescriptions }
+	return ReadBatch(data, onEvent, func(description *Description) error {
+		visit(description)
+		return nil
+	})
+}

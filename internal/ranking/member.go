@@ -1,165 +1,172 @@
 package ranking
 
 import (
-	"bytes"
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/base/supervise"
-	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/base/wait"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/archive"
+	"github.com/brisk/brisk/internal/ranking/coordinator"
+	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/env"
+	"github.com/brisk/brisk/internal/ranking/ingest"
+	"github.com/brisk/brisk/internal/ranking/rewriter"
+	"github.com/brisk/brisk/internal/ranking/serving"
+	"github.com/brisk/brisk/internal/ranking/shard"
 	"github.com/brisk/brisk/internal/storage"
+	"github.com/brisk/brisk/internal/storage/record"
 )
 
 const (
-	followRunsEvery = 100 * time.Millisecond
-	// sweepGrace lets other servers name a file that they have written, and finish fetching one that is no longer named.
-	sweepGrace = 5 * time.Minute
-	// copyRecord is this server's own copy of runsRecord.
-	copyRecord = "copy-of-runs"
-	// maxPieceBytes keeps a piece well within a Kafka message.
-	maxPieceBytes = 512 << 10
+	// followEvery is how often a member looks for a new run.
+	followEvery = 100 * time.Millisecond
+	// pollLogEvery is how often a shard looks for what other servers have appended.
+	pollLogEvery = 200 * time.Millisecond
+	// sharedSweepGrace lets other servers name a file that they have written, and finish fetching one that is no longer
+	// named.
+	sharedSweepGrace = 5 * time.Minute
+	// shardSweepGrace allows for a record whose write has timed out, and that may still come to name its files.
+	shardSweepGrace = time.Minute
+	// lastCheckpointTimeout bounds the checkpoint that spares a shard's next owner counting the rest again.
+	lastCheckpointTimeout = 5 * time.Second
+	// clearedRecord is in a server's own records. It has the id of the last erasure that its copies are cleared for.
+	clearedRecord = "copies-cleared-for"
 )
 
-// membership is a service's part in a cluster.
-type membership struct {
-	*Cluster
+// Cluster is what the servers of a cluster share.
+type Cluster struct {
+	Placement count.Placement
+	Logs      storage.ShardLogs
+	Records   storage.SharedRecords
+	shard.Transport
+}
+
+// Member is a server of a cluster. Any member takes events and catalogs. It counts shards, leads, and follows the
+// leader's runs only while its methods for those are called.
+type Member struct {
+	*Service
+	cluster *Cluster
+	// own are the server's own records.
 	own storage.Records
-	// adopted is the record that the shelf shows. It needs runs.changing.
-	adopted []byte
-	// refreshes counts those that Follow has made.
-	refreshes    atomic.Int64
-	needsRefresh signal
-	// identity is nil until IdentifyLog.
-	identity atomic.Pointer[LogIdentity]
 }
 
-// StartMember returns a service of a cluster, which counts nothing itself. Of the options' stores it takes only
-// the records, which are this server's own: from them it serves the last run that it has had, even if nothing else can be reached.
-func StartMember(ctx context.Context, options Options, cluster *Cluster) (*Service, error) {
+// StartMember returns a member that serves the last run that it has had, even if nothing else can be reached.
+func StartMember(ctx context.Context, options Options, cluster *Cluster) (*Member, error) {
 	own := options.Stores.Records
-	options.Stores = Stores{Records: cluster.Records, Blobs: cluster.Blobs}
-	s := newService(ctx, options)
-	s.member, s.files.grace = &membership{Cluster: cluster, own: own, needsRefresh: make(signal, 1)}, sweepGrace
-	if err := s.loadHiddenCopy(ctx); IsLoss(err) {
-		s.logger.Warn("no run is served until the catalog can be read, since the copy of the hidden products is damaged")
-		return s, nil
-	} else if err != nil {
-		return nil, err
-	}
-	data, err := own.Get(ctx, copyRecord)
-	if err == nil {
-		if failure := s.adoptRuns(data); failure != nil {
-			s.logger.Warn("the copy of the last run cannot be served", "error", failure)
-		}
-	}
-	return s, err
+	s := newClusterService(ctx, options, cluster, serving.Options{Copies: own, FollowEvery: followEvery})
+	return &Member{Service: s, cluster: cluster, own: own}, s.Runs.LoadCopies(ctx)
 }
 
-// StartOff returns a service that refuses everything, for a server that has nowhere to keep rankings.
-func StartOff(ctx context.Context, options Options) *Service {
-	s := newService(ctx, options)
-	s.off = refusal.New(refusal.RankingOff, "ranking is off, since these servers share no object storage; give them all --blob")
+func newClusterService(ctx context.Context, options Options, cluster *Cluster, runs serving.Options) *Service {
+	shared := sharedStores{records: cluster.Records, blobs: cluster.Shared, sweepGrace: sharedSweepGrace}
+	s := newService(ctx, options, shared, runs)
+	shards := make([]shard.Shard, cluster.Placement.Len())
+	for i := range shards {
+		shards[i] = &shard.Remote{Transport: cluster.Transport, Env: s.env, Index: i}
+	}
+	router := &ingest.Router{Logs: cluster.Logs, Placement: cluster.Placement, RankedAt: func() order.Time {
+		if live := s.Runs.Live(); live != nil {
+			return live.At
+		}
+		return 0
+	}}
+	key := ingest.NewBuyerKey(options.BuyerKey, true, nil)
+	s.connectShards(coordinator.Options{Shards: shards, Placement: cluster.Placement, Scores: cluster.Scores}, router, key)
+	s.connectLeader(&coordinator.Remote{Env: s.env, Calls: cluster.Calls, Runs: s.Runs})
 	return s
 }
 
-// IsOff reports whether the service is one that StartOff has returned.
-func (s *Service) IsOff() bool { return s.off != nil }
-
 // Follow serves each run that the leader publishes, without the products that are hidden, until the context ends.
-func (s *Service) Follow(ctx context.Context) {
+func (m *Member) Follow(ctx context.Context) {
 	var hiding sync.WaitGroup
 	defer hiding.Wait()
-	hiding.Go(func() {
-		supervise.Restart(ctx, s.logger, "hiding", func(ctx context.Context) { s.followHidden(ctx, followRunsEvery) })
-	})
-	supervise.Restart(ctx, s.logger, "following", s.followRuns)
+	hiding.Go(func() { supervise.Restart(ctx, m.env.Logger, "hiding", m.Runs.FollowHidden) })
+	supervise.Restart(ctx, m.env.Logger, "following", m.Runs.Follow)
 }
 
-func (s *Service) followRuns(ctx context.Context) {
-	var listedAt time.Time
-	for wait := time.Duration(0); pause(ctx, wait, s.member.needsRefresh); s.member.refreshes.Add(1) {
-		if wait = followRunsEvery; s.failed(FollowTask, s.refreshRuns(ctx)) {
-			pause(ctx, retryPause, nil)
-		} else if s.now().Sub(listedAt).Abs() > time.Minute {
-			// A list also drops this server's copies of what the leader has deleted.
-			_, _ = s.files.Blobs.List() // the next is the retry
-			listedAt = s.now()
-		}
-	}
-}
-
-func (s *Service) refreshRuns(ctx context.Context) error {
-	// A new server must know what is hidden before it serves its first run.
-	if s.hidden.products.Load() == nil {
-		if err := s.refreshHidden(ctx); err != nil {
-			return err
-		}
-	}
-	s.runs.changing.Lock()
-	defer s.runs.changing.Unlock()
-	return s.reloadRuns(ctx, s.files.Records)
-}
-
-// letOthersFollow gives the other servers a moment, since whoever has asked for a change may read from any of them next.
-func (s *Service) letOthersFollow() {
-	if s.member != nil {
-		s.pause(3*followRunsEvery, nil)
-	}
-}
-
-// awaitRefresh is for a reader, whom a store that is away must not hold up for long.
-func (s *Service) awaitRefresh() {
-	const patience = 500 * time.Millisecond
-	// The one under way may have begun too early.
-	enough := s.member.refreshes.Load() + 2
-	for waited := time.Duration(0); waited < patience && s.member.refreshes.Load() < enough; waited += patience / 50 {
-		s.member.needsRefresh.send()
-		s.pause(patience/50, nil)
-	}
-}
-
-// reloadRuns needs runs.changing.
-func (s *Service) reloadRuns(ctx context.Context, records storage.Records) error {
-	data, err := records.Get(ctx, runsRecord)
-	if err != nil || bytes.Equal(data, s.member.adopted) {
+// Lead makes the cluster's runs until the context ends. The records must come with the leader's lease.
+func (m *Member) Lead(ctx context.Context, records storage.SharedRecords) error {
+	if err := m.Runs.Refresh(ctx); err != nil {
 		return err
 	}
-	if err := s.adoptRuns(data); err != nil {
-		return err
-	}
-	if len(s.maker.turn) == 0 {
-		s.closeUnkept()
-	}
-	return s.member.own.Put(ctx, copyRecord, data)
-}
-
-// adoptRuns keeps the live run where the new one cannot be had.
-func (s *Service) adoptRuns(data []byte) error {
-	var history run.History
-	if len(data) > 0 {
-		if err := decodeRecord(runsRecord, data, &history); err != nil {
-			return err
-		}
-	}
-	next, err := s.nextLive(&history)
-	if err != nil {
-		return err
-	}
-	if next != nil {
-		raise(&s.intake.newest, int64(next.At))
-	}
-	s.install(&history, next)
-	s.member.adopted = data
+	term := m.coordinator.Lead(ctx, records)
+	defer term.End()
+	var working sync.WaitGroup
+	defer working.Wait()
+	working.Go(func() { m.workAsLeader(ctx, term, rewriter.Worker{Records: records}, func() {}) })
+	term.Serve(ctx, m.cluster.Calls)
 	return nil
 }
 
-// exclusively runs work, which changes what a record stands for, while no other server does.
-func exclusively(ctx context.Context, records storage.Records, name string, work func(storage.Records) error) error {
-	if shared, is := records.(storage.SharedRecords); is {
-		return shared.Exclusive(ctx, name, work)
+// CountShard counts one shard and answers the leader, until the context ends. The stores must be the shard's own, with
+// records that come with its lease. Their Log is not used.
+func (m *Member) CountShard(ctx context.Context, index int, stores storage.Stores, identity archive.LogIdentity) error {
+	stores.Log = m.cluster.Logs.Of(index)
+	options := m.shardOptions(stores)
+	options.Env = m.env.With("shard", index)
+	options.Index = index
+	options.Placement = m.cluster.Placement
+	options.Partition = storage.PartitionOf(index)
+	options.SweepGrace = shardSweepGrace
+	options.PollEvery = pollLogEvery
+	if err := shard.Recover(ctx, options.Env, stores, identity); err != nil {
+		return err
 	}
-	return work(records)
+	local, err := shard.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	m.counted.Store(index, local)
+	defer m.counted.CompareAndDelete(index, local)
+	local.Start(ctx)
+	shard.Serve(ctx, local, m.cluster.Transport)
+
+	// The lease lasts until this returns.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastCheckpointTimeout)
+	defer cancel()
+	if err := local.Close(ctx); err != nil {
+		options.Env.Logger.Warn("there is no last checkpoint, so the next owner counts more of the log", "error", err)
+	}
+	return nil
+}
+
+// FollowErasures drops, after each erasure, this server's copies of the files that were deleted from object storage.
+// A server that was down does so when it is back. dropIdleShards is to delete the server's copies of the shards that
+// it does not count.
+func (m *Member) FollowErasures(ctx context.Context, dropIdleShards func(shards int) error) {
+	for pause := time.Duration(0); wait.Sleep(ctx, pause); {
+		pause = time.Second
+		jobs, err := m.rewrites.Read(ctx)
+		if err != nil {
+			// Following the runs, or counting, reports the same failure.
+			continue
+		}
+		if err := m.clearCopies(ctx, jobs.LastErasure, dropIdleShards); err != nil {
+			m.env.ReportFailure(env.SweepTask, err)
+			pause = time.Minute
+		}
+	}
+}
+
+func (m *Member) clearCopies(ctx context.Context, erasure string, dropIdleShards func(shards int) error) error {
+	var cleared string
+	if err := record.GetIfSound(ctx, m.own, clearedRecord, &cleared); err != nil {
+		return err
+	}
+	if erasure == "" || erasure == cleared {
+		return nil
+	}
+	// A list drops the copies of files that are gone.
+	for _, blobs := range []storage.Blobs{m.cluster.Scores, m.cluster.Shared} {
+		if _, err := blobs.List(); err != nil {
+			return err
+		}
+	}
+	if err := dropIdleShards(m.cluster.Placement.Len()); err != nil {
+		return err
+	}
+	return record.Put(ctx, m.own, clearedRecord, erasure)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
+	"github.com/brisk/brisk/internal/ranking/coordinator"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -15,19 +16,19 @@ func TestAWindowThatACounterHasShortenedIsWholeOrMarked(t *testing.T) {
 	c.rules.Window = board.Window(30 * board.Day)
 	counter, leader := c.member(), c.member()
 	c.countOn(counter)
-	intake, err := leader.NewIntake()
-	must(t, err)
+	intake, err := leader.Ingest.NewIntake()
+	testenv.Must(t, err)
 	sold := order.TimeOf(time.Now().Add(-20 * board.Day))
-	must(t, intake.Add(&order.Event{OrderID: "1", Time: sold, Item: order.Item{ProductID: "p", Units: order.Unit, HasUnits: true}}))
-	_, err = leader.Accept(t.Context(), intake)
-	must(t, err)
+	testenv.Must(t, intake.Add(&order.Event{OrderID: "1", Time: sold, Item: order.Item{ProductID: "p", Units: order.Unit, HasUnits: true}}))
+	_, err = leader.Ingest.Accept(t.Context(), intake)
+	testenv.Must(t, err)
 	c.lead(leader)
-	testenv.Same(t, leader.Live().Manifest.Boards[0].Products, 1)
+	testenv.Same(t, leader.Runs.Live().Manifest.Boards[0].Products, 1)
 
 	c.rules.Window = board.Window(board.Day)
 	counter.Reconfigure(c.settings())
-	record, err := leader.Run(t.Context(), true)
-	must(t, err)
+	record, err := leader.Leader.Run(t.Context(), coordinator.Request{Force: true})
+	testenv.Must(t, err)
 	if lists := record.Boards[0]; lists.Products != 1 && !lists.Incomplete {
 		t.Errorf("the run has %d products, and is not marked as incomplete", lists.Products)
 	}

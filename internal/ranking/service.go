@@ -1,26 +1,45 @@
-// Package ranking is the best-seller service: it takes events into a log, counts
-// them, and publishes runs. The rules are in its subpackages, and it keeps data only through Stores.
+// Package ranking puts the best-seller service together from the packages below it.
+//
+// An order goes through them in this order. Package ingest appends it to a log. Package shard counts it, and package
+// archive keeps it. Package coordinator makes a run of all shards' scores and the catalog from package catalogs.
+// Package serving then holds that run for readers. The rules themselves are pure, in board, count, rank and run.
+//
+// A single server is a cluster of one local shard, and is its own leader. Start and StartMember build the same parts,
+// and differ only in how those reach each other.
 package ranking
 
 import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/brisk/brisk/internal/base/clock"
 	"github.com/brisk/brisk/internal/base/supervise"
+	"github.com/brisk/brisk/internal/base/wait"
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/archive"
+	"github.com/brisk/brisk/internal/ranking/audit"
+	"github.com/brisk/brisk/internal/ranking/catalogs"
+	"github.com/brisk/brisk/internal/ranking/coordinator"
+	"github.com/brisk/brisk/internal/ranking/env"
+	"github.com/brisk/brisk/internal/ranking/explain"
+	"github.com/brisk/brisk/internal/ranking/files"
+	"github.com/brisk/brisk/internal/ranking/ingest"
+	"github.com/brisk/brisk/internal/ranking/rewrite"
+	"github.com/brisk/brisk/internal/ranking/rewriter"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/ranking/serving"
+	"github.com/brisk/brisk/internal/ranking/shard"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 // Options are what a service is started with.
 type Options struct {
-	Stores   Stores
+	// Stores are a single server's. A member of a cluster takes only the Records, which are then its own.
+	Stores   storage.Stores
 	Settings *config.Ranking
 	// EventClock takes the time of a ranking from the newest event.
 	EventClock bool
@@ -33,274 +52,214 @@ type Options struct {
 	Clock  *clock.Clock
 	Logger *slog.Logger
 	// Announce, if not nil, is told of each run that goes live, is held, or grows stale.
-	Announce func(Notice)
+	Announce func(serving.Notice)
 }
 
-// Notice is news of a run.
-type Notice struct {
-	// Type is run.published, run.held or run.stale.
-	Type      string      `json:"-"`
-	RunID     string      `json:"run_id"`
-	CreatedAt string      `json:"created_at"`
-	Failed    []run.Check `json:"failed_checks,omitempty"`
-}
-
-func (s *Service) announce(kind string, manifest *run.Manifest, failed []run.Check) {
-	if s.onNotice != nil {
-		s.onNotice(Notice{"run." + kind, manifest.ID, manifest.Created.String(), failed})
-	}
-}
-
-// Service is a running best-seller service. Six goroutines work for it: they follow the log, checkpoint, archive,
-// make runs, audit them and take hidden products out of them. A Cluster gives those jobs to different services.
+// Service is one server's share of the best-seller service.
 type Service struct {
-	files      *files
-	settings   *atomic.Pointer[config.Ranking]
-	eventClock bool
-	buyerKey   buyerKey
-	now        func() time.Time
-	clock      *clock.Clock
-	logger     *slog.Logger
-	onNotice   func(Notice)
+	Ingest    *ingest.Service
+	Imports   *ingest.Imports
+	Catalog   *catalogs.Store
+	Runs      *serving.Store
+	Leader    coordinator.Leader
+	Explainer *explain.Explainer
+	Auditor   *audit.Auditor
+	Rewriter  *rewriter.Rewriter
 
-	intake   intakeState
-	counter  counter
-	archive  *archiveState
-	catalogs catalogs
-	listings listings
-	hidden   hiddenProducts
-	runs     runShelf
-	maker    runMaker
-	rewrites rewriteState
-	// importsMutex lets one goroutine at a time change the list of imports.
-	importsMutex sync.Mutex
-	tally        *statusTally
-	// familyCatalogs opens the catalogs that counting needs. For a cluster's shard they are those of its server.
-	familyCatalogs *editions
+	env     *env.Env
+	records storage.SharedRecords
+	// files are the catalogs and the runs.
+	files       *files.Set
+	rewrites    *rewrite.Queue
+	coordinator *coordinator.Coordinator
+	longJobs    *audit.LongJobs
+	needsRun    wait.Signal
+	recounting  wait.Turn
+	// counted has a *shard.Local for the index of each shard that this server counts.
+	counted sync.Map
+	isOff   bool
 
-	// member is set in a cluster, and shards then has a *Service for each that this server counts.
-	member *membership
-	shards sync.Map
-	// off, if not nil, is the refusal of everything.
-	off error
-	// pollEvery is how often the log is read without a sign that it has grown.
-	pollEvery time.Duration
-
-	// upkeep guards extending, and the making of checkpoints.
-	upkeep    sync.Mutex
-	extending extending
-	// longJob has a token while an audit or a rebuild is under way, and recounting while one counts on this server.
-	longJob, recounting chan struct{}
-
-	// These hold when the work that is under way began, or 0.
-	runSince, upkeepSince, archiveSince atomic.Int64
-
-	// These wake the goroutines.
-	appended, needsUpkeep, checkpointed, needsRun signal
-	ctx                                           context.Context
-	stop                                          context.CancelFunc
-	workers                                       sync.WaitGroup
+	stopping context.Context
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
+	// closeParts ends what only a single server has.
+	closeParts func(context.Context) error
 }
 
-// signal wakes one goroutine, now or when it next waits.
-type signal chan struct{}
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
+// sharedStores are those that all servers of a deployment use.
+type sharedStores struct {
+	records storage.SharedRecords
+	blobs   storage.Blobs
+	// sweepGrace is as in files.Options.
+	sweepGrace time.Duration
 }
 
-// Start opens the stored data, and returns once the live run can be read and
-// events can be taken. Counting catches up in the background.
-func Start(ctx context.Context, options Options) (*Service, error) {
-	s := newService(ctx, options)
-	if err := s.load(ctx); err != nil {
-		s.stop()
-		return nil, err
-	}
-	firstRun := make(chan struct{})
-	started := sync.OnceFunc(func() { close(firstRun) })
-	s.startCounting()
-	s.startWorker("hiding", func(ctx context.Context) { s.followHidden(ctx, time.Second) })
-	s.startWorker("audits", s.auditNightly)
-	s.startWorker("rewrites", func(ctx context.Context) { s.runRewrites(ctx, s.files.Records) })
-	s.startWorker("runs", func(ctx context.Context) { s.schedule(ctx, started) })
-	// A small shop then never shows a missing run, or one by its old rules.
-	s.pause(3*time.Second, firstRun)
-	return s, nil
-}
-
-// load opens a single server's stored data.
-func (s *Service) load(ctx context.Context) error {
-	steps := []func(context.Context) error{
-		s.repairRecords, s.loadArchive, s.loadCheckpoint, s.loadIntake, s.loadCatalog, s.loadListings, s.refreshHidden, s.loadRuns,
-	}
-	for _, step := range steps {
-		if err := step(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// startCounting starts the workers that a single server has in common with a shard.
-func (s *Service) startCounting() {
-	s.startWorker("counting", func(context.Context) { s.follow() })
-	s.startWorker("checkpoints", func(context.Context) { s.keepUp() })
-	s.startWorker("archive", func(context.Context) { s.keepArchive() })
-	s.startWorker("labels", s.renumberLabels)
-}
-
-func (s *Service) startWorker(name string, worker func(context.Context)) {
-	s.workers.Go(func() { supervise.Restart(s.ctx, s.logger, name, worker) })
-}
-
-func newService(ctx context.Context, options Options) *Service {
+// newService builds the parts that need no shard. It fills in those of the options for runs that all servers share.
+func newService(ctx context.Context, options Options, shared sharedStores, runs serving.Options) *Service {
 	s := &Service{
-		files: &files{Stores: options.Stores, held: map[string]int{}, now: options.Now}, eventClock: options.EventClock,
-		now: options.Now, clock: options.Clock, logger: options.Logger, onNotice: options.Announce, settings: new(atomic.Pointer[config.Ranking]), tally: &statusTally{},
-		appended: make(signal, 1), needsUpkeep: make(signal, 1), needsRun: make(signal, 1), pollEvery: time.Minute,
-		checkpointed: make(signal, 1), longJob: make(chan struct{}, 1), recounting: make(chan struct{}, 1),
+		env:        env.New(options.Settings, options.Now, options.Logger),
+		records:    shared.records,
+		needsRun:   wait.NewSignal(),
+		recounting: wait.NewTurn(),
+		closeParts: func(context.Context) error { return nil },
 	}
-	tables := Stores{Records: options.Stores.Records, Blobs: options.Stores.Tables}
-	s.archive = &archiveState{files: &files{Stores: tables, inUse: s.tablesInUse, held: map[string]int{}, now: options.Now}, unreadable: map[string]bool{}}
-	s.files.inUse = s.ownInUse
-	s.rewrites.submitted, s.rewrites.applying = make(signal, 1), make(chan struct{}, 1)
-	s.settings.Store(options.Settings)
-	s.buyerKey.key, s.buyerKey.save = []byte(options.BuyerKey), options.SaveBuyerKey
-	s.counter.labels = count.NewLabels(nil, nil)
-	s.catalogs.current.Store(&currentCatalog{})
-	s.familyCatalogs = &s.catalogs.editions
-	s.runs.history.Store(&run.History{})
-	s.hidden.needsRefresh = make(signal, 1)
-	s.hidden.refreshed.Store(new(make(chan struct{})))
-	s.maker.turn, s.catalogs.blobs, s.runs.opened = make(chan struct{}, 1), options.Stores.Blobs, map[string]func() (*run.Run, error){}
-	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.env.Clock = options.Clock
+	s.env.IsEventClock = options.EventClock
+	s.stopping, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.longJobs = &audit.LongJobs{Turn: wait.NewTurn(), Stopping: s.stopping}
+	s.rewrites = rewrite.NewQueue(s.env, shared.records)
+	s.files = files.NewSet(files.Options{
+		Blobs:   shared.blobs,
+		Folders: storage.SharedFolders,
+		InUse:   s.sharedFilesInUse,
+		Grace:   shared.sweepGrace,
+		Now:     options.Now,
+	})
+	s.Catalog = catalogs.New(catalogs.Options{
+		Env:         s.env,
+		Records:     shared.records,
+		Files:       s.files,
+		AwaitHidden: func() { s.Runs.AwaitHidden() },
+		Sweep:       func() { s.coordinator.Sweep(s.stopping) },
+	})
+	runs.Env = s.env
+	runs.Records = shared.records
+	runs.Blobs = shared.blobs
+	runs.Catalog = s.Catalog
+	runs.Stopping = s.stopping
+	runs.Announce = options.Announce
+	s.Runs = serving.New(runs)
 	return s
+}
+
+// sharedFilesInUse leaves out the catalog that this server has in memory, which pins its own files.
+func (s *Service) sharedFilesInUse(ctx context.Context) ([]string, error) {
+	ofCatalog, catalogErr := catalogs.FilesInUse(ctx, s.records)
+	ofRuns, runsErr := serving.FilesInUse(ctx, s.records)
+	return slices.Concat(ofCatalog, ofRuns, s.Runs.History().Files()), errors.Join(catalogErr, runsErr)
+}
+
+// shardOptions returns those that every local shard has.
+func (s *Service) shardOptions(stores storage.Stores) shard.Options {
+	return shard.Options{
+		Env:        s.env,
+		Stores:     stores,
+		Editions:   s.Catalog.Editions,
+		Rewrites:   s.rewrites,
+		Recounting: s.recounting,
+		RunSoon:    s.needsRun.Send,
+	}
+}
+
+// connectShards builds the parts that use the shards. It fills in those of the options that all servers share.
+func (s *Service) connectShards(options coordinator.Options, log ingest.Log, key *ingest.BuyerKey) {
+	options.Env = s.env
+	options.Catalog = s.Catalog
+	options.Runs = s.Runs
+	options.Records = s.records
+	options.Files = s.files
+	options.NeedsRun = s.needsRun
+	s.coordinator = coordinator.New(options)
+	s.Ingest = &ingest.Service{Env: s.env, Log: log, BuyerKey: key}
+	s.Imports = &ingest.Imports{Ingest: s.Ingest, Records: s.records, Rewrites: s.rewrites}
+	s.Explainer = &explain.Explainer{Shards: options.Shards, Runs: s.Runs}
+	s.Auditor = &audit.Auditor{
+		Env:         s.env,
+		Shards:      options.Shards,
+		Runs:        s.Runs,
+		Coordinator: s.coordinator,
+		Records:     s.records,
+		Files:       s.files,
+		Jobs:        s.longJobs,
+	}
+}
+
+// connectLeader builds the parts that ask for runs.
+func (s *Service) connectLeader(leader coordinator.Leader) {
+	s.Leader = leader
+	s.Rewriter = &rewriter.Rewriter{
+		Env:      s.env,
+		Queue:    s.rewrites,
+		Leader:   leader,
+		Runs:     s.Runs,
+		Catalog:  s.Catalog,
+		Imports:  s.Imports,
+		BuyerKey: s.Ingest.BuyerKey,
+		Stopping: s.stopping,
+	}
+}
+
+// workAsLeader makes runs, audits them and carries out rewrites, until the context ends.
+func (s *Service) workAsLeader(ctx context.Context, term *coordinator.Term, worker rewriter.Worker, onStarted func()) {
+	worker.Env = s.env
+	worker.Queue = s.rewrites
+	worker.Term = term
+	worker.Imports = s.Imports
+	worker.LongJob = s.longJobs.Turn
+	var running sync.WaitGroup
+	for name, work := range map[string]func(context.Context){
+		"runs":     func(ctx context.Context) { term.Schedule(ctx, onStarted) },
+		"audits":   s.Auditor.RunNightly,
+		"rewrites": worker.Run,
+	} {
+		running.Go(func() { supervise.Restart(ctx, s.env.Logger, name, work) })
+	}
+	running.Wait()
 }
 
 // Reconfigure makes a run by new settings, and keeps to them.
 func (s *Service) Reconfigure(settings *config.Ranking) {
-	s.settings.Store(settings)
-	s.needsUpkeep.send()
-	s.needsRun.send()
+	s.env.SetSettings(settings)
+	for _, local := range s.counted.Range {
+		local.(*shard.Local).Reconfigure()
+	}
+	s.RunSoon()
 }
 
-// RunSoon asks for a run, and does not wait for it.
-func (s *Service) RunSoon() { s.needsRun.send() }
+// RunSoon asks for a run if this server leads, and does not wait for it.
+func (s *Service) RunSoon() { s.needsRun.Send() }
+
+// BusyFor returns how long the oldest run, checkpoint or archiving that is under way has taken so far.
+func (s *Service) BusyFor() time.Duration { return s.env.BusyFor() }
+
+// Archive returns once all that has been accepted is in the archive and the hourly table.
+func (s *Service) Archive() (sum archive.Summary, err error) {
+	err = s.longJobs.Run(func(ctx context.Context) error {
+		summaries, err := shard.All(ctx, s.coordinator.Shards, func(_ int, one shard.Shard) (archive.Summary, error) {
+			return one.Archive(ctx, shard.ArchiveRequest{})
+		})
+		for _, summary := range summaries {
+			sum.Position += summary.Position
+			sum.Rows += summary.Rows
+			sum.Files += summary.Files
+		}
+		return err
+	})
+	return sum, err
+}
+
+// Rebuild replaces what is counted with a new count of the stored events, and makes a run of it. Reads, events and
+// other runs go on meanwhile. With allowsLoss it goes ahead even if some stored events cannot be read.
+func (s *Service) Rebuild(ctx context.Context, allowsLoss bool) (*run.Record, error) {
+	err := s.longJobs.Run(func(ctx context.Context) error {
+		_, err := shard.All(ctx, s.coordinator.Shards, func(_ int, one shard.Shard) (any, error) {
+			return nil, one.Rebuild(ctx, allowsLoss)
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.Leader.Run(ctx, coordinator.Request{})
+}
 
 // Close stops the service, with a checkpoint if the context allows. The stores stay open.
 func (s *Service) Close(ctx context.Context) error {
 	s.stop()
 	s.workers.Wait()
-	if s.longJob <- struct{}{}; s.member != nil || s.off != nil {
-		return nil
-	}
-	// A run on demand may still be stopping.
-	s.maker.turn <- struct{}{}
-	err := s.checkpoint(ctx, false)
-	if err == nil {
-		_, err = s.files.sweep(ctx)
-	}
-	return err
-}
-
-func (s *Service) wallTime() order.Time { return order.TimeOf(s.now()) }
-
-// timeOf returns the time to rank at, given that of the newest event.
-func (s *Service) timeOf(newest order.Time) order.Time {
-	if s.eventClock {
-		return newest
-	}
-	return s.wallTime()
-}
-
-// latestAccepted returns the latest time that an event may have. While the clock is in doubt, the later reading holds.
-func (s *Service) latestAccepted() order.Time {
-	return s.wallTime() + order.Millis(max(s.clock.Jump(), 0)+MaxAhead)
-}
-
-// horizonNow returns the time from which events are kept, given all that have been accepted.
-func (s *Service) horizonNow() order.Time {
-	return s.settings.Load().Horizon(s.timeOf(order.Time(s.intake.newest.Load())))
-}
-
-// pause waits for a time or a signal, which may be nil. It returns false if the service is stopping.
-func (s *Service) pause(span time.Duration, wake <-chan struct{}) bool {
-	return pause(s.ctx, span, wake)
-}
-
-func pause(ctx context.Context, span time.Duration, wake <-chan struct{}) bool {
-	timer := time.NewTimer(span)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-// retryPause spaces the attempts at something that fails, as on a full disk.
-const retryPause = 2 * time.Second
-
-// failed logs and counts a task's error, and reports whether there was one.
-func (s *Service) failed(task Task, err error) bool {
-	if err != nil && !errors.Is(err, context.Canceled) {
-		s.logger.Error("task failed", "task", task, "error", err)
-		s.tally.update(func(status *Status) { status.Failures[task]++ })
-	}
-	return err != nil
-}
-
-// inBackground notes since when some work has been under way, which bounds how long its parallel parts give way.
-func (s *Service) inBackground(since *atomic.Int64, work func()) {
-	since.Store(int64(s.wallTime()))
-	defer since.Store(0)
-	work()
-}
-
-// BusyFor returns how long the oldest run or upkeep that is under way has taken so far.
-func (s *Service) BusyFor() (longest time.Duration) {
-	for _, shard := range s.shards.Range {
-		longest = max(longest, shard.(*Service).BusyFor())
-	}
-	for _, since := range []int64{s.runSince.Load(), s.upkeepSince.Load(), s.archiveSince.Load()} {
-		if since > 0 {
-			longest = max(longest, time.Duration(int64(s.wallTime())-since)*time.Millisecond)
-		}
-	}
-	return longest
-}
-
-// keepUp does all that keeps memory and disk level.
-func (s *Service) keepUp() {
-	s.counter.await(s.ctx, func() bool { return s.counter.isLoaded })
-	for wait := time.Duration(0); s.pause(wait, s.needsUpkeep); {
-		wait = min(s.settings.Load().CheckpointEvery, s.settings.Load().ArchiveEvery)
-		var isStuck bool
-		s.inBackground(&s.upkeepSince, func() {
-			s.upkeep.Lock()
-			defer s.upkeep.Unlock()
-			isStuck = s.failed(RebuildTask, s.extend(s.ctx))
-			isStuck = s.failed(CheckpointTask, s.checkpoint(s.ctx, true)) || isStuck
-		})
-		s.checkpointed.send()
-		if s.sweep(); isStuck {
-			wait = min(wait, 5*retryPause)
-			s.pause(retryPause, nil)
-		}
-	}
-}
-
-func (s *Service) sweep() { s.sweepAll(s.files) }
-
-func (s *Service) sweepAll(f *files) (isDone bool) {
-	totals, err := f.sweep(s.ctx)
-	if totals != nil {
-		f.totals.Store(&totals)
-	}
-	return !s.failed(SweepTask, err)
+	// The turn is never given back, so no long job begins after this.
+	_ = s.longJobs.Turn.Take(context.Background()) // it fails only with its context
+	defer s.Catalog.Close()
+	defer s.Runs.Close()
+	return s.closeParts(ctx)
 }

@@ -13,7 +13,7 @@ import (
 
 func (s *server) startDemo(ctx context.Context, url string, background *sync.WaitGroup) (http.Handler, error) {
 	console := "/admin#token=" + s.settings.API.Tokens[config.ScopeAdmin][0]
-	shop := &demo.Shop{Brisk: s.api, Ranking: s.service, Sales: s.sales, Token: s.settings.API.Tokens[config.ScopeAdmin][0], Secret: s.settings.Sales.ShopSecrets[0], URL: url, Logger: s.logger}
+	shop := &demo.Shop{Brisk: s.api, Ranking: s.ranking, Sales: s.sales, Token: s.settings.API.Tokens[config.ScopeAdmin][0], Secret: s.settings.Sales.ShopSecrets[0], URL: url, Logger: s.logger}
 	// Where other machines can see the shop's page, only this terminal gets the console's token.
 	if host, _, _ := net.SplitHostPort(s.settings.Listen); host == "localhost" || net.ParseIP(host).IsLoopback() {
 		shop.Console = console

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"runtime"
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/base/refcount"
+	"github.com/brisk/brisk/internal/ranking/audit"
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/ranking/run"
 )
@@ -26,7 +26,7 @@ func auditEntry(e *run.Entry) *types.AuditEntry {
 	return entry
 }
 
-func replyWithAudit(c *route.Call, audit *ranking.Audit, err error) error {
+func replyWithAudit(c *route.Call, audit *audit.Result, err error) error {
 	if err != nil {
 		return err
 	}
@@ -59,25 +59,26 @@ func (h *Handler) sourceID(c *route.Call) string {
 	if c.ClearDeadlines(); c.ID == types.LiveRun {
 		return ""
 	}
-	return types.ResolveRunID(c.ID, h.service.History())
+	return types.ResolveRunID(c.ID, h.service.Runs.History())
 }
 
 func (h *Handler) auditRun(c *route.Call) error {
-	audit, err := h.service.Audit(h.sourceID(c))
+	audit, err := h.service.Auditor.Audit(h.sourceID(c))
 	return replyWithAudit(c, audit, err)
 }
 
 func (h *Handler) auditJob(c *route.Call) error {
-	audit, err := h.service.AuditAgainst(c)
+	audit, err := h.service.Auditor.AuditAgainst(c)
 	return replyWithAudit(c, audit, err)
 }
 
 func (h *Handler) jobInputs(c *route.Call) error {
-	inputs, err := h.service.Inputs(c.Request.Context(), h.sourceID(c))
+	var scope refcount.Scope
+	defer scope.Release()
+	inputs, err := h.service.Auditor.Inputs(c.Request.Context(), h.sourceID(c), &scope)
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(inputs)
 	c.Header().Set("Content-Type", types.LinesType)
 	c.WriteHeader(http.StatusOK)
 	if err := inputs.Write(c); err != nil {
@@ -91,6 +92,6 @@ func (h *Handler) loadJob(c *route.Call) error {
 	if force != "true" && force != "false" {
 		return route.BadParameter("force takes true or false")
 	}
-	record, err := h.service.Load(c.Request.Context(), c, force == "true")
+	record, err := h.service.Auditor.Load(c, force == "true")
 	return h.replyWithRun(c, record, err)
 }

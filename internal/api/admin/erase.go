@@ -58,7 +58,7 @@ func (h *Handler) eraseBuyers(c *route.Call) error {
 	if h.service.IsOff() {
 		return c.Reply(reply)
 	}
-	rewritten, err := h.service.EraseBuyers(ctx, request.Buyers)
+	rewritten, err := h.service.Rewriter.EraseBuyers(ctx, request.Buyers)
 	if err != nil {
 		return err
 	}

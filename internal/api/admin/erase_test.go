@@ -16,7 +16,6 @@ import (
 
 	"github.com/brisk/brisk/internal/api/apitest"
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/blob"
 	"github.com/brisk/brisk/internal/testenv"
@@ -190,14 +189,14 @@ func TestAnErasureResumesFromEveryStep(t *testing.T) {
 		testenv.Must(t, os.CopyFS(s.Folder, os.DirFS(before.Folder)))
 		var stepsLeft atomic.Int64
 		stepsLeft.Store(math.MaxInt64)
-		s.Wrap = func(stores *ranking.Stores) { stores.Records = freezingRecords{stores.Records, steps, &stepsLeft} }
+		s.Wrap = func(stores *storage.Stores) { stores.Records = freezingRecords{stores.Records, steps, &stepsLeft} }
 		s.Start(cappedDay)
 		s.SendRows("sale,6,a,4,oakley-7,," + s.Now().Format(time.RFC3339) + "\n")
 
 		ended := make(chan error, 1)
 		ctx, leave := context.WithCancel(t.Context())
 		go func() {
-			_, err := s.Service.EraseBuyers(ctx, []string{"oakley-7", "flagged-oakley"})
+			_, err := s.Service.Rewriter.EraseBuyers(ctx, []string{"oakley-7", "flagged-oakley"})
 			ended <- err
 		}()
 		testenv.Eventually(t, "the job ends or stands still", func() bool { return stepsLeft.Load() < 0 || len(ended) > 0 })

@@ -6,7 +6,8 @@ import (
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/ingest"
+	"github.com/brisk/brisk/internal/ranking/rewriter"
 )
 
 func (h *Handler) importRoutes() []*route.Route {
@@ -22,12 +23,12 @@ func (h *Handler) importRoutes() []*route.Route {
 	}
 }
 
-func importOf(i *ranking.Import) types.Import {
+func importOf(i *ingest.Import) types.Import {
 	return types.Import{ID: i.ID, SentAt: i.At.String(), State: i.State, Files: i.Files, Events: i.Events, Catalog: i.HasCatalog}
 }
 
 func (h *Handler) listImports(c *route.Call) error {
-	listed, err := h.service.Imports(c.Request.Context())
+	listed, err := h.service.Imports.All(c.Request.Context())
 	if err != nil {
 		return err
 	}
@@ -43,13 +44,13 @@ func (h *Handler) undoImport(c *route.Call) error {
 	if err := c.ReadJSON(&request, route.SmallBody, route.Strictly); err != nil {
 		return err
 	}
-	options := ranking.UndoOptions{KeepsCatalog: request.KeepCatalog, DropsPatches: request.Force}
-	undone, err := h.service.UndoImport(c.Request.Context(), c.ID, options)
+	options := rewriter.UndoOptions{KeepsCatalog: request.KeepCatalog, DropsPatches: request.Force}
+	undone, err := h.service.Rewriter.UndoImport(c.Request.Context(), c.ID, options)
 	if err != nil {
 		return err
 	}
 	return c.Reply(types.Undone{
 		Import: importOf(&undone.Import), AlreadyUndone: undone.IsRepeat, CatalogRestored: undone.IsCatalogRestored,
-		Run: runOf(undone.Run, h.service.History()),
+		Run: runOf(undone.Run, h.service.Runs.History()),
 	})
 }

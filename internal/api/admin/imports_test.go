@@ -12,7 +12,6 @@ import (
 	"github.com/brisk/brisk/internal/api/apitest"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/datadir"
 	"github.com/brisk/brisk/internal/testenv"
@@ -235,7 +234,7 @@ func (l overtakenLog) Append(ctx context.Context, batch storage.Batch) (int64, e
 
 func TestARequestThatAnUndoOvertakesIsTakenBackToo(t *testing.T) {
 	s, before := apitest.NewShop(t, apitest.PlainDay), make(chan func(), 1)
-	s.Wrap = func(stores *ranking.Stores) { stores.Log = overtakenLog{stores.Log, before} }
+	s.Wrap = func(stores *storage.Stores) { stores.Log = overtakenLog{stores.Log, before} }
 	s.Start(apitest.PlainDay)
 	s.Sell(0, "a 1")
 	s.ImportOrders("import=wrongfile", "8,x,Stock,900")

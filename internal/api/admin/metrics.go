@@ -8,7 +8,10 @@ import (
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/base/supervise"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/env"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/ranking/serving"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 func (m *Monitor) collect(s route.Sampler) {
@@ -72,7 +75,7 @@ func (m *Monitor) collectRuns(s route.Sampler, status *ranking.Status) {
 	}
 	s.Add("run_age_seconds", "The time since the live run was made.", time.Since(status.Live.Created.UTC()).Seconds())
 	s.Add("run_partial", "1 if the live run lacks events that had been accepted.", route.OneIf(status.Live.Partial))
-	if live := m.Service.Live(); live != nil {
+	if live := m.Service.Runs.Live(); live != nil {
 		for _, name := range live.BoardNames() {
 			collectBoard(s, live.Board(name))
 		}
@@ -84,7 +87,7 @@ func (m *Monitor) collectRuns(s route.Sampler, status *ranking.Status) {
 	}
 }
 
-func collectBoard(s route.Sampler, b *ranking.ServedBoard) {
+func collectBoard(s route.Sampler, b *serving.Board) {
 	s.Add("board_held", "1 while a board's newest lists have failed a check.", route.OneIf(b.IsHeld), "board", b.Name)
 	served := &run.BoardManifest{}
 	if b.Source != nil {
@@ -126,10 +129,10 @@ func (m *Monitor) collectStorage(s route.Sampler, status *ranking.Status) {
 	s.Add("catalog_refresh_failing", "1 if the catalog's last refresh has failed.", route.OneIf(m.IsRefreshFailing()))
 	s.Add("damaged_total", "Stored files and records that were found damaged or missing.", float64(status.Damaged))
 	s.Add("lost_batches", "Accepted batches that could not be read back.", float64(status.LostBatches))
-	for _, task := range ranking.Tasks {
+	for _, task := range env.Tasks {
 		s.Add("task_failures_total", "Failures of background work.", float64(status.Failures[task]), "task", string(task))
 	}
-	for _, folder := range ranking.Folders {
+	for _, folder := range storage.Folders {
 		s.Add("disk_bytes", "The size of each of the data folder's subfolders.", float64(status.DiskBytes[folder]), "folder", folder)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking"
@@ -100,7 +101,9 @@ func (m *Monitor) health() types.Health {
 // readiness answers 200 on a degraded server unless it is asked to be strict. Every server has the same fault at the
 // same time, so a load balancer that dropped them for it would take down the lists too, which they can all still serve.
 func (m *Monitor) readiness(c *route.Call) error {
-	if _, err := m.Service.Open(""); err != nil && !m.Service.IsOff() && !m.HasOnlyProbes {
+	var scope refcount.Scope
+	defer scope.Release()
+	if _, err := m.Service.Runs.Open("", &scope); err != nil && !m.Service.IsOff() && !m.HasOnlyProbes {
 		return err
 	}
 	health := m.health()

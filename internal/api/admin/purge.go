@@ -7,6 +7,6 @@ import (
 )
 
 func (h *Handler) purgeNames(c *route.Call) error {
-	record, err := h.service.PurgeNames(context.WithoutCancel(c.Request.Context()))
+	record, err := h.service.Rewriter.PurgeNames(context.WithoutCancel(c.Request.Context()))
 	return h.replyWithRun(c, record, err)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/api/apitest"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -17,7 +17,7 @@ const briefArchive = apitest.PlainDay + ", audit: {at: off}, archive: {keep: 20d
 // restartWithDamaged restarts a server with one record spoilt, after a change to its stopped folder.
 func restartWithDamaged(s *apitest.Shop, record string, change func()) {
 	s.T.Helper()
-	s.Wrap = func(stores *ranking.Stores) {
+	s.Wrap = func(stores *storage.Stores) {
 		testenv.Must(s.T, stores.Records.Put(s.T.Context(), record, []byte("junk")))
 		change()
 	}

@@ -30,7 +30,7 @@ func (h *Handler) replayRoutes() []*route.Route {
 }
 
 func (h *Handler) buyerKey(c *route.Call) error {
-	return c.Reply(types.BuyerKey{Fingerprint: h.service.BuyerKeyFingerprint()})
+	return c.Reply(types.BuyerKey{Fingerprint: h.service.Ingest.BuyerKey.Fingerprint()})
 }
 
 func (h *Handler) adoptBuyerKey(c *route.Call) error {
@@ -43,7 +43,7 @@ func (h *Handler) adoptBuyerKey(c *route.Call) error {
 	if key == "" {
 		return route.NewProblem(http.StatusBadRequest, "invalid_body", "key is missing; send the text of a data folder's buyer-key")
 	}
-	if err := h.service.AdoptBuyerKey(c.Request.Context(), key); err != nil {
+	if err := h.service.Ingest.BuyerKey.Adopt(c.Request.Context(), key); err != nil {
 		return err
 	}
 	return h.buyerKey(c)
@@ -55,7 +55,7 @@ func (h *Handler) replayCatalog(c *route.Call) error {
 	if err := c.CopyCatalog(&body); err != nil {
 		return err
 	}
-	taken, err := h.service.ReplayCatalog(c.Request.Context(), io.NewSectionReader(&body, 0, body.Size()))
+	taken, err := h.service.Catalog.Replay(c.Request.Context(), io.NewSectionReader(&body, 0, body.Size()))
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,9 @@ import (
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/coordinator"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/ranking/serving"
 )
 
 func runOf(record *run.Record, history *run.History) types.Run {
@@ -25,7 +26,7 @@ func runOf(record *run.Record, history *run.History) types.Run {
 }
 
 func (h *Handler) listRuns(c *route.Call) error {
-	history := h.service.History()
+	history := h.service.Runs.History()
 	runs := make([]types.Run, len(history.Runs))
 	for i := range runs {
 		runs[i] = runOf(&history.Runs[i], history)
@@ -34,10 +35,10 @@ func (h *Handler) listRuns(c *route.Call) error {
 }
 
 func (h *Handler) getRun(c *route.Call) error {
-	history := h.service.History()
+	history := h.service.Runs.History()
 	record := history.Find(types.ResolveRunID(c.ID, history))
 	if record == nil {
-		return ranking.ErrUnknownRun
+		return serving.ErrUnknownRun
 	}
 	return c.Reply(runOf(record, history))
 }
@@ -46,7 +47,7 @@ func (h *Handler) replyWithRun(c *route.Call, record *run.Record, err error) err
 	if err != nil {
 		return err
 	}
-	return c.Reply(runOf(record, h.service.History()))
+	return c.Reply(runOf(record, h.service.Runs.History()))
 }
 
 func (h *Handler) makeRun(c *route.Call) error {
@@ -54,25 +55,22 @@ func (h *Handler) makeRun(c *route.Call) error {
 	if err := c.ReadJSON(&request, route.SmallBody, json.JoinOptions(route.Strictly, jsontext.AllowDuplicateNames(true))); err != nil {
 		return err
 	}
-	if request.Draft {
-		record, err := h.service.Draft(c.Request.Context())
-		return h.replyWithRun(c, record, err)
-	}
-	record, err := h.service.Run(c.Request.Context(), request.Force)
+	wanted := coordinator.Request{Force: request.Force && !request.Draft, IsDraft: request.Draft}
+	record, err := h.service.Leader.Run(c.Request.Context(), wanted)
 	return h.replyWithRun(c, record, err)
 }
 
 func (h *Handler) publishRun(c *route.Call) error {
 	c.ClearDeadlines()
-	record, err := h.service.Publish(c.Request.Context(), c.ID)
+	record, err := h.service.Runs.Publish(c.Request.Context(), c.ID)
 	return h.replyWithRun(c, record, err)
 }
 
 func (h *Handler) resumeRuns(c *route.Call) error {
 	c.ClearDeadlines()
-	if err := h.service.Resume(c.Request.Context()); err != nil {
+	if err := h.service.Runs.Resume(c.Request.Context()); err != nil {
 		return err
 	}
-	record, err := h.service.Run(c.Request.Context(), false)
+	record, err := h.service.Leader.Run(c.Request.Context(), coordinator.Request{})
 	return h.replyWithRun(c, record, err)
 }

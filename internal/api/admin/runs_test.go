@@ -12,7 +12,6 @@ import (
 
 	"github.com/brisk/brisk/internal/api/apitest"
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -167,7 +166,7 @@ func (b failingBlobs) Put(name string, write func(io.Writer) error) error {
 
 func TestAFailedRunLeavesTheLastOneServing(t *testing.T) {
 	isFailing := &atomic.Bool{}
-	s := &apitest.Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *ranking.Stores) { stores.Blobs = failingBlobs{stores.Blobs, isFailing} }}
+	s := &apitest.Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *storage.Stores) { stores.Blobs = failingBlobs{stores.Blobs, isFailing} }}
 	s.Start(apitest.PlainDay)
 	s.Sell(0, "a 1")
 	s.Run()

@@ -12,8 +12,8 @@ import (
 
 	"github.com/brisk/brisk/internal/api/apitest"
 	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/base/stored"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -32,7 +32,7 @@ func settle(s *apitest.Shop, log *storage.Log) {
 
 func archivingShop(t *testing.T) (*apitest.Shop, *storage.Log) {
 	log := new(storage.Log)
-	s := &apitest.Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *ranking.Stores) { *log = stores.Log }}
+	s := &apitest.Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *storage.Stores) { *log = stores.Log }}
 	s.Start(apitest.PlainDay + eager)
 	return s, log
 }
@@ -78,11 +78,11 @@ type gatedBlobs struct {
 	ctx    context.Context
 }
 
-func (b gatedBlobs) Open(name string) (*stored.File, error) {
+func (b gatedBlobs) Open(name string, scope *refcount.Scope) (*stored.File, error) {
 	for b.isShut.Load() && b.ctx.Err() == nil {
 		time.Sleep(time.Millisecond)
 	}
-	return b.Blobs.Open(name)
+	return b.Blobs.Open(name, scope)
 }
 
 func TestALongerWindowIsIncompleteUntilItIsRebuilt(t *testing.T) {
@@ -99,7 +99,7 @@ func TestALongerWindowIsIncompleteUntilItIsRebuilt(t *testing.T) {
 
 	isShut := &atomic.Bool{}
 	isShut.Store(true)
-	s.Wrap = func(stores *ranking.Stores) { stores.Tables = gatedBlobs{stores.Tables, isShut, t.Context()} }
+	s.Wrap = func(stores *storage.Stores) { stores.Tables = gatedBlobs{stores.Tables, isShut, t.Context()} }
 	const longer = "boards: {default: {window: 30d}, day: {window: 24h}}"
 	s.Start(longer)
 	s.Run()

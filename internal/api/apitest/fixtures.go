@@ -22,7 +22,6 @@ import (
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/clock"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/storage"
@@ -211,7 +210,7 @@ func (l slowLog) Read(ctx context.Context, after int64, maxBytes int) ([]storage
 
 func SlowShop(t *testing.T, settings string) (*Shop, *atomic.Bool) {
 	isStuck := &atomic.Bool{}
-	s := &Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *ranking.Stores) { stores.Log = slowLog{stores.Log, isStuck} }}
+	s := &Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *storage.Stores) { stores.Log = slowLog{stores.Log, isStuck} }}
 	s.Start(settings)
 	return s, isStuck
 }

@@ -25,7 +25,9 @@ import (
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/platform/hooks"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/serving"
 	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/datadir"
 	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/trending"
@@ -48,7 +50,7 @@ type Shop struct {
 	// clock, if not nil, stands between that time and the server.
 	clock *clock.Clock
 	// wrap, if not nil, changes the stores before the service gets them.
-	Wrap func(*ranking.Stores)
+	Wrap func(*storage.Stores)
 
 	Service *ranking.Service
 	// Neither runs by itself: the test steps the sales and flushes the webhooks.
@@ -100,7 +102,7 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 	s.Webhooks = outbox.NewSender(dir.Outbox, &settings.Webhooks, s.Now, logger)
 	service, err := ranking.Start(t.Context(), ranking.Options{
 		Stores: dir.Stores, Settings: &settings.Ranking, EventClock: settings.Clock == "events", Now: s.Now, Clock: s.clock, Logger: logger,
-		BuyerKey: "key", Announce: func(notice ranking.Notice) { s.Webhooks.Announce(notice.Type, notice) },
+		BuyerKey: "key", Announce: func(notice serving.Notice) { s.Webhooks.Announce(notice.Type, notice) },
 	})
 	testenv.Must(t, err)
 	if len(settings.Sales.Keys) == 0 {
@@ -123,7 +125,7 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 		testenv.Must(t, dir.Close())
 	})
 	t.Cleanup(s.Stop)
-	testenv.Eventually(t, "a run is live", func() bool { return service.Live() != nil })
+	testenv.Eventually(t, "a run is live", func() bool { return service.Runs.Live() != nil })
 }
 
 type Answer struct {

@@ -9,8 +9,8 @@ import (
 	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/ingest"
 )
 
 const (
@@ -33,7 +33,7 @@ type packer struct {
 	batch  order.Batch
 	// byHour counts the events that can expire, as they were written: a row or an object is one.
 	byHour map[order.Time]int
-	labels ranking.LabelCheck
+	labels ingest.LabelCheck
 	// events counts all of them in that way.
 	events int
 }
@@ -84,7 +84,7 @@ func (o *Outbox) Flush() (err error) {
 
 // CheckLabels refuses events whose regions or currencies were read from the wrong column.
 func (o *Outbox) CheckLabels() error {
-	var all ranking.LabelCheck
+	var all ingest.LabelCheck
 	for _, p := range o.packers {
 		all.Merge(&p.labels)
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/brisk/brisk/internal/input/catalogfile"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/catalogs"
+	"github.com/brisk/brisk/internal/ranking/ingest"
 )
 
 // upload is a catalog file that was sent.
@@ -22,7 +23,7 @@ type upload struct {
 	options table.Options
 	// mayBeEmpty is set where the caller means to clear what the server has.
 	mayBeEmpty bool
-	origin     ranking.CatalogOrigin
+	origin     catalogs.Origin
 }
 
 // checkRows keeps a file that has lost its rows from clearing the catalog.
@@ -33,14 +34,14 @@ func (u *upload) checkRows(outcome *table.Report) error {
 	return errors.New("the body has a header but no rows; " + curlAdvice + ". To clear the catalog, send it over HTTP with ?allow_empty=true")
 }
 
-type catalogChange func(context.Context, *upload) (ranking.CatalogSize, *table.Report, error)
+type catalogChange func(context.Context, *upload) (catalogs.Size, *table.Report, error)
 
 func invalidCatalog(format string, args ...any) *types.Problem {
 	return route.NewProblem(http.StatusUnprocessableEntity, string(refusal.BadCatalog), format, args...)
 }
 
-func unreadable(err error) (ranking.CatalogSize, *table.Report, error) {
-	return ranking.CatalogSize{}, nil, asBadInput(err, invalidCatalog)
+func unreadable(err error) (catalogs.Size, *table.Report, error) {
+	return catalogs.Size{}, nil, asBadInput(err, invalidCatalog)
 }
 
 // changeCatalog returns the handler that keeps a body for a change to read. Its format is told by content.
@@ -73,7 +74,7 @@ func (h *Handler) changeCatalog(uploads *catalogUploads, change catalogChange) f
 			return asBadInput(err, invalidCatalog)
 		}
 		defer file.Close()
-		sent := &upload{file, options, c.Query.Get("allow_empty") == "true", ranking.CatalogOrigin{ImportID: part.ID}}
+		sent := &upload{file, options, c.Query.Get("allow_empty") == "true", catalogs.Origin{ImportID: part.ID}}
 		size, outcome, err := h.asImport(ctx, part, change, sent)
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
@@ -89,24 +90,24 @@ func (h *Handler) changeCatalog(uploads *catalogUploads, change catalogChange) f
 
 // asImport makes a change, and lists it if it belongs to an import. A file that is refused is not listed.
 func (h *Handler) asImport(
-	ctx context.Context, part ranking.ImportPart, change catalogChange, sent *upload,
-) (ranking.CatalogSize, *table.Report, error) {
+	ctx context.Context, part ingest.ImportPart, change catalogChange, sent *upload,
+) (catalogs.Size, *table.Report, error) {
 	if part.ID == "" {
 		return change(ctx, sent)
 	}
-	if err := h.service.CheckImport(ctx, part.ID); err != nil {
-		return ranking.CatalogSize{}, nil, err
+	if err := h.service.Imports.CheckOpen(ctx, part.ID); err != nil {
+		return catalogs.Size{}, nil, err
 	}
 	size, outcome, err := change(ctx, sent)
 	if err != nil {
 		return size, outcome, err
 	}
 	part.IsCatalog = true
-	return size, outcome, h.service.ListImport(context.WithoutCancel(ctx), part)
+	return size, outcome, h.service.Imports.Add(context.WithoutCancel(ctx), part)
 }
 
-func (h *Handler) replaceProducts(ctx context.Context, u *upload) (size ranking.CatalogSize, outcome *table.Report, err error) {
-	size, err = h.service.ReplaceProducts(ctx, u.origin, func(tree *catalog.Tree) (built *catalog.Catalog, err error) {
+func (h *Handler) replaceProducts(ctx context.Context, u *upload) (size catalogs.Size, outcome *table.Report, err error) {
+	size, err = h.service.Catalog.ReplaceProducts(ctx, u.origin, func(tree *catalog.Tree) (built *catalog.Catalog, err error) {
 		if built, outcome, err = catalogfile.ReadWhole(u.file, u.options, tree); err == nil {
 			err = u.checkRows(outcome)
 		}
@@ -115,7 +116,7 @@ func (h *Handler) replaceProducts(ctx context.Context, u *upload) (size ranking.
 	return size, outcome, err
 }
 
-func (h *Handler) patchProducts(ctx context.Context, u *upload) (ranking.CatalogSize, *table.Report, error) {
+func (h *Handler) patchProducts(ctx context.Context, u *upload) (catalogs.Size, *table.Report, error) {
 	changes, outcome, err := catalogfile.ReadChanges(u.file, u.options)
 	if err == nil {
 		err = u.checkRows(outcome)
@@ -123,11 +124,11 @@ func (h *Handler) patchProducts(ctx context.Context, u *upload) (ranking.Catalog
 	if err != nil {
 		return unreadable(err)
 	}
-	size, err := h.service.PatchProducts(ctx, u.origin, changes)
+	size, err := h.service.Catalog.PatchProducts(ctx, u.origin, changes)
 	return size, outcome, err
 }
 
-func (h *Handler) replaceCategories(ctx context.Context, u *upload) (ranking.CatalogSize, *table.Report, error) {
+func (h *Handler) replaceCategories(ctx context.Context, u *upload) (catalogs.Size, *table.Report, error) {
 	tree, outcome, err := catalogfile.ReadDistinctCategories(u.file, u.options)
 	if err == nil {
 		err = u.checkRows(outcome)
@@ -135,11 +136,11 @@ func (h *Handler) replaceCategories(ctx context.Context, u *upload) (ranking.Cat
 	if err != nil {
 		return unreadable(err)
 	}
-	size, err := h.service.ReplaceCategories(ctx, u.origin, tree)
+	size, err := h.service.Catalog.ReplaceCategories(ctx, u.origin, tree)
 	return size, outcome, err
 }
 
-func (h *Handler) patchCategories(ctx context.Context, u *upload) (ranking.CatalogSize, *table.Report, error) {
+func (h *Handler) patchCategories(ctx context.Context, u *upload) (catalogs.Size, *table.Report, error) {
 	changes, outcome, err := catalogfile.ReadDeclared(u.file, u.options)
 	if err == nil {
 		err = u.checkRows(outcome)
@@ -147,6 +148,6 @@ func (h *Handler) patchCategories(ctx context.Context, u *upload) (ranking.Catal
 	if err != nil {
 		return unreadable(err)
 	}
-	size, err := h.service.PatchCategories(ctx, u.origin, changes)
+	size, err := h.service.Catalog.PatchCategories(ctx, u.origin, changes)
 	return size, outcome, err
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/api/route"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/ingest"
 )
 
 // maxImportFileRunes is how much of a file's name is kept.
@@ -19,12 +19,12 @@ var (
 )
 
 // importPart returns the import that a request belongs to. Its id is empty if there is none.
-func importPart(c *route.Call) (ranking.ImportPart, error) {
-	part := ranking.ImportPart{ID: c.Query.Get("import")}
+func importPart(c *route.Call) (ingest.ImportPart, error) {
+	part := ingest.ImportPart{ID: c.Query.Get("import")}
 	file := []rune(strings.TrimSpace(c.Query.Get("import_file")))
 	part.File = string(file[:min(len(file), maxImportFileRunes)])
 	if part.ID == "" && part.File != "" {
-		part.ID = ranking.NewImportID()
+		part.ID = ingest.NewImportID()
 	}
 	if part.ID != "" && !importIDSyntax.MatchString(part.ID) {
 		return part, route.BadParameter("import takes a random id of 8 to 40 small letters and digits")

@@ -23,7 +23,7 @@ import (
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/platform"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/ingest"
 	"github.com/brisk/brisk/internal/ranking/report"
 )
 
@@ -85,7 +85,7 @@ func (h *Handler) ingest(c *route.Call) error {
 	if _, known := isJSONType[mediaType]; !known {
 		return route.NewProblem(http.StatusUnsupportedMediaType, "unsupported_type", "set Content-Type to application/json, application/x-ndjson or text/csv")
 	}
-	intake, err := h.service.NewIntake()
+	intake, err := h.service.Ingest.NewIntake()
 	if err != nil {
 		return err
 	}
@@ -104,8 +104,8 @@ func (h *Handler) ingest(c *route.Call) error {
 	var bad faults
 	var warnings []string
 	var shop platform.OneShop
-	var labels ranking.LabelCheck
-	ranksRevenue := h.service.RanksRevenue()
+	var labels ingest.LabelCheck
+	ranksRevenue := h.service.Ingest.RanksRevenue()
 	if mediaType == types.BatchType {
 		err = readBatch(c.Request.Context(), body, intake, &bad)
 	} else {
@@ -138,12 +138,12 @@ func (h *Handler) ingest(c *route.Call) error {
 	})
 }
 
-func (h *Handler) accept(ctx context.Context, intake *ranking.Intake, part ranking.ImportPart) (ranking.Receipt, error) {
+func (h *Handler) accept(ctx context.Context, intake *ingest.Intake, part ingest.ImportPart) (ingest.Receipt, error) {
 	if part.ID == "" {
-		return h.service.Accept(ctx, intake)
+		return h.service.Ingest.Accept(ctx, intake)
 	}
 	part.Events = intake.Len()
-	return h.service.AcceptImport(ctx, intake, part)
+	return h.service.Imports.Accept(ctx, intake, part)
 }
 
 // asBadInput takes a reader's error for the body's fault, unless it is worded already.
@@ -155,7 +155,7 @@ func asBadInput(err error, refuse func(string, ...any) *types.Problem) error {
 	return refuse("%s", inQueryTerms(err.Error()))
 }
 
-func readEvents(c *route.Call, body []byte, mediaType string, memory *claim, intake *ranking.Intake, bad *faults, options orderfile.Options) (warnings []string, err error) {
+func readEvents(c *route.Call, body []byte, mediaType string, memory *claim, intake *ingest.Intake, bad *faults, options orderfile.Options) (warnings []string, err error) {
 	if options.Options, err = tableOptions(c, orderfile.Fields); err != nil {
 		return nil, err
 	}
@@ -247,7 +247,7 @@ func structuredCloudEvent(header http.Header, body []byte) ([]byte, error) {
 	return route.Encode(envelope)
 }
 
-func readBatch(ctx context.Context, body []byte, intake *ranking.Intake, bad *faults) error {
+func readBatch(ctx context.Context, body []byte, intake *ingest.Intake, bad *faults) error {
 	number := 0
 	return order.ReadBatch(body, func(event *order.Event) error {
 		if err := ctx.Err(); err != nil {

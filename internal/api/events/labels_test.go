@@ -117,7 +117,7 @@ func TestRegionsAndCurrenciesThatNoLineHasGiveTheirPlacesBack(t *testing.T) {
 			sellLabelled(s, "mug", "DE", "POINTS")
 			testenv.Eventually(t, "only the new region and currency are known", func() bool {
 				s.Run()
-				unrated := s.Service.History().Runs[0].Boards[1].Unrated
+				unrated := s.Service.Runs.History().Runs[0].Boards[1].Unrated
 				return slices.Equal(s.RegionsFor("read"), []string{"DE"}) && slices.Equal(unrated, []string{"POINTS"})
 			})
 		})

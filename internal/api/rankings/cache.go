@@ -11,7 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/brisk/brisk/internal/api/route"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/serving"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 // Nothing in a cache is ever invalidated. A new run, a hidden product and a reload each replace the live run or the
 // policy, and currentCache then replaces the whole cache. So no reply is served from a run that is no longer live.
 type replyCache struct {
-	live   *ranking.Served
+	live   *serving.Served
 	policy *route.Policy
 	// askedOnce has hashes of the keys of small replies that were not kept.
 	askedOnce [1 << 15]atomic.Uint32
@@ -57,7 +57,7 @@ type cachedReply struct {
 func (h *Handler) currentCache() *replyCache {
 	for {
 		cache := h.cache.Load()
-		live := h.service.Live()
+		live := h.service.Runs.Live()
 		policy := h.policy()
 		if cache.isFor(live, policy) {
 			return cache
@@ -72,13 +72,13 @@ func (h *Handler) currentCache() *replyCache {
 	}
 }
 
-func (c *replyCache) isFor(live *ranking.Served, policy *route.Policy) bool {
+func (c *replyCache) isFor(live *serving.Served, policy *route.Policy) bool {
 	return c != nil && c.live == live && c.policy == policy
 }
 
 // Prepare warms the cache of a run that is about to go live with the replies that had hits under the last run.
 // Otherwise each run would begin with all of them being made at once.
-func (h *Handler) Prepare(served *ranking.Served) {
+func (h *Handler) Prepare(served *serving.Served) {
 	deadline := time.Now().Add(prepareTimeout)
 	current := h.currentCache()
 	next := &replyCache{live: served, policy: current.policy}

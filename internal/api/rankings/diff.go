@@ -6,9 +6,9 @@ import (
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/ranking/serving"
 )
 
 // usualCounterpart returns the live run, or for that one the run that was published before it. Where the board is held
@@ -33,14 +33,14 @@ func (h *Handler) diffRuns(c *route.Call) error {
 	if err != nil {
 		return err
 	}
-	id, categoryID := types.ResolveRunID(c.ID, h.service.History()), cmp.Or(c.Query.Get("category"), catalog.RootID)
+	id, categoryID := types.ResolveRunID(c.ID, h.service.Runs.History()), cmp.Or(c.Query.Get("category"), catalog.RootID)
 	// Like the shift check, a diff looks at the run's own lists and leaves hidden products in.
-	own := func(served *ranking.Served, _ *ranking.ServedBoard) *run.Run { return served.Run }
-	source := func(_ *ranking.Served, board *ranking.ServedBoard) *run.Run { return board.Source }
+	own := func(served *serving.Served, _ *serving.Board) *run.Run { return served.Run }
+	source := func(_ *serving.Served, board *serving.Board) *run.Run { return board.Source }
 	return h.readFrom(c, id, nil, own, func(after *reading) error {
 		against := c.Query.Get("against")
 		if against == "" {
-			against = usualCounterpart(h.service.History(), id, after.Board.Name)
+			against = usualCounterpart(h.service.Runs.History(), id, after.Board.Name)
 		}
 		return h.readFrom(c, against, nil, source, func(before *reading) error {
 			_, unknownAfter := after.category(categoryID)

@@ -16,7 +16,7 @@ func (h *Handler) explain(c *route.Call) error {
 		if err != nil {
 			return err
 		}
-		counted, err := h.service.Explain(c.Request.Context(), r.BoardView, product)
+		counted, err := h.service.Explainer.Explain(c.Request.Context(), r.BoardView, product)
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func (r *reading) explainRanks(product run.Product) []types.ExplainedRank {
 }
 
 func (h *Handler) history(r *reading, product run.Product) ([]types.PastRank, error) {
-	standings, err := h.service.Standings(r.Board.Name, r.Request.Region, product.ID)
+	standings, err := h.service.Explainer.Standings(r.Board.Name, r.Request.Region, product.ID)
 	history := make([]types.PastRank, len(standings))
 	for i, s := range standings {
 		history[i] = types.PastRank{RunID: s.Record.ID, State: s.Record.State, ComputedAt: types.ComputedAt(&s.Record.Manifest), Rank: report.OrNull(s.Rank)}

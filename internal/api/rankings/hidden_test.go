@@ -65,7 +65,7 @@ func TestACachedReplyOfAnOlderRunLosesAProductThatOnlyItHas(t *testing.T) {
 	s.OK("PATCH /v1/catalog/products", `[{"product_id": "old", "hidden": true}]`)
 	testenv.Same(t, s.Shown("run="+older.RunID), "1 a of 1")
 	// Where nothing is taken out, reads go to the very run that was made.
-	testenv.Same(t, s.Service.Live().Board("").Visible == s.Service.Live().Run, true)
+	testenv.Same(t, s.Service.Runs.Live().Board("").Visible == s.Service.Runs.Live().Run, true)
 }
 
 func TestAHiddenProductLeavesAHeldBoard(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/serving"
 )
 
 // renderer returns the JSON value of a public read.
@@ -160,9 +160,9 @@ func (h *Handler) treeResource(read *publicRead) (resource string, err error) {
 }
 
 // readInTurn is read for the run that the query names. It waits for its turn if that is an older one.
-func (h *Handler) readInTurn(c *route.Call, live *ranking.Served, work func(*reading) error) error {
+func (h *Handler) readInTurn(c *route.Call, live *serving.Served, work func(*reading) error) error {
 	id := c.Query.Get("run")
-	isOlder := id != "" && live != nil && id != live.ID && h.service.History().Find(id) != nil
+	isOlder := id != "" && live != nil && id != live.ID && h.service.Runs.History().Find(id) != nil
 	if isOlder {
 		if err := h.olderRuns.Acquire(c.Request.Context()); err != nil {
 			return err

@@ -2,46 +2,49 @@ package rankings
 
 import (
 	"net/http"
-	"runtime"
 	"strings"
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/ranking/serving"
 )
 
 // reading is a call with the one run, board and region that all of its reply comes from.
 type reading struct {
 	call *route.Call
 	*run.BoardView
-	served *ranking.Served
-	board  *ranking.ServedBoard
+	served *serving.Served
+	board  *serving.Board
 }
 
 // runChoice picks the run to read a board's lists from. It may return nil.
-type runChoice func(*ranking.Served, *ranking.ServedBoard) *run.Run
+type runChoice func(*serving.Served, *serving.Board) *run.Run
 
 // read runs work on the lists that a run serves, which it keeps mapped until then. live may be nil.
-func (h *Handler) read(c *route.Call, id string, live *ranking.Served, work func(*reading) error) error {
-	visible := func(_ *ranking.Served, board *ranking.ServedBoard) *run.Run { return board.Visible }
+func (h *Handler) read(c *route.Call, id string, live *serving.Served, work func(*reading) error) error {
+	visible := func(_ *serving.Served, board *serving.Board) *run.Run { return board.Visible }
 	return h.readFrom(c, id, live, visible, work)
 }
 
-func (h *Handler) readFrom(c *route.Call, id string, live *ranking.Served, choose runChoice, work func(*reading) error) (err error) {
+func (h *Handler) readFrom(c *route.Call, id string, live *serving.Served, choose runChoice, work func(*reading) error) (err error) {
+	var scope refcount.Scope
+	defer scope.Release()
 	served := live
-	if served == nil || id != "" {
-		if served, err = h.service.Open(id); err != nil {
+	// If live has been closed, its cache has been replaced too, so a reply from a newer run can do no harm there.
+	if served == nil || id != "" || !served.TryRetain(&scope) {
+		served, err = h.service.Runs.Open(id, &scope)
+		if err != nil {
 			return err
 		}
 	}
-	defer runtime.KeepAlive(served)
 	if served.State == run.Held && !c.Scope.Covers(config.ScopeRead) {
 		return route.NewProblem(http.StatusNotFound, string(refusal.UnknownRun), "the run has not been published; reading it needs a token for read")
 	}

@@ -1,7 +1,7 @@
 package types
 
 import (
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/ingest"
 	"github.com/brisk/brisk/internal/sale"
 )
 
@@ -22,12 +22,12 @@ type Erased struct {
 
 // Import is what one call of brisk import, or one upload in the console, has sent.
 type Import struct {
-	ID      string              `json:"id"`
-	SentAt  string              `json:"sent_at" format:"date-time"`
-	State   ranking.ImportState `json:"state" enum:"stored,undoing,undone"`
-	Files   []string            `json:"files"`
-	Events  int                 `json:"events" doc:"The rows or objects of its orders."`
-	Catalog bool                `json:"catalog" doc:"Whether it has sent products or categories."`
+	ID      string             `json:"id"`
+	SentAt  string             `json:"sent_at" format:"date-time"`
+	State   ingest.ImportState `json:"state" enum:"stored,undoing,undone"`
+	Files   []string           `json:"files"`
+	Events  int                `json:"events" doc:"The rows or objects of its orders."`
+	Catalog bool               `json:"catalog" doc:"Whether it has sent products or categories."`
 }
 
 // Imports lists the last ones, newest first.

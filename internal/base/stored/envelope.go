@@ -155,6 +155,6 @@ func Array[T Number](section []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(section))), len(section)/int(unsafe.Sizeof(T(0))))
 }
 
-// File is a stored envelope's bytes. They may be mapped from disk, and then are
-// valid only while the File is reachable: whoever keeps some must keep it too.
+// File is a stored envelope's bytes. They may be mapped from disk, and are then valid only until the scope that they
+// were opened with is released.
 type File struct{ Bytes []byte }

@@ -10,7 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// Sink takes events and what they say of products, and keeps none of their strings. A *ranking.Intake is one.
+// Sink takes events and what they say of products, and keeps none of their strings. A *ingest.Intake is one.
 type Sink interface {
 	Add(*order.Event) error
 	Describe(*order.Description) error

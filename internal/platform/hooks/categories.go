@@ -34,7 +34,7 @@ func (r *Receiver) fetchCategories(ctx context.Context, ids []string) error {
 		if listing == nil {
 			continue // The shop has deleted it since.
 		}
-		if err := r.service.List(ctx, listing); err != nil {
+		if err := r.service.Catalog.UpdateListing(ctx, listing); err != nil {
 			return err
 		}
 	}

@@ -96,7 +96,7 @@ func (r *Receiver) Take(ctx context.Context, news *platform.News) (remarks []str
 	}
 	for _, listing := range news.Listings {
 		// An order counts without what it teaches of its products.
-		if err := r.service.List(ctx, listing); err != nil && (len(news.Events) == 0 || !errors.As(err, new(*refusal.Error))) {
+		if err := r.service.Catalog.UpdateListing(ctx, listing); err != nil && (len(news.Events) == 0 || !errors.As(err, new(*refusal.Error))) {
 			return nil, err
 		}
 	}
@@ -130,7 +130,7 @@ func (r *Receiver) queueQuestion(ctx context.Context, news *platform.News) error
 }
 
 func (r *Receiver) accept(ctx context.Context, news *platform.News) error {
-	intake, err := r.service.NewIntake()
+	intake, err := r.service.Ingest.NewIntake()
 	if err != nil {
 		return err
 	}
@@ -147,7 +147,7 @@ func (r *Receiver) accept(ctx context.Context, news *platform.News) error {
 			return err
 		}
 	}
-	_, err = r.service.Accept(ctx, intake)
+	_, err = r.service.Ingest.Accept(ctx, intake)
 	return err
 }
 

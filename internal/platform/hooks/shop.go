@@ -31,7 +31,7 @@ func (r *Receiver) CheckShop(ctx context.Context, platformName, address string) 
 		known = r.Settings().ShopifyAddresses
 	}
 	if len(known) == 0 {
-		first, err := r.service.FirstShop(ctx, platformName, address)
+		first, err := r.service.Catalog.Shops.Claim(ctx, platformName, address)
 		if err != nil {
 			return err
 		}

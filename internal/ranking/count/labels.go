@@ -170,3 +170,10 @@ func (c *labelCache) code(name string) (int, error) {
 	c.codes[strings.Clone(name)] = code
 	return code, nil
 }
+
+const (
+	// MaxCustomCurrencies is how many currencies a shard numbers that are neither well known nor given a rate.
+	MaxCustomCurrencies = 32
+	// MaxOrdinaryRegions is how many regions a recount numbers as they come. It leaves room for those that come after.
+	MaxOrdinaryRegions = 50_000
+)

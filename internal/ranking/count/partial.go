@@ -6,7 +6,6 @@ import (
 
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/base/parallel"
-	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 )
@@ -22,8 +21,6 @@ type PartialScores struct {
 	deferred [intern.Parts]deferredPart
 	regions  []string
 	oldest   order.Time
-	// file, if not nil, is what the tallies lie in.
-	file *stored.File
 }
 
 func (h *PartialScores) hasDeferred() bool {

@@ -62,7 +62,7 @@ func recast[To, From Score | uint64](array []From) []To {
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(array))), uintptr(len(array))*unsafe.Sizeof(*new(From))/unsafe.Sizeof(*new(To)))
 }
 
-// OpenPartialScores returns views of a file, which they keep open.
+// OpenPartialScores returns views of a file.
 func OpenPartialScores(file *stored.File) (partials []*PartialScores, _ error) {
 	sections, err := stored.Open(file.Bytes, partialFormat)
 	var heads []partialHeader
@@ -70,7 +70,7 @@ func OpenPartialScores(file *stored.File) (partials []*PartialScores, _ error) {
 		err = json.Unmarshal(sections.Next(), &heads)
 	}
 	for _, head := range heads {
-		h := &PartialScores{Views: map[View]*[intern.Parts]Tallies{}, Unrated: head.Unrated, Stats: head.Stats, regions: head.Regions, oldest: head.Oldest, file: file}
+		h := &PartialScores{Views: map[View]*[intern.Parts]Tallies{}, Unrated: head.Unrated, Stats: head.Stats, regions: head.Regions, oldest: head.Oldest}
 		for _, view := range head.Views {
 			h.Views[view] = new([intern.Parts]Tallies)
 			for part := range intern.Parts {

@@ -2,7 +2,6 @@ package count
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -24,7 +23,6 @@ func RollUp(job Job, families *Families, partials ...*PartialScores) []*PartialS
 	if !slices.ContainsFunc(partials, (*PartialScores).hasDeferred) {
 		return partials
 	}
-	defer runtime.KeepAlive(families)
 	r := newRollUp(job, partials)
 	var byHead [intern.Parts][]deferredProduct
 	var byPart [intern.Parts][]deferredProduct

@@ -3,14 +3,12 @@ package run
 import (
 	"encoding/json"
 	"fmt"
-	"runtime"
 
 	"github.com/brisk/brisk/internal/base/stored"
 )
 
 // ReadManifest returns the manifest in a run's file, for which it needs no catalog.
 func ReadManifest(file *stored.File) (Manifest, error) {
-	defer runtime.KeepAlive(file)
 	sections, err := stored.Open(file.Bytes, format)
 	if err != nil {
 		return Manifest{}, err
@@ -20,4 +18,16 @@ func ReadManifest(file *stored.File) (Manifest, error) {
 		return Manifest{}, fmt.Errorf("%w: its contents cannot be read", stored.ErrDamaged)
 	}
 	return c.Manifest, nil
+}
+
+// ShardPositions returns how far each of so many shards had counted. It returns nil if a shard's earlier result stood in.
+func (m *Manifest) ShardPositions(shards int) []int64 {
+	switch {
+	case len(m.Positions) == shards:
+		return m.Positions
+	case shards == 1 && !m.Partial:
+		// The runs of data folder 2 have only the sum.
+		return []int64{m.Position}
+	}
+	return nil
 }

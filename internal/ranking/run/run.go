@@ -15,7 +15,7 @@ import (
 )
 
 // Run is an open run. The strings that it and its lists return may lie in mapped
-// files, and are valid only while the Run is reachable.
+// files, and are valid only while those are held.
 type Run struct {
 	Manifest
 	Edition *Edition

@@ -25,6 +25,7 @@ import (
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/catalogs"
 )
 
 const (
@@ -72,7 +73,7 @@ func (r *Refresher) Run(ctx context.Context) {
 
 // Refresh replaces the categories and then the products, each if its content has changed.
 func (r *Refresher) Refresh(ctx context.Context) (changed bool, err error) {
-	products, categories, err := r.Service.CatalogSources(ctx)
+	products, categories, err := r.Service.Catalog.Sources(ctx)
 	if err == nil {
 		changed, err = r.refresh(ctx, r.Settings.Categories, categories, r.replaceCategories)
 	}
@@ -83,7 +84,7 @@ func (r *Refresher) Refresh(ctx context.Context) (changed bool, err error) {
 	return changed || alsoChanged, err
 }
 
-type replacer func(ctx context.Context, file *source.File, mark string) (ranking.CatalogSize, error)
+type replacer func(ctx context.Context, file *source.File, mark string) (catalogs.Size, error)
 
 func (r *Refresher) refresh(ctx context.Context, location, lastMark string, replace replacer) (changed bool, err error) {
 	if location == "" {
@@ -170,20 +171,20 @@ func (r *Refresher) open(ctx context.Context, location string) (content io.ReadC
 	return response.Body, parameters["charset"], nil
 }
 
-func (r *Refresher) replaceCategories(ctx context.Context, file *source.File, mark string) (ranking.CatalogSize, error) {
+func (r *Refresher) replaceCategories(ctx context.Context, file *source.File, mark string) (catalogs.Size, error) {
 	tree, _, err := catalogfile.ReadDistinctCategories(file, table.Options{Map: r.Settings.CategoriesMap, MapFlag: "catalog.categories_map"})
 	if err == nil && tree.Len() == 1 {
 		err = fmt.Errorf("%s: has no categories", file.Name)
 	}
 	if err != nil {
-		return ranking.CatalogSize{}, err
+		return catalogs.Size{}, err
 	}
-	return r.Service.ReplaceCategories(ctx, ranking.CatalogOrigin{Source: mark}, tree)
+	return r.Service.Catalog.ReplaceCategories(ctx, catalogs.Origin{Source: mark}, tree)
 }
 
-func (r *Refresher) replaceProducts(ctx context.Context, file *source.File, mark string) (ranking.CatalogSize, error) {
+func (r *Refresher) replaceProducts(ctx context.Context, file *source.File, mark string) (catalogs.Size, error) {
 	options := table.Options{Map: r.Settings.Map, MapFlag: "catalog.map", DateOrder: cell.DateOrder(r.Settings.DateOrder)}
-	return r.Service.ReplaceProducts(ctx, ranking.CatalogOrigin{Source: mark}, func(tree *catalog.Tree) (*catalog.Catalog, error) {
+	return r.Service.Catalog.ReplaceProducts(ctx, catalogs.Origin{Source: mark}, func(tree *catalog.Tree) (*catalog.Catalog, error) {
 		built, _, err := catalogfile.ReadWhole(file, options, tree)
 		if err == nil && built.Len() == 0 {
 			err = fmt.Errorf("%s: has no products", file.Name)

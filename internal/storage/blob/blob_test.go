@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/brisk/brisk/internal/base/stored"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/storetest"
 	"github.com/brisk/brisk/internal/testenv"
@@ -15,9 +14,9 @@ import (
 
 func opener(t *testing.T, url string) storetest.Opener[storage.Blobs] {
 	return func() storage.Blobs {
-		storage, err := OpenStorage(t.Context(), url, t.TempDir())
+		bucket, err := OpenStorage(t.Context(), url, t.TempDir())
 		testenv.Must(t, err)
-		blobs, err := storage.Area("shards/1", ranking.Folders)
+		blobs, err := bucket.Area("shards/1", storage.Folders)
 		testenv.Must(t, err)
 		return blobs
 	}
@@ -30,5 +29,5 @@ func TestS3(t *testing.T) {
 	storetest.Blobs(t, opener(t, url))
 	// A wrong bucket must not pass for lost files, which would be counted again.
 	_, err := opener(t, strings.Replace(url, "//brisk/", "//missing/", 1))().List()
-	testenv.Same(t, errors.Is(err, stored.ErrUnreachable) && !ranking.IsLoss(err), true)
+	testenv.Same(t, errors.Is(err, stored.ErrUnreachable) && !storage.IsLoss(err), true)
 }

@@ -17,6 +17,7 @@ import (
 
 	"gocloud.dev/blob"
 
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/storage"
 )
@@ -97,7 +98,7 @@ func (s *Storage) Forget(path string) error {
 	return os.RemoveAll(filepath.Join(s.folder, filepath.FromSlash(path)))
 }
 
-// cached is a ranking.Blobs in a bucket. Files are read from copies, since they are mapped.
+// cached is a storage.Blobs in a bucket. Files are read from copies, since they are mapped.
 type cached struct {
 	bucket *bucket
 	prefix string
@@ -138,9 +139,9 @@ func (c *cached) Put(name string, write func(io.Writer) error) error {
 	})
 }
 
-func (c *cached) Open(name string) (file *stored.File, err error) {
+func (c *cached) Open(name string, scope *refcount.Scope) (file *stored.File, err error) {
 	err = c.move(name, func() (err error) {
-		if file, err = c.local.Open(name); !errors.Is(err, fs.ErrNotExist) {
+		if file, err = c.local.Open(name, scope); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		err = c.bucket.watch(func(ctx context.Context) error {
@@ -149,7 +150,7 @@ func (c *cached) Open(name string) (file *stored.File, err error) {
 			})
 		})
 		if err == nil {
-			file, err = c.local.Open(name)
+			file, err = c.local.Open(name, scope)
 			c.dropIfTable(name)
 		}
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/edsrzf/mmap-go"
 	"github.com/gofrs/flock"
 
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/storage"
 )
@@ -28,7 +29,7 @@ const (
 	syncEveryBytes = 8 << 20
 )
 
-// Folder is a ranking.Blobs. It leaves alone all but its own files in its own subfolders.
+// Folder is a storage.Blobs. It leaves alone all but its own files in its own subfolders.
 type Folder struct {
 	path       string
 	subfolders []string
@@ -57,7 +58,7 @@ func makeFolder(path string) error {
 	return err
 }
 
-// Put implements ranking.Blobs.
+// Put implements storage.Blobs.
 func (f *Folder) Put(name string, write func(io.Writer) error) error {
 	path := f.pathOf(name)
 	err := makeFolder(filepath.Dir(path))
@@ -121,8 +122,8 @@ func Sync(path string) error {
 	return file.Sync()
 }
 
-// Open implements ranking.Blobs.
-func (f *Folder) Open(name string) (*stored.File, error) {
+// Open implements storage.Blobs.
+func (f *Folder) Open(name string, scope *refcount.Scope) (*stored.File, error) {
 	file, err := os.Open(f.pathOf(name))
 	if err != nil {
 		return nil, err
@@ -141,12 +142,14 @@ func (f *Folder) Open(name string) (*stored.File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("map %s: %w", file.Name(), err)
 	}
-	opened := &stored.File{Bytes: mapped}
-	runtime.AddCleanup(opened, func(mapped mmap.MMap) { _ = mapped.Unmap() }, mapped) // a failure only wastes addresses
-	return opened, nil
+	scope.Defer(func() {
+		// Unmapping a large file that has been deleted takes long, and the last to release it may be a reader.
+		go mapped.Unmap() //nolint:errcheck // a failure only wastes addresses
+	})
+	return &stored.File{Bytes: mapped}, nil
 }
 
-// List implements ranking.Blobs. A file that is being written, or was left by a crash, has the name that it was to get.
+// List implements storage.Blobs. A file that is being written, or was left by a crash, has the name that it was to get.
 func (f *Folder) List() (map[string]int64, error) {
 	sizes := map[string]int64{}
 	for _, subfolder := range f.subfolders {
@@ -176,7 +179,7 @@ func (f *Folder) list(folder string, sizes map[string]int64) error {
 
 func (f *Folder) deletionLock() *flock.Flock { return flock.New(filepath.Join(f.path, "backup.lock")) }
 
-// Delete implements ranking.Blobs. It deletes nothing while any process is in Keep.
+// Delete implements storage.Blobs. It deletes nothing while any process is in Keep.
 func (f *Folder) Delete(names []string) error {
 	lock := f.deletionLock()
 	if locked, err := lock.TryLock(); !locked {

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/archivefile"
 )
 
@@ -39,7 +39,7 @@ func unfinishedOf(file string) string {
 func nameOf(file string) (name string, isOurs bool) {
 	folder, base := path.Split(strings.TrimSuffix(file, unfinished))
 	if base = strings.TrimPrefix(base, "."); isTable(base) {
-		return folder + base, strings.HasPrefix(base, ranking.TablePrefix)
+		return folder + base, strings.HasPrefix(base, storage.TablePrefix)
 	}
 	name, isOurs = strings.CutSuffix(strings.TrimSuffix(file, unfinished), extension)
 	return name, isOurs && strings.Count(name, "/") == 1
@@ -47,5 +47,5 @@ func nameOf(file string) (name string, isOurs bool) {
 
 // isOwnFile tells Brisk's files, in any area, from those of other programs that share the bucket.
 func isOwnFile(key string) bool {
-	return strings.HasSuffix(key, extension) || isTable(key) && strings.HasPrefix(path.Base(key), ranking.TablePrefix)
+	return strings.HasSuffix(key, extension) || isTable(key) && strings.HasPrefix(path.Base(key), storage.TablePrefix)
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/testenv"
@@ -85,7 +86,9 @@ func (l *link) roundTrip(t *testing.T, size int) {
 	_, _ = rand.Read(content)
 	must(t, l.put(content))
 	must(t, l.Forget("shards/1"))
-	file, err := l.files.Open("layers/1")
+	var scope refcount.Scope
+	defer scope.Release()
+	file, err := l.files.Open("layers/1", &scope)
 	must(t, err)
 	testenv.Same(t, bytes.Equal(file.Bytes, content), true)
 }

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/blob"
 )
 
@@ -49,15 +49,15 @@ func Backup(ctx context.Context, from, to string, options CopyOptions) (Copied, 
 		if options.Blob == "" {
 			return blob.NewFolder(from, nil).Keep(func() error { return c.copyAll(ctx) })
 		}
-		storage, err := c.openStorage(ctx)
+		bucket, err := c.openStorage(ctx)
 		if err != nil {
 			return err
 		}
-		if c.source, err = storage.Area("", ranking.Folders); err != nil {
+		if c.source, err = bucket.Area("", storage.Folders); err != nil {
 			return err
 		}
-		c.storage = storage
-		return storage.Keep(filepath.Join(from, CopiesFolder), func() error { return c.copyAll(ctx) })
+		c.storage = bucket
+		return bucket.Keep(filepath.Join(from, CopiesFolder), func() error { return c.copyAll(ctx) })
 	})
 	return c.Copied, err
 }
@@ -151,7 +151,7 @@ func (c *copier) finish() error {
 // discard deletes only what a copy has. The unfinished database goes last, since it marks the rest as unfinished.
 func (c *copier) discard() error {
 	names := []string{scratchFolder, databaseFile, salesFile, string(AdminToken), string(SigningKey), string(BuyerKey)}
-	names = append(append(names, ranking.Folders...), unfinishedFile)
+	names = append(append(names, storage.Folders...), unfinishedFile)
 	for _, name := range names {
 		if err := os.RemoveAll(c.inTarget(name)); err != nil {
 			return err

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
@@ -32,7 +31,7 @@ type copier struct {
 func newCopier(from, to string, options CopyOptions) *copier {
 	return &copier{
 		CopyOptions: options, from: from, to: to,
-		source: blob.NewFolder(from, ranking.Folders), target: blob.NewFolder(to, ranking.Folders),
+		source: blob.NewFolder(from, storage.Folders), target: blob.NewFolder(to, storage.Folders),
 	}
 }
 
@@ -128,7 +127,7 @@ func (c *copier) copyWhatIsNamed(ctx context.Context, db sqlite.Draft, hasSales 
 	if err != nil {
 		return err
 	}
-	stores := ranking.Stores{Log: db, Records: db, Blobs: c.source, Tables: c.source}
+	stores := storage.Stores{Log: db, Records: db, Blobs: c.source, Tables: c.source}
 	repairs, err := ranking.Repair(ctx, stores, slices.Contains(incomplete, "records"), c.Now)
 	if err != nil {
 		return err
@@ -162,7 +161,7 @@ func (c *copier) copyWhatIsNamed(ctx context.Context, db sqlite.Draft, hasSales 
 
 // noteLoss returns any other error. One lost file must not stop every backup for as long as it is named.
 func (c *copier) noteLoss(name string, err error) error {
-	if !ranking.IsLoss(err) {
+	if !storage.IsLoss(err) {
 		return err
 	}
 	c.lose("%s: %w", name, err)
@@ -189,16 +188,14 @@ func (c *copier) checkLog(ctx context.Context, log storage.Log) error {
 }
 
 func copyBlob(source, target storage.Blobs, name string, check func([]byte) error) (size int64, _ error) {
-	file, err := source.Open(name)
+	var scope refcount.Scope
+	defer scope.Release()
+	file, err := source.Open(name, &scope)
 	if err != nil {
 		return 0, err
 	}
-	defer runtime.KeepAlive(file)
 	if err := check(file.Bytes); err != nil {
 		return 0, err
 	}
-	return int64(len(file.Bytes)), target.Put(name, func(out io.Writer) error {
-		_, err := out.Write(file.Bytes)
-		return err
-	})
+	return int64(len(file.Bytes)), target.Put(name, storage.WriteBytes(file.Bytes))
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/brisk/brisk/internal/outbox"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/blob"
@@ -31,7 +30,7 @@ const (
 
 // Dir is a data folder that this process has to itself.
 type Dir struct {
-	Stores   ranking.Stores
+	Stores   storage.Stores
 	Sales    sale.Stores
 	Outbox   outbox.Store
 	Trending trending.Store
@@ -64,7 +63,7 @@ func Open(path string, now func() time.Time) (_ *Dir, err error) {
 		return nil, errors.Join(err, db.Close(), lock.Unlock())
 	}
 	dir := &Dir{
-		Stores: ranking.Stores{Log: db, Records: db, Blobs: blob.NewFolder(path, ranking.OwnFolders), Tables: blob.NewFolder(path, ranking.TableFolders)},
+		Stores: storage.Stores{Log: db, Records: db, Blobs: blob.NewFolder(path, storage.OwnFolders), Tables: blob.NewFolder(path, storage.TableFolders)},
 		Sales:  sale.Stores{Intake: memory.NewIntake(sales), Ledger: sales, Limiter: memory.NewLimiter()},
 		Outbox: sales, Trending: db.Trending(), db: db, sales: sales, lock: lock,
 	}
@@ -106,7 +105,7 @@ func ensureDatabase(path string) error {
 	if !isEmpty(database) {
 		return nil
 	}
-	if files, err := blob.NewFolder(path, ranking.Folders).List(); err != nil {
+	if files, err := blob.NewFolder(path, storage.Folders).List(); err != nil {
 		return err
 	} else if len(files) > 0 || !isEmpty(filepath.Join(path, salesFile)) {
 		return fmt.Errorf("%s is missing or empty, though the folder has Brisk's other files; restore a backup, save the rest with brisk backup, or choose another folder with --data", database)

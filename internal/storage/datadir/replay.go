@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/archive"
+	"github.com/brisk/brisk/internal/ranking/catalogs"
+	"github.com/brisk/brisk/internal/ranking/rewrite"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/blob"
 	"github.com/brisk/brisk/internal/storage/sqlite"
@@ -20,7 +23,7 @@ const archiveFolder = "archive"
 
 // Source is a backup, a data folder that no server is using, or a copy of a cluster's object storage. It is only read.
 type Source struct {
-	Catalog *ranking.CatalogExport
+	Catalog *catalogs.Export
 
 	folder string
 	blobs  storage.Blobs
@@ -32,7 +35,7 @@ type Source struct {
 
 // OpenSource opens a folder for brisk replay.
 func OpenSource(ctx context.Context, folder string) (*Source, error) {
-	s := &Source{folder: folder, blobs: blob.NewFolder(folder, ranking.Folders)}
+	s := &Source{folder: folder, blobs: blob.NewFolder(folder, storage.Folders)}
 	if err := s.open(ctx, folder); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", folder, err), s.Close())
 	}
@@ -58,7 +61,7 @@ func (s *Source) open(ctx context.Context, folder string) (err error) {
 	if s.db == nil && len(s.archive) == 0 {
 		return fmt.Errorf("it has neither %s nor an archive; name a data folder or a backup", databaseFile)
 	}
-	s.Catalog, err = ranking.OpenCatalogExport(ctx, records, s.blobs)
+	s.Catalog, err = catalogs.OpenExport(ctx, records, s.blobs)
 	return err
 }
 
@@ -69,7 +72,7 @@ func (s *Source) findArchive(ctx context.Context) error {
 	}()
 	if s.db != nil {
 		var err error
-		if s.archive, err = ranking.FilesInUse(ctx, s.db); !ranking.IsLoss(err) {
+		if s.archive, err = ranking.FilesInUse(ctx, s.db); !storage.IsLoss(err) {
 			return err
 		}
 	}
@@ -106,7 +109,7 @@ func (s *Source) Close() error {
 // An erasure or an undo that the server had not finished is applied to each batch first.
 func (s *Source) EachBatch(ctx context.Context, visit func(*storage.Batch) error) (losses []error, _ error) {
 	if s.db != nil {
-		edit, err := ranking.PendingEdits(ctx, s.db)
+		edit, err := rewrite.PendingEdits(ctx, s.db)
 		if err != nil {
 			return nil, err
 		}
@@ -119,7 +122,7 @@ func (s *Source) EachBatch(ctx context.Context, visit func(*storage.Batch) error
 		}
 	}
 	skipIfLost := func(what string, err error) error {
-		if !ranking.IsLoss(err) {
+		if !storage.IsLoss(err) {
 			return err
 		}
 		losses = append(losses, fmt.Errorf("%s: %w", what, err))
@@ -140,17 +143,18 @@ func (s *Source) EachBatch(ctx context.Context, visit func(*storage.Batch) error
 }
 
 func (s *Source) readFile(ctx context.Context, name string, visit func(*storage.Batch) error) error {
+	var scope refcount.Scope
+	defer scope.Release()
+	file, err := s.blobs.Open(name, &scope)
+	if err != nil {
+		return err
+	}
 	if check := s.archive[name]; check != nil {
-		file, err := s.blobs.Open(name)
-		if err != nil {
-			return err
-		}
-		defer runtime.KeepAlive(file)
 		if err := check(file.Bytes); err != nil {
 			return err
 		}
 	}
-	return ranking.ReadArchiveFile(ctx, s.blobs, name, visit)
+	return archive.ReadFile(ctx, name, file.Bytes, visit)
 }
 
 func eachBatch(ctx context.Context, log storage.Log, visit func(*storage.Batch) error) error {

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/blob"
 	"github.com/brisk/brisk/internal/storage/sqlite"
 )
@@ -30,15 +30,15 @@ var errInStorage = errors.New("its files are in object storage; give brisk backu
 
 // openStorage keeps its downloads apart from those of a server, which may be running.
 func (c *copier) openStorage(ctx context.Context) (*blob.Storage, error) {
-	storage, err := blob.OpenStorage(ctx, c.Blob, filepath.Join(c.to, scratchFolder, CopiesFolder))
+	bucket, err := blob.OpenStorage(ctx, c.Blob, filepath.Join(c.to, scratchFolder, CopiesFolder))
 	if err != nil {
 		return nil, fmt.Errorf("--blob: %w", err)
 	}
-	return storage, nil
+	return bucket, nil
 }
 
-func ownersOf(storage *blob.Storage) (map[string]int64, error) {
-	area, err := storage.Area("", []string{OwnerFolder})
+func ownersOf(bucket *blob.Storage) (map[string]int64, error) {
+	area, err := bucket.Area("", []string{OwnerFolder})
 	if err != nil {
 		return nil, fmt.Errorf("--blob: %w", err)
 	}
@@ -83,18 +83,18 @@ func (c *copier) detach(ctx context.Context, db sqlite.Draft) error {
 
 // moveFilesToStorage gives the new folder's files to object storage that no server has used.
 func (c *copier) moveFilesToStorage(ctx context.Context) error {
-	storage, err := c.openStorage(ctx)
+	bucket, err := c.openStorage(ctx)
 	if err != nil {
 		return err
 	}
-	owners, err := ownersOf(storage)
+	owners, err := ownersOf(bucket)
 	if err != nil {
 		return err
 	}
 	if len(owners) > 0 {
 		return errors.New("--blob has the files of a server, which a restore does not replace; name a new folder there")
 	}
-	area, err := storage.Area("", ranking.Folders)
+	area, err := bucket.Area("", storage.Folders)
 	if err != nil {
 		return err
 	}
@@ -108,14 +108,14 @@ func (c *copier) moveFilesToStorage(ctx context.Context) error {
 			return fmt.Errorf("--blob: %w", err)
 		}
 	}
-	if err := c.markInStorage(ctx, storage); err != nil {
+	if err := c.markInStorage(ctx, bucket); err != nil {
 		return err
 	}
 	// A file:// URL may name the data folder itself.
 	if _, err := os.Stat(c.inTarget(OwnerFolder)); err == nil {
 		return nil
 	}
-	for _, folder := range ranking.Folders {
+	for _, folder := range storage.Folders {
 		if err := os.RemoveAll(c.inTarget(folder)); err != nil {
 			return err
 		}
@@ -124,9 +124,9 @@ func (c *copier) moveFilesToStorage(ctx context.Context) error {
 }
 
 // markInStorage does what a server's first start on object storage does, so that no start takes the files for lost.
-func (c *copier) markInStorage(ctx context.Context, storage *blob.Storage) error {
+func (c *copier) markInStorage(ctx context.Context, bucket *blob.Storage) error {
 	id := rand.Text()
-	area, err := storage.Area("", []string{OwnerFolder})
+	area, err := bucket.Area("", []string{OwnerFolder})
 	if err != nil {
 		return err
 	}

@@ -50,8 +50,8 @@ func (c *copier) verify(ctx context.Context) (err error) {
 		c.lose("a piece of a trending stream is damaged, and %d more are; their keys are left out", pieces-1)
 	}
 	stores := dir.Stores
-	stores.Blobs = undeletable{blob.NewFolder(c.to, ranking.OwnFolders)}
-	stores.Tables = undeletable{blob.NewFolder(c.to, ranking.TableFolders)}
+	stores.Blobs = undeletable{blob.NewFolder(c.to, storage.OwnFolders)}
+	stores.Tables = undeletable{blob.NewFolder(c.to, storage.TableFolders)}
 	damage, err := ranking.Verify(ctx, stores, now)
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const (
@@ -131,7 +131,7 @@ func (s *Source) produceDeadLetters(ctx context.Context, letters []DeadLetter) e
 			records[i] = letters[i].record(topic, maxBytes)
 		}
 		err := s.deadLetters.produce(ctx, records)
-		tooLarge, isTooLarge := errors.AsType[*ranking.TooLargeError](err)
+		tooLarge, isTooLarge := errors.AsType[*storage.TooLargeError](err)
 		if !isTooLarge || tooLarge.Limit-batchFraming >= maxBytes {
 			s.hasDeadLetterTopic.Store(err == nil)
 			return err

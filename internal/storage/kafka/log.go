@@ -43,7 +43,7 @@ func (c *Client) record(piece *storage.ShardBatch) *kgo.Record {
 	}
 }
 
-// Send implements ranking.ShardLogs.
+// Send implements storage.ShardLogs.
 func (c *Client) Send(ctx context.Context, pieces []storage.ShardBatch) error {
 	records := make([]*kgo.Record, len(pieces))
 	for i := range pieces {
@@ -52,10 +52,10 @@ func (c *Client) Send(ctx context.Context, pieces []storage.ShardBatch) error {
 	return c.events.produce(ctx, records)
 }
 
-// Of implements ranking.ShardLogs.
+// Of implements storage.ShardLogs.
 func (c *Client) Of(shard int) storage.Log { return partition{c, int32(shard)} }
 
-// partition is a ranking.Log, whose positions are offsets plus 1. It keeps no place of its own, since counting and archiving read at different ones.
+// partition is a storage.Log, whose positions are offsets plus 1. It keeps no place of its own, since counting and archiving read at different ones.
 type partition struct {
 	*Client
 	index int32

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/storage"
 )
 
 const (
@@ -41,7 +41,7 @@ type sender struct {
 }
 
 // produce returns once all the records are durable, or after a while. It sets their offsets.
-// If one is past the topic's limit, the error is a *ranking.TooLargeError.
+// If one is past the topic's limit, the error is a *storage.TooLargeError.
 func (p *producer) produce(ctx context.Context, records []*kgo.Record) error {
 	largest := 0
 	for _, record := range records {
@@ -57,7 +57,7 @@ func (p *producer) produce(ctx context.Context, records []*kgo.Record) error {
 			}
 		}
 		if largest > s.limit {
-			return &ranking.TooLargeError{Limit: s.limit}
+			return &storage.TooLargeError{Limit: s.limit}
 		}
 		err := s.send(ctx, records)
 		wasRefused = errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)

@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -105,7 +104,7 @@ func TestSendingFollowsTheTopicsLimitAsItChanges(t *testing.T) {
 
 	setLimit("200000")
 	testenv.Eventually(t, "the lower limit holds", func() bool {
-		return errors.As(send(1, 500_000), new(*ranking.TooLargeError))
+		return errors.As(send(1, 500_000), new(*storage.TooLargeError))
 	})
 	testenv.Must(t, send(20, 90_000))
 

@@ -75,7 +75,7 @@ func (m *mailbox) deliver(id, address string, request, reply []byte, left time.D
 	}
 }
 
-// Call implements ranking.Calls.
+// Call implements cluster.Calls.
 func (db *DB) Call(ctx context.Context, address string, longest time.Duration, request []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()
@@ -96,7 +96,7 @@ func (db *DB) Call(ctx context.Context, address string, longest time.Duration, r
 	}
 }
 
-// Answer implements ranking.Calls.
+// Answer implements cluster.Calls.
 func (db *DB) Answer(ctx context.Context, address string, handle func(context.Context, []byte) []byte) {
 	var handling sync.WaitGroup
 	d := &desk{taken: map[string]bool{}}

@@ -8,22 +8,22 @@ import (
 	"github.com/brisk/brisk/internal/storage"
 )
 
-// Log is the event log of a cluster without Kafka, which has one shard. It is a ranking.ShardLogs and a ranking.Log.
+// Log is the event log of a cluster without Kafka, which has one shard. It is a storage.ShardLogs and a storage.Log.
 type Log struct{ db *DB }
 
 // Log returns the schema's.
 func (db *DB) Log() Log { return Log{db} }
 
-// Of implements ranking.ShardLogs.
+// Of implements storage.ShardLogs.
 func (l Log) Of(int) storage.Log { return l }
 
-// Send implements ranking.ShardLogs.
+// Send implements storage.ShardLogs.
 func (l Log) Send(ctx context.Context, pieces []storage.ShardBatch) error {
 	_, err := l.append(ctx, pieces)
 	return err
 }
 
-// Append implements ranking.Log.
+// Append implements storage.Log.
 func (l Log) Append(ctx context.Context, batch storage.Batch) (int64, error) {
 	return l.append(ctx, []storage.ShardBatch{{Batch: batch}})
 }
@@ -39,7 +39,7 @@ func (l Log) append(ctx context.Context, pieces []storage.ShardBatch) (last int6
 	return last, err
 }
 
-// Read implements ranking.Log.
+// Read implements storage.Log.
 func (l Log) Read(ctx context.Context, after int64, maxBytes int) (batches []storage.Batch, _ error) {
 	var b storage.Batch
 	err := each(ctx, l.db.control, []any{&b.Position, (*int64)(&b.Stored), (*int64)(&b.Newest), &b.Data}, func() error { batches = append(batches, b); return nil }, `
@@ -49,12 +49,12 @@ func (l Log) Read(ctx context.Context, after int64, maxBytes int) (batches []sto
 	return batches, err
 }
 
-// Trim implements ranking.Log.
+// Trim implements storage.Log.
 func (l Log) Trim(ctx context.Context, through int64) error {
 	return exec(ctx, l.db.control, "WITH trimmed AS (DELETE FROM log WHERE position <= $1) UPDATE log_end SET position = $1 WHERE position < $1", through)
 }
 
-// State implements ranking.Log.
+// State implements storage.Log.
 func (l Log) State(ctx context.Context) (state storage.LogState, _ error) {
 	_, err := one(ctx, l.db.control, []any{&state.Last, &state.Bytes, (*int64)(&state.OldestStored), (*int64)(&state.Newest)}, `
 		SELECT greatest(max(position), (SELECT position FROM log_end)), coalesce(sum(length(data)), 0), coalesce(min(stored_ms), 0), coalesce(max(newest_ms), 0) FROM log`)

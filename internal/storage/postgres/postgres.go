@@ -35,7 +35,7 @@ const (
 	Connections = writerConnections + readerConnections + controlConnections + appendingConnections + exclusiveConnections + 1
 )
 
-// DB is one schema. It is a ledger.Store, an outbox.Store, a queue.SharedJournal, a ledger.Peers and a ranking.Calls.
+// DB is one schema. It is a ledger.Store, an outbox.Store, a queue.SharedJournal, a ledger.Peers and a cluster.Calls.
 type DB struct {
 	*sqlstore.DB
 	// control is for leases and calls, appending for inTurn, and exclusive for transactions that wait on other work.

@@ -7,14 +7,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
 )
 
 // ErrDeposed is the failure of records whose lease has passed to another server.
 var ErrDeposed = errors.New("another server has taken this job over")
 
-// records is a ranking.SharedRecords.
+// records is a storage.SharedRecords.
 type records struct {
 	db    *DB
 	scope string
@@ -88,7 +87,7 @@ func (r *records) Each(ctx context.Context, prefix string, visit func(name strin
 func (r *records) Exclusive(ctx context.Context, name string, work func(storage.Records) error) error {
 	// Only a catalog takes long. Anything else that does is a frozen server's.
 	longest := patience
-	if name == ranking.CatalogRecord {
+	if name == storage.CatalogRecord {
 		longest = time.Hour
 	}
 	return r.db.alone(ctx, r.scope+"/"+name, longest, func(tx pgx.Tx) error {

@@ -6,17 +6,16 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"runtime"
 	"sync"
 	"testing"
 
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
-// Log checks an empty ranking.Log.
+// Log checks an empty storage.Log.
 func Log(t *testing.T, open Opener[storage.Log]) {
 	const batches, stored = 200, order.Time(1_700_000_000_000)
 	ctx, log := t.Context(), open()
@@ -63,7 +62,7 @@ func Log(t *testing.T, open Opener[storage.Log]) {
 	testenv.Same(t, next, batches+1)
 }
 
-// Records checks empty ranking.Records.
+// Records checks empty storage.Records.
 func Records(t *testing.T, open Opener[storage.Records]) {
 	ctx, records := t.Context(), open()
 	for _, pair := range [][2]string{{"a", "old"}, {"a", "\x00\xff"}, {"a_/1", "x"}, {"a_/é", "y"}, {"ab/1", "z"}, {"A_/2", "z"}} {
@@ -80,7 +79,7 @@ func Records(t *testing.T, open Opener[storage.Records]) {
 	testenv.Same(t, found, map[string]string{"a_/1": "x", "a_/é": "y"})
 }
 
-// Blobs checks empty ranking.Blobs with the folders state and runs. Each call of open is another server.
+// Blobs checks empty storage.Blobs with the folders state and runs. Each call of open is another server.
 func Blobs(t *testing.T, open Opener[storage.Blobs]) {
 	writer, reader := open(), open()
 	large, broken := bytes.Repeat([]byte("0123456789abcdef"), 1<<20+1<<18), errors.New("broken")
@@ -96,24 +95,25 @@ func Blobs(t *testing.T, open Opener[storage.Blobs]) {
 	sizes, err := reader.List()
 	testenv.Must(t, err)
 	testenv.Same(t, sizes, map[string]int64{"state/large": int64(len(large)), "runs/small": 1})
-	file, err := reader.Open("state/large")
+	var scope refcount.Scope
+	defer scope.Release()
+	file, err := reader.Open("state/large", &scope)
 	testenv.Must(t, err)
 	testenv.Must(t, writer.Delete([]string{"state/large", "runs/never"}))
 	sizes, err = reader.List()
 	testenv.Must(t, err)
 	testenv.Same(t, len(sizes), 1)
 	for _, name := range []string{"state/large", "runs/broken"} {
-		_, err = reader.Open(name)
+		_, err = reader.Open(name, &scope)
 		testenv.Same(t, errors.Is(err, fs.ErrNotExist), true)
 	}
 	testenv.Same(t, bytes.Equal(file.Bytes, large), true)
-	runtime.KeepAlive(file)
 
 	// A table's file lies in partitions, and may be put again.
-	const table = "sales_hourly/shard=1/date=2026-01-31/" + ranking.TablePrefix + "hourly.parquet"
+	const table = "sales_hourly/shard=1/date=2026-01-31/" + storage.TablePrefix + "hourly.parquet"
 	for _, content := range []string{"first", "second"} {
 		testenv.Must(t, writer.Put(table, func(out io.Writer) error { _, err := io.WriteString(out, content); return err }))
-		file, err = reader.Open(table)
+		file, err = reader.Open(table, &scope)
 		testenv.Must(t, err)
 		testenv.Same(t, string(file.Bytes), content)
 	}

@@ -3,14 +3,14 @@ package valkey
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"strconv"
 	"time"
 
 	"github.com/valkey-io/valkey-go"
 
-	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/ranking/serving"
 )
 
 const (
@@ -21,13 +21,11 @@ const (
 )
 
 // Mirror writes the live run for shops that read Valkey themselves, until the context ends. It writes it again if it is lost, and before it expires.
-func (c *Client) Mirror(ctx context.Context, life time.Duration, live func() *ranking.Served, rules func() run.BadgeRules) {
+func (c *Client) Mirror(ctx context.Context, life time.Duration, runs *serving.Store, rules func() run.BadgeRules) {
 	ticker := time.NewTicker(mirrorEvery)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		if board := defaultBoard(live()); board != nil && c.lacks(ctx, board.Visible.Revision(), life/2) {
-			_ = c.writeRun(ctx, board, rules(), life) // the client logs Valkey's faults, and the next look is the retry
-		}
+		c.mirrorLive(ctx, life, runs, rules())
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:
@@ -35,15 +33,18 @@ func (c *Client) Mirror(ctx context.Context, life time.Duration, live func() *ra
 	}
 }
 
-// defaultBoard returns nil if there is no run, or that board has no lists.
-func defaultBoard(live *ranking.Served) *ranking.ServedBoard {
-	if live == nil {
-		return nil
+// mirrorLive does nothing if there is no run, or its default board has no lists.
+func (c *Client) mirrorLive(ctx context.Context, life time.Duration, runs *serving.Store, rules run.BadgeRules) {
+	var scope refcount.Scope
+	defer scope.Release()
+	live, err := runs.Open("", &scope)
+	if err != nil {
+		return
 	}
-	if board := live.Board(""); board != nil && board.Visible != nil {
-		return board
+	board := live.Board("")
+	if board != nil && board.Visible != nil && c.lacks(ctx, board.Visible.Revision(), life/2) {
+		_ = c.writeRun(ctx, board, rules, life) // the client logs Valkey's faults, and the next look is the retry
 	}
-	return nil
 }
 
 func (c *Client) lacks(ctx context.Context, id string, leastLeft time.Duration) (lacks bool) {
@@ -59,9 +60,8 @@ func (c *Client) lacks(ctx context.Context, id string, leastLeft time.Duration) 
 }
 
 // writeRun names the run last, so that a reader never sees part of one.
-func (c *Client) writeRun(ctx context.Context, board *ranking.ServedBoard, rules run.BadgeRules, life time.Duration) error {
+func (c *Client) writeRun(ctx context.Context, board *serving.Board, rules run.BadgeRules, life time.Duration) error {
 	r, name := board.Visible, board.Visible.Revision()
-	defer runtime.KeepAlive(r)
 	client := c.connected.Load()
 	sheet, err := r.View(board.Name, "")
 	if err != nil || client == nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/coordinator"
 )
 
 const (
@@ -73,7 +74,7 @@ func (s *Shop) Stock(ctx context.Context) error {
 	if err := s.sell(ctx, now.Add(-7*day), now, pastOrders); err != nil {
 		return err
 	}
-	if _, err := s.Ranking.Run(ctx, true); err != nil {
+	if _, err := s.Ranking.Leader.Run(ctx, coordinator.Request{Force: true}); err != nil {
 		return err
 	}
 	_, err := s.nextDrop(ctx, s.URL)
@@ -82,7 +83,7 @@ func (s *Shop) Stock(ctx context.Context) error {
 
 // sell makes up orders between two times. A few come back, and a few are bulk orders, which the cap cuts.
 func (s *Shop) sell(ctx context.Context, from, to time.Time, orders int) error {
-	intake, err := s.Ranking.NewIntake()
+	intake, err := s.Ranking.Ingest.NewIntake()
 	for d, i := &s.demand, 0; i < orders && err == nil; i++ {
 		d.orders++
 		at := from.Add(time.Duration(d.random.Int64N(int64(to.Sub(from)))))
@@ -99,7 +100,7 @@ func (s *Shop) sell(ctx context.Context, from, to time.Time, orders int) error {
 		}
 	}
 	if err == nil {
-		_, err = s.Ranking.Accept(ctx, intake)
+		_, err = s.Ranking.Ingest.Accept(ctx, intake)
 	}
 	return err
 }

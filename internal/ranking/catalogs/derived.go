@@ -1,0 +1,174 @@
+package catalogs
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/brisk/brisk/internal/base/refcount"
+	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/files"
+	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/storage"
+)
+
+// Derived writes the catalogs that a run needs beside the stored one. Runs share each of these files until what it was
+// made of changes. A Derived is for one goroutine at a time.
+type Derived struct {
+	store *Store
+	// listed has the products with their listings.
+	listed derivedFile[listedKey]
+	// described has the products as sales have described them.
+	described derivedFile[describedKey]
+	// categorised has the listed products with the categories that sales have named.
+	categorised derivedFile[run.CatalogVersion]
+}
+
+type listedKey struct {
+	catalog  string
+	listings int64
+}
+
+type describedKey struct {
+	mark       string
+	categories string
+}
+
+// derivedFile remembers one file, and what it was made of.
+type derivedFile[Key comparable] struct {
+	isMade bool
+	key    Key
+	name   string
+	pin    refcount.Scope
+}
+
+func (f *derivedFile[Key]) has(key Key) bool { return f.isMade && f.key == key }
+
+func (f *derivedFile[Key]) forget() {
+	f.isMade = false
+	f.pin.Release()
+}
+
+// get returns the name of the file for a key. If there is none yet, write makes it and pins it.
+func (f *derivedFile[Key]) get(key Key, write func(pin *refcount.Scope) (string, error)) (_ string, err error) {
+	if !f.has(key) {
+		f.forget()
+		f.key = key
+		f.name, err = write(&f.pin)
+		f.isMade = err == nil
+	}
+	return f.name, err
+}
+
+// NewDerived returns one that has no files yet.
+func (s *Store) NewDerived() *Derived { return &Derived{store: s} }
+
+// Release lets the files be swept once no run names them.
+func (d *Derived) Release() {
+	d.listed.forget()
+	d.described.forget()
+	d.categorised.forget()
+}
+
+func (d *Derived) put(ctx context.Context, prefix string, built *catalog.Catalog, pin *refcount.Scope) (string, error) {
+	name := files.NewName(prefix)
+	return name, d.store.options.Files.Put(ctx, name, pin, built.WriteProducts)
+}
+
+// WithListings returns the name of the file of a catalog's products with their listings.
+func (d *Derived) WithListings(ctx context.Context, current *Snapshot) (string, error) {
+	key := listedKey{catalog: string(current.encoded), listings: d.store.listings.currentCounts().Edition}
+	return d.listed.get(key, func(pin *refcount.Scope) (string, error) {
+		built, err := d.store.withListings(current)
+		if err != nil || built == current.catalog {
+			return current.Version.Products, err
+		}
+		return d.put(ctx, listedPrefix, built, pin)
+	})
+}
+
+const (
+	listedPrefix    = storage.CatalogFolder + "/listed"
+	describedPrefix = storage.CatalogFolder + "/described"
+)
+
+// HasDescribed reports whether Described can do without the descriptions that a mark stands for.
+func (d *Derived) HasDescribed(mark, categories string) bool {
+	return d.described.has(describedKey{mark: mark, categories: categories})
+}
+
+// Described returns the name of the catalog that sales have described, or "" for an empty mark.
+// Each of the descriptions is an order.Batch.
+func (d *Derived) Described(ctx context.Context, mark, categories string, descriptions [][]byte) (string, error) {
+	return d.described.get(describedKey{mark: mark, categories: categories}, func(pin *refcount.Scope) (string, error) {
+		if mark == "" {
+			return "", nil
+		}
+		built, err := d.buildDescribed(descriptions, categories)
+		if err != nil {
+			return "", err
+		}
+		return d.put(ctx, describedPrefix, built, pin)
+	})
+}
+
+// buildDescribed leaves out the categories that the tree cannot take.
+func (d *Derived) buildDescribed(descriptions [][]byte, categories string) (*catalog.Catalog, error) {
+	tree, err := d.store.Editions.Tree(categories)
+	if err != nil {
+		return nil, err
+	}
+	builder := catalog.NewBuilder(tree)
+	writer := builder.NewWriter()
+	var leftOut error
+	for _, batch := range descriptions {
+		err := order.ReadDescriptions(batch, func(said *order.Description) {
+			err := writer.Add(&catalog.Row{ID: said.ProductID, Name: said.Name, Category: said.Category, OnePath: said.OnePath})
+			leftOut = cmp.Or(leftOut, err)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := writer.Flush(); err != nil {
+		return nil, err
+	}
+	if leftOut != nil {
+		d.store.options.Env.Logger.Warn("a category that a sale names is left out", "error", leftOut)
+	}
+	return builder.Build()
+}
+
+// WithSalesCategories returns the name of the products' file for a run. listed are the version's products.
+// It comes after counting, which brings the sales' categories, and it changes no family.
+func (d *Derived) WithSalesCategories(
+	ctx context.Context, current *Snapshot, listed *catalog.Catalog, version run.CatalogVersion,
+) (string, error) {
+	// Without any product, the descriptions serve as the catalog by themselves.
+	if !current.takesSalesCategories() || version.Described == "" || listed.Len() == 0 {
+		d.categorised.forget()
+		return version.Products, nil
+	}
+	return d.categorised.get(version, func(pin *refcount.Scope) (string, error) {
+		var scope refcount.Scope
+		defer scope.Release()
+		fromSales, err := d.store.Editions.Open(version.Described, version.Categories, &scope)
+		if err != nil {
+			return "", err
+		}
+		changes := listed.CategoriesFrom(fromSales)
+		if len(changes) == 0 {
+			return version.Products, nil
+		}
+		tree, err := d.store.Editions.Tree(version.Categories)
+		if err != nil {
+			return "", err
+		}
+		built, err := listed.Patched(tree, changes)
+		if err != nil {
+			d.store.options.Env.Logger.Error("the categories that sales have named are left out; send a catalog", "error", err)
+			return version.Products, nil
+		}
+		return d.put(ctx, listedPrefix, built, pin)
+	})
+}
