@@ -14,7 +14,10 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/cli"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/entry"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -54,9 +57,9 @@ func (p *process) stock() {
 func (p *process) openSale(id string) string {
 	p.t.Helper()
 	p.cli("sale", "create", id, "--item", "a:5", "--opens-at", "now", "--challenge", "none", "--ip-limit", "0", "--hold", "1h", "--claim", "0s")
-	invited := decode[sale.Invitations](p.t, p.ok("POST /v1/sales/"+id+"/invitations", `{"user_ids": ["ann"]}`))
+	invited := decode[operator.Invitations](p.t, p.ok("POST /v1/sales/"+id+"/invitations", `{"user_ids": ["ann"]}`))
 	pass := p.enter(id, invited.Invitations[0].Token, "phone", "a")
-	p.awaitState(id, pass, sale.Holding)
+	p.awaitState(id, pass, entry.Holding)
 	return pass
 }
 
@@ -190,7 +193,7 @@ func TestABackupNamesEachDamageAndSavesTheRest(t *testing.T) {
 				if c.noSales {
 					testenv.Same(t, strings.Contains(server.ok("GET /v1/sales", ""), "sound"), false)
 				} else {
-					server.awaitState("sound", pass, sale.Holding)
+					server.awaitState("sound", pass, entry.Holding)
 				}
 				// New events must get new positions, and reach the archive.
 				server.sell("5", "lid", "dee", 1)
@@ -281,8 +284,8 @@ func TestChaosABackupOfABusyServerHasItsListsAndItsSale(t *testing.T) {
 		for _, b := range buyers {
 			b.check(t, restored)
 		}
-		audit := decode[sale.Audit](t, restored.ok("GET /v1/sales/drop/audit", ""))
-		if audit.State != sale.Paused || audit.Divergence != 0 || audit.Items[0].Sold < len(buyers) {
+		audit := decode[audit.Audit](t, restored.ok("GET /v1/sales/drop/audit", ""))
+		if audit.State != live.Paused || audit.Divergence != 0 || audit.Items[0].Sold < len(buyers) {
 			t.Fatalf("with %d payments before the backup, the sale is %+v", len(buyers), audit)
 		}
 		restored.cli("sale", "resume", "drop", "--reconciled")

@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/cli"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/testenv/servers"
 )
@@ -165,8 +166,8 @@ func TestChaosPostgresFailsOver(t *testing.T) {
 			stopReads()
 
 			// A failover that loses nothing is not taken for a restore.
-			audit := decode[sale.Audit](t, third.ok("GET /v1/sales/drop/audit", ""))
-			testenv.Same(t, fmt.Sprint(audit.Items), fmt.Sprint([]sale.AuditItem{{SKU: "a", Stock: 5, Available: 2, Sold: 3}}))
+			report := decode[audit.Audit](t, third.ok("GET /v1/sales/drop/audit", ""))
+			testenv.Same(t, fmt.Sprint(report.Items), fmt.Sprint([]audit.AuditItem{{SKU: "a", Stock: 5, Available: 2, Sold: 3}}))
 			all[0].ok("POST /v1/events", orderLines("after", 10))
 			contains(t, all[1].lists(""), "before9", "after9")
 		})
@@ -180,13 +181,13 @@ func (p *process) buy(user string) {
 	if status, reply := p.tryAs(pass, "POST /v1/sales/drop/entries", `{"device": "`+user+`", "sku": "a"}`); status != http.StatusOK {
 		p.t.Fatal(reply)
 	}
-	var me sale.Me
+	var me entry.Me
 	eventually(p.t, user+" has a hold", func() bool {
 		status, reply := p.tryAs(pass, "GET /v1/sales/drop/me", "")
 		if status == http.StatusOK {
-			me = decode[sale.Me](p.t, reply)
+			me = decode[entry.Me](p.t, reply)
 		}
-		return me.State == sale.Holding
+		return me.State == entry.Holding
 	})
 	p.ok("POST /v1/holds/"+me.Hold.ID+"/confirm", `{"payment_id": "`+user+`"}`)
 }

@@ -12,7 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/entry"
+	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/testenv/servers"
 )
@@ -65,8 +68,8 @@ func (c *chaoticSale) ask(token, request, body string) (status int, reply string
 
 func (c *chaoticSale) admit(user string) *buyer {
 	_, reply := c.ask(adminToken, "POST /v1/sales/drop/invitations", `{"user_ids": ["`+user+`"]}`)
-	_, reply = c.ask(decode[sale.Invitations](c.t, reply).Invitations[0].Token, "POST /v1/sales/drop/passes", `{"device": "`+user+`"}`)
-	return &buyer{user: user, pass: decode[sale.Pass](c.t, reply).Pass}
+	_, reply = c.ask(decode[operator.Invitations](c.t, reply).Invitations[0].Token, "POST /v1/sales/drop/passes", `{"device": "`+user+`"}`)
+	return &buyer{user: user, pass: decode[admission.Pass](c.t, reply).Pass}
 }
 
 // pauses logs the longest gap in some progress during each fault, and for a while after it.
@@ -120,7 +123,7 @@ func TestChaosBeforeADrawLosesNoEntry(t *testing.T) {
 			_, reply := c.ask(b.pass, "POST /v1/sales/drop/entries", `{"device": "`+b.user+`"}`)
 			mutex.Lock()
 			defer mutex.Unlock()
-			entered = append(entered, decode[sale.Me](t, reply).EntryID)
+			entered = append(entered, decode[entry.Me](t, reply).EntryID)
 			entries.Add(1)
 		}))
 	}
@@ -135,7 +138,7 @@ func TestChaosBeforeADrawLosesNoEntry(t *testing.T) {
 	first.tryAs(b.pass, "GET /v1/sales/drop/me", "")
 	c.postgres.Kill()
 	_, reply := first.tryAs(b.pass, "POST /v1/sales/drop/entries", `{"device": "unlucky"}`)
-	b.me = decode[sale.Me](t, reply)
+	b.me = decode[entry.Me](t, reply)
 	first.kill()
 	c.replica.Ask("FLUSHALL")
 	must(t, c.postgres.Start())
@@ -148,7 +151,7 @@ func TestChaosBeforeADrawLosesNoEntry(t *testing.T) {
 		return strings.Contains(reply, "list_sha256")
 	})
 	isListed := map[string]bool{}
-	for _, entry := range decode[struct{ Entries []sale.Me }](t, reply).Entries {
+	for _, entry := range decode[struct{ Entries []entry.Me }](t, reply).Entries {
 		isListed[entry.EntryID] = true
 	}
 	for _, id := range append(entered, b.me.EntryID) {
@@ -171,7 +174,7 @@ func TestChaosInASaleOversellsNothingAndLosesNoPayment(t *testing.T) {
 			b := c.admit(fmt.Sprint("user", shoppers.Add(1)))
 			for ; b.me.Hold == nil; time.Sleep(30 * time.Millisecond) {
 				_, reply := c.ask(b.pass, "POST /v1/sales/drop/entries", `{"device": "`+b.user+`"}`)
-				if b.me = decode[sale.Me](t, reply); strings.Contains(reply, `"sold_out"`) {
+				if b.me = decode[entry.Me](t, reply); strings.Contains(reply, `"sold_out"`) {
 					isSoldOut.Store(true)
 					return
 				}
@@ -194,6 +197,6 @@ func TestChaosInASaleOversellsNothingAndLosesNoPayment(t *testing.T) {
 	for _, b := range paid {
 		b.check(t, c.next())
 	}
-	audit := decode[sale.Audit](t, c.next().ok("GET /v1/sales/drop/audit", ""))
+	audit := decode[audit.Audit](t, c.next().ok("GET /v1/sales/drop/audit", ""))
 	testenv.Same(t, [4]int{len(paid), audit.Items[0].Sold, audit.Items[0].Held, audit.Divergence}, [4]int{stock, stock, 0, 0})
 }

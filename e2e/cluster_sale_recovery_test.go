@@ -14,7 +14,7 @@ import (
 
 	"github.com/brisk/brisk/internal/cli"
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/storage/postgres"
 	"github.com/brisk/brisk/internal/testenv"
@@ -35,7 +35,7 @@ func (p *process) enterInvited(id, user string) string {
 func (p *process) buyInvited(id, user string) {
 	p.t.Helper()
 	pass := p.enterInvited(id, user)
-	hold := p.awaitState(id, pass, sale.Holding).Hold
+	hold := p.awaitState(id, pass, entry.Holding).Hold
 	p.ok("POST /v1/holds/"+hold.ID+"/confirm", fmt.Sprintf(`{"payment_id": "for %s"}`, hold.ID))
 }
 
@@ -115,7 +115,7 @@ func TestSalesThatStayBehindAfterAMoveReachTheirKeep(t *testing.T) {
 	server := serveIn(t, folder, "")
 	server.createOpenSale("drop")
 	server.buyInvited("drop", "private-ann")
-	server.awaitState("drop", server.enterInvited("drop", "private-bo"), sale.Holding)
+	server.awaitState("drop", server.enterInvited("drop", "private-bo"), entry.Holding)
 	server.stop()
 	isOnDisk := func() bool {
 		paths, err := filepath.Glob(filepath.Join(folder, "brisk-data", "sales.db*"))

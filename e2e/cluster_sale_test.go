@@ -12,18 +12,21 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/entry"
+	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
 func (p *process) passFor(user string) string {
 	p.t.Helper()
-	invited := decode[sale.Invitations](p.t, p.ok("POST /v1/sales/drop/invitations", `{"user_ids": ["`+user+`"]}`))
+	invited := decode[operator.Invitations](p.t, p.ok("POST /v1/sales/drop/invitations", `{"user_ids": ["`+user+`"]}`))
 	status, reply := p.tryAs(invited.Invitations[0].Token, "POST /v1/sales/drop/passes", `{"device": "`+user+`"}`)
 	if status != http.StatusOK {
 		p.t.Fatal(reply)
 	}
-	return decode[sale.Pass](p.t, reply).Pass
+	return decode[admission.Pass](p.t, reply).Pass
 }
 
 // allocator waits until just one of some servers is, and returns its index.
@@ -56,7 +59,7 @@ func TestASaleOnThreeServers(t *testing.T) {
 
 	const shoppers = 60
 	var passes [shoppers]string
-	var entries [shoppers]sale.Me
+	var entries [shoppers]entry.Me
 	for i := range shoppers {
 		passes[i] = all[i%3].passFor(fmt.Sprint("user", i))
 	}
@@ -66,7 +69,7 @@ func TestASaleOnThreeServers(t *testing.T) {
 		crowd.Go(func() {
 			user := fmt.Sprint("user", i)
 			_, reply := all[(i+1)%3].tryAs(passes[i], "POST /v1/sales/drop/entries", fmt.Sprintf(`{"device": %q, "sku": "%c"}`, user, 'a'+i%2))
-			entries[i] = decode[sale.Me](t, reply)
+			entries[i] = decode[entry.Me](t, reply)
 			_, reply = all[(i+2)%3].tryAs(passes[i], "GET /v1/sales/drop/me", "")
 			contains(t, reply, `"receipt":"`+entries[i].Receipt)
 		})
@@ -86,11 +89,11 @@ func TestASaleOnThreeServers(t *testing.T) {
 	eventually(t, "all is sold", func() bool {
 		for i, pass := range passes {
 			_, reply := all[i%2].tryAs(pass, "GET /v1/sales/drop/me", "")
-			me := decode[sale.Me](t, reply)
-			if testenv.Same(t, me.EntryID, entries[i].EntryID); me.State == sale.Holding && !hasLeft {
+			me := decode[entry.Me](t, reply)
+			if testenv.Same(t, me.EntryID, entries[i].EntryID); me.State == entry.Holding && !hasLeft {
 				_, reply = all[(i+1)%2].tryAs(pass, "DELETE /v1/sales/drop/me", "")
 				hasLeft = strings.Contains(reply, "released")
-			} else if me.State == sale.Holding {
+			} else if me.State == entry.Holding {
 				for j, p := range all {
 					crowd.Go(func() { p.try("POST /v1/holds/"+me.Hold.ID+"/confirm", fmt.Sprintf(`{"payment_id": "%d-%d"}`, i, j)) })
 				}
@@ -99,8 +102,8 @@ func TestASaleOnThreeServers(t *testing.T) {
 		crowd.Wait()
 		return strings.Contains(all[1].ok("GET /v1/sales/drop/audit", ""), `"state":"sold_out"`)
 	})
-	audit := decode[sale.Audit](t, all[0].ok("GET /v1/sales/drop/audit", ""))
-	testenv.Same(t, fmt.Sprint(audit.Items, audit.Entries, audit.Divergence, audit.RefundsRequired), fmt.Sprint([]sale.AuditItem{{SKU: "a", Stock: 10, Sold: 10}, {SKU: "b", Stock: 5, Sold: 5}}, shoppers, 0, 15))
+	audit := decode[audit.Audit](t, all[0].ok("GET /v1/sales/drop/audit", ""))
+	testenv.Same(t, fmt.Sprint(audit.Items, audit.Entries, audit.Divergence, audit.RefundsRequired), fmt.Sprint([]audit.AuditItem{{SKU: "a", Stock: 10, Sold: 10}, {SKU: "b", Stock: 5, Sold: 5}}, shoppers, 0, 15))
 	eventually(t, "the sale is deleted", func() bool {
 		status, _ := all[0].try("DELETE /v1/sales/drop?force=true", "")
 		return status == http.StatusOK

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -37,7 +37,7 @@ func TestAServerStartsOnAFullDiskAndRecoversWithoutARestart(t *testing.T) {
 			sameText(t, "the lists", server.ok("GET /v1/export?format=csv", ""), want)
 			server.ok("GET /readyz", "")
 			contains(t, server.ok("GET /v1/sales/drop", ""), `"id":"drop"`)
-			hold := server.awaitState("drop", pass, sale.Holding).Hold.ID
+			hold := server.awaitState("drop", pass, entry.Holding).Hold.ID
 			writes := map[string]string{
 				"POST /v1/events":                     `{"order_id":"9","product_id":"lid","units":1,"ts":"2026-10-10T12:00:00Z"}`,
 				"POST /v1/holds/" + hold + "/confirm": `{"payment_id": "p"}`,
@@ -54,7 +54,7 @@ func TestAServerStartsOnAFullDiskAndRecoversWithoutARestart(t *testing.T) {
 			for request, body := range writes {
 				server.ok(request, body)
 			}
-			server.awaitState("drop", pass, sale.Purchased)
+			server.awaitState("drop", pass, entry.Purchased)
 			contains(t, server.lists(""), ",lid,")
 			// Other processes can read the databases again.
 			backup := exec.Command("nsenter", "--target", fmt.Sprint(server.command.Process.Pid), "--mount")

@@ -24,7 +24,10 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/entry"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -39,13 +42,13 @@ func roomServer(t *testing.T, config string) (*process, *tab) {
 }
 
 func (p *process) invitation(id, user string) string {
-	return decode[sale.Invitations](p.t, p.ok("POST /v1/sales/"+id+"/invitations", `{"user_ids": ["`+user+`"]}`)).Invitations[0].Token
+	return decode[operator.Invitations](p.t, p.ok("POST /v1/sales/"+id+"/invitations", `{"user_ids": ["`+user+`"]}`)).Invitations[0].Token
 }
 
 // crowdedSale opens one whose only unit somebody else holds, and returns that hold's path.
 func (p *process) crowdedSale(id string) string {
 	p.cli("sale", "create", id, "--name", "Air Example", "--item", "a:1:180.00", "--opens-at", "now", "--challenge", "none", "--ip-limit", "0", "--claim", "0s")
-	return "/v1/holds/" + p.awaitState(id, p.enter(id, p.invitation(id, "first"), "first", "a"), sale.Holding).Hold.ID
+	return "/v1/holds/" + p.awaitState(id, p.enter(id, p.invitation(id, "first"), "first", "a"), entry.Holding).Hold.ID
 }
 
 func TestAShopperSignsInByKeyboardAloneWinsAndPays(t *testing.T) {
@@ -78,7 +81,7 @@ func TestAShopperSignsInByKeyboardAloneWinsAndPays(t *testing.T) {
 	second.click("Pay 180.00 USD of pretend money")
 	second.sees("It is yours")
 	b.sees("Your order of 1 × US 10 is confirmed")
-	testenv.Same(t, decode[sale.Audit](t, server.ok("GET /v1/sales/drop/audit", "")).Entries, 1)
+	testenv.Same(t, decode[audit.Audit](t, server.ok("GET /v1/sales/drop/audit", "")).Entries, 1)
 }
 
 func TestAShopperWithAWrongClockIsEnteredAtTheOpeningAndHasTheRightTime(t *testing.T) {
@@ -163,13 +166,13 @@ func TestAShopperIsToldOfASignInThatWillNotLastAndCanSwitchFromASoldOutSize(t *t
 
 	server.cli("sale", "set", "drop", "--opens-at", "+9m", "--registration-opens-at", time.Now().Add(-time.Hour).Format(time.RFC3339))
 	const series = "JSON.parse(localStorage['brisk:sale:drop']).passSeries"
-	current := func() string { return decode[sale.Status](t, server.ok("GET /v1/sales/drop", "")).PassSeries }
+	current := func() string { return decode[live.Status](t, server.ok("GET /v1/sales/drop", "")).PassSeries }
 	b.open(server.url + "/sales/drop")
 	b.until(series, current())
 	b.open("about:blank")
 	// This voids the pass.
 	server.cli("sale", "set", "drop", "--opens-at", "now", "--min-account-age", "1d")
-	hold := server.awaitState("drop", server.enter("drop", server.invitation("drop", "first"), "first", "S"), sale.Holding).Hold.ID
+	hold := server.awaitState("drop", server.enter("drop", server.invitation("drop", "first"), "first", "S"), entry.Holding).Hold.ID
 	b.open(server.url + "/sales/drop")
 	b.sees("You are on standby")
 	testenv.Same(t, b.value(series), current())

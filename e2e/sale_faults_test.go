@@ -16,14 +16,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/entry"
+	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
 // buyer has what one shopper was told.
 type buyer struct {
 	user, pass string
-	me         sale.Me
+	me         entry.Me
 	isPaid     bool
 }
 
@@ -33,8 +36,8 @@ func (b *buyer) buy(server *process) (isDone bool) {
 		status, text := server.tryAs(token, request, body)
 		return status == http.StatusOK && json.Unmarshal([]byte(text), reply) == nil
 	}
-	var invited sale.Invitations
-	var given sale.Pass
+	var invited operator.Invitations
+	var given admission.Pass
 	device := `{"device": "` + b.user + `"}`
 	if !ask(adminToken, "POST /v1/sales/drop/invitations", `{"user_ids": ["`+b.user+`"]}`, &invited) || !ask(invited.Invitations[0].Token, "POST /v1/sales/drop/passes", device, &given) {
 		return false
@@ -53,8 +56,8 @@ func (b *buyer) check(t *testing.T, server *process) {
 		return
 	}
 	status, reply := server.tryAs(b.pass, "GET /v1/sales/drop/me", "")
-	now := decode[sale.Me](t, reply)
-	if status != http.StatusOK || now.EntryID != b.me.EntryID || *now.Position != *b.me.Position || b.isPaid && now.State != sale.Purchased ||
+	now := decode[entry.Me](t, reply)
+	if status != http.StatusOK || now.EntryID != b.me.EntryID || *now.Position != *b.me.Position || b.isPaid && now.State != entry.Purchased ||
 		b.me.Hold != nil && (now.Hold == nil || now.Hold.ID != b.me.Hold.ID) {
 		t.Fatalf("%+v was acknowledged, and now there is %s", b, reply)
 	}
@@ -103,7 +106,7 @@ func TestKillsLoseNoEntryHoldOrPaymentAndRankEachPurchaseOnce(t *testing.T) {
 		b.check(t, server)
 		testenv.Same(t, b.isPaid || b.buy(server), true)
 	}
-	audit := decode[sale.Audit](t, server.ok("GET /v1/sales/drop/audit", ""))
+	audit := decode[audit.Audit](t, server.ok("GET /v1/sales/drop/audit", ""))
 	testenv.Same(t, [4]int{audit.Entries, audit.Items[0].Sold, audit.Items[0].Held, audit.Divergence}, [4]int{len(all), len(all), 0, 0})
 	eventually(t, "the purchases are fed", func() bool {
 		return strings.Contains(server.ok("GET /metrics", ""), `brisk_outbox_messages{queue="rankings",state="pending"} 0`)

@@ -16,7 +16,8 @@ import (
 	"testing"
 
 	"github.com/brisk/brisk/internal/cli"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/tools/rehearsal"
 )
@@ -35,18 +36,18 @@ func (p *process) fails(status int, args ...string) string {
 func (p *process) enter(id, token, device, sku string) string {
 	p.t.Helper()
 	_, reply := p.tryAs(token, "POST /v1/sales/"+id+"/passes", `{"device": "`+device+`"}`)
-	pass := decode[sale.Pass](p.t, reply).Pass
+	pass := decode[admission.Pass](p.t, reply).Pass
 	if status, reply := p.tryAs(pass, "POST /v1/sales/"+id+"/entries", `{"device": "`+device+`", "sku": "`+sku+`"}`); status != http.StatusOK {
 		p.t.Fatal(reply)
 	}
 	return pass
 }
 
-func (p *process) awaitState(id, pass string, state sale.Standing) (me sale.Me) {
+func (p *process) awaitState(id, pass string, state entry.Standing) (me entry.Me) {
 	p.t.Helper()
 	eventually(p.t, "the shopper is "+string(state), func() bool {
 		_, reply := p.tryAs(pass, "GET /v1/sales/"+id+"/me", "")
-		me = decode[sale.Me](p.t, reply)
+		me = decode[entry.Me](p.t, reply)
 		return me.State == state
 	})
 	return me
@@ -79,13 +80,13 @@ func TestASaleFromTheCommandLine(t *testing.T) {
 	contains(t, server.cli("sale", "invite", "drop", "ann", "--page", "https://shop.example/drop"), "ann,https://shop.example/drop#token=invite1_")
 	contains(t, server.fails(cli.ExitBadInput, "sale", "verify", "drop"), "has not been made")
 	server.cli("sale", "create", "drop", "--replace", "--item", "a:1:9.90", "--item", "b:1", "--opens-at", "now", "--challenge", "none")
-	server.awaitState("drop", server.enter("drop", guests[1][1], "x", "a"), sale.Holding)
+	server.awaitState("drop", server.enter("drop", guests[1][1], "x", "a"), entry.Holding)
 	pass := server.enter("drop", guests[2][1], "y", "a")
 	contains(t, server.cli("sale", "pause", "drop"), "is paused")
 	contains(t, server.cli("sale", "restock", "drop", "--sku", "a", "--add", "1"), "2 units available")
-	server.awaitState("drop", pass, sale.Waiting)
+	server.awaitState("drop", pass, entry.Waiting)
 	contains(t, server.cli("sale", "resume", "drop"), "is open")
-	server.awaitState("drop", pass, sale.Holding)
+	server.awaitState("drop", pass, entry.Holding)
 	contains(t, server.fails(cli.ExitBadInput, "sale", "create", "drop", "--replace", "--item", "a:5", "--opens-at", "now"), "can no longer change")
 	server.cli("sale", "set", "drop", "--rate", "10", "--checkout-url", "https://shop.example")
 	contains(t, server.cli("sale", "status", "drop"), "Entries: 2", "match the holds")
@@ -97,7 +98,7 @@ func TestASaleFromTheCommandLine(t *testing.T) {
 	elsewhere := t.TempDir()
 	brisk(t, "backup", "--data", folder+"/brisk-data", elsewhere+"/brisk-data")
 	restored := serveIn(t, elsewhere, "")
-	restored.awaitState("drop", pass, sale.Holding)
+	restored.awaitState("drop", pass, entry.Holding)
 	write(t, elsewhere+"/brisk.yaml", "sales: {keys: a-new-key-that-is-long-enough}")
 	must(t, restored.command.Process.Signal(syscall.SIGHUP))
 	eventually(t, "the old key is refused", func() bool {
@@ -176,11 +177,11 @@ func TestTheExampleShopSellsAndItsPurchaseIsRanked(t *testing.T) {
 		return strings.TrimSpace(string(page))
 	}
 	pass := server.enter("sneaker-001", visit("GET", shop+"/token?user=ann"), "laptop", "us-10")
-	hold := server.awaitState("sneaker-001", pass, sale.Holding).Hold
+	hold := server.awaitState("sneaker-001", pass, entry.Holding).Hold
 	contains(t, visit("GET", hold.CheckoutURL), "Pay 180.00 USD")
 	contains(t, visit("POST", hold.CheckoutURL+"x"), "not a checkout's")
 	contains(t, visit("POST", hold.CheckoutURL), "It is yours")
-	server.awaitState("sneaker-001", pass, sale.Purchased)
+	server.awaitState("sneaker-001", pass, entry.Purchased)
 	server.try("POST /v1/holds/"+hold.ID+"/confirm", `{"payment_id": "second"}`)
 	eventually(t, "the shop hears", func() bool {
 		return strings.Contains(logs.String(), "ship what") && strings.Contains(logs.String(), `refund payment "second"`)

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/entry"
 )
 
 // make test-schema installs schemathesis, and names it in BRISK_TEST_SCHEMATHESIS.
@@ -34,7 +34,7 @@ func TestSchemathesisGetsNo500AndNoReplyOffTheSchema(t *testing.T) {
 		server.cli("sale", "create", id, "--item", "a:9:9.90", "--opens-at", "now", "--order", "fifo", "--challenge", "none", "--claim", "30m", "--hold", "30m")
 		guest := records(t, server.cli("sale", "invite", id, "ann"))[1][1]
 		pass := server.enter(id, guest, strings.Repeat("d", 32), "a")
-		holds, passes, guests = append(holds, server.awaitState(id, pass, sale.Holding).Hold.ID), append(passes, pass), append(guests, guest)
+		holds, passes, guests = append(holds, server.awaitState(id, pass, entry.Holding).Hold.ID), append(passes, pass), append(guests, guest)
 	}
 	config := "[parameters]\n\"path.category\" = \"all\"\n\"path.stream\" = \"search\"\n"
 	for _, group := range [][3]string{

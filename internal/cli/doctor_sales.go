@@ -13,9 +13,13 @@ import (
 	"github.com/brisk/brisk/internal/api/client"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/checkout"
 	"github.com/brisk/brisk/internal/sale/guard"
+	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/sale/payment"
+	"github.com/brisk/brisk/internal/sale/payment/stripe"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 // askTimeout bounds what doctor waits for the running server, or for one trial at Stripe.
@@ -61,7 +65,7 @@ func (e *Examination) checkSales(ctx context.Context, server *client.Client) err
 		return nil
 	}
 	isSound := true
-	for _, fault := range sale.ProxyFaults {
+	for _, fault := range admission.ProxyFaults {
 		_, rest, _ := strings.Cut(metrics.String(), fmt.Sprintf("\nbrisk_sale_proxied_requests_total{cause=%q} ", fault))
 		requests, _, _ := strings.Cut(rest, "\n")
 		if requests != "" && requests != "0" {
@@ -79,10 +83,10 @@ func (e *Examination) checkSales(ctx context.Context, server *client.Client) err
 // checkStripe tries the key, and then the checkouts of each sale that is not closed.
 func (e *Examination) checkStripe(ctx context.Context, server *client.Client) error {
 	settings := &e.settings.Sales.Stripe
-	stripe := payment.New(settings)
+	account := stripe.New(settings)
 	checking, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	if err := stripe.CheckKey(checking); err != nil {
+	if err := account.CheckKey(checking); err != nil {
 		return err
 	}
 	e.say(fine, "the key may write checkouts, payments and refunds")
@@ -94,24 +98,24 @@ func (e *Examination) checkStripe(ctx context.Context, server *client.Client) er
 		return nil
 	}
 	for _, audit := range list.Sales {
-		if audit.State == sale.Closed || audit.IsErased {
+		if audit.State == live.Closed || audit.IsErased {
 			continue
 		}
-		if err := e.trySale(ctx, server, stripe, audit.ID); err != nil {
+		if err := e.trySale(ctx, server, account, audit.ID); err != nil {
 			e.say(broken, "sale %s: %v", audit.ID, err)
 		}
 	}
 	return nil
 }
 
-func (e *Examination) trySale(ctx context.Context, server *client.Client, stripe *payment.Stripe, id string) error {
-	var rules sale.Rules
-	if err := ask(ctx, server, salePath(id, "/rules"), &rules); err != nil || rules.Payment != sale.Stripe {
+func (e *Examination) trySale(ctx context.Context, server *client.Client, account payment.Provider, id string) error {
+	var rules rule.Rules
+	if err := ask(ctx, server, salePath(id, "/rules"), &rules); err != nil || rules.Payment != rule.Stripe {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	if err := rules.TryCheckouts(ctx, stripe, id, time.Now()); err != nil {
+	if err := checkout.Try(ctx, account, id, &rules, time.Now()); err != nil {
 		return err
 	}
 	e.say(fine, "sale %s: Stripe makes its smallest and its largest checkout", id)

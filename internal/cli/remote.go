@@ -19,7 +19,7 @@ import (
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/audit"
 	"github.com/brisk/brisk/internal/storage/datadir"
 )
 
@@ -110,7 +110,7 @@ func failureIn(reply any) error {
 	if audit, isAudit := reply.(types.RunAudit); isAudit {
 		return auditFailure(&audit)
 	}
-	if audit, isAudit := reply.(sale.Audit); isAudit && audit.Divergence > 0 {
+	if audit, isAudit := reply.(audit.Audit); isAudit && audit.Divergence > 0 {
 		return fmt.Errorf("the counters differ from the holds by %d", audit.Divergence)
 	}
 	return nil

@@ -17,7 +17,9 @@ import (
 	"github.com/brisk/brisk/internal/api/client"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/ranking/report"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/operator"
 )
 
 func salePath(id, rest string) string { return "/v1/sales/" + url.PathEscape(id) + rest }
@@ -69,7 +71,7 @@ func newSaleCommand() *cobra.Command {
 }
 
 func newRestockCommand() *cobra.Command {
-	var change sale.Restocking
+	var change operator.Restocking
 	var add, total int32
 	var command *cobra.Command
 	command = callCommand(&cobra.Command{Use: "restock ID", Short: "Add units to an item, or take free ones away", Args: cobra.ExactArgs(1)}, func(args []string) client.Call {
@@ -106,7 +108,7 @@ func grouped[N int | int64](number N) string {
 
 func inUTC(t time.Time) string { return t.UTC().Format(time.DateTime) }
 
-func writeStatus(out io.Writer, status *sale.Status) {
+func writeStatus(out io.Writer, status *live.Status) {
 	available := 0
 	for _, item := range status.Items {
 		available += item.Available
@@ -145,7 +147,7 @@ func writeSales(out io.Writer, list *types.Sales) {
 	}
 }
 
-func writeAudit(out io.Writer, a *sale.Audit) {
+func writeAudit(out io.Writer, a *audit.Audit) {
 	fmt.Fprintln(out, printable(fmt.Sprintf("Sale %s is %s. Opening: %s UTC. Passes: %s. Entries: %s.\n", a.ID, spaced(a.State), inUTC(a.OpensAt), grouped(a.Passes), grouped(a.Entries))))
 	var rows [][]string
 	for _, item := range a.Items {

@@ -18,12 +18,12 @@ import (
 
 	"github.com/brisk/brisk/internal/api/client"
 	"github.com/brisk/brisk/internal/api/types"
-
 	salerefusal "github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/config/configfile"
 	"github.com/brisk/brisk/internal/ranking/report"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 // saleFlags each set the rule of their name.
@@ -117,7 +117,7 @@ func putRules(command *cobra.Command, id string, fields map[string]any, items []
 	}
 	// The server would say the same, but may not be there.
 	text, _ := json.Marshal(fields) // it has only text, numbers and lists
-	rules, err := sale.ParseRules(text)
+	rules, err := rule.Parse(text)
 	if err != nil {
 		return badInput(err)
 	}
@@ -129,7 +129,7 @@ func putRules(command *cobra.Command, id string, fields map[string]any, items []
 	if err != nil {
 		return err
 	}
-	var status sale.Status
+	var status live.Status
 	err = server.Do(command.Context(), call, &status)
 	if problem, is := errors.AsType[*types.Problem](err); is && problem.Code == string(salerefusal.SaleExists) {
 		detail := strings.Replace(problem.Detail, "replace=true", "--replace", 1)
@@ -138,7 +138,7 @@ func putRules(command *cobra.Command, id string, fields map[string]any, items []
 	if err != nil {
 		return remoteError(err)
 	}
-	write := func(out io.Writer, status *sale.Status) { writeCreated(out, status, rules) }
+	write := func(out io.Writer, status *live.Status) { writeCreated(out, status, rules) }
 	return badInput(show(command, &status, write))
 }
 
@@ -177,7 +177,7 @@ func addRuleFlags(rules map[string]any, flags *pflag.FlagSet, items []string) (e
 	}
 	for _, name := range []string{"opens_at", "registration_opens_at", "closes_at"} {
 		text, _ := rules[name].(string)
-		var wait sale.Span
+		var wait rule.Span
 		if span, isAhead := strings.CutPrefix(text, "+"); text == "now" || isAhead && wait.UnmarshalText([]byte(span)) == nil {
 			rules[name] = time.Now().Add(time.Duration(wait)).Truncate(time.Second)
 		}
@@ -198,7 +198,7 @@ func addRuleFlags(rules map[string]any, flags *pflag.FlagSet, items []string) (e
 	return nil
 }
 
-func writeCreated(out io.Writer, status *sale.Status, rules *sale.Rules) {
+func writeCreated(out io.Writer, status *live.Status, rules *rule.Rules) {
 	writeStatus(out, status)
 	for _, item := range status.Items {
 		fmt.Fprintln(out, printable(strings.TrimSuffix(fmt.Sprintf("  Item:         %s × %s at %s %s", grouped(item.Available), item.SKU, item.Price, status.Currency), " at  "+status.Currency)))
@@ -208,13 +208,13 @@ func writeCreated(out io.Writer, status *sale.Status, rules *sale.Rules) {
 		opening += ", which has passed, so entries now go by order of arrival"
 	}
 	fmt.Fprintf(out, "  Passes from:  %s UTC\n  Opening:      %s\n", inUTC(status.RegistrationOpensAt), opening)
-	if rules.Payment == sale.Stripe {
+	if rules.Payment == rule.Stripe {
 		fmt.Fprintf(out, "  Ships to:     %s\n", cmp.Or(strings.Join(rules.ShippingCountries, ", "), "nowhere, so Stripe asks for no address"))
 	}
 	if len(rules.Invited) > 0 {
 		fmt.Fprintf(out, "  Only for:     %s\n", report.Count(len(rules.Invited), "invited account"))
 	}
-	if status.Order == sale.Lottery {
+	if status.Order == rule.Lottery {
 		fmt.Fprintln(out, printable("  Seed's hash:  "+status.SeedSHA256))
 	}
 	fmt.Fprintln(out, printable("  Watch it:     brisk sale status "+status.ID))

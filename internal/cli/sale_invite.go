@@ -11,7 +11,7 @@ import (
 
 	"github.com/brisk/brisk/internal/api/client"
 	"github.com/brisk/brisk/internal/ranking/report"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/operator"
 )
 
 func newInviteCommand() *cobra.Command {
@@ -24,14 +24,14 @@ func newInviteCommand() *cobra.Command {
 		Example: "  brisk sale invite sneaker-001 customer-17 customer-42\n  brisk sale invite sneaker-001 --count 500 --page https://shop.example/drop > links.csv",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			request := sale.Inviting{UserIDs: args[1:]}
-			if total := len(request.UserIDs) + int(count); count < 0 || total == 0 || total > sale.MaxInvitations {
+			request := operator.Inviting{UserIDs: args[1:]}
+			if total := len(request.UserIDs) + int(count); count < 0 || total == 0 || total > operator.MaxInvitations {
 				return errors.New("name the users, or pass --count, for 1 to 10,000 invitations at a time")
 			}
 			for range count {
 				request.UserIDs = append(request.UserIDs, "guest-"+strings.ToLower(rand.Text()[:16]))
 			}
-			return callAndShow(command, client.JSON(http.MethodPost, salePath(args[0], "/invitations"), request), func(out io.Writer, made *sale.Invitations) {
+			return callAndShow(command, client.JSON(http.MethodPost, salePath(args[0], "/invitations"), request), func(out io.Writer, made *operator.Invitations) {
 				rows, prefix := []byte("user_id,token\n"), ""
 				if page != "" {
 					rows, prefix = []byte("user_id,link\n"), page+"#token="

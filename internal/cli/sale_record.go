@@ -11,7 +11,8 @@ import (
 	"github.com/brisk/brisk/internal/api/client"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking/report"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/operator"
 )
 
 func newRecordCommand() *cobra.Command {
@@ -32,21 +33,21 @@ func newRecordCommand() *cobra.Command {
 			if err != nil {
 				return badInput(err)
 			}
-			var total sale.Recorded
-			for some := range slices.Chunk(purchases, sale.MaxPurchases) {
-				var reply sale.Recorded
-				call := client.JSON(http.MethodPost, salePath(args[0], "/purchases"), sale.Recording{Purchases: some})
+			var total operator.Recorded
+			for some := range slices.Chunk(purchases, operator.MaxPurchases) {
+				var reply operator.Recorded
+				call := client.JSON(http.MethodPost, salePath(args[0], "/purchases"), operator.Recording{Purchases: some})
 				if err := server.Do(command.Context(), call, &reply); err != nil {
 					return remoteError(err)
 				}
 				total.Added += reply.Added
 				total.Known += reply.Known
 			}
-			var audit sale.Audit
+			var audit audit.Audit
 			if err := server.Do(command.Context(), client.JSON(http.MethodGet, salePath(args[0], "/audit"), nil), &audit); err != nil {
 				return remoteError(err)
 			}
-			return badInput(show(command, &total, func(out io.Writer, total *sale.Recorded) {
+			return badInput(show(command, &total, func(out io.Writer, total *operator.Recorded) {
 				fmt.Fprintf(out, "Recorded %s; the sale had %s already.\n",
 					report.Count(total.Added, "purchase"), grouped(total.Known))
 				for _, item := range audit.Items {

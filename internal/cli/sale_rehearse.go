@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/rule"
 	"github.com/brisk/brisk/internal/tools/rehearsal"
 )
 
@@ -29,7 +29,7 @@ func newRehearseCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := plan.Check(); err != nil {
 				return err
-			} else if len(orders) == 0 || slices.ContainsFunc(orders, func(order string) bool { return order != sale.Lottery && order != sale.FIFO }) {
+			} else if len(orders) == 0 || slices.ContainsFunc(orders, func(order string) bool { return order != rule.Lottery && order != rule.FIFO }) {
 				return errors.New("--order takes lottery, fifo, or both with a comma between")
 			}
 			server, err := Connect(command.Flags(), config.ScopeAdmin)
@@ -56,12 +56,12 @@ func newRehearseCommand() *cobra.Command {
 	flags.IntVar(&plan.People, "people", 1600, "`N` people")
 	flags.IntVar(&plan.Bots, "bots", 400, "`N` bots, with accounts and behaviour as good as the people's")
 	flags.IntVar(&plan.Stock, "stock", 100, "`N` units")
-	flags.StringSliceVar(&orders, "order", []string{sale.Lottery, sale.FIFO}, "the `ORDERS` to rehearse, each with the same crowd")
+	flags.StringSliceVar(&orders, "order", []string{rule.Lottery, rule.FIFO}, "the `ORDERS` to rehearse, each with the same crowd")
 	flags.IntVar(&plan.Rate, "rate", 200, "give at most `N` holds a second")
 	flags.DurationVar(&plan.Hold, "hold", 3*time.Second, "the `SPAN` of a hold; it must be fetched within half of it")
 	flags.Float64Var(&plan.Decliners, "decliners", 0.1, "the `SHARE` of people whose card is declined, so that their hold expires")
 	flags.Float64Var(&plan.Leavers, "leavers", 0.1, "the `SHARE` of people who leave, half of them without a word")
-	flags.StringVar(&plan.Challenge, "challenge", sale.NoChallenge, "`altcha|none`; with altcha this machine solves one for each shopper")
+	flags.StringVar(&plan.Challenge, "challenge", rule.NoChallenge, "`altcha|none`; with altcha this machine solves one for each shopper")
 	flags.IntVar(&plan.Connections, "connections", 64, "make `N` requests at once")
 	flags.DurationVar(&plan.Timeout, "timeout", 10*time.Minute, "give up a rehearsal after this `SPAN`")
 	flags.BoolVar(&plan.Keep, "keep", false, "keep the practice sale, to look at or to verify")
@@ -84,7 +84,7 @@ func writeRehearsals(out io.Writer, reports *[]*rehearsal.Report) {
 	for _, r := range *reports {
 		titles = append(titles, ">"+r.Order)
 		late, advantage, kept := grouped(r.Late), "no", "deleted"
-		if r.Order == sale.FIFO {
+		if r.Order == rule.FIFO {
 			late = "-"
 		}
 		if r.SpeedHasWon {

@@ -18,8 +18,8 @@ import (
 	"github.com/brisk/brisk/internal/api/client"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/draw"
+	"github.com/brisk/brisk/internal/sale/live"
 )
 
 const maxRecordBytes = 2 << 30
@@ -86,7 +86,7 @@ func loadRecord(command *cobra.Command, where string) (*draw.Record, error) {
 }
 
 func fetchRecord(ctx context.Context, server, id string) (*draw.Record, error) {
-	var status sale.Status
+	var status live.Status
 	var record draw.Record
 	anonymous := &client.Client{Server: server}
 	if err := anonymous.Do(ctx, client.JSON(http.MethodGet, salePath(id, "/draw"), nil), &record); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/storage/memory"
 	"github.com/brisk/brisk/internal/storage/sqlite"
 	"github.com/brisk/brisk/internal/testenv"
@@ -41,7 +42,7 @@ func TestAServerWithoutSalesLogsThatItCannotFollowItsPeers(t *testing.T) {
 	defer func() { testenv.Must(t, db.Close()) }()
 	var causes causeCounter
 	service, err := sale.Start(t.Context(), sale.Options{
-		Stores:   sale.Stores{Intake: memory.NewIntake(db), Ledger: db, Peers: failingPeers{}},
+		Stores:   live.Stores{Intake: memory.NewIntake(db), Ledger: db, Peers: failingPeers{}},
 		Settings: &config.Sales{Keys: []string{"key"}}, Now: time.Now, Logger: slog.New(slog.NewTextHandler(&causes, nil)),
 	})
 	testenv.Must(t, err)

@@ -1,33 +1,37 @@
-// Package sale is the flash-sale service: it admits shoppers, lines them up, and has the ledger
-// give them holds. It keeps data only through Stores.
+// Package sale puts the flash-sale service together from the packages below it.
+//
+// A shopper goes through them in this order. Package admission checks the account and gives a pass. Package entry puts
+// the shopper in the queue. Package allocator gives a hold when their turn comes, and package checkout takes the
+// payment. Package ledger records each of those last steps in a transaction, and is what keeps a unit from being sold
+// twice. Packages operator, audit and retention serve whoever runs the sale.
 package sale
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/brisk/brisk/internal/base/clock"
-	"github.com/brisk/brisk/internal/base/parallel"
-	"github.com/brisk/brisk/internal/base/refusal"
-	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/base/supervise"
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/sale/guard"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/allocator"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/checkout"
+	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/sale/payment"
-	"github.com/brisk/brisk/internal/sale/queue"
+	"github.com/brisk/brisk/internal/sale/payment/stripe"
+	"github.com/brisk/brisk/internal/sale/retention"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 // Options are what a service is started with.
 type Options struct {
-	Stores   Stores
+	Stores   live.Stores
 	Settings *config.Sales
 	Now      func() time.Time
 	// Clock knows of the jumps behind Now. Without it, Now is taken to be right.
@@ -35,245 +39,134 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Service runs all sales. Holds are made and ended only while Run runs and, among peers, Allocate.
+// Service runs all sales. Holds are made and ended only while Run and Allocate run.
 type Service struct {
-	stores Stores
-	ledger *ledger.Ledger
-	clock  *clock.Clock
-	now    func() time.Time
-	logger *slog.Logger
-	policy atomic.Pointer[policy]
-	// sales is replaced whole, by whoever holds defining or, where there are peers, refreshing.
-	sales                atomic.Pointer[map[string]*running]
-	defining, refreshing sync.Mutex
-	refreshed            parallel.Fresh
-	unreadable           unreadableSales
-	isAllocator          atomic.Bool
-	// warnedAt is the minute in which Turnstile's failure was last logged.
-	warnedAt atomic.Int64
-	cashier  cashier
-}
+	Live      *live.Sales
+	Admission *admission.Service
+	Entries   *entry.Service
+	Holds     *checkout.Holds
+	Hosted    *checkout.Hosted
+	Operator  *operator.Service
+	Audits    *audit.Service
+	Retention *retention.Service
 
-// policy is Settings, made ready for requests.
-type policy struct {
-	*config.Sales
-	shop      guard.Shop
-	keys      *guard.Keys
-	turnstile guard.Turnstile
-	// stripe is nil without a key.
-	stripe   *payment.Stripe
-	stopJWKS context.CancelFunc
-	proxies  proxyWatch
-}
-
-// running is one sale. Its locks are taken in the order of their lines.
-type running struct {
-	id string
-	// editing is held to change rules that only a sale without entries may, and shared by all that add to its line.
-	editing sync.RWMutex
-	// turn is held to allocate, and shared by those who leave, so that nobody gets a hold for a place that they have left.
-	turn sync.RWMutex
-	// noting is held to tell the ledger of the draw.
-	noting sync.Mutex
-
-	rules atomic.Pointer[Rules]
-	state atomic.Pointer[ledger.Sale]
-	// current is the status as last asked for, and published as the streams have it.
-	current, published atomic.Pointer[frame]
-	// These are times in milliseconds: of the book's last use, and of a store's last failure.
-	usedAt, failedAt atomic.Int64
-	divergence       atomic.Int64
-	isStepping       atomic.Bool
-	tally            tally
-	// pace belongs to whoever holds turn.
-	pace pace
-	// These belong to whoever tends the sale. auditedVersion is one above the version that was audited.
-	auditedAt      time.Time
-	auditedVersion int64
-	loggedRestore  order.Time
-	// These belong to whoever holds refreshing, and say what it has taken on.
-	loadedVersion, rulesEdition int64
+	allocator *allocator.Allocator
 }
 
 // Start loads the sales, and gives their open holds the time that the server was down.
 func Start(ctx context.Context, options Options) (*Service, error) {
-	s := &Service{stores: options.Stores, now: options.Now, clock: options.Clock, logger: options.Logger}
-	s.ledger = &ledger.Ledger{Store: options.Stores.Ledger, OnChange: s.noteChange}
-	s.sales.Store(&map[string]*running{})
-	// With peers the stores may be away, and each sale is loaded once they are back.
-	if !s.hasPeers() {
-		if err := s.loadAll(ctx); err != nil {
-			return nil, err
-		}
+	sales, err := live.Load(ctx, options.Stores, options.Now, options.Clock, options.Logger)
+	if err != nil {
+		return nil, err
 	}
+	s := &Service{Live: sales, allocator: &allocator.Allocator{Sales: sales, Batch: ledger.MaxBatch}}
+	if options.Stores.Peers == nil {
+		// No other server could allocate, so this one need not wait for a lease.
+		s.allocator.IsActive.Store(true)
+	} else {
+		// Over a network each hold takes several round trips, while the sale waits.
+		s.allocator.Batch /= 10
+	}
+	s.Admission = &admission.Service{Sales: sales}
+	s.Entries = &entry.Service{Sales: sales, Admission: s.Admission, Allocator: s.allocator}
+	s.Holds = &checkout.Holds{Sales: sales, Allocator: s.allocator}
+	s.Hosted = &checkout.Hosted{Sales: sales, Holds: s.Holds}
+	s.Operator = &operator.Service{Sales: sales, Allocator: s.allocator}
+	s.Audits = &audit.Service{Sales: sales, Allocator: s.allocator}
+	s.Retention = &retention.Service{Sales: sales, Allocator: s.allocator, Audits: s.Audits}
 	if err := s.Reconfigure(options.Settings); err != nil {
 		return nil, err
 	}
-	s.isAllocator.Store(!s.hasPeers())
 	s.Step(ctx)
 	return s, nil
 }
 
-// loadAll fails only if the store as a whole does.
-func (s *Service) loadAll(ctx context.Context) error {
-	ids, err := s.stores.Ledger.Sales(ctx)
-	if err != nil {
-		return err
-	}
-	sales := map[string]*running{}
-	for _, id := range ids {
-		state, rules, err := loadSale(ctx, s.ledger, id)
-		if err != nil {
-			s.setAside(id, err)
-			continue
-		}
-		sales[id] = s.newRunning(state, rules)
-	}
-	s.sales.Store(&sales)
-	return nil
-}
-
-func (s *Service) newRunning(state *ledger.Sale, rules *Rules) *running {
-	r := &running{id: state.ID}
-	r.state.Store(state)
-	r.rules.Store(rules)
-	r.publish(s.now())
-	return r
-}
-
 // Reconfigure takes effect for the next request. After an error nothing has changed.
-func (s *Service) Reconfigure(settings *config.Sales) (err error) {
-	keys, old := guard.NewKeys(settings.Keys), s.policy.Load()
-	p := &policy{Sales: settings, shop: guard.Shop{Keys: keys, Secrets: settings.ShopSecrets}, keys: keys, stripe: payment.New(&settings.Stripe)}
-	p.shop.Issuer, p.shop.Audience = settings.Issuer, settings.Audience
-	p.turnstile = guard.Turnstile(settings.Turnstile)
-	if p.turnstile.PassesEverybody() {
-		s.logger.Warn("turnstile.secret is Cloudflare's test key, which lets every bot pass; replace it before a real sale")
+func (s *Service) Reconfigure(settings *config.Sales) error {
+	providers := map[string]payment.Provider{}
+	if account := stripe.New(&settings.Stripe); account != nil {
+		providers[rule.Stripe] = account
 	}
-	if old != nil && old.JWKSURL == settings.JWKSURL {
-		p.shop.JWKS, p.stopJWKS = old.shop.JWKS, old.stopJWKS
-		s.policy.Store(p)
-		return nil
+	if err := s.Live.Reconfigure(settings, providers); err != nil {
+		return err
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	if p.stopJWKS = stop; settings.JWKSURL != "" {
-		if p.shop.JWKS, err = guard.FollowJWKS(ctx, settings.JWKSURL, s.logger); err != nil {
-			stop()
-			return fmt.Errorf("shop.jwks_url: %w", err)
-		}
-	}
-	if s.policy.Store(p); old != nil {
-		old.stopJWKS()
-	}
+	s.Admission.ForgetProxyFaults()
 	return nil
 }
 
-// Close stores the counts that are not yet, once Run has returned. The stores stay open.
+// Close stores the counts that are only in memory, once Run has returned. The stores stay open.
 func (s *Service) Close() {
-	s.policy.Load().stopJWKS()
-	for _, r := range s.all() {
-		s.failed(r, s.saveTally(context.Background(), r))
+	s.Live.Policy().Close()
+	for _, r := range s.Live.All() {
+		s.Live.Failed(r, s.Audits.SaveTally(context.Background(), r))
 	}
 }
 
-// known returns nil for a sale that this server has not loaded.
-func (s *Service) known(id string) *running { return (*s.sales.Load())[id] }
-
-func (s *Service) find(id string) (*running, error) {
-	if r := s.known(id); r != nil {
-		return r, nil
-	}
-	if err := s.unreadable.check(id); err != nil {
-		return nil, err
-	}
-	return s.findFresh(id)
+// Allocate makes this the server that makes and ends holds and checks payments, until the context ends.
+func (s *Service) Allocate(ctx context.Context) {
+	wasActive := s.allocator.IsActive.Swap(true)
+	defer s.allocator.IsActive.Store(wasActive)
+	s.Hosted.Run(ctx)
 }
 
-// findFresh is find for a caller who may just have changed the sale through another server.
-func (s *Service) findFresh(id string) (*running, error) {
-	err := s.refresh()
-	if r := s.known(id); r != nil {
-		return r, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return nil, s.absence(id)
-}
+// IsAllocator reports whether this server makes the holds.
+func (s *Service) IsAllocator() bool { return s.allocator.IsActive.Load() }
 
-// absence returns why a sale is not among those that are loaded.
-func (s *Service) absence(id string) error {
-	if err := s.unreadable.check(id); err != nil {
-		return err
-	}
-	return ledger.ErrUnknownSale
-}
-
-// all returns the sales by their ids.
-func (s *Service) all() (all []*running) {
-	sales := *s.sales.Load()
-	for _, id := range slices.Sorted(maps.Keys(sales)) {
-		all = append(all, sales[id])
-	}
-	return all
-}
-
-// noteChange takes on a sale's state, unless it has a later one.
-func (s *Service) noteChange(state *ledger.Sale) {
-	for r := s.known(state.ID); r != nil; {
-		old := r.state.Load()
-		// With peers, another line comes only together with its rules.
-		if old.Version >= state.Version || s.hasPeers() && old.QueueKey != state.QueueKey {
+// Run moves every sale along until the context ends. A slow step of one holds up no other.
+func (s *Service) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { supervise.Restart(ctx, s.Live.Logger, "sales", s.Live.Follow) })
+	ticker := time.NewTicker(live.StepEvery)
+	defer ticker.Stop()
+	for tick := 0; ; tick++ {
+		select {
+		case <-ctx.Done():
 			return
+		case <-ticker.C:
 		}
-		if old.QueueVersion != state.QueueVersion {
-			s.stores.Intake.Reload(state.QueueKey)
+		due := s.Live.GoingOn
+		if tick%int(live.RestEvery/live.StepEvery) == 0 {
+			due = s.Live.All
 		}
-		if r.state.CompareAndSwap(old, state) {
-			return
+		for _, r := range due() {
+			if !r.IsAtRest() && r.IsBeingTended.CompareAndSwap(false, true) {
+				running.Go(func() { s.tendSafely(ctx, r) })
+			}
 		}
 	}
 }
 
-var errErased = refusal.New(refusal.SaleErased, "the sale is over, and its personal data has been deleted")
-
-// book returns a sale's book, unless that lacks what the ledger knows it to have had.
-func (s *Service) book(ctx context.Context, r *running) (*queue.State, error) {
-	state := r.state.Load()
-	if state.IsErased {
-		return nil, errErased
-	}
-	if now := s.now().UnixMilli(); now/1000 != r.usedAt.Load()/1000 {
-		r.usedAt.Store(now)
-	}
-	book, err := s.stores.Intake.Open(ctx, state.QueueKey)
-	if err == nil && state.ListSHA256 != "" && book.Drawn() == nil {
-		err = s.stores.Intake.Sync(ctx, state.QueueKey, "")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the line of sale %s: %w", r.id, err)
-	}
-	if drawn := book.Drawn(); state.Holds > state.Recorded && (drawn == nil || drawn.ListSHA256 != state.ListSHA256) {
-		return nil, fmt.Errorf("the line of sale %s %w: it is not the one that the holds were made from; restore a backup", r.id, stored.ErrDamaged)
-	}
-	return book, nil
+// tendSafely takes a panic for a failure of that one sale.
+func (s *Service) tendSafely(ctx context.Context, r *live.Sale) {
+	defer r.IsBeingTended.Store(false)
+	err := supervise.Catch(func() error {
+		s.tend(ctx, r)
+		return nil
+	})
+	s.Live.Failed(r, err)
 }
 
-// failed notes an error that is no refusal, for which the sale shows as paused.
-func (s *Service) failed(r *running, err error) bool {
-	if err == nil || refusal.CodeOf(err) != "" || errors.Is(err, context.Canceled) {
-		return false
+// Step does for every sale what is due, as Run does each time.
+func (s *Service) Step(ctx context.Context) {
+	s.Live.RetryUnreadable(ctx)
+	for _, r := range s.Live.All() {
+		if !r.IsAtRest() {
+			s.tend(ctx, r)
+		}
 	}
-	if now := s.now(); !r.isFailing(now) {
-		s.logger.Error("a sale's store has failed, so it shows as paused", "sale", r.id, "error", err)
-	}
-	r.failedAt.Store(s.now().UnixMilli())
-	return true
 }
 
-// failingFor is how long a sale shows as paused after a failure.
-const failingFor = 3 * time.Second
-
-func (r *running) isFailing(now time.Time) bool {
-	return time.UnixMilli(r.failedAt.Load()).Sub(now).Abs() < failingFor
+func (s *Service) tend(ctx context.Context, r *live.Sale) {
+	s.Live.Failed(r, s.Audits.AuditIfDue(ctx, r))
+	s.Audits.LogRestored(r)
+	s.allocator.Step(ctx, r)
+	if !r.State().IsOver() {
+		s.Live.Failed(r, s.Retention.CloseIfIdle(ctx, r))
+	}
+	if !r.IsGoingOn() {
+		s.Live.Failed(r, s.Retention.Retire(ctx, r))
+	} else if s.IsAllocator() {
+		s.Live.Failed(r, s.Operator.ReplaceSealedQueue(ctx, r))
+	}
 }

@@ -18,7 +18,14 @@ import (
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/checkout"
+	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/operator"
+	"github.com/brisk/brisk/internal/sale/rule"
 	"github.com/brisk/brisk/internal/storage/memory"
 	"github.com/brisk/brisk/internal/storage/sqlite"
 	"github.com/brisk/brisk/internal/testenv"
@@ -64,7 +71,7 @@ type world struct {
 	service *sale.Service
 
 	// places has the last reply to each shopper who is sure to have an entry.
-	places map[string]*sale.Me
+	places map[string]*entry.Me
 	// payments has the first outcome of each that has had an answer.
 	payments map[[2]string]refusal.Code
 	seen     map[string]int
@@ -91,17 +98,17 @@ func TestRandomSalesKeepTheirPromises(t *testing.T) {
 
 func simulate(t *testing.T, seed uint64, seen map[string]int) {
 	cryptotest.SetGlobalRandom(t, seed)
-	w := &world{T: t, random: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1_800_000_000, 0), places: map[string]*sale.Me{}, payments: map[[2]string]refusal.Code{}, seen: seen}
+	w := &world{T: t, random: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1_800_000_000, 0), places: map[string]*entry.Me{}, payments: map[[2]string]refusal.Code{}, seen: seen}
 	db, err := sqlite.OpenSales(filepath.Join(t.TempDir(), "sales.db"), func() time.Time { return w.now })
 	testenv.Must(t, err)
 	defer func() { testenv.Must(t, db.Close()) }()
 	w.disk = &faultyDisk{database: db, random: rand.New(rand.NewPCG(seed, 2)), isWell: true}
 	w.restart()
-	rules, err := sale.ParseRules(fmt.Appendf(nil, `{"items": [{"sku": "a", "stock": %d}, {"sku": "b", "stock": %d}], "opens_at": %q, "order": %q, "rate": %d,
+	rules, err := rule.Parse(fmt.Appendf(nil, `{"items": [{"sku": "a", "stock": %d}, {"sku": "b", "stock": %d}], "opens_at": %q, "order": %q, "rate": %d,
 		"hold": "20s", "claim": "8s", "per_buyer": 3, "challenge": "none", "ip_limit": 0}`,
 		1+w.random.IntN(6), 1+w.random.IntN(30), w.now.Add(10*time.Second).Format(time.RFC3339), []string{"lottery", "fifo"}[seed%2], 1+w.random.IntN(8)))
 	testenv.Must(t, err)
-	testenv.Must(t, w.service.Put(t.Context(), simulated, rules))
+	testenv.Must(t, w.service.Operator.Put(t.Context(), simulated, rules))
 	for step := range 400 {
 		w.disk.isWell = false
 		w.act()
@@ -110,7 +117,7 @@ func simulate(t *testing.T, seed uint64, seen map[string]int) {
 		}
 		w.checkBooks()
 	}
-	testenv.Must(t, w.service.CloseSale(t.Context(), simulated))
+	testenv.Must(t, w.service.Operator.CloseSale(t.Context(), simulated))
 	holds := len(w.holds())
 	for range 40 {
 		w.act()
@@ -124,7 +131,7 @@ func simulate(t *testing.T, seed uint64, seen map[string]int) {
 func (w *world) restart() {
 	var err error
 	w.service, err = sale.Start(w.Context(), sale.Options{
-		Stores:   sale.Stores{Intake: memory.NewIntake(w.disk), Ledger: w.disk, Limiter: memory.NewLimiter()},
+		Stores:   live.Stores{Intake: memory.NewIntake(w.disk), Ledger: w.disk, Limiter: memory.NewLimiter()},
 		Settings: &config.Sales{Keys: []string{"key"}, Keep: 1000 * time.Hour}, Now: func() time.Time { return w.now }, Logger: slog.New(slog.DiscardHandler),
 	})
 	testenv.Must(w, err)
@@ -144,9 +151,9 @@ func (w *world) isAnswer(err error) bool {
 }
 
 func (w *world) pass(user string) (string, error) {
-	invited, err := w.service.Invite(simulated, &sale.Inviting{UserIDs: []string{user}})
+	invited, err := w.service.Operator.Invite(simulated, &operator.Inviting{UserIDs: []string{user}})
 	testenv.Must(w, err)
-	given, err := w.service.Admit(w.Context(), simulated, &sale.Caller{Token: invited.Invitations[0].Token}, &sale.PassRequest{Device: user})
+	given, err := w.service.Admission.Admit(w.Context(), simulated, &admission.Caller{Token: invited.Invitations[0].Token}, &admission.PassRequest{Device: user})
 	if err != nil {
 		return "", err
 	}
@@ -154,7 +161,7 @@ func (w *world) pass(user string) (string, error) {
 }
 
 func (w *world) holds() []*ledger.Reservation {
-	holds, err := w.service.Holds(w.Context(), simulated, ledger.HoldFilter{})
+	holds, err := w.service.Holds.List(w.Context(), simulated, ledger.HoldFilter{})
 	testenv.Must(w, err)
 	return holds
 }
@@ -177,11 +184,11 @@ func (w *world) act() {
 		w.now = w.now.Add(time.Duration(w.random.IntN(10)) * time.Second)
 		w.restart()
 	case roll < 95:
-		w.isAnswer(w.service.Pause(ctx, simulated))
+		w.isAnswer(w.service.Operator.Pause(ctx, simulated))
 	case roll < 99:
-		w.isAnswer(w.service.Resume(ctx, simulated, false))
+		w.isAnswer(w.service.Operator.Resume(ctx, simulated, false))
 	default:
-		w.isAnswer(w.service.Restock(ctx, simulated, &sale.Restocking{SKU: "a", Quantity: new(int32(w.random.IntN(5) - 1))}))
+		w.isAnswer(w.service.Operator.Restock(ctx, simulated, &operator.Restocking{SKU: "a", Quantity: new(int32(w.random.IntN(5) - 1))}))
 	}
 }
 
@@ -190,15 +197,15 @@ func (w *world) shop(user string, roll int) {
 	if !w.isAnswer(err) || err != nil {
 		return
 	}
-	var me *sale.Me
+	var me *entry.Me
 	switch {
 	case roll < 20:
-		me, err = w.service.Enter(w.Context(), simulated, pass, &sale.EntryRequest{Device: user, SKU: "ab"[roll%2 : roll%2+1], Quantity: new(1 + w.random.IntN(3))})
+		me, err = w.service.Entries.Enter(w.Context(), simulated, pass, &entry.EntryRequest{Device: user, SKU: "ab"[roll%2 : roll%2+1], Quantity: new(1 + w.random.IntN(3))})
 	case roll < 31:
-		me, err = w.service.Me(w.Context(), simulated, pass)
+		me, err = w.service.Entries.Me(w.Context(), simulated, pass)
 	default:
 		delete(w.places, user)
-		_, err = w.service.Leave(w.Context(), simulated, pass)
+		_, err = w.service.Entries.Leave(w.Context(), simulated, pass)
 	}
 	if w.isAnswer(err) && me != nil {
 		w.note(user, me)
@@ -206,14 +213,14 @@ func (w *world) shop(user string, roll int) {
 }
 
 // note holds a reply to the last: an entry stays, and a position never changes.
-func (w *world) note(user string, me *sale.Me) {
+func (w *world) note(user string, me *entry.Me) {
 	w.seen[string(me.State)]++
 	if last := w.places[user]; last != nil {
 		if testenv.Same(w, me.EntryID, last.EntryID); last.Position != nil {
 			testenv.Same(w, [2]any{me.SKU, me.Position}, [2]any{last.SKU, last.Position})
 		}
 	}
-	if me.State != sale.Released || me.Hold != nil {
+	if me.State != entry.Released || me.Hold != nil {
 		w.places[user] = me
 	}
 }
@@ -224,12 +231,12 @@ func (w *world) checkout(hold *ledger.Reservation) {
 	switch roll := w.random.IntN(10); {
 	case roll < 3:
 		// The payment is only authorised. Its capture is settled now, or left for a later call.
-		_, err = w.service.Confirm(ctx, hold.ID, &sale.Confirming{PaymentID: "authorised" + payment[1], IsAuthorised: true})
+		_, err = w.service.Holds.Confirm(ctx, hold.ID, &checkout.Confirming{PaymentID: "authorised" + payment[1], IsAuthorised: true})
 		if w.isAnswer(err) && roll > 0 {
-			_, err = w.service.Capture(ctx, hold.ID, &sale.Capturing{PaymentID: "authorised" + payment[1], HasFailed: roll == 1})
+			_, err = w.service.Holds.Capture(ctx, hold.ID, &checkout.Capturing{PaymentID: "authorised" + payment[1], HasFailed: roll == 1})
 		}
 	case roll < 6:
-		if _, err = w.service.Confirm(ctx, hold.ID, &sale.Confirming{PaymentID: payment[1]}); !w.isAnswer(err) {
+		if _, err = w.service.Holds.Confirm(ctx, hold.ID, &checkout.Confirming{PaymentID: payment[1]}); !w.isAnswer(err) {
 			return
 		}
 		if first, isRepeat := w.payments[payment]; isRepeat {
@@ -239,16 +246,16 @@ func (w *world) checkout(hold *ledger.Reservation) {
 			w.seen["late payment"]++
 		}
 	case roll < 8:
-		_, err = w.service.Release(ctx, hold.ID)
+		_, err = w.service.Holds.Release(ctx, hold.ID)
 	default:
-		_, err = w.service.Refund(ctx, hold.ID, &sale.Refunding{Restock: true})
+		_, err = w.service.Holds.Refund(ctx, hold.ID, &checkout.Refunding{Restock: true})
 	}
 	w.isAnswer(err)
 }
 
 // checkBooks adds the holds up by itself. Every refund here restocks.
 func (w *world) checkBooks() {
-	audit, err := w.service.Audit(w.Context(), simulated)
+	report, err := w.service.Audits.Audit(w.Context(), simulated)
 	testenv.Must(w, err)
 	units, users := map[[2]string]int{}, map[string]bool{}
 	for _, hold := range w.holds() {
@@ -257,23 +264,23 @@ func (w *world) checkBooks() {
 		users[hold.UserID] = true
 		w.seen[string(hold.State)]++
 	}
-	for _, item := range audit.Items {
+	for _, item := range report.Items {
 		held, sold := units[[2]string{item.SKU, "held"}], units[[2]string{item.SKU, "sold"}]
-		testenv.Same(w, item, sale.AuditItem{SKU: item.SKU, Stock: item.Stock, Available: item.Stock - held - sold, Held: held, Sold: sold})
-		testenv.Same(w, item.Available >= 0 && audit.Divergence == 0, true)
+		testenv.Same(w, item, audit.AuditItem{SKU: item.SKU, Stock: item.Stock, Available: item.Stock - held - sold, Held: held, Sold: sold})
+		testenv.Same(w, item.Available >= 0 && report.Divergence == 0, true)
 	}
 }
 
 // checkNothingIsStranded gives the rate its time. Then nobody may wait for an item that has a free unit, or behind a hold that is due.
 func (w *world) checkNothingIsStranded() {
-	testenv.Must(w, w.service.Resume(w.Context(), simulated, false))
+	testenv.Must(w, w.service.Operator.Resume(w.Context(), simulated, false))
 	for isMoving, rounds := true, 0; isMoving || rounds < 4; rounds++ {
 		before := len(w.holds())
 		w.now = w.now.Add(time.Second)
 		w.service.Step(w.Context())
 		isMoving = len(w.holds()) > before
 	}
-	audit, err := w.service.Audit(w.Context(), simulated)
+	report, err := w.service.Audits.Audit(w.Context(), simulated)
 	testenv.Must(w, err)
 	for _, hold := range w.holds() {
 		if hold.State == ledger.Held && hold.PaymentID == nil && (!hold.ExpiresAt.After(w.now) || hold.ExpiresAt.After(w.now.Add(2*time.Minute))) {
@@ -287,10 +294,10 @@ func (w *world) checkNothingIsStranded() {
 		}
 		pass, err := w.pass(user)
 		testenv.Must(w, err)
-		me, err := w.service.Me(w.Context(), simulated, pass)
+		me, err := w.service.Entries.Me(w.Context(), simulated, pass)
 		testenv.Must(w, err)
-		if w.note(user, me); me.Hold == nil && me.Position != nil && audit.Items[me.SKU[0]-'a'].Available > 0 {
-			w.Fatalf("%s waits while a unit is free: %+v, %+v", user, me, audit.Items)
+		if w.note(user, me); me.Hold == nil && me.Position != nil && report.Items[me.SKU[0]-'a'].Available > 0 {
+			w.Fatalf("%s waits while a unit is free: %+v, %+v", user, me, report.Items)
 		}
 	}
 }

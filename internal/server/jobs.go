@@ -53,10 +53,10 @@ func (r *roles) work(ctx context.Context) {
 		jobs = append(jobs, r.member.Follow)
 	}
 	if node.Postgres == nil {
-		jobs = append(jobs, r.deliver)
+		jobs = append(jobs, r.sales.Allocate, r.deliver)
 	} else {
 		watchDatabase := func(ctx context.Context) { node.Postgres.Watch(ctx, r.logger) }
-		jobs = append(jobs, r.workAsMember, r.sales.RetireLeftBehind, node.WatchForRestore, watchDatabase)
+		jobs = append(jobs, r.workAsMember, r.sales.Retention.RetireLeftBehind, node.WatchForRestore, watchDatabase)
 	}
 	r.together(ctx, jobs...)
 }

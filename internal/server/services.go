@@ -15,6 +15,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/serving"
 	"github.com/brisk/brisk/internal/ranking/shard"
 	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/server/refresh"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/datadir"
@@ -77,7 +78,7 @@ func startServices(ctx context.Context, node *membership.Node, wall *clock.Clock
 	return s, nil
 }
 
-func (s *services) saleStores(node *membership.Node) sale.Stores {
+func (s *services) saleStores(node *membership.Node) live.Stores {
 	stores := node.Dir.Sales
 	if node.Valkey != nil {
 		stores.Limiter = valkey.Limiter{Client: node.Valkey, Spare: stores.Limiter}

@@ -50,7 +50,7 @@ func (h *Handler) eraseBuyers(c *route.Call) error {
 	}
 	ctx := c.Request.Context()
 	// Sales come first, since that part is quick, and the other goes on by itself if the caller leaves.
-	inSales, err := h.sales.EraseBuyers(ctx, request.Buyers)
+	inSales, err := h.sales.Retention.EraseBuyers(ctx, request.Buyers)
 	if err != nil {
 		return err
 	}

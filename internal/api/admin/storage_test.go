@@ -175,11 +175,14 @@ func TestFilesOfOthersInTheDataFolderAreLeftAlone(t *testing.T) {
 		testenv.Must(t, os.MkdirAll(s.Data("state"), 0o700))
 		testenv.Must(t, os.WriteFile(s.Data(name), nil, 0o600))
 	}
-	s.Run()
-	for name, stays := range map[string]bool{"catalog/products.csv": true, "state/layer-crashed.brisk.unfinished": false, "runs/crashed.brisk": false} {
-		_, err := os.Stat(s.Data(name))
-		testenv.Same(t, err == nil, stays)
-	}
+	s.Start(apitest.PlainDay)
+	testenv.Eventually(t, "what a crash has left is deleted", func() bool {
+		_, layerErr := os.Stat(s.Data("state/layer-crashed.brisk.unfinished"))
+		_, runErr := os.Stat(s.Data("runs/crashed.brisk"))
+		return layerErr != nil && runErr != nil
+	})
+	_, err := os.Stat(s.Data("catalog/products.csv"))
+	testenv.Must(t, err)
 }
 
 func TestDamageUnderARunningServerIsCountedAgain(t *testing.T) {

@@ -12,8 +12,11 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -102,7 +105,7 @@ func ShopperBody(user, fields string) string {
 func (d *Drop) Admit(user, fields string, headers ...string) Answer {
 	a := d.Call(d.Shopper(user), "POST "+d.Path+"/passes", ShopperBody(user, fields), headers...)
 	if a.Status == http.StatusOK {
-		d.Passes[user] = testenv.Decode[sale.Pass](d.T, a.Body).Pass
+		d.Passes[user] = testenv.Decode[admission.Pass](d.T, a.Body).Pass
 	}
 	return a
 }
@@ -115,9 +118,9 @@ func (d *Drop) TryEnter(user, fields string) Answer {
 	return d.Call(d.Passes[user], "POST "+d.Path+"/entries", ShopperBody(user, fields))
 }
 
-func (d *Drop) Enter(user, fields string) sale.Me {
+func (d *Drop) Enter(user, fields string) entry.Me {
 	d.T.Helper()
-	return testenv.Decode[sale.Me](d.T, d.TryEnter(user, fields).Want(d.T))
+	return testenv.Decode[entry.Me](d.T, d.TryEnter(user, fields).Want(d.T))
 }
 
 // LineUp has users enter in turn, and lets a second pass.
@@ -133,9 +136,9 @@ func (d *Drop) Me(user string) Answer { return d.Call(d.Passes[user], "GET "+d.P
 
 func (d *Drop) Leave(user string) Answer { return d.Call(d.Passes[user], "DELETE "+d.Path+"/me", "") }
 
-func (d *Drop) Place(user string) sale.Me {
+func (d *Drop) Place(user string) entry.Me {
 	d.T.Helper()
-	return testenv.Decode[sale.Me](d.T, d.Me(user).Want(d.T))
+	return testenv.Decode[entry.Me](d.T, d.Me(user).Want(d.T))
 }
 
 // Expect checks states that are given as "user state, …".
@@ -171,14 +174,14 @@ func (d *Drop) Pay(user, payment string) Answer {
 	return d.Checkout(user, "confirm", `{"payment_id": "`+payment+`"}`)
 }
 
-func (d *Drop) Status() sale.Status {
+func (d *Drop) Status() live.Status {
 	d.T.Helper()
-	return testenv.Decode[sale.Status](d.T, d.Call("", "GET "+d.Path, "").Want(d.T))
+	return testenv.Decode[live.Status](d.T, d.Call("", "GET "+d.Path, "").Want(d.T))
 }
 
-func (d *Drop) Audit() sale.Audit {
+func (d *Drop) Audit() audit.Audit {
 	d.T.Helper()
-	return testenv.Decode[sale.Audit](d.T, d.OK("GET "+d.Path+"/audit", ""))
+	return testenv.Decode[audit.Audit](d.T, d.OK("GET "+d.Path+"/audit", ""))
 }
 
 // Books returns the state, and the first item as available/held/sold.

@@ -23,7 +23,7 @@ import (
 	"github.com/brisk/brisk/internal/base/clock"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/run"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/datadir"
 	"github.com/brisk/brisk/internal/testenv"
@@ -261,10 +261,10 @@ func (s *Shop) BackUp(settings ...string) (serveBackup func()) {
 }
 
 // Solve returns a user's challenge, and its solution as ALTCHA's widget gives it.
-func (d *Drop) Solve(user string, headers ...string) (sale.Challenge, string) {
+func (d *Drop) Solve(user string, headers ...string) (admission.Challenge, string) {
 	d.T.Helper()
 	text := d.Call(d.Shopper(user), "GET "+d.Path+"/challenge", "", headers...).Want(d.T)
-	challenge, work := testenv.Decode[sale.Challenge](d.T, text), testenv.Decode[altcha.Challenge](d.T, text)
+	challenge, work := testenv.Decode[admission.Challenge](d.T, text), testenv.Decode[altcha.Challenge](d.T, text)
 	if challenge.Parameters == nil {
 		return challenge, `""`
 	}

@@ -28,11 +28,11 @@ func (h *Handler) getHold(c *route.Call) error {
 	if c.Query.Has("token") {
 		token = new(c.Query.Get("token"))
 	}
-	return c.Answer(h.sales.Hold(c.Request.Context(), c.ID, token))
+	return c.Answer(h.sales.Holds.Hold(c.Request.Context(), c.ID, token))
 }
 
 func (h *Handler) releaseHold(c *route.Call) error {
-	return c.Answer(h.sales.Release(c.Request.Context(), c.ID))
+	return c.Answer(h.sales.Holds.Release(c.Request.Context(), c.ID))
 }
 
 // serverURL returns where shoppers reach this server.

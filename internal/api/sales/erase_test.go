@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/api/apitest"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/guard"
+	"github.com/brisk/brisk/internal/sale/retention"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
-func eraseFromSales(s *apitest.Shop, ids ...string) *sale.Erasure {
+func eraseFromSales(s *apitest.Shop, ids ...string) *retention.Erasure {
 	s.T.Helper()
-	report, err := s.Sales.EraseBuyers(s.T.Context(), ids)
+	report, err := s.Sales.Retention.EraseBuyers(s.T.Context(), ids)
 	testenv.Must(s.T, err)
 	return report
 }
@@ -50,7 +50,7 @@ func TestErasingABuyerLeavesTheCountsTheLineAndTheDraw(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Same(t, isOnDisk(s, buyer) && isOnDisk(s, string(device[:])), true)
 
-	testenv.Same(t, eraseFromSales(s, "private@SHOP.example", "A"), &sale.Erasure{Sales: []string{"drop"}, Webhooks: 3, Unreached: []sale.Unreached{}})
+	testenv.Same(t, eraseFromSales(s, "private@SHOP.example", "A"), &retention.Erasure{Sales: []string{"drop"}, Webhooks: 3, Unreached: []retention.Unreached{}})
 	testenv.Same(t, isOnDisk(s, buyer) || isOnDisk(s, string(device[:])), false)
 	for range 2 {
 		testenv.Same(t, describe(), before)
@@ -61,7 +61,7 @@ func TestErasingABuyerLeavesTheCountsTheLineAndTheDraw(t *testing.T) {
 		s.Start(apitest.PlainDay, apitest.ShopSecret)
 	}
 	d.Admit("stranger", "").Refused(t, 403, "not_invited")
-	testenv.Same(t, eraseFromSales(s, buyer), &sale.Erasure{Sales: []string{}, Unreached: []sale.Unreached{}})
+	testenv.Same(t, eraseFromSales(s, buyer), &retention.Erasure{Sales: []string{}, Unreached: []retention.Unreached{}})
 }
 
 func TestABuyerWhoMayStillGetAUnitIsReportedAndNotErased(t *testing.T) {
@@ -76,7 +76,7 @@ func TestABuyerWhoMayStillGetAUnitIsReportedAndNotErased(t *testing.T) {
 
 	s.OK("DELETE "+damaged.Path+"?force=true", "")
 	d.Pay("private-holder", "p").Want(t)
-	testenv.Same(t, eraseFromSales(s, "private-holder", "private-waiter").Unreached, []sale.Unreached{})
+	testenv.Same(t, eraseFromSales(s, "private-holder", "private-waiter").Unreached, []retention.Unreached{})
 	testenv.Same(t, isOnDisk(s, "private-"), false)
 	testenv.Same(t, d.Books(), "sold_out 0/0/1")
 }

@@ -15,8 +15,9 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/brisk/brisk/internal/api/apitest"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/draw"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -29,7 +30,7 @@ func TestForgedExpiredAndOtherSalesTokensAreRefused(t *testing.T) {
 		return token
 	}
 	invite := func(to *apitest.Drop) string {
-		return testenv.Decode[sale.Invitations](t, s.OK("POST "+to.Path+"/invitations", `{"user_ids": ["guest"], "expires_at": "`+s.In(time.Minute)+`"}`)).Invitations[0].Token
+		return testenv.Decode[operator.Invitations](t, s.OK("POST "+to.Path+"/invitations", `{"user_ids": ["guest"], "expires_at": "`+s.In(time.Minute)+`"}`)).Invitations[0].Token
 	}
 	other.Admit("ann", "").Want(t)
 	for _, token := range []string{
@@ -101,7 +102,7 @@ func TestAccountsMustBeOldInvitedAndNoEarlierWinners(t *testing.T) {
 	d.Admit("winner", "").Refused(t, 403, "earlier_winner")
 	d.Admit("stranger", "").Refused(t, 403, "not_invited")
 	d.Admit("dawdler", "").Want(t)
-	invitation := testenv.Decode[sale.Invitations](t, s.OK("POST "+d.Path+"/invitations", `{"user_ids": ["stranger"]}`)).Invitations[0].Token
+	invitation := testenv.Decode[operator.Invitations](t, s.OK("POST "+d.Path+"/invitations", `{"user_ids": ["stranger"]}`)).Invitations[0].Token
 	s.Call(invitation, "POST "+d.Path+"/passes", `{"device": "x"}`).Want(t)
 
 	young := s.Shopper("new", "account_created_at", s.Now().Add(-30*apitest.Day+30*time.Second).Unix())
@@ -199,7 +200,7 @@ func TestTurnstile(t *testing.T) {
 	d.Admit("ann", `"challenge": "`+challenge.CData+`/1"`).Refused(t, 403, "challenge_failed")
 	isDown.Store(true)
 	d.Admit("ann", `"challenge": "`+challenge.CData+`/2"`).Refused(t, 503, "unavailable")
-	testenv.Same(t, d.Status().State, sale.Open)
+	testenv.Same(t, d.Status().State, live.Open)
 	isDown.Store(false)
 	d.Admit("ann", `"challenge": "`+challenge.CData+`/2"`).Want(t)
 

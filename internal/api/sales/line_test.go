@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/api/apitest"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/draw"
+	"github.com/brisk/brisk/internal/sale/entry"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/rule"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -18,19 +20,19 @@ func TestALotteryFromScheduledToSoldOut(t *testing.T) {
 	s := apitest.SaleShop(t)
 	d := s.Sale("drop", 2, `"order": "lottery", "opens_at": "`+s.In(11*time.Minute)+`"`)
 	committed := d.Status()
-	testenv.Same(t, committed.State, sale.Scheduled)
+	testenv.Same(t, committed.State, live.Scheduled)
 	early := d.Admit("ann", "")
 	early.Refused(t, 409, "not_open")
 	testenv.Same(t, early.Header.Get("Retry-After"), "60")
 
 	s.Advance(time.Minute)
-	testenv.Same(t, d.Status().State, sale.Registering)
+	testenv.Same(t, d.Status().State, live.Registering)
 	d.Admit("bot", `"signals": {"webdriver": true}`).Want(t)
 	d.Me("bot").Refused(t, 404, "no_entry")
 	users := map[string]string{}
 	for _, user := range strings.Fields("bot ann bo cy di") {
 		me := d.Enter(user, "")
-		testenv.Same(t, [3]any{me.State, me.Position, me.Hold}, [3]any{sale.Registered, (*int)(nil), (*sale.MyHold)(nil)})
+		testenv.Same(t, [3]any{me.State, me.Position, me.Hold}, [3]any{entry.Registered, (*int)(nil), (*entry.MyHold)(nil)})
 		users[me.EntryID] = user
 	}
 	s.Call("", "GET "+d.Path+"/draw", "").Refused(t, 404, "no_draw")
@@ -62,7 +64,7 @@ func TestALotteryFromScheduledToSoldOut(t *testing.T) {
 	testenv.Same(t, d.Books(), "sold_out 0/0/2")
 	d.Expect("late sold_out, bot sold_out")
 	d.TryEnter("later", "").Refused(t, 409, "sold_out")
-	testenv.Same(t, d.Enter("late", "").State, sale.MissedOut)
+	testenv.Same(t, d.Enter("late", "").State, entry.MissedOut)
 	testenv.Same(t, len(s.Queued("type=sale.sold_out")), 1)
 
 	s.OK("POST "+d.Path+"/restock", `{"quantity": 1}`)
@@ -91,14 +93,14 @@ func TestChangingAndLeaving(t *testing.T) {
 	testenv.Same(t, d.Place("ann").Hold.Quantity, 1)
 	d.Enter("bo", `"sku": "a"`)
 	testenv.Same(t, *d.Enter("cy", `"sku": "a"`).Position, 3)
-	testenv.Same(t, testenv.Decode[sale.Me](t, d.Leave("bo").Want(t)).Position, nil)
+	testenv.Same(t, testenv.Decode[entry.Me](t, d.Leave("bo").Want(t)).Position, nil)
 	testenv.Same(t, *d.Place("cy").Position, 3)
 	testenv.Same(t, *d.Enter("bo", b).Position, 2)
 
 	// Whoever has left does not stall the line, and whoever has had a hold gets no second one.
 	d.Leave("ann").Want(t)
 	d.Expect("ann released, cy holding, bo holding, gone released")
-	testenv.Same(t, d.Enter("ann", b).State, sale.Released)
+	testenv.Same(t, d.Enter("ann", b).State, entry.Released)
 }
 
 func TestFirstComeFirstServedKeepsToItsRateAndEstimatesHonestly(t *testing.T) {
@@ -128,17 +130,17 @@ func TestRulesThatAffectFairnessFreezeWithTheFirstEntry(t *testing.T) {
 	s := apitest.SaleShop(t)
 	d := s.Sale("drop", 1, `"order": "lottery"`)
 	shown := d.Status().SeedSHA256
-	testenv.Same(t, testenv.Decode[sale.Status](t, d.Put("").Want(t)).SeedSHA256, shown)
+	testenv.Same(t, testenv.Decode[live.Status](t, d.Put("").Want(t)).SeedSHA256, shown)
 	d.Admit("ann", "").Want(t)
 
 	// The draw of nobody has shown the seed, so a later opening needs another.
 	d.Rules = d.With(twoSizes + `, "opens_at": "` + s.In(time.Minute) + `"`)
-	moved := testenv.Decode[sale.Status](t, d.Put("").Want(t))
-	testenv.Same(t, moved.State == sale.Registering && moved.SeedSHA256 != shown && len(moved.Items) == 2, true)
+	moved := testenv.Decode[live.Status](t, d.Put("").Want(t))
+	testenv.Same(t, moved.State == live.Registering && moved.SeedSHA256 != shown && len(moved.Items) == 2, true)
 	d.TryEnter("ann", `"sku": "a"`).Refused(t, 401, "pass_expired")
 	d.Admit("ann", "").Want(t)
 	d.Rules = d.With(`"per_buyer": 2`)
-	testenv.Same(t, testenv.Decode[sale.Status](t, d.Put("").Want(t)).SeedSHA256, moved.SeedSHA256)
+	testenv.Same(t, testenv.Decode[live.Status](t, d.Put("").Want(t)).SeedSHA256, moved.SeedSHA256)
 	d.Enter("ann", `"sku": "a"`)
 
 	for _, rule := range []string{`"order": "fifo"`, `"per_buyer": 1`, `"opens_at": "` + s.In(time.Hour) + `"`, `"min_account_age": "0s"`, `"items": [{"sku": "a", "stock": 1}]`} {
@@ -148,7 +150,7 @@ func TestRulesThatAffectFairnessFreezeWithTheFirstEntry(t *testing.T) {
 	d.Put(`"rate": 5, "name": "New"`).Want(t)
 	d.Put(`"rate": 6, ` + strings.Replace(twoSizes, "1", "7", 1)).Want(t)
 	s.Start(apitest.PlainDay, apitest.ShopSecret)
-	testenv.Same(t, testenv.Decode[sale.Rules](t, s.OK("GET "+d.Path+"/rules", "")).Rate, 6)
+	testenv.Same(t, testenv.Decode[rule.Rules](t, s.OK("GET "+d.Path+"/rules", "")).Rate, 6)
 	testenv.Same(t, d.Books(), "registering 7/0/0")
 
 	s.Call("admin", "POST "+d.Path+"/restock", `{"sku": "a", "quantity": -8}`).Refused(t, 422, "invalid_quantity")

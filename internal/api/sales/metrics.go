@@ -5,18 +5,19 @@ import (
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/outbox"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/live"
 )
 
 func (h *Handler) collectSales(s route.Sampler) {
 	s.Add("sale_streams", "Open status streams.", float64(h.streams.open.Load()))
 	s.Add("sale_streams_dropped_total", "Status streams that were dropped because their readers fell behind.", float64(h.streams.dropped.Load()))
-	s.Add("stripe_failures_total", "Steps with Stripe that have failed, and are tried again.", float64(h.sales.StripeFailures()))
-	for _, fault := range sale.ProxyFaults {
+	s.Add("stripe_failures_total", "Steps with Stripe that have failed, and are tried again.", float64(h.sales.Hosted.Failures()))
+	for _, fault := range admission.ProxyFaults {
 		s.Add("sale_proxied_requests_total", "Shoppers' requests that seem to be counted under a proxy's address.",
-			float64(h.sales.ProxiedRequests(fault)), "cause", fault.String())
+			float64(h.sales.Admission.ProxiedRequests(fault)), "cause", fault.String())
 	}
-	for _, a := range h.sales.List(context.Background()) {
+	for _, a := range h.sales.Audits.List(context.Background()) {
 		if a.IsErased || a.IsPractice {
 			continue
 		}
@@ -27,7 +28,7 @@ func (h *Handler) collectSales(s route.Sampler) {
 			continue
 		}
 		s.Add("sale_unreconciled", "1 while a restored sale waits to be reconciled.", route.OneIf(a.Restored != nil), "sale", a.ID)
-		s.Add("sale_paused", "1 while a sale shows as paused.", route.OneIf(a.State == sale.Paused), "sale", a.ID)
+		s.Add("sale_paused", "1 while a sale shows as paused.", route.OneIf(a.State == live.Paused), "sale", a.ID)
 		s.Add("sale_divergence", "By how many units the counters differ from the holds.", float64(a.Divergence), "sale", a.ID)
 		s.Add("sale_passes_total", "Accounts that have had a pass.", float64(a.Passes), "sale", a.ID)
 		s.Add("sale_entries", "Entries, without those who have left.", float64(a.Entries), "sale", a.ID)

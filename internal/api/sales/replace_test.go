@@ -8,8 +8,8 @@ import (
 
 	"github.com/brisk/brisk/internal/api/apitest"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/guard"
+	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -33,7 +33,7 @@ func TestNothingOfADeletedSaleOpensANewOneOfItsID(t *testing.T) {
 	s := apitest.SaleShop(t)
 	d := s.Sale("drop", 1, "")
 	invite := func() string {
-		return testenv.Decode[sale.Invitations](t, s.OK("POST "+d.Path+"/invitations", `{"user_ids": ["ann"]}`)).Invitations[0].Token
+		return testenv.Decode[operator.Invitations](t, s.OK("POST "+d.Path+"/invitations", `{"user_ids": ["ann"]}`)).Invitations[0].Token
 	}
 	admit := func(token string) apitest.Answer {
 		return s.Call(token, "POST "+d.Path+"/passes", apitest.ShopperBody("ann", ""))

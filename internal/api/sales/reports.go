@@ -18,13 +18,13 @@ import (
 const pageSize = 1000
 
 func (h *Handler) listSales(c *route.Call) error {
-	return c.Reply(types.Sales{Sales: h.sales.List(c.Request.Context())})
+	return c.Reply(types.Sales{Sales: h.sales.Audits.List(c.Request.Context())})
 }
 
-func (h *Handler) saleRules(c *route.Call) error { return c.Answer(h.sales.Rules(c.ID)) }
+func (h *Handler) saleRules(c *route.Call) error { return c.Answer(h.sales.Operator.Rules(c.ID)) }
 
 func (h *Handler) audit(c *route.Call) error {
-	return c.Answer(h.sales.Audit(c.Request.Context(), c.ID))
+	return c.Answer(h.sales.Audits.Audit(c.Request.Context(), c.ID))
 }
 
 func afterParameter(c *route.Call) (int64, error) {
@@ -64,7 +64,7 @@ func (h *Handler) listHolds(c *route.Call) (err error) {
 	if err != nil {
 		return err
 	}
-	holds, err := h.sales.Holds(c.Request.Context(), c.ID, filter)
+	holds, err := h.sales.Holds.List(c.Request.Context(), c.ID, filter)
 	if err != nil {
 		return err
 	} else if format == "csv" || format == "" && strings.HasPrefix(c.Request.Header.Get("Accept"), "text/csv") {
@@ -95,7 +95,7 @@ func (h *Handler) writeHolds(c *route.Call, filter ledger.HoldFilter, holds []*l
 		} else if len(holds) < filter.Limit {
 			return nil
 		}
-		holds, err = h.sales.Holds(c.Request.Context(), c.ID, filter)
+		holds, err = h.sales.Holds.List(c.Request.Context(), c.ID, filter)
 	}
 	return err
 }
@@ -105,7 +105,7 @@ func (h *Handler) refusedPayments(c *route.Call) error {
 	if err != nil {
 		return err
 	}
-	payments, err := h.sales.RefusedPayments(c.Request.Context(), c.ID, after, pageSize+1)
+	payments, err := h.sales.Holds.RefusedPayments(c.Request.Context(), c.ID, after, pageSize+1)
 	payments, next := cutPage(payments, func(payment ledger.Payment) int64 { return payment.Number })
 	page := types.RefusedPayments{Payments: []types.RefusedPayment{}, Next: next}
 	for _, payment := range payments {

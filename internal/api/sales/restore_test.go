@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/api/apitest"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -50,8 +50,8 @@ func TestARestoredSaleSellsNoUnitAgain(t *testing.T) {
 	testenv.Contains(t, recordPurchases(d, paid+`, {"payment_id": "one too many"}`).Refused(t, 422, "invalid_quantity").Detail, "one too many", "restock")
 	testenv.Same(t, d.Books(), "paused 0/2/1")
 	webhooks := len(s.Queued("type=order.confirmed"))
-	testenv.Same(t, testenv.Decode[sale.Recorded](t, recordPurchases(d, paid).Want(t)), sale.Recorded{Added: 2, Known: 1})
-	testenv.Same(t, testenv.Decode[sale.Recorded](t, recordPurchases(d, paid).Want(t)), sale.Recorded{Known: 3})
+	testenv.Same(t, testenv.Decode[operator.Recorded](t, recordPurchases(d, paid).Want(t)), operator.Recorded{Added: 2, Known: 1})
+	testenv.Same(t, testenv.Decode[operator.Recorded](t, recordPurchases(d, paid).Want(t)), operator.Recorded{Known: 3})
 	testenv.Same(t, len(s.Queued("type=order.confirmed")), webhooks)
 
 	reconcile(d)
@@ -187,5 +187,5 @@ func TestARestoredSaleRecordsWhatStripeHasCapturedAndMovesNoMoney(t *testing.T) 
 	reconcile(d.Drop)
 	d.check(10 * time.Second)
 	d.money("sold_out 0/0/2 succeeded succeeded, open 0")
-	testenv.Same(t, d.Sales.StripeFailures(), 0)
+	testenv.Same(t, d.Sales.Hosted.Failures(), 0)
 }

@@ -7,9 +7,15 @@ import (
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/checkout"
 	"github.com/brisk/brisk/internal/sale/draw"
+	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/operator"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 // Routes returns this package's part of the table.
@@ -18,12 +24,12 @@ func (h *Handler) Routes() []*route.Route {
 	const get, post, sales, holds = http.MethodGet, http.MethodPost, "/v1/sales/{id}", "/v1/holds/{id}"
 	admissions, entries, checkouts, reports := make(chan struct{}, 4096), make(chan struct{}, 16_384), make(chan struct{}, 2048), make(chan struct{}, 32)
 	operate := func(method, path, name, summary string, body any, change func(*route.Call) error) *route.Route {
-		return &route.Route{Method: method, Path: sales + path, Name: name, Summary: summary, Scope: config.ScopeAdmin, Body: body, Reply: sale.Status{}, Handle: h.thenStatus(change), Slots: reports}
+		return &route.Route{Method: method, Path: sales + path, Name: name, Summary: summary, Scope: config.ScopeAdmin, Body: body, Reply: live.Status{}, Handle: h.thenStatus(change), Slots: reports}
 	}
 	report := func(path, name, summary string, parameters []string, reply any, handle func(*route.Call) error) *route.Route {
 		return &route.Route{Method: get, Path: path, Name: name, Summary: summary, Scope: config.ScopeRead, Parameters: parameters, Reply: reply, Handle: handle, Slots: reports}
 	}
-	checkout := func(method, path, name, summary string, body any, handle func(*route.Call) error) *route.Route {
+	ofCheckout := func(method, path, name, summary string, body any, handle func(*route.Call) error) *route.Route {
 		return &route.Route{Method: method, Path: holds + path, Name: name, Summary: summary, Scope: config.ScopeCheckout, Body: body, Reply: ledger.Reservation{}, Handle: handle, Slots: checkouts}
 	}
 	links := make(chan struct{}, 2048)
@@ -32,10 +38,10 @@ func (h *Handler) Routes() []*route.Route {
 			Method: get, Path: holds + path, Name: name, Summary: summary, Bearer: route.Anyone, Redirects: true, IgnoresQuery: true, Parameters: []string{parameter}, Handle: h.sendOn(parameter, find), Slots: links,
 		}
 	}
-	getHold := checkout(get, "", "getHold", "A hold, which this claims", nil, h.getHold)
+	getHold := ofCheckout(get, "", "getHold", "A hold, which this claims", nil, h.getHold)
 	listHolds := report(sales+"/holds", "listHolds", "A sale's holds", []string{"state", "after", "format"}, types.Holds{}, h.listHolds)
 	getHold.Parameters, listHolds.Produces = []string{"token"}, []string{"text/csv"}
-	putSale := operate(http.MethodPut, "", "putSale", "Create a sale, or replace its rules", sale.Rules{}, h.putSale)
+	putSale := operate(http.MethodPut, "", "putSale", "Create a sale, or replace its rules", rule.Rules{}, h.putSale)
 	putSale.Parameters = []string{"replace"}
 	return []*route.Route{
 		putSale,
@@ -43,35 +49,35 @@ func (h *Handler) Routes() []*route.Route {
 		operate(post, "/pause", "pauseSale", "Stop allocation, and the time of open holds", nil, h.pauseSale),
 		operate(post, "/resume", "resumeSale", "End a pause", types.Resuming{}, h.resumeSale),
 		operate(post, "/close", "closeSale", "End entry and allocation", nil, h.closeSale),
-		operate(post, "/restock", "restockSale", "Change an item's stock", sale.Restocking{}, h.restockSale),
+		operate(post, "/restock", "restockSale", "Change an item's stock", operator.Restocking{}, h.restockSale),
 		{
 			Method: post, Path: sales + "/purchases", Name: "recordPurchases", Scope: config.ScopeAdmin,
 			Summary: "Record purchases that a restored sale lacks",
-			Body:    sale.Recording{}, Reply: sale.Recorded{}, Handle: h.recordPurchases, Slots: reports,
+			Body:    operator.Recording{}, Reply: operator.Recorded{}, Handle: h.recordPurchases, Slots: reports,
 		},
 		{Method: http.MethodDelete, Path: sales, Name: "deleteSale", Summary: "Delete a sale that is over", Scope: config.ScopeAdmin, Parameters: []string{"force"}, Reply: types.Health{}, Handle: h.deleteSale, Slots: reports},
-		{Method: post, Path: sales + "/invitations", Name: "invite", Summary: "Sign invitations", Scope: config.ScopeAdmin, Body: sale.Inviting{}, Reply: sale.Invitations{}, Handle: h.invite, Slots: reports},
+		{Method: post, Path: sales + "/invitations", Name: "invite", Summary: "Sign invitations", Scope: config.ScopeAdmin, Body: operator.Inviting{}, Reply: operator.Invitations{}, Handle: h.invite, Slots: reports},
 
-		{Method: get, Path: sales, Name: "getSale", Summary: "A sale's status", Bearer: route.Anyone, Reply: sale.Status{}, Handle: h.saleStatus},
+		{Method: get, Path: sales, Name: "getSale", Summary: "A sale's status", Bearer: route.Anyone, Reply: live.Status{}, Handle: h.saleStatus},
 		{Method: get, Path: sales + "/stream", Name: "streamSale", Summary: "The status, now and on each change", Bearer: route.Anyone, Produces: []string{eventStream}, Handle: h.stream},
 		{Method: get, Path: sales + "/draw", Name: "getDraw", Summary: "The draw's record", Bearer: route.Anyone, Reply: draw.Record{}, Handle: h.drawRecord, Slots: make(chan struct{}, 512)},
-		{Method: get, Path: sales + "/challenge", Name: "getChallenge", Summary: "What to solve for a pass", Bearer: route.ShopperToken, Reply: sale.Challenge{}, Handle: h.challenge, Slots: admissions},
-		{Method: post, Path: sales + "/passes", Name: "getPass", Summary: "Get or renew a pass", Bearer: route.ShopperToken, Body: sale.PassRequest{}, Reply: sale.Pass{}, Handle: h.admit, Slots: admissions},
-		{Method: post, Path: sales + "/entries", Name: "enter", Summary: "Enter, or change the item before the draw", Bearer: route.PassToken, Body: sale.EntryRequest{}, Reply: sale.Me{}, Handle: h.enter, Slots: entries},
-		{Method: get, Path: sales + "/me", Name: "getMe", Summary: "The shopper's place or hold", Bearer: route.PassToken, Reply: sale.Me{}, Handle: h.me},
-		{Method: http.MethodDelete, Path: sales + "/me", Name: "leave", Summary: "Give up the place or the hold", Bearer: route.PassToken, Reply: sale.Me{}, Handle: h.leave, Slots: entries},
+		{Method: get, Path: sales + "/challenge", Name: "getChallenge", Summary: "What to solve for a pass", Bearer: route.ShopperToken, Reply: admission.Challenge{}, Handle: h.challenge, Slots: admissions},
+		{Method: post, Path: sales + "/passes", Name: "getPass", Summary: "Get or renew a pass", Bearer: route.ShopperToken, Body: admission.PassRequest{}, Reply: admission.Pass{}, Handle: h.admit, Slots: admissions},
+		{Method: post, Path: sales + "/entries", Name: "enter", Summary: "Enter, or change the item before the draw", Bearer: route.PassToken, Body: entry.EntryRequest{}, Reply: entry.Me{}, Handle: h.enter, Slots: entries},
+		{Method: get, Path: sales + "/me", Name: "getMe", Summary: "The shopper's place or hold", Bearer: route.PassToken, Reply: entry.Me{}, Handle: h.me},
+		{Method: http.MethodDelete, Path: sales + "/me", Name: "leave", Summary: "Give up the place or the hold", Bearer: route.PassToken, Reply: entry.Me{}, Handle: h.leave, Slots: entries},
 
 		getHold,
-		checkout(post, "/confirm", "confirmHold", "Tell of a payment", sale.Confirming{}, withBody(h.sales.Confirm)),
-		checkout(post, "/capture", "captureHold", "Tell how an authorised payment's capture went", sale.Capturing{}, withBody(h.sales.Capture)),
-		checkout(post, "/release", "releaseHold", "Give up a hold", nil, h.releaseHold),
-		checkout(post, "/refund", "refundHold", "Tell of a refund", sale.Refunding{}, withBody(h.sales.Refund)),
-		link("/checkout", "goToCheckout", "Send a shopper to Stripe", "token", h.sales.GoToCheckout),
-		link("/return", "returnFromCheckout", "Take a shopper back from Stripe", "checkout", h.sales.ReturnFromCheckout),
+		ofCheckout(post, "/confirm", "confirmHold", "Tell of a payment", checkout.Confirming{}, withBody(h.sales.Holds.Confirm)),
+		ofCheckout(post, "/capture", "captureHold", "Tell how an authorised payment's capture went", checkout.Capturing{}, withBody(h.sales.Holds.Capture)),
+		ofCheckout(post, "/release", "releaseHold", "Give up a hold", nil, h.releaseHold),
+		ofCheckout(post, "/refund", "refundHold", "Tell of a refund", checkout.Refunding{}, withBody(h.sales.Holds.Refund)),
+		link("/checkout", "goToCheckout", "Send a shopper to Stripe", "token", h.sales.Hosted.GoToCheckout),
+		link("/return", "returnFromCheckout", "Take a shopper back from Stripe", "checkout", h.sales.Hosted.ReturnFromCheckout),
 
 		report("/v1/sales", "listSales", "All sales", nil, types.Sales{}, h.listSales),
-		report(sales+"/rules", "getRules", "A sale's rules, with their defaults", nil, sale.Rules{}, h.saleRules),
-		report(sales+"/audit", "auditSale", "A sale's counters, checked against its holds", nil, sale.Audit{}, h.audit),
+		report(sales+"/rules", "getRules", "A sale's rules, with their defaults", nil, rule.Rules{}, h.saleRules),
+		report(sales+"/audit", "auditSale", "A sale's counters, checked against its holds", nil, audit.Audit{}, h.audit),
 		listHolds,
 		report(sales+"/refused-payments", "listRefusedPayments", "The payments that got no unit", []string{"after"}, types.RefusedPayments{}, h.refusedPayments),
 		report("/v1/webhooks", "listWebhooks", "Outgoing webhooks, oldest first", []string{"state", "type", "after"}, types.Webhooks{}, h.listWebhooks),

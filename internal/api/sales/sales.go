@@ -9,7 +9,7 @@ import (
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/sale"
-	"github.com/brisk/brisk/internal/sale/payment"
+	"github.com/brisk/brisk/internal/sale/payment/stripe"
 	"github.com/brisk/brisk/internal/web"
 )
 
@@ -64,16 +64,16 @@ func (h *Handler) stripeHook() *route.Hook {
 		Name:            "stripe",
 		Setting:         "stripe.webhook_secret",
 		SignatureHeader: "Stripe-Signature",
-		Secrets:         h.sales.StripeSecrets,
-		IsSigned:        payment.IsSigned,
+		Secrets:         func() []string { return h.sales.Live.Policy().Stripe.WebhookSecrets },
+		IsSigned:        stripe.IsSigned,
 		Take:            h.takeFromStripe,
 	}
 }
 
 func (h *Handler) takeFromStripe(c *route.Call, body []byte) (*types.HookReceipt, error) {
-	event := payment.ReadEvent(body)
+	event := stripe.ReadEvent(body)
 	if event == nil {
 		return &types.HookReceipt{Status: "ignored"}, nil
 	}
-	return &types.HookReceipt{Status: "stored"}, h.sales.HearFromStripe(c.Request.Context(), event)
+	return &types.HookReceipt{Status: "stored"}, h.sales.Hosted.TakeWebhook(c.Request.Context(), event)
 }

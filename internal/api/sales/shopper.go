@@ -15,7 +15,8 @@ import (
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/refusal"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/sale/guard"
 )
 
@@ -26,7 +27,7 @@ func sharedBy(c *route.Call, cacheControl []string) {
 }
 
 func (h *Handler) saleStatus(c *route.Call) error {
-	status, err := h.sales.Status(c.ID)
+	status, err := h.sales.Live.Status(c.ID)
 	if err == nil {
 		sharedBy(c, route.ForASecond)
 		c.Send(http.StatusOK, types.JSONType, status)
@@ -36,7 +37,7 @@ func (h *Handler) saleStatus(c *route.Call) error {
 
 // drawRecord writes as it goes, since a large record has tens of megabytes.
 func (h *Handler) drawRecord(c *route.Call) error {
-	drawn, err := h.sales.Draw(c.Request.Context(), c.ID)
+	drawn, err := h.sales.Live.Draw(c.Request.Context(), c.ID)
 	if err != nil {
 		return err
 	}
@@ -71,12 +72,12 @@ func token(c *route.Call) string {
 	return token
 }
 
-func caller(c *route.Call) *sale.Caller {
+func caller(c *route.Call) *admission.Caller {
 	header := c.Request.Header
 	forwardedFor := header["X-Forwarded-For"]
 	proxies := guard.Proxies(c.Policy.Proxies)
 	address := proxies.Client(c.Request.RemoteAddr, forwardedFor)
-	return &sale.Caller{
+	return &admission.Caller{
 		Token: token(c), Address: address, IsForwarded: proxies.Forwards(address, forwardedFor),
 		Headers: guard.Headers{UserAgent: header.Get("User-Agent"), Brands: header.Get("Sec-Ch-Ua"), Platform: header.Get("Sec-Ch-Ua-Platform"), Language: header.Get("Accept-Language")},
 	}
@@ -87,14 +88,14 @@ func (h *Handler) readShopperBody(c *route.Call, into any) error {
 	h.countRead()
 	err := route.DecodeJSON(c.Body, into, route.Leniently)
 	if problem, is := errors.AsType[*types.Problem](err); is {
-		h.sales.CountRefusal(c.ID, refusal.Code(problem.Code))
+		h.sales.Live.CountRefusal(c.ID, refusal.Code(problem.Code))
 	}
 	return err
 }
 
 // answerShopper is answer for the rush: it encodes faster, and a store's failure is a 503, which the page waits out.
 func answerShopper(c *route.Call, value any, err error) error {
-	if me, _ := value.(*sale.Me); me != nil && me.Hold != nil && strings.HasPrefix(me.Hold.CheckoutURL, "/") {
+	if me, _ := value.(*entry.Me); me != nil && me.Hold != nil && strings.HasPrefix(me.Hold.CheckoutURL, "/") {
 		me.Hold.CheckoutURL = serverURL(c) + me.Hold.CheckoutURL
 	}
 	var body []byte
@@ -111,34 +112,34 @@ func answerShopper(c *route.Call, value any, err error) error {
 }
 
 func (h *Handler) challenge(c *route.Call) error {
-	reply, err := h.sales.Challenge(c.Request.Context(), c.ID, caller(c))
+	reply, err := h.sales.Admission.Challenge(c.Request.Context(), c.ID, caller(c))
 	return answerShopper(c, reply, err)
 }
 
 func (h *Handler) admit(c *route.Call) error {
-	var request sale.PassRequest
+	var request admission.PassRequest
 	if err := h.readShopperBody(c, &request); err != nil {
 		return err
 	}
-	reply, err := h.sales.Admit(c.Request.Context(), c.ID, caller(c), &request)
+	reply, err := h.sales.Admission.Admit(c.Request.Context(), c.ID, caller(c), &request)
 	return answerShopper(c, reply, err)
 }
 
 func (h *Handler) enter(c *route.Call) error {
-	var request sale.EntryRequest
+	var request entry.EntryRequest
 	if err := h.readShopperBody(c, &request); err != nil {
 		return err
 	}
-	reply, err := h.sales.Enter(c.Request.Context(), c.ID, token(c), &request)
+	reply, err := h.sales.Entries.Enter(c.Request.Context(), c.ID, token(c), &request)
 	return answerShopper(c, reply, err)
 }
 
 func (h *Handler) me(c *route.Call) error {
-	reply, err := h.sales.Me(c.Request.Context(), c.ID, token(c))
+	reply, err := h.sales.Entries.Me(c.Request.Context(), c.ID, token(c))
 	return answerShopper(c, reply, err)
 }
 
 func (h *Handler) leave(c *route.Call) error {
-	reply, err := h.sales.Leave(c.Request.Context(), c.ID, token(c))
+	reply, err := h.sales.Entries.Leave(c.Request.Context(), c.ID, token(c))
 	return answerShopper(c, reply, err)
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/api/apitest"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/storage/datadir"
 	"github.com/brisk/brisk/internal/testenv"
 )
@@ -31,7 +31,7 @@ func TestTheRunningAuditPausesASaleWhoseCountersAreOff(t *testing.T) {
 	d.LineUp("ann bo cy")
 	tamper(s, "UPDATE holds SET state = 'released' WHERE user_id = 'bo'")
 	d.Wait(2 * time.Second)
-	testenv.Same(t, d.Status().State, sale.Paused)
+	testenv.Same(t, d.Status().State, live.Paused)
 	testenv.Same(t, s.Metric(`sale_divergence{sale="drop"}`), 1)
 	testenv.Contains(t, s.Logs.String(), "the counters differ")
 	s.Call("admin", "POST "+d.Path+"/resume", "").Refused(t, 409, "diverged")
@@ -48,14 +48,14 @@ func TestASaleWhoseLineCannotBeWrittenShowsPausedAndKeepsItsPlaces(t *testing.T)
 	tamper(s, "CREATE TRIGGER broken BEFORE INSERT ON journal BEGIN SELECT raise(ABORT, 'the disk has failed'); END")
 	refused := d.TryEnter("cy", "")
 	testenv.Contains(t, refused.Refused(t, 503, "unavailable").Detail, "places are safe")
-	testenv.Same(t, [2]any{refused.Header.Get("Retry-After"), d.Status().State}, [2]any{"1", sale.Paused})
+	testenv.Same(t, [2]any{refused.Header.Get("Retry-After"), d.Status().State}, [2]any{"1", live.Paused})
 	testenv.Same(t, s.Metric(`sale_failing{sale="drop"}`), 1)
 	d.Expect("ann holding, bo standby")
 	d.Me("cy").Refused(t, 404, "no_entry")
 	tamper(s, "DROP TRIGGER broken")
 	d.Wait(3 * time.Second)
 	testenv.Same(t, *d.Enter("cy", "").Position, 3)
-	testenv.Same(t, d.Status().State, sale.AllHeld)
+	testenv.Same(t, d.Status().State, live.AllHeld)
 }
 
 func TestADamagedLineOrALostDatabaseIsNamedAndNeverSoldFrom(t *testing.T) {
@@ -70,7 +70,7 @@ func TestADamagedLineOrALostDatabaseIsNamedAndNeverSoldFrom(t *testing.T) {
 		s.Stop()
 		tamper(s, statement)
 		s.Start(apitest.PlainDay, apitest.ShopSecret)
-		testenv.Same(t, d.Status().State, sale.Paused)
+		testenv.Same(t, d.Status().State, live.Paused)
 		d.Me("bo").Refused(t, 503, "unavailable")
 		testenv.Contains(t, s.Logs.String(), fault)
 

@@ -45,7 +45,7 @@ type subscriber interface {
 }
 
 func (h *Handler) stream(c *route.Call) error {
-	if _, _, err := h.sales.Watch(c.ID); err != nil {
+	if _, _, err := h.sales.Live.Watch(c.ID); err != nil {
 		return err
 	}
 	c.Header().Set("Content-Type", eventStream)
@@ -96,7 +96,7 @@ func (h *Handler) followAlone(id string, conn net.Conn, opening []byte) {
 func (h *Handler) follow(id string, to subscriber, prefix []byte) {
 	defer h.streams.open.Add(-1)
 	for {
-		status, changed, err := h.sales.Watch(id)
+		status, changed, err := h.sales.Live.Watch(id)
 		if err != nil {
 			return
 		}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/api/apitest"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -43,15 +43,15 @@ func TestTheStatusIsTheSameForEverybodyAndStreamsOnEachChange(t *testing.T) {
 		next, response := listen(t, server.Client(), server.URL+d.Path)
 		testenv.Same(t, [3]any{response.ProtoMajor, response.Header.Get("Content-Type"), response.Header.Get("X-Accel-Buffering")}, [3]any{version, "text/event-stream", "no"})
 		testenv.Contains(t, next(), "retry: ", "data: "+plain.Body)
-		state := func() sale.State { return testenv.Decode[sale.Status](t, strings.TrimPrefix(next(), "data: ")).State }
+		state := func() live.State { return testenv.Decode[live.Status](t, strings.TrimPrefix(next(), "data: ")).State }
 		d.LineUp("ann bo")
-		testenv.Same(t, state(), sale.AllHeld)
+		testenv.Same(t, state(), live.AllHeld)
 		s.OK("POST "+d.Path+"/pause", "")
-		testenv.Same(t, state(), sale.Paused)
+		testenv.Same(t, state(), live.Paused)
 		s.OK("POST "+d.Path+"/resume", "")
-		testenv.Same(t, state(), sale.AllHeld)
+		testenv.Same(t, state(), live.AllHeld)
 		d.Pay("ann", "p").Want(t)
-		testenv.Same(t, state(), sale.SoldOut)
+		testenv.Same(t, state(), live.SoldOut)
 		testenv.Must(t, s.Webhooks.Flush(t.Context()))
 		s.OK("DELETE "+d.Path, "")
 		testenv.Same(t, next(), "")
@@ -69,7 +69,7 @@ func TestStreamsHaveHeartbeatsAndALimitAndEndWithTheServer(t *testing.T) {
 	refused := s.Call("", "GET "+d.Path+"/stream", "")
 	refused.Refused(t, 503, "overloaded")
 	testenv.Same(t, refused.Header.Get("Retry-After"), "30")
-	testenv.Same(t, d.Status().State, sale.Open)
+	testenv.Same(t, d.Status().State, live.Open)
 	testenv.Must(t, other.Body.Close())
 	testenv.Eventually(t, "the closed stream is noticed", func() bool { return s.Metric("sale_streams") == 1 })
 	s.Stop()

@@ -66,7 +66,7 @@ func (d *paidDrop) completed(id string) { d.tell("checkout.session.completed", i
 // check lets some time pass, and has the server ask Stripe.
 func (d *paidDrop) check(after time.Duration) {
 	d.Wait(after)
-	d.Sales.CheckPayments(d.T.Context())
+	d.Sales.Hosted.CheckPayments(d.T.Context())
 }
 
 // money compares the books, each payment's status, and the number of open checkouts.

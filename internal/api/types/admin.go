@@ -2,7 +2,7 @@ package types
 
 import (
 	"github.com/brisk/brisk/internal/ranking/ingest"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/retention"
 )
 
 // EraseRequest names buyers in the body, since proxies log paths and queries.
@@ -16,7 +16,7 @@ type Erased struct {
 	ArchiveFiles int64  `json:"archive_files" doc:"The files of the archive that were replaced."`
 	RunID        string `json:"run_id,omitempty" doc:"The run that was made afterwards."`
 	NotInOrders  []int  `json:"not_in_orders" doc:"The places in the request, from 0, of the buyers that no stored event had."`
-	sale.Erasure
+	retention.Erasure
 	OutOfReach []string `json:"out_of_reach" doc:"Where else the ids may be."`
 }
 

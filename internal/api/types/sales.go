@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/outbox"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/audit"
 	"github.com/brisk/brisk/internal/sale/ledger"
 )
 
@@ -17,7 +17,7 @@ type Resuming struct {
 
 // Sales is the reply to a list of sales.
 type Sales struct {
-	Sales []*sale.Audit `json:"sales"`
+	Sales []*audit.Audit `json:"sales"`
 }
 
 // Holds is one page of a sale's holds.

@@ -28,7 +28,7 @@ var clusterSettings = []setting{
 	{"postgres.schema", "brisk", "", "The schema for Brisk's tables, which it makes.", checked(matching(`^[a-z_][a-z0-9_]{0,62}$`, "small letters, digits and underscores"), func(c *config.Cluster) *string { return &c.Postgres.Schema })},
 	{"valkey.url", "", "valkey://cache.internal:6379", "Valkey or Redis, for a sale's rush and its limits.", checked(valkey.CheckURL, func(c *config.Cluster) *string { return &c.Valkey.URL })},
 	{"valkey.prefix", "", `"brisk:"`, "Begins each of Brisk's keys.", checked(matching(`^[^{}\s]{1,100}$`, "text without braces or spaces"), func(c *config.Cluster) *string { return &c.Valkey.Prefix })},
-	{"valkey.runs_for", "0s", "", "Write each run there too, with keys that last this long. 0s writes none.", into(mirrorLife, func(s *loader) *duration { return &s.Cluster.Valkey.RunsFor })},
+	{"valkey.runs_for", "0s", "", "Write each run there too, with keys that last this long. 0s writes none.", into(mirrorLife, func(s *loader) *time.Duration { return &s.Cluster.Valkey.RunsFor })},
 
 	{"kafka.brokers", "", "[kafka-1:9092, kafka-2:9092]", "For the shop's topic, and for a cluster's log.", setBrokers},
 	{"kafka.topic", "", "orders", "The shop's own topic, to read events from.", checked(topicName, func(c *config.Cluster) *string { return &c.Kafka.Topic })},

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/brisk/brisk/internal/ranking/board"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 // LoadSale reads a sale's YAML or JSON file into what encodes as its JSON. The key "id" may stand beside the rules.
@@ -28,7 +28,7 @@ func LoadSale(path string) (rules map[string]any, err error) {
 			err = checkOneDocument(text)
 		}
 		if err == nil {
-			rules, err = readRules(top, reflect.TypeFor[sale.Rules]())
+			rules, err = readRules(top, reflect.TypeFor[rule.Rules]())
 		}
 		return err
 	})
@@ -100,7 +100,7 @@ func SaleRule(name, text string) (any, error) {
 	if isUnset(name, text) {
 		return nil, nil
 	}
-	return ruleValue(ruleType(reflect.TypeFor[sale.Rules](), name), text)
+	return ruleValue(ruleType(reflect.TypeFor[rule.Rules](), name), text)
 }
 
 // A time as people type it, with a space for the T, no seconds, or a zone without its colon.

@@ -3,6 +3,7 @@ package configfile
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -42,33 +43,33 @@ var ownSettings = []setting{
 	{"max_connections", "150000", "", "Past this, or nine tenths of the limit on open files, those that have been quiet longest are closed.", into(positive, func(s *loader) *int { return &s.API.MaxConnections })},
 	{"trusted_proxies", "", "[10.0.0.0/8, 127.0.0.1]", "The addresses of proxies in front, whose X-Forwarded-For is believed.", setProxies},
 
-	{"ranking.every", "1m", "", "How often a run is made. 0s makes them only on demand.", into(spanOrOff, func(s *loader) *duration { return &s.Ranking.Every })},
+	{"ranking.every", "1m", "", "How often a run is made. 0s makes them only on demand.", into(spanOrOff, func(s *loader) *time.Duration { return &s.Ranking.Every })},
 	{"ranking.boards", "", "", "Each board is one set of rules.", func(s *loader, value *yaml.Node) error { s.boards = value; return nil }},
 	{"ranking.rates", "", "{USD: 1, EUR: 1.08}", "What each currency is worth, for boards of revenue.", func(s *loader, value *yaml.Node) error { s.rates = value; return nil }},
 	{"ranking.regions", "all", "", "The regions with lists of their own: all, or a list such as [DE, FR], or [].", setRegions},
 	{"ranking.public_counts", "false", "", "Show units and scores to callers without a token.", into(board.ParseSwitch, func(s *loader) *bool { return &s.API.PublicCounts })},
-	{"ranking.compare", "1h", "", "A change of rank is measured against a run at least this much older.", into(spanOrOff, func(s *loader) *duration { return &s.Ranking.Compare })},
-	{"ranking.lag_deadline", "5m", "", "How long a run waits for counting before it goes ahead as partial.", into(span, func(s *loader) *duration { return &s.Ranking.LagDeadline })},
-	{"ranking.stale_after", "90m", "", "A live run older than this alerts.", into(span, func(s *loader) *duration { return &s.Ranking.StaleAfter })},
-	{"ranking.checkpoint_every", "5m", "", "How often counted events are saved. A restart counts the rest again.", into(span, func(s *loader) *duration { return &s.Ranking.CheckpointEvery })},
+	{"ranking.compare", "1h", "", "A change of rank is measured against a run at least this much older.", into(spanOrOff, func(s *loader) *time.Duration { return &s.Ranking.Compare })},
+	{"ranking.lag_deadline", "5m", "", "How long a run waits for counting before it goes ahead as partial.", into(span, func(s *loader) *time.Duration { return &s.Ranking.LagDeadline })},
+	{"ranking.stale_after", "90m", "", "A live run older than this alerts.", into(span, func(s *loader) *time.Duration { return &s.Ranking.StaleAfter })},
+	{"ranking.checkpoint_every", "5m", "", "How often counted events are saved. A restart counts the rest again.", into(span, func(s *loader) *time.Duration { return &s.Ranking.CheckpointEvery })},
 	{"ranking.max_backlog", "1GB", "", "Events are refused while more than this waits to be counted.", into(size, func(s *loader) *int64 { return &s.Ranking.MaxBacklogBytes })},
 	{"ranking.badge.max_rank", "100", "", "The lowest rank that gets a badge.", into(positive, func(s *loader) *int { return &s.API.Badge.MaxRank })},
 	{"ranking.badge.min_products", "3", "", "A category gives badges once it has this many ranked products.", into(positive, func(s *loader) *int { return &s.API.Badge.MinProducts })},
 	{"ranking.badge.min_buyers", "3", "", "A product gets a badge once this many people have bought it in the list's window.", into(board.ParseMinBuyers, func(s *loader) *int { return &s.badgeMinBuyers })},
 	{"ranking.gate.max_shift", "0.5", "", "A run is held if more than this share of a top 20 has left it. 1 is off.", into(share, func(s *loader) *float64 { return &s.Ranking.Gate.MaxShift })},
 	{"ranking.gate.min_units", "1000", "", "A top 20 with fewer units may shift freely.", into(board.ParseUnits, func(s *loader) *unitCount { return &s.Ranking.Gate.MinUnits })},
-	{"ranking.gate.hold_for", "30m", "", "A shift that lasts this long is published.", into(spanOrOff, func(s *loader) *duration { return &s.Ranking.HoldFor })},
+	{"ranking.gate.hold_for", "30m", "", "A shift that lasts this long is published.", into(spanOrOff, func(s *loader) *time.Duration { return &s.Ranking.HoldFor })},
 	{"ranking.runs.max_bytes", "8GB", "", "The runs that are kept to roll back to, over two weeks, stay within this.", into(size, func(s *loader) *int64 { return &s.Ranking.RunsMaxBytes })},
-	{"ranking.archive.every", "1h", "", "How often events move from the log to Parquet files, and sales_hourly is brought up to date.", into(span, func(s *loader) *duration { return &s.Ranking.ArchiveEvery })},
-	{"ranking.archive.keep", "400d", "", "How long those files are kept after their events were accepted.", into(span, func(s *loader) *duration { return &s.Ranking.ArchiveKeep })},
-	{"ranking.audit.at", "03:30", "", "When, in UTC, the live run is counted again from the archive each night, or off.", into(timeOfDay, func(s *loader) *duration { return &s.Ranking.AuditAt })},
+	{"ranking.archive.every", "1h", "", "How often events move from the log to Parquet files, and sales_hourly is brought up to date.", into(span, func(s *loader) *time.Duration { return &s.Ranking.ArchiveEvery })},
+	{"ranking.archive.keep", "400d", "", "How long those files are kept after their events were accepted.", into(span, func(s *loader) *time.Duration { return &s.Ranking.ArchiveKeep })},
+	{"ranking.audit.at", "03:30", "", "When, in UTC, the live run is counted again from the archive each night, or off.", into(timeOfDay, func(s *loader) *time.Duration { return &s.Ranking.AuditAt })},
 	{"ranking.audit.max_drift", "0", "", "That alerts if more than this share of its entries differ.", into(share, func(s *loader) *float64 { return &s.Ranking.MaxDrift })},
 
 	{"trending.streams", "", "{search: {window: 1h, epsilon: 0.0001}}", "Streams of keys to find the most frequent of. Each may also set bucket, delta and public.", setStreams},
 
 	{"catalog.products", "", "products.csv", "A file or URL to refresh the products from.", location(func(s *loader) *string { return &s.Catalog.Products })},
 	{"catalog.categories", "", "categories.csv", "A file or URL to refresh the categories from.", location(func(s *loader) *string { return &s.Catalog.Categories })},
-	{"catalog.every", "1h", "", "How often to look for a change in them.", into(span, func(s *loader) *duration { return &s.Catalog.Every })},
+	{"catalog.every", "1h", "", "How often to look for a change in them.", into(span, func(s *loader) *time.Duration { return &s.Catalog.Every })},
 	{"catalog.token", "", "a-secret", "A bearer token for those URLs.", into(token, func(s *loader) *string { return &s.Catalog.Token })},
 	{"catalog.map", "", "{product_id: Article}", "Columns of the products that their headers do not tell.", setCatalogMap},
 	{"catalog.categories_map", "", "{category_id: Code}", "Columns of the categories that their headers do not tell.", setCategoriesMap},
@@ -92,10 +93,10 @@ var ownSettings = []setting{
 	{"shop.issuer", "", "https://login.shop.example/", "The iss that shopper tokens must have. Without it, any.", into(plainText, func(s *loader) *string { return &s.Sales.Issuer })},
 	{"shop.audience", "brisk", "", "The aud that shopper tokens must have.", into(plainText, func(s *loader) *string { return &s.Sales.Audience })},
 	{"sales.keys", "", "[a-new-secret, the-old-one]", "Sign passes and invitations: the first signs, and all check. Without them, one is made and kept in the data folder.", secrets(nil, func(s *loader) *[]string { return &s.Sales.Keys })},
-	{"sales.keep", "30d", "", "How long after a sale is over its personal data is deleted.", into(span, func(s *loader) *duration { return &s.Sales.Keep })},
+	{"sales.keep", "30d", "", "How long after a sale is over its personal data is deleted.", into(span, func(s *loader) *time.Duration { return &s.Sales.Keep })},
 	{"sales.challenge_tries", "4000", "", "The average work of an ALTCHA challenge. A harder one takes 8 times as much.", into(tries, func(s *loader) *int { return &s.Sales.ChallengeTries })},
 	{"sales.max_streams", "100000", "", "Status streams past this, or past eight ninths of the connections that there may be, are refused.", into(positive, func(s *loader) *int { return &s.API.MaxStreams })},
-	{"sales.heartbeat", "15s", "", "A quiet stream gets the status again this often.", into(span, func(s *loader) *duration { return &s.API.Heartbeat })},
+	{"sales.heartbeat", "15s", "", "A quiet stream gets the status again this often.", into(span, func(s *loader) *time.Duration { return &s.API.Heartbeat })},
 	{"turnstile.site_key", "", "0x4AAAAAAA", "For sales with challenge: turnstile.", into(token, func(s *loader) *string { return &s.Sales.Turnstile.SiteKey })},
 	{"turnstile.secret", "", "a-secret", "Its secret key.", into(token, func(s *loader) *string { return &s.Sales.Turnstile.Secret })},
 	{"turnstile.url", "https://challenges.cloudflare.com/turnstile/v0/siteverify", "", "Where its tokens are checked.", into(webAddress, func(s *loader) *string { return &s.Sales.Turnstile.URL })},
@@ -118,15 +119,15 @@ var ownSettings = []setting{
 	{"tokens.read", "", "a-secret", "May see units, scores, runs, exports, metrics, and sales' holds and audits.", tokens(config.ScopeRead)},
 	{"tokens.checkout", "", "a-secret", "May fetch, confirm, release and refund holds.", tokens(config.ScopeCheckout)},
 
-	{"cache.max_age", "10s", "", "How long a CDN or a browser may keep a list.", into(spanOrOff, func(s *loader) *duration { return &s.API.MaxAge })},
-	{"cache.stale_while_revalidate", "1m", "", "How much longer, while it fetches a new one.", into(spanOrOff, func(s *loader) *duration { return &s.API.StaleWhileRevalidate })},
-	{"cache.stale_if_error", "24h", "", "How much longer, while Brisk is down.", into(spanOrOff, func(s *loader) *duration { return &s.API.StaleIfError })},
+	{"cache.max_age", "10s", "", "How long a CDN or a browser may keep a list.", into(spanOrOff, func(s *loader) *time.Duration { return &s.API.MaxAge })},
+	{"cache.stale_while_revalidate", "1m", "", "How much longer, while it fetches a new one.", into(spanOrOff, func(s *loader) *time.Duration { return &s.API.StaleWhileRevalidate })},
+	{"cache.stale_if_error", "24h", "", "How much longer, while Brisk is down.", into(spanOrOff, func(s *loader) *time.Duration { return &s.API.StaleIfError })},
 	{"cors.origins", `["*"]`, "", "The sites whose pages may read lists and enter sales, such as [https://shop.example], or [].", setOrigins},
 
 	{"tls.cert", "", "cert.pem", "A certificate chain to serve HTTPS with.", path(func(s *loader) *string { return &s.TLSCert })},
 	{"tls.key", "", "key.pem", "Its private key.", path(func(s *loader) *string { return &s.TLSKey })},
-	{"timeouts.stall", "30s", "", "A client that sends or reads nothing for this long is dropped.", into(span, func(s *loader) *duration { return &s.API.StallTimeout })},
-	{"timeouts.shutdown", "20s", "", "How long stopping waits for requests, and then for a last checkpoint.", into(span, func(s *loader) *duration { return &s.ShutdownTimeout })},
+	{"timeouts.stall", "30s", "", "A client that sends or reads nothing for this long is dropped.", into(span, func(s *loader) *time.Duration { return &s.API.StallTimeout })},
+	{"timeouts.shutdown", "20s", "", "How long stopping waits for requests, and then for a last checkpoint.", into(span, func(s *loader) *time.Duration { return &s.ShutdownTimeout })},
 	{"log.format", "auto", "", "text, json, or auto for text on a terminal and json elsewhere.", into(oneOf("auto", "text", "json"), func(s *loader) *string { return &s.LogFormat })},
 	{"log.level", "info", "", "debug, info, warn or error.", into(level, func(s *loader) *logLevel { return &s.LogLevel })},
 }

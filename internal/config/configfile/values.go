@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/brisk/brisk/internal/base/duration"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/input/catalogfile"
 	"github.com/brisk/brisk/internal/input/source"
@@ -26,7 +27,6 @@ import (
 )
 
 type (
-	duration  = time.Duration
 	unitCount = order.Units
 	logLevel  = slog.Level
 )
@@ -106,11 +106,8 @@ func oneOf(choices ...string) func(string) (string, error) {
 }
 
 func spanOrOff(text string) (time.Duration, error) {
-	if window, err := board.ParseWindow(text); err == nil && window != board.All {
-		return time.Duration(window), nil
-	}
-	span, err := time.ParseDuration(text)
-	if err != nil || span < 0 || span > 0 && span < time.Millisecond {
+	span, err := duration.Parse(text)
+	if err != nil || span > 0 && span < time.Millisecond {
 		return 0, fmt.Errorf("%q is not a span of time; write one such as 10s, 5m, 24h or 30d", text)
 	}
 	return span, nil

@@ -12,7 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/brisk/brisk/internal/outbox"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/blob"
 	"github.com/brisk/brisk/internal/storage/memory"
@@ -31,7 +31,7 @@ const (
 // Dir is a data folder that this process has to itself.
 type Dir struct {
 	Stores   storage.Stores
-	Sales    sale.Stores
+	Sales    live.Stores
 	Outbox   outbox.Store
 	Trending trending.Store
 	Keys     *Keys
@@ -64,7 +64,7 @@ func Open(path string, now func() time.Time) (_ *Dir, err error) {
 	}
 	dir := &Dir{
 		Stores: storage.Stores{Log: db, Records: db, Blobs: blob.NewFolder(path, storage.OwnFolders), Tables: blob.NewFolder(path, storage.TableFolders)},
-		Sales:  sale.Stores{Intake: memory.NewIntake(sales), Ledger: sales, Limiter: memory.NewLimiter()},
+		Sales:  live.Stores{Intake: memory.NewIntake(sales), Ledger: sales, Limiter: memory.NewLimiter()},
 		Outbox: sales, Trending: db.Trending(), db: db, sales: sales, lock: lock,
 	}
 	dir.Keys, err = openKeys(context.Background(), path, db, sales)

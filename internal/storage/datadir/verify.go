@@ -13,6 +13,7 @@ import (
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/blob"
 )
@@ -97,7 +98,7 @@ func (c *copier) verifyKeys(keys *Keys) error {
 	return nil
 }
 
-func (c *copier) verifySales(ctx context.Context, stores sale.Stores, now func() time.Time) error {
+func (c *copier) verifySales(ctx context.Context, stores live.Stores, now func() time.Time) error {
 	// No sale is erased before it has been looked at.
 	const keep = 100 * 365 * 24 * time.Hour
 	service, err := sale.Start(ctx, sale.Options{
@@ -112,7 +113,7 @@ func (c *copier) verifySales(ctx context.Context, stores sale.Stores, now func()
 		return err
 	}
 	for _, id := range ids {
-		audit, err := service.Verify(ctx, id)
+		audit, err := service.Audits.Verify(ctx, id)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()

@@ -15,8 +15,11 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/brisk/brisk/internal/base/refusal"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/checkout"
+	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 const (
@@ -53,9 +56,9 @@ func (s *Shop) nextDrop(ctx context.Context, root string) (string, error) {
 		"name": dropName, "items": items, "opens_at": d.opens, "closes_at": d.opens.Add(dropLife), "hold": "2m", "rate": 20,
 		"login_url": root + "/demo/login", "checkout_url": root + "/demo/checkout", "feed_rankings": true,
 	})
-	rules, err := sale.ParseRules(text)
+	rules, err := rule.Parse(text)
 	if err == nil {
-		err = s.Sales.Put(ctx, d.id, rules)
+		err = s.Sales.Operator.Put(ctx, d.id, rules)
 	}
 	if err == nil {
 		s.drops = append(s.drops, d)
@@ -85,7 +88,7 @@ func (s *Shop) moveCrowds(ctx context.Context, now time.Time) (err error) {
 		for due := min(d.arrived+4, crowdSize); d.arrived < due; d.arrived++ {
 			keep(s.arrive(ctx, d.id, d.arrived))
 		}
-		holds, failure := s.Sales.Holds(ctx, d.id, ledger.HoldFilter{State: ledger.Held})
+		holds, failure := s.Sales.Holds.List(ctx, d.id, ledger.HoldFilter{State: ledger.Held})
 		keep(failure)
 		for _, hold := range holds {
 			keep(s.decide(ctx, hold))
@@ -100,8 +103,8 @@ func (s *Shop) arrive(ctx context.Context, id string, number int) error {
 	if number%12 == 0 {
 		age = time.Hour
 	}
-	caller := &sale.Caller{Token: s.shopperToken(user, age), Address: netip.AddrFrom4([4]byte{10, 0, byte(number >> 8), byte(number)})}
-	challenge, err := s.Sales.Challenge(ctx, id, caller)
+	caller := &admission.Caller{Token: s.shopperToken(user, age), Address: netip.AddrFrom4([4]byte{10, 0, byte(number >> 8), byte(number)})}
+	challenge, err := s.Sales.Admission.Challenge(ctx, id, caller)
 	if err != nil || challenge.Parameters == nil {
 		return err
 	}
@@ -111,9 +114,9 @@ func (s *Shop) arrive(ctx context.Context, id string, number int) error {
 		return err
 	}
 	payload, _ := json.Marshal(altcha.Payload{Challenge: work, Solution: *solution}) // it has only text and numbers
-	given, err := s.Sales.Admit(ctx, id, caller, &sale.PassRequest{Device: user, Challenge: sale.Solution(payload)})
+	given, err := s.Sales.Admission.Admit(ctx, id, caller, &admission.PassRequest{Device: user, Challenge: admission.Solution(payload)})
 	if err == nil {
-		_, err = s.Sales.Enter(ctx, id, given.Pass, &sale.EntryRequest{Device: user, SKU: sizes[rand.IntN(len(sizes))]})
+		_, err = s.Sales.Entries.Enter(ctx, id, given.Pass, &entry.EntryRequest{Device: user, SKU: sizes[rand.IntN(len(sizes))]})
 	}
 	return err
 }
@@ -123,9 +126,9 @@ func (s *Shop) decide(ctx context.Context, hold *ledger.Reservation) (err error)
 	switch roll := rand.IntN(72); {
 	case !strings.HasPrefix(hold.UserID, crowdName):
 	case roll == 0:
-		_, err = s.Sales.Confirm(ctx, hold.ID, &sale.Confirming{PaymentID: hold.ID})
+		_, err = s.Sales.Holds.Confirm(ctx, hold.ID, &checkout.Confirming{PaymentID: hold.ID})
 	case roll < 6:
-		_, err = s.Sales.Release(ctx, hold.ID)
+		_, err = s.Sales.Holds.Release(ctx, hold.ID)
 	}
 	return err
 }

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/checkout"
 	"github.com/brisk/brisk/internal/sale/ledger"
 )
 
@@ -47,7 +47,7 @@ func visitor(w http.ResponseWriter, r *http.Request) string {
 }
 
 func (s *Shop) checkout(w http.ResponseWriter, r *http.Request) {
-	hold, err := s.Sales.Hold(r.Context(), r.FormValue("hold"), new(r.FormValue("token")))
+	hold, err := s.Sales.Holds.Hold(r.Context(), r.FormValue("hold"), new(r.FormValue("token")))
 	if err != nil {
 		goOn(w, r, "", err)
 		return
@@ -57,7 +57,7 @@ func (s *Shop) checkout(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if r.Method == http.MethodPost {
-		_, err = s.Sales.Confirm(r.Context(), hold.ID, &sale.Confirming{PaymentID: hold.ID})
+		_, err = s.Sales.Holds.Confirm(r.Context(), hold.ID, &checkout.Confirming{PaymentID: hold.ID})
 	}
 	goOn(w, r, "/sales/"+hold.SaleID, err)
 }

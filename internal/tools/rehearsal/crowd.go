@@ -12,7 +12,11 @@ import (
 	altcha "github.com/altcha-org/altcha-lib-go/v2"
 
 	"github.com/brisk/brisk/internal/base/refusal"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/admission"
+	"github.com/brisk/brisk/internal/sale/entry"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/operator"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 const botPrefix = "bot-"
@@ -55,9 +59,9 @@ func castOf(plan *Plan) []shopper {
 }
 
 func (s *stage) invite(ctx context.Context) error {
-	for some := range slices.Chunk(s.crowd, sale.MaxInvitations) {
-		var request sale.Inviting
-		var made sale.Invitations
+	for some := range slices.Chunk(s.crowd, operator.MaxInvitations) {
+		var request operator.Inviting
+		var made operator.Invitations
 		for i := range some {
 			request.UserIDs = append(request.UserIDs, some[i].id)
 		}
@@ -83,18 +87,18 @@ func (s *stage) admitAndEnter(ctx context.Context) error {
 	s.report.PassesPerSec = perSecond(len(s.crowd), start)
 	// A lottery's crowd gets three times as long to enter as passes without a challenge take.
 	lead := 2 * time.Second
-	if s.Order == sale.Lottery {
+	if s.Order == rule.Lottery {
 		lead += min(3*time.Since(start), time.Duration(len(s.crowd))*5*time.Millisecond)
 		// Winners must learn their position within the claim time, and this one machine asks for everybody's.
 		s.Hold = max(s.Hold, min(3*time.Since(start), time.Duration(len(s.crowd))*time.Millisecond).Truncate(time.Second))
 	}
-	var status sale.Status
+	var status live.Status
 	err := s.operate(ctx, http.MethodGet, "", nil, &status)
 	if err == nil {
 		s.opensAt = status.ServerTime.Add(time.Second + lead.Truncate(time.Second))
 		err = s.put(ctx, s.opensAt, patience)
 	}
-	if err == nil && s.Order == sale.FIFO {
+	if err == nil && s.Order == rule.FIFO {
 		err = s.awaitOpening(ctx)
 	}
 	if err != nil {
@@ -113,7 +117,7 @@ func (s *stage) admitAndEnter(ctx context.Context) error {
 
 func (s *stage) admit(ctx context.Context, who *shopper) error {
 	request := map[string]any{"device": who.id}
-	if s.Challenge == sale.ALTCHA {
+	if s.Challenge == rule.ALTCHA {
 		var payload altcha.Payload
 		if err := s.call(ctx, who.token, http.MethodGet, s.path+"/challenge", nil, &payload.Challenge); err != nil {
 			return err
@@ -125,15 +129,15 @@ func (s *stage) admit(ctx context.Context, who *shopper) error {
 		payload.Solution = *solution
 		request["challenge"] = payload
 	}
-	var given sale.Pass
+	var given admission.Pass
 	err := s.call(ctx, who.token, http.MethodPost, s.path+"/passes", request, &given)
 	who.token = given.Pass
 	return err
 }
 
 func (s *stage) enter(ctx context.Context, who *shopper) error {
-	var me sale.Me
-	err := s.call(ctx, who.token, http.MethodPost, s.path+"/entries", sale.EntryRequest{Device: who.id}, &me)
+	var me entry.Me
+	err := s.call(ctx, who.token, http.MethodPost, s.path+"/entries", entry.EntryRequest{Device: who.id}, &me)
 	if codeOf(err) == string(refusal.SoldOut) {
 		return nil
 	}

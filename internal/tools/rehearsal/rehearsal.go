@@ -16,8 +16,8 @@ import (
 
 	"github.com/brisk/brisk/internal/api/client"
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/sale"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 const (
@@ -50,7 +50,7 @@ func (p *Plan) Check() error {
 		return errors.New("the hold must be at least 2s, and the timeout above zero")
 	case p.Connections < 1 || p.Connections > 256:
 		return errors.New("connections must be from 1 to 256")
-	case p.Challenge != sale.ALTCHA && p.Challenge != sale.NoChallenge:
+	case p.Challenge != rule.ALTCHA && p.Challenge != rule.NoChallenge:
 		return errors.New("the challenge must be altcha or none")
 	}
 	return nil
@@ -98,7 +98,7 @@ func (s *stage) put(ctx context.Context, opens time.Time, wait time.Duration) er
 	call := client.JSON(http.MethodPut, s.path, map[string]any{
 		"name": "Rehearsal", "practice": true, "items": []any{map[string]any{"sku": "practice", "stock": s.Stock}},
 		"registration_opens_at": time.Unix(0, 0).UTC(), "opens_at": opens, "order": s.Order, "rate": s.Rate,
-		"hold": sale.Span(s.Hold), "claim": sale.Span((s.Hold / 2).Truncate(time.Millisecond)), "challenge": s.Challenge, "ip_limit": 0,
+		"hold": rule.Span(s.Hold), "claim": rule.Span((s.Hold / 2).Truncate(time.Millisecond)), "challenge": s.Challenge, "ip_limit": 0,
 	})
 	call.Query, call.Patience = url.Values{"replace": {"true"}}, wait
 	return s.admin.Do(ctx, call, &struct{}{})

@@ -10,8 +10,9 @@ import (
 
 	"github.com/brisk/brisk/internal/api/client"
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/audit"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 // Report is how a rehearsal went.
@@ -70,7 +71,7 @@ func (s *stage) eachHold(ctx context.Context, state ledger.State, visit func(*le
 
 // count takes its figures from the ledger's holds, and not from what the crowd believes.
 func (s *stage) count(ctx context.Context) error {
-	var audit sale.Audit
+	var audit audit.Audit
 	if err := s.operate(ctx, http.MethodGet, "/audit", nil, &audit); err != nil {
 		return err
 	}
@@ -84,7 +85,7 @@ func (s *stage) count(ctx context.Context) error {
 	})
 	r.Crowd, r.Bots, r.Entries, r.HoldSec, r.Divergence = len(s.crowd), s.Bots, audit.Entries, s.Hold.Seconds(), audit.Divergence
 	r.Sold, r.Expired, r.Released = units[ledger.Sold], units[ledger.Expired], units[ledger.Released]
-	if s.Order == sale.Lottery {
+	if s.Order == rule.Lottery {
 		r.Late = int(s.late.Load())
 	}
 	// A fair draw is four standard deviations above its mean about once in 30,000.

@@ -11,7 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brisk/brisk/internal/base/refusal"
-	"github.com/brisk/brisk/internal/sale"
+	"github.com/brisk/brisk/internal/sale/audit"
+	"github.com/brisk/brisk/internal/sale/checkout"
+	"github.com/brisk/brisk/internal/sale/entry"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 // floor is the sale as the crowd's pages see it: each knows its position, and acts once the status has reached it.
@@ -31,14 +35,14 @@ type floor struct {
 
 func (s *stage) awaitOpening(ctx context.Context) error {
 	for {
-		var status sale.Status
+		var status live.Status
 		if err := s.operate(ctx, http.MethodGet, "", nil, &status); err != nil {
 			return err
 		}
 		// A large draw takes a moment, which counts.
 		if !status.ServerTime.Before(s.opensAt) {
 			s.once.Do(func() { s.opened = time.Now() })
-			if status.State != sale.Registering {
+			if status.State != live.Registering {
 				return nil
 			}
 		}
@@ -64,7 +68,7 @@ func (s *stage) watch(ctx context.Context) {
 }
 
 func (s *stage) look(ctx context.Context) (isOver bool, _ error) {
-	var status sale.Status
+	var status live.Status
 	if err := s.operate(ctx, http.MethodGet, "", nil, &status); err != nil || len(status.Items) == 0 {
 		return true, err
 	}
@@ -72,7 +76,7 @@ func (s *stage) look(ctx context.Context) (isOver bool, _ error) {
 	if item.Available == 0 {
 		s.report.AllHeldSec = cmp.Or(s.report.AllHeldSec, elapsed)
 	}
-	if status.State == sale.SoldOut {
+	if status.State == live.SoldOut {
 		s.report.AllPaidSec = elapsed
 	}
 	s.mutex.Lock()
@@ -83,7 +87,7 @@ func (s *stage) look(ctx context.Context) (isOver bool, _ error) {
 		}
 	}
 	s.mutex.Unlock()
-	if status.State == sale.SoldOut || status.State == sale.Closed {
+	if status.State == live.SoldOut || status.State == live.Closed {
 		return true, nil
 	}
 	select {
@@ -91,10 +95,10 @@ func (s *stage) look(ctx context.Context) (isOver bool, _ error) {
 	default:
 		return false, nil
 	}
-	if status.State == sale.AllHeld || item.Serving < len(s.crowd) && status.State != sale.Paused {
+	if status.State == live.AllHeld || item.Serving < len(s.crowd) && status.State != live.Paused {
 		return false, nil
 	}
-	var audit sale.Audit
+	var audit audit.Audit
 	err := s.operate(ctx, http.MethodGet, "/audit", nil, &audit)
 	return err != nil || audit.Divergence > 0 || item.Serving >= len(s.crowd) && audit.Items[0].Held == 0, err
 }
@@ -112,7 +116,7 @@ func (s *stage) takePlace(who *shopper, position int) {
 // sell has everybody who is still there ask for their position, as after a real draw, and waits for the end.
 func (s *stage) sell(context.Context) error {
 	err := s.awaitOpening(s.ctx)
-	if err == nil && s.Order == sale.Lottery {
+	if err == nil && s.Order == rule.Lottery {
 		// In the order of arrival, the bots would always know first.
 		mixed := make([]shopper, len(s.crowd))
 		for to, from := range rand.Perm(len(mixed)) {
@@ -131,7 +135,7 @@ func (s *stage) askPlace(ctx context.Context, who *shopper) error {
 	if who.position > 0 || who.part == vanishes {
 		return nil
 	}
-	var me sale.Me
+	var me entry.Me
 	err := s.call(ctx, who.token, http.MethodGet, s.path+"/me", nil, &me)
 	if codeOf(err) == string(refusal.NoEntry) {
 		return nil
@@ -142,20 +146,20 @@ func (s *stage) askPlace(ctx context.Context, who *shopper) error {
 }
 
 func (s *stage) takeTurn(ctx context.Context, who *shopper) error {
-	var me sale.Me
+	var me entry.Me
 	switch who.part {
 	case vanishes:
 		return nil
 	case saysGoodbye:
 		return s.call(ctx, who.token, http.MethodDelete, s.path+"/me", nil, &me)
 	}
-	if err := s.call(ctx, who.token, http.MethodGet, s.path+"/me", nil, &me); err != nil || me.State != sale.Holding || who.part == isDeclined {
+	if err := s.call(ctx, who.token, http.MethodGet, s.path+"/me", nil, &me); err != nil || me.State != entry.Holding || who.part == isDeclined {
 		return err
 	}
 	if err := pause(ctx, rand.N(s.Hold/3)); err != nil {
 		return err
 	}
-	err := s.call(ctx, s.admin.Token, http.MethodPost, "/v1/holds/"+me.Hold.ID+"/confirm", sale.Confirming{PaymentID: "pay-" + who.id}, &struct{}{})
+	err := s.call(ctx, s.admin.Token, http.MethodPost, "/v1/holds/"+me.Hold.ID+"/confirm", checkout.Confirming{PaymentID: "pay-" + who.id}, &struct{}{})
 	if codeOf(err) == string(refusal.HoldExpired) {
 		return nil
 	}

@@ -1,0 +1,60 @@
+package rule
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/sale/payment"
+)
+
+// PaymentOrder returns the parts of a checkout that the rules settle.
+func (r *Rules) PaymentOrder(saleID string, index, quantity int) (*payment.Order, error) {
+	item := &r.Items[index]
+	amount, err := payment.Amount(string(item.Price), r.Currency)
+	if err != nil {
+		return nil, err
+	}
+	return &payment.Order{
+		SaleID: saleID, SKU: item.SKU, Name: strings.TrimPrefix(r.Name+", "+cmp.Or(item.Name, item.SKU), ", "),
+		Currency: r.Currency, UnitAmount: amount, Quantity: int64(quantity),
+		Countries: r.ShippingCountries, AddsTax: r.Tax, TaxBehavior: r.TaxBehavior,
+	}, nil
+}
+
+// trialURL stands for the addresses that a checkout leads back to. Nobody follows a trial's.
+const trialURL = "https://example.com/"
+
+// ExtremeOrders returns the smallest and the largest checkout that a sale can lead to, or one if they are the same.
+func (r *Rules) ExtremeOrders(saleID string) ([]*payment.Order, error) {
+	if r.Payment != Stripe {
+		return nil, nil
+	}
+	orders := make([]*payment.Order, len(r.Items))
+	for i := range r.Items {
+		order, err := r.PaymentOrder(saleID, i, 1)
+		if err != nil {
+			return nil, err
+		}
+		order.ReturnURL, order.CancelURL = trialURL, cmp.Or(r.RoomURL, trialURL)
+		orders[i] = order
+	}
+	byPrice := func(a, b *payment.Order) int { return cmp.Compare(a.UnitAmount, b.UnitAmount) }
+	smallest, largest := slices.MinFunc(orders, byPrice), *slices.MaxFunc(orders, byPrice)
+	largest.Quantity = int64(r.PerBuyer)
+	if largest.UnitAmount*largest.Quantity == smallest.UnitAmount {
+		return []*payment.Order{smallest}, nil
+	}
+	return []*payment.Order{smallest, &largest}, nil
+}
+
+// CheckPaymentID refuses an id that the sale's provider cannot have given. If a payment were recorded under such an id,
+// the real one would later pass for a second payment, and be refunded.
+func (r *Rules) CheckPaymentID(id string) error {
+	if r.Payment == Stripe && !strings.HasPrefix(id, "pi_") {
+		return refusal.New(refusal.InvalidBody,
+			"payment %q: in a sale with Stripe, payment_id is the PaymentIntent's id, which begins with pi_", id)
+	}
+	return nil
+}
