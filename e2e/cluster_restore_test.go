@@ -123,8 +123,8 @@ func (p *process) reconcileDrop() {
 	p.cli("sale", "record", "drop", write(p.t, p.t.TempDir()+"/paid.csv", "payment_id,user_id\nlost,lost\n"))
 	p.cli("sale", "resume", "drop", "--reconciled")
 	p.buy("later")
-	audit := decode[audit.Audit](p.t, p.ok("GET /v1/sales/drop/audit", ""))
-	testenv.Same(p.t, audit.Items, []audit.AuditItem{{SKU: "a", Stock: 5, Available: 2, Sold: 3}})
+	report := decode[audit.Audit](p.t, p.ok("GET /v1/sales/drop/audit", ""))
+	testenv.Same(p.t, report.Items, []audit.AuditItem{{SKU: "a", Stock: 5, Available: 2, Sold: 3}})
 }
 
 // restoreEverything follows the guide. replace gives the deployment empty stores, and a copy of the bucket.

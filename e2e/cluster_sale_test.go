@@ -102,8 +102,8 @@ func TestASaleOnThreeServers(t *testing.T) {
 		crowd.Wait()
 		return strings.Contains(all[1].ok("GET /v1/sales/drop/audit", ""), `"state":"sold_out"`)
 	})
-	audit := decode[audit.Audit](t, all[0].ok("GET /v1/sales/drop/audit", ""))
-	testenv.Same(t, fmt.Sprint(audit.Items, audit.Entries, audit.Divergence, audit.RefundsRequired), fmt.Sprint([]audit.AuditItem{{SKU: "a", Stock: 10, Sold: 10}, {SKU: "b", Stock: 5, Sold: 5}}, shoppers, 0, 15))
+	report := decode[audit.Audit](t, all[0].ok("GET /v1/sales/drop/audit", ""))
+	testenv.Same(t, fmt.Sprint(report.Items, report.Entries, report.Divergence, report.RefundsRequired), fmt.Sprint([]audit.AuditItem{{SKU: "a", Stock: 10, Sold: 10}, {SKU: "b", Stock: 5, Sold: 5}}, shoppers, 0, 15))
 	eventually(t, "the sale is deleted", func() bool {
 		status, _ := all[0].try("DELETE /v1/sales/drop?force=true", "")
 		return status == http.StatusOK

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/order"
@@ -64,7 +64,7 @@ func NewImportCommand() *cobra.Command {
 
 // importJob is one call of brisk import.
 type importJob struct {
-	input
+	inputFiles
 	// id is what brisk imports undo takes all of it back by.
 	id       string
 	client   *client.Client
@@ -213,8 +213,6 @@ func (j *importJob) tellOfLate(outbox *client.Outbox, last *types.Receipt, accep
 	j.log.warn("%s: stored but not ranked, since the server ranks at %s and its horizon is %s; %s", report.Count(late, "late event"), last.Time, last.Horizon, advice)
 }
 
-var parameterName = regexp.MustCompile(` \?(map|sheet|timezone|date_order|encoding)=`)
-
 func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []string, sheet string) error {
 	if path == "" {
 		return nil
@@ -224,27 +222,20 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 		return err
 	}
 	defer file.Close()
-	flagPrefix := "catalog-"
+	spelling := catalogSpelling
 	if kind == "categories" {
-		flagPrefix = "categories-"
+		spelling = categoriesSpelling
 	}
-	// The server reads the file, and words its advice for a request.
-	inFlagTerms := func(message string) string {
-		return parameterName.ReplaceAllStringFunc(strings.Replace(message, "the body", file.Name, 1), func(parameter string) string {
-			name := strings.ReplaceAll(strings.Trim(parameter, " ?="), "_", "-")
-			switch name {
-			case "map", "sheet":
-				name = flagPrefix + name
-			case "encoding":
-				name = "catalog-encoding"
-			}
-			return " --" + name + " "
-		})
+	// The server reads the file, so it must know which flags to advise.
+	flags := url.Values{}
+	for _, option := range []input.Option{input.Map, input.Sheet, input.Timezone, input.DateOrder, input.Encoding} {
+		flags.Set(string(option), spelling.Name(option))
 	}
 	j.log.busy("Sending " + kind)
 	var reply types.CatalogReply
 	err = j.client.Do(ctx, client.Call{
 		Method: http.MethodPut, Path: "/v1/catalog/" + kind, Type: "application/octet-stream", Body: file.Stored(), Patience: j.patience,
+		Header: http.Header{types.OptionNamesHeader: {flags.Encode()}},
 		Query: url.Values{
 			"map": maps, "sheet": {sheet}, "timezone": {j.timezone}, "date_order": {string(j.reading.DateOrder)},
 			"encoding": {j.catalogEncoding}, "skip_bad_rows": {strconv.FormatBool(j.skipBadRows)},
@@ -252,7 +243,7 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 		},
 	}, &reply)
 	if problem := (*types.Problem)(nil); errors.As(err, &problem) {
-		problem.Detail = inFlagTerms(problem.Detail)
+		problem.Detail = strings.Replace(problem.Detail, "the body", file.Name, 1)
 	}
 	if err != nil {
 		return err
@@ -262,7 +253,7 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 		j.log.info("  columns: %s", reply.Columns)
 	}
 	for _, warning := range reply.Warnings {
-		j.log.warn("%s: %s", file.Name, inFlagTerms(warning))
+		j.log.warn("%s: %s", file.Name, warning)
 	}
 	return nil
 }

@@ -5,37 +5,36 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 // readFile opens a file, shows progress while read runs, and tells how it went.
-func (in *input) readFile(path, encoding string, read func(*source.File) (*table.Report, error)) error {
+func (in *inputFiles) readFile(path, encoding string, spelling input.Spelling, read func(*source.File) (*input.Report, error)) error {
 	file, err := source.Open(path, in.stdin, encoding)
 	if err != nil {
-		return err
+		return spelling.Err(err)
 	}
 	defer file.Close()
-	return in.watch(file, read)
+	return in.watch(file, spelling, read)
 }
 
-func (in *input) watch(file *source.File, read func(*source.File) (*table.Report, error)) error {
+func (in *inputFiles) watch(file *source.File, spelling input.Spelling, read func(*source.File) (*input.Report, error)) error {
 	in.log.reading(file)
 	outcome, err := read(file)
 	if err != nil {
-		return err
+		return spelling.Err(err)
 	}
-	in.tellOfFile(outcome)
+	in.tellOfFile(outcome, spelling)
 	return nil
 }
 
 // readWithAdvice reads a file. After a bad row it offers --skip-bad-rows only if that would hardly change the list.
-func readWithAdvice(read orderfile.Reader, file *source.File, options orderfile.Options, sinks []orderfile.Sink) (*table.Report, error) {
+func readWithAdvice(read orderfile.Reader, file *source.File, options orderfile.Options, sinks []orderfile.Sink) (*input.Report, error) {
 	outcome, err := read(file, options, sinks)
-	var bad *table.RowError
-	if !errors.As(err, &bad) || bad.Fatal {
+	if bad, isBadRow := input.AsBadRow(err); !isBadRow || bad.Fatal {
 		return outcome, err
 	}
 	switch rows := orderfile.CountBadRows(read, file, options); {
@@ -47,7 +46,7 @@ func readWithAdvice(read orderfile.Reader, file *source.File, options orderfile.
 	return nil, err
 }
 
-func (in *input) tellOfFile(outcome *table.Report) {
+func (in *inputFiles) tellOfFile(outcome *input.Report, spelling input.Spelling) {
 	// An archive has thousands of files.
 	if outcome.Form == orderfile.ArchiveForm {
 		in.archiveFiles, in.archiveEvents = in.archiveFiles+1, in.archiveEvents+outcome.Rows
@@ -57,7 +56,7 @@ func (in *input) tellOfFile(outcome *table.Report) {
 	if outcome.Columns != "" {
 		in.log.info("  columns: %s", outcome.Columns)
 	}
-	for _, note := range outcome.List() {
+	for _, note := range spelling.Notes(outcome.Notes) {
 		text := report.Remark(note)
 		if note.Warning {
 			in.log.warn("%s: %s", outcome.Name, text)
@@ -68,7 +67,7 @@ func (in *input) tellOfFile(outcome *table.Report) {
 }
 
 // readEvents reads the order files and the returns.
-func (in *input) readEvents(options orderfile.Options, sinks []orderfile.Sink) error {
+func (in *inputFiles) readEvents(options orderfile.Options, sinks []orderfile.Sink) error {
 	paths, skipped, err := source.Expand(in.paths, []string{in.catalog, in.categories, in.returns})
 	if err != nil {
 		return err
@@ -96,7 +95,7 @@ func (in *input) readEvents(options orderfile.Options, sinks []orderfile.Sink) e
 	if in.returns == "" {
 		return nil
 	}
-	return in.readFile(in.returns, in.encoding, func(file *source.File) (*table.Report, error) {
+	return in.readFile(in.returns, in.encoding, returnsSpelling, func(file *source.File) (*input.Report, error) {
 		options.Options, options.SkipsLineCheck = in.returnsTable, false
 		return readWithAdvice(orderfile.ReadReturns, file, options, sinks)
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/catalogfile"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/orderfile"
@@ -20,8 +21,8 @@ import (
 	"github.com/brisk/brisk/internal/platform"
 )
 
-// input is the files of brisk rank or brisk import, and how to read them.
-type input struct {
+// inputFiles is the files of brisk rank or brisk import, and how to read them.
+type inputFiles struct {
 	// shop is the WooCommerce shop that the files are from, if they name one.
 	shop platform.OneShop
 
@@ -39,16 +40,16 @@ type input struct {
 	skipBadRows, quiet                                                        bool
 
 	// reading holds for every file, and the others add to it for one kind of file.
-	reading, orderTable, catalogTable, categoriesTable, returnsTable table.Options
+	reading, orderTable, catalogTable, categoriesTable, returnsTable input.Options
 }
 
-func (in *input) defineFiles(flags *pflag.FlagSet) {
+func (in *inputFiles) defineFiles(flags *pflag.FlagSet) {
 	flags.StringVar(&in.catalog, "catalog", "", "a `FILE` of products, with their names and categories")
 	flags.StringVar(&in.categories, "categories", "", "a `FILE` of categories, or Google's or Shopify's taxonomy")
 	flags.StringVar(&in.returns, "returns", "", "a `FILE` of returned orders or lines")
 }
 
-func (in *input) defineReading(flags *pflag.FlagSet) {
+func (in *inputFiles) defineReading(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&in.maps, "map", nil, "name a column of the orders, as `FIELD=COLUMN`; repeatable")
 	flags.StringArrayVar(&in.catalogMaps, "catalog-map", nil, "name a column of the catalog, as `FIELD=COLUMN`; repeatable")
 	flags.StringArrayVar(&in.categoriesMaps, "categories-map", nil, "name a column of the categories, as `FIELD=COLUMN`; repeatable")
@@ -98,7 +99,7 @@ func checkChoices(flags *pflag.FlagSet) error {
 	return nil
 }
 
-func (in *input) checkFiles() error {
+func (in *inputFiles) checkFiles() error {
 	paths := append([]string{in.catalog, in.categories, in.returns}, in.paths...)
 	switch {
 	case len(slices.DeleteFunc(paths, func(path string) bool { return path != source.Stdin })) > 1:
@@ -113,7 +114,7 @@ func (in *input) checkFiles() error {
 	return nil
 }
 
-func (in *input) settleReading(flags *pflag.FlagSet) error {
+func (in *inputFiles) settleReading(flags *pflag.FlagSet) error {
 	if err := cmp.Or(checkChoices(flags), in.checkFiles()); err != nil {
 		return err
 	}
@@ -128,26 +129,41 @@ func (in *input) settleReading(flags *pflag.FlagSet) error {
 		return fmt.Errorf("--catalog-encoding: %w", err)
 	}
 	in.catalogEncoding = cmp.Or(in.catalogEncoding, in.encoding)
-	in.reading = table.Options{
+	in.reading = input.Options{
 		Zone: zone, DateOrder: cell.DateOrder(strings.ToLower(in.dateOrder)), SkipBadRows: in.skipBadRows,
 		DecimalMark: map[string]cell.Mark{"point": '.', "comma": ','}[strings.ToLower(in.decimalMark)],
 	}
 	var failures [5]error
-	in.orderTable, failures[0] = in.tableOptions(orderfile.Fields, "--map", in.maps, "--sheet", "")
-	in.catalogTable, failures[1] = in.tableOptions(catalogfile.Schema, "--catalog-map", in.catalogMaps, "--catalog-sheet", in.catalogSheet)
-	in.returnsTable, failures[2] = in.tableOptions(orderfile.Fields, "--returns-map", in.returnsMaps, "--returns-sheet", in.returnsSheet)
+	in.orderTable, failures[0] = in.tableOptions(orderfile.Fields, "--map", in.maps, "")
+	in.catalogTable, failures[1] = in.tableOptions(catalogfile.Schema, "--catalog-map", in.catalogMaps, in.catalogSheet)
+	in.returnsTable, failures[2] = in.tableOptions(orderfile.Fields, "--returns-map", in.returnsMaps, in.returnsSheet)
 	in.categoriesTable, failures[4] = in.tableOptions(catalogfile.CategorySchema,
-		"--categories-map", in.categoriesMaps, "--categories-sheet", in.categoriesSheet)
-	in.orderTable.SetFlag = "--set"
+		"--categories-map", in.categoriesMaps, in.categoriesSheet)
 	in.orderTable.Set, failures[3] = orderfile.Fields.Pairs("--set", in.sets)
 	// A list of returns usually names its columns as the orders do.
 	in.returnsTable.Hints = in.orderTable.Map
 	return errors.Join(failures[:]...)
 }
 
-func (in *input) tableOptions(schema *table.Schema, mapFlag string, pairs []string, sheetFlag, sheet string) (options table.Options, err error) {
+func (in *inputFiles) tableOptions(schema *table.Schema, mapFlag string, pairs []string, sheet string) (options input.Options, err error) {
 	options = in.reading
-	options.MapFlag, options.SheetFlag, options.Sheet = mapFlag, sheetFlag, sheet
+	options.Sheet = sheet
 	options.Map, err = schema.Pairs(mapFlag, pairs)
 	return options, err
+}
+
+// The readers' advice names other flags for each kind of file.
+var (
+	usualSpelling      = input.Spelling{}
+	returnsSpelling    = spellingWith("--returns-", "--encoding")
+	catalogSpelling    = spellingWith("--catalog-", "--catalog-encoding")
+	categoriesSpelling = spellingWith("--categories-", "--catalog-encoding")
+)
+
+func spellingWith(prefix, encodingFlag string) input.Spelling {
+	return input.Spelling{Names: map[input.Option]string{
+		input.Map:      prefix + "map",
+		input.Sheet:    prefix + "sheet",
+		input.Encoding: encodingFlag,
+	}}
 }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/report"
 )
@@ -24,7 +24,7 @@ type uncheckedFile struct {
 }
 
 // readOrderPath reads an order file, or each table in a ZIP.
-func (in *input) readOrderPath(path string, options orderfile.Options, sinks []orderfile.Sink) error {
+func (in *inputFiles) readOrderPath(path string, options orderfile.Options, sinks []orderfile.Sink) error {
 	file, err := source.OpenFileOrZIP(path, in.stdin, in.encoding)
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func (in *input) readOrderPath(path string, options orderfile.Options, sinks []o
 	}
 	isUnchecked := false
 	err = in.eachOrderTable(file, options, func(file *source.File, options orderfile.Options) error {
-		return in.watch(file, func(*source.File) (*table.Report, error) {
+		return in.watch(file, usualSpelling, func(*source.File) (*input.Report, error) {
 			outcome, err := readWithAdvice(orderfile.Read, file, options, sinks)
 			isUnchecked = isUnchecked || err == nil && outcome.HasUncheckedLines
 			return outcome, err
@@ -51,14 +51,14 @@ func (in *input) readOrderPath(path string, options orderfile.Options, sinks []o
 	return err
 }
 
-func (in *input) tellOfSkipped(names []string) {
+func (in *inputFiles) tellOfSkipped(names []string) {
 	if len(names) > 0 {
 		in.log.info("Passed over %s of other kinds: %s", report.Count(len(names), "file"), report.Examples(names))
 	}
 }
 
 // eachOrderTable calls read with a file, or with each of its chosen sheets, or so with each table in a ZIP.
-func (in *input) eachOrderTable(file *source.File, options orderfile.Options, read func(*source.File, orderfile.Options) error) error {
+func (in *inputFiles) eachOrderTable(file *source.File, options orderfile.Options, read func(*source.File, orderfile.Options) error) error {
 	if file.Format == source.ZIP {
 		for index := range file.Tables() {
 			inner, err := file.Table(index, true)
@@ -102,7 +102,7 @@ func withCatalogAdvice(name string, err error) error {
 
 // checkLines reads the unchecked files again, and refuses one that has two different lines of one identity.
 // brisk rank calls it only once counting has found a conflict, so a file without any is read once and at full speed.
-func (in *input) checkLines() error {
+func (in *inputFiles) checkLines() error {
 	in.log.busy("Looking for the cause of conflicts")
 	sinks := make([]orderfile.Sink, parallel.Workers())
 	for i := range sinks {
@@ -116,7 +116,7 @@ func (in *input) checkLines() error {
 	return nil
 }
 
-func (in *input) checkFile(unchecked uncheckedFile, sinks []orderfile.Sink) (err error) {
+func (in *inputFiles) checkFile(unchecked uncheckedFile, sinks []orderfile.Sink) (err error) {
 	file := unchecked.kept
 	if file == nil {
 		if file, err = source.OpenFileOrZIP(unchecked.path, nil, in.encoding); err != nil {
@@ -132,7 +132,7 @@ func (in *input) checkFile(unchecked uncheckedFile, sinks []orderfile.Sink) (err
 }
 
 // closeKept releases the copies that checkLines may have needed.
-func (in *input) closeKept() {
+func (in *inputFiles) closeKept() {
 	for _, unchecked := range in.unchecked {
 		if unchecked.kept != nil {
 			unchecked.kept.Close()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/input/source"
@@ -55,7 +56,7 @@ func readPurchases(path string, stdin io.Reader, log *log) (purchases []ledger.P
 		return nil, err
 	}
 	defer file.Close()
-	paid, err := table.Open(file, purchaseSchema, table.Options{})
+	paid, err := table.Open(file, purchaseSchema, input.Options{})
 	if err != nil {
 		return nil, err
 	}

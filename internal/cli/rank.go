@@ -50,7 +50,7 @@ func newRankCommand() *cobra.Command {
 // rankJob is one call of brisk rank.
 type rankJob struct {
 	rankFlags
-	input
+	inputFiles
 	stdout io.Writer
 
 	kind  report.Kind

@@ -3,10 +3,10 @@ package cli
 import (
 	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/catalogfile"
 	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/report"
@@ -16,7 +16,7 @@ func (j *rankJob) readCategories() (tree *catalog.Tree, err error) {
 	if j.categories == "" {
 		return catalog.NewTree(), nil
 	}
-	err = j.readFile(j.categories, j.catalogEncoding, func(file *source.File) (outcome *table.Report, err error) {
+	err = j.readFile(j.categories, j.catalogEncoding, categoriesSpelling, func(file *source.File) (outcome *input.Report, err error) {
 		tree, outcome, err = catalogfile.ReadCategories(file, j.categoriesTable)
 		return outcome, err
 	})
@@ -35,14 +35,14 @@ func (j *rankJob) openCatalog() (c openedCatalog, err error) {
 	}
 	c.file, err = source.Open(j.catalog, j.stdin, j.catalogEncoding)
 	if err != nil {
-		return c, err
+		return c, catalogSpelling.Err(err)
 	}
 	options := catalogfile.Options{Options: j.catalogTable, NeedsStock: j.rules.InStockOnly, NeedsReleases: j.kind == report.New}
 	c.products, err = catalogfile.OpenProducts(c.file, options)
 	if err != nil {
 		c.file.Close()
 	}
-	return c, err
+	return c, catalogSpelling.Err(err)
 }
 
 func (c openedCatalog) close() {
@@ -53,7 +53,7 @@ func (c openedCatalog) close() {
 }
 
 func (j *rankJob) readCatalog(c openedCatalog, tree *catalog.Tree) (products *catalog.Catalog, err error) {
-	err = j.watch(c.file, func(*source.File) (outcome *table.Report, err error) {
+	err = j.watch(c.file, catalogSpelling, func(*source.File) (outcome *input.Report, err error) {
 		products, outcome, err = c.products.Read(tree)
 		return outcome, err
 	})

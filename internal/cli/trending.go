@@ -11,16 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/keyfile"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/trending/sketch"
 )
 
 // trendingJob is one call of brisk trending.
 type trendingJob struct {
-	input
+	inputFiles
 	top            int
 	epsilon, delta float64
 	format, column string
@@ -72,8 +72,8 @@ func (j *trendingJob) check() (sketch.Shape, error) {
 func (j *trendingJob) run(shape sketch.Shape, out io.Writer) error {
 	counts := sketch.New(shape, max(10*j.top, 1000))
 	for _, path := range j.paths {
-		err := j.readFile(path, j.encoding, func(file *source.File) (*table.Report, error) {
-			return keyfile.Read(file, keyfile.Options{Column: j.column, ColumnFlag: "--column", SkipBadRows: j.skipBadRows}, counts.Add)
+		err := j.readFile(path, j.encoding, usualSpelling, func(file *source.File) (*input.Report, error) {
+			return keyfile.Read(file, keyfile.Options{Column: j.column, SkipBadRows: j.skipBadRows}, counts.Add)
 		})
 		if errors.Is(err, source.ErrEmpty) {
 			j.log.warn("%s has no keys", path)

@@ -5,8 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -81,7 +81,7 @@ func (l *shopifyLine) isGiftCard() bool {
 
 // leftOut returns why the line is not ranked, or nil.
 // Importers and sales channels name a product by its SKU alone, so only a line with neither is a custom one.
-func (l *shopifyLine) leftOut() *table.Topic {
+func (l *shopifyLine) leftOut() **input.Remark {
 	switch {
 	case l.isTip() || l.isGiftCard():
 		return &GiftCardOrTip

@@ -7,8 +7,8 @@ import (
 
 	"github.com/brisk/brisk/internal/base/decimal"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -17,7 +17,7 @@ type News struct {
 	Events       []order.Event
 	Descriptions []order.Description
 	Listings     []*catalog.Listing
-	Remarks      []table.Topic
+	Remarks      []*input.Remark
 	// Shop is the Address of the shop, where the document names it.
 	Shop string
 	// WooOrderID is set for a WooCommerce order, and HasRefunds if that lists refunds, whose lines must be asked for.
@@ -29,19 +29,19 @@ type News struct {
 
 // Remarks on shops' orders.
 var (
-	GiftCardOrTip  = table.Topic{Text: "gift card or tip, left out"}
-	NoProduct      = table.Topic{Text: "custom line or line of a deleted product, left out"}
-	NoOrder        = table.Topic{Text: "product or category, passed over"}
-	SubOrder       = table.Topic{Text: "sub-order that repeats lines of its parent, left out"}
-	Unpaid         = table.Topic{Text: "order that is not paid, which counts once it is"}
-	UnnamedBundle  = table.Topic{Text: "part of a bundle that the order does not name, ranked by itself"}
-	TestOrder      = table.Topic{Text: "test order, left out"}
-	Cancelled      = table.Topic{Text: "order that is cancelled, refunded or returned, taken back"}
-	WooRefundLines = table.Topic{Text: "partly refunded order, whose returned lines are only in the JSON of /wp-json/wc/v3/refunds; give that too, if you have not", Warning: true}
-	UnknownRefund  = table.Topic{Text: "partly refunded order, counted whole because it does not say which lines came back", Warning: true}
+	GiftCardOrTip  = &input.Remark{Text: "gift card or tip, left out"}
+	NoProduct      = &input.Remark{Text: "custom line or line of a deleted product, left out"}
+	NoOrder        = &input.Remark{Text: "product or category, passed over"}
+	SubOrder       = &input.Remark{Text: "sub-order that repeats lines of its parent, left out"}
+	Unpaid         = &input.Remark{Text: "order that is not paid, which counts once it is"}
+	UnnamedBundle  = &input.Remark{Text: "part of a bundle that the order does not name, ranked by itself"}
+	TestOrder      = &input.Remark{Text: "test order, left out"}
+	Cancelled      = &input.Remark{Text: "order that is cancelled, refunded or returned, taken back"}
+	WooRefundLines = &input.Remark{Text: "partly refunded order, whose returned lines are only in the JSON of /wp-json/wc/v3/refunds; give that too, if you have not", Warning: true}
+	UnknownRefund  = &input.Remark{Text: "partly refunded order, counted whole because it does not say which lines came back", Warning: true}
 )
 
-func (n *News) remark(topic table.Topic) *News {
+func (n *News) remark(topic *input.Remark) *News {
 	n.Remarks = append(n.Remarks, topic)
 	return n
 }

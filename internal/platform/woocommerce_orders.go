@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -56,7 +56,7 @@ var wooGiftCardMeta = regexp.MustCompile(`"key":\s*"_?(wc_gc_giftcard_|pw_gift_c
 func (l *wooLine) name() string { return WooText(cmp.Or(l.ParentName, l.Name)) }
 
 // leftOut returns why the line is not ranked, or nil. A custom line has no product, and neither has that of a deleted one.
-func (l *wooLine) leftOut() *table.Topic {
+func (l *wooLine) leftOut() **input.Remark {
 	switch {
 	case IsGiftCardOrTip(SKU(l.SKU), l.name()) || wooGiftCardMeta.Match(l.Meta):
 		return &GiftCardOrTip

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -35,6 +36,7 @@ type Client struct {
 type Call struct {
 	Method, Path string
 	Query        url.Values
+	Header       http.Header
 	Type         string
 	Body         *Body
 	// Patience is how long to keep trying after failures that may pass. It is only for a call that is safe to repeat.
@@ -97,6 +99,7 @@ func (c *Client) try(ctx context.Context, call *Call, reply any) (mayPass bool, 
 	if err != nil {
 		return false, err
 	}
+	maps.Copy(request.Header, call.Header)
 	if call.Body != nil && call.Body.Size() > 0 {
 		request.Body, request.ContentLength = io.NopCloser(io.NewSectionReader(call.Body, 0, call.Body.Size())), call.Body.Size()
 		request.Header.Set("Content-Type", call.Type)

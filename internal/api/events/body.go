@@ -6,9 +6,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"regexp"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,10 +14,10 @@ import (
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
-	"github.com/brisk/brisk/internal/ranking/report"
 )
 
 const (
@@ -125,8 +123,8 @@ func encoding(c *route.Call) string {
 }
 
 // tableOptions returns how the query says to read a table.
-func tableOptions(c *route.Call, schema *table.Schema) (options table.Options, err error) {
-	options.MapFlag, options.SheetFlag, options.Sheet = "--map", "--sheet", c.Query.Get("sheet")
+func tableOptions(c *route.Call, schema *table.Schema) (options input.Options, err error) {
+	options.Sheet = c.Query.Get("sheet")
 	if len(c.Query) == 0 {
 		return options, nil
 	}
@@ -153,23 +151,4 @@ func tableOptions(c *route.Call, schema *table.Schema) (options table.Options, e
 		return options, route.BadParameter("%v", err)
 	}
 	return options, nil
-}
-
-var flagName = regexp.MustCompile(` --(map|set|sheet|timezone|date-order|decimal-mark|encoding)\b ?`)
-
-// inQueryTerms rewords a reader's advice, which names flags, to name parameters.
-func inQueryTerms(message string) string {
-	return flagName.ReplaceAllStringFunc(strings.Replace(message, "export it again", "send it again", 1), func(flag string) string {
-		return " ?" + strings.ReplaceAll(strings.Trim(flag, " -"), "-", "_") + "="
-	})
-}
-
-// warningsOf returns the remarks on a body that may mean a wrong result, or a row that was passed over.
-func warningsOf(outcome *table.Report) (warnings []string) {
-	for _, note := range outcome.List() {
-		if note.Warning || note.OnFile || slices.Contains([]table.Topic{table.AboveHeader, table.Totals, table.Remark}, note.Topic) {
-			warnings = append(warnings, inQueryTerms(report.Remark(note)))
-		}
-	}
-	return warnings
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/platform"
 	"github.com/brisk/brisk/internal/platform/hooks"
@@ -21,7 +21,7 @@ func (h *Handler) takeFromShop(platformName, shopHeader, topicHeader string, rea
 		topic := c.Request.Header.Get(topicHeader)
 		// A shop shows nobody the reply, so the log must say it.
 		refuse := func(cause error) error {
-			h.logger.Warn("a webhook is refused", "route", c.Route.Name, "topic", table.Shorten(topic), "error", cause)
+			h.logger.Warn("a webhook is refused", "route", c.Route.Name, "topic", input.Shorten(topic), "error", cause)
 			return route.NewProblem(http.StatusUnprocessableEntity, "invalid_webhook", "nothing was stored, because %v", cause)
 		}
 		news, err := read(topic, body, order.TimeOf(h.hooks.Now()))

@@ -18,9 +18,9 @@ import (
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/platform"
 	"github.com/brisk/brisk/internal/ranking/ingest"
@@ -49,16 +49,14 @@ type faults struct {
 	count, future int
 }
 
-func (f *faults) add(bad *table.RowError) {
-	if f.count++; strings.HasPrefix(bad.Problem, orderfile.ErrFuture.Error()) {
+func (f *faults) add(bad *input.Error) {
+	if f.count++; errors.Is(bad, orderfile.ErrFuture) {
 		f.future++
 	}
 	if len(f.named) == maxFaults {
 		return
 	}
-	worded := *bad
-	worded.Problem = inQueryTerms(bad.Problem)
-	fault := types.Fault{Line: bad.Line, Field: table.Shorten(bad.Column), Message: worded.Detail()}
+	fault := types.Fault{Line: bad.Line, Field: input.Shorten(querySpelling.Label(bad)), Message: querySpelling.Detail(bad)}
 	if bad.Number > 0 {
 		fault.Index = new(bad.Number - 1)
 	}
@@ -122,7 +120,7 @@ func (h *Handler) ingest(c *route.Call) error {
 		return bad.problem()
 	}
 	if err := labels.Err(); err != nil {
-		return &refusal.Error{Code: refusal.OverLimit, Message: inQueryTerms(err.Error())}
+		return &refusal.Error{Code: refusal.OverLimit, Message: querySpelling.Text(err)}
 	}
 	address := cmp.Or(shop.Address(), platform.Address(c.Query.Get("shop")))
 	if err := h.checkShop(c, platform.WooCommerce, address); err != nil {
@@ -152,14 +150,14 @@ func asBadInput(err error, refuse func(string, ...any) *types.Problem) error {
 	if errors.As(err, &problem) || refusal.CodeOf(err) != "" || errors.Is(err, context.Canceled) {
 		return err
 	}
-	return refuse("%s", inQueryTerms(err.Error()))
+	return refuse("%s", querySpelling.Text(err))
 }
 
 func readEvents(c *route.Call, body []byte, mediaType string, memory *claim, intake *ingest.Intake, bad *faults, options orderfile.Options) (warnings []string, err error) {
 	if options.Options, err = tableOptions(c, orderfile.Fields); err != nil {
 		return nil, err
 	}
-	options.SetFlag, options.OnBadRow = "--set", bad.add
+	options.OnBadRow = bad.add
 	if c.Request.Header.Get("Ce-Specversion") != "" && !strings.HasPrefix(mediaType, "application/cloudevents") {
 		if body, err = structuredCloudEvent(c.Request.Header, body); err != nil {
 			return nil, err
@@ -188,7 +186,7 @@ func readEvents(c *route.Call, body []byte, mediaType string, memory *claim, int
 	if outcome.Rows+int64(bad.count) == 0 && file.Format == source.Delimited && !bytes.ContainsAny(body, "\r\n") {
 		return nil, errors.New("the body is one line, which was taken for the header; " + curlAdvice)
 	}
-	return warningsOf(outcome), nil
+	return warningsOf(outcome, querySpelling), nil
 }
 
 // readZIP reads each table in a ZIP, as brisk import reads a folder.
@@ -199,20 +197,20 @@ func readZIP(file *source.File, options orderfile.Options, sinks []orderfile.Sin
 	if err := memory.add(file.TablesSize()); err != nil {
 		return nil, err
 	}
-	options.OnBadRow = func(fault *table.RowError) {
-		fault.Problem += " (in " + strings.TrimPrefix(fault.File, bodyName+"/") + ")"
+	options.OnBadRow = func(fault *input.Error) {
+		fault.Problem = input.Errorf("%v (in %s)", fault.Problem, strings.TrimPrefix(fault.File, bodyName+"/"))
 		bad.add(fault)
 	}
 	for index := range file.Tables() {
 		outcome, err := readZIPTable(file, index, options, sinks)
 		if errors.Is(err, source.ErrEmpty) {
-			warnings = append(warnings, inQueryTerms(err.Error()))
+			warnings = append(warnings, querySpelling.Text(err))
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		for _, warning := range warningsOf(outcome) {
+		for _, warning := range warningsOf(outcome, querySpelling) {
 			warnings = append(warnings, outcome.Name+": "+warning)
 		}
 	}
@@ -222,7 +220,7 @@ func readZIP(file *source.File, options orderfile.Options, sinks []orderfile.Sin
 	return warnings, nil
 }
 
-func readZIPTable(file *source.File, index int, options orderfile.Options, sinks []orderfile.Sink) (*table.Report, error) {
+func readZIPTable(file *source.File, index int, options orderfile.Options, sinks []orderfile.Sink) (*input.Report, error) {
 	inner, err := file.Table(index, false)
 	if err != nil {
 		return nil, err
@@ -255,9 +253,9 @@ func readBatch(ctx context.Context, body []byte, intake *ingest.Intake, bad *fau
 		}
 		err := cmp.Or(event.Validate(), event.CheckText())
 		if number++; err == nil && event.Time > intake.Latest {
-			bad.add(&table.RowError{Number: number, Column: "ts", Value: event.Time.String(), Problem: orderfile.ErrFuture.Error()})
+			bad.add(&input.Error{Number: number, Column: "ts", Value: event.Time.String(), Problem: orderfile.ErrFuture})
 		} else if err != nil {
-			bad.add(&table.RowError{Number: number, Problem: err.Error()})
+			bad.add(&input.Error{Number: number, Problem: err})
 		} else {
 			return intake.Add(event)
 		}

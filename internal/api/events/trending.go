@@ -11,9 +11,9 @@ import (
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/keyfile"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/trending"
 )
@@ -96,17 +96,17 @@ func (h *Handler) sendKeys(c *route.Call) error {
 	} else if err != nil {
 		return err
 	}
-	return c.Reply(types.KeyReceipt{Accepted: keys.Count, Warnings: warningsOf(outcome)})
+	return c.Reply(types.KeyReceipt{Accepted: keys.Count, Warnings: warningsOf(outcome, querySpelling)})
 }
 
 // readKeys goes by the media type alone, since keys that strangers have typed may look like any format.
-func readKeys(c *route.Call, body []byte, visit func(string)) (*table.Report, error) {
+func readKeys(c *route.Call, body []byte, visit func(string)) (*input.Report, error) {
 	mediaType, _, _ := mime.ParseMediaType(c.Request.Header.Get("Content-Type"))
 	encoding, err := source.EncodingNamed(encoding(c))
 	if err != nil {
 		return nil, err
 	}
-	options := keyfile.Options{Column: c.Query.Get("column"), ColumnFlag: "?column=", IsTable: true, Encoding: encoding}
+	options := keyfile.Options{Column: c.Query.Get("column"), IsTable: true, Encoding: encoding}
 	ctx := c.Request.Context()
 	text := encoding.Decode(source.UntilDone(ctx, bytes.NewReader(body)))
 	switch {

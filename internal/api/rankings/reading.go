@@ -10,8 +10,8 @@ import (
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/ranking/serving"
@@ -77,7 +77,7 @@ func boardWithheld(fault string) *types.Problem {
 func (r *reading) category(id string) (catalog.Category, error) {
 	category, found := r.Run.Tree().Find(id)
 	if !found {
-		return 0, route.NewProblem(http.StatusNotFound, "unknown_category", "there is no category %q; /v1/categories lists them, and \"all\" holds every product", table.Shorten(id))
+		return 0, route.NewProblem(http.StatusNotFound, "unknown_category", "there is no category %q; /v1/categories lists them, and \"all\" holds every product", input.Shorten(id))
 	}
 	return category, nil
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/input"
 )
 
 // cacheBusters are the names that clients give to a parameter whose only job is to get past a cache.
@@ -57,14 +57,14 @@ func (r *Route) mayIgnore(name string) bool {
 
 func (r *Route) refuseParameter(name string) error {
 	if len(r.Parameters) == 0 {
-		return BadParameter("there is no parameter %q; this route takes none", table.Shorten(name))
+		return BadParameter("there is no parameter %q; this route takes none", input.Shorten(name))
 	}
 	hint := ""
 	if slices.Contains(boardRules, strings.ToLower(name)) && slices.Contains(r.Parameters, "board") {
 		hint = ". A board sets the window and the metric, so choose one with board; /v1/categories lists the boards"
 	}
 	known := strings.Join(r.Parameters, ", ")
-	return BadParameter("there is no parameter %q; there are %s%s", table.Shorten(name), known, hint)
+	return BadParameter("there is no parameter %q; there are %s%s", input.Shorten(name), known, hint)
 }
 
 // Number returns a parameter that is a whole number from least to most, or byDefault if it is absent.

@@ -56,3 +56,7 @@ type EventItem struct {
 	Name      string      `json:"name,omitempty"`
 	Category  string      `json:"category,omitempty" doc:"A path such as Audio > Headphones, which serves where there is no catalog."`
 }
+
+// OptionNamesHeader lets brisk import have a reply's advice name its own flags in place of query parameters.
+// Its value is a query, as in map=--catalog-map.
+const OptionNamesHeader = "Brisk-Option-Names"

@@ -26,12 +26,14 @@ var (
 var syntax = regexp.MustCompile(`^(?:(\d{1,9})w)?(?:(\d{1,9})d)?([\d.].*)?$`)
 
 // Parse reads a length of time such as 500ms, 90s, 1.5h, 7d, 2w or 1d12h: whole weeks, then whole days, then whatever
-// time.ParseDuration takes, without a sign. Case and surrounding spaces do not matter. Only 0 needs no unit.
+// time.ParseDuration takes, without a sign. Surrounding spaces do not matter, nor does case, except for a
+// capital M. Only 0 needs no unit.
 //
 // The result is never negative. Any other limit, such as a smallest step, is the caller's.
 func Parse(text string) (time.Duration, error) {
 	parts := syntax.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
-	if parts == nil || parts[0] == "" {
+	// A capital M may well mean months, and must not pass for minutes.
+	if parts == nil || parts[0] == "" || strings.Contains(text, "M") {
 		return 0, ErrSyntax
 	}
 	days := 7*wholeNumber(parts[1]) + wholeNumber(parts[2])

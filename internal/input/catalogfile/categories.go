@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
@@ -33,18 +34,18 @@ var CategorySchema = func() *table.Schema {
 }()
 
 // ReadCategories reads a table of categories, or Google's or Shopify's taxonomy text file.
-func ReadCategories(file *source.File, options table.Options) (*catalog.Tree, *table.Report, error) {
+func ReadCategories(file *source.File, options input.Options) (*catalog.Tree, *input.Report, error) {
 	return readTree(file, options, catalog.Declare)
 }
 
 // ReadDistinctCategories also refuses two names for one category, which a table of products would give.
-func ReadDistinctCategories(file *source.File, options table.Options) (*catalog.Tree, *table.Report, error) {
+func ReadDistinctCategories(file *source.File, options input.Options) (*catalog.Tree, *input.Report, error) {
 	return readTree(file, options, func(declared []catalog.Declared) (*catalog.Tree, error) {
 		names := map[string]string{}
 		for _, row := range declared {
 			if first, repeated := names[row.ID]; repeated && first != row.Name {
 				return nil, &catalog.RowError{Line: row.Line, Problem: fmt.Sprintf("category %q is called both %q and %q; keep one, or if this is a table of products, send it as that",
-					row.ID, table.Shorten(first), table.Shorten(row.Name))}
+					row.ID, input.Shorten(first), input.Shorten(row.Name))}
 			}
 			names[row.ID] = row.Name
 		}
@@ -52,20 +53,20 @@ func ReadDistinctCategories(file *source.File, options table.Options) (*catalog.
 	})
 }
 
-func readTree(file *source.File, options table.Options, declare func([]catalog.Declared) (*catalog.Tree, error)) (*catalog.Tree, *table.Report, error) {
+func readTree(file *source.File, options input.Options, declare func([]catalog.Declared) (*catalog.Tree, error)) (*catalog.Tree, *input.Report, error) {
 	declared, report, err := ReadDeclared(file, options)
 	if err != nil {
 		return nil, nil, err
 	}
 	tree, err := declare(declared)
 	if err != nil {
-		return nil, nil, table.InFile(report.Name, err)
+		return nil, nil, input.InFile(report.Name, err)
 	}
 	return tree, report, nil
 }
 
 // ReadDeclared is ReadCategories for rows that need not make a tree by themselves.
-func ReadDeclared(file *source.File, options table.Options) ([]catalog.Declared, *table.Report, error) {
+func ReadDeclared(file *source.File, options input.Options) ([]catalog.Declared, *input.Report, error) {
 	declared, report, err := readTaxonomy(file)
 	if report == nil && err == nil {
 		return readCategoryTable(file, options)
@@ -75,7 +76,7 @@ func ReadDeclared(file *source.File, options table.Options) ([]catalog.Declared,
 
 var errManyCategories = fmt.Errorf("there are more than the limit of %d categories", catalog.MaxCategories)
 
-func readCategoryTable(file *source.File, options table.Options) (declared []catalog.Declared, report *table.Report, err error) {
+func readCategoryTable(file *source.File, options input.Options) (declared []catalog.Declared, report *input.Report, err error) {
 	t, err := table.Open(file, CategorySchema, options)
 	if err != nil {
 		return nil, nil, err
@@ -97,9 +98,9 @@ func readCategoryTable(file *source.File, options table.Options) (declared []cat
 			}
 			switch {
 			case row.ID == "" || len(row.ID) > order.MaxIDBytes:
-				rows.Refuse(table.CellError(columns.Label(categoryOwnID), row.ID, errors.New("must have 1 to 256 bytes")))
+				rows.Refuse(columns.Fault(categoryOwnID, row.ID, errors.New("must have 1 to 256 bytes")))
 			case cell.IsRounded(row.ID):
-				rows.Refuse(table.CellError(columns.Label(categoryOwnID), row.ID, table.ErrRoundedID))
+				rows.Refuse(columns.Fault(categoryOwnID, row.ID, table.ErrRoundedID))
 			case len(declared) == catalog.MaxCategories:
 				return errManyCategories
 			default:
@@ -108,7 +109,7 @@ func readCategoryTable(file *source.File, options table.Options) (declared []cat
 		}
 		return rows.Err()
 	})
-	return declared, &table.Report{Name: t.Name, Form: t.Form, Columns: columns.String(), Notes: notes}, err
+	return declared, &input.Report{Name: t.Name, Form: t.Form, Columns: columns.String(), Notes: notes}, err
 }
 
 var (
@@ -119,13 +120,13 @@ var (
 )
 
 // readTaxonomy returns no report for a file that is not a taxonomy.
-func readTaxonomy(file *source.File) (declared []catalog.Declared, report *table.Report, err error) {
+func readTaxonomy(file *source.File) (declared []catalog.Declared, report *input.Report, err error) {
 	if file.Format != source.Delimited {
 		return nil, nil, nil
 	}
 	stream, err := file.Text()
 	if err != nil {
-		return nil, nil, table.InFile(file.Name, err)
+		return nil, nil, input.InFile(file.Name, err)
 	}
 	defer stream.Close()
 
@@ -154,10 +155,10 @@ func readTaxonomy(file *source.File) (declared []catalog.Declared, report *table
 			row.ID, levels = cmp.Or(parts[1], parts[2]), catalog.Levels(parts[3])
 		}
 		if hasIDs && parts == nil || len(levels) == 0 {
-			return nil, nil, fmt.Errorf("%s: line %d: %q is not a line of a taxonomy; write it like the others", file.Name, line, table.Shorten(text))
+			return nil, nil, fmt.Errorf("%s: line %d: %q is not a line of a taxonomy; write it like the others", file.Name, line, input.Shorten(text))
 		}
 		if len(declared) == catalog.MaxCategories {
-			return nil, nil, table.InFile(file.Name, errManyCategories)
+			return nil, nil, input.InFile(file.Name, errManyCategories)
 		}
 		declared, paths = append(declared, row), append(paths, levels)
 	}
@@ -168,9 +169,9 @@ func readTaxonomy(file *source.File) (declared []catalog.Declared, report *table
 		err = linkByPath(declared, paths)
 	}
 	if err != nil {
-		return nil, nil, table.InFile(file.Name, err)
+		return nil, nil, input.InFile(file.Name, err)
 	}
-	return declared, &table.Report{Name: file.Name, Form: "taxonomy", Notes: &table.Notes{Rows: int64(len(declared))}}, nil
+	return declared, &input.Report{Name: file.Name, Form: "taxonomy", Notes: &input.Notes{Rows: int64(len(declared))}}, nil
 }
 
 // linkByPath gives each row its name and parent, from its path.

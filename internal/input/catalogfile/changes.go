@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
 )
 
 // ReadChanges reads the rows of a patch, for Catalog.Apply.
-func ReadChanges(file *source.File, options table.Options) (*catalog.Changes, *table.Report, error) {
+func ReadChanges(file *source.File, options input.Options) (*catalog.Changes, *input.Report, error) {
 	p, err := OpenProducts(file, Options{Options: options, KeepsAll: true})
 	if err != nil {
 		return nil, nil, err
@@ -30,7 +31,7 @@ func (p *Products) checkPatchColumns() error {
 	changing := slices.Concat(c.Of[nameField:]...)
 	switch {
 	case !c.Has(idField):
-		return c.Explain("found no column for product_id. Name it with %s product_id=COLUMN", p.table.Options.MapFlag)
+		return c.Explain("found no column for product_id. Name it with %v", input.NameColumn("product_id"))
 	case c.Has(subcategoryField) && !c.Has(categoryField):
 		return c.Explain("a subcategory needs its category; send both")
 	case len(changing) == 0 && len(p.table.Header) > 1:

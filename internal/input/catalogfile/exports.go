@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/platform"
@@ -19,7 +20,7 @@ type export struct {
 	hints map[string]string
 	// survey, if not nil, sees each row beforehand. complete adds to a row what its fields do not say, or reports why it is no product.
 	survey   func(*exportReader)
-	complete func(*exportReader, *catalog.Row) (*table.Topic, *table.RowError)
+	complete func(*exportReader, *catalog.Row) (**input.Remark, *input.Error)
 }
 
 var exports = []*export{
@@ -87,9 +88,9 @@ func setHidden(row *catalog.Row, isHidden bool) {
 	}
 }
 
-func completeShopify(r *exportReader, row *catalog.Row) (*table.Topic, *table.RowError) {
+func completeShopify(r *exportReader, row *catalog.Row) (**input.Remark, *input.Error) {
 	if r.cell("handle", "urlhandle") == "" {
-		return nil, table.CellError("Handle", "", errors.New("is empty"))
+		return nil, input.CellError("Handle", "", errors.New("is empty"))
 	}
 	row.Aliases = []string{platform.SKU(r.cell("variantsku", "sku")), catalog.TitleAlias(row.Name)}
 	if row.URL = cmp.Or(row.URL, platform.ShopifyPage(row.ID)); !r.isMapped(categoryField) {
@@ -102,7 +103,7 @@ func completeShopify(r *exportReader, row *catalog.Row) (*table.Topic, *table.Ro
 	if status, published := r.cell("status"), r.cell("published", "publishedononlinestore"); status+published != "" && !r.isMapped(hiddenField) {
 		isPublished, err := cell.Bool(cmp.Or(published, "true"))
 		if err != nil {
-			return nil, table.CellError("Published", published, err)
+			return nil, input.CellError("Published", published, err)
 		}
 		setHidden(row, platform.ShopifyHides(status) || !isPublished)
 	}
@@ -119,7 +120,7 @@ func completeShopify(r *exportReader, row *catalog.Row) (*table.Topic, *table.Ro
 	return nil, nil
 }
 
-var orphan = table.Topic{Text: "variation whose parent is not in the file, passed over", Warning: true}
+var orphan = &input.Remark{Text: "variation whose parent is not in the file, passed over", Warning: true}
 
 func surveyWoo(r *exportReader) {
 	if id := strings.Clone(cell.ID(r.cell("id"))); r.cell("parent") == "" {
@@ -127,7 +128,7 @@ func surveyWoo(r *exportReader) {
 	}
 }
 
-func completeWoo(r *exportReader, row *catalog.Row) (*table.Topic, *table.RowError) {
+func completeWoo(r *exportReader, row *catalog.Row) (**input.Remark, *input.Error) {
 	sku := platform.WooAlias(platform.SKU(r.cell("sku")))
 	// Orders name a variation's parent, which also has its stock and its categories.
 	if parent := platform.SKU(r.cell("parent")); strings.Contains(r.cell("type"), "variation") {

@@ -9,6 +9,7 @@ import (
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/base/parallel"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
 )
@@ -58,7 +59,7 @@ var Schema = func() *table.Schema {
 
 // Options is how to read a catalog.
 type Options struct {
-	table.Options
+	input.Options
 	// Stock and release dates are read only if needed, so that a fault in a
 	// column that does not matter cannot stop a ranking.
 	NeedsStock, NeedsReleases bool
@@ -67,7 +68,7 @@ type Options struct {
 }
 
 // Undeclared is the remark on category ids that the categories file lacks.
-var Undeclared = table.Topic{Text: "category id that the categories file lacks, made a top-level category", Warning: true}
+var Undeclared = &input.Remark{Text: "category id that the categories file lacks, made a top-level category", Warning: true}
 
 // Products is a catalog file whose columns have been found.
 type Products struct {
@@ -98,9 +99,9 @@ func OpenProducts(file *source.File, options Options) (*Products, error) {
 	}
 	columns, err := t.Bind(Schema, append(slices.Clone(unused), nameField, urlField, imageField)...)
 	if err == nil && options.NeedsStock && !columns.Has(inStockField) && !t.Has("variantinventoryqty") && !t.Has("urlhandle", "inventoryquantity") {
-		err = columns.Explain("found no column for in_stock. Name it with %s in_stock=COLUMN", options.MapFlag)
+		err = columns.Explain("found no column for in_stock. Name it with %v", input.NameColumn("in_stock"))
 	} else if err == nil && options.NeedsReleases && !columns.Has(releasedField) {
-		err = columns.Explain("found no column for released, which new releases need. Name it with %s released=COLUMN", options.MapFlag)
+		err = columns.Explain("found no column for released, which new releases need. Name it with %v", input.NameColumn("released"))
 	}
 	if err == nil {
 		err = t.CheckIDs(columns.First(idField), columns.First(parentField))
@@ -137,7 +138,7 @@ func OpenProducts(file *source.File, options Options) (*Products, error) {
 const MaxBytes = 64 << 30
 
 // ReadWhole reads all that a catalog says, on a tree.
-func ReadWhole(file *source.File, options table.Options, tree *catalog.Tree) (*catalog.Catalog, *table.Report, error) {
+func ReadWhole(file *source.File, options input.Options, tree *catalog.Tree) (*catalog.Catalog, *input.Report, error) {
 	products, err := OpenProducts(file, Options{Options: options, KeepsAll: true})
 	if err != nil {
 		return nil, nil, err
@@ -163,7 +164,7 @@ func (p *Products) KeepOnly(wanted *intern.Filter, count int) {
 }
 
 // Read builds the catalog on a tree, which grows by the paths that it names.
-func (p *Products) Read(tree *catalog.Tree) (*catalog.Catalog, *table.Report, error) {
+func (p *Products) Read(tree *catalog.Tree) (*catalog.Catalog, *input.Report, error) {
 	builder := catalog.NewBuilder(tree)
 	builder.Expect(p.expected, p.size)
 	readers := make([]*productReader, parallel.Workers())
@@ -200,6 +201,6 @@ func (p *Products) newReader(keep func(*catalog.Row) error, expect func(category
 	}
 }
 
-func (p *Products) report(notes *table.Notes) *table.Report {
-	return &table.Report{Name: p.table.Name, Form: p.table.Form, Columns: p.columns.String(), Notes: notes}
+func (p *Products) report(notes *input.Notes) *input.Report {
+	return &input.Report{Name: p.table.Name, Form: p.table.Form, Columns: p.columns.String(), Notes: notes}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
@@ -57,10 +58,10 @@ func (r *productReader) read(rows *table.Rows) error {
 			fault = r.fillMarks(rows, &row)
 		}
 		if fault == nil && r.export != nil {
-			var leftOut *table.Topic
+			var leftOut **input.Remark
 			r.shop.rows = rows
 			if leftOut, fault = r.export.complete(&r.shop, &row); leftOut != nil {
-				rows.Skip(*leftOut, "")
+				rows.Skip(*leftOut)
 				continue
 			}
 		}
@@ -75,7 +76,7 @@ func (r *productReader) read(rows *table.Rows) error {
 			continue
 		}
 		if label, _ := rows.Label(); table.IsTotalsLabel(label) {
-			rows.Skip(table.Totals, "")
+			rows.Skip(table.Totals)
 		} else {
 			rows.Refuse(fault)
 		}
@@ -84,12 +85,12 @@ func (r *productReader) read(rows *table.Rows) error {
 }
 
 // checkIDs refuses a rounded id, under which different products would merge.
-func (r *productReader) checkIDs(row *catalog.Row) *table.RowError {
+func (r *productReader) checkIDs(row *catalog.Row) *input.Error {
 	switch {
 	case cell.IsRounded(row.ID):
-		return table.CellError(r.Label(idField), row.ID, table.ErrRoundedID)
+		return r.Fault(idField, row.ID, table.ErrRoundedID)
 	case cell.IsRounded(row.ParentID):
-		return table.CellError(r.Label(parentField), row.ParentID, table.ErrRoundedID)
+		return r.Fault(parentField, row.ParentID, table.ErrRoundedID)
 	}
 	return nil
 }
@@ -103,17 +104,17 @@ func (r *productReader) prefetch(rows *table.Rows, idColumn, categoryColumn int)
 	r.expect(rows.Peek(ahead, categoryColumn))
 }
 
-func (r *productReader) add(rows *table.Rows, row *catalog.Row) *table.RowError {
+func (r *productReader) add(rows *table.Rows, row *catalog.Row) *input.Error {
 	err := r.keep(row)
 	if err == nil {
 		return nil
 	}
 	var invalid *order.FieldError
 	if !errors.As(err, &invalid) {
-		return &table.RowError{Problem: err.Error(), Fatal: true}
+		return input.RowError(input.Fatal(err))
 	}
 	field := slices.IndexFunc(Schema.Fields, func(f table.Field) bool { return f.Name == invalid.Field })
-	return table.CellError(r.Label(field), rows.Cell(r.First(field)), errors.New(invalid.Problem))
+	return r.Fault(field, rows.Cell(r.First(field)), errors.New(invalid.Problem))
 }
 
 func (r *productReader) fillCategory(rows *table.Rows, row *catalog.Row) {
@@ -145,7 +146,7 @@ func link(text string) string {
 	return text
 }
 
-func (r *productReader) fillMarks(rows *table.Rows, row *catalog.Row) *table.RowError {
+func (r *productReader) fillMarks(rows *table.Rows, row *catalog.Row) *input.Error {
 	for _, field := range [...]int{hiddenField, inStockField, releasedField} {
 		text := rows.Cell(r.First(field))
 		if cell.IsNull(text) {
@@ -165,7 +166,7 @@ func (r *productReader) fillMarks(rows *table.Rows, row *catalog.Row) *table.Row
 			row.Released, row.HasRelease = order.Time(ms), true
 		}
 		if err != nil {
-			return table.CellError(r.Label(field), text, err)
+			return r.Fault(field, text, err)
 		}
 	}
 	return nil

@@ -15,10 +15,10 @@ const (
 	msPerDay      = 24 * msPerHour
 )
 
-var (
-	errNoClock = errors.New("has no valid time of day; write one such as 14:05 or 2:05 PM")
-	errNoZone  = errors.New("has an unknown or ambiguous time zone; write an offset such as +02:00, or name the zone with --timezone")
-)
+var errNoClock = errors.New("has no valid time of day; write one such as 14:05 or 2:05 PM")
+
+// ErrUnknownZone means that a time is followed by something other than an offset or a zone with one meaning.
+var ErrUnknownZone = errors.New("has an unknown or ambiguous time zone")
 
 func leadingDigits(text string) (digits, rest string) {
 	end := 0
@@ -30,49 +30,55 @@ func leadingDigits(text string) (digits, rest string) {
 
 // parseClock reads H:MM[:SS[.fff]] [AM|PM] as milliseconds, and returns the text after it.
 func parseClock(text string) (ms int64, rest string, err error) {
+	// The fields are the hour, the minute and the second.
 	var fields [3]int
-	rest = text
-	for i := range fields {
+	count := 0
+	for rest = text; ; rest = rest[1:] {
 		var digits string
-		if digits, rest = leadingDigits(rest); digits == "" || len(digits) > 2 {
+		digits, rest = leadingDigits(rest)
+		if digits == "" || len(digits) > 2 {
 			return 0, "", errNoClock
 		}
-		fields[i] = smallNumber(digits)
-		if i == 2 || !strings.HasPrefix(rest, ":") {
-			if i == 0 {
-				return 0, "", errNoClock
-			}
-			if i == 2 && len(rest) > 1 && (rest[0] == '.' || rest[0] == ',') {
-				digits, rest = leadingDigits(rest[1:])
-				ms = int64(smallNumber((digits + "000")[:3]))
-			}
+		fields[count] = smallNumber(digits)
+		count++
+		if count == len(fields) || !strings.HasPrefix(rest, ":") {
 			break
 		}
-		rest = rest[1:]
+	}
+	if count == len(fields) && len(rest) > 1 && (rest[0] == '.' || rest[0] == ',') {
+		var digits string
+		digits, rest = leadingDigits(rest[1:])
+		ms = int64(smallNumber((digits + "000")[:3]))
 	}
 
-	hour, minute, second := fields[0], fields[1], fields[2]
-	rest = Trim(rest)
-	for _, half := range [...]string{"am", "pm", "a.m.", "p.m.", "a. m.", "p. m."} {
-		if len(rest) >= len(half) && strings.EqualFold(rest[:len(half)], half) {
-			if hour > 12 {
-				return 0, "", errNoClock
-			}
-			if hour, rest = hour%12, Trim(rest[len(half):]); half[0] == 'p' {
-				hour += 12
-			}
-			break
-		}
-	}
-	if ms += int64(hour*msPerHour + minute*msPerMinute + min(second, 59)*1000); minute > 59 || second > 60 || ms > msPerDay {
+	hour, rest, isValid := applyHalfOfDay(fields[0], Trim(rest))
+	minute, second := fields[1], fields[2]
+	ms += int64(hour*msPerHour + minute*msPerMinute + min(second, 59)*1000)
+	if count == 1 || !isValid || minute > 59 || second > 60 || ms > msPerDay {
 		return 0, "", errNoClock
 	}
 	return ms, strings.TrimPrefix(rest, "Uhr"), nil
 }
 
-// Abbreviations with several meanings, such as CST, IST and BST, are left to the user's zone.
+// applyHalfOfDay takes an AM or a PM off the start of text, and returns the hour from 0 to 23 that it means.
+func applyHalfOfDay(written int, text string) (hour int, rest string, isValid bool) {
+	for _, half := range [...]string{"am", "pm", "a.m.", "p.m.", "a. m.", "p. m."} {
+		if len(text) < len(half) || !strings.EqualFold(text[:len(half)], half) {
+			continue
+		}
+		hour = written % 12
+		if half[0] == 'p' {
+			hour += 12
+		}
+		return hour, Trim(text[len(half):]), written <= 12
+	}
+	return written, text, true
+}
+
+// zoneHours leaves out the abbreviations with several meanings, such as CST, IST and BST. The user's zone decides those.
 var zoneHours = map[string]int64{
-	"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3,
+	"Z": 0, "UT": 0, "UTC": 0, "GMT": 0,
+	"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3,
 	"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "HST": -10,
 	"JST": 9, "KST": 9, "HKT": 8, "SGT": 8, "AWST": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
 }
@@ -91,7 +97,8 @@ func inZone(wallMs int64, zone string, local *time.Location) (int64, error) {
 		return wallMs - hours*msPerHour, nil
 	}
 	wall := time.UnixMilli(wallMs).UTC()
-	instant := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), local)
+	year, month, day := wall.Date()
+	instant := time.Date(year, month, day, wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), local)
 	if name == "" {
 		return instant.UnixMilli(), nil
 	}
@@ -101,7 +108,7 @@ func inZone(wallMs int64, zone string, local *time.Location) (int64, error) {
 			return wallMs - int64(seconds)*1000, nil
 		}
 	}
-	return 0, errNoZone
+	return 0, ErrUnknownZone
 }
 
 // parseOffset reads +2, +02, +0200 or +02:00, which a zone's name may follow.
@@ -114,12 +121,16 @@ func parseOffset(text string) (ms int64, err error) {
 	if !hasColon && len(hours) == 4 {
 		hours, minutes = hours[:2], hours[2:]
 	}
-	if hours == "" || len(hours) > 2 || len(minutes) != 2 && (hasColon || minutes != "") ||
-		!decimal.IsDigits(hours) || !decimal.IsDigits(minutes) || smallNumber(hours) > 18 || smallNumber(minutes) > 59 {
-		return 0, errNoZone
+	hasValidLengths := hours != "" && len(hours) <= 2 && (len(minutes) == 2 || minutes == "" && !hasColon)
+	if !hasValidLengths || !decimal.IsDigits(hours) || !decimal.IsDigits(minutes) {
+		return 0, ErrUnknownZone
 	}
-	if ms = int64(smallNumber(hours)*msPerHour + smallNumber(minutes)*msPerMinute); text[0] == '-' {
-		ms = -ms
+	if smallNumber(hours) > 18 || smallNumber(minutes) > 59 {
+		return 0, ErrUnknownZone
+	}
+	ms = int64(smallNumber(hours)*msPerHour + smallNumber(minutes)*msPerMinute)
+	if text[0] == '-' {
+		return -ms, nil
 	}
 	return ms, nil
 }

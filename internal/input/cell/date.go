@@ -25,7 +25,7 @@ var errNoDate = errors.New("is not a date; write one such as 2026-10-31 14:05")
 // ErrOtherOrder means that a date exists only with its day and month the other way round.
 var ErrOtherOrder = errors.New("has its day and month the other way round")
 
-// English, German, French, Spanish, Italian, Dutch and Portuguese.
+// monthNames has English, German, French, Spanish, Italian, Dutch and Portuguese.
 var monthNames = [12]string{
 	"january januar janvier enero gennaio januari janeiro janner",
 	"february februar fevrier febrero febbraio februari fevereiro",
@@ -55,7 +55,7 @@ var dateWords = func() map[string]int {
 			}
 		}
 	}
-	delete(words, "jui") // juin or juillet
+	delete(words, "jui") // It may be juin or juillet.
 	return words
 }()
 
@@ -67,13 +67,15 @@ func dateParts(text string) (numbers []string, month int, ok bool) {
 		letters := len(text) - len(strings.TrimLeftFunc(text, unicode.IsLetter))
 		switch {
 		case digits > 0:
-			numbers, text = append(numbers, text[:digits]), text[digits:]
+			numbers = append(numbers, text[:digits])
+			text = text[digits:]
 		case letters > 0:
 			named, known := dateWords[Key(text[:letters])]
 			if !known || named > 0 && month > 0 {
 				return nil, 0, false
 			}
-			month, text = max(month, named), text[letters:]
+			month = max(month, named)
+			text = text[letters:]
 		case strings.IndexByte(" -/.,'", text[0]) >= 0:
 			text = text[1:]
 		default:
@@ -109,6 +111,7 @@ func parseDate(text string, order DateOrder) (days int64, shown DateOrder, err e
 	return days, "", nil
 }
 
+// yearLast is parseDate for three numbers of which the last is the year.
 func yearLast(numbers []string, order DateOrder) (days int64, shown DateOrder, err error) {
 	dayFirst, fitsDayFirst := civilDays(numbers[2], numbers[1], numbers[0])
 	monthFirst, fitsMonthFirst := civilDays(numbers[2], numbers[0], numbers[1])
@@ -122,9 +125,11 @@ func yearLast(numbers []string, order DateOrder) (days int64, shown DateOrder, e
 		}
 		return dayFirst, "", nil
 	case fitsDayFirst:
-		days, shown = dayFirst, DayFirst
+		days = dayFirst
+		shown = DayFirst
 	case fitsMonthFirst:
-		days, shown = monthFirst, MonthFirst
+		days = monthFirst
+		shown = MonthFirst
 	default:
 		return 0, "", errNoDate
 	}

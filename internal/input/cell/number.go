@@ -25,11 +25,13 @@ func Number(text string, places int, mark Mark) (value int64, label string, err 
 	if IsFailedFormula(text) {
 		return 0, "", errors.New("is a formula without a result")
 	}
-	digits, label, negative := undress(text)
-	if digits, err = withoutGroups(digits, mark); err != nil {
+	digits, label, negative := splitNumber(text)
+	digits, err = withoutGroups(digits, mark)
+	if err != nil {
 		return 0, "", err
 	}
-	if value, err = decimal.Parse(digits, places); negative {
+	value, err = decimal.Parse(digits, places)
+	if negative {
 		value = -value
 	}
 	return value, label, err
@@ -59,8 +61,8 @@ func plainNumber(text string, places int, mark Mark) (value int64, ok bool) {
 
 var minusSigns = strings.NewReplacer("\u2212", "-", "\u2013", "-", "\u2019", "'")
 
-// undress parts the digits from the minus sign or brackets, and from the text around them.
-func undress(text string) (digits, label string, negative bool) {
+// splitNumber separates the digits from the minus sign or brackets, and from the text around them.
+func splitNumber(text string) (digits, label string, negative bool) {
 	if !isPrintableASCII(text) {
 		text = minusSigns.Replace(norm.NFKC.String(text))
 	}
@@ -69,7 +71,8 @@ func undress(text string) (digits, label string, negative bool) {
 		return "", "", false
 	}
 	// .5 begins at its mark, but Rs.5 does not.
-	if start > 0 && (text[start-1] == '.' || text[start-1] == ',') && (start == 1 || !unicode.IsLetter(rune(text[start-2]))) {
+	followsMark := start > 0 && (text[start-1] == '.' || text[start-1] == ',')
+	if followsMark && (start == 1 || !unicode.IsLetter(rune(text[start-2]))) {
 		start--
 	}
 	before, after := text[:start], text[end:]
@@ -90,7 +93,8 @@ func undress(text string) (digits, label string, negative bool) {
 func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 // groupedDigits allows groups of three, and India's groups of two before the last.
-var groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:[ ']\d{3})+|(?:\.\d{3})+|(?:,\d{3})+|(?:,\d{2})+,\d{3})$`)
+var groupedDigits = regexp.MustCompile(
+	`^[1-9]\d{0,2}(?:(?:[ ']\d{3})+|(?:\.\d{3})+|(?:,\d{3})+|(?:,\d{2})+,\d{3})$`)
 
 // withoutGroups rewrites digits with a decimal point and no thousands separators.
 func withoutGroups(digits string, mark Mark) (string, error) {
@@ -126,7 +130,7 @@ func markOf(digits string) (mark Mark, ambiguous bool) {
 	}
 	mark = Mark(digits[last])
 	if strings.IndexByte(digits, digits[last]) < last {
-		return '.' + ',' - mark, false // a separator that repeats parts thousands
+		return '.' + ',' - mark, false // A separator that repeats is for thousands, so the mark is the other.
 	}
 	return mark, len(digits)-last == 4 && last <= 3 && groupedDigits.MatchString(digits)
 }
@@ -136,7 +140,7 @@ func MarkShown(text string) Mark {
 	if !strings.ContainsAny(text, ".,") {
 		return 0
 	}
-	digits, _, _ := undress(text)
+	digits, _, _ := splitNumber(text)
 	if _, _, err := Number(text, 0, 0); err != nil || !strings.ContainsAny(digits, ".,") {
 		return 0
 	}
@@ -153,11 +157,13 @@ func Unambiguous(number string) string {
 	return number
 }
 
-// Signs that several currencies share, such as $ and kr, stay as they are.
+// currencySigns has the code of each sign. Those that several currencies share, such as $ and kr, stay as they are.
 var currencySigns = map[string]string{
 	"€": "EUR", "EURO": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "₽": "RUB", "₺": "TRY", "₴": "UAH", "₪": "ILS",
-	"฿": "THB", "₫": "VND", "₱": "PHP", "₦": "NGN", "ZŁ": "PLN", "KČ": "CZK", "FT": "HUF", "LEI": "RON", "RP": "IDR", "RM": "MYR",
-	"US$": "USD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD", "HK$": "HKD", "S$": "SGD", "R$": "BRL", "MX$": "MXN",
+	"฿": "THB", "₫": "VND", "₱": "PHP", "₦": "NGN",
+	"ZŁ": "PLN", "KČ": "CZK", "FT": "HUF", "LEI": "RON", "RP": "IDR", "RM": "MYR",
+	"US$": "USD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD",
+	"HK$": "HKD", "S$": "SGD", "R$": "BRL", "MX$": "MXN",
 	"$": "$", "C$": "C$", "¥": "¥", "円": "JPY", "元": "CNY", "KR": "KR", "FR": "FR", "RS": "RS", "R": "R",
 }
 

@@ -2,17 +2,21 @@ package cell
 
 import "time"
 
+// recentDate is an ISO date that has been read before.
 type recentDate struct {
 	// start and end overlap to cover the date and the character after it.
 	start, end uint64
 	ms         int64
 }
 
-// plainISO is wallClock, several times as fast as time.Parse (BenchmarkTime), for
-// 2026-10-31 14:05:00 before a Z, an offset or nothing.
+// plainISO does the work of wallClock for the form 2026-10-31 14:05:00, which a Z or an offset may follow.
+// It is several times as fast as time.Parse, as BenchmarkTime shows.
 func (t *Times) plainISO(text string) (ms int64, ok bool) {
 	const date, length = len("2026-10-31T"), len(time.DateTime)
-	if len(text) < length || len(text) > length && text[length] != 'Z' && text[length] != '+' && text[length] != '-' {
+	if len(text) < length {
+		return 0, false
+	}
+	if len(text) > length && text[length] != 'Z' && text[length] != '+' && text[length] != '-' {
 		return 0, false
 	}
 	// Subtracting "00:00:00" leaves six digits and two zeros, or else sets a high bit here.
@@ -30,7 +34,7 @@ func (t *Times) plainISO(text string) (ms int64, ok bool) {
 		if err != nil || text[date-1] != 'T' && text[date-1] != ' ' {
 			return 0, false
 		}
-		*recent = recentDate{start, end, day.UnixMilli()}
+		*recent = recentDate{start: start, end: end, ms: day.UnixMilli()}
 	}
 	return recent.ms + hour*msPerHour + minute*msPerMinute + second*1000, hour < 24
 }

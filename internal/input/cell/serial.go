@@ -19,7 +19,11 @@ func serialMs(serial int64) int64 {
 
 // numeric tells serial numbers and the epoch's units apart by size. Between 1974 and 2199 they do not overlap.
 func (t *Times) numeric(text string) (ms int64, zone string, ok bool) {
-	const daysTo1970, daysFrom1900To1904, lastSerial = 25569, 1462, 109574
+	const (
+		daysTo1970         = 25569
+		daysFrom1900To1904 = 1462
+		lastSerial         = 109574
+	)
 	text = strings.Replace(text, ",", ".", 1)
 	whole, err := decimal.Parse(text, 0)
 	switch {
@@ -35,7 +39,8 @@ func (t *Times) numeric(text string) (ms int64, zone string, ok bool) {
 		return microseconds / 1e3, "Z", true
 	case whole > daysTo1970 && whole <= lastSerial:
 		serial, _ := decimal.Parse(text, serialPlaces)
-		if ms = serialMs(serial) - daysTo1970*msPerDay; t.Since1904 {
+		ms = serialMs(serial) - daysTo1970*msPerDay
+		if t.Since1904 {
 			ms += daysFrom1900To1904 * msPerDay
 		}
 		return ms, "", true

@@ -125,6 +125,26 @@ func IsFailedFormula(text string) bool {
 	return false
 }
 
+// IsBlank reports whether a number's cell says that there is none. A failed formula hides a number, so it is not blank.
+func IsBlank(text string) bool { return IsNull(text) && !IsFailedFormula(text) }
+
+// IsZero reports whether a cell holds a number that is 0.
+func IsZero(text string) bool {
+	return strings.Contains(text, "0") && !strings.ContainsAny(text, "123456789")
+}
+
+// SaysNo reports whether a cell that may hold a yes, a count, money or a date holds a no, a zero or nothing.
+func SaysNo(text string) bool {
+	if IsNull(text) || strings.HasPrefix(text, "0000-00-00") || strings.Trim(text, "0.,$€£ ") == "" {
+		return true
+	}
+	isYes, err := Bool(text)
+	if err != nil {
+		return Key(text) == "nao"
+	}
+	return !isYes
+}
+
 // Bool reads yes or no in their usual spellings.
 func Bool(text string) (value bool, err error) {
 	switch text {

@@ -19,6 +19,7 @@ type Times struct {
 	// only for a date that ends in its year.
 	Order func() DateOrder
 
+	// dates remembers the days since 1970 of the dates that have been read.
 	dates map[string]int64
 	// recent holds ISO dates by a hash of their text.
 	recent [64]recentDate
@@ -54,26 +55,27 @@ func (t *Times) ParseTwo(date, clock string) (int64, error) {
 		return inZone(wall, zone, t.Zone)
 	}
 	ms, zone, err := parseClock(clock)
-	if fraction, notNumber := decimal.Parse(strings.Replace(clock, ",", ".", 1), serialPlaces); err != nil && notNumber == nil {
-		if fraction >= 0 && fraction < decimal.Pow10[serialPlaces] {
-			ms, err = serialMs(fraction), nil
-		}
+	if err == nil {
+		return inZone(wall+ms, zone, t.Zone)
 	}
-	if err != nil {
-		// The second column may hold the whole time after all, though not as a short number.
-		whole, wholeErr := t.Parse(clock)
-		switch _, timeOfDay := splitTime(clock); {
-		case errors.Is(wholeErr, ErrAmbiguous):
-			return 0, wholeErr
-		case wholeErr != nil || len(clock) <= len("235959"):
-			return 0, err
-		case whole < 2*msPerDay && timeOfDay != "":
-			// Databases put a bare time of day on a day of 1899, 1900 or 1970.
-			return t.ParseTwo(date, timeOfDay)
-		}
-		return whole, nil
+	// A spreadsheet stores a time of day as a fraction of the day.
+	fraction, fractionErr := decimal.Parse(strings.Replace(clock, ",", ".", 1), serialPlaces)
+	if fractionErr == nil && fraction >= 0 && fraction < decimal.Pow10[serialPlaces] {
+		return inZone(wall+serialMs(fraction), "", t.Zone)
 	}
-	return inZone(wall+ms, zone, t.Zone)
+	// The second column may hold the whole time after all, though not as a short number.
+	whole, wholeErr := t.Parse(clock)
+	_, timeOfDay := splitTime(clock)
+	switch {
+	case errors.Is(wholeErr, ErrAmbiguous):
+		return 0, wholeErr
+	case wholeErr != nil || len(clock) <= len("235959"):
+		return 0, err
+	case whole < 2*msPerDay && timeOfDay != "":
+		// Databases put a bare time of day on a day of 1899, 1900 or 1970.
+		return t.ParseTwo(date, timeOfDay)
+	}
+	return whole, nil
 }
 
 // OrderShown returns the order that a date proves its file to use, or "".
@@ -130,15 +132,16 @@ func (t *Times) days(date string) (int64, error) {
 	}
 	var order DateOrder
 	// Even a date that fits one order only must agree with the rest of its file.
-	if numbers, month, _ := dateParts(date); len(numbers) == 3 && month == 0 && len(numbers[0]) <= 2 && t.Order != nil {
+	numbers, month, _ := dateParts(date)
+	if len(numbers) == 3 && month == 0 && len(numbers[0]) <= 2 && t.Order != nil {
 		order = t.Order()
 	}
 	days, _, err := parseDate(date, order)
 	if err != nil {
 		return 0, err
 	}
-	const remembered = 1 << 14
-	if t.dates == nil || len(t.dates) == remembered {
+	const maxRemembered = 1 << 14
+	if t.dates == nil || len(t.dates) == maxRemembered {
 		t.dates = map[string]int64{}
 	}
 	t.dates[strings.Clone(date)] = days

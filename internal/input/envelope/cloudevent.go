@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// CloudEvent is a structured one whose data is in base64, or as Debezium's converter writes it.
+// CloudEvent is a structured CloudEvent whose data is in base64, or which Debezium's converter has written.
 type CloudEvent struct {
 	SpecVersion jsontext.Value `json:"specversion"`
 	ID          jsontext.Value `json:"id"`
@@ -24,7 +24,10 @@ type CloudEvent struct {
 }
 
 // Debezium begins the type and the id that it makes up with these. Those from an outbox's columns are the shop's own.
-const madeUpType, madeUpID = "io.debezium.", "name:"
+const (
+	madeUpType = "io.debezium."
+	madeUpID   = "name:"
+)
 
 // ParseCloudEvent returns nil for any other text, and is quick to tell most of that.
 func ParseCloudEvent(text string) *CloudEvent {
@@ -36,19 +39,19 @@ func ParseCloudEvent(text string) *CloudEvent {
 	}
 	var c CloudEvent
 	err := json.Unmarshal([]byte(text), &c, lenient)
-	if err != nil || c.SpecVersion == nil || !c.isDebeziums() && c.DataBase64 == "" {
+	if err != nil || c.SpecVersion == nil || !c.isFromDebezium() && c.DataBase64 == "" {
 		return nil
 	}
 	return &c
 }
 
-func (c *CloudEvent) isDebeziums() bool {
+func (c *CloudEvent) isFromDebezium() bool {
 	return c.Operation != "" || strings.HasPrefix(c.Source, "/debezium/") || strings.HasPrefix(c.Type, madeUpType)
 }
 
 // Open returns the event inside.
 func (c *CloudEvent) Open() (Event, error) {
-	event := Event{Attributes{ID: textOf(c.ID), Type: c.Type, Time: textOf(c.Time)}, c.Data}
+	event := Event{Attributes: Attributes{ID: textOf(c.ID), Type: c.Type, Time: textOf(c.Time)}, Data: c.Data}
 	if kind := strings.ToLower(c.ContentType); strings.Contains(kind, "avro") || strings.Contains(kind, "proto") {
 		return Event{}, errors.New("the CloudEvent's data is Avro or Protobuf; send it as JSON")
 	}
@@ -62,15 +65,15 @@ func (c *CloudEvent) Open() (Event, error) {
 			return Event{}, errors.New("the CloudEvent's data_base64 does not hold JSON")
 		}
 	}
-	if !c.isDebeziums() {
+	if !c.isFromDebezium() {
 		return event, nil
 	}
 	if strings.HasPrefix(event.Type, madeUpType) {
 		event.Type = ""
 	}
-	inner, err := open(Event{c.rowAttributes(event.Attributes), event.Data}, true)
+	inner, err := open(Event{Attributes: c.rowAttributes(event.Attributes), Data: event.Data}, true)
 	if err == nil && bytes.Equal(inner.Data, event.Data) {
-		return event, nil // the data is the event itself, as in any other CloudEvent
+		return event, nil // The data is the event itself, as in any other CloudEvent.
 	}
 	return inner, err
 }

@@ -27,7 +27,8 @@ func (e Event) String() string {
 	}
 	text := []byte(`{"specversion":"1.0"`)
 	for _, field := range [...][2]string{{"id", e.ID}, {"type", e.Type}, {"time", e.Time}} {
-		text, _ = jsontext.AppendQuote(append(text, `,"`+field[0]+`":`...), field[1]) // it replaces what is not text
+		text = append(text, `,"`+field[0]+`":`...)
+		text, _ = jsontext.AppendQuote(text, field[1]) // It replaces invalid bytes.
 	}
 	return string(text) + `,"data":` + string(e.Data) + "}"
 }
@@ -50,10 +51,12 @@ type wrapping struct {
 var lenient = json.JoinOptions(
 	json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
+// textOf returns the text of a string or a number, and "" for any other value.
 func textOf(value jsontext.Value) string {
 	if text, err := jsontext.AppendUnquote(nil, value); err == nil {
 		return string(text)
-	} else if value.Kind() == '0' {
+	}
+	if value.Kind() == '0' {
 		return string(value)
 	}
 	return ""
@@ -82,7 +85,7 @@ func open(e Event, isInCloudEvent bool) (Event, error) {
 		case '{':
 			mayBeWrapped := bytes.Contains(e.Data, []byte(`"payload"`)) || bytes.Contains(e.Data, []byte(`"after"`))
 			if mayBeWrapped || e.Attributes != (Attributes{}) {
-				_ = json.Unmarshal(e.Data, &w, lenient) // its fields take any value
+				_ = json.Unmarshal(e.Data, &w, lenient) // Its fields take any value.
 			}
 		default:
 			return Event{}, errors.New("the payload is not a JSON object")
@@ -93,10 +96,13 @@ func open(e Event, isInCloudEvent bool) (Event, error) {
 		case w.Schema != nil && w.Payload != nil:
 			e.Data = w.Payload
 		case w.After != nil && (w.Op != nil && w.Source != nil || isInCloudEvent):
-			e.Data, isInCloudEvent = w.After, false
+			e.Data = w.After
+			isInCloudEvent = false
 		case w.Payload != nil && (w.AggregateID != nil || w.EventType != nil || w.Type != nil):
-			e.Data, isInCloudEvent = w.Payload, false
-			e.ID, e.Type = cmp.Or(textOf(w.ID), e.ID), cmp.Or(textOf(w.EventType), textOf(w.Type), e.Type)
+			e.Data = w.Payload
+			isInCloudEvent = false
+			e.ID = cmp.Or(textOf(w.ID), e.ID)
+			e.Type = cmp.Or(textOf(w.EventType), textOf(w.Type), e.Type)
 		default:
 			return e, nil
 		}

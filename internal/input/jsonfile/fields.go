@@ -65,13 +65,14 @@ func (w *Walker) Fields(text string, visit func(name string, value Value) error)
 		return errNotObject
 	}
 	var name Value
-	return w.Elements(Value(text), func(value Value) (err error) {
+	return w.Elements(Value(text), func(value Value) error {
 		if name == "" {
 			name = value
-		} else {
-			name, err = "", visit(name.Text(), value)
+			return nil
 		}
-		return err
+		field := name.Text()
+		name = ""
+		return visit(field, value)
 	})
 }
 
@@ -90,12 +91,12 @@ func (w *Walker) Elements(text Value, visit func(Value) error) error {
 	w.buffer = *bytes.NewBuffer(unsafe.Slice(unsafe.StringData(string(text)), len(text)))
 	w.decoder.Reset(&w.buffer, lenient...)
 	if _, err := w.decoder.ReadToken(); err != nil {
-		return SyntaxError(err)
+		return syntaxError(err)
 	}
 	for kind := w.decoder.PeekKind(); kind != '}' && kind != ']'; kind = w.decoder.PeekKind() {
 		raw, err := w.decoder.ReadValue()
 		if err != nil {
-			return SyntaxError(err)
+			return syntaxError(err)
 		}
 		end := int(w.decoder.InputOffset())
 		if err := visit(text[end-len(raw) : end]); err != nil {
@@ -103,11 +104,11 @@ func (w *Walker) Elements(text Value, visit func(Value) error) error {
 		}
 	}
 	if _, err := w.decoder.ReadToken(); err != nil {
-		return SyntaxError(err)
+		return syntaxError(err)
 	}
 	if int(w.decoder.InputOffset()) < len(text) {
 		if _, err := w.decoder.ReadToken(); !errors.Is(err, io.EOF) {
-			return SyntaxError(errors.New("text follows the object; put each object on its own line, with no comma"))
+			return syntaxError(errors.New("text follows the object; put each object on its own line, with no comma"))
 		}
 	}
 	return nil

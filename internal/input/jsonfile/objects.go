@@ -5,13 +5,13 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/source"
 )
@@ -22,7 +22,9 @@ const listNames = "events|orders|sales|products|categories|returns|data|rows|rec
 
 var (
 	// wrapper is the start of an object that only holds the list, perhaps after its counts, as APIs return it.
-	wrapper  = regexp.MustCompile(`^\s*\{(\s*"(count|total\w*|page\w*|next\w*|limit|offset|has_?[mM]ore|success)"\s*:[^,{\[]*,)*\s*"(` + listNames + `)"\s*:\s*\[\s*[{\]]`)
+	wrapper = regexp.MustCompile(`^\s*\{` +
+		`(\s*"(count|total\w*|page\w*|next\w*|limit|offset|has_?[mM]ore|success)"\s*:[^,{\[]*,)*` +
+		`\s*"(` + listNames + `)"\s*:\s*\[\s*[{\]]`)
 	listName = regexp.MustCompile(`^(` + listNames + `)$`)
 )
 
@@ -30,7 +32,7 @@ var (
 func ListName(file *source.File) string {
 	stream, err := file.Text()
 	if err != nil {
-		return "" // it shows again when the file is read
+		return "" // The error shows again when the file is read.
 	}
 	defer stream.Close()
 	head := make([]byte, min(headBytes, cmp.Or(file.BlockSize(), headBytes)))
@@ -52,29 +54,36 @@ func Each(file *source.File, workers int, read func(worker int, text string, lin
 	}
 	defer stream.Close()
 	buffered := bufio.NewReaderSize(stream, min(headBytes, cmp.Or(file.BlockSize(), headBytes)))
-	peeked, _ := buffered.Peek(buffered.Size()) // a failure shows again at the next read
+	peeked, _ := buffered.Peek(buffered.Size()) // A failure shows again at the next read.
 	head := string(peeked)
 
-	if wrapped := wrapper.MatchString(head); wrapped || !isJSONLines(head) {
-		return eachInDocument(buffered, wrapped, func(text string, line int) error { return read(0, text, line) })
+	if isWrapped := wrapper.MatchString(head); isWrapped || !isJSONLines(head) {
+		return eachInDocument(buffered, isWrapped, func(text string, line int) error { return read(0, text, line) })
 	}
 	blocks := source.Blocks{Stream: buffered, Cut: source.LastLineEnd, Size: file.BlockSize()}
 	return blocks.Each(workers, func(worker int, block source.Block) error {
-		for rest, line := block.Text, block.Line; rest != ""; line++ {
-			text := rest
-			if end := lineEnd(rest); end >= 0 {
-				text, rest = rest[:end], rest[end+source.LineEndAt(rest, end):]
-			} else {
-				rest = ""
+		rest := block.Text
+		for line := block.Line; rest != ""; line++ {
+			var text string
+			text, rest = cutLine(rest)
+			text = cell.Trim(text)
+			if text == "" {
+				continue
 			}
-			if text = cell.Trim(text); text != "" {
-				if err := read(worker, text, line); err != nil {
-					return err
-				}
+			if err := read(worker, text, line); err != nil {
+				return err
 			}
 		}
 		return nil
 	})
+}
+
+func cutLine(text string) (line, rest string) {
+	end := lineEnd(text)
+	if end < 0 {
+		return text, ""
+	}
+	return text[:end], text[end+source.LineEndAt(text, end):]
 }
 
 func lineEnd(text string) int {
@@ -88,22 +97,25 @@ func lineEnd(text string) int {
 
 // isJSONLines tells a file with an object on each line from an array or from indented objects.
 func isJSONLines(head string) bool {
-	first := strings.TrimSpace(head)
-	end := lineEnd(first)
-	if strings.HasPrefix(first, "[") {
+	head = strings.TrimSpace(head)
+	if strings.HasPrefix(head, "[") {
 		return false
 	}
+	first, rest := cutLine(head)
+	if rest == "" || jsontext.Value(first).IsValid() {
+		return true
+	}
 	// A first line that is broken still belongs to JSON Lines if the next one starts an object.
-	return end < 0 || jsontext.Value(first[:end]).IsValid() || strings.HasPrefix(strings.TrimLeft(first[end:], "\r\n"), `{"`) && !strings.HasSuffix(strings.TrimSpace(first[:end]), "[")
+	return strings.HasPrefix(strings.TrimLeft(rest, "\r\n"), `{"`) && !strings.HasSuffix(strings.TrimSpace(first), "[")
 }
 
-// SyntaxError words a decoder's error for the user.
-func SyntaxError(err error) error {
-	if syntax := (*jsontext.SyntacticError)(nil); errors.As(err, &syntax) {
+// syntaxError words a decoder's error for the user.
+func syntaxError(err error) error {
+	if syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err); isSyntax {
 		err = syntax.Err
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the JSON is cut short; export it again")
+		return input.Errorf("the JSON is cut short; %v", input.Again)
 	}
-	return fmt.Errorf("the JSON is not valid (%w); correct it, or export it again", err)
+	return input.Errorf("the JSON is not valid (%v); correct it, or %v", err, input.Again)
 }

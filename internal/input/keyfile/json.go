@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 )
 
 // jsonReader walks values of any size. A string or number is a key, a list has keys, and so has one field of an object.
@@ -23,13 +23,13 @@ type jsonReader struct {
 }
 
 // ReadJSON is Read for JSON or JSON Lines.
-func ReadJSON(name string, text io.Reader, options Options, visit func(key string)) (*table.Report, error) {
+func ReadJSON(name string, text io.Reader, options Options, visit func(key string)) (*input.Report, error) {
 	r := &jsonReader{reader: newReader(name, options, visit), options: options, text: &io.LimitedReader{R: text}}
 	r.in = jsontext.NewDecoder(r.text)
 	for {
 		token, err := r.next()
 		if errors.Is(err, io.EOF) && r.text.N > 0 {
-			return &table.Report{Name: name, Form: "JSON", Notes: &r.notes}, r.notes.CheckSomethingRead(name)
+			return &input.Report{Name: name, Form: "JSON", Notes: &r.notes}, r.notes.CheckSomethingRead(name)
 		} else if err == nil {
 			err = r.value(token)
 		}
@@ -39,11 +39,11 @@ func ReadJSON(name string, text io.Reader, options Options, visit func(key strin
 		if err != nil && strings.Contains(err.Error(), "invalid UTF-8") {
 			err = fmt.Errorf("the text %w", source.ErrNotUTF8)
 		}
-		if bad, isRow := errors.AsType[*table.RowError](err); isRow {
-			err = errors.New(bad.Problem)
+		if bad, isRow := errors.AsType[*input.Error](err); isRow {
+			err = bad.Problem
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: near byte %d: %s", name, r.in.InputOffset(), strings.TrimPrefix(err.Error(), "jsontext: "))
+			return nil, input.InFile(name, input.Errorf("near byte %d: %v", r.in.InputOffset(), withoutPackage(err)))
 		}
 	}
 }
@@ -78,8 +78,8 @@ func (r *jsonReader) object() error {
 		if err != nil || token.Kind() == '}' && isFound {
 			return err
 		} else if token.Kind() == '}' {
-			problem := fmt.Sprintf("an object has no field %q; name the field with %s", cmp.Or(r.options.Column, keyField), r.options.ColumnFlag)
-			return r.notes.Reject(&table.RowError{Problem: problem}, &r.reader.options)
+			problem := input.Errorf("an object has no field %q; name the field with %v", cmp.Or(r.options.Column, keyField), input.Column)
+			return r.notes.Reject(&input.Error{Problem: problem}, &r.reader.options)
 		}
 		if name := token.String(); name == cmp.Or(r.options.Column, keyField) || name == "keys" && r.options.Column == "" {
 			if token, err = r.next(); err == nil {
@@ -92,4 +92,12 @@ func (r *jsonReader) object() error {
 			return err
 		}
 	}
+}
+
+// withoutPackage takes the name of the JSON library out of its error.
+func withoutPackage(err error) error {
+	if text, isLibrarys := strings.CutPrefix(err.Error(), "jsontext: "); isLibrarys {
+		return errors.New(text)
+	}
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
@@ -22,16 +23,15 @@ const MaxKeyBytes = 1024
 
 const (
 	keyField = "key"
-	tooLong  = "the key is past the limit of 1,024 bytes"
 )
 
 var schema = table.NewSchema([]table.Field{{Name: keyField, Headers: []string{"key query searchterm searchquery search keyword term"}}}, []int{0})
 
 // Remarks on files of keys.
 var (
-	hasCounts    = table.Topic{Text: "there seems to be a count beside each key, which is not added up: every row counts once", Warning: true, OnFile: true}
-	hasHeader    = table.Topic{Text: "the first line seems to be a table's header, but whole lines are counted; name the column that has the keys", Warning: true, OnFile: true}
-	severalLines = table.Topic{Text: "quoted key of several lines, counted as one; look for a stray quote", Warning: true}
+	hasCounts    = &input.Remark{Text: "there seems to be a count beside each key, which is not added up: every row counts once", Warning: true, OnFile: true}
+	hasHeader    = &input.Remark{Text: "the first line seems to be a table's header, but whole lines are counted; name the column that has the keys", Warning: true, OnFile: true}
+	severalLines = &input.Remark{Text: "quoted key of several lines, counted as one; look for a stray quote", Warning: true}
 )
 
 func isCountName(name string) bool {
@@ -47,8 +47,6 @@ func isKeyName(name string) bool {
 type Options struct {
 	// Column names the column, or the field of JSON objects. Without it a table's is found by its header.
 	Column string
-	// ColumnFlag is how messages name that.
-	ColumnFlag string
 	// IsTable says that delimited text is one, though its name does not.
 	IsTable     bool
 	SkipBadRows bool
@@ -59,23 +57,23 @@ type Options struct {
 // reader passes on keys, which are good only during the call.
 type reader struct {
 	name     string
-	options  table.Options
+	options  input.Options
 	encoding source.Encoding
-	notes    table.Notes
+	notes    input.Notes
 	visit    func(key string)
 }
 
 // Read visits each key of a file, from one goroutine. Keys are tidied as names are, and empty ones passed over.
-func Read(file *source.File, options Options, visit func(key string)) (*table.Report, error) {
+func Read(file *source.File, options Options, visit func(key string)) (*input.Report, error) {
 	isTable, err := isTable(file, options)
 	if err != nil {
-		return nil, table.InFile(file.Name, err)
+		return nil, input.InFile(file.Name, err)
 	} else if isTable {
 		return readTable(file, options, visit)
 	}
 	text, err := file.Text()
 	if err != nil {
-		return nil, table.InFile(file.Name, err)
+		return nil, input.InFile(file.Name, err)
 	}
 	defer text.Close()
 	options.Encoding = file.Encoding
@@ -102,32 +100,28 @@ func isTable(file *source.File, options Options) (bool, error) {
 	return isKeyName(string(first)) || bytes.ContainsAny(head, ",;\t|\""), err
 }
 
-func readTable(file *source.File, options Options, visit func(string)) (*table.Report, error) {
-	reading := table.Options{MapFlag: options.ColumnFlag, SkipBadRows: options.SkipBadRows}
+func readTable(file *source.File, options Options, visit func(string)) (*input.Report, error) {
+	reading := input.Options{SkipBadRows: options.SkipBadRows}
 	if options.Column != "" {
 		reading.Map = map[string]string{keyField: options.Column}
 	}
-	// The advice names a field and a column, and here there is only the column.
-	reworded := func(err error) error {
-		return errors.New(strings.ReplaceAll(err.Error(), options.ColumnFlag+" "+keyField+"=", options.ColumnFlag+" "))
-	}
 	t, err := table.Open(file, schema, reading)
 	if err != nil {
-		return nil, reworded(err)
+		return nil, err
 	}
 	defer t.Close()
 	columns, err := t.Bind(schema)
 	if err != nil {
-		return nil, reworded(err)
+		return nil, err
 	}
 	notes, err := t.Scan(1, func(_ int, rows *table.Rows) error {
 		for rows.Next() {
 			if key := cell.Text(rows.Cell(columns.First(0))); len(key) > MaxKeyBytes {
-				rows.Refuse(&table.RowError{Column: columns.Label(0), Problem: tooLong})
+				rows.Refuse(columns.Fault(0, "", errTooLong))
 			} else if key == "" {
 				rows.Notes.Rows--
 			} else if visit(key); !rows.IsPlain() && strings.Contains(rows.Cell(columns.First(0)), "\n") {
-				rows.Note(severalLines, table.Shorten(key))
+				rows.Note(severalLines, input.Shorten(key))
 			}
 		}
 		return rows.Err()
@@ -135,19 +129,19 @@ func readTable(file *source.File, options Options, visit func(string)) (*table.R
 	if err == nil && slices.ContainsFunc(t.Header, isCountName) {
 		notes.Add(hasCounts, 0, "")
 	}
-	return &table.Report{Name: t.Name, Form: t.Form, Columns: columns.String(), Notes: notes}, err
+	return &input.Report{Name: t.Name, Form: t.Form, Columns: columns.String(), Notes: notes}, err
 }
 
 func newReader(name string, options Options, visit func(string)) *reader {
-	return &reader{name: name, options: table.Options{SkipBadRows: options.SkipBadRows}, encoding: options.Encoding, visit: visit}
+	return &reader{name: name, options: input.Options{SkipBadRows: options.SkipBadRows}, encoding: options.Encoding, visit: visit}
 }
 
 func (r *reader) take(key string, line int) error {
 	if err := r.encoding.Check(key); err != nil {
-		return r.notes.Reject(&table.RowError{File: r.name, Line: line, Problem: "the key " + err.Error(), Fatal: true}, &r.options)
+		return r.notes.Reject(&input.Error{File: r.name, Line: line, Problem: input.Errorf("the key %v", err), Fatal: true}, &r.options)
 	}
 	if key = cell.Text(cell.Trim(key)); len(key) > MaxKeyBytes {
-		return r.notes.Reject(&table.RowError{File: r.name, Line: line, Problem: tooLong}, &r.options)
+		return r.notes.Reject(&input.Error{File: r.name, Line: line, Problem: errTooLong}, &r.options)
 	} else if key != "" {
 		r.notes.Rows++
 		r.visit(key)
@@ -161,7 +155,7 @@ func seemsHeader(line string) bool {
 }
 
 // ReadLines is Read for text that has a key on each line, whatever it looks like.
-func ReadLines(name string, text io.Reader, options Options, visit func(key string)) (*table.Report, error) {
+func ReadLines(name string, text io.Reader, options Options, visit func(key string)) (*input.Report, error) {
 	r, lines, line := newReader(name, options, visit), bufio.NewScanner(text), 1
 	lines.Buffer(make([]byte, 64<<10), source.MaxRowBytes)
 	for lines.Split(source.ScanLines); lines.Scan(); line++ {
@@ -175,7 +169,9 @@ func ReadLines(name string, text io.Reader, options Options, visit func(key stri
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return nil, fmt.Errorf("%s: line %d is past the limit of 1 MiB; write one key on each line", name, line)
 	} else if lines.Err() != nil {
-		return nil, table.InFile(name, lines.Err())
+		return nil, input.InFile(name, lines.Err())
 	}
-	return &table.Report{Name: name, Form: "a key on each line", Notes: &r.notes}, r.notes.CheckSomethingRead(name)
+	return &input.Report{Name: name, Form: "a key on each line", Notes: &r.notes}, r.notes.CheckSomethingRead(name)
 }
+
+var errTooLong = errors.New("the key is past the limit of 1,024 bytes")

@@ -7,15 +7,14 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
 func keysIn(name, text string, options Options) (keys []string, _ error) {
 	file, err := source.Received(context.Background(), name, strings.NewReader(text), int64(len(text)), "")
 	if err == nil {
-		options.ColumnFlag = "--column"
 		_, err = Read(file, options, func(key string) { keys = append(keys, strings.Clone(key)) })
 	}
 	return keys, err
@@ -54,7 +53,7 @@ func TestKeysAreFoundOrTheCauseIsNamed(t *testing.T) {
 }
 
 func TestADoubtfulReadingIsWarnedOf(t *testing.T) {
-	for text, want := range map[[2]string]table.Topic{
+	for text, want := range map[[2]string]*input.Remark{
 		{"a.csv", "query,count\nhat,500\n"}: hasCounts, {"a.json", `{"key": "hat", "count": 5}`}: hasCounts,
 		{"a.txt", "date,query\n1,hat\n"}: hasHeader, {"a.csv", "search\n\"air\nhat\nbig\"\n"}: severalLines,
 	} {
@@ -62,7 +61,7 @@ func TestADoubtfulReadingIsWarnedOf(t *testing.T) {
 		testenv.Must(t, err)
 		outcome, err := Read(file, Options{}, func(string) {})
 		testenv.Must(t, err)
-		if !slices.ContainsFunc(outcome.List(), func(note *table.Note) bool { return note.Topic == want }) {
+		if !slices.ContainsFunc(outcome.List(), func(note *input.Note) bool { return note.Remark == want }) {
 			t.Errorf("%q has the remarks %v", text, outcome.List())
 		}
 	}

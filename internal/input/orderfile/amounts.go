@@ -1,12 +1,11 @@
 package orderfile
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 )
 
 // An export has many columns of money, and their headers do not say which is what a line was sold for. A total may be
@@ -21,13 +20,6 @@ var (
 	netPriceColumn = regexp.MustCompile(`^(net|deal|paid|discounted|final)|afterdiscount`)
 )
 
-// amountQuestion says why the amounts cannot be read without the user's word.
-type amountQuestion string
-
-func askAboutAmounts(format string, args ...any) amountQuestion {
-	return amountQuestion(fmt.Sprintf(format, args...))
-}
-
 // settleAmounts chooses the columns that give each line's money. Where it cannot, a ranking by revenue stops.
 // A server without such a board stores the sales without amounts, and the table can be sent again.
 func (l *layout) settleAmounts(options *Options) error {
@@ -36,36 +28,36 @@ func (l *layout) settleAmounts(options *Options) error {
 	}
 	question := l.chooseAmounts()
 	switch {
-	case question == "":
+	case question == nil:
 		return nil
 	case l.ranksRevenue:
 		return l.columns.Explain("%s", question)
 	}
-	l.notes.Add(table.Topic{Text: "the sales are stored without amounts: " + string(question), Warning: true, OnFile: true}, 0, "")
+	l.notes.Add(&input.Remark{Text: "the sales are stored without amounts: %v", Args: []any{question}, Warning: true, OnFile: true}, 0, "")
 	for _, field := range moneyFields {
 		l.columns.Of[field] = nil
 	}
 	return nil
 }
 
-func (l *layout) chooseAmounts() amountQuestion {
+func (l *layout) chooseAmounts() error {
 	of := l.columns.Of
 	if l.export != nil || l.isReturns {
 		l.keepNamedMoney()
-		return ""
+		return nil
 	}
 	if l.isNamed(unitPriceField) && !l.isNamed(amountField) {
 		of[amountField] = nil
 	}
-	if question := l.choosePrice(); question != "" {
+	if question := l.choosePrice(); question != nil {
 		return question
 	}
 	if l.isGuessed(amountField) && !l.hasOwnAmountColumn() {
-		if question := l.chooseTotal(); question != "" {
+		if question := l.chooseTotal(); question != nil {
 			return question
 		}
 	}
-	if question := l.chooseDiscount(); question != "" {
+	if question := l.chooseDiscount(); question != nil {
 		return question
 	}
 	if l.isGuessed(refundedField) {
@@ -98,9 +90,9 @@ func (l *layout) hasOwnAmountColumn() bool {
 }
 
 // choosePrice asks where two columns have equal claim to be the unit price, and no total makes that idle.
-func (l *layout) choosePrice() amountQuestion {
+func (l *layout) choosePrice() error {
 	if !l.isGuessed(unitPriceField) {
-		return ""
+		return nil
 	}
 	price := l.columns.First(unitPriceField)
 	l.columns.Of[unitPriceField] = nil
@@ -112,16 +104,16 @@ func (l *layout) choosePrice() amountQuestion {
 		}
 		if l.columns.Has(amountField) {
 			l.columns.Of[unitPriceField] = nil
-			return ""
+			return nil
 		}
-		return askAboutAmounts("the price could be %q or %q. Choose the price of one unit with %s, or a line's total with %s",
-			l.table.Header[price], l.table.Header[other], l.columns.Flag(unitPriceField, price), l.columns.Flag(amountField, price))
+		return input.Errorf("the price could be %q or %q. Choose the price of one unit with %s, or a line's total with %s",
+			l.table.Header[price], l.table.Header[other], l.columns.Advise(unitPriceField, price), l.columns.Advise(amountField, price))
 	}
-	return ""
+	return nil
 }
 
 // chooseTotal finds the column with what each line came to. Where it leaves none, that is the price times the units.
-func (l *layout) chooseTotal() amountQuestion {
+func (l *layout) chooseTotal() error {
 	of, header := l.columns.Of, l.table.Header
 	of[amountField] = nil
 	var nets, totals, grosses, wholes, empties []int
@@ -168,37 +160,37 @@ func (l *layout) chooseTotal() amountQuestion {
 	case len(choices) > 0:
 		return l.chooseAmong(choices)
 	case len(mixed) > 0 && !l.columns.Has(discountField) && !l.columns.Has(discountPercentField):
-		return askAboutAmounts("%q is sometimes above a line's price and sometimes below it. If it is what each line was sold for, "+
-			"pass %s; to go by the prices, pass %s", header[mixed[0]], l.columns.Flag(amountField, mixed[0]), l.flagForGross(gross))
+		return input.Errorf("%q is sometimes above a line's price and sometimes below it. If it is what each line was sold for, "+
+			"pass %s; to go by the prices, pass %s", header[mixed[0]], l.columns.Advise(amountField, mixed[0]), l.adviseGross(gross))
 	case gross >= 0:
 		l.isBeforeDiscount = true
 		return l.chooseAmong(grosses)
 	case !hasGross && len(wholes) > 0:
-		return askAboutAmounts("%q seems to be the whole order's, since an order's lines do not differ in it. Name a line's total with "+
-			"%s amount=COLUMN or its price with %[2]s unit_price=COLUMN, or export the orders with their lines' prices",
-			header[wholes[0]], l.table.Options.MapFlag)
+		return input.Errorf("%q seems to be the whole order's, since an order's lines do not differ in it. Name a line's total with "+
+			"%v or its price with %v, or export the orders with their lines' prices",
+			header[wholes[0]], input.NameColumn("amount"), input.NameColumn("unit_price"))
 	case !hasGross && len(empties) > 0:
 		of[amountField] = empties[:1]
 	}
-	return ""
+	return nil
 }
 
-func (l *layout) flagForGross(gross int) string {
+func (l *layout) adviseGross(gross int) input.Advice {
 	if gross >= 0 {
-		return l.columns.Flag(amountField, gross)
+		return l.columns.Advise(amountField, gross)
 	}
-	return l.columns.Flag(unitPriceField, l.columns.First(unitPriceField))
+	return l.columns.Advise(unitPriceField, l.columns.First(unitPriceField))
 }
 
 // chooseAmong takes the first of some columns as the amount, unless another has as good a claim and other values.
-func (l *layout) chooseAmong(columns []int) amountQuestion {
+func (l *layout) chooseAmong(columns []int) error {
 	best := columns[0]
 	for _, other := range columns[1:] {
 		// Amount is the first name that Brisk looks for, but it says less than any of the others.
 		isRival := l.rankOf(other) == l.rankOf(best) || l.rankOf(best) == 0
 		if isRival && l.differ(best, other) {
-			return askAboutAmounts("amount could be %q or %q. Choose what each line was sold for with %s or %s",
-				l.table.Header[best], l.table.Header[other], l.columns.Flag(amountField, best), l.columns.Flag(amountField, other))
+			return input.Errorf("amount could be %q or %q. Choose what each line was sold for with %s or %s",
+				l.table.Header[best], l.table.Header[other], l.columns.Advise(amountField, best), l.columns.Advise(amountField, other))
 		}
 	}
 	l.columns.Of[amountField] = []int{best}
@@ -206,7 +198,7 @@ func (l *layout) chooseAmong(columns []int) amountQuestion {
 	if isTotal && l.columns.Has(orderField) && !l.columns.Has(unitPriceField) && l.spreadOf(best).own == 0 {
 		l.notes.Add(DoubtfulAmount, 0, "")
 	}
-	return ""
+	return nil
 }
 
 // placeRefunds finds out whether the refunded money in a sale's row is the line's or the whole order's.

@@ -10,6 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/base/supervise"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
@@ -25,15 +26,15 @@ var ErrHourly = errors.New("is of the table sales_hourly, which only sums up the
 // errForeign means that a Parquet file is not of a server's archive.
 var errForeign = errors.New("not of an archive")
 
-func readParquet(file *source.File, options *Options, sinks []Sink) (*table.Report, error) {
+func readParquet(file *source.File, options *Options, sinks []Sink) (*input.Report, error) {
 	rows, err := readIfArchive(file, options, sinks)
 	if errors.Is(err, errForeign) {
 		return readTable(file, ordersSchema, options, sinks)
 	}
 	if err != nil {
-		return nil, table.InFile(file.Name, err)
+		return nil, input.InFile(file.Name, err)
 	}
-	return &table.Report{Name: file.Name, Form: ArchiveForm, Notes: &table.Notes{Rows: rows}}, nil
+	return &input.Report{Name: file.Name, Form: ArchiveForm, Notes: &input.Notes{Rows: rows}}, nil
 }
 
 func readIfArchive(file *source.File, options *Options, sinks []Sink) (rows int64, _ error) {
@@ -51,7 +52,7 @@ func readIfArchive(file *source.File, options *Options, sinks []Sink) (rows int6
 	case opened.Table != archivefile.Events:
 		return 0, ErrHourly
 	case len(options.Set) > 0:
-		return 0, fmt.Errorf("the archive's events are read as they were accepted; leave out %s", options.SetFlag)
+		return 0, input.Errorf("the archive's events are read as they were accepted; leave out %v", input.Set)
 	}
 	if err := table.CheckParquet(file, opened.Parquet(), len(sinks)); err != nil {
 		return 0, err

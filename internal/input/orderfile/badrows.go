@@ -2,11 +2,11 @@ package orderfile
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
@@ -31,14 +31,14 @@ func (b BadRows) MayBeSkipped() bool {
 }
 
 // Reader is Read or ReadReturns.
-type Reader func(*source.File, Options, []Sink) (*table.Report, error)
+type Reader func(*source.File, Options, []Sink) (*input.Report, error)
 
 // CountBadRows reads a file again, after a row's fault has ended the first reading.
 func CountBadRows(read Reader, file *source.File, options Options) BadRows {
 	var rows BadRows
-	options.OnBadRow = func(fault *table.RowError) {
+	options.OnBadRow = func(fault *input.Error) {
 		rows.Bad++
-		rows.isStructural = rows.isStructural || fault.Fatal || strings.HasPrefix(fault.Problem, unknownType)
+		rows.isStructural = rows.isStructural || fault.Fatal || errors.Is(fault, errUnknownType)
 	}
 	sink := discardingSink()
 	sink.Event = func(event *order.Event) error {
@@ -59,11 +59,11 @@ func discardingSink() Sink {
 	return Sink{Event: func(*order.Event) error { return nil }, Product: func(*catalog.Row) error { return nil }}
 }
 
-const unknownType = "is not a type of event"
+var errUnknownType = errors.New("is not a type of event")
 
 // typeAdvice says what to do about a value in the type column that Brisk does not know.
 // Leaving the column out would count its refunds and fees as sales, so that is offered only where it shows none.
-func (l *layout) typeAdvice() string {
+func (l *layout) typeAdvice() error {
 	const rewrite = "write sale, return or cancel for it, or delete such rows if they are neither"
 	column := l.columns.First(typeField)
 	var others []string
@@ -81,8 +81,8 @@ func (l *layout) typeAdvice() string {
 		return isAboutEvents
 	})
 	if isAboutEvents {
-		return rewrite
+		return errors.New(rewrite)
 	}
-	return fmt.Sprintf("if every row is a sale and this column means something else, pass %s type=; otherwise %s",
-		l.table.Options.MapFlag, rewrite)
+	return input.Errorf("if every row is a sale and this column means something else, pass %v; otherwise %s",
+		input.LeaveOut("type"), rewrite)
 }

@@ -4,8 +4,8 @@ import (
 	"html"
 	"regexp"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 )
 
 // BigCommerce's default template has a row for each order. Other templates have a row for each line.
@@ -62,7 +62,7 @@ func bigCommerceProduct(id, sku string) string {
 	return id
 }
 
-func prepareBigCommerceOrder(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareBigCommerceOrder(r *rowReader) (**input.Remark, *input.Error) {
 	leftOut, fault := bigCommerceLines.nextLine(r)
 	if leftOut == nil && fault == nil {
 		tidyBigCommerce(r)
@@ -70,7 +70,7 @@ func prepareBigCommerceOrder(r *rowReader) (*table.Topic, *table.RowError) {
 	return leftOut, fault
 }
 
-func prepareBigCommerceLine(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareBigCommerceLine(r *rowReader) (**input.Remark, *input.Error) {
 	if r.record[productField] == "0" {
 		r.record[productField] = r.cell("productsku")
 		if r.record[productField] == "" {

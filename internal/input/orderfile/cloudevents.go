@@ -1,13 +1,13 @@
 package orderfile
 
 import (
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/envelope"
-	"github.com/brisk/brisk/internal/input/table"
 )
 
 // openCloudEvent rewrites a CloudEvent of Debezium's, or one with data_base64, as one whose data is the event.
 // It returns "" for one that is passed over, and any other object as it is.
-func (r *objectReader) openCloudEvent(text string) (string, *table.RowError) {
+func (r *objectReader) openCloudEvent(text string) (string, *input.Error) {
 	outer := envelope.ParseCloudEvent(text)
 	if outer == nil {
 		return text, nil
@@ -18,7 +18,7 @@ func (r *objectReader) openCloudEvent(text string) (string, *table.RowError) {
 	}
 	event, err := outer.Open()
 	if err != nil {
-		return "", &table.RowError{Problem: err.Error()}
+		return "", input.RowError(err)
 	}
 	if event.Data == nil {
 		return "", nil

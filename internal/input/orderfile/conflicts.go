@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -25,7 +25,7 @@ type seenLines [64]struct {
 type seenLine struct{ valuesHash, line uint32 }
 
 // check notes the lines of an event that is on the given line of its file. It returns a fault if one conflicts.
-func (s *seenLines) check(row *parsedRow, line int, isTable bool) *table.RowError {
+func (s *seenLines) check(row *parsedRow, line int, isTable bool) *input.Error {
 	event, items := &row.event, row.event.Items
 	// Some exports zero a cancelled line's units.
 	isZeroed := event.Type == order.Sale && event.Units == 0
@@ -82,32 +82,32 @@ func hashValues(event *order.Event, item *order.Item) uint32 {
 	return uint32(xxh3.HashStringSeed("amount", xxh3.HashStringSeed("units", uint64(units))+uint64(item.Amount)))
 }
 
-func conflictFault(event *order.Event, item *order.Item, otherLine, line int, isTable bool) *table.RowError {
-	what := fmt.Sprintf("order %q has two", table.Shorten(event.OrderID))
+func conflictFault(event *order.Event, item *order.Item, otherLine, line int, isTable bool) *input.Error {
+	what := fmt.Sprintf("order %q has two", input.Shorten(event.OrderID))
 	if event.IsTakeBack() {
 		what += " " + event.Type.String() + "s"
 	} else {
 		what += " lines"
 	}
 	if item.ProductID != "" {
-		what += fmt.Sprintf(" of product %q", table.Shorten(order.LabelOf(item.ProductID)))
+		what += fmt.Sprintf(" of product %q", input.Shorten(order.LabelOf(item.ProductID)))
 	}
 	if item.LineID == "" || event.IsNumbered {
 		what += " without a line id"
 	} else {
-		what += fmt.Sprintf(" with the line id %q", table.Shorten(item.LineID))
+		what += fmt.Sprintf(" with the line id %q", input.Shorten(item.LineID))
 	}
 	if otherLine != line {
 		what += fmt.Sprintf(", here and on line %d,", otherLine)
 	}
-	advice := "Give each its own line_id, or list them as the items of one event. To correct an order, send an order event with a higher version"
+	advice := input.Errorf("Give each its own line_id, or list them as the items of one event. To correct an order, send an order event with a higher version")
 	switch {
 	case event.IsTakeBack():
-		advice = "Give each its own event_id"
+		advice = input.Errorf("Give each its own event_id")
 	case isTable:
-		advice = "Give each its own line id, or pass --map line_id= to have the rows numbered. If they come from two exports, keep those in separate files"
+		advice = input.Errorf("Give each its own line id, or pass %v to have the rows numbered. If they come from two exports, keep those in separate files", input.LeaveOut("line_id"))
 	}
-	return &table.RowError{Problem: what + " whose units or amounts differ, so only one would count. " + advice, Fatal: true}
+	return input.RowError(input.Fatal(input.Errorf("%s whose units or amounts differ, so only one would count. %v", what, advice)))
 }
 
 // readAndCheck reads a block of a table that has its own line ids.

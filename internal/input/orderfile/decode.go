@@ -6,6 +6,7 @@ import (
 
 	"github.com/brisk/brisk/internal/base/decimal"
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
@@ -27,9 +28,10 @@ type decoder struct {
 	values  *table.Values
 	sink    Sink
 	dialect
-	// label returns what the file calls a field, and note records a remark on the current record.
-	label func(field int) string
-	note  func(topic table.Topic, example string)
+	// faultOf returns a fault under the file's own name for a field.
+	faultOf func(field int, value string, problem error) *input.Error
+	// note records a remark on the current record.
+	note func(topic *input.Remark, example string)
 
 	kinds      memo[kind]
 	statuses   memo[status]
@@ -61,7 +63,7 @@ type dialect struct {
 	revisions  map[string]*revision
 	hasDigests bool
 	// typeAdvice, if not nil, says what to do about an unknown type.
-	typeAdvice func() string
+	typeAdvice func() error
 }
 
 // parsedRow is a record's event, and what the record takes back of it.
@@ -74,11 +76,11 @@ type parsedRow struct {
 	refunded order.Money
 }
 
-func (d *decoder) fault(r *record, field int, err error) *table.RowError {
-	return table.CellError(d.label(field), r[field], err)
+func (d *decoder) fault(r *record, field int, err error) *input.Error {
+	return d.faultOf(field, r[field], err)
 }
 
-func (d *decoder) kind(r *record) (kind, *table.RowError) {
+func (d *decoder) kind(r *record) (kind, *input.Error) {
 	if r[typeField] == "" {
 		return saleKind, nil
 	}
@@ -86,10 +88,11 @@ func (d *decoder) kind(r *record) (kind, *table.RowError) {
 		return known, nil
 	}
 	if d.typeAdvice != nil {
-		return 0, d.fault(r, typeField, errors.New(unknownType+"; "+d.typeAdvice()))
+		return 0, d.fault(r, typeField, input.Errorf("%v; %v", errUnknownType, d.typeAdvice()))
 	}
-	return 0, d.fault(r, typeField, errors.New(unknownType+"; write sale, return, cancel, flag, unflag, order, OrderPlaced, "+
-		"OrderCancelled or OrderRefunded, or if every event is a sale and this field means something else, pass --map type="))
+	return 0, d.fault(r, typeField, input.Errorf("%v; write sale, return, cancel, flag, unflag, order, OrderPlaced, "+
+		"OrderCancelled or OrderRefunded, or if every event is a sale and this field means something else, pass %v",
+		errUnknownType, input.LeaveOut("type")))
 }
 
 // eventTypes gives the event that a single row or item of each kind makes.
@@ -99,7 +102,7 @@ var eventTypes = [...]order.Type{
 }
 
 // decode reads a record about one line, or about a whole order or buyer. The event is valid unless it returns a fault.
-func (d *decoder) decode(kind kind, r *record, row *parsedRow) *table.RowError {
+func (d *decoder) decode(kind kind, r *record, row *parsedRow) *input.Error {
 	event := &row.event
 	event.Type, event.Payment = eventTypes[kind], order.Paid
 	row.takenBack, row.returned, row.cancelled, row.refunded = false, 0, 0, 0
@@ -130,7 +133,7 @@ func (d *decoder) decode(kind kind, r *record, row *parsedRow) *table.RowError {
 }
 
 // settleTakeBack decides what a return or a cancel is about.
-func (d *decoder) settleTakeBack(kind kind, r *record, event *order.Event) *table.RowError {
+func (d *decoder) settleTakeBack(kind kind, r *record, event *order.Event) *input.Error {
 	isWhole := event.ProductID == "" && event.Units == 0
 	hasMoney := event.Type == order.Return && r.hasMoney()
 	if hasMoney && !isWhole && !d.needsOrders {
@@ -151,7 +154,8 @@ func (d *decoder) settleTakeBack(kind kind, r *record, event *order.Event) *tabl
 		}
 		return fault
 	case d.needsOrders && !event.HasUnits:
-		return &table.RowError{Problem: "a return or a cancel without units needs its order's id; name that column with --map order_id=COLUMN"}
+		return input.RowError(input.Errorf("a return or a cancel without units needs its order's id; name that column with %v",
+			input.NameColumn("order_id")))
 	case d.needsOrders:
 		// With no order to take units from, it can only be a credit line.
 		event.Type, event.Units = order.Sale, min(event.Units, -event.Units)
@@ -168,7 +172,7 @@ func (d *decoder) settleTakeBack(kind kind, r *record, event *order.Event) *tabl
 	return nil
 }
 
-func (d *decoder) validate(r *record, event *order.Event) *table.RowError {
+func (d *decoder) validate(r *record, event *order.Event) *input.Error {
 	if err := event.Validate(); err != nil {
 		return d.refusal(r, err)
 	}
@@ -176,12 +180,12 @@ func (d *decoder) validate(r *record, event *order.Event) *table.RowError {
 }
 
 // refusal words an event's or a product's fault in terms of the file's columns.
-func (d *decoder) refusal(r *record, err error) *table.RowError {
+func (d *decoder) refusal(r *record, err error) *input.Error {
 	if invalid, isDirect := err.(*order.FieldError); isDirect { //nolint:errorlint // a wrapped one names its item
 		field := slices.IndexFunc(fields, func(f table.Field) bool { return f.Name == invalid.Field })
 		return d.fault(r, field, errors.New(invalid.Problem))
 	}
-	return &table.RowError{Problem: err.Error()}
+	return input.RowError(err)
 }
 
 // send passes on a record's event, and then whatever the record takes back of it.
@@ -238,7 +242,7 @@ func (row *parsedRow) moneyBack() order.Money {
 }
 
 // describe passes on what a sale says of its product.
-func (d *decoder) describe(r *record, productID string, at order.Time) *table.RowError {
+func (d *decoder) describe(r *record, productID string, at order.Time) *input.Error {
 	var category string
 	if d.options.NeedsCategories {
 		if category = r[categoryField]; cell.IsNull(category) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
@@ -26,7 +27,7 @@ var (
 var discountFields = []int{discountField, discountPercentField, orderDiscountField}
 
 // chooseDiscount keeps the one column of discounts that is still to be taken off the amounts, if there is any.
-func (l *layout) chooseDiscount() amountQuestion {
+func (l *layout) chooseDiscount() error {
 	of := l.columns.Of
 	found := map[int]int{}
 	for _, field := range discountFields {
@@ -35,7 +36,7 @@ func (l *layout) chooseDiscount() amountQuestion {
 		}
 	}
 	if slices.ContainsFunc(discountFields, l.isNamed) || !l.needsDiscount() {
-		return ""
+		return nil
 	}
 
 	for _, field := range discountFields {
@@ -54,7 +55,7 @@ func (l *layout) chooseDiscount() amountQuestion {
 		if whole, hasWhole := found[orderDiscountField]; hasWhole {
 			of[orderDiscountField] = []int{whole}
 		}
-		return ""
+		return nil
 	}
 	for column, header := range l.table.Header {
 		key := cell.Key(header)
@@ -66,9 +67,9 @@ func (l *layout) chooseDiscount() amountQuestion {
 }
 
 // questionAboutLowerPrice asks about an unused column such as Net Total or Sale Price that is below the chosen amounts.
-func (l *layout) questionAboutLowerPrice() amountQuestion {
+func (l *layout) questionAboutLowerPrice() error {
 	if l.isNamed(unitPriceField) {
-		return ""
+		return nil
 	}
 	gross := l.columns.First(amountField)
 	for column, header := range l.table.Header {
@@ -78,12 +79,12 @@ func (l *layout) questionAboutLowerPrice() amountQuestion {
 		price := l.columns.First(unitPriceField)
 		isSamePrice := price >= 0 && !l.differ(column, price)
 		if above, below := l.compareWithGross(column, gross); above == 0 && below > 0 && !isSamePrice {
-			return askAboutAmounts("%q may be what was paid. If it is for the whole line, pass %s; if for one unit, %s; "+
+			return input.Errorf("%q may be what was paid. If it is for the whole line, pass %s; if for one unit, %s; "+
 				"and to leave it out, %s", header,
-				l.columns.Flag(amountField, column), l.columns.Flag(unitPriceField, column), l.flagForGross(gross))
+				l.columns.Advise(amountField, column), l.columns.Advise(unitPriceField, column), l.adviseGross(gross))
 		}
 	}
-	return ""
+	return nil
 }
 
 // needsDiscount reports whether the amounts that have been chosen are before any discount.
@@ -138,11 +139,11 @@ func isTrueOfAll(values []string, holds func(string) bool) bool {
 	return !slices.ContainsFunc(values, func(text string) bool { return !holds(text) })
 }
 
-func (l *layout) questionAboutDiscount(column int) amountQuestion {
-	flag := l.columns.Flag
-	return askAboutAmounts("%q seems to lower the prices. If it is money off its line, pass %s; if money off the whole order, %s; "+
-		"if a rate, %s; and if the prices are after it, %s discount=", l.table.Header[column],
-		flag(discountField, column), flag(orderDiscountField, column), flag(discountPercentField, column), l.table.Options.MapFlag)
+func (l *layout) questionAboutDiscount(column int) error {
+	advise := l.columns.Advise
+	return input.Errorf("%q seems to lower the prices. If it is money off its line, pass %s; if money off the whole order, %s; "+
+		"if a rate, %s; and if the prices are after it, %v", l.table.Header[column],
+		advise(discountField, column), advise(orderDiscountField, column), advise(discountPercentField, column), input.LeaveOut("discount"))
 }
 
 // hasFractions reports whether the column of rates writes 15% as 0.15, as a spreadsheet stores it.
@@ -155,7 +156,7 @@ func (l *layout) hasFractions() bool {
 }
 
 // takeDiscount brings an amount nearer to 0 by its record's discount, whichever sign that has.
-func (d *decoder) takeDiscount(r *record, item *order.Item) *table.RowError {
+func (d *decoder) takeDiscount(r *record, item *order.Item) *input.Error {
 	whole := int64(max(item.Amount, -item.Amount))
 	for _, field := range [...]int{discountField, discountPercentField} {
 		if isBlank(r[field]) {
@@ -207,7 +208,7 @@ func (l *layout) surveyOrderDiscounts(options *Options) {
 	l.orderDiscounts = orders
 }
 
-func (d *decoder) orderDiscountOf(r *record) (order.Money, *table.RowError) {
+func (d *decoder) orderDiscountOf(r *record) (order.Money, *input.Error) {
 	if isBlank(r[orderDiscountField]) {
 		return 0, nil
 	}
@@ -226,7 +227,7 @@ func (o *orderDiscount) lower(amount order.Money) order.Money {
 }
 
 // takeOrderDiscount takes a sale's share of its order's discount off its amount.
-func (r *rowReader) takeOrderDiscount(event *order.Event) *table.RowError {
+func (r *rowReader) takeOrderDiscount(event *order.Event) *input.Error {
 	_, fault := r.orderDiscountOf(&r.record)
 	if sums := r.layout.orderDiscounts[event.OrderID]; sums != nil {
 		event.Amount = sums.lower(event.Amount)

@@ -3,6 +3,7 @@ package orderfile
 import (
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
@@ -19,7 +20,7 @@ var eBayTransactions = export{
 	survey:  surveyEBayTransactions, prepare: prepareEBayTransaction,
 }
 
-var eBayOrderSum = table.Topic{Text: "row that sums up an order of several items, passed over"}
+var eBayOrderSum = &input.Remark{Text: "row that sums up an order of several items, passed over"}
 
 // surveyEBayTransactions finds what is left of each order's money, since a refund does not say how many units it is for.
 func surveyEBayTransactions(l *layout) {
@@ -47,7 +48,7 @@ func surveyEBayTransactions(l *layout) {
 // balance is what a buyer has paid for an order, and what they have got back.
 type balance struct{ paid, refunded int64 }
 
-func prepareEBayTransaction(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareEBayTransaction(r *rowReader) (**input.Remark, *input.Error) {
 	record := &r.record
 	// The buyer is a user name, which the service hashes as it does an address.
 	if !cell.IsNull(record[buyerField]) && !r.layout.isNamed(buyerField) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
@@ -23,8 +24,8 @@ type export struct {
 	open   func(*table.Table)
 	survey func(*layout)
 	// prepare changes a row's record, or returns why the row is left out. finish changes its sale.
-	prepare func(*rowReader) (*table.Topic, *table.RowError)
-	finish  func(*rowReader, *order.Event) *table.RowError
+	prepare func(*rowReader) (**input.Remark, *input.Error)
+	finish  func(*rowReader, *order.Event) *input.Error
 }
 
 var exports = []*export{
@@ -54,7 +55,7 @@ func (l *layout) recognise() error {
 	if at := slices.IndexFunc(exports, func(e *export) bool { return t.Has(e.marks...) }); at >= 0 && !l.isReturns {
 		l.export = exports[at]
 		t.Options.Hints, t.Form = l.export.hints, l.export.name+", "+t.Form
-		l.notes.Add(table.Topic{Text: l.export.silence, OnFile: true}, 0, "")
+		l.notes.Add(&input.Remark{Text: l.export.silence, OnFile: true}, 0, "")
 		if l.export.open != nil {
 			l.export.open(t)
 		}
@@ -62,7 +63,7 @@ func (l *layout) recognise() error {
 	}
 	for _, wrong := range wrongExports {
 		if t.Has(strings.Fields(wrong.marks)...) && !l.isReturns && !l.isMapped(productField) && !l.isMapped(nameField) {
-			return table.InFile(t.Name, errors.New(wrong.advice))
+			return input.InFile(t.Name, errors.New(wrong.advice))
 		}
 	}
 	return nil
@@ -72,33 +73,33 @@ func (l *layout) recognise() error {
 func (r *rowReader) cell(key string) string { return r.rows.Cell(r.layout.table.Column(key)) }
 
 // lessDiscount takes a column's money off a sale, whichever sign it has.
-func (r *rowReader) lessDiscount(event *order.Event, key string) *table.RowError {
+func (r *rowReader) lessDiscount(event *order.Event, key string) *input.Error {
 	text := r.cell(key)
 	if !r.options.NeedsAmounts || cell.IsNull(text) || r.layout.isNamed(amountField) {
 		return nil
 	}
 	discount, _, err := r.values.Number(text, order.MoneyPlaces)
 	if err != nil {
-		return table.CellError(r.layout.table.Header[r.layout.table.Column(key)], text, err)
+		return input.CellError(r.layout.table.Header[r.layout.table.Column(key)], text, err)
 	}
 	event.Amount -= min(order.Money(max(discount, -discount)), max(event.Amount, 0))
 	return nil
 }
 
-var otherChannel = table.Topic{Text: "row that Amazon has only shipped for another channel, left out"}
+var otherChannel = &input.Remark{Text: "row that Amazon has only shipped for another channel, left out"}
 
 var amazon = export{
 	name: "Amazon orders", marks: []string{"amazonorderid", "purchasedate", "itemprice", "quantity"},
 	hints:   map[string]string{"order_id": "amazon-order-id", "amount": "item-price"},
 	silence: "this report has no returns, buyers or parent products; take returns back with --returns, and join variants with a catalog",
 	open:    (*table.Table).KeepQuotesInCells,
-	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
+	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
 		if strings.HasPrefix(r.cell("saleschannel"), "Non-Amazon") {
 			return &otherChannel, nil
 		}
 		return nil, nil
 	},
-	finish: func(r *rowReader, event *order.Event) *table.RowError {
+	finish: func(r *rowReader, event *order.Event) *input.Error {
 		return r.lessDiscount(event, "itempromotiondiscount")
 	},
 }
@@ -107,8 +108,8 @@ var etsy = export{
 	name: "Etsy sold items", marks: []string{"saledate", "listingid", "transactionid"},
 	hints:   map[string]string{"product_id": "Listing ID", "line_id": "Transaction ID", "amount": "Item Total"},
 	silence: "this export has no refunds, cancels or times of day, and its amounts are before coupons",
-	open:    func(t *table.Table) { t.Options.UsualDateOrder = "mdy" },
-	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
+	open:    func(t *table.Table) { t.UsualDateOrder = "mdy" },
+	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
 		// The buyer is a name, which the service hashes as it does an address.
 		if buyer := &r.record[buyerField]; !cell.IsNull(*buyer) {
 			*buyer += "@etsy"

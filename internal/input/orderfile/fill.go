@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -18,7 +18,7 @@ const pricePlaces = 6
 var ErrFuture = errors.New("is more than 10 minutes ahead of the server's clock; check the sender's clock and time zone")
 
 // fill reads a record's values into an event whose Type is set.
-func (d *decoder) fill(r *record, event *order.Event) *table.RowError {
+func (d *decoder) fill(r *record, event *order.Event) *input.Error {
 	event.OrderID, event.EventID, event.BuyerID, event.Region = d.id(r[orderField]), d.id(r[eventField]), d.id(r[buyerField]), r[regionField]
 	event.BuyerID = order.Buyer(event.BuyerID)
 	if r[timeField] == "" {
@@ -26,7 +26,7 @@ func (d *decoder) fill(r *record, event *order.Event) *table.RowError {
 	}
 	ms, err := d.values.Time(r[timeField], r[clockField])
 	if err != nil {
-		return table.CellError(d.label(timeField), strings.TrimSpace(r[timeField]+" "+r[clockField]), err)
+		return d.faultOf(timeField, strings.TrimSpace(r[timeField]+" "+r[clockField]), err)
 	}
 	if event.Time = order.Time(ms); d.options.Latest > 0 && event.Time > d.options.Latest {
 		return d.fault(r, timeField, ErrFuture)
@@ -47,7 +47,7 @@ func (d *decoder) id(text string) string {
 	return cell.ID(text)
 }
 
-func (d *decoder) fillItem(r *record, item *order.Item, isSale bool) (fault *table.RowError) {
+func (d *decoder) fillItem(r *record, item *order.Item, isSale bool) (fault *input.Error) {
 	if fault := d.checkIDs(r); fault != nil {
 		return fault
 	}
@@ -67,7 +67,7 @@ func (d *decoder) fillItem(r *record, item *order.Item, isSale bool) (fault *tab
 	return nil
 }
 
-func (d *decoder) units(r *record, field int) (order.Units, *table.RowError) {
+func (d *decoder) units(r *record, field int) (order.Units, *input.Error) {
 	units, label, err := d.values.Number(r[field], order.UnitsPlaces)
 	if err == nil && label != "" {
 		err = cell.CheckPieces(label)
@@ -85,7 +85,7 @@ func isBlank(text string) bool { return cell.IsNull(text) && !cell.IsFailedFormu
 func (r *record) hasMoney() bool { return !isBlank(r[amountField]) || !isBlank(r[refundedField]) }
 
 // fillAmount reads a sale's total.
-func (d *decoder) fillAmount(r *record, item *order.Item) *table.RowError {
+func (d *decoder) fillAmount(r *record, item *order.Item) *input.Error {
 	if isBlank(r[amountField]) && isBlank(r[unitPriceField]) {
 		d.note(NoAmount, "")
 		return nil
@@ -101,7 +101,7 @@ func (d *decoder) fillAmount(r *record, item *order.Item) *table.RowError {
 }
 
 // fillRefund reads the money that a return or a cancel gives back. It is positive, however it is written.
-func (d *decoder) fillRefund(r *record, item *order.Item) *table.RowError {
+func (d *decoder) fillRefund(r *record, item *order.Item) *input.Error {
 	field := refundedField
 	if isBlank(r[field]) {
 		field = amountField
@@ -118,7 +118,7 @@ func (d *decoder) fillRefund(r *record, item *order.Item) *table.RowError {
 }
 
 // fillTotal reads the money in a field, or where that is blank, the unit price times the units.
-func (d *decoder) fillTotal(r *record, item *order.Item, field int) *table.RowError {
+func (d *decoder) fillTotal(r *record, item *order.Item, field int) *input.Error {
 	if !isBlank(r[field]) {
 		amount, currency, fault := d.money(r, field, order.MoneyPlaces)
 		item.Amount, item.Currency = order.Money(amount), currency
@@ -142,7 +142,7 @@ func (d *decoder) fillTotal(r *record, item *order.Item, field int) *table.RowEr
 }
 
 // money reads a field's number, times 10^places, and its currency.
-func (d *decoder) money(r *record, field, places int) (value int64, currency string, fault *table.RowError) {
+func (d *decoder) money(r *record, field, places int) (value int64, currency string, fault *input.Error) {
 	value, sign, err := d.values.Number(r[field], places)
 	if err == nil {
 		currency, err = d.currency(sign, r[currencyField])

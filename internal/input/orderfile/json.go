@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/jsonfile"
 	"github.com/brisk/brisk/internal/input/source"
@@ -17,7 +18,7 @@ import (
 	"github.com/brisk/brisk/internal/platform"
 )
 
-func readJSON(file *source.File, options *Options, sinks []Sink) (*table.Report, error) {
+func readJSON(file *source.File, options *Options, sinks []Sink) (*input.Report, error) {
 	readers := make([]*objectReader, len(sinks))
 	var lines *seenLines
 	if !options.SkipsLineCheck {
@@ -31,7 +32,7 @@ func readJSON(file *source.File, options *Options, sinks []Sink) (*table.Report,
 			r.usualType = "return"
 		}
 		if fault := r.readPartition(file.Partition); fault != nil {
-			return nil, fmt.Errorf("%s: in the names of its folders, %s", file.Name, fault.Detail())
+			return nil, input.InFile(file.Name, input.Errorf("in the names of its folders, %v", input.DetailOf(fault)))
 		}
 	}
 	err := jsonfile.Each(file, len(sinks), func(worker int, text string, line int) error {
@@ -44,14 +45,14 @@ func readJSON(file *source.File, options *Options, sinks []Sink) (*table.Report,
 		return r.sendParsed()
 	})
 	if err != nil {
-		return nil, table.InFile(file.Name, err)
+		return nil, input.InFile(file.Name, err)
 	}
-	notes, shop := &table.Notes{}, ""
+	notes, shop := &input.Notes{}, ""
 	for _, r := range readers {
 		notes.Merge(&r.notes)
 		shop = max(shop, r.shop)
 	}
-	report := &table.Report{Name: file.Name, Form: strings.TrimSpace(shop + " JSON"), HasUncheckedLines: lines == nil, Notes: notes}
+	report := &input.Report{Name: file.Name, Form: strings.TrimSpace(shop + " JSON"), HasUncheckedLines: lines == nil, Notes: notes}
 	return report, notes.CheckSomethingRead(file.Name)
 }
 
@@ -82,7 +83,7 @@ type objectReader struct {
 	discounts eventDiscounts
 	// lines, unless it is nil, has those of the objects so far.
 	lines        *seenLines
-	notes        table.Notes
+	notes        input.Notes
 	line, number int
 	// parsed holds the events of the current object, none of which is sent unless all are valid.
 	parsed []parsedRow
@@ -100,8 +101,10 @@ func newObjectReader(options *Options, sink Sink) *objectReader {
 	withAmounts.NeedsAmounts, withAmounts.NeedsCategories = true, options.NeedsCategories || options.KeepsAll
 	r.decoder = decoder{
 		options: &withAmounts, sink: sink, values: table.NewValues(&options.Options),
-		label: func(field int) string { return fields[field].Name },
-		note: func(topic table.Topic, example string) {
+		faultOf: func(field int, value string, problem error) *input.Error {
+			return input.CellError(fields[field].Name, value, problem)
+		},
+		note: func(topic *input.Remark, example string) {
 			if topic != NoAmount && topic != PositiveCredit || options.NeedsAmounts {
 				r.notes.Add(topic, r.line, example)
 			}
@@ -121,7 +124,7 @@ func (r *objectReader) sendParsed() error {
 	return nil
 }
 
-func (r *objectReader) parse(text string) *table.RowError {
+func (r *objectReader) parse(text string) *input.Error {
 	r.parsed, r.items, r.unreadList, r.hasUnusedName = r.parsed[:0], r.items[:0], "", false
 	r.version, r.revisions, r.discounts = 0, nil, eventDiscounts{}
 	if shop, news, err := platform.Recognise(text); shop != "" && len(r.mapped) == 0 {
@@ -144,7 +147,7 @@ func (r *objectReader) parse(text string) *table.RowError {
 }
 
 // parseEvent reads an object that is no shop platform's.
-func (r *objectReader) parseEvent(text string) *table.RowError {
+func (r *objectReader) parseEvent(text string) *input.Error {
 	text, fault := r.openCloudEvent(text)
 	if text == "" {
 		return fault
@@ -193,7 +196,7 @@ func (r *objectReader) parseEvent(text string) *table.RowError {
 }
 
 // parseOrderRefund reads the money that an order of several items says has gone back on it so far.
-func (r *objectReader) parseOrderRefund(shared *record) *table.RowError {
+func (r *objectReader) parseOrderRefund(shared *record) *input.Error {
 	if isBlank(shared[refundedField]) || slices.ContainsFunc(r.parsed, func(row parsedRow) bool { return row.takenBack || row.refunded != 0 }) {
 		return nil
 	}
@@ -207,7 +210,7 @@ func (r *objectReader) parseOrderRefund(shared *record) *table.RowError {
 }
 
 // checkNewsText refuses a shop's object that has invalid bytes in an id or a name. Its decoder has made them U+FFFD.
-func (r *objectReader) checkNewsText(text string, news *platform.News) *table.RowError {
+func (r *objectReader) checkNewsText(text string, news *platform.News) *input.Error {
 	err := r.checkText(text)
 	if err == nil || news == nil {
 		return nil
@@ -225,29 +228,29 @@ func (r *objectReader) checkNewsText(text string, news *platform.News) *table.Ro
 	if !strings.Contains(strings.Join(used, ""), "\ufffd") {
 		return nil
 	}
-	return &table.RowError{Problem: "an id or a product's name " + err.Error(), Fatal: true}
+	return input.RowError(input.Fatal(input.Errorf("an id or a product's name %v", err)))
 }
 
 // takeNews takes an order or a refund as a shop's API has written it.
-func (r *objectReader) takeNews(shop string, news *platform.News, err error) *table.RowError {
+func (r *objectReader) takeNews(shop string, news *platform.News, err error) *input.Error {
 	if r.shop = shop; err != nil {
-		return &table.RowError{Problem: "this is " + shop + "'s JSON, but " + err.Error()}
+		return input.RowError(input.Errorf("this is %s's JSON, but %v", shop, err))
 	}
 	if r.options.Shop != nil && news.Shop != "" {
 		if err := r.options.Shop.Check(news.Shop); err != nil {
-			return &table.RowError{Problem: err.Error(), Fatal: true}
+			return input.RowError(input.Fatal(err))
 		}
 	}
 	for _, event := range news.Events {
 		if r.options.Latest > 0 && event.Time > r.options.Latest {
-			return table.CellError("ts", event.Time.String(), ErrFuture)
+			return input.CellError("ts", event.Time.String(), ErrFuture)
 		}
 		event.Region = cmp.Or(r.constants[regionField], event.Region)
 		r.parsed = append(r.parsed, parsedRow{event: event})
 	}
 	for _, said := range news.Descriptions {
 		if err := r.sink.Product(&catalog.Row{ID: said.ProductID, Name: said.Name, NameRank: int64(said.Time)}); err != nil {
-			return &table.RowError{Problem: err.Error()}
+			return input.RowError(err)
 		}
 	}
 	for _, topic := range news.Remarks {
@@ -256,8 +259,8 @@ func (r *objectReader) takeNews(shop string, news *platform.News, err error) *ta
 	return nil
 }
 
-func inItem(index int, fault *table.RowError) *table.RowError {
-	fault.Problem += fmt.Sprintf(" (in item %d)", index+1)
+func inItem(index int, fault *input.Error) *input.Error {
+	fault.Problem = input.Errorf("%v (in item %d)", fault.Problem, index+1)
 	return fault
 }
 
@@ -265,7 +268,7 @@ func inItem(index int, fault *table.RowError) *table.RowError {
 var sumFields = []int{amountField, discountField, refundedField, returnedField, cancelledUnitsField}
 
 // readItems fills r.items, each with the fields that it shares with the others.
-func (r *objectReader) readItems(shared *record) (fault *table.RowError) {
+func (r *objectReader) readItems(shared *record) (fault *input.Error) {
 	items := jsonfile.Value(shared[itemsField])
 	if !items.IsList() {
 		return r.fault(shared, itemsField, errors.New("is not a list"))
@@ -282,7 +285,7 @@ func (r *objectReader) readItems(shared *record) (fault *table.RowError) {
 		return nil
 	})
 	if err != nil && fault == nil {
-		fault = table.CellError("items", "", err)
+		fault = input.CellError("items", "", err)
 	}
 	for i := range r.items {
 		item := &r.items[i]
@@ -301,7 +304,7 @@ func (r *objectReader) readItems(shared *record) (fault *table.RowError) {
 }
 
 // parseWhole reads an event that has no items.
-func (r *objectReader) parseWhole(kind kind, shared *record) *table.RowError {
+func (r *objectReader) parseWhole(kind kind, shared *record) *input.Error {
 	if kind != saleKind && kind != returnKind {
 		shared[nameField] = "" // the order's name, if anything, and never a product's id
 	}
@@ -315,7 +318,7 @@ func (r *objectReader) parseWhole(kind kind, shared *record) *table.RowError {
 	switch event := &r.parsed[0].event; {
 	case shared[productField] != "" || kind == flagKind || kind == unflagKind:
 	case r.unreadList != "" && shared[itemsField] == "":
-		return table.CellError(r.unreadList, "", errors.New("seems to hold the event's items; call it items, or pass --map items="+r.unreadList))
+		return input.CellError(r.unreadList, "", errors.New("seems to hold the event's items; call it items, or pass --map items="+r.unreadList))
 	case kind == placedKind || kind == saleKind && shared[itemsField] != "":
 		r.note(NoItems, "")
 		event.Type = order.Remark
@@ -324,7 +327,7 @@ func (r *objectReader) parseWhole(kind kind, shared *record) *table.RowError {
 	return r.decode(kind, shared, &r.parsed[0])
 }
 
-func (r *objectReader) parseItem(kind kind, item *record) *table.RowError {
+func (r *objectReader) parseItem(kind kind, item *record) *input.Error {
 	// Without its product, an item would pass for the whole order.
 	if item[productField] == "" && item[nameField] == "" {
 		if r.hasUnusedName {
@@ -336,7 +339,7 @@ func (r *objectReader) parseItem(kind kind, item *record) *table.RowError {
 	return r.decode(kind, item, &r.parsed[len(r.parsed)-1])
 }
 
-func (r *objectReader) parseState(shared *record) *table.RowError {
+func (r *objectReader) parseState(shared *record) *input.Error {
 	event := order.Event{Type: order.State}
 	shared[nameField] = ""
 	if fault := r.fill(shared, &event); fault != nil {
@@ -366,7 +369,7 @@ func (r *objectReader) parseState(shared *record) *table.RowError {
 		item := &r.items[i]
 		for _, field := range [...]int{orderField, buyerField, regionField} {
 			if item[field] != shared[field] {
-				return inItem(i, table.CellError(r.label(field), "", errors.New("belongs to the whole order; move it out of the item")))
+				return inItem(i, r.faultOf(field, "", errors.New("belongs to the whole order; move it out of the item")))
 			}
 		}
 		if fault := r.fillItem(item, &event.Items[i], true); fault != nil {

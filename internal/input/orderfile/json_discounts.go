@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -15,7 +15,7 @@ type eventDiscounts struct {
 }
 
 // orderDiscount returns the money that is still to be taken off the current event's items.
-func (r *objectReader) orderDiscount(shared *record) (order.Money, *table.RowError) {
+func (r *objectReader) orderDiscount(shared *record) (order.Money, *input.Error) {
 	// An item's own amount is what was paid for it, so only a mapped field can lower it.
 	hasAmounts := slices.ContainsFunc(r.items, func(item record) bool { return item[amountField] != "" })
 	hasDiscounts := slices.ContainsFunc(r.items, func(item record) bool {
@@ -32,7 +32,7 @@ func (r *objectReader) orderDiscount(shared *record) (order.Money, *table.RowErr
 }
 
 // takeDiscountOffSales shares the current event's discount over the sales that it has made.
-func (r *objectReader) takeDiscountOffSales(shared *record) *table.RowError {
+func (r *objectReader) takeDiscountOffSales(shared *record) *input.Error {
 	if !r.mayHaveDiscount(shared) {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (r *objectReader) takeDiscountOffSales(shared *record) *table.RowError {
 }
 
 // takeDiscountOffItems shares the current event's discount over the items of an order's state.
-func (r *objectReader) takeDiscountOffItems(shared *record, items []order.Item) *table.RowError {
+func (r *objectReader) takeDiscountOffItems(shared *record, items []order.Item) *input.Error {
 	if !r.mayHaveDiscount(shared) {
 		return nil
 	}
@@ -61,7 +61,7 @@ func (r *objectReader) mayHaveDiscount(shared *record) bool {
 	return shared[orderDiscountField] != "" || r.discounts != eventDiscounts{}
 }
 
-func (r *objectReader) shareDiscount(shared *record, amounts []*order.Money) *table.RowError {
+func (r *objectReader) shareDiscount(shared *record, amounts []*order.Money) *input.Error {
 	discount, fault := r.orderDiscount(shared)
 	if fault != nil {
 		return fault

@@ -1,21 +1,22 @@
 package orderfile
 
 import (
-	"errors"
 	"regexp"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/table"
 )
 
 // UnusedName is the remark on a JSON field that may name a product, or else a person.
-var UnusedName = table.Topic{
+var UnusedName = &input.Remark{
 	Text: "event whose name, title or description may be about the buyer, and is not shown; " +
-		"if it is the product's name, call it product_name, or pass --map name=FIELD",
+		"if it is the product's name, call it product_name, or pass %v",
+	Args:    []any{input.Map.Field("name", "FIELD")},
 	Warning: true,
 }
 
-var errUnusedName = errors.New("is empty, and the name, title or description may be about the buyer; " +
-	"if it is the product's name, call it product_name, or pass --map name=FIELD")
+var errUnusedName = input.Errorf("%v, and the name, title or description may be about the buyer; "+
+	"if it is the product's name, call it product_name, or pass %v", input.ErrEmpty, input.Map.Field("name", "FIELD"))
 
 // nameClue is what the name of a JSON field tells about whose name an object has.
 type nameClue uint8

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 )
@@ -15,7 +16,7 @@ type layout struct {
 	schema  *table.Schema
 	columns *table.Columns
 	dialect dialect
-	notes   table.Notes
+	notes   input.Notes
 	// copies lists the fields that come straight from one column.
 	copies []struct{ field, column int }
 	// constants holds the values that every row has.
@@ -265,21 +266,21 @@ func (l *layout) settleGuesses() {
 
 // check refuses a table that lacks what the ranking needs, and warns of guesses that may be wrong.
 func (l *layout) check(options *Options) error {
-	has, explain, mapFlag := l.columns.Has, l.columns.Explain, options.MapFlag
+	has, explain := l.columns.Has, l.columns.Explain
 	switch {
 	case len(l.columns.Of[timeField]) > 2:
 		return explain("ts takes one column, or two for a date and a time of day")
 	case options.NeedsAmounts && !l.isReturns && !has(amountField) && !has(unitPriceField):
-		return explain("found no column for amount, which ranking by revenue needs. Name it with %s amount=COLUMN or %s unit_price=COLUMN", mapFlag, mapFlag)
+		return explain("found no column for amount, which ranking by revenue needs. Name it with %v or %v", input.NameColumn("amount"), input.NameColumn("unit_price"))
 	case options.NeedsRegions && !has(regionField):
-		return explain("found no column for region. Name it with %s region=COLUMN, or give the file's with --set region=VALUE", mapFlag)
+		return explain("found no column for region. Name it with %v, or give the file's with %v", input.NameColumn("region"), input.Set.Field("region", "VALUE"))
 	case l.isReturns:
-		if err := l.checkReturns(mapFlag); err != nil {
+		if err := l.checkReturns(); err != nil {
 			return err
 		}
 	}
 
-	for topic, applies := range map[table.Topic]bool{
+	for topic, applies := range map[*input.Remark]bool{
 		NoBuyers:     options.NeedsBuyers && !has(buyerField),
 		DoubtfulName: !has(productField) && l.rank(nameField) == anyonesNameRank,
 	} {

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -30,7 +30,7 @@ func FuzzLayout(f *testing.F) {
 			}
 			return nil
 		}
-		options := Options{KeepsAll: true, Options: table.Options{SkipBadRows: true, Zone: time.UTC}}
+		options := Options{KeepsAll: true, Options: input.Options{SkipBadRows: true, Zone: time.UTC}}
 		_, _ = Read(file, options, []Sink{sink}) // Any refusal will do.
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/platform"
@@ -14,20 +15,21 @@ import (
 
 // Remarks on rows that are no sale of a product.
 var (
-	noGoods    = table.Topic{Text: "row of a fee, a hold, a payout, shipping or the like, left out"}
-	typedLine  = table.Topic{Text: "custom line, which is no product, left out"}
-	childRow   = table.Topic{Text: "row that is a part of another row's item, left out"}
-	onlyAmount = table.Topic{Text: "row without a product or units, such as a fee, left out", Warning: true}
+	noGoods    = &input.Remark{Text: "row of a fee, a hold, a payout, shipping or the like, left out"}
+	typedLine  = &input.Remark{Text: "custom line, which is no product, left out"}
+	childRow   = &input.Remark{Text: "row that is a part of another row's item, left out"}
+	onlyAmount = &input.Remark{Text: "row without a product or units, such as a fee, left out", Warning: true}
 	// freeTextRow takes no example, since the text may be private.
-	freeTextRow = table.Topic{
+	freeTextRow = &input.Remark{
 		Text: "row without a product id whose text stands in one order only, left out as a custom line; " +
-			"to rank such rows by their text, pass --map name=COLUMN",
+			"to rank such rows by their text, pass %v",
+		Args:    []any{input.NameColumn("name")},
 		Warning: true,
 	}
 )
 
 // otherTypes has the types of row, and the types of line, that say that no product has moved.
-var otherTypes = wordsOf(map[*table.Topic]string{
+var otherTypes = wordsOf(map[**input.Remark]string{
 	&noGoods: `fee fees otherfee servicefee transactionfee subscriptionfee advertisingfee fbainventoryfee commission
 		hold reserve release payout transfer withdrawal deposit shipping shippinglabel shippingservices delivery postage
 		freight tax salestax vat duty coupon discount surcharge servicecharge
@@ -37,7 +39,7 @@ var otherTypes = wordsOf(map[*table.Topic]string{
 	&typedLine:              "custom customitem customline customlineitem customamount customsale",
 })
 
-func otherType(text string) *table.Topic { return otherTypes[cell.Key(text)] }
+func otherType(text string) **input.Remark { return otherTypes[cell.Key(text)] }
 
 var (
 	lineTypeColumn = regexp.MustCompile(`^(sale|order)?(line|item|lineitem)type$`)
@@ -134,7 +136,7 @@ func (l *layout) orderAndSKU(rows *table.Rows) [2]string {
 }
 
 // whyLeftOut returns the remark on a row that is no sale of a product, and nil for any other.
-func (r *rowReader) whyLeftOut() *table.Topic {
+func (r *rowReader) whyLeftOut() **input.Remark {
 	o := &r.layout.otherRows
 	for _, text := range [...]string{r.record[typeField], r.rows.Cell(o.lineType)} {
 		if text == "" {

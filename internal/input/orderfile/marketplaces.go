@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 )
@@ -11,10 +12,10 @@ import (
 // These are marketplaces' exports. A discount that the marketplace pays for does not lower the seller's revenue.
 
 var (
-	columnHelp    = table.Topic{Text: "row that describes the columns, passed over"}
-	orderSummary  = table.Topic{Text: "row that sums up an order of several items, passed over"}
-	exchangedUnit = table.Topic{Text: "second row of a unit that was exchanged, left out"}
-	reportFooter  = table.Topic{Text: "row of the report's footer, passed over"}
+	columnHelp    = &input.Remark{Text: "row that describes the columns, passed over"}
+	orderSummary  = &input.Remark{Text: "row that sums up an order of several items, passed over"}
+	exchangedUnit = &input.Remark{Text: "second row of a unit that was exchanged, left out"}
+	reportFooter  = &input.Remark{Text: "row of the report's footer, passed over"}
 )
 
 var tikTok = export{
@@ -47,7 +48,7 @@ func openTikTok(t *table.Table) {
 }
 
 // prepareTikTok goes by the row's times where it can, since its status is in the seller's language.
-func prepareTikTok(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareTikTok(r *rowReader) (**input.Remark, *input.Error) {
 	if strings.HasPrefix(r.cell("orderid"), "Platform unique order ID") {
 		return &columnHelp, nil
 	}
@@ -79,7 +80,7 @@ var eBayOrders = export{
 	survey: (&orderMoney{}).survey, prepare: prepareEBay,
 }
 
-func prepareEBay(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareEBay(r *rowReader) (**input.Remark, *input.Error) {
 	if r.cell("itemnumber")+r.cell("itemtitle") == "" {
 		if r.cell("saledate") == "" {
 			return &reportFooter, nil
@@ -113,7 +114,7 @@ var lazada = export{
 		}.choose(t)
 		assume(t, unitsField, "1")
 	},
-	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
+	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
 		r.translateStatus(lazadaStatuses)
 		return nil, nil
 	},
@@ -137,7 +138,7 @@ var shein = export{
 		}.choose(t)
 		assume(t, unitsField, "1")
 	},
-	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
+	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
 		if r.cell("codigodetroca") == "Produto de troca" {
 			return &exchangedUnit, nil
 		}
@@ -172,7 +173,7 @@ func shopeeExport(marks ...string) export {
 // mayStillReturn matches the status of an order that has been delivered, and whose time for returns is not over.
 var mayStillReturn = regexp.MustCompile(`^(Order Received, but|O comprador pode pedir)`)
 
-func prepareShopee(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareShopee(r *rowReader) (**input.Remark, *input.Error) {
 	r.orElse(productField, "parentskureferenceno nodereferenciadoskuprincipal")
 	r.markUsername("shopee")
 	if mayStillReturn.MatchString(r.record[statusField]) {
@@ -228,7 +229,7 @@ var (
 	mercadoLibreOpenClaim = regexp.MustCompile(`devoluc|reclam|mediac|cancel|reembols`)
 )
 
-func prepareMercadoLibre(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareMercadoLibre(r *rowReader) (**input.Remark, *input.Error) {
 	if r.firstCell("depublicacion deanuncio")+r.cell("unidades") == "" {
 		return &orderSummary, nil
 	}

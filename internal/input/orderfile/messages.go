@@ -4,10 +4,10 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/jsonfile"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/platform"
 )
 
@@ -30,14 +30,16 @@ func NewMessages(options Options, sink Sink) *Messages {
 	return &Messages{newObjectReader(&options, sink)}
 }
 
-// Read passes on the events of one message's objects. It returns a *table.RowError for
+// Read passes on the events of one message's objects. It returns a *input.Error for
 // the first bad object, of which it passes on nothing. Any other error is the sink's.
 func (m *Messages) Read(objects ...string) error {
 	m.reader.lines, m.reader.options.Shop = &seenLines{}, &platform.OneShop{}
 	for _, object := range objects {
 		if fault := m.reader.parse(object); fault != nil {
-			// A message has no flag for its encoding.
-			fault.Problem = strings.Replace(fault.Problem, source.ErrNotUTF8.Error(), "is not UTF-8, as JSON must be", 1)
+			if errors.Is(fault, source.ErrNotUTF8) {
+				// A message has no option for its encoding.
+				fault.Problem = errors.New("is not UTF-8, as JSON must be")
+			}
 			return fault
 		}
 		if err := m.reader.sendParsed(); err != nil {
@@ -51,7 +53,7 @@ func (m *Messages) Read(objects ...string) error {
 func (m *Messages) Shop() string { return m.reader.options.Shop.Address() }
 
 // Notes returns the remarks so far.
-func (m *Messages) Notes() *table.Notes { return &m.reader.notes }
+func (m *Messages) Notes() *input.Notes { return &m.reader.notes }
 
 // ownType returns what the options say that a shop's type of event means, or "".
 func (r *objectReader) ownType(name string) string {
@@ -64,7 +66,7 @@ func (r *objectReader) ownType(name string) string {
 }
 
 // readNested fills the fields that are mapped to a path, such as customer.id.
-func (r *objectReader) readNested(text string, into *record) *table.RowError {
+func (r *objectReader) readNested(text string, into *record) *input.Error {
 	for field, path := range r.paths {
 		value := jsonfile.Value(text)
 		for _, step := range path {
@@ -81,7 +83,7 @@ func (r *objectReader) readNested(text string, into *record) *table.RowError {
 		if value != "" {
 			var err error
 			if into[field], err = r.textOf(field, value); err != nil {
-				return table.CellError(r.mapped[fields[field].Name], value.Text(), err)
+				return input.CellError(r.mapped[fields[field].Name], value.Text(), err)
 			}
 		}
 	}

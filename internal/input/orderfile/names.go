@@ -1,11 +1,11 @@
 package orderfile
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 )
@@ -21,9 +21,10 @@ var contactColumn = regexp.MustCompile(`mail|phone|telef|address|adress|street|z
 var productsOwnColumn = regexp.MustCompile(`^((product|item)description|bezeichnung|designation)$`)
 
 // NameNotUsed is the remark on a column that may hold something private.
-var NameNotUsed = table.Topic{
+var NameNotUsed = &input.Remark{
 	Text: "a column such as Name or Description is not shown, since it may hold buyers' names or notes; " +
-		"if it holds the products' names, pass --map name=COLUMN",
+		"if it holds the products' names, pass %v",
+	Args:    []any{input.NameColumn("name")},
 	Warning: true, OnFile: true,
 }
 
@@ -55,13 +56,13 @@ func (l *layout) settleProduct() error {
 	}
 	if l.columns.Has(productField) {
 		l.notes.Add(NameNotUsed, 0, "")
-		l.errNoProduct = fmt.Errorf("is empty, and %q may hold buyers' names or notes; if it holds the products' names, pass %s",
-			l.table.Header[first], l.columns.Flag(nameField, first))
+		l.errNoProduct = input.Errorf("%v, and %q may hold buyers' names or notes; if it holds the products' names, pass %s",
+			input.ErrEmpty, l.table.Header[first], l.columns.Advise(nameField, first))
 		return nil
 	}
 	return l.columns.Explain("%q may hold buyers' names or notes, which must not be published. "+
-		"Name the product's column with %s product_id=COLUMN, or if this one holds the products' names, pass %s",
-		l.table.Header[first], l.table.Options.MapFlag, l.columns.Flag(nameField, first))
+		"Name the product's column with %v, or if this one holds the products' names, pass %s",
+		l.table.Header[first], input.NameColumn("product_id"), l.columns.Advise(nameField, first))
 }
 
 func (l *layout) hasNoRows() bool {

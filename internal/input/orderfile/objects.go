@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/jsonfile"
 	"github.com/brisk/brisk/internal/input/source"
@@ -55,14 +56,14 @@ type cloudEvent struct {
 }
 
 // readEvent reads an event's fields, out of its envelope if it has one.
-func (r *objectReader) readEvent(text string, into *record) *table.RowError {
+func (r *objectReader) readEvent(text string, into *record) *input.Error {
 	var outer cloudEvent
 	if fault := r.readObject(text, into, &outer); fault != nil {
 		return fault
 	}
 	if outer.isEnvelope && r.ownType(into[typeField]) != Ignore {
 		if outer.data == "" || !outer.data.IsObject() {
-			return table.CellError("data", "", errors.New("must be a JSON object in a CloudEvent"))
+			return input.CellError("data", "", errors.New("must be a JSON object in a CloudEvent"))
 		}
 		attributes := *into
 		*into = record{}
@@ -70,7 +71,7 @@ func (r *objectReader) readEvent(text string, into *record) *table.RowError {
 			return fault
 		}
 		if err := r.checkText(outer.id); err != nil {
-			return table.CellError("id", outer.id, err)
+			return input.CellError("id", outer.id, err)
 		}
 		into[eventField] = cmp.Or(into[eventField], outer.id)
 		into[typeField] = cmp.Or(r.ownType(attributes[typeField]), into[typeField], typeOfEnvelope(attributes[typeField]))
@@ -98,12 +99,12 @@ func (r *objectReader) readEvent(text string, into *record) *table.RowError {
 }
 
 // readObject fills the record, and the envelope. An item has no envelope to fill.
-func (r *objectReader) readObject(text string, into *record, outer *cloudEvent) *table.RowError {
+func (r *objectReader) readObject(text string, into *record, outer *cloudEvent) *input.Error {
 	var ranks [fieldCount]int
 	var clues nameClue
 	var doubtfulName jsonfile.Value
 	var sides sideValues
-	var fault *table.RowError
+	var fault *input.Error
 	err := r.walker.Fields(text, func(name string, value jsonfile.Value) error {
 		match := r.matches.get(name, r.match)
 		clues |= match.clue
@@ -134,15 +135,15 @@ func (r *objectReader) readObject(text string, into *record, outer *cloudEvent) 
 		case before == "" || match.Rank < ranks[match.Field]:
 			into[match.Field], ranks[match.Field] = text, match.Rank
 		case match.Rank == ranks[match.Field] && text != before && match.Field != updatedField:
-			err = errors.New("disagrees with another field that also means " + fields[match.Field].Name + "; keep one, or choose with --map")
+			err = input.Errorf("disagrees with another field that also means %s; keep one, or choose with %v", fields[match.Field].Name, input.Map)
 		}
 		if err != nil {
-			fault = table.CellError(name, strings.ToValidUTF8(value.Text(), "?"), err)
+			fault = input.CellError(name, strings.ToValidUTF8(value.Text(), "?"), err)
 		}
 		return err
 	})
 	if err != nil && fault == nil {
-		fault = &table.RowError{Problem: err.Error()}
+		fault = input.RowError(err)
 	}
 	if fault == nil && into[nameField] == "" && clues&(bareName|freeText) != 0 {
 		fault = r.settleName(into, doubtfulName, clues.namesProduct(outer == nil))
@@ -159,13 +160,13 @@ func (r *objectReader) readObject(text string, into *record, outer *cloudEvent) 
 // checkText refuses invalid bytes. They are a fault of the whole file, so the object may not be skipped.
 func (r *objectReader) checkText(text string) error {
 	if err := r.encoding.Check(text); err != nil {
-		return &table.UnsettledError{Advice: err.Error()}
+		return input.Fatal(err)
 	}
 	return nil
 }
 
 // readPartition reads the columns in the names of a file's folders, as if they were an object's fields.
-func (r *objectReader) readPartition(columns []source.PartitionColumn) *table.RowError {
+func (r *objectReader) readPartition(columns []source.PartitionColumn) *input.Error {
 	values := map[string]string{}
 	for _, column := range columns {
 		values[column.Name] = column.Value
@@ -175,14 +176,14 @@ func (r *objectReader) readPartition(columns []source.PartitionColumn) *table.Ro
 }
 
 // settleName takes a bare name for the product's if it is trusted, and otherwise remembers that one was left out.
-func (r *objectReader) settleName(into *record, name jsonfile.Value, isTrusted bool) *table.RowError {
+func (r *objectReader) settleName(into *record, name jsonfile.Value, isTrusted bool) *input.Error {
 	if name == "" || !isTrusted {
 		r.hasUnusedName = true
 		return nil
 	}
 	text, err := r.textOf(nameField, name)
 	if err != nil {
-		return table.CellError("name", "", err)
+		return input.CellError("name", "", err)
 	}
 	into[nameField] = text
 	return nil

@@ -3,8 +3,8 @@ package orderfile
 
 import (
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/platform"
 )
@@ -19,7 +19,7 @@ type Sink struct {
 
 // Options is how to read order files.
 type Options struct {
-	table.Options
+	input.Options
 	// What the ranking needs. A table's amounts, regions and categories are read only if
 	// needed, so that a fault in a column that does not matter cannot stop it.
 	NeedsAmounts, NeedsRegions, NeedsCategories, NeedsBuyers bool
@@ -39,28 +39,28 @@ type Options struct {
 
 // Remarks on order files.
 var (
-	Cancelled      = table.Topic{Text: "row with a cancelled, refunded, returned or voided status, taken back"}
-	NotPaid        = table.Topic{Text: "row of an order that is not paid, which counts once it is"}
-	PartlyRefund   = table.Topic{Text: "partly refunded row, counted whole because it does not say how much", Warning: true}
-	UnknownStatus  = table.Topic{Text: "row with an unknown status, counted as sold", Warning: true}
-	NameAsID       = table.Topic{Text: "row without a product id, ranked under the product's name", Warning: true}
-	DecimalID      = table.Topic{Text: "product id that ends in .0; ids are compared as they are written, so 12.0 is not 12", Warning: true}
-	NoAmount       = table.Topic{Text: "sale without an amount, which adds no revenue", Warning: true}
-	AmountRefund   = table.Topic{Text: "refund of an amount without items, which lowers revenue and leaves units"}
-	NoItems        = table.Topic{Text: "order without items, which counts nothing", Warning: true}
-	NotReturned    = table.Topic{Text: "return or refund that is marked as not made, passed over"}
-	WholeOrder     = table.Topic{Text: "row that takes back a whole order"}
-	LineCancel     = table.Topic{Text: "cancel with a line id but no product, which cancels the whole order", Warning: true}
-	PositiveCredit = table.Topic{Text: "line with negative units and a positive amount, which adds to revenue; give the amount a minus", Warning: true}
-	DoubtfulTotals = table.Topic{Text: "row that seems to be a sum of others, passed over", Warning: true}
+	Cancelled      = &input.Remark{Text: "row with a cancelled, refunded, returned or voided status, taken back"}
+	NotPaid        = &input.Remark{Text: "row of an order that is not paid, which counts once it is"}
+	PartlyRefund   = &input.Remark{Text: "partly refunded row, counted whole because it does not say how much", Warning: true}
+	UnknownStatus  = &input.Remark{Text: "row with an unknown status, counted as sold", Warning: true}
+	NameAsID       = &input.Remark{Text: "row without a product id, ranked under the product's name", Warning: true}
+	DecimalID      = &input.Remark{Text: "product id that ends in .0; ids are compared as they are written, so 12.0 is not 12", Warning: true}
+	NoAmount       = &input.Remark{Text: "sale without an amount, which adds no revenue", Warning: true}
+	AmountRefund   = &input.Remark{Text: "refund of an amount without items, which lowers revenue and leaves units"}
+	NoItems        = &input.Remark{Text: "order without items, which counts nothing", Warning: true}
+	NotReturned    = &input.Remark{Text: "return or refund that is marked as not made, passed over"}
+	WholeOrder     = &input.Remark{Text: "row that takes back a whole order"}
+	LineCancel     = &input.Remark{Text: "cancel with a line id but no product, which cancels the whole order", Warning: true}
+	PositiveCredit = &input.Remark{Text: "line with negative units and a positive amount, which adds to revenue; give the amount a minus", Warning: true}
+	DoubtfulTotals = &input.Remark{Text: "row that seems to be a sum of others, passed over", Warning: true}
 
-	NoBuyers       = table.Topic{Text: "there is no buyer column, so each order is its own buyer; name one with --map buyer_id=COLUMN", Warning: true, OnFile: true}
-	DoubtfulAmount = table.Topic{Text: "the amount's column is taken for each line's total, not the order's; name the right one with --map amount=COLUMN", Warning: true, OnFile: true}
-	DoubtfulName   = table.Topic{Text: "products are told apart by the column called Name or Title; name the right one with --map name=COLUMN or --map product_id=COLUMN", Warning: true, OnFile: true}
+	NoBuyers       = &input.Remark{Text: "there is no buyer column, so each order is its own buyer; name one with %v", Args: []any{input.NameColumn("buyer_id")}, Warning: true, OnFile: true}
+	DoubtfulAmount = &input.Remark{Text: "the amount's column is taken for each line's total, not the order's; name the right one with %v", Args: []any{input.NameColumn("amount")}, Warning: true, OnFile: true}
+	DoubtfulName   = &input.Remark{Text: "products are told apart by the column called Name or Title; name the right one with %v or %v", Args: []any{input.NameColumn("name"), input.NameColumn("product_id")}, Warning: true, OnFile: true}
 )
 
 // Read passes a file's events to the sinks, from a goroutine for each.
-func Read(file *source.File, options Options, sinks []Sink) (*table.Report, error) {
+func Read(file *source.File, options Options, sinks []Sink) (*input.Report, error) {
 	switch file.Format {
 	case source.JSON:
 		return readJSON(file, &options, sinks)
@@ -71,7 +71,7 @@ func Read(file *source.File, options Options, sinks []Sink) (*table.Report, erro
 }
 
 // ReadReturns is Read for a table that lists returned orders or lines.
-func ReadReturns(file *source.File, options Options, sinks []Sink) (*table.Report, error) {
+func ReadReturns(file *source.File, options Options, sinks []Sink) (*input.Report, error) {
 	needsAmounts := options.NeedsAmounts || options.KeepsAll
 	return readTable(file, returnsSchema, &Options{Options: options.Options, NeedsAmounts: needsAmounts}, sinks)
 }

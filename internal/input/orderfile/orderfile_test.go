@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/storage/archivefile"
 	"github.com/brisk/brisk/internal/testenv"
@@ -63,8 +63,8 @@ func read(content string, options Options, workers int, isReturns bool) []string
 		lines = append(lines, describe(e))
 		return e.Validate()
 	}}}, workers)
-	options.Zone, options.MapFlag = time.UTC, "--map"
-	var report *table.Report
+	options.Zone = time.UTC
+	var report *input.Report
 	if isReturns {
 		report, err = ReadReturns(file, options, sinks)
 	} else {
@@ -84,7 +84,7 @@ func expect(t *testing.T, content string, options Options, isReturns bool, want 
 	t.Helper()
 	got := read(strings.ReplaceAll(content, "@", "2026-10-13T10:00:00Z"), options, 1, isReturns)
 	if !slices.EqualFunc(got, want, strings.HasPrefix) {
-		t.Errorf("%s\ngot:\n%s\nwant:\n%s", table.Shorten(content), strings.Join(got, "\n"), strings.Join(want, "\n"))
+		t.Errorf("%s\ngot:\n%s\nwant:\n%s", input.Shorten(content), strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
 
@@ -101,7 +101,7 @@ func TestTables(t *testing.T) {
 		"return 1 A#0 ×-1", "cancel 1 10", "cancel 1 A#0 10", "flag b", "cancel 1 10")
 	// A fault in a column that the ranking does not need stops nothing.
 	expect(t, "order_id,product_id,units,ts,amount\n1,A,1,@,n/a\n", Options{}, false, "sale 1 A#0 ×1")
-	expect(t, "product,when\nMug,x\nTotal,\n", Options{Options: table.Options{Set: map[string]string{"units": "1", "ts": "2026-10-13"}}}, false, "sale ", "1 × totals row")
+	expect(t, "product,when\nMug,x\nTotal,\n", Options{Options: input.Options{Set: map[string]string{"units": "1", "ts": "2026-10-13"}}}, false, "sale ", "1 × totals row")
 }
 
 func TestStatuses(t *testing.T) {
@@ -128,7 +128,7 @@ func TestBadRowsNameTheLineColumnAndCause(t *testing.T) {
 	} {
 		expect(t, header+row, everything, false, "f: line 3: "+want)
 	}
-	skipping := Options{Options: table.Options{SkipBadRows: true}}
+	skipping := Options{Options: input.Options{SkipBadRows: true}}
 	expect(t, header+"2,A,x,@,1,DE\n3,A,1,@,1,DE,extra\n", skipping, false, "sale 1", "2 × bad row")
 	expect(t, "order_id,sku,units,ts\n1,A,x,@\n", skipping, false, "f: every row is bad")
 	// Skipping would quietly drop a third of the year.
@@ -181,7 +181,7 @@ func TestReturnsTables(t *testing.T) {
 		expect(t, "order_id,"+column+"\n1,2\n", Options{}, true, fmt.Sprintf("f: %q suggests that parts of orders came back", column))
 	}
 	expect(t, "order_id,sku,Qty sent back\n1,A,2\n", Options{}, true, `f: "Qty sent back" may be the units that came back`)
-	expect(t, "order_id,qty\n1,2\n", Options{Options: table.Options{Map: map[string]string{"product_id": ""}}}, true, "cancel 1 01-01", whole)
+	expect(t, "order_id,qty\n1,2\n", Options{Options: input.Options{Map: map[string]string{"product_id": ""}}}, true, "cancel 1 01-01", whole)
 }
 
 // Each of these could pass for something else, and change a list without a word.
@@ -330,7 +330,7 @@ func TestUsualRowsEqualOthers(t *testing.T) {
 			pick("1", "0", "999999", "1000001", "-1", "1.5", "", "x"), pick("2026-10-13T10:00:00Z", "1791885600", "1960-01-01", "2200-01-01", ""),
 		}, ",") + "\n"
 	}
-	options := Options{NeedsRegions: true, SkipsLineCheck: true, Options: table.Options{SkipBadRows: true}}
+	options := Options{NeedsRegions: true, SkipsLineCheck: true, Options: input.Options{SkipBadRows: true}}
 	// A space beside a separator sends a row the long way.
 	if got, want := read(rows, options, 1, false), read(strings.ReplaceAll(rows, ",", " ,"), options, 1, false); !slices.Equal(got, want) || len(got) < 1000 {
 		t.Errorf("the short way gives %d lines and the long way %d, or they differ", len(got), len(want))
@@ -351,7 +351,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(seed, false, true)
 	}
 	f.Fuzz(func(t *testing.T, content string, needsAll, isReturns bool) {
-		options := Options{NeedsAmounts: needsAll, NeedsCategories: needsAll, Options: table.Options{SkipBadRows: true}}
+		options := Options{NeedsAmounts: needsAll, NeedsCategories: needsAll, Options: input.Options{SkipBadRows: true}}
 		file, err := fileOf(content)
 		if err != nil {
 			return

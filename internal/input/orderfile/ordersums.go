@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
@@ -123,7 +124,7 @@ func (r *rowReader) lineAmount() order.Money {
 }
 
 // prepareShare gives a row what only its order says. It is an export's prepare.
-func prepareShare(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareShare(r *rowReader) (**input.Remark, *input.Error) {
 	r.sums = r.layout.sums[r.record[orderField]]
 	if r.sums == nil {
 		return nil, nil

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/platform"
 )
@@ -31,10 +31,10 @@ type packing struct {
 	split         func(text string) []packedLine
 }
 
-var emptyOrder = table.Topic{Text: "order without lines, passed over"}
+var emptyOrder = &input.Remark{Text: "order without lines, passed over"}
 
 // nextLine puts the row's next line into the record. The reader stays on the row while it has more.
-func (p *packing) nextLine(r *rowReader) (*table.Topic, *table.RowError) {
+func (p *packing) nextLine(r *rowReader) (**input.Remark, *input.Error) {
 	if r.packed.line == r.rows.Line() && len(r.packed.rest) > 0 {
 		r.rows.Notes.Rows++ // Each line counts as a row.
 	} else {
@@ -45,7 +45,7 @@ func (p *packing) nextLine(r *rowReader) (*table.Topic, *table.RowError) {
 		if err := p.unpack(r, text); err != nil {
 			// The cell is not shown, since it can hold what a buyer has typed.
 			header := r.layout.table.Header[r.layout.table.Column(p.column)]
-			return nil, &table.RowError{Problem: fmt.Sprintf("%q %v", header, err)}
+			return nil, input.RowError(input.Errorf("%q %v", header, err))
 		}
 	}
 	line := r.packed.rest[0]

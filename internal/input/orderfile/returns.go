@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -17,12 +17,12 @@ var (
 )
 
 // checkReturns asks where a table of returns may mean less than its known columns would take back.
-func (l *layout) checkReturns(mapFlag string) error {
+func (l *layout) checkReturns() error {
 	of, has, explain := l.columns.Of, l.columns.Has, l.columns.Explain
 	if has(productField) || has(nameField) {
 		if units := l.header(unitsColumn); units != "" && !has(unitsField) && !l.isNamed(unitsField) {
-			return explain("%q may be the units that came back. Say so with %s units=COLUMN, "+
-				"or take all of each product back with %[2]s units=", units, mapFlag)
+			return explain("%q may be the units that came back. Say so with %v, "+
+				"or take all of each product back with %v", units, input.NameColumn("units"), input.LeaveOut("units"))
 		}
 		return nil
 	}
@@ -33,20 +33,20 @@ func (l *layout) checkReturns(mapFlag string) error {
 	case l.isNamed(productField):
 	case part != "":
 		return explain("%q suggests that parts of orders came back, but there is no column for product_id. "+
-			"Name it with %s product_id=COLUMN, or take whole orders back with %[2]s product_id=", part, mapFlag)
+			"Name it with %v, or take whole orders back with %v", part, input.NameColumn("product_id"), input.LeaveOut("product_id"))
 	case l.refundedColumn >= 0:
 		return nil // Each row gives money back on its order.
 	case amount >= 0:
 		return explain("%q suggests that parts of orders came back. If it is the money that was given back, pass %s; "+
-			"to take whole orders back, pass %s product_id=",
-			l.table.Header[amount], l.columns.Flag(refundedField, amount), mapFlag)
+			"to take whole orders back, pass %v",
+			l.table.Header[amount], l.columns.Advise(refundedField, amount), input.LeaveOut("product_id"))
 	}
 	of[unitsField], of[refundedField], l.refundedColumn = nil, nil, -1
 	return nil
 }
 
 // parseReturn reads a row of a table of returns: some units, a whole product, or a whole order.
-func (r *rowReader) parseReturn(row *parsedRow) *table.RowError {
+func (r *rowReader) parseReturn(row *parsedRow) *input.Error {
 	record, kind := &r.record, cancelKind
 	r.markRefund()
 	// Without a column of units, a plain Amount may be the price of what came back, so only a Refund Amount is money alone.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -17,7 +17,7 @@ import (
 // pastTimes are the keys of the headers under which platforms give the times of what has happened to an order.
 var pastTimes = strings.Fields("paidat fulfilledat cancelledat datepaid dateshipped paidtime shippedtime cancelledtime")
 
-var badUpdateTime = table.Topic{
+var badUpdateTime = &input.Remark{
 	Text: "row whose time of update cannot be read, so that it may not replace an older export", Warning: true,
 }
 

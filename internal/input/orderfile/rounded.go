@@ -1,6 +1,7 @@
 package orderfile
 
 import (
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
@@ -17,10 +18,10 @@ func (o *Options) idFields() []int {
 var allIDFields = []int{buyerField, orderField, productField, lineField, eventField}
 
 // checkIDs refuses a record with an id such as 1.23E+15.
-func (d *decoder) checkIDs(r *record) *table.RowError {
+func (d *decoder) checkIDs(r *record) *input.Error {
 	for _, field := range d.options.idFields() {
 		if id := order.LabelOf(r[field]); cell.IsRounded(id) {
-			return table.CellError(d.label(field), id, table.ErrRoundedID)
+			return d.faultOf(field, id, table.ErrRoundedID)
 		}
 	}
 	return nil

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 )
 
-func readTable(file *source.File, schema *table.Schema, options *Options, sinks []Sink) (*table.Report, error) {
+func readTable(file *source.File, schema *table.Schema, options *Options, sinks []Sink) (*input.Report, error) {
 	t, err := table.Open(file, schema, options.Options)
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 		return nil, err
 	}
 	notes.Merge(&l.notes)
-	return &table.Report{Name: t.Name, Form: t.Form, Columns: l.columns.String(), Notes: notes, HasUncheckedLines: options.SkipsLineCheck && !isNumbered}, nil
+	return &input.Report{Name: t.Name, Form: t.Form, Columns: l.columns.String(), Notes: notes, HasUncheckedLines: options.SkipsLineCheck && !isNumbered}, nil
 }
 
 // rowReader turns one goroutine's rows into events.
@@ -65,7 +66,7 @@ type rowReader struct {
 	above      []string
 	orderAbove string
 
-	otherTypes     memo[*table.Topic]
+	otherTypes     memo[**input.Remark]
 	isStatusHeader memo[bool]
 	giftCards      giftCardMemo
 }
@@ -73,7 +74,7 @@ type rowReader struct {
 func newRowReader(l *layout, options *Options, sink Sink, rows *table.Rows) *rowReader {
 	of := l.columns.Of
 	return &rowReader{layout: l, rows: rows, record: l.constants, decoder: decoder{
-		options: options, sink: sink, dialect: l.dialect, label: l.columns.Label, note: rows.Note,
+		options: options, sink: sink, dialect: l.dialect, faultOf: l.columns.Fault, note: rows.Note,
 		values: l.table.NewValues(slices.Concat(of[timeField], of[clockField], of[updatedField]), l.numberColumns),
 		isFree: func() bool { return isZero(rows.Cell(l.priceColumn)) },
 	}}
@@ -84,7 +85,7 @@ var errSurveyed = errors.New("surveyed")
 // surveyRows shows look each good row as it is parsed, until it returns true. The main reading reports the others.
 func (l *layout) surveyRows(options *Options, look func(*rowReader, *parsedRow) bool) {
 	onBadRow := l.table.Options.OnBadRow
-	l.table.Options.OnBadRow = func(*table.RowError) {}
+	l.table.Options.OnBadRow = func(*input.Error) {}
 	defer func() { l.table.Options.OnBadRow = onBadRow }()
 
 	var r *rowReader
@@ -129,12 +130,12 @@ func (r *rowReader) next(row *parsedRow) bool {
 		r.fillRecord()
 		// Without an order id, nothing else tells a sum from a product called "Total".
 		if r.needsOrders && table.IsTotalsLabel(cmp.Or(r.record[productField], r.record[nameField])) && r.timeCell() != "" {
-			r.rows.Skip(DoubtfulTotals, "")
+			r.rows.Skip(DoubtfulTotals)
 			continue
 		}
 		leftOut, fault := r.parse(row)
 		if leftOut != nil {
-			r.rows.Skip(*leftOut, "")
+			r.rows.Skip(*leftOut)
 			continue
 		}
 		if fault == nil && r.layout.constants[timeField] == "" {
@@ -142,9 +143,9 @@ func (r *rowReader) next(row *parsedRow) bool {
 		}
 		switch topic, isTotals := r.totals(fault != nil); {
 		case isTotals:
-			r.rows.Skip(topic, "")
+			r.rows.Skip(topic)
 		case fault != nil && r.hasOnlyAmount():
-			r.rows.Skip(onlyAmount, "")
+			r.rows.Skip(onlyAmount)
 		case fault != nil:
 			r.rows.Refuse(fault)
 		default:
@@ -155,7 +156,7 @@ func (r *rowReader) next(row *parsedRow) bool {
 }
 
 // parse returns why the row is left out, if it is.
-func (r *rowReader) parse(row *parsedRow) (leftOut *table.Topic, fault *table.RowError) {
+func (r *rowReader) parse(row *parsedRow) (leftOut **input.Remark, fault *input.Error) {
 	e := r.layout.export
 	if r.layout.isReturns {
 		return nil, r.parseReturn(row)
@@ -213,7 +214,7 @@ func (r *rowReader) timeCell() string { return r.rows.Cell(r.layout.columns.Firs
 
 // totals reports whether a row is a sum of the others. A sum has no time, which
 // usually makes it faulty; where all rows are given one, its label must be plain.
-func (r *rowReader) totals(isFaulty bool) (topic table.Topic, isTotals bool) {
+func (r *rowReader) totals(isFaulty bool) (topic *input.Remark, isTotals bool) {
 	label, isLabelled := r.rows.Label()
 	when := r.timeCell()
 	switch {
@@ -227,14 +228,14 @@ func (r *rowReader) totals(isFaulty bool) (topic table.Topic, isTotals bool) {
 	return DoubtfulTotals, r.record[orderField]+r.record[productField]+r.record[nameField]+when == ""
 }
 
-func (r *rowReader) parseOrder(row *parsedRow) *table.RowError {
+func (r *rowReader) parseOrder(row *parsedRow) *input.Error {
 	record := &r.record
 	kind, fault := r.kind(record)
 	if fault != nil {
 		return fault
 	}
 	if kind == stateKind && r.layout.hasVersions {
-		return r.fault(record, typeField, &table.UnsettledError{Advice: "with a version is an order's whole state, which a table cannot hold; write such events as JSON"})
+		return r.fault(record, typeField, input.Fatal(input.Errorf("with a version is an order's whole state, which a table cannot hold; write such events as JSON")))
 	}
 	if kind != saleKind {
 		r.markRefund()

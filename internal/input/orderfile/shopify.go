@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
@@ -19,11 +20,11 @@ var shopify = export{
 	survey:  surveyShopify, prepare: prepareShopify, finish: finishShopify,
 }
 
-var withoutID = table.Topic{Text: "row of an order whose Id is missing or rounded, so that it goes by its Name", Warning: true}
+var withoutID = &input.Remark{Text: "row of an order whose Id is missing or rounded, so that it goes by its Name", Warning: true}
 
 // errSpoiltID is for a server, where webhooks and other exports know the same order by its Id.
-var errSpoiltID = &table.UnsettledError{Advice: "is missing or rounded, so the order would count again when a webhook or another export brings it. " +
-	"Export the orders anew, and open the file in no spreadsheet; or if no order ever comes with its Id, pass --map order_id=Name"}
+var errSpoiltID = input.Fatal(input.Errorf("is missing or rounded, so the order would count again when a webhook or another export brings it. "+
+	"Export the orders anew, and open the file in no spreadsheet; or if no order ever comes with its Id, pass %v", input.Map.Field("order_id", "Name")))
 
 // orderFields are those that an order may have on one of its rows only.
 var orderFields = [...]int{orderField, timeField, buyerField, regionField, currencyField, statusField, cancelledField}
@@ -96,7 +97,7 @@ func (o *shopifyOrder) hasNoProduct(r *rowReader) bool {
 	return *o.hasVendors && r.cell("vendor") == ""
 }
 
-func prepareShopify(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareShopify(r *rowReader) (**input.Remark, *input.Error) {
 	l, record := r.layout, &r.record
 	o := l.orderAt[r.rows.Line()]
 	switch {
@@ -121,7 +122,7 @@ func prepareShopify(r *rowReader) (*table.Topic, *table.RowError) {
 		record[orderField] = cmp.Or(o.id, record[orderField])
 		if o.id == "" && l.table.Has("id") {
 			if r.options.KeepsAll {
-				return nil, table.CellError("Id", r.cell("id"), errSpoiltID)
+				return nil, input.CellError("Id", r.cell("id"), errSpoiltID)
 			}
 			r.note(withoutID, "")
 		}
@@ -138,7 +139,7 @@ func prepareShopify(r *rowReader) (*table.Topic, *table.RowError) {
 	return nil, nil
 }
 
-func finishShopify(r *rowReader, event *order.Event) *table.RowError {
+func finishShopify(r *rowReader, event *order.Event) *input.Error {
 	fault := r.lessDiscount(event, "lineitemdiscount")
 	if o := r.layout.orderAt[r.rows.Line()]; o != nil && !r.layout.isNamed(amountField) && !r.layout.isNamed(unitPriceField) {
 		event.Amount = o.money.revenue(event.Amount, isShopifyTaxable(r))

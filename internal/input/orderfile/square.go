@@ -4,12 +4,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 )
 
-var customAmount = table.Topic{Text: "custom amount, which is no product, left out"}
+var customAmount = &input.Remark{Text: "custom amount, which is no product, left out"}
 
 var square = export{
 	name: "Square items", marks: []string{"item", "qty", "netsales", "transactionid"},
@@ -18,7 +18,7 @@ var square = export{
 	prepare: prepareSquare, finish: finishSquare,
 }
 
-func prepareSquare(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareSquare(r *rowReader) (**input.Remark, *input.Error) {
 	record := &r.record
 	if record[nameField] == "Custom Amount" {
 		return &customAmount, nil
@@ -31,13 +31,13 @@ func prepareSquare(r *rowReader) (*table.Topic, *table.RowError) {
 	}
 	zone, given := r.zones.get(r.cell("timezone"), zoneNamed), r.options.Zone
 	if zone == nil && r.cell("timezone") != "" && (given == nil || given == time.UTC) {
-		return nil, table.CellError("Time Zone", r.cell("timezone"), &table.UnsettledError{Advice: "is no zone that Brisk knows; pass --timezone ZONE"})
+		return nil, input.CellError("Time Zone", r.cell("timezone"), input.Fatal(input.Errorf("is no zone that Brisk knows; pass %v", input.Timezone.To("ZONE"))))
 	}
 	r.values.SetZone(zone)
 	return nil, nil
 }
 
-func finishSquare(r *rowReader, event *order.Event) *table.RowError {
+func finishSquare(r *rowReader, event *order.Event) *input.Error {
 	if strings.EqualFold(r.cell("eventtype"), "Refund") {
 		event.Units, event.Amount = min(event.Units, -event.Units), min(event.Amount, -event.Amount)
 		// Some exports give a refund its sale's id, and it must not pass for a repeat of that.

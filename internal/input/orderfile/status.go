@@ -2,13 +2,12 @@ package orderfile
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -170,7 +169,7 @@ func saysNo(text string) bool {
 }
 
 // isMarked reports whether a field such as "Cancelled at" or "Returned" holds a yes or a date.
-func (d *decoder) isMarked(r *record) (bool, *table.RowError) {
+func (d *decoder) isMarked(r *record) (bool, *input.Error) {
 	text := r[cancelledField]
 	if saysNo(text) {
 		return false, nil
@@ -181,27 +180,27 @@ func (d *decoder) isMarked(r *record) (bool, *table.RowError) {
 	if d.isDate(text) {
 		return true, nil
 	}
-	advice := fmt.Sprintf("is neither yes, no nor a date. If it counts units, pass %s returned_units=COLUMN; if it is money, "+
-		"pass %[1]s refunded_amount=COLUMN; and if it undoes no sale, pass %[1]s cancelled=", d.options.MapFlag)
-	return false, d.fault(r, cancelledField, &table.UnsettledError{Advice: advice})
+	advice := input.Errorf("is neither yes, no nor a date. If it counts units, pass %v; if it is money, "+
+		"pass %v; and if it undoes no sale, pass %v",
+		input.NameColumn("returned_units"), input.NameColumn("refunded_amount"), input.LeaveOut("cancelled"))
+	return false, d.fault(r, cancelledField, input.Fatal(advice))
 }
 
 // isDate reports whether text is a date, whichever of its day and its month comes first.
 func (d *decoder) isDate(text string) bool {
-	var unsettled *table.UnsettledError
 	_, err := d.values.Time(text, "")
-	return len(text) > len("99999") && (err == nil || errors.As(err, &unsettled))
+	return len(text) > len("99999") && (err == nil || input.IsFatal(err))
 }
 
 // judgeOrder returns what the status and the cancelled field of an order, or of one of its items, say.
-func (d *decoder) judgeOrder(r *record) (payment order.Payment, isCancelled bool, fault *table.RowError) {
+func (d *decoder) judgeOrder(r *record) (payment order.Payment, isCancelled bool, fault *input.Error) {
 	isMarked, fault := d.isMarked(r)
 	state := d.statuses.get(r[statusField], statusOf)
 	return state.payment(), isMarked || state >= takenBack, fault
 }
 
 // judgeSale fills in whether a sale is paid, and how much of it its own record takes back.
-func (d *decoder) judgeSale(r *record, row *parsedRow) *table.RowError {
+func (d *decoder) judgeSale(r *record, row *parsedRow) *input.Error {
 	event := &row.event
 	payment, isCancelled, fault := d.judgeOrder(r)
 	if fault != nil {
@@ -237,7 +236,7 @@ func (d *decoder) judgeSale(r *record, row *parsedRow) *table.RowError {
 }
 
 // fillReturned reads the units and the money that a sale's own record says have gone back.
-func (d *decoder) fillReturned(r *record, row *parsedRow) *table.RowError {
+func (d *decoder) fillReturned(r *record, row *parsedRow) *input.Error {
 	for _, field := range [...]int{returnedField, cancelledUnitsField} {
 		if cell.IsNull(r[field]) {
 			continue

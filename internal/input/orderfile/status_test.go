@@ -30,7 +30,7 @@ func eventsOf(t *testing.T, content string, options Options) (events []order.Eve
 		},
 		Product: func(*catalog.Row) error { return nil },
 	}
-	options.Zone, options.MapFlag = time.UTC, "--map"
+	options.Zone = time.UTC
 	_, err = Read(file, options, []Sink{sink})
 	testenv.Must(t, err)
 	return events

@@ -3,6 +3,7 @@ package orderfile
 import (
 	"regexp"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 )
@@ -45,7 +46,7 @@ func wixExport(marks ...string) export {
 			statusField: "paymentstatus fulfillmentstatus payment fulfillment",
 		}.choose,
 		survey: money.survey,
-		prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
+		prepare: func(r *rowReader) (**input.Remark, *input.Error) {
 			r.orElse(regionField, "billingcountry")
 			return prepareShare(r)
 		},
@@ -69,7 +70,7 @@ var ecwid = export{
 		}
 		columns.choose(t)
 	},
-	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
+	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
 		r.orElse(regionField, "billpersoncountrycode billpersoncountryname")
 		return nil, nil
 	},
@@ -85,7 +86,7 @@ var wooOrderExport = export{
 		productField: "productid sku", nameField: "productnamemain itemname productname name",
 		updatedField: "modificationdate", unitsField: "quantityrefund", unitPriceField: "itemcost",
 	}.choose,
-	prepare: func(r *rowReader) (*table.Topic, *table.RowError) {
+	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
 		r.orElse(regionField, "countrycodebilling")
 		return nil, nil
 	},
@@ -111,7 +112,7 @@ var prestaShop = export{
 // combination matches the end of "Tee (Size: S - Color: Red)", and of the older "Tee - Size : S, Color : Red".
 var combination = regexp.MustCompile(` \([^()]+: [^()]+\)$| - [^-]+ : .*$`)
 
-func preparePrestaShop(r *rowReader) (*table.Topic, *table.RowError) {
+func preparePrestaShop(r *rowReader) (**input.Remark, *input.Error) {
 	// These are the ids of the states that every shop is installed with.
 	const cancelledState, refundedState = "6", "7"
 	switch state := r.cell("currentstate"); {
@@ -148,7 +149,7 @@ func sumUpExport(marks ...string) export {
 	}
 }
 
-func prepareSumUp(r *rowReader) (*table.Topic, *table.RowError) {
+func prepareSumUp(r *rowReader) (**input.Remark, *input.Error) {
 	record := &r.record
 	kind, name := cell.Key(r.firstCell("type typ")), cell.Key(record[nameField])
 	switch {

@@ -1,13 +1,12 @@
 package orderfile
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -146,22 +145,22 @@ func (l *layout) suspects() (counts, money []int) {
 }
 
 // questionAboutRefunds asks about a column of refunded money that has an unknown header.
-func (l *layout) questionAboutRefunds() amountQuestion {
+func (l *layout) questionAboutRefunds() error {
 	if l.isNamed(refundedField) || l.columns.Has(refundedField) || l.columns.Has(returnedField) {
-		return ""
+		return nil
 	}
 	if amount := l.columns.First(amountField); amount >= 0 && strings.HasPrefix(cell.Key(l.table.Header[amount]), "net") {
-		return ""
+		return nil
 	}
 	_, money := l.suspects()
 	for _, column := range money {
 		if l.hasMoney(column) {
-			return askAboutAmounts("%q seems to be money that was given back. "+
-				"If it is its line's, pass %s; to leave it out, pass %s refunded_amount=",
-				l.table.Header[column], l.columns.Flag(refundedField, column), l.table.Options.MapFlag)
+			return input.Errorf("%q seems to be money that was given back. "+
+				"If it is its line's, pass %s; to leave it out, pass %v",
+				l.table.Header[column], l.columns.Advise(refundedField, column), input.LeaveOut("refunded_amount"))
 		}
 	}
-	return ""
+	return nil
 }
 
 // askAboutUnused stops at the unused columns that mark a sale which would otherwise count in full.
@@ -171,7 +170,7 @@ func (l *layout) askAboutUnused(options *Options) error {
 	if len(columns) == 0 {
 		return nil
 	}
-	var questions []string
+	var questions []error
 	asked := map[int]bool{}
 	l.surveyRows(options, func(r *rowReader, row *parsedRow) bool {
 		event := &row.event
@@ -179,11 +178,11 @@ func (l *layout) askAboutUnused(options *Options) error {
 			return false
 		}
 		for _, column := range columns {
-			if advice := r.adviceOn(column); advice != "" && !asked[column] {
+			if advice := r.adviceOn(column); advice != nil && !asked[column] {
 				asked[column] = true
-				questions = append(questions, fmt.Sprintf(
+				questions = append(questions, input.Errorf(
 					"%q is not a column that Brisk knows, but its value %q on line %d seems to undo a sale. %s",
-					l.table.Header[column], table.Shorten(r.rows.Cell(column)), r.rows.Line(), advice))
+					l.table.Header[column], input.Shorten(r.rows.Cell(column)), r.rows.Line(), advice))
 			}
 		}
 		return len(asked) == len(columns)
@@ -192,29 +191,29 @@ func (l *layout) askAboutUnused(options *Options) error {
 		return nil
 	}
 	if len(questions) > 1 {
-		questions = append(questions, "To give one field several columns, name them in one flag, with commas between them")
+		questions = append(questions, input.Errorf("To give one field several columns, name them in one flag, with commas between them"))
 	}
-	return l.columns.Explain("%s", strings.Join(questions, ".\n"))
+	return l.columns.Explain("%s", input.Join(questions, ".\n"))
 }
 
-// adviceOn says how to name a suspect column, or returns "" if its cell in this row undoes nothing.
-func (r *rowReader) adviceOn(column int) string {
+// adviceOn says how to name a suspect column, or returns nil if its cell in this row undoes nothing.
+func (r *rowReader) adviceOn(column int) error {
 	l, text := r.layout, r.rows.Cell(column)
 	if text == "" {
-		return ""
+		return nil
 	}
 	of := l.columns.Of
 	state := r.statuses.get(text, statusOf)
 	if state == takenBack || state == unpaid {
-		return fmt.Sprintf("To go by it, pass %s; to leave it out, pass %s",
-			l.columns.Flag(statusField, slices.Concat(of[statusField], l.parcelColumns, []int{column})...),
-			l.columns.Flag(statusField, slices.Concat(of[statusField], l.parcelColumns)...))
+		return input.Errorf("To go by it, pass %s; to leave it out, pass %s",
+			l.columns.Advise(statusField, slices.Concat(of[statusField], l.parcelColumns, []int{column})...),
+			l.columns.Advise(statusField, slices.Concat(of[statusField], l.parcelColumns)...))
 	}
 	if saysNo(text) || r.isStatusHeader.get(l.table.Header[column], isStatusHeader) {
-		return ""
+		return nil
 	}
-	marks := l.columns.Flag(cancelledField, append(slices.Clone(of[cancelledField]), column)...)
-	ignores := l.columns.Flag(cancelledField, of[cancelledField]...)
+	marks := l.columns.Advise(cancelledField, append(slices.Clone(of[cancelledField]), column)...)
+	ignores := l.columns.Advise(cancelledField, of[cancelledField]...)
 	_, label, notNumber := r.values.Number(text, order.UnitsPlaces)
 	_, notBool := cell.Bool(text)
 	switch {
@@ -223,13 +222,13 @@ func (r *rowReader) adviceOn(column int) string {
 		if len(of[returnedField]) > 0 {
 			field = cancelledUnitsField
 		}
-		return fmt.Sprintf("If it counts the units that went back, pass %s; if 1 undoes the whole row, pass %s; "+
+		return input.Errorf("If it counts the units that went back, pass %s; if 1 undoes the whole row, pass %s; "+
 			"if it is money, pass %s; and to leave it out, pass %s",
-			l.columns.Flag(field, column), marks, l.columns.Flag(refundedField, column), ignores)
+			l.columns.Advise(field, column), marks, l.columns.Advise(refundedField, column), ignores)
 	case notBool == nil || r.isDate(text):
-		return fmt.Sprintf("If a yes or a date there undoes the row, pass %s; to leave it out, pass %s", marks, ignores)
+		return input.Errorf("If a yes or a date there undoes the row, pass %s; to leave it out, pass %s", marks, ignores)
 	}
-	return ""
+	return nil
 }
 
 func isStatusHeader(header string) bool { return statusWord.MatchString(cell.Key(header)) }

@@ -27,7 +27,9 @@ func (s storedBytes) ReadAt(buffer []byte, offset int64) (int, error) {
 }
 
 // UntilDone returns a reader that fails once the context has ended.
-func UntilDone(ctx context.Context, stream io.Reader) io.Reader { return cancellable{ctx, stream} }
+func UntilDone(ctx context.Context, stream io.Reader) io.Reader {
+	return cancellable{ctx: ctx, stream: stream}
+}
 
 type cancellable struct {
 	ctx    context.Context

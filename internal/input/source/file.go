@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -18,6 +17,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/brisk/brisk/internal/input"
 )
 
 // Format is a kind of file.
@@ -54,10 +55,12 @@ type File struct {
 	closer io.Closer
 	// packedSize is the size that the content had before it was unpacked into data, or 0.
 	packedSize int64
-	unpack     func(io.Reader) (io.ReadCloser, error)
+	// unpack undoes the compression of data. It is nil if there is none.
+	unpack func(io.Reader) (io.ReadCloser, error)
 	// isPlainText is set where decoding would only copy the bytes, which costs a large file time.
 	isPlainText bool
-	zip         *zipContent
+	// zip is nil unless the Format is ZIP.
+	zip *zipContent
 	// reached is the furthest that any reading has got, in stored bytes.
 	reached atomic.Int64
 }
@@ -77,18 +80,23 @@ func OpenFileOrZIP(path string, stdin io.Reader, encoding string) (*File, error)
 	if path == Stdin {
 		f.Name = "standard input"
 	}
-	err := f.open(path, stdin)
-	if err == nil {
-		err = f.identify(encoding)
-	}
-	if err != nil {
-		f.Close()
-		if failure := (*fs.PathError)(nil); errors.As(err, &failure) && failure.Path == path {
+	if err := f.open(path, stdin); err != nil {
+		// The message names the file already.
+		if failure, isPathError := errors.AsType[*fs.PathError](err); isPathError && failure.Path == path {
 			err = failure.Err
 		}
-		return nil, fmt.Errorf("%s: %w", f.Name, err)
+		return nil, f.abandon(err)
+	}
+	if err := f.identify(encoding); err != nil {
+		return nil, f.abandon(err)
 	}
 	return f, nil
+}
+
+// abandon closes a file that cannot be used, and returns the reason as its fault.
+func (f *File) abandon(err error) error {
+	f.Close()
+	return input.InFile(f.Name, err)
 }
 
 // Received returns the File of some content that was sent, and not read from a path.
@@ -102,11 +110,12 @@ func Received(ctx context.Context, name string, data io.ReaderAt, size int64, en
 }
 
 // ReceivedFileOrZIP is Received for a caller that reads each table of a ZIP.
-func ReceivedFileOrZIP(ctx context.Context, name string, data io.ReaderAt, size int64, encoding string) (*File, error) {
+func ReceivedFileOrZIP(
+	ctx context.Context, name string, data io.ReaderAt, size int64, encoding string,
+) (*File, error) {
 	f := &File{Name: name, ctx: ctx, data: data, size: size}
 	if err := f.identify(encoding); err != nil {
-		f.Close()
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, f.abandon(err)
 	}
 	return f, nil
 }
@@ -139,7 +148,8 @@ func (f *File) open(path string, stdin io.Reader) error {
 		f.IsStream = true
 		return f.spool(file)
 	}
-	f.data, f.size = file, info.Size()
+	f.data = file
+	f.size = info.Size()
 	absolute, err := filepath.Abs(path)
 	f.Partition = partitionOf(filepath.ToSlash(filepath.Dir(absolute)))
 	return err
@@ -150,20 +160,25 @@ func (f *File) spool(stream io.Reader) error {
 	copied := &Spool{}
 	_, err := io.Copy(copied, stream)
 	f.Close()
-	f.data, f.size, f.closer, f.unpack = copied, copied.Size(), copied, nil
+	f.data = copied
+	f.size = copied.Size()
+	f.closer = copied
+	f.unpack = nil
 	return err
 }
 
 // Close releases the file.
 func (f *File) Close() {
 	if f.closer != nil {
-		_ = f.closer.Close() // only read, so nothing can be lost
+		_ = f.closer.Close() // It was only read, so nothing can be lost.
 		f.closer = nil
 	}
 }
 
 // Stored returns the file's bytes as they are, except that a packed XLSX or Parquet file is unpacked.
-func (f *File) Stored() *io.SectionReader { return io.NewSectionReader(storedBytes{f}, 0, f.size) }
+func (f *File) Stored() *io.SectionReader {
+	return io.NewSectionReader(storedBytes{file: f}, 0, f.size)
+}
 
 // PackedSize returns the size of the file as it came, before anything was unpacked.
 func (f *File) PackedSize() int64 { return cmp.Or(f.packedSize, f.size) }
@@ -176,20 +191,24 @@ func (f *File) PlainSize() (size int64, known bool) {
 	return f.size, f.unpack == nil && f.Format != XLSX && f.Format != Parquet
 }
 
-// Text returns the content from its start, unpacked and decoded. It may hold invalid bytes, which Encoding.Check finds.
+// Text returns the content from its start, unpacked and decoded.
+// It may hold invalid bytes, which Encoding.Check finds.
 func (f *File) Text() (io.ReadCloser, error) {
 	stream, err := f.unpacked()
 	if err != nil || f.isPlainText {
 		return stream, err
 	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{f.Encoding.Decode(bufio.NewReaderSize(stream, cmp.Or(f.BlockSize(), BlockBytes))), stream}, nil
+	buffered := bufio.NewReaderSize(stream, cmp.Or(f.BlockSize(), BlockBytes))
+	return readCloser{Reader: f.Encoding.Decode(buffered), Closer: stream}, nil
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
 }
 
 func (f *File) unpacked() (io.ReadCloser, error) {
-	stored := &watched{file: f}
+	stored := &progressReader{file: f}
 	if f.unpack == nil {
 		return io.NopCloser(stored), nil
 	}
@@ -197,18 +216,19 @@ func (f *File) unpacked() (io.ReadCloser, error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
-	return unpacking{stream}, nil
+	return unpacking{ReadCloser: stream}, nil
 }
 
-// watched reads the stored bytes and notes how far it has got.
-type watched struct {
+// progressReader reads the stored bytes and notes how far it has got.
+type progressReader struct {
 	file   *File
 	offset int64
 }
 
-func (w *watched) Read(buffer []byte) (int, error) {
-	n, err := storedBytes{w.file}.ReadAt(buffer, w.offset)
-	if w.offset += int64(n); w.offset > w.file.reached.Load() {
+func (w *progressReader) Read(buffer []byte) (int, error) {
+	n, err := storedBytes{file: w.file}.ReadAt(buffer, w.offset)
+	w.offset += int64(n)
+	if w.offset > w.file.reached.Load() {
 		w.file.reached.Store(w.offset)
 	}
 	return n, err
@@ -225,11 +245,12 @@ func (u unpacking) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
+// damaged words an error of unpacking. It does not wrap the cause, which would pass for the end of the file.
 func damaged(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return err
 	}
-	return fmt.Errorf("the compressed file is damaged or cut short (%s); fetch or export it again", err.Error())
+	return input.Errorf("the compressed file is damaged or cut short (%s); fetch or %v", err.Error(), input.Again)
 }
 
 // GzipMagic is how gzip begins.

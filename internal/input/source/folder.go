@@ -2,12 +2,14 @@ package source
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/brisk/brisk/internal/input"
 )
 
 var (
@@ -18,46 +20,70 @@ var (
 
 const dataFileNames = "these end in .csv, .tsv, .txt, .xlsx, .json, .jsonl or .parquet, with or without .gz or .zst"
 
-// Expand replaces each folder among paths with the data files below it, in
-// order of name. It leaves out hidden files and those in except, and returns
-// as skipped the files of other kinds.
-func Expand(paths, except []string) (files, skipped []string, err error) {
+// Expand replaces each folder among paths with the data files below it, in order of name.
+// It leaves out hidden files and those in except, and returns as skipped the files of other kinds.
+func Expand(paths, except []string) (files, skipped []string, _ error) {
+	found := folderWalk{except: except}
 	for _, path := range paths {
 		if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
-			files = append(files, path) // Open reports what is wrong with it
+			found.files = append(found.files, path) // Open reports what is wrong with it.
 			continue
 		}
-		before := len(files)
-		// The separator makes the walk enter a link to a folder.
-		root := filepath.Clean(path) + string(filepath.Separator)
-		err := filepath.WalkDir(root, func(found string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil || found == root:
-				return err
-			case entry.Name() == deltaLog && hasDeltaRemovals(found):
-				return fmt.Errorf("%s: is a Delta Lake table, whose files still hold rows that were changed or deleted; "+
-					"write the table out as plain Parquet", filepath.Dir(found))
-			case isHidden(entry.Name()) && entry.IsDir():
-				return filepath.SkipDir
-			// A person may have named a file so, and should learn that it was not read.
-			case isHidden(entry.Name()) && entry.Name()[0] == '_' && isDataFile(found) && !isAmong(found, except):
-				skipped = append(skipped, found)
-			case isHidden(entry.Name()) || entry.IsDir() || isAmong(found, except):
-			case isDataFile(found):
-				files = append(files, found)
-			default:
-				skipped = append(skipped, found)
-			}
-			return nil
-		})
-		if err != nil {
+		if err := found.walk(path); err != nil {
 			return nil, nil, err
 		}
-		if len(files) == before {
-			return nil, nil, fmt.Errorf("%s: the folder has no order file; %s", path, dataFileNames)
-		}
 	}
-	return files, skipped, nil
+	return found.files, found.skipped, nil
+}
+
+// folderWalk collects the files below some folders.
+type folderWalk struct {
+	except  []string
+	files   []string
+	skipped []string
+}
+
+func (w *folderWalk) walk(folder string) error {
+	before := len(w.files)
+	// The separator makes the walk enter a link to a folder.
+	root := filepath.Clean(folder) + string(filepath.Separator)
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == root {
+			return err
+		}
+		return w.visit(path, entry)
+	})
+	if err != nil {
+		return err
+	}
+	if len(w.files) == before {
+		return input.InFile(folder, errors.New("the folder has no order file; "+dataFileNames))
+	}
+	return nil
+}
+
+var errDeltaTable = errors.New("is a Delta Lake table, whose files still hold rows that were changed or deleted; " +
+	"write the table out as plain Parquet")
+
+func (w *folderWalk) visit(path string, entry fs.DirEntry) error {
+	name := entry.Name()
+	switch {
+	case name == deltaLog && hasDeltaRemovals(path):
+		return input.InFile(filepath.Dir(path), errDeltaTable)
+	case isHidden(name) && entry.IsDir():
+		return filepath.SkipDir
+	case entry.IsDir() || isAmong(path, w.except):
+	case isHidden(name):
+		// A person may have begun a file's name with an underscore, and should learn that it was not read.
+		if name[0] == '_' && isDataFile(path) {
+			w.skipped = append(w.skipped, path)
+		}
+	case isDataFile(path):
+		w.files = append(w.files, path)
+	default:
+		w.skipped = append(w.skipped, path)
+	}
+	return nil
 }
 
 func isDataFile(name string) bool {
@@ -76,7 +102,7 @@ const deltaLog = "_delta_log"
 
 // hasDeltaRemovals reports whether a Delta table's log has retired any data file, or may have before a checkpoint.
 func hasDeltaRemovals(folder string) bool {
-	entries, _ := os.ReadDir(folder) // a log that cannot be read is skipped like any hidden folder
+	entries, _ := os.ReadDir(folder) // A log that cannot be read is skipped like any hidden folder.
 	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
 		if filepath.Ext(entry.Name()) != ".json" {
 			return strings.Contains(entry.Name(), "checkpoint")

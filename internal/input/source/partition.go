@@ -23,7 +23,7 @@ func partitionOf(folder string) (columns []PartitionColumn) {
 		if value == nullPartition {
 			value = ""
 		}
-		columns = append(columns, PartitionColumn{unescaped(name), unescaped(value)})
+		columns = append(columns, PartitionColumn{Name: unescaped(name), Value: unescaped(value)})
 	}
 	slices.Reverse(columns)
 	return columns

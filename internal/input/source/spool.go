@@ -7,8 +7,12 @@ import (
 	"sync/atomic"
 )
 
-// One spool keeps up to spoolMemoryBytes in memory, and those that share a counter up to sharedMemoryBytes in all.
-const spoolMemoryBytes, sharedMemoryBytes = 32 << 20, 128 << 20
+const (
+	// spoolMemoryBytes is the most that one spool keeps in memory.
+	spoolMemoryBytes = 32 << 20
+	// sharedMemoryBytes is the most that all the spools with one Shared counter keep there.
+	sharedMemoryBytes = 128 << 20
+)
 
 // Spool keeps a stream for reading again: in memory while it is small, and then
 // in a temporary file. The zero value is empty and ready.
@@ -48,7 +52,8 @@ func (s *Spool) setMemory(content []byte) {
 
 func (s *Spool) writeFile(data []byte) (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "brisk-*"); err != nil {
+		s.file, err = os.CreateTemp("", "brisk-*")
+		if err != nil {
 			return err
 		}
 		// Where the system allows it, not even a killed process then leaves orders behind.
@@ -75,6 +80,6 @@ func (s *Spool) Close() error {
 		return nil
 	}
 	err := s.file.Close()
-	_ = os.Remove(s.file.Name()) // already gone, except on Windows
+	_ = os.Remove(s.file.Name()) // It is gone already, except on Windows.
 	return err
 }

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/brisk/brisk/internal/input"
 )
 
 // maxZIPEntries bounds the files in a ZIP. MaxUnpackedBytes bounds their content.
@@ -14,8 +16,9 @@ const maxZIPEntries = 10_000
 
 // zipContent is the files in a ZIP.
 type zipContent struct {
-	// tables holds the data files in order of name, and skipped the names of the other files that are not hidden.
-	tables  []*zip.File
+	// tables holds the data files, in order of name.
+	tables []*zip.File
+	// skipped holds the names of the other files that are not hidden.
 	skipped []string
 	// size is that of the tables, unpacked. Package zip fails on a file that is longer than it says.
 	size int64
@@ -27,7 +30,7 @@ type zipContent struct {
 func (f *File) identifyZIP(encoding string) error {
 	archive, err := zip.NewReader(f.Stored(), f.size)
 	if err != nil {
-		return fmt.Errorf("the ZIP or workbook is damaged or cut short (%w); fetch or export it again", err)
+		return input.Errorf("the ZIP or workbook is damaged or cut short (%v); fetch or %v", err, input.Again)
 	}
 	if slices.ContainsFunc(archive.File, isSpreadsheetPart) {
 		f.Format = XLSX
@@ -36,7 +39,8 @@ func (f *File) identifyZIP(encoding string) error {
 	if len(archive.File) > maxZIPEntries {
 		return errors.New("the ZIP has more than the limit of 10,000 files; unpack it, and name the folder")
 	}
-	f.Format, f.zip = ZIP, &zipContent{encoding: encoding}
+	f.Format = ZIP
+	f.zip = &zipContent{encoding: encoding}
 	for _, entry := range archive.File {
 		f.zip.add(entry)
 	}
@@ -91,23 +95,34 @@ func (f *File) Skipped() []string { return f.zip.skipped }
 func (f *File) Table(index int, mayBeCompressed bool) (*File, error) {
 	entry := f.zip.tables[index]
 	name := entryPath(entry)
-	table := &File{Name: f.Name + "/" + strings.ToValidUTF8(name, "?"), Partition: partitionOf(path.Dir(name)), ctx: f.ctx}
-	table.packedSize = int64(min(entry.CompressedSize64, uint64(f.PackedSize())))
-	err := table.unpackEntry(entry)
-	if err == nil && !mayBeCompressed {
-		err = table.checkUncompressed()
+	inner := &File{
+		Name:       f.Name + "/" + strings.ToValidUTF8(name, "?"),
+		Partition:  partitionOf(path.Dir(name)),
+		ctx:        f.ctx,
+		packedSize: int64(min(entry.CompressedSize64, uint64(f.PackedSize()))),
 	}
-	if err == nil {
-		err = table.identify(f.zip.encoding)
+	if err := inner.openEntry(entry, f.zip.encoding, mayBeCompressed); err != nil {
+		return nil, inner.abandon(err)
 	}
-	if err == nil && table.Format == ZIP {
-		err = errors.New("is a ZIP inside a ZIP; unpack the outer one")
+	return inner, nil
+}
+
+func (f *File) openEntry(entry *zip.File, encoding string, mayBeCompressed bool) error {
+	if err := f.unpackEntry(entry); err != nil {
+		return err
 	}
-	if err != nil {
-		table.Close()
-		return nil, fmt.Errorf("%s: %w", table.Name, err)
+	if !mayBeCompressed {
+		if err := f.checkUncompressed(); err != nil {
+			return err
+		}
 	}
-	return table, nil
+	if err := f.identify(encoding); err != nil {
+		return err
+	}
+	if f.Format == ZIP {
+		return errors.New("is a ZIP inside a ZIP; unpack the outer one")
+	}
+	return nil
 }
 
 func (f *File) unpackEntry(entry *zip.File) error {
@@ -123,7 +138,7 @@ func (f *File) unpackEntry(entry *zip.File) error {
 		return damaged(err)
 	}
 	defer stream.Close()
-	return f.spool(unpacking{stream})
+	return f.spool(unpacking{ReadCloser: stream})
 }
 
 func (f *File) checkUncompressed() error {
@@ -141,8 +156,8 @@ func (f *File) onlyTable() (*File, error) {
 	}
 	defer f.Close()
 	if tables := f.zip.tables; len(tables) > 1 {
-		return nil, fmt.Errorf("%s: the ZIP has %d tables, such as %q and %q, where one is needed; unpack it, and use the right one",
-			f.Name, len(tables), tables[0].Name, tables[1].Name)
+		const problem = "the ZIP has %d tables, such as %q and %q, where one is needed; unpack it, and use the right one"
+		return nil, input.InFile(f.Name, fmt.Errorf(problem, len(tables), tables[0].Name, tables[1].Name))
 	}
 	return f.Table(0, true)
 }

@@ -1,11 +1,11 @@
 package table
 
 import (
-	"errors"
 	"io"
 	"regexp"
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/source"
 )
@@ -13,6 +13,7 @@ import (
 const (
 	// headerRows is how far down a header is looked for.
 	headerRows = 100
+	// sampleRows below the header give the mean size of a row.
 	sampleRows = 1000
 )
 
@@ -23,41 +24,55 @@ var (
 	separatorLine = regexp.MustCompile(`^"?[sS][eE][pP]=([,;\t|])"?[\r\n]`)
 )
 
-// candidate is a row that may be the header, if the file has the given separator.
-type candidate struct {
-	separator byte
-	row       int
-	// known counts the fields that it names, and width its filled cells.
-	known, width int
+var errNoRows = input.Errorf("has no rows; %v", input.Again)
+
+// topRow is a row near the top of a table that is not empty. Its cells are trimmed.
+type topRow struct {
+	cells []string
+	line  int
+	// end is the size of the table up to the row's end.
+	end int
 }
 
-func (c candidate) beats(other candidate) bool {
-	if c.known != other.known {
-		return c.known > other.known
-	}
-	return c.width > other.width && (c.known == 0 || c.row == other.row)
-}
-
-type sampledRow struct {
-	cells     []string
-	line, end int
-}
-
-func firstRows(text string, separator byte, limit int) (rows []sampledRow) {
+// topOfText splits the first rows of delimited text.
+func topOfText(text string, separator byte, limit int) []topRow {
+	var rows []topRow
 	split := splitter{separator: separator}
-	for split.reset(text, 1); len(rows) < limit && split.next(); {
+	split.reset(text, 1)
+	for len(rows) < limit && split.next() {
 		cells := split.cells()[:min(split.width(), MaxColumns)]
 		for i := range cells {
 			cells[i] = cell.Trim(cells[i])
 		}
-		if filled(cells) > 0 {
-			rows = append(rows, sampledRow{cells, split.line, split.at})
+		if countFilled(cells) > 0 {
+			rows = append(rows, topRow{cells: cells, line: split.line, end: split.at})
 		}
 	}
 	return rows
 }
 
-func filled(cells []string) (count int) {
+// typedTop collects the first rows of a table that is not delimited text.
+type typedTop struct {
+	rows  []topRow
+	lines int
+	size  int
+}
+
+func (top *typedTop) add(cells []string) {
+	top.lines++
+	top.size += rowSize(cells)
+	if countFilled(cells) == 0 {
+		return
+	}
+	trimmed := make([]string, min(len(cells), MaxColumns))
+	for i := range trimmed {
+		trimmed[i] = strings.Clone(cell.Trim(oneLine(cells[i])))
+	}
+	top.rows = append(top.rows, topRow{cells: trimmed, line: top.lines, end: top.size})
+}
+
+func countFilled(cells []string) int {
+	count := 0
 	for _, text := range cells {
 		if cell.Trim(text) != "" {
 			count++
@@ -66,25 +81,48 @@ func filled(cells []string) (count int) {
 	return count
 }
 
-// bestHeader picks the separator and the row that name the most fields. Where
-// none does, it picks the first of the widest rows, to show the user.
-func bestHeader(text string, among []byte, schema *Schema, options *Options) (best candidate) {
-	for _, separator := range among {
-		for i, row := range firstRows(text, separator, headerRows) {
-			next := candidate{separator, i, schema.recognised(row.cells, options), filled(row.cells)}
-			if next.known == 1 && i > 0 && next.width > 1 {
-				next.known = 0 // one word in a later row is likelier a value than a header
-			}
-			if next.beats(best) {
-				best = next
-			}
+// candidate is a row that may be the header, if the file has the given separator.
+type candidate struct {
+	separator byte
+	// index is the row's among the top rows.
+	index int
+	// known counts the fields that it names.
+	known int
+	// width counts its filled cells. It is 0 if there is no candidate.
+	width int
+}
+
+func (c candidate) beats(other candidate) bool {
+	if c.known != other.known {
+		return c.known > other.known
+	}
+	return c.width > other.width && (c.known == 0 || c.index == other.index)
+}
+
+// bestHeader returns the row that names the most fields, or best if none beats that.
+// If no row names any, it is the first of the widest, which can at least be shown to the user.
+func (t *Table) bestHeader(best candidate, rows []topRow, separator byte, schema *Schema) candidate {
+	for i, row := range rows[:min(len(rows), headerRows)] {
+		next := candidate{
+			separator: separator,
+			index:     i,
+			known:     len(schema.fieldsOf(row.cells, &t.Options)),
+			width:     countFilled(row.cells),
+		}
+		// One word in a later row is likelier a value than a header.
+		if next.known == 1 && i > 0 && next.width > 1 {
+			next.known = 0
+		}
+		if next.beats(best) {
+			best = next
 		}
 	}
 	return best
 }
 
-func (t *Table) findHeader(schema *Schema) error {
-	stream, err := t.open()
+// findDelimitedHeader finds the separator together with the header.
+func (t *Table) findDelimitedHeader(schema *Schema) error {
+	stream, err := t.file.Text()
 	if err != nil {
 		return err
 	}
@@ -95,30 +133,65 @@ func (t *Table) findHeader(schema *Schema) error {
 	}
 	text := string(head)
 
-	among := separators
-	if t.separator != 0 {
-		among = []byte{t.separator}
-	} else if told := separatorLine.FindStringSubmatch(text); told != nil {
-		among = []byte(told[1])
+	possible := separators
+	if told := separatorLine.FindStringSubmatch(text); told != nil {
+		possible = []byte(told[1])
 	}
-	best := bestHeader(text, among, schema, &t.Options)
+	var best candidate
+	for _, separator := range possible {
+		best = t.bestHeader(best, topOfText(text, separator, headerRows), separator, schema)
+	}
 	if best.width == 0 {
-		return errors.New("has no rows; export it again")
+		return errNoRows
 	}
+	t.separator = best.separator
+	t.setHeader(topOfText(text, best.separator, best.index+1+sampleRows), best.index)
 
-	rows := firstRows(text, best.separator, best.row+1+sampleRows)
-	header := rows[best.row]
-	t.separator, t.Header, t.headerLine = best.separator, header.cells, header.line
-	for _, row := range rows[:best.row] {
-		t.above = append(t.above, row.cells)
+	t.Form = separatorNames[t.separator] + "-separated"
+	if name := t.file.Encoding.Name; name != "" {
+		t.Form += ", " + name
 	}
-	if below := rows[best.row+1:]; len(below) > 0 {
-		t.rowBytes = (below[len(below)-1].end - header.end) / len(below)
+	if size, isKnown := t.file.PlainSize(); isKnown {
+		t.size = size
 	}
 	return nil
 }
 
-// sameCells reports whether a row says what known, which is trimmed, says.
+func (t *Table) findTypedHeader(schema *Schema) error {
+	rows := t.openTyped()
+	defer rows.close()
+	var top typedTop
+	for len(top.rows) < headerRows+sampleRows && top.size < source.MaxRowBytes {
+		cells, err := rows.next()
+		if err == io.EOF { //nolint:errorlint // A rowSource returns io.EOF itself.
+			break
+		}
+		if err != nil {
+			return err
+		}
+		top.add(cells)
+	}
+	best := t.bestHeader(candidate{}, top.rows, 0, schema)
+	if best.width == 0 {
+		return errNoRows
+	}
+	t.setHeader(top.rows, best.index)
+	return nil
+}
+
+func (t *Table) setHeader(rows []topRow, index int) {
+	header := rows[index]
+	t.Header = header.cells
+	t.headerLine = header.line
+	for _, row := range rows[:index] {
+		t.titles = append(t.titles, row.cells)
+	}
+	if below := rows[index+1:]; len(below) > 0 {
+		t.rowBytes = (below[len(below)-1].end - header.end) / len(below)
+	}
+}
+
+// sameCells reports whether a row repeats a known one, whose cells are trimmed.
 func sameCells(row, known []string) bool {
 	for i := range max(len(row), len(known)) {
 		var got, want string

@@ -96,7 +96,7 @@ func countRuns(data []byte, bitWidth int) (count int64) {
 	for len(data) > 0 && count <= math.MaxUint32 {
 		header, size := binary.Uvarint(data)
 		if size <= 0 {
-			break // the library stops here too
+			break // The library stops here too.
 		}
 		length := int64(min(header>>1, math.MaxUint32))
 		stored := int64(size)
@@ -128,7 +128,8 @@ func readDeltaHeader(data []byte) (h deltaHeader) {
 		if size <= 0 {
 			return deltaHeader{}
 		}
-		*field, data = int64(min(value, math.MaxInt32)), data[size:]
+		*field = int64(min(value, math.MaxInt32))
+		data = data[size:]
 	}
 	h.blocks = data
 	return h
@@ -136,7 +137,8 @@ func readDeltaHeader(data []byte) (h deltaHeader) {
 
 // skipBlocks returns what follows the numbers, which the library must have decoded without an error.
 func (h deltaHeader) skipBlocks() ([]byte, error) {
-	data, each := h.blocks, h.blockValues/h.miniblocks
+	data := h.blocks
+	perMiniblock := h.blockValues / h.miniblocks
 	// The first value is in the header.
 	for left := h.count - 1; left > 0; {
 		_, size := binary.Uvarint(data)
@@ -146,8 +148,8 @@ func (h deltaHeader) skipBlocks() ([]byte, error) {
 		bitWidths := data[size:][:h.miniblocks]
 		data = data[size+len(bitWidths):]
 		for i := 0; i < len(bitWidths) && left > 0; i++ {
-			data = data[min(each*int64(bitWidths[i])/8, int64(len(data))):]
-			left -= each
+			data = data[min(perMiniblock*int64(bitWidths[i])/8, int64(len(data))):]
+			left -= perMiniblock
 		}
 	}
 	return data, nil

@@ -15,13 +15,14 @@ const (
 	// maxNesting bounds Thrift's structures and a schema's groups, which the library follows by recursion.
 	maxNesting = 64
 	// These are about what an element of a Thrift list takes once decoded, though it may be stored in one byte.
-	decodedStructBytes, decodedValueBytes = 512, 16
+	decodedStructBytes = 512
+	decodedValueBytes  = 16
 )
 
 var (
-	errSwollenFooter = errors.New("its metadata unpacks " + swollenLimit + "; write fewer and larger row groups")
-	errDeepNesting   = errors.New("it is nested past the limit of 64 levels")
-	errLongNames     = errors.New("the names of the columns are past the limit of 1 MiB for a row")
+	errOversizedFooter = errors.New("its metadata unpacks " + unpackLimit + "; write fewer and larger row groups")
+	errDeepNesting     = errors.New("it is nested past the limit of 64 levels")
+	errLongNames       = errors.New("the names of the columns are past the limit of 1 MiB for a row")
 )
 
 // checkFooter refuses metadata that would take more than room once it is decoded.
@@ -39,25 +40,25 @@ func checkFooter(file *io.SectionReader, room int64) (err error) {
 	// The library keeps two copies.
 	room -= 2 * length
 	if room < 0 {
-		return errSwollenFooter
+		return errOversizedFooter
 	}
 	footer := make([]byte, length)
 	if _, err := file.ReadAt(footer, file.Size()-8-length); err != nil {
 		return damaged("Parquet file", err)
 	}
 	var protocol thrift.CompactProtocol
-	walk := thriftWalk{protocol.NewReaderFromBytes(footer), room}
+	walk := thriftWalk{Reader: protocol.NewReaderFromBytes(footer), room: room}
 	err = walk.skip(thrift.STRUCT, 0)
-	if errors.Is(err, errSwollenFooter) {
+	if errors.Is(err, errOversizedFooter) {
 		return err
+	}
+	if err != nil {
+		return damaged("Parquet file", err)
 	}
 	var metadata struct {
 		Schema []format.SchemaElement `thrift:"2,required"`
 	}
-	if err == nil {
-		err = thrift.NewDecoder(protocol.NewReaderFromBytes(footer)).Decode(&metadata)
-	}
-	if err != nil {
+	if err := thrift.NewDecoder(protocol.NewReaderFromBytes(footer)).Decode(&metadata); err != nil {
 		return damaged("Parquet file", err)
 	}
 	return checkSchema(metadata.Schema)
@@ -76,7 +77,7 @@ func checkSchema(elements []format.SchemaElement) error {
 			pathBytes = parent.pathBytes + len(elements[i].Name) + 1
 		}
 		if children := int(elements[i].NumChildren.V); children > 0 {
-			open = append(open, group{children, pathBytes})
+			open = append(open, group{childrenLeft: children, pathBytes: pathBytes})
 		} else {
 			columns++
 			nameBytes += pathBytes
@@ -136,7 +137,7 @@ func (w *thriftWalk) skipList(depth int) error {
 	}
 	w.room -= each * int64(list.Size)
 	if w.room < 0 {
-		return errSwollenFooter
+		return errOversizedFooter
 	}
 	for range list.Size {
 		if err := w.skip(list.Type, depth); err != nil {

@@ -27,12 +27,12 @@ const (
 	receivedPagesBytes = 512 << 20
 )
 
-// receivedParquet lets a server read so many Parquet files at once, since the size of one says little of its memory.
+// receivedParquet bounds the Parquet files that a server reads at once, since the size of one says little of its memory.
 var receivedParquet = make(chan struct{}, 2)
 
-const swollenLimit = "past the limit of 128 MiB and 32 times the file's size, or on a server of 512 MiB"
+const unpackLimit = "past the limit of 128 MiB and 32 times the file's size, or on a server of 512 MiB"
 
-var errSwollenColumn = errors.New("has pages or lists that unpack " + swollenLimit +
+var errOversizedColumn = errors.New("has pages or lists that unpack " + unpackLimit +
 	"; write smaller pages and row groups, or save the table as CSV")
 
 func errLongValues(column string) error {
@@ -66,21 +66,23 @@ func AdmitParquet(file *source.File) (done func(), err error) {
 	return done, nil
 }
 
-// CheckParquet refuses a file whose columns cannot all be read within the limit. It takes so many row groups at once.
+// CheckParquet refuses a file whose columns cannot all be read within the limit. Each worker takes a row group.
 func CheckParquet(file *source.File, opened *parquet.File, workers int) error {
-	isSwollen, err := measureColumns(file, opened, workers)
+	isOversized, err := measureColumns(file, opened, workers)
 	if err != nil {
 		return err
 	}
-	if column := slices.Index(isSwollen, true); column >= 0 {
-		return fmt.Errorf("column %q %w", columnName(opened.Schema().Columns()[column]), errSwollenColumn)
+	if column := slices.Index(isOversized, true); column >= 0 {
+		return fmt.Errorf("column %q %w", columnName(opened.Schema().Columns()[column]), errOversizedColumn)
 	}
 	return nil
 }
 
 // measureColumns marks the columns to leave unread, the largest first, so that the others fit the limit.
-func measureColumns(file *source.File, opened *parquet.File, workers int) (isSwollen []bool, _ error) {
-	columns, groups, room := leavesOf(nil, opened.Root()), opened.Metadata().RowGroups, parquetRoom(file)
+func measureColumns(file *source.File, opened *parquet.File, workers int) (isOversized []bool, _ error) {
+	columns := leavesOf(nil, opened.Root())
+	groups := opened.Metadata().RowGroups
+	room := parquetRoom(file)
 	if err := checkChunkPlaces(groups, opened.Size()); err != nil {
 		return nil, damaged("Parquet file", err)
 	}
@@ -104,11 +106,11 @@ func measureColumns(file *source.File, opened *parquet.File, workers int) (isSwo
 	if err := file.Context().Err(); err != nil {
 		return nil, err
 	}
-	isSwollen = make([]bool, len(columns))
+	isOversized = make([]bool, len(columns))
 	for _, group := range sizes {
-		markLargest(isSwollen, group, room)
+		markLargest(isOversized, group, room)
 	}
-	return isSwollen, nil
+	return isOversized, nil
 }
 
 // markLargest marks columns until the sizes of the others fit the room.

@@ -15,6 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/source"
 	raw "github.com/brisk/brisk/internal/testenv/rawparquet"
 )
@@ -24,7 +25,7 @@ func refusalOf(t *testing.T, content []byte) string {
 	t.Helper()
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err := cellsOf(content, Options{})
+	_, err := cellsOf(content, input.Options{})
 	runtime.ReadMemStats(&after)
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 64<<20 {
 		t.Errorf("a file of %d bytes took %d MiB", len(content), allocated>>20)
@@ -179,7 +180,7 @@ func TestEveryParquetEncodingAndCodecIsWithinTheLimits(t *testing.T) {
 				var saved bytes.Buffer
 				check(t, parquet.Write(&saved, rows, parquet.Compression(codec), parquet.DataPageVersion(version),
 					parquet.PageBufferSize(8<<10), parquet.MaxRowsPerRowGroup(2000)))
-				if got, err := cellsOf(saved.Bytes(), Options{}); err != nil || got != strings.Join(want, "\n") {
+				if got, err := cellsOf(saved.Bytes(), input.Options{}); err != nil || got != strings.Join(want, "\n") {
 					t.Errorf("got %.200q, %v", got, err)
 				}
 			})

@@ -18,6 +18,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/input"
 )
 
 const (
@@ -52,15 +53,21 @@ type pageMeter struct {
 // chunkSize is what the pages of a chunk so far come to.
 type chunkSize struct {
 	dictionary int64
-	// held is the size of the pages that the current rowsAtOnce rows lie in, and mostHeld the most that it has been.
-	held, mostHeld int64
-	rows           int64
-	// These count the elements of lists: all, those of the current row, and those of the longest.
-	elements, inRow, longestRow int64
+	// held is the size of the pages that the current rowsAtOnce rows lie in.
+	held int64
+	// maxHeld is the most that held has been.
+	maxHeld int64
+	rows    int64
+	// elements counts those of all lists.
+	elements int64
+	// inRow counts the elements of the current row.
+	inRow int64
+	// longestRow is the most that inRow has been.
+	longestRow int64
 }
 
 func (c *chunkSize) total() int64 {
-	return c.dictionary + c.mostHeld + elementBytes*min(c.elements, rowsAtOnce*c.longestRow)
+	return c.dictionary + c.maxHeld + elementBytes*min(c.elements, rowsAtOnce*c.longestRow)
 }
 
 // measureGroup returns the memory that each column of a row group takes. One that is past the room has just over that.
@@ -68,13 +75,14 @@ func (m *pageMeter) measureGroup(group *format.RowGroup, columns []*parquet.Colu
 	defer refuseDamage("Parquet file", &err)
 	sizes = make([]int64, len(columns))
 	for i, column := range columns {
-		m.column, m.chunk = column, chunkSize{}
+		m.column = column
+		m.chunk = chunkSize{}
 		err := m.measureChunk(&group.Columns[i].MetaData, group.NumRows)
 		switch {
 		case errors.Is(err, errNoRoom):
 			sizes[i] = m.room + 1
 		case err != nil:
-			return nil, damaged("Parquet file", fmt.Errorf("column %q: %w", Shorten(columnName(column.Path())), err))
+			return nil, damaged("Parquet file", fmt.Errorf("column %q: %w", input.Shorten(columnName(column.Path())), err))
 		default:
 			sizes[i] = m.chunk.total()
 		}
@@ -94,10 +102,10 @@ func (m *pageMeter) measureChunk(chunk *format.ColumnMetaData, rows int64) error
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err == nil {
-			err = m.measurePage(chunk.TotalCompressedSize)
-		}
 		if err != nil {
+			return err
+		}
+		if err := m.measurePage(chunk.TotalCompressedSize); err != nil {
 			return err
 		}
 	}
@@ -108,7 +116,7 @@ func (m *pageMeter) measureChunk(chunk *format.ColumnMetaData, rows int64) error
 	return nil
 }
 
-// take adds to the current page's size. Nothing is allocated that it has not passed.
+// take adds to the current page's size. Every allocation must pass it first.
 func (m *pageMeter) take(size int64) error {
 	if size < 0 {
 		return errors.New("a page has a negative size")
@@ -123,7 +131,8 @@ func (m *pageMeter) take(size int64) error {
 func (m *pageMeter) readHeader() (*format.PageHeader, error) {
 	var protocol thrift.CompactProtocol
 	m.header.Reset()
-	walk := thriftWalk{protocol.NewReader(io.TeeReader(io.LimitReader(&m.pages, maxPageHeaderBytes), &m.header)), m.room}
+	copying := io.TeeReader(io.LimitReader(&m.pages, maxPageHeaderBytes), &m.header)
+	walk := thriftWalk{Reader: protocol.NewReader(copying), room: m.room}
 	if err := walk.skip(thrift.STRUCT, 0); err != nil {
 		return nil, err
 	}
@@ -153,7 +162,8 @@ func (m *pageMeter) measurePage(chunkBytes int64) error {
 	switch {
 	case header.Type == format.DictionaryPage && header.DictionaryPageHeader.Valid:
 		err = m.measureDictionary(header)
-		c.dictionary, m.page = c.dictionary+m.page, 0
+		c.dictionary += m.page
+		m.page = 0
 	case header.Type == format.DataPage && header.DataPageHeader.Valid:
 		err = m.measureDataV1(header)
 	case header.Type == format.DataPageV2 && header.DataPageHeaderV2.Valid:
@@ -165,7 +175,7 @@ func (m *pageMeter) measurePage(chunkBytes int64) error {
 		return err
 	}
 	c.held += m.page
-	c.mostHeld = max(c.mostHeld, c.held)
+	c.maxHeld = max(c.maxHeld, c.held)
 	if c.rows/rowsAtOnce > batch {
 		c.held = 0
 	}
@@ -212,7 +222,8 @@ func (m *pageMeter) measureDataV1(header *format.PageHeader) error {
 			return io.ErrUnexpectedEOF
 		}
 		end := 4 + int(binary.LittleEndian.Uint32(data))
-		levels[i], data = data[4:end], data[end:]
+		levels[i] = data[4:end]
+		data = data[end:]
 	}
 	count := int64(page.NumValues)
 	if err := m.measureRepetitions(page.RepetitionLevelEncoding, count, levels[0]); err != nil {
@@ -231,7 +242,8 @@ func (m *pageMeter) measureDataV2(header *format.PageHeader) (err error) {
 	if min(first, second) < 0 || first+second > int64(len(m.packed)) {
 		return io.ErrUnexpectedEOF
 	}
-	count, data := int64(page.NumValues), m.packed[first+second:]
+	count := int64(page.NumValues)
+	data := m.packed[first+second:]
 	if err := m.measureRepetitions(format.RLE, count, m.packed[:first]); err != nil {
 		return err
 	}
@@ -261,7 +273,8 @@ func (m *pageMeter) measureLevels(form format.Encoding, highest int, count int64
 
 // measureRepetitions counts a page's rows, and the elements of its lists.
 func (m *pageMeter) measureRepetitions(form format.Encoding, count int64, data []byte) (err error) {
-	c, highest := &m.chunk, m.column.MaxRepetitionLevel()
+	c := &m.chunk
+	highest := m.column.MaxRepetitionLevel()
 	if count < 0 {
 		return errors.New("a page has a negative number of values")
 	}

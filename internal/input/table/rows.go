@@ -1,97 +1,139 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
-	"github.com/brisk/brisk/internal/input/source"
 )
 
-// Rows walks the data rows of one block, passing over everything else: titles,
-// empty rows and repeated headers. Its strings are valid until the block ends.
+// Remarks that any table may get.
+var (
+	AboveHeader    = &input.Remark{Text: "row above the header, passed over"}
+	Comment        = &input.Remark{Text: "comment row, passed over"}
+	Totals         = &input.Remark{Text: "totals row, passed over"}
+	repeatedHeader = &input.Remark{Text: "repeated header or title, passed over"}
+	shortRow       = &input.Remark{
+		Text:    "row with fewer cells than the header; the missing ones count as empty",
+		Warning: true,
+	}
+	swallowedRows = &input.Remark{
+		Text:    "quoted cell that seems to hold whole rows; look for a stray quote",
+		Warning: true,
+	}
+)
+
+// Rows walks the data rows of one block. It passes over everything else: titles, empty rows and repeated headers.
+// Its strings are valid until the block ends.
 type Rows struct {
-	Notes Notes
+	Notes input.Notes
 	// Block counts blocks from 0.
 	Block int
 
-	table   *Table
-	split   splitter
+	table *Table
+	// split holds the current row. For delimited text it also finds the next one.
+	split splitter
+	// typed has the block's rows, unless the table is delimited text.
+	typed   *typedBlock
 	failure error
-	// needsPreparing is set where each row must go through prepare, which sets hasInvalidBytes.
-	needsPreparing, hasInvalidBytes bool
+	// needsPreparing is set if each row of the block must go through prepare.
+	needsPreparing bool
+	// hasInvalidBytes is set if the current row has any.
+	hasInvalidBytes bool
 	// isSurvey is set for a look ahead, which must report nothing.
 	isSurvey bool
+
 	// These repeat the table's, to be at hand for every row.
-	width, headerLine int
-	firstHeader       string
+	width       int
+	headerLine  int
+	firstHeader string
 }
 
 func (t *Table) newRows() *Rows {
-	return &Rows{
-		table: t, split: splitter{separator: t.separator, quotesStayInCells: t.quotesStayInCells},
-		width: len(t.ownHeader()), headerLine: t.headerLine, firstHeader: t.Header[0],
+	rows := &Rows{
+		table:       t,
+		split:       splitter{separator: t.separator, quotesStayInCells: t.quotesStayInCells},
+		width:       len(t.ownHeader()),
+		headerLine:  t.headerLine,
+		firstHeader: t.Header[0],
 	}
+	if t.openTyped != nil {
+		rows.typed = &typedBlock{}
+	}
+	return rows
 }
 
-func (r *Rows) reset(block source.Block) {
-	r.split.reset(block.Text, block.Line)
-	r.Block, r.failure, r.hasInvalidBytes = block.Number, nil, false
-	r.needsPreparing = len(r.table.partition) > 0 || !r.table.encoding.IsValid(block.Text)
+func (r *Rows) startBlock(number int, text string) {
+	r.Block = number
+	r.failure = nil
+	r.hasInvalidBytes = false
+	r.needsPreparing = len(r.table.partition) > 0 || !r.table.file.Encoding.IsValid(text)
 }
 
 // Next moves to the next data row. It returns false at the block's end, and after an error that Err then returns.
 func (r *Rows) Next() bool {
-	split := &r.split
-	for r.failure == nil && split.next() {
-		// Nearly every row is as wide as the header, and begins unlike it or an empty row.
-		first := split.cell(0)
-		if split.width() == r.width && split.line > r.headerLine && split.fault == nil && !split.swallowed &&
-			first != "" && first[0]-'!' <= '~'-'!' && (len(first) < len(r.firstHeader) || !mayRepeat(first, r.firstHeader)) || r.isData() {
-			if r.needsPreparing {
-				r.prepare()
-			}
-			r.Notes.Rows++
-			return true
+	row := &r.split.row
+	for r.failure == nil && (r.typed == nil && r.split.next() || r.typed != nil && r.typed.next(row)) {
+		// Nearly every row is as wide as the header, and begins unlike the header and unlike an empty row.
+		first := row.cell(0)
+		isUsual := row.width() == r.width && row.line > r.headerLine && row.fault == nil && !row.swallowsRows &&
+			first != "" && first[0]-'!' <= '~'-'!' && !mayRepeat(first, r.firstHeader)
+		if !isUsual && !r.admitUnusual() {
+			continue
 		}
+		if r.needsPreparing {
+			r.prepare()
+		}
+		r.Notes.Rows++
+		return true
 	}
 	return false
 }
 
-// mayRepeat reports whether a cell could be the header's, by the two ends of that.
+// mayRepeat reports whether a cell could repeat a header, going by the header's first and last letters.
 func mayRepeat(first, header string) bool {
 	end := len(header) - 1
-	return end >= 0 && first[end]|0x20 == header[end]|0x20 && first[0]|0x20 == header[0]|0x20
+	return end >= 0 && end < len(first) && first[end]|0x20 == header[end]|0x20 && first[0]|0x20 == header[0]|0x20
 }
 
-// isData looks closely at an unusual row, and notes or refuses one that is not data.
-func (r *Rows) isData() bool {
-	cells, header := r.split.cells(), r.table.ownHeader()
-	switch count := filled(cells); {
-	case count == 0 || r.split.line == r.table.headerLine:
-	case r.split.line < r.table.headerLine:
+// admitUnusual reports whether an unusual row is data. It notes or refuses one that is not.
+func (r *Rows) admitUnusual() bool {
+	cells := r.split.cells()
+	header := r.table.ownHeader()
+	filled := countFilled(cells)
+	switch {
+	case filled == 0 || r.Line() == r.headerLine:
+	case r.Line() < r.headerLine:
 		r.Note(AboveHeader, strings.Join(cells, " "))
 	case sameCells(cells, header):
-		r.Note(RepeatedHeader, "")
+		r.Note(repeatedHeader, "")
 	case r.split.fault != nil:
-		r.failure = r.reject(&RowError{Problem: r.split.fault.Error()})
-	case len(cells) > len(header) && filled(cells[len(header):]) > 0:
-		r.failure = r.rejectUnlessTitle(&RowError{Problem: fmt.Sprintf("the row has %d cells and the header %d; put quotes around a value that holds a %s",
-			len(cells), len(header), separatorNames[r.table.separator])})
-	case count == 1 && len(cells) < len(header) && (strings.HasPrefix(cells[0], "```") || strings.HasPrefix(cells[0], "# ")):
-		r.Note(Remark, cells[0])
+		r.failure = r.reject(input.RowError(r.split.fault))
+	case len(cells) > len(header) && countFilled(cells[len(header):]) > 0:
+		const problem = "the row has %d cells and the header %d; put quotes around a value that holds a %s"
+		separator := separatorNames[cmp.Or(r.table.separator, ',')]
+		r.failure = r.rejectUnlessTitle(input.RowError(fmt.Errorf(problem, len(cells), len(header), separator)))
+	case filled == 1 && len(cells) < len(header) && isComment(cells[0]):
+		r.Note(Comment, cells[0])
 	default:
-		if r.split.swallowed {
-			r.Note(Swallowed, "")
+		if r.split.swallowsRows {
+			r.Note(swallowedRows, "")
 		}
-		if len(cells) < len(header) && !r.table.isConverted && filled(header[len(cells):]) > 0 {
-			r.Note(ShortRow, "")
+		// A workbook leaves out the empty cells at a row's end.
+		if len(cells) < len(header) && r.typed == nil && countFilled(header[len(cells):]) > 0 {
+			r.Note(shortRow, "")
 		}
 		return true
 	}
 	return false
+}
+
+func isComment(text string) bool {
+	return strings.HasPrefix(text, "```") || strings.HasPrefix(text, "# ")
 }
 
 // prepare is the extra work on a row of a partitioned table, or of a block with invalid bytes.
@@ -105,10 +147,21 @@ func (r *Rows) prepare() {
 		}
 		split.endRow()
 	}
-	r.hasInvalidBytes = !r.table.encoding.IsValid(split.text[split.bounds[0]+1 : split.bounds[split.width()]])
+	r.hasInvalidBytes = !r.table.file.Encoding.IsValid(split.text[split.bounds[0]+1 : split.bounds[split.width()]])
 	if r.hasInvalidBytes {
-		split.isPlain = false // so that every cell is read through Cell
+		split.isPlain = false // Every cell must then be read through Cell, which checks it.
 	}
+}
+
+// resume moves past bad rows to the next good one.
+func (r *Rows) resume() bool {
+	for r.failure != nil && !r.endsEveryPass() {
+		r.failure = nil
+		if r.Next() {
+			return true
+		}
+	}
+	return false
 }
 
 // Err returns the error that stopped Next.
@@ -144,8 +197,8 @@ func (r *Rows) PlainCell(column int) string {
 	return r.split.cell(column)
 }
 
-// Peek returns a cell of a row some way ahead, for prefetching. Where rows
-// have quotes or differ in width it returns some other text, or none.
+// Peek returns a cell of a row some way ahead, for prefetching.
+// It returns some other text, or none, unless the rows are delimited text of one width and without quotes.
 func (r *Rows) Peek(ahead, column int) string {
 	s := &r.split
 	at := s.stop + (ahead-1)*(s.stop-s.previousStop) + column
@@ -156,68 +209,44 @@ func (r *Rows) Peek(ahead, column int) string {
 }
 
 // Note records a remark on the row.
-func (r *Rows) Note(remark Topic, example string) { r.Notes.Add(remark, r.split.line, example) }
-
-var totalWords = strings.Fields("total totals subtotal subtotals grandtotal sum sums summe gesamt gesamtsumme zwischensumme " +
-	"gesamtergebnis totale totaal totalgeneral somme suma 合計 合计")
-
-// IsTotalsLabel reports whether text says "total" or the like, and nothing else.
-func IsTotalsLabel(text string) bool {
-	// The first byte rules out most names, before the cost of a key.
-	return text != "" && len(text) <= len("Gesamtergebnis:") && strings.IndexByte("TSGZtsgz\xe5", text[0]) >= 0 && slices.Contains(totalWords, cell.Key(text))
-}
-
-// Label returns the row's first filled cell, and whether that marks it as a sum, as "Total" and "Sum for May" do.
-func (r *Rows) Label() (label string, isTotals bool) {
-	label = r.firstFilled()
-	words := strings.Fields(label)
-	return label, IsTotalsLabel(label) || len(words) > 0 && (IsTotalsLabel(words[0]) || IsTotalsLabel(words[len(words)-1]))
-}
-
-func (r *Rows) firstFilled() string {
-	for i := range r.split.width() {
-		if text := cell.Trim(r.split.cell(i)); text != "" {
-			return text
-		}
-	}
-	return ""
-}
+func (r *Rows) Note(remark *input.Remark, example string) { r.Notes.Add(remark, r.split.line, example) }
 
 // Skip takes the row back from those counted as data, with a remark.
-func (r *Rows) Skip(remark Topic, example string) {
+func (r *Rows) Skip(remark *input.Remark) {
 	r.Notes.Rows--
-	r.Note(remark, example)
+	r.Note(remark, "")
 }
 
-// Refuse takes back a row that Next returned and that cannot be used. Next then
-// stops, unless the row is a repeated title or bad rows are skipped.
-func (r *Rows) Refuse(problem *RowError) {
+// Refuse takes back a row that Next returned and that cannot be used.
+// Next then stops, unless the row is a repeated title or bad rows are skipped.
+func (r *Rows) Refuse(fault *input.Error) {
 	r.Notes.Rows--
 	// Invalid bytes are the likelier cause of whatever else is wrong with the row.
 	if r.failure == nil || r.isTitle() {
-		r.failure = r.rejectUnlessTitle(problem)
+		r.failure = r.rejectUnlessTitle(fault)
 	}
 }
 
 // isTitle reports whether the row repeats one from above the header.
 func (r *Rows) isTitle() bool {
-	return slices.ContainsFunc(r.table.above, func(title []string) bool { return sameCells(r.split.cells(), title) })
+	return slices.ContainsFunc(r.table.titles, func(title []string) bool { return sameCells(r.split.cells(), title) })
 }
 
-func (r *Rows) rejectUnlessTitle(problem *RowError) error {
+func (r *Rows) rejectUnlessTitle(fault *input.Error) error {
 	if r.isTitle() {
-		r.Note(RepeatedHeader, "")
+		r.Note(repeatedHeader, "")
 		return nil
 	}
-	return r.reject(problem)
+	return r.reject(fault)
 }
 
-func (r *Rows) reject(problem *RowError) error {
-	problem.File, problem.Line = r.table.Name, r.split.line
+func (r *Rows) reject(fault *input.Error) error {
+	fault.File = r.table.Name
+	fault.Line = r.Line()
 	if r.isSurvey || r.endsEveryPass() {
-		return problem
+		return fault
 	}
-	return r.Notes.Reject(problem, &r.table.Options)
+	return r.Notes.Reject(fault, &r.table.Options)
 }
 
 // endsEveryPass reports whether the row has a quote that is never closed, and that the user has not chosen to skip.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 )
 
@@ -33,7 +34,10 @@ type Schema struct {
 	Required [][]int
 	// SheetName is a word that marks the right sheet, where several would do.
 	SheetName string
-	matches   map[string]Match
+	// TakesConstants is set if the user can give a field one value for every row.
+	TakesConstants bool
+
+	matches map[string]Match
 }
 
 // Match is the field that a header names, and how well: 0 is best.
@@ -45,18 +49,21 @@ func NewSchema(fields []Field, required ...[]int) *Schema {
 	for index, field := range fields {
 		for rank, names := range field.Headers {
 			for name := range strings.FieldsSeq(names) {
-				s.matches[name] = Match{index, rank}
+				s.matches[name] = Match{Field: index, Rank: rank}
 			}
 		}
 	}
 	return s
 }
 
+// maxHeaderBytes is more than any header that names a field has.
+const maxHeaderBytes = 200
+
 var bracketed = regexp.MustCompile(`\s*[(\[][^(\[]*[)\]]$`)
 
 // Match finds the field that a header names. "Amount (EUR)" matches as "Amount" does.
 func (s *Schema) Match(header string) (Match, bool) {
-	if len(header) > 200 {
+	if len(header) > maxHeaderBytes {
 		return Match{}, false
 	}
 	match, found := s.matches[cell.Key(header)]
@@ -66,13 +73,14 @@ func (s *Schema) Match(header string) (Match, bool) {
 	return match, found
 }
 
-// FieldNamed returns the field that the user means by name, as in --map quantity=Sold.
+// FieldNamed returns the field that the user means by a name: its own, or one of its best headers.
 func (s *Schema) FieldNamed(name string) (int, error) {
 	var names []string
 	for index, field := range s.Fields {
-		if names = append(names, field.Name); cell.Key(field.Name) == cell.Key(name) {
+		if cell.Key(field.Name) == cell.Key(name) {
 			return index, nil
 		}
+		names = append(names, field.Name)
 	}
 	if match, found := s.matches[cell.Key(name)]; found && match.Rank == 0 {
 		return match.Field, nil
@@ -80,12 +88,8 @@ func (s *Schema) FieldNamed(name string) (int, error) {
 	return 0, fmt.Errorf("%q is not a field; the fields are %s", name, strings.Join(names, ", "))
 }
 
-// recognised counts the fields that a row would give as a header.
-func (s *Schema) recognised(row []string, options *Options) int {
-	return len(s.fieldsOf(row, options))
-}
-
-func (s *Schema) fieldsOf(row []string, options *Options) map[int]bool {
+// fieldsOf returns the fields that a row would give as a header.
+func (s *Schema) fieldsOf(row []string, options *input.Options) map[int]bool {
 	fields := map[int]bool{}
 	for _, text := range row {
 		if match, found := s.Match(text); found {
@@ -103,11 +107,15 @@ func (s *Schema) fieldsOf(row []string, options *Options) map[int]bool {
 }
 
 // fits reports whether a header has the required fields.
-func (s *Schema) fits(header []string, options *Options) bool {
+func (s *Schema) fits(header []string, options *input.Options) bool {
 	fields := s.fieldsOf(header, options)
-	return !slices.ContainsFunc(s.Required, func(group []int) bool {
-		return !slices.ContainsFunc(group, func(field int) bool { return fields[field] || options.Set[s.Fields[field].Name] != "" })
-	})
+	isGiven := func(field int) bool { return fields[field] || options.Set[s.Fields[field].Name] != "" }
+	for _, group := range s.Required {
+		if !slices.ContainsFunc(group, isGiven) {
+			return false
+		}
+	}
+	return true
 }
 
 // columnsNamed finds the column with a name, or at a place such as #3, or several of those with commas.
@@ -118,7 +126,8 @@ func columnsNamed(header []string, names string, several bool) ([]int, error) {
 	}
 	var columns []int
 	for name := range strings.SplitSeq(names, ",") {
-		if column, err = columnNamed(header, name); err != nil {
+		column, err := columnNamed(header, name)
+		if err != nil {
 			return nil, err
 		}
 		columns = append(columns, column)
@@ -126,45 +135,57 @@ func columnsNamed(header []string, names string, several bool) ([]int, error) {
 	return columns, nil
 }
 
+// columnNamed prefers a header as it is written, then a place, and then a header with the same key.
 func columnNamed(header []string, name string) (int, error) {
 	name = cell.Trim(name)
-	for _, form := range []func(string) string{cell.Text, cell.Key} {
-		var found []int
-		for column, text := range header {
-			if wanted := form(name); wanted != "" && form(text) == wanted {
-				found = append(found, column)
-			}
-		}
-		if len(found) == 1 {
-			return found[0], nil
-		} else if len(found) > 1 {
-			return 0, fmt.Errorf("%d columns are called %q; give one's place instead, such as #%d", len(found), name, found[0]+1)
-		}
-		if place, err := strconv.Atoi(strings.TrimPrefix(name, "#")); err == nil && name[0] == '#' && place >= 1 && place <= len(header) {
+	found := columnsLike(header, name, cell.Text)
+	if len(found) == 0 {
+		digits, isPlace := strings.CutPrefix(name, "#")
+		if place, err := strconv.Atoi(digits); isPlace && err == nil && place >= 1 && place <= len(header) {
 			return place - 1, nil
 		}
+		found = columnsLike(header, name, cell.Key)
 	}
-	return 0, fmt.Errorf("no column is called %q", name)
+	switch len(found) {
+	case 0:
+		return 0, fmt.Errorf("no column is called %q", name)
+	case 1:
+		return found[0], nil
+	}
+	const problem = "%d columns are called %q; give one's place instead, such as #%d"
+	return 0, fmt.Errorf(problem, len(found), name, found[0]+1)
 }
 
-// Pairs reads what the user has said of fields, each as FIELD=TEXT. Its errors call that flag.
-func (s *Schema) Pairs(flag string, pairs []string) (map[string]string, error) {
+// columnsLike returns the columns whose headers equal a name once both are normalized.
+func columnsLike(header []string, name string, normalize func(string) string) []int {
+	var found []int
+	wanted := normalize(name)
+	for column, text := range header {
+		if wanted != "" && normalize(text) == wanted {
+			found = append(found, column)
+		}
+	}
+	return found
+}
+
+// Pairs reads what the user has said of fields, each as FIELD=TEXT. Its errors call the option by the given name.
+func (s *Schema) Pairs(option string, pairs []string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, pair := range pairs {
 		name, value, found := strings.Cut(pair, "=")
 		if !found {
-			return nil, fmt.Errorf("%s takes a field, an equals sign and its column or value, not %q", flag, pair)
+			return nil, fmt.Errorf("%s takes a field, an equals sign and its column or value, not %q", option, pair)
 		}
 		field, err := s.FieldNamed(name)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", flag, err)
+			return nil, fmt.Errorf("%s: %w", option, err)
 		}
 		name = s.Fields[field].Name
 		if _, repeated := values[name]; repeated {
-			return nil, fmt.Errorf("%s names %s twice; keep one", flag, name)
+			return nil, fmt.Errorf("%s names %s twice; keep one", option, name)
 		}
 		if !utf8.ValidString(value) {
-			return nil, fmt.Errorf("%s: the text for %s is not UTF-8", flag, name)
+			return nil, fmt.Errorf("%s: the text for %s is not UTF-8", option, name)
 		}
 		values[name] = cell.Trim(value)
 	}

@@ -12,9 +12,36 @@ import (
 const MaxColumns = 16_384
 
 var (
-	errOpenQuote   = errors.New(`a quote (") opens a cell and nothing closes it within 1 MiB; close it, or write "" for a quote inside a quoted cell`)
+	errOpenQuote = errors.New(`a quote (") opens a cell and nothing closes it within 1 MiB; ` +
+		`close it, or write "" for a quote inside a quoted cell`)
 	errManyColumns = errors.New("the row has more than the limit of 16,384 cells")
 )
+
+// row is one row of a table. Its cell i is text[bounds[i]+1 : bounds[i+1]].
+type row struct {
+	text   string
+	bounds []int32
+	// line is the one that the row starts on.
+	line  int
+	fault error
+	// isPlain is set if no cell needs trimming.
+	isPlain bool
+	// swallowsRows is set if a quoted cell seems to hold whole rows.
+	swallowsRows bool
+}
+
+// width returns the number of cells in the row.
+func (r *row) width() int { return len(r.bounds) - 1 }
+
+func (r *row) cell(i int) string { return r.text[r.bounds[i]+1 : r.bounds[i+1]] }
+
+func (r *row) cells() []string {
+	cells := make([]string, r.width())
+	for i := range cells {
+		cells[i] = r.cell(i)
+	}
+	return cells
+}
 
 // splitter cuts delimited text into rows of cells, without copying them.
 // BenchmarkSplit compares it with encoding/csv, and FuzzSplit holds them equal.
@@ -22,45 +49,38 @@ var (
 // It is more lenient than RFC 4180. A quote opens a cell only at the cell's
 // start, and only if a later quote ends that cell; any other quote is text.
 type splitter struct {
+	// row is the current one.
+	row
 	separator         byte
 	quotesStayInCells bool
 	block             string
 	stops             stops
-	// at is where the next row starts, nextLine the line that is on, and
-	// stop and special the first of each kind of stop from there.
-	at, nextLine, stop, special int
-	// previousStop is the current row's first.
+
+	// at is where the next row starts.
+	at int
+	// nextLine is the line that the next row starts on.
+	nextLine int
+	// stop is the index of the next row's first stop in stops.positions.
+	stop int
+	// previousStop is that of the current row's first stop.
 	previousStop int
+	// special is the index of the next line end or quote in stops.specials.
+	special int
 
-	// Cell i of the current row is text[bounds[i]+1 : bounds[i+1]].
-	text   string
-	bounds []int32
-	line   int
-	fault  error
-	// isPlain is set if no cell needs trimming, and swallowed if a quoted one seems to hold whole rows.
-	isPlain, swallowed bool
-
-	// rewritten holds the cells of rows that differ from the block's text.
-	rewritten     []byte
+	// rewritten holds the cells of the rows that differ from the block's text.
+	rewritten []byte
+	// rewrittenEnds is the bounds of the latest such row.
 	rewrittenEnds []int32
 }
 
 func (s *splitter) reset(block string, line int) {
-	s.block, s.at, s.nextLine, s.stop, s.special, s.rewritten = block, 0, line, 1, 0, s.rewritten[:0]
+	s.block = block
+	s.at = 0
+	s.nextLine = line
+	s.stop = 1
+	s.special = 0
+	s.rewritten = s.rewritten[:0]
 	s.stops.find(block, s.separator)
-}
-
-// width returns the number of cells in the row.
-func (s *splitter) width() int { return len(s.bounds) - 1 }
-
-func (s *splitter) cell(i int) string { return s.text[s.bounds[i]+1 : s.bounds[i+1]] }
-
-func (s *splitter) cells() []string {
-	cells := make([]string, s.width())
-	for i := range cells {
-		cells[i] = s.cell(i)
-	}
-	return cells
 }
 
 // next reads a row, and reports whether there was one.
@@ -68,7 +88,9 @@ func (s *splitter) next() bool {
 	if s.at >= len(s.block) {
 		return false
 	}
-	s.line, s.fault, s.swallowed = s.nextLine, nil, false
+	s.line = s.nextLine
+	s.fault = nil
+	s.swallowsRows = false
 	s.nextLine++
 	last := int(s.stops.specials[s.special])
 	end := int(s.stops.positions[last])
@@ -79,7 +101,9 @@ func (s *splitter) next() bool {
 		}
 		last = int(s.stops.specials[s.special])
 	} else {
-		s.text, s.bounds, s.isPlain = s.block, s.stops.positions[s.stop-1:last+1], s.stops.arePlain()
+		s.text = s.block
+		s.bounds = s.stops.positions[s.stop-1 : last+1]
+		s.isPlain = s.stops.arePlain()
 	}
 
 	skipped := 1
@@ -87,7 +111,9 @@ func (s *splitter) next() bool {
 		skipped = source.LineEndAt(s.block, end)
 	}
 	s.previousStop = s.stop
-	s.at, s.stop, s.special = end+skipped, last+skipped, s.special+skipped
+	s.at = end + skipped
+	s.stop = last + skipped
+	s.special += skipped
 	if s.width() > MaxColumns {
 		s.fault = errManyColumns
 	}
@@ -105,12 +131,15 @@ func (s *splitter) addCell(text string) {
 }
 
 func (s *splitter) endRow() {
-	s.text, s.bounds, s.isPlain = unsafe.String(unsafe.SliceData(s.rewritten), len(s.rewritten)), s.rewrittenEnds, false
+	s.text = unsafe.String(unsafe.SliceData(s.rewritten), len(s.rewritten))
+	s.bounds = s.rewrittenEnds
+	s.isPlain = false
 }
 
 // splitQuoted reads a row that has a quote, and returns where it ends.
 func (s *splitter) splitQuoted() (end int) {
-	text, usualWidth := s.block, s.width()
+	text := s.block
+	usualWidth := s.width()
 	s.startRow()
 	for start := s.at; ; start = end + 1 {
 		open := start
@@ -118,12 +147,14 @@ func (s *splitter) splitQuoted() (end int) {
 			open++
 		}
 		quoted := false
-		if end = start; open < len(text) && text[open] == '"' {
+		end = start
+		if open < len(text) && text[open] == '"' {
 			switch closing, after, kind := closingQuote(text, open, s.separator); {
 			case s.quotesStayInCells && kind == closed && strings.ContainsAny(text[open:closing], "\t\r\n"):
 			case kind == closed:
 				s.addQuoted(text[open+1:closing], usualWidth)
-				end, quoted = after, true
+				end = after
+				quoted = true
 			// Tab-separated exports often have no quoting, and names with a lone quote.
 			case kind != stray && s.separator != '\t':
 				s.fault = errOpenQuote
@@ -142,6 +173,7 @@ func (s *splitter) splitQuoted() (end int) {
 	}
 }
 
+// addQuoted adds the cell between two quotes. usualWidth is that of the row before.
 func (s *splitter) addQuoted(inside string, usualWidth int) {
 	for i := range len(inside) {
 		if inside[i] != '"' && inside[i] != '\n' && inside[i] != '\r' {
@@ -149,7 +181,9 @@ func (s *splitter) addQuoted(inside string, usualWidth int) {
 		}
 		lines := source.CountLines([]byte(inside))
 		s.nextLine += lines
-		s.swallowed = s.swallowed || lines > 0 && usualWidth > 2 && strings.Count(inside, string(s.separator)) == lines*(usualWidth-1)
+		if lines > 0 && usualWidth > 2 && strings.Count(inside, string(s.separator)) == lines*(usualWidth-1) {
+			s.swallowsRows = true
+		}
 		inside = strings.ReplaceAll(inside, `""`, `"`)
 		break
 	}
@@ -177,7 +211,8 @@ func closingQuote(text string, open int, separator byte) (closing, after int, ki
 		if next < 0 {
 			return 0, 0, unclosed
 		}
-		if closing += next; closing+1 == len(text) || text[closing+1] != '"' {
+		closing += next
+		if closing+1 == len(text) || text[closing+1] != '"' {
 			break
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/source"
 	"github.com/brisk/brisk/internal/testenv"
@@ -27,22 +28,26 @@ var testSchema = NewSchema([]Field{
 	{Name: "date", Headers: []string{"date"}},
 }, []int{0})
 
-func openBytes(content []byte, options Options) (*Table, error) {
+func openBytes(content []byte, options input.Options) (*Table, error) {
 	file, err := source.Open(source.Stdin, bytes.NewReader(content), "")
 	if err != nil {
 		return nil, err
 	}
-	options.MapFlag, options.SheetFlag = "--map", "--sheet"
 	return Open(file, testSchema, options)
 }
 
 // readAll returns the header and the data rows, each row after its line number.
-func readAll(content []byte, options Options) (rows [][]string, notes *Notes, err error) {
+func readAll(content []byte, options input.Options) ([][]string, *input.Notes, error) {
+	return readInBlocks(content, options, source.BlockBytes)
+}
+
+func readInBlocks(content []byte, options input.Options, blockBytes int) (rows [][]string, notes *input.Notes, err error) {
 	t, err := openBytes(content, options)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer t.Close()
+	t.blockBytes = min(t.blockBytes, blockBytes)
 	rows = [][]string{t.Header}
 	notes, err = t.Scan(1, func(_ int, r *Rows) error {
 		for r.Next() {
@@ -66,7 +71,7 @@ func TestCSVSpectrum(t *testing.T) {
 	for _, path := range paths {
 		content, err := os.ReadFile(path)
 		expected, expectedErr := os.ReadFile(filepath.Join(folder, "json", strings.TrimSuffix(filepath.Base(path), ".csv")+".json"))
-		rows, _, readErr := readAll(content, Options{})
+		rows, _, readErr := readAll(content, input.Options{})
 		var got, want []map[string]string
 		if err := errors.Join(err, expectedErr, readErr, json.Unmarshal(expected, &want)); err != nil {
 			t.Fatal(path, err)
@@ -130,8 +135,8 @@ func FuzzBlocks(f *testing.F) {
 		f.Add([]byte(seed), uint8(0), false)
 	}
 	f.Fuzz(func(t *testing.T, content []byte, size uint8, skip bool) {
-		want, _, wantErr := readAll(content, Options{SkipBadRows: skip})
-		got, _, err := readAll(content, Options{SkipBadRows: skip, blockBytes: int(size) + 1})
+		want, _, wantErr := readAll(content, input.Options{SkipBadRows: skip})
+		got, _, err := readInBlocks(content, input.Options{SkipBadRows: skip}, int(size)+1)
 		if !reflect.DeepEqual(got, want) || fmt.Sprint(err) != fmt.Sprint(wantErr) {
 			t.Fatalf("got %q, %v; want %q, %v", got, err, want, wantErr)
 		}

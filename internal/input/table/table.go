@@ -1,44 +1,24 @@
-// Package table reads any table as people save it: delimited text, XLSX,
-// Parquet or JSON objects. Each becomes rows of text under a header, so that
-// what follows is the same for all.
+// Package table reads any table as people save it: delimited text, XLSX, Parquet or JSON objects. It finds the header
+// and the columns of a Schema, and then hands the rows to several goroutines.
+//
+// A cell is text, whatever the format. Delimited text is cut into cells in place (split.go). The other formats hand
+// their cells over directly (typed.go), each value in the one spelling that package cell reads exactly.
+//
+// A table can be read any number of times. What a value with two readings means is settled by a pass over the whole
+// table (values.go), so that it never depends on which rows come first.
 package table
 
 import (
-	"cmp"
 	"context"
-	"io"
+	"errors"
+	"regexp"
 	"slices"
 	"sync"
-	"time"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/source"
 )
-
-// Options is what the user has said about a table.
-type Options struct {
-	// Map names a field's column, or several with commas. An empty name leaves the field out.
-	Map map[string]string
-	// Hints is like Map, but yields to it, and holds only where the table has the column, or the name is empty.
-	Hints map[string]string
-	// Set gives a field the same value in every row.
-	Set   map[string]string
-	Sheet string
-	// MapFlag, SetFlag and SheetFlag are how messages name the options above. SetFlag may be empty.
-	MapFlag, SetFlag, SheetFlag string
-
-	Zone      *time.Location
-	DateOrder cell.DateOrder
-	// UsualDateOrder holds where neither DateOrder nor any date settles it.
-	UsualDateOrder cell.DateOrder
-	DecimalMark    cell.Mark
-	SkipBadRows    bool
-	// OnBadRow, if not nil, is given each bad row, and reading goes on.
-	OnBadRow func(*RowError)
-
-	// blockBytes is less than usual for a small file, and lets tests put a block's end anywhere.
-	blockBytes int
-}
 
 // Table is an open table whose header has been found.
 type Table struct {
@@ -47,84 +27,99 @@ type Table struct {
 	Header []string
 	// Form describes how the file is written, for the user.
 	Form    string
-	Options Options
+	Options input.Options
+	// UsualDateOrder holds if neither the options nor any date settle the order.
+	UsualDateOrder cell.DateOrder
 
 	// ctx ends the reading. The file checks it too, but a few of its bytes can make any number of rows.
-	ctx       context.Context
-	open      func() (io.ReadCloser, error)
-	close     func()
-	separator byte
-	encoding  source.Encoding
+	ctx     context.Context
+	file    *source.File
+	release func()
+	// openTyped starts a pass over a table that is not delimited text. It is nil for one that is.
+	openTyped func() rowSource
+	// blockBytes is less than usual for a small file, and lets tests put a block's end anywhere.
+	blockBytes int
+
+	// separator is 0 for a table that is not delimited text.
+	separator         byte
+	quotesStayInCells bool
+	// since1904 is set for a workbook that counts its days from 1904.
+	since1904 bool
+	// roundedColumns has the first rounded number of each column of a workbook that has any.
+	roundedColumns map[int]roundedNumber
+	// isOversized marks the columns of a Parquet file that are too large to read.
+	isOversized []bool
+
+	// headerLine is the line that the header starts on.
+	headerLine int
+	// titles holds the rows above the header.
+	titles [][]string
 	// partition holds the cells of the header's last columns, which the file's folders give to every row.
 	partition []string
-	// roundedColumns has, for a column of a workbook whose long numbers are rounded, the first of them.
-	roundedColumns map[int]roundedNumber
-	// isSwollen marks the columns of a Parquet file that are too large to read.
-	isSwollen []bool
-	// isConverted is set where the text was made from another format.
-	isConverted, since1904 bool
-	quotesStayInCells      bool
-	// byKey has the first column with each header's cell.Key, plus one.
+	// byKey has the first column with each header's cell.Key.
 	byKey map[string]int
-	// headerLine is the line that the header starts on, and above holds the rows before it.
-	headerLine int
-	above      [][]string
-	// rowBytes is the mean size of the first rows, and size that of all the text, if known.
+	// rowBytes is the mean size of the first rows.
 	rowBytes int
-	size     int64
+	// size is that of all the rows, or 0 if it is unknown.
+	size int64
 
+	// surveys holds the result of each pass that is made at most once.
 	surveys sync.Map
 }
 
 // Open finds the header of the table in a file, by the names that the schema knows.
-func Open(file *source.File, schema *Schema, options Options) (*Table, error) {
-	options.blockBytes = cmp.Or(options.blockBytes, file.BlockSize())
-	t := &Table{Name: file.Name, Options: options, encoding: file.Encoding, separator: ',', isConverted: true, close: func() {}}
-	t.ctx = file.Context()
-	var err error
-	switch file.Format {
-	case source.XLSX:
-		err = t.openWorkbook(file, schema)
-	case source.Parquet:
-		err = t.openParquet(file)
-	case source.JSON:
-		err = t.openJSON(file)
-	default:
-		t.open, t.separator, t.isConverted = file.Text, 0, false
-		if size, known := file.PlainSize(); known {
-			t.size = size
-		}
+func Open(file *source.File, schema *Schema, options input.Options) (*Table, error) {
+	t := &Table{
+		Name:       file.Name,
+		Options:    options,
+		ctx:        file.Context(),
+		file:       file,
+		release:    func() {},
+		blockBytes: file.BlockSize(),
 	}
-	if err == nil {
-		err = t.findHeader(schema)
-	}
-	if err == nil {
-		t.addPartition(file.Partition)
-		err = t.checkHeaderText(schema)
-	}
-	if err != nil {
+	if err := t.open(schema); err != nil {
 		t.Close()
-		return nil, InFile(t.Name, err)
+		return nil, input.InFile(t.Name, err)
 	}
 	t.byKey = map[string]int{}
 	for column, header := range slices.Backward(t.Header) {
-		t.byKey[cell.Key(header)] = column + 1
-	}
-	if !t.isConverted {
-		t.Form = separatorNames[t.separator] + "-separated"
-		if file.Encoding.Name != "" {
-			t.Form += ", " + file.Encoding.Name
-		}
+		t.byKey[cell.Key(header)] = column
 	}
 	return t, nil
 }
 
-// addPartition adds the columns that the file does not have itself.
-func (t *Table) addPartition(columns []source.PartitionColumn) {
-	for _, column := range columns {
-		isOwn := slices.ContainsFunc(t.Header, func(header string) bool { return cell.Key(header) == cell.Key(column.Name) })
-		if !isOwn {
-			t.Header, t.partition = append(t.Header, column.Name), append(t.partition, column.Value)
+func (t *Table) open(schema *Schema) error {
+	var err error
+	switch t.file.Format {
+	case source.XLSX:
+		err = t.openWorkbook(schema)
+	case source.Parquet:
+		err = t.openParquet()
+	case source.JSON:
+		err = t.openJSON()
+	}
+	if err != nil {
+		return err
+	}
+	if t.openTyped != nil {
+		err = t.findTypedHeader(schema)
+	} else {
+		err = t.findDelimitedHeader(schema)
+	}
+	if err != nil {
+		return err
+	}
+	t.addPartition()
+	return t.checkHeaderText(schema)
+}
+
+// addPartition adds those columns from the names of the file's folders that the file does not have itself.
+func (t *Table) addPartition() {
+	for _, column := range t.file.Partition {
+		isSame := func(header string) bool { return cell.Key(header) == cell.Key(column.Name) }
+		if !slices.ContainsFunc(t.Header, isSame) {
+			t.Header = append(t.Header, column.Name)
+			t.partition = append(t.partition, column.Value)
 		}
 	}
 }
@@ -133,21 +128,31 @@ func (t *Table) addPartition(columns []source.PartitionColumn) {
 func (t *Table) ownHeader() []string { return t.Header[:len(t.Header)-len(t.partition)] }
 
 // Close releases what Open made. The file stays open.
-func (t *Table) Close() { t.close() }
+func (t *Table) Close() { t.release() }
 
-// Column returns the first whose header has a key, or -1.
-func (t *Table) Column(key string) int { return t.byKey[key] - 1 }
+// Column returns the first column whose header has a key, or -1.
+func (t *Table) Column(key string) int {
+	if column, isFound := t.byKey[key]; isFound {
+		return column
+	}
+	return -1
+}
+
+// Matching returns the first column whose header's key matches a pattern, or -1.
+func (t *Table) Matching(pattern *regexp.Regexp) int {
+	return slices.IndexFunc(t.Header, func(header string) bool { return pattern.MatchString(cell.Key(header)) })
+}
 
 // Has reports whether there is a column for each key.
 func (t *Table) Has(keys ...string) bool {
 	return !slices.ContainsFunc(keys, func(key string) bool { return t.Column(key) < 0 })
 }
 
-// KeepQuotesInCells is for a format without quoting, where one name can begin with a quote and a later one end with an inch mark.
-// It holds only where the separator is a tab, since a spreadsheet may have saved the file otherwise.
+// KeepQuotesInCells is for a format without quoting, where one name can begin with a quote and a later one end with an
+// inch mark. It holds only if the separator is a tab, since a spreadsheet may have saved the file otherwise.
 func (t *Table) KeepQuotesInCells() { t.quotesStayInCells = t.separator == '\t' }
 
-// Estimate guesses the number of rows from the size of their text. Both are 0 where that is unknown.
+// Estimate guesses the number of rows from the size of their text. Both are 0 if that is unknown.
 func (t *Table) Estimate() (rows int, size int64) {
 	if t.rowBytes == 0 {
 		return 0, 0
@@ -155,36 +160,65 @@ func (t *Table) Estimate() (rows int, size int64) {
 	return int(t.size / int64(t.rowBytes)), t.size
 }
 
-// Scan has so many goroutines call read, each time with a block of rows. It
-// returns the error that comes first in the table, and what the Rows have noted.
-func (t *Table) Scan(workers int, read func(worker int, rows *Rows) error) (*Notes, error) {
-	stream, err := t.open()
+// Scan has some goroutines call read, each time with a block of rows. A goroutine always gets the same *Rows.
+// It returns the error that comes first in the table, and what the Rows have noted.
+func (t *Table) Scan(workers int, read func(worker int, rows *Rows) error) (*input.Notes, error) {
+	cursors := make([]*Rows, workers)
+	for worker := range cursors {
+		cursors[worker] = t.newRows()
+	}
+	scanAll := t.scanDelimited
+	if t.openTyped != nil {
+		scanAll = t.scanTyped
+	}
+	if err := scanAll(cursors, read); err != nil {
+		return nil, input.InFile(t.Name, err)
+	}
+	notes := &input.Notes{}
+	for _, rows := range cursors {
+		notes.Merge(&rows.Notes)
+	}
+	return notes, notes.CheckSomethingRead(t.Name)
+}
+
+func (t *Table) scanDelimited(cursors []*Rows, read func(worker int, rows *Rows) error) error {
+	stream, err := t.file.Text()
 	if err != nil {
-		return nil, InFile(t.Name, err)
+		return err
 	}
 	defer stream.Close()
-
-	cursors := make([]*Rows, workers)
-	blocks := source.Blocks{Stream: source.UntilDone(t.ctx, stream), Size: t.Options.blockBytes}
-	blocks.Cut = func(text string) int { return lastRowEnd(text, t.separator) }
+	blocks := source.Blocks{
+		Stream: source.UntilDone(t.ctx, stream),
+		Cut:    func(text string) int { return lastRowEnd(text, t.separator) },
+		Size:   t.blockBytes,
+	}
 	if t.quotesStayInCells {
 		blocks.Cut = source.LastLineEnd
 	}
-	err = blocks.Each(workers, func(worker int, block source.Block) error {
-		if cursors[worker] == nil {
-			cursors[worker] = t.newRows()
-		}
-		cursors[worker].reset(block)
-		return read(worker, cursors[worker])
+	return blocks.Each(len(cursors), func(worker int, block source.Block) error {
+		rows := cursors[worker]
+		rows.split.reset(block.Text, block.Line)
+		rows.startBlock(block.Number, block.Text)
+		return read(worker, rows)
 	})
-	if err != nil {
-		return nil, InFile(t.Name, err)
-	}
-	notes := &Notes{}
-	for _, rows := range cursors {
-		if rows != nil {
-			notes.Merge(&rows.Notes)
+}
+
+var errSurveyed = errors.New("the survey has ended")
+
+// Survey shows look each good row in turn, until it returns true. It reports no fault, since the main reading will.
+func (t *Table) Survey(look func(*Rows) bool) {
+	_, _ = t.Scan(1, func(_ int, rows *Rows) error {
+		rows.isSurvey = true
+		for rows.Next() || rows.resume() {
+			if look(rows) {
+				return errSurveyed
+			}
 		}
-	}
-	return notes, notes.CheckSomethingRead(t.Name)
+		return rows.Err()
+	})
+}
+
+// Report describes a finished reading of the table.
+func (c *Columns) Report(notes *input.Notes) *input.Report {
+	return &input.Report{Name: c.table.Name, Form: c.table.Form, Columns: c.String(), Notes: notes}
 }

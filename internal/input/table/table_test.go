@@ -14,6 +14,8 @@ import (
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/brisk/brisk/internal/input"
 )
 
 func check(t *testing.T, err error) {
@@ -24,7 +26,7 @@ func check(t *testing.T, err error) {
 }
 
 // cellsOf returns the data rows as text, without their line numbers.
-func cellsOf(content []byte, options Options) (string, error) {
+func cellsOf(content []byte, options input.Options) (string, error) {
 	rows, _, err := readAll(content, options)
 	if err != nil {
 		return "", err
@@ -76,19 +78,19 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"quoted after a space": "\"id\", \"count\", \"name\"\n\"007\", \"2\", \"Café €\"\n\"B\", \"3\", \"Tea\"\n",
 		"JSON":                 `[{"id": "007", "count": 2, "name": "Caf\u00e9 €"}, {"name": "Tea", "id": "B", "count": 3}]`,
 	} {
-		if got, err := cellsOf([]byte(content), Options{}); err != nil || got != "007¦2¦Café €\nB¦3¦Tea" {
+		if got, err := cellsOf([]byte(content), input.Options{}); err != nil || got != "007¦2¦Café €\nB¦3¦Tea" {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
 }
 
 func TestLoneQuotesAreText(t *testing.T) {
-	got, err := cellsOf([]byte("id\tname\nA\t\"Best mug\nB\t7\" plate\nC\t\"Big\" cup\n"), Options{})
+	got, err := cellsOf([]byte("id\tname\nA\t\"Best mug\nB\t7\" plate\nC\t\"Big\" cup\n"), input.Options{})
 	if want := "A¦\"Best mug\nB¦7\" plate\nC¦\"Big\" cup"; err != nil || got != want {
 		t.Errorf("got %q, %v", got, err)
 	}
-	_, notes, err := readAll([]byte("id,name,count\nA,\"Best mug,1\nB,plate 7\",2\n"), Options{})
-	if err != nil || len(notes.List()) != 1 || notes.List()[0].Topic != Swallowed {
+	_, notes, err := readAll([]byte("id,name,count\nA,\"Best mug,1\nB,plate 7\",2\n"), input.Options{})
+	if err != nil || len(notes.List()) != 1 || notes.List()[0].Remark != swallowedRows {
 		t.Errorf("a quote that swallows a row gives %v, and no warning", err)
 	}
 }
@@ -116,15 +118,16 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"id\n1\n" + strings.Repeat("x", 2e6): "line 3 is longer than the limit of 1 MiB",
 		"id,count\n\"" + strings.Repeat("1,2\n", 1e6): "line 2: a quote",
 	} {
-		if _, err := cellsOf([]byte(content), Options{}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want a mention of %q", Shorten(content), err, want)
+		if _, err := cellsOf([]byte(content), input.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want a mention of %q", input.Shorten(content), err, want)
 		}
 	}
 }
 
 func TestTheFirstBadRowIsReportedWhicheverWorkerFindsIt(t *testing.T) {
-	table, err := openBytes([]byte("id,count\n"+strings.Repeat("1,2\n", 500)+strings.Repeat("1,2,3\n", 500)), Options{blockBytes: 16})
+	table, err := openBytes([]byte("id,count\n"+strings.Repeat("1,2\n", 500)+strings.Repeat("1,2,3\n", 500)), input.Options{})
 	check(t, err)
+	table.blockBytes = 16
 	for range 20 {
 		_, err := table.Scan(8, func(_ int, rows *Rows) error {
 			for rows.Next() {
@@ -149,7 +152,7 @@ func TestColumns(t *testing.T) {
 		{"sku,count", "ref", `no column is called "ref"`},
 		{"ref,count", "", "found no column for id. Name it with --map id=COLUMN\nThe header, on line 1, has these columns: \"ref\", \"count\""},
 	} {
-		options := Options{Map: map[string]string{}}
+		options := input.Options{Map: map[string]string{}}
 		if c.mapped != "" {
 			options.Map["id"] = c.mapped
 		}
@@ -168,7 +171,7 @@ func TestAValueFarDownSettlesTheOnesAbove(t *testing.T) {
 		"z;0.5;02/13/2026":   "1250 <nil> 2026-01-02 <nil>",
 		"z;1.500;02/02/2026": "0 could have decimals or thousands",
 	} {
-		table, err := openBytes([]byte(rows+"bad;row;;;with too many cells\n"+last), Options{})
+		table, err := openBytes([]byte(rows+"bad;row;;;with too many cells\n"+last), input.Options{})
 		check(t, err)
 		values := table.NewValues([]int{2}, []int{1})
 		count, _, countErr := values.Number("1.250", 3)
@@ -201,10 +204,10 @@ func TestWorkbooks(t *testing.T) {
 	at := time.Date(2026, 2, 1, 14, 0, 0, 0, time.UTC)
 	orders := [][]any{{"Report"}, {}, {"Id", "Count", "Date"}, {42, 1.25, at}, {"two\nlines", 3}}
 	for _, since1904 := range []bool{false, true} {
-		content := savedWorkbook(t, since1904, map[string][][]any{"Notes": {{"Read", "me"}}, "Orders": orders})
-		rows, _, err := readAll(content, Options{})
+		content := savedWorkbook(t, since1904, map[string][][]any{"input.Notes": {{"Read", "me"}}, "Orders": orders})
+		rows, _, err := readAll(content, input.Options{})
 		check(t, err)
-		table, err := openBytes(content, Options{})
+		table, err := openBytes(content, input.Options{})
 		check(t, err)
 		ms, err := table.NewValues(nil, nil).Time(rows[1][3], "")
 		if got := fmt.Sprint(rows[1][:3], rows[2][:3]); got != "[4 00042 1.25] [5 two lines 3]" || ms != at.UnixMilli() || err != nil {
@@ -214,7 +217,7 @@ func TestWorkbooks(t *testing.T) {
 
 	two := savedWorkbook(t, false, map[string][][]any{"May": orders, "June": {{"id"}, {"J"}}})
 	for sheet, want := range map[string]string{"": "several sheets have the right columns. Choose with --sheet", "july": `has no sheet "july"`, "june": "J<nil>"} {
-		if got, err := cellsOf(two, Options{Sheet: sheet}); !strings.Contains(got+fmt.Sprint(err), want) {
+		if got, err := cellsOf(two, input.Options{Sheet: sheet}); !strings.Contains(got+fmt.Sprint(err), want) {
 			t.Errorf("sheet %q: got %q, %v", sheet, got, err)
 		}
 	}
@@ -230,7 +233,7 @@ func TestWorkbookCellsKeepTheirMeaning(t *testing.T) {
 	saved, err := book.WriteToBuffer()
 	check(t, err)
 	// The typed number has gained a decimal, so that no decimal mark can make it 1125.
-	if got, err := cellsOf(saved.Bytes(), Options{}); err != nil || !strings.HasPrefix(got, "merged¦1.1250\nmerged¦1.125\ndate¦2026-05-01 00:00:00\nformula") {
+	if got, err := cellsOf(saved.Bytes(), input.Options{}); err != nil || !strings.HasPrefix(got, "merged¦1.1250\nmerged¦1.125\ndate¦2026-05-01 00:00:00\nformula") {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -251,7 +254,7 @@ func TestStrayCellsCannotBlowAWorkbookUp(t *testing.T) {
 		fmt.Fprintf(sheet, `<worksheet><sheetData>%s</sheetData></worksheet>`, strings.Repeat(`<row><c r="XFD1"><v>1</v></c></row>`, 5000))
 	}
 	check(t, archive.Close())
-	if _, err := cellsOf(saved.Bytes(), Options{}); err == nil || !strings.Contains(err.Error(), "32 times its own size") {
+	if _, err := cellsOf(saved.Bytes(), input.Options{}); err == nil || !strings.Contains(err.Error(), "32 times its own size") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -274,7 +277,7 @@ func TestParquetValuesAreExact(t *testing.T) {
 	}))
 	want := "9223372036854775809¦1E+21¦-19.99¦-0.0020¦1970-01-02T00:00:00.005Z¦1970-01-03¦a, \"b\"¦x|y\n2¦0¦0¦0¦1970-01-01T00:00:00Z¦1970-01-01"
 	for _, content := range []string{saved.String(), gzipped(saved.String())} {
-		if got, err := cellsOf([]byte(content), Options{}); err != nil || got != want {
+		if got, err := cellsOf([]byte(content), input.Options{}); err != nil || got != want {
 			t.Errorf("got %q, %v", got, err)
 		}
 	}

@@ -6,11 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/input"
 )
 
 var (
-	flagAdvice = regexp.MustCompile(`(pass |with )--map`)
 	// typeName matches what a program would call a type of event, and no address, full name or phone number.
 	typeName = regexp.MustCompile(`^[A-Za-z][\w.:/-]*$`)
 	// quoted matches the ids and values that a problem's text may quote, and any e-mail address.
@@ -18,23 +17,26 @@ var (
 )
 
 // describe words a fault for the owner of a topic. It names the field, and quotes the message only with ShowsValues.
-func (r *Reader) describe(fault *table.RowError) error {
+func (r *Reader) describe(fault *input.Error) error {
 	bad := *fault
+	problem := spelling.Text(bad.Problem)
 	if !r.ShowsValues {
-		bad.Problem = quoted.ReplaceAllString(bad.Problem, "…")
+		problem = quoted.ReplaceAllString(problem, "…")
 		bad.Column = quoted.ReplaceAllString(bad.Column, "…")
 		if bad.Column != "type" || !typeName.MatchString(bad.Value) {
 			bad.Value = ""
 		}
 	}
-	detail := bad.Detail()
-	if bad.Column == "type" {
-		name := strings.TrimSpace("type " + table.Shorten(bad.Value))
-		detail = name + " is not a type of event; say what it means in kafka.types, or ignore it there"
-	} else if strings.HasPrefix(bad.Problem, "is empty") {
-		detail += "; " + r.adviceOnEmpty(bad.Column)
+	bad.Problem = errors.New(problem)
+	switch detail := spelling.Detail(&bad); {
+	case bad.Column == "type":
+		name := strings.TrimSpace("type " + input.Shorten(bad.Value))
+		return errors.New(name + " is not a type of event; say what it means in kafka.types, or ignore it there")
+	case strings.HasPrefix(problem, input.ErrEmpty.Error()):
+		return errors.New(detail + "; " + r.adviceOnEmpty(bad.Column))
+	default:
+		return errors.New(detail)
 	}
-	return errors.New(flagAdvice.ReplaceAllString(detail, "${1}kafka.map"))
 }
 
 func (r *Reader) adviceOnEmpty(field string) string {
@@ -43,3 +45,6 @@ func (r *Reader) adviceOnEmpty(field string) string {
 	}
 	return "if the message has it under another name, say so in kafka.map"
 }
+
+// spelling words the readers' advice as settings.
+var spelling = input.Spelling{Names: map[input.Option]string{input.Map: "kafka.map"}}

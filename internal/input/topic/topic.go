@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/orderfile"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 )
 
@@ -34,7 +34,7 @@ type Reader struct {
 // NewReader takes kafka.map and kafka.types, and the latest time that an event may have.
 func NewReader(fields, types map[string]string, latest order.Time, sink Sink) *Reader {
 	r := &Reader{fields: fields, sink: sink}
-	r.Messages = orderfile.NewMessages(orderfile.Options{Options: table.Options{Map: fields}, Types: types, KeepsAll: true, Latest: latest}, orderfile.Sink{
+	r.Messages = orderfile.NewMessages(orderfile.Options{Options: input.Options{Map: fields}, Types: types, KeepsAll: true, Latest: latest}, orderfile.Sink{
 		Event:   func(event *order.Event) error { r.events = append(r.events, *event); return nil },
 		Product: func(row *catalog.Row) error { r.descriptions = append(r.descriptions, *row.Description()); return nil },
 	})
@@ -48,7 +48,7 @@ func (r *Reader) Read(m *Message) (fault, err error) {
 	if fault == nil {
 		fault = r.Messages.Read(objects...)
 	}
-	if bad, is := errors.AsType[*table.RowError](fault); is {
+	if bad, is := errors.AsType[*input.Error](fault); is {
 		return r.describe(bad), nil
 	} else if fault != nil {
 		return fault, nil

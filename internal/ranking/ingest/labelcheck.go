@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
@@ -136,7 +137,7 @@ func (c *LabelCheck) regionErr() error {
 }
 
 func misread(field, fault string, args ...any) error {
-	advice := ", so it is probably read from the wrong column. Name the right one with --map " + field +
-		"=COLUMN, or leave it out with --map " + field + "="
-	return fmt.Errorf("the field "+field+" "+fault+advice, args...)
+	const format = "the field %s %s, so it is probably read from the wrong column. " +
+		"Name the right one with %v, or leave it out with %v"
+	return input.Errorf(format, field, fmt.Sprintf(fault, args...), input.NameColumn(field), input.LeaveOut(field))
 }

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/brisk/brisk/internal/input/table"
+	"github.com/brisk/brisk/internal/input"
 )
 
 // Remark words a note on a file.
-func Remark(note *table.Note) string {
+func Remark(note *input.Note) string {
 	text := fmt.Sprintf("%s × %s", Grouped(fmt.Sprint(note.Count)), note.Text)
 	if note.OnFile {
 		text = note.Text

@@ -20,10 +20,10 @@ import (
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/catalogfile"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/catalogs"
 )
@@ -110,24 +110,30 @@ func (r *Refresher) refresh(ctx context.Context, location, lastMark string, repl
 	}
 	file, err := source.Received(ctx, name, &copied, copied.Size(), encoding)
 	if err != nil {
-		return false, inConfigTerms(err)
+		return false, productsSpelling.Err(err)
 	}
 	defer file.Close()
 	size, err := replace(ctx, file, mark)
 	if err != nil {
-		return false, inConfigTerms(err)
+		return false, productsSpelling.Err(err)
 	}
 	r.Logger.Info("catalog refreshed", "from", name, "products", size.Products, "categories", size.Categories)
 	return true, nil
 }
 
-// inConfigTerms rewords a reader's advice on the encoding, which names a flag, to name the setting.
-func inConfigTerms(err error) error {
-	if !strings.Contains(err.Error(), "--encoding") {
-		return err
-	}
-	return errors.New(strings.ReplaceAll(err.Error(), "--encoding", "catalog.encoding:"))
+// spellingWith words the readers' advice as settings. It takes the one that maps the file's columns.
+func spellingWith(mapSetting string) input.Spelling {
+	return input.Spelling{Names: map[input.Option]string{
+		input.Map:       mapSetting,
+		input.Encoding:  "catalog.encoding:",
+		input.DateOrder: "catalog.date_order:",
+	}}
 }
+
+var (
+	productsSpelling   = spellingWith("catalog.map")
+	categoriesSpelling = spellingWith("catalog.categories_map")
+)
 
 // fetch copies a file, and returns the charset that its server declares, if any.
 func (r *Refresher) fetch(ctx context.Context, location string, out io.Writer) (charset string, err error) {
@@ -172,23 +178,23 @@ func (r *Refresher) open(ctx context.Context, location string) (content io.ReadC
 }
 
 func (r *Refresher) replaceCategories(ctx context.Context, file *source.File, mark string) (catalogs.Size, error) {
-	tree, _, err := catalogfile.ReadDistinctCategories(file, table.Options{Map: r.Settings.CategoriesMap, MapFlag: "catalog.categories_map"})
+	tree, _, err := catalogfile.ReadDistinctCategories(file, input.Options{Map: r.Settings.CategoriesMap})
 	if err == nil && tree.Len() == 1 {
 		err = fmt.Errorf("%s: has no categories", file.Name)
 	}
 	if err != nil {
-		return catalogs.Size{}, err
+		return catalogs.Size{}, categoriesSpelling.Err(err)
 	}
 	return r.Service.Catalog.ReplaceCategories(ctx, catalogs.Origin{Source: mark}, tree)
 }
 
 func (r *Refresher) replaceProducts(ctx context.Context, file *source.File, mark string) (catalogs.Size, error) {
-	options := table.Options{Map: r.Settings.Map, MapFlag: "catalog.map", DateOrder: cell.DateOrder(r.Settings.DateOrder)}
+	options := input.Options{Map: r.Settings.Map, DateOrder: cell.DateOrder(r.Settings.DateOrder)}
 	return r.Service.Catalog.ReplaceProducts(ctx, catalogs.Origin{Source: mark}, func(tree *catalog.Tree) (*catalog.Catalog, error) {
 		built, _, err := catalogfile.ReadWhole(file, options, tree)
 		if err == nil && built.Len() == 0 {
 			err = fmt.Errorf("%s: has no products", file.Name)
 		}
-		return built, err
+		return built, productsSpelling.Err(err)
 	})
 }

@@ -78,7 +78,7 @@ func (s *Stripe) create(ctx context.Context, o *payment.Order, taxBehavior strin
 	metadata := map[string]string{holdKey: o.HoldID, "brisk_sale": o.SaleID, "sku": o.SKU, "quantity": fmt.Sprint(o.Quantity)}
 	params := &sdk.CheckoutSessionCreateParams{
 		Mode: new("payment"), Metadata: metadata, ExpiresAt: new(o.ExpiresAt.Unix()),
-		SuccessURL: new(o.ReturnURL + "?checkout={CHECKOUT_Session_ID}"), CancelURL: &o.CancelURL,
+		SuccessURL: new(o.ReturnURL + "?checkout={CHECKOUT_SESSION_ID}"), CancelURL: &o.CancelURL,
 		LineItems: []*sdk.CheckoutSessionCreateLineItemParams{{Quantity: &o.Quantity, PriceData: &sdk.CheckoutSessionCreateLineItemPriceDataParams{
 			Currency: new(strings.ToLower(o.Currency)), UnitAmount: &o.UnitAmount, ProductData: &sdk.CheckoutSessionCreateLineItemPriceDataProductDataParams{Name: &o.Name},
 		}}},

@@ -45,9 +45,10 @@ func (w *workbook) readSheet(sheet string, limit int, emit func([]string) error)
 	var spans []mergedCell
 	for row := 1; row <= limit && rows.Next(); row++ {
 		cells, err := rows.Columns(excelize.Options{RawCellValue: true})
-		if err == nil {
-			err = markup.eachCell(row, func(c cellMarkup) { cells = w.spell(cells, row, c) })
+		if err != nil {
+			return damaged("workbook", err)
 		}
+		err = markup.eachCell(row, func(c cellMarkup) { cells = w.normalize(cells, row, c) })
 		if err != nil {
 			return damaged("workbook", err)
 		}
@@ -62,12 +63,13 @@ func (w *workbook) readSheet(sheet string, limit int, emit func([]string) error)
 	return nil
 }
 
+// widened adds empty cells until there is one in the given column.
 func widened(cells []string, column int) []string {
 	return append(cells, make([]string, max(column+1-len(cells), 0))...)
 }
 
-// spell rewrites a cell whose stored value alone would mislead.
-func (w *workbook) spell(cells []string, row int, c cellMarkup) []string {
+// normalize rewrites a cell whose stored value alone would mislead.
+func (w *workbook) normalize(cells []string, row int, c cellMarkup) []string {
 	if c.isUncomputed {
 		cells = widened(cells, c.column)
 		cells[c.column] = cell.Uncomputed
@@ -75,7 +77,8 @@ func (w *workbook) spell(cells []string, row int, c cellMarkup) []string {
 	if !c.isNumber || c.column >= len(cells) || cells[c.column] == "" {
 		return cells
 	}
-	value, format := &cells[c.column], w.format(c.style)
+	value := &cells[c.column]
+	format := w.format(c.style)
 	// Some programs store the whole number 141 as 141.0, which would be another id.
 	*value = strings.TrimSuffix(*value, ".0")
 	w.longNumbers.add(c.column, row, *value, format.isScientific)
@@ -102,7 +105,7 @@ func (w *workbook) format(style int) numberFormat {
 		return format
 	}
 	switch found, err := w.GetStyle(style); {
-	case err != nil: // a style that the file lacks formats nothing
+	case err != nil: // A style that the file lacks formats nothing.
 	case found.CustomNumFmt == nil:
 		format.isDate = found.NumFmt >= 14 && found.NumFmt <= 17 || found.NumFmt == 22
 		format.isScientific = found.NumFmt == 11 || found.NumFmt == 48
@@ -110,7 +113,8 @@ func (w *workbook) format(style int) numberFormat {
 		format.digits = min(len(*found.CustomNumFmt), 64)
 	default:
 		code := formatLiterals.ReplaceAllString(*found.CustomNumFmt, "")
-		format.isDate, format.isScientific = strings.ContainsAny(code, "dDyY"), strings.Contains(strings.ToUpper(code), "E+")
+		format.isDate = strings.ContainsAny(code, "dDyY")
+		format.isScientific = strings.Contains(strings.ToUpper(code), "E+")
 	}
 	w.formats[style] = format
 	return format
@@ -119,15 +123,18 @@ func (w *workbook) format(style int) numberFormat {
 // mergedCell is a cell that reaches down over several rows.
 type mergedCell struct {
 	column, lastRow int
-	value           *string
+	// value is nil until the first row of the span has been read.
+	value *string
 }
 
 // fillMerged repeats merged cells in a row that has anything of its own, and returns the spans that go on.
 func fillMerged(cells []string, row int, spans []mergedCell) ([]string, []mergedCell) {
-	hasOwn, going := filled(cells) > 0, spans[:0]
+	hasOwn := countFilled(cells) > 0
+	going := spans[:0]
 	for _, span := range spans {
 		if hasOwn {
-			if cells = widened(cells, span.column); span.value == nil {
+			cells = widened(cells, span.column)
+			if span.value == nil {
 				span.value = new(cells[span.column])
 			}
 			cells[span.column] = *span.value

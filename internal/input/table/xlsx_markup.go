@@ -41,7 +41,8 @@ func openMarkup(archive *zip.Reader, sheet string, withMerged bool) (*markup, er
 			return nil, err
 		}
 	}
-	if m.stream, err = openMember(archive, name); err != nil {
+	m.stream, err = openMember(archive, name)
+	if err != nil {
 		return nil, err
 	}
 	m.decoder = xml.NewDecoder(m.stream)
@@ -65,6 +66,7 @@ func openMember(archive *zip.Reader, name string) (io.ReadCloser, error) {
 	return nil, fmt.Errorf("it lacks %s", name)
 }
 
+// sheetMember returns the name of the member that holds a sheet.
 func sheetMember(archive *zip.Reader, sheet string) (string, error) {
 	var index struct {
 		Sheets []struct {
@@ -81,7 +83,9 @@ func sheetMember(archive *zip.Reader, sheet string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if err := errors.Join(xml.NewDecoder(stream).Decode(&index), stream.Close()); err != nil {
+		err = xml.NewDecoder(stream).Decode(&index)
+		stream.Close()
+		if err != nil {
 			return "", err
 		}
 	}
@@ -108,7 +112,8 @@ func (m *markup) findMerged(archive *zip.Reader, name string) error {
 		tag, err := tags.ReadSlice('<')
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		}
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return err
 		}
 		if !bytes.Contains(tag[:min(len(tag), 20)], []byte("mergeCell ")) {
@@ -131,20 +136,23 @@ func (m *markup) eachCell(row int, visit func(cellMarkup)) error {
 		token, err := m.decoder.RawToken()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		switch tag := token.(type) {
 		case xml.StartElement:
 			switch tag.Name.Local {
 			case "row":
-				m.row, c.column = atoiOr(attribute(tag, "r"), m.row+1), -1
+				m.row = atoiOr(attribute(tag, "r"), m.row+1)
+				c.column = -1
 			case "c":
 				c = cellOf(tag, c.column+1)
 			case "f":
-				c.isUncomputed = c.isNumber // a formula that gives empty text says so in its type
+				c.isUncomputed = c.isNumber // A formula that gives empty text says so in its type.
 			case "v":
-				if next, _ := m.decoder.RawToken(); c.isUncomputed {
+				next, _ := m.decoder.RawToken()
+				if c.isUncomputed {
 					_, hasValue := next.(xml.CharData)
 					c.isUncomputed = !hasValue
 				}

@@ -4,11 +4,13 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/input"
 )
 
 // ErrRoundedID is the fault of an id that has lost its last digits. Skipping such rows would leave out real sales.
-var ErrRoundedID = &UnsettledError{"is a long number that has been rounded, as spreadsheets do, so different ids may have become one. " +
-	"Use the export as it was downloaded, or export it again with this column as text"}
+var ErrRoundedID = input.Fatal(input.Errorf(
+	"is a long number that has been rounded, as spreadsheets do, so different ids may have become one. "+
+		"Use the export as it was downloaded, or %v with this column as text", input.Again))
 
 // A spreadsheet loses digits in two ways. It shows a number of 12 digits or more as 1.23457E+12, and saves that as CSV.
 // And it keeps only 15 digits of any number.
@@ -30,8 +32,10 @@ type longNumbers map[int]*longColumn
 type longColumn struct {
 	// first is the first number that ends in as many zeros as rounding leaves.
 	first roundedNumber
-	// hasExact is set by a long number with too many digits for that, and isCertain by a round one that is shown as 1.2E+12.
-	hasExact, isCertain bool
+	// hasExact is set by a long number with too many digits to have been rounded.
+	hasExact bool
+	// isCertain is set by a round number that the sheet shows as 1.2E+12.
+	isCertain bool
 }
 
 func (l longNumbers) add(column, line int, value string, isScientific bool) {
@@ -41,15 +45,17 @@ func (l longNumbers) add(column, line int, value string, isScientific bool) {
 	if l[column] == nil {
 		l[column] = &longColumn{}
 	}
-	seen, digits := l[column], len(strings.TrimRight(value, "0"))
+	seen := l[column]
+	digits := len(strings.TrimRight(value, "0"))
 	isRound := digits <= shownDigits || len(value) > keptDigits && digits <= keptDigits
 	switch {
 	case !isRound:
 		seen.hasExact = true
 	case isScientific && !seen.isCertain:
-		seen.first, seen.isCertain = roundedNumber{line, value}, true
+		seen.first = roundedNumber{line: line, value: value}
+		seen.isCertain = true
 	case seen.first.line == 0:
-		seen.first = roundedNumber{line, value}
+		seen.first = roundedNumber{line: line, value: value}
 	}
 }
 
@@ -69,8 +75,9 @@ func (l longNumbers) roundedColumns() map[int]roundedNumber {
 func (t *Table) CheckIDs(columns ...int) error {
 	for _, column := range columns {
 		if number, isRounded := t.roundedColumns[column]; isRounded {
-			fault := CellError(t.Header[column], number.value, ErrRoundedID)
-			fault.File, fault.Line = t.Name, number.line
+			fault := input.CellError(t.Header[column], number.value, ErrRoundedID)
+			fault.File = t.Name
+			fault.Line = number.line
 			return fault
 		}
 	}
