@@ -43,7 +43,6 @@ linters:
             - crypto/sha256$
             - encoding/binary$
             - encoding/hex$
-            - encoding/json$
             - errors$
             - fmt$
             - io$
@@ -63,6 +62,7 @@ linters:
             - unicode$
             - unicode/utf8$
             - unsafe$
+            - github.com/go-json-experiment/json/v1$
             - github.com/zeebo/xxh3$
             - github.com/brisk/brisk/internal/catalog$
             - github.com/brisk/brisk/internal/base/decimal$

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"html/template"
@@ -18,6 +17,7 @@ import (
 	"os"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/golang-jwt/jwt/v5"
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )

@@ -2,16 +2,16 @@ package api
 
 import (
 	"cmp"
-	"encoding/json"
 	"reflect"
 	"regexp"
+
+	altcha "github.com/altcha-org/altcha-lib-go/v2"
+	"github.com/danielgtaylor/huma/v2"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/api/rankings"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
-
-	altcha "github.com/altcha-org/altcha-lib-go/v2"
-	"github.com/danielgtaylor/huma/v2"
 )
 
 func text(about string, choices ...any) *huma.Param {

@@ -80,7 +80,7 @@ func (j *importJob) reach(command *cobra.Command) (err error) {
 	if j.client, err = Connect(command.Flags(), config.ScopeIngest); err != nil || j.client.Token != "" {
 		return err
 	}
-	if err := j.client.Do(command.Context(), client.Call{Method: http.MethodGet, Path: "/healthz", Patience: min(j.patience, startPatience)}, &types.Health{}); err != nil {
+	if err := j.client.Do(command.Context(), client.Call{Method: http.MethodGet, Path: "/healthz", RetryFor: min(j.patience, startPatience)}, &types.Health{}); err != nil {
 		return badInput(err)
 	}
 	j.client, err = Connect(command.Flags(), config.ScopeIngest)
@@ -148,7 +148,7 @@ func (j *importJob) fill(outbox *client.Outbox, ranksRevenue bool) error {
 }
 
 func (j *importJob) sendBatch(ctx context.Context, batch *client.Body, query url.Values, patience time.Duration, receipt *types.Receipt) error {
-	call := client.Call{Method: http.MethodPost, Path: "/v1/events", Type: types.BatchType, Query: query, Body: batch, Patience: patience}
+	call := client.Call{Method: http.MethodPost, Path: "/v1/events", Type: types.BatchType, Query: query, Body: batch, RetryFor: patience}
 	if shop := j.shop.Address(); shop != "" {
 		call.Query.Set("shop", shop)
 	}
@@ -234,7 +234,7 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 	j.log.busy("Sending " + kind)
 	var reply types.CatalogReply
 	err = j.client.Do(ctx, client.Call{
-		Method: http.MethodPut, Path: "/v1/catalog/" + kind, Type: "application/octet-stream", Body: file.Stored(), Patience: j.patience,
+		Method: http.MethodPut, Path: "/v1/catalog/" + kind, Type: "application/octet-stream", Body: file.Stored(), RetryFor: j.patience,
 		Header: http.Header{types.OptionNamesHeader: {flags.Encode()}},
 		Query: url.Values{
 			"map": maps, "sheet": {sheet}, "timezone": {j.timezone}, "date_order": {string(j.reading.DateOrder)},

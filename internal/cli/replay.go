@@ -103,7 +103,7 @@ func (r *replay) carryBuyerKey(ctx context.Context) error {
 		return err
 	}
 	var theirs types.BuyerKey
-	err = r.server.Do(ctx, client.Call{Method: http.MethodGet, Path: types.BuyerKeyPath, Patience: replayPatience}, &theirs)
+	err = r.server.Do(ctx, client.Call{Method: http.MethodGet, Path: types.BuyerKeyPath, RetryFor: replayPatience}, &theirs)
 	if err != nil {
 		return remoteError(err)
 	}
@@ -158,7 +158,7 @@ func (r *replay) sendCatalog(ctx context.Context) error {
 	var taken types.ReplayedCatalog
 	err := r.server.Do(ctx, client.Call{
 		Method: http.MethodPost, Path: types.ReplayCatalogPath, Type: types.CatalogExportType,
-		Body: io.NewSectionReader(&export, 0, export.Size()), Patience: replayPatience, IsLong: true,
+		Body: io.NewSectionReader(&export, 0, export.Size()), RetryFor: replayPatience, IsLong: true,
 	}, &taken)
 	if err != nil {
 		return remoteError(err)
@@ -199,7 +199,7 @@ func (r *replay) sendPast(ctx context.Context, size int) error {
 	}
 	var receipt types.Receipt
 	err := r.server.Do(ctx, client.Call{
-		Method: http.MethodPost, Path: "/v1/events", Type: types.BatchType, Body: client.Bytes(r.unsent.Bytes()), Patience: replayPatience,
+		Method: http.MethodPost, Path: "/v1/events", Type: types.BatchType, Body: client.Bytes(r.unsent.Bytes()), RetryFor: replayPatience,
 	}, &receipt)
 	r.unsent = order.Batch{}
 	r.accepted += receipt.Accepted

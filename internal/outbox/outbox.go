@@ -4,7 +4,8 @@ package outbox
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/order"
 )

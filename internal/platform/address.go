@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json"
 )
 
 // The platforms, as their hooks and their settings are named.
@@ -17,49 +15,16 @@ const (
 
 const maxAddressBytes = 256
 
-// apiPath is where a shop's address ends in a link of WordPress's API, with any kind of permalinks.
-var apiPath = regexp.MustCompile(`(/index\.php)?(/wp-json/|/?\?).*`)
+// APIPath is where a shop's address ends in a link of WordPress's API, with any kind of permalinks.
+var APIPath = regexp.MustCompile(`(/index\.php)?(/wp-json/|/?\?).*`)
 
 // Address returns the name that tells a shop from others: its host, with its folder if it has one.
 func Address(link string) string {
 	link = strings.ToLower(strings.TrimSpace(link))
 	link = strings.TrimPrefix(strings.TrimPrefix(link, "https://"), "http://")
-	link = apiPath.ReplaceAllString(link, "")
+	link = APIPath.ReplaceAllString(link, "")
 	link = strings.TrimRight(strings.TrimPrefix(link, "www."), "/")
 	return strings.ToValidUTF8(link[:min(len(link), maxAddressBytes)], "")
-}
-
-// wooLinks holds the link of an object of WooCommerce's REST API to itself.
-type wooLinks struct{ self string }
-
-// UnmarshalJSON passes over links of another shape, since an order counts without them.
-func (l *wooLinks) UnmarshalJSON(value []byte) error {
-	var links struct {
-		Self []struct {
-			Href string `json:"href"`
-		} `json:"self"`
-	}
-	if json.Unmarshal(value, &links) == nil && len(links.Self) > 0 {
-		l.self = links.Self[0].Href
-	}
-	return nil
-}
-
-func (l *wooLinks) shop() string {
-	if !apiPath.MatchString(l.self) {
-		return ""
-	}
-	return Address(l.self)
-}
-
-var refundPath = regexp.MustCompile(`/orders/(\d{1,40})/refunds/`)
-
-// orderID returns the order that a refund's link names, if it does.
-func (l *wooLinks) orderID() string {
-	if match := refundPath.FindStringSubmatch(l.self); match != nil {
-		return match[1]
-	}
-	return ""
 }
 
 // OneShop checks that some files are all of one WooCommerce shop, since every such shop counts its orders and products from 1.

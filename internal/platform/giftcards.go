@@ -69,10 +69,11 @@ func nameWords(name string) []string {
 
 // IsTip reports whether a line is a tip. A product that is called Tip, such as a soldering iron's, has a SKU of its own.
 func IsTip(sku, name string) bool {
-	return isTipName(nameWords(name)) && (sku == "" || isTipName(strings.Fields(strings.ToLower(sku))))
+	return IsTipName(nameWords(name)) && (sku == "" || IsTipName(strings.Fields(strings.ToLower(sku))))
 }
 
-func isTipName(words []string) bool {
+// IsTipName reports whether a name is a word for a tip.
+func IsTipName(words []string) bool {
 	return slices.ContainsFunc(tipNames, func(tip []string) bool { return slices.Equal(words, tip) })
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// decode's errors name a field, and never quote a value, which may be a buyer's.
-func decode(text []byte, into any) error {
+// Decode reads a shop's JSON. Its errors name a field, and never quote a value, which may be a buyer's.
+func Decode(text []byte, into any) error {
 	err := json.Unmarshal(text, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if wrong, is := errors.AsType[*json.SemanticError](err); is && wrong.JSONPointer != "" {
 		return fmt.Errorf("%.100s has a value of the wrong kind", wrong.JSONPointer)
@@ -25,77 +25,85 @@ func decode(text []byte, into any) error {
 	return nil
 }
 
-// bare returns a string's or a number's text, or "" for null. Shops write the same field either way.
-func bare(value []byte) string {
+// Bare returns a string's or a number's text, or "" for null. Shops write the same field either way.
+func Bare(value []byte) string {
 	if string(value) == "null" {
 		return ""
 	}
 	return strings.Trim(string(value), `"`)
 }
 
-// id is a whole number of any size. 0 is none.
-type id string
+// ID is a whole number of any size. 0 is none.
+type ID string
 
-func (i *id) UnmarshalJSON(value []byte) error {
-	text := bare(value)
-	if *i = id(strings.TrimLeft(text, "0")); text != "" && !decimal.IsDigits(text) || len(text) > 40 {
+// UnmarshalJSON implements json.Unmarshaler.
+func (i *ID) UnmarshalJSON(value []byte) error {
+	text := Bare(value)
+	if *i = ID(strings.TrimLeft(text, "0")); text != "" && !decimal.IsDigits(text) || len(text) > 40 {
 		return errors.ErrUnsupported
 	}
 	return nil
 }
 
-// nullableID tells an id that is null or 0 from one that is absent.
-type nullableID struct {
-	id     id
-	isNone bool
+// NullableID tells an id that is null or 0 from one that is absent.
+type NullableID struct {
+	Value  ID
+	IsNone bool
 }
 
-func (n *nullableID) UnmarshalJSON(value []byte) error {
-	err := n.id.UnmarshalJSON(value)
-	n.isNone = n.id == ""
+// UnmarshalJSON implements json.Unmarshaler.
+func (n *NullableID) UnmarshalJSON(value []byte) error {
+	err := n.Value.UnmarshalJSON(value)
+	n.IsNone = n.Value == ""
 	return err
 }
 
-// globalID is an id that may also be written as gid://shopify/Kind/123.
-type globalID id
+// GlobalID is an id that may also be written as gid://shopify/Kind/123.
+type GlobalID ID
 
-func (g *globalID) UnmarshalJSON(value []byte) error {
-	return (*id)(g).UnmarshalJSON(value[bytes.LastIndexByte(value, '/')+1:])
+// UnmarshalJSON implements json.Unmarshaler.
+func (g *GlobalID) UnmarshalJSON(value []byte) error {
+	return (*ID)(g).UnmarshalJSON(value[bytes.LastIndexByte(value, '/')+1:])
 }
 
 func parseNumber[T ~int64](into *T, value []byte, places int, most T) error {
-	if bare(value) == "" {
+	if Bare(value) == "" {
 		return nil
 	}
-	number, err := decimal.Parse(bare(value), places)
+	number, err := decimal.Parse(Bare(value), places)
 	if *into = T(number); max(*into, -*into) > most {
 		return decimal.ErrRange
 	}
 	return err
 }
 
-type money order.Money
+// Money is an amount, written as a number or as text.
+type Money order.Money
 
-func (m *money) UnmarshalJSON(value []byte) error {
-	return parseNumber(m, value, order.MoneyPlaces, money(order.MaxAmount))
+// UnmarshalJSON implements json.Unmarshaler.
+func (m *Money) UnmarshalJSON(value []byte) error {
+	return parseNumber(m, value, order.MoneyPlaces, Money(order.MaxAmount))
 }
 
-// plus adds money. A sum that is out of range stays so, and never overflows.
-func plus(sum order.Money, more money) order.Money {
+// Plus adds money. A sum that is out of range stays so, and never overflows.
+func Plus(sum order.Money, more Money) order.Money {
 	return min(max(sum+order.Money(more), -order.MaxAmount-1), order.MaxAmount+1)
 }
 
-type units order.Units
+// Units is a quantity, written as a number or as text.
+type Units order.Units
 
-func (u *units) UnmarshalJSON(value []byte) error {
-	return parseNumber(u, value, order.UnitsPlaces, units(order.MaxUnits))
+// UnmarshalJSON implements json.Unmarshaler.
+func (u *Units) UnmarshalJSON(value []byte) error {
+	return parseNumber(u, value, order.UnitsPlaces, Units(order.MaxUnits))
 }
 
-// moment is a time, in UTC unless it has an offset. 0 is none.
-type moment order.Time
+// Moment is a time, in UTC unless it has an offset. 0 is none.
+type Moment order.Time
 
-func (m *moment) UnmarshalJSON(value []byte) error {
-	text := bare(value)
+// UnmarshalJSON implements json.Unmarshaler.
+func (m *Moment) UnmarshalJSON(value []byte) error {
+	text := Bare(value)
 	if text == "" {
 		return nil
 	}
@@ -103,7 +111,7 @@ func (m *moment) UnmarshalJSON(value []byte) error {
 	if err != nil {
 		t, err = time.Parse(time.RFC3339, text+"Z")
 	}
-	*m = moment(order.TimeOf(t))
+	*m = Moment(order.TimeOf(t))
 	return err
 }
 
@@ -111,7 +119,8 @@ func (m *moment) UnmarshalJSON(value []byte) error {
 // It is added as milliseconds, which shops' times do not have.
 const reading = 2
 
-// version orders an order's states by their time, which steps by seconds, and then by a step from 0 to 999.
-func (m moment) version(step int) int64 { return int64(m+reading)*1000 + int64(min(step, 999)) }
+// Version orders an order's states by their time, which steps by seconds, and then by a step from 0 to 999.
+func (m Moment) Version(step int) int64 { return int64(m+reading)*1000 + int64(min(step, 999)) }
 
-func missing(what string) error { return fmt.Errorf("it has no %s", what) }
+// Missing returns the error for a document that lacks a field.
+func Missing(what string) error { return fmt.Errorf("it has no %s", what) }

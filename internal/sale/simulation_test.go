@@ -2,7 +2,6 @@ package sale_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,6 +12,8 @@ import (
 	"testing"
 	"testing/cryptotest"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/config"

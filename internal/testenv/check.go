@@ -1,11 +1,12 @@
 package testenv
 
 import (
-	"encoding/json"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Must ends the test on an error.

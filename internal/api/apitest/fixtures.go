@@ -7,7 +7,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"time"
 
 	altcha "github.com/altcha-org/altcha-lib-go/v2"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/clock"

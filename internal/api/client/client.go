@@ -4,7 +4,6 @@ package client
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,9 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/api/types"
 )
@@ -39,8 +41,8 @@ type Call struct {
 	Header       http.Header
 	Type         string
 	Body         *Body
-	// Patience is how long to keep trying after failures that may pass. It is only for a call that is safe to repeat.
-	Patience time.Duration
+	// RetryFor is how long to keep trying after failures that may pass. It is only for a call that is safe to repeat.
+	RetryFor time.Duration
 	// IsLong waits for the reply however long it takes.
 	IsLong bool
 }
@@ -77,21 +79,25 @@ func newHTTPClient(timeout time.Duration) *http.Client {
 
 // Do makes a call, and reads its reply into a value, or copies it to an io.Writer. A refusal is an *types.Problem.
 func (c *Client) Do(ctx context.Context, call Call, reply any) error {
-	deadline := time.Now().Add(call.Patience)
-	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
-		mayPass, err := c.try(ctx, &call, reply)
-		if !mayPass || ctx.Err() != nil || time.Now().Add(wait).After(deadline) {
-			return err
+	var lastErr error
+	attempt := func() (any, error) {
+		var mayPass bool
+		mayPass, lastErr = c.try(ctx, &call, reply)
+		if lastErr != nil && (!mayPass || call.RetryFor == 0) {
+			return nil, backoff.Permanent(lastErr)
 		}
+		return nil, lastErr
+	}
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}
+	onRetry := func(err error, _ time.Duration) {
 		if c.OnRetry != nil {
 			c.OnRetry(err)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return err
-		}
 	}
+	// The call's own error says more than that of a context which has ended.
+	_, _ = backoff.Retry(ctx, attempt,
+		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(call.RetryFor), backoff.WithNotify(onRetry))
+	return lastErr
 }
 
 func (c *Client) try(ctx context.Context, call *Call, reply any) (mayPass bool, _ error) {

@@ -13,6 +13,8 @@ import (
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/platform"
 	"github.com/brisk/brisk/internal/platform/hooks"
+	"github.com/brisk/brisk/internal/platform/shopify"
+	"github.com/brisk/brisk/internal/platform/woocommerce"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/trending"
 )
@@ -81,7 +83,7 @@ func (h *Handler) hookRoutes() []*route.Route {
 		SignatureHeader: "X-Shopify-Hmac-SHA256",
 		Secrets:         func() []string { return h.hooks.Settings().ShopifySecrets },
 		IsSigned:        platform.IsSigned,
-		Take:            h.takeFromShop(platform.Shopify, "X-Shopify-Shop-Domain", "X-Shopify-Topic", platform.ShopifyHook),
+		Take:            h.takeFromShop(platform.Shopify, "X-Shopify-Shop-Domain", "X-Shopify-Topic", shopify.ReadHook),
 	}
 	wooCommerce := &route.Hook{
 		Name:            "woocommerce",
@@ -90,7 +92,7 @@ func (h *Handler) hookRoutes() []*route.Route {
 		Secrets:         func() []string { return h.hooks.Settings().WooSecrets },
 		IsSigned:        platform.IsSigned,
 		Ping:            regexp.MustCompile(`^webhook_id=\d+\s*$`),
-		Take:            h.takeFromShop(platform.WooCommerce, "X-WC-Webhook-Source", "X-WC-Webhook-Topic", platform.WooHook),
+		Take:            h.takeFromShop(platform.WooCommerce, "X-WC-Webhook-Source", "X-WC-Webhook-Topic", woocommerce.ReadHook),
 	}
 	return []*route.Route{shopify.Route(), wooCommerce.Route()}
 }

@@ -1,8 +1,9 @@
 package rankings
 
 import (
-	"encoding/json"
 	"math"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/catalog"

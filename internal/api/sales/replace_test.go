@@ -1,10 +1,11 @@
 package sales_test
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/api/apitest"
 	"github.com/brisk/brisk/internal/order"

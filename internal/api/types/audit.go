@@ -1,8 +1,6 @@
 package types
 
-import (
-	"encoding/json"
-)
+import json "github.com/go-json-experiment/json/v1"
 
 // Archive sums up the archive.
 type Archive struct {

@@ -1,8 +1,6 @@
 package types
 
-import (
-	"encoding/json"
-)
+import json "github.com/go-json-experiment/json/v1"
 
 // CatalogReply says that a change of the catalog is on disk. It takes effect in the next run.
 type CatalogReply struct {

@@ -1,7 +1,7 @@
 package types
 
 import (
-	"encoding/json"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/ranking/run"

@@ -1,8 +1,9 @@
 package types
 
 import (
-	"encoding/json"
 	"strconv"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/trending/sketch"
 )

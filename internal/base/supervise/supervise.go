@@ -9,6 +9,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/brisk/brisk/internal/base/wait"
 )
 
 const firstPause, longestPause = 100 * time.Millisecond, 30 * time.Second
@@ -59,16 +63,12 @@ func Once(logger *slog.Logger, name string, work func()) bool {
 // Restart runs a worker until it returns. After a panic it runs it again, at growing intervals, until the context ends.
 // Each attempt has a context of its own, so the goroutines of one that has panicked do not run beside the next one's.
 func Restart(ctx context.Context, logger *slog.Logger, name string, worker func(context.Context)) {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: longestPause}
+	for {
 		attempt, cancel := context.WithCancel(ctx)
 		hasReturned := Once(logger, name, func() { worker(attempt) })
 		cancel()
-		if hasReturned {
-			return
-		}
-		select {
-		case <-time.NewTimer(pause).C:
-		case <-ctx.Done():
+		if hasReturned || !wait.Sleep(ctx, pauses.NextBackOff()) {
 			return
 		}
 	}

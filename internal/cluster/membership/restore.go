@@ -2,10 +2,11 @@ package membership
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/sale/ledger"

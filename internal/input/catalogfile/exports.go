@@ -10,6 +10,8 @@ import (
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/platform"
+	"github.com/brisk/brisk/internal/platform/shopify"
+	"github.com/brisk/brisk/internal/platform/woocommerce"
 )
 
 // export is one shop platform's table of products.
@@ -20,7 +22,7 @@ type export struct {
 	hints map[string]string
 	// survey, if not nil, sees each row beforehand. complete adds to a row what its fields do not say, or reports why it is no product.
 	survey   func(*exportReader)
-	complete func(*exportReader, *catalog.Row) (**input.Remark, *input.Error)
+	complete func(*exportReader, *catalog.Row) (*input.Remark, *input.Error)
 }
 
 var exports = []*export{
@@ -88,12 +90,12 @@ func setHidden(row *catalog.Row, isHidden bool) {
 	}
 }
 
-func completeShopify(r *exportReader, row *catalog.Row) (**input.Remark, *input.Error) {
+func completeShopify(r *exportReader, row *catalog.Row) (*input.Remark, *input.Error) {
 	if r.cell("handle", "urlhandle") == "" {
 		return nil, input.CellError("Handle", "", errors.New("is empty"))
 	}
 	row.Aliases = []string{platform.SKU(r.cell("variantsku", "sku")), catalog.TitleAlias(row.Name)}
-	if row.URL = cmp.Or(row.URL, platform.ShopifyPage(row.ID)); !r.isMapped(categoryField) {
+	if row.URL = cmp.Or(row.URL, shopify.Page(row.ID)); !r.isMapped(categoryField) {
 		row.Category, row.OnePath = platform.Category(row.Category), true
 		if productType := platform.Category(r.cell("type")); row.Category == "" && productType != "" {
 			row.Category, row.FromShop = productType, catalog.ShopType
@@ -105,7 +107,7 @@ func completeShopify(r *exportReader, row *catalog.Row) (**input.Remark, *input.
 		if err != nil {
 			return nil, input.CellError("Published", published, err)
 		}
-		setHidden(row, platform.ShopifyHides(status) || !isPublished)
+		setHidden(row, shopify.Hides(status) || !isPublished)
 	}
 	// This is not marked as the shop's, since a product's webhook does not say it and would show the card again.
 	if isGiftCard, _ := cell.Bool(r.cell("giftcard")); isGiftCard {
@@ -128,19 +130,19 @@ func surveyWoo(r *exportReader) {
 	}
 }
 
-func completeWoo(r *exportReader, row *catalog.Row) (**input.Remark, *input.Error) {
-	sku := platform.WooAlias(platform.SKU(r.cell("sku")))
+func completeWoo(r *exportReader, row *catalog.Row) (*input.Remark, *input.Error) {
+	sku := woocommerce.Alias(platform.SKU(r.cell("sku")))
 	// Orders name a variation's parent, which also has its stock and its categories.
 	if parent := platform.SKU(r.cell("parent")); strings.Contains(r.cell("type"), "variation") {
 		if parent == "" || r.parents[parent] == "" {
-			return &orphan, nil
+			return orphan, nil
 		}
 		*row = catalog.Row{ID: r.parents[parent], Aliases: []string{row.ID, sku}, Line: row.Line}
 		return nil, nil
 	}
-	row.Aliases, row.Name, row.URL = []string{sku}, platform.WooText(row.Name), cmp.Or(row.URL, "/?p="+row.ID)
+	row.Aliases, row.Name, row.URL = []string{sku}, woocommerce.Text(row.Name), cmp.Or(row.URL, "/?p="+row.ID)
 	if row.Image, _, _ = strings.Cut(row.Image, ", "); !r.isMapped(categoryField) {
-		paths := strings.Split(strings.ReplaceAll(platform.WooText(row.Category), `\,`, "\x00"), ",")
+		paths := strings.Split(strings.ReplaceAll(woocommerce.Text(row.Category), `\,`, "\x00"), ",")
 		for i, path := range paths {
 			paths[i] = platform.Category(strings.ReplaceAll(path, "\x00", ","))
 		}
@@ -149,7 +151,7 @@ func completeWoo(r *exportReader, row *catalog.Row) (**input.Remark, *input.Erro
 	// 0 is private, and -1 a draft, which the export guards with an apostrophe.
 	if published := r.cell("published"); published != "" && !r.isMapped(hiddenField) {
 		isPublished, _ := cell.Bool(published)
-		setHidden(row, !isPublished || platform.WooHides(r.cell("visibilityincatalog")) || platform.IsWooGiftCardType(r.cell("type")))
+		setHidden(row, !isPublished || woocommerce.Hides(r.cell("visibilityincatalog")) || woocommerce.IsGiftCardType(r.cell("type")))
 	}
 	r.markShopFields(row)
 	return nil, nil

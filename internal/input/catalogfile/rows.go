@@ -58,10 +58,10 @@ func (r *productReader) read(rows *table.Rows) error {
 			fault = r.fillMarks(rows, &row)
 		}
 		if fault == nil && r.export != nil {
-			var leftOut **input.Remark
+			var leftOut *input.Remark
 			r.shop.rows = rows
 			if leftOut, fault = r.export.complete(&r.shop, &row); leftOut != nil {
-				rows.Skip(*leftOut)
+				rows.Skip(leftOut)
 				continue
 			}
 		}

@@ -62,7 +62,7 @@ func bigCommerceProduct(id, sku string) string {
 	return id
 }
 
-func prepareBigCommerceOrder(r *rowReader) (**input.Remark, *input.Error) {
+func prepareBigCommerceOrder(r *rowReader) (*input.Remark, *input.Error) {
 	leftOut, fault := bigCommerceLines.nextLine(r)
 	if leftOut == nil && fault == nil {
 		tidyBigCommerce(r)
@@ -70,11 +70,11 @@ func prepareBigCommerceOrder(r *rowReader) (**input.Remark, *input.Error) {
 	return leftOut, fault
 }
 
-func prepareBigCommerceLine(r *rowReader) (**input.Remark, *input.Error) {
+func prepareBigCommerceLine(r *rowReader) (*input.Remark, *input.Error) {
 	if r.record[productField] == "0" {
 		r.record[productField] = r.cell("productsku")
 		if r.record[productField] == "" {
-			return &typedLine, nil
+			return typedLine, nil
 		}
 	}
 	leftOut, fault := prepareShare(r)

@@ -48,7 +48,7 @@ func surveyEBayTransactions(l *layout) {
 // balance is what a buyer has paid for an order, and what they have got back.
 type balance struct{ paid, refunded int64 }
 
-func prepareEBayTransaction(r *rowReader) (**input.Remark, *input.Error) {
+func prepareEBayTransaction(r *rowReader) (*input.Remark, *input.Error) {
 	record := &r.record
 	// The buyer is a user name, which the service hashes as it does an address.
 	if !cell.IsNull(record[buyerField]) && !r.layout.isNamed(buyerField) {
@@ -57,7 +57,7 @@ func prepareEBayTransaction(r *rowReader) (**input.Remark, *input.Error) {
 	switch r.cell("type") {
 	case "Order":
 		if cell.IsNull(record[productField]) && cell.IsNull(record[nameField]) {
-			return &eBayOrderSum, nil
+			return eBayOrderSum, nil
 		}
 	case "Refund", "Claim":
 		record[typeField] = "refund"
@@ -68,7 +68,7 @@ func prepareEBayTransaction(r *rowReader) (**input.Remark, *input.Error) {
 			record[refundedField] = r.cell("grosstransactionamount")
 		}
 	default:
-		return &noGoods, nil
+		return noGoods, nil
 	}
 	return nil, nil
 }

@@ -24,7 +24,7 @@ type export struct {
 	open   func(*table.Table)
 	survey func(*layout)
 	// prepare changes a row's record, or returns why the row is left out. finish changes its sale.
-	prepare func(*rowReader) (**input.Remark, *input.Error)
+	prepare func(*rowReader) (*input.Remark, *input.Error)
 	finish  func(*rowReader, *order.Event) *input.Error
 }
 
@@ -93,9 +93,9 @@ var amazon = export{
 	hints:   map[string]string{"order_id": "amazon-order-id", "amount": "item-price"},
 	silence: "this report has no returns, buyers or parent products; take returns back with --returns, and join variants with a catalog",
 	open:    (*table.Table).KeepQuotesInCells,
-	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
+	prepare: func(r *rowReader) (*input.Remark, *input.Error) {
 		if strings.HasPrefix(r.cell("saleschannel"), "Non-Amazon") {
-			return &otherChannel, nil
+			return otherChannel, nil
 		}
 		return nil, nil
 	},
@@ -109,7 +109,7 @@ var etsy = export{
 	hints:   map[string]string{"product_id": "Listing ID", "line_id": "Transaction ID", "amount": "Item Total"},
 	silence: "this export has no refunds, cancels or times of day, and its amounts are before coupons",
 	open:    func(t *table.Table) { t.UsualDateOrder = "mdy" },
-	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
+	prepare: func(r *rowReader) (*input.Remark, *input.Error) {
 		// The buyer is a name, which the service hashes as it does an address.
 		if buyer := &r.record[buyerField]; !cell.IsNull(*buyer) {
 			*buyer += "@etsy"

@@ -16,6 +16,7 @@ import (
 	"github.com/brisk/brisk/internal/input/table"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/platform"
+	"github.com/brisk/brisk/internal/platform/detect"
 )
 
 func readJSON(file *source.File, options *Options, sinks []Sink) (*input.Report, error) {
@@ -127,7 +128,7 @@ func (r *objectReader) sendParsed() error {
 func (r *objectReader) parse(text string) *input.Error {
 	r.parsed, r.items, r.unreadList, r.hasUnusedName = r.parsed[:0], r.items[:0], "", false
 	r.version, r.revisions, r.discounts = 0, nil, eventDiscounts{}
-	if shop, news, err := platform.Recognise(text); shop != "" && len(r.mapped) == 0 {
+	if shop, news, err := detect.Read(text); shop != "" && len(r.mapped) == 0 {
 		if fault := r.checkNewsText(text, news); fault != nil {
 			return fault
 		}

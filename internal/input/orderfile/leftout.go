@@ -29,17 +29,17 @@ var (
 )
 
 // otherTypes has the types of row, and the types of line, that say that no product has moved.
-var otherTypes = wordsOf(map[**input.Remark]string{
-	&noGoods: `fee fees otherfee servicefee transactionfee subscriptionfee advertisingfee fbainventoryfee commission
+var otherTypes = wordsOf(map[*input.Remark]string{
+	noGoods: `fee fees otherfee servicefee transactionfee subscriptionfee advertisingfee fbainventoryfee commission
 		hold reserve release payout transfer withdrawal deposit shipping shippinglabel shippingservices delivery postage
 		freight tax salestax vat duty coupon discount surcharge servicecharge
 		gebuhr gebuhren servicegebuhr auszahlung ubertrag versand versandkosten steuer
 		frais versement transfert livraison tarifa comision transferencia envio impuesto taxa frete imposto`,
-	&platform.GiftCardOrTip: "giftcard giftcards giftcertificate tip tips gratuity",
-	&typedLine:              "custom customitem customline customlineitem customamount customsale",
+	platform.GiftCardOrTip: "giftcard giftcards giftcertificate tip tips gratuity",
+	typedLine:              "custom customitem customline customlineitem customamount customsale",
 })
 
-func otherType(text string) **input.Remark { return otherTypes[cell.Key(text)] }
+func otherType(text string) *input.Remark { return otherTypes[cell.Key(text)] }
 
 var (
 	lineTypeColumn = regexp.MustCompile(`^(sale|order)?(line|item|lineitem)type$`)
@@ -136,7 +136,7 @@ func (l *layout) orderAndSKU(rows *table.Rows) [2]string {
 }
 
 // whyLeftOut returns the remark on a row that is no sale of a product, and nil for any other.
-func (r *rowReader) whyLeftOut() **input.Remark {
+func (r *rowReader) whyLeftOut() *input.Remark {
 	o := &r.layout.otherRows
 	for _, text := range [...]string{r.record[typeField], r.rows.Cell(o.lineType)} {
 		if text == "" {
@@ -148,13 +148,13 @@ func (r *rowReader) whyLeftOut() **input.Remark {
 	}
 	switch parent := r.rows.Cell(o.parent); {
 	case !cell.IsNull(parent) && !isZero(parent), o.productType >= 0 && r.isConfigurablesChild():
-		return &childRow
+		return childRow
 	case o.name >= 0 && r.giftCards.isGiftCardOrTip(r.rows.Cell(r.layout.skuColumn), r.rows.Cell(o.name)):
-		return &platform.GiftCardOrTip
+		return platform.GiftCardOrTip
 	case isGiftCardOrTipID(r.record[productField]):
-		return &platform.GiftCardOrTip
+		return platform.GiftCardOrTip
 	case r.isFreeText():
-		return &freeTextRow
+		return freeTextRow
 	}
 	return nil
 }

@@ -48,9 +48,9 @@ func openTikTok(t *table.Table) {
 }
 
 // prepareTikTok goes by the row's times where it can, since its status is in the seller's language.
-func prepareTikTok(r *rowReader) (**input.Remark, *input.Error) {
+func prepareTikTok(r *rowReader) (*input.Remark, *input.Error) {
 	if strings.HasPrefix(r.cell("orderid"), "Platform unique order ID") {
-		return &columnHelp, nil
+		return columnHelp, nil
 	}
 	r.markUsername("tiktok")
 	if r.layout.isNamed(statusField) || !r.layout.table.Has("paidtime") {
@@ -80,12 +80,12 @@ var eBayOrders = export{
 	survey: (&orderMoney{}).survey, prepare: prepareEBay,
 }
 
-func prepareEBay(r *rowReader) (**input.Remark, *input.Error) {
+func prepareEBay(r *rowReader) (*input.Remark, *input.Error) {
 	if r.cell("itemnumber")+r.cell("itemtitle") == "" {
 		if r.cell("saledate") == "" {
-			return &reportFooter, nil
+			return reportFooter, nil
 		}
-		return &orderSummary, nil
+		return orderSummary, nil
 	}
 	leftOut, fault := prepareShare(r)
 	r.orElse(orderField, "salesrecordnumber")
@@ -114,7 +114,7 @@ var lazada = export{
 		}.choose(t)
 		assume(t, unitsField, "1")
 	},
-	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
+	prepare: func(r *rowReader) (*input.Remark, *input.Error) {
 		r.translateStatus(lazadaStatuses)
 		return nil, nil
 	},
@@ -138,9 +138,9 @@ var shein = export{
 		}.choose(t)
 		assume(t, unitsField, "1")
 	},
-	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
+	prepare: func(r *rowReader) (*input.Remark, *input.Error) {
 		if r.cell("codigodetroca") == "Produto de troca" {
-			return &exchangedUnit, nil
+			return exchangedUnit, nil
 		}
 		r.translateStatus(sheinStatuses)
 		return nil, nil
@@ -173,7 +173,7 @@ func shopeeExport(marks ...string) export {
 // mayStillReturn matches the status of an order that has been delivered, and whose time for returns is not over.
 var mayStillReturn = regexp.MustCompile(`^(Order Received, but|O comprador pode pedir)`)
 
-func prepareShopee(r *rowReader) (**input.Remark, *input.Error) {
+func prepareShopee(r *rowReader) (*input.Remark, *input.Error) {
 	r.orElse(productField, "parentskureferenceno nodereferenciadoskuprincipal")
 	r.markUsername("shopee")
 	if mayStillReturn.MatchString(r.record[statusField]) {
@@ -229,9 +229,9 @@ var (
 	mercadoLibreOpenClaim = regexp.MustCompile(`devoluc|reclam|mediac|cancel|reembols`)
 )
 
-func prepareMercadoLibre(r *rowReader) (**input.Remark, *input.Error) {
+func prepareMercadoLibre(r *rowReader) (*input.Remark, *input.Error) {
 	if r.firstCell("depublicacion deanuncio")+r.cell("unidades") == "" {
-		return &orderSummary, nil
+		return orderSummary, nil
 	}
 	r.markUsername("mercadolibre")
 	r.record[timeField] = strings.TrimSuffix(r.record[timeField], " hs.")

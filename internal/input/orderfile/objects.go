@@ -2,11 +2,12 @@ package orderfile
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
 	"strings"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/decimal"
 	"github.com/brisk/brisk/internal/input"

@@ -124,7 +124,7 @@ func (r *rowReader) lineAmount() order.Money {
 }
 
 // prepareShare gives a row what only its order says. It is an export's prepare.
-func prepareShare(r *rowReader) (**input.Remark, *input.Error) {
+func prepareShare(r *rowReader) (*input.Remark, *input.Error) {
 	r.sums = r.layout.sums[r.record[orderField]]
 	if r.sums == nil {
 		return nil, nil

@@ -34,13 +34,13 @@ type packing struct {
 var emptyOrder = &input.Remark{Text: "order without lines, passed over"}
 
 // nextLine puts the row's next line into the record. The reader stays on the row while it has more.
-func (p *packing) nextLine(r *rowReader) (**input.Remark, *input.Error) {
+func (p *packing) nextLine(r *rowReader) (*input.Remark, *input.Error) {
 	if r.packed.line == r.rows.Line() && len(r.packed.rest) > 0 {
 		r.rows.Notes.Rows++ // Each line counts as a row.
 	} else {
 		text := r.cell(p.column)
 		if text == "" {
-			return &emptyOrder, nil
+			return emptyOrder, nil
 		}
 		if err := p.unpack(r, text); err != nil {
 			// The cell is not shown, since it can hold what a buyer has typed.
@@ -51,10 +51,10 @@ func (p *packing) nextLine(r *rowReader) (**input.Remark, *input.Error) {
 	line := r.packed.rest[0]
 	r.packed.rest = r.packed.rest[1:]
 	if line.product == "" {
-		return &typedLine, nil
+		return typedLine, nil
 	}
 	if platform.IsGiftCard(line.name) || platform.IsTip(line.product, line.name) {
-		return &platform.GiftCardOrTip, nil
+		return platform.GiftCardOrTip, nil
 	}
 	for field, text := range map[int]string{
 		productField: line.product, nameField: line.name, unitsField: line.units, amountField: line.amount,

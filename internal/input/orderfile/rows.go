@@ -66,7 +66,7 @@ type rowReader struct {
 	above      []string
 	orderAbove string
 
-	otherTypes     memo[**input.Remark]
+	otherTypes     memo[*input.Remark]
 	isStatusHeader memo[bool]
 	giftCards      giftCardMemo
 }
@@ -135,7 +135,7 @@ func (r *rowReader) next(row *parsedRow) bool {
 		}
 		leftOut, fault := r.parse(row)
 		if leftOut != nil {
-			r.rows.Skip(*leftOut)
+			r.rows.Skip(leftOut)
 			continue
 		}
 		if fault == nil && r.layout.constants[timeField] == "" {
@@ -156,7 +156,7 @@ func (r *rowReader) next(row *parsedRow) bool {
 }
 
 // parse returns why the row is left out, if it is.
-func (r *rowReader) parse(row *parsedRow) (leftOut **input.Remark, fault *input.Error) {
+func (r *rowReader) parse(row *parsedRow) (leftOut *input.Remark, fault *input.Error) {
 	e := r.layout.export
 	if r.layout.isReturns {
 		return nil, r.parseReturn(row)

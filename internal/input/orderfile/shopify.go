@@ -97,18 +97,18 @@ func (o *shopifyOrder) hasNoProduct(r *rowReader) bool {
 	return *o.hasVendors && r.cell("vendor") == ""
 }
 
-func prepareShopify(r *rowReader) (**input.Remark, *input.Error) {
+func prepareShopify(r *rowReader) (*input.Remark, *input.Error) {
 	l, record := r.layout, &r.record
 	o := l.orderAt[r.rows.Line()]
 	switch {
 	case o == nil:
 		return nil, nil
 	case o.isTest:
-		return &platform.TestOrder, nil
+		return platform.TestOrder, nil
 	case platform.IsGiftCardOrTip(r.cell("lineitemsku"), r.cell("lineitemname")):
-		return &platform.GiftCardOrTip, nil
+		return platform.GiftCardOrTip, nil
 	case o.hasNoProduct(r) && platform.SKU(record[productField]) == "":
-		return &platform.NoProduct, nil
+		return platform.NoProduct, nil
 	case o.hasNoProduct(r) && !l.isNamed(nameField):
 		record[nameField] = "" // The line counts for its SKU, but its text may be about the buyer.
 	}

@@ -18,10 +18,10 @@ var square = export{
 	prepare: prepareSquare, finish: finishSquare,
 }
 
-func prepareSquare(r *rowReader) (**input.Remark, *input.Error) {
+func prepareSquare(r *rowReader) (*input.Remark, *input.Error) {
 	record := &r.record
 	if record[nameField] == "Custom Amount" {
-		return &customAmount, nil
+		return customAmount, nil
 	}
 	if cell.IsNull(r.cell("sku")) && !r.layout.isNamed(productField) {
 		record[productField] = strings.ToLower(cell.Text(record[nameField]))

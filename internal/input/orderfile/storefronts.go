@@ -46,7 +46,7 @@ func wixExport(marks ...string) export {
 			statusField: "paymentstatus fulfillmentstatus payment fulfillment",
 		}.choose,
 		survey: money.survey,
-		prepare: func(r *rowReader) (**input.Remark, *input.Error) {
+		prepare: func(r *rowReader) (*input.Remark, *input.Error) {
 			r.orElse(regionField, "billingcountry")
 			return prepareShare(r)
 		},
@@ -70,7 +70,7 @@ var ecwid = export{
 		}
 		columns.choose(t)
 	},
-	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
+	prepare: func(r *rowReader) (*input.Remark, *input.Error) {
 		r.orElse(regionField, "billpersoncountrycode billpersoncountryname")
 		return nil, nil
 	},
@@ -86,7 +86,7 @@ var wooOrderExport = export{
 		productField: "productid sku", nameField: "productnamemain itemname productname name",
 		updatedField: "modificationdate", unitsField: "quantityrefund", unitPriceField: "itemcost",
 	}.choose,
-	prepare: func(r *rowReader) (**input.Remark, *input.Error) {
+	prepare: func(r *rowReader) (*input.Remark, *input.Error) {
 		r.orElse(regionField, "countrycodebilling")
 		return nil, nil
 	},
@@ -112,7 +112,7 @@ var prestaShop = export{
 // combination matches the end of "Tee (Size: S - Color: Red)", and of the older "Tee - Size : S, Color : Red".
 var combination = regexp.MustCompile(` \([^()]+: [^()]+\)$| - [^-]+ : .*$`)
 
-func preparePrestaShop(r *rowReader) (**input.Remark, *input.Error) {
+func preparePrestaShop(r *rowReader) (*input.Remark, *input.Error) {
 	// These are the ids of the states that every shop is installed with.
 	const cancelledState, refundedState = "6", "7"
 	switch state := r.cell("currentstate"); {
@@ -149,7 +149,7 @@ func sumUpExport(marks ...string) export {
 	}
 }
 
-func prepareSumUp(r *rowReader) (**input.Remark, *input.Error) {
+func prepareSumUp(r *rowReader) (*input.Remark, *input.Error) {
 	record := &r.record
 	kind, name := cell.Key(r.firstCell("type typ")), cell.Key(record[nameField])
 	switch {
@@ -159,7 +159,7 @@ func prepareSumUp(r *rowReader) (**input.Remark, *input.Error) {
 			record[unitsField] = "" // The row says 1, but only money goes back.
 		}
 	case name == "" || name == "customamount" || name == "individuellerbetrag":
-		return &customAmount, nil
+		return customAmount, nil
 	}
 	return nil, nil
 }

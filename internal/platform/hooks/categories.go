@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/platform"
+	"github.com/brisk/brisk/internal/platform/woocommerce"
 )
 
 // treeLifetime spares the shop a request for each sale, which sends its product's webhook too.
@@ -14,7 +14,7 @@ const treeLifetime = 10 * time.Minute
 
 // cachedTree belongs to the relay that asks the shop.
 type cachedTree struct {
-	platform.WooTree
+	woocommerce.Tree
 	fetchedAt time.Time
 }
 
@@ -22,7 +22,7 @@ type cachedTree struct {
 func (r *Receiver) fetchCategories(ctx context.Context, ids []string) error {
 	isUnknown := func(id string) bool { return !r.tree.Has(id) }
 	if r.Now().Sub(r.tree.fetchedAt) > treeLifetime || slices.ContainsFunc(ids, isUnknown) {
-		shop := platform.WooAPI(r.Settings().WooAPI)
+		shop := woocommerce.API(r.Settings().WooAPI)
 		tree, err := shop.Categories(ctx)
 		if err != nil {
 			return err

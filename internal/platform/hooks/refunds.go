@@ -2,14 +2,16 @@ package hooks
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
+
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/platform"
+	"github.com/brisk/brisk/internal/platform/woocommerce"
 )
 
 // WooCommerce sends no webhook when a refund is deleted. So an order with refunds has one pending message in
@@ -73,9 +75,9 @@ func (r *Receiver) fetchRefunds(ctx context.Context, orderID string, nextCheck i
 	if err != nil {
 		return err
 	}
-	shop := platform.WooAPI(r.Settings().WooAPI)
+	shop := woocommerce.API(r.Settings().WooAPI)
 	news, err := shop.Refunds(ctx, orderID)
-	if errors.Is(err, platform.ErrNoOrder) {
+	if errors.Is(err, woocommerce.ErrNoOrder) {
 		return nil // A deleted order has a webhook of its own.
 	} else if err != nil {
 		return err

@@ -3,10 +3,11 @@ package batchjob
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"io"
 	"slices"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"

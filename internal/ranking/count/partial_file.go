@@ -1,9 +1,10 @@
 package count
 
 import (
-	"encoding/json"
 	"io"
 	"unsafe"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/base/stored"

@@ -2,10 +2,11 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/decimal"
 	"github.com/brisk/brisk/internal/input/cell"

@@ -2,8 +2,9 @@ package report
 
 import (
 	"bufio"
-	"encoding/json"
 	"io"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/decimal"
 	"github.com/brisk/brisk/internal/catalog"

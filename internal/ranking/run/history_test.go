@@ -1,9 +1,10 @@
 package run
 
 import (
-	"encoding/json"
 	"maps"
 	"testing"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/order"
 )

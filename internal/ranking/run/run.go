@@ -1,11 +1,12 @@
 package run
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/base/stored"

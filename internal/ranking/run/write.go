@@ -1,10 +1,11 @@
 package run
 
 import (
-	"encoding/json"
 	"io"
 	"sync/atomic"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/base/parallel"

@@ -2,10 +2,10 @@ package admission
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	altcha "github.com/altcha-org/altcha-lib-go/v2"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/guard"

@@ -3,12 +3,12 @@ package guard
 import (
 	"crypto/rand"
 	"encoding/base64"
-	"encoding/json"
 	"math/big"
 	"strings"
 	"time"
 
 	altcha "github.com/altcha-org/altcha-lib-go/v2"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/refusal"
 )

@@ -3,7 +3,6 @@ package guard
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/MicahParks/keyfunc/v3"
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/time/rate"
 

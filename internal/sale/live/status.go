@@ -3,11 +3,12 @@ package live
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"reflect"
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/sale/draw"
 	"github.com/brisk/brisk/internal/sale/ledger"

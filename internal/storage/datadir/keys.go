@@ -3,10 +3,11 @@ package datadir
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/storage"

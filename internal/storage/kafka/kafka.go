@@ -111,11 +111,3 @@ func explain(err error) error {
 	}
 	return fmt.Errorf("the Kafka brokers %w: %w", stored.ErrUnreachable, err)
 }
-
-func sleep(ctx context.Context, span time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.NewTimer(span).C:
-	}
-	return ctx.Err() == nil
-}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/brisk/brisk/internal/base/wait"
 )
 
 const (
@@ -62,7 +64,7 @@ func (s *Source) join(first time.Time) (*kgo.Client, error) {
 // Run reads until the context ends. first is when the deployment first read the topic, which is where latest starts.
 func (s *Source) Run(ctx context.Context, first time.Time) error {
 	for {
-		if err := s.readTopic(ctx, first); err != nil || !sleep(ctx, retryPause) {
+		if err := s.readTopic(ctx, first); err != nil || !wait.Sleep(ctx, retryPause) {
 			return err
 		}
 	}
@@ -144,7 +146,7 @@ func (s *Source) failed(ctx context.Context, err error) {
 func (s *Source) retry(ctx context.Context, work func() error) bool {
 	for err := work(); err != nil; err = work() {
 		s.failed(ctx, err)
-		if !sleep(ctx, retryPause) {
+		if !wait.Sleep(ctx, retryPause) {
 			return false
 		}
 	}

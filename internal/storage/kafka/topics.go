@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/brisk/brisk/internal/base/wait"
 	"github.com/brisk/brisk/internal/config"
 )
 
@@ -137,7 +138,7 @@ func (c *Client) ensure(ctx context.Context, name string, partitions int, retent
 	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 		return nil, fmt.Errorf("the topic %s cannot be made: %w", name, explain(err))
 	}
-	for topic == nil && sleep(ctx, 100*time.Millisecond) {
+	for topic == nil && wait.Sleep(ctx, 100*time.Millisecond) {
 		_, topic, _ = c.Describe(ctx, name) // the brokers take a moment to hear of it
 	}
 	if topic == nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/brisk/brisk/internal/base/wait"
 )
 
 const checkCallsEvery = 25 * time.Millisecond
@@ -42,7 +44,7 @@ func (db *DB) watch(change func(*mailbox)) {
 
 func (db *DB) poll() {
 	m, ctx := &db.mailbox, context.Background()
-	for sleep(ctx, checkCallsEvery) {
+	for wait.Sleep(ctx, checkCallsEvery) {
 		m.mutex.Lock()
 		ids, addresses := slices.Collect(maps.Keys(m.replies)), slices.Collect(maps.Keys(m.desks))
 		m.isPolling = len(ids)+len(addresses) > 0
@@ -58,7 +60,7 @@ func (db *DB) poll() {
 		},
 			"SELECT id, address, request, reply, expires_ms - "+nowMs+" FROM calls WHERE reply IS NOT NULL AND id = ANY ($1) OR reply IS NULL AND address = ANY ($2) AND expires_ms > "+nowMs, ids, addresses)
 		if err != nil {
-			sleep(ctx, claimEvery)
+			wait.Sleep(ctx, claimEvery)
 		}
 	}
 }
@@ -107,7 +109,7 @@ func (db *DB) Answer(ctx context.Context, address string, handle func(context.Co
 			// What stopping has cut short is left for the next server.
 			reply := handle(ctx, request)
 			for ctx.Err() == nil && exec(ctx, db.control, "UPDATE calls SET reply = $2 WHERE id = $1 AND reply IS NULL", id, reply) != nil {
-				sleep(ctx, claimEvery)
+				wait.Sleep(ctx, claimEvery)
 			}
 			// A look that began before the reply may still bring the request.
 			time.AfterFunc(patience, func() { db.watch(func(*mailbox) { delete(d.taken, id) }) })

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/base/supervise"
+	"github.com/brisk/brisk/internal/base/wait"
 )
 
 const (
@@ -42,24 +43,16 @@ func (l *Lease) Extend(ctx context.Context, life time.Duration) (bool, error) {
 	return one(ctx, l.db.control, []any{nil}, "UPDATE leases SET expires_ms = "+nowMs+" + $3 WHERE name = $1 AND term = $2 RETURNING true", l.name, l.term, life.Milliseconds())
 }
 
-func sleep(ctx context.Context, span time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.NewTimer(span).C:
-	}
-	return ctx.Err() == nil
-}
-
 // Hold does a job whenever this server can get its lease, until the context ends. The job's context ends once another has it.
 // It goes on while PostgreSQL is away, since nobody else can have it then.
 func (db *DB) Hold(ctx context.Context, name, holder string, logger *slog.Logger, job func(context.Context, *Lease) error) {
-	for wait := time.Duration(0); sleep(ctx, wait); {
-		wait = claimEvery
+	for pause := time.Duration(0); wait.Sleep(ctx, pause); {
+		pause = claimEvery
 		if lease, _ := db.Claim(ctx, name, holder); lease != nil { // those who use the database report its failure
 			logger.Info("job taken", "job", name, "term", lease.term)
 			if err := lease.keepDuring(ctx, job); err != nil && ctx.Err() == nil {
 				logger.Error("a job cannot be done here just now", "job", name, "error", err)
-				wait = LeaseLife
+				pause = LeaseLife
 			}
 			logger.Info("job left", "job", name, "term", lease.term)
 		}
@@ -74,7 +67,7 @@ func (l *Lease) keepDuring(ctx context.Context, job func(context.Context, *Lease
 	released := make(chan struct{})
 	go func() {
 		defer close(released)
-		for sleep(keeping, renewEvery) {
+		for wait.Sleep(keeping, renewEvery) {
 			if isHeld, err := l.Extend(keeping, LeaseLife); err == nil && !isHeld {
 				depose()
 			}

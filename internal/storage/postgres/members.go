@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/brisk/brisk/internal/base/wait"
 )
 
 // Member is what a server tells its peers of itself.
@@ -57,7 +59,7 @@ func (db *DB) Join(ctx context.Context, member *Member, check func(other *Member
 
 // Stay shows a server that has joined as running, until the context ends.
 func (db *DB) Stay(ctx context.Context, current func() *Member) {
-	for sleep(ctx, renewEvery) {
+	for wait.Sleep(ctx, renewEvery) {
 		_ = exec(ctx, db.control, putMember, current().ID, current()) // the next is the retry
 	}
 	_ = exec(ctx, db.control, "DELETE FROM members WHERE id = $1", current().ID) // or else it runs out

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/brisk/brisk/internal/base/wait"
 )
 
 // ErrReadOnly is wrapped by the failure to connect where every host that answers is a standby, or takes no writes.
@@ -130,7 +132,7 @@ func (db *DB) Watch(ctx context.Context, logger *slog.Logger) {
 	var connection *pgconn.PgConn
 	defer func() { hangUp(connection) }()
 	failures := 0
-	for wait := time.Duration(0); sleep(ctx, wait); wait = probeEvery {
+	for pause := time.Duration(0); wait.Sleep(ctx, pause); pause = probeEvery {
 		var err error
 		connection, err = db.primary.probe(ctx, connection)
 		if ctx.Err() != nil {

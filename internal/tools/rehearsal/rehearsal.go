@@ -100,13 +100,13 @@ func (s *stage) put(ctx context.Context, opens time.Time, wait time.Duration) er
 		"registration_opens_at": time.Unix(0, 0).UTC(), "opens_at": opens, "order": s.Order, "rate": s.Rate,
 		"hold": rule.Span(s.Hold), "claim": rule.Span((s.Hold / 2).Truncate(time.Millisecond)), "challenge": s.Challenge, "ip_limit": 0,
 	})
-	call.Query, call.Patience = url.Values{"replace": {"true"}}, wait
+	call.Query, call.RetryFor = url.Values{"replace": {"true"}}, wait
 	return s.admin.Do(ctx, call, &struct{}{})
 }
 
 func (s *stage) call(ctx context.Context, token, method, path string, body, reply any) error {
 	call := client.JSON(method, path, body)
-	call.Patience = patience
+	call.RetryFor = patience
 	return (&client.Client{Server: s.admin.Server, Token: token}).Do(ctx, call, reply)
 }
 
@@ -159,7 +159,7 @@ func (s *stage) clear(ctx context.Context) error {
 		})
 	}
 	if err == nil && !s.Keep {
-		err = s.admin.Do(ctx, client.Call{Method: http.MethodDelete, Path: s.path, Query: url.Values{"force": {"true"}}, Patience: patience}, &done)
+		err = s.admin.Do(ctx, client.Call{Method: http.MethodDelete, Path: s.path, Query: url.Values{"force": {"true"}}, RetryFor: patience}, &done)
 	}
 	if err != nil {
 		return fmt.Errorf("the practice sale %s is left on the server: %w", s.report.SaleID, err)

@@ -55,7 +55,7 @@ func (r *Report) Fault() error {
 
 func (s *stage) eachHold(ctx context.Context, state ledger.State, visit func(*ledger.Reservation) error) error {
 	for page := (types.Holds{Next: new("0")}); page.Next != nil; {
-		call := client.Call{Method: http.MethodGet, Path: s.path + "/holds", Query: url.Values{"state": {string(state)}, "after": {*page.Next}}, Patience: patience}
+		call := client.Call{Method: http.MethodGet, Path: s.path + "/holds", Query: url.Values{"state": {string(state)}, "after": {*page.Next}}, RetryFor: patience}
 		page = types.Holds{}
 		if err := s.admin.Do(ctx, call, &page); err != nil {
 			return err

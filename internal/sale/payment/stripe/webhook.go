@@ -1,11 +1,11 @@
 package stripe
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	sdk "github.com/stripe/stripe-go/v85"
 
 	"github.com/brisk/brisk/internal/sale/payment"

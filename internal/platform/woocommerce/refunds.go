@@ -1,20 +1,21 @@
-package platform
+package woocommerce
 
 import (
 	"slices"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/platform"
 )
 
 type wooRefund struct {
-	ID        id          `json:"id"`
-	ParentID  id          `json:"parent_id"`
-	CreatedAt moment      `json:"date_created_gmt"`
-	Amount    money       `json:"amount"`
-	Lines     []wooLine   `json:"line_items"`
-	Shipping  []wooCharge `json:"shipping_lines"`
-	Fees      []wooCharge `json:"fee_lines"`
-	Links     wooLinks    `json:"_links"`
+	ID        platform.ID     `json:"id"`
+	ParentID  platform.ID     `json:"parent_id"`
+	CreatedAt platform.Moment `json:"date_created_gmt"`
+	Amount    platform.Money  `json:"amount"`
+	Lines     []wooLine       `json:"line_items"`
+	Shipping  []wooCharge     `json:"shipping_lines"`
+	Fees      []wooCharge     `json:"fee_lines"`
+	Links     wooLinks        `json:"_links"`
 }
 
 // events returns a return for each line, and one for the money that was given back on the whole order.
@@ -36,7 +37,7 @@ func (r *wooRefund) events(orderID string) (events []order.Event) {
 	// The refund's amount has tax, shipping and fees in it, which are no product's revenue.
 	rest := order.Money(r.Amount)
 	for _, charge := range charges {
-		rest = plus(rest, charge.Total+charge.Tax)
+		rest = platform.Plus(rest, charge.Total+charge.Tax)
 	}
 	if rest > 0 && r.ID != "" {
 		add(order.Item{Amount: rest})
@@ -44,24 +45,24 @@ func (r *wooRefund) events(orderID string) (events []order.Event) {
 	return events
 }
 
-// WooRefunds reads a page of an order's refunds, and counts them.
-func WooRefunds(orderID string, text []byte) (_ *News, count int, _ error) {
+// ReadRefunds reads a page of an order's refunds, and counts them.
+func ReadRefunds(orderID string, text []byte) (_ *platform.News, count int, _ error) {
 	var refunds []wooRefund
-	if err := decode(text, &refunds); err != nil {
+	if err := platform.Decode(text, &refunds); err != nil {
 		return nil, 0, err
 	}
-	n := &News{}
+	n := &platform.News{}
 	for i := range refunds {
 		n.Events = append(n.Events, refunds[i].events(orderID)...)
 	}
-	n, err := n.checked(nil)
+	n, err := n.Checked(nil)
 	return n, len(refunds), err
 }
 
-// readWooRefund reads a refund from a file. It names its order by parent_id or, in one order's own list, by a link.
-func readWooRefund(text []byte) (*News, error) {
+// ReadRefund reads a refund from a file. It names its order by parent_id or, in one order's own list, by a link.
+func ReadRefund(text []byte) (*platform.News, error) {
 	var refund wooRefund
-	if err := decode(text, &refund); err != nil {
+	if err := platform.Decode(text, &refund); err != nil {
 		return nil, err
 	}
 	orderID := string(refund.ParentID)
@@ -69,8 +70,8 @@ func readWooRefund(text []byte) (*News, error) {
 		orderID = refund.Links.orderID()
 	}
 	if orderID == "" {
-		return nil, missing("parent_id to name the refund's order; fetch /wp-json/wc/v3/refunds")
+		return nil, platform.Missing("parent_id to name the refund's order; fetch /wp-json/wc/v3/refunds")
 	}
-	n := &News{Events: refund.events(orderID), Shop: refund.Links.shop()}
-	return n.checked(nil)
+	n := &platform.News{Events: refund.events(orderID), Shop: refund.Links.shop()}
+	return n.Checked(nil)
 }

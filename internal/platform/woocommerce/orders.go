@@ -1,4 +1,6 @@
-package platform
+// Package woocommerce reads WooCommerce's orders, refunds and products, as its webhooks and its API write them. It also
+// asks a shop's API for what a webhook leaves out.
+package woocommerce
 
 import (
 	"cmp"
@@ -9,23 +11,24 @@ import (
 
 	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/platform"
 )
 
 type wooOrder struct {
-	ID            id         `json:"id"`
-	ParentID      id         `json:"parent_id"`
-	Status        string     `json:"status"`
-	Currency      string     `json:"currency"`
-	PaymentMethod string     `json:"payment_method"`
-	CreatedAt     moment     `json:"date_created_gmt"`
-	ModifiedAt    moment     `json:"date_modified_gmt"`
-	PaidAt        moment     `json:"date_paid_gmt"`
-	CustomerID    id         `json:"customer_id"`
-	Billing       wooAddress `json:"billing"`
-	Shipping      wooAddress `json:"shipping"`
-	Lines         []wooLine  `json:"line_items"`
-	Refunds       []struct{} `json:"refunds"`
-	Links         wooLinks   `json:"_links"`
+	ID            platform.ID     `json:"id"`
+	ParentID      platform.ID     `json:"parent_id"`
+	Status        string          `json:"status"`
+	Currency      string          `json:"currency"`
+	PaymentMethod string          `json:"payment_method"`
+	CreatedAt     platform.Moment `json:"date_created_gmt"`
+	ModifiedAt    platform.Moment `json:"date_modified_gmt"`
+	PaidAt        platform.Moment `json:"date_paid_gmt"`
+	CustomerID    platform.ID     `json:"customer_id"`
+	Billing       wooAddress      `json:"billing"`
+	Shipping      wooAddress      `json:"shipping"`
+	Lines         []wooLine       `json:"line_items"`
+	Refunds       []struct{}      `json:"refunds"`
+	Links         wooLinks        `json:"_links"`
 }
 
 type wooAddress struct {
@@ -35,33 +38,33 @@ type wooAddress struct {
 
 // wooCharge is what a line, a fee or shipping comes to. A refund's are negative.
 type wooCharge struct {
-	Total money `json:"total"`
-	Tax   money `json:"total_tax"`
+	Total platform.Money `json:"total"`
+	Tax   platform.Money `json:"total_tax"`
 }
 
 type wooLine struct {
 	wooCharge
-	ID         id             `json:"id"`
-	ProductID  id             `json:"product_id"`
-	SKU        string         `json:"sku"`
-	Name       string         `json:"name"`
-	ParentName string         `json:"parent_name"`
-	Quantity   *units         `json:"quantity"`
-	Meta       jsontext.Value `json:"meta_data"`
+	ID         platform.ID     `json:"id"`
+	ProductID  platform.ID     `json:"product_id"`
+	SKU        string          `json:"sku"`
+	Name       string          `json:"name"`
+	ParentName string          `json:"parent_name"`
+	Quantity   *platform.Units `json:"quantity"`
+	Meta       jsontext.Value  `json:"meta_data"`
 }
 
 // wooGiftCardMeta finds the keys with which the usual gift card plug-ins mark their lines.
 var wooGiftCardMeta = regexp.MustCompile(`"key":\s*"_?(wc_gc_giftcard_|pw_gift_card_|ywgc_)`)
 
-func (l *wooLine) name() string { return WooText(cmp.Or(l.ParentName, l.Name)) }
+func (l *wooLine) name() string { return Text(cmp.Or(l.ParentName, l.Name)) }
 
 // leftOut returns why the line is not ranked, or nil. A custom line has no product, and neither has that of a deleted one.
-func (l *wooLine) leftOut() **input.Remark {
+func (l *wooLine) leftOut() *input.Remark {
 	switch {
-	case IsGiftCardOrTip(SKU(l.SKU), l.name()) || wooGiftCardMeta.Match(l.Meta):
-		return &GiftCardOrTip
+	case platform.IsGiftCardOrTip(platform.SKU(l.SKU), l.name()) || wooGiftCardMeta.Match(l.Meta):
+		return platform.GiftCardOrTip
 	case l.ProductID == "":
-		return &NoProduct
+		return platform.NoProduct
 	}
 	return nil
 }
@@ -75,51 +78,51 @@ func (l *wooLine) item() order.Item {
 	return item
 }
 
-// WooOrder reads an order's whole state.
-func WooOrder(text []byte) (*News, error) {
+// ReadOrder reads an order's whole state.
+func ReadOrder(text []byte) (*platform.News, error) {
 	var o wooOrder
-	if err := decode(text, &o); err != nil {
+	if err := platform.Decode(text, &o); err != nil {
 		return nil, err
 	}
 	if o.ID == "" || o.CreatedAt == 0 || o.Lines == nil || o.Status == "" {
-		return nil, missing("id, status, date_created_gmt or line_items, as version 3 of the REST API has")
+		return nil, platform.Missing("id, status, date_created_gmt or line_items, as version 3 of the REST API has")
 	}
 	stage := wooStageOf(o.Status)
-	n := &News{Shop: o.Links.shop()}
+	n := &platform.News{Shop: o.Links.shop()}
 	state := order.Event{
 		Type:      order.State,
 		OrderID:   string(o.ID),
 		Time:      order.Time(o.CreatedAt),
-		Version:   max(o.ModifiedAt, o.CreatedAt).version(int(stage)),
-		BuyerID:   cmp.Or(Buyer(o.Billing.Email), string(o.CustomerID)),
+		Version:   max(o.ModifiedAt, o.CreatedAt).Version(int(stage)),
+		BuyerID:   cmp.Or(platform.Buyer(o.Billing.Email), string(o.CustomerID)),
 		Region:    cmp.Or(o.Shipping.Country, o.Billing.Country),
 		Payment:   o.payment(stage),
 		Cancelled: stage >= wooCancelled,
 	}
 	if o.ParentID != "" {
-		n.addWooSubOrder(&o, state, stage)
-		return n.checked(nil)
+		addWooSubOrder(n, &o, state, stage)
+		return n.Checked(nil)
 	}
 	for _, l := range o.Lines {
 		if topic := l.leftOut(); topic != nil {
-			n.remark(*topic)
+			n.Remark(topic)
 			continue
 		}
 		item := l.item()
 		item.Currency = strings.ToUpper(o.Currency)
 		state.Items = append(state.Items, item)
-		n.describe(item.ProductID, l.name(), state.Time)
+		n.Describe(item.ProductID, l.name(), state.Time)
 	}
 	n.Events, n.WooOrderID = []order.Event{state}, state.OrderID
 	switch {
 	case state.Cancelled:
-		n.remark(Cancelled)
+		n.Remark(platform.Cancelled)
 	case len(o.Refunds) > 0:
-		n.remark(WooRefundLines).HasRefunds = true
+		n.Remark(platform.WooRefundLines).HasRefunds = true
 	case state.Payment == order.Unpaid:
-		n.remark(Unpaid)
+		n.Remark(platform.Unpaid)
 	}
-	return n.checked(nil)
+	return n.Checked(nil)
 }
 
 // payment follows WooCommerce's Analytics, which leave out pending and failed orders, and count those on hold.
@@ -136,8 +139,8 @@ func (o *wooOrder) payment(stage wooStage) order.Payment {
 }
 
 // addWooSubOrder takes one vendor's part of a marketplace's order. It repeats lines of its parent, so it has no items.
-func (n *News) addWooSubOrder(o *wooOrder, state order.Event, stage wooStage) {
-	n.remark(SubOrder)
+func addWooSubOrder(n *platform.News, o *wooOrder, state order.Event, stage wooStage) {
+	n.Remark(platform.SubOrder)
 	n.Events = []order.Event{state}
 	// An order that was cancelled before it was paid may yet be paid, and a cancel cannot be undone.
 	isTakenBack := stage == wooRefunded || stage == wooCancelled && o.PaidAt != 0

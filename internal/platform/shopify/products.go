@@ -1,4 +1,4 @@
-package platform
+package shopify
 
 import (
 	"cmp"
@@ -11,24 +11,25 @@ import (
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/platform"
 )
 
-type shopifyProduct struct {
-	ID        id      `json:"id"`
-	Handle    string  `json:"handle"`
-	Title     string  `json:"title"`
-	Status    string  `json:"status"`
-	Type      *string `json:"product_type"`
-	UpdatedAt moment  `json:"updated_at"`
+type productJSON struct {
+	ID        platform.ID     `json:"id"`
+	Handle    string          `json:"handle"`
+	Title     string          `json:"title"`
+	Status    string          `json:"status"`
+	Type      *string         `json:"product_type"`
+	UpdatedAt platform.Moment `json:"updated_at"`
 	// PublishedAt is null for a product that is not in the online store, and may be absent.
 	PublishedAt jsontext.Value `json:"published_at"`
 	// Category is null for a product without one, and absent before version 2024-10 of the API.
-	Category shopifyCategory `json:"category"`
+	Category categoryJSON `json:"category"`
 	Image    struct {
 		URL string `json:"src"`
 	} `json:"image"`
 	Variants []struct {
-		ID      id             `json:"id"`
+		ID      platform.ID    `json:"id"`
 		SKU     string         `json:"sku"`
 		Stock   float64        `json:"inventory_quantity"`
 		Policy  string         `json:"inventory_policy"`
@@ -36,62 +37,62 @@ type shopifyProduct struct {
 	} `json:"variants"`
 }
 
-type shopifyCategory struct {
+type categoryJSON struct {
 	path   string
 	isSaid bool
 }
 
-func (c *shopifyCategory) UnmarshalJSON(value []byte) error {
+func (c *categoryJSON) UnmarshalJSON(value []byte) error {
 	var category struct {
 		Path string `json:"full_name"`
 	}
-	err := decode(value, &category)
+	err := platform.Decode(value, &category)
 	c.path, c.isSaid = category.Path, true
 	return err
 }
 
-func shopifyKey(product id) string { return "shopify/" + string(product) }
+func listingKey(product platform.ID) string { return "shopify/" + string(product) }
 
-// ShopifyPage returns the address of a product's page, within its shop.
-func ShopifyPage(handle string) string { return "/products/" + url.PathEscape(handle) }
+// Page returns the address of a product's page, within its shop.
+func Page(handle string) string { return "/products/" + url.PathEscape(handle) }
 
-// ShopifyHides reports whether a product's status keeps it out of the lists.
-func ShopifyHides(status string) bool { return status != "" && !strings.EqualFold(status, "active") }
+// Hides reports whether a product's status keeps it out of the lists.
+func Hides(status string) bool { return status != "" && !strings.EqualFold(status, "active") }
 
-func shopifyListing(text []byte) (*News, error) {
-	var p shopifyProduct
-	if err := decode(text, &p); err != nil {
+func readListing(text []byte) (*platform.News, error) {
+	var p productJSON
+	if err := platform.Decode(text, &p); err != nil {
 		return nil, err
 	} else if p.ID == "" {
-		return nil, missing("id")
+		return nil, platform.Missing("id")
 	}
 	title, at := cell.Trim(cell.Text(p.Title)), order.Time(p.UpdatedAt)
-	l := &catalog.Listing{Key: shopifyKey(p.ID), Aliases: []string{string(p.ID), catalog.TitleAlias(title)}}
+	l := &catalog.Listing{Key: listingKey(p.ID), Aliases: []string{string(p.ID), catalog.TitleAlias(title)}}
 	if handle := cell.Trim(cell.Text(p.Handle)); handle != "" {
 		l.Say(catalog.IDFact, handle, at)
-		l.Say(catalog.URLFact, ShopifyPage(handle), at)
+		l.Say(catalog.URLFact, Page(handle), at)
 	}
 	l.Say(catalog.NameFact, title, at)
 	productType := catalog.RootID
 	if p.Type != nil {
-		productType = cmp.Or(Category(*p.Type), productType)
+		productType = cmp.Or(platform.Category(*p.Type), productType)
 		l.Say(catalog.SpareCategoryFact, productType, at)
 	}
 	if p.Category.isSaid {
-		l.Say(catalog.CategoryFact, cmp.Or(Category(p.Category.path), productType), at)
+		l.Say(catalog.CategoryFact, cmp.Or(platform.Category(p.Category.path), productType), at)
 	}
 	l.Say(catalog.ImageFact, p.Image.URL, at)
 	if isUnpublished := p.PublishedAt.Kind() == 'n'; p.Status != "" || isUnpublished {
-		l.Say(catalog.HiddenFact, strconv.FormatBool(ShopifyHides(p.Status) || isUnpublished), at)
+		l.Say(catalog.HiddenFact, strconv.FormatBool(Hides(p.Status) || isUnpublished), at)
 	}
-	var published moment
+	var published platform.Moment
 	if published.UnmarshalJSON(p.PublishedAt) == nil && published > 0 {
 		l.Say(catalog.ReleasedFact, strconv.FormatInt(int64(published), 10), at)
 	}
 	// Newer payloads do not say whether stock is tracked, so a 0 alone means nothing.
 	isInStock, isTracked := false, len(p.Variants) > 0
 	for _, v := range p.Variants {
-		l.Aliases = append(l.Aliases, string(v.ID), SKU(v.SKU))
+		l.Aliases = append(l.Aliases, string(v.ID), platform.SKU(v.SKU))
 		isInStock, isTracked = isInStock || v.Stock > 0 || v.Policy == "continue" || v.Tracker.Kind() == 'n', isTracked && v.Tracker.Kind() == '"'
 	}
 	if title != "" && len(p.Variants) > 0 {
@@ -103,5 +104,5 @@ func shopifyListing(text []byte) (*News, error) {
 		// This changes no product, but stock that comes after it is news again.
 		l.Say(catalog.InStockFact, "unknown", at)
 	}
-	return &News{Listings: []*catalog.Listing{l}}, nil
+	return &platform.News{Listings: []*catalog.Listing{l}}, nil
 }

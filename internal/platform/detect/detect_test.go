@@ -1,6 +1,12 @@
-package platform
+package detect
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/brisk/brisk/internal/platform"
+	"github.com/brisk/brisk/internal/platform/shopify"
+	"github.com/brisk/brisk/internal/platform/woocommerce"
+)
 
 func FuzzHooks(f *testing.F) {
 	const line = `{"id":1,"product_id":2,"sku":"a","name":"A - b","quantity":2,"current_quantity":1,"price":"1.5","total":"3","discount_allocations":[{"amount":"1"}]}`
@@ -15,7 +21,7 @@ func FuzzHooks(f *testing.F) {
 	f.Add(`{"id":2,"amount":"9","date_created_gmt":"2026-10-10T11:00:00","line_items":[` + line + `],"fee_lines":[{"total":"-1"}],` +
 		`"_links":{"self":[{"href":"https://a.example/wp-json/wc/v3/orders/1/refunds/2"}]}}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		check := func(news *News, err error) {
+		check := func(news *platform.News, err error) {
 			for i := 0; err == nil && news != nil && i < len(news.Events); i++ {
 				if err := news.Events[i].Validate(); err != nil {
 					t.Errorf("an invalid event got through: %v", err)
@@ -23,12 +29,12 @@ func FuzzHooks(f *testing.F) {
 			}
 		}
 		for _, topic := range []string{"orders/create", "orders/delete", "refunds/create", "products/update"} {
-			check(ShopifyHook(topic, []byte(body), 1))
+			check(shopify.ReadHook(topic, []byte(body), 1))
 		}
 		for _, topic := range []string{"order.created", "order.deleted", "product.updated"} {
-			check(WooHook(topic, []byte(body), 1))
+			check(woocommerce.ReadHook(topic, []byte(body), 1))
 		}
-		_, news, err := Recognise(body)
+		_, news, err := Read(body)
 		check(news, err)
 	})
 }

@@ -1,4 +1,4 @@
-package platform
+package woocommerce
 
 import (
 	"bytes"
@@ -12,10 +12,11 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/platform"
 )
 
-// WooAPI is a shop's REST API, with keys that may read.
-type WooAPI config.WooKeys
+// API is a shop's REST API, with keys that may read.
+type API config.WooKeys
 
 const (
 	pageSize     = 100
@@ -30,10 +31,10 @@ var wooClient = &http.Client{Timeout: 30 * time.Second, CheckRedirect: func(*htt
 var ErrNoOrder = errors.New("WooCommerce no longer has the order")
 
 // Refunds asks for all that has come back of an order. Its errors hold no secret.
-func (a *WooAPI) Refunds(ctx context.Context, orderID string) (*News, error) {
-	all := &News{}
+func (a *API) Refunds(ctx context.Context, orderID string) (*platform.News, error) {
+	all := &platform.News{}
 	err := a.eachPage(ctx, "orders/"+url.PathEscape(orderID)+"/refunds", func(text []byte) (int, error) {
-		news, count, err := WooRefunds(orderID, text)
+		news, count, err := ReadRefunds(orderID, text)
 		if err == nil {
 			all.Events = append(all.Events, news.Events...)
 		}
@@ -43,11 +44,11 @@ func (a *WooAPI) Refunds(ctx context.Context, orderID string) (*News, error) {
 }
 
 // Categories asks for the shop's tree. Its errors hold no secret.
-func (a *WooAPI) Categories(ctx context.Context) (WooTree, error) {
-	tree := WooTree{}
+func (a *API) Categories(ctx context.Context) (Tree, error) {
+	tree := Tree{}
 	err := a.eachPage(ctx, "products/categories", func(text []byte) (int, error) {
 		var page []wooCategory
-		err := decode(text, &page)
+		err := platform.Decode(text, &page)
 		for _, category := range page {
 			tree[category.ID] = category
 		}
@@ -57,7 +58,7 @@ func (a *WooAPI) Categories(ctx context.Context) (WooTree, error) {
 }
 
 // eachPage reads a whole list. read returns the number of a page's entries.
-func (a *WooAPI) eachPage(ctx context.Context, path string, read func(text []byte) (int, error)) error {
+func (a *API) eachPage(ctx context.Context, path string, read func(text []byte) (int, error)) error {
 	for page := 1; page <= maxPages; page++ {
 		text, err := a.get(ctx, fmt.Sprintf("%s?per_page=%d&page=%d", path, pageSize, page))
 		if err != nil {
@@ -74,7 +75,7 @@ func (a *WooAPI) eachPage(ctx context.Context, path string, read func(text []byt
 	return fmt.Errorf("WooCommerce's list %s is past the limit of %d entries", path, maxPages*pageSize)
 }
 
-func (a *WooAPI) get(ctx context.Context, path string) ([]byte, error) {
+func (a *API) get(ctx context.Context, path string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(a.URL, "/")+"/wp-json/wc/v3/"+path, nil)
 	if err != nil {
 		return nil, errors.New("woocommerce.url is no address to ask")

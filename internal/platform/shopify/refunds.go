@@ -1,33 +1,34 @@
-package platform
+package shopify
 
 import (
 	"cmp"
 	"slices"
 
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/platform"
 )
 
-type shopifyRefund struct {
-	ID          id                  `json:"id"`
-	OrderID     id                  `json:"order_id"`
-	CreatedAt   moment              `json:"created_at"`
-	ProcessedAt moment              `json:"processed_at"`
-	Lines       []shopifyRefundLine `json:"refund_line_items"`
+type refundJSON struct {
+	ID          platform.ID      `json:"id"`
+	OrderID     platform.ID      `json:"order_id"`
+	CreatedAt   platform.Moment  `json:"created_at"`
+	ProcessedAt platform.Moment  `json:"processed_at"`
+	Lines       []refundLineJSON `json:"refund_line_items"`
 	Adjustments []struct {
-		Kind   string `json:"kind"`
-		Amount money  `json:"amount"`
+		Kind   string         `json:"kind"`
+		Amount platform.Money `json:"amount"`
 	} `json:"order_adjustments"`
 }
 
-type shopifyRefundLine struct {
-	LineID   id           `json:"line_item_id"`
-	Quantity units        `json:"quantity"`
-	Subtotal money        `json:"subtotal"`
-	Tax      money        `json:"total_tax"`
-	Line     *shopifyLine `json:"line_item"`
+type refundLineJSON struct {
+	LineID   platform.ID    `json:"line_item_id"`
+	Quantity platform.Units `json:"quantity"`
+	Subtotal platform.Money `json:"subtotal"`
+	Tax      platform.Money `json:"total_tax"`
+	Line     *lineJSON      `json:"line_item"`
 }
 
-func (l *shopifyRefundLine) lineID() id {
+func (l *refundLineJSON) lineID() platform.ID {
 	if l.LineID == "" && l.Line != nil {
 		return l.Line.ID
 	}
@@ -35,8 +36,8 @@ func (l *shopifyRefundLine) lineID() id {
 }
 
 // byLine returns the refund's lines, of which one that goes back to two locations is listed twice, added up.
-func (r *shopifyRefund) byLine() (lines []shopifyRefundLine) {
-	places := map[id]int{}
+func (r *refundJSON) byLine() (lines []refundLineJSON) {
+	places := map[platform.ID]int{}
 	for _, back := range r.Lines {
 		at, isListed := places[back.lineID()]
 		if !isListed {
@@ -45,37 +46,37 @@ func (r *shopifyRefund) byLine() (lines []shopifyRefundLine) {
 			continue
 		}
 		lines[at].Quantity += back.Quantity
-		lines[at].Subtotal = money(plus(order.Money(lines[at].Subtotal), back.Subtotal))
-		lines[at].Tax = money(plus(order.Money(lines[at].Tax), back.Tax))
+		lines[at].Subtotal = platform.Money(platform.Plus(order.Money(lines[at].Subtotal), back.Subtotal))
+		lines[at].Tax = platform.Money(platform.Plus(order.Money(lines[at].Tax), back.Tax))
 	}
 	return lines
 }
 
 // beyondLines returns how much more money went back than the refund's lines, shipping and tax come to. It is negative for less.
-func (r *shopifyRefund) beyondLines() (sum order.Money) {
+func (r *refundJSON) beyondLines() (sum order.Money) {
 	for _, adjustment := range r.Adjustments {
 		if adjustment.Kind == "refund_discrepancy" {
-			sum = plus(sum, -adjustment.Amount)
+			sum = platform.Plus(sum, -adjustment.Amount)
 		}
 	}
 	return sum
 }
 
-func (r *shopifyRefund) event(at moment, item order.Item) order.Event {
+func (r *refundJSON) event(at platform.Moment, item order.Item) order.Event {
 	item.HasUnits = item.ProductID != ""
 	return order.Event{Type: order.Return, OrderID: string(r.OrderID), EventID: string(r.ID), Time: order.Time(at), Item: item}
 }
 
-// ShopifyRefund reads a refund that comes without its order.
-func ShopifyRefund(text []byte) (*News, error) {
-	var refund shopifyRefund
-	if err := decode(text, &refund); err != nil {
+// ReadRefund reads a refund that comes without its order.
+func ReadRefund(text []byte) (*platform.News, error) {
+	var refund refundJSON
+	if err := platform.Decode(text, &refund); err != nil {
 		return nil, err
 	}
 	if refund.ID == "" || refund.OrderID == "" {
-		return nil, missing("id or order_id")
+		return nil, platform.Missing("id or order_id")
 	}
-	n, at := &News{}, refund.time(0)
+	n, at := &platform.News{}, refund.time(0)
 	for _, back := range refund.byLine() {
 		if back.Line == nil || back.Line.key() == "" || back.Line.leftOut() != nil {
 			continue
@@ -90,31 +91,31 @@ func ShopifyRefund(text []byte) (*News, error) {
 	if beyond := refund.beyondLines(); beyond > 0 {
 		n.Events = append(n.Events, refund.event(at, order.Item{Amount: beyond}))
 	}
-	return n.checked(nil)
+	return n.Checked(nil)
 }
 
 // time is the earlier of the refund's two, since an importer sets processed_at in the past.
-func (r *shopifyRefund) time(otherwise moment) moment {
+func (r *refundJSON) time(otherwise platform.Moment) platform.Moment {
 	created := cmp.Or(r.CreatedAt, r.ProcessedAt, otherwise)
 	return min(created, cmp.Or(r.ProcessedAt, created))
 }
 
-// addShopifyRefunds adds the refunds that an order lists. The order knows of tax, bundles and earlier refunds,
+// addRefunds adds the refunds that an order lists. The order knows of tax, bundles and earlier refunds,
 // so its copy of a refund is dated a millisecond earlier, which makes it win over one that has come by itself.
-func (n *News) addShopifyRefunds(o *shopifyOrder, sold []*shopifySale) {
-	saleOf, returned := map[id]*shopifySale{}, map[id]order.Units{}
+func addRefunds(n *platform.News, o *orderJSON, sold []*sale) {
+	saleOf, returned := map[platform.ID]*sale{}, map[platform.ID]order.Units{}
 	for _, sale := range sold {
 		for _, l := range sale.lines {
 			saleOf[l.ID] = sale
 		}
 	}
-	returnedOf := func(l *shopifyLine) order.Units { return returned[l.ID] }
-	slices.SortStableFunc(o.Refunds, func(a, b shopifyRefund) int { return cmp.Compare(a.CreatedAt, b.CreatedAt) })
+	returnedOf := func(l *lineJSON) order.Units { return returned[l.ID] }
+	slices.SortStableFunc(o.Refunds, func(a, b refundJSON) int { return cmp.Compare(a.CreatedAt, b.CreatedAt) })
 	// owed is the worth of lines that have come back without their money. To pay it later takes back nothing more.
 	var owed order.Money
 	for _, refund := range o.Refunds {
 		refund.OrderID = o.ID
-		at, places := max(refund.time(o.CreatedAt)-1, 0), map[*shopifySale]int{}
+		at, places := max(refund.time(o.CreatedAt)-1, 0), map[*sale]int{}
 		for _, back := range refund.byLine() {
 			sale := saleOf[back.lineID()]
 			if sale == nil {
@@ -128,7 +129,7 @@ func (n *News) addShopifyRefunds(o *shopifyOrder, sold []*shopifySale) {
 			returned[back.lineID()] += order.Units(back.Quantity)
 			event := &n.Events[places[sale]]
 			event.Units += sale.unitsIn(returnedOf) - before
-			event.Amount = plus(event.Amount, back.revenue(o.TaxesIncluded))
+			event.Amount = platform.Plus(event.Amount, back.revenue(o.TaxesIncluded))
 			if sale.bundles > 0 && back.Line != nil && back.Line.key() != "" {
 				// This withdraws the component's return, which must not come off the same product bought by itself.
 				n.Events = append(n.Events, refund.event(at, order.Item{ProductID: back.Line.key(), LineID: string(back.lineID())}))
@@ -138,11 +139,11 @@ func (n *News) addShopifyRefunds(o *shopifyOrder, sold []*shopifySale) {
 		if beyond > 0 {
 			n.Events = append(n.Events, refund.event(at, order.Item{Amount: max(beyond-owed, 0)}))
 		}
-		owed = max(plus(owed, money(-beyond)), 0)
+		owed = max(platform.Plus(owed, platform.Money(-beyond)), 0)
 	}
 }
 
-func (l *shopifyRefundLine) revenue(includesTax bool) money {
+func (l *refundLineJSON) revenue(includesTax bool) platform.Money {
 	if includesTax {
 		return max(l.Subtotal-l.Tax, 0)
 	}

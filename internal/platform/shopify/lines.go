@@ -1,4 +1,4 @@
-package platform
+package shopify
 
 import (
 	"cmp"
@@ -8,30 +8,31 @@ import (
 	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/platform"
 )
 
-type shopifyLine struct {
-	ID id `json:"id"`
+type lineJSON struct {
+	ID platform.ID `json:"id"`
 	// ProductID is null for a custom line. An app that asks for only some fields may leave it out.
-	ProductID  nullableID     `json:"product_id"`
-	VariantID  id             `json:"variant_id"`
-	GroupID    globalID       `json:"sales_line_item_group_id"`
-	SKU        string         `json:"sku"`
-	Name       string         `json:"name"`
-	Title      string         `json:"title"`
-	Variant    string         `json:"variant_title"`
-	IsGiftCard bool           `json:"gift_card"`
-	TipGateway jsontext.Value `json:"tip_payment_gateway"`
-	Quantity   *units         `json:"quantity"`
-	Current    *units         `json:"current_quantity"`
-	Price      money          `json:"price"`
-	Discount   money          `json:"total_discount"`
+	ProductID  platform.NullableID `json:"product_id"`
+	VariantID  platform.ID         `json:"variant_id"`
+	GroupID    platform.GlobalID   `json:"sales_line_item_group_id"`
+	SKU        string              `json:"sku"`
+	Name       string              `json:"name"`
+	Title      string              `json:"title"`
+	Variant    string              `json:"variant_title"`
+	IsGiftCard bool                `json:"gift_card"`
+	TipGateway jsontext.Value      `json:"tip_payment_gateway"`
+	Quantity   *platform.Units     `json:"quantity"`
+	Current    *platform.Units     `json:"current_quantity"`
+	Price      platform.Money      `json:"price"`
+	Discount   platform.Money      `json:"total_discount"`
 
 	Allocations []struct {
-		Amount money `json:"amount"`
+		Amount platform.Money `json:"amount"`
 	} `json:"discount_allocations"`
 	Taxes []struct {
-		Price money `json:"price"`
+		Price platform.Money `json:"price"`
 	} `json:"tax_lines"`
 
 	// revenue is after discounts and without tax, and refunded is the sum of the line's refunds. The order works them out.
@@ -41,18 +42,18 @@ type shopifyLine struct {
 	left order.Units
 }
 
-// shopifyGroup is a bundle. Its components are the lines that have its id.
-type shopifyGroup struct {
-	ID        globalID `json:"id"`
-	ProductID globalID `json:"product_id"`
-	VariantID globalID `json:"variant_id"`
-	SKU       string   `json:"variant_sku"`
-	Title     string   `json:"title"`
-	Quantity  units    `json:"quantity"`
+// lineGroup is a bundle. Its components are the lines that have its id.
+type lineGroup struct {
+	ID        platform.GlobalID `json:"id"`
+	ProductID platform.GlobalID `json:"product_id"`
+	VariantID platform.GlobalID `json:"variant_id"`
+	SKU       string            `json:"variant_sku"`
+	Title     string            `json:"title"`
+	Quantity  platform.Units    `json:"quantity"`
 }
 
 // name returns what the export has as Lineitem name.
-func (l *shopifyLine) name() string {
+func (l *lineJSON) name() string {
 	if l.Name == "" && l.Variant != "" {
 		return cell.Trim(cell.Text(l.Title + " - " + l.Variant))
 	}
@@ -60,63 +61,63 @@ func (l *shopifyLine) name() string {
 }
 
 // publicName is empty for a line without a product, whose text anybody may have typed.
-func (l *shopifyLine) publicName() string {
-	if l.ProductID.isNone {
+func (l *lineJSON) publicName() string {
+	if l.ProductID.IsNone {
 		return ""
 	}
 	return l.name()
 }
 
 // key leaves out the product's number, so that it is the same as in an export.
-func (l *shopifyLine) key() string { return order.LineKey(SKU(l.SKU), l.publicName()) }
+func (l *lineJSON) key() string { return order.LineKey(platform.SKU(l.SKU), l.publicName()) }
 
-func (l *shopifyLine) isTip() bool {
-	return l.TipGateway.Kind() == '"' || l.ProductID.id == "" && IsTip(SKU(l.SKU), l.name())
+func (l *lineJSON) isTip() bool {
+	return l.TipGateway.Kind() == '"' || l.ProductID.Value == "" && platform.IsTip(platform.SKU(l.SKU), l.name())
 }
 
 // isGiftCard also goes by the name, since apps sell their gift cards as plain products, and an export has only that.
-func (l *shopifyLine) isGiftCard() bool {
-	return l.IsGiftCard || IsGiftCard(l.name())
+func (l *lineJSON) isGiftCard() bool {
+	return l.IsGiftCard || platform.IsGiftCard(l.name())
 }
 
 // leftOut returns why the line is not ranked, or nil.
 // Importers and sales channels name a product by its SKU alone, so only a line with neither is a custom one.
-func (l *shopifyLine) leftOut() **input.Remark {
+func (l *lineJSON) leftOut() *input.Remark {
 	switch {
 	case l.isTip() || l.isGiftCard():
-		return &GiftCardOrTip
-	case l.ProductID.isNone && SKU(l.SKU) == "":
-		return &NoProduct
+		return platform.GiftCardOrTip
+	case l.ProductID.IsNone && platform.SKU(l.SKU) == "":
+		return platform.NoProduct
 	}
 	return nil
 }
 
-func (l *shopifyLine) discount() (sum order.Money) {
+func (l *lineJSON) discount() (sum order.Money) {
 	for _, allocation := range l.Allocations {
-		sum = plus(sum, allocation.Amount)
+		sum = platform.Plus(sum, allocation.Amount)
 	}
 	return cmp.Or(sum, order.Money(l.Discount))
 }
 
 // settleLines works out each line's revenue and what is left of it.
-func (o *shopifyOrder) settleLines() error {
-	refunded := map[id]order.Units{}
+func (o *orderJSON) settleLines() error {
+	refunded := map[platform.ID]order.Units{}
 	for _, refund := range o.Refunds {
 		for _, back := range refund.Lines {
 			refunded[back.lineID()] += order.Units(back.Quantity)
 		}
 	}
-	discount := Discount{Whole: order.Money(o.Discounts)}
+	discount := platform.Discount{Whole: order.Money(o.Discounts)}
 	if o.Subtotal != nil {
 		discount.Subtotal, discount.HasSubtotal = order.Money(*o.Subtotal), true
 	}
 	for i := range o.Lines {
 		l := &o.Lines[i]
 		if l.Quantity == nil {
-			return missing("quantity for a line")
+			return platform.Missing("quantity for a line")
 		}
 		l.left, l.refunded = order.Units(*l.Quantity), refunded[l.ID]
-		l.revenue = Total(order.Money(l.Price), l.left) - l.discount()
+		l.revenue = platform.Total(order.Money(l.Price), l.left) - l.discount()
 		if !l.isTip() {
 			discount.AddLine(l.revenue, l.discount(), l.isGiftCard())
 		}
@@ -134,41 +135,41 @@ func (o *shopifyOrder) settleLines() error {
 	return nil
 }
 
-func (l *shopifyLine) takeOffTax() {
+func (l *lineJSON) takeOffTax() {
 	for _, tax := range l.Taxes {
 		l.revenue -= min(order.Money(max(tax.Price, 0)), max(l.revenue, 0))
 	}
 }
 
 // takeOffEdits takes off what an edit has removed without a refund. Refunds come off as returns.
-func (l *shopifyLine) takeOffEdits() {
+func (l *lineJSON) takeOffEdits() {
 	left := max(order.Units(*l.Current), 0) + l.refunded
 	if left >= 0 && left < l.left {
-		l.revenue, l.left = Share(l.revenue, int64(left), int64(l.left)), left
+		l.revenue, l.left = platform.Share(l.revenue, int64(left), int64(l.left)), left
 	}
 }
 
-// shopifySale is one thing that an order has sold: a line, or a bundle of lines.
-type shopifySale struct {
+// sale is one thing that an order has sold: a line, or a bundle of lines.
+type sale struct {
 	key, name, lineID    string
-	productID, variantID id
-	lines                []*shopifyLine
+	productID, variantID platform.ID
+	lines                []*lineJSON
 	// bundles is how many were ordered, and 0 for a line by itself.
 	bundles order.Units
 }
 
-// shopifySales returns what is ranked of an order, and remarks on the rest.
-func (n *News) shopifySales(o *shopifyOrder) (sold []*shopifySale, _ error) {
+// salesOf returns what is ranked of an order, and remarks on the rest.
+func salesOf(n *platform.News, o *orderJSON) (sold []*sale, _ error) {
 	if err := o.settleLines(); err != nil {
 		return nil, err
 	}
-	bundles := map[globalID]*shopifySale{}
+	bundles := map[platform.GlobalID]*sale{}
 	for _, group := range o.Groups {
 		title := cell.Trim(cell.Text(group.Title))
 		if group.ID != "" && title != "" && group.Quantity > 0 {
-			bundles[group.ID] = &shopifySale{
-				key: order.LineKey(SKU(group.SKU), title), name: title, lineID: string(group.ID),
-				productID: id(group.ProductID), variantID: id(group.VariantID), bundles: order.Units(group.Quantity),
+			bundles[group.ID] = &sale{
+				key: order.LineKey(platform.SKU(group.SKU), title), name: title, lineID: string(group.ID),
+				productID: platform.ID(group.ProductID), variantID: platform.ID(group.VariantID), bundles: order.Units(group.Quantity),
 			}
 		}
 	}
@@ -182,33 +183,33 @@ func (n *News) shopifySales(o *shopifyOrder) (sold []*shopifySale, _ error) {
 			continue
 		}
 		if topic := l.leftOut(); topic != nil {
-			n.remark(*topic)
+			n.Remark(topic)
 			continue
 		}
 		if l.GroupID != "" {
-			n.remark(UnnamedBundle)
+			n.Remark(platform.UnnamedBundle)
 		}
-		sold = append(sold, &shopifySale{
+		sold = append(sold, &sale{
 			key: l.key(), name: l.publicName(), lineID: string(l.ID),
-			productID: l.ProductID.id, variantID: l.VariantID, lines: []*shopifyLine{l},
+			productID: l.ProductID.Value, variantID: l.VariantID, lines: []*lineJSON{l},
 		})
 	}
 	return sold, nil
 }
 
-func (s *shopifySale) item() order.Item {
+func (s *sale) item() order.Item {
 	item := order.Item{ProductID: s.key, LineID: s.lineID, HasUnits: true, Units: s.lines[0].left}
 	for _, l := range s.lines {
-		item.Amount = plus(item.Amount, money(l.revenue))
+		item.Amount = platform.Plus(item.Amount, platform.Money(l.revenue))
 	}
 	if s.bundles > 0 {
-		item.Units = s.bundles - s.unitsIn(func(l *shopifyLine) order.Units { return order.Units(*l.Quantity) - l.left })
+		item.Units = s.bundles - s.unitsIn(func(l *lineJSON) order.Units { return order.Units(*l.Quantity) - l.left })
 	}
 	return item
 }
 
 // unitsIn returns how many of the sale's units some units of its lines make up. Only a whole bundle is one.
-func (s *shopifySale) unitsIn(unitsOf func(*shopifyLine) order.Units) order.Units {
+func (s *sale) unitsIn(unitsOf func(*lineJSON) order.Units) order.Units {
 	if s.bundles == 0 {
 		return unitsOf(s.lines[0])
 	}

@@ -1,4 +1,4 @@
-package platform
+package woocommerce
 
 import (
 	"cmp"
@@ -8,18 +8,19 @@ import (
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/platform"
 )
 
 type wooCategory struct {
-	ID       id     `json:"id"`
-	ParentID id     `json:"parent"`
-	Name     string `json:"name"`
-	Slug     string `json:"slug"`
+	ID       platform.ID `json:"id"`
+	ParentID platform.ID `json:"parent"`
+	Name     string      `json:"name"`
+	Slug     string      `json:"slug"`
 }
 
-func wooCategoryKey(category id) string { return "woocommerce/category/" + string(category) }
+func wooCategoryKey(category platform.ID) string { return "woocommerce/category/" + string(category) }
 
-func (c *wooCategory) name() string { return cmp.Or(Category(WooText(c.Name)), catalog.RootID) }
+func (c *wooCategory) name() string { return cmp.Or(platform.Category(Text(c.Name)), catalog.RootID) }
 
 // sayWooCategories notes a product's categories, and returns the ids of those whose parents are to be asked for.
 func sayWooCategories(l *catalog.Listing, categories []wooCategory, at order.Time) (ids []string) {
@@ -37,24 +38,24 @@ func sayWooCategories(l *catalog.Listing, categories []wooCategory, at order.Tim
 	return ids
 }
 
-// WooTree has all of a shop's categories.
-type WooTree map[id]wooCategory
+// Tree has all of a shop's categories.
+type Tree map[platform.ID]wooCategory
 
 // Has reports whether the tree has a category.
-func (t WooTree) Has(category string) bool { return t[id(category)].ID != "" }
+func (t Tree) Has(category string) bool { return t[platform.ID(category)].ID != "" }
 
 // Listing returns the news of a category's path. It is nil unless the tree has the category and all its ancestors.
-func (t WooTree) Listing(category string, at order.Time) *catalog.Listing {
+func (t Tree) Listing(category string, at order.Time) *catalog.Listing {
 	var names []string
-	for next := id(category); next != ""; next = t[next].ParentID {
+	for next := platform.ID(category); next != ""; next = t[next].ParentID {
 		c, isKnown := t[next]
 		if !isKnown || len(names) == catalog.MaxDepth {
 			return nil
 		}
-		names = append(names, WooText(strings.ReplaceAll(c.Name, "|", "/")))
+		names = append(names, Text(strings.ReplaceAll(c.Name, "|", "/")))
 	}
 	slices.Reverse(names)
-	l := &catalog.Listing{Key: wooCategoryKey(id(category))}
+	l := &catalog.Listing{Key: wooCategoryKey(platform.ID(category))}
 	l.Say(catalog.PathFact, strings.Join(names, catalog.PathSeparator), at)
 	return l
 }

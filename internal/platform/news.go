@@ -41,19 +41,21 @@ var (
 	UnknownRefund  = &input.Remark{Text: "partly refunded order, counted whole because it does not say which lines came back", Warning: true}
 )
 
-func (n *News) remark(topic *input.Remark) *News {
+// Remark adds one, and returns the news.
+func (n *News) Remark(topic *input.Remark) *News {
 	n.Remarks = append(n.Remarks, topic)
 	return n
 }
 
-func (n *News) describe(productID, name string, at order.Time) {
+// Describe adds the name that a sale gives its product, if it gives one.
+func (n *News) Describe(productID, name string, at order.Time) {
 	if name != "" {
 		n.Descriptions = append(n.Descriptions, order.Description{ProductID: order.LabelOf(productID), Name: catalog.CutName(name), Time: at})
 	}
 }
 
-// checked returns the news if its events are valid.
-func (n *News) checked(err error) (*News, error) {
+// Checked returns the news if its events are valid.
+func (n *News) Checked(err error) (*News, error) {
 	for i := 0; i < len(n.Events) && err == nil; i++ {
 		n.Events[i].Continues = i > 0
 		err = n.Events[i].Validate()
@@ -87,11 +89,11 @@ type Discount struct {
 
 // AddLine takes a line's amount after its own discount, and that discount. An order's discount is never on a gift card.
 func (d *Discount) AddLine(amount, shown order.Money, isGiftCard bool) {
-	d.Shown = plus(d.Shown, money(shown))
+	d.Shown = Plus(d.Shown, Money(shown))
 	if isGiftCard {
-		d.giftCards = plus(d.giftCards, money(amount))
+		d.giftCards = Plus(d.giftCards, Money(amount))
 	} else {
-		d.Lines = plus(d.Lines, money(amount))
+		d.Lines = Plus(d.Lines, Money(amount))
 	}
 }
 
