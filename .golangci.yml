@@ -97,11 +97,12 @@ linters:
             - "!**/internal/cli/**"
           deny:
             - pkg: github.com/brisk/brisk/internal/cli$
-              desc: imports point inward, and only main uses the command line
-        service:
+              desc: only the command line builds a server, and only main uses the command line
+            - pkg: github.com/brisk/brisk/internal/server$
+              desc: only the command line builds a server, and only main uses the command line
+        services:
           files:
-            - "**/internal/{ranking,sale,trending}/*.go"
-            - "**/internal/sale/ledger/*.go"
+            - "**/internal/{ranking,sale,trending}/**"
             - "!$test"
           deny:
             - pkg: github.com/brisk/brisk/internal/storage/blob
@@ -120,10 +121,45 @@ linters:
               desc: only package server wires stores to services
             - pkg: github.com/brisk/brisk/internal/storage/valkey
               desc: only package server wires stores to services
-            - pkg: net/http
-              desc: the service knows nothing of HTTP
-            - pkg: os
-              desc: the service keeps data only through its stores
+            - pkg: github.com/brisk/brisk/internal/api
+              desc: a service knows nothing of HTTP
+            - pkg: os$
+              desc: a service keeps data only through its stores
+        stores:
+          files:
+            - "**/internal/storage/{blob,kafka,memory,postgres,sqlite,sqlstore}/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/brisk/brisk/internal/ranking
+              desc: a store only keeps things
+            - pkg: github.com/brisk/brisk/internal/sale$
+              desc: a store only keeps things
+        config:
+          files:
+            - "**/internal/config/*.go"
+          deny:
+            - pkg: github.com/brisk/brisk/internal/ranking$
+              desc: the settings are plain values
+            - pkg: github.com/brisk/brisk/internal/sale
+              desc: the settings are plain values
+            - pkg: github.com/brisk/brisk/internal/storage
+              desc: the settings are plain values
+            - pkg: github.com/brisk/brisk/internal/api
+              desc: the settings are plain values
+        client:
+          files:
+            - "**/internal/api/{client,types}/*.go"
+          deny:
+            - pkg: github.com/brisk/brisk/internal/api$
+              desc: the client shares only the types with the server
+            - pkg: github.com/brisk/brisk/internal/api/route
+              desc: the client shares only the types with the server
+        one-json-library:
+          files:
+            - "$all"
+          deny:
+            - pkg: encoding/json$
+              desc: use github.com/go-json-experiment/json, or its package v1
     forbidigo:
       analyze-types: true
       forbid:
@@ -132,7 +168,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path: ^(bench|e2e|examples|internal/(api|cli|server|tools|testenv))/|_test\.go$
+        path: ^(bench|e2e|examples|internal/(api|cli|cluster/membership|server|tools|testenv))/|_test\.go$
       # Like a test file, the harness of the API's tests needs no comment on each helper.
       - linters: [revive]
         path: ^internal/api/apitest/

@@ -68,6 +68,7 @@ var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 func describe(routes []*route.Route, version string) ([]byte, error) {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[json.Number](), reflect.TypeFor[float64]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[json.RawMessage](), reflect.TypeFor[any]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[altcha.ChallengeParameters](), reflect.TypeFor[map[string]any]())
 	document := &huma.OpenAPI{
 		OpenAPI: "3.1.0", Info: &huma.Info{Title: "Brisk", Version: cmp.Or(version, "devel"), Description: "Exact best-seller lists and badges, from a shop's order events, and fair flash sales."},

@@ -76,10 +76,12 @@ func TestAnUploadStopsWhenItsSenderHangsUp(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			connection := startUpload(s, c.request, "application/octet-stream", len(c.body), c.body)
-			testenv.Eventually(t, "the rows are being read", func() bool { return goroutinesIn("source.(*Blocks).Each") > 0 })
+			testenv.Eventually(t, "the rows are being read", func() bool {
+				return goroutinesIn("source.(*Blocks).Each")+goroutinesIn("table.(*typedBlock).fill") > 0
+			})
 			testenv.Must(t, connection.Close())
 			testenv.Eventually(t, "the upload has stopped", func() bool {
-				return goroutinesIn("route.(*Call).run")+goroutinesIn("table.writeRows") == 0
+				return goroutinesIn("route.(*Call).run")+goroutinesIn("table.(*typedBlock).fill") == 0
 			})
 			testenv.Contains(t, s.OK("PATCH /v1/catalog/products", "id,name\nkept,Kept\n"), `"products":1,"categories":0`)
 		})
