@@ -36,10 +36,12 @@ func exits(t *testing.T, status int, args ...string) string {
 
 func (p *process) sell(order, product, buyer string, units int) {
 	p.t.Helper()
-	p.ok("POST /v1/events", fmt.Sprintf(`{"order_id":%q,"product_id":%q,"buyer_id":%q,"units":%d,"ts":"2026-10-10T12:00:00Z"}`, order, product, buyer, units))
+	p.ok("POST /v1/events", fmt.Sprintf(`{"order_id":%q,"product_id":%q,"buyer_id":%q,"units":%d,"ts":"2026-10-10T12:00:00Z"}`, order,
+		product, buyer, units))
 }
 
-// stock gives a server a catalog, a product that a webhook has hidden, a flagged buyer, and events in the archive and the log.
+// stock gives a server a catalog, a product that a webhook has hidden, a flagged buyer, and events in the archive and
+// the log.
 func (p *process) stock() {
 	p.t.Helper()
 	p.ok("PUT /v1/catalog/categories", "category_id,name\nkitchen,Kitchen\n")
@@ -56,7 +58,8 @@ func (p *process) stock() {
 // openSale returns the pass of a shopper who has a hold.
 func (p *process) openSale(id string) string {
 	p.t.Helper()
-	p.cli("sale", "create", id, "--item", "a:5", "--opens-at", "now", "--challenge", "none", "--ip-limit", "0", "--hold", "1h", "--claim", "0s")
+	p.cli("sale", "create", id, "--item", "a:5", "--opens-at", "now", "--challenge", "none", "--ip-limit", "0", "--hold", "1h", "--claim",
+		"0s")
 	invited := decode[operator.Invitations](p.t, p.ok("POST /v1/sales/"+id+"/invitations", `{"user_ids": ["ann"]}`))
 	pass := p.enter(id, invited.Invitations[0].Token, "phone", "a")
 	p.awaitState(id, pass, entry.Holding)
@@ -93,7 +96,8 @@ func ofFiles(pattern string, change func([]byte) []byte) damage {
 		for _, path := range paths {
 			content, err := os.ReadFile(path)
 			must(t, err)
-			if content = change(content); content == nil {
+			content = change(content)
+			if content == nil {
 				must(t, os.Remove(path))
 			} else {
 				must(t, os.WriteFile(path, content, 0o600))
@@ -167,8 +171,12 @@ func TestABackupNamesEachDamageAndSavesTheRest(t *testing.T) {
 		"no sales.db":             {spoil: ofFiles("sales.db*", deleted), says: "sales.db is missing", noSales: true},
 		"all of sales.db":         {spoil: ofFiles("sales.db", zeroed), says: "sales.db is damaged", noSales: true},
 		"the outbox's table":      {spoil: ofRootPage("sales.db", "outbox"), says: "rows of: outbox"},
-		"a sale's rules":          {spoil: bySQL("sales.db", "UPDATE rules SET document = x'00' WHERE sale = 'spoilt'"), says: "sale spoilt cannot go on"},
-		"a sale's holds":          {spoil: bySQL("sales.db", "DELETE FROM holds WHERE sale = 'spoilt'"), says: "counters of sale spoilt differ"},
+		"a sale's rules": {
+			spoil: bySQL("sales.db", "UPDATE rules SET document = x'00' WHERE sale = 'spoilt'"), says: "sale spoilt cannot go on",
+		},
+		"a sale's holds": {
+			spoil: bySQL("sales.db", "DELETE FROM holds WHERE sale = 'spoilt'"), says: "counters of sale spoilt differ",
+		},
 		"a sale's journal": {
 			spoil: bySQL("sales.db", "UPDATE journal SET batch = x'00' WHERE line = (SELECT state ->> 'line' FROM sales WHERE id = 'spoilt')"),
 			says:  "sale spoilt cannot go on",
@@ -177,7 +185,8 @@ func TestABackupNamesEachDamageAndSavesTheRest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			damaged, backup := damagedCopy(t, folder, c.spoil), t.TempDir()
-			contains(t, exits(t, cli.ExitBadInput, "backup", "--data", damaged+"/brisk-data", backup+"/brisk-data"), "the copy is finished", c.says)
+			contains(t, exits(t, cli.ExitBadInput, "backup", "--data", damaged+"/brisk-data", backup+"/brisk-data"), "the copy is finished",
+				c.says)
 			contains(t, exits(t, cli.ExitBadInput, "restore", "--data", t.TempDir(), damaged+"/brisk-data"), "the copy is finished", c.says)
 			served := []string{backup}
 			if c.alsoLive {
@@ -241,7 +250,8 @@ func TestABackupTakesTheFilesFromObjectStorageAndARestorePutsThemThere(t *testin
 	contains(t, server.fails(cli.ExitBadInput, "replay", data), "give brisk backup the server's --blob")
 	exits(t, 0, "backup", "--data", data, "--blob", old, backup)
 
-	contains(t, exits(t, cli.ExitBadInput, "restore", "--data", elsewhere+"/brisk-data", "--blob", old, backup), "which a restore does not replace")
+	contains(t, exits(t, cli.ExitBadInput, "restore", "--data", elsewhere+"/brisk-data", "--blob", old, backup),
+		"which a restore does not replace")
 	exits(t, 0, "restore", "--data", elsewhere+"/brisk-data", "--blob", fresh, backup)
 	contains(t, refusedStart(t, elsewhere, quietShop), "start with the same --blob")
 	restored := serveIn(t, elsewhere, quietShop+fmt.Sprintf("blob: %q\n", fresh))

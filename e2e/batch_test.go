@@ -23,7 +23,8 @@ import (
 // audited fails unless an audit finds no difference among at least so many entries.
 func (p *process) audited(leastCompared int, args ...string) {
 	p.t.Helper()
-	if audit := decode[types.RunAudit](p.t, p.cli(append([]string{"audit", "--json"}, args...)...)); audit.Compared < leastCompared || len(audit.Skipped) > 0 {
+	if audit := decode[types.RunAudit](p.t, p.cli(append([]string{"audit", "--json"}, args...)...)); audit.Compared < leastCompared ||
+		len(audit.Skipped) > 0 {
 		p.t.Fatalf("too little was compared: %+v", audit)
 	}
 }
@@ -52,23 +53,27 @@ func TestRankAndDuckDBReadTheArchiveAsItLies(t *testing.T) {
 	server.audited(50)
 	rank := []string{"rank", "--config", folder + "/brisk.yaml", "--board", "money", "--format", "csv", "--top", "0"}
 	server.stop()
-	sameText(t, "the archive", brisk(t, append(rank, folder+"/brisk-data/archive")...), brisk(t, append(rank, write(t, folder+"/events.jsonl", sent))...))
+	sameText(t, "the archive", brisk(t, append(rank, folder+"/brisk-data/archive")...),
+		brisk(t, append(rank, write(t, folder+"/events.jsonl", sent))...))
 	var output strings.Builder
 	testenv.Same(t, cli.Run([]string{"rank", folder + "/brisk-data"}, nil, &output, &output), cli.ExitBadInput)
 	contains(t, output.String(), "name the folder archive")
 
-	testenv.Same(t, duckDB(t, folder, `SELECT count(DISTINCT (position, sequence)), count_if(buyer_id LIKE '%@%'), bool_and(accepted_hour::INT = hour(accepted_at AT TIME ZONE 'UTC'))
+	testenv.Same(t, duckDB(t, folder,
+		`SELECT count(DISTINCT (position, sequence)), count_if(buyer_id LIKE '%@%'), bool_and(accepted_hour::INT = hour(accepted_at AT TIME ZONE 'UTC'))
 		FROM 'brisk-data/archive/**/*.parquet' WHERE type != 'description' AND continues IS NULL`), "1000,0,true\n")
 	// Net of returns, and under no board's rules, the hourly table adds up to what brisk rank gives.
 	var want string
 	for _, row := range records(t, brisk(t, "rank", folder+"/events.jsonl", "--category", "all", "--format", "csv"))[1:] {
 		want += row[2] + "," + row[4] + "\n"
 	}
-	sameText(t, "sales_hourly", duckDB(t, folder, `SELECT product_id, rtrim(rtrim(sum(net_units)::VARCHAR, '0'), '.') FROM 'brisk-data/sales_hourly/**/*.parquet'
+	sameText(t, "sales_hourly",
+		duckDB(t, folder, `SELECT product_id, rtrim(rtrim(sum(net_units)::VARCHAR, '0'), '.') FROM 'brisk-data/sales_hourly/**/*.parquet'
 		WHERE date = (hour AT TIME ZONE 'UTC')::DATE GROUP BY ALL HAVING sum(net_units) > 0 ORDER BY sum(net_units) DESC, product_id`), want)
 }
 
-// sparkAgrees has the job count the live run, which must then equal both it and an audit, also once the job's result has been loaded.
+// sparkAgrees has the job count the live run, which must then equal both it and an audit, also once the job's result
+// has been loaded.
 func (p *process) sparkAgrees(archive string, leastCompared int) {
 	t, folder := p.t, p.t.TempDir()
 	t.Helper()
@@ -78,7 +83,8 @@ func (p *process) sparkAgrees(archive string, leastCompared int) {
 	// What comes later is in the archive, and not in the run.
 	p.ok("POST /v1/events", `{"order_id": "later", "product_id": "p0", "units": 50, "ts": "2026-10-10T23:00:00Z"}`)
 	p.cli("archive")
-	if output, err := testenv.SparkJob(t.Context(), folder, nil, "--archive", archive, "--inputs", "inputs.jsonl", "--out", "out", "--top", "0").CombinedOutput(); err != nil {
+	if output, err := testenv.SparkJob(t.Context(), folder, nil, "--archive", archive, "--inputs", "inputs.jsonl", "--out", "out", "--top",
+		"0").CombinedOutput(); err != nil {
 		t.Fatalf("spark-submit: %v: %s", err, output)
 	}
 	p.audited(2*leastCompared, "--against", folder+"/out")
@@ -102,10 +108,13 @@ const everyRule = `ranking: {every: 0s, rates: {EUR: 1.083333333, USD: 1}, board
 func rareEvents(random *rand.Rand, shop int) (lines string) {
 	for i := range 30 {
 		event := object{
-			"order_id": fmt.Sprint("r", shop, "-", i%8), "product_id": oneOf(random, "p2", "p6", "Größe", "z", order.LineKey("p5", "Five"), order.LineKey("", "Tip")),
-			"buyer_id": oneOf(random, "", "x", "y", "b1"), "currency": oneOf(random, "USD", "GBP"),
-			"region": oneOf(random, "DE", "US"), "ts": oneOf(random, "2026-10-10T20:00:00Z", "2026-10-10T20:00:00Z", "2026-10-09T23:59:59.999Z", "2026-09-01T00:00:00Z"),
-			"type": oneOf(random, "sale", "sale", "sale", "return", "cancel"), "line_id": oneOf(random, "", "0", "1"), "event_id": oneOf(random, "", "e"),
+			"order_id":   fmt.Sprint("r", shop, "-", i%8),
+			"product_id": oneOf(random, "p2", "p6", "Größe", "z", order.LineKey("p5", "Five"), order.LineKey("", "Tip")),
+			"buyer_id":   oneOf(random, "", "x", "y", "b1"), "currency": oneOf(random, "USD", "GBP"),
+			"region": oneOf(random, "DE", "US"),
+			"ts":     oneOf(random, "2026-10-10T20:00:00Z", "2026-10-10T20:00:00Z", "2026-10-09T23:59:59.999Z", "2026-09-01T00:00:00Z"),
+			"type":   oneOf(random, "sale", "sale", "sale", "return", "cancel"), "line_id": oneOf(random, "", "0", "1"),
+			"event_id": oneOf(random, "", "e"),
 		}
 		fixed := fixedBy(event["order_id"], event["product_id"], event["type"], event["line_id"] == "1")
 		event["units"], event["amount"] = oneOf(fixed, 3, 1000000, 0, -2), oneOf[any](fixed, 0.0001, "-3.3333", 1e12)
@@ -113,10 +122,14 @@ func rareEvents(random *rand.Rand, shop int) (lines string) {
 		case 0:
 			event["type"], event["units"] = "cancel", nil
 		case 1, 2:
-			item := object{"product_id": event["product_id"], "units": 2, "amount": oneOf[any](fixedBy(event["order_id"], event["product_id"]), 0.0001, 1e12), "line_id": event["line_id"]}
+			item := object{
+				"product_id": event["product_id"], "units": 2, "amount": oneOf[any](fixedBy(event["order_id"], event["product_id"]), 0.0001, 1e12),
+				"line_id": event["line_id"],
+			}
 			event = object{
-				"type": "order", "order_id": event["order_id"], "version": oneOf(random, -1, 7), "status": oneOf(random, "placed", "placed", "placed", "cancelled"),
-				"ts": event["ts"], "buyer_id": event["buyer_id"], "items": slices.Repeat([]object{item}, random.IntN(3)),
+				"type": "order", "order_id": event["order_id"], "version": oneOf(random, -1, 7),
+				"status": oneOf(random, "placed", "placed", "placed", "cancelled"),
+				"ts":     event["ts"], "buyer_id": event["buyer_id"], "items": slices.Repeat([]object{item}, random.IntN(3)),
 			}
 		}
 		text, _ := json.Marshal(event)
@@ -125,10 +138,12 @@ func rareEvents(random *rand.Rand, shop int) (lines string) {
 	return lines
 }
 
-// manyShops returns events of so many shops, which share only the products of randomCatalog. One job thus meets many small cases.
+// manyShops returns events of so many shops, which share only the products of randomCatalog.
+// One job thus meets many small cases.
 func manyShops(random *rand.Rand, shops int) (lines string) {
 	for shop := range shops {
-		own := strings.NewReplacer(`"order_id":`, fmt.Sprint(`"order_id":`, shop+1, "0"), `"buyer_id":"b`, fmt.Sprint(`"buyer_id":"`, shop, "b"))
+		own := strings.NewReplacer(`"order_id":`, fmt.Sprint(`"order_id":`, shop+1, "0"), `"buyer_id":"b`,
+			fmt.Sprint(`"buyer_id":"`, shop, "b"))
 		for range 300 {
 			lines += strings.ReplaceAll(own.Replace(randomEvent(random)), `"product_id":"p1`, fmt.Sprint(`"product_id":"`, shop, "p1"))
 		}
@@ -138,24 +153,28 @@ func manyShops(random *rand.Rand, shops int) (lines string) {
 }
 
 func TestSparkAgreesOnRandomEvents(t *testing.T) {
-	if testenv.NeedSpark(t); testing.Short() {
+	testenv.NeedSpark(t)
+	if testing.Short() {
 		t.Skip("it takes a minute")
 	}
 	for seed := range uint64(map[bool]int{true: 4, false: 1}[os.Getenv("BRISK_TEST_SPARK") == "all"]) {
 		folder := t.TempDir()
 		server := serveIn(t, folder, everyRule)
-		if server.ok("POST /v1/events", manyShops(rand.New(rand.NewPCG(seed, 9)), []int{20, 1, 3, 60}[seed])); seed%2 == 0 {
+		server.ok("POST /v1/events", manyShops(rand.New(rand.NewPCG(seed, 9)), []int{20, 1, 3, 60}[seed]))
+		if seed%2 == 0 {
 			server.ok("PUT /v1/catalog/products", randomCatalog)
 		}
 		server.sendBatch(randomBatch(seed, 12))
 		// A table's returns may have no date, and a flag on a buyer may be older than the horizon.
-		server.cli("import", write(t, folder+"/old.jsonl", `{"type": "flag", "buyer_id": "x", "ts": "2020-01-01T00:00:00Z"}`), "--returns", write(t, folder+"/returns.csv", "order_id\n1042\nr0-1\n"))
+		server.cli("import", write(t, folder+"/old.jsonl", `{"type": "flag", "buyer_id": "x", "ts": "2020-01-01T00:00:00Z"}`), "--returns",
+			write(t, folder+"/returns.csv", "order_id\n1042\nr0-1\n"))
 		server.sparkAgrees(folder+"/brisk-data/archive", 50)
 	}
 }
 
 func needsAllOfSpark(t *testing.T) {
-	if testenv.NeedSpark(t); os.Getenv("BRISK_TEST_SPARK") != "all" {
+	testenv.NeedSpark(t)
+	if os.Getenv("BRISK_TEST_SPARK") != "all" {
 		t.Skip("it takes minutes; make test-spark runs it")
 	}
 }
@@ -187,6 +206,7 @@ func TestSparkAgreesOnAClustersArchive(t *testing.T) {
 	write(t, folder+"/inputs.jsonl", reader.cli("runs", "inputs", "--now"))
 	files, _ := filepath.Glob(blobs + "/archive/shard=2/*/*/*.parquet")
 	must(t, os.Remove(files[0]))
-	output, _ := testenv.SparkJob(t.Context(), folder, nil, "--archive", blobs+"/archive", "--inputs", "inputs.jsonl", "--out", "out").CombinedOutput()
+	output, _ := testenv.SparkJob(t.Context(), folder, nil, "--archive", blobs+"/archive", "--inputs", "inputs.jsonl", "--out",
+		"out").CombinedOutput()
 	contains(t, string(output), "lacks some of the run's events")
 }

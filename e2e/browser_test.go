@@ -34,8 +34,10 @@ func newBrowser(t *testing.T) *tab {
 		t.Skip("browser tests are not short")
 	}
 	// The defaults switch off the browser's own traffic, and its sandbox only for root.
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Browser(t)), chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Browser(t)),
+		chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.Flag("disable-component-update",
+			true), chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
@@ -90,7 +92,8 @@ func (b *tab) until(expression, part string) {
 		value, err := b.try(expression)
 		if err == nil && strings.Contains(value, part) {
 			return
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			faults, _ := b.try("faults")
 			b.Fatalf("%s never has %q: %q, %v; the page's faults: %s", expression, part, value, err, faults)
 		}
@@ -110,11 +113,13 @@ func (b *tab) click(words string) {
 	b.until(fmt.Sprintf(`(e => e ? (setTimeout(() => e.click()), 'found') : '')([...document.querySelectorAll('a, button, label')].find(e => e.checkVisibility() && %q.split('|').includes(e.innerText.trim())))`, words), "found")
 }
 
-// inspect checks the page as it is: on a desktop and a phone, light and dark. BRISK_TEST_SHOTS names a folder for screenshots.
+// inspect checks the page as it is: on a desktop and a phone, light and dark.
+// BRISK_TEST_SHOTS names a folder for screenshots.
 func (b *tab) inspect(name string) {
 	b.Helper()
 	testenv.Same(b, b.value("faults"), "")
-	testenv.Same(b, b.value("performance.getEntriesByType('resource').filter(r => !r.name.startsWith('http://127.0.0.1:')).map(r => r.name)"), "")
+	testenv.Same(b, b.value("performance.getEntriesByType('resource').filter(r => !r.name.startsWith('http://127.0.0.1:')).map(r => r.name)"),
+		"")
 	b.Run("axe-core on "+name, func(t *testing.T) {
 		own := &tab{t, b.ctx}
 		_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](testenv.Axe(t)+";true"))
@@ -124,7 +129,9 @@ func (b *tab) inspect(name string) {
 			scheme string
 		}{{360, "dark"}, {1280, "light"}} {
 			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}, {Name: "prefers-reduced-motion", Value: "reduce"}},
+				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}, {
+					Name: "prefers-reduced-motion", Value: "reduce",
+				}},
 			})
 			testenv.Must(t, err)
 			own.do(chromedp.EmulateViewport(look.width, 800))

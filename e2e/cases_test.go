@@ -107,7 +107,8 @@ func TestOneWorkbookWithMonthsProductsAndReturns(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if got := brisk(t, "rank", path, "--sheet", "May", "--sheet", "June", "--catalog", path, "--returns", path, "--format", "csv"); !strings.HasSuffix(got, "\nall,1,A,Mug,3,3\n") {
+	if got := brisk(t, "rank", path, "--sheet", "May", "--sheet", "June", "--catalog", path, "--returns", path, "--format",
+		"csv"); !strings.HasSuffix(got, "\nall,1,A,Mug,3,3\n") {
 		t.Errorf("got %s", got)
 	}
 }

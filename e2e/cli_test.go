@@ -18,7 +18,8 @@ import (
 func TestMain(m *testing.M) {
 	// The developer's own settings must not reach the servers that tests start. Those run under another name.
 	for _, pair := range os.Environ() {
-		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "BRISK_") && !strings.HasPrefix(name, "BRISK_TEST_") && strings.Contains(filepath.Base(os.Args[0]), ".test") {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "BRISK_") && !strings.HasPrefix(name, "BRISK_TEST_") &&
+			strings.Contains(filepath.Base(os.Args[0]), ".test") {
 			_ = os.Unsetenv(name)
 		}
 	}

@@ -49,11 +49,14 @@ func TestChaosLeavesTheListsExactAndFailsNoRead(t *testing.T) {
 		name, value, _ := strings.Cut(pair, "=")
 		t.Setenv(name, value)
 	}
-	const boards = "ranking: {every: 1s, checkpoint_every: 2s, lag_deadline: 20s, archive: {every: 5s}, gate: {max_shift: 1}, boards: {default: {window: 7d, decay: 0.99, buyer_cap: 9, min_buyers: 2}}}\n"
+	const boards = "ranking: {every: 1s, checkpoint_every: 2s, lag_deadline: 20s, archive: {every: 5s}, gate: {max_shift: 1}, " +
+		"boards: {default: {window: 7d, decay: 0.99, buyer_cap: 9, min_buyers: 2}}}\n"
 	d := &deployment{t: t, Servers: stores.Addresses(), name: testenv.NewName()}
 	d.config = boards + d.on("postgres", "blob", "partitions: 6, spread: 2, topic: "+d.name)
 	embedded, front := serveIn(t, t.TempDir(), boards), d.serve("api")
-	rankers, counters := []*process{d.serve("ranker"), d.serve("ranker")}, []*process{d.serve("counter"), d.serve("counter"), d.serve("counter")}
+	rankers, counters := []*process{d.serve("ranker"), d.serve("ranker")}, []*process{
+		d.serve("counter"), d.serve("counter"), d.serve("counter"),
+	}
 	awaitShards(t, 6, counters...)
 	front.ok("POST /v1/runs", "")
 

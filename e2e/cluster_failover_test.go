@@ -76,7 +76,8 @@ func TestTheStartAndDoctorNameADatabaseThatCannotWork(t *testing.T) {
 		d := newDeployment(t)
 		address, _, _ := strings.Cut(strings.TrimPrefix(d.Postgres, "postgres://brisk@"), "/")
 		d.Postgres = closing(t)(servers.PgBouncer(testenv.PgBouncer(t), address, "", "pool_mode = transaction",
-			"ignore_startup_parameters = search_path,idle_in_transaction_session_timeout,tcp_keepalives_idle,tcp_keepalives_interval,tcp_keepalives_count")).URL
+			"ignore_startup_parameters = "+
+				"search_path,idle_in_transaction_session_timeout,tcp_keepalives_idle,tcp_keepalives_interval,tcp_keepalives_count")).URL
 		check(t, d, "connection pooler")
 	})
 }
@@ -155,7 +156,10 @@ func TestChaosPostgresFailsOver(t *testing.T) {
 			runSQL(t, standby.URL, "SELECT pg_promote()")
 			promoted := time.Now()
 			for _, p := range all {
-				eventually(t, "the server is ready", func() bool { status, _ := p.try("GET /readyz?strict=true", ""); return status == http.StatusOK })
+				eventually(t, "the server is ready", func() bool {
+					status, _ := p.try("GET /readyz?strict=true", "")
+					return status == http.StatusOK
+				})
 			}
 			all[1].buy("after")
 			t.Logf("a purchase is made %.1f s after the promotion", time.Since(promoted).Seconds())

@@ -44,7 +44,9 @@ func newChaoticSale(t *testing.T, opens string, flags ...string) *chaoticSale {
 	for i := range c.all {
 		c.all[i].Store(c.serve("all"))
 	}
-	c.next().cli(append([]string{"sale", "create", "drop", "--replace", "--opens-at", opens, "--challenge", "none", "--ip-limit", "0", "--claim", "0s"}, flags...)...)
+	c.next().cli(append([]string{
+		"sale", "create", "drop", "--replace", "--opens-at", opens, "--challenge", "none", "--ip-limit", "0", "--claim", "0s",
+	}, flags...)...)
 	return c
 }
 
@@ -78,7 +80,8 @@ func (c *chaoticSale) pauses(what string, progress *atomic.Int64, faults ...any)
 		var longest time.Duration
 		seen, since := progress.Load(), time.Now()
 		stop := repeatedly(c.t, 5*time.Millisecond, func() {
-			if longest = max(longest, time.Since(since)); progress.Load() != seen {
+			longest = max(longest, time.Since(since))
+			if progress.Load() != seen {
 				seen, since = progress.Load(), time.Now()
 			}
 		})
@@ -133,7 +136,8 @@ func TestChaosBeforeADrawLosesNoEntry(t *testing.T) {
 	}
 	testenv.Same(t, sum("valkey_losses_total", c.processes()...) > 0, true)
 
-	// An entry is lost only if its server and Valkey both fail before PostgreSQL has it, and its receipt then makes it again.
+	// An entry is lost only if its server and Valkey both fail before PostgreSQL has it, and its receipt then makes it
+	// again.
 	b, first := c.admit("unlucky"), c.all[0].Load()
 	first.tryAs(b.pass, "GET /v1/sales/drop/me", "")
 	c.postgres.Kill()
@@ -174,13 +178,15 @@ func TestChaosInASaleOversellsNothingAndLosesNoPayment(t *testing.T) {
 			b := c.admit(fmt.Sprint("user", shoppers.Add(1)))
 			for ; b.me.Hold == nil; time.Sleep(30 * time.Millisecond) {
 				_, reply := c.ask(b.pass, "POST /v1/sales/drop/entries", `{"device": "`+b.user+`"}`)
-				if b.me = decode[entry.Me](t, reply); strings.Contains(reply, `"sold_out"`) {
+				b.me = decode[entry.Me](t, reply)
+				if strings.Contains(reply, `"sold_out"`) {
 					isSoldOut.Store(true)
 					return
 				}
 			}
 			status, reply := c.ask(adminToken, "POST /v1/holds/"+b.me.Hold.ID+"/confirm", `{"payment_id": "`+b.user+`"}`)
-			if b.isPaid = status == http.StatusOK; !b.isPaid {
+			b.isPaid = status == http.StatusOK
+			if !b.isPaid {
 				t.Errorf("a payment is refused: %s", reply)
 			}
 			mutex.Lock()

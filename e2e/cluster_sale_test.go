@@ -49,7 +49,10 @@ func TestASaleOnThreeServers(t *testing.T) {
 
 	// New items void the passes on every server, and a new opening time does not.
 	create := func(p *process, opens string, items ...string) {
-		p.cli(append([]string{"sale", "create", "drop", "--replace", "--opens-at", opens, "--registration-opens-at", "2020-01-01T00:00:00Z", "--challenge", "none", "--ip-limit", "0", "--claim", "0s"}, items...)...)
+		p.cli(append([]string{
+			"sale", "create", "drop", "--replace", "--opens-at", opens, "--registration-opens-at", "2020-01-01T00:00:00Z", "--challenge", "none",
+			"--ip-limit", "0", "--claim", "0s",
+		}, items...)...)
 	}
 	create(all[0], "+1h", "--item", "x:1", "--item", "y:1", "--item", "z:1")
 	early := all[1].passFor("early")
@@ -90,7 +93,8 @@ func TestASaleOnThreeServers(t *testing.T) {
 		for i, pass := range passes {
 			_, reply := all[i%2].tryAs(pass, "GET /v1/sales/drop/me", "")
 			me := decode[entry.Me](t, reply)
-			if testenv.Same(t, me.EntryID, entries[i].EntryID); me.State == entry.Holding && !hasLeft {
+			testenv.Same(t, me.EntryID, entries[i].EntryID)
+			if me.State == entry.Holding && !hasLeft {
 				_, reply = all[(i+1)%2].tryAs(pass, "DELETE /v1/sales/drop/me", "")
 				hasLeft = strings.Contains(reply, "released")
 			} else if me.State == entry.Holding {
@@ -103,12 +107,16 @@ func TestASaleOnThreeServers(t *testing.T) {
 		return strings.Contains(all[1].ok("GET /v1/sales/drop/audit", ""), `"state":"sold_out"`)
 	})
 	report := decode[audit.Audit](t, all[0].ok("GET /v1/sales/drop/audit", ""))
-	testenv.Same(t, fmt.Sprint(report.Items, report.Entries, report.Divergence, report.RefundsRequired), fmt.Sprint([]audit.AuditItem{{SKU: "a", Stock: 10, Sold: 10}, {SKU: "b", Stock: 5, Sold: 5}}, shoppers, 0, 15))
+	testenv.Same(t, fmt.Sprint(report.Items, report.Entries, report.Divergence, report.RefundsRequired),
+		fmt.Sprint([]audit.AuditItem{{SKU: "a", Stock: 10, Sold: 10}, {SKU: "b", Stock: 5, Sold: 5}}, shoppers, 0, 15))
 	eventually(t, "the sale is deleted", func() bool {
 		status, _ := all[0].try("DELETE /v1/sales/drop?force=true", "")
 		return status == http.StatusOK
 	})
-	eventually(t, "it is gone from the other", func() bool { status, _ := all[1].try("GET /v1/sales/drop", ""); return status == http.StatusNotFound })
+	eventually(t, "it is gone from the other", func() bool {
+		status, _ := all[1].try("GET /v1/sales/drop", "")
+		return status == http.StatusNotFound
+	})
 	testenv.Same(t, d.askValkey("KEYS", d.name+":*claims"), "")
 
 	contains(t, refusedStart(t, t.TempDir(), d.config+"sales: {keys: another-key}"), "they disagree on sales.keys")

@@ -46,7 +46,8 @@ func (d *deployment) on(stores ...string) (config string) {
 		case "postgres":
 			config += fmt.Sprintf("postgres: {url: %q, schema: %s}\n", d.Postgres, d.name)
 		case "valkey", "mirror":
-			config += fmt.Sprintf("valkey: {url: %q, prefix: '%s:', runs_for: %s}\n", d.Valkey, d.name, map[string]string{"valkey": "0s", "mirror": "10m"}[store])
+			config += fmt.Sprintf("valkey: {url: %q, prefix: '%s:', runs_for: %s}\n", d.Valkey, d.name,
+				map[string]string{"valkey": "0s", "mirror": "10m"}[store])
 		case "blob":
 			config += fmt.Sprintf("blob: %q\n", fmt.Sprintf(d.S3, d.name))
 		default:
@@ -108,7 +109,10 @@ func awaitShards(t *testing.T, shards int, counters ...*process) {
 func refusedStart(t *testing.T, folder, config string, flags ...string) string {
 	t.Helper()
 	var output strings.Builder
-	args := append([]string{"serve", "--config", write(t, folder+"/brisk.yaml", config), "--data", folder + "/brisk-data", "--listen", "127.0.0.1:0", "--clock", "events"}, flags...)
+	args := append([]string{
+		"serve", "--config", write(t, folder+"/brisk.yaml", config), "--data", folder + "/brisk-data", "--listen", "127.0.0.1:0", "--clock",
+		"events",
+	}, flags...)
 	testenv.Same(t, cli.Run(args, nil, &output, &output), cli.ExitBadInput)
 	return output.String()
 }
@@ -122,11 +126,15 @@ func TestThreeCountersGiveTheEmbeddedListsOnPublicData(t *testing.T) {
 		money: {window: 90d, metric: revenue, buyer_cap: 10, min_buyers: 2, fallback: {window: 200d, below_units: 50}}}}`
 	messages, count := messagesOf(t, data+"/grocery-orders.csv.gz")
 	catalog := []string{"--catalog", data + "/grocery-products.csv.gz", "--catalog-map", "category=department,product_category,product_type"}
-	fields := []string{"--map", "order_id=basket_id", "--map", "buyer_id=household_id", "--map", "ts=transaction_timestamp", "--map", "amount=sales_value"}
+	fields := []string{
+		"--map", "order_id=basket_id", "--map", "buyer_id=household_id", "--map", "ts=transaction_timestamp", "--map", "amount=sales_value",
+	}
 	embedded := serveIn(t, t.TempDir(), boards)
 	embedded.cli(slices.Concat([]string{"import", data + "/grocery-orders.csv.gz"}, catalog, fields)...)
 
-	d.config = boards + "\n" + d.on("postgres", "blob", "partitions: 6, spread: 2, topic: "+d.name+", map: {order_id: basket_id, buyer_id: household_id, ts: transaction_timestamp, amount: sales_value}")
+	d.config = boards + "\n" + d.on("postgres", "blob",
+		"partitions: 6, spread: 2, topic: "+d.name+
+			", map: {order_id: basket_id, buyer_id: household_id, ts: transaction_timestamp, amount: sales_value}")
 	d.produce(messages)
 	front, counters := d.serve("api,ranker"), []*process{d.serve("counter"), d.serve("counter"), d.serve("counter")}
 	front.cli(append([]string{"import"}, catalog...)...)
@@ -134,7 +142,8 @@ func TestThreeCountersGiveTheEmbeddedListsOnPublicData(t *testing.T) {
 	eventually(t, "the topic is read", func() bool { return sum("topic_messages_total", counters...) >= count })
 	for _, board := range []string{"all", "day", "money"} {
 		want := embedded.ok("GET /v1/export?format=csv&board="+board, "")
-		if sameText(t, board, front.lists("board="+board), want); len(want) < 1000 && board != "day" {
+		sameText(t, board, front.lists("board="+board), want)
+		if len(want) < 1000 && board != "day" {
 			t.Errorf("%s: little is ranked: %s", board, want)
 		}
 	}
@@ -161,7 +170,8 @@ func messagesOf(t *testing.T, path string) (string, int) {
 func eventsOfOneBuyerEach(random *rand.Rand, count int) (lines string) {
 	for range count {
 		var event object
-		if _ = json.Unmarshal([]byte(randomEvent(random)), &event); event["order_id"] != nil {
+		_ = json.Unmarshal([]byte(randomEvent(random)), &event)
+		if event["order_id"] != nil {
 			event["buyer_id"] = []string{"", "ann@example.com", "b", "c", "d", "e", "f"}[int(event["order_id"].(float64))%7]
 		}
 		text, _ := json.Marshal(event)
@@ -172,7 +182,8 @@ func eventsOfOneBuyerEach(random *rand.Rand, count int) (lines string) {
 
 func TestAClusterEndToEnd(t *testing.T) {
 	d, random := newDeployment(t), rand.New(rand.NewPCG(7, 7))
-	boards := strings.Replace(fmt.Sprintf(randomBoards, false), "checkpoint_every: 20ms", "checkpoint_every: 500ms", 1) + "\nshopify: {secret: s}\ntrending: {streams: {q: {}}}\n"
+	boards := strings.Replace(fmt.Sprintf(randomBoards, false), "checkpoint_every: 20ms", "checkpoint_every: 500ms",
+		1) + "\nshopify: {secret: s}\ntrending: {streams: {q: {}}}\n"
 	d.config = boards + d.on("postgres", "mirror", "blob", "partitions: 4, spread: 3, topic: "+d.name)
 	embedded := serveIn(t, t.TempDir(), boards)
 	leader, counter, reader := d.serve("all"), d.serve("counter"), d.serve("api")
@@ -192,7 +203,8 @@ func TestAClusterEndToEnd(t *testing.T) {
 	embedded.ok("POST /v1/events", events)
 	d.produce("not JSON\n" + events)
 	eventually(t, "the topic is read", func() bool { return sum("topic_messages_total", leader, counter) >= 301 })
-	contains(t, d.kcat("", "-C", "-t", d.name+".dead-letters", "-c", "1", "-f", "%s %h"), " brisk_reason=the message is not JSON", "brisk_source="+d.name+"/")
+	contains(t, d.kcat("", "-C", "-t", d.name+".dead-letters", "-c", "1", "-f", "%s %h"), " brisk_reason=the message is not JSON",
+		"brisk_source="+d.name+"/")
 	send(200)
 	alike("by what sales describe")
 
@@ -231,10 +243,13 @@ func TestAClusterEndToEnd(t *testing.T) {
 	testenv.Same(t, best.RunID, earlier)
 	testenv.Same(t, d.askValkey("ZRANGE", d.name+":rank:"+mirrored+":all", "0", "0"), best.Items[0].ProductID)
 	testenv.Same(t, d.askValkey("HGET", d.name+":badge:"+mirrored+":"+best.Items[0].ProductID, "rank"), "1")
-	contains(t, brisk(t, "doctor", "--config", leader.command.Dir+"/brisk.yaml", "--clock", "events", "--messages", "1000"), "is doing: allocator ranker shards/", "is unreplicated", "would be a dead letter", "sale of order")
+	contains(t, brisk(t, "doctor", "--config", leader.command.Dir+"/brisk.yaml", "--clock", "events", "--messages", "1000"),
+		"is doing: allocator ranker shards/", "is unreplicated", "would be a dead letter", "sale of order")
 
 	var output strings.Builder
-	testenv.Same(t, cli.Run([]string{"doctor", "--config", leader.command.Dir + "/brisk.yaml", "--blob", "file://" + t.TempDir(), "--messages", "0"}, nil, &output, &output), cli.ExitBadInput)
+	testenv.Same(t, cli.Run([]string{
+		"doctor", "--config", leader.command.Dir + "/brisk.yaml", "--blob", "file://" + t.TempDir(), "--messages", "0",
+	}, nil, &output, &output), cli.ExitBadInput)
 	contains(t, output.String(), "they disagree on clock", "lacks this deployment's files")
 	// A counter keeps no hand-over that the leader has taken.
 	copies, _ := filepath.Glob(counter.command.Dir + "/brisk-data/copies/handovers/*")
@@ -272,7 +287,9 @@ func (p *process) updateProduct(body string) {
 	mac := hmac.New(sha256.New, []byte("s"))
 	_, _ = mac.Write([]byte(body))
 	request, _ := http.NewRequest(http.MethodPost, p.url+"/v1/hooks/shopify", strings.NewReader(body))
-	request.Header = http.Header{"X-Shopify-Topic": {"products/update"}, "X-Shopify-Hmac-Sha256": {base64.StdEncoding.EncodeToString(mac.Sum(nil))}}
+	request.Header = http.Header{
+		"X-Shopify-Topic": {"products/update"}, "X-Shopify-Hmac-Sha256": {base64.StdEncoding.EncodeToString(mac.Sum(nil))},
+	}
 	response, err := p.web.Do(request)
 	must(p.t, err)
 	defer response.Body.Close()
@@ -330,7 +347,10 @@ func TestCombinationsThatCannotWorkAreRefusedAndShowNoPassword(t *testing.T) {
 		contains(t, output, words)
 		testenv.Same(t, strings.Contains(output, "hunter2"), false)
 	}
-	for _, config := range []string{"postgres: {url: 'postgres://u:hunter2%@h/x'}", "valkey: {url: 'http://:hunter2@h'}", "blob: s3://key:hunter2@bucket", "kafka: {brokers: 'u:hunter2@h:1'}"} {
+	for _, config := range []string{
+		"postgres: {url: 'postgres://u:hunter2%@h/x'}", "valkey: {url: 'http://:hunter2@h'}", "blob: s3://key:hunter2@bucket",
+		"kafka: {brokers: 'u:hunter2@h:1'}",
+	} {
 		output := refusedStart(t, t.TempDir(), config)
 		testenv.Same(t, strings.Contains(output, "line 1") && !strings.Contains(output, "hunter2"), true)
 	}

@@ -183,7 +183,8 @@ func TestOnlyProductsNamesAreShown(t *testing.T) {
 		},
 		"buyers' names in lower case": {"order_id,ts,name,sku,units\n1,@,Ann,a,1\n1,@,Ann,b,1\n2,@,Bo,a,1\n", scores{"a": 2, "b": 1}},
 		"mostly guests": {
-			"Order,Date,SKU,Name,Qty\n" + strings.Repeat("1,@,a,Guest,1\n2,@,b,Guest,1\n", 9) + "3,@,c,Ann Lee,1\n", scores{"a": 9, "b": 9, "c": 1},
+			"Order,Date,SKU,Name,Qty\n" + strings.Repeat("1,@,a,Guest,1\n2,@,b,Guest,1\n", 9) + "3,@,c,Ann Lee,1\n",
+			scores{"a": 9, "b": 9, "c": 1},
 		},
 		"delivery notes": {
 			"Order ID,Date,SKU,Description,Qty\n1,@,a,Key is under the mat,1\n2,@,b,,2\n", scores{"a": 1, "b": 2},

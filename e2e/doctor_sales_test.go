@@ -39,7 +39,8 @@ func TestDoctorNamesAnUntrustedProxy(t *testing.T) {
 func TestDoctorTriesTheKeyAndEachSaleAtStripe(t *testing.T) {
 	stripe, folder := testenv.NewStripe(t), t.TempDir()
 	server := serveIn(t, folder, stripe.Config())
-	server.cli("sale", "create", "drop", "--item", "a:9:9.90", "--opens-at", "+1h", "--payment", "stripe", "--tax", "true", "--tax-behavior", "inclusive")
+	server.cli("sale", "create", "drop", "--item", "a:9:9.90", "--opens-at", "+1h", "--payment", "stripe", "--tax", "true", "--tax-behavior",
+		"inclusive")
 	contains(t, server.doctor(), "exit 0", "the key may write", "sale drop: Stripe makes")
 
 	stripe.SetAccount(testenv.StripeAccount{LacksTax: true})

@@ -169,7 +169,8 @@ func (d *deployment) bucketFiles(shards int) map[string][]byte {
 	return files
 }
 
-// countedFiles returns the names of the checkpoints and hand-overs, which have hashes of buyers, in the bucket and on some servers.
+// countedFiles returns the names of the checkpoints and hand-overs, which have hashes of buyers, in the bucket and on
+// some servers.
 func (d *deployment) countedFiles(shards int, servers ...*process) (names []string) {
 	paths := slices.Collect(maps.Keys(d.bucketFiles(shards)))
 	for _, p := range servers {
@@ -196,7 +197,8 @@ func TestEraseInACluster(t *testing.T) {
 			front.ok("POST /v1/events", oakleysOrders(100, 100))
 			want := front.allLists()
 			front.audited(10)
-			contains(t, fmt.Sprint(d.storesMentioning(c.shards, hasKafka, "oakley")), "archive/", map[bool]string{true: "topic", false: "table log"}[hasKafka])
+			contains(t, fmt.Sprint(d.storesMentioning(c.shards, hasKafka, "oakley")), "archive/",
+				map[bool]string{true: "topic", false: "table log"}[hasKafka])
 			oldFiles := d.countedFiles(c.shards, front, first)
 			contains(t, fmt.Sprint(oldFiles), "state/layer", "handovers/tallies", "runs/recount")
 

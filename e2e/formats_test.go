@@ -114,17 +114,35 @@ func TestEncodingsAreNamedAndNeverGuessed(t *testing.T) {
 		{"which is never skipped", named("o.csv", table), "o.csv --skip-bad-rows", "", "line 3"},
 		{"nor replaced", named("o.csv", table), "o.csv --encoding utf-8", "", "line 3"},
 		{"named", named("o.csv", table), "o.csv --encoding windows-1251", "Чай 2, A 1", ""},
-		{"wrongly named", named("o.csv", plainHeader+"1,\xff\xff,1,2026-10-13\n"), "o.csv --encoding shift_jis", "", `line 2: "sku" is not valid shift_jis`},
+		{
+			"wrongly named", named("o.csv", plainHeader+"1,\xff\xff,1,2026-10-13\n"), "o.csv --encoding shift_jis", "",
+			`line 2: "sku" is not valid shift_jis`,
+		},
 		{"a mark wins", named("o.csv", "\ufeff"+plainHeader+"1,Чай,1,2026-10-13\n"), "o.csv --encoding windows-1252", "Чай 1", ""},
 		{"an unused cell and header", named("o.csv", "order_id,sku,qty,date,Stra\xdfe\n1,A,1,2026-10-13,\xe9\n"), "o.csv", "A 1", ""},
-		{"a header that may be used", named("o.csv", "order_id,sku,qty,date,W\xe4hrung\n1,A,1,2026-10-13,EUR\n"), "o.csv", "", "line 1: the header"},
-		{"a sign beside money", named("o.csv", "order_id,sku,qty,date,amount\n1,A,1,2026-10-13,5 \x80\n"), "o.csv --metric revenue", "", `"amount" is not UTF-8`},
+		{
+			"a header that may be used", named("o.csv", "order_id,sku,qty,date,W\xe4hrung\n1,A,1,2026-10-13,EUR\n"), "o.csv", "",
+			"line 1: the header",
+		},
+		{
+			"a sign beside money", named("o.csv", "order_id,sku,qty,date,amount\n1,A,1,2026-10-13,5 \x80\n"), "o.csv --metric revenue", "",
+			`"amount" is not UTF-8`,
+		},
 		{"JSON", named("o.json", object), "o.json --skip-bad-rows", "", "is not UTF-8"},
 		{"named JSON", named("o.json", object), "o.json --encoding windows-1251", "Чай! 2", ""},
 		{"an unused field", named("o.json", `{"order_id":1,"sku":"A","qty":2,"ts":"2026-10-13","note":"`+tea1251+`"}`), "o.json", "A 2", ""},
-		{"a catalog", named("o.csv", plainHeader+"1,A,1,2026-10-13\n", "c.csv", "sku,name\nA,"+tea1251), "o.csv --catalog c.csv", "", "c.csv: line 2"},
-		{"a catalog's own", named("o.csv", table, "c.csv", "sku,name\nЧай,Té"), "o.csv --encoding cp1251 --catalog c.csv --catalog-encoding utf-8", "Чай=Té 2, A 1", ""},
-		{"a taxonomy", named("o.csv", plainHeader, "t.txt", "1 - Tea\n2 - Caf\xe9\n"), "o.csv --categories t.txt", "", "t.txt: line 2 is not UTF-8"},
+		{
+			"a catalog", named("o.csv", plainHeader+"1,A,1,2026-10-13\n", "c.csv", "sku,name\nA,"+tea1251), "o.csv --catalog c.csv", "",
+			"c.csv: line 2",
+		},
+		{
+			"a catalog's own", named("o.csv", table, "c.csv", "sku,name\nЧай,Té"),
+			"o.csv --encoding cp1251 --catalog c.csv --catalog-encoding utf-8", "Чай=Té 2, A 1", "",
+		},
+		{
+			"a taxonomy", named("o.csv", plainHeader, "t.txt", "1 - Tea\n2 - Caf\xe9\n"), "o.csv --categories t.txt", "",
+			"t.txt: line 2 is not UTF-8",
+		},
 		{"returns", named("o.csv", plainHeader, "r.csv", "order_id,sku\n1,"+tea1251), "o.csv --returns r.csv", "", "r.csv: line 2"},
 	})
 }
@@ -149,7 +167,10 @@ func TestZIPsAndPartitionedFolders(t *testing.T) {
 		{"no table", named("o.zip", zipOf(t, "a.pdf", "%PDF")), "o.zip", "", "the ZIP has no table"},
 		{"nested", named("o.zip", zipOf(t, "a.zip", zipOf(t, "a.csv", first))), "o.zip", "", "a ZIP inside a ZIP"},
 		{"a catalog", named("o.csv", first, "c.zip", zipOf(t, "c.csv", "sku,name\nA,Mug\n")), "o.csv --catalog c.zip", "A=Mug 1", ""},
-		{"two catalogs", named("o.csv", first, "c.zip", zipOf(t, "c.csv", "sku\nA\n", "d.csv", "sku\nB\n")), "o.csv --catalog c.zip", "", "has 2 tables"},
+		{
+			"two catalogs", named("o.csv", first, "c.zip", zipOf(t, "c.csv", "sku\nA\n", "d.csv", "sku\nB\n")), "o.csv --catalog c.zip", "",
+			"has 2 tables",
+		},
 		{"partitions", named(parts...), "p", "a/b c 2, 100% 1", ""},
 		{"partitions in a ZIP", named("o.zip", zipOf(t, parts...)), "o.zip", "a/b c 2, 100% 1", ""},
 		{"one partition", named(parts...), "p/status=cancelled p/status=paid/sku=a%2Fb%20c/part-0.csv", "a/b c 2", ""},
@@ -170,7 +191,10 @@ func TestRoundedIDsAreRefused(t *testing.T) {
 	}
 	withBuyer := named("o.csv", "order_id,sku,qty,date,buyer_id\n1,A,1,2026-10-13,9.19E+11\n")
 	runFormatCases(t, []formatCase{
-		{"a product", named("o.csv", plainHeader+"1,1.23E+15,1,2026-10-13\n"), "o.csv --skip-bad-rows", "", `line 2: "sku": "1.23E+15" ` + rounded},
+		{
+			"a product", named("o.csv", plainHeader+"1,1.23E+15,1,2026-10-13\n"), "o.csv --skip-bad-rows", "",
+			`line 2: "sku": "1.23E+15" ` + rounded,
+		},
 		{"an order", named("o.csv", "order_id;sku;qty;date\n1,23457E+12;A;1;2026-10-13\n"), "o.csv", "", rounded},
 		{"as R writes a round id", named("o.csv", plainHeader+"4.0128e+10,A,1,2026-10-13\n"), "o.csv", "A 1", ""},
 		{"as printf rounds one", named("o.csv", plainHeader+"4.01281e+10,A,1,2026-10-13\n"), "o.csv", "", rounded},
@@ -268,7 +292,10 @@ func TestTwoLinesOfOneIdentityInAFileAreRefused(t *testing.T) {
 		{"rows from standard input", named("-", header+one+two), "-", "", "standard input: line 3"},
 		{"the way out", named("o.csv", header+one+two), "o.csv --map line_id=", "A 3", ""},
 		{"separate files", named("f/a.csv", header+one, "f/b.csv", header+two), "f", "A 1", ""},
-		{"repeats", named("o.json", sale(`"qty":2`)+sale(`"qty":2,"line_id":0`)+strings.Replace(sale(`"qty":2`), "13", "14", 1)), "o.json", "A 2", ""},
+		{
+			"repeats", named("o.json", sale(`"qty":2`)+sale(`"qty":2,"line_id":0`)+strings.Replace(sale(`"qty":2`), "13", "14", 1)), "o.json",
+			"A 2", "",
+		},
 		{"an own id that a number would take", named("o.json", sale(`"items":[{"qty":1},{"qty":2,"line_id":0}]`)), "o.json", "A 3", ""},
 	})
 }
@@ -279,10 +306,16 @@ func TestTagsAndTheColumnsOfCategories(t *testing.T) {
 	tree := named("o.csv", orders, "c.csv", "sku,category_id\nA,2\n", "t.csv", "Code,Above,Text\n1,,Top\n2,1,Sub\n")
 	runFormatCases(t, []formatCase{
 		{"tags", catalog, "o.csv --catalog c.csv --catalog-map category=Tags", "a/A 1, A 1, b/A 1, c/A 1", ""},
-		{"tags below a column", catalog, "o.csv --catalog c.csv --catalog-map category=Dept,Tags", "Home/A 1, Home > a/A 1, Home > b/A 1, Home > c/A 1, A 1", ""},
+		{
+			"tags below a column", catalog, "o.csv --catalog c.csv --catalog-map category=Dept,Tags",
+			"Home/A 1, Home > a/A 1, Home > b/A 1, Home > c/A 1, A 1", "",
+		},
 		{"a comma in a category", catalog, "o.csv --catalog c.csv", "Food, Drink/A 1, A 1", ""},
 		{"unknown columns", tree, "o.csv --catalog c.csv --categories t.csv", "", "--categories-map category_id=COLUMN"},
-		{"named columns", tree, "o.csv --catalog c.csv --categories t.csv --categories-map category_id=Code --categories-map parent_id=Above", "1/A 1, 2/A 1, A 1", ""},
+		{
+			"named columns", tree, "o.csv --catalog c.csv --categories t.csv --categories-map category_id=Code --categories-map parent_id=Above",
+			"1/A 1, 2/A 1, A 1", "",
+		},
 	})
 }
 

@@ -14,7 +14,8 @@ func TestPageInABrowser(t *testing.T) {
 	ctx, folder := newBrowser(t).ctx, t.TempDir()
 	orders, page := filepath.Join(folder, "orders.csv"), filepath.Join(folder, "page.html")
 	const hostile = `<img src=x onerror=document.title='hacked'></td><script>document.title='hacked'</script>`
-	content := "order_id,product_id,name,category,units,ts\n1,A,Mug,Kitchen > Cups,5,2026-10-13\n2,B," + hostile + ",Kitchen > Cups,2,2026-10-13\n3,C,Tent,<img src=x,9,2026-10-13\n"
+	content := "order_id,product_id,name,category,units,ts\n1,A,Mug,Kitchen > Cups,5,2026-10-13\n2,B," + hostile +
+		",Kitchen > Cups,2,2026-10-13\n3,C,Tent,<img src=x,9,2026-10-13\n"
 	if err := os.WriteFile(orders, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -52,14 +52,26 @@ func tablesPastLimits(t *testing.T) []pastLimit {
 		{"a long id", []byte(header + "1," + strings.Repeat("a", 257) + ",1,2026-10-10,c\n"), "limit of 256"},
 		{"a workbook of 5 GiB", workbookWith(t, "xl/worksheets/sheet1.xml", swollen{"<worksheet>", " ", 5120}), "limit of 4 GiB"},
 		{"a cell of 3 GiB", workbookWith(t, "xl/worksheets/sheet1.xml", swollen{"<worksheet><sheetData>" + row, "x", 3072}), "limit of 16 MiB"},
-		{"a row of 3 GiB of cells", workbookWith(t, "xl/worksheets/sheet1.xml", swollen{"<x:worksheet><x:sheetData><x:row>", "<x:c></x:c>", 3072}), "limit of 16 MiB"},
+		{
+			"a row of 3 GiB of cells",
+			workbookWith(t, "xl/worksheets/sheet1.xml", swollen{"<x:worksheet><x:sheetData><x:row>", "<x:c></x:c>", 3072}), "limit of 16 MiB",
+		},
 		{"a shared text of 3 GiB", workbookWith(t, "xl/sharedStrings.xml", swollen{"<sst><si><t>", "x", 3072}), "limit of 16 MiB"},
 		{"3 GiB of empty texts", workbookWith(t, "xl/sharedStrings.xml", swollen{"<sst>", "<si/>", 3072}), "32 times its own size"},
-		{"3 GiB of merged cells", workbookWith(t, "xl/worksheets/sheet1.xml", swollen{"<worksheet>", `<mergeCell ref="A1:A2"/>`, 3072}), "32 times its own size"},
+		{
+			"3 GiB of merged cells", workbookWith(t, "xl/worksheets/sheet1.xml", swollen{"<worksheet>", `<mergeCell ref="A1:A2"/>`, 3072}),
+			"32 times its own size",
+		},
 		{"3 GiB of styles", workbookWith(t, "xl/styles.xml", swollen{"<styleSheet><cellXfs>", "<xf/>", 3072}), "32 times its own size"},
-		{"a long Parquet value", parquetWith(t, []string{strings.Repeat("x", 2<<20)}), `column "product_id" has values past the limit of 1 MiB`},
+		{
+			"a long Parquet value", parquetWith(t, []string{strings.Repeat("x", 2<<20)}),
+			`column "product_id" has values past the limit of 1 MiB`,
+		},
 		{"many huge Parquet values", parquetWith(t, slices.Repeat([]string{strings.Repeat("x", 10<<20)}, 16)), "limit of 128 MiB"},
-		{"a Parquet list that repeats a value", parquetWith(t, []string{"a"}, slices.Repeat([]string{strings.Repeat("x", 50<<10)}, 1000)...), `column "tags" has values past the limit of 1 MiB`},
+		{
+			"a Parquet list that repeats a value", parquetWith(t, []string{"a"}, slices.Repeat([]string{strings.Repeat("x", 50<<10)}, 1000)...),
+			`column "tags" has values past the limit of 1 MiB`,
+		},
 	}
 }
 
@@ -69,7 +81,8 @@ func TestFilesPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
 			args := slices.Concat(capped, []string{"brisk", "rank", write(t, filepath.Join(t.TempDir(), "orders"), string(file.body))})
 			command := exec.Command(args[0], args[1:]...)
 			output, _ := command.CombinedOutput()
-			if contains(t, string(output[:min(len(output), 1000)]), file.want); command.ProcessState.ExitCode() != 1 {
+			contains(t, string(output[:min(len(output), 1000)]), file.want)
+			if command.ProcessState.ExitCode() != 1 {
 				t.Errorf("it ends with %v", command.ProcessState)
 			}
 		})
@@ -95,13 +108,15 @@ func (p *process) send(request, mediaType string, body io.Reader, headers ...str
 }
 
 func TestRequestsPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
-	server := serveIn(t, t.TempDir(), "trending: {streams: {search: {}}}\nshopify: {secret: s}\nwoocommerce: {secret: s}\nstripe: {secret_key: sk_test_1, webhook_secret: s}\nranking: {every: 0s}", capped...)
+	server := serveIn(t, t.TempDir(), "trending: {streams: {search: {}}}\nshopify: {secret: s}\nwoocommerce: {secret: s}\nstripe: "+
+		"{secret_key: sk_test_1, webhook_secret: s}\nranking: {every: 0s}", capped...)
 	server.ok("POST /v1/events", `{"order_id": 1, "product_id": "kept", "units": 2, "ts": "2026-10-10T12:00:00Z"}`)
 	server.cli("sale", "create", "s", "--item", "a:9:9.90", "--opens-at", "+1h")
 	check := func(request, mediaType string, inputs ...pastLimit) {
 		for _, input := range inputs {
 			t.Run(fmt.Sprintf("%.30s %s", request, input.name), func(t *testing.T) {
-				if reply := server.send(request, mediaType, bytes.NewReader(input.body)); reply[0] != '4' || !strings.Contains(strings.ReplaceAll(reply, `\"`, `"`), input.want) {
+				if reply := server.send(request, mediaType, bytes.NewReader(input.body)); reply[0] != '4' ||
+					!strings.Contains(strings.ReplaceAll(reply, `\"`, `"`), input.want) {
 					t.Errorf("got %.400s, want a refusal with %q", reply, input.want)
 				}
 			})
@@ -118,16 +133,30 @@ func TestRequestsPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
 	check("POST /v1/events?set=ts=2026-10-10&set=product_id="+strings.Repeat("p", 250), "text/csv",
 		pastLimit{"shared fields", []byte("order_id,units\n" + numbered("#,1\n", 600_000)), "limit of 128 MiB"})
 	check("POST /v1/events", "application/x-ndjson",
-		pastLimit{"too many items", []byte(`{"order_id": 1, "ts": "2026-10-10", "items": [` + numbered(`{"product_id": "p#", "units": 1},`, 10_000) + `{"product_id": "a", "units": 1}]}`), "limit of 10000"},
+		pastLimit{
+			"too many items",
+			[]byte(`{"order_id": 1, "ts": "2026-10-10", "items": [` + numbered(`{"product_id": "p#", "units": 1},`,
+				10_000) + `{"product_id": "a", "units": 1}]}`), "limit of 10000",
+		},
 		pastLimit{"deep nesting", []byte(event + `, "more": ` + strings.Repeat("[", 500_000) + strings.Repeat("]", 500_000) + "}\n"), "depth"},
 		pastLimit{"too many regions", []byte(numbered(event+`, "region": "r#"}`+"\n", 65_536)), "limit of 50000"})
 	check("PUT /v1/catalog/products", "text/csv", append(tablesPastLimits(t),
-		pastLimit{"long names of fields", []byte(numbered(`{"#`+strings.Repeat("x", 100_000)+`": 1}`+"\n", 20)), "names of the fields are past the limit of 1 MiB"},
+		pastLimit{
+			"long names of fields", []byte(numbered(`{"#`+strings.Repeat("x", 100_000)+`": 1}`+"\n", 20)),
+			"names of the fields are past the limit of 1 MiB",
+		},
 		pastLimit{"a deep category", []byte("id,category\na," + strings.Repeat("c > ", 32) + "c\n"), "limit of 32 levels"},
 		pastLimit{"a long link", []byte("id,url\na,https://example.com/" + strings.Repeat("x", 8192) + "\n"), "limit of 8 KiB"})...)
-	check("PATCH /v1/catalog/products", "text/csv", pastLimit{"too many rows", []byte("id,name\n" + numbered("p#,n\n", 1_000_001)), "limit of 1000000 changes"})
-	check("PUT /v1/catalog/categories", "text/csv", pastLimit{"too many rows", []byte("id,name\n" + numbered("c#,n#\n", 1_000_001)), "limit of 1000000 categories"})
-	check("PUT /v1/sales/wide", "application/json", pastLimit{"too many items", []byte(`{"opens_at": "2100-01-01T00:00:00Z", "items": [` + numbered(`{"sku": "i#", "stock": 1},`, 200) + `{"sku": "i", "stock": 1}]}`), "200 "})
+	check("PATCH /v1/catalog/products", "text/csv",
+		pastLimit{"too many rows", []byte("id,name\n" + numbered("p#,n\n", 1_000_001)), "limit of 1000000 changes"})
+	check("PUT /v1/catalog/categories", "text/csv",
+		pastLimit{"too many rows", []byte("id,name\n" + numbered("c#,n#\n", 1_000_001)), "limit of 1000000 categories"})
+	check("PUT /v1/sales/wide", "application/json",
+		pastLimit{
+			"too many items",
+			[]byte(`{"opens_at": "2100-01-01T00:00:00Z", "items": [` + numbered(`{"sku": "i#", "stock": 1},`,
+				200) + `{"sku": "i", "stock": 1}]}`), "200 ",
+		})
 	contains(t, server.send("GET /v1/runs", "", nil, "Cookie", strings.Repeat("x", 256<<10)), "431 Request Header Fields Too Large")
 
 	t.Run("bodies of 100 GB", func(t *testing.T) { checkEndlessBodies(t, server) })
@@ -135,7 +164,8 @@ func TestRequestsPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
 		var senders sync.WaitGroup
 		for range 64 {
 			senders.Go(func() {
-				if reply := server.send("POST /v1/events", "application/x-ndjson", bytes.NewReader(bombs[0].body[:256<<10])); !regexp.MustCompile(`^413 .*64 MiB|^503 .*512 MiB`).MatchString(reply) {
+				if reply := server.send("POST /v1/events", "application/x-ndjson",
+					bytes.NewReader(bombs[0].body[:256<<10])); !regexp.MustCompile(`^413 .*64 MiB|^503 .*512 MiB`).MatchString(reply) {
 					t.Error(reply)
 				}
 			})

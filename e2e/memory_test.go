@@ -169,7 +169,8 @@ func TestAPatchTakesAboutTheMemoryOfAPut(t *testing.T) { checkPatchBesidePut(t, 
 // The column note unpacks to 20 GB.
 func TestAParquetColumnThatSwellsMattersOnlyIfItIsUsed(t *testing.T) {
 	const rows = 40_000
-	content := rawparquet.File(rows, rawparquet.Constant("product_id", "tea", rows), rawparquet.Constant("units", "1", rows), rawparquet.Constant("order_id", "1", rows),
+	content := rawparquet.File(rows, rawparquet.Constant("product_id", "tea", rows), rawparquet.Constant("units", "1", rows),
+		rawparquet.Constant("order_id", "1", rows),
 		rawparquet.Constant("ts", "2026-10-10", rows), rawparquet.Prefixed("note", 500_000, rows))
 	path := write(t, filepath.Join(t.TempDir(), "orders.parquet"), string(content))
 	const refusal = `"note" has pages or lists that unpack past the limit of 128 MiB`

@@ -39,11 +39,16 @@ func write(t *testing.T, path, text string) string {
 	return path
 }
 
-// serveIn starts a server on the events' clock, with its config and its data in a folder. prefix goes before the command.
+// serveIn starts a server on the events' clock, with its config and its data in a folder.
+// prefix goes before the command.
 func serveIn(t *testing.T, folder, config string, prefix ...string) *process {
 	t.Helper()
-	args := slices.Concat(prefix, []string{"brisk", "serve", "--config", write(t, filepath.Join(folder, "brisk.yaml"), config), "--clock", "events"})
-	p := &process{t: t, command: exec.Command(args[0], args[1:]...), web: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}, Timeout: 5 * time.Minute}}
+	args := slices.Concat(prefix,
+		[]string{"brisk", "serve", "--config", write(t, filepath.Join(folder, "brisk.yaml"), config), "--clock", "events"})
+	p := &process{
+		t: t, command: exec.Command(args[0], args[1:]...),
+		web: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}, Timeout: 5 * time.Minute},
+	}
 	p.command.Dir = folder
 	p.command.Env, p.command.Stderr = append(os.Environ(), "BRISK_ADMIN_TOKEN="+adminToken), &p.stderr
 	if !strings.Contains(config, "listen:") {
@@ -53,7 +58,8 @@ func serveIn(t *testing.T, folder, config string, prefix ...string) *process {
 	must(t, err)
 	must(t, p.command.Start())
 	t.Cleanup(func() {
-		if p.kill(); strings.Contains(p.stderr.String(), "DATA RACE") {
+		p.kill()
+		if strings.Contains(p.stderr.String(), "DATA RACE") {
 			t.Error(&p.stderr)
 		} else if text := p.stderr.String(); t.Failed() {
 			t.Logf("the log of %s ends with:\n%s", p.url, text[max(len(text)-2000, 0):])

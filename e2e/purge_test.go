@@ -22,7 +22,8 @@ func namedSale(product, name, day string) string {
 // checkPurge takes two servers, which may be the same: one to change, and one to read from.
 func checkPurge(t *testing.T, writer, reader *process) {
 	t.Helper()
-	writer.ok("POST /v1/events", namedSale("a", "Ann Oakenshaw", "10")+namedSale("b", "Bo Oakenshaw", "10")+namedSale("old", "Cy Oakenshaw", "01"))
+	writer.ok("POST /v1/events",
+		namedSale("a", "Ann Oakenshaw", "10")+namedSale("b", "Bo Oakenshaw", "10")+namedSale("old", "Cy Oakenshaw", "01"))
 	before := decode[types.Run](t, writer.ok("POST /v1/runs", "")).RunID
 	public := func(path string) string {
 		response, err := reader.web.Get(reader.url + "/v1/" + path)

@@ -47,7 +47,8 @@ func TestALostOrWrongKeyStopsTheStartUntilItIsBackOrGivenUp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			damaged := damagedCopy(t, folder, c.spoil)
 			contains(t, refusedStart(t, damaged, quietShop), c.says, "copy it from a backup", "brisk replace-key")
-			contains(t, exits(t, cli.ExitBadInput, "backup", "--data", damaged+"/brisk-data", t.TempDir()), "-key is missing or is not the folder's")
+			contains(t, exits(t, cli.ExitBadInput, "backup", "--data", damaged+"/brisk-data", t.TempDir()),
+				"-key is missing or is not the folder's")
 		})
 	}
 

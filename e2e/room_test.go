@@ -47,7 +47,8 @@ func (p *process) invitation(id, user string) string {
 
 // crowdedSale opens one whose only unit somebody else holds, and returns that hold's path.
 func (p *process) crowdedSale(id string) string {
-	p.cli("sale", "create", id, "--name", "Air Example", "--item", "a:1:180.00", "--opens-at", "now", "--challenge", "none", "--ip-limit", "0", "--claim", "0s")
+	p.cli("sale", "create", id, "--name", "Air Example", "--item", "a:1:180.00", "--opens-at", "now", "--challenge", "none", "--ip-limit",
+		"0", "--claim", "0s")
 	return "/v1/holds/" + p.awaitState(id, p.enter(id, p.invitation(id, "first"), "first", "a"), entry.Holding).Hold.ID
 }
 
@@ -55,7 +56,8 @@ func TestAShopperSignsInByKeyboardAloneWinsAndPays(t *testing.T) {
 	var logs testenv.Buffer
 	shop, address := startExampleShop(t, &logs)
 	server, b := roomServer(t, "listen: "+address+"\nshop: {secret: secret}\ntokens: {checkout: checkout}\npages: {name: Example Shop}")
-	server.cli("sale", "create", "drop", "--name", "Air Example", "--item", "US 9:1:180.00", "--item", "US 10:1:180.00", "--item", "US 11:1:180.00",
+	server.cli("sale", "create", "drop", "--name", "Air Example", "--item", "US 9:1:180.00", "--item", "US 10:1:180.00", "--item",
+		"US 11:1:180.00",
 		"--opens-at", "+9m", "--login-url", shop+"/login", "--checkout-url", shop+"/checkout")
 	b.open(server.url + "/sales/drop?utm=%zz;")
 	b.sees("Sign in to take part", "until the draw")
@@ -87,7 +89,8 @@ func TestAShopperSignsInByKeyboardAloneWinsAndPays(t *testing.T) {
 func TestAShopperWithAWrongClockIsEnteredAtTheOpeningAndHasTheRightTime(t *testing.T) {
 	server, b := roomServer(t, "pages: {accent: '#ffd400', language: de, strings: {holding_title: 'Du bist <b>dran</b>'}}")
 	b.beforeEachPage(`{ const now = Date.now; Date.now = () => now() + 3 * 86400e3; }`)
-	server.cli("sale", "create", "drop", "--name", hostileName, "--item", "a:1:1299.50", "--order", "fifo", "--opens-at", "+9m", "--hold", "10m")
+	server.cli("sale", "create", "drop", "--name", hostileName, "--item", "a:1:1299.50", "--order", "fifo", "--opens-at", "+9m", "--hold",
+		"10m")
 	b.open(server.url + "/sales/drop")
 	b.sees("by invitation")
 	// A browser that is driven is a suspected bot, so this also takes the harder challenge.
@@ -156,8 +159,11 @@ func TestARoomSurvivesASleepARestartAndABadLink(t *testing.T) {
 
 func TestAShopperIsToldOfASignInThatWillNotLastAndCanSwitchFromASoldOutSize(t *testing.T) {
 	server, b := roomServer(t, "shop: {secret: secret}")
-	server.cli("sale", "create", "drop", "--item", "S:1", "--item", "M:1", "--opens-at", "+2h", "--order", "fifo", "--challenge", "none", "--ip-limit", "0", "--claim", "0s")
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"sub": "ann", "aud": "brisk", "account_created_at": 1, "exp": time.Now().Add(time.Hour).Unix()}).SignedString([]byte("secret"))
+	server.cli("sale", "create", "drop", "--item", "S:1", "--item", "M:1", "--opens-at", "+2h", "--order", "fifo", "--challenge", "none",
+		"--ip-limit", "0", "--claim", "0s")
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{
+		"sub": "ann", "aud": "brisk", "account_created_at": 1, "exp": time.Now().Add(time.Hour).Unix(),
+	}).SignedString([]byte("secret"))
 	must(t, err)
 	b.open(server.url + "/sales/drop#token=" + token)
 	b.click("S")
@@ -194,7 +200,8 @@ func TestAShopperLosesInARoomOnAnotherOrigin(t *testing.T) {
 		_, _ = packer.Write(content)
 		return cmp.Or(err, packer.Close())
 	}))
-	if t.Logf("the room has %d bytes, gzipped", packed.Len()); packed.Len() > 60_000 {
+	t.Logf("the room has %d bytes, gzipped", packed.Len())
+	if packed.Len() > 60_000 {
 		t.Error("that is too many")
 	}
 	cdn := httptest.NewServer(http.FileServer(http.Dir(folder)))
@@ -215,7 +222,8 @@ func TestAGuestPaysAtStripeThoughTheServerIsKilledBetweenCaptureAndConfirm(t *te
 	b, stripe, folder := newBrowser(t), testenv.NewStripe(t), t.TempDir()
 	config := easyChallenges + stripe.Config()
 	server := serveIn(t, folder, config)
-	contains(t, server.cli("sale", "create", "drop", "--item", "a:1:180.00", "--opens-at", "now", "--payment", "stripe", "--shipping-countries", "US,CA"), "Ships to:     CA, US")
+	contains(t, server.cli("sale", "create", "drop", "--item", "a:1:180.00", "--opens-at", "now", "--payment", "stripe",
+		"--shipping-countries", "US,CA"), "Ships to:     CA, US")
 	stripe.Fail("create", testenv.StripeFault{Status: http.StatusTooManyRequests})
 	killed := make(chan struct{})
 	stripe.Fail("capture", testenv.StripeFault{Then: func() { server.kill(); close(killed) }})

@@ -40,7 +40,8 @@ func (b *buyer) buy(server *process) (isDone bool) {
 	var invited operator.Invitations
 	var given admission.Pass
 	device := `{"device": "` + b.user + `"}`
-	if !ask(adminToken, "POST /v1/sales/drop/invitations", `{"user_ids": ["`+b.user+`"]}`, &invited) || !ask(invited.Invitations[0].Token, "POST /v1/sales/drop/passes", device, &given) {
+	if !ask(adminToken, "POST /v1/sales/drop/invitations", `{"user_ids": ["`+b.user+`"]}`, &invited) ||
+		!ask(invited.Invitations[0].Token, "POST /v1/sales/drop/passes", device, &given) {
 		return false
 	}
 	for b.pass = given.Pass; b.me.Hold == nil; time.Sleep(5 * time.Millisecond) {
@@ -58,7 +59,8 @@ func (b *buyer) check(t *testing.T, server *process) {
 	}
 	status, reply := server.tryAs(b.pass, "GET /v1/sales/drop/me", "")
 	now := decode[entry.Me](t, reply)
-	if status != http.StatusOK || now.EntryID != b.me.EntryID || *now.Position != *b.me.Position || b.isPaid && now.State != entry.Purchased ||
+	if status != http.StatusOK || now.EntryID != b.me.EntryID || *now.Position != *b.me.Position ||
+		b.isPaid && now.State != entry.Purchased ||
 		b.me.Hold != nil && (now.Hold == nil || now.Hold.ID != b.me.Hold.ID) {
 		t.Fatalf("%+v was acknowledged, and now there is %s", b, reply)
 	}
@@ -71,7 +73,8 @@ func TestKillsLoseNoEntryHoldOrPaymentAndRankEachPurchaseOnce(t *testing.T) {
 	const config = "ranking: {every: 0s, boards: {default: {window: 24h}}}"
 	folder := t.TempDir()
 	server := serveIn(t, folder, config)
-	server.cli("sale", "create", "drop", "--item", "a:100000", "--opens-at", "now", "--challenge", "none", "--ip-limit", "0", "--rate", "5000", "--hold", "1h", "--claim", "0s")
+	server.cli("sale", "create", "drop", "--item", "a:100000", "--opens-at", "now", "--challenge", "none", "--ip-limit", "0", "--rate",
+		"5000", "--hold", "1h", "--claim", "0s")
 	var all []*buyer
 	for seed := range uint64(kills) {
 		var crowd sync.WaitGroup

@@ -48,8 +48,11 @@ func TestServiceEqualsRankAndAuditOnPublicData(t *testing.T) {
 		server.cli(append([]string{"import"}, args...)...)
 		for _, board := range []string{"all", "money", "day", "quarter"} {
 			for _, region := range regions {
-				want := brisk(t, slices.Concat([]string{"rank", "--config", folder + "/brisk.yaml", "--board", board, "--region", region, "--format", "csv", "--top", "0"}, args)...)
-				if sameText(t, files+" "+board, server.ok("GET /v1/export?format=csv&board="+board+"&region="+region, ""), want); len(want) < 1000 && board != "day" {
+				want := brisk(t, slices.Concat([]string{
+					"rank", "--config", folder + "/brisk.yaml", "--board", board, "--region", region, "--format", "csv", "--top", "0",
+				}, args)...)
+				sameText(t, files+" "+board, server.ok("GET /v1/export?format=csv&board="+board+"&region="+region, ""), want)
+				if len(want) < 1000 && board != "day" {
 					t.Errorf("%s %s: little is ranked: %s", files, board, want)
 				}
 			}
@@ -63,7 +66,8 @@ type object = map[string]any
 
 func oneOf[T any](random *rand.Rand, values ...T) T { return values[random.IntN(len(values))] }
 
-// fixedBy returns the same random numbers for the same values. One request may not have two copies of a line with different units or amounts.
+// fixedBy returns the same random numbers for the same values.
+// One request may not have two copies of a line with different units or amounts.
 func fixedBy(values ...any) *rand.Rand {
 	return rand.New(rand.NewPCG(xxh3.HashString(fmt.Sprintln(values...)), 0))
 }
@@ -71,13 +75,15 @@ func fixedBy(values ...any) *rand.Rand {
 // randomEvent makes events of every type that keep meeting one another, over three days.
 func randomEvent(random *rand.Rand) string {
 	orderID := random.IntN(150)
-	kind := oneOf(random, "sale", "sale", "sale", "sale", "sale", "OrderPlaced", "return", "cancel", "OrderRefunded", oneOf(random, "OrderCancelled", "flag", "unflag", "order"))
+	kind := oneOf(random, "sale", "sale", "sale", "sale", "sale", "OrderPlaced", "return", "cancel", "OrderRefunded",
+		oneOf(random, "OrderCancelled", "flag", "unflag", "order"))
 	item := func() object {
 		product, line := random.IntN(12), random.IntN(2)
 		fixed := fixedBy(orderID, product, line, kind == "sale" || kind == "OrderPlaced")
 		return object{
 			"product_id": fmt.Sprint("p", product), "units": oneOf(fixed, 1, 1, 2, 7, 12, 0.333, -1), "amount": fixed.IntN(90), "line_id": line,
-			"currency": oneOf(random, "", "EUR", "USD"), "name": oneOf(random, "", "", "Mug", "Cup"), "category": []string{"A > 1", "A > 2", "B", ""}[product%4],
+			"currency": oneOf(random, "", "EUR", "USD"), "name": oneOf(random, "", "", "Mug", "Cup"),
+			"category": []string{"A > 1", "A > 2", "B", ""}[product%4],
 		}
 	}
 	event := item()
@@ -87,8 +93,10 @@ func randomEvent(random *rand.Rand) string {
 	case "OrderCancelled", "flag", "unflag":
 		event = object{}
 	}
-	event["type"], event["order_id"], event["buyer_id"], event["region"] = kind, orderID, fmt.Sprint("b", random.IntN(20)), oneOf(random, "DE", "US", "US", "")
-	if event["ts"] = time.Date(2026, 10, 8, 0, 20*random.IntN(216), 0, 0, time.UTC); strings.HasSuffix(kind, "flag") && random.IntN(2) == 0 {
+	event["type"], event["order_id"], event["buyer_id"], event["region"] = kind, orderID, fmt.Sprint("b",
+		random.IntN(20)), oneOf(random, "DE", "US", "US", "")
+	event["ts"] = time.Date(2026, 10, 8, 0, 20*random.IntN(216), 0, 0, time.UTC)
+	if strings.HasSuffix(kind, "flag") && random.IntN(2) == 0 {
 		delete(event, "order_id")
 	}
 	text, _ := json.Marshal(event)
@@ -114,7 +122,9 @@ func TestServiceEqualsRankOnRandomEvents(t *testing.T) {
 	for seed := range uint64(map[bool]int{true: 2, false: 10}[testing.Short()]) {
 		random, folder := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
 		hasCatalog, sent := seed%2 == 0, ""
-		config, call := fmt.Sprintf(randomBoards, hasCatalog), []string{"rank", "--config", folder + "/brisk.yaml", folder + "/events.jsonl", "--format", "csv", "--top", "0"}
+		config, call := fmt.Sprintf(randomBoards, hasCatalog), []string{
+			"rank", "--config", folder + "/brisk.yaml", folder + "/events.jsonl", "--format", "csv", "--top", "0",
+		}
 		server := serveIn(t, folder, config)
 		if hasCatalog {
 			call = append(call, "--catalog", write(t, folder+"/catalog.csv", randomCatalog))
@@ -128,7 +138,8 @@ func TestServiceEqualsRankOnRandomEvents(t *testing.T) {
 			for range 1 + random.IntN(2) {
 				server.ok("POST /v1/events", batch)
 			}
-			if sent += batch; random.IntN(5) == 0 {
+			sent += batch
+			if random.IntN(5) == 0 {
 				server.kill()
 				server = serveIn(t, folder, config)
 			}
@@ -140,7 +151,8 @@ func TestServiceEqualsRankOnRandomEvents(t *testing.T) {
 			for list, route := range map[string]string{"movers": "movers", "new": "new-releases"} {
 				if list == "movers" || hasCatalog {
 					want := brisk(t, append(rank, "--list", list)...)
-					sameText(t, fmt.Sprint("seed ", seed, " ", list, " ", query), server.furtherLists(route, query), want[strings.Index(want, "\n")+1:])
+					sameText(t, fmt.Sprint("seed ", seed, " ", list, " ", query), server.furtherLists(route, query),
+						want[strings.Index(want, "\n")+1:])
 					compared[list] += strings.Count(want, "\n") - 1
 				}
 			}

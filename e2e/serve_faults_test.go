@@ -23,7 +23,8 @@ import (
 )
 
 // restless keeps a server checkpointing, archiving and publishing without a break.
-const restless = "ranking: {every: 5ms, checkpoint_every: 5ms, archive: {every: 1ms}, gate: {max_shift: 1}, boards: {default: {window: 24h}}}\n"
+const restless = "ranking: {every: 5ms, checkpoint_every: 5ms, archive: {every: 1ms}, gate: {max_shift: 1}, " +
+	"boards: {default: {window: 24h}}}\n"
 
 const linesPerRequest = 40
 
@@ -62,7 +63,8 @@ func (l *requestLog) snapshot() map[string]bool {
 func checkWhole(t *testing.T, server *process, acknowledged map[string]bool) {
 	t.Helper()
 	for _, row := range records(t, server.lists(""))[1:] {
-		if delete(acknowledged, row[2]); row[4] != strconv.Itoa(linesPerRequest) {
+		delete(acknowledged, row[2])
+		if row[4] != strconv.Itoa(linesPerRequest) {
 			t.Fatalf("%s has %s units, want %d", row[2], row[4], linesPerRequest)
 		}
 	}
@@ -70,7 +72,9 @@ func checkWhole(t *testing.T, server *process, acknowledged map[string]bool) {
 		t.Fatalf("acknowledged, but lost: %v", slices.Sorted(maps.Keys(acknowledged)))
 	}
 	// Since repeats change no list, only these show a batch that was applied twice.
-	for metrics, series := server.ok("GET /metrics", ""), []string{`lines_ignored{reason="repeat"}`, "damaged_total", "lost_batches"}; len(series) > 0; series = series[1:] {
+	for metrics, series := server.ok("GET /metrics", ""), []string{
+		`lines_ignored{reason="repeat"}`, "damaged_total", "lost_batches",
+	}; len(series) > 0; series = series[1:] {
 		if !strings.Contains(metrics, "brisk_"+series[0]+" 0\n") {
 			t.Fatalf("%s is not 0", series[0])
 		}
@@ -116,8 +120,10 @@ func TestKillsLoseNothingAndCountNothingTwice(t *testing.T) {
 	server.cli("archive")
 	server.audited(ranked)
 	server.stop()
-	testenv.Same(t, duckDB(t, folder, "SELECT count(*), count(DISTINCT order_id) FROM 'brisk-data/archive/**/*.parquet'"), fmt.Sprintf("%d,%[1]d\n", ranked*linesPerRequest))
-	t.Logf("%d kills, of which during the writing of a file: %v; %d of %d requests were acknowledged", kills, interrupted, len(l.snapshot()), l.sent)
+	testenv.Same(t, duckDB(t, folder, "SELECT count(*), count(DISTINCT order_id) FROM 'brisk-data/archive/**/*.parquet'"),
+		fmt.Sprintf("%d,%[1]d\n", ranked*linesPerRequest))
+	t.Logf("%d kills, of which during the writing of a file: %v; %d of %d requests were acknowledged", kills, interrupted, len(l.snapshot()),
+		l.sent)
 }
 
 func TestAFullDiskRefusesWritesAndKeepsReadsUp(t *testing.T) {
@@ -176,7 +182,8 @@ func TestABackupOfABusyServerRestores(t *testing.T) {
 		brisk(t, "backup", "--data", folder+"/brisk-data", elsewhere+"/backup")
 		brisk(t, "restore", "--data", elsewhere+"/brisk-data", elsewhere+"/backup")
 		restored := serveIn(t, elsewhere, restless)
-		if checkWhole(t, restored, acknowledged); !strings.Contains(restored.lists(""), ",p1,First,") {
+		checkWhole(t, restored, acknowledged)
+		if !strings.Contains(restored.lists(""), ",p1,First,") {
 			t.Error("the catalog is not restored")
 		}
 		restored.stop()
@@ -184,7 +191,8 @@ func TestABackupOfABusyServerRestores(t *testing.T) {
 		runs, _ := filepath.Glob(elsewhere + "/backup/runs/*")
 		must(t, os.Truncate(runs[0], 64))
 		var stderr strings.Builder
-		if cli.Run([]string{"restore", "--data", elsewhere + "/again", elsewhere + "/backup"}, nil, &stderr, &stderr) != cli.ExitBadInput || !strings.Contains(stderr.String(), "is damaged") {
+		if cli.Run([]string{"restore", "--data", elsewhere + "/again", elsewhere + "/backup"}, nil, &stderr, &stderr) != cli.ExitBadInput ||
+			!strings.Contains(stderr.String(), "is damaged") {
 			t.Errorf("restoring a damaged backup says: %s", &stderr)
 		}
 	}

@@ -75,7 +75,8 @@ func TestTheConfigIsReloadedAndLogsKeepNoSecrets(t *testing.T) {
 	eventually(t, "the longer window is live", func() bool { return strings.Contains(server.ok("GET /v1/rankings/all", ""), `"old"`) })
 	server.stop()
 	for line := range strings.Lines(server.stderr.String()) {
-		if decode[object](t, line); strings.Contains(line, adminToken) || strings.Contains(line, "ann@") {
+		decode[object](t, line)
+		if strings.Contains(line, adminToken) || strings.Contains(line, "ann@") {
 			t.Errorf("the log has: %s", line)
 		}
 	}
@@ -121,7 +122,9 @@ func TestImportSurvivesLostRepliesAndCountsNothingTwice(t *testing.T) {
 	folder := t.TempDir()
 	brisk(t, "generate", folder, "--lines", "50000", "--products", "500")
 	returns := write(t, folder+"/returns.csv", "order_id\n10000007\n")
-	files := []string{folder + "/orders.csv", "--catalog", folder + "/catalog.csv", "--categories", folder + "/categories.csv", "--returns", returns}
+	files := []string{
+		folder + "/orders.csv", "--catalog", folder + "/catalog.csv", "--categories", folder + "/categories.csv", "--returns", returns,
+	}
 	server := serveIn(t, folder, "ranking: {every: 0s}")
 	target, _ := url.Parse(server.url)
 	proxy, calls := httputil.NewSingleHostReverseProxy(target), &atomic.Int64{}
@@ -136,7 +139,8 @@ func TestImportSurvivesLostRepliesAndCountsNothingTwice(t *testing.T) {
 	defer flaky.Close()
 	brisk(t, append([]string{"import", "--no-run", "--server", flaky.URL, "--token", adminToken}, files...)...)
 	for _, board := range []string{"default", "month"} {
-		sameText(t, board, server.lists("board="+board), brisk(t, append([]string{"rank", "--board", board, "--format", "csv", "--top", "0"}, files...)...))
+		sameText(t, board, server.lists("board="+board),
+			brisk(t, append([]string{"rank", "--board", board, "--format", "csv", "--top", "0"}, files...)...))
 	}
 	if calls.Load() < 9 {
 		t.Errorf("only %d calls were made", calls.Load())
@@ -149,14 +153,16 @@ func TestImportSaysWhatIsWrongOrLate(t *testing.T) {
 	call := func(wantStatus int, args ...string) string {
 		t.Helper()
 		var stderr strings.Builder
-		if status := cli.Run(append([]string{"import", "--server", server.url, "--token", adminToken}, args...), nil, &stderr, &stderr); status != wantStatus {
+		if status := cli.Run(append([]string{"import", "--server", server.url, "--token", adminToken}, args...), nil, &stderr,
+			&stderr); status != wantStatus {
 			t.Fatalf("%q ends with %d: %s", args, status, &stderr)
 		}
 		return stderr.String()
 	}
 	good, bad := write(t, folder+"/good.json", twoSales), write(t, folder+"/bad.csv", "sku,qty,date\na,x,2026-10-13\n")
 	contains(t, call(1, good, bad), "bad.csv: line 2", "Nothing was sent")
-	contains(t, call(1, good, "--catalog", write(t, folder+"/p.csv", "Thing,Colour\na,red\n")), "p.csv: found no column", "--catalog-map product_id=COLUMN")
+	contains(t, call(1, good, "--catalog", write(t, folder+"/p.csv", "Thing,Colour\na,red\n")), "p.csv: found no column",
+		"--catalog-map product_id=COLUMN")
 	contains(t, call(1, good, "--token", "reader"), "a token for ingest", "BRISK_TOKEN")
 	sameText(t, "the lists", server.lists(""), "category_id,rank,product_id,name,units,score\n")
 	contains(t, call(0, good), "Sent 2 events", "1 late event", "window: 10d", `is live: 1 product in "default"`)
@@ -167,7 +173,8 @@ func TestRunsCommands(t *testing.T) {
 	server.ok("POST /v1/events", twoSales)
 	contains(t, server.cli("runs", "now"), "is live")
 	runs := decode[types.Runs](t, server.cli("runs", "list", "--json")).Runs
-	contains(t, strings.Join(strings.Fields(server.cli("runs", "diff")), " "), "From run "+runs[1].RunID+" to run "+runs[0].RunID, "1 - new new")
+	contains(t, strings.Join(strings.Fields(server.cli("runs", "diff")), " "), "From run "+runs[1].RunID+" to run "+runs[0].RunID,
+		"1 - new new")
 	contains(t, server.cli("runs", "diff", runs[0].RunID, runs[1].RunID), "1 left the top", "gone")
 	contains(t, server.cli("runs", "publish", runs[1].RunID), "pinned")
 	var held strings.Builder

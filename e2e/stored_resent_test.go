@@ -18,7 +18,8 @@ func serveStoredItems(t *testing.T) (_ *process, folder, lists string) {
 	must(t, exec.Command("tar", "-xzf", filepath.Join(testenv.Root(), "e2e/testdata/stored/version-3-items.tar.gz"), "-C", folder).Run())
 	config, err := os.ReadFile(folder + "/brisk.yaml")
 	must(t, err)
-	return serveIn(t, folder, string(config)), folder, "category_id,rank,product_id,name,units,score\nall,1,cap,,3,60\nall,2,jar,,3,30\nall,3,mug,,3,30\n"
+	return serveIn(t, folder, string(config)), folder,
+		"category_id,rank,product_id,name,units,score\nall,1,cap,,3,60\nall,2,jar,,3,30\nall,3,mug,,3,30\n"
 }
 
 func TestAnOrderStoredBeforeItemsWereNumberedByProductCountsOnceWhenSentAgain(t *testing.T) {

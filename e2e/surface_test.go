@@ -89,20 +89,23 @@ func TestTheReleasedSurfaceIsStillThere(t *testing.T) {
 	}
 	current := map[string]bool{}
 	for _, line := range slices.Concat(commandSurface(), settingSurface(brisk(t, "init", "-")), leavesOf("route", document["paths"]),
-		leavesOf("schema", document["components"].(object)["schemas"]), regexp.MustCompile(`TYPE brisk_.*`).FindAllString(server.ok("GET /metrics", ""), -1)) {
+		leavesOf("schema", document["components"].(object)["schemas"]),
+		regexp.MustCompile(`TYPE brisk_.*`).FindAllString(server.ok("GET /metrics", ""), -1)) {
 		current[strings.TrimSpace(line)] = true
 	}
 	const path = "e2e/testdata/released/surface.txt"
 	added := maps.Clone(current)
 	for line := range strings.Lines(doc(t, path)) {
 		line = strings.TrimSpace(line)
-		if delete(added, line); !current[line] {
+		delete(added, line)
+		if !current[line] {
 			t.Errorf("released, and gone or changed: %s", line)
 		}
 	}
 	if *addToSurface && !t.Failed() {
 		write(t, testenv.Root()+"/"+path, strings.Join(slices.Sorted(maps.Keys(current)), "\n")+"\n")
 	} else if len(added) > 0 {
-		t.Errorf("if these break no caller, run go test ./e2e -run Surface -add-to-surface:\n%s", strings.Join(slices.Sorted(maps.Keys(added)), "\n"))
+		t.Errorf("if these break no caller, run go test ./e2e -run Surface -add-to-surface:\n%s",
+			strings.Join(slices.Sorted(maps.Keys(added)), "\n"))
 	}
 }

@@ -21,7 +21,8 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
-// swollen is a head, and then a filling again and again for about so many MiB. It is packed once, and the result repeated.
+// swollen is a head, and then a filling again and again for about so many MiB.
+// It is packed once, and the result repeated.
 type swollen struct {
 	head, filling string
 	mebibytes     int
@@ -77,7 +78,8 @@ func workbookWith(t *testing.T, name string, s swollen) []byte {
 		return writeThen(packer, text, packer.Flush)
 	}), lastBlock...)
 	out, err := archive.CreateRaw(&zip.FileHeader{
-		Name: name, Method: zip.Deflate, CompressedSize64: uint64(len(content)), UncompressedSize64: uint64(len(s.head) + s.mebibytes*len(s.block())),
+		Name: name, Method: zip.Deflate, CompressedSize64: uint64(len(content)),
+		UncompressedSize64: uint64(len(s.head) + s.mebibytes*len(s.block())),
 	})
 	must(t, err)
 	must(t, writeThen(out, string(content), archive.Close))
@@ -94,7 +96,8 @@ func parquetWith(t *testing.T, ids []string, tags ...string) []byte {
 	}
 	var file bytes.Buffer
 	// Statistics would have the long values as they are.
-	writer := parquet.NewGenericWriter[row](&file, parquet.DataPageStatistics(false), parquet.SkipPageBounds("product_id"), parquet.SkipPageBounds("tags", "list", "element"))
+	writer := parquet.NewGenericWriter[row](&file, parquet.DataPageStatistics(false), parquet.SkipPageBounds("product_id"),
+		parquet.SkipPageBounds("tags", "list", "element"))
 	for _, id := range append(ids, make([]string, 1000)...) {
 		_, err := writer.Write([]row{{id, 1, "2026-10-10", tags}})
 		must(t, err)
@@ -111,7 +114,8 @@ func statusOfEndless(t *testing.T, url, request string) int {
 	defer connection.Close() //nolint:errcheck // a test
 	must(t, connection.SetDeadline(time.Now().Add(time.Minute)))
 	go func() {
-		_, err := fmt.Fprintf(connection, "%s HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: 100000000000\r\n\r\n", request, adminToken)
+		_, err := fmt.Fprintf(connection, "%s HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer %s\r\nContent-Type: "+
+			"application/json\r\nContent-Length: 100000000000\r\n\r\n", request, adminToken)
 		for spaces := bytes.Repeat([]byte(" "), 1<<20); err == nil; {
 			_, err = connection.Write(spaces)
 		}

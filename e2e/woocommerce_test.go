@@ -110,7 +110,8 @@ func TestTheFilesOfASecondShopAreRefusedByName(t *testing.T) {
 
 	server := serveIn(t, t.TempDir(), onDemand)
 	server.cli("import", first, "--catalog", write(t, t.TempDir()+"/a.csv", "product_id,name\n1,Mug\n"))
-	refused("import", second, "--catalog", write(t, t.TempDir()+"/b.csv", "product_id,name\n1,Hat\n"), "--server", server.url, "--token", adminToken)
+	refused("import", second, "--catalog", write(t, t.TempDir()+"/b.csv", "product_id,name\n1,Hat\n"), "--server", server.url, "--token",
+		adminToken)
 	body, err := os.ReadFile(second)
 	must(t, err)
 	status, _ := server.try("POST /v1/events", string(body))

@@ -48,7 +48,8 @@ func main() {
 		}
 		fmt.Println()
 	}
-	fmt.Println("\nEach cell has the share of half days with a new number one, how near the top 10 is to the true demand,")
+	fmt.Println("\nEach cell has the share of half days with a new number one, " +
+		"how near the top 10 is to the true demand,")
 	fmt.Println("and how long a breakout takes to become number one. 0 units is no fallback.")
 }
 

@@ -101,7 +101,11 @@ type watcher struct {
 
 // top returns the first products of the list, and the id of number one, which is empty for an empty list.
 func (w *watcher) top(hour int, counts ...*count.PartialScores) (items []rank.Item, numberOne string, _ error) {
-	ranking, err := rank.Rank(rank.Request{Board: w.rules, Catalog: w.catalog, At: endOfHour(pastHours + hour)}, counts...)
+	ranking, err := rank.Rank(rank.Request{
+		Board:   w.rules,
+		Catalog: w.catalog,
+		At:      endOfHour(pastHours + hour),
+	}, counts...)
 	if err != nil {
 		return nil, "", err
 	}

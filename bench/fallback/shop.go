@@ -19,7 +19,8 @@ const (
 	dailyDrift  = 0.1
 	driftMemory = 0.97
 
-	// The breakout product has never sold. From the first watched hour it is wanted this many times as much as the best seller.
+	// The breakout product has never sold.
+	// From the first watched hour it is wanted this many times as much as the best seller.
 	breakoutID     = "breakout"
 	breakoutFactor = 3
 )
@@ -73,7 +74,11 @@ func newShop(kind shopKind, seed uint64) (*shop, error) {
 	s := &shop{demand: driftingDemand(random, kind.products), usual: newShard(), breakout: newShard()}
 	usual := &seller{random: random, baskets: kind.baskets, writer: s.usual.NewWriter()}
 	// Each line of the breakout has an order and a buyer of its own.
-	breakout := &seller{random: random, baskets: baskets{lines: []int{1}, units: kind.baskets.units}, writer: s.breakout.NewWriter()}
+	breakout := &seller{
+		random:  random,
+		baskets: baskets{lines: []int{1}, units: kind.baskets.units},
+		writer:  s.breakout.NewWriter(),
+	}
 
 	for hour := range pastHours + watchedHours {
 		// The busiest hour has nine times the orders of the quietest.

@@ -1,7 +1,8 @@
 //go:build unix
 
 // Rank times brisk rank beside DuckDB's command line, as whole processes on the
-// same files, and fails unless both write the same bytes. It also times brisk trending beside an exact map. make bench runs it.
+// same files, and fails unless both write the same bytes. It also times brisk trending beside an exact map.
+// make bench runs it.
 package main
 
 import (
@@ -83,7 +84,8 @@ func (b *bench) run(only string) (err error) {
 	if err := b.beside("Units over all time", "plain.sql"); err != nil {
 		return err
 	}
-	if err := b.beside("With decay, cap and minimum buyers", "guarded.sql", "--window", "24h", "--decay", "0.9", "--buyer-cap", "5", "--min-buyers", "3"); err != nil {
+	if err := b.beside("With decay, cap and minimum buyers", "guarded.sql", "--window", "24h", "--decay", "0.9",
+		"--buyer-cap", "5", "--min-buyers", "3"); err != nil {
 		return err
 	}
 	if b.scale <= 1 {
@@ -102,7 +104,8 @@ func (b *bench) generate(folder string, lines int) error {
 
 func (b *bench) rank(name, folder string, rules ...string) command {
 	return command{name: name, output: "brisk.csv", isStdout: true, args: append([]string{
-		b.brisk, "rank", filepath.Join(folder, "orders.csv"), "--catalog", "catalog.csv", "--categories", "categories.csv", "--format", "csv", "--top", "100",
+		b.brisk, "rank", filepath.Join(folder, "orders.csv"), "--catalog", "catalog.csv", "--categories", "categories.csv",
+		"--format", "csv", "--top", "100",
 	}, rules...)}
 }
 
@@ -122,7 +125,8 @@ func (b *bench) beside(title, query string, rules ...string) error {
 	}
 	rows, err := sameFiles(filepath.Join(b.folder, "brisk.csv"), filepath.Join(b.folder, "duckdb.csv"))
 	if err == nil {
-		fmt.Printf("  The same %d rows. Brisk has %.2f× the speed, in %.2f× the memory.\n\n", rows, theirs.seconds/ours.seconds, ours.megabytes/theirs.megabytes)
+		fmt.Printf("  The same %d rows. Brisk has %.2f× the speed, in %.2f× the memory.\n\n", rows,
+			theirs.seconds/ours.seconds, ours.megabytes/theirs.megabytes)
 	}
 	return err
 }
@@ -134,7 +138,8 @@ func (b *bench) scaled() error {
 	fmt.Printf("Brisk on %d× the lines, with the same catalog\n", b.scale)
 	small, large, err := b.alternate(b.rank("1×", "."), b.rank(fmt.Sprint(b.scale, "×"), "large"))
 	if err == nil {
-		fmt.Printf("  That costs %.1f× the time and %.1f× the memory.\n", large.seconds/small.seconds, large.megabytes/small.megabytes)
+		fmt.Printf("  That costs %.1f× the time and %.1f× the memory.\n", large.seconds/small.seconds,
+			large.megabytes/small.megabytes)
 	}
 	return err
 }

@@ -84,7 +84,8 @@ func (b *bench) alternate(first, second command) (cost, cost, error) {
 		slices.Sort(seconds[i])
 		slices.Sort(megabytes[i])
 		medians[i] = cost{seconds: seconds[i][b.runs/2], megabytes: megabytes[i][b.runs/2]}
-		fmt.Printf("  %-7s %6.2f s (%.2f to %.2f) %6.0f MB\n", c.name, medians[i].seconds, seconds[i][0], seconds[i][b.runs-1], medians[i].megabytes)
+		fmt.Printf("  %-7s %6.2f s (%.2f to %.2f) %6.0f MB\n", c.name, medians[i].seconds, seconds[i][0],
+			seconds[i][b.runs-1], medians[i].megabytes)
 	}
 	return medians[0], medians[1], nil
 }

@@ -29,11 +29,17 @@ func (b *bench) trending() error {
 		}
 		fmt.Printf("The top %d of %d Zipf keys\n", trendingTop, keys)
 		var ours, theirs cost
-		ours, theirs, err = b.alternate(command{name: "Sketch", output: "sketch.csv", isStdout: true, args: []string{b.brisk, "trending", "keys.txt"}},
+		ours, theirs, err = b.alternate(command{
+			name:     "Sketch",
+			output:   "sketch.csv",
+			isStdout: true,
+			args:     []string{b.brisk, "trending", "keys.txt"},
+		},
 			command{name: "Map", output: "exact.csv", isStdout: true, args: []string{self, "-exact", "keys.txt"}})
 		if err == nil {
 			err = b.checkEstimates()
-			fmt.Printf("  The sketch has %.2f× the speed, in %.3f× the memory.\n\n", theirs.seconds/ours.seconds, ours.megabytes/theirs.megabytes)
+			fmt.Printf("  The sketch has %.2f× the speed, in %.3f× the memory.\n\n", theirs.seconds/ours.seconds,
+				ours.megabytes/theirs.megabytes)
 		}
 	}
 	return err
@@ -72,7 +78,9 @@ func countExactly(path string) error {
 	var top []string
 	for key, count := range counts {
 		if len(top) < trendingTop || *count > *counts[top[trendingTop-1]] {
-			at, _ := slices.BinarySearchFunc(top, *count, func(other string, count int) int { return cmp.Compare(count, *counts[other]) })
+			at, _ := slices.BinarySearchFunc(top, *count, func(other string, count int) int {
+				return cmp.Compare(count, *counts[other])
+			})
 			top = slices.Insert(top, at, key)[:min(len(top)+1, trendingTop)]
 		}
 	}
@@ -108,6 +116,7 @@ func (b *bench) checkEstimates() error {
 			return fmt.Errorf("the sketch has %s, and the true top has %d for it", row, counts[cells[1]])
 		}
 	}
-	fmt.Printf("  The same top, of %s different keys. The worst estimate is %d too high, of the %d allowed.\n", distinct, worst, bound)
+	fmt.Printf("  The same top, of %s different keys. The worst estimate is %d too high, of the %d allowed.\n", distinct,
+		worst, bound)
 	return nil
 }

@@ -23,7 +23,8 @@ func (s *server) command(args ...string) ([]byte, time.Duration, error) {
 
 // audit times a recount from the archive beside the Spark job, and fails unless both agree with the live run.
 func (b *bench) audit(s *shop) error {
-	fmt.Printf("Counting %d lines again from the archive, for %d products and %d categories\n", 4*s.products, s.products, s.categoryCount)
+	fmt.Printf("Counting %d lines again from the archive, for %d products and %d categories\n", 4*s.products, s.products,
+		s.categoryCount)
 	server, err := b.loaded(s, oneBoard)
 	if err == nil {
 		_, err = server.runNow()
@@ -60,7 +61,8 @@ func (b *bench) audit(s *shop) error {
 	peak := memoryOf(server.process.Process.Pid, "VmHWM")
 	agreement, _, differs := server.command("audit", "--against", filepath.Join(b.folder, "result"))
 	_, rebuilt, failed := server.command("rebuild")
-	fmt.Printf("  The audit has %.1f× the speed. The server has peaked at %.0f MB, and Spark at %.0f MB.\n  Against Spark: %s  brisk rebuild takes %.1f s.\n",
+	fmt.Printf("  The audit has %.1f× the speed. The server has peaked at %.0f MB, "+
+		"and Spark at %.0f MB.\n  Against Spark: %s  brisk rebuild takes %.1f s.\n",
 		medians[1]/medians[0], peak/1e6, float64(sparkBytes)/1e6, agreement, rebuilt.Seconds())
 	return errors.Join(differs, failed)
 }
@@ -71,7 +73,8 @@ func (b *bench) spark(server *server) (took time.Duration, peakBytes int64, _ er
 	if err := os.RemoveAll(filepath.Join(b.folder, "result")); err != nil {
 		return 0, 0, err
 	}
-	job := testenv.SparkJob(ctx, b.folder, []string{"--driver-memory", "8g"}, "--archive", filepath.Join(server.data, "archive"), "--inputs", "inputs.jsonl", "--out", "result")
+	job := testenv.SparkJob(ctx, b.folder, []string{"--driver-memory", "8g"}, "--archive",
+		filepath.Join(server.data, "archive"), "--inputs", "inputs.jsonl", "--out", "result")
 	start := time.Now()
 	if text, err := job.CombinedOutput(); err != nil {
 		return 0, 0, fmt.Errorf("%w\n%s", err, text)

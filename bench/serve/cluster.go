@@ -43,12 +43,14 @@ func (b *bench) kafka(s *shop) (err error) {
 		return b.ingestCluster(s, stores.Addresses(), index == 2)
 	})
 	if err == nil {
-		fmt.Printf("  The cluster is %.2f× the embedded server over HTTP, and %.2f× from the topic\n", rates[1]/rates[0], rates[2]/rates[0])
+		fmt.Printf("  The cluster is %.2f× the embedded server over HTTP, and %.2f× from the topic\n", rates[1]/rates[0],
+			rates[2]/rates[0])
 	}
 	return err
 }
 
-// ingestCluster times the lines until they are counted. The shop's topic has one line in each message, and is filled beforehand; its time includes the server's start.
+// ingestCluster times the lines until they are counted.
+// The shop's topic has one line in each message, and is filled beforehand; its time includes the server's start.
 func (b *bench) ingestCluster(s *shop, at testenv.Servers, isFromTopic bool) (_ float64, err error) {
 	bodies := make([][]byte, kafkaLines/batchLines)
 	name := testenv.NewName()
@@ -61,7 +63,9 @@ func (b *bench) ingestCluster(s *shop, at testenv.Servers, isFromTopic bool) (_ 
 		err = fillTopic(at.Kafka, name, bodies)
 	}
 	start := time.Now()
-	server, failure := b.serveWith(name, fmt.Sprintf("clock: events\nblob: %q\npostgres: {url: %q, schema: %s}\nkafka: {brokers: %q, prefix: %[3]s.%[5]s}\n", fmt.Sprintf(at.S3, name), at.Postgres, name, at.Kafka, topic))
+	server, failure := b.serveWith(name,
+		fmt.Sprintf("clock: events\nblob: %q\npostgres: {url: %q, schema: %s}\nkafka: {brokers: %q, prefix: %[3]s.%[5]s}\n",
+			fmt.Sprintf(at.S3, name), at.Postgres, name, at.Kafka, topic))
 	if err = errors.Join(err, failure); err == nil && !isFromTopic {
 		if err = server.await("brisk_shards", 12); err == nil {
 			start = time.Now()
@@ -116,12 +120,15 @@ func (b *bench) entriesThroughValkey(*shop) error {
 		return err
 	}
 	passRates := [2][]float64{}
-	rates, err := b.alternate("entries/s", []string{"Embedded", "Valkey with a replica, and PostgreSQL"}, func(index int) (rate float64, err error) {
+	rates, err := b.alternate("entries/s", []string{
+		"Embedded", "Valkey with a replica, and PostgreSQL",
+	}, func(index int) (rate float64, err error) {
 		defer b.stopAll()
 		name := testenv.NewName()
 		config := salesConfig
 		if index == 1 {
-			config += fmt.Sprintf("postgres: {url: %q, schema: %s}\nvalkey: {url: %q, prefix: %[2]s}\n", postgres.URL, name, sentinel.URL)
+			config += fmt.Sprintf("postgres: {url: %q, schema: %s}\nvalkey: {url: %q, prefix: %[2]s}\n", postgres.URL, name,
+				sentinel.URL)
 		}
 		s, err := b.serveWith(name, config, onCore...)
 		if err == nil {
@@ -139,14 +146,16 @@ func (b *bench) entriesThroughValkey(*shop) error {
 			err = s.await(`brisk_sale_entries{sale="drop"}`, valkeyShoppers)
 		}
 		// An entry that went round Valkey would not count.
-		if claims := primary.Ask("HLEN", primary.Ask("KEYS", name+"*claims")); err == nil && index == 1 && claims != fmt.Sprint(2*valkeyShoppers) {
+		if claims := primary.Ask("HLEN", primary.Ask("KEYS", name+"*claims")); err == nil && index == 1 &&
+			claims != fmt.Sprint(2*valkeyShoppers) {
 			err = fmt.Errorf("there are %s claims in Valkey", claims)
 		}
 		primary.Ask("FLUSHALL")
 		return rate, err
 	})
 	if err == nil {
-		fmt.Printf("  Entries through Valkey are %.2f× embedded. Passes: %.0f/s, and %.0f/s embedded\n", rates[1]/rates[0], quantile(passRates[1], 0.5), quantile(passRates[0], 0.5))
+		fmt.Printf("  Entries through Valkey are %.2f× embedded. Passes: %.0f/s, and %.0f/s embedded\n", rates[1]/rates[0],
+			quantile(passRates[1], 0.5), quantile(passRates[0], 0.5))
 	}
 	return err
 }

@@ -40,12 +40,16 @@ func keepToSecondCore() (undo func(), _ error) {
 }
 
 func rawRequest(method, path, token, headers, body string) []byte {
-	return fmt.Appendf(nil, "%s %s HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer %s\r\n%sContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", method, path, token, headers, len(body), body)
+	return fmt.Appendf(nil, "%s %s HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer %s\r\n%sContent-Type: "+
+		"application/json\r\nContent-Length: %d\r\n\r\n%s", method, path, token, headers, len(body), body)
 }
 
-// rush sends each request once, without the cost of an HTTP client, and returns their rate and the share of a core that the server took.
+// rush sends each request once, without the cost of an HTTP client, and returns their rate and the share of a core that
+// the server took.
 // Every answer must be a 200. onReply must not keep the body.
-func rush(address string, pid int, requests [][]byte, onReply func(index int, body []byte)) (rate, busy float64, _ error) {
+func rush(
+	address string, pid int, requests [][]byte, onReply func(index int, body []byte),
+) (rate, busy float64, _ error) {
 	var next atomic.Int64
 	var senders sync.WaitGroup
 	errs := make([]error, crowdConnections)

@@ -42,10 +42,13 @@ type fullDay struct {
 func (b *bench) day(*shop) error {
 	d := &fullDay{bench: b, shop: &shop{products: dayCatalogEach * b.products, random: rand.New(rand.NewPCG(1, 1))}}
 	d.shop.popularity = rand.NewZipf(d.shop.random, 1.01, 10, uint64(b.products-1))
-	fmt.Printf("A whole day: %d lines, of %d products among %d, in %d GB\n", dayLinesEach*b.products, b.products, d.shop.products, b.gigabytes)
+	fmt.Printf("A whole day: %d lines, of %d products among %d, in %d GB\n", dayLinesEach*b.products, b.products,
+		d.shop.products, b.gigabytes)
 	var disk unix.Statfs_t
-	if err := unix.Statfs(b.folder, &disk); err != nil || disk.Bavail*uint64(disk.Bsize) < uint64(dayDiskBytesEach*b.products) {
-		return errors.Join(err, fmt.Errorf("it needs %.0f GB of disk in %s", dayDiskBytesEach*float64(b.products)/1e9, b.folder))
+	if err := unix.Statfs(b.folder, &disk); err != nil ||
+		disk.Bavail*uint64(disk.Bsize) < uint64(dayDiskBytesEach*b.products) {
+		return errors.Join(err, fmt.Errorf("it needs %.0f GB of disk in %s", dayDiskBytesEach*float64(b.products)/1e9,
+			b.folder))
 	}
 	undo, err := shrinkMachine(b.gigabytes * 1e9)
 	if err != nil {
@@ -59,7 +62,9 @@ func (b *bench) day(*shop) error {
 			d.ownPeak.Store(max(d.ownPeak.Load(), int64(memoryOf(int(d.pid.Load()), "RssAnon"))))
 		}
 	}()
-	for _, step := range []func() (string, error){d.start, d.sendCatalog, d.sendLines, d.firstRun, d.follow, d.sizes, d.restart, d.reboot} {
+	for _, step := range []func() (string, error){
+		d.start, d.sendCatalog, d.sendLines, d.firstRun, d.follow, d.sizes, d.restart, d.reboot,
+	} {
 		began := time.Now()
 		text, err := step()
 		if err != nil {
@@ -132,13 +137,15 @@ func (d *fullDay) sendLines() (string, error) {
 	close(bodies)
 	sending.Wait()
 	err := cmp.Or(errors.Join(errs...), d.server.reach("counted"))
-	return fmt.Sprintf("the lines are made up, sent and counted: %.0f a second", float64(lines)/time.Since(began).Seconds()), err
+	return fmt.Sprintf("the lines are made up, sent and counted: %.0f a second",
+		float64(lines)/time.Since(began).Seconds()), err
 }
 
 // sendPatiently waits while the server says that counting is too far behind.
 func (s *server) sendPatiently(lines []byte) error {
 	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(time.Second) {
-		if err := s.send(lines); err == nil || !bytes.Contains([]byte(err.Error()), []byte(`"overloaded"`)) || time.Now().After(deadline) {
+		if err := s.send(lines); err == nil || !bytes.Contains([]byte(err.Error()), []byte(`"overloaded"`)) ||
+			time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -150,13 +157,16 @@ func (d *fullDay) firstRun() (string, error) {
 	settled := time.Since(began)
 	took, failure := d.server.runNow()
 	page, unread := d.server.call(http.MethodGet, "/v1/rankings/all?limit=1", "", nil)
-	if err = cmp.Or(err, failure, unread); err == nil && !bytes.Contains(page, fmt.Appendf(nil, `"total":%d,`, d.products)) {
+	if err = cmp.Or(err, failure, unread); err == nil &&
+		!bytes.Contains(page, fmt.Appendf(nil, `"total":%d,`, d.products)) {
 		err = fmt.Errorf("not every product is ranked: %s", page)
 	}
-	return fmt.Sprintf("the checkpoint, the archive and sales_hourly are finished in %.1f s; a run that nets every line takes %.1f s", settled.Seconds(), took.Seconds()), err
+	return fmt.Sprintf("the checkpoint, the archive and sales_hourly are finished in %.1f s; "+
+		"a run that nets every line takes %.1f s", settled.Seconds(), took.Seconds()), err
 }
 
-// follow sends the peak's lines under a run every ten seconds, and times how long a product's first sale takes to give it a rank.
+// follow sends the peak's lines under a run every ten seconds, and times how long a product's first sale takes to give
+// it a rank.
 func (d *fullDay) follow() (string, error) {
 	if err := d.server.configure("every: 10s, " + oneBoard); err != nil {
 		return "", err
@@ -172,7 +182,8 @@ func (d *fullDay) follow() (string, error) {
 		product := dayCatalogEach*i + 1
 		sent := time.Now()
 		err = d.server.send(marker.appendJSON(nil, marker.line(product, now)))
-		for reply := []byte(nil); err == nil && !bytes.Contains(reply, []byte(`"rank"`)) && time.Since(sent) < 10*time.Minute; time.Sleep(50 * time.Millisecond) {
+		for reply := []byte(nil); err == nil && !bytes.Contains(reply, []byte(`"rank"`)) &&
+			time.Since(sent) < 10*time.Minute; time.Sleep(50 * time.Millisecond) {
 			reply, err = d.server.call(http.MethodGet, "/v1/products/"+marker.productID(product)+"/ranks", "", nil)
 		}
 		delays = append(delays, time.Since(sent).Seconds())
@@ -180,7 +191,8 @@ func (d *fullDay) follow() (string, error) {
 		runs = append(runs, m["brisk_run_duration_seconds"])
 	}
 	_, failure := stop()
-	return fmt.Sprintf("at %d lines a second a run takes %.1f s (at most %.1f), and an event reaches the lists in %.1f s (at most %.1f)",
+	return fmt.Sprintf("at %d lines a second a run takes %.1f s (at most %.1f), "+
+		"and an event reaches the lists in %.1f s (at most %.1f)",
 		peakLines, quantile(runs, 0.5), slices.Max(runs), quantile(delays, 0.5), slices.Max(delays)), cmp.Or(err, failure)
 }
 
@@ -193,7 +205,8 @@ func (d *fullDay) sizes() (text string, err error) {
 		}
 		text += " " + cmp.Or(folder, "in all") + " " + strconv.FormatFloat(size/1e9, 'f', 1, 64)
 	}
-	return fmt.Sprintf("%s; with mapped files, memory has peaked at %.1f GB", text, memoryOf(int(d.pid.Load()), "VmHWM")/1e9), err
+	return fmt.Sprintf("%s; with mapped files, memory has peaked at %.1f GB", text,
+		memoryOf(int(d.pid.Load()), "VmHWM")/1e9), err
 }
 
 func (d *fullDay) restart() (string, error) {
@@ -220,5 +233,6 @@ func (d *fullDay) killAndStart(when string, meanwhile func(data string) error) (
 	}
 	served := time.Since(began)
 	_, err = d.server.runNow()
-	return fmt.Sprintf("%s the lists are served in %.1f s, and a new run is live in %.1f s", when, served.Seconds(), time.Since(began).Seconds()), err
+	return fmt.Sprintf("%s the lists are served in %.1f s, and a new run is live in %.1f s", when, served.Seconds(),
+		time.Since(began).Seconds()), err
 }

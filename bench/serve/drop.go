@@ -55,9 +55,14 @@ func field(body []byte, name string) string {
 // shopperOf gives each shopper an account, an address and a device of their own. body asks for a pass.
 func shopperOf(i int) (token, address, body string, err error) {
 	token, err = jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{
-		"sub": fmt.Sprintf("customer-%09d", i), "aud": "brisk", "account_created_at": 1_600_000_000, "exp": time.Now().Add(time.Hour).Unix(),
+		"sub":                fmt.Sprintf("customer-%09d", i),
+		"aud":                "brisk",
+		"account_created_at": 1_600_000_000,
+		"exp":                time.Now().Add(time.Hour).Unix(),
 	}).SignedString([]byte(shopSecret))
-	return token, fmt.Sprintf("10.%d.%d.%d", i>>16, i>>8&255, i&255), fmt.Sprintf(`{"device":"%064x","signals":{"input":"touch","automatic":true,"fingerprint":"%064x"}}`, i, i/10), err
+	return token, fmt.Sprintf("10.%d.%d.%d", i>>16, i>>8&255,
+			i&255), fmt.Sprintf(`{"device":"%064x","signals":{"input":"touch","automatic":true,"fingerprint":"%064x"}}`, i,
+			i/10), err
 }
 
 func entryOf(i int) string { return fmt.Sprintf(`{"device":"%064x","sku":"us-9"}`, i) }
@@ -154,7 +159,8 @@ func (b *bench) enterBesideBare(s *server, entries [][]byte) (entryRate, bareRat
 	}
 	count := float64(len(entries) - 1)
 	for i, name := range []string{"net/http", "Brisk, durable entries"} {
-		fmt.Printf("  %-38s %9.0f requests/s, with its core %.0f%% busy: %.1f µs each\n", name, count/seconds[i], 100*busySeconds[i]/seconds[i], 1e6*busySeconds[i]/count)
+		fmt.Printf("  %-38s %9.0f requests/s, with its core %.0f%% busy: %.1f µs each\n", name, count/seconds[i],
+			100*busySeconds[i]/seconds[i], 1e6*busySeconds[i]/count)
 	}
 	return count / seconds[1], count / seconds[0], nil
 }
@@ -173,7 +179,8 @@ func (b *bench) sell(s *server, places [][]byte, opens time.Time, bareRate float
 	if err = errors.Join(err, <-held); err != nil {
 		return err
 	}
-	fmt.Printf("  All are held %.1f s after the opening. Places: %.0f/s, %.2f× net/http\n", allHeld.Seconds(), rate, rate/bareRate)
+	fmt.Printf("  All are held %.1f s after the opening. Places: %.0f/s, %.2f× net/http\n", allHeld.Seconds(), rate,
+		rate/bareRate)
 	rate, err = s.payAndAudit(len(places))
 	if err != nil {
 		return err
@@ -181,7 +188,8 @@ func (b *bench) sell(s *server, places [][]byte, opens time.Time, bareRate float
 	if _, err := output(b.brisk, "sale", "verify", "http://"+s.address+dropPath); err != nil {
 		return err
 	}
-	fmt.Printf("  Payments: %.0f/s. The audit and the draw are sound. Memory at most: %.0f MB\n", rate, memoryOf(s.process.Process.Pid, "VmHWM")/1e6)
+	fmt.Printf("  Payments: %.0f/s. The audit and the draw are sound. Memory at most: %.0f MB\n", rate,
+		memoryOf(s.process.Process.Pid, "VmHWM")/1e6)
 	return b.restartDrop(places[0])
 }
 
@@ -195,7 +203,8 @@ func (s *server) payAndAudit(shoppers int) (rate float64, _ error) {
 		return 0, err
 	}
 	audit, err := s.call(http.MethodGet, dropPath+"/audit", "", nil)
-	if want := fmt.Sprintf(`"available":0,"held":0,"sold":%d}],"passes":%d,"entries":%[2]d,"divergence":0`, dropUnits, shoppers); !bytes.Contains(audit, []byte(want)) {
+	if want := fmt.Sprintf(`"available":0,"held":0,"sold":%d}],"passes":%d,"entries":%[2]d,"divergence":0`, dropUnits,
+		shoppers); !bytes.Contains(audit, []byte(want)) {
 		return 0, errors.Join(err, fmt.Errorf("the audit says: %s", audit))
 	}
 	return rate, nil
@@ -214,7 +223,8 @@ func (b *bench) restartDrop(place []byte) error {
 	took := time.Since(start)
 	info, err := os.Stat(filepath.Join(s.data, "sales.db"))
 	if err == nil {
-		fmt.Printf("  After a restart a place is answered in %.1f s. On disk: %.0f MB\n", took.Seconds(), float64(info.Size())/1e6)
+		fmt.Printf("  After a restart a place is answered in %.1f s. On disk: %.0f MB\n", took.Seconds(),
+			float64(info.Size())/1e6)
 	}
 	return err
 }
@@ -227,7 +237,8 @@ func (s *server) payments() (requests [][]byte, _ error) {
 		err = json.Unmarshal(text, &page)
 	}
 	for _, hold := range page.Holds {
-		requests = append(requests, rawRequest(http.MethodPost, "/v1/holds/"+hold.ID+"/confirm", token, "", `{"payment_id":"for-`+hold.ID+`"}`))
+		requests = append(requests,
+			rawRequest(http.MethodPost, "/v1/holds/"+hold.ID+"/confirm", token, "", `{"payment_id":"for-`+hold.ID+`"}`))
 	}
 	return requests, err
 }

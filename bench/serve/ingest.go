@@ -62,7 +62,8 @@ func (b *bench) ingest(s *shop) error {
 		return b.ingestBrisk(s, s.popular, singleLines, 1, 64)
 	})
 	if err == nil {
-		fmt.Printf("  Brisk is %.1f× Valkey, and keeps %.0f%% of its rate with a hot product\n", rates[1]/rates[0], 100*rates[2]/rates[1])
+		fmt.Printf("  Brisk is %.1f× Valkey, and keeps %.0f%% of its rate with a hot product\n", rates[1]/rates[0],
+			100*rates[2]/rates[1])
 	}
 	return err
 }
@@ -79,7 +80,9 @@ func (b *bench) ingestBrisk(s *shop, product func() int, lines, perRequest, send
 	}
 	b.stops = append(b.stops, func() { _ = os.RemoveAll(server.data) })
 	start := time.Now()
-	if err := errors.Join(inParallel(senders, len(bodies), func(i int) error { return server.send(bodies[i]) }), server.reach("counted")); err != nil {
+	if err := errors.Join(inParallel(senders, len(bodies), func(i int) error {
+		return server.send(bodies[i])
+	}), server.reach("counted")); err != nil {
 		return 0, err
 	}
 	rate := float64(lines) / time.Since(start).Seconds()
@@ -100,7 +103,11 @@ func (b *bench) ingestValkey(s *shop) (float64, error) {
 	if _, err := b.start(address, b.valkey, "--bind", host, "--port", port, "--save", "", "--dir", b.folder); err != nil {
 		return 0, err
 	}
-	client, err := valkey.NewClient(valkey.ClientOption{InitAddress: []string{address}, DisableCache: true, ForceSingleClient: true})
+	client, err := valkey.NewClient(valkey.ClientOption{
+		InitAddress:       []string{address},
+		DisableCache:      true,
+		ForceSingleClient: true,
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -110,14 +117,17 @@ func (b *bench) ingestValkey(s *shop) (float64, error) {
 		lines[i] = s.line(s.popular(), now)
 	}
 	start := time.Now()
-	err = inParallel(connections, len(lines)/batchLines, func(i int) error { return s.sendToValkey(client, lines[i*batchLines:][:batchLines]) })
+	err = inParallel(connections, len(lines)/batchLines, func(i int) error {
+		return s.sendToValkey(client, lines[i*batchLines:][:batchLines])
+	})
 	return float64(len(lines)) / time.Since(start).Seconds(), err
 }
 
 func (s *shop) sendToValkey(client valkey.Client, lines []line) error {
 	var marks, counts valkey.Commands
 	for _, l := range lines {
-		marks = append(marks, client.B().Set().Key(fmt.Sprint("seen:", l.order, ":", l.product, ":", l.number)).Value("1").Nx().Ex(3*day).Build())
+		marks = append(marks, client.B().Set().Key(fmt.Sprint("seen:", l.order, ":", l.product, ":",
+			l.number)).Value("1").Nx().Ex(3*day).Build())
 	}
 	for i, result := range client.DoMulti(context.Background(), marks...) {
 		if err := result.Error(); err != nil {
@@ -125,7 +135,9 @@ func (s *shop) sendToValkey(client valkey.Client, lines []line) error {
 		}
 		id := s.productID(lines[i].product)
 		for category := s.leaves[lines[i].product]; ; category = s.parents[category] {
-			counts = append(counts, client.B().Zincrby().Key("sales:18:"+strconv.Itoa(int(category))).Increment(float64(lines[i].units)).Member(id).Build())
+			counts = append(counts,
+				client.B().Zincrby().Key("sales:18:"+strconv.Itoa(int(category))).Increment(float64(lines[i].units)).Member(
+					id).Build())
 			if category == 0 {
 				break
 			}

@@ -29,14 +29,16 @@ func main() {
 	flag.StringVar(&b.valkey, "valkey", "valkey-server", "Valkey's or Redis's server")
 	flag.StringVar(&b.nginx, "nginx", "nginx", "nginx")
 	flag.StringVar(&b.wrk, "wrk", "wrk", "wrk")
-	flag.StringVar(&b.postgres, "postgres", "", "the `FOLDER` of PostgreSQL's initdb and postgres, unless they are on the path")
+	flag.StringVar(&b.postgres, "postgres", "",
+		"the `FOLDER` of PostgreSQL's initdb and postgres, unless they are on the path")
 	flag.IntVar(&b.shoppers, "shoppers", 500_000, "shoppers in the drop")
 	flag.IntVar(&b.products, "products", 5_000_000, "products in the catalog, all of which sell")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each measurement is made")
 	flag.IntVar(&b.gigabytes, "memory", 16, "the `GB` of the machine's memory that the whole day may use")
 	flag.StringVar(&b.folder, "keep", "", "work in this `FOLDER` and keep it, as for profiling")
 	flag.DurationVar(&b.soakFor, "soak", 30*time.Minute, "the length of the soak")
-	only := flag.String("only", "ingest,run,reads,disk,catalog,heap", "the parts to run; there are also drop, streams, audit, day, soak, kafka and valkey")
+	only := flag.String("only", "ingest,run,reads,disk,catalog,heap",
+		"the parts to run; there are also drop, streams, audit, day, soak, kafka and valkey")
 	bare := flag.String("bare", "", "serve the replies in this `FILE`, as the peer of reads")
 	flag.Parse()
 	if *bare != "" {
@@ -64,15 +66,20 @@ func (b *bench) run(only []string) (err error) {
 	if err := os.Chmod(b.folder, 0o755); err != nil {
 		return err
 	}
-	parts := []part{{name: "ingest", run: b.ingest}, {name: "run", run: b.runs}, {name: "reads", run: b.reads}, {name: "disk", run: b.diskSize}, {name: "catalog", run: b.catalogSize}, {name: "heap", run: b.heaps}, {name: "drop", run: b.drop}, {name: "streams", run: b.streams},
-		{name: "audit", run: b.audit}, {name: "day", run: b.day}, {name: "soak", run: b.soak}, {name: "kafka", run: b.kafka}, {name: "valkey", run: b.entriesThroughValkey}}
+	parts := []part{{name: "ingest", run: b.ingest}, {name: "run", run: b.runs}, {name: "reads", run: b.reads},
+		{name: "disk", run: b.diskSize}, {name: "catalog", run: b.catalogSize}, {name: "heap", run: b.heaps},
+		{name: "drop", run: b.drop}, {name: "streams", run: b.streams},
+		{name: "audit", run: b.audit}, {name: "day", run: b.day}, {name: "soak", run: b.soak},
+		{name: "kafka", run: b.kafka}, {name: "valkey", run: b.entriesThroughValkey}}
 	for _, name := range only {
 		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
 			return fmt.Errorf("there is no part %q; see -help", name)
 		}
 	}
 	var s *shop
-	if slices.ContainsFunc(only, func(part string) bool { return !slices.Contains([]string{"drop", "streams", "valkey", "day"}, part) }) {
+	if slices.ContainsFunc(only, func(part string) bool {
+		return !slices.Contains([]string{"drop", "streams", "valkey", "day"}, part)
+	}) {
 		s, err = b.newShop(b.products, 50_000)
 	}
 	for _, part := range parts {
@@ -111,7 +118,8 @@ func (b *bench) alternate(unit string, names []string, measure func(index int) (
 	}
 	for i, name := range names {
 		medians[i] = quantile(values[i], 0.5)
-		fmt.Printf("  %-38s %9.0f %s (%.0f to %.0f)\n", name, medians[i], unit, slices.Min(values[i]), slices.Max(values[i]))
+		fmt.Printf("  %-38s %9.0f %s (%.0f to %.0f)\n", name, medians[i], unit, slices.Min(values[i]),
+			slices.Max(values[i]))
 	}
 	return medians, nil
 }

@@ -12,7 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// shrinkMachine holds all memory beyond so many bytes until undo, so that the server, the load and the page cache share the rest.
+// shrinkMachine holds all memory beyond so many bytes until undo, so that the server, the load and the page cache share
+// the rest.
 func shrinkMachine(size int) (undo func(), err error) {
 	var machine unix.Sysinfo_t
 	if err := unix.Sysinfo(&machine); err != nil {
@@ -22,12 +23,14 @@ func shrinkMachine(size int) (undo func(), err error) {
 	if excess <= 0 {
 		return func() {}, nil
 	}
-	held, err := unix.Mmap(-1, 0, excess, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
+	held, err := unix.Mmap(-1, 0, excess, unix.PROT_READ|unix.PROT_WRITE,
+		unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
 	if err == nil && machine.Totalswap > 0 {
 		err = unix.Mlock(held)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot hold %.1f GB of memory: %w; turn swap off, or give -memory the machine's size", float64(excess)/1e9, err)
+		return nil, fmt.Errorf("cannot hold %.1f GB of memory: %w; turn swap off, or give -memory the machine's size",
+			float64(excess)/1e9, err)
 	}
 	// This is what the server would choose on a machine of that size.
 	err = os.Setenv("GOMEMLIMIT", fmt.Sprint(size*6/10))

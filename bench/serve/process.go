@@ -73,7 +73,10 @@ func (b *bench) serveWith(name, config string, prefix ...string) (s *server, err
 		err = os.WriteFile(s.config, []byte(config), 0o600)
 	}
 	if err == nil {
-		s.process, err = b.start(s.address, slices.Concat(prefix, []string{b.brisk, "serve", "--config", s.config, "--data", s.data, "--listen", s.address})...)
+		s.process, err = b.start(s.address,
+			slices.Concat(prefix, []string{
+				b.brisk, "serve", "--config", s.config, "--data", s.data, "--listen", s.address,
+			})...)
 	}
 	return s, err
 }
@@ -85,7 +88,10 @@ func (s *server) configure(ranking string) error {
 	return s.process.Process.Signal(syscall.SIGHUP)
 }
 
-var web = &http.Client{Timeout: 30 * time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}}
+var web = &http.Client{
+	Timeout:   30 * time.Minute,
+	Transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true},
+}
 
 func (s *server) call(method, path, mediaType string, body []byte) ([]byte, error) {
 	request, err := http.NewRequest(method, "http://"+s.address+path, bytes.NewReader(body))

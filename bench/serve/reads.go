@@ -55,7 +55,9 @@ func (b *bench) startBare(known replies, prefix ...string) (*server, error) {
 	s := &server{}
 	file := filepath.Join(b.folder, "replies")
 	self, err := os.Executable()
-	if err = errors.Join(err, writeFile(file, func(out io.Writer) error { return gob.NewEncoder(out).Encode(known) })); err == nil {
+	if err = errors.Join(err, writeFile(file, func(out io.Writer) error {
+		return gob.NewEncoder(out).Encode(known)
+	})); err == nil {
 		s.address, err = freeAddress()
 	}
 	if err == nil {
@@ -64,7 +66,8 @@ func (b *bench) startBare(known replies, prefix ...string) (*server, error) {
 	return s, err
 }
 
-// shopperPaths returns requests as shoppers make them: a badge for a popular product, and for one in five a list that holds one.
+// shopperPaths returns requests as shoppers make them: a badge for a popular product, and for one in five a list that
+// holds one.
 func (s *shop) shopperPaths(count int) (paths []string) {
 	for i := range count {
 		product := s.popular()
@@ -110,7 +113,8 @@ func (b *bench) reads(s *shop) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("  Brisk is %.2f× net/http and %.2f× nginx; where no badge is asked for twice, %.2f× net/http\n", rates[1]/rates[0], rates[1]/rates[2], rates[4]/rates[3])
+	fmt.Printf("  Brisk is %.2f× net/http and %.2f× nginx; where no badge is asked for twice, %.2f× net/http\n",
+		rates[1]/rates[0], rates[1]/rates[2], rates[4]/rates[3])
 	return b.latencies(s, server, bare, paths, rates[1]/2)
 }
 
@@ -119,12 +123,14 @@ func (b *bench) latencies(s *shop, server *server, bare string, paths []string, 
 		waits, err := readAtRate(address, paths, rate, span)
 		if err == nil {
 			round := func(wait time.Duration) time.Duration { return wait.Round(100 * time.Microsecond) }
-			fmt.Printf("  %-38s p50 %v, p99 %v, at most %v\n", name, round(quantile(waits, 0.5)), round(quantile(waits, 0.99)), round(slices.Max(waits)))
+			fmt.Printf("  %-38s p50 %v, p99 %v, at most %v\n", name, round(quantile(waits, 0.5)),
+				round(quantile(waits, 0.99)), round(slices.Max(waits)))
 		}
 		return err
 	}
 	fmt.Printf("  At %.0f reads/s:\n", rate)
-	if err := errors.Join(show("net/http", bare, 20*time.Second), show("Brisk, with no run", server.address, 20*time.Second)); err != nil {
+	if err := errors.Join(show("net/http", bare, 20*time.Second),
+		show("Brisk, with no run", server.address, 20*time.Second)); err != nil {
 		return err
 	}
 	before, err := server.metrics()
@@ -136,7 +142,8 @@ func (b *bench) latencies(s *shop, server *server, bare string, paths []string, 
 	_, failure := stop()
 	after, unread := server.metrics()
 	const made = `brisk_runs_total{state="published"}`
-	fmt.Printf("  %.0f runs were published meanwhile, the last in %.1f s\n", after[made]-before[made], after["brisk_run_duration_seconds"])
+	fmt.Printf("  %.0f runs were published meanwhile, the last in %.1f s\n", after[made]-before[made],
+		after["brisk_run_duration_seconds"])
 	return errors.Join(err, failure, unread)
 }
 
@@ -153,7 +160,8 @@ func (b *bench) startPeers(server *server, paths []string) (bare, nginx string, 
 		}
 		reply.Header.Del("Date")
 		known[path] = reply
-		if err := errors.Join(os.MkdirAll(filepath.Dir(root+path), 0o755), os.WriteFile(root+path, reply.Body, 0o644)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(root+path), 0o755),
+			os.WriteFile(root+path, reply.Body, 0o644)); err != nil {
 			return "", "", err
 		}
 	}
@@ -195,7 +203,8 @@ func (b *bench) load(address, script string) (float64, error) {
 	}
 	report, err := output(b.wrk, "-t1", "-c64", "-d5s", "-s", path, "http://"+address)
 	match := wrkRate.FindSubmatch(report)
-	if err != nil || match == nil || strings.Contains(string(report), "Non-2xx") || strings.Contains(string(report), "Socket errors") {
+	if err != nil || match == nil || strings.Contains(string(report), "Non-2xx") ||
+		strings.Contains(string(report), "Socket errors") {
 		return 0, errors.Join(err, fmt.Errorf("wrk says: %s", report))
 	}
 	return strconv.ParseFloat(string(match[1]), 64)

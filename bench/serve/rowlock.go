@@ -33,7 +33,8 @@ func (b *bench) startPostgres() (string, error) {
 		_, err = output(append(asUser, filepath.Join(b.postgres, "initdb"), "-U", "shop", "-A", "trust", data)...)
 	}
 	if _, port, _ := net.SplitHostPort(address); err == nil {
-		_, err = b.start(address, append(asUser, filepath.Join(b.postgres, "postgres"), "-D", data, "-h", "127.0.0.1", "-p", port, "-k", "")...)
+		_, err = b.start(address,
+			append(asUser, filepath.Join(b.postgres, "postgres"), "-D", data, "-h", "127.0.0.1", "-p", port, "-k", "")...)
 	}
 	time.Sleep(time.Second) // it listens before it is ready
 	return "postgres://shop@" + address + "/postgres", err
@@ -62,7 +63,8 @@ func sellByRowLock(url string, count int) (_ float64, err error) {
 		}
 		defer connections[i].Close(ctx) //nolint:errcheck // all is committed
 	}
-	_, err = connections[0].Exec(ctx, fmt.Sprintf(`DROP TABLE IF EXISTS items, holds; CREATE TABLE holds (user_id bigint PRIMARY KEY, expires_at timestamptz);
+	_, err = connections[0].Exec(ctx,
+		fmt.Sprintf(`DROP TABLE IF EXISTS items, holds; CREATE TABLE holds (user_id bigint PRIMARY KEY, expires_at timestamptz);
 		CREATE TABLE items (sku text PRIMARY KEY, available int); INSERT INTO items VALUES ('us-9', %d)`, dropUnits))
 	if err != nil {
 		return 0, err
@@ -75,10 +77,13 @@ func sellByRowLock(url string, count int) (_ float64, err error) {
 			for available := 0; shoppers.Load() < 10*dropUnits && err == nil; {
 				err = pgx.BeginFunc(ctx, connection, func(tx pgx.Tx) error {
 					shopper := shoppers.Add(1)
-					if err := tx.QueryRow(ctx, "SELECT available FROM items WHERE sku = 'us-9' FOR UPDATE").Scan(&available); err != nil || available == 0 {
+					if err := tx.QueryRow(ctx,
+						"SELECT available FROM items WHERE sku = 'us-9' FOR UPDATE").Scan(&available); err != nil ||
+						available == 0 {
 						return err
 					}
-					_, err := tx.Exec(ctx, "WITH taken AS (UPDATE items SET available = available - 1 WHERE sku = 'us-9') INSERT INTO holds VALUES ($1, now() + '5 minutes')", shopper)
+					_, err := tx.Exec(ctx, "WITH taken AS (UPDATE items SET available = available - 1 WHERE sku = 'us-9') "+
+						"INSERT INTO holds VALUES ($1, now() + '5 minutes')", shopper)
 					return err
 				})
 			}

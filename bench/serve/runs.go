@@ -38,7 +38,9 @@ func (b *bench) loaded(s *shop, rules string) (*server, error) {
 }
 
 // streamLines sends the peak's lines until stop, which returns how long each request waited since it was due.
-func (s *shop) streamLines(server *server, product func() int, at func() time.Time) (stop func() ([]time.Duration, error)) {
+func (s *shop) streamLines(
+	server *server, product func() int, at func() time.Time,
+) (stop func() ([]time.Duration, error)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var waits []time.Duration
 	done := make(chan error)
@@ -61,7 +63,8 @@ func (s *shop) streamLines(server *server, product func() int, at func() time.Ti
 }
 
 func (b *bench) runs(s *shop) error {
-	fmt.Printf("A run over %d active products and %d categories, with two days of %d lines\n", s.products, s.categoryCount, 2*s.products)
+	fmt.Printf("A run over %d active products and %d categories, with two days of %d lines\n", s.products,
+		s.categoryCount, 2*s.products)
 	server, err := b.loaded(s, oneBoard)
 	if err != nil {
 		return err
@@ -82,7 +85,8 @@ func (b *bench) runs(s *shop) error {
 		fmt.Printf("  %-38s %5.1f s (at most %.1f), %.2f× brisk rank; netting every line %.1f s\n",
 			setup[0], usual.Seconds(), slices.Max(took[1:]).Seconds(), usual.Seconds()/peer.Seconds(), took[0].Seconds())
 		fmt.Printf("  %-38s p50 %v, p99 %v, at most %v\n", "  meanwhile, 1,000 lines are stored in",
-			quantile(waits, 0.5).Round(time.Millisecond), quantile(waits, 0.99).Round(time.Millisecond), slices.Max(waits).Round(time.Millisecond))
+			quantile(waits, 0.5).Round(time.Millisecond), quantile(waits, 0.99).Round(time.Millisecond),
+			slices.Max(waits).Round(time.Millisecond))
 	}
 	return nil
 }
@@ -120,7 +124,8 @@ func (b *bench) checkAgainstRank(s *shop, server *server) (time.Duration, error)
 		return 0, err
 	}
 	start := time.Now()
-	lists, err := output(append([]string{b.brisk, "rank", b.ordersPath(), "--config", server.config, "--format", "csv"}, s.catalogFlags()...)...)
+	lists, err := output(append([]string{b.brisk, "rank", b.ordersPath(), "--config", server.config, "--format", "csv"},
+		s.catalogFlags()...)...)
 	took := time.Since(start)
 	page, failure := server.call(http.MethodGet, "/v1/rankings/all?limit=100", "", nil)
 	if err = errors.Join(err, failure); err != nil {
@@ -131,7 +136,8 @@ func (b *bench) checkAgainstRank(s *shop, server *server) (time.Duration, error)
 	}
 	for row := range bytes.Lines(lists[bytes.Index(lists, []byte("\nall,1,"))+1:]) {
 		cells := bytes.Split(bytes.TrimSpace(row), []byte(","))
-		item := fmt.Appendf(nil, `{"rank":%s,"product_id":"%s","name":"%s","units":%s,"score":%s,`, cells[1], cells[2], cells[3], cells[4], cells[5])
+		item := fmt.Appendf(nil, `{"rank":%s,"product_id":"%s","name":"%s","units":%s,"score":%s,`, cells[1], cells[2],
+			cells[3], cells[4], cells[5])
 		if !bytes.Contains(page, item) {
 			return 0, fmt.Errorf("the server's list lacks %s", item)
 		}

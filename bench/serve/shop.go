@@ -49,7 +49,8 @@ func (b *bench) newShop(products, categories int) (*shop, error) {
 	s.catalog = filepath.Join(b.folder, fmt.Sprint("catalog", products, ".csv"))
 	s.categories = filepath.Join(b.folder, fmt.Sprint("categories", products, ".csv"))
 	s.popularity = rand.NewZipf(s.random, 1.01, 10, uint64(products-1))
-	if err := errors.Join(writeFile(s.catalog, made.WriteCatalog), writeFile(s.categories, made.WriteCategories)); err != nil {
+	if err := errors.Join(writeFile(s.catalog, made.WriteCatalog),
+		writeFile(s.categories, made.WriteCategories)); err != nil {
 		return nil, err
 	}
 	return s, errors.Join(readCategoryColumn(s.catalog, 2, &s.leaves), readCategoryColumn(s.categories, 1, &s.parents))
@@ -96,7 +97,14 @@ var regions = []string{"US", "US", "US", "US", "DE", "DE", "GB", "GB", "FR", "JP
 func (s *shop) line(product int, at time.Time) line {
 	s.lines++
 	order := s.lines / 3
-	return line{order: 10_000_000 + order, number: s.lines % 3, product: product, buyer: int(uint32(order)*2_654_435_761) % (4 * s.products), units: 1 + s.random.IntN(5)/3, at: at}
+	return line{
+		order:   10_000_000 + order,
+		number:  s.lines % 3,
+		product: product,
+		buyer:   int(uint32(order)*2_654_435_761) % (4 * s.products),
+		units:   1 + s.random.IntN(5)/3,
+		at:      at,
+	}
 }
 
 func (s *shop) appendJSON(dst []byte, l line) []byte {
@@ -124,7 +132,8 @@ func (s *shop) batchAt(size int, product func() int, at time.Time) (body []byte)
 	return body
 }
 
-// writeDays writes some days of orders as CSV. On each, every product sells once, and there are as many lines again of popular ones.
+// writeDays writes some days of orders as CSV.
+// On each, every product sells once, and there are as many lines again of popular ones.
 func (s *shop) writeDays(path string, days int) error {
 	return writeFile(path, func(out io.Writer) error {
 		_, err := io.WriteString(out, "order_id,line_id,product_id,buyer_id,region,units,amount,ts\n")
@@ -135,9 +144,11 @@ func (s *shop) writeDays(path string, days int) error {
 				product = s.popular()
 			}
 			// Each day's lines lie within the 24 buckets that end with its own last.
-			at := now.Add(-time.Duration(days-1-i/perDay)*day - time.Duration(float64(23*time.Hour)*float64(perDay-1-i%perDay)/float64(perDay)))
+			at := now.Add(-time.Duration(
+				days-1-i/perDay)*day - time.Duration(float64(23*time.Hour)*float64(perDay-1-i%perDay)/float64(perDay)))
 			l := s.line(product, at)
-			_, err = fmt.Fprintf(out, "%d,%d,%s,U%d,%s,%d,%d.99,%s\n", l.order, l.number, s.productID(product), l.buyer, regions[l.buyer%len(regions)], l.units, 4+product%150, at.Format(time.RFC3339))
+			_, err = fmt.Fprintf(out, "%d,%d,%s,U%d,%s,%d,%d.99,%s\n", l.order, l.number, s.productID(product), l.buyer,
+				regions[l.buyer%len(regions)], l.units, 4+product%150, at.Format(time.RFC3339))
 		}
 		return err
 	})

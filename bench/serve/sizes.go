@@ -28,7 +28,8 @@ func (b *bench) diskSize(s *shop) error {
 		return err
 	}
 	lines := m["brisk_lines_remembered"]
-	fmt.Printf("  %.1f bytes on disk for each of %.0f remembered lines, and %.1f in the archive\n", state/lines, lines, archive/lines)
+	fmt.Printf("  %.1f bytes on disk for each of %.0f remembered lines, and %.1f in the archive\n", state/lines, lines,
+		archive/lines)
 	return nil
 }
 
@@ -50,13 +51,16 @@ func folderBytes(path string) (size float64, err error) {
 func (b *bench) catalogSize(s *shop) error {
 	fmt.Println("Catalog")
 	bare, err := b.memoryAfterImport("--categories", s.categories)
-	for _, kind := range [][2]string{{"a category", "released="}, {"a category and a release date", "released=released"}} {
+	for _, kind := range [][2]string{
+		{"a category", "released="}, {"a category and a release date", "released=released"},
+	} {
 		var loaded float64
 		if err == nil {
 			loaded, err = b.memoryAfterImport(append(s.catalogFlags(), "--catalog-map", "name=", "--catalog-map", kind[1])...)
 		}
 		if err == nil {
-			fmt.Printf("  %.1f bytes of memory beside its id, for a product with %s\n", (loaded-bare)/float64(s.products)-float64(len(s.productID(0))), kind[0])
+			fmt.Printf("  %.1f bytes of memory beside its id, for a product with %s\n",
+				(loaded-bare)/float64(s.products)-float64(len(s.productID(0))), kind[0])
 		}
 	}
 	return err
@@ -131,6 +135,7 @@ func (b *bench) heapOf(s *shop, orders, window string) (largest float64, _ error
 		largest = max(largest, m["go_gc_heap_live_bytes"])
 	}
 	_, failure := stop()
-	fmt.Printf("  A window of %-3s keeps %8.0f lines, with at most %.0f MB of live heap\n", window, m["brisk_lines_remembered"], largest/1e6)
+	fmt.Printf("  A window of %-3s keeps %8.0f lines, with at most %.0f MB of live heap\n", window,
+		m["brisk_lines_remembered"], largest/1e6)
 	return largest, errors.Join(err, failure)
 }

@@ -19,11 +19,14 @@ const (
 	soakGrowth = 0.15
 )
 
-// soak runs everything at once, and fails unless the sale is sound. It reports whether memory, disk and goroutines level off.
+// soak runs everything at once, and fails unless the sale is sound.
+// It reports whether memory, disk and goroutines level off.
 func (b *bench) soak(s *shop) error {
 	step := b.soakFor / soakSamples
-	fmt.Printf("A soak of %v: %d lines and %d reads a second, a run every 10 s, %d days of event time, and a sale to %d shoppers\n", b.soakFor, peakLines, soakReads, soakDays, b.shoppers)
-	server, err := b.serveWith("soak", fmt.Sprintf("clock: events\n%sranking: {every: 10s, gate: {hold_for: 0s}, checkpoint_every: %v, archive: {every: %[2]v, keep: %[2]v}, %s}\n", salesConfig, step, oneBoard))
+	fmt.Printf("A soak of %v: %d lines and %d reads a second, a run every 10 s, %d days of event time, "+
+		"and a sale to %d shoppers\n", b.soakFor, peakLines, soakReads, soakDays, b.shoppers)
+	server, err := b.serveWith("soak", fmt.Sprintf("clock: events\n%sranking: {every: 10s, gate: {hold_for: 0s}, "+
+		"checkpoint_every: %v, archive: {every: %[2]v, keep: %[2]v}, %s}\n", salesConfig, step, oneBoard))
 	if err == nil {
 		err = server.importFiles(s.catalogFlags()...)
 	}
@@ -53,7 +56,8 @@ func (b *bench) soak(s *shop) error {
 		disk, _ := folderBytes(server.data) // a file may go meanwhile
 		waits = append(waits, some...)
 		measures[i] = [3]float64{memoryOf(server.process.Process.Pid, "RssAnon") / 1e6, disk / 1e6, m["go_goroutines"]}
-		fmt.Printf("  %6.1f %10.0f %8.0f %11.0f %9v %8.1fs\n", time.Since(began).Minutes(), measures[i][0], measures[i][1], measures[i][2], quantile(some, 0.99).Round(100*time.Microsecond), m["brisk_run_duration_seconds"])
+		fmt.Printf("  %6.1f %10.0f %8.0f %11.0f %9v %8.1fs\n", time.Since(began).Minutes(), measures[i][0], measures[i][1],
+			measures[i][2], quantile(some, 0.99).Round(100*time.Microsecond), m["brisk_run_duration_seconds"])
 	}
 	stored, failure := stop()
 	if err = cmp.Or(err, failure, <-sold); err != nil {
@@ -61,17 +65,22 @@ func (b *bench) soak(s *shop) error {
 	}
 	for i, name := range []string{"Memory", "Disk", "Goroutines"} {
 		peak := func(third int) float64 {
-			return slices.MaxFunc(measures[third*soakSamples/3:][:soakSamples/3], func(a, b [3]float64) int { return cmp.Compare(a[i], b[i]) })[i]
+			return slices.MaxFunc(measures[third*soakSamples/3:][:soakSamples/3], func(a, b [3]float64) int {
+				return cmp.Compare(a[i], b[i])
+			})[i]
 		}
-		fmt.Printf("  %s: at most %.0f in the second third, and %.0f in the last. Level: %t\n", name, peak(1), peak(2), peak(2) <= (1+soakGrowth)*peak(1))
+		fmt.Printf("  %s: at most %.0f in the second third, and %.0f in the last. Level: %t\n", name, peak(1), peak(2),
+			peak(2) <= (1+soakGrowth)*peak(1))
 	}
 	m, err := server.metrics()
 	fmt.Printf("  Reads: p50 %v, p99 %v, at most %v. Storing 1,000 lines: p99 %v. %.0f runs went live.\n",
-		quantile(waits, 0.5), quantile(waits, 0.99), slices.Max(waits), quantile(stored, 0.99), m[`brisk_runs_total{state="published"}`])
+		quantile(waits, 0.5), quantile(waits, 0.99), slices.Max(waits), quantile(stored, 0.99),
+		m[`brisk_runs_total{state="published"}`])
 	return err
 }
 
-// sellSlowly has the crowd enter evenly over most of a span, and ask for their places over the rest of it. The winners then pay.
+// sellSlowly has the crowd enter evenly over most of a span, and ask for their places over the rest of it.
+// The winners then pay.
 func (b *bench) sellSlowly(s *server, span time.Duration) error {
 	opens := time.Now().Add(span * 7 / 10)
 	// The purchases would move the events' clock to today.
@@ -90,7 +99,10 @@ func (b *bench) sellSlowly(s *server, span time.Duration) error {
 	})
 	time.Sleep(time.Until(opens))
 	if err == nil {
-		err = spread(b.shoppers, span*3/10, func(i int) error { _, err := s.callAs(passes[i], http.MethodGet, dropPath+"/me", "", ""); return err })
+		err = spread(b.shoppers, span*3/10, func(i int) error {
+			_, err := s.callAs(passes[i], http.MethodGet, dropPath+"/me", "", "")
+			return err
+		})
 	}
 	if err != nil {
 		return err

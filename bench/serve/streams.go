@@ -41,7 +41,8 @@ func (s *bareStreams) serve(w http.ResponseWriter, r *http.Request, first []byte
 	}
 }
 
-// timeStreams opens the streams, and returns the server's memory for each and the time from the start of sellOut until the last has heard of it.
+// timeStreams opens the streams, and returns the server's memory for each and the time from the start of sellOut until
+// the last has heard of it.
 func (s *server) timeStreams(sellOut func() error) (bytesEach float64, took time.Duration, _ error) {
 	pid := s.process.Process.Pid
 	heard := make(chan error, streamCount)
@@ -110,7 +111,8 @@ func (b *bench) streams(*shop) error {
 	if err == nil {
 		own := quantile(sizes[0], 0.5)
 		bare := quantile(sizes[1], 0.5)
-		fmt.Printf("  Brisk takes %.2f× the time of net/http, and %.1f kB a stream beside %.1f kB: %.2f×\n", times[0]/times[1], own/1e3, bare/1e3, own/bare)
+		fmt.Printf("  Brisk takes %.2f× the time of net/http, and %.1f kB a stream beside %.1f kB: %.2f×\n",
+			times[0]/times[1], own/1e3, bare/1e3, own/bare)
 	}
 	return err
 }

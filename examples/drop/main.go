@@ -53,7 +53,10 @@ func main() {
 // shopperToken would take both of its facts from the signed-in account.
 func (s *shop) shopperToken(user string) (string, error) {
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{
-		"sub": user, "account_created_at": time.Now().AddDate(-1, 0, 0).Unix(), "aud": "brisk", "exp": time.Now().Add(15 * time.Minute).Unix(),
+		"sub":                user,
+		"account_created_at": time.Now().AddDate(-1, 0, 0).Unix(),
+		"aud":                "brisk",
+		"exp":                time.Now().Add(15 * time.Minute).Unix(),
 	}).SignedString(s.secret)
 }
 
@@ -91,16 +94,19 @@ func (s *shop) ask(method, path string, body any) (reply hold, err error) {
 		time.Sleep(time.Duration(attempt) * time.Second)
 		var request *http.Request
 		var response *http.Response
-		if request, err = http.NewRequest(method, s.brisk+"/v1/holds/"+path, bytes.NewReader(text)); err != nil {
+		request, err = http.NewRequest(method, s.brisk+"/v1/holds/"+path, bytes.NewReader(text))
+		if err != nil {
 			return reply, err
 		}
 		request.Header.Set("Authorization", "Bearer "+s.checkoutToken)
-		if response, err = (&http.Client{Timeout: 10 * time.Second}).Do(request); err != nil {
+		response, err = (&http.Client{Timeout: 10 * time.Second}).Do(request)
+		if err != nil {
 			continue
 		}
 		reply = hold{}
 		err = json.NewDecoder(response.Body).Decode(&reply)
-		if _ = response.Body.Close(); err == nil && response.StatusCode < http.StatusInternalServerError {
+		_ = response.Body.Close()
+		if err == nil && response.StatusCode < http.StatusInternalServerError {
 			return reply, nil
 		}
 		err = fmt.Errorf("the answer has status %d", response.StatusCode)
@@ -108,14 +114,16 @@ func (s *shop) ask(method, path string, body any) (reply hold, err error) {
 	return reply, err
 }
 
-var checkoutPage = template.Must(template.New("").Parse(`<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><title>Checkout</title>
+var checkoutPage = template.Must(
+	template.New("").Parse(`<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><title>Checkout</title>
 <h1>{{.Quantity}} × {{.SKU}}</h1><p>Held for you until {{.ExpiresAt}}.</p>
 <form method="post"><button>Pay {{.Amount}} {{.Currency}} of pretend money</button></form>
 `))
 
 // openHold has Brisk check the URL's token. A real shop also checks that the hold's user_id is the signed-in account.
 func (s *shop) openHold(w http.ResponseWriter, r *http.Request) (_ hold, isOpen bool) {
-	held, err := s.ask(http.MethodGet, url.PathEscape(r.FormValue("hold"))+"?token="+url.QueryEscape(r.FormValue("token")), nil)
+	held, err := s.ask(http.MethodGet,
+		url.PathEscape(r.FormValue("hold"))+"?token="+url.QueryEscape(r.FormValue("token")), nil)
 	switch {
 	case err != nil:
 		http.Error(w, "Please try again shortly.", http.StatusServiceUnavailable)
@@ -139,7 +147,8 @@ func (s *shop) pay(w http.ResponseWriter, r *http.Request) {
 	}
 	// A real shop charges the card here, and stores the payment before it tells Brisk.
 	payment := "pay_" + rand.Text()
-	switch held, err := s.ask(http.MethodPost, url.PathEscape(r.FormValue("hold"))+"/confirm", map[string]string{"payment_id": payment}); {
+	switch held, err := s.ask(http.MethodPost, url.PathEscape(r.FormValue("hold"))+"/confirm",
+		map[string]string{"payment_id": payment}); {
 	case held.Code == "hold_expired" || held.Code == "already_paid":
 		http.Error(w, "Sorry, that was too late. Your money is on its way back.", http.StatusConflict)
 	case err != nil || held.Code != "":

@@ -50,7 +50,8 @@ func TestAWrongClockNeitherDrawsNorClosesASale(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := apitest.NewJumpyShop(t)
-			d := s.Sale("drop", 1, `"order": "lottery", "registration_opens_at": "`+s.In(0)+`", "opens_at": "`+s.In(time.Hour)+`", "closes_at": "`+s.In(apitest.Day)+`"`)
+			d := s.Sale("drop", 1, `"order": "lottery", "registration_opens_at": "`+s.In(0)+`", "opens_at": "`+s.In(time.Hour)+
+				`", "closes_at": "`+s.In(apitest.Day)+`"`)
 			d.LineUp("ann")
 			setWrong(s)
 			s.Wait(10 * time.Second)

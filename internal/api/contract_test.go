@@ -25,16 +25,24 @@ func projectFile(t *testing.T, path string) string {
 // scopes is the promise, written apart from the table of routes. Any route that it lacks must be a public read.
 var scopes = map[string]string{
 	"GET /v1/replay/buyer-key": "ingest", "PUT /v1/replay/buyer-key": "admin", "POST /v1/replay/catalog": "admin",
-	"POST /v1/events": "ingest", "PUT /v1/catalog/products": "ingest", "PATCH /v1/catalog/products": "ingest", "PUT /v1/catalog/categories": "ingest",
-	"PATCH /v1/catalog/categories": "ingest", "GET /v1/products/{id}/explain": "read", "GET /v1/export": "read", "GET /v1/runs": "read", "GET /v1/runs/{id}": "read",
-	"GET /v1/runs/{id}/diff": "read", "GET /metrics": "read", "POST /v1/runs": "admin", "POST /v1/runs/{id}/publish": "admin", "POST /v1/runs/resume": "admin",
-	"POST /v1/archive": "admin", "POST /v1/rebuild": "admin", "POST /v1/runs/{id}/audit": "admin", "POST /v1/runs/{id}/inputs": "admin", "POST /v1/runs/audit": "admin",
-	"POST /v1/runs/load": "admin", "POST /v1/names/purge": "admin", "POST /v1/trending/{stream}": "ingest", "GET /v1/trending/{stream}": "read",
-	"POST /v1/buyers/erase": "admin", "GET /v1/imports": "read", "POST /v1/imports/{id}/undo": "admin",
+	"POST /v1/events": "ingest", "PUT /v1/catalog/products": "ingest", "PATCH /v1/catalog/products": "ingest",
+	"PUT /v1/catalog/categories":   "ingest",
+	"PATCH /v1/catalog/categories": "ingest", "GET /v1/products/{id}/explain": "read", "GET /v1/export": "read", "GET /v1/runs": "read",
+	"GET /v1/runs/{id}":      "read",
+	"GET /v1/runs/{id}/diff": "read", "GET /metrics": "read", "POST /v1/runs": "admin", "POST /v1/runs/{id}/publish": "admin",
+	"POST /v1/runs/resume": "admin",
+	"POST /v1/archive":     "admin", "POST /v1/rebuild": "admin", "POST /v1/runs/{id}/audit": "admin", "POST /v1/runs/{id}/inputs": "admin",
+	"POST /v1/runs/audit": "admin",
+	"POST /v1/runs/load":  "admin", "POST /v1/names/purge": "admin", "POST /v1/trending/{stream}": "ingest",
+	"GET /v1/trending/{stream}": "read",
+	"POST /v1/buyers/erase":     "admin", "GET /v1/imports": "read", "POST /v1/imports/{id}/undo": "admin",
 }
 
 // signedRoutes take no token, but a signature or a link's proof. Their own tests try them without.
-var signedRoutes = []string{"POST /v1/hooks/shopify", "POST /v1/hooks/woocommerce", "POST /v1/hooks/stripe", "GET /v1/holds/{id}/checkout", "GET /v1/holds/{id}/return"}
+var signedRoutes = []string{
+	"POST /v1/hooks/shopify", "POST /v1/hooks/woocommerce", "POST /v1/hooks/stripe", "GET /v1/holds/{id}/checkout",
+	"GET /v1/holds/{id}/return",
+}
 
 func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 	s := apitest.AudioShop(t, apitest.PlainDay)
@@ -49,14 +57,20 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			if slices.Contains(signedRoutes, route) {
 				testenv.Contains(t, manual+projectFile(t, "docs/sales-api.md"), "`"+route+"`")
 				continue
-			} else if _, isOfSales := saleScopes[route]; isOfSales {
+			}
+			if _, isOfSales := saleScopes[route]; isOfSales {
 				continue
 			}
-			if routes++; strings.Contains(path, "/runs/") {
+			routes++
+			if strings.Contains(path, "/runs/") {
 				id = s.Run().RunID
 			}
-			request := strings.NewReplacer("{category}", "all", "{id}", id, "{stream}", "search", "/badges", "/badges?ids=amp,none").Replace(route)
-			for end, content := range map[string]string{"events": apitest.CSVHeader, "catalog/products": apitest.AudioCatalog, "catalog/categories": "category_id\nspare\n", "{stream}": "mug", "runs/audit": apitest.JobOutput(id, "amp 1"), "runs/load": apitest.JobOutput(id, "amp 1")} {
+			request := strings.NewReplacer("{category}", "all", "{id}", id, "{stream}", "search", "/badges",
+				"/badges?ids=amp,none").Replace(route)
+			for end, content := range map[string]string{
+				"events": apitest.CSVHeader, "catalog/products": apitest.AudioCatalog, "catalog/categories": "category_id\nspare\n",
+				"{stream}": "mug", "runs/audit": apitest.JobOutput(id, "amp 1"), "runs/load": apitest.JobOutput(id, "amp 1"),
+			} {
 				if strings.HasSuffix(path, end) {
 					body = content
 				}

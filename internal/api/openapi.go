@@ -19,7 +19,11 @@ func text(about string, choices ...any) *huma.Param {
 }
 
 func texts(about string) *huma.Param {
-	return &huma.Param{Description: about, Explode: new(true), Schema: &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString}}}
+	return &huma.Param{
+		Description: about,
+		Explode:     new(true),
+		Schema:      &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString}},
+	}
 }
 
 func integer(about string, least, most float64) *huma.Param {
@@ -27,33 +31,41 @@ func integer(about string, least, most float64) *huma.Param {
 }
 
 var queryParameters = map[string]*huma.Param{
-	"board":         text("A board of the config. Without it, the one called default, or else the first by name."),
-	"region":        text("Count only this region's sales."),
-	"run":           text("A kept run to read in place of the live one. Its lists change only when a product is hidden or shown."),
-	"limit":         integer("How many items.", 1, rankings.MaxLimit),
-	"offset":        integer("How many items to pass over.", 0, 1<<31-1),
-	"ids":           text("Product ids, with commas between them."),
-	"id":            texts("A product id that holds a comma."),
-	"parent":        text("List only this category's children."),
-	"format":        text("csv for a table; otherwise JSON, which for an export is a line for each product."),
-	"against":       text("The run to compare with. Without it, the live run, or for that one the run published before it."),
-	"category":      text("The category whose list to compare. Without it, all."),
-	"map":           texts("FIELD=COLUMN, for a column that its header does not tell."),
-	"set":           texts("FIELD=VALUE, to give every row a value."),
-	"timezone":      text("The zone of times written without one. Without it, UTC."),
-	"date_order":    text("How to read 01/02/26.", "dmy", "mdy", "ymd"),
-	"decimal_mark":  text("How to read 1,234 and 1.234.", "point", "comma"),
-	"shop":          text("The address of the WooCommerce shop that the events are from, where they do not name it."),
-	"encoding":      text("The encoding of text without a byte-order mark, such as windows-1252. Without it, the declared charset, or else UTF-8."),
-	"import":        text("The id of an import that several requests belong to: 8 to 40 random small letters and digits."),
-	"import_file":   text("The name of the file, for the list of imports. Without import, the request is an import by itself."),
-	"import_events": integer("How many events the whole import has. Without it, those of its requests are added up.", 0, 1<<53),
-	"sheet":         text("A workbook's sheet."),
-	"allow_empty":   text("Take a file without rows, which clears what the server has.", "true", "false"),
-	"state":         text("List only those in this state."),
-	"type":          text("List only webhooks of this type."),
-	"force":         text("Delete a sale even though payments were to be given back or it cannot be read, or load a run past the shift check, a pin and a later run.", "true", "false"),
-	"replace":       text("Replace the rules of a sale that exists. Without it, other rules are refused.", "true", "false"),
+	"board":  text("A board of the config. Without it, the one called default, or else the first by name."),
+	"region": text("Count only this region's sales."),
+	"run": text("A kept run to read in place of the live one. Its lists change only when a product is " +
+		"hidden or shown."),
+	"limit":  integer("How many items.", 1, rankings.MaxLimit),
+	"offset": integer("How many items to pass over.", 0, 1<<31-1),
+	"ids":    text("Product ids, with commas between them."),
+	"id":     texts("A product id that holds a comma."),
+	"parent": text("List only this category's children."),
+	"format": text("csv for a table; otherwise JSON, which for an export is a line for each product."),
+	"against": text("The run to compare with. Without it, the live run, " +
+		"or for that one the run published before it."),
+	"category":     text("The category whose list to compare. Without it, all."),
+	"map":          texts("FIELD=COLUMN, for a column that its header does not tell."),
+	"set":          texts("FIELD=VALUE, to give every row a value."),
+	"timezone":     text("The zone of times written without one. Without it, UTC."),
+	"date_order":   text("How to read 01/02/26.", "dmy", "mdy", "ymd"),
+	"decimal_mark": text("How to read 1,234 and 1.234.", "point", "comma"),
+	"shop":         text("The address of the WooCommerce shop that the events are from, where they do not name it."),
+	"encoding": text("The encoding of text without a byte-order mark, such as windows-1252. " +
+		"Without it, the declared charset, or else UTF-8."),
+	"import": text("The id of an import that several requests belong to: 8 to 40 random small " +
+		"letters and digits."),
+	"import_file": text("The name of the file, for the list of imports. " +
+		"Without import, the request is an import by itself."),
+	"import_events": integer("How many events the whole import has. Without it, those of its requests are added up.", 0,
+		1<<53),
+	"sheet":       text("A workbook's sheet."),
+	"allow_empty": text("Take a file without rows, which clears what the server has.", "true", "false"),
+	"state":       text("List only those in this state."),
+	"type":        text("List only webhooks of this type."),
+	"force": text("Delete a sale even though payments were to be given back or it cannot be read, "+
+		"or load a run past the shift check, a pin and a later run.", "true", "false"),
+	"replace": text("Replace the rules of a sale that exists. Without it, other rules are refused.", "true",
+		"false"),
 	"strict":        text("Answer 503 while the server is degraded, though it still serves the lists.", "true", "false"),
 	"after":         text("The next of the page before."),
 	"token":         text("The token of the checkout URL, to have it checked."),
@@ -71,8 +83,16 @@ func describe(routes []*route.Route, version string) ([]byte, error) {
 	schemas.RegisterTypeAlias(reflect.TypeFor[json.RawMessage](), reflect.TypeFor[any]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[altcha.ChallengeParameters](), reflect.TypeFor[map[string]any]())
 	document := &huma.OpenAPI{
-		OpenAPI: "3.1.0", Info: &huma.Info{Title: "Brisk", Version: cmp.Or(version, "devel"), Description: "Exact best-seller lists and badges, from a shop's order events, and fair flash sales."},
-		Components: &huma.Components{Schemas: schemas, SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}},
+		OpenAPI: "3.1.0",
+		Info: &huma.Info{
+			Title:       "Brisk",
+			Version:     cmp.Or(version, "devel"),
+			Description: "Exact best-seller lists and badges, from a shop's order events, and fair flash sales.",
+		},
+		Components: &huma.Components{
+			Schemas:         schemas,
+			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+		},
 	}
 	for _, r := range routes {
 		document.AddOperation(operation(r, schemas))
@@ -95,34 +115,50 @@ func operation(r *route.Route, schemas huma.Registry) *huma.Operation {
 		}
 		return byType
 	}
-	o := &huma.Operation{OperationID: r.Name, Method: r.Method, Path: r.Path, Summary: r.Summary, Responses: map[string]*huma.Response{
-		"200":     {Description: "Done.", Content: content(r.Reply, types.JSONType, r.Produces)},
-		"default": {Description: "Refused.", Content: content(types.Problem{}, "application/problem+json", nil)},
-	}}
+	o := &huma.Operation{OperationID: r.Name,
+		Method:  r.Method,
+		Path:    r.Path,
+		Summary: r.Summary,
+		Responses: map[string]*huma.Response{
+			"200":     {Description: "Done.", Content: content(r.Reply, types.JSONType, r.Produces)},
+			"default": {Description: "Refused.", Content: content(types.Problem{}, "application/problem+json", nil)},
+		}}
 	switch {
 	case r.Scope != 0:
-		o.Description, o.Security = "Needs a token for "+r.Scope.String()+".", []map[string][]string{{"token": {}}}
+		o.Description = "Needs a token for " + r.Scope.String() + "."
+		o.Security = []map[string][]string{{"token": {}}}
 	case r.Bearer != "" && r.Bearer != route.Anyone:
-		o.Description, o.Security = "Needs "+string(r.Bearer)+".", []map[string][]string{{"token": {}}}
+		o.Description = "Needs " + string(r.Bearer) + "."
+		o.Security = []map[string][]string{{"token": {}}}
 	case r.Redirects:
 		delete(o.Responses, "200")
 		o.Responses["303"] = &huma.Response{Description: "The shopper goes on to Location."}
 	case len(r.Parameters) > 0:
-		o.Security, o.Responses["304"] = []map[string][]string{{}, {"token": {}}}, &huma.Response{Description: "The same as the ETag in If-None-Match."}
+		o.Security = []map[string][]string{{}, {"token": {}}}
+		o.Responses["304"] = &huma.Response{Description: "The same as the ETag in If-None-Match."}
 	}
 	if r.Body != nil || r.Accepts != nil {
 		o.RequestBody = &huma.RequestBody{Required: r.Accepts != nil, Content: content(r.Body, types.JSONType, r.Accepts)}
 	}
 	if r.Path == types.EventsPath {
 		event := schemas.Schema(reflect.TypeFor[types.Event](), true, "")
-		o.RequestBody.Content[types.JSONType].Schema = &huma.Schema{AnyOf: []*huma.Schema{event, {Type: huma.TypeArray, Items: event}}}
+		o.RequestBody.Content[types.JSONType].Schema = &huma.Schema{
+			AnyOf: []*huma.Schema{event, {Type: huma.TypeArray, Items: event}},
+		}
 	}
 	for _, match := range pathParameter.FindAllStringSubmatch(r.Path, -1) {
-		o.Parameters = append(o.Parameters, &huma.Param{Name: match[1], In: "path", Required: true, Description: "Percent-encoded.", Schema: &huma.Schema{Type: huma.TypeString}})
+		o.Parameters = append(o.Parameters, &huma.Param{
+			Name:        match[1],
+			In:          "path",
+			Required:    true,
+			Description: "Percent-encoded.",
+			Schema:      &huma.Schema{Type: huma.TypeString},
+		})
 	}
 	for _, name := range r.Parameters {
 		parameter := *queryParameters[name]
-		parameter.Name, parameter.In = name, "query"
+		parameter.Name = name
+		parameter.In = "query"
 		o.Parameters = append(o.Parameters, &parameter)
 	}
 	return o

@@ -16,16 +16,22 @@ import (
 
 // saleCalls is the promise, written apart from the table of routes, in an order in which each succeeds.
 var saleCalls = []struct{ route, token, body string }{
-	{"PUT /v1/sales/{id}", "admin", "RULES"}, {"GET /v1/sales/{id}", "", ""}, {"GET /v1/sales/{id}/stream", "", ""}, {"GET /v1/sales/{id}/draw", "", ""},
+	{"PUT /v1/sales/{id}", "admin", "RULES"}, {"GET /v1/sales/{id}", "", ""}, {"GET /v1/sales/{id}/stream", "", ""},
+	{"GET /v1/sales/{id}/draw", "", ""},
 	{"GET /v1/sales/{id}/challenge", "shopper", ""}, {"POST /v1/sales/{id}/passes", "shopper", apitest.ShopperBody("ann", "")},
-	{"POST /v1/sales/{id}/entries", "pass", apitest.ShopperBody("ann", "")}, {"GET /v1/sales/{id}/me", "pass", ""}, {"DELETE /v1/sales/{id}/me", "pass", ""},
-	{"GET /v1/holds/{id}", "checkout", ""}, {"POST /v1/holds/{id}/release", "checkout", ""}, {"POST /v1/holds/{id}/confirm", "checkout", `{"payment_id": "p", "authorised": true}`},
+	{"POST /v1/sales/{id}/entries", "pass", apitest.ShopperBody("ann", "")}, {"GET /v1/sales/{id}/me", "pass", ""},
+	{"DELETE /v1/sales/{id}/me", "pass", ""},
+	{"GET /v1/holds/{id}", "checkout", ""}, {"POST /v1/holds/{id}/release", "checkout", ""},
+	{"POST /v1/holds/{id}/confirm", "checkout", `{"payment_id": "p", "authorised": true}`},
 	{"POST /v1/holds/{id}/capture", "checkout", `{"payment_id": "p"}`}, {"POST /v1/holds/{id}/refund", "checkout", ""},
-	{"GET /v1/sales", "read", ""}, {"GET /v1/sales/{id}/rules", "read", ""}, {"GET /v1/sales/{id}/audit", "read", ""}, {"GET /v1/sales/{id}/holds", "read", ""},
+	{"GET /v1/sales", "read", ""}, {"GET /v1/sales/{id}/rules", "read", ""}, {"GET /v1/sales/{id}/audit", "read", ""},
+	{"GET /v1/sales/{id}/holds", "read", ""},
 	{"GET /v1/sales/{id}/refused-payments", "read", ""}, {"GET /v1/webhooks", "read", ""}, {"POST /v1/webhooks/{id}/retry", "admin", ""},
-	{"POST /v1/sales/{id}/invitations", "admin", `{"user_ids": ["guest"]}`}, {"POST /v1/sales/{id}/restock", "admin", `{"total": 3}`}, {"POST /v1/sales/{id}/pause", "admin", ""},
+	{"POST /v1/sales/{id}/invitations", "admin", `{"user_ids": ["guest"]}`}, {"POST /v1/sales/{id}/restock", "admin", `{"total": 3}`},
+	{"POST /v1/sales/{id}/pause", "admin", ""},
 	{"POST /v1/sales/{id}/purchases", "admin", `{"purchases": [{"payment_id": "lost"}]}`},
-	{"POST /v1/sales/{id}/resume", "admin", `{"reconciled": true}`}, {"POST /v1/sales/{id}/close", "admin", ""}, {"DELETE /v1/sales/{id}", "admin", ""},
+	{"POST /v1/sales/{id}/resume", "admin", `{"reconciled": true}`}, {"POST /v1/sales/{id}/close", "admin", ""},
+	{"DELETE /v1/sales/{id}", "admin", ""},
 }
 
 var saleScopes = func() map[string]string {
@@ -40,12 +46,16 @@ func TestEverySaleRouteKeepsToItsSchemaItsTokenAndTheManual(t *testing.T) {
 	s := apitest.ChallengeShop(t, apitest.EasyWork)
 	document, err := openapi3.NewLoader().LoadFromData([]byte(s.Call("", "GET /openapi.json", "").Body))
 	testenv.Must(t, err)
-	d := s.Sale("drop", 2, `"order": "lottery", "challenge": "altcha", "checkout_url": "https://shop.example", "opens_at": "`+s.In(time.Second)+`"`)
+	d := s.Sale("drop", 2, `"order": "lottery", "challenge": "altcha", "checkout_url": "https://shop.example", "opens_at": "`+
+		s.In(time.Second)+`"`)
 	_, solved := d.Solve("ann")
 	d.Admit("ann", `"challenge": `+solved).Want(t)
 	d.LineUp("ann")
 	ids := map[string]string{"sales": "drop", "holds": d.Hold("ann").ID, "webhooks": s.Queued("")[0].ID}
-	tokens := map[string]string{"": "", "wrong": "wrong", "ingest": "ingest", "read": "read", "checkout": "checkout", "shopper": s.Shopper("ann"), "pass": d.Passes["ann"], "admin": "admin"}
+	tokens := map[string]string{
+		"": "", "wrong": "wrong", "ingest": "ingest", "read": "read", "checkout": "checkout", "shopper": s.Shopper("ann"),
+		"pass": d.Passes["ann"], "admin": "admin",
+	}
 	manual, rules := projectFile(t, "docs/sales-api.md"), s.OK("GET "+d.Path+"/rules", "")
 	for _, c := range saleCalls {
 		testenv.Contains(t, manual, "`"+c.route+"`")

@@ -13,7 +13,8 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// An alias is another name of a product, which several may share: a SKU, a shop's number for it, its title, or a line key.
+// An alias is another name of a product, which several may share: a SKU, a shop's number for it, its title, or a line
+// key.
 
 const (
 	titleMark  = "\x1e"
@@ -115,7 +116,10 @@ func (c *Catalog) HasAliases() bool { return c.aliases.Len() > 0 }
 // byTitle finds the longest title that begins a line's name, among some products or, with none, all.
 func (c *Catalog) byTitle(name string, among []Product) Product {
 	for _, title := range titlesIn(TitleAlias(name)) {
-		titled := slices.DeleteFunc(c.owners(title), func(p Product) bool { return len(among) > 0 && !slices.Contains(among, p) })
+		titled := slices.DeleteFunc(c.owners(title), func(p Product) bool {
+			return len(among) > 0 &&
+				!slices.Contains(among, p)
+		})
 		if len(titled) > 0 {
 			return c.pickUnique(titled)
 		}
@@ -123,7 +127,8 @@ func (c *Catalog) byTitle(name string, among []Product) Product {
 	return Unlisted
 }
 
-// titlesIn takes the TitleAlias of a line's name, and returns those of the titles that it may begin with, longest first.
+// titlesIn takes the TitleAlias of a line's name, and returns those of the titles that it may begin with, longest
+// first.
 // What follows a title is set off by punctuation, so "Tea - 50 g" is tea, and "Tea Towel" is not.
 func titlesIn(name string) (titles []string) {
 	for end := len(name); end > len(titleMark); end-- {
@@ -151,14 +156,16 @@ func (c *Catalog) Ranked(id string) (string, Product) {
 	return order.LabelOf(id), Unlisted
 }
 
-// Kin returns the other ids whose sales count for a ranked product: its variants and plain aliases, sorted, and those of some line keys.
+// Kin returns the other ids whose sales count for a ranked product: its variants and plain aliases, sorted, and those
+// of some line keys.
 func (c *Catalog) Kin(id string, lineKeys []string) (variants, keys []string) {
 	head := c.find(id)
 	if head != Unlisted {
 		variants = c.Variants(head)
 	}
 	for i := 0; i < c.aliasCount() && head != Unlisted; i++ {
-		if alias, owner := c.alias(i); isPlainAlias(alias) && alias != id && c.Family(c.find(owner)) == head && c.Family(c.Resolve(alias)) == head {
+		if alias, owner := c.alias(i); isPlainAlias(alias) && alias != id && c.Family(c.find(owner)) == head &&
+			c.Family(c.Resolve(alias)) == head {
 			variants = append(variants, alias)
 		}
 	}
@@ -171,7 +178,8 @@ func (c *Catalog) Kin(id string, lineKeys []string) (variants, keys []string) {
 	return slices.Compact(variants), keys
 }
 
-// EachID visits every id that a sale may name a product by, but for line keys: the products' own, and then the plain aliases. It stops at an error.
+// EachID visits every id that a sale may name a product by, but for line keys: the products' own, and then the plain
+// aliases. It stops at an error.
 func (c *Catalog) EachID(visit func(id string) error) (err error) {
 	for i := range c.parts {
 		for number := 0; number < c.parts[i].ids.Len() && err == nil; number++ {

@@ -57,7 +57,10 @@ func NewBuilder(tree *Tree) *Builder {
 
 // Expect tells the builder, before any row, about how many products will come, in at most how much text.
 func (b *Builder) Expect(products int, size int64) {
-	b.expected = partEstimate{products: min(products, MaxProducts) / intern.Parts * 105 / 100, size: int(size / intern.Parts)}
+	b.expected = partEstimate{
+		products: min(products, MaxProducts) / intern.Parts * 105 / 100,
+		size:     int(size / intern.Parts),
+	}
 }
 
 // partEstimate is what one part can expect.

@@ -24,9 +24,11 @@ type stagedRow struct {
 
 const (
 	maxChunkBytes = 16 << 10
-	// A row starts with the id's length less one (1 byte), the marks (1), the name's length (2), the label (4) and the name's rank (8).
+	// A row starts with the id's length less one (1 byte), the marks (1), the name's length (2), the label (4) and the
+	// name's rank (8).
 	headBytes = 16
-	// With rareMark there follow the line (8), the release (8), and the parent's id and the links, each after its length (2).
+	// With rareMark there follow the line (8), the release (8), and the parent's id and the links, each after its length
+	// (2).
 	rareBytes      = 22
 	rareMark  mark = 1 << 7
 )
@@ -57,7 +59,8 @@ func (c *chunk) append(row *stagedRow) {
 		marks |= rareMark
 	}
 	le := binary.LittleEndian
-	rows := le.AppendUint64(*c, uint64(len(row.id)-1)|uint64(marks)<<8|uint64(len(row.texts[nameText]))<<16|uint64(row.label)<<32)
+	rows := le.AppendUint64(*c,
+		uint64(len(row.id)-1)|uint64(marks)<<8|uint64(len(row.texts[nameText]))<<16|uint64(row.label)<<32)
 	rows = append(append(le.AppendUint64(rows, uint64(row.nameRank)), row.id...), row.texts[nameText]...)
 	if marks&rareMark != 0 {
 		rows = le.AppendUint64(le.AppendUint64(rows, uint64(row.line)), uint64(row.released))

@@ -31,7 +31,11 @@ func Declare(declared []Declared) (*Tree, error) {
 		if first, repeated := rows[row.ID]; !repeated {
 			rows[row.ID] = row
 		} else if first.ParentID != row.ParentID {
-			return nil, &RowError{Line: row.Line, Problem: fmt.Sprintf("category %q has parent %q here and %q on line %d; keep one", row.ID, row.ParentID, first.ParentID, first.Line)}
+			return nil, &RowError{
+				Line: row.Line,
+				Problem: fmt.Sprintf("category %q has parent %q here and %q on line %d; keep one", row.ID, row.ParentID,
+					first.ParentID, first.Line),
+			}
 		}
 	}
 	for i := range declared {
@@ -54,25 +58,40 @@ func (t *Tree) Declared() []Declared {
 // declare adds a row's ancestors and then the row. below lists the rows that wait for it.
 func (t *Tree) declare(row *Declared, rows map[string]*Declared, below []string) (Category, error) {
 	if row.ID == RootID && row.ParentID != "" {
-		return 0, &RowError{Line: row.Line, Problem: fmt.Sprintf("the id %q is the root's and takes no parent; give this category another id", RootID)}
+		return 0, &RowError{
+			Line:    row.Line,
+			Problem: fmt.Sprintf("the id %q is the root's and takes no parent; give this category another id", RootID),
+		}
 	}
 	if category, done := t.Find(row.ID); done {
 		return category, nil
 	}
 	if at := slices.Index(below, row.ID); at >= 0 {
-		return 0, &RowError{Line: row.Line, Problem: fmt.Sprintf("category %q is its own ancestor, a cycle through %q; correct its parent_id", row.ID, below[at:])}
+		return 0, &RowError{
+			Line: row.Line,
+			Problem: fmt.Sprintf("category %q is its own ancestor, a cycle through %q; correct its parent_id", row.ID,
+				below[at:]),
+		}
 	}
 	if len(below) > MaxDepth {
-		return 0, &RowError{Line: row.Line, Problem: fmt.Sprintf("category %q is in a cycle, or deeper than the limit of %d levels", below[0], MaxDepth)}
+		return 0, &RowError{
+			Line:    row.Line,
+			Problem: fmt.Sprintf("category %q is in a cycle, or deeper than the limit of %d levels", below[0], MaxDepth),
+		}
 	}
-	parent, err := Root, error(nil)
+	parent := Root
+	err := error(nil)
 	if parentRow, known := rows[row.ParentID]; known {
 		parent, err = t.declare(parentRow, rows, append(below, row.ID))
 		if err != nil {
 			return 0, err
 		}
 	} else if !isNoParent(row.ParentID) && row.ParentID != RootID {
-		return 0, &RowError{Line: row.Line, Problem: fmt.Sprintf("category %q has the unknown parent %q; add a row for it, or empty the parent_id", row.ID, row.ParentID)}
+		return 0, &RowError{
+			Line: row.Line,
+			Problem: fmt.Sprintf("category %q has the unknown parent %q; add a row for it, or empty the parent_id", row.ID,
+				row.ParentID),
+		}
 	}
 	category, err := t.add(row.ID, cmp.Or(row.Name, row.ID), parent)
 	if err != nil {

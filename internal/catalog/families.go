@@ -36,7 +36,8 @@ func (b *Builder) linkFamilies() error {
 		switch parent := c.Find(parentID, intern.HashOf(parentID)); {
 		case parent == Unlisted && isNoParent(parentID):
 		case parent == Unlisted:
-			fault(line, "product %q has the unknown parent %q; add a row for it, or empty the parent_id", c.ID(child), parentID)
+			fault(line, "product %q has the unknown parent %q; add a row for it, or empty the parent_id", c.ID(child),
+				parentID)
 		case *family != child && *family != parent:
 			fault(line, "product %q has two parents, %q and %q; keep one", c.ID(child), c.ID(*family), parentID)
 		default:
@@ -46,12 +47,14 @@ func (b *Builder) linkFamilies() error {
 	// Heads are stored only after every chain is checked, so that a shortcut cannot hide a long one.
 	var heads []Product
 	b.eachLink(func(child Product, _ *Product, _ string, line int) {
-		head, steps := child, 0
+		head := child
+		steps := 0
 		for ; c.Family(head) != head && steps <= MaxDepth; steps++ {
 			head = c.Family(head)
 		}
 		if steps > MaxDepth {
-			fault(line, "the parents of product %q form a cycle, or pass the limit of %d levels; correct its parent_id", c.ID(child), MaxDepth)
+			fault(line, "the parents of product %q form a cycle, or pass the limit of %d levels; correct its parent_id",
+				c.ID(child), MaxDepth)
 		}
 		heads = append(heads, head)
 	})

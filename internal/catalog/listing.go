@@ -42,7 +42,8 @@ type Said struct {
 	IsFirst bool `json:"first,omitempty"`
 }
 
-// Listing is all that a shop's webhooks have said of one product. Merging them in any order, or twice, gives the same values.
+// Listing is all that a shop's webhooks have said of one product.
+// Merging them in any order, or twice, gives the same values.
 type Listing struct {
 	// Key is the shop's own name for the product, which never changes.
 	Key   string        `json:"key"`
@@ -50,7 +51,8 @@ type Listing struct {
 	// IDs has each that the product has had. Both lists are sorted.
 	IDs     []string `json:"ids"`
 	Aliases []string `json:"aliases"`
-	// Current are the aliases that it has had as of CurrentAt, if the shop lists them all. Its others yield to another product's.
+	// Current are the aliases that it has had as of CurrentAt, if the shop lists them all.
+	// Its others yield to another product's.
 	Current   []string   `json:"current"`
 	CurrentAt order.Time `json:"current_at"`
 }
@@ -72,7 +74,8 @@ func (l *Listing) Say(fact Fact, value string, at order.Time) {
 	}
 }
 
-// Merged returns the listing with more news of the same product. Each fact keeps its latest value, and gets the given number if that is new.
+// Merged returns the listing with more news of the same product.
+// Each fact keeps its latest value, and gets the given number if that is new.
 func (l Listing) Merged(update *Listing, change int64) Listing {
 	facts := map[Fact]Said{}
 	maps.Copy(facts, l.Facts)
@@ -90,7 +93,8 @@ func (l Listing) Merged(update *Listing, change int64) Listing {
 		}
 		facts[fact] = kept
 	}
-	if current := union(update.Current, nil); len(current) > 0 && cmp.Or(cmp.Compare(update.CurrentAt, l.CurrentAt), slices.Compare(current, l.Current)) > 0 {
+	if current := union(update.Current, nil); len(current) > 0 &&
+		cmp.Or(cmp.Compare(update.CurrentAt, l.CurrentAt), slices.Compare(current, l.Current)) > 0 {
 		l.Current = current
 		l.CurrentAt = update.CurrentAt
 	}
@@ -116,7 +120,10 @@ func (l *Listing) hasDropped(alias string) bool {
 }
 
 func union(a, b []string) []string {
-	all := slices.DeleteFunc(slices.Concat(a, b), func(text string) bool { return text == "" || len(text) > MaxNameBytes })
+	all := slices.DeleteFunc(slices.Concat(a, b), func(text string) bool {
+		return text == "" ||
+			len(text) > MaxNameBytes
+	})
 	slices.Sort(all)
 	all = slices.Compact(all)
 	return all[:min(len(all), maxListed)]

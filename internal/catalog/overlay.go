@@ -25,8 +25,9 @@ type overlay struct {
 	changes    []Row
 }
 
-// ChangesFrom returns the rows that bring the catalog up to date with some listings. Those whose last change is not after
-// the given one add only aliases to a product that it has. scratch is a copy of the declared categories, which it spoils.
+// ChangesFrom returns the rows that bring the catalog up to date with some listings. Those whose last change is not
+// after the given one add only aliases to a product that it has.
+// scratch is a copy of the declared categories, which it spoils.
 func (c *Catalog) ChangesFrom(listings []*Listing, after int64, scratch *Tree) []Row {
 	o := &overlay{base: c, scratch: scratch, holders: map[string]*Listing{}, isTaken: map[string]bool{}, after: after}
 	o.categories = sync.OnceValue(func() *categoryFinder { return newCategoryFinder(c, listings) })
@@ -45,7 +46,9 @@ func (c *Catalog) ChangesFrom(listings []*Listing, after int64, scratch *Tree) [
 			o.addWithoutID(l, isNew)
 		case o.holders[id] != l || !isNew && c.find(id) != Unlisted:
 			o.changes = append(o.changes, Row{ID: id, Aliases: l.Aliases})
-		case !isNew && slices.ContainsFunc(l.Aliases, func(alias string) bool { return o.sameProduct(l, alias) != Unlisted }):
+		case !isNew && slices.ContainsFunc(l.Aliases, func(alias string) bool {
+			return o.sameProduct(l, alias) != Unlisted
+		}):
 			o.addWithoutID(l, false)
 		default:
 			o.add(l, id)
@@ -134,7 +137,8 @@ func (o *overlay) isNamedBy(p Product, lineKey string) bool {
 // twin returns the product of the catalog that has a listing's SKU and name, and so is the same under another id.
 func (o *overlay) sameProduct(l *Listing, alias string) Product {
 	found := o.base.pickUnique(o.base.owners(alias))
-	if found == Unlisted || !isPlainAlias(alias) || l.value(HiddenFact) == "true" || o.holders[o.base.ID(found)] != nil || !strings.EqualFold(o.base.Name(found), l.value(NameFact)) {
+	if found == Unlisted || !isPlainAlias(alias) || l.value(HiddenFact) == "true" ||
+		o.holders[o.base.ID(found)] != nil || !strings.EqualFold(o.base.Name(found), l.value(NameFact)) {
 		return Unlisted
 	}
 	return found
@@ -169,7 +173,8 @@ func (o *overlay) add(l *Listing, id string) {
 	if l.value(NameFact)+l.value(URLFact)+l.value(ImageFact) != "" {
 		row.FromShop |= ShopText
 	}
-	row.ID, row.ParentID = id, id
+	row.ID = id
+	row.ParentID = id
 	row.Name = cmp.Or(l.value(NameFact), row.Name)
 	row.URL = cmp.Or(l.value(URLFact), row.URL)
 	row.Image = cmp.Or(l.value(ImageFact), row.Image)
@@ -195,7 +200,8 @@ func (o *overlay) add(l *Listing, id string) {
 	}
 }
 
-// pathsOf returns a listing's categories, or none to leave them as they are. known is the product as the catalog has it.
+// pathsOf returns a listing's categories, or none to leave them as they are.
+// known is the product as the catalog has it.
 func (o *overlay) pathsOf(l *Listing, known Product) (paths []string, _ ShopFields) {
 	own := slices.DeleteFunc(o.base.Categories(nil, o.base.Membership(known)), func(c Category) bool { return c == Root })
 	category := l.value(CategoryFact)

@@ -103,7 +103,9 @@ func (c *Catalog) applyToPart(w *Writer, index int, changes *intern.Strings) err
 // clearOverridden clears each field but the categories that a later row has.
 func (r *Row) clearOverridden(later []*Row) {
 	for _, change := range later {
-		for _, pair := range [...][2]*string{{&r.Name, &change.Name}, {&r.ParentID, &change.ParentID}, {&r.URL, &change.URL}, {&r.Image, &change.Image}} {
+		for _, pair := range [...][2]*string{
+			{&r.Name, &change.Name}, {&r.ParentID, &change.ParentID}, {&r.URL, &change.URL}, {&r.Image, &change.Image},
+		} {
 			if *pair[1] != "" {
 				*pair[0] = ""
 			}

@@ -52,7 +52,8 @@ func (l *Listing) shopCategories() (categories []ShopCategory) {
 type categoryFinder struct {
 	tree   *Tree
 	byName map[string][]Category
-	// bySlug has each category under the slugs that WordPress may have given it: its name, followed by some of its ancestors'.
+	// bySlug has each category under the slugs that WordPress may have given it: its name, followed by some of its
+	// ancestors'.
 	bySlug map[string][]Category
 	// paths has the path of each key that the shop or a slug has settled, and isResolved those paths.
 	paths      map[string]string
@@ -125,7 +126,8 @@ func slugLetters(text string) string {
 	}, strings.ToLower(text))
 }
 
-// pathBySlug reads a slug such as shirts-women, which WordPress gives the second category of a name. It returns "" for any other.
+// pathBySlug reads a slug such as shirts-women, which WordPress gives the second category of a name.
+// It returns "" for any other.
 func (f *categoryFinder) pathBySlug(category ShopCategory) string {
 	slug := slugLetters(category.Slug)
 	name := slugLetters(category.Name)
@@ -156,16 +158,21 @@ func (f *categoryFinder) commonAncestor(a, b Category) Category {
 	return a
 }
 
-// pathsOf returns where a product in a shop's category stands. own are the categories that the catalog gives the product.
+// pathsOf returns where a product in a shop's category stands.
+// own are the categories that the catalog gives the product.
 // Where several of that name are as likely, it stands only in what they have above them in common.
 func (f *categoryFinder) pathsOf(category ShopCategory, own []Category) (paths []string) {
 	named := f.byName[category.Name]
 	if path := f.paths[category.Key]; path != "" {
 		return []string{path}
-	} else if len(named) == 0 {
+	}
+	if len(named) == 0 {
 		return []string{category.Name}
 	}
-	likely := slices.DeleteFunc(slices.Clone(named), func(c Category) bool { return category.Key != "" && f.isResolved[f.tree.Path(c)] })
+	likely := slices.DeleteFunc(slices.Clone(named), func(c Category) bool {
+		return category.Key != "" &&
+			f.isResolved[f.tree.Path(c)]
+	})
 	if votes := f.votes[category.Key]; len(votes) > 0 {
 		most := slices.Max(slices.Collect(maps.Values(votes)))
 		isBest := func(c Category) bool { return votes[c] == most }

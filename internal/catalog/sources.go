@@ -30,7 +30,8 @@ var categoryFacts = []Fact{CategoryFact, SpareCategoryFact, CategoryNamesFact, S
 
 // changesTo returns the listing with only its id and the facts that change a product of the catalog.
 //
-// A fact that has changed since the catalog came does. The first that a shop says of something may be a change or a repeat:
+// A fact that has changed since the catalog came does.
+// The first that a shop says of something may be a change or a repeat:
 // it replaces what the shop's own export has said, and leaves what the operator has set.
 func (c *Catalog) changesTo(p Product, l Listing, after int64) *Listing {
 	fromShop := c.shopFields(p)

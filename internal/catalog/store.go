@@ -22,7 +22,10 @@ func (c *Catalog) WriteProducts(out io.Writer) error {
 	for i := range c.parts {
 		p := &c.parts[i]
 		p.ids.Store(w)
-		for _, column := range [][]byte{stored.Bytes(p.memberships), stored.Bytes(p.marks), stored.Bytes(p.families), stored.Bytes(p.parents), stored.Bytes(p.releases)} {
+		for _, column := range [][]byte{
+			stored.Bytes(p.memberships), stored.Bytes(p.marks), stored.Bytes(p.families), stored.Bytes(p.parents),
+			stored.Bytes(p.releases),
+		} {
 			w.Section(column)
 		}
 		for _, column := range &p.texts {

@@ -44,12 +44,19 @@ type Row struct {
 
 // Description returns what the row of a sale says of its product.
 func (r *Row) Description() *order.Description {
-	return &order.Description{ProductID: r.ID, Name: CutName(r.Name), Category: r.Category, OnePath: r.OnePath, Time: order.Time(r.NameRank)}
+	return &order.Description{
+		ProductID: r.ID,
+		Name:      CutName(r.Name),
+		Category:  r.Category,
+		OnePath:   r.OnePath,
+		Time:      order.Time(r.NameRank),
+	}
 }
 
 // CheckDescription checks one that comes ready made, and not from a Row.
 func CheckDescription(value *order.Description) error {
-	if value.ProductID == "" || len(value.ProductID) > order.MaxIDBytes || len(value.Name) > MaxNameBytes || value.Time < 0 || value.Time > order.MaxTime {
+	if value.ProductID == "" || len(value.ProductID) > order.MaxIDBytes || len(value.Name) > MaxNameBytes ||
+		value.Time < 0 || value.Time > order.MaxTime {
 		return errors.New("a product's description has no id, or is past a limit")
 	}
 	if !utf8.ValidString(value.ProductID) || !utf8.ValidString(value.Name) || !utf8.ValidString(value.Category) {
@@ -167,7 +174,8 @@ func CutName(name string) string {
 func (w *Writer) resolveRow(row *Row) error {
 	switch {
 	case row.SparePath != "":
-		return cmp.Or(w.resolveCell(row.Category, declaredIDLabel, false), w.resolveCell(row.SparePath, sparePathLabel, row.OnePath))
+		return cmp.Or(w.resolveCell(row.Category, declaredIDLabel, false),
+			w.resolveCell(row.SparePath, sparePathLabel, row.OnePath))
 	case row.CategoryIsID:
 		return w.resolveCell(row.Category, idLabel, false)
 	}

@@ -19,14 +19,16 @@ func newBackupCommand() *cobra.Command {
 	return copyCommand(&cobra.Command{
 		Use:   "backup [flags] FOLDER",
 		Short: "Copy the data folder, even while a server uses it",
-		Long: "Copies the data folder into a new one, as it is at one moment, checks every checksum, and opens the copy as a server would.\n" +
+		Long: "Copies the data folder into a new one, as it is at one moment, checks every checksum, " +
+			"and opens the copy as a server would.\n" +
 			"The copy has every event that was acknowledged before the command began.\n" +
 			"If anything is damaged, it saves all that is sound, names the rest, and exits with 1.",
 		Example: "  brisk backup --data /var/lib/brisk /backups/brisk-monday",
 	}, func(command *cobra.Command, data, backup string, options datadir.CopyOptions) (datadir.Copied, error) {
 		copied, err := datadir.Backup(command.Context(), data, backup, options)
 		if err == nil {
-			fmt.Fprintf(command.ErrOrStderr(), "Backed up %s to %s (%s).\n", data, backup, humanize.Bytes(uint64(copied.Bytes)))
+			fmt.Fprintf(command.ErrOrStderr(), "Backed up %s to %s (%s).\n", data, backup,
+				humanize.Bytes(uint64(copied.Bytes)))
 		}
 		return copied, err
 	})
@@ -36,7 +38,8 @@ func newRestoreCommand() *cobra.Command {
 	return copyCommand(&cobra.Command{
 		Use:   "restore [flags] FOLDER",
 		Short: "Make a new data folder from a backup",
-		Long: "Copies a backup into the data folder, which must be empty or not exist, and checks it as brisk backup does.\n" +
+		Long: "Copies a backup into the data folder, which must be empty or not exist, " +
+			"and checks it as brisk backup does.\n" +
 			"Flash sales that were selling come back paused.",
 		Example: "  brisk restore --data /var/lib/brisk /backups/brisk-monday",
 	}, func(command *cobra.Command, data, backup string, options datadir.CopyOptions) (datadir.Copied, error) {
@@ -68,7 +71,8 @@ func copyCommand(command *cobra.Command, copyData copyFunc) *cobra.Command {
 		}
 		cluster := &settings.Cluster
 		if cluster.IsShared() {
-			return badInput(errors.New("a cluster's data is not in its data folders; back PostgreSQL and the object storage up with their own tools"))
+			return badInput(errors.New("a cluster's data is not in its data folders; " +
+				"back PostgreSQL and the object storage up with their own tools"))
 		}
 		// An interrupted copy then deletes what it has written.
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
@@ -82,10 +86,12 @@ func copyCommand(command *cobra.Command, copyData copyFunc) *cobra.Command {
 			return badInput(err)
 		}
 		if cluster.Postgres.URL != "" {
-			fmt.Fprintln(command.ErrOrStderr(), "Flash sales and the outbox are in PostgreSQL, and not in this copy; use PostgreSQL's own tools for them.")
+			fmt.Fprintln(command.ErrOrStderr(), "Flash sales and the outbox are in PostgreSQL, and not in this copy; "+
+				"use PostgreSQL's own tools for them.")
 		}
 		if len(copied.Losses) > 0 {
-			return badInput(fmt.Errorf("the copy is finished and has all that was sound, but:\n%w", errors.Join(copied.Losses...)))
+			return badInput(fmt.Errorf("the copy is finished and has all that was sound, but:\n%w",
+				errors.Join(copied.Losses...)))
 		}
 		return nil
 	}

@@ -18,16 +18,19 @@ func newDemoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo [--listen ADDRESS]",
 		Short: "Run an example shop, with live orders and a drop that you can join",
-		Long:  "Its shoppers, its sign-in and its money are pretend. It reads no config, and deletes its data when it stops.",
-		Args:  cobra.NoArgs,
+		Long: "Its shoppers, its sign-in and its money are pretend. " +
+			"It reads no config, and deletes its data when it stops.",
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			settings, err := configfile.LoadServer("", demo.Environment())
 			if err != nil {
 				return err
-			} else if err := configfile.Set(settings, "listen", listen); err != nil {
+			}
+			if err := configfile.Set(settings, "listen", listen); err != nil {
 				return fmt.Errorf("--listen: %w", err)
 			}
-			if settings.Data, err = os.MkdirTemp("", "brisk-demo-"); err != nil {
+			settings.Data, err = os.MkdirTemp("", "brisk-demo-")
+			if err != nil {
 				return badInput(err)
 			}
 			settings.LogLevel = slog.LevelError

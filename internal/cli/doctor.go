@@ -59,9 +59,11 @@ func newDoctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [flags]",
 		Short: "Check a deployment's connections and risky settings",
-		Long: "Takes the settings of brisk serve, reaches each server that they name, and shows how the newest messages of the shop's topic are read.\n" +
+		Long: "Takes the settings of brisk serve, reaches each server that they name, " +
+			"and shows how the newest messages of the shop's topic are read.\n" +
 			"It asks the running server about its proxies and sales, and tries those sales at Stripe.\n" +
-			"It changes nothing but for one file in the object storage, which it deletes again, and trial checkouts, which it ends.\n" +
+			"It changes nothing but for one file in the object storage, which it deletes again, and trial checkouts, " +
+			"which it ends.\n" +
 			"It exits with 1 if a check fails, and not for a warning.",
 		Example: "  brisk doctor --config brisk.yaml\n  brisk doctor --valkey 'valkey://sentinel:26379?master_set=sales'",
 		Args:    cobra.NoArgs,
@@ -92,8 +94,10 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 		return err
 	}
 	defer os.RemoveAll(copies) //nolint:errcheck // only copies
-	ctx, e := command.Context(), &Examination{settings: settings, cluster: &settings.Cluster, subject: "settings"}
-	if e.BackEnds, err = membership.OpenBackEnds(ctx, e.cluster, copies, slog.New(slog.DiscardHandler)); err != nil {
+	ctx := command.Context()
+	e := &Examination{settings: settings, cluster: &settings.Cluster, subject: "settings"}
+	e.BackEnds, err = membership.OpenBackEnds(ctx, e.cluster, copies, slog.New(slog.DiscardHandler))
+	if err != nil {
 		return err
 	}
 	defer e.CloseBackEnds() //nolint:errcheck // it has only read
@@ -115,7 +119,8 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 		{"sales", true, func() error { return e.checkSales(ctx, running) }},
 		{"stripe", settings.Sales.Stripe.SecretKey != "", func() error { return e.checkStripe(ctx, running) }},
 	} {
-		if e.subject = check.subject; check.isUsed {
+		e.subject = check.subject
+		if check.isUsed {
 			if err := check.run(); err != nil {
 				e.say(broken, "%v", err)
 			}

@@ -35,18 +35,27 @@ func (e *Examination) checkPostgres(ctx context.Context) error {
 	if err = cmp.Or(err, unread); err != nil {
 		return err
 	}
-	e.say(fine, "PostgreSQL %s answers in %v; the schema %s has format version %d", f.Version, took.Round(100*time.Microsecond), e.cluster.Postgres.Schema, version)
-	e.warnIf(f.Fsync == "off" || f.SynchronousCommit == "off", "fsync or synchronous_commit is off, so a crash can lose payments that were acknowledged; turn both on")
-	e.warnIf(f.Replicas > 0 && f.SynchronousStandbys == "", "its replicas are asynchronous, so a failover can lose payments, and pauses every sale until it is reconciled; set synchronous_standby_names")
+	e.say(fine, "PostgreSQL %s answers in %v; the schema %s has format version %d", f.Version,
+		took.Round(100*time.Microsecond), e.cluster.Postgres.Schema, version)
+	e.warnIf(f.Fsync == "off" || f.SynchronousCommit == "off",
+		"fsync or synchronous_commit is off, so a crash can lose payments that were acknowledged; turn both on")
+	e.warnIf(f.Replicas > 0 && f.SynchronousStandbys == "", "its replicas are asynchronous, so a failover can lose "+
+		"payments, and pauses every sale until it is reconciled; set synchronous_standby_names")
 	e.warnIf(!f.IsEncrypted && !f.IsLocal, "the connection is not encrypted; add sslmode=verify-full to the URL")
 	skew := time.UnixMilli(f.NowMs).Sub(asked).Abs()
-	e.warnIf(skew > time.Second+took, "its clock is %v from this machine's, and holds go by it; run NTP on both", skew.Round(time.Second))
-	e.agreed, e.schemaVersion = map[string]string{}, version
+	e.warnIf(skew > time.Second+took, "its clock is %v from this machine's, and holds go by it; run NTP on both",
+		skew.Round(time.Second))
+	e.agreed = map[string]string{}
+	e.schemaVersion = version
 	if version == 0 {
 		return nil
 	}
-	for _, name := range []string{membership.AgreedID, membership.AgreedStorage, membership.AgreedLog, membership.AgreedTopic, membership.AgreedCurrentTopic} {
-		if e.agreed[name], err = e.Postgres.Agree(ctx, name, ""); err != nil {
+	for _, name := range []string{
+		membership.AgreedID, membership.AgreedStorage, membership.AgreedLog, membership.AgreedTopic,
+		membership.AgreedCurrentTopic,
+	} {
+		e.agreed[name], err = e.Postgres.Agree(ctx, name, "")
+		if err != nil {
 			return err
 		}
 	}
@@ -73,11 +82,17 @@ func (e *Examination) checkMembers(ctx context.Context, maxConnections int) erro
 			e.say(broken, "%v", err)
 		}
 		e.warnIf(own.Boards != 0 && m.Boards != 0 && own.Boards != m.Boards,
-			"%s has other boards or regions than these settings, so lists change with the ranker, and may lack events; give all servers one config, and send SIGHUP", m.Name)
-		jobs := slices.DeleteFunc(slices.Sorted(maps.Keys(holders)), func(job string) bool { return holders[job] != m.Name })
-		e.say(fine, "%s runs %s as %s, and is doing: %s", m.Name, m.Version, strings.Join(m.Roles, ","), cmp.Or(strings.Join(jobs, " "), "-"))
+			"%s has other boards or regions than these settings, so lists change with the ranker, and may lack events; "+
+				"give all servers one config, and send SIGHUP", m.Name)
+		jobs := slices.DeleteFunc(slices.Sorted(maps.Keys(holders)), func(job string) bool {
+			return holders[job] != m.Name
+		})
+		e.say(fine, "%s runs %s as %s, and is doing: %s", m.Name, m.Version, strings.Join(m.Roles, ","),
+			cmp.Or(strings.Join(jobs, " "), "-"))
 	}
-	e.warnIf(len(members)*postgres.Connections > maxConnections, "%d servers may open %d connections, and max_connections is %d; raise it", len(members), len(members)*postgres.Connections, maxConnections)
+	e.warnIf(len(members)*postgres.Connections > maxConnections,
+		"%d servers may open %d connections, and max_connections is %d; raise it", len(members),
+		len(members)*postgres.Connections, maxConnections)
 	jobs := []string{config.RoleAllocator}
 	if e.cluster.SharesRanking() {
 		jobs = append(jobs, config.RoleRanker, membership.ShardName(0))
@@ -86,7 +101,8 @@ func (e *Examination) checkMembers(ctx context.Context, maxConnections int) erro
 		}
 	}
 	idle := slices.DeleteFunc(jobs, func(job string) bool { return holders[job] != "" })
-	e.warnIf(len(idle) > 0, "no server is doing: %s; unless one is just taking over, start one with that role", strings.Join(idle, " "))
+	e.warnIf(len(idle) > 0, "no server is doing: %s; unless one is just taking over, start one with that role",
+		strings.Join(idle, " "))
 	return nil
 }
 
@@ -101,15 +117,20 @@ func (e *Examination) checkValkey(ctx context.Context) error {
 		if info["role"] != "master" && f.Mode == "cluster" {
 			continue
 		}
-		e.say(fine, "%s is version %s, reached as %s", address, cmp.Or(info["valkey_version"], info["redis_version"]), f.Mode)
+		e.say(fine, "%s is version %s, reached as %s", address, cmp.Or(info["valkey_version"], info["redis_version"]),
+			f.Mode)
 		if info["role"] != "master" {
 			e.say(broken, "%s is not a primary; name that one or, for a Sentinel, add ?master_set=NAME", address)
 			continue
 		}
-		e.warnIf(info["connected_slaves"] == "0", "%s is unreplicated: if it fails together with a server, that one's last entries are lost; add a replica", address)
-		e.warnIf(info["maxmemory"] != "0" && info["maxmemory_policy"] != "noeviction", "%s evicts keys when it is full, which weakens the limits; set maxmemory-policy noeviction", address)
+		e.warnIf(info["connected_slaves"] == "0", "%s is unreplicated: if it fails together with a server, "+
+			"that one's last entries are lost; add a replica", address)
+		e.warnIf(info["maxmemory"] != "0" &&
+			info["maxmemory_policy"] != "noeviction",
+			"%s evicts keys when it is full, which weakens the limits; set maxmemory-policy noeviction", address)
 	}
-	e.warnIf(f.NoticesAfter > 5*time.Second, "failover is slow: a dead primary goes unnoticed for %v; set down-after-milliseconds, or cluster-node-timeout, to about 1000", f.NoticesAfter)
+	e.warnIf(f.NoticesAfter > 5*time.Second, "failover is slow: a dead primary goes unnoticed for %v; "+
+		"set down-after-milliseconds, or cluster-node-timeout, to about 1000", f.NoticesAfter)
 	return err
 }
 
@@ -119,7 +140,8 @@ func (e *Examination) checkStorage() error {
 	if err != nil {
 		return err
 	}
-	name, began := folder+"/"+rand.Text(), time.Now()
+	name := folder + "/" + rand.Text()
+	began := time.Now()
 	if err := files.Put(name, func(out io.Writer) error { _, err := io.WriteString(out, name); return err }); err != nil {
 		return err
 	}
@@ -131,18 +153,21 @@ func (e *Examination) checkStorage() error {
 	}
 	if err = cmp.Or(err, files.Delete([]string{name})); err != nil {
 		return err
-	} else if listed[name] == 0 {
+	}
+	if listed[name] == 0 {
 		return fmt.Errorf("a new file is not listed at once, which Brisk relies on")
 	}
 	e.say(fine, "a file is written, listed, read and deleted in %v", time.Since(began).Round(time.Millisecond))
 	e.checkUploads()
-	e.warnIf(strings.HasPrefix(e.cluster.Blob, "file:") && e.cluster.IsShared(), "file:// serves only the servers of this machine")
+	e.warnIf(strings.HasPrefix(e.cluster.Blob, "file:") &&
+		e.cluster.IsShared(), "file:// serves only the servers of this machine")
 	marks, err := e.Storage.Area("", []string{membership.OwnerFolder})
 	if err != nil || e.agreed == nil {
 		return err
 	}
 	found, err := marks.List()
-	return cmp.Or(err, membership.CheckOwner(found, e.agreed[membership.AgreedID], e.agreed[membership.AgreedStorage] != ""))
+	return cmp.Or(err, membership.CheckOwner(found, e.agreed[membership.AgreedID],
+		e.agreed[membership.AgreedStorage] != ""))
 }
 
 func (e *Examination) checkKafka(ctx context.Context, messages int) error {
@@ -152,14 +177,17 @@ func (e *Examination) checkKafka(ctx context.Context, messages int) error {
 		return err
 	}
 	e.say(fine, "the cluster has %s", report.Count(brokers, "broker"))
-	e.warnIf(k.SASL == "plain" && !k.TLS && k.CA+k.Cert == "", "SASL plain without TLS sends the password in the clear; set kafka.tls")
+	e.warnIf(k.SASL == "plain" && !k.TLS &&
+		k.CA+k.Cert == "", "SASL plain without TLS sends the password in the clear; set kafka.tls")
 	if own != nil && e.cluster.SharesRanking() {
 		e.say(fine, "%s has %s", k.EventsTopic(), report.Count(own.Partitions, "partition"))
 		if err := kafka.CheckEvents(k, own); err != nil {
 			e.say(broken, "%v", err)
 		}
-		e.warnIf(len(own.Config) > 0 && (own.Config["retention.ms"] != "-1" || own.Config["retention.bytes"] != "-1" || own.Config["cleanup.policy"] != "delete"),
-			"Kafka may drop events of %s before they are archived; set retention.ms and retention.bytes to -1, and cleanup.policy to delete", k.EventsTopic())
+		e.warnIf(len(own.Config) > 0 && (own.Config["retention.ms"] != "-1" || own.Config["retention.bytes"] != "-1" ||
+			own.Config["cleanup.policy"] != "delete"),
+			"Kafka may drop events of %s before they are archived; set retention.ms and retention.bytes to -1, "+
+				"and cleanup.policy to delete", k.EventsTopic())
 	}
 	if err := e.checkOwnTopics(ctx, brokers, own); err != nil || k.Topic == "" {
 		return err
@@ -176,7 +204,8 @@ type preview struct{ events []string }
 func (p *preview) Describe(*order.Description) error { return nil }
 
 func (p *preview) Add(event *order.Event) error {
-	text, items := fmt.Sprintf("%s of order %q at %s", event.Type, event.OrderID, event.Time), event.Items
+	text := fmt.Sprintf("%s of order %q at %s", event.Type, event.OrderID, event.Time)
+	items := event.Items
 	if event.ProductID != "" {
 		items = []order.Item{event.Item}
 	}

@@ -50,7 +50,8 @@ func (e *Examination) CheckReplication(name string, topic *kafka.Topic, brokers 
 		e.say(risky, "%s can acknowledge what only one broker has; set its min.insync.replicas to 2", name)
 	}
 	if topic.InSync < topic.MinInSync() {
-		e.say(broken, "%s refuses events now, since a partition has too few replicas in sync; start the brokers that are away",
+		e.say(broken, "%s refuses events now, since a partition has too few replicas in sync; "+
+			"start the brokers that are away",
 			name)
 	} else if topic.InSync < topic.Replicas {
 		e.say(risky, "a partition of %s has only %d of its %d replicas in sync; check the brokers",
@@ -94,7 +95,8 @@ func (e *Examination) checkShopTopic(ctx context.Context) error {
 		if letter.Expired == 0 {
 			bad++
 		} else {
-			losses, lastLoss = losses+1, letter
+			losses++
+			lastLoss = letter
 		}
 		return nil
 	})

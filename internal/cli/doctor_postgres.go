@@ -12,7 +12,8 @@ import (
 func (e *Examination) checkPostgresConnection(ctx context.Context) error {
 	err := e.Postgres.CheckConnection(ctx)
 	if errors.Is(err, postgres.ErrReadOnly) {
-		return fmt.Errorf("no host of the URL takes writes; name the primary, or list all hosts, as in postgres://user@a,b/database: %w", err)
+		return fmt.Errorf("no host of the URL takes writes; name the primary, or list all hosts, "+
+			"as in postgres://user@a,b/database: %w", err)
 	}
 	if err != nil {
 		return err

@@ -43,12 +43,16 @@ func (e *Examination) checkRestore(ctx context.Context) error {
 	if !e.cluster.SharesRanking() || e.agreed[membership.AgreedLog] == "" {
 		return nil
 	}
-	logs, shards := storage.ShardLogs(e.Postgres.Log()), 1
+	logs := storage.ShardLogs(e.Postgres.Log())
+	shards := 1
 	if e.Kafka != nil {
-		if identity.Topic, err = e.checkTopicIdentity(ctx); err != nil {
+		identity.Topic, err = e.checkTopicIdentity(ctx)
+		if err != nil {
 			return err
 		}
-		logs, shards, identity.FirstTopic = e.Kafka, e.cluster.Kafka.Partitions, e.agreed[membership.AgreedTopic]
+		logs = e.Kafka
+		shards = e.cluster.Kafka.Partitions
+		identity.FirstTopic = e.agreed[membership.AgreedTopic]
 	}
 	var plans []*shard.Recovery
 	for index := range shards {
@@ -92,17 +96,23 @@ func (e *Examination) checkTopicIdentity(ctx context.Context) (string, error) {
 
 func (e *Examination) sayRecovery(plans []*shard.Recovery) {
 	var missing []string
-	takenUp, isLogNew, hasGap, whole := 0, false, false, order.MaxTime
+	takenUp := 0
+	isLogNew := false
+	hasGap := false
+	whole := order.MaxTime
 	for _, plan := range plans {
-		missing, takenUp = append(missing, plan.Missing...), takenUp+plan.TakenUp
-		isLogNew, hasGap = isLogNew || plan.IsLogNew, hasGap || plan.HasGap
+		missing = append(missing, plan.Missing...)
+		takenUp += plan.TakenUp
+		isLogNew = isLogNew || plan.IsLogNew
+		hasGap = hasGap || plan.HasGap
 		if plan.IsLogNew || plan.HasGap {
 			whole = min(whole, plan.ArchivedUntil)
 		}
 	}
 	e.warnIf(takenUp > 0, "the archive has %s that the database does not know; a start takes their events up",
 		report.Count(takenUp, "file"))
-	e.warnIf(isLogNew, "%s is not the topic that the events were in; a start makes it if need be, and goes on from the archive",
+	e.warnIf(isLogNew, "%s is not the topic that the events were in; a start makes it if need be, "+
+		"and goes on from the archive",
 		e.cluster.Kafka.EventsTopic())
 	resend := "send all orders again"
 	if whole > 0 {
@@ -127,7 +137,8 @@ func (e *Examination) checkCatalogFiles(ctx context.Context) error {
 	}
 	isMissing, err := catalogs.IsMissing(ctx, e.Postgres.Records(""), blobs)
 	if isMissing {
-		e.say(broken, "the object storage lacks the database's catalog, so no run is made; start, and send the catalog again")
+		e.say(broken, "the object storage lacks the database's catalog, so no run is made; "+
+			"start, and send the catalog again")
 	}
 	return err
 }

@@ -17,7 +17,8 @@ func newEraseCommand() *cobra.Command {
 	return withRemoteAndJSON(&cobra.Command{
 		Use:   "erase [flags] BUYER|- ...",
 		Short: "Remove a buyer's id or address from all that a server has stored",
-		Long: "Replaces each BUYER with a random pseudonym in the log, the archive, the checkpoints, sales and the outbox.\n" +
+		Long: "Replaces each BUYER with a random pseudonym in the log, the archive, the checkpoints, " +
+			"sales and the outbox.\n" +
 			"Counts, lists and stock stay as they are. It cannot be undone, and goes on even if this command is stopped.\n" +
 			"For - the buyers are read from standard input, one a line, which keeps them out of your shell's history.",
 		Example: "  brisk erase ann@example.com 4711\n  brisk erase - < buyers.txt",
@@ -71,7 +72,8 @@ func listedBuyers(stdin io.Reader) (buyers []string, _ error) {
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\r' || r == '\n' }) {
 		buyer := strings.TrimSpace(strings.Trim(strings.TrimSpace(line), `"`))
 		if strings.Contains(buyer, "@") && strings.ContainsAny(buyer, ",;\t<") {
-			return nil, fmt.Errorf("buyer %d has more than an address on its line; give each one a line to itself", len(buyers)+1)
+			return nil, fmt.Errorf("buyer %d has more than an address on its line; give each one a line to itself",
+				len(buyers)+1)
 		}
 		if buyer != "" {
 			buyers = append(buyers, buyer)
@@ -89,10 +91,12 @@ func writeErased(out io.Writer, erased *types.Erased, buyers []string) {
 		fmt.Fprintf(out, "No stored order event has the buyer %q.\n", buyers[place])
 	}
 	if len(erased.NotInOrders) > 0 {
-		fmt.Fprintln(out, "If you expected some, give the id or address just as your shop has sent it, letter case included.")
+		fmt.Fprintln(out, "If you expected some, give the id or address just as your shop has sent it, "+
+			"letter case included.")
 	}
 	if len(erased.Sales) > 0 {
-		fmt.Fprintf(out, "Erased from %s: %s.\n", report.Count(len(erased.Sales), "flash sale"), strings.Join(erased.Sales, ", "))
+		fmt.Fprintf(out, "Erased from %s: %s.\n", report.Count(len(erased.Sales), "flash sale"),
+			strings.Join(erased.Sales, ", "))
 	}
 	if erased.Webhooks > 0 {
 		fmt.Fprintf(out, "Erased from %s.\n", report.Count(erased.Webhooks, "stored webhook"))

@@ -23,7 +23,8 @@ func newGenerateCommand() *cobra.Command {
 		Use:   "generate [flags] FOLDER",
 		Short: "Make up a shop's orders and catalog, of any size",
 		Long: "Writes orders.csv, catalog.csv and categories.csv for a made-up shop: a few products sell most,\n" +
-			"evenings are busy, and there are returns, repeated rows and bulk buyers.\nThe same flags always give the same files.",
+			"evenings are busy, and there are returns, repeated rows and bulk buyers.\nThe same flags always give " +
+			"the same files.",
 		Example: "  brisk generate shop --lines 1000000 --products 50000",
 		Args:    exactlyOneFolder,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -66,7 +67,9 @@ func exactlyOneFolder(_ *cobra.Command, args []string) error {
 }
 
 func writeShop(shop *generate.Shop, folder string, force bool, log io.Writer) error {
-	orders, products, categories := filepath.Join(folder, "orders.csv"), filepath.Join(folder, "catalog.csv"), filepath.Join(folder, "categories.csv")
+	orders := filepath.Join(folder, "orders.csv")
+	products := filepath.Join(folder, "catalog.csv")
+	categories := filepath.Join(folder, "categories.csv")
 	for _, path := range []string{orders, products, categories} {
 		if _, err := os.Lstat(path); err == nil && !force {
 			return fmt.Errorf("%s exists; name another folder, or pass --force to replace it", path)
@@ -75,7 +78,8 @@ func writeShop(shop *generate.Shop, folder string, force bool, log io.Writer) er
 	if err := os.MkdirAll(folder, 0o750); err != nil {
 		return err
 	}
-	err := errors.Join(writeFile(categories, shop.WriteCategories), writeFile(products, shop.WriteCatalog), writeFile(orders, shop.WriteOrders))
+	err := errors.Join(writeFile(categories, shop.WriteCategories), writeFile(products, shop.WriteCatalog),
+		writeFile(orders, shop.WriteOrders))
 	if err == nil {
 		fmt.Fprintf(log, "Wrote %s of %s. To rank them:\n  brisk rank %q --catalog %q --categories %q\n",
 			report.Count(shop.Lines, "order line"), report.Count(shop.Products, "product"), orders, products, categories)

@@ -35,7 +35,8 @@ func NewImportCommand() *cobra.Command {
 		Short: "Send order files and catalogs to a server",
 		Long: "Sends a server any files that brisk rank reads. It reads all the orders before it sends any,\n" +
 			"and tries again after a failure. Importing the same orders twice counts nothing twice.",
-		Example: "  brisk import orders.csv --catalog products.csv\n  BRISK_TOKEN=… brisk import exports/ --server https://brisk.shop.example",
+		Example: "  brisk import orders.csv --catalog products.csv\n  BRISK_TOKEN=… brisk import exports/ --server " +
+			"https://brisk.shop.example",
 		RunE: func(command *cobra.Command, args []string) error {
 			job.paths, job.stdin, job.log = args, command.InOrStdin(), newLog(command.ErrOrStderr(), job.quiet)
 			defer job.log.idle()
@@ -77,10 +78,15 @@ const startPatience = 3 * time.Second
 
 // reach finds the server and a token. One that is only now starting has yet to write its own.
 func (j *importJob) reach(command *cobra.Command) (err error) {
-	if j.client, err = Connect(command.Flags(), config.ScopeIngest); err != nil || j.client.Token != "" {
+	j.client, err = Connect(command.Flags(), config.ScopeIngest)
+	if err != nil || j.client.Token != "" {
 		return err
 	}
-	if err := j.client.Do(command.Context(), client.Call{Method: http.MethodGet, Path: "/healthz", RetryFor: min(j.patience, startPatience)}, &types.Health{}); err != nil {
+	if err := j.client.Do(command.Context(), client.Call{
+		Method:   http.MethodGet,
+		Path:     "/healthz",
+		RetryFor: min(j.patience, startPatience),
+	}, &types.Health{}); err != nil {
 		return badInput(err)
 	}
 	j.client, err = Connect(command.Flags(), config.ScopeIngest)
@@ -90,7 +96,8 @@ func (j *importJob) reach(command *cobra.Command) (err error) {
 func (j *importJob) run(ctx context.Context) error {
 	// An empty batch tries the address and the token before the files are read.
 	var receipt types.Receipt
-	if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), url.Values{}, min(j.patience, startPatience), &receipt); err != nil {
+	if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), url.Values{}, min(j.patience, startPatience),
+		&receipt); err != nil {
 		return err
 	}
 	var lastWarning time.Time
@@ -137,7 +144,11 @@ func (j *importJob) fill(outbox *client.Outbox, ranksRevenue bool) error {
 	for range parallel.Workers() {
 		sinks = append(sinks, outbox.NewSink())
 	}
-	options := orderfile.Options{KeepsAll: true, NeedsAmounts: ranksRevenue, Latest: order.TimeOf(time.Now().Add(ingest.MaxAhead))}
+	options := orderfile.Options{
+		KeepsAll:     true,
+		NeedsAmounts: ranksRevenue,
+		Latest:       order.TimeOf(time.Now().Add(ingest.MaxAhead)),
+	}
 	if err := j.readEvents(options, sinks); err != nil {
 		return fmt.Errorf("%w\nNothing was sent", err)
 	}
@@ -147,8 +158,17 @@ func (j *importJob) fill(outbox *client.Outbox, ranksRevenue bool) error {
 	return outbox.Flush()
 }
 
-func (j *importJob) sendBatch(ctx context.Context, batch *client.Body, query url.Values, patience time.Duration, receipt *types.Receipt) error {
-	call := client.Call{Method: http.MethodPost, Path: "/v1/events", Type: types.BatchType, Query: query, Body: batch, RetryFor: patience}
+func (j *importJob) sendBatch(
+	ctx context.Context, batch *client.Body, query url.Values, patience time.Duration, receipt *types.Receipt,
+) error {
+	call := client.Call{
+		Method:   http.MethodPost,
+		Path:     "/v1/events",
+		Type:     types.BatchType,
+		Query:    query,
+		Body:     batch,
+		RetryFor: patience,
+	}
 	if shop := j.shop.Address(); shop != "" {
 		call.Query.Set("shop", shop)
 	}
@@ -161,14 +181,20 @@ func (j *importJob) sendEvents(ctx context.Context, outbox *client.Outbox) error
 	}
 	var sent atomic.Int64
 	var receipt types.Receipt
-	accepted, batches := 0, outbox.Batches()
-	query := url.Values{"import": {j.id}, "import_file": {j.orderFiles()}, "import_events": {strconv.Itoa(outbox.Events())}}
+	accepted := 0
+	batches := outbox.Batches()
+	query := url.Values{
+		"import":        {j.id},
+		"import_file":   {j.orderFiles()},
+		"import_events": {strconv.Itoa(outbox.Events())},
+	}
 	for _, batch := range batches {
 		if j.log.stop == nil {
 			j.log.show("Sending", func() (int64, int64) { return sent.Load(), int64(len(batches)) })
 		}
 		if err := j.sendBatch(ctx, batch, query, j.patience, &receipt); err != nil {
-			return fmt.Errorf("%w\nThe server has %s of these. Run the command again to send the rest; nothing is counted twice", err, report.Count(accepted, "event"))
+			return fmt.Errorf("%w\nThe server has %s of these. Run the command again to send the rest; "+
+				"nothing is counted twice", err, report.Count(accepted, "event"))
 		}
 		accepted += receipt.Accepted
 		sent.Add(1)
@@ -210,7 +236,8 @@ func (j *importJob) tellOfLate(outbox *client.Outbox, last *types.Receipt, accep
 	if late == accepted && time.Since(now).Abs() < ingest.MaxAhead {
 		advice += ". To rank history as of its newest order, start the server with --clock events"
 	}
-	j.log.warn("%s: stored but not ranked, since the server ranks at %s and its horizon is %s; %s", report.Count(late, "late event"), last.Time, last.Horizon, advice)
+	j.log.warn("%s: stored but not ranked, since the server ranks at %s and its horizon is %s; %s",
+		report.Count(late, "late event"), last.Time, last.Horizon, advice)
 }
 
 func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []string, sheet string) error {
@@ -234,8 +261,12 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 	j.log.busy("Sending " + kind)
 	var reply types.CatalogReply
 	err = j.client.Do(ctx, client.Call{
-		Method: http.MethodPut, Path: "/v1/catalog/" + kind, Type: "application/octet-stream", Body: file.Stored(), RetryFor: j.patience,
-		Header: http.Header{types.OptionNamesHeader: {flags.Encode()}},
+		Method:   http.MethodPut,
+		Path:     "/v1/catalog/" + kind,
+		Type:     "application/octet-stream",
+		Body:     file.Stored(),
+		RetryFor: j.patience,
+		Header:   http.Header{types.OptionNamesHeader: {flags.Encode()}},
 		Query: url.Values{
 			"map": maps, "sheet": {sheet}, "timezone": {j.timezone}, "date_order": {string(j.reading.DateOrder)},
 			"encoding": {j.catalogEncoding}, "skip_bad_rows": {strconv.FormatBool(j.skipBadRows)},

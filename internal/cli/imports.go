@@ -44,7 +44,8 @@ func newUndoCommand() *cobra.Command {
 		return longPost("/v1/imports/"+url.PathEscape(args[0])+"/undo", request)
 	}, writeUndone)
 	command.Flags().BoolVar(&request.KeepCatalog, "keep-catalog", false, "take back only the orders")
-	command.Flags().BoolVar(&request.Force, "force", false, "go back to the earlier catalog even though that loses later patches")
+	command.Flags().BoolVar(&request.Force, "force", false,
+		"go back to the earlier catalog even though that loses later patches")
 	return command
 }
 
@@ -59,7 +60,9 @@ func writeImports(out io.Writer, list *types.Imports) {
 		if i.Catalog {
 			catalog = "yes"
 		}
-		rows = append(rows, []string{i.ID, i.SentAt, string(i.State), grouped(i.Events), catalog, strings.Join(i.Files, ", ")})
+		rows = append(rows, []string{
+			i.ID, i.SentAt, string(i.State), grouped(i.Events), catalog, strings.Join(i.Files, ", "),
+		})
 	}
 	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{"Import", "Sent", "State", ">Events", "Catalog", "Files"}, rows))
 }
@@ -79,7 +82,8 @@ func writeUndone(out io.Writer, undone *types.Undone) {
 	case undone.CatalogRestored:
 		fmt.Fprintln(out, "The catalog is as it was before the import.")
 	case undone.Import.Catalog && !undone.AlreadyUndone:
-		fmt.Fprintln(out, "The catalog stays as it is now. If it is wrong, send the right one with: brisk import --catalog FILE")
+		fmt.Fprintln(out, "The catalog stays as it is now. If it is wrong, "+
+			"send the right one with: brisk import --catalog FILE")
 	}
 	writeRun(out, &undone.Run)
 }

@@ -17,8 +17,9 @@ func newInitCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "init [flags] [FILE|-]",
 		Short: "Write a config file that explains every setting",
-		Long:  "Writes " + usualConfig + ", or the file named, with every setting of brisk serve explained and at its default.",
-		Args:  cobra.MaximumNArgs(1),
+		Long: "Writes " + usualConfig + ", or the file named, with every setting of brisk serve explained and " +
+			"at its default.",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			path := append(args, usualConfig)[0]
 			if path == "-" {

@@ -12,7 +12,9 @@ import (
 )
 
 // readFile opens a file, shows progress while read runs, and tells how it went.
-func (in *inputFiles) readFile(path, encoding string, spelling input.Spelling, read func(*source.File) (*input.Report, error)) error {
+func (in *inputFiles) readFile(
+	path, encoding string, spelling input.Spelling, read func(*source.File) (*input.Report, error),
+) error {
 	file, err := source.Open(path, in.stdin, encoding)
 	if err != nil {
 		return spelling.Err(err)
@@ -21,7 +23,9 @@ func (in *inputFiles) readFile(path, encoding string, spelling input.Spelling, r
 	return in.watch(file, spelling, read)
 }
 
-func (in *inputFiles) watch(file *source.File, spelling input.Spelling, read func(*source.File) (*input.Report, error)) error {
+func (in *inputFiles) watch(
+	file *source.File, spelling input.Spelling, read func(*source.File) (*input.Report, error),
+) error {
 	in.log.reading(file)
 	outcome, err := read(file)
 	if err != nil {
@@ -32,7 +36,9 @@ func (in *inputFiles) watch(file *source.File, spelling input.Spelling, read fun
 }
 
 // readWithAdvice reads a file. After a bad row it offers --skip-bad-rows only if that would hardly change the list.
-func readWithAdvice(read orderfile.Reader, file *source.File, options orderfile.Options, sinks []orderfile.Sink) (*input.Report, error) {
+func readWithAdvice(
+	read orderfile.Reader, file *source.File, options orderfile.Options, sinks []orderfile.Sink,
+) (*input.Report, error) {
 	outcome, err := read(file, options, sinks)
 	if bad, isBadRow := input.AsBadRow(err); !isBadRow || bad.Fatal {
 		return outcome, err
@@ -41,7 +47,8 @@ func readWithAdvice(read orderfile.Reader, file *source.File, options orderfile.
 	case rows.MayBeSkipped():
 		return nil, fmt.Errorf("%w. Correct the row, or pass --skip-bad-rows to leave such rows out", err)
 	case rows.Bad > 1:
-		return nil, fmt.Errorf("%w. At least %s have a fault, so check the columns and the export", err, report.Count(rows.Bad, "row"))
+		return nil, fmt.Errorf("%w. At least %s have a fault, so check the columns and the export", err,
+			report.Count(rows.Bad, "row"))
 	}
 	return nil, err
 }
@@ -49,7 +56,8 @@ func readWithAdvice(read orderfile.Reader, file *source.File, options orderfile.
 func (in *inputFiles) tellOfFile(outcome *input.Report, spelling input.Spelling) {
 	// An archive has thousands of files.
 	if outcome.Form == orderfile.ArchiveForm {
-		in.archiveFiles, in.archiveEvents = in.archiveFiles+1, in.archiveEvents+outcome.Rows
+		in.archiveFiles++
+		in.archiveEvents += outcome.Rows
 		return
 	}
 	in.log.info("%s: %s (%s)", outcome.Name, report.Count(outcome.Rows, "row"), outcome.Form)
@@ -74,7 +82,8 @@ func (in *inputFiles) readEvents(options orderfile.Options, sinks []orderfile.Si
 	}
 	in.tellOfSkipped(skipped)
 
-	options.Options, options.Shop = in.orderTable, &in.shop
+	options.Options = in.orderTable
+	options.Shop = &in.shop
 	for _, path := range paths {
 		err := in.readOrderPath(path, options, sinks)
 		switch inFolder := !slices.Contains(in.paths, path); {
@@ -90,13 +99,15 @@ func (in *inputFiles) readEvents(options orderfile.Options, sinks []orderfile.Si
 		}
 	}
 	if in.archiveFiles > 0 {
-		in.log.info("%s: %s in %s", orderfile.ArchiveForm, report.Count(in.archiveEvents, "event"), report.Count(in.archiveFiles, "file"))
+		in.log.info("%s: %s in %s", orderfile.ArchiveForm, report.Count(in.archiveEvents, "event"),
+			report.Count(in.archiveFiles, "file"))
 	}
 	if in.returns == "" {
 		return nil
 	}
 	return in.readFile(in.returns, in.encoding, returnsSpelling, func(file *source.File) (*input.Report, error) {
-		options.Options, options.SkipsLineCheck = in.returnsTable, false
+		options.Options = in.returnsTable
+		options.SkipsLineCheck = false
 		return readWithAdvice(orderfile.ReadReturns, file, options, sinks)
 	})
 }

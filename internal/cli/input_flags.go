@@ -51,20 +51,29 @@ func (in *inputFiles) defineFiles(flags *pflag.FlagSet) {
 
 func (in *inputFiles) defineReading(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&in.maps, "map", nil, "name a column of the orders, as `FIELD=COLUMN`; repeatable")
-	flags.StringArrayVar(&in.catalogMaps, "catalog-map", nil, "name a column of the catalog, as `FIELD=COLUMN`; repeatable")
-	flags.StringArrayVar(&in.categoriesMaps, "categories-map", nil, "name a column of the categories, as `FIELD=COLUMN`; repeatable")
-	flags.StringArrayVar(&in.returnsMaps, "returns-map", nil, "name a column of the returns, as `FIELD=COLUMN`; repeatable")
-	flags.StringArrayVar(&in.sets, "set", nil, "give every order row a value, as `FIELD=VALUE`, such as units=1; repeatable")
+	flags.StringArrayVar(&in.catalogMaps, "catalog-map", nil,
+		"name a column of the catalog, as `FIELD=COLUMN`; repeatable")
+	flags.StringArrayVar(&in.categoriesMaps, "categories-map", nil,
+		"name a column of the categories, as `FIELD=COLUMN`; repeatable")
+	flags.StringArrayVar(&in.returnsMaps, "returns-map", nil,
+		"name a column of the returns, as `FIELD=COLUMN`; repeatable")
+	flags.StringArrayVar(&in.sets, "set", nil,
+		"give every order row a value, as `FIELD=VALUE`, such as units=1; repeatable")
 	flags.StringArrayVar(&in.sheets, "sheet", nil, "the `NAME` of the workbook's sheet of orders; repeatable")
 	flags.StringVar(&in.catalogSheet, "catalog-sheet", "", "the `NAME` of the workbook's sheet of products")
 	flags.StringVar(&in.categoriesSheet, "categories-sheet", "", "the `NAME` of the workbook's sheet of categories")
 	flags.StringVar(&in.returnsSheet, "returns-sheet", "", "the `NAME` of the workbook's sheet of returns")
 	flags.StringVar(&in.timezone, "timezone", "UTC", "the `ZONE` of times written without one, such as Europe/Berlin")
-	flags.StringVar(&in.dateOrder, "date-order", "", "how to read 01/02/26: `dmy|mdy|ymd` (default: as the file's dates show)")
-	flags.StringVar(&in.decimalMark, "decimal-mark", "", "how to read 1,234 and 1.234: `point|comma` (default: as the file's numbers show)")
-	flags.StringVar(&in.encoding, "encoding", "", "the `NAME` of the encoding of text without a byte-order mark, such as windows-1252 (default: UTF-8)")
-	flags.StringVar(&in.catalogEncoding, "catalog-encoding", "", "the `NAME` of the encoding of the catalog and the categories (default: as --encoding)")
-	flags.BoolVar(&in.skipBadRows, "skip-bad-rows", false, "count and skip bad rows, where otherwise the first one ends the command")
+	flags.StringVar(&in.dateOrder, "date-order", "",
+		"how to read 01/02/26: `dmy|mdy|ymd` (default: as the file's dates show)")
+	flags.StringVar(&in.decimalMark, "decimal-mark", "",
+		"how to read 1,234 and 1.234: `point|comma` (default: as the file's numbers show)")
+	flags.StringVar(&in.encoding, "encoding", "",
+		"the `NAME` of the encoding of text without a byte-order mark, such as windows-1252 (default: UTF-8)")
+	flags.StringVar(&in.catalogEncoding, "catalog-encoding", "",
+		"the `NAME` of the encoding of the catalog and the categories (default: as --encoding)")
+	flags.BoolVar(&in.skipBadRows, "skip-bad-rows", false,
+		"count and skip bad rows, where otherwise the first one ends the command")
 	flags.BoolVarP(&in.quiet, "quiet", "q", false, "print only warnings and errors on standard error")
 }
 
@@ -81,7 +90,8 @@ func offerChoices(command *cobra.Command) {
 	for _, words := range []map[string][]string{choices, suggestions} {
 		for flag, values := range words {
 			if command.Flags().Lookup(flag) != nil {
-				cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+				cobra.CheckErr(command.RegisterFlagCompletionFunc(flag,
+					cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 			}
 		}
 	}
@@ -120,7 +130,8 @@ func (in *inputFiles) settleReading(flags *pflag.FlagSet) error {
 	}
 	zone, err := time.LoadLocation(in.timezone)
 	if err != nil {
-		return fmt.Errorf("--timezone: %q is not a time zone; write one such as Europe/Berlin, America/New_York or Local", in.timezone)
+		return fmt.Errorf("--timezone: %q is not a time zone; write one such as Europe/Berlin, America/New_York or Local",
+			in.timezone)
 	}
 	if err := source.CheckEncoding(in.encoding); err != nil {
 		return fmt.Errorf("--encoding: %w", err)
@@ -145,7 +156,9 @@ func (in *inputFiles) settleReading(flags *pflag.FlagSet) error {
 	return errors.Join(failures[:]...)
 }
 
-func (in *inputFiles) tableOptions(schema *table.Schema, mapFlag string, pairs []string, sheet string) (options input.Options, err error) {
+func (in *inputFiles) tableOptions(
+	schema *table.Schema, mapFlag string, pairs []string, sheet string,
+) (options input.Options, err error) {
 	options = in.reading
 	options.Sheet = sheet
 	options.Map, err = schema.Pairs(mapFlag, pairs)

@@ -58,7 +58,9 @@ func (in *inputFiles) tellOfSkipped(names []string) {
 }
 
 // eachOrderTable calls read with a file, or with each of its chosen sheets, or so with each table in a ZIP.
-func (in *inputFiles) eachOrderTable(file *source.File, options orderfile.Options, read func(*source.File, orderfile.Options) error) error {
+func (in *inputFiles) eachOrderTable(
+	file *source.File, options orderfile.Options, read func(*source.File, orderfile.Options) error,
+) error {
 	if file.Format == source.ZIP {
 		for index := range file.Tables() {
 			inner, err := file.Table(index, true)
@@ -106,7 +108,10 @@ func (in *inputFiles) checkLines() error {
 	in.log.busy("Looking for the cause of conflicts")
 	sinks := make([]orderfile.Sink, parallel.Workers())
 	for i := range sinks {
-		sinks[i] = orderfile.Sink{Event: func(*order.Event) error { return nil }, Product: func(*catalog.Row) error { return nil }}
+		sinks[i] = orderfile.Sink{
+			Event:   func(*order.Event) error { return nil },
+			Product: func(*catalog.Row) error { return nil },
+		}
 	}
 	for _, unchecked := range in.unchecked {
 		if err := in.checkFile(unchecked, sinks); err != nil {
@@ -119,7 +124,8 @@ func (in *inputFiles) checkLines() error {
 func (in *inputFiles) checkFile(unchecked uncheckedFile, sinks []orderfile.Sink) (err error) {
 	file := unchecked.kept
 	if file == nil {
-		if file, err = source.OpenFileOrZIP(unchecked.path, nil, in.encoding); err != nil {
+		file, err = source.OpenFileOrZIP(unchecked.path, nil, in.encoding)
+		if err != nil {
 			return err
 		}
 		defer file.Close()

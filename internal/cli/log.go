@@ -40,7 +40,8 @@ func terminalOf(out io.Writer) report.Terminal {
 }
 
 func (l *log) info(format string, args ...any) {
-	if l.idle(); !l.quiet {
+	l.idle()
+	if !l.quiet {
 		fmt.Fprintln(l.out, l.terminal.Faint(printable(fmt.Sprintf(format, args...))))
 	}
 }
@@ -71,10 +72,12 @@ func (l *log) reading(file *source.File) {
 func (l *log) busy(label string) { l.show(label, func() (int64, int64) { return 0, -1 }) }
 
 func (l *log) show(label string, progress func() (done, size int64)) {
-	if l.idle(); l.quiet || l.terminal.Width == 0 {
+	l.idle()
+	if l.quiet || l.terminal.Width == 0 {
 		return
 	}
-	stopping, stopped := make(chan struct{}), make(chan struct{})
+	stopping := make(chan struct{})
+	stopped := make(chan struct{})
 	l.stop = func() { close(stopping); <-stopped }
 	go func() {
 		defer close(stopped)

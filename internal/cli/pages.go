@@ -37,7 +37,8 @@ func newExportCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
 			address, err := url.Parse(server)
-			if err != nil || address.Scheme != "https" && address.Scheme != "http" || address.Host == "" || strings.ContainsAny(server, "@?#;, '") {
+			if err != nil || address.Scheme != "https" && address.Scheme != "http" || address.Host == "" ||
+				strings.ContainsAny(server, "@?#;, '") {
 				return errors.New("--server takes the URL at which shoppers reach Brisk, such as https://brisk.shop.example")
 			}
 			settings, err := loadSettings(command.Flags())
@@ -50,7 +51,9 @@ func newExportCommand() *cobra.Command {
 					return badInput(err)
 				}
 			}
-			fmt.Fprintln(command.ErrOrStderr(), printable("The waiting room is "+filepath.Join(args[1], "index.html")+". Serve it over HTTPS, from an origin that cors.origins allows."))
+			fmt.Fprintln(command.ErrOrStderr(),
+				printable("The waiting room is "+filepath.Join(args[1],
+					"index.html")+". Serve it over HTTPS, from an origin that cors.origins allows."))
 			return nil
 		},
 	}

@@ -113,7 +113,8 @@ func purchaseOf(rows *table.Rows, columns *table.Columns) (ledger.Purchase, erro
 	case isTotals || slices.Contains(unpaidStatuses, status):
 		return purchase, errNoPurchase
 	case columns.Has(statusField) && !slices.Contains(paidStatuses, status):
-		return purchase, fmt.Errorf("the status %q does not tell whether it is paid; write paid or unpaid", text(statusField))
+		return purchase, fmt.Errorf("the status %q does not tell whether it is paid; write paid or unpaid",
+			text(statusField))
 	case purchase.PaymentID == "":
 		return purchase, errors.New("it has no payment_id")
 	}

@@ -15,8 +15,10 @@ func newPurgeNamesCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "purge-names",
 		Short: "Make a server forget the product names that sales have supplied",
-		Long: "Takes the names that all sales so far have given their products out of every list, also of older runs, for good.\n" +
-			"Counts, categories and the catalog's names stay. Later sales, and orders that are sent again, name their products anew.",
+		Long: "Takes the names that all sales so far have given their products out of every list, " +
+			"also of older runs, for good.\n" +
+			"Counts, categories and the catalog's names stay. Later sales, and orders that are sent again, " +
+			"name their products anew.",
 		Args: cobra.NoArgs,
 	}
 	call := func([]string) client.Call {

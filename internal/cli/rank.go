@@ -141,7 +141,13 @@ func (j *rankJob) count(shard *count.Shard, request *rank.Request, needsFamilies
 }
 
 func (j *rankJob) request(shard *count.Shard) rank.Request {
-	request := rank.Request{Board: &j.rules, At: j.time, Region: j.region, WithMovers: j.kind == report.Movers, Exclude: map[string]bool{}}
+	request := rank.Request{
+		Board:      &j.rules,
+		At:         j.time,
+		Region:     j.region,
+		WithMovers: j.kind == report.Movers,
+		Exclude:    map[string]bool{},
+	}
 	if j.at == "" {
 		request.At = shard.Span().Newest
 	}
@@ -158,8 +164,10 @@ func rateAdvice(ranking *rank.Ranking, err error) error {
 	}
 	if mixed := (*rank.MixedCurrenciesError)(nil); errors.As(err, &mixed) {
 		return fmt.Errorf("%w. Say what each is worth, 1 for the one to rank in: %s", err, flags(mixed.Currencies))
-	} else if err == nil && len(ranking.Unrated) > 0 {
-		return fmt.Errorf("there is no rate for %s. Say what it is worth, 1 for the currency to rank in: %s", strings.Join(ranking.Unrated, ", "), flags(ranking.Unrated))
+	}
+	if err == nil && len(ranking.Unrated) > 0 {
+		return fmt.Errorf("there is no rate for %s. Say what it is worth, 1 for the currency to rank in: %s",
+			strings.Join(ranking.Unrated, ", "), flags(ranking.Unrated))
 	}
 	return err
 }
@@ -210,9 +218,11 @@ func findCategory(tree *catalog.Tree, text string) (catalog.Category, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return 0, fmt.Errorf("several categories are called %q; pass --category with one of the ids %s", text, describe(found))
+		return 0, fmt.Errorf("several categories are called %q; pass --category with one of the ids %s", text,
+			describe(found))
 	case tree.Len() == 1:
-		return 0, fmt.Errorf("there is no category %q, since the files name none; pass a --catalog, or name the order file's column with --map category=COLUMN", text)
+		return 0, fmt.Errorf("there is no category %q, since the files name none; "+
+			"pass a --catalog, or name the order file's column with --map category=COLUMN", text)
 	}
 	return 0, fmt.Errorf("there is no category %q; there are %s", text, describe(tree.Outline()))
 }

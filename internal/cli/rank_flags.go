@@ -27,17 +27,52 @@ type rankFlags struct {
 var ruleFlags = []struct{ flag, rule, value, usage string }{
 	{flag: "window", rule: "window", value: "all", usage: "the `SPAN` to look back: all, or such as 24h or 7d"},
 	{flag: "metric", rule: "metric", value: "units", usage: "what to rank by: `units|revenue|orders`"},
-	{flag: "decay", rule: "decay", value: "1", usage: "the `SHARE` of its weight that a sale keeps each hour, such as 0.9"},
-	{flag: "buyer-cap", rule: "buyer_cap", value: "0", usage: "count at most `N` units a buyer, product and day; 0 is off"},
+	{
+		flag:  "decay",
+		rule:  "decay",
+		value: "1",
+		usage: "the `SHARE` of its weight that a sale keeps each hour, such as 0.9",
+	},
+	{
+		flag:  "buyer-cap",
+		rule:  "buyer_cap",
+		value: "0",
+		usage: "count at most `N` units a buyer, product and day; 0 is off",
+	},
 	{flag: "min-buyers", rule: "min_buyers", value: "1", usage: "rank only products with `N` or more buyers"},
 	{flag: "bucket", rule: "bucket", value: "1h", usage: "the step of the window and of decay: `5m|15m|30m|1h`"},
-	{flag: "fallback-window", rule: "fallback.window", value: "", usage: "rank a category with few sales over this longer `SPAN`, or a list of them such as 7d,30d"},
-	{flag: "fallback-below-top", rule: "fallback.below_top_units", value: "", usage: "a category also has few sales until one of its products has `N` units"},
-	{flag: "fallback-below", rule: "fallback.below_units", value: "", usage: "a category has few sales below `N` units (50 with --fallback-window)"},
-	{flag: "region-fallback", rule: "region_fallback", value: "", usage: "with --region, show the global list where a category has below `N` units"},
+	{
+		flag:  "fallback-window",
+		rule:  "fallback.window",
+		value: "",
+		usage: "rank a category with few sales over this longer `SPAN`, or a list of them such as 7d,30d",
+	},
+	{
+		flag:  "fallback-below-top",
+		rule:  "fallback.below_top_units",
+		value: "",
+		usage: "a category also has few sales until one of its products has `N` units",
+	},
+	{
+		flag:  "fallback-below",
+		rule:  "fallback.below_units",
+		value: "",
+		usage: "a category has few sales below `N` units (50 with --fallback-window)",
+	},
+	{
+		flag:  "region-fallback",
+		rule:  "region_fallback",
+		value: "",
+		usage: "with --region, show the global list where a category has below `N` units",
+	},
 	{flag: "movers-min-units", rule: "movers_min_units", value: "10", usage: "a mover needs `N` units"},
 	{flag: "in-stock-only", rule: "in_stock_only", value: "", usage: "leave out what the catalog marks out of stock"},
-	{flag: "paid-only", rule: "paid_only", value: "", usage: "also leave out orders whose payment is still due, such as cash on delivery"},
+	{
+		flag:  "paid-only",
+		rule:  "paid_only",
+		value: "",
+		usage: "also leave out orders whose payment is still due, such as cash on delivery",
+	},
 }
 
 func (j *rankJob) define(command *cobra.Command) {
@@ -165,5 +200,6 @@ func parseTime(text string, zone *time.Location, dateOrder cell.DateOrder) (orde
 	if at := order.Time(ms); err == nil && at >= 0 && at <= order.MaxTime {
 		return at, nil
 	}
-	return 0, fmt.Errorf("%q is not a time from 1970 to 2199 with one reading; write one such as 2026-10-31T14:05:00Z", text)
+	return 0, fmt.Errorf("%q is not a time from 1970 to 2199 with one reading; write one such as 2026-10-31T14:05:00Z",
+		text)
 }

@@ -16,10 +16,11 @@ func (j *rankJob) readCategories() (tree *catalog.Tree, err error) {
 	if j.categories == "" {
 		return catalog.NewTree(), nil
 	}
-	err = j.readFile(j.categories, j.catalogEncoding, categoriesSpelling, func(file *source.File) (outcome *input.Report, err error) {
-		tree, outcome, err = catalogfile.ReadCategories(file, j.categoriesTable)
-		return outcome, err
-	})
+	err = j.readFile(j.categories, j.catalogEncoding, categoriesSpelling,
+		func(file *source.File) (outcome *input.Report, err error) {
+			tree, outcome, err = catalogfile.ReadCategories(file, j.categoriesTable)
+			return outcome, err
+		})
 	return tree, err
 }
 
@@ -37,7 +38,11 @@ func (j *rankJob) openCatalog() (c openedCatalog, err error) {
 	if err != nil {
 		return c, catalogSpelling.Err(err)
 	}
-	options := catalogfile.Options{Options: j.catalogTable, NeedsStock: j.rules.InStockOnly, NeedsReleases: j.kind == report.New}
+	options := catalogfile.Options{
+		Options:       j.catalogTable,
+		NeedsStock:    j.rules.InStockOnly,
+		NeedsReleases: j.kind == report.New,
+	}
 	c.products, err = catalogfile.OpenProducts(c.file, options)
 	if err != nil {
 		c.file.Close()

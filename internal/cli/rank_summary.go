@@ -36,10 +36,12 @@ func (j *rankJob) logEvents(shard *count.Shard, request *rank.Request, partial *
 		j.log.info("Left out: %s", strings.Join(ignored, ", "))
 	}
 	if n := partial.Stats.Conflicts; n > 0 {
-		j.log.warn("%s: the same order, product and line id with other values; the earliest, then the one with fewer units, counts", report.Count(n, "conflict"))
+		j.log.warn("%s: the same order, product and line id with other values; "+
+			"the earliest, then the one with fewer units, counts", report.Count(n, "conflict"))
 	}
 	if n := partial.Stats.Unmatched; n > 0 {
-		j.log.warn("%s had no effect, for want of a sale with the same order and product; a refund with an order id of its own must be a sale with negative units", report.Count(n, "return"))
+		j.log.warn("%s had no effect, for want of a sale with the same order and product; "+
+			"a refund with an order id of its own must be a sale with negative units", report.Count(n, "return"))
 	}
 	if n := partial.Stats.StrayCancels; n > 0 {
 		j.log.warn("%s of a whole order had no effect, since no sale has that order id", report.Count(n, "cancel"))
@@ -57,7 +59,9 @@ func (j *rankJob) logEvents(shard *count.Shard, request *rank.Request, partial *
 // hasSold returns a test of whether any line has a product id, or that SKU.
 func hasSold(shard *count.Shard) func(id string) bool {
 	return func(id string) bool {
-		return shard.Has(id) || slices.ContainsFunc(shard.LineKeys(), func(key string) bool { return order.LabelOf(key) == id })
+		return shard.Has(id) || slices.ContainsFunc(shard.LineKeys(), func(key string) bool {
+			return order.LabelOf(key) == id
+		})
 	}
 }
 
@@ -77,8 +81,12 @@ func (j *rankJob) logProducts(ranking *rank.Ranking) {
 	breakdown := ranking.Overall().Breakdown()
 	var kept counts
 	for reason, words := range [...]string{
-		rank.Excluded: "excluded", rank.Hidden: "hidden", rank.OutOfStock: "out of stock", rank.NoUnits: "with no units left",
-		rank.NegativeScore: "with a negative score", rank.FewBuyers: "with too few buyers",
+		rank.Excluded:      "excluded",
+		rank.Hidden:        "hidden",
+		rank.OutOfStock:    "out of stock",
+		rank.NoUnits:       "with no units left",
+		rank.NegativeScore: "with a negative score",
+		rank.FewBuyers:     "with too few buyers",
 	} {
 		if words != "" {
 			kept.add(int64(breakdown.ByReason[reason]), "product", words)
@@ -90,10 +98,12 @@ func (j *rankJob) logProducts(ranking *rank.Ranking) {
 	}
 	j.log.info("%s", summary)
 	if breakdown == (rank.Breakdown{}) && j.rules.Reach() != board.All {
-		j.log.warn("no sale counts in the %s up to %s; move the window with --at, or widen it with --window", j.rules.Reach(), ranking.At)
+		j.log.warn("no sale counts in the %s up to %s; move the window with --at, or widen it with --window",
+			j.rules.Reach(), ranking.At)
 	}
 	if j.catalog != "" && breakdown.Unlisted > 0 {
-		j.log.warn("the catalog lacks %s, ranked only in \"all\" (the best is %q)", report.Count(breakdown.Unlisted, "product"), breakdown.TopUnlisted)
+		j.log.warn("the catalog lacks %s, ranked only in \"all\" (the best is %q)",
+			report.Count(breakdown.Unlisted, "product"), breakdown.TopUnlisted)
 	}
 	for _, id := range j.unsold {
 		if ranking.Overall().Find(id) == nil {

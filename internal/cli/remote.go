@@ -42,11 +42,13 @@ func Connect(flags *pflag.FlagSet, scope config.Scope) (*client.Client, error) {
 		server = "http://" + server
 	}
 	parsed, err := url.Parse(server)
-	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" ||
+		parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return nil, errors.New("--server takes a URL such as https://brisk.shop.example, without a password or a query")
 	}
 
-	tokens := append([]string{flags.Lookup("token").Value.String(), os.Getenv("BRISK_TOKEN")}, settings.API.Tokens[config.ScopeAdmin]...)
+	tokens := append([]string{flags.Lookup("token").Value.String(), os.Getenv("BRISK_TOKEN")},
+		settings.API.Tokens[config.ScopeAdmin]...)
 	token := cmp.Or(tokens...)
 	// The data folder's token is for the server that uses the folder, and goes to no other machine unasked.
 	isLocal := server == own || parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
@@ -54,14 +56,16 @@ func Connect(flags *pflag.FlagSet, scope config.Scope) (*client.Client, error) {
 		token, err = datadir.AdminToken.Read(settings.Data)
 	}
 	if lesser := settings.API.Tokens[scope]; token == "" && len(lesser) > 0 {
-		token, err = lesser[0], nil
+		token = lesser[0]
+		err = nil
 	}
 	return &client.Client{Server: server, Token: strings.TrimSpace(token)}, badInput(err)
 }
 
 // remoteError words a call's failure for the command line.
 func remoteError(err error) error {
-	if problem := (*types.Problem)(nil); errors.As(err, &problem) && (problem.Status == http.StatusUnauthorized || problem.Status == http.StatusForbidden) && !strings.Contains(problem.Code, "pass") {
+	if problem := (*types.Problem)(nil); errors.As(err, &problem) && (problem.Status == http.StatusUnauthorized ||
+		problem.Status == http.StatusForbidden) && !strings.Contains(problem.Code, "pass") {
 		reason := strings.Replace(problem.Detail, "the header Authorization: Bearer TOKEN, with ", "", 1)
 		err = fmt.Errorf("the server refuses: %s. Set BRISK_TOKEN, or name the server's data folder with --data", reason)
 	}
@@ -69,7 +73,9 @@ func remoteError(err error) error {
 }
 
 // callCommand makes a command of one call, and of what shows its reply.
-func callCommand[Reply any](command *cobra.Command, call func(args []string) client.Call, write func(io.Writer, *Reply)) *cobra.Command {
+func callCommand[Reply any](
+	command *cobra.Command, call func(args []string) client.Call, write func(io.Writer, *Reply),
+) *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) error { return callAndShow(command, call(args), write) }
 	return command
 }

@@ -14,7 +14,8 @@ func newReplaceKeyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "replace-key [flags] buyer-key|signing-key",
 		Short: "Let a data folder go on without a key that is lost for good",
-		Long: "A server does not start if one of its data folder's keys is missing or has changed. First look for the key in a backup.\n" +
+		Long: "A server does not start if one of its data folder's keys is missing or has changed. " +
+			"First look for the key in a backup.\n" +
 			"Failing that, this makes the folder go on with the key that is in the file now, or else with a new one.",
 		Example: "  brisk replace-key --data /var/lib/brisk buyer-key",
 		Args: func(_ *cobra.Command, args []string) error {

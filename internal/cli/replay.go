@@ -46,17 +46,22 @@ func newReplayCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "replay [flags] FOLDER",
 		Short: "Send the catalog and the events of a data folder to another server",
-		Long: "Reads a backup, a data folder whose server has stopped, or a copy of a cluster's object storage, and sends its catalog,\n" +
-			"what shops' webhooks have said of products, and every event. A repeat changes nothing, so it can be run again.\n" +
-			"A new server gets the folder's buyer-key too, and one that must keep another is refused. Flash sales are not sent.",
+		Long: "Reads a backup, a data folder whose server has stopped, or a copy of a cluster's object storage, " +
+			"and sends its catalog,\n" +
+			"what shops' webhooks have said of products, and every event. " +
+			"A repeat changes nothing, so it can be run again.\n" +
+			"A new server gets the folder's buyer-key too, and one that must keep another is refused. " +
+			"Flash sales are not sent.",
 		Example: "  brisk replay /backups/brisk-monday --server https://cluster.shop.example",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			r.folder, r.out = args[0], command.ErrOrStderr()
-			if r.server, err = Connect(command.Flags(), config.ScopeIngest); err != nil {
+			r.server, err = Connect(command.Flags(), config.ScopeIngest)
+			if err != nil {
 				return err
 			}
-			if r.source, err = datadir.OpenSource(command.Context(), r.folder); err != nil {
+			r.source, err = datadir.OpenSource(command.Context(), r.folder)
+			if err != nil {
 				return badInput(err)
 			}
 			err = r.run(command.Context())
@@ -65,7 +70,8 @@ func newReplayCommand() *cobra.Command {
 	}
 	defineRemote(command.Flags())
 	command.Flags().BoolVar(&r.skipsCatalog, "no-catalog", false, "leave the catalog out")
-	command.Flags().BoolVar(&r.ignoresKeys, "ignore-buyer-key", false, "let the server keep its own buyer-key, though flags on hashed buyers then miss their new orders")
+	command.Flags().BoolVar(&r.ignoresKeys, "ignore-buyer-key", false,
+		"let the server keep its own buyer-key, though flags on hashed buyers then miss their new orders")
 	return command
 }
 
@@ -78,7 +84,8 @@ func (r *replay) run(ctx context.Context) error {
 	}
 	if !r.skipsCatalog {
 		if err := r.sendCatalog(ctx); err != nil {
-			return fmt.Errorf("no event was sent, since the catalog was not: %w. To send only the events, pass --no-catalog", err)
+			return fmt.Errorf("no event was sent, since the catalog was not: %w. To send only the events, pass --no-catalog",
+				err)
 		}
 	}
 	losses, err := r.source.EachBatch(ctx, func(batch *storage.Batch) error { return r.add(ctx, batch) })
@@ -103,7 +110,11 @@ func (r *replay) carryBuyerKey(ctx context.Context) error {
 		return err
 	}
 	var theirs types.BuyerKey
-	err = r.server.Do(ctx, client.Call{Method: http.MethodGet, Path: types.BuyerKeyPath, RetryFor: replayPatience}, &theirs)
+	err = r.server.Do(ctx, client.Call{
+		Method:   http.MethodGet,
+		Path:     types.BuyerKeyPath,
+		RetryFor: replayPatience,
+	}, &theirs)
 	if err != nil {
 		return remoteError(err)
 	}
@@ -122,7 +133,8 @@ func (r *replay) carryBuyerKey(ctx context.Context) error {
 	if problem, is := errors.AsType[*types.Problem](err); is && problem.Code == string(refusal.BuyerKeyInUse) {
 		return refuseReplay(fmt.Sprintf("%s. Replay into a new server, "+
 			"or start a new cluster's first server on a data folder with a copy of %s", problem.Detail, path))
-	} else if err != nil {
+	}
+	if err != nil {
 		return remoteError(err)
 	}
 	fmt.Fprintln(r.out, "Gave the server the folder's buyer-key.")
@@ -199,7 +211,11 @@ func (r *replay) sendPast(ctx context.Context, size int) error {
 	}
 	var receipt types.Receipt
 	err := r.server.Do(ctx, client.Call{
-		Method: http.MethodPost, Path: "/v1/events", Type: types.BatchType, Body: client.Bytes(r.unsent.Bytes()), RetryFor: replayPatience,
+		Method:   http.MethodPost,
+		Path:     "/v1/events",
+		Type:     types.BatchType,
+		Body:     client.Bytes(r.unsent.Bytes()),
+		RetryFor: replayPatience,
 	}, &receipt)
 	r.unsent = order.Batch{}
 	r.accepted += receipt.Accepted

@@ -51,9 +51,12 @@ func NewRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newDemoCommand(), newRankCommand(), newPagesCommand(), newServeCommand(), newInitCommand(), NewImportCommand(), newRunsCommand(), newSaleCommand(),
-		newArchiveCommand(), newAuditCommand(), newRebuildCommand(), newTrendingCommand(), newBackupCommand(), newRestoreCommand(), newReplayCommand(), newDoctorCommand(), newGenerateCommand())
-	root.AddCommand(newPurgeNamesCommand(), newImportsCommand(), newEraseCommand(), newReplaceKeyCommand(), newDeadLettersCommand())
+	root.AddCommand(newDemoCommand(), newRankCommand(), newPagesCommand(), newServeCommand(), newInitCommand(),
+		NewImportCommand(), newRunsCommand(), newSaleCommand(),
+		newArchiveCommand(), newAuditCommand(), newRebuildCommand(), newTrendingCommand(), newBackupCommand(),
+		newRestoreCommand(), newReplayCommand(), newDoctorCommand(), newGenerateCommand())
+	root.AddCommand(newPurgeNamesCommand(), newImportsCommand(), newEraseCommand(), newReplaceKeyCommand(),
+		newDeadLettersCommand())
 	return root
 }
 

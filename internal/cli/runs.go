@@ -33,13 +33,21 @@ func newRunsCommand() *cobra.Command {
 	post := func(path string) client.Call { return client.Call{Method: http.MethodPost, Path: path} }
 	list := callCommand(&cobra.Command{Use: "list", Short: "List the kept runs, newest first", Args: cobra.NoArgs},
 		func([]string) client.Call { return client.Call{Method: http.MethodGet, Path: "/v1/runs"} }, writeRuns)
-	publish := callCommand(&cobra.Command{Use: "publish RUN", Short: "Make a kept run live and pin it, to roll back or to override a hold", Args: cobra.ExactArgs(1)},
+	publish := callCommand(&cobra.Command{
+		Use:   "publish RUN",
+		Short: "Make a kept run live and pin it, to roll back or to override a hold",
+		Args:  cobra.ExactArgs(1),
+	},
 		func(args []string) client.Call { return post("/v1/runs/" + url.PathEscape(args[0]) + "/publish") }, writeRun)
 	resume := callCommand(&cobra.Command{Use: "resume", Short: "Lift the pin, and make a run", Args: cobra.NoArgs},
 		func([]string) client.Call { return post("/v1/runs/resume") }, writeRun)
 
 	var force bool
-	now := callCommand(&cobra.Command{Use: "now", Short: "Make a run of all accepted events", Args: cobra.NoArgs}, func([]string) client.Call {
+	now := callCommand(&cobra.Command{
+		Use:   "now",
+		Short: "Make a run of all accepted events",
+		Args:  cobra.NoArgs,
+	}, func([]string) client.Call {
 		return client.JSON(http.MethodPost, "/v1/runs", types.RunRequest{Force: force})
 	}, writeRun)
 	now.Flags().BoolVar(&force, "force", false, "pass the shift check, and lift a pin")
@@ -54,10 +62,12 @@ func newDiffCommand() *cobra.Command {
 	command := callCommand(&cobra.Command{
 		Use:   "diff [[OLD] RUN]",
 		Short: "Show how a top list differs between two runs",
-		Long:  "Compares RUN, or else the newest run, with OLD, or else the live run. The live run is compared with the one published before it.",
-		Args:  cobra.MaximumNArgs(2),
+		Long: "Compares RUN, or else the newest run, with OLD, or else the live run. " +
+			"The live run is compared with the one published before it.",
+		Args: cobra.MaximumNArgs(2),
 	}, func(args []string) client.Call {
-		id, query := types.NewestRun, url.Values{"category": {category}, "board": {board}, "region": {region}, "limit": {strconv.Itoa(top)}}
+		id := types.NewestRun
+		query := url.Values{"category": {category}, "board": {board}, "region": {region}, "limit": {strconv.Itoa(top)}}
 		if len(args) > 0 {
 			id = args[len(args)-1]
 		}
@@ -124,7 +134,8 @@ func writeRun(out io.Writer, r *types.Run) { fmt.Fprintln(out, printable(describ
 func writeRuns(out io.Writer, list *types.Runs) {
 	var rows [][]string
 	for _, r := range list.Runs {
-		state, products := string(r.State), []string{}
+		state := string(r.State)
+		products := []string{}
 		if r.Live {
 			state = "live"
 		}
@@ -144,9 +155,13 @@ func writeRuns(out io.Writer, list *types.Runs) {
 			state += ", partial"
 		}
 		when := strings.Replace(r.ComputedAt, "T", " ", 1)
-		rows = append(rows, []string{r.RunID, state, when[:min(len(when), len("2006-01-02 15:04:05"))], strings.Join(products, ", "), details(run.Failed(r.Checks))})
+		rows = append(rows, []string{
+			r.RunID, state, when[:min(len(when), len("2006-01-02 15:04:05"))], strings.Join(products, ", "),
+			details(run.Failed(r.Checks)),
+		})
 	}
-	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{"Run", "State", "Ranked at (UTC)", "Products", "Failed checks"}, rows))
+	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{"Run", "State", "Ranked at (UTC)", "Products", "Failed checks"},
+		rows))
 }
 
 func writeDiff(out io.Writer, diff *types.Diff) {
@@ -166,6 +181,7 @@ func writeDiff(out io.Writer, diff *types.Diff) {
 		}
 		rows = append(rows, []string{rank(item.Rank), rank(item.OldRank), change, item.ProductID, item.Name})
 	}
-	fmt.Fprintln(out, printable(fmt.Sprintf("From run %s to run %s, board %q, category %q: %d left the top\n", diff.Against, diff.RunID, diff.Board, diff.CategoryID, len(diff.Left))))
+	fmt.Fprintln(out, printable(fmt.Sprintf("From run %s to run %s, board %q, category %q: %d left the top\n",
+		diff.Against, diff.RunID, diff.Board, diff.CategoryID, len(diff.Left))))
 	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{">Now", ">Was", ">Change", "Id", "Product"}, rows))
 }

@@ -26,7 +26,8 @@ func newInputsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "inputs [flags] [RUN]",
 		Short: "Write what a batch job needs to count a run",
-		Long: "Writes the time, log positions, rules and catalog of RUN, or else of the live run, to standard output as JSON Lines.\n" +
+		Long: "Writes the time, log positions, rules and catalog of RUN, or else of the live run, " +
+			"to standard output as JSON Lines.\n" +
 			"The server first archives the run's events, and keeps the run for the job's result.",
 		Example: "  brisk runs inputs > inputs.jsonl\n  brisk runs inputs --now > inputs.jsonl",
 		Args:    cobra.MaximumNArgs(1),
@@ -40,7 +41,8 @@ func newInputsCommand() *cobra.Command {
 			}
 			if now {
 				var draft types.Run
-				if err := server.Do(command.Context(), client.JSON(http.MethodPost, "/v1/runs", types.RunRequest{Draft: true}), &draft); err != nil {
+				if err := server.Do(command.Context(), client.JSON(http.MethodPost, "/v1/runs", types.RunRequest{Draft: true}),
+					&draft); err != nil {
 					return remoteError(err)
 				}
 				args = []string{draft.RunID}
@@ -68,7 +70,9 @@ func newLoadCommand() *cobra.Command {
 	return command
 }
 
-func sendJobOutput[Reply any](command *cobra.Command, folder string, call client.Call, write func(io.Writer, *Reply)) error {
+func sendJobOutput[Reply any](
+	command *cobra.Command, folder string, call client.Call, write func(io.Writer, *Reply),
+) error {
 	var body source.Spool
 	defer body.Close() //nolint:errcheck // only a copy
 	for _, part := range batchjob.Folders {
@@ -96,7 +100,8 @@ func copyText(to io.Writer, path string) error {
 	file, err := source.Open(path, nil, "")
 	if errors.Is(err, source.ErrEmpty) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer file.Close()

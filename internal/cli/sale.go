@@ -30,7 +30,8 @@ func newSaleCommand() *cobra.Command {
 		Short: "Create, watch, steer, rehearse and check flash sales",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("say what to do: create, set, list, status, pause, resume, restock, record, close, delete, invite, verify or rehearse")
+			return errors.New("say what to do: create, set, list, status, pause, resume, restock, record, close, delete, " +
+				"invite, verify or rehearse")
 		},
 	}
 	defineRemote(command.PersistentFlags())
@@ -46,13 +47,19 @@ func newSaleCommand() *cobra.Command {
 	}
 	var resuming types.Resuming
 	resume := steer("resume", "End a pause", &resuming)
-	resume.Flags().BoolVar(&resuming.Recount, "recount", false, "set the counters from the holds, after the audit has found a difference")
+	resume.Flags().BoolVar(&resuming.Recount, "recount", false,
+		"set the counters from the holds, after the audit has found a difference")
 	resume.Flags().BoolVar(&resuming.Reconciled, "reconciled", false,
 		"after a restore: all that was paid since the backup is recorded, or taken from the stock")
 
 	var force bool
-	remove := callCommand(ofSale("delete", "Delete a sale that is over, with all its data"), func(args []string) client.Call {
-		return client.Call{Method: http.MethodDelete, Path: salePath(args[0], ""), Query: url.Values{"force": {strconv.FormatBool(force)}}}
+	remove := callCommand(ofSale("delete",
+		"Delete a sale that is over, with all its data"), func(args []string) client.Call {
+		return client.Call{
+			Method: http.MethodDelete,
+			Path:   salePath(args[0], ""),
+			Query:  url.Values{"force": {strconv.FormatBool(force)}},
+		}
 	}, func(out io.Writer, _ *types.Health) { fmt.Fprintln(out, "The sale is deleted.") })
 	remove.Flags().BoolVar(&force, "force", false,
 		"delete it even though payments were to be given back, or it cannot be read")
@@ -62,8 +69,11 @@ func newSaleCommand() *cobra.Command {
 		callCommand(&cobra.Command{Use: "list", Short: "List the sales", Args: cobra.NoArgs},
 			func([]string) client.Call { return client.JSON(http.MethodGet, "/v1/sales", nil) }, writeSales),
 		callCommand(ofSale("status", "Show a sale's stock, line, refusals and audit"),
-			func(args []string) client.Call { return client.JSON(http.MethodGet, salePath(args[0], "/audit"), nil) }, writeAudit),
-		steer("pause", "Stop giving holds, and stop the time of open ones", nil), resume, newRestockCommand(), newRecordCommand(),
+			func(args []string) client.Call {
+				return client.JSON(http.MethodGet, salePath(args[0], "/audit"), nil)
+			}, writeAudit),
+		steer("pause", "Stop giving holds, and stop the time of open ones", nil), resume, newRestockCommand(),
+		newRecordCommand(),
 		steer("close", "End entry and allocation for good; open holds run their course", nil),
 		remove, newInviteCommand(), newVerifyCommand(), newRehearseCommand(),
 	)
@@ -74,9 +84,15 @@ func newRestockCommand() *cobra.Command {
 	var change operator.Restocking
 	var add, total int32
 	var command *cobra.Command
-	command = callCommand(&cobra.Command{Use: "restock ID", Short: "Add units to an item, or take free ones away", Args: cobra.ExactArgs(1)}, func(args []string) client.Call {
-		if change.Quantity = &add; command.Flags().Changed("total") {
-			change.Quantity, change.Total = nil, &total
+	command = callCommand(&cobra.Command{
+		Use:   "restock ID",
+		Short: "Add units to an item, or take free ones away",
+		Args:  cobra.ExactArgs(1),
+	}, func(args []string) client.Call {
+		change.Quantity = &add
+		if command.Flags().Changed("total") {
+			change.Quantity = nil
+			change.Total = &total
 		}
 		return client.JSON(http.MethodPost, salePath(args[0], "/restock"), change)
 	}, writeStatus)
@@ -96,7 +112,8 @@ func (f decimalFlag) String() string { return strconv.Itoa(int(*f.value)) }
 
 func (f decimalFlag) Set(text string) error {
 	number, err := strconv.ParseInt(text, 10, 32)
-	if *f.value = int32(number); err != nil {
+	*f.value = int32(number)
+	if err != nil {
 		return errors.New("write a whole number in digits alone")
 	}
 	return nil
@@ -113,7 +130,8 @@ func writeStatus(out io.Writer, status *live.Status) {
 	for _, item := range status.Items {
 		available += item.Available
 	}
-	fmt.Fprintln(out, printable(fmt.Sprintf("Sale %s is %s, with %s available.", status.ID, spaced(status.State), report.Count(available, "unit"))))
+	fmt.Fprintln(out, printable(fmt.Sprintf("Sale %s is %s, with %s available.", status.ID, spaced(status.State),
+		report.Count(available, "unit"))))
 }
 
 func spaced[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
@@ -137,21 +155,30 @@ func writeSales(out io.Writer, list *types.Sales) {
 		}
 		var stock, held, sold int
 		for _, item := range a.Items {
-			stock, held, sold = stock+item.Stock, held+item.Held, sold+item.Sold
+			stock += item.Stock
+			held += item.Held
+			sold += item.Sold
 		}
-		rows = append(rows, []string{a.ID, spaced(a.State), inUTC(a.OpensAt), grouped(a.Entries), grouped(stock), grouped(held), grouped(sold), a.Name})
+		rows = append(rows, []string{
+			a.ID, spaced(a.State), inUTC(a.OpensAt), grouped(a.Entries), grouped(stock), grouped(held), grouped(sold), a.Name,
+		})
 	}
-	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{"Sale", "State", "Opens (UTC)", ">Entries", ">Stock", ">Held", ">Sold", "Name"}, rows))
+	fmt.Fprintf(out, "%s", terminalOf(out).Grid([]string{
+		"Sale", "State", "Opens (UTC)", ">Entries", ">Stock", ">Held", ">Sold", "Name",
+	}, rows))
 	for _, remark := range remarks {
 		fmt.Fprintln(out, printable(remark))
 	}
 }
 
 func writeAudit(out io.Writer, a *audit.Audit) {
-	fmt.Fprintln(out, printable(fmt.Sprintf("Sale %s is %s. Opening: %s UTC. Passes: %s. Entries: %s.\n", a.ID, spaced(a.State), inUTC(a.OpensAt), grouped(a.Passes), grouped(a.Entries))))
+	fmt.Fprintln(out, printable(fmt.Sprintf("Sale %s is %s. Opening: %s UTC. Passes: %s. Entries: %s.\n", a.ID,
+		spaced(a.State), inUTC(a.OpensAt), grouped(a.Passes), grouped(a.Entries))))
 	var rows [][]string
 	for _, item := range a.Items {
-		rows = append(rows, []string{item.SKU, grouped(item.Stock), grouped(item.Available), grouped(item.Held), grouped(item.Sold)})
+		rows = append(rows, []string{
+			item.SKU, grouped(item.Stock), grouped(item.Available), grouped(item.Held), grouped(item.Sold),
+		})
 	}
 	fmt.Fprintln(out, terminalOf(out).Grid([]string{"SKU", ">Stock", ">Available", ">Held", ">Sold"}, rows))
 	var refusals []string
@@ -163,7 +190,11 @@ func writeAudit(out io.Writer, a *audit.Audit) {
 		text    string
 	}{
 		{len(refusals) > 0, "Refusals: " + strings.Join(refusals, ", ")},
-		{a.RefundsRequired > 0, fmt.Sprintf("Payments that got no unit: %s. GET %s lists them.", grouped(a.RefundsRequired), salePath(a.ID, "/refused-payments"))},
+		{
+			a.RefundsRequired > 0,
+			fmt.Sprintf("Payments that got no unit: %s. GET %s lists them.", grouped(a.RefundsRequired),
+				salePath(a.ID, "/refused-payments")),
+		},
 		{a.IsErased, "Its personal data is deleted."},
 		{a.IsFailing, "Its store is failing; the server's log says why."},
 		{a.Divergence == 0, "Audit: the counters match the holds."},

@@ -50,7 +50,10 @@ var saleFlags = [][2]string{
 	{"payment", "`stripe`, to take payments there in place of a checkout URL"},
 	{"shipping-countries", "have Stripe ask for an address in these `COUNTRIES`, such as US,CA"},
 	{"tax", "`true|false`: have Stripe Tax work out the tax (default: false)"},
-	{"tax-behavior", "`inclusive|exclusive`: whether the prices contain that tax (default: as the Stripe account has it)"},
+	{
+		"tax-behavior",
+		"`inclusive|exclusive`: whether the prices contain that tax (default: as the Stripe account has it)",
+	},
 	{"success-url", "the `URL` that buyers go to from Stripe (default: the waiting room)"},
 	{"room-url", "the waiting room's `URL`, if it is not on this server"},
 	{"feed-rankings", "`true|false`: count purchases in the lists (default: true without a checkout URL)"},
@@ -64,8 +67,9 @@ func newSaleCreateCommand() *cobra.Command {
 		Short: "Create a sale",
 		Long: "Takes the rules from a YAML or JSON file, from flags, or from both, and then the flags win.\n" +
 			"Without ID it is the file's id, or else the file's name. Other rules for a sale that exists need --replace.",
-		Example: "  brisk sale create sneaker-001.yaml\n  brisk sale create sneaker-001 --item us-9:600:180.00 --item us-10:400:180.00 --opens-at +15m",
-		Args:    cobra.RangeArgs(1, 2),
+		Example: "  brisk sale create sneaker-001.yaml\n  brisk sale create sneaker-001 --item us-9:600:180.00 --item " +
+			"us-10:400:180.00 --opens-at +15m",
+		Args: cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			id, rules, err := saleOfArgs(args)
 			if err != nil {
@@ -93,7 +97,8 @@ func newSaleSetCommand() *cobra.Command {
 				return err
 			}
 			var rules map[string]any
-			if err := server.Do(command.Context(), client.JSON(http.MethodGet, salePath(args[0], "/rules"), nil), &rules); err != nil {
+			if err := server.Do(command.Context(), client.JSON(http.MethodGet, salePath(args[0], "/rules"), nil),
+				&rules); err != nil {
 				return remoteError(err)
 			}
 			return putRules(command, args[0], rules, nil, true)
@@ -144,10 +149,12 @@ func putRules(command *cobra.Command, id string, fields map[string]any, items []
 
 func saleOfArgs(args []string) (id string, rules map[string]any, err error) {
 	path := args[len(args)-1]
-	if len(args) == 1 && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) && !strings.ContainsAny(path, `/\`) {
+	if len(args) == 1 && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) &&
+		!strings.ContainsAny(path, `/\`) {
 		return path, map[string]any{}, nil
 	}
-	if rules, err = configfile.LoadSale(path); err != nil {
+	rules, err = configfile.LoadSale(path)
+	if err != nil {
 		return "", nil, err
 	}
 	id = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
@@ -163,7 +170,8 @@ func saleOfArgs(args []string) (id string, rules map[string]any, err error) {
 
 func addRuleFlags(rules map[string]any, flags *pflag.FlagSet, items []string) (err error) {
 	for _, flag := range saleFlags {
-		name, texts := strings.ReplaceAll(flag[0], "-", "_"), flags.Lookup(flag[0]).Value.(pflag.SliceValue).GetSlice()
+		name := strings.ReplaceAll(flag[0], "-", "_")
+		texts := flags.Lookup(flag[0]).Value.(pflag.SliceValue).GetSlice()
 		if len(texts) == 0 {
 			continue
 		}
@@ -171,14 +179,16 @@ func addRuleFlags(rules map[string]any, flags *pflag.FlagSet, items []string) (e
 		if name == "invited" || name == "exclude_winners_of" || name == "shipping_countries" {
 			text = strings.Join(texts, ",")
 		}
-		if rules[name], err = configfile.SaleRule(name, text); err != nil {
+		rules[name], err = configfile.SaleRule(name, text)
+		if err != nil {
 			return fmt.Errorf("--%s: %w", flag[0], err)
 		}
 	}
 	for _, name := range []string{"opens_at", "registration_opens_at", "closes_at"} {
 		text, _ := rules[name].(string)
 		var wait rule.Span
-		if span, isAhead := strings.CutPrefix(text, "+"); text == "now" || isAhead && wait.UnmarshalText([]byte(span)) == nil {
+		if span, isAhead := strings.CutPrefix(text, "+"); text == "now" ||
+			isAhead && wait.UnmarshalText([]byte(span)) == nil {
 			rules[name] = time.Now().Add(time.Duration(wait)).Truncate(time.Second)
 		}
 	}
@@ -201,7 +211,8 @@ func addRuleFlags(rules map[string]any, flags *pflag.FlagSet, items []string) (e
 func writeCreated(out io.Writer, status *live.Status, rules *rule.Rules) {
 	writeStatus(out, status)
 	for _, item := range status.Items {
-		fmt.Fprintln(out, printable(strings.TrimSuffix(fmt.Sprintf("  Item:         %s × %s at %s %s", grouped(item.Available), item.SKU, item.Price, status.Currency), " at  "+status.Currency)))
+		fmt.Fprintln(out, printable(strings.TrimSuffix(fmt.Sprintf("  Item:         %s × %s at %s %s",
+			grouped(item.Available), item.SKU, item.Price, status.Currency), " at  "+status.Currency)))
 	}
 	opening := inUTC(status.OpensAt) + " UTC"
 	if status.OpensAt.Before(status.ServerTime) {
@@ -209,7 +220,8 @@ func writeCreated(out io.Writer, status *live.Status, rules *rule.Rules) {
 	}
 	fmt.Fprintf(out, "  Passes from:  %s UTC\n  Opening:      %s\n", inUTC(status.RegistrationOpensAt), opening)
 	if rules.Payment == rule.Stripe {
-		fmt.Fprintf(out, "  Ships to:     %s\n", cmp.Or(strings.Join(rules.ShippingCountries, ", "), "nowhere, so Stripe asks for no address"))
+		fmt.Fprintf(out, "  Ships to:     %s\n",
+			cmp.Or(strings.Join(rules.ShippingCountries, ", "), "nowhere, so Stripe asks for no address"))
 	}
 	if len(rules.Invited) > 0 {
 		fmt.Fprintf(out, "  Only for:     %s\n", report.Count(len(rules.Invited), "invited account"))

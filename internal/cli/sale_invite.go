@@ -18,11 +18,12 @@ func newInviteCommand() *cobra.Command {
 	var count int32
 	var page string
 	command := &cobra.Command{
-		Use:     "invite ID [USER...]",
-		Short:   "Sign invitations, which stand in for a shop's accounts",
-		Long:    "Writes a CSV with a token for each user. Whoever has one has that user's one chance.",
-		Example: "  brisk sale invite sneaker-001 customer-17 customer-42\n  brisk sale invite sneaker-001 --count 500 --page https://shop.example/drop > links.csv",
-		Args:    cobra.MinimumNArgs(1),
+		Use:   "invite ID [USER...]",
+		Short: "Sign invitations, which stand in for a shop's accounts",
+		Long:  "Writes a CSV with a token for each user. Whoever has one has that user's one chance.",
+		Example: "  brisk sale invite sneaker-001 customer-17 customer-42\n  brisk sale invite sneaker-001 --count 500 " +
+			"--page https://shop.example/drop > links.csv",
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			request := operator.Inviting{UserIDs: args[1:]}
 			if total := len(request.UserIDs) + int(count); count < 0 || total == 0 || total > operator.MaxInvitations {
@@ -31,10 +32,13 @@ func newInviteCommand() *cobra.Command {
 			for range count {
 				request.UserIDs = append(request.UserIDs, "guest-"+strings.ToLower(rand.Text()[:16]))
 			}
-			return callAndShow(command, client.JSON(http.MethodPost, salePath(args[0], "/invitations"), request), func(out io.Writer, made *operator.Invitations) {
-				rows, prefix := []byte("user_id,token\n"), ""
+			return callAndShow(command, client.JSON(http.MethodPost, salePath(args[0], "/invitations"),
+				request), func(out io.Writer, made *operator.Invitations) {
+				rows := []byte("user_id,token\n")
+				prefix := ""
 				if page != "" {
-					rows, prefix = []byte("user_id,link\n"), page+"#token="
+					rows = []byte("user_id,link\n")
+					prefix = page + "#token="
 				}
 				for _, invitation := range made.Invitations {
 					rows = report.AppendCell(report.AppendCell(rows, invitation.UserID), prefix+invitation.Token)

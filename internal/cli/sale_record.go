@@ -44,7 +44,8 @@ func newRecordCommand() *cobra.Command {
 				total.Known += reply.Known
 			}
 			var audit audit.Audit
-			if err := server.Do(command.Context(), client.JSON(http.MethodGet, salePath(args[0], "/audit"), nil), &audit); err != nil {
+			if err := server.Do(command.Context(), client.JSON(http.MethodGet, salePath(args[0], "/audit"), nil),
+				&audit); err != nil {
 				return remoteError(err)
 			}
 			return badInput(show(command, &total, func(out io.Writer, total *operator.Recorded) {

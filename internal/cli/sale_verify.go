@@ -40,13 +40,15 @@ type placedEntry struct {
 func newVerifyCommand() *cobra.Command {
 	var entryID, commitment string
 	command := &cobra.Command{
-		Use:     "verify URL|ID|FILE",
-		Short:   "Work a lottery's draw out again from its public record",
-		Long:    "Takes a sale's URL, the id of a sale on your own server, or a saved record. It needs no token, and sends none.",
+		Use:   "verify URL|ID|FILE",
+		Short: "Work a lottery's draw out again from its public record",
+		Long: "Takes a sale's URL, the id of a sale on your own server, or a saved record. " +
+			"It needs no token, and sends none.",
 		Example: "  brisk sale verify https://drop.shop.example/v1/sales/sneaker-001 --entry 9f86d081884c7d65",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if hash, err := hex.DecodeString(strings.TrimSpace(commitment)); command.Flags().Changed("seed-sha256") && (err != nil || len(hash) != sha256.Size) {
+			if hash, err := hex.DecodeString(strings.TrimSpace(commitment)); command.Flags().Changed("seed-sha256") &&
+				(err != nil || len(hash) != sha256.Size) {
 				return errors.New("--seed-sha256 takes 64 hex digits")
 			}
 			record, err := loadRecord(command, args[0])
@@ -75,7 +77,8 @@ func loadRecord(command *cobra.Command, where string) (*draw.Record, error) {
 		id, _, _ := strings.Cut(path, "/")
 		return fetchRecord(command.Context(), address.Scheme+"://"+address.Host+root, id)
 	}
-	if info, err := os.Stat(where); err == nil && !info.IsDir() || where == "-" || strings.ContainsAny(where, `/\`) || strings.HasSuffix(where, ".json") {
+	if info, err := os.Stat(where); err == nil && !info.IsDir() || where == "-" || strings.ContainsAny(where, `/\`) ||
+		strings.HasSuffix(where, ".json") {
 		return readRecord(where, command.InOrStdin())
 	}
 	own, err := Connect(command.Flags(), config.ScopeRead)
@@ -96,7 +99,8 @@ func fetchRecord(ctx context.Context, server, id string) (*draw.Record, error) {
 		return nil, err
 	}
 	if status.SeedSHA256 != record.SeedSHA256 || status.ListSHA256 != "" && status.ListSHA256 != record.ListSHA256 {
-		return nil, errors.New("the draw is NOT sound: its record has another seed_sha256 or list_sha256 than the sale's status")
+		return nil, errors.New("the draw is NOT sound: its record has another seed_sha256 or list_sha256 than the " +
+			"sale's status")
 	}
 	return &record, nil
 }
@@ -131,29 +135,35 @@ func judge(record *draw.Record, entryID, commitment string) (*verdict, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the draw is NOT sound: %w", err)
 	}
-	found, lengths := &verdict{Summary: record.Summary, Entries: drawn.Len}, map[string]int{}
+	found := &verdict{Summary: record.Summary, Entries: drawn.Len}
+	lengths := map[string]int{}
 	for i := range drawn.Len {
 		entry := drawn.At(i)
 		found.Suspected += entry.Tier
-		if lengths[entry.SKU]++; strings.EqualFold(entry.ID, entryID) {
+		lengths[entry.SKU]++
+		if strings.EqualFold(entry.ID, entryID) {
 			found.Entry = &placedEntry{entry, lengths[entry.SKU]}
 		}
 	}
 	if entryID != "" && found.Entry == nil {
-		return nil, fmt.Errorf("the record is sound, but lacks the entry %q; one that was made after the opening, or withdrawn before it, is not in the draw", entryID)
+		return nil, fmt.Errorf("the record is sound, but lacks the entry %q; one that was made after the opening, "+
+			"or withdrawn before it, is not in the draw", entryID)
 	}
 	return found, nil
 }
 
 func writeVerdict(out io.Writer, v *verdict) {
 	fmt.Fprintf(out, "The draw is sound: the seed matches its hash, and the order follows from the seed and the list.\n")
-	fmt.Fprintf(out, "  Entries:      %s, of which %s went behind the others as suspected bots\n  Seed's hash:  %s\n  List's hash:  %s\n",
+	fmt.Fprintf(out, "  Entries:      %s, of which %s went behind the others as suspected bots\n  Seed's hash:  %s\n  "+
+		"List's hash:  %s\n",
 		grouped(v.Entries), grouped(v.Suspected), v.SeedSHA256, v.ListSHA256)
 	if v.OrderSHA256 == "" {
 		fmt.Fprintln(out, "  The record lacks order_sha256, so compare a position with the one that its shopper was given.")
 	}
 	if v.Entry != nil {
-		fmt.Fprintln(out, printable(fmt.Sprintf("  Entry %s has position %s in the line for %s.", v.Entry.ID, grouped(v.Entry.Position), v.Entry.SKU)))
+		fmt.Fprintln(out, printable(fmt.Sprintf("  Entry %s has position %s in the line for %s.", v.Entry.ID,
+			grouped(v.Entry.Position), v.Entry.SKU)))
 	}
-	fmt.Fprintln(out, "This shows that the order was not changed afterwards. It cannot show that the operator, who knows the seed, added no entries.")
+	fmt.Fprintln(out, "This shows that the order was not changed afterwards. "+
+		"It cannot show that the operator, who knows the seed, added no entries.")
 }

@@ -12,11 +12,14 @@ func newServeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve [flags]",
 		Short: "Serve fresh lists and badges from a shop's orders, and run its flash sales",
-		Long: "Runs the best sellers and the flash sales. It needs nothing installed, and keeps all its data in one folder.\n" +
+		Long: "Runs the best sellers and the flash sales. It needs nothing installed, " +
+			"and keeps all its data in one folder.\n" +
 			"Given PostgreSQL, and Valkey or object storage, several run as a cluster.\n" +
 			"SIGINT and SIGTERM stop it cleanly, and SIGHUP makes it read its config again.",
-		Example: "  brisk serve\n  brisk serve --config brisk.yaml --data /var/lib/brisk --listen :8080\n  brisk serve --clock events\n" +
-			"  brisk serve --kafka kafka:9092 --postgres postgres://brisk@db/shop --valkey valkey://cache --blob s3://bucket/brisk",
+		Example: "  brisk serve\n  brisk serve --config brisk.yaml --data /var/lib/brisk --listen :8080\n  brisk serve " +
+			"--clock events\n" +
+			"  brisk serve --kafka kafka:9092 --postgres postgres://brisk@db/shop --valkey valkey://cache --blob " +
+			"s3://bucket/brisk",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return runServer(command) },
 	}

@@ -36,14 +36,19 @@ func (c *Cluster) SharesRanking() bool { return c.Postgres.URL != "" && c.Blob !
 
 // Check refuses a combination that is unsafe, or that would not do what it seems to.
 func (c *Cluster) Check() error {
-	k, hasKafka := &c.Kafka, len(c.Kafka.Brokers) > 0
+	k := &c.Kafka
+	hasKafka := len(c.Kafka.Brokers) > 0
 	switch {
 	case !c.IsShared() && len(c.Roles) < len(Roles):
-		return errors.New("--role divides the work among servers, which need --postgres, and with it --valkey for sales or --blob for ranking; on one server, leave it out")
-	case c.IsShared() && !c.SharesRanking() && (hasKafka || c.Valkey.RunsFor > 0 || !c.Has(RoleAPI) && !c.Has(RoleAllocator)):
-		return errors.New("servers on --postgres and --valkey rank only with --blob, which --kafka, valkey.runs_for and the roles counter and ranker need; add it")
+		return errors.New("--role divides the work among servers, which need --postgres, " +
+			"and with it --valkey for sales or --blob for ranking; on one server, leave it out")
+	case c.IsShared() && !c.SharesRanking() && (hasKafka || c.Valkey.RunsFor > 0 ||
+		!c.Has(RoleAPI) && !c.Has(RoleAllocator)):
+		return errors.New("servers on --postgres and --valkey rank only with --blob, which --kafka, " +
+			"valkey.runs_for and the roles counter and ranker need; add it")
 	case hasKafka && !c.SharesRanking() && k.Topic == "":
-		return errors.New("on one server --kafka reads the shop's topic, so set kafka.topic; a cluster needs both --postgres and --blob")
+		return errors.New("on one server --kafka reads the shop's topic, so set kafka.topic; " +
+			"a cluster needs both --postgres and --blob")
 	case !hasKafka && k.Topic != "":
 		return errors.New("kafka.topic needs --kafka, the brokers")
 	case k.Topic == k.EventsTopic() || k.Topic == k.DeadLetterTopic():

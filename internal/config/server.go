@@ -28,9 +28,14 @@ type Server struct {
 // NeedRestart names the settings that differ from a running server's, and that it cannot take on.
 func (s *Server) NeedRestart(running *Server) (names []string) {
 	for name, differs := range map[string]bool{
-		"data": s.Data != running.Data, "listen": s.Listen != running.Listen, "clock": s.Clock != running.Clock,
-		"tls": (s.TLSCert == "") != (running.TLSCert == ""), "catalog": !reflect.DeepEqual(s.Catalog, running.Catalog),
-		"timeouts": s.ShutdownTimeout != running.ShutdownTimeout || s.API.StallTimeout != running.API.StallTimeout, "log.format": s.LogFormat != running.LogFormat,
+		"data":    s.Data != running.Data,
+		"listen":  s.Listen != running.Listen,
+		"clock":   s.Clock != running.Clock,
+		"tls":     (s.TLSCert == "") != (running.TLSCert == ""),
+		"catalog": !reflect.DeepEqual(s.Catalog, running.Catalog),
+		"timeouts": s.ShutdownTimeout != running.ShutdownTimeout ||
+			s.API.StallTimeout != running.API.StallTimeout,
+		"log.format":                             s.LogFormat != running.LogFormat,
 		"roles, blob, postgres, valkey or kafka": !reflect.DeepEqual(s.Cluster, running.Cluster),
 	} {
 		if differs {

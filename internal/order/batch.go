@@ -91,7 +91,8 @@ func (b *Batch) Add(e *Event) {
 	sameBuyer := e.BuyerID == b.buyerID && e.Region == b.region
 	marks := bit(e.Cancelled, markBit) | bit(e.HasUnits, hasUnitsBit) | bit(e.Continues, continuesBit)
 	b.start(byte(e.Type)|marks|bit(sameOrder, sameOrderBit)|bit(sameBuyer, sameBuyerBit), e.Time, e.ImportID)
-	traits := bit(e.IsRow, rowBit) | bit(e.IsNumbered, numberedBit) | bit(e.IsCumulative, cumulativeBit) | bit(e.IsLegacy, legacyBit)
+	traits := bit(e.IsRow, rowBit) | bit(e.IsNumbered,
+		numberedBit) | bit(e.IsCumulative, cumulativeBit) | bit(e.IsLegacy, legacyBit)
 	b.records = append(b.records, byte(e.Payment)|traits)
 	if !sameOrder {
 		b.orderID = b.text(e.OrderID)
@@ -148,7 +149,14 @@ func ReadBatch(data []byte, event func(*Event) error, describe func(*Description
 		case isImport:
 			e.ImportID = r.text()
 		case isDescription:
-			d = Description{ProductID: r.text(), Name: r.text(), Category: r.text(), OnePath: head&markBit != 0, Time: e.Time, ImportID: e.ImportID}
+			d = Description{
+				ProductID: r.text(),
+				Name:      r.text(),
+				Category:  r.text(),
+				OnePath:   head&markBit != 0,
+				Time:      e.Time,
+				ImportID:  e.ImportID,
+			}
 		case r.isFormat1:
 			r.event(head, &e)
 			e.Upgrade()
@@ -225,7 +233,14 @@ func (r *batchReader) event(head byte, e *Event) {
 }
 
 func (r *batchReader) item(hasUnits bool) Item {
-	return Item{ProductID: r.text(), LineID: r.text(), Currency: r.text(), Units: Units(r.signed()), Amount: Money(r.signed()), HasUnits: hasUnits}
+	return Item{
+		ProductID: r.text(),
+		LineID:    r.text(),
+		Currency:  r.text(),
+		Units:     Units(r.signed()),
+		Amount:    Money(r.signed()),
+		HasUnits:  hasUnits,
+	}
 }
 
 func (r *batchReader) unsigned() uint64 {

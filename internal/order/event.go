@@ -42,7 +42,8 @@ const (
 	Paid Payment = iota
 	// Unpaid is an abandoned checkout, a draft or a failed payment. It counts nothing.
 	Unpaid
-	// Due is an order that the shop has accepted before its money, as with cash on delivery. It counts, except under paid_only.
+	// Due is an order that the shop has accepted before its money, as with cash on delivery.
+	// It counts, except under paid_only.
 	Due
 )
 
@@ -63,12 +64,15 @@ type Event struct {
 	// Payment belongs to a Sale or a State.
 	Payment Payment
 	// IsRow marks a State that is one row of an export. Its one item has a line id, and it is never Cancelled.
-	// An order's rows add up where they share a Version and an EventID, and they replace its sales and its rows of lower versions.
+	// An order's rows add up where they share a Version and an EventID, and they replace its sales and its rows of lower
+	// versions.
 	// EventID may hold a digest of the order's rows, so that two exports of one version are not mixed.
 	IsRow bool
-	// IsNumbered marks a Sale, Return or Cancel whose LineID a reader has made, by counting the order's lines of that product.
+	// IsNumbered marks a Sale, Return or Cancel whose LineID a reader has made, by counting the order's lines of that
+	// product.
 	IsNumbered bool
-	// IsCumulative marks a Return or Cancel that states all that has come back of a line so far. Of its copies, the largest counts.
+	// IsCumulative marks a Return or Cancel that states all that has come back of a line so far.
+	// Of its copies, the largest counts.
 	IsCumulative bool
 	// IsLegacy marks an event that was stored in batch format 1, whose JSON items were numbered across products.
 	// It gives way to the same line if that is sent again.
@@ -130,7 +134,8 @@ func (e *FieldError) Error() string { return e.Field + " " + e.Problem }
 // keeps within the limits.
 func (e *Event) Validate() error {
 	if len(e.OrderID)+len(e.EventID)+len(e.BuyerID)+len(e.Region) > MaxIDBytes {
-		if err := TooLong("order_id", e.OrderID, "event_id", e.EventID, "buyer_id", e.BuyerID, "region", e.Region); err != nil {
+		if err := TooLong("order_id", e.OrderID, "event_id", e.EventID, "buyer_id", e.BuyerID, "region",
+			e.Region); err != nil {
 			return err
 		}
 	}
@@ -154,7 +159,10 @@ func (e *Event) Validate() error {
 		return e.validate(true)
 	case Cancel:
 		if e.ProductID == "" && e.Units != 0 {
-			return &FieldError{Field: "product_id", Problem: "is empty, but the cancel has units; name the product, or drop the units to cancel the whole order"}
+			return &FieldError{
+				Field:   "product_id",
+				Problem: "is empty, but the cancel has units; name the product, or drop the units to cancel the whole order",
+			}
 		}
 		if e.ProductID != "" {
 			return e.validate(false)
@@ -165,9 +173,11 @@ func (e *Event) Validate() error {
 	return nil
 }
 
-// CheckText is for an event that has not come through a reader of text, which gives only UTF-8. Other programs could not read it from the archive.
+// CheckText is for an event that has not come through a reader of text, which gives only UTF-8.
+// Other programs could not read it from the archive.
 func (e *Event) CheckText() error {
-	isText := utf8.ValidString(e.OrderID) && utf8.ValidString(e.EventID) && utf8.ValidString(e.BuyerID) && utf8.ValidString(e.Region) && e.isText()
+	isText := utf8.ValidString(e.OrderID) && utf8.ValidString(e.EventID) && utf8.ValidString(e.BuyerID) &&
+		utf8.ValidString(e.Region) && e.isText()
 	for i := range e.Items {
 		isText = isText && e.Items[i].isText()
 	}

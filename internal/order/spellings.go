@@ -49,7 +49,8 @@ func BuyerSpellings(id string) []string {
 	return spellings
 }
 
-// letterCases returns a text as it is, in small letters, in capitals, and with its first word or every word capitalised.
+// letterCases returns a text as it is, in small letters, in capitals, and with its first word or every word
+// capitalised.
 func letterCases(text string) []string {
 	lower := strings.ToLower(text)
 	first := []rune(lower)

@@ -51,7 +51,9 @@ const (
 )
 
 // Types lists the types of webhook.
-var Types = []string{HoldCreated, HoldExpired, OrderConfirmed, RefundRequired, SaleSoldOut, RunPublished, RunHeld, RunStale}
+var Types = []string{
+	HoldCreated, HoldExpired, OrderConfirmed, RefundRequired, SaleSoldOut, RunPublished, RunHeld, RunStale,
+}
 
 // Message is one thing to tell.
 type Message struct {
@@ -71,7 +73,16 @@ type Message struct {
 
 // New returns a message that is due at once.
 func New(queue Queue, kind, sale string, at order.Time, body []byte) *Message {
-	return &Message{ID: "msg_" + rand.Text(), Queue: queue, Type: kind, Sale: sale, Body: body, State: Pending, CreatedAt: at, NextAt: at}
+	return &Message{
+		ID:        "msg_" + rand.Text(),
+		Queue:     queue,
+		Type:      kind,
+		Sale:      sale,
+		Body:      body,
+		State:     Pending,
+		CreatedAt: at,
+		NextAt:    at,
+	}
 }
 
 // Webhook returns a message with the body that Standard Webhooks recommends. data must be fit for JSON.
@@ -102,7 +113,8 @@ type Filter struct {
 
 // Store keeps messages.
 type Store interface {
-	// PutMessages adds messages, or notes the state, attempts, next time and error of those that have a number, all or none.
+	// PutMessages adds messages, or notes the state, attempts, next time and error of those that have a number, all or
+	// none.
 	PutMessages(ctx context.Context, messages ...*Message) error
 	Messages(ctx context.Context, filter Filter) ([]*Message, error)
 	CountMessages(ctx context.Context, queue Queue, state State) (int, error)

@@ -67,12 +67,14 @@ func (r *Relay) note(message *Message, outcome error) {
 		message.State = Skipped
 		return
 	}
-	if message.Attempts++; outcome == nil {
+	message.Attempts++
+	if outcome == nil {
 		message.State, message.LastError = Delivered, ""
 		return
 	}
 	wait := r.Wait(message.Attempts)
-	if message.LastError, message.NextAt = outcome.Error(), order.TimeOf(r.Now().Add(wait)); wait == 0 {
+	message.LastError, message.NextAt = outcome.Error(), order.TimeOf(r.Now().Add(wait))
+	if wait == 0 {
 		message.State = Failed
 		r.Logger.Error("a message was given up", "id", message.ID, "type", message.Type, "error", outcome)
 	}

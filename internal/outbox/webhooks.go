@@ -29,7 +29,10 @@ const (
 )
 
 // retryWaits start short, since a hold lasts minutes, and come to a day and a half.
-var retryWaits = []time.Duration{time.Second, 5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour, 5 * time.Hour, 10 * time.Hour, 20 * time.Hour}
+var retryWaits = []time.Duration{
+	time.Second, 5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour, 5 * time.Hour,
+	10 * time.Hour, 20 * time.Hour,
+}
 
 func retryWait(attempts int) time.Duration {
 	if attempts > len(retryWaits) {
@@ -62,7 +65,13 @@ func NewSender(store Store, settings *config.Webhooks, now func() time.Time, log
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxAtOnce, maxAtOnce
 	// A redirect would turn the POST into a GET, whose success would pass for a delivery.
-	s := &Sender{client: &http.Client{Transport: transport, Timeout: attemptTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+	s := &Sender{
+		client: &http.Client{
+			Transport:     transport,
+			Timeout:       attemptTimeout,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}
 	s.Relay = Relay{
 		Store: store, Queue: Webhooks, Deliver: s.deliver, AtOnce: usualAtOnce, MaxAtOnce: maxAtOnce,
 		Wait: retryWait, Now: now, Logger: logger, whenIdle: s.upkeep,
@@ -105,7 +114,8 @@ func (s *Sender) deliver(ctx context.Context, message *Message) error {
 	if !s.Wants(message.Type) {
 		return ErrUnwanted
 	}
-	settings, now := s.settings.Load(), s.Now()
+	settings := s.settings.Load()
+	now := s.Now()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, settings.URL, bytes.NewReader(message.Body))
 	if err != nil {
 		return errors.New("webhooks.url is not a URL")
@@ -128,7 +138,8 @@ func (s *Sender) deliver(ctx context.Context, message *Message) error {
 	response, err := s.client.Do(request)
 	if failure, is := errors.AsType[*url.Error](err); is {
 		return fmt.Errorf("no answer: %w", failure.Err) // the URL may hold a secret
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer response.Body.Close()

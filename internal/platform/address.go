@@ -27,7 +27,8 @@ func Address(link string) string {
 	return strings.ToValidUTF8(link[:min(len(link), maxAddressBytes)], "")
 }
 
-// OneShop checks that some files are all of one WooCommerce shop, since every such shop counts its orders and products from 1.
+// OneShop checks that some files are all of one WooCommerce shop, since every such shop counts its orders and products
+// from 1.
 // It is safe for concurrent use, and the zero value has seen no shop.
 type OneShop struct {
 	mutex   sync.Mutex
@@ -42,8 +43,10 @@ func (o *OneShop) Check(address string) error {
 		o.address = address
 	}
 	if address != o.address {
-		return fmt.Errorf("this is from the shop %q, and other orders are from %q, which has the same numbers for other orders and products. "+
-			"Give each shop's files by themselves or, if the shop has only moved, fetch them all from its new address", address, o.address)
+		return fmt.Errorf("this is from the shop %q, and other orders are from %q, "+
+			"which has the same numbers for other orders and products. "+
+			"Give each shop's files by themselves or, if the shop has only moved, fetch them all from its new address",
+			address, o.address)
 	}
 	return nil
 }

@@ -8,21 +8,27 @@ import (
 )
 
 // tipNames are whole names of a tip, as checkouts and tills write them.
-var tipNames = phrases("tip, tips, gratuity, staff tip, driver tip, add a tip, trinkgeld, pourboire, pourboires, propina, propinas, " +
-	"mancia, fooi, gorjeta, gratificação, dricks, drikkepenge, drikkepenger, driks, tippi, juomaraha, napiwek, spropitné, " +
-	"prepitné, borravaló, bacșiș, bacşiş, bahşiş, napojnica, napitnina, arbatpinigiai, φιλοδώρημα, чаевые, чайові, бакшиш, " +
+var tipNames = phrases("tip, tips, gratuity, staff tip, driver tip, add a tip, trinkgeld, pourboire, pourboires, " +
+	"propina, propinas, " +
+	"mancia, fooi, gorjeta, gratificação, dricks, drikkepenge, drikkepenger, driks, tippi, juomaraha, " +
+	"napiwek, spropitné, " +
+	"prepitné, borravaló, bacșiș, bacşiş, bahşiş, napojnica, napitnina, arbatpinigiai, φιλοδώρημα, " +
+	"чаевые, чайові, бакшиш, " +
 	"チップ, 小费, 小費, 팁, ทิป, tiền boa, tiền tip, टिप, טיפ, بقشيش, إكرامية")
 
 // The last noun says what a thing is in some languages, and the first in others.
-// So "Acme Gift Card" and "Carte cadeau Acme" are gift cards, while "Gift Card Holder" and "Porte carte cadeau" are not.
+// So "Acme Gift Card" and "Carte cadeau Acme" are gift cards, while "Gift Card Holder" and "Porte carte cadeau" are
+// not.
 var (
-	giftCardEndings = phrases("gift card, gift cards, giftcard, giftcards, egift card, egiftcard, gift certificate, gift voucher, " +
+	giftCardEndings = phrases("gift card, gift cards, giftcard, giftcards, egift card, egiftcard, gift certificate, " +
+		"gift voucher, " +
 		"gutschein, geschenkgutschein, wertgutschein, einkaufsgutschein, geschenkkarte, gutscheinkarte, " +
 		"cadeaubon, kadobon, cadeaukaart, presentkort, gavekort, gjafakort, lahjakortti, kinkekaart, " +
 		"dárkový poukaz, dárková karta, darčeková poukážka, darčeková karta, ajándékkártya, ajándékutalvány, " +
 		"hediye kartı, hediye çeki, poklon bon, darilni bon, dovanų kuponas, dāvanu karte, δωροκάρτα, δωροεπιταγή, " +
 		"подарочная карта, подарочный сертификат, подарункова карта, подарунковий сертифікат, गिफ्ट कार्ड")
-	giftCardBeginnings = phrases("carte cadeau, cartes cadeaux, e carte cadeau, chèque cadeau, cheque cadeau, bon cadeau, " +
+	giftCardBeginnings = phrases("carte cadeau, cartes cadeaux, e carte cadeau, chèque cadeau, " +
+		"cheque cadeau, bon cadeau, " +
 		"tarjeta regalo, tarjeta de regalo, tarjetas de regalo, cheque regalo, vale regalo, vale de regalo, " +
 		"carta regalo, buono regalo, cartão presente, cartao presente, cartão de presente, cartão oferta, " +
 		"cartão de oferta, vale presente, karta podarunkowa, karta prezentowa, bon podarunkowy, card cadou, " +
@@ -35,7 +41,8 @@ var (
 var joiningWords = strings.Fields("with without for and plus incl including free mit ohne für und inkl met voor med " +
 	"avec et con y com + &")
 
-var currencyWords = strings.Fields("usd eur gbp cad aud nzd chf sek nok dkk pln czk huf brl mxn jpy kr zł kč euro euros " +
+var currencyWords = strings.Fields("usd eur gbp cad aud nzd chf sek nok dkk pln czk huf brl mxn jpy kr zł " +
+	"kč euro euros " +
 	"dollar dollars r 円 元")
 
 // variantMark sets off a variant or a remark from a product's name.
@@ -67,7 +74,8 @@ func nameWords(name string) []string {
 	return nil
 }
 
-// IsTip reports whether a line is a tip. A product that is called Tip, such as a soldering iron's, has a SKU of its own.
+// IsTip reports whether a line is a tip.
+// A product that is called Tip, such as a soldering iron's, has a SKU of its own.
 func IsTip(sku, name string) bool {
 	return IsTipName(nameWords(name)) && (sku == "" || IsTipName(strings.Fields(strings.ToLower(sku))))
 }
@@ -80,7 +88,9 @@ func IsTipName(words []string) bool {
 // IsGiftCard reports whether a name is that of a gift card.
 func IsGiftCard(name string) bool {
 	words := nameWords(name)
-	if len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(joiningWords, word) }) {
+	if len(words) == 0 || slices.ContainsFunc(words, func(word string) bool {
+		return slices.Contains(joiningWords, word)
+	}) {
 		return false
 	}
 	endsWith := func(phrase []string) bool { return slices.Equal(words[max(len(words)-len(phrase), 0):], phrase) }

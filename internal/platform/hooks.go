@@ -14,7 +14,8 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// IsSigned reports whether a signature is the base64 of a body's HMAC-SHA256 under one of the secrets, as both shops make it.
+// IsSigned reports whether a signature is the base64 of a body's HMAC-SHA256 under one of the secrets, as both shops
+// make it.
 func IsSigned(body []byte, signature string, secrets []string) bool {
 	given, err := base64.StdEncoding.DecodeString(strings.TrimSpace(signature))
 	return err == nil && slices.ContainsFunc(secrets, func(secret string) bool {
@@ -34,7 +35,8 @@ func DeletedID(body []byte) (ID, error) {
 		OrderID jsontext.Value `json:"order_id"`
 	}
 	err := Decode(body, &deletion)
-	if err == nil && (deletion.ID == "" || len(deletion.Lines)+len(deletion.Title)+len(deletion.Name)+len(deletion.OrderID) > 0) {
+	if err == nil && (deletion.ID == "" ||
+		len(deletion.Lines)+len(deletion.Title)+len(deletion.Name)+len(deletion.OrderID) > 0) {
 		err = errors.New("it is not a deletion, which has only an id")
 	}
 	return deletion.ID, err

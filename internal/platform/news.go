@@ -37,8 +37,12 @@ var (
 	UnnamedBundle  = &input.Remark{Text: "part of a bundle that the order does not name, ranked by itself"}
 	TestOrder      = &input.Remark{Text: "test order, left out"}
 	Cancelled      = &input.Remark{Text: "order that is cancelled, refunded or returned, taken back"}
-	WooRefundLines = &input.Remark{Text: "partly refunded order, whose returned lines are only in the JSON of /wp-json/wc/v3/refunds; give that too, if you have not", Warning: true}
-	UnknownRefund  = &input.Remark{Text: "partly refunded order, counted whole because it does not say which lines came back", Warning: true}
+	WooRefundLines = &input.Remark{Text: "partly refunded order, whose returned lines are only in the JSON of " +
+		"/wp-json/wc/v3/refunds; give that too, if you have not", Warning: true}
+	UnknownRefund = &input.Remark{
+		Text:    "partly refunded order, counted whole because it does not say which lines came back",
+		Warning: true,
+	}
 )
 
 // Remark adds one, and returns the news.
@@ -50,7 +54,11 @@ func (n *News) Remark(topic *input.Remark) *News {
 // Describe adds the name that a sale gives its product, if it gives one.
 func (n *News) Describe(productID, name string, at order.Time) {
 	if name != "" {
-		n.Descriptions = append(n.Descriptions, order.Description{ProductID: order.LabelOf(productID), Name: catalog.CutName(name), Time: at})
+		n.Descriptions = append(n.Descriptions, order.Description{
+			ProductID: order.LabelOf(productID),
+			Name:      catalog.CutName(name),
+			Time:      at,
+		})
 	}
 }
 
@@ -68,7 +76,8 @@ func (n *News) Checked(err error) (*News, error) {
 
 // SKU drops the apostrophe with which a spreadsheet keeps one as text, so that it is the same in every file.
 func SKU(text string) string {
-	if text = cell.Trim(text); cell.IsNull(text) {
+	text = cell.Trim(text)
+	if cell.IsNull(text) {
 		return ""
 	}
 	return cell.Text(strings.TrimPrefix(cell.ID(text), "'"))
@@ -126,7 +135,8 @@ func Total(price order.Money, units order.Units) order.Money {
 
 // Category tidies a path, and returns "" for a shop's word for none.
 func Category(path string) string {
-	if path = cell.Trim(cell.Text(path)); cell.IsNull(path) || strings.EqualFold(path, "Uncategorized") {
+	path = cell.Trim(cell.Text(path))
+	if cell.IsNull(path) || strings.EqualFold(path, "Uncategorized") {
 		return ""
 	}
 	return strings.ReplaceAll(path, "|", "/")

@@ -19,7 +19,8 @@ func Decode(text []byte, into any) error {
 	err := json.Unmarshal(text, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if wrong, is := errors.AsType[*json.SemanticError](err); is && wrong.JSONPointer != "" {
 		return fmt.Errorf("%.100s has a value of the wrong kind", wrong.JSONPointer)
-	} else if err != nil {
+	}
+	if err != nil {
 		return errors.New("it is not the JSON that the shop writes; set the format to JSON")
 	}
 	return nil
@@ -39,7 +40,8 @@ type ID string
 // UnmarshalJSON implements json.Unmarshaler.
 func (i *ID) UnmarshalJSON(value []byte) error {
 	text := Bare(value)
-	if *i = ID(strings.TrimLeft(text, "0")); text != "" && !decimal.IsDigits(text) || len(text) > 40 {
+	*i = ID(strings.TrimLeft(text, "0"))
+	if text != "" && !decimal.IsDigits(text) || len(text) > 40 {
 		return errors.ErrUnsupported
 	}
 	return nil
@@ -71,7 +73,8 @@ func parseNumber[T ~int64](into *T, value []byte, places int, most T) error {
 		return nil
 	}
 	number, err := decimal.Parse(Bare(value), places)
-	if *into = T(number); max(*into, -*into) > most {
+	*into = T(number)
+	if max(*into, -*into) > most {
 		return decimal.ErrRange
 	}
 	return err

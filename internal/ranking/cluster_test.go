@@ -93,7 +93,10 @@ func (c *steppedCluster) settings() *config.Ranking {
 
 func (c *steppedCluster) member() *ranking.Member {
 	s, err := ranking.StartMember(c.t.Context(),
-		ranking.Options{Stores: storage.Stores{Records: c.Records(testenv.NewName())}, Settings: c.settings(), Now: time.Now, Logger: slog.New(slog.DiscardHandler)},
+		ranking.Options{
+			Stores: storage.Stores{Records: c.Records(testenv.NewName())}, Settings: c.settings(), Now: time.Now,
+			Logger: slog.New(slog.DiscardHandler),
+		},
 		&ranking.Cluster{
 			Placement: count.Placement{Shards: 1, Spread: 1}, Logs: slowLog{c.Log(), c}, Records: c.Records(""),
 			Transport: shard.Transport{Shared: c, Scores: blob.NewFolder(c.folder, storage.ScoresFolders), Calls: c},
@@ -117,7 +120,9 @@ func (c *steppedCluster) count() (stop func()) { return c.countOn(c.member()) }
 func (c *steppedCluster) countOn(s *ranking.Member) (stop func()) {
 	blobs := blob.NewFolder(c.t.TempDir(), storage.ShardFolders)
 	return c.start(func(ctx context.Context) error {
-		stores := storage.Stores{Records: c.Records(testenv.NewName()), Blobs: blobs, Tables: blob.NewFolder(c.t.TempDir(), storage.TableFoldersOf(0))}
+		stores := storage.Stores{
+			Records: c.Records(testenv.NewName()), Blobs: blobs, Tables: blob.NewFolder(c.t.TempDir(), storage.TableFoldersOf(0)),
+		}
 		return s.CountShard(ctx, 0, stores, archive.LogIdentity{})
 	})
 }
@@ -131,7 +136,9 @@ func (c *steppedCluster) sell(s *ranking.Member, orders int) {
 	for i := range orders {
 		intake, err := s.Ingest.NewIntake()
 		testenv.Must(c.t, err)
-		testenv.Must(c.t, intake.Add(&order.Event{OrderID: fmt.Sprint(i), Time: order.TimeOf(time.Now()), Item: order.Item{ProductID: "p", Units: order.Unit, HasUnits: true}}))
+		testenv.Must(c.t, intake.Add(&order.Event{
+			OrderID: fmt.Sprint(i), Time: order.TimeOf(time.Now()), Item: order.Item{ProductID: "p", Units: order.Unit, HasUnits: true},
+		}))
 		_, err = s.Ingest.Accept(c.t.Context(), intake)
 		testenv.Must(c.t, err)
 	}
@@ -176,7 +183,8 @@ func TestAnAuditOutlastsTheCatalogOfItsRun(t *testing.T) {
 	c.lead(leader)
 	var runs []string
 	for _, parent := range []string{"first", "second"} {
-		_, err := leader.Catalog.PatchProducts(t.Context(), catalogs.Origin{}, catalog.ChangesOf([]catalog.Row{{ID: parent}, {ID: "p", ParentID: parent}}))
+		_, err := leader.Catalog.PatchProducts(t.Context(), catalogs.Origin{},
+			catalog.ChangesOf([]catalog.Row{{ID: parent}, {ID: "p", ParentID: parent}}))
 		testenv.Must(t, err)
 		record, err := leader.Leader.Run(t.Context(), coordinator.Request{Force: true})
 		testenv.Must(t, err)

@@ -74,7 +74,11 @@ func newClusterService(ctx context.Context, options Options, cluster *Cluster, r
 		return 0
 	}}
 	key := ingest.NewBuyerKey(options.BuyerKey, true, nil)
-	s.connectShards(coordinator.Options{Shards: shards, Placement: cluster.Placement, Scores: cluster.Scores}, router, key)
+	s.connectShards(coordinator.Options{
+		Shards:    shards,
+		Placement: cluster.Placement,
+		Scores:    cluster.Scores,
+	}, router, key)
 	s.connectLeader(&coordinator.Remote{Env: s.env, Calls: cluster.Calls, Runs: s.Runs})
 	return s
 }

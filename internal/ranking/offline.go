@@ -113,10 +113,10 @@ func StoredPositions(ctx context.Context, records storage.Records) (archived, co
 func Verify(ctx context.Context, stores storage.Stores, now func() time.Time) (damage []error, _ error) {
 	options := Options{Stores: stores, Settings: &config.Ranking{}, Now: now, Logger: slog.New(slog.DiscardHandler)}
 	s, local, err := openSingle(ctx, options)
-	defer s.Close(ctx) //nolint:errcheck // it has nothing to store
 	if err != nil {
 		return nil, err
 	}
+	defer s.Close(ctx) //nolint:errcheck // it has nothing to store
 	defer local.Discard()
 	if err := local.Verify(ctx); err != nil {
 		return nil, err

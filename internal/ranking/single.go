@@ -2,6 +2,7 @@ package ranking
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/brisk/brisk/internal/base/supervise"
@@ -23,7 +24,6 @@ const firstRunTimeout = 3 * time.Second
 func Start(ctx context.Context, options Options) (*Service, error) {
 	s, local, err := openSingle(ctx, options)
 	if err != nil {
-		s.stop()
 		return nil, err
 	}
 	term := s.coordinator.Lead(s.stopping, s.records)
@@ -43,17 +43,22 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	return s, nil
 }
 
-// openSingle starts no work. It returns the service even with an error.
-func openSingle(ctx context.Context, options Options) (*Service, *shard.Local, error) {
+// openSingle starts no work.
+func openSingle(ctx context.Context, options Options) (_ *Service, _ *shard.Local, err error) {
 	stores := options.Stores
 	shared := sharedStores{records: storage.Unshared(stores.Records, catalogs.ListingsRecord), blobs: stores.Blobs}
 	s := newService(ctx, options, shared, serving.Options{})
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.Close(ctx))
+		}
+	}()
 	repaired, err := Repair(ctx, stores, false, s.env.Horizon(0))
 	for _, fault := range repaired {
 		s.env.ReportDamage("check the disk", fault)
 	}
 	if err != nil {
-		return s, nil, err
+		return nil, nil, err
 	}
 
 	shardOptions := s.shardOptions(stores)
@@ -61,14 +66,14 @@ func openSingle(ctx context.Context, options Options) (*Service, *shard.Local, e
 	shardOptions.Catalog = s.Catalog.Current
 	local, err := shard.Open(ctx, shardOptions)
 	if err != nil {
-		return s, nil, err
+		return nil, nil, err
 	}
 	s.counted.Store(0, local)
 	key := ingest.NewBuyerKey(options.BuyerKey, s.shardStatus().Appended > 0, options.SaveBuyerKey)
 	s.connectShards(coordinator.Options{Shards: []shard.Shard{local}}, local, key)
 
 	if err := s.Catalog.Load(ctx); err != nil {
-		return s, nil, err
+		return nil, nil, err
 	}
 	needsRun, err := s.Runs.Load(ctx)
 	if needsRun {

@@ -90,7 +90,9 @@ func TestRandomSalesKeepTheirPromises(t *testing.T) {
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { simulate(t, seed, seen) })
 	}
-	for _, outcome := range []string{"sold", "expired", "released", "refunded", "hold_expired", "already_paid", "late payment", "standby", "sold_out", "failure"} {
+	for _, outcome := range []string{
+		"sold", "expired", "released", "refunded", "hold_expired", "already_paid", "late payment", "standby", "sold_out", "failure",
+	} {
 		if seen[outcome] == 0 && !testing.Short() {
 			t.Errorf("no simulation has come to %s: %v", outcome, seen)
 		}
@@ -99,21 +101,27 @@ func TestRandomSalesKeepTheirPromises(t *testing.T) {
 
 func simulate(t *testing.T, seed uint64, seen map[string]int) {
 	cryptotest.SetGlobalRandom(t, seed)
-	w := &world{T: t, random: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1_800_000_000, 0), places: map[string]*entry.Me{}, payments: map[[2]string]refusal.Code{}, seen: seen}
+	w := &world{
+		T: t, random: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1_800_000_000, 0), places: map[string]*entry.Me{},
+		payments: map[[2]string]refusal.Code{}, seen: seen,
+	}
 	db, err := sqlite.OpenSales(filepath.Join(t.TempDir(), "sales.db"), func() time.Time { return w.now })
 	testenv.Must(t, err)
 	defer func() { testenv.Must(t, db.Close()) }()
 	w.disk = &faultyDisk{database: db, random: rand.New(rand.NewPCG(seed, 2)), isWell: true}
 	w.restart()
-	rules, err := rule.Parse(fmt.Appendf(nil, `{"items": [{"sku": "a", "stock": %d}, {"sku": "b", "stock": %d}], "opens_at": %q, "order": %q, "rate": %d,
+	rules, err := rule.Parse(fmt.Appendf(nil,
+		`{"items": [{"sku": "a", "stock": %d}, {"sku": "b", "stock": %d}], "opens_at": %q, "order": %q, "rate": %d,
 		"hold": "20s", "claim": "8s", "per_buyer": 3, "challenge": "none", "ip_limit": 0}`,
-		1+w.random.IntN(6), 1+w.random.IntN(30), w.now.Add(10*time.Second).Format(time.RFC3339), []string{"lottery", "fifo"}[seed%2], 1+w.random.IntN(8)))
+		1+w.random.IntN(6), 1+w.random.IntN(30), w.now.Add(10*time.Second).Format(time.RFC3339), []string{"lottery", "fifo"}[seed%2], 1+
+			w.random.IntN(8)))
 	testenv.Must(t, err)
 	testenv.Must(t, w.service.Operator.Put(t.Context(), simulated, rules))
 	for step := range 400 {
 		w.disk.isWell = false
 		w.act()
-		if w.disk.isWell = true; step%40 == 39 {
+		w.disk.isWell = true
+		if step%40 == 39 {
 			w.checkNothingIsStranded()
 		}
 		w.checkBooks()
@@ -133,7 +141,8 @@ func (w *world) restart() {
 	var err error
 	w.service, err = sale.Start(w.Context(), sale.Options{
 		Stores:   live.Stores{Intake: memory.NewIntake(w.disk), Ledger: w.disk, Limiter: memory.NewLimiter()},
-		Settings: &config.Sales{Keys: []string{"key"}, Keep: 1000 * time.Hour}, Now: func() time.Time { return w.now }, Logger: slog.New(slog.DiscardHandler),
+		Settings: &config.Sales{Keys: []string{"key"}, Keep: 1000 * time.Hour}, Now: func() time.Time { return w.now },
+		Logger: slog.New(slog.DiscardHandler),
 	})
 	testenv.Must(w, err)
 }
@@ -145,7 +154,8 @@ func (w *world) isAnswer(err error) bool {
 		w.seen["failure"]++
 		return false
 	}
-	if w.seen[string(refusal.CodeOf(err))]++; refusal.CodeOf(err) == "" {
+	w.seen[string(refusal.CodeOf(err))]++
+	if refusal.CodeOf(err) == "" {
 		testenv.Must(w, err)
 	}
 	return true
@@ -154,7 +164,8 @@ func (w *world) isAnswer(err error) bool {
 func (w *world) pass(user string) (string, error) {
 	invited, err := w.service.Operator.Invite(simulated, &operator.Inviting{UserIDs: []string{user}})
 	testenv.Must(w, err)
-	given, err := w.service.Admission.Admit(w.Context(), simulated, &admission.Caller{Token: invited.Invitations[0].Token}, &admission.PassRequest{Device: user})
+	given, err := w.service.Admission.Admit(w.Context(), simulated, &admission.Caller{Token: invited.Invitations[0].Token},
+		&admission.PassRequest{Device: user})
 	if err != nil {
 		return "", err
 	}
@@ -201,7 +212,9 @@ func (w *world) shop(user string, roll int) {
 	var me *entry.Me
 	switch {
 	case roll < 20:
-		me, err = w.service.Entries.Enter(w.Context(), simulated, pass, &entry.EntryRequest{Device: user, SKU: "ab"[roll%2 : roll%2+1], Quantity: new(1 + w.random.IntN(3))})
+		me, err = w.service.Entries.Enter(w.Context(), simulated, pass, &entry.EntryRequest{
+			Device: user, SKU: "ab"[roll%2 : roll%2+1], Quantity: new(1 + w.random.IntN(3)),
+		})
 	case roll < 31:
 		me, err = w.service.Entries.Me(w.Context(), simulated, pass)
 	default:
@@ -217,7 +230,8 @@ func (w *world) shop(user string, roll int) {
 func (w *world) note(user string, me *entry.Me) {
 	w.seen[string(me.State)]++
 	if last := w.places[user]; last != nil {
-		if testenv.Same(w, me.EntryID, last.EntryID); last.Position != nil {
+		testenv.Same(w, me.EntryID, last.EntryID)
+		if last.Position != nil {
 			testenv.Same(w, [2]any{me.SKU, me.Position}, [2]any{last.SKU, last.Position})
 		}
 	}
@@ -237,13 +251,15 @@ func (w *world) checkout(hold *ledger.Reservation) {
 			_, err = w.service.Holds.Capture(ctx, hold.ID, &checkout.Capturing{PaymentID: "authorised" + payment[1], HasFailed: roll == 1})
 		}
 	case roll < 6:
-		if _, err = w.service.Holds.Confirm(ctx, hold.ID, &checkout.Confirming{PaymentID: payment[1]}); !w.isAnswer(err) {
+		_, err = w.service.Holds.Confirm(ctx, hold.ID, &checkout.Confirming{PaymentID: payment[1]})
+		if !w.isAnswer(err) {
 			return
 		}
 		if first, isRepeat := w.payments[payment]; isRepeat {
 			testenv.Same(w, refusal.CodeOf(err), first)
 		}
-		if w.payments[payment] = refusal.CodeOf(err); err == nil && (hold.State == ledger.Expired || hold.State == ledger.Released) {
+		w.payments[payment] = refusal.CodeOf(err)
+		if err == nil && (hold.State == ledger.Expired || hold.State == ledger.Released) {
 			w.seen["late payment"]++
 		}
 	case roll < 8:
@@ -272,7 +288,8 @@ func (w *world) checkBooks() {
 	}
 }
 
-// checkNothingIsStranded gives the rate its time. Then nobody may wait for an item that has a free unit, or behind a hold that is due.
+// checkNothingIsStranded gives the rate its time.
+// Then nobody may wait for an item that has a free unit, or behind a hold that is due.
 func (w *world) checkNothingIsStranded() {
 	testenv.Must(w, w.service.Operator.Resume(w.Context(), simulated, false))
 	for isMoving, rounds := true, 0; isMoving || rounds < 4; rounds++ {
@@ -284,7 +301,8 @@ func (w *world) checkNothingIsStranded() {
 	report, err := w.service.Audits.Audit(w.Context(), simulated)
 	testenv.Must(w, err)
 	for _, hold := range w.holds() {
-		if hold.State == ledger.Held && hold.PaymentID == nil && (!hold.ExpiresAt.After(w.now) || hold.ExpiresAt.After(w.now.Add(2*time.Minute))) {
+		if hold.State == ledger.Held && hold.PaymentID == nil && (!hold.ExpiresAt.After(w.now) ||
+			hold.ExpiresAt.After(w.now.Add(2*time.Minute))) {
 			w.Fatalf("at %v a hold is open until %v", w.now, hold.ExpiresAt)
 		}
 	}
@@ -297,7 +315,8 @@ func (w *world) checkNothingIsStranded() {
 		testenv.Must(w, err)
 		me, err := w.service.Entries.Me(w.Context(), simulated, pass)
 		testenv.Must(w, err)
-		if w.note(user, me); me.Hold == nil && me.Position != nil && report.Items[me.SKU[0]-'a'].Available > 0 {
+		w.note(user, me)
+		if me.Hold == nil && me.Position != nil && report.Items[me.SKU[0]-'a'].Available > 0 {
 			w.Fatalf("%s waits while a unit is free: %+v, %+v", user, me, report.Items)
 		}
 	}

@@ -13,7 +13,15 @@ import (
 
 func (s *server) startDemo(ctx context.Context, url string, background *sync.WaitGroup) (http.Handler, error) {
 	console := "/admin#token=" + s.settings.API.Tokens[config.ScopeAdmin][0]
-	shop := &demo.Shop{Brisk: s.api, Ranking: s.ranking, Sales: s.sales, Token: s.settings.API.Tokens[config.ScopeAdmin][0], Secret: s.settings.Sales.ShopSecrets[0], URL: url, Logger: s.logger}
+	shop := &demo.Shop{
+		Brisk:   s.api,
+		Ranking: s.ranking,
+		Sales:   s.sales,
+		Token:   s.settings.API.Tokens[config.ScopeAdmin][0],
+		Secret:  s.settings.Sales.ShopSecrets[0],
+		URL:     url,
+		Logger:  s.logger,
+	}
 	// Where other machines can see the shop's page, only this terminal gets the console's token.
 	if host, _, _ := net.SplitHostPort(s.settings.Listen); host == "localhost" || net.ParseIP(host).IsLoopback() {
 		shop.Console = console
@@ -22,7 +30,9 @@ func (s *server) startDemo(ctx context.Context, url string, background *sync.Wai
 		return nil, err
 	}
 	background.Go(func() { shop.Run(ctx) })
-	fmt.Fprintf(s.options.Stdout, "The demo shop is on %s\n  Best sellers: %[1]s/bestsellers\n  Console:      %[1]s%s\nCtrl-C stops it.\n", url, console)
+	fmt.Fprintf(s.options.Stdout,
+		"The demo shop is on %s\n  Best sellers: %[1]s/bestsellers\n  Console:      %[1]s%s\nCtrl-C stops it.\n", url,
+		console)
 	return shop.Handler(), nil
 }
 

@@ -127,7 +127,8 @@ func (r *roles) lead(ctx context.Context, lease *postgres.Lease) (err error) {
 	return err
 }
 
-// countShards counts those that Kafka gives this server. Without Kafka there is one shard, which every counter asks for.
+// countShards counts those that Kafka gives this server.
+// Without Kafka there is one shard, which every counter asks for.
 func (r *roles) countShards(serving context.Context, identity archive.LogIdentity) {
 	count := func(ctx context.Context, index int) {
 		name := membership.ShardName(index)

@@ -8,7 +8,8 @@ import (
 	"github.com/brisk/brisk/internal/config"
 )
 
-// fitMemory has garbage collected sooner as the heap nears its share of the container's memory, or else the machine's. GOMEMLIMIT overrides it.
+// fitMemory has garbage collected sooner as the heap nears its share of the container's memory, or else the machine's.
+// GOMEMLIMIT overrides it.
 func fitMemory(logger *slog.Logger) {
 	available := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)
 	if _, err := memlimit.Set(memlimit.WithProvider(available), memlimit.WithRatio(heapShare)); err != nil {

@@ -30,18 +30,21 @@ func (s *server) measure(add func(name, help string, value float64)) {
 			shards = s.settings.Cluster.Kafka.Partitions
 		}
 		add("cluster_shards", "The shards that the cluster has, each of which needs a counter.", float64(shards))
-		add("boards_digest", "A number that is the same on servers with the same boards and regions.", s.node.BoardsDigest())
+		add("boards_digest", "A number that is the same on servers with the same boards and regions.",
+			s.node.BoardsDigest())
 	}
 	if s.node.Postgres != nil {
 		status := s.ranking.Status()
-		add("postgres_up", "0 while no PostgreSQL takes writes, so that sales are paused.", oneIf[s.node.Postgres.Fault() == nil])
+		add("postgres_up", "0 while no PostgreSQL takes writes, so that sales are paused.",
+			oneIf[s.node.Postgres.Fault() == nil])
 		add("allocator", "1 on the server that makes holds and sends webhooks.", oneIf[s.sales.IsAllocator()])
 		add("leader", "1 on the server that makes a cluster's runs.", oneIf[status.IsLeader])
 		add("shards", "The shards that this server counts.", float64(status.Shards))
 	}
 	if s.node.Valkey != nil {
 		add("valkey_up", "0 while Valkey is being done without.", oneIf[s.node.Valkey.IsUp()])
-		add("valkey_losses_total", "Times that Valkey was found to have lost a sale's keys.", float64(s.node.Valkey.Losses.Load()))
+		add("valkey_losses_total", "Times that Valkey was found to have lost a sale's keys.",
+			float64(s.node.Valkey.Losses.Load()))
 	}
 	if s.topic != nil {
 		add("topic_messages_total", "Messages of the shop's topic that were read.", float64(s.topic.Read.Load()))

@@ -14,7 +14,8 @@ const (
 	longestGivingWay = 30 * time.Second
 )
 
-// givesWay says whether background work should have only idle time. busyFor is how long a run or a checkpoint has been under way.
+// givesWay says whether background work should have only idle time.
+// busyFor is how long a run or a checkpoint has been under way.
 func givesWay(readsPerSecond int64, busyFor time.Duration) bool {
 	return readsPerSecond >= manyReads && busyFor < longestGivingWay
 }

@@ -45,7 +45,8 @@ func Serve(ctx context.Context, settings *config.Server, options Options) error 
 		}
 		s.logger.Warn("a store has been restored or replaced", "reason", err)
 		address = s.address
-		if settings, err = options.Reload(); err != nil {
+		settings, err = options.Reload()
+		if err != nil {
 			return err
 		}
 	}
@@ -77,7 +78,8 @@ type Options struct {
 	ImportCommand func(url string) string
 }
 
-// beginStorageShutdown leaves the object storage the time that a stop has for requests, and then for the last checkpoint.
+// beginStorageShutdown leaves the object storage the time that a stop has for requests, and then for the last
+// checkpoint.
 func (s *server) beginStorageShutdown() {
 	if s.node.Storage != nil {
 		s.node.Storage.BeginShutdown(2 * s.settings.ShutdownTimeout)
@@ -153,7 +155,7 @@ func (s *server) run(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.settings.Data, err)
 	}
-	defer s.services.close(s.logger, s.settings.ShutdownTimeout)
+	defer s.closeAll(s.logger, s.settings.ShutdownTimeout)
 	return s.serve(ctx, listener, reloads)
 }
 

@@ -45,8 +45,8 @@ func startServices(ctx context.Context, node *membership.Node, wall *clock.Clock
 	settings := node.Settings
 	logger := node.Logger
 	s := &services{}
-	var messages outbox.Store = node.Dir.Outbox
-	var trends trending.Store = node.Dir.Trending
+	messages := node.Dir.Outbox
+	trends := node.Dir.Trending
 	if node.Postgres != nil {
 		messages = node.Postgres
 		trends = node.Postgres
@@ -171,8 +171,8 @@ func startSingle(ctx context.Context, node *membership.Node, options ranking.Opt
 	return ranking.Start(ctx, options)
 }
 
-// close gives the last checkpoint until the timeout.
-func (s *services) close(logger *slog.Logger, timeout time.Duration) {
+// closeAll gives the last checkpoint until the timeout.
+func (s *services) closeAll(logger *slog.Logger, timeout time.Duration) {
 	if s.bufferedIntake != nil {
 		if err := s.bufferedIntake.Flush(context.Background()); err != nil {
 			logger.Warn("some entries are only in Valkey, from where another server copies them", "error", err)

@@ -6,7 +6,8 @@ import (
 	"sync/atomic"
 )
 
-// SharedRecords are Records that several servers change. Those that come with a lease fail once it has passed to another.
+// SharedRecords are Records that several servers change.
+// Those that come with a lease fail once it has passed to another.
 type SharedRecords interface {
 	Records
 	// Exclusive runs work as one transaction, while no other server runs any under that name.

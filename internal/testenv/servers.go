@@ -29,7 +29,8 @@ func (s Servers) Environment() (pairs []string) {
 func SharedServers(t testing.TB) (s Servers) {
 	t.Helper()
 	for name, value := range s.variables() {
-		if *value = os.Getenv(name); *value == "" {
+		*value = os.Getenv(name)
+		if *value == "" {
 			lacks(t, "servers", "this test needs Kafka, PostgreSQL, Valkey and S3, which make test starts")
 		}
 	}

@@ -24,7 +24,8 @@ const (
 	StripeSecret = "whsec_test"
 )
 
-// Stripe is a fake of the calls that Brisk makes, with the states of checkouts and payments. It sends no webhook by itself.
+// Stripe is a fake of the calls that Brisk makes, with the states of checkouts and payments.
+// It sends no webhook by itself.
 type Stripe struct {
 	*httptest.Server
 	// Now is its clock, and OnRequest, if not nil, sees each request first.
@@ -51,7 +52,8 @@ type StripeCheckout struct {
 	created         int64
 }
 
-// StripeFault is what goes wrong with one call. With IsDone it has its effect all the same. Then, if not nil, runs before the answer.
+// StripeFault is what goes wrong with one call. With IsDone it has its effect all the same.
+// Then, if not nil, runs before the answer.
 type StripeFault struct {
 	Status int
 	IsDone bool
@@ -63,8 +65,13 @@ func NewStripe(t testing.TB) *Stripe {
 	s := &Stripe{Now: time.Now, faults: map[string][]StripeFault{}, keys: map[string]bool{}, t: t}
 	mux := http.NewServeMux()
 	for pattern, name := range map[string]string{
-		"POST /v1/checkout/sessions": "create", "GET /v1/checkout/sessions": "list", "GET /v1/checkout/sessions/{id}": "read", "POST /v1/checkout/sessions/{id}/expire": "expire",
-		"POST /v1/payment_intents/{id}/capture": "capture", "POST /v1/payment_intents/{id}/cancel": "cancel", "POST /v1/refunds": "refund",
+		"POST /v1/checkout/sessions":             "create",
+		"GET /v1/checkout/sessions":              "list",
+		"GET /v1/checkout/sessions/{id}":         "read",
+		"POST /v1/checkout/sessions/{id}/expire": "expire",
+		"POST /v1/payment_intents/{id}/capture":  "capture",
+		"POST /v1/payment_intents/{id}/cancel":   "cancel",
+		"POST /v1/refunds":                       "refund",
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.answer(name, w, r) })
 	}
@@ -81,7 +88,8 @@ func NewStripe(t testing.TB) *Stripe {
 
 // Config returns Brisk's settings for it.
 func (s *Stripe) Config() string {
-	return fmt.Sprintf("stripe: {secret_key: %s, webhook_secret: %s, url: '%s', rate: 1000}", StripeKey, StripeSecret, s.URL)
+	return fmt.Sprintf("stripe: {secret_key: %s, webhook_secret: %s, url: '%s', rate: 1000}", StripeKey, StripeSecret,
+		s.URL)
 }
 
 // Fail sets the faults of a call's next uses: create, list, read, expire, capture, cancel or refund.
@@ -129,7 +137,8 @@ func (s *Stripe) Pay(id, payment string) string {
 	if c.Status == "expired" {
 		return ""
 	}
-	if c.Payment = payment; payment != "requires_payment_method" {
+	c.Payment = payment
+	if payment != "requires_payment_method" {
 		c.Status = "complete"
 	}
 	return strings.Replace(c.Form.Get("success_url"), "{CHECKOUT_SESSION_ID}", id, 1)
@@ -143,18 +152,31 @@ func (s *Stripe) Webhook(kind, id string) (body, signature string) {
 	if kind == "charge.refunded" {
 		object["id"], object["refunded"] = "ch_1", true
 	}
-	text, _ := json.Marshal(map[string]any{"type": kind, "api_version": "2020-08-27", "data": map[string]any{"object": object}}) // it has only text and numbers
-	return string(text), stripe.GenerateTestSignedPayload(&stripe.UnsignedPayload{Payload: text, Secret: StripeSecret}).Header
+	text, _ := json.Marshal(map[string]any{
+		"type":        kind,
+		"api_version": "2020-08-27",
+		"data":        map[string]any{"object": object},
+	}) // it has only text and numbers
+	return string(text), stripe.GenerateTestSignedPayload(
+		&stripe.UnsignedPayload{Payload: text, Secret: StripeSecret}).Header
 }
 
 func (c *StripeCheckout) intent() map[string]any {
-	return map[string]any{"id": strings.Replace(c.ID, "cs_", "pi_", 1), "status": strings.Replace(c.Payment, "refunded", "succeeded", 1), "latest_charge": map[string]any{"refunded": c.Payment == "refunded"}}
+	return map[string]any{
+		"id":            strings.Replace(c.ID, "cs_", "pi_", 1),
+		"status":        strings.Replace(c.Payment, "refunded", "succeeded", 1),
+		"latest_charge": map[string]any{"refunded": c.Payment == "refunded"},
+	}
 }
 
 func (c *StripeCheckout) object(root string, isExpanded bool) map[string]any {
 	object := map[string]any{
-		"id": c.ID, "status": c.Status, "url": root + "/pay/" + c.ID, "created": c.created, "expires_at": json.Number(c.Form.Get("expires_at")),
-		"metadata": map[string]string{"brisk_hold": c.Form.Get("metadata[brisk_hold]")},
+		"id":         c.ID,
+		"status":     c.Status,
+		"url":        root + "/pay/" + c.ID,
+		"created":    c.created,
+		"expires_at": json.Number(c.Form.Get("expires_at")),
+		"metadata":   map[string]string{"brisk_hold": c.Form.Get("metadata[brisk_hold]")},
 	}
 	if c.Payment != "" && isExpanded {
 		object["payment_intent"] = c.intent()
@@ -166,7 +188,8 @@ func (c *StripeCheckout) object(root string, isExpanded bool) map[string]any {
 
 func (s *Stripe) answer(call string, w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	if r.Body = io.NopCloser(bytes.NewReader(body)); r.ParseForm() != nil {
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	if r.ParseForm() != nil {
 		s.t.Errorf("%s has a faulty form", call)
 	}
 	if s.OnRequest != nil {
@@ -182,7 +205,8 @@ func (s *Stripe) answer(call string, w http.ResponseWriter, r *http.Request) {
 	}
 	var fault StripeFault
 	if faults := s.faults[call]; len(faults) > 0 {
-		fault, s.faults[call] = faults[0], faults[1:]
+		fault = faults[0]
+		s.faults[call] = faults[1:]
 	}
 	var reply any
 	refused := s.account.refuse(call, r, s.Now())
@@ -210,9 +234,11 @@ func (s *Stripe) carryOut(call string, r *http.Request) (reply any, code string)
 	isExpanded := r.Form.Get("expand[0]") == "payment_intent.latest_charge"
 	switch call {
 	case "create":
-		all, prefix := &s.checkouts, "cs_"
+		all := &s.checkouts
+		prefix := "cs_"
 		if !r.Form.Has("client_reference_id") {
-			all, prefix = &s.trials, "cs_trial_"
+			all = &s.trials
+			prefix = "cs_trial_"
 		}
 		made := &StripeCheckout{ID: fmt.Sprint(prefix, len(*all)+1), Form: r.Form, Status: "open", created: s.Now().Unix()}
 		*all = append(*all, made)
@@ -247,7 +273,8 @@ func (s *Stripe) carryOut(call string, r *http.Request) (reply any, code string)
 // list has short pages, so that Brisk must turn them.
 func (s *Stripe) list(query url.Values) any {
 	since, _ := strconv.ParseInt(query.Get("created[gte]"), 10, 64)
-	page, hasBegun := []any{}, !query.Has("starting_after")
+	page := []any{}
+	hasBegun := !query.Has("starting_after")
 	for _, c := range slices.Backward(s.checkouts) {
 		if hasBegun && c.Status == query.Get("status") && c.created >= since {
 			page = append(page, c.object(s.URL, false))

@@ -74,7 +74,10 @@ func Promtool(t testing.TB) string {
 // system of the given size on a folder, which only that program sees.
 func SmallDisk(t testing.TB, folder, size string) []string {
 	t.Helper()
-	prefix := []string{"unshare", "--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o "size=$1" tmpfs "$2" && shift 2 && exec "$@"`, "sh", size, folder}
+	prefix := []string{
+		"unshare", "--map-root-user", "--mount", "sh", "-c",
+		`mount -t tmpfs -o "size=$1" tmpfs "$2" && shift 2 && exec "$@"`, "sh", size, folder,
+	}
 	if os.Geteuid() == 0 {
 		prefix = slices.Delete(prefix, 1, 2)
 	}
@@ -98,9 +101,11 @@ func DuckDB(t testing.TB) string {
 func SparkJob(ctx context.Context, folder string, sparkFlags []string, args ...string) *exec.Cmd {
 	python := filepath.Join(Root(), ".cache/python/bin")
 	command := exec.CommandContext(ctx, filepath.Join(python, "spark-submit"), slices.Concat([]string{
-		"--master", "local[*]", "--conf", "spark.ui.enabled=false", "--conf", fmt.Sprint("spark.sql.shuffle.partitions=", runtime.NumCPU()),
+		"--master", "local[*]", "--conf", "spark.ui.enabled=false", "--conf",
+		fmt.Sprint("spark.sql.shuffle.partitions=", runtime.NumCPU()),
 	}, sparkFlags, []string{filepath.Join(Root(), "spark/rank.py")}, args)...)
-	command.Dir, command.Env = folder, append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1", "PATH="+python+string(os.PathListSeparator)+os.Getenv("PATH"))
+	command.Dir, command.Env = folder, append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1",
+		"PATH="+python+string(os.PathListSeparator)+os.Getenv("PATH"))
 	if java := filepath.Join(Root(), ".cache/servers/lib/jvm"); os.Getenv("JAVA_HOME") == "" {
 		if _, err := os.Stat(java); err == nil {
 			command.Env = append(command.Env, "JAVA_HOME="+java)

@@ -39,7 +39,8 @@ type merged struct {
 	pieces []int64
 }
 
-// Top returns the list of the window that ends with the newest bucket. With isFresh it has all that this server has acknowledged. It must not be changed.
+// Top returns the list of the window that ends with the newest bucket.
+// With isFresh it has all that this server has acknowledged. It must not be changed.
 func (s *Stream) Top(ctx context.Context, isFresh bool) (*List, error) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
@@ -47,7 +48,8 @@ func (s *Stream) Top(ctx context.Context, isFresh bool) (*List, error) {
 	now := order.TimeOf(s.service.now())
 	oldest, _ := s.buckets()
 	// Those who have waited while a list was made share it.
-	if (!isFresh || !v.isStale.Load()) && v.list != nil && v.list.From == oldest && now >= v.list.At && now-v.list.At < millis(refreshEvery) {
+	if (!isFresh || !v.isStale.Load()) && v.list != nil && v.list.From == oldest && now >= v.list.At &&
+		now-v.list.At < millis(refreshEvery) {
 		return v.list, nil
 	}
 	v.list = nil
@@ -65,7 +67,13 @@ func (s *Stream) Top(ctx context.Context, isFresh bool) (*List, error) {
 	}
 	window := sketch.New(s.Shape, candidates)
 	window.Merge(sketches...)
-	v.list = &List{From: oldest, At: now, Total: window.Total, MaxError: sketch.MaxError(s.Epsilon, window.Total), Entries: window.Top(MaxTop)}
+	v.list = &List{
+		From:     oldest,
+		At:       now,
+		Total:    window.Total,
+		MaxError: sketch.MaxError(s.Epsilon, window.Total),
+		Entries:  window.Top(MaxTop),
+	}
 	return v.list, nil
 }
 
@@ -83,7 +91,10 @@ func (s *Stream) list(ctx context.Context, oldest order.Time) (map[order.Time][]
 }
 
 func without(numbers, sorted []int64) []int64 {
-	return slices.DeleteFunc(slices.Clone(numbers), func(number int64) bool { _, found := slices.BinarySearch(sorted, number); return found })
+	return slices.DeleteFunc(slices.Clone(numbers), func(number int64) bool {
+		_, found := slices.BinarySearch(sorted, number)
+		return found
+	})
 }
 
 // refresh reads the pieces that are new. isComplete is false where one was replaced meanwhile.
@@ -92,10 +103,13 @@ func (s *Stream) refresh(ctx context.Context, oldest order.Time) (isComplete boo
 	listed, err := s.list(ctx, oldest)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return false, err
-	} else if v.buckets == nil {
+	}
+	if v.buckets == nil {
 		v.buckets = map[order.Time]*merged{}
 	}
-	maps.DeleteFunc(v.buckets, func(start order.Time, bucket *merged) bool { return len(without(bucket.pieces, listed[start])) > 0 })
+	maps.DeleteFunc(v.buckets, func(start order.Time, bucket *merged) bool {
+		return len(without(bucket.pieces, listed[start])) > 0
+	})
 	for start, numbers := range listed {
 		bucket := v.buckets[start]
 		if bucket == nil {
@@ -120,7 +134,8 @@ func (s *Stream) addPieces(ctx context.Context, to *sketch.Sketch, numbers []int
 		}
 		sections, err := stored.Open(data, pieceFormat)
 		if errors.Is(err, stored.ErrDamaged) {
-			s.service.logger.Error("stored data is damaged or missing", "error", fmt.Errorf("a piece of trending %s %w", s.series, err), "remedy", "its keys are left out")
+			s.service.logger.Error("stored data is damaged or missing", "error",
+				fmt.Errorf("a piece of trending %s %w", s.series, err), "remedy", "its keys are left out")
 			continue
 		}
 		encodedSketch, unpacked := decompressor.DecodeAll(sections.Next(), nil)

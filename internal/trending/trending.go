@@ -1,7 +1,9 @@
-// Package trending finds the most frequent keys of streams such as search queries, over a rolling window. It keeps data only through a Store.
+// Package trending finds the most frequent keys of streams such as search queries, over a rolling window.
+// It keeps data only through a Store.
 //
-// A bucket is stored as pieces, which add up to its sketch. A server stores each request's keys as a piece before it answers,
-// and from time to time replaces its own pieces with its sketch of them. So a crash loses nothing, and any server can merge what all have counted.
+// A bucket is stored as pieces, which add up to its sketch. A server stores each request's keys as a piece before it
+// answers, and from time to time replaces its own pieces with its sketch of them.
+// So a crash loses nothing, and any server can merge what all have counted.
 package trending
 
 import (
@@ -41,7 +43,8 @@ type Piece struct {
 
 // Store keeps pieces, which never change.
 type Store interface {
-	// AddPiece durably adds one and deletes those that it replaces, and returns its number. If any of those is gone it does nothing, and returns 0.
+	// AddPiece durably adds one and deletes those that it replaces, and returns its number.
+	// If any of those is gone it does nothing, and returns 0.
 	AddPiece(ctx context.Context, piece Piece, data []byte, replaces []int64) (int64, error)
 	// Pieces lists a series's, from a bucket on.
 	Pieces(ctx context.Context, series string, from order.Time) ([]Piece, error)
@@ -92,7 +95,11 @@ func (s *Service) Reconfigure(rules map[string]config.Stream) {
 	for name, r := range rules {
 		streams[name] = s.Streams()[name]
 		if streams[name] == nil || streams[name].Stream != r {
-			streams[name] = &Stream{Stream: r, service: s, series: fmt.Sprintf("%s %v %dx%d", name, r.Bucket, r.Shape.Rows, r.Shape.Width)}
+			streams[name] = &Stream{
+				Stream:  r,
+				service: s,
+				series:  fmt.Sprintf("%s %v %dx%d", name, r.Bucket, r.Shape.Rows, r.Shape.Width),
+			}
 		}
 	}
 	s.streams.Store(&streams)
@@ -105,7 +112,8 @@ func (s *Service) Streams() map[string]*Stream { return *s.streams.Load() }
 func (s *Service) Find(name string) (*Stream, error) {
 	streams := s.Streams()
 	if streams[name] == nil {
-		return nil, fmt.Errorf("declare it under trending.streams in the config, which has [%s]", strings.Join(slices.Sorted(maps.Keys(streams)), ", "))
+		return nil, fmt.Errorf("declare it under trending.streams in the config, which has [%s]",
+			strings.Join(slices.Sorted(maps.Keys(streams)), ", "))
 	}
 	return streams[name], nil
 }

@@ -31,7 +31,8 @@ var usualStrings = func() (all map[string]string) {
 
 var placeholder = regexp.MustCompile(`\{\w+\}`)
 
-// CheckString refuses a string that no page shows, and a {name} that would stay empty. board_NAME gives a board its words.
+// CheckString refuses a string that no page shows, and a {name} that would stay empty.
+// board_NAME gives a board its words.
 func CheckString(key, text string) error {
 	usual, isKnown := usualStrings[key]
 	if !isKnown && !strings.HasPrefix(key, "board_") {
@@ -61,7 +62,8 @@ func ParseColour(text string) (string, error) {
 	colour := "#" + strings.TrimPrefix(strings.ToLower(text), "#")
 	if !colourSyntax.MatchString(colour) {
 		return "", fmt.Errorf(`%q is not a colour; write one such as "#0f766e", in quotes`, text)
-	} else if len(colour) == len("#rgb") {
+	}
+	if len(colour) == len("#rgb") {
 		colour = string([]byte{'#', colour[1], colour[1], colour[2], colour[2], colour[3], colour[3]})
 	}
 	return colour, nil
@@ -92,7 +94,8 @@ func (c rgb) luminance() (sum float64) {
 // legible moves a colour toward black or white until it can be read as text on the palest card, or the darkest.
 func legible(colour string, onDark bool) string {
 	const mostOnLight, leastOnDark = 0.13, 0.28
-	c, toward := rgbOf(colour), 0.0
+	c := rgbOf(colour)
+	toward := 0.0
 	if onDark {
 		toward = 1
 	}
@@ -106,10 +109,12 @@ func legible(colour string, onDark bool) string {
 
 func theme(s *config.Pages) (css []byte) {
 	if s.Accent != "" {
-		css = fmt.Appendf(css, "@media (prefers-color-scheme: light) { :root { --accent: %s; } }\n", legible(s.Accent, false))
+		css = fmt.Appendf(css, "@media (prefers-color-scheme: light) { :root { --accent: %s; } }\n",
+			legible(s.Accent, false))
 	}
 	if dark := cmp.Or(s.DarkAccent, s.Accent); dark != "" {
-		css = fmt.Appendf(css, "@media (prefers-color-scheme: dark) { :root { --accent: %s; --on-accent: #000; } }\n", legible(dark, true))
+		css = fmt.Appendf(css, "@media (prefers-color-scheme: dark) { :root { --accent: %s; --on-accent: #000; } }\n",
+			legible(dark, true))
 	}
 	return append(css, bytes.TrimPrefix(s.CSS.Content, []byte("\xef\xbb\xbf"))...)
 }

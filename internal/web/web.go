@@ -1,4 +1,5 @@
-// Package web is the pages: the waiting room, the best sellers, the widgets and the console. They are plain files, with no build step.
+// Package web is the pages: the waiting room, the best sellers, the widgets and the console.
+// They are plain files, with no build step.
 package web
 
 import (
@@ -103,8 +104,19 @@ type page struct {
 func (s *Site) newPage(root string) *page {
 	words := pageStrings(s.settings)
 	return &page{
-		Language: cmp.Or(s.settings.Language, "en"), Name: s.settings.Name, Logo: s.logo, Assets: root + "assets/" + s.version + "/", Strings: words,
-		Script: map[string]any{"api": root, "sale": "", "heartbeat_ms": s.options.Heartbeat.Milliseconds(), "images": s.settings.ShowsImages, "shop": s.settings.ShopURL, "strings": words},
+		Language: cmp.Or(s.settings.Language, "en"),
+		Name:     s.settings.Name,
+		Logo:     s.logo,
+		Assets:   root + "assets/" + s.version + "/",
+		Strings:  words,
+		Script: map[string]any{
+			"api":          root,
+			"sale":         "",
+			"heartbeat_ms": s.options.Heartbeat.Milliseconds(),
+			"images":       s.settings.ShowsImages,
+			"shop":         s.settings.ShopURL,
+			"strings":      words,
+		},
 	}
 }
 
@@ -126,7 +138,8 @@ const (
 
 func (s *Site) roomPolicy(server string) string {
 	if s.options.HasTurnstile {
-		return basePolicy + ownImages + "; connect-src " + server + "; script-src 'self' " + turnstile + "; frame-src " + turnstile
+		return basePolicy + ownImages + "; connect-src " + server + "; script-src 'self' " + turnstile + "; frame-src " +
+			turnstile
 	}
 	return basePolicy + ownImages + "; connect-src " + server + ownScripts
 }

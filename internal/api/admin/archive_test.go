@@ -133,7 +133,9 @@ func (r unsureRecords) Put(ctx context.Context, name string, data []byte) error 
 
 func TestAWriteThatFailsButIsMadeLosesNoFile(t *testing.T) {
 	isArmed := &atomic.Bool{}
-	s := &apitest.Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *storage.Stores) { stores.Records = unsureRecords{stores.Records, isArmed} }}
+	s := &apitest.Shop{
+		T: t, Folder: t.TempDir(), Wrap: func(stores *storage.Stores) { stores.Records = unsureRecords{stores.Records, isArmed} },
+	}
 	s.Start(apitest.PlainDay)
 	for range 2 {
 		s.Sell(0, "a 1")

@@ -50,8 +50,10 @@ func driftingShop(t *testing.T, settings string) *apitest.Shop {
 func TestACorruptedCountIsFoundAndRepairedWhileReadsAndEventsGoOn(t *testing.T) {
 	s := driftingShop(t, apitest.PlainDay)
 	wrong := s.Audit("live")
-	testenv.Same(t, differences(wrong), "default/ best made-up=4 none, default/ best a=2 a=9, default/ best none lost=1, default/DE best a=2 a=9")
-	testenv.Same(t, []float64{s.Metric("audit_differences"), s.Metric("audit_drift_ratio"), s.Metric("damaged_total")}, []float64{4, 4.0 / 6, 0})
+	testenv.Same(t, differences(wrong), "default/ best made-up=4 none, default/ best a=2 a=9, default/ best none lost=1, "+
+		"default/DE best a=2 a=9")
+	testenv.Same(t, []float64{s.Metric("audit_differences"), s.Metric("audit_drift_ratio"), s.Metric("damaged_total")},
+		[]float64{4, 4.0 / 6, 0})
 
 	var isDone atomic.Bool
 	var using sync.WaitGroup
@@ -135,7 +137,8 @@ func TestABatchJobsOutputIsComparedAndGoesThroughTheChecks(t *testing.T) {
 	s.Sell(0, "a 3, b 2")
 	draft := testenv.Decode[types.Run](t, s.OK("POST /v1/runs", `{"draft": true}`))
 	testenv.Same(t, []any{apitest.Outcome(draft), s.List("rankings/all"), s.Metric("run_held")}, []any{"held draft", "", 0.0})
-	testenv.Contains(t, s.OK("POST /v1/runs/"+draft.RunID+"/inputs", ""), `"shards":[{"position":1,"from":1,"through":1,"rows":2}]`, `{"kind":"end"}`)
+	testenv.Contains(t, s.OK("POST /v1/runs/"+draft.RunID+"/inputs", ""), `"shards":[{"position":1,"from":1,"through":1,"rows":2}]`,
+		`{"kind":"end"}`)
 	against := func(output string) string {
 		return differences(testenv.Decode[types.RunAudit](t, s.OK("POST /v1/runs/audit", output)))
 	}
@@ -169,11 +172,15 @@ func TestABatchJobsOutputIsComparedAndGoesThroughTheChecks(t *testing.T) {
 	}
 	testenv.Same(t, load("", right), "held order")
 	for output, cause := range map[string]string{
-		"": "does not begin", right[:len(right)-90]: "cannot be read", right[:strings.LastIndex(right, "{")]: "2 totals and 2 rows", right + right: "2 totals and 2 rows",
-		strings.Replace(right, `"version": 1`, `"version": 99`, 1): "version 99", strings.Replace(right, "default", "other", 1): `no board "other"`,
-		strings.Replace(right, `"main"`, `"fallback"`, 1): "no view", strings.Replace(right, `"all"`, `"none"`, 1): "cannot have", strings.Replace(right, `"score": 3`, `"score": 1e99`, 1): "limit",
+		"": "does not begin", right[:len(right)-90]: "cannot be read", right[:strings.LastIndex(right, "{")]: "2 totals and 2 rows",
+		right + right: "2 totals and 2 rows",
+		strings.Replace(right, `"version": 1`, `"version": 99`, 1): "version 99",
+		strings.Replace(right, "default", "other", 1):              `no board "other"`,
+		strings.Replace(right, `"main"`, `"fallback"`, 1):          "no view", strings.Replace(right, `"all"`, `"none"`, 1): "cannot have",
+		strings.Replace(right, `"score": 3`, `"score": 1e99`, 1): "limit",
 	} {
-		testenv.Contains(t, s.Call("admin", "POST /v1/runs/load", output).Refused(t, http.StatusUnprocessableEntity, "invalid_batch").Detail, cause)
+		testenv.Contains(t, s.Call("admin", "POST /v1/runs/load", output).Refused(t, http.StatusUnprocessableEntity, "invalid_batch").Detail,
+			cause)
 	}
 	s.Call("admin", "POST /v1/runs/load", apitest.JobOutput("gone")).Refused(t, http.StatusNotFound, "unknown_run")
 	testenv.Same(t, s.List("rankings/all"), "a 3, b 2, c 1")
@@ -193,11 +200,13 @@ func TestARebuildLeavesNoBacklogOfWhatCountingHadNotReached(t *testing.T) {
 func TestTextThatIsNotUTF8NeverReachesTheArchive(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay)
 	const rows = "order_id,product_id,units,ts\n1,mug,2,2026-10-10\n"
-	s.Call("ingest", "POST /v1/events?set=region=K%F6ln", rows, "Content-Type", "text/csv").Refused(t, http.StatusBadRequest, "invalid_parameter")
+	s.Call("ingest", "POST /v1/events?set=region=K%F6ln", rows, "Content-Type", "text/csv").Refused(t, http.StatusBadRequest,
+		"invalid_parameter")
 	s.OK("POST /v1/events?set=region=K%C3%B6ln", rows, "Content-Type", "text/csv")
 	s.Run()
 	testenv.Same(t, []any{s.List("rankings/all?region=K%C3%B6ln"), s.Audit("live").Differing}, []any{"mug 2", 0})
 	var batch order.Batch
 	batch.Add(&order.Event{Type: order.Cancel, OrderID: "\xff"})
-	testenv.Contains(t, s.Post(types.BatchType, string(batch.Bytes())).Refused(t, http.StatusUnprocessableEntity, "invalid_events").Detail, "not UTF-8")
+	testenv.Contains(t, s.Post(types.BatchType, string(batch.Bytes())).Refused(t, http.StatusUnprocessableEntity, "invalid_events").Detail,
+		"not UTF-8")
 }

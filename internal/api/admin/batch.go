@@ -20,7 +20,16 @@ func auditEntry(e *run.Entry) *types.AuditEntry {
 	if e == nil {
 		return nil
 	}
-	entry := &types.AuditEntry{ProductID: e.ProductID, Rank: e.Rank, Units: report.UnitsNumber(e.Units), Score: report.ScoreNumber(e.Score), Buyers: e.Buyers, Gain: "", OldRank: e.Move.OldRank, NewRank: e.Move.NewRank}
+	entry := &types.AuditEntry{
+		ProductID: e.ProductID,
+		Rank:      e.Rank,
+		Units:     report.UnitsNumber(e.Units),
+		Score:     report.ScoreNumber(e.Score),
+		Buyers:    e.Buyers,
+		Gain:      "",
+		OldRank:   e.Move.OldRank,
+		NewRank:   e.Move.NewRank,
+	}
 	if e.Move.Gain != (run.Entry{}).Move.Gain {
 		entry.Gain = json.Number(e.Move.Gain.String())
 	}
@@ -31,9 +40,25 @@ func replyWithAudit(c *route.Call, audit *audit.Result, err error) error {
 	if err != nil {
 		return err
 	}
-	reply := types.RunAudit{RunID: audit.RunID, Compared: audit.Compared, Differing: audit.Differing, Differences: []types.Difference{}, Skipped: audit.Skipped, Loss: audit.Loss, Seconds: float64(audit.Ended-audit.Started) / 1000}
+	reply := types.RunAudit{
+		RunID:       audit.RunID,
+		Compared:    audit.Compared,
+		Differing:   audit.Differing,
+		Differences: []types.Difference{},
+		Skipped:     audit.Skipped,
+		Loss:        audit.Loss,
+		Seconds:     float64(audit.Ended-audit.Started) / 1000,
+	}
 	for _, d := range audit.Differences {
-		reply.Differences = append(reply.Differences, types.Difference{Board: d.Board, Region: d.Region, List: d.List, Window: d.Window, CategoryID: d.CategoryID, Run: auditEntry(d.Run), Recomputed: auditEntry(d.Second)})
+		reply.Differences = append(reply.Differences, types.Difference{
+			Board:      d.Board,
+			Region:     d.Region,
+			List:       d.List,
+			Window:     d.Window,
+			CategoryID: d.CategoryID,
+			Run:        auditEntry(d.Run),
+			Recomputed: auditEntry(d.Second),
+		})
 	}
 	return c.Reply(reply)
 }
@@ -57,7 +82,8 @@ func (h *Handler) rebuild(c *route.Call) error {
 }
 
 func (h *Handler) sourceID(c *route.Call) string {
-	if c.ClearDeadlines(); c.ID == types.LiveRun {
+	c.ClearDeadlines()
+	if c.ID == types.LiveRun {
 		return ""
 	}
 	return types.ResolveRunID(c.ID, h.service.Runs.History())

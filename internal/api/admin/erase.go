@@ -62,7 +62,9 @@ func (h *Handler) eraseBuyers(c *route.Call) error {
 	if err != nil {
 		return err
 	}
-	reply.Events, reply.ArchiveFiles, reply.RunID = rewritten.Records, rewritten.Files, rewritten.Run.ID
+	reply.Events = rewritten.Records
+	reply.ArchiveFiles = rewritten.Files
+	reply.RunID = rewritten.Run.ID
 	for place := range request.Buyers {
 		if !slices.Contains(rewritten.Found, place) {
 			reply.NotInOrders = append(reply.NotInOrders, place)

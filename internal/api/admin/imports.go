@@ -17,14 +17,28 @@ func (h *Handler) importRoutes() []*route.Route {
 			Scope: config.ScopeRead, Reply: types.Imports{}, Handle: h.listImports, Slots: make(chan struct{}, 16),
 		},
 		{
-			Method: http.MethodPost, Path: "/v1/imports/{id}/undo", Name: "undoImport", Summary: "Take an import back for good",
-			Scope: config.ScopeAdmin, Body: types.UndoRequest{}, Reply: types.Undone{}, Handle: h.undoImport, Slots: make(chan struct{}, 4),
+			Method:  http.MethodPost,
+			Path:    "/v1/imports/{id}/undo",
+			Name:    "undoImport",
+			Summary: "Take an import back for good",
+			Scope:   config.ScopeAdmin,
+			Body:    types.UndoRequest{},
+			Reply:   types.Undone{},
+			Handle:  h.undoImport,
+			Slots:   make(chan struct{}, 4),
 		},
 	}
 }
 
 func importOf(i *ingest.Import) types.Import {
-	return types.Import{ID: i.ID, SentAt: i.At.String(), State: i.State, Files: i.Files, Events: i.Events, Catalog: i.HasCatalog}
+	return types.Import{
+		ID:      i.ID,
+		SentAt:  i.At.String(),
+		State:   i.State,
+		Files:   i.Files,
+		Events:  i.Events,
+		Catalog: i.HasCatalog,
+	}
 }
 
 func (h *Handler) listImports(c *route.Call) error {

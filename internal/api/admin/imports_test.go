@@ -80,7 +80,8 @@ func TestAnUndoneImportStaysOutThroughRestartsAuditsAndRebuilds(t *testing.T) {
 	// A repeat must not take the good file too.
 	testenv.Same(t, undo(s, "latest", "").AlreadyUndone, true)
 	check()
-	s.Call("admin", "POST /v1/events?import=wrongfile", apitest.CSVHeader, "Content-Type", "text/csv").Refused(t, http.StatusConflict, "import_undone")
+	s.Call("admin", "POST /v1/events?import=wrongfile", apitest.CSVHeader, "Content-Type", "text/csv").Refused(t, http.StatusConflict,
+		"import_undone")
 	s.Call("admin", "POST /v1/imports/unheardof/undo", "").Refused(t, http.StatusNotFound, "unknown_import")
 	s.ImportOrders("import_file=wrong.csv", "3,x,Stock,900")
 	testenv.Same(t, s.Top(), "x 900, b 4, a 3")
@@ -105,8 +106,10 @@ func TestARefusedFileIsNotListed(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay)
 	s.Call("admin", "POST /v1/events?import_file=bad.csv", apitest.NamedHeader+"1,a,Amp,many,never\n", "Content-Type", "text/csv").
 		Refused(t, http.StatusUnprocessableEntity, "invalid_events")
-	s.Call("admin", "PUT /v1/catalog/products?import_file=bad.csv", "product_id\n").Refused(t, http.StatusUnprocessableEntity, "invalid_catalog")
-	s.Call("admin", "POST /v1/events?import=latest", apitest.CSVHeader, "Content-Type", "text/csv").Refused(t, http.StatusBadRequest, "invalid_parameter")
+	s.Call("admin", "PUT /v1/catalog/products?import_file=bad.csv", "product_id\n").Refused(t, http.StatusUnprocessableEntity,
+		"invalid_catalog")
+	s.Call("admin", "POST /v1/events?import=latest", apitest.CSVHeader, "Content-Type", "text/csv").Refused(t, http.StatusBadRequest,
+		"invalid_parameter")
 	testenv.Same(t, listImports(s), "")
 	s.Call("admin", "POST /v1/imports/latest/undo", "").Refused(t, http.StatusNotFound, "unknown_import")
 }

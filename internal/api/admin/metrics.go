@@ -43,7 +43,8 @@ func (m *Monitor) collectIngest(s route.Sampler, status *ranking.Status) {
 	dropped["late"] = status.Late
 	dropped["over_limit"] = status.Uncounted
 	for reason, count := range dropped {
-		s.Add("events_dropped_total", "Events that were refused, or stored but not ranked.", float64(count), "reason", reason)
+		s.Add("events_dropped_total", "Events that were refused, or stored but not ranked.", float64(count), "reason",
+			reason)
 	}
 	for reason, count := range map[string]int64{
 		"repeat": status.Ignored.Repeats, "conflict": status.Ignored.Conflicts, "ahead": status.Ignored.AfterCut,
@@ -51,7 +52,12 @@ func (m *Monitor) collectIngest(s route.Sampler, status *ranking.Status) {
 	} {
 		s.Add("lines_ignored", "Remembered lines that had no effect on the last run.", float64(count), "reason", reason)
 	}
-	for stage, position := range map[string]int64{"accepted": status.Appended, "counted": status.Counted, "checkpointed": status.Checkpointed, "archived": status.Archived} {
+	for stage, position := range map[string]int64{
+		"accepted":     status.Appended,
+		"counted":      status.Counted,
+		"checkpointed": status.Checkpointed,
+		"archived":     status.Archived,
+	} {
 		s.Add("log_position", "The last batch that has reached each stage.", float64(position), "stage", stage)
 	}
 	s.Add("lag_seconds", "How long the oldest batch that is not yet counted has waited.", status.Lag.Seconds())
@@ -68,7 +74,8 @@ func (m *Monitor) collectRuns(s route.Sampler, status *ranking.Status) {
 	s.Add("run_stale_after_seconds", "The setting ranking.stale_after.", status.StaleAfter.Seconds())
 	s.Add("run_pinned", "1 while a run is pinned.", route.OneIf(status.IsPinned))
 	hasFailed := status.Newest != nil && len(run.Failed(status.Newest.Checks)) > 0
-	s.Add("run_held", "1 if the newest run or one of its boards is held, and no run is pinned.", route.OneIf(hasFailed && !status.IsPinned))
+	s.Add("run_held", "1 if the newest run or one of its boards is held, and no run is pinned.", route.OneIf(hasFailed &&
+		!status.IsPinned))
 	s.Add("ready", "1 once a run is loaded.", route.OneIf(status.Live != nil || m.Service.IsOff() || m.HasOnlyProbes))
 	if status.Live == nil || m.HasOnlyProbes && !status.IsLeader {
 		return
@@ -93,9 +100,11 @@ func collectBoard(s route.Sampler, b *serving.Board) {
 	if b.Source != nil {
 		served = b.Source.Board(b.Name)
 		age := time.Since(b.Source.Created.UTC())
-		s.Add("board_age_seconds", "The time since the lists that a board serves were made.", age.Seconds(), "board", b.Name)
+		s.Add("board_age_seconds", "The time since the lists that a board serves were made.", age.Seconds(), "board",
+			b.Name)
 	}
-	s.Add("ranked_products", "Products in the lists that a board serves, as they were made.", float64(served.Products), "board", b.Name)
+	s.Add("ranked_products", "Products in the lists that a board serves, as they were made.", float64(served.Products),
+		"board", b.Name)
 	s.Add("unlisted_products", "Those of them that the catalog lacks.", float64(served.Unlisted), "board", b.Name)
 }
 
@@ -103,7 +112,8 @@ func collectAudit(s route.Sampler, status *ranking.Status) {
 	s.Add("audit_max_drift_ratio", "The setting ranking.audit.max_drift.", status.MaxDrift)
 	if audit := status.Audit; audit != nil {
 		if status.IsAuditedNightly {
-			s.Add("audit_age_seconds", "The time since the last audit against the archive.", time.Since(audit.Ended.UTC()).Seconds())
+			s.Add("audit_age_seconds", "The time since the last audit against the archive.",
+				time.Since(audit.Ended.UTC()).Seconds())
 		}
 		s.Add("audit_duration_seconds", "The time that the last audit took.", float64(audit.Ended-audit.Started)/1000)
 		s.Add("audit_differences", "The entries that differed in it.", float64(audit.Differing))
@@ -133,6 +143,7 @@ func (m *Monitor) collectStorage(s route.Sampler, status *ranking.Status) {
 		s.Add("task_failures_total", "Failures of background work.", float64(status.Failures[task]), "task", string(task))
 	}
 	for _, folder := range storage.Folders {
-		s.Add("disk_bytes", "The size of each of the data folder's subfolders.", float64(status.DiskBytes[folder]), "folder", folder)
+		s.Add("disk_bytes", "The size of each of the data folder's subfolders.", float64(status.DiskBytes[folder]),
+			"folder", folder)
 	}
 }

@@ -14,17 +14,35 @@ import (
 func (h *Handler) replayRoutes() []*route.Route {
 	return []*route.Route{
 		{
-			Method: http.MethodGet, Path: types.BuyerKeyPath, Name: "getBuyerKey", Summary: "A fingerprint of the key that buyers are hashed with",
-			Scope: config.ScopeIngest, Reply: types.BuyerKey{}, Handle: h.buyerKey,
+			Method:  http.MethodGet,
+			Path:    types.BuyerKeyPath,
+			Name:    "getBuyerKey",
+			Summary: "A fingerprint of the key that buyers are hashed with",
+			Scope:   config.ScopeIngest,
+			Reply:   types.BuyerKey{},
+			Handle:  h.buyerKey,
 		},
 		{
-			Method: http.MethodPut, Path: types.BuyerKeyPath, Name: "adoptBuyerKey", Summary: "Give a server without events another's key",
-			Scope: config.ScopeAdmin, Body: types.BuyerKeyRequest{}, Reply: types.BuyerKey{}, Handle: h.adoptBuyerKey,
+			Method:  http.MethodPut,
+			Path:    types.BuyerKeyPath,
+			Name:    "adoptBuyerKey",
+			Summary: "Give a server without events another's key",
+			Scope:   config.ScopeAdmin,
+			Body:    types.BuyerKeyRequest{},
+			Reply:   types.BuyerKey{},
+			Handle:  h.adoptBuyerKey,
 		},
 		// The files are taken as they were stored, and so only from the admin.
 		{
-			Method: http.MethodPost, Path: types.ReplayCatalogPath, Name: "replayCatalog", Summary: "Take another server's catalog, as brisk replay sends it",
-			Scope: config.ScopeAdmin, Accepts: []string{types.CatalogExportType}, Reply: types.ReplayedCatalog{}, Handle: h.replayCatalog, Slots: make(chan struct{}, 1),
+			Method:  http.MethodPost,
+			Path:    types.ReplayCatalogPath,
+			Name:    "replayCatalog",
+			Summary: "Take another server's catalog, as brisk replay sends it",
+			Scope:   config.ScopeAdmin,
+			Accepts: []string{types.CatalogExportType},
+			Reply:   types.ReplayedCatalog{},
+			Handle:  h.replayCatalog,
+			Slots:   make(chan struct{}, 1),
 		},
 	}
 }
@@ -41,7 +59,8 @@ func (h *Handler) adoptBuyerKey(c *route.Call) error {
 	// The key's file is read without the white space around it.
 	key := strings.TrimSpace(request.Key)
 	if key == "" {
-		return route.NewProblem(http.StatusBadRequest, "invalid_body", "key is missing; send the text of a data folder's buyer-key")
+		return route.NewProblem(http.StatusBadRequest, "invalid_body",
+			"key is missing; send the text of a data folder's buyer-key")
 	}
 	if err := h.service.Ingest.BuyerKey.Adopt(c.Request.Context(), key); err != nil {
 		return err
@@ -59,5 +78,10 @@ func (h *Handler) replayCatalog(c *route.Call) error {
 	if err != nil {
 		return err
 	}
-	return c.Reply(types.ReplayedCatalog{Products: taken.Products, Categories: taken.Categories, Listings: taken.Listings, KeptOwn: taken.KeptOwn})
+	return c.Reply(types.ReplayedCatalog{
+		Products:   taken.Products,
+		Categories: taken.Categories,
+		Listings:   taken.Listings,
+		KeptOwn:    taken.KeptOwn,
+	})
 }

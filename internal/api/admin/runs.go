@@ -20,8 +20,21 @@ func runOf(record *run.Record, history *run.History) types.Run {
 		}
 	}
 	return types.Run{
-		RunID: record.ID, State: record.State, Live: isLive, Pinned: isLive && history.Pinned, Partial: record.Partial, ComputedAt: types.ComputedAt(&record.Manifest), CreatedAt: record.Created.String(),
-		Checks: record.Checks, Position: record.Position, ComparedTo: record.Compare, LoadedFor: record.LoadedFor, HeldBoards: heldBoards, Catalog: record.Catalog, Boards: record.Boards,
+		RunID: record.ID,
+		State: record.State,
+		Live:  isLive,
+		Pinned: isLive &&
+			history.Pinned,
+		Partial:    record.Partial,
+		ComputedAt: types.ComputedAt(&record.Manifest),
+		CreatedAt:  record.Created.String(),
+		Checks:     record.Checks,
+		Position:   record.Position,
+		ComparedTo: record.Compare,
+		LoadedFor:  record.LoadedFor,
+		HeldBoards: heldBoards,
+		Catalog:    record.Catalog,
+		Boards:     record.Boards,
 	}
 }
 
@@ -52,7 +65,8 @@ func (h *Handler) replyWithRun(c *route.Call, record *run.Record, err error) err
 
 func (h *Handler) makeRun(c *route.Call) error {
 	var request types.RunRequest
-	if err := c.ReadJSON(&request, route.SmallBody, json.JoinOptions(route.Strictly, jsontext.AllowDuplicateNames(true))); err != nil {
+	if err := c.ReadJSON(&request, route.SmallBody,
+		json.JoinOptions(route.Strictly, jsontext.AllowDuplicateNames(true))); err != nil {
 		return err
 	}
 	wanted := coordinator.Request{Force: request.Force && !request.Draft, IsDraft: request.Draft}

@@ -30,7 +30,8 @@ func TestAShiftIsHeldUntilItLasts(t *testing.T) {
 	testenv.Same(t, s.Metric("run_held"), 1)
 	s.Call("", "GET /v1/rankings/all?run="+held.RunID, "").Refused(t, http.StatusNotFound, "unknown_run")
 	diff := testenv.Decode[types.Diff](t, s.OK("GET /v1/runs/newest/diff?against="+usual.RunID, ""))
-	testenv.Same(t, fmt.Sprint(diff.Items[0].ProductID, diff.Items[0].OldRank, len(diff.Left), *diff.Left[0].OldRank, *diff.Left[0].Rank), "rush1<nil> 20 1 22")
+	testenv.Same(t, fmt.Sprint(diff.Items[0].ProductID, diff.Items[0].OldRank, len(diff.Left), *diff.Left[0].OldRank, *diff.Left[0].Rank),
+		"rush1<nil> 20 1 22")
 
 	s.Advance(29 * time.Minute)
 	testenv.Same(t, apitest.Outcome(s.Run()), "held shift")

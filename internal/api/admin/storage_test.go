@@ -106,7 +106,9 @@ func TestALongerWindowIsIncompleteUntilItIsRebuilt(t *testing.T) {
 	testenv.Contains(t, s.OK("GET /v1/rankings/all", ""), `"incomplete":true`)
 	testenv.Same(t, testenv.Decode[types.Ranking](t, s.OK("GET /v1/rankings/all?board=day", "")).Incomplete, false)
 	isShut.Store(false)
-	testenv.Eventually(t, "a complete run is live", func() bool { return !testenv.Decode[types.Ranking](t, s.OK("GET /v1/rankings/all", "")).Incomplete })
+	testenv.Eventually(t, "a complete run is live", func() bool {
+		return !testenv.Decode[types.Ranking](t, s.OK("GET /v1/rankings/all", "")).Incomplete
+	})
 	testenv.Same(t, s.List("rankings/all"), "dropped 5, late 3, fresh 1")
 	s.Start(longer)
 	testenv.Same(t, s.Top(), "dropped 5, late 3, fresh 1")

@@ -48,7 +48,13 @@ type Drop struct {
 func (s *Shop) Sale(id string, stock int, rules string) *Drop {
 	s.T.Helper()
 	d := &Drop{Shop: s, ID: id, Path: "/v1/sales/" + id, Passes: map[string]string{}, Rules: map[string]any{
-		"items": []any{map[string]any{"sku": "a", "stock": stock, "price": "9.90"}}, "opens_at": s.In(0), "order": "fifo", "challenge": "none", "ip_limit": 0, "hold": "20s", "claim": "0s",
+		"items":     []any{map[string]any{"sku": "a", "stock": stock, "price": "9.90"}},
+		"opens_at":  s.In(0),
+		"order":     "fifo",
+		"challenge": "none",
+		"ip_limit":  0,
+		"hold":      "20s",
+		"claim":     "0s",
 	}}
 	d.Rules = d.With(rules)
 	d.Put("").Want(s.T)
@@ -78,9 +84,15 @@ func (a Answer) Want(t *testing.T) string {
 
 // Claims are an old account's, with changes as names and values in turn. A nil value drops its claim.
 func (s *Shop) Claims(user string, changes ...any) jwt.MapClaims {
-	claims := jwt.MapClaims{"sub": user, "aud": "brisk", "exp": s.Now().Add(time.Hour).Unix(), "account_created_at": s.Now().Add(-400 * Day).Unix()}
+	claims := jwt.MapClaims{
+		"sub":                user,
+		"aud":                "brisk",
+		"exp":                s.Now().Add(time.Hour).Unix(),
+		"account_created_at": s.Now().Add(-400 * Day).Unix(),
+	}
 	for i := 0; i < len(changes); i += 2 {
-		if claims[changes[i].(string)] = changes[i+1]; changes[i+1] == nil {
+		claims[changes[i].(string)] = changes[i+1]
+		if changes[i+1] == nil {
 			delete(claims, changes[i].(string))
 		}
 	}
@@ -88,7 +100,8 @@ func (s *Shop) Claims(user string, changes ...any) jwt.MapClaims {
 }
 
 func (s *Shop) Shopper(user string, changes ...any) string {
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, s.Claims(user, changes...)).SignedString([]byte("the-shops-secret"))
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256,
+		s.Claims(user, changes...)).SignedString([]byte("the-shops-secret"))
 	testenv.Must(s.T, err)
 	return token
 }
@@ -189,7 +202,8 @@ func (d *Drop) Books() string {
 	d.T.Helper()
 	audit := d.Audit()
 	testenv.Same(d.T, audit.Divergence, 0)
-	return fmt.Sprintf("%s %d/%d/%d", d.Status().State, audit.Items[0].Available, audit.Items[0].Held, audit.Items[0].Sold)
+	return fmt.Sprintf("%s %d/%d/%d", d.Status().State, audit.Items[0].Available, audit.Items[0].Held,
+		audit.Items[0].Sold)
 }
 
 func (s *Shop) Queued(query string) []types.Webhook {

@@ -32,7 +32,10 @@ import (
 // Tables returns the Parquet files in a folder's partitions.
 func (s *Shop) Tables(folder string) []string {
 	s.T.Helper()
-	paths, err := filepath.Glob(s.Data(map[string]string{"archive": "archive/*/*/*.parquet", "sales_hourly": "sales_hourly/*/*.parquet"}[folder]))
+	paths, err := filepath.Glob(s.Data(map[string]string{
+		"archive":      "archive/*/*/*.parquet",
+		"sales_hourly": "sales_hourly/*/*.parquet",
+	}[folder]))
 	testenv.Must(s.T, err)
 	return paths
 }
@@ -60,9 +63,11 @@ func JobOutput(runID string, sales ...string) string {
 	for i, sale := range sales {
 		product, units, _ := strings.Cut(sale, " ")
 		shared := fmt.Sprintf(`{"board": "default", "product_id": %q, "units": %q, "score": %s, `, product, units, units)
-		totals, lists = totals+shared+`"buyers": 1, "view": "main"}`+"\n", lists+shared+fmt.Sprintf(`"list": "best", "category_id": "all", "rank": %d}`+"\n", i+1)
+		totals, lists = totals+shared+`"buyers": 1, "view": "main"}`+"\n", lists+shared+
+			fmt.Sprintf(`"list": "best", "category_id": "all", "rank": %d}`+"\n", i+1)
 	}
-	return fmt.Sprintf(`{"version": 1, "run_id": %q, "totals": %d, "lists": %[2]d}`+"\n", runID, len(sales)) + totals + lists
+	return fmt.Sprintf(`{"version": 1, "run_id": %q, "totals": %d, "lists": %[2]d}`+"\n", runID,
+		len(sales)) + totals + lists
 }
 
 const Year = 365 * Day
@@ -117,7 +122,8 @@ func (s *Shop) PublicTop(query string) string {
 	list := testenv.Decode[types.Ranking](s.T, s.Call("", "GET /v1/rankings/all?"+query, "").Body)
 	if len(list.Items) == 0 {
 		return "nothing"
-	} else if list.Held {
+	}
+	if list.Held {
 		return list.Items[0].ProductID + " held"
 	}
 	return list.Items[0].ProductID
@@ -158,9 +164,11 @@ func Sign(body, secret string) string {
 func (s *Shop) Deliver(webhook string) Answer {
 	topic, body, _ := strings.Cut(webhook, " ")
 	if strings.Contains(topic, "/") {
-		return s.Call("", "POST /v1/hooks/shopify", body, "X-Shopify-Topic", topic, "X-Shopify-Hmac-SHA256", Sign(body, "old"))
+		return s.Call("", "POST /v1/hooks/shopify", body, "X-Shopify-Topic", topic, "X-Shopify-Hmac-SHA256",
+			Sign(body, "old"))
 	}
-	return s.Call("", "POST /v1/hooks/woocommerce", body, "X-WC-Webhook-Topic", topic, "X-WC-Webhook-Signature", Sign(body, "old"), "X-WC-Webhook-Delivery-ID", "the same")
+	return s.Call("", "POST /v1/hooks/woocommerce", body, "X-WC-Webhook-Topic", topic, "X-WC-Webhook-Signature",
+		Sign(body, "old"), "X-WC-Webhook-Delivery-ID", "the same")
 }
 
 func (s *Shop) DeliverAll(webhooks ...string) {
@@ -210,7 +218,11 @@ func (l slowLog) Read(ctx context.Context, after int64, maxBytes int) ([]storage
 
 func SlowShop(t *testing.T, settings string) (*Shop, *atomic.Bool) {
 	isStuck := &atomic.Bool{}
-	s := &Shop{T: t, Folder: t.TempDir(), Wrap: func(stores *storage.Stores) { stores.Log = slowLog{stores.Log, isStuck} }}
+	s := &Shop{
+		T:      t,
+		Folder: t.TempDir(),
+		Wrap:   func(stores *storage.Stores) { stores.Log = slowLog{stores.Log, isStuck} },
+	}
 	s.Start(settings)
 	return s, isStuck
 }
@@ -264,11 +276,15 @@ func (s *Shop) BackUp(settings ...string) (serveBackup func()) {
 func (d *Drop) Solve(user string, headers ...string) (admission.Challenge, string) {
 	d.T.Helper()
 	text := d.Call(d.Shopper(user), "GET "+d.Path+"/challenge", "", headers...).Want(d.T)
-	challenge, work := testenv.Decode[admission.Challenge](d.T, text), testenv.Decode[altcha.Challenge](d.T, text)
+	challenge := testenv.Decode[admission.Challenge](d.T, text)
+	work := testenv.Decode[altcha.Challenge](d.T, text)
 	if challenge.Parameters == nil {
 		return challenge, `""`
 	}
-	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{Challenge: work, DeriveKey: altcha.DeriveKeyPBKDF2()})
+	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{
+		Challenge: work,
+		DeriveKey: altcha.DeriveKeyPBKDF2(),
+	})
 	testenv.Must(d.T, err)
 	payload, err := json.Marshal(altcha.Payload{Challenge: work, Solution: *solution})
 	testenv.Must(d.T, err)

@@ -89,7 +89,8 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 		s.Stop()
 	}
 	path := filepath.Join(s.Folder, "brisk.yaml")
-	text := "tokens: {admin: admin, read: read, ingest: ingest, checkout: checkout}\nranking: {every: 0s, " + rankingSettings + "}\n"
+	text := "tokens: {admin: admin, read: read, ingest: ingest, checkout: checkout}\nranking: {every: 0s, " +
+		rankingSettings + "}\n"
 	testenv.Must(t, os.WriteFile(path, []byte(text+strings.Join(others, "\n")), 0o600))
 	settings, err := configfile.LoadServer(path, nil)
 	testenv.Must(t, err)
@@ -101,18 +102,40 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 	logger := slog.New(slog.NewTextHandler(&s.Logs, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	s.Webhooks = outbox.NewSender(dir.Outbox, &settings.Webhooks, s.Now, logger)
 	service, err := ranking.Start(t.Context(), ranking.Options{
-		Stores: dir.Stores, Settings: &settings.Ranking, EventClock: settings.Clock == "events", Now: s.Now, Clock: s.clock, Logger: logger,
-		BuyerKey: "key", Announce: func(notice serving.Notice) { s.Webhooks.Announce(notice.Type, notice) },
+		Stores:     dir.Stores,
+		Settings:   &settings.Ranking,
+		EventClock: settings.Clock == "events",
+		Now:        s.Now,
+		Clock:      s.clock,
+		Logger:     logger,
+		BuyerKey:   "key",
+		Announce:   func(notice serving.Notice) { s.Webhooks.Announce(notice.Type, notice) },
 	})
 	testenv.Must(t, err)
 	if len(settings.Sales.Keys) == 0 {
 		settings.Sales.Keys = []string{"key"}
 	}
-	s.Sales, err = sale.Start(t.Context(), sale.Options{Stores: dir.Sales, Settings: &settings.Sales, Now: s.Now, Clock: s.clock, Logger: logger})
+	s.Sales, err = sale.Start(t.Context(), sale.Options{
+		Stores:   dir.Sales,
+		Settings: &settings.Sales,
+		Now:      s.Now,
+		Clock:    s.clock,
+		Logger:   logger,
+	})
 	testenv.Must(t, err)
 	s.Hooks = hooks.New(service, dir.Outbox, &settings.Hooks, s.Now, logger)
 	s.Trending = trending.New(dir.Trending, settings.Trending, s.Now, logger)
-	handler, err := api.New(api.Options{Service: service, Trending: s.Trending, Hooks: s.Hooks, Sales: s.Sales, Webhooks: s.Webhooks, Settings: &settings.API, Clock: s.clock, Logger: logger, IsRefreshFailing: func() bool { return false }})
+	handler, err := api.New(api.Options{
+		Service:          service,
+		Trending:         s.Trending,
+		Hooks:            s.Hooks,
+		Sales:            s.Sales,
+		Webhooks:         s.Webhooks,
+		Settings:         &settings.API,
+		Clock:            s.clock,
+		Logger:           logger,
+		IsRefreshFailing: func() bool { return false },
+	})
 	testenv.Must(t, err)
 	web := httptest.NewUnstartedServer(nil)
 	web.Config, web.Listener = handler.Server(), handler.Limit(web.Listener.(*net.TCPListener))
@@ -134,7 +157,10 @@ type Answer struct {
 	Body   string
 }
 
-var RawClient = &http.Client{Transport: &http.Transport{DisableCompression: true}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var RawClient = &http.Client{
+	Transport:     &http.Transport{DisableCompression: true},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 // Call takes a method and a path, and headers as names and values in turn.
 func (s *Shop) Call(token, request, body string, headers ...string) Answer {
@@ -169,7 +195,8 @@ func (s *Shop) OK(request, body string, headers ...string) string {
 // Refused checks a problem document's status and code, and returns it.
 func (a Answer) Refused(t *testing.T, status int, code string) types.Problem {
 	t.Helper()
-	if a.Status != status || a.Header.Get("Content-Type") != "application/problem+json" || !strings.Contains(a.Header.Get("Cache-Control"), "no-store") {
+	if a.Status != status || a.Header.Get("Content-Type") != "application/problem+json" ||
+		!strings.Contains(a.Header.Get("Cache-Control"), "no-store") {
 		t.Fatalf("got %d %v %s, want the problem %d", a.Status, a.Header, a.Body, status)
 	}
 	problem := testenv.Decode[types.Problem](t, a.Body)
@@ -194,7 +221,8 @@ func (s *Shop) Sell(ago time.Duration, sales string) types.Receipt {
 	for sale := range strings.SplitSeq(sales, ",") {
 		words := append(strings.Fields(sale), "")
 		s.orders++
-		fmt.Fprintf(&rows, "sale,o%d,%s,%s,b%d,%s,%s\n", s.orders, words[0], words[1], s.orders, words[2], s.Now().Add(-ago).Format(time.RFC3339))
+		fmt.Fprintf(&rows, "sale,o%d,%s,%s,b%d,%s,%s\n", s.orders, words[0], words[1], s.orders, words[2],
+			s.Now().Add(-ago).Format(time.RFC3339))
 	}
 	return s.SendRows(rows.String())
 }

@@ -72,9 +72,14 @@ var httpClient, patientClient = newHTTPClient(replyTimeout), newHTTPClient(0)
 
 func newHTTPClient(timeout time.Duration) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.ResponseHeaderTimeout, transport.MaxIdleConns, transport.MaxIdleConnsPerHost = timeout, 256, 256
+	transport.ResponseHeaderTimeout = timeout
+	transport.MaxIdleConns = 256
+	transport.MaxIdleConnsPerHost = 256
 	// A redirect would turn a POST into a GET, whose success would pass for the POST's.
-	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 }
 
 // Do makes a call, and reads its reply into a value, or copies it to an io.Writer. A refusal is an *types.Problem.
@@ -88,7 +93,11 @@ func (c *Client) Do(ctx context.Context, call Call, reply any) error {
 		}
 		return nil, lastErr
 	}
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}
+	pauses := &backoff.ExponentialBackOff{
+		InitialInterval: 100 * time.Millisecond,
+		Multiplier:      2,
+		MaxInterval:     5 * time.Second,
+	}
 	onRetry := func(err error, _ time.Duration) {
 		if c.OnRetry != nil {
 			c.OnRetry(err)
@@ -101,13 +110,15 @@ func (c *Client) Do(ctx context.Context, call Call, reply any) error {
 }
 
 func (c *Client) try(ctx context.Context, call *Call, reply any) (mayPass bool, _ error) {
-	request, err := http.NewRequestWithContext(ctx, call.Method, strings.TrimSuffix(c.Server+call.Path+"?"+call.Query.Encode(), "?"), nil)
+	request, err := http.NewRequestWithContext(ctx, call.Method,
+		strings.TrimSuffix(c.Server+call.Path+"?"+call.Query.Encode(), "?"), nil)
 	if err != nil {
 		return false, err
 	}
 	maps.Copy(request.Header, call.Header)
 	if call.Body != nil && call.Body.Size() > 0 {
-		request.Body, request.ContentLength = io.NopCloser(io.NewSectionReader(call.Body, 0, call.Body.Size())), call.Body.Size()
+		request.Body, request.ContentLength = io.NopCloser(io.NewSectionReader(call.Body, 0,
+			call.Body.Size())), call.Body.Size()
 		request.Header.Set("Content-Type", call.Type)
 	}
 	if c.Token != "" {
@@ -122,7 +133,8 @@ func (c *Client) try(ctx context.Context, call *Call, reply any) (mayPass bool, 
 	if err == nil {
 		defer response.Body.Close()
 		if out, isCopied := reply.(io.Writer); isCopied && response.StatusCode == http.StatusOK {
-			if _, err = io.Copy(out, response.Body); err != nil {
+			_, err = io.Copy(out, response.Body)
+			if err != nil {
 				err = fmt.Errorf("the reply is cut short: %w", err)
 			}
 			return false, err
@@ -133,7 +145,8 @@ func (c *Client) try(ctx context.Context, call *Call, reply any) (mayPass bool, 
 		if failure := (*url.Error)(nil); errors.As(err, &failure) {
 			err = failure.Err
 		}
-		return true, fmt.Errorf("no answer from %s (%w); check that brisk serve runs there, or name another server with --server", c.Server, err)
+		return true, fmt.Errorf("no answer from %s (%w); check that brisk serve runs there, "+
+			"or name another server with --server", c.Server, err)
 	}
 	if response.StatusCode == http.StatusOK && json.Unmarshal(body, reply) == nil {
 		return false, nil
@@ -142,5 +155,6 @@ func (c *Client) try(ctx context.Context, call *Call, reply any) (mayPass bool, 
 	if problem := (&types.Problem{}); json.Unmarshal(body, problem) == nil && problem.Code != "" {
 		return mayPass, problem
 	}
-	return mayPass, fmt.Errorf("%s answers with status %d, and not as Brisk does; check --server", c.Server, response.StatusCode)
+	return mayPass, fmt.Errorf("%s answers with status %d, and not as Brisk does; check --server", c.Server,
+		response.StatusCode)
 }

@@ -65,7 +65,8 @@ func (p *packer) flushPast(size int) error {
 	if p.batch.Size() <= size {
 		return nil
 	}
-	o, data := p.outbox, p.batch.Bytes()
+	o := p.outbox
+	data := p.batch.Bytes()
 	p.batch = order.Batch{}
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
@@ -108,7 +109,8 @@ func (o *Outbox) Before(horizon order.Time) (events int, oldest order.Time) {
 	for _, p := range o.packers {
 		for hour, inHour := range p.byHour {
 			if hour < horizon {
-				events, oldest = events+inHour, min(oldest, hour)
+				events += inHour
+				oldest = min(oldest, hour)
 			}
 		}
 	}

@@ -31,7 +31,8 @@ const (
 	zstdWindowBytes = 8 << 20
 )
 
-var errTooLarge = route.NewProblem(http.StatusRequestEntityTooLarge, "too_large", "the events are past the limit of 64 MiB a request, unpacked; send fewer at a time, or use brisk import")
+var errTooLarge = route.NewProblem(http.StatusRequestEntityTooLarge, "too_large",
+	"the events are past the limit of 64 MiB a request, unpacked; send fewer at a time, or use brisk import")
 
 // claim is one request's share of the memory for bodies. It grows as bytes really come, so a slow client holds little.
 type claim struct {
@@ -42,7 +43,8 @@ type claim struct {
 func (m *claim) release() { m.total.Add(-m.size) }
 
 func (m *claim) add(size int64) error {
-	if m.size += size; m.total.Add(size) > maxBodyBytes {
+	m.size += size
+	if m.total.Add(size) > maxBodyBytes {
 		return route.Overloaded("more than the limit of 512 MiB of events are being read")
 	}
 	return nil
@@ -99,7 +101,8 @@ func (m *claim) readEventBody(c *route.Call) ([]byte, error) {
 	err = errors.New("it does not begin as gzip or zstd does")
 	if unpack != nil {
 		var stream io.ReadCloser
-		if stream, err = unpack(bytes.NewReader(body)); err == nil {
+		stream, err = unpack(bytes.NewReader(body))
+		if err == nil {
 			defer stream.Close()
 			body, err = m.readAll(stream, -1)
 		}
@@ -108,7 +111,8 @@ func (m *claim) readEventBody(c *route.Call) ([]byte, error) {
 		err = errors.New("it is packed twice")
 	}
 	if problem := (*types.Problem)(nil); err != nil && !errors.As(err, &problem) {
-		return nil, route.NewProblem(http.StatusBadRequest, "invalid_body", "the body cannot be unpacked (%v); pack it again, once", err)
+		return nil, route.NewProblem(http.StatusBadRequest, "invalid_body",
+			"the body cannot be unpacked (%v); pack it again, once", err)
 	}
 	return body, err
 }
@@ -128,17 +132,21 @@ func tableOptions(c *route.Call, schema *table.Schema) (options input.Options, e
 	if len(c.Query) == 0 {
 		return options, nil
 	}
-	if options.Zone, err = time.LoadLocation(c.Query.Get("timezone")); err != nil {
+	options.Zone, err = time.LoadLocation(c.Query.Get("timezone"))
+	if err != nil {
 		return options, route.BadParameter("timezone takes a zone such as Europe/Berlin")
 	}
-	if options.DateOrder = cell.DateOrder(c.Query.Get("date_order")); !slices.Contains([]cell.DateOrder{"", "dmy", "mdy", "ymd"}, options.DateOrder) {
+	options.DateOrder = cell.DateOrder(c.Query.Get("date_order"))
+	if !slices.Contains([]cell.DateOrder{"", "dmy", "mdy", "ymd"}, options.DateOrder) {
 		return options, route.BadParameter("date_order takes dmy, mdy or ymd")
 	}
 	var known bool
-	if options.DecimalMark, known = map[string]cell.Mark{"": 0, "point": '.', "comma": ','}[c.Query.Get("decimal_mark")]; !known {
+	options.DecimalMark, known = map[string]cell.Mark{"": 0, "point": '.', "comma": ','}[c.Query.Get("decimal_mark")]
+	if !known {
 		return options, route.BadParameter("decimal_mark takes point or comma")
 	}
-	if options.SkipBadRows, known = map[string]bool{"": false, "false": false, "true": true}[c.Query.Get("skip_bad_rows")]; !known {
+	options.SkipBadRows, known = map[string]bool{"": false, "false": false, "true": true}[c.Query.Get("skip_bad_rows")]
+	if !known {
 		return options, route.BadParameter("skip_bad_rows takes true or false")
 	}
 	if err = source.CheckEncoding(c.Query.Get("encoding")); err == nil {

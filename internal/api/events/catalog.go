@@ -32,7 +32,8 @@ func (u *upload) checkRows(outcome *input.Report) error {
 	if outcome.Rows > 0 || u.mayBeEmpty {
 		return nil
 	}
-	return errors.New("the body has a header but no rows; " + curlAdvice + ". To clear the catalog, send it over HTTP with ?allow_empty=true")
+	return errors.New("the body has a header but no rows; " + curlAdvice +
+		". To clear the catalog, send it over HTTP with ?allow_empty=true")
 }
 
 type catalogChange func(context.Context, *upload) (catalogs.Size, *input.Report, error)
@@ -75,7 +76,9 @@ func (h *Handler) changeCatalog(uploads *catalogUploads, change catalogChange) f
 			return asBadInput(spellingFor(c).Err(err), invalidCatalog)
 		}
 		defer file.Close()
-		sent := &upload{file, options, c.Query.Get("allow_empty") == "true", catalogs.Origin{ImportID: part.ID}, spellingFor(c)}
+		sent := &upload{
+			file, options, c.Query.Get("allow_empty") == "true", catalogs.Origin{ImportID: part.ID}, spellingFor(c),
+		}
 		size, outcome, err := h.asImport(ctx, part, change, sent)
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
@@ -83,7 +86,14 @@ func (h *Handler) changeCatalog(uploads *catalogUploads, change catalogChange) f
 		if err != nil {
 			return err
 		}
-		return c.Reply(types.CatalogReply{Rows: outcome.Rows, Columns: outcome.Columns, Products: size.Products, Categories: size.Categories, Warnings: warningsOf(outcome, sent.spelling), ImportID: part.ID})
+		return c.Reply(types.CatalogReply{
+			Rows:       outcome.Rows,
+			Columns:    outcome.Columns,
+			Products:   size.Products,
+			Categories: size.Categories,
+			Warnings:   warningsOf(outcome, sent.spelling),
+			ImportID:   part.ID,
+		})
 	}
 }
 
@@ -105,13 +115,17 @@ func (h *Handler) asImport(
 	return size, outcome, h.service.Imports.Add(context.WithoutCancel(ctx), part)
 }
 
-func (h *Handler) replaceProducts(ctx context.Context, u *upload) (size catalogs.Size, outcome *input.Report, err error) {
-	size, err = h.service.Catalog.ReplaceProducts(ctx, u.origin, func(tree *catalog.Tree) (built *catalog.Catalog, err error) {
-		if built, outcome, err = catalogfile.ReadWhole(u.file, u.options, tree); err == nil {
-			err = u.checkRows(outcome)
-		}
-		return built, u.spelling.Err(err)
-	})
+func (h *Handler) replaceProducts(
+	ctx context.Context, u *upload,
+) (size catalogs.Size, outcome *input.Report, err error) {
+	size, err = h.service.Catalog.ReplaceProducts(ctx, u.origin,
+		func(tree *catalog.Tree) (built *catalog.Catalog, err error) {
+			built, outcome, err = catalogfile.ReadWhole(u.file, u.options, tree)
+			if err == nil {
+				err = u.checkRows(outcome)
+			}
+			return built, u.spelling.Err(err)
+		})
 	return size, outcome, err
 }
 

@@ -22,7 +22,8 @@ func TestProductsAndCategoriesComeInEitherOrder(t *testing.T) {
 	s.Run()
 	testenv.Same(t, s.List("rankings/Old")+"; "+s.List("rankings/8"), "a 2; b 1")
 	s.Call("ingest", "PATCH /v1/catalog/categories", "category_id\nsale\n").Refused(t, 422, "invalid_catalog")
-	testenv.Contains(t, s.OK("PUT /v1/catalog/categories", apitest.Packed(t, "category_id,parent_id,name\n1,,Top\n7,1,Seven\n8,1,Eight\n")), `"products":2,"categories":3`)
+	testenv.Contains(t, s.OK("PUT /v1/catalog/categories", apitest.Packed(t, "category_id,parent_id,name\n1,,Top\n7,1,Seven\n8,1,Eight\n")),
+		`"products":2,"categories":3`)
 	s.Start(apitest.PlainDay)
 	s.Run()
 	testenv.Same(t, s.List("rankings/1"), "a 2, b 1")
@@ -30,7 +31,8 @@ func TestProductsAndCategoriesComeInEitherOrder(t *testing.T) {
 
 	s.OK("PATCH /v1/catalog/categories", `[{"category_id":8,"parent_id":"all"},{"category_id":7,"name":"Sieben"}]`)
 	s.Run()
-	testenv.Contains(t, s.OK("GET /v1/categories", ""), `{"category_id":"8","name":"Eight","parent_id":"all","ranked":1}`, `{"category_id":"7","name":"Sieben","parent_id":"1","ranked":1}`)
+	testenv.Contains(t, s.OK("GET /v1/categories", ""), `{"category_id":"8","name":"Eight","parent_id":"all","ranked":1}`,
+		`{"category_id":"7","name":"Sieben","parent_id":"1","ranked":1}`)
 }
 
 func TestAPatchChangesOnlyWhatItSays(t *testing.T) {
@@ -49,7 +51,8 @@ func TestAPatchChangesOnlyWhatItSays(t *testing.T) {
 	// A variant of a variant moves with its own parent.
 	patch("product_id,hidden,in_stock,parent_id\namp,no,,\nclip,,yes,\nover-red,,,buds\n")
 	testenv.Same(t, s.Top(), "amp 20, buds 11, over 3, clip 1")
-	testenv.Contains(t, s.Call("ingest", "PATCH /v1/catalog/products", "product_id,parent_id\nbuds,stray\n").Refused(t, 422, "invalid_catalog").Detail, "line 2", "cycle")
+	testenv.Contains(t, s.Call("ingest", "PATCH /v1/catalog/products", "product_id,parent_id\nbuds,stray\n").Refused(t, 422,
+		"invalid_catalog").Detail, "line 2", "cycle")
 }
 
 func TestABadCatalogChangesNothing(t *testing.T) {
@@ -58,8 +61,10 @@ func TestABadCatalogChangesNothing(t *testing.T) {
 		"PUT /v1/catalog/products": "product_id,parent_id\na,missing\n", "PUT /v1/catalog/categories": "category_id,parent_id\n1,2\n2,1\n",
 		"PATCH /v1/catalog/categories": "category_id,parent_id\n1,missing\n", "PATCH /v1/catalog/products": "colour\nred\n",
 		"PUT /v1/catalog/products?sheet=": apitest.Packed(t, apitest.AudioCatalog)[:100], "PUT /v1/catalog/products?encoding=": "",
-		"PUT /v1/catalog/products?timezone=": strings.ReplaceAll(apitest.AudioCatalog, "\n", ""), "PUT /v1/catalog/categories?sheet=": "category_id,name\n",
-		"PUT /v1/catalog/categories?encoding=": "product_id,name,category_id\na,Mug,1\nb,Cup,1\n", "PATCH /v1/catalog/products?sheet=": `{"product_id":"amp","hiden":true}`,
+		"PUT /v1/catalog/products?timezone=":   strings.ReplaceAll(apitest.AudioCatalog, "\n", ""),
+		"PUT /v1/catalog/categories?sheet=":    "category_id,name\n",
+		"PUT /v1/catalog/categories?encoding=": "product_id,name,category_id\na,Mug,1\nb,Cup,1\n",
+		"PATCH /v1/catalog/products?sheet=":    `{"product_id":"amp","hiden":true}`,
 		"PATCH /v1/catalog/products?encoding=": `{"uid":"amp","name":"Mug","hidden":true}`,
 	} {
 		s.Call("ingest", request, body).Refused(t, 422, "invalid_catalog")
@@ -67,7 +72,8 @@ func TestABadCatalogChangesNothing(t *testing.T) {
 	s.Run()
 	testenv.Same(t, s.List("rankings/Audio"), "amp 20, over 7, buds 5, clip 1")
 	testenv.Same(t, len(s.Files("catalog/*")), 1)
-	s.Call("ingest", "PUT /v1/catalog/products", apitest.AudioCatalog, "Content-Type", "multipart/form-data; boundary=x").Refused(t, 415, "unsupported_type")
+	s.Call("ingest", "PUT /v1/catalog/products", apitest.AudioCatalog, "Content-Type", "multipart/form-data; boundary=x").Refused(t, 415,
+		"unsupported_type")
 	testenv.Contains(t, s.OK("PUT /v1/catalog/products?allow_empty=true", "product_id\n"), `"products":0`)
 }
 

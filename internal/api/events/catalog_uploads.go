@@ -23,5 +23,8 @@ type catalogUploads struct {
 }
 
 func newCatalogUploads() *catalogUploads {
-	return &catalogUploads{slots: make(chan struct{}, maxCatalogUploads), reading: make(route.Semaphore, maxCatalogReaders)}
+	return &catalogUploads{
+		slots:   make(chan struct{}, maxCatalogUploads),
+		reading: make(route.Semaphore, maxCatalogReaders),
+	}
 }

@@ -92,7 +92,8 @@ func (h *Handler) hookRoutes() []*route.Route {
 		Secrets:         func() []string { return h.hooks.Settings().WooSecrets },
 		IsSigned:        platform.IsSigned,
 		Ping:            regexp.MustCompile(`^webhook_id=\d+\s*$`),
-		Take:            h.takeFromShop(platform.WooCommerce, "X-WC-Webhook-Source", "X-WC-Webhook-Topic", woocommerce.ReadHook),
+		Take: h.takeFromShop(platform.WooCommerce, "X-WC-Webhook-Source", "X-WC-Webhook-Topic",
+			woocommerce.ReadHook),
 	}
 	return []*route.Route{shopify.Route(), wooCommerce.Route()}
 }

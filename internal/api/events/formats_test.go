@@ -47,7 +47,8 @@ func TestABodyIsReadInTheEncodingThatItDeclares(t *testing.T) {
 	testenv.Same(t, s.Top(), "Чай 2")
 
 	catalog := "sku,category\n" + tea1251 + ",Tea\n"
-	testenv.Contains(t, s.Call("ingest", "PUT /v1/catalog/products", catalog).Refused(t, 422, "invalid_catalog").Detail, "line 2", "?encoding=")
+	testenv.Contains(t, s.Call("ingest", "PUT /v1/catalog/products", catalog).Refused(t, 422, "invalid_catalog").Detail, "line 2",
+		"?encoding=")
 	s.OK("PUT /v1/catalog/products", catalog, "Content-Type", "text/csv; charset=windows-1251")
 	s.Run()
 	testenv.Same(t, s.List("rankings/Tea"), "Чай 2")
@@ -89,7 +90,8 @@ func TestAZIPIsStoredWholeOrNotAtAll(t *testing.T) {
 	refusal := s.Post("application/zip", zipped(t, "a.csv", shortHeader+"9,z,9,2026-10-10\n", "b.csv", shortHeader+"2,b,x,2026-10-10\n"))
 	testenv.Contains(t, refusal.Refused(t, 422, "invalid_events").Detail, "line 2", "in b.csv")
 	s.Post("application/zip", zipped(t, "a.csv", strings.Repeat("\n", 65<<20))).Refused(t, 413, "too_large")
-	testenv.Contains(t, s.Post("application/zip", zipped(t, "a.csv.gz", apitest.Packed(t, first))).Refused(t, 422, "invalid_events").Detail, "packed twice")
+	testenv.Contains(t, s.Post("application/zip", zipped(t, "a.csv.gz", apitest.Packed(t, first))).Refused(t, 422, "invalid_events").Detail,
+		"packed twice")
 	s.OK("POST /v1/events", zipped(t, "a.csv", first, "b.csv", second), "Content-Type", "application/octet-stream")
 	testenv.Same(t, s.Top(), "b 2, a 1")
 	testenv.Contains(t, s.OK("PUT /v1/catalog/products", zipped(t, "products.csv", "sku,name\na,Mug\n")), `"products":1`)

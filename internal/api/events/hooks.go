@@ -16,13 +16,16 @@ import (
 // hookReader reads a shop's webhook.
 type hookReader func(topic string, body []byte, now order.Time) (*platform.News, error)
 
-func (h *Handler) takeFromShop(platformName, shopHeader, topicHeader string, read hookReader) func(*route.Call, []byte) (*types.HookReceipt, error) {
+func (h *Handler) takeFromShop(
+	platformName, shopHeader, topicHeader string, read hookReader,
+) func(*route.Call, []byte) (*types.HookReceipt, error) {
 	return func(c *route.Call, body []byte) (*types.HookReceipt, error) {
 		topic := c.Request.Header.Get(topicHeader)
 		// A shop shows nobody the reply, so the log must say it.
 		refuse := func(cause error) error {
 			h.logger.Warn("a webhook is refused", "route", c.Route.Name, "topic", input.Shorten(topic), "error", cause)
-			return route.NewProblem(http.StatusUnprocessableEntity, "invalid_webhook", "nothing was stored, because %v", cause)
+			return route.NewProblem(http.StatusUnprocessableEntity, "invalid_webhook", "nothing was stored, because %v",
+				cause)
 		}
 		news, err := read(topic, body, order.TimeOf(h.hooks.Now()))
 		switch {

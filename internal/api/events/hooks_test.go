@@ -20,7 +20,8 @@ import (
 	"github.com/brisk/brisk/internal/testenv"
 )
 
-// inAnyOrder checks the lists, and the ranks of some ids, after shuffled and repeated webhooks with runs and a restart between.
+// inAnyOrder checks the lists, and the ranks of some ids, after shuffled and repeated webhooks with runs and a restart
+// between.
 func inAnyOrder(t *testing.T, products, orders string, webhooks []string, lookups, want string) {
 	for seed := range uint64(8) {
 		s, random := apitest.NewShop(t, apitest.PlainDay, apitest.HookSecrets), rand.New(rand.NewPCG(seed, 1))
@@ -86,13 +87,18 @@ func TestShopifysWebhooksAndItsExportGiveTheSameListsInAnyOrder(t *testing.T) {
 		"refunds/create " + refund,
 		// Only the export has this refund's order.
 		"refunds/create " + shopifyRefund(second, 9, shopifyLine(9, 11, "M-BLUE", "Mug - Blue", 4, 3)),
-		shopifyOrder("3", 0, `"paid"`, shopifyLine(4, 22, "", "Green Tea - 50 g", 9, 9)), shopifyOrder("3", 1, `"paid"`, shopifyLine(4, 22, "", "Green Tea - 50 g", 9, 1)),
+		shopifyOrder("3", 0, `"paid"`, shopifyLine(4, 22, "", "Green Tea - 50 g", 9, 9)),
+		shopifyOrder("3", 1, `"paid"`, shopifyLine(4, 22, "", "Green Tea - 50 g", 9, 1)),
 		shopifyOrder("4", 0, `"paid"`, red), shopifyOrder("4", 0, `"paid", "cancelled_at": "2026-10-10T11:00:00+02:00"`, red),
 		shopifyOrder("5", 0, `"paid"`, red), `orders/delete {"id": 5}`, shopifyOrder("6", 0, `"paid", "test": true`, red),
-		shopifyOrder("7", 0, `"paid"`, shopifyLine(5, 33, "H", "Hat", 50, 50), shopifyLine(6, 44, "N", "Novelty", 1, 1)), `products/delete {"id": 33}`,
-		product(22, 1, `"handle": "tea", "title": "Tea", "status": "draft"`), product(22, 2, `"handle": "green-tea", "title": "Green Tea", "status": "active", "product_type": "Drinks"`),
-		product(44, 1, `"handle": "novelty", "title": "Novelty", "category": {"full_name": "Toys"}, "variants": [{"id": 440, "sku": "N"}]`), product(44, 2, `"title": "Old News"`),
-	}, "M-BLUE 11 110 tea N", "mug 5, green-tea 3, novelty 1"+strings.Repeat("; mug[{all 1} {Kitchen 1} {Kitchen > Mugs 1}]", 3)+"; green-tea[{all 2} {Food 1} {Food > Tea 1}]; novelty[{all 3} {Toys 1}]")
+		shopifyOrder("7", 0, `"paid"`, shopifyLine(5, 33, "H", "Hat", 50, 50), shopifyLine(6, 44, "N", "Novelty", 1, 1)),
+		`products/delete {"id": 33}`,
+		product(22, 1, `"handle": "tea", "title": "Tea", "status": "draft"`),
+		product(22, 2, `"handle": "green-tea", "title": "Green Tea", "status": "active", "product_type": "Drinks"`),
+		product(44, 1, `"handle": "novelty", "title": "Novelty", "category": {"full_name": "Toys"}, "variants": [{"id": 440, "sku": "N"}]`),
+		product(44, 2, `"title": "Old News"`),
+	}, "M-BLUE 11 110 tea N", "mug 5, green-tea 3, novelty 1"+strings.Repeat("; mug[{all 1} {Kitchen 1} {Kitchen > Mugs 1}]",
+		3)+"; green-tea[{all 2} {Food 1} {Food > Tea 1}]; novelty[{all 3} {Toys 1}]")
 }
 
 func TestUploadsAndWebhooksEachCorrectWhatCameBefore(t *testing.T) {
@@ -121,10 +127,13 @@ func TestOneProductsNewsLeavesAnothersSalesAlone(t *testing.T) {
 		return fmt.Sprintf(`products/update {"id": %d, "updated_at": "2026-10-10T11:%02d:00+02:00", "handle": %q, "title": %q, "status": %q, "variants": [{"sku": %q}]}`, id, minute, handle, title, status, sku)
 	}
 	for want, webhooks := range map[string][]string{
-		"mug 7, tea 2":      {product(55, 1, "mug-1", "Mug", "draft", "M-RED"), product(55, 2, "bowl", "Bowl", "active", "B")},
-		"mug 8, tea 2":      {shopifyOrder("12", 0, `"paid"`, shopifyLine(1, 99, "M-RED", "Mug Seconds", 1, 1)), `products/delete {"id": 99}`},
-		"mug-2025 7, tea 2": {strings.Replace(product(11, 1, "mug-2025", "Mug", "active", "M-RED"), "}]", `}, {"sku": "M-BLUE"}]`, 1), product(66, 2, "mug", "Cup", "active", "C")},
-		"mug 3, tea 2":      {shopifyOrder("9007199254740992", 0, `"paid", "test": true`, shopifyLine(1, 11, "M-BLUE", "Mug - Blue", 4, 4))},
+		"mug 7, tea 2": {product(55, 1, "mug-1", "Mug", "draft", "M-RED"), product(55, 2, "bowl", "Bowl", "active", "B")},
+		"mug 8, tea 2": {shopifyOrder("12", 0, `"paid"`, shopifyLine(1, 99, "M-RED", "Mug Seconds", 1, 1)), `products/delete {"id": 99}`},
+		"mug-2025 7, tea 2": {
+			strings.Replace(product(11, 1, "mug-2025", "Mug", "active", "M-RED"), "}]", `}, {"sku": "M-BLUE"}]`, 1),
+			product(66, 2, "mug", "Cup", "active", "C"),
+		},
+		"mug 3, tea 2": {shopifyOrder("9007199254740992", 0, `"paid", "test": true`, shopifyLine(1, 11, "M-BLUE", "Mug - Blue", 4, 4))},
 	} {
 		inAnyOrder(t, shopifyProducts, shopifyExport, webhooks, "", want)
 	}
@@ -148,7 +157,8 @@ func TestAWebhookThatIsSilentOnStockLeavesWhatACatalogHasSaid(t *testing.T) {
 func TestBuyersAreStoredOnlyAsHashesAndCanStillBeFlagged(t *testing.T) {
 	s := apitest.NewShop(t, "boards: {default: {window: 24h, buyer_cap: 4}}", apitest.HookSecrets)
 	s.Post("text/csv", shopifyExport).Want(t)
-	s.DeliverAll(shopifyOrder("3", 0, `"paid"`, shopifyLine(1, 11, "M-RED", "Mug - Red", 3, 3)), wooOrder(8, "processing", 0, "", wooLine(1, 10, 1)))
+	s.DeliverAll(shopifyOrder("3", 0, `"paid"`, shopifyLine(1, 11, "M-RED", "Mug - Red", 3, 3)),
+		wooOrder(8, "processing", 0, "", wooLine(1, 10, 1)))
 	s.Post("text/csv", "Sale Date,Item Name,Buyer,Quantity,Transaction ID,Listing ID,Order ID\n10/10/26,Card,Oakenshaw,1,5,77,6\n").Want(t)
 	testenv.Same(t, s.Top(), "M-BLUE 4, M-RED 4, Tea - 50 g 2, 10 1, 77 1")
 	s.SendRows("flag,,,,ann@example.com,," + s.In(0) + "\n")
@@ -185,7 +195,8 @@ func TestShopifysOwnSamples(t *testing.T) {
 	s.Post("application/json", strings.Replace(sample("refund"), "2016-06-20", "2008-01-10", 1)).Want(t)
 	testenv.Same(t, s.Top(), "IPOD2008RED 1")
 
-	live := strings.NewReplacer(`"test": true`, `"test": false`, `"voided"`, `"paid"`, `"cancelled_at"`, `"was"`).Replace(webhook("orders.create"))
+	live := strings.NewReplacer(`"test": true`, `"test": false`, `"voided"`, `"paid"`, `"cancelled_at"`,
+		`"was"`).Replace(webhook("orders.create"))
 	for _, last := range []string{"refunds.create", "orders.delete"} {
 		s = apitest.NewShop(t, apitest.PlainDay, apitest.HookSecrets, "clock: events")
 		s.DeliverAll(live)
@@ -205,18 +216,22 @@ func wooOrder(id int, status string, second int, refunds string, lines ...string
 }
 
 func TestWooCommercesWebhooksAndItsFilesGiveTheSameListsInAnyOrder(t *testing.T) {
-	const products = "\ufeffID,Type,SKU,Name,Published,In stock?,Parent,Categories\n10,variable,HOOD,Hoodie,1,1,,\"Men > Tops, Sale\"\n11,variation,HOOD-S,Hoodie - S,1,1,HOOD,\n" +
+	const products = "\ufeffID,Type,SKU,Name,Published,In stock?,Parent,Categories\n10,variable,HOOD,Hoodie,1,1,,\"Men > Tops, " +
+		"Sale\"\n11,variation,HOOD-S,Hoodie - S,1,1,HOOD,\n" +
 		"20,simple,,Cap,1,1,,Women > Tops\n30,simple,,Gone,1,1,,Men > Caps &amp; Hats\n"
 	first := wooOrder(1, "pending", 0, "", wooLine(1, 10, 9))
 	inAnyOrder(t, products, "["+strings.TrimPrefix(first, "order.updated ")+"]", []string{
 		first, wooOrder(1, "failed", 1, "", wooLine(1, 10, 9)), wooOrder(1, "processing", 1, "", wooLine(1, 10, 3)),
 		wooOrder(2, "processing", 0, "", wooLine(2, 10, 1)), wooOrder(2, "cancelled", 0, "", wooLine(2, 10, 1)),
-		wooOrder(3, "completed", 0, "", wooLine(3, 20, 2), wooLine(4, 30, 7)), wooOrder(4, "completed", 0, "", wooLine(5, 20, 5)), `order.deleted {"id": 4}`,
+		wooOrder(3, "completed", 0, "", wooLine(3, 20, 2), wooLine(4, 30, 7)), wooOrder(4, "completed", 0, "", wooLine(5, 20, 5)),
+		`order.deleted {"id": 4}`,
 		wooOrder(5, "checkout-draft", 0, "", wooLine(6, 20, 5)), `product.deleted {"id": 30}`, `product.deleted {"id": 11}`,
 		`product.updated {"id": 10, "name": "Hoodie", "status": "publish", "date_modified_gmt": "2026-10-10T11:00:00", "categories": [{"name": "Tops"}]}`,
 		`product.updated {"id": 20, "slug": "cap", "status": "publish", "date_modified_gmt": "2026-10-10T11:00:01", "categories": [{"name": "Caps &amp; Hats"}]}`,
-		`product.updated {"id": 20, "status": "draft", "date_modified_gmt": "2026-10-10T11:00:00"}`, `product.created {"id": 12, "type": "variation", "parent_id": 10, "sku": "HOOD-M"}`,
-	}, "HOOD-S HOOD-M cap", "10 3, 20 2"+strings.Repeat("; 10[{all 1} {Men 1} {Men > Tops 1}]", 2)+"; 20[{all 2} {Men 2} {Men > Caps & Hats 1}]")
+		`product.updated {"id": 20, "status": "draft", "date_modified_gmt": "2026-10-10T11:00:00"}`,
+		`product.created {"id": 12, "type": "variation", "parent_id": 10, "sku": "HOOD-M"}`,
+	}, "HOOD-S HOOD-M cap", "10 3, 20 2"+strings.Repeat("; 10[{all 1} {Men 1} {Men > Tops 1}]",
+		2)+"; 20[{all 2} {Men 2} {Men > Caps & Hats 1}]")
 }
 
 func TestWooCommerceIsAskedForARefundsLinesUntilItAnswers(t *testing.T) {
@@ -247,7 +262,8 @@ func TestWooCommerceIsAskedForARefundsLinesUntilItAnswers(t *testing.T) {
 
 	s.DeliverAll(`order.deleted {"id": 1}`)
 	testenv.Same(t, s.Top(), "")
-	s.DeliverAll(strings.Replace(refunded, "order.updated", "order.restored", 1), `product.deleted {"id": 10}`, `product.restored {"id": 10, "status": "publish"}`)
+	s.DeliverAll(strings.Replace(refunded, "order.updated", "order.restored", 1), `product.deleted {"id": 10}`,
+		`product.restored {"id": 10, "status": "publish"}`)
 	testenv.Same(t, s.Top(), "10 2")
 }
 
@@ -260,13 +276,17 @@ func TestAHookIsOffWithoutItsSecretAndTakesNothingUnsigned(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay, apitest.HookSecrets)
 	_, body, _ := strings.Cut(order, " ")
 	for _, signature := range []string{"", "!", apitest.Sign(body, "other"), apitest.Sign(body, ""), apitest.Sign(body+" ", "old")} {
-		s.Call("admin", "POST /v1/hooks/shopify", body, "X-Shopify-Topic", "orders/create", "X-Shopify-Hmac-SHA256", signature).Refused(t, 401, "invalid_signature")
-		s.Call("", "POST /v1/hooks/woocommerce", body, "X-WC-Webhook-Topic", "order.created", "X-WC-Webhook-Signature", signature).Refused(t, 401, "invalid_signature")
+		s.Call("admin", "POST /v1/hooks/shopify", body, "X-Shopify-Topic", "orders/create", "X-Shopify-Hmac-SHA256", signature).Refused(t, 401,
+			"invalid_signature")
+		s.Call("", "POST /v1/hooks/woocommerce", body, "X-WC-Webhook-Topic", "order.created", "X-WC-Webhook-Signature", signature).Refused(t,
+			401, "invalid_signature")
 	}
 	s.Call("", "POST /v1/hooks/woocommerce", "webhook_id=12", "Content-Type", "application/x-www-form-urlencoded").Want(t)
 	for webhook, words := range map[string]string{
-		"orders/delete " + body: "not a deletion", "orders/create <order/>": "set the format to JSON", `order.created {"order": {"id": 1}}`: "version 3",
-		strings.Replace(order, `"10.00"`, `"ten"`, 1): "/line_items/0/price", strings.ReplaceAll(order, "2026-", "2027-"): "ahead of the server's clock",
+		"orders/delete " + body: "not a deletion", "orders/create <order/>": "set the format to JSON",
+		`order.created {"order": {"id": 1}}`:          "version 3",
+		strings.Replace(order, `"10.00"`, `"ten"`, 1): "/line_items/0/price",
+		strings.ReplaceAll(order, "2026-", "2027-"):   "ahead of the server's clock",
 	} {
 		testenv.Contains(t, s.Deliver(webhook).Refused(t, 422, "invalid_webhook").Detail, words)
 	}

@@ -36,10 +36,20 @@ const anyFile = "application/octet-stream"
 
 // isJSONType says, of each media type of events, whether it is JSON.
 var isJSONType = map[string]bool{
-	"application/json": true, "application/x-ndjson": true, "application/ndjson": true, "application/jsonl": true, "application/jsonlines": true,
-	"application/x-jsonlines": true, "application/cloudevents+json": true, "application/cloudevents-batch+json": true,
-	"text/csv": false, "application/csv": false, "text/tab-separated-values": false, types.BatchType: false, anyFile: false,
-	"application/zip": false,
+	"application/json":                   true,
+	"application/x-ndjson":               true,
+	"application/ndjson":                 true,
+	"application/jsonl":                  true,
+	"application/jsonlines":              true,
+	"application/x-jsonlines":            true,
+	"application/cloudevents+json":       true,
+	"application/cloudevents-batch+json": true,
+	"text/csv":                           false,
+	"application/csv":                    false,
+	"text/tab-separated-values":          false,
+	types.BatchType:                      false,
+	anyFile:                              false,
+	"application/zip":                    false,
 }
 
 func eventTypes() []string { return slices.Sorted(maps.Keys(isJSONType)) }
@@ -51,13 +61,18 @@ type faults struct {
 }
 
 func (f *faults) add(bad *input.Error) {
-	if f.count++; errors.Is(bad, orderfile.ErrFuture) {
+	f.count++
+	if errors.Is(bad, orderfile.ErrFuture) {
 		f.future++
 	}
 	if len(f.named) == maxFaults {
 		return
 	}
-	fault := types.Fault{Line: bad.Line, Field: input.Shorten(querySpelling.Label(bad)), Message: querySpelling.Detail(bad)}
+	fault := types.Fault{
+		Line:    bad.Line,
+		Field:   input.Shorten(querySpelling.Label(bad)),
+		Message: querySpelling.Detail(bad),
+	}
 	if bad.Number > 0 {
 		fault.Index = new(bad.Number - 1)
 	}
@@ -70,7 +85,8 @@ func (f *faults) problem() *types.Problem {
 	if first.Index != nil && first.Line <= 1 {
 		where = fmt.Sprint("at index ", *first.Index)
 	}
-	problem := invalidEvents("nothing was stored, because of %s; the first is %s: %s", report.Count(f.count, "bad event"), where, first.Message)
+	problem := invalidEvents("nothing was stored, because of %s; the first is %s: %s",
+		report.Count(f.count, "bad event"), where, first.Message)
 	problem.Errors = f.named
 	return problem
 }
@@ -82,7 +98,8 @@ func invalidEvents(format string, args ...any) *types.Problem {
 func (h *Handler) ingest(c *route.Call) error {
 	mediaType, _, _ := mime.ParseMediaType(c.Request.Header.Get("Content-Type"))
 	if _, known := isJSONType[mediaType]; !known {
-		return route.NewProblem(http.StatusUnsupportedMediaType, "unsupported_type", "set Content-Type to application/json, application/x-ndjson or text/csv")
+		return route.NewProblem(http.StatusUnsupportedMediaType, "unsupported_type",
+			"set Content-Type to application/json, application/x-ndjson or text/csv")
 	}
 	intake, err := h.service.Ingest.NewIntake()
 	if err != nil {
@@ -154,13 +171,17 @@ func asBadInput(err error, refuse func(string, ...any) *types.Problem) error {
 	return refuse("%s", querySpelling.Text(err))
 }
 
-func readEvents(c *route.Call, body []byte, mediaType string, memory *claim, intake *ingest.Intake, bad *faults, options orderfile.Options) (warnings []string, err error) {
-	if options.Options, err = tableOptions(c, orderfile.Fields); err != nil {
+func readEvents(
+	c *route.Call, body []byte, mediaType string, memory *claim, intake *ingest.Intake, bad *faults, options orderfile.Options,
+) (warnings []string, err error) {
+	options.Options, err = tableOptions(c, orderfile.Fields)
+	if err != nil {
 		return nil, err
 	}
 	options.OnBadRow = bad.add
 	if c.Request.Header.Get("Ce-Specversion") != "" && !strings.HasPrefix(mediaType, "application/cloudevents") {
-		if body, err = structuredCloudEvent(c.Request.Header, body); err != nil {
+		body, err = structuredCloudEvent(c.Request.Header, body)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -177,7 +198,8 @@ func readEvents(c *route.Call, body []byte, mediaType string, memory *claim, int
 	}
 	if mediaType != anyFile && (file.Format == source.XLSX || file.Format == source.Parquet) {
 		return nil, errors.New("the body is a workbook or Parquet; send such a file with brisk import, or as " + anyFile)
-	} else if isJSONType[mediaType] {
+	}
+	if isJSONType[mediaType] {
 		file.Format = source.JSON
 	}
 	outcome, err := orderfile.Read(file, options, sinks)
@@ -191,7 +213,9 @@ func readEvents(c *route.Call, body []byte, mediaType string, memory *claim, int
 }
 
 // readZIP reads each table in a ZIP, as brisk import reads a folder.
-func readZIP(file *source.File, options orderfile.Options, sinks []orderfile.Sink, memory *claim, bad *faults) (warnings []string, err error) {
+func readZIP(
+	file *source.File, options orderfile.Options, sinks []orderfile.Sink, memory *claim, bad *faults,
+) (warnings []string, err error) {
 	if file.TablesSize() > maxEventBytes {
 		return nil, errTooLarge
 	}
@@ -216,12 +240,15 @@ func readZIP(file *source.File, options orderfile.Options, sinks []orderfile.Sin
 		}
 	}
 	if skipped := file.Skipped(); len(skipped) > 0 {
-		warnings = append(warnings, fmt.Sprintf("passed over %s of other kinds: %s", report.Count(len(skipped), "file"), report.Examples(skipped)))
+		warnings = append(warnings,
+			fmt.Sprintf("passed over %s of other kinds: %s", report.Count(len(skipped), "file"), report.Examples(skipped)))
 	}
 	return warnings, nil
 }
 
-func readZIPTable(file *source.File, index int, options orderfile.Options, sinks []orderfile.Sink) (*input.Report, error) {
+func readZIPTable(
+	file *source.File, index int, options orderfile.Options, sinks []orderfile.Sink,
+) (*input.Report, error) {
 	inner, err := file.Table(index, false)
 	if err != nil {
 		return nil, err
@@ -253,7 +280,8 @@ func readBatch(ctx context.Context, body []byte, intake *ingest.Intake, bad *fau
 			return err
 		}
 		err := cmp.Or(event.Validate(), event.CheckText())
-		if number++; err == nil && event.Time > intake.Latest {
+		number++
+		if err == nil && event.Time > intake.Latest {
 			bad.add(&input.Error{Number: number, Column: "ts", Value: event.Time.String(), Problem: orderfile.ErrFuture})
 		} else if err != nil {
 			bad.add(&input.Error{Number: number, Problem: err})

@@ -25,11 +25,15 @@ const saleEvent = `{"order_id":"1","product_id":"a","units":2,"ts":"2026-10-10T1
 func TestEveryFormOfAnEventCountsOnce(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay)
 	const data = `{"orderId":1,"items":[{"productId":"a","quantity":2}]}`
-	envelope := `{"specversion":"1.0","id":"e1","source":"shop","type":"com.shop.order.placed","time":"2026-10-10T11:00:00Z","data":` + data + `}`
+	envelope := `{"specversion":"1.0","id":"e1","source":"shop","type":"com.shop.order.placed","time":"2026-10-10T11:00:00Z","data":` +
+		data + `}`
 	forms := [][]string{
-		{"application/json", saleEvent}, {"application/json; charset=UTF-8", "[\n" + saleEvent + "\n]"}, {"application/json", `{"events":[` + saleEvent + `]}`},
-		{"application/x-ndjson", saleEvent + "\r\n"}, {"application/x-ndjson", apitest.Packed(t, saleEvent), "Content-Encoding", "gzip"}, {"application/json", apitest.Packed(t, saleEvent)},
-		{"text/csv", "Order;SKU;Qty;Date\n1;a;2;2026-10-10 11:00\n"}, {"application/cloudevents+json", envelope}, {"application/cloudevents-batch+json", "[" + envelope + "]"},
+		{"application/json", saleEvent}, {"application/json; charset=UTF-8", "[\n" + saleEvent + "\n]"},
+		{"application/json", `{"events":[` + saleEvent + `]}`},
+		{"application/x-ndjson", saleEvent + "\r\n"}, {"application/x-ndjson", apitest.Packed(t, saleEvent), "Content-Encoding", "gzip"},
+		{"application/json", apitest.Packed(t, saleEvent)},
+		{"text/csv", "Order;SKU;Qty;Date\n1;a;2;2026-10-10 11:00\n"}, {"application/cloudevents+json", envelope},
+		{"application/cloudevents-batch+json", "[" + envelope + "]"},
 		{"application/json", data, "Ce-Specversion", "1.0", "Ce-Id", "e1", "Ce-Type", "OrderPlaced", "Ce-Time", "2026-10-10T11:00:00Z"},
 	}
 	for _, form := range forms {
@@ -43,11 +47,14 @@ func TestEveryFormOfAnEventCountsOnce(t *testing.T) {
 func TestABadEventStoresNoneAndEachIsNamed(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay)
 	future := strings.Replace(saleEvent, "11:00:00", "12:10:01", 1)
-	problem := s.Post("application/json", "["+saleEvent+`,{"order_id":"2","units":1,"buyer_id":"ann@example.com","ts":1791630000},`+future+"]").Refused(t, 422, "invalid_events")
-	testenv.Same(t, fmt.Sprint(len(problem.Errors), *problem.Errors[0].Index, problem.Errors[0].Field, *problem.Errors[1].Index), "2 1product_id2")
+	problem := s.Post("application/json",
+		"["+saleEvent+`,{"order_id":"2","units":1,"buyer_id":"ann@example.com","ts":1791630000},`+future+"]").Refused(t, 422, "invalid_events")
+	testenv.Same(t, fmt.Sprint(len(problem.Errors), *problem.Errors[0].Index, problem.Errors[0].Field, *problem.Errors[1].Index),
+		"2 1product_id2")
 	testenv.Contains(t, problem.Errors[1].Message, "10 minutes ahead")
 
-	problem = s.Post("text/csv", apitest.CSVHeader+"sale,1,a,1,,,2026-10-10\nsale,2,a,many,,,2026-10-10\nsale,3,a,1000001,,,2026-10-10\nsale,4,a,1,,,2026-10-11\n").Refused(t, 422, "invalid_events")
+	problem = s.Post("text/csv",
+		apitest.CSVHeader+"sale,1,a,1,,,2026-10-10\nsale,2,a,many,,,2026-10-10\nsale,3,a,1000001,,,2026-10-10\nsale,4,a,1,,,2026-10-11\n").Refused(t, 422, "invalid_events")
 	testenv.Same(t, fmt.Sprint(problem.Errors[0].Line, problem.Errors[1].Line, problem.Errors[2].Line), "3 4 5")
 	s.Post("application/x-ndjson", saleEvent+"\n{broken\n").Refused(t, 422, "invalid_events")
 	s.Post("application/json", "["+saleEvent).Refused(t, 422, "invalid_events")
@@ -89,7 +96,8 @@ func rawPost(s *apitest.Shop, length int, hangUp bool) string {
 	connection, err := net.Dial("tcp", s.Web.Listener.Addr().String())
 	testenv.Must(s.T, err)
 	defer connection.Close() //nolint:errcheck // a test
-	fmt.Fprintf(connection, "POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer ingest\r\nContent-Type: application/x-ndjson\r\nContent-Length: %d\r\n\r\n%s\n", length, saleEvent)
+	fmt.Fprintf(connection, "POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer ingest\r\nContent-Type: "+
+		"application/x-ndjson\r\nContent-Length: %d\r\n\r\n%s\n", length, saleEvent)
 	if hangUp {
 		testenv.Must(s.T, connection.(*net.TCPConn).CloseWrite())
 	}
@@ -133,10 +141,12 @@ func TestABacklogRefusesEventsUntilItIsCounted(t *testing.T) {
 func TestBodiesThatCouldBeMisread(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay)
 	const back = `[{"order_id":"1","product_id":"a","units":1,"ts":"2026-10-10T11:30:00Z"}]`
-	testenv.Contains(t, s.Post("text/csv", "order_id,product_id,units,ts,note1,a,2,2026-10-10,x").Refused(t, 422, "invalid_events").Detail, "--data-binary")
+	testenv.Contains(t, s.Post("text/csv", "order_id,product_id,units,ts,note1,a,2,2026-10-10,x").Refused(t, 422, "invalid_events").Detail,
+		"--data-binary")
 	s.Post("application/json", back, "Ce-Specversion", "1.0", "Ce-Type", "return").Refused(t, 422, "invalid_events")
 	s.Post("application/cloudevents+json", `{"data":`+back+`,"specversion":"1.0","type":"return"}`).Refused(t, 422, "invalid_events")
-	testenv.Same(t, len(s.Post("text/csv", "order_id,line_id,product_id,units,ts\n1,,a,1,2026-10-10,more\n").Refused(t, 422, "invalid_events").Errors), 1)
+	testenv.Same(t, len(s.Post("text/csv", "order_id,line_id,product_id,units,ts\n1,,a,1,2026-10-10,more\n").Refused(t, 422,
+		"invalid_events").Errors), 1)
 	testenv.Contains(t, s.Post("text/csv", "sale,9,a,1,,,2026-10-10\n"+apitest.CSVHeader).Body, "above the header")
 
 	var frame bytes.Buffer
@@ -153,7 +163,10 @@ func TestBodiesThatCouldBeMisread(t *testing.T) {
 
 func TestReturnsInATableCountOnceHoweverTheyAreGrouped(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay)
-	rows := []string{"sale,1,a,20,,2026-10-10\n", "return,1,a,1,R1,2026-10-10\n", "return,1,a,2,R2,2026-10-10\n", "return,1,a,4,,2026-10-10\n", "return,1,a,8,,2026-10-10\n"}
+	rows := []string{
+		"sale,1,a,20,,2026-10-10\n", "return,1,a,1,R1,2026-10-10\n", "return,1,a,2,R2,2026-10-10\n", "return,1,a,4,,2026-10-10\n",
+		"return,1,a,8,,2026-10-10\n",
+	}
 	for _, some := range append(rows, strings.Join(rows, "")) {
 		s.OK("POST /v1/events", "type,order_id,product_id,units,event_id,ts\n"+some, "Content-Type", "text/csv")
 	}

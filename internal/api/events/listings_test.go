@@ -9,7 +9,8 @@ import (
 )
 
 func shopifyMug(minute int, fields string) string {
-	return fmt.Sprintf(`products/update {"id": 11, "updated_at": "2026-10-10T11:%02d:00Z", "handle": "mug", "title": "Mug", %s}`, minute, fields)
+	return fmt.Sprintf(`products/update {"id": 11, "updated_at": "2026-10-10T11:%02d:00Z", "handle": "mug", "title": "Mug", %s}`, minute,
+		fields)
 }
 
 func TestAWebhookThatRepeatsAValueLeavesWhatTheOperatorHasSet(t *testing.T) {
@@ -50,10 +51,12 @@ func TestAWebhookThatRepeatsAValueLeavesWhatTheOperatorHasSet(t *testing.T) {
 
 func TestAProductsFirstWebhookCorrectsTheShopsOwnExport(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay, apitest.HookSecrets)
-	s.OK("PUT /v1/catalog/products", "Handle,Title,Product Category,Variant SKU,Status,Gift Card\nmug,Cup,Old,M,draft,false\ncard,Treat,,C,active,true\n")
+	s.OK("PUT /v1/catalog/products", "Handle,Title,Product Category,Variant SKU,Status,Gift "+
+		"Card\nmug,Cup,Old,M,draft,false\ncard,Treat,,C,active,true\n")
 	s.OK("PATCH /v1/catalog/products", `[{"product_id": "hat", "hidden": true}]`)
 	s.Sell(0, "mug 1, card 2")
-	s.DeliverAll(shopifyMug(1, `"status": "active", "category": {"full_name": "New"}`), `products/update {"id": 5, "handle": "card", "status": "active"}`)
+	s.DeliverAll(shopifyMug(1, `"status": "active", "category": {"full_name": "New"}`),
+		`products/update {"id": 5, "handle": "card", "status": "active"}`)
 	testenv.Same(t, categoriesOf(s, "mug"), "New")
 	testenv.Same(t, s.Top(), "mug 1")
 	testenv.Contains(t, s.OK("GET /v1/rankings/all", ""), `"Mug"`)

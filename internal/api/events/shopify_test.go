@@ -14,12 +14,14 @@ import (
 )
 
 func shopifyPriced(id int, sku string, quantity int, price, fields string) string {
-	return fmt.Sprintf(`{"id": %d, "product_id": %[1]d, "sku": %q, "name": %[2]q, "quantity": %d, "price": %q %s}`, id, sku, quantity, price, fields)
+	return fmt.Sprintf(`{"id": %d, "product_id": %[1]d, "sku": %q, "name": %[2]q, "quantity": %d, "price": %q %s}`, id, sku, quantity, price,
+		fields)
 }
 
 func shopifyRefundOf(id int, discrepancy string, lines ...string) string {
 	return fmt.Sprintf(`{"id": %d, "order_id": 1, "created_at": "2026-10-10T11:0%[1]d:00+02:00", "refund_line_items": [%[3]s],
-		"order_adjustments": [{"kind": "shipping_refund", "amount": "-5"}, {"kind": "refund_discrepancy", "amount": %[2]q}]}`, id, discrepancy, strings.Join(lines, ","))
+		"order_adjustments": [{"kind": "shipping_refund", "amount": "-5"}, {"kind": "refund_discrepancy", "amount": %[2]q}]}`, id, discrepancy,
+		strings.Join(lines, ","))
 }
 
 func shopifyBack(line string, quantity int, subtotal, tax string) string {
@@ -27,23 +29,27 @@ func shopifyBack(line string, quantity int, subtotal, tax string) string {
 }
 
 func TestShopifysRevenueAndRefunds(t *testing.T) {
-	cheap, dear := shopifyPriced(1, "A", 1, "24", `, "tax_lines": [{"price": "4"}]`), shopifyPriced(2, "A", 1, "360", `, "tax_lines": [{"price": "60"}]`)
+	cheap, dear := shopifyPriced(1, "A", 1, "24",
+		`, "tax_lines": [{"price": "4"}]`), shopifyPriced(2, "A", 1, "360", `, "tax_lines": [{"price": "60"}]`)
 	other := shopifyPriced(3, "B", 1, "80", "")
 	for name, c := range map[string]struct {
 		refunds []string
 		want    string
 	}{
-		"tax is left out":          {nil, "A 2 320, B 1 80"},
-		"a line takes its amount":  {[]string{shopifyRefundOf(1, "0", shopifyBack(dear, 1, "360", "60"))}, "B 1 80, A 1 20"},
-		"money alone is shared":    {[]string{shopifyRefundOf(1, "-40")}, "A 2 288, B 1 72"},
-		"goods first, money later": {[]string{shopifyRefundOf(1, "80", shopifyBack(other, 1, "80", "0")), shopifyRefundOf(2, "-80")}, "A 2 320"},
+		"tax is left out":         {nil, "A 2 320, B 1 80"},
+		"a line takes its amount": {[]string{shopifyRefundOf(1, "0", shopifyBack(dear, 1, "360", "60"))}, "B 1 80, A 1 20"},
+		"money alone is shared":   {[]string{shopifyRefundOf(1, "-40")}, "A 2 288, B 1 72"},
+		"goods first, money later": {
+			[]string{shopifyRefundOf(1, "80", shopifyBack(other, 1, "80", "0")), shopifyRefundOf(2, "-80")}, "A 2 320",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := apitest.NewShop(t, moneyBoards, apitest.HookSecrets)
 			for _, refund := range c.refunds {
 				s.DeliverAll("refunds/create " + refund)
 			}
-			s.DeliverAll(shopifyOrder("1", 5, `"paid", "taxes_included": true, "refunds": [`+strings.Join(c.refunds, ",")+`]`, cheap, dear, other))
+			s.DeliverAll(shopifyOrder("1", 5, `"paid", "taxes_included": true, "refunds": [`+strings.Join(c.refunds, ",")+`]`, cheap, dear,
+				other))
 			testenv.Same(t, netSales(s), c.want)
 		})
 	}
@@ -66,7 +72,8 @@ func TestShopifysBundleIsRankedAsItself(t *testing.T) {
 	testenv.Same(t, send(1, part), "KIT 2 195, WAX 4 24")
 	testenv.Same(t, send(2, part, shopifyRefundOf(2, "0", shopifyBack(board, 1, "90", "0"))), "KIT 1 105, WAX 4 24")
 
-	testenv.Contains(t, s.Deliver(shopifyOrder("1", 3, `"paid", "line_item_groups": [{"id": 50}]`, wax)).Want(t), "bundle that the order does not name")
+	testenv.Contains(t, s.Deliver(shopifyOrder("1", 3, `"paid", "line_item_groups": [{"id": 50}]`, wax)).Want(t),
+		"bundle that the order does not name")
 	testenv.Same(t, netSales(s), "WAX 6 30")
 }
 
@@ -109,7 +116,8 @@ func TestARefundInShopifysExportIsSharedUntilAWebhookHasItsLines(t *testing.T) {
 
 func TestShopifysGiftCardsTipsAndCustomLinesAreNeitherRankedNorNamed(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay, apitest.HookSecrets)
-	s.DeliverAll(shopifyOrder("1", 0, `"paid"`, shopifyPriced(1, "Tip Ring", 3, "1", ""), shopifyPriced(2, "Treat", 1, "1", `, "gift_card": true`),
+	s.DeliverAll(shopifyOrder("1", 0, `"paid"`, shopifyPriced(1, "Tip Ring", 3, "1", ""),
+		shopifyPriced(2, "Treat", 1, "1", `, "gift_card": true`),
 		`{"id": 3, "name": "Til holdet", "quantity": 1, "tip_payment_gateway": "shopify_payments"}`,
 		`{"id": 4, "product_id": null, "name": "Repair for Oakenshaw", "quantity": 1}`,
 		`{"id": 5, "product_id": null, "sku": "MUG", "name": "Mug for Oakenshaw", "quantity": 2}`))
@@ -136,7 +144,8 @@ func TestAnOrderThatAnEarlierReleaseHasStoredTakesTheNewReading(t *testing.T) {
 	s.Post(types.BatchType, string(stored.Bytes())).Want(t)
 	testenv.Same(t, netSales(s), "A 2 48")
 	line := shopifyPriced(1, "A", 1, "24", `, "tax_lines": [{"price": "4"}]`)
-	s.DeliverAll(shopifyOrder("1", 0, `"paid", "taxes_included": true`, line), shopifyOrder("2", 0, `"paid", "processed_at": "2024-01-01T00:00:00Z"`, line))
+	s.DeliverAll(shopifyOrder("1", 0, `"paid", "taxes_included": true`, line),
+		shopifyOrder("2", 0, `"paid", "processed_at": "2024-01-01T00:00:00Z"`, line))
 	testenv.Same(t, netSales(s), "A 1 20")
 	s.DeliverAll(shopifyOrder("3", 0, `"paid", "processed_at": "2026-10-10T01:00:00Z"`, line))
 	testenv.Same(t, netSales(s), "A 2 44")
@@ -146,18 +155,22 @@ func TestASecondShopsWebhooksAreRefusedByName(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay, apitest.HookSecrets)
 	woo := func(source string, product int) apitest.Answer {
 		_, body, _ := strings.Cut(wooOrder(1001, "completed", product, "", wooLine(1, product, 1)), " ")
-		return s.Call("", "POST /v1/hooks/woocommerce", body, "X-WC-Webhook-Topic", "order.updated", "X-WC-Webhook-Signature", apitest.Sign(body, "old"), "X-WC-Webhook-Source", source)
+		return s.Call("", "POST /v1/hooks/woocommerce", body, "X-WC-Webhook-Topic", "order.updated", "X-WC-Webhook-Signature",
+			apitest.Sign(body, "old"), "X-WC-Webhook-Source", source)
 	}
 	shopify := func(domain string) apitest.Answer {
 		const body = `{"id": 1001}`
-		return s.Call("", "POST /v1/hooks/shopify", body, "X-Shopify-Topic", "products/delete", "X-Shopify-Hmac-SHA256", apitest.Sign(body, "old"), "X-Shopify-Shop-Domain", domain)
+		return s.Call("", "POST /v1/hooks/shopify", body, "X-Shopify-Topic", "products/delete", "X-Shopify-Hmac-SHA256",
+			apitest.Sign(body, "old"), "X-Shopify-Shop-Domain", domain)
 	}
 	woo("http://a.example/", 1).Want(t)
 	shopify("a.myshopify.com").Want(t)
 	s.Start(apitest.PlainDay, apitest.HookSecrets)
 	woo("https://www.A.example", 1).Want(t)
-	testenv.Contains(t, woo("https://a.example/staging/", 2).Refused(t, http.StatusConflict, "other_shop").Detail, `"a.example/staging"`, `"a.example"`, "woocommerce.addresses")
-	testenv.Contains(t, shopify("b.myshopify.com").Refused(t, http.StatusConflict, "other_shop").Detail, "b.myshopify.com", "shopify.addresses")
+	testenv.Contains(t, woo("https://a.example/staging/", 2).Refused(t, http.StatusConflict, "other_shop").Detail, `"a.example/staging"`,
+		`"a.example"`, "woocommerce.addresses")
+	testenv.Contains(t, shopify("b.myshopify.com").Refused(t, http.StatusConflict, "other_shop").Detail, "b.myshopify.com",
+		"shopify.addresses")
 	testenv.Same(t, s.Top(), "1 1")
 
 	s.Start(apitest.PlainDay, "woocommerce: {secret: old, addresses: ['https://new.example/']}")

@@ -22,12 +22,27 @@ func (h *Handler) trendingRoutes() []*route.Route {
 	const path = "/v1/trending/{stream}"
 	return []*route.Route{
 		{
-			Method: http.MethodPost, Path: path, Name: "sendKeys", Summary: "Count keys, all or none", Scope: config.ScopeIngest, Parameters: []string{"column", "encoding"},
-			Accepts: []string{"text/plain", "text/csv", types.JSONType, types.LinesType}, Body: types.KeyList{}, Reply: types.KeyReceipt{}, Handle: h.sendKeys, Slots: make(chan struct{}, 4096),
+			Method:     http.MethodPost,
+			Path:       path,
+			Name:       "sendKeys",
+			Summary:    "Count keys, all or none",
+			Scope:      config.ScopeIngest,
+			Parameters: []string{"column", "encoding"},
+			Accepts:    []string{"text/plain", "text/csv", types.JSONType, types.LinesType},
+			Body:       types.KeyList{},
+			Reply:      types.KeyReceipt{},
+			Handle:     h.sendKeys,
+			Slots:      make(chan struct{}, 4096),
 		},
 		{
-			Method: http.MethodGet, Path: path, Name: "getTrending", Summary: "A stream's most frequent keys. It needs a token for read, unless the stream is public.",
-			Parameters: []string{"limit"}, Reply: types.Trending{}, Handle: h.getTrending, Slots: make(chan struct{}, 4096),
+			Method:     http.MethodGet,
+			Path:       path,
+			Name:       "getTrending",
+			Summary:    "A stream's most frequent keys. It needs a token for read, unless the stream is public.",
+			Parameters: []string{"limit"},
+			Reply:      types.Trending{},
+			Handle:     h.getTrending,
+			Slots:      make(chan struct{}, 4096),
 		},
 	}
 }
@@ -41,7 +56,8 @@ func (h *Handler) getTrending(c *route.Call) error {
 	if unknown != nil || !stream.IsPublic {
 		if _, err := c.Policy.Authorize(c.Request, config.ScopeRead); err != nil {
 			return err
-		} else if unknown != nil {
+		}
+		if unknown != nil {
 			return unknownStream(unknown)
 		}
 	}
@@ -54,8 +70,14 @@ func (h *Handler) getTrending(c *route.Call) error {
 		return err
 	}
 	reply := types.Trending{
-		Stream: c.Request.PathValue("stream"), Window: board.Window(stream.Window).String(), From: list.From.String(), ComputedAt: list.At.String(), Total: types.CountOf(list.Total), Epsilon: stream.Epsilon, Delta: stream.Delta,
-		Items: types.TrendingItems(list.Entries[:min(limit, len(list.Entries))], list.MaxError),
+		Stream:     c.Request.PathValue("stream"),
+		Window:     board.Window(stream.Window).String(),
+		From:       list.From.String(),
+		ComputedAt: list.At.String(),
+		Total:      types.CountOf(list.Total),
+		Epsilon:    stream.Epsilon,
+		Delta:      stream.Delta,
+		Items:      types.TrendingItems(list.Entries[:min(limit, len(list.Entries))], list.MaxError),
 	}
 	if c.Scope == 0 {
 		c.Policy.SetShared(c.Header(), c.Policy.CacheControl)
@@ -78,15 +100,18 @@ func (h *Handler) sendKeys(c *route.Call) error {
 	defer memory.release()
 	body, err := memory.readEventBody(c)
 	if errors.Is(err, errTooLarge) {
-		return route.NewProblem(http.StatusRequestEntityTooLarge, "too_large", "the keys are past the limit of 64 MiB a request, unpacked; send fewer at a time")
-	} else if err != nil {
+		return route.NewProblem(http.StatusRequestEntityTooLarge, "too_large",
+			"the keys are past the limit of 64 MiB a request, unpacked; send fewer at a time")
+	}
+	if err != nil {
 		return err
 	}
 	var keys trending.Keys
 	outcome, err := readKeys(c, body, keys.Add)
 	if err != nil {
 		return asBadInput(err, func(format string, args ...any) *types.Problem {
-			problem := route.NewProblem(http.StatusUnprocessableEntity, "invalid_keys", "nothing was counted: "+format, args...)
+			problem := route.NewProblem(http.StatusUnprocessableEntity, "invalid_keys", "nothing was counted: "+format,
+				args...)
 			problem.Detail = strings.ReplaceAll(problem.Detail, "?column= ", "?column=")
 			return problem
 		})
@@ -115,7 +140,8 @@ func readKeys(c *route.Call, body []byte, visit func(string)) (*input.Report, er
 	case isJSONType[mediaType]:
 		return keyfile.ReadJSON(bodyName, text, options, visit)
 	case !slices.Contains([]string{"text/plain", "text/csv", "application/csv", "text/tab-separated-values"}, mediaType):
-		return nil, route.NewProblem(http.StatusUnsupportedMediaType, "unsupported_type", "set Content-Type to text/plain for a key on each line, or to application/json, application/x-ndjson or text/csv")
+		return nil, route.NewProblem(http.StatusUnsupportedMediaType, "unsupported_type",
+			"set Content-Type to text/plain for a key on each line, or to application/json, application/x-ndjson or text/csv")
 	}
 	file, err := source.ReceivedFileOrZIP(ctx, bodyName, bytes.NewReader(body), int64(len(body)), encoding.Name)
 	if err != nil {

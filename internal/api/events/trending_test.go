@@ -70,8 +70,10 @@ func TestTrendingRefusesWhatItMust(t *testing.T) {
 	plain := []string{"Content-Type", "text/plain"}
 	s.Call("read", "POST /v1/trending/search", "a", plain...).Refused(t, http.StatusForbidden, "wrong_scope")
 	s.Call("ingest", "POST /v1/trending/none", "a", plain...).Refused(t, http.StatusNotFound, "unknown_stream")
-	s.Call("ingest", "POST /v1/trending/search", "a", "Content-Type", "application/x-www-form-urlencoded").Refused(t, http.StatusUnsupportedMediaType, "unsupported_type")
-	testenv.Contains(t, s.Call("ingest", "POST /v1/trending/search", "a\n"+strings.Repeat("b", 1025), plain...).Refused(t, http.StatusUnprocessableEntity, "invalid_keys").Detail, "line 2")
+	s.Call("ingest", "POST /v1/trending/search", "a", "Content-Type", "application/x-www-form-urlencoded").Refused(t,
+		http.StatusUnsupportedMediaType, "unsupported_type")
+	testenv.Contains(t, s.Call("ingest", "POST /v1/trending/search", "a\n"+strings.Repeat("b", 1025), plain...).Refused(t,
+		http.StatusUnprocessableEntity, "invalid_keys").Detail, "line 2")
 	testenv.Same(t, trend(s, "search"), "0:")
 	for _, stream := range []string{"search", "none"} {
 		s.Call("", "GET /v1/trending/"+stream, "").Refused(t, http.StatusUnauthorized, "missing_token")

@@ -100,7 +100,8 @@ func TestWooCommercesRefundsCountUntilTheyAreDeleted(t *testing.T) {
 		testenv.Must(t, s.Hooks.Flush(t.Context()))
 		return netSales(s)
 	}
-	unit := wooRefund(7, "41.65", `"line_items": [`+wooCharged(3, 10, -1, "-30", "-5.70")+`], "shipping_lines": [{"total": "-5", "total_tax": "-0.95"}]`)
+	unit := wooRefund(7, "41.65",
+		`"line_items": [`+wooCharged(3, 10, -1, "-30", "-5.70")+`], "shipping_lines": [{"total": "-5", "total_tax": "-0.95"}]`)
 	money := wooRefund(8, "11.90", `"line_items": [`+wooCharged(4, 20, 0, "-10", "-1.90")+`]`)
 	whole := wooRefund(9, "30.00", `"line_items": []`)
 	lines := []string{wooCharged(1, 10, 4, "200", "38"), wooCharged(2, 20, 1, "100", "19")}
@@ -147,7 +148,8 @@ func TestWhichOfWooCommercesOrdersCount(t *testing.T) {
 	for i, sold := range [][2]string{
 		{"processing", paid}, {"completed", cash}, {"shipped", paid}, {"return-requested", paid}, {"return-cancelled", paid},
 		{"on-hold", `"payment_method": "bacs"`}, {"processing", cash}, {"shipped", cash},
-		{"pending", cash}, {"failed", cash}, {"checkout-draft", cash}, {"returned", paid}, {"wc-return-approved", paid}, {"cancelled-by-user", paid},
+		{"pending", cash}, {"failed", cash}, {"checkout-draft", cash}, {"returned", paid}, {"wc-return-approved", paid},
+		{"cancelled-by-user", paid},
 	} {
 		s.DeliverAll(withFields(wooOrder(i+1, sold[0], 0, "", wooLine(1, i+1, 1)), sold[1]))
 	}
@@ -165,7 +167,8 @@ func TestWooCommercesLinesThatAreNoSales(t *testing.T) {
 	s.DeliverAll(wooOrder(1, "processing", 0, "", wooLine(1, 10, 3), wooLine(2, 20, 2)),
 		subOrder(2, "processing", 0, wooLine(3, 10, 3)), subOrder(3, "processing", 0, wooLine(4, 20, 2)),
 		wooOrder(4, "processing", 0, "", wooLine(5, 30, 9), `{"id": 6, "product_id": 0, "name": "Repair for Ann", "quantity": 9}`,
-			`{"id": 7, "product_id": 40, "name": "Gutschein - 50 €", "quantity": 9}`, `{"id": 8, "product_id": 50, "name": "Trinkgeld", "quantity": 9}`,
+			`{"id": 7, "product_id": 40, "name": "Gutschein - 50 €", "quantity": 9}`,
+			`{"id": 8, "product_id": 50, "name": "Trinkgeld", "quantity": 9}`,
 			`{"id": 9, "product_id": 60, "name": "Treat", "quantity": 9, "meta_data": [{"key": "pw_gift_card_amount", "value": 5}]}`))
 	testenv.Same(t, netSales(s), "30 9 9, 10 3 3, 20 2 2")
 	s.DeliverAll(`product.deleted {"id": 30}`)
@@ -174,7 +177,8 @@ func TestWooCommercesLinesThatAreNoSales(t *testing.T) {
 	testenv.Same(t, netSales(s), "10 3 3")
 }
 
-const shirts = "ID,Type,SKU,Name,Published,Categories\n1,simple,,Oxford,1,Wear > Men > Shirts\n2,simple,,Blouse,1,Wear > Women > Shirts\n3,simple,,Cap,1,Wear > Kids\n4,simple,,Bib,1,Bébé\n"
+const shirts = "ID,Type,SKU,Name,Published,Categories\n1,simple,,Oxford,1,Wear > Men > Shirts\n2,simple,,Blouse,1,Wear > Women > " +
+	"Shirts\n3,simple,,Cap,1,Wear > Kids\n4,simple,,Bib,1,Bébé\n"
 
 func wooProductIn(product, second, category int, name, slug string) string {
 	return fmt.Sprintf(`product.updated {"id": %d, "status": "publish", "date_modified_gmt": "2026-10-10T11:00:%02d",
@@ -186,12 +190,17 @@ func TestWithoutKeysACategoryIsFoundByWhatTheWebhooksShow(t *testing.T) {
 		webhooks []string
 		want     string
 	}{
-		"by its slug":               {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-women")}, "Wear, Wear > Women, Wear > Women > Shirts"},
-		"by a longer slug":          {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-men-wear")}, "Wear, Wear > Men, Wear > Men > Shirts"},
-		"new, by its slug":          {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-kids")}, "Wear, Wear > Kids, Wear > Kids > Shirts"},
-		"with accents":              {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-bebe")}, "Bébé, Bébé > Shirts"},
-		"by another product in it":  {[]string{wooProductIn(2, 0, 7, "Shirts", "x"), wooProductIn(9, 0, 7, "Shirts", "x")}, "Wear, Wear > Women, Wear > Women > Shirts"},
-		"as the one that is left":   {[]string{wooProductIn(2, 0, 7, "Shirts", "shirts-women"), wooProductIn(9, 0, 6, "Shirts", "shirts")}, "Wear, Wear > Men, Wear > Men > Shirts"},
+		"by its slug":      {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-women")}, "Wear, Wear > Women, Wear > Women > Shirts"},
+		"by a longer slug": {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-men-wear")}, "Wear, Wear > Men, Wear > Men > Shirts"},
+		"new, by its slug": {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-kids")}, "Wear, Wear > Kids, Wear > Kids > Shirts"},
+		"with accents":     {[]string{wooProductIn(9, 0, 7, "Shirts", "shirts-bebe")}, "Bébé, Bébé > Shirts"},
+		"by another product in it": {
+			[]string{wooProductIn(2, 0, 7, "Shirts", "x"), wooProductIn(9, 0, 7, "Shirts", "x")}, "Wear, Wear > Women, Wear > Women > Shirts",
+		},
+		"as the one that is left": {
+			[]string{wooProductIn(2, 0, 7, "Shirts", "shirts-women"), wooProductIn(9, 0, 6, "Shirts", "shirts")},
+			"Wear, Wear > Men, Wear > Men > Shirts",
+		},
 		"else only in what is sure": {[]string{wooProductIn(9, 0, 6, "Shirts", "shirts")}, "Wear"},
 		"a new name":                {[]string{wooProductIn(9, 0, 8, "Sale", "sale")}, "Sale"},
 	} {
@@ -212,7 +221,8 @@ func TestWithKeysTheShopSaysWhereACategoryIs(t *testing.T) {
 	s.Sell(0, "1 1")
 	s.DeliverAll(wooProductIn(1, 0, 7, "Shirts", "x"))
 	testenv.Must(t, s.Hooks.Flush(t.Context()))
-	site.set("products/categories", `{"id": 1, "name": "Wear"}`, `{"id": 2, "parent": 1, "name": "Him &amp; Her"}`, `{"id": 7, "parent": 2, "name": "Shirts"}`)
+	site.set("products/categories", `{"id": 1, "name": "Wear"}`, `{"id": 2, "parent": 1, "name": "Him &amp; Her"}`,
+		`{"id": 7, "parent": 2, "name": "Shirts"}`)
 	s.Advance(time.Minute)
 	testenv.Must(t, s.Hooks.Flush(t.Context()))
 	testenv.Same(t, categoriesOf(s, "1"), "Wear, Wear > Him & Her, Wear > Him & Her > Shirts")

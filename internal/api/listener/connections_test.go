@@ -32,7 +32,8 @@ func TestSlowStrangersCannotKeepOthersOutOrCutThemOff(t *testing.T) {
 	stream := bufio.NewReader(dial(s, "GET /v1/sales/drop/stream HTTP/1.1\r\nHost: shop\r\n\r\n"))
 	testenv.Eventually(t, "the stream is open", func() bool { return s.Metric("sale_streams") == 1 })
 	const body = apitest.CSVHeader + "sale,1,mug,1,,,2026-10-10T12:00:00Z\n"
-	upload := dial(s, fmt.Sprintf("POST /v1/events HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer ingest\r\nContent-Type: text/csv\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(body)))
+	upload := dial(s, fmt.Sprintf("POST /v1/events HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer ingest\r\nContent-Type: "+
+		"text/csv\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(body)))
 	replies := bufio.NewReader(upload)
 	status := func() int {
 		reply, err := http.ReadResponse(replies, nil)
@@ -53,7 +54,9 @@ func TestSlowStrangersCannotKeepOthersOutOrCutThemOff(t *testing.T) {
 	}
 	const request = "GET /v1/rankings/all HTTP/1.1\r\nHost: shop\r\n\r\n"
 	for i := range 10 * limit {
-		dial(s, []string{"", "GET /v1/rankings/all HTT", "POST /v1/sales/drop/passes HTTP/1.1\r\nHost: shop\r\nContent-Length: 99\r\n\r\n{"}[i%3])
+		dial(s, []string{
+			"", "GET /v1/rankings/all HTT", "POST /v1/sales/drop/passes HTTP/1.1\r\nHost: shop\r\nContent-Length: 99\r\n\r\n{",
+		}[i%3])
 		read(bufio.NewReader(dial(s, request)))
 		_, err := io.WriteString(shopper, request)
 		testenv.Must(t, err)

@@ -17,7 +17,8 @@ import (
 	"github.com/brisk/brisk/internal/testenv"
 )
 
-// behindCDN returns the shop as it is seen through a cache that keeps public replies by their URL alone, and ignores Vary.
+// behindCDN returns the shop as it is seen through a cache that keeps public replies by their URL alone, and ignores
+// Vary.
 func behindCDN(s *apitest.Shop) (_ *apitest.Shop, hits *atomic.Int64) {
 	origin, err := url.Parse(s.Web.URL)
 	testenv.Must(s.T, err)
@@ -59,7 +60,9 @@ func TestRepliesAreRightBehindACDNThatIgnoresVary(t *testing.T) {
 			d := s.Sale("drop", 1, `"order": "lottery", "opens_at": "`+s.In(time.Second)+`"`)
 			d.LineUp("ann")
 			d.Wait(time.Second)
-			paths := []string{"/v1/rankings/all", "/v1/trending/search", d.Path, d.Path + "/draw", "/widget.js", "/bestsellers", "/assets/old/widget.js"}
+			paths := []string{
+				"/v1/rankings/all", "/v1/trending/search", d.Path, d.Path + "/draw", "/widget.js", "/bestsellers", "/assets/old/widget.js",
+			}
 			for _, firstCaller := range [][]string{
 				{},
 				{"Origin", second},

@@ -33,7 +33,8 @@ func (h *Handler) diffRuns(c *route.Call) error {
 	if err != nil {
 		return err
 	}
-	id, categoryID := types.ResolveRunID(c.ID, h.service.Runs.History()), cmp.Or(c.Query.Get("category"), catalog.RootID)
+	id := types.ResolveRunID(c.ID, h.service.Runs.History())
+	categoryID := cmp.Or(c.Query.Get("category"), catalog.RootID)
 	// Like the shift check, a diff looks at the run's own lists and leaves hidden products in.
 	own := func(served *serving.Served, _ *serving.Board) *run.Run { return served.Run }
 	source := func(_ *serving.Served, board *serving.Board) *run.Run { return board.Source }
@@ -47,13 +48,30 @@ func (h *Handler) diffRuns(c *route.Call) error {
 			if _, unknownBefore := before.category(categoryID); unknownBefore != nil && unknownAfter != nil {
 				return unknownAfter
 			}
-			diff := types.Diff{RunID: after.Run.ID, Against: before.Run.ID, Board: after.Board.Name, CategoryID: categoryID, Items: []types.DiffItem{}, Left: []types.DiffItem{}}
+			diff := types.Diff{
+				RunID:      after.Run.ID,
+				Against:    before.Run.ID,
+				Board:      after.Board.Name,
+				CategoryID: categoryID,
+				Items:      []types.DiffItem{},
+				Left:       []types.DiffItem{},
+			}
 			after.compareTop(before, categoryID, top, func(p run.Product, rank, oldRank int) {
-				diff.Items = append(diff.Items, types.DiffItem{ProductID: p.ID, Name: after.Run.Name(p), Rank: &rank, OldRank: report.OrNull(oldRank)})
+				diff.Items = append(diff.Items, types.DiffItem{
+					ProductID: p.ID,
+					Name:      after.Run.Name(p),
+					Rank:      &rank,
+					OldRank:   report.OrNull(oldRank),
+				})
 			})
 			before.compareTop(after, categoryID, top, func(p run.Product, oldRank, rank int) {
 				if rank == 0 || rank > top {
-					diff.Left = append(diff.Left, types.DiffItem{ProductID: p.ID, Name: before.Run.Name(p), Rank: report.OrNull(rank), OldRank: &oldRank})
+					diff.Left = append(diff.Left, types.DiffItem{
+						ProductID: p.ID,
+						Name:      before.Run.Name(p),
+						Rank:      report.OrNull(rank),
+						OldRank:   &oldRank,
+					})
 				}
 			})
 			return c.Reply(diff)
@@ -61,12 +79,15 @@ func (h *Handler) diffRuns(c *route.Call) error {
 	})
 }
 
-func (r *reading) compareTop(other *reading, categoryID string, top int, visit func(p run.Product, rank, otherRank int)) {
+func (r *reading) compareTop(
+	other *reading, categoryID string, top int, visit func(p run.Product, rank, otherRank int),
+) {
 	category, found := r.Run.Tree().Find(categoryID)
 	if !found {
 		return
 	}
-	list, otherRank := r.Best(category), r.ranksIn(other.Run, (*run.BoardView).Best, category)
+	list := r.Best(category)
+	otherRank := r.ranksIn(other.Run, (*run.BoardView).Best, category)
 	for i := range min(top, list.Len()) {
 		product := list.Item(i).Product
 		visit(product, i+1, otherRank(product))

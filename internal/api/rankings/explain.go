@@ -21,17 +21,26 @@ func (h *Handler) explain(c *route.Call) error {
 			return err
 		}
 		reply := &types.Explanation{
-			ProductID: product.ID, Name: r.Run.Name(product), Variants: append([]string{}, counted.Variants...),
-			RunID: r.Run.ID, ComputedAt: types.ComputedAt(&r.Run.Manifest), Board: r.Board.Name, Rules: r.Board.Rules,
-			Window: r.OverallView().Window.String(),
-			Units:  report.UnitsNumber(counted.Entry.Units), Score: report.ScoreNumber(counted.Entry.Score),
-			Buckets: report.JSONBuckets(counted.Buckets), HasLaterEvents: counted.HasLaterEvents, Ranks: r.explainRanks(product),
+			ProductID:      product.ID,
+			Name:           r.Run.Name(product),
+			Variants:       append([]string{}, counted.Variants...),
+			RunID:          r.Run.ID,
+			ComputedAt:     types.ComputedAt(&r.Run.Manifest),
+			Board:          r.Board.Name,
+			Rules:          r.Board.Rules,
+			Window:         r.OverallView().Window.String(),
+			Units:          report.UnitsNumber(counted.Entry.Units),
+			Score:          report.ScoreNumber(counted.Entry.Score),
+			Buckets:        report.JSONBuckets(counted.Buckets),
+			HasLaterEvents: counted.HasLaterEvents,
+			Ranks:          r.explainRanks(product),
 		}
 		if r.Run.Hides(product) {
 			counted.Entry.Reason = rank.Hidden
 		}
 		reply.KeptOutBy = report.OrNull(counted.Entry.Reason.Code())
-		if reply.History, err = h.history(r, product); err != nil {
+		reply.History, err = h.history(r, product)
+		if err != nil {
 			return err
 		}
 		return c.Reply(reply)
@@ -39,9 +48,16 @@ func (h *Handler) explain(c *route.Call) error {
 }
 
 func (r *reading) explainRanks(product run.Product) []types.ExplainedRank {
-	ranks, tree := []types.ExplainedRank{}, r.Run.Tree()
+	ranks := []types.ExplainedRank{}
+	tree := r.Run.Tree()
 	for _, place := range r.Places(product, math.MaxInt) {
-		next := types.ExplainedRank{CategoryID: tree.ID(place.Category), CategoryName: tree.Name(place.Category), Window: place.View.Window.String(), Rank: place.Rank, Total: place.Len()}
+		next := types.ExplainedRank{
+			CategoryID:   tree.ID(place.Category),
+			CategoryName: tree.Name(place.Category),
+			Window:       place.View.Window.String(),
+			Rank:         place.Rank,
+			Total:        place.Len(),
+		}
 		item := place.Item(place.Rank - 1)
 		next.Units, next.Score = report.UnitsNumber(item.Units), report.ScoreNumber(item.Score)
 		if place.Rank > 1 {
@@ -57,7 +73,12 @@ func (h *Handler) history(r *reading, product run.Product) ([]types.PastRank, er
 	standings, err := h.service.Explainer.Standings(r.Board.Name, r.Request.Region, product.ID)
 	history := make([]types.PastRank, len(standings))
 	for i, s := range standings {
-		history[i] = types.PastRank{RunID: s.Record.ID, State: s.Record.State, ComputedAt: types.ComputedAt(&s.Record.Manifest), Rank: report.OrNull(s.Rank)}
+		history[i] = types.PastRank{
+			RunID:      s.Record.ID,
+			State:      s.Record.State,
+			ComputedAt: types.ComputedAt(&s.Record.Manifest),
+			Rank:       report.OrNull(s.Rank),
+		}
 		if s.Rank > 0 {
 			history[i].Units, history[i].Score = report.UnitsNumber(s.Units), report.ScoreNumber(s.Score)
 		}

@@ -20,11 +20,13 @@ import (
 )
 
 func (h *Handler) export(c *route.Call) error {
-	mediaType, write := types.LinesType, (*reading).exportProducts
+	mediaType := types.LinesType
+	write := (*reading).exportProducts
 	switch c.Query.Get("format") {
 	case "", "jsonl":
 	case "csv":
-		mediaType, write = "text/csv; charset=utf-8", (*reading).exportLists
+		mediaType = "text/csv; charset=utf-8"
+		write = (*reading).exportLists
 	default:
 		return route.BadParameter("format takes jsonl or csv")
 	}
@@ -38,7 +40,8 @@ func (h *Handler) export(c *route.Call) error {
 			packer, _ := gzip.NewWriterLevel(c, gzip.BestSpeed) // the level is valid
 			c.Header()["Content-Encoding"], out, finish = []string{"gzip"}, packer, packer.Close
 		}
-		if c.WriteHeader(http.StatusOK); c.Request.Method == http.MethodHead {
+		c.WriteHeader(http.StatusOK)
+		if c.Request.Method == http.MethodHead {
 			return nil
 		}
 		buffered := bufio.NewWriterSize(out, 64<<10)

@@ -76,7 +76,8 @@ func (s *largeReplies) add(key largeKey, made *route.Reply) (*largeReply, error)
 		return found, nil
 	}
 	added := &largeReply{reply: made, key: key, readers: 1}
-	sending, sendingBytes := 0, added.size()
+	sending := 0
+	sendingBytes := added.size()
 	for _, l := range s.held {
 		if l.readers > 0 {
 			sending++

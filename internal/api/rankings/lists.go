@@ -38,23 +38,34 @@ func (r *reading) page(kind listKind) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	list, tree := kind(r.BoardView, category), r.Run.Tree()
+	list := kind(r.BoardView, category)
+	tree := r.Run.Tree()
 	return &page{List: list, start: min(offset, list.Len()), end: min(offset+limit, list.Len()), head: types.ListHead{
-		CategoryID: tree.ID(category), CategoryName: tree.Name(category), Board: r.Board.Name, Window: list.View.Window.String(),
-		Region: list.View.Region, RegionFallback: list.View.Region != r.Request.Region, Incomplete: r.Board.Incomplete,
-		Held: r.board.IsHeld, ComputedAt: types.ComputedAt(&r.Run.Manifest), RunID: r.Run.ID, Total: list.Len(),
+		CategoryID:     tree.ID(category),
+		CategoryName:   tree.Name(category),
+		Board:          r.Board.Name,
+		Window:         list.View.Window.String(),
+		Region:         list.View.Region,
+		RegionFallback: list.View.Region != r.Request.Region,
+		Incomplete:     r.Board.Incomplete,
+		Held:           r.board.IsHeld,
+		ComputedAt:     types.ComputedAt(&r.Run.Manifest),
+		RunID:          r.Run.ID,
+		Total:          list.Len(),
 	}}, nil
 }
 
 func (r *reading) listed(rank int, item run.Item) types.Listed {
 	listed := types.Listed{Rank: rank, ProductID: item.ID, Name: r.Run.Name(item.Product)}
-	if listed.URL, listed.Image = r.Run.Edition.Catalog.Links(item.Listed); r.showsCounts() {
+	listed.URL, listed.Image = r.Run.Edition.Catalog.Links(item.Listed)
+	if r.showsCounts() {
 		listed.Units, listed.Score = report.UnitsNumber(item.Units), report.ScoreNumber(item.Score)
 	}
 	return listed
 }
 
-// ranksIn returns what finds a product's rank in the same list of another run, which may be nil. It finds 0 where there is none.
+// ranksIn returns what finds a product's rank in the same list of another run, which may be nil.
+// It finds 0 where there is none.
 func (r *reading) ranksIn(other *run.Run, kind listKind, category catalog.Category) func(run.Product) int {
 	if other != nil {
 		sheet, err := r.In(other)
@@ -78,7 +89,8 @@ func (r *reading) ranking(kind listKind) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	items, oldRank := make([]types.RankingItem, 0, p.end-p.start), r.ranksIn(r.board.Earlier, kind, p.Category)
+	items := make([]types.RankingItem, 0, p.end-p.start)
+	oldRank := r.ranksIn(r.board.Earlier, kind, p.Category)
 	for i := p.start; i < p.end; i++ {
 		item := p.Item(i)
 		items = append(items, types.RankingItem{Listed: r.listed(i+1, item), Change: changeOf(oldRank(item.Product), i+1)})
@@ -95,7 +107,8 @@ func renderBestsellers(r *reading) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	items, oldRank := make([]types.Bestseller, 0, p.end-p.start), r.ranksIn(r.board.Earlier, (*run.BoardView).Best, p.Category)
+	items := make([]types.Bestseller, 0, p.end-p.start)
+	oldRank := r.ranksIn(r.board.Earlier, (*run.BoardView).Best, p.Category)
 	for i := p.start; i < p.end; i++ {
 		product := p.Item(i).Product
 		items = append(items, types.Bestseller{Rank: i + 1, ProductID: product.ID, Change: changeOf(oldRank(product), i+1)})
@@ -124,9 +137,12 @@ func renderMovers(r *reading) (any, error) {
 }
 
 func renderCategories(r *reading) (_ any, err error) {
-	tree, parent, onlyChildren := r.Run.Tree(), catalog.Root, r.call.Query.Get("parent") != ""
+	tree := r.Run.Tree()
+	parent := catalog.Root
+	onlyChildren := r.call.Query.Get("parent") != ""
 	if onlyChildren {
-		if parent, err = r.category(r.call.Query.Get("parent")); err != nil {
+		parent, err = r.category(r.call.Query.Get("parent"))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -138,7 +154,14 @@ func renderCategories(r *reading) (_ any, err error) {
 		}
 		return described
 	}
-	reply := &types.Categories{RunID: r.Run.ID, ComputedAt: types.ComputedAt(&r.Run.Manifest), Boards: r.served.BoardNames(), Regions: append([]string{}, r.Regions()...), Categories: []types.Category{}, Path: nil}
+	reply := &types.Categories{
+		RunID:      r.Run.ID,
+		ComputedAt: types.ComputedAt(&r.Run.Manifest),
+		Boards:     r.served.BoardNames(),
+		Regions:    append([]string{}, r.Regions()...),
+		Categories: []types.Category{},
+		Path:       nil,
+	}
 	if !onlyChildren {
 		reply.Categories = make([]types.Category, 0, tree.Len())
 	}
@@ -148,7 +171,8 @@ func renderCategories(r *reading) (_ any, err error) {
 		}
 	}
 	for above := parent; onlyChildren; above = tree.Parent(above) {
-		if reply.Path = append([]types.Category{describe(above)}, reply.Path...); above == catalog.Root {
+		reply.Path = append([]types.Category{describe(above)}, reply.Path...)
+		if above == catalog.Root {
 			break
 		}
 	}

@@ -26,7 +26,12 @@ func renderRanks(r *reading) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &types.Ranks{ProductID: product.ID, RunID: r.Run.ID, ComputedAt: types.ComputedAt(&r.Run.Manifest), Ranks: r.ranks(product)}, nil
+	return &types.Ranks{
+		ProductID:  product.ID,
+		RunID:      r.Run.ID,
+		ComputedAt: types.ComputedAt(&r.Run.Manifest),
+		Ranks:      r.ranks(product),
+	}, nil
 }
 
 func (r *reading) bestRank(id string) (*types.BestRank, error) {
@@ -38,7 +43,11 @@ func (r *reading) bestRank(id string) (*types.BestRank, error) {
 	if !found {
 		return nil, nil
 	}
-	return &types.BestRank{CategoryID: r.Run.Tree().ID(place.Category), CategoryName: r.Run.Tree().Name(place.Category), Rank: place.Rank}, nil
+	return &types.BestRank{
+		CategoryID:   r.Run.Tree().ID(place.Category),
+		CategoryName: r.Run.Tree().Name(place.Category),
+		Rank:         place.Rank,
+	}, nil
 }
 
 func renderBadge(r *reading) (any, error) {
@@ -50,9 +59,14 @@ func renderBadges(r *reading) (any, error) {
 	ids := slices.Concat(strings.Split(strings.Join(r.call.Query["ids"], ","), ","), r.call.Query["id"])
 	ids = slices.DeleteFunc(ids, func(id string) bool { return strings.TrimSpace(id) == "" })
 	if len(ids) == 0 || len(ids) > maxBadges {
-		return nil, route.BadParameter("ids takes 1 to %d product ids with commas between them, not %d", maxBadges, len(ids))
+		return nil, route.BadParameter("ids takes 1 to %d product ids with commas between them, not %d", maxBadges,
+			len(ids))
 	}
-	reply := &types.Badges{Badges: make([]types.ProductBadge, len(ids)), GeneratedAt: types.ComputedAt(&r.Run.Manifest), RunID: r.Run.ID}
+	reply := &types.Badges{
+		Badges:      make([]types.ProductBadge, len(ids)),
+		GeneratedAt: types.ComputedAt(&r.Run.Manifest),
+		RunID:       r.Run.ID,
+	}
 	for i, id := range ids {
 		best, err := r.bestRank(id)
 		if err != nil {

@@ -34,7 +34,9 @@ func (h *Handler) read(c *route.Call, id string, live *serving.Served, work func
 	return h.readFrom(c, id, live, visible, work)
 }
 
-func (h *Handler) readFrom(c *route.Call, id string, live *serving.Served, choose runChoice, work func(*reading) error) (err error) {
+func (h *Handler) readFrom(
+	c *route.Call, id string, live *serving.Served, choose runChoice, work func(*reading) error,
+) (err error) {
 	var scope refcount.Scope
 	defer scope.Release()
 	served := live
@@ -46,11 +48,13 @@ func (h *Handler) readFrom(c *route.Call, id string, live *serving.Served, choos
 		}
 	}
 	if served.State == run.Held && !c.Scope.Covers(config.ScopeRead) {
-		return route.NewProblem(http.StatusNotFound, string(refusal.UnknownRun), "the run has not been published; reading it needs a token for read")
+		return route.NewProblem(http.StatusNotFound, string(refusal.UnknownRun),
+			"the run has not been published; reading it needs a token for read")
 	}
 	board := served.Board(c.Query.Get("board"))
 	if board == nil {
-		return route.NewProblem(http.StatusNotFound, "unknown_board", "there is no such board; there are %s", strings.Join(served.BoardNames(), ", "))
+		return route.NewProblem(http.StatusNotFound, "unknown_board", "there is no such board; there are %s",
+			strings.Join(served.BoardNames(), ", "))
 	}
 	chosen := choose(served, board)
 	if chosen == nil {
@@ -62,7 +66,8 @@ func (h *Handler) readFrom(c *route.Call, id string, live *serving.Served, choos
 	}
 	sheet, err := openSheet(board.Name, cell.Trim(c.Query.Get("region")))
 	if err != nil {
-		return route.NewProblem(http.StatusNotFound, "unknown_region", "the region has no lists of its own; name it in the config, under ranking.regions")
+		return route.NewProblem(http.StatusNotFound, "unknown_region",
+			"the region has no lists of its own; name it in the config, under ranking.regions")
 	}
 	if sheet.Board.Withheld != "" {
 		return boardWithheld(sheet.Board.Withheld)
@@ -77,14 +82,16 @@ func boardWithheld(fault string) *types.Problem {
 func (r *reading) category(id string) (catalog.Category, error) {
 	category, found := r.Run.Tree().Find(id)
 	if !found {
-		return 0, route.NewProblem(http.StatusNotFound, "unknown_category", "there is no category %q; /v1/categories lists them, and \"all\" holds every product", input.Shorten(id))
+		return 0, route.NewProblem(http.StatusNotFound, "unknown_category",
+			"there is no category %q; /v1/categories lists them, and \"all\" holds every product", input.Shorten(id))
 	}
 	return category, nil
 }
 
 func (r *reading) product(id string) (run.Product, error) {
 	if len(id) > order.MaxIDBytes {
-		return run.Product{}, route.BadParameter("a product's id has %d bytes, past the limit of %d", len(id), order.MaxIDBytes)
+		return run.Product{}, route.BadParameter("a product's id has %d bytes, past the limit of %d", len(id),
+			order.MaxIDBytes)
 	}
 	return r.Run.Find(cell.Trim(id)), nil
 }

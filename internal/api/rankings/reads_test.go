@@ -28,8 +28,9 @@ func TestListsRanksAndBadges(t *testing.T) {
 	s := apitest.AudioShop(t, apitest.PlainDay+", badge: {min_buyers: 1}")
 	const phones = "Audio%20%3E%20Head%2Fphones"
 	for path, want := range map[string]string{
-		"rankings/all": "amp 20, over 7, buds 5, stray 2, clip 1", "rankings/all?limit=2&offset=2": "buds 5, stray 2", "rankings/all?offset=9": "",
-		"rankings/" + phones: "over 7, buds 5, clip 1", "rankings/Garden": "", "rankings/all?region=US": "buds 5, over 4, clip 1",
+		"rankings/all": "amp 20, over 7, buds 5, stray 2, clip 1", "rankings/all?limit=2&offset=2": "buds 5, stray 2",
+		"rankings/all?offset=9": "",
+		"rankings/" + phones:    "over 7, buds 5, clip 1", "rankings/Garden": "", "rankings/all?region=US": "buds 5, over 4, clip 1",
 		"rankings/all?region=JP": "", "new-releases/Audio": "over 7, clip 1", "movers/all": "amp 20",
 	} {
 		testenv.Same(t, s.List(path), want)
@@ -55,11 +56,14 @@ func TestListsRanksAndBadges(t *testing.T) {
 func TestBadReadsNameTheirFault(t *testing.T) {
 	s := apitest.AudioShop(t, apitest.PlainDay+", regions: [DE]")
 	for request, want := range map[string]string{
-		"GET /v1/rankings/Nowhere": "404 unknown_category", "GET /v1/rankings/all?board=x": "404 unknown_board", "GET /v1/rankings/all?run=../brisk": "404 unknown_run",
-		"GET /v1/rankings/all?limit=101": "400 invalid_parameter", "GET /v1/rankings/all?offset=-1": "400 invalid_parameter",
-		"GET /v1/badges": "400 invalid_parameter", "GET /v1/badges?ids=" + strings.Repeat("a,", 101): "400 invalid_parameter", "GET /v1/rankings/all?limit=%zz": "400 invalid_parameter",
-		"GET /v1/products/" + strings.Repeat("x", 257) + "/rank": "400 invalid_parameter", "GET /v1/rankings/a/b": "404 unknown_route", "DELETE /v1/rankings/all": "405 wrong_method",
-		"PUT /v1/runs/resume": "405 wrong_method",
+		"GET /v1/rankings/Nowhere": "404 unknown_category", "GET /v1/rankings/all?board=x": "404 unknown_board",
+		"GET /v1/rankings/all?run=../brisk": "404 unknown_run",
+		"GET /v1/rankings/all?limit=101":    "400 invalid_parameter", "GET /v1/rankings/all?offset=-1": "400 invalid_parameter",
+		"GET /v1/badges": "400 invalid_parameter", "GET /v1/badges?ids=" + strings.Repeat("a,", 101): "400 invalid_parameter",
+		"GET /v1/rankings/all?limit=%zz":                         "400 invalid_parameter",
+		"GET /v1/products/" + strings.Repeat("x", 257) + "/rank": "400 invalid_parameter", "GET /v1/rankings/a/b": "404 unknown_route",
+		"DELETE /v1/rankings/all": "405 wrong_method",
+		"PUT /v1/runs/resume":     "405 wrong_method",
 	} {
 		var status int
 		var code string
@@ -81,11 +85,13 @@ func TestDeepRanksAreExactAndGetNoBadge(t *testing.T) {
 }
 
 func TestRepliesNameTheFallbackThatTheyUse(t *testing.T) {
-	s := apitest.AudioShop(t, "boards: {only: {window: 24h, fallback: {window: 7d, below_units: 15}, region_fallback: 12}}, badge: {min_buyers: 1}")
+	s := apitest.AudioShop(t, "boards: {only: {window: 24h, fallback: {window: 7d, below_units: 15}, region_fallback: 12}}, "+
+		"badge: {min_buyers: 1}")
 	s.Sell(3*apitest.Day, "clip 30 US")
 	s.Run()
 	testenv.Contains(t, s.OK("GET /v1/rankings/Audio", ""), `"window":"24h"`)
-	testenv.Contains(t, s.OK("GET /v1/rankings/Audio%20%3E%20Head%2Fphones", ""), `"window":"7d"`, `"product_id":"clip","name":"Clip","units":31`)
+	testenv.Contains(t, s.OK("GET /v1/rankings/Audio%20%3E%20Head%2Fphones", ""), `"window":"7d"`,
+		`"product_id":"clip","name":"Clip","units":31`)
 	testenv.Contains(t, s.OK("GET /v1/rankings/Gifts?region=DE", ""), `"region_fallback":true`, `"buds"`)
 	testenv.Contains(t, s.OK("GET /v1/products/clip/rank", ""), `"rank":1}`)
 	testenv.Same(t, strings.Count(s.OK("GET /v1/export", ""), `"clip"`), 1)
@@ -127,7 +133,8 @@ func TestRepliesSuitACDN(t *testing.T) {
 		testenv.Same(t, string(unpacked), plain.Body)
 		for _, tag := range []string{plain.Header.Get("ETag"), `"other", W/` + packed.Header.Get("ETag")} {
 			unchanged := s.Call("", request, "", "If-None-Match", tag)
-			testenv.Same(t, fmt.Sprint(unchanged.Status, unchanged.Body, unchanged.Header.Get("Cache-Control")), fmt.Sprint(304, "", plain.Header.Get("Cache-Control")))
+			testenv.Same(t, fmt.Sprint(unchanged.Status, unchanged.Body, unchanged.Header.Get("Cache-Control")),
+				fmt.Sprint(304, "", plain.Header.Get("Cache-Control")))
 		}
 	}
 	preflight := s.Call("", "OPTIONS /v1/badges", "", "Origin", "https://shop.example", "Access-Control-Request-Method", "GET")
@@ -149,7 +156,8 @@ func TestChangeIsAgainstTheNewestRunAnHourOlder(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay)
 	changes := func(query string) (text string) {
 		for _, item := range testenv.Decode[types.Ranking](t, s.OK("GET /v1/rankings/all"+query, "")).Items {
-			if text += item.ProductID; item.Change != nil {
+			text += item.ProductID
+			if item.Change != nil {
 				text += fmt.Sprintf("%+d", *item.Change)
 			}
 		}
@@ -181,7 +189,8 @@ func TestExplanation(t *testing.T) {
 	s.SendRows("sale,x1,amp,9,cheat,,2026-10-10T12:00:00Z\nflag,,,,cheat,,2026-10-10T12:00:00Z\nreturn,o2,over,1,,,2026-10-10T12:00:00Z\nsale,x2,buds,9,fan,,2026-10-10T12:00:00Z\n")
 	s.Run()
 	testenv.Contains(t, s.OK("GET /v1/products/amp/explain", ""), `"kept_out_by":"few_buyers"`, `"ranks":[]`,
-		`{"start":"2026-10-10T11:00:00Z","sold":20,"returned":0,"cancelled":0,"flagged":0,"capped":15,"counted":5,"weight":0.5,"score":2.5}`, `"flagged":9`)
+		`{"start":"2026-10-10T11:00:00Z","sold":20,"returned":0,"cancelled":0,"flagged":0,"capped":15,"counted":5,"weight":0.5,"score":2.5}`,
+		`"flagged":9`)
 	for range 2 {
 		e := testenv.Decode[types.Explanation](t, s.OK("GET /v1/products/over-red/explain", ""))
 		testenv.Same(t, fmt.Sprint(e.ProductID, e.Variants, e.Units, " ", e.Buckets[0].Returned, e.HasLaterEvents), "over[over-red]6 1false")

@@ -82,7 +82,8 @@ func TestALoadedRunShowsTheRegionsThatItsDraftDoes(t *testing.T) {
 		region, product string
 		rank, units     int
 	}{{"", "a", 1, 7}, {"", "b", 2, 4}, {"US", "a", 1, 6}, {"US", "b", 2, 4}, {"LI", "a", 1, 1}} {
-		shared := fmt.Sprintf(`{"board": "default", "region": %q, "product_id": %q, "units": %d, "score": %[3]d, `, row.region, row.product, row.units)
+		shared := fmt.Sprintf(`{"board": "default", "region": %q, "product_id": %q, "units": %d, "score": %[3]d, `, row.region, row.product,
+			row.units)
 		totals += shared + fmt.Sprintf(`"view": "main", "buyers": %d}`+"\n", row.units)
 		lists += shared + fmt.Sprintf(`"list": "best", "category_id": "all", "rank": %d}`+"\n", row.rank)
 	}

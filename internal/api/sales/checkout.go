@@ -13,7 +13,9 @@ import (
 )
 
 // withBody is the handler of a checkout's call.
-func withBody[Request any](work func(context.Context, string, *Request) (*ledger.Reservation, error)) func(*route.Call) error {
+func withBody[Request any](
+	work func(context.Context, string, *Request) (*ledger.Reservation, error),
+) func(*route.Call) error {
 	return func(c *route.Call) error {
 		var request Request
 		if err := c.ReadJSON(&request, route.SmallBody, route.Strictly); err != nil {
@@ -47,17 +49,21 @@ func serverURL(c *route.Call) string {
 }
 
 // sendOn is the handler of a link that a shopper follows, whose proof is one parameter.
-func (h *Handler) sendOn(parameter string, find func(ctx context.Context, holdID, proof, server string) (string, error)) func(*route.Call) error {
+func (h *Handler) sendOn(
+	parameter string, find func(ctx context.Context, holdID, proof, server string) (string, error),
+) func(*route.Call) error {
 	return func(c *route.Call) error {
 		address, err := find(c.Request.Context(), c.ID, c.Request.URL.Query().Get(parameter), serverURL(c))
 		c.Header().Set("Referrer-Policy", "no-referrer")
-		if problem, _ := route.AsProblem(err); err != nil && problem.Status == http.StatusServiceUnavailable && strings.Contains(c.Request.Header.Get("Accept"), "text/html") {
+		if problem, _ := route.AsProblem(err); err != nil && problem.Status == http.StatusServiceUnavailable &&
+			strings.Contains(c.Request.Header.Get("Accept"), "text/html") {
 			page := h.waitingPage()
 			c.Header().Set("Refresh", strconv.Itoa(1+int(problem.RetryAfter/time.Second)))
 			c.Header().Set("Content-Security-Policy", page.Policy)
 			c.Send(problem.Status, page.Type, page.Body)
 			return nil
-		} else if err == nil {
+		}
+		if err == nil {
 			c.Header().Set("Location", address)
 			c.WriteHeader(http.StatusSeeOther)
 		}

@@ -50,7 +50,9 @@ func TestErasingABuyerLeavesTheCountsTheLineAndTheDraw(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Same(t, isOnDisk(s, buyer) && isOnDisk(s, string(device[:])), true)
 
-	testenv.Same(t, eraseFromSales(s, "private@SHOP.example", "A"), &retention.Erasure{Sales: []string{"drop"}, Webhooks: 3, Unreached: []retention.Unreached{}})
+	testenv.Same(t, eraseFromSales(s, "private@SHOP.example", "A"), &retention.Erasure{
+		Sales: []string{"drop"}, Webhooks: 3, Unreached: []retention.Unreached{},
+	})
 	testenv.Same(t, isOnDisk(s, buyer) || isOnDisk(s, string(device[:])), false)
 	for range 2 {
 		testenv.Same(t, describe(), before)

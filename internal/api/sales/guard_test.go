@@ -30,15 +30,18 @@ func TestForgedExpiredAndOtherSalesTokensAreRefused(t *testing.T) {
 		return token
 	}
 	invite := func(to *apitest.Drop) string {
-		return testenv.Decode[operator.Invitations](t, s.OK("POST "+to.Path+"/invitations", `{"user_ids": ["guest"], "expires_at": "`+s.In(time.Minute)+`"}`)).Invitations[0].Token
+		return testenv.Decode[operator.Invitations](t,
+			s.OK("POST "+to.Path+"/invitations", `{"user_ids": ["guest"], "expires_at": "`+s.In(time.Minute)+`"}`)).Invitations[0].Token
 	}
 	other.Admit("ann", "").Want(t)
 	for _, token := range []string{
-		"", "admin", other.Passes["ann"], invite(other), invite(d) + "A", sign(jwt.SigningMethodHS256, []byte("guess")), sign(jwt.SigningMethodHS256, []byte("")),
+		"", "admin", other.Passes["ann"], invite(other), invite(d) + "A", sign(jwt.SigningMethodHS256, []byte("guess")),
+		sign(jwt.SigningMethodHS256, []byte("")),
 		sign(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType), sign(jwt.SigningMethodHS512, []byte("the-shops-secret")),
 		s.Shopper("ann", "aud", "other"), s.Shopper("ann", "aud", nil), s.Shopper("ann", "exp", nil), s.Shopper(""), s.Shopper("ann", "sub", 7),
 		s.Shopper("ann", "account_created_at", nil), s.Shopper("ann", "account_created_at", s.Now().UnixMilli()),
-		s.Shopper("ann", "account_created_at", 0), s.Shopper("ann", "exp", s.Now().UnixMilli()), s.Shopper("ann", "nbf", s.Now().Add(time.Hour).Unix()),
+		s.Shopper("ann", "account_created_at", 0), s.Shopper("ann", "exp", s.Now().UnixMilli()),
+		s.Shopper("ann", "nbf", s.Now().Add(time.Hour).Unix()),
 	} {
 		s.Call(token, "POST "+d.Path+"/passes", `{"device": "x"}`).Refused(t, 401, "invalid_token")
 	}
@@ -102,7 +105,8 @@ func TestAccountsMustBeOldInvitedAndNoEarlierWinners(t *testing.T) {
 	d.Admit("winner", "").Refused(t, 403, "earlier_winner")
 	d.Admit("stranger", "").Refused(t, 403, "not_invited")
 	d.Admit("dawdler", "").Want(t)
-	invitation := testenv.Decode[operator.Invitations](t, s.OK("POST "+d.Path+"/invitations", `{"user_ids": ["stranger"]}`)).Invitations[0].Token
+	invitation := testenv.Decode[operator.Invitations](t,
+		s.OK("POST "+d.Path+"/invitations", `{"user_ids": ["stranger"]}`)).Invitations[0].Token
 	s.Call(invitation, "POST "+d.Path+"/passes", `{"device": "x"}`).Want(t)
 
 	young := s.Shopper("new", "account_created_at", s.Now().Add(-30*apitest.Day+30*time.Second).Unix())
@@ -130,8 +134,10 @@ func TestAChallengeServesOneAccountOneSaleAndOnePass(t *testing.T) {
 	payload, err := base64.StdEncoding.DecodeString(strings.Trim(solved, `"`))
 	testenv.Must(t, err)
 	d.Admit("ann", "").Refused(t, 403, "challenge_failed")
-	d.Admit("ann", `"challenge": `+strings.Replace(string(payload), `"derivedKey":"`, `"derivedKey":"00`, 1)).Refused(t, 403, "challenge_failed")
-	d.Admit("ann", `"challenge": `+strings.Replace(string(payload), `"cost":`, `"data":{"harder":true},"cost":`, 1)).Refused(t, 403, "challenge_failed")
+	d.Admit("ann", `"challenge": `+strings.Replace(string(payload), `"derivedKey":"`, `"derivedKey":"00`, 1)).Refused(t, 403,
+		"challenge_failed")
+	d.Admit("ann", `"challenge": `+strings.Replace(string(payload), `"cost":`, `"data":{"harder":true},"cost":`, 1)).Refused(t, 403,
+		"challenge_failed")
 	d.Admit("ann", `"challenge": `+string(payload)).Want(t)
 	d.Admit("bo", `"challenge": `+solved).Refused(t, 403, "challenge_failed")
 	other.Admit("ann", `"challenge": `+solved).Refused(t, 403, "challenge_failed")
@@ -169,7 +175,9 @@ func TestAClassroomOnOneAddressGetsInByAHarderChallenge(t *testing.T) {
 
 func TestWithoutAChallengeACrowdedAddressWaitsAndAForgedHeaderChangesNothing(t *testing.T) {
 	s := apitest.SaleShop(t)
-	for _, d := range []*apitest.Drop{s.Sale("none", 1, `"ip_limit": 1`), s.Sale("refuse", 1, `"ip_limit": 1, "ip_action": "refuse", "challenge": "altcha"`)} {
+	for _, d := range []*apitest.Drop{
+		s.Sale("none", 1, `"ip_limit": 1`), s.Sale("refuse", 1, `"ip_limit": 1, "ip_action": "refuse", "challenge": "altcha"`),
+	} {
 		d.Admit("ann", "")
 		refused := d.Admit("bo", "", "X-Forwarded-For", "198.51.100.1", "X-Real-Ip", "198.51.100.1", "Forwarded", "for=198.51.100.1")
 		refused.Refused(t, 429, "too_many_accounts")
@@ -189,7 +197,8 @@ func TestTurnstile(t *testing.T) {
 		}
 		_, isSpent := spent.LoadOrStore(r.PostFormValue("response"), true)
 		cdata, _, _ := strings.Cut(r.PostFormValue("response"), "/")
-		fmt.Fprintf(w, `{"success": %t, "cdata": %q}`, !isSpent && r.PostFormValue("secret") == "hush" && r.PostFormValue("remoteip") == "127.0.0.1", cdata)
+		fmt.Fprintf(w, `{"success": %t, "cdata": %q}`, !isSpent && r.PostFormValue("secret") == "hush" &&
+			r.PostFormValue("remoteip") == "127.0.0.1", cdata)
 	}))
 	defer cloudflare.Close()
 	s := apitest.ChallengeShop(t, apitest.EasyWork, "turnstile: {site_key: site, secret: hush, url: "+cloudflare.URL+"}")
@@ -235,7 +244,8 @@ func TestShopperTokensByTheShopsJWKS(t *testing.T) {
 			fmt.Fprintln(w, `{"error": "maintenance"}`)
 			return
 		}
-		fmt.Fprintf(w, `{"keys": [{"kty": "OKP", "crv": "Ed25519", "kid": %q, "x": %q}]}`, id, base64.RawURLEncoding.EncodeToString(keyOf(id).Public().(ed25519.PublicKey)))
+		fmt.Fprintf(w, `{"keys": [{"kty": "OKP", "crv": "Ed25519", "kid": %q, "x": %q}]}`, id,
+			base64.RawURLEncoding.EncodeToString(keyOf(id).Public().(ed25519.PublicKey)))
 	}))
 	s := apitest.NewShop(t, apitest.PlainDay, "shop: {jwks_url: "+jwks.URL+"}")
 	d := s.Sale("drop", 1, "")

@@ -21,7 +21,8 @@ func TestParallelCheckoutsNeverTakeStockBelowZeroAndEachPaymentCountsOnce(t *tes
 	d := s.Sale("drop", 3, "")
 	d.LineUp("a b c d e f")
 	d.Wait(20 * time.Second)
-	// a, b and c have expired, d, e and f hold, and all pay at once: by webhook and browser return, and with a second card.
+	// a, b and c have expired, d, e and f hold, and all pay at once: by webhook and browser return, and with a second
+	// card.
 	var paid sync.Map
 	var shoppers sync.WaitGroup
 	for user := range strings.FieldsSeq("a b c d e f") {
@@ -52,7 +53,8 @@ func TestAPaymentAfterTheHoldGetsAUnitOrARefund(t *testing.T) {
 	refused := d.Pay("ann", "late")
 	refused.Refused(t, 409, "hold_expired")
 	d.Expect("ann expired, bo holding")
-	testenv.Contains(t, string(s.Queued("type=payment.refund_required")[0].Payload), `"payment_id":"late"`, `"remedy":"refund"`, `"user_id":"ann"`)
+	testenv.Contains(t, string(s.Queued("type=payment.refund_required")[0].Payload), `"payment_id":"late"`, `"remedy":"refund"`,
+		`"user_id":"ann"`)
 
 	d.Checkout("bo", "release", "").Want(t)
 	testenv.Same(t, d.Pay("ann", "late").Body, refused.Body)
@@ -126,7 +128,8 @@ func TestNothingThatABuyerDoesExtendsAHoldAndAnUnfetchedOneLapses(t *testing.T) 
 	d.Wait(4750 * time.Millisecond)
 	testenv.Same(t, d.Hold("away").State, ledger.Held)
 	d.Wait(250 * time.Millisecond)
-	testenv.Same(t, [3]ledger.State{d.Hold("away").State, d.Hold("bo").State, d.Hold("di").State}, [3]ledger.State{ledger.Expired, ledger.Held, ledger.Held})
+	testenv.Same(t, [3]ledger.State{d.Hold("away").State, d.Hold("bo").State, d.Hold("di").State},
+		[3]ledger.State{ledger.Expired, ledger.Held, ledger.Held})
 	for range 14 {
 		d.Admit("ann", "").Want(t)
 		testenv.Same(t, d.Enter("ann", "").Hold.ExpiresAt, deadline)

@@ -79,7 +79,8 @@ func TestTheLogAndAMetricSayWhenShoppersShareAProxysAddress(t *testing.T) {
 				d.Admit(fmt.Sprint("shopper", i), "", "X-Forwarded-For", c.forwardedFor(i))
 			}
 			const metric = "sale_proxied_requests_total"
-			testenv.Same(t, fmt.Sprint(len(d.Passes), s.Metric(metric+`{cause="untrusted"}`), s.Metric(metric+`{cause="no_forwarded_for"}`)), c.want)
+			testenv.Same(t, fmt.Sprint(len(d.Passes), s.Metric(metric+`{cause="untrusted"}`), s.Metric(metric+`{cause="no_forwarded_for"}`)),
+				c.want)
 			logs := s.Logs.String()
 			testenv.Contains(t, logs, c.logged)
 			testenv.Same(t, strings.Count(logs, "share one ip_limit")+strings.Count(logs, "used up the ip_limit"), min(len(c.logged), 1))

@@ -111,7 +111,8 @@ func TestFirstComeFirstServedKeepsToItsRateAndEstimatesHonestly(t *testing.T) {
 	s.Advance(time.Second)
 	for i := 1; i <= 12; i++ {
 		me := d.Enter(fmt.Sprint("u", i), "")
-		if testenv.Same(t, *me.Position, i); i <= 5 {
+		testenv.Same(t, *me.Position, i)
+		if i <= 5 {
 			testenv.Same(t, *me.EstimatedWaitSec, i)
 		} else {
 			testenv.Same(t, me.EstimatedWaitSec, nil)
@@ -143,7 +144,10 @@ func TestRulesThatAffectFairnessFreezeWithTheFirstEntry(t *testing.T) {
 	testenv.Same(t, testenv.Decode[live.Status](t, d.Put("").Want(t)).SeedSHA256, moved.SeedSHA256)
 	d.Enter("ann", `"sku": "a"`)
 
-	for _, rule := range []string{`"order": "fifo"`, `"per_buyer": 1`, `"opens_at": "` + s.In(time.Hour) + `"`, `"min_account_age": "0s"`, `"items": [{"sku": "a", "stock": 1}]`} {
+	for _, rule := range []string{
+		`"order": "fifo"`, `"per_buyer": 1`, `"opens_at": "` + s.In(time.Hour) + `"`, `"min_account_age": "0s"`,
+		`"items": [{"sku": "a", "stock": 1}]`,
+	} {
 		testenv.Contains(t, d.Put(rule).Refused(t, 409, "rules_frozen").Detail, strings.Split(rule, `"`)[1])
 	}
 	s.OK("POST "+d.Path+"/restock", `{"sku": "a", "total": 7}`)
@@ -155,7 +159,8 @@ func TestRulesThatAffectFairnessFreezeWithTheFirstEntry(t *testing.T) {
 
 	s.Call("admin", "POST "+d.Path+"/restock", `{"sku": "a", "quantity": -8}`).Refused(t, 422, "invalid_quantity")
 	s.Call("admin", "POST "+d.Path+"/restock", `{"sku": "a", "units": 1}`).Refused(t, 400, "invalid_body")
-	s.Call("admin", "PUT /v1/sales/a%20b", `{"items": [{"sku": "a", "stock": 1}], "opens_at": "`+s.In(0)+`"}`).Refused(t, 422, "invalid_rules")
+	s.Call("admin", "PUT /v1/sales/a%20b", `{"items": [{"sku": "a", "stock": 1}], "opens_at": "`+s.In(0)+`"}`).Refused(t, 422,
+		"invalid_rules")
 	testenv.Contains(t, d.Put(`"challenge": "turnstile"`).Refused(t, 422, "invalid_rules").Detail, "turnstile.secret")
 	d.Put(`"exclude_winners_of": ["none"]`).Refused(t, 422, "invalid_rules")
 }

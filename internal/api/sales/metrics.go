@@ -11,8 +11,10 @@ import (
 
 func (h *Handler) collectSales(s route.Sampler) {
 	s.Add("sale_streams", "Open status streams.", float64(h.streams.open.Load()))
-	s.Add("sale_streams_dropped_total", "Status streams that were dropped because their readers fell behind.", float64(h.streams.dropped.Load()))
-	s.Add("stripe_failures_total", "Steps with Stripe that have failed, and are tried again.", float64(h.sales.Hosted.Failures()))
+	s.Add("sale_streams_dropped_total", "Status streams that were dropped because their readers fell behind.",
+		float64(h.streams.dropped.Load()))
+	s.Add("stripe_failures_total", "Steps with Stripe that have failed, and are tried again.",
+		float64(h.sales.Hosted.Failures()))
 	for _, fault := range admission.ProxyFaults {
 		s.Add("sale_proxied_requests_total", "Shoppers' requests that seem to be counted under a proxy's address.",
 			float64(h.sales.Admission.ProxiedRequests(fault)), "cause", fault.String())
@@ -27,9 +29,11 @@ func (h *Handler) collectSales(s route.Sampler) {
 		if a.IsUnreadable || !h.sales.IsAllocator() {
 			continue
 		}
-		s.Add("sale_unreconciled", "1 while a restored sale waits to be reconciled.", route.OneIf(a.Restored != nil), "sale", a.ID)
+		s.Add("sale_unreconciled", "1 while a restored sale waits to be reconciled.", route.OneIf(a.Restored != nil),
+			"sale", a.ID)
 		s.Add("sale_paused", "1 while a sale shows as paused.", route.OneIf(a.State == live.Paused), "sale", a.ID)
-		s.Add("sale_divergence", "By how many units the counters differ from the holds.", float64(a.Divergence), "sale", a.ID)
+		s.Add("sale_divergence", "By how many units the counters differ from the holds.", float64(a.Divergence), "sale",
+			a.ID)
 		s.Add("sale_passes_total", "Accounts that have had a pass.", float64(a.Passes), "sale", a.ID)
 		s.Add("sale_entries", "Entries, without those who have left.", float64(a.Entries), "sale", a.ID)
 		s.Add("sale_new_accounts_total", "New accounts that have asked for a pass.", float64(a.NewAccounts), "sale", a.ID)
@@ -41,7 +45,8 @@ func (h *Handler) collectSales(s route.Sampler) {
 			}
 		}
 		for reason, count := range a.Refusals {
-			s.Add("sale_refusals_total", "Refusals of shoppers and checkouts.", float64(count), "sale", "reason", a.ID, string(reason))
+			s.Add("sale_refusals_total", "Refusals of shoppers and checkouts.", float64(count), "sale", "reason", a.ID,
+				string(reason))
 		}
 	}
 }
@@ -57,7 +62,8 @@ func (h *Handler) collectOutbox(s route.Sampler) {
 			if err != nil {
 				return
 			}
-			s.Add("outbox_messages", "Webhooks, purchases for the lists, and questions to WooCommerce that are not done.", float64(count), "queue", "state", string(queue), string(state))
+			s.Add("outbox_messages", "Webhooks, purchases for the lists, and questions to WooCommerce that are not done.",
+				float64(count), "queue", "state", string(queue), string(state))
 		}
 	}
 }

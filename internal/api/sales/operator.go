@@ -80,7 +80,8 @@ func (h *Handler) restockSale(c *route.Call) error {
 }
 
 func (h *Handler) deleteSale(c *route.Call) error {
-	return c.Answer(types.Health{Status: "ok"}, h.sales.Retention.Delete(c.Request.Context(), c.ID, c.Query.Get("force") == "true"))
+	return c.Answer(types.Health{Status: "ok"},
+		h.sales.Retention.Delete(c.Request.Context(), c.ID, c.Query.Get("force") == "true"))
 }
 
 func (h *Handler) invite(c *route.Call) error {

@@ -54,10 +54,12 @@ func cutPage[T any](rows []T, number func(T) int64) (page []T, next *string) {
 
 func (h *Handler) listHolds(c *route.Call) (err error) {
 	filter := ledger.HoldFilter{Limit: pageSize + 1}
-	if filter.State, err = choice(c, "state", ledger.States...); err != nil {
+	filter.State, err = choice(c, "state", ledger.States...)
+	if err != nil {
 		return err
 	}
-	if filter.After, err = afterParameter(c); err != nil {
+	filter.After, err = afterParameter(c)
+	if err != nil {
 		return err
 	}
 	format, err := choice(c, "format", "json", "csv")
@@ -67,7 +69,8 @@ func (h *Handler) listHolds(c *route.Call) (err error) {
 	holds, err := h.sales.Holds.List(c.Request.Context(), c.ID, filter)
 	if err != nil {
 		return err
-	} else if format == "csv" || format == "" && strings.HasPrefix(c.Request.Header.Get("Accept"), "text/csv") {
+	}
+	if format == "csv" || format == "" && strings.HasPrefix(c.Request.Header.Get("Accept"), "text/csv") {
 		return h.writeHolds(c, filter, holds)
 	}
 	var page types.Holds
@@ -82,17 +85,22 @@ func (h *Handler) writeHolds(c *route.Call, filter ledger.HoldFilter, holds []*l
 	for rows := []byte("id,user_id,sku,quantity,state,expires_at,payment_id\n"); err == nil; rows = rows[:0] {
 		for _, hold := range holds {
 			paymentID := ""
-			if filter.After = hold.Number; hold.PaymentID != nil {
+			filter.After = hold.Number
+			if hold.PaymentID != nil {
 				paymentID = *hold.PaymentID
 			}
-			for _, cell := range []string{hold.ID, hold.UserID, hold.SKU, strconv.Itoa(hold.Quantity), string(hold.State), hold.ExpiresAt.Format(time.RFC3339Nano), paymentID} {
+			for _, cell := range []string{
+				hold.ID, hold.UserID, hold.SKU, strconv.Itoa(hold.Quantity), string(hold.State),
+				hold.ExpiresAt.Format(time.RFC3339Nano), paymentID,
+			} {
 				rows = report.AppendCell(rows, cell)
 			}
 			rows[len(rows)-1] = '\n'
 		}
 		if _, err := c.Write(rows); err != nil {
 			return context.Canceled // only the connection can fail
-		} else if len(holds) < filter.Limit {
+		}
+		if len(holds) < filter.Limit {
 			return nil
 		}
 		holds, err = h.sales.Holds.List(c.Request.Context(), c.ID, filter)
@@ -109,7 +117,11 @@ func (h *Handler) refusedPayments(c *route.Call) error {
 	payments, next := cutPage(payments, func(payment ledger.Payment) int64 { return payment.Number })
 	page := types.RefusedPayments{Payments: []types.RefusedPayment{}, Next: next}
 	for _, payment := range payments {
-		page.Payments = append(page.Payments, types.RefusedPayment{PaymentID: payment.ID, HoldID: payment.HoldID, Reason: string(payment.Outcome)})
+		page.Payments = append(page.Payments, types.RefusedPayment{
+			PaymentID: payment.ID,
+			HoldID:    payment.HoldID,
+			Reason:    string(payment.Outcome),
+		})
 	}
 	return c.Answer(page, err)
 }

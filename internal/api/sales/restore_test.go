@@ -47,7 +47,8 @@ func TestARestoredSaleSellsNoUnitAgain(t *testing.T) {
 	s.Call("admin", "POST "+d.Path+"/resume", "").Refused(t, 409, "unreconciled")
 
 	paid := fmt.Sprintf(`{"payment_id": "p-ann"}, {"payment_id": "p-di", "hold_id": %q, "user_id": "di"}, {"payment_id": "p-bo", "user_id": "bo"}`, lostHold)
-	testenv.Contains(t, recordPurchases(d, paid+`, {"payment_id": "one too many"}`).Refused(t, 422, "invalid_quantity").Detail, "one too many", "restock")
+	testenv.Contains(t, recordPurchases(d, paid+`, {"payment_id": "one too many"}`).Refused(t, 422, "invalid_quantity").Detail,
+		"one too many", "restock")
 	testenv.Same(t, d.Books(), "paused 0/2/1")
 	webhooks := len(s.Queued("type=order.confirmed"))
 	testenv.Same(t, testenv.Decode[operator.Recorded](t, recordPurchases(d, paid).Want(t)), operator.Recorded{Added: 2, Known: 1})
@@ -96,7 +97,8 @@ func TestAPurchaseThatLeavesItsUnitsOrItsHoldInDoubtIsRefused(t *testing.T) {
 	d := s.Sale("drop", 6, `"per_buyer": 2`)
 	d.LineUp("ann")
 	s.BackUp()()
-	testenv.Contains(t, recordPurchases(d, `{"payment_id": "p", "user_id": "bo"}`).Refused(t, 422, "invalid_quantity").Detail, "needs a quantity")
+	testenv.Contains(t, recordPurchases(d, `{"payment_id": "p", "user_id": "bo"}`).Refused(t, 422, "invalid_quantity").Detail,
+		"needs a quantity")
 	testenv.Contains(t, recordPurchases(d, `{"payment_id": "p", "quantity": 1}`).Refused(t, 400, "invalid_body").Detail, "open holds")
 	recordPurchases(d, `{"payment_id": "p", "user_id": "bo", "quantity": 2}, {"payment_id": "q", "user_id": "ann"}`).Want(t)
 	testenv.Same(t, d.Books(), "paused 3/0/3")

@@ -47,7 +47,8 @@ func (h *Handler) drawRecord(c *route.Call) error {
 	}
 	sharedBy(c, route.ForAMinute)
 	c.Header().Set("Content-Type", types.JSONType)
-	if c.WriteHeader(http.StatusOK); c.Request.Method == http.MethodHead {
+	c.WriteHeader(http.StatusOK)
+	if c.Request.Method == http.MethodHead {
 		return nil
 	}
 	out := bufio.NewWriterSize(c, 64<<10)
@@ -57,11 +58,13 @@ func (h *Handler) drawRecord(c *route.Call) error {
 			text = append(text, ',')
 		}
 		entry := drawn.List.At(i)
-		text, _ = jsontext.AppendQuote(append(append(append(text, "\n"+`{"entry_id":"`...), entry.ID...), `","sku":`...), entry.SKU) // it is valid UTF-8
+		text, _ = jsontext.AppendQuote(append(append(append(text, "\n"+`{"entry_id":"`...), entry.ID...), `","sku":`...),
+			entry.SKU) // it is valid UTF-8
 		_, err = out.Write(append(strconv.AppendInt(append(text, `,"tier":`...), int64(entry.Tier), 10), '}'))
 		text = text[:0]
 	}
-	if _, _ = out.Write(append(text, "]}\n"...)); out.Flush() != nil {
+	_, _ = out.Write(append(text, "]}\n"...))
+	if out.Flush() != nil {
 		return context.Canceled // only the connection can fail
 	}
 	return nil
@@ -79,7 +82,12 @@ func caller(c *route.Call) *admission.Caller {
 	address := proxies.Client(c.Request.RemoteAddr, forwardedFor)
 	return &admission.Caller{
 		Token: token(c), Address: address, IsForwarded: proxies.Forwards(address, forwardedFor),
-		Headers: guard.Headers{UserAgent: header.Get("User-Agent"), Brands: header.Get("Sec-Ch-Ua"), Platform: header.Get("Sec-Ch-Ua-Platform"), Language: header.Get("Accept-Language")},
+		Headers: guard.Headers{
+			UserAgent: header.Get("User-Agent"),
+			Brands:    header.Get("Sec-Ch-Ua"),
+			Platform:  header.Get("Sec-Ch-Ua-Platform"),
+			Language:  header.Get("Accept-Language"),
+		},
 	}
 }
 

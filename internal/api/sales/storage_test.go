@@ -101,7 +101,8 @@ func TestPersonalDataIsDeletedInTime(t *testing.T) {
 	s.Call("admin", "DELETE "+later.Path, "").Refused(t, 409, "sale_in_use")
 	s.Advance(59 * time.Minute)
 	for _, clearObstacle := range []func(){
-		func() { s.Advance(2 * time.Hour) }, func() { s.OK("POST "+later.Path+"/close", "") }, func() { testenv.Must(t, s.Webhooks.Flush(t.Context())) },
+		func() { s.Advance(2 * time.Hour) }, func() { s.OK("POST "+later.Path+"/close", "") },
+		func() { testenv.Must(t, s.Webhooks.Flush(t.Context())) },
 	} {
 		d.Wait(time.Second)
 		d.Expect("private-bo sold_out")
@@ -132,7 +133,8 @@ func TestWhileASaleIsFaultyOpenHoldsCanBePaidAndLatePaymentsWait(t *testing.T) {
 			d.Wait(time.Second)
 		}
 		d.Pay("ann", "late").Refused(t, 503, "unavailable")
-		if testenv.Same(t, d.Hold("bo").ExpiresAt.After(s.Now()), true); d.Audit().Divergence == 0 {
+		testenv.Same(t, d.Hold("bo").ExpiresAt.After(s.Now()), true)
+		if d.Audit().Divergence == 0 {
 			d.Pay("bo", "p").Want(t)
 		}
 	}

@@ -58,7 +58,8 @@ func (h *Handler) stream(c *route.Call) error {
 	if h.streams.open.Add(1) > int64(c.Policy.MaxStreams) {
 		h.streams.open.Add(-1)
 		c.Header()["Cache-Control"] = route.NoStore
-		problem := route.Overloaded(fmt.Sprintf("the limit of %d streams is open, so poll the status meanwhile", c.Policy.MaxStreams))
+		problem := route.Overloaded(fmt.Sprintf("the limit of %d streams is open, so poll the status meanwhile",
+			c.Policy.MaxStreams))
 		problem.RetryAfter = 30 * time.Second
 		return problem
 	}
@@ -101,13 +102,15 @@ func (h *Handler) follow(id string, to subscriber, prefix []byte) {
 			return
 		}
 		settings := h.policy()
-		if err := to.write(append(append(append(prefix, "data: "...), status...), "\n\n"...), settings.StallTimeout); err != nil {
+		if err := to.write(append(append(append(prefix, "data: "...), status...), "\n\n"...),
+			settings.StallTimeout); err != nil {
 			if errors.Is(err, os.ErrDeadlineExceeded) {
 				h.streams.dropped.Add(1)
 			}
 			return
 		}
-		if prefix = nil; !to.await(changed, settings.Heartbeat) {
+		prefix = nil
+		if !to.await(changed, settings.Heartbeat) {
 			return
 		}
 		// A page cannot see a comment, so the status goes with it.

@@ -38,10 +38,12 @@ func TestTheStatusIsTheSameForEverybodyAndStreamsOnEachChange(t *testing.T) {
 	for version, server := range map[int]*httptest.Server{1: s.Web, 2: second} {
 		d := s.Sale("http"+string(rune('0'+version)), 1, "")
 		plain, withPass := s.Call("", "GET "+d.Path, ""), s.Call("any pass", "GET "+d.Path, "")
-		testenv.Same(t, [3]string{withPass.Body, plain.Header.Get("Cache-Control"), plain.Header.Get("Vary")}, [3]string{plain.Body, "public, max-age=1", ""})
+		testenv.Same(t, [3]string{withPass.Body, plain.Header.Get("Cache-Control"), plain.Header.Get("Vary")},
+			[3]string{plain.Body, "public, max-age=1", ""})
 
 		next, response := listen(t, server.Client(), server.URL+d.Path)
-		testenv.Same(t, [3]any{response.ProtoMajor, response.Header.Get("Content-Type"), response.Header.Get("X-Accel-Buffering")}, [3]any{version, "text/event-stream", "no"})
+		testenv.Same(t, [3]any{response.ProtoMajor, response.Header.Get("Content-Type"), response.Header.Get("X-Accel-Buffering")},
+			[3]any{version, "text/event-stream", "no"})
 		testenv.Contains(t, next(), "retry: ", "data: "+plain.Body)
 		state := func() live.State { return testenv.Decode[live.Status](t, strings.TrimPrefix(next(), "data: ")).State }
 		d.LineUp("ann bo")

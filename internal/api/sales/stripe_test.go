@@ -80,7 +80,8 @@ func (d *paidDrop) money(want string) {
 }
 
 func TestACheckoutIsMadeOnDemandAndAWebhookAndAReturnCompleteOneOrder(t *testing.T) {
-	d := newPaidDrop(t, 2, "ann bob", `"name": "Air", "shipping_countries": ["us", "CA"], "tax": true, "success_url": "https://shop.example/thanks"`)
+	d := newPaidDrop(t, 2, "ann bob",
+		`"name": "Air", "shipping_countries": ["us", "CA"], "tax": true, "success_url": "https://shop.example/thanks"`)
 	link := d.Place("ann").Hold.CheckoutURL
 	d.money("all_held 0/2/0, open 0")
 	d.follow(strings.Replace(link, d.Hold("ann").ID, d.Hold("bob").ID, 1)).Refused(t, 403, "wrong_checkout_token")
@@ -89,7 +90,8 @@ func TestACheckoutIsMadeOnDemandAndAWebhookAndAReturnCompleteOneOrder(t *testing
 		crowd.Go(func() { testenv.Same(t, d.open("ann"), "cs_1") })
 	}
 	crowd.Wait()
-	testenv.Contains(t, fmt.Sprint(d.stripe.Checkouts()[0].Form), "[capture_method]:[manual]", "[unit_amount]:[990]", "[currency]:[usd]", "[name]:[Air, a]",
+	testenv.Contains(t, fmt.Sprint(d.stripe.Checkouts()[0].Form), "[capture_method]:[manual]", "[unit_amount]:[990]", "[currency]:[usd]",
+		"[name]:[Air, a]",
 		"[allowed_countries][0]:[CA]", "[allowed_countries][1]:[US]", "automatic_tax[enabled]:[true]", "cancel_url:["+d.Web.URL+"/sales/drop]")
 
 	back := d.stripe.Pay("cs_1", "requires_capture")
@@ -138,7 +140,8 @@ func TestLostWebhooksAreFoundAndEndedHoldsLoseTheirCheckouts(t *testing.T) {
 	d.check(time.Second)
 	testenv.Same(t, d.stripe.Pay(left, "requires_capture"), "")
 
-	// The shopper pays between Brisk's look and its call to end the checkout. The money is taken at once, as by hand in the dashboard.
+	// The shopper pays between Brisk's look and its call to end the checkout.
+	// The money is taken at once, as by hand in the dashboard.
 	d.Wait(time.Second)
 	d.OK("POST "+d.Path+"/restock", `{"total": 5}`)
 	d.Enter("g", "")
@@ -250,7 +253,8 @@ func TestRandomPaymentsAndFaultsLeaveMoneyOnlyForUnits(t *testing.T) {
 				}
 			case step < 7 && len(checkouts) > 0:
 				// A checkout whose link was lost with Stripe's answer cannot be paid.
-				if c := checkouts[random.IntN(len(checkouts))]; c.Status == "open" && random.IntN(2) == 0 && d.follow(strings.Replace(c.Form.Get("success_url"), "{CHECKOUT_SESSION_ID}", c.ID, 1)).Status == 303 {
+				if c := checkouts[random.IntN(len(checkouts))]; c.Status == "open" && random.IntN(2) == 0 &&
+					d.follow(strings.Replace(c.Form.Get("success_url"), "{CHECKOUT_SESSION_ID}", c.ID, 1)).Status == 303 {
 					d.stripe.Pay(c.ID, []string{"requires_capture", "requires_capture", "succeeded"}[random.IntN(3)])
 				} else {
 					d.completed(c.ID)
@@ -270,8 +274,10 @@ func TestRandomPaymentsAndFaultsLeaveMoneyOnlyForUnits(t *testing.T) {
 		d.check(61 * time.Second)
 		kept := 0
 		for _, c := range d.stripe.Checkouts() {
-			if testenv.Same(t, c.Payment != "requires_capture" && c.Captures <= 1, true); c.Payment == "succeeded" {
-				testenv.Contains(t, d.OK("GET /v1/holds/"+c.Form.Get("client_reference_id"), ""), `"state":"sold"`, `"payment_id":"pi_`+c.ID[3:]+`"`)
+			testenv.Same(t, c.Payment != "requires_capture" && c.Captures <= 1, true)
+			if c.Payment == "succeeded" {
+				testenv.Contains(t, d.OK("GET /v1/holds/"+c.Form.Get("client_reference_id"), ""), `"state":"sold"`,
+					`"payment_id":"pi_`+c.ID[3:]+`"`)
 				kept++
 			}
 		}
@@ -318,8 +324,10 @@ func TestEveryCallHasTheShapeThatStripeMockWants(t *testing.T) {
 func TestRulesThatStripeCouldNotCarryOutAreRefused(t *testing.T) {
 	d := newPaidDrop(t, 1, "", "")
 	for rules, words := range map[string]string{
-		`"currency": "JPY"`: "steps of 1 JPY", `"items": [{"sku": "a", "stock": 1}]`: "above 0", `"shipping_countries": ["UK"]`: "such as US, GB",
-		`"checkout_url": "https://shop.example"`: "neither", `"payment": "", "tax": true`: "add payment: stripe", `"payment": "cash"`: "one of stripe",
+		`"currency": "JPY"`: "steps of 1 JPY", `"items": [{"sku": "a", "stock": 1}]`: "above 0",
+		`"shipping_countries": ["UK"]`:           "such as US, GB",
+		`"checkout_url": "https://shop.example"`: "neither", `"payment": "", "tax": true`: "add payment: stripe",
+		`"payment": "cash"`: "one of stripe",
 	} {
 		testenv.Contains(t, d.Put(rules).Refused(t, 422, "invalid_rules").Detail, words)
 	}
@@ -327,7 +335,8 @@ func TestRulesThatStripeCouldNotCarryOutAreRefused(t *testing.T) {
 	d.LineUp("ann")
 	d.open("ann")
 	testenv.Same(t, d.stripe.Checkouts()[0].Form.Get("line_items[0][price_data][unit_amount]"), "9900")
-	testenv.Contains(t, apitest.SaleShop(t).Sale("drop", 1, "").Put(`"payment": "stripe"`).Refused(t, 422, "invalid_rules").Detail, "stripe.secret_key")
+	testenv.Contains(t, apitest.SaleShop(t).Sale("drop", 1, "").Put(`"payment": "stripe"`).Refused(t, 422, "invalid_rules").Detail,
+		"stripe.secret_key")
 }
 
 func TestStripesHookIsOffWithoutItsSecretAndTakesNothingUnsigned(t *testing.T) {

@@ -9,7 +9,15 @@ import (
 )
 
 func webhookOf(m *outbox.Message) types.Webhook {
-	shown := types.Webhook{ID: m.ID, Type: m.Type, State: m.State, Attempts: m.Attempts, CreatedAt: m.CreatedAt.UTC(), LastError: m.LastError, Payload: m.Body}
+	shown := types.Webhook{
+		ID:        m.ID,
+		Type:      m.Type,
+		State:     m.State,
+		Attempts:  m.Attempts,
+		CreatedAt: m.CreatedAt.UTC(),
+		LastError: m.LastError,
+		Payload:   m.Body,
+	}
 	if m.State == outbox.Pending {
 		shown.NextAttemptAt = new(m.NextAt.UTC())
 	}
@@ -18,13 +26,16 @@ func webhookOf(m *outbox.Message) types.Webhook {
 
 func (h *Handler) listWebhooks(c *route.Call) (err error) {
 	filter := outbox.Filter{Queue: outbox.Webhooks, Limit: pageSize + 1}
-	if filter.State, err = choice(c, "state", outbox.Pending, outbox.Delivered, outbox.Failed, outbox.Skipped); err != nil {
+	filter.State, err = choice(c, "state", outbox.Pending, outbox.Delivered, outbox.Failed, outbox.Skipped)
+	if err != nil {
 		return err
 	}
-	if filter.Type, err = choice(c, "type", outbox.Types...); err != nil {
+	filter.Type, err = choice(c, "type", outbox.Types...)
+	if err != nil {
 		return err
 	}
-	if filter.After, err = afterParameter(c); err != nil {
+	filter.After, err = afterParameter(c)
+	if err != nil {
 		return err
 	}
 	messages, err := h.webhooks.Store.Messages(c.Request.Context(), filter)
@@ -40,8 +51,10 @@ func (h *Handler) retryWebhook(c *route.Call) error {
 	message, err := h.webhooks.Retry(c.Request.Context(), c.ID)
 	if err != nil {
 		return err
-	} else if message == nil {
-		return route.NewProblem(http.StatusNotFound, "unknown_webhook", "the webhook is unknown, or no longer kept; GET /v1/webhooks lists those that are")
+	}
+	if message == nil {
+		return route.NewProblem(http.StatusNotFound, "unknown_webhook",
+			"the webhook is unknown, or no longer kept; GET /v1/webhooks lists those that are")
 	}
 	return c.Reply(webhookOf(message))
 }

@@ -1,7 +1,8 @@
 // Package clock keeps a wrong system clock from doing what cannot be undone.
 //
 // It compares the system's time with the time that the server has spent running, which never jumps. Their difference,
-// the offset, stays the same until somebody sets the clock or the server is down. A new offset is believed in two steps:
+// the offset, stays the same until somebody sets the clock or the server is down.
+// A new offset is believed in two steps:
 //
 //   - Now takes it on once it has lasted a minute, so a shorter fault is never seen.
 //   - Settled takes it on once it has lasted a day of running time, so a longer fault deletes nothing.

@@ -17,7 +17,9 @@ func rounded(value *big.Rat) *big.Int {
 var plainSyntax = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"0", "-12.5", "+.5", "5.", "0.0005", "-0.0005", "0.00049", "1.2e3", "12E-5", "9223372036854775807", "", ".", "1e", "--1", "1_0", "0x10"} {
+	for _, seed := range []string{
+		"0", "-12.5", "+.5", "5.", "0.0005", "-0.0005", "0.00049", "1.2e3", "12E-5", "9223372036854775807", "", ".", "1e", "--1", "1_0", "0x10",
+	} {
 		f.Add(seed, uint8(3))
 	}
 	f.Fuzz(func(t *testing.T, text string, places uint8) {

@@ -94,7 +94,8 @@ func Min(a, b Wide) Wide {
 	return a
 }
 
-// Share returns w × part ÷ whole, rounded half up. None may be negative, and part must be at most whole, which must not be 0.
+// Share returns w × part ÷ whole, rounded half up.
+// None may be negative, and part must be at most whole, which must not be 0.
 func (w Wide) Share(part, whole Wide) Wide {
 	doubled := new(big.Int).Mul(w.Big(), part.Big())
 	doubled.Lsh(doubled, 1).Add(doubled, whole.Big())

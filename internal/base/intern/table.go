@@ -83,7 +83,8 @@ func (t *Table) Reserve(count, size int) {
 	t.ids.Reserve(count, size)
 }
 
-// Reset empties the table and reserves room, in its old memory if that is enough. It spoils the ids that At has returned.
+// Reset empties the table and reserves room, in its old memory if that is enough.
+// It spoils the ids that At has returned.
 func (t *Table) Reset(count, size int) {
 	t.ids.Reset()
 	t.ids.Reserve(count, size)

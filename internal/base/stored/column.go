@@ -73,9 +73,11 @@ func (c *Column) Search(start, end int, target uint64) int {
 		}
 		value := c.At(at)
 		if value < target {
-			start, low = at+1, value
+			start = at + 1
+			low = value
 		} else {
-			end, high = at, value
+			end = at
+			high = value
 		}
 	}
 	return start

@@ -111,7 +111,8 @@ func Open(data []byte, format Format) (Sections, error) {
 	case string(data[:word]) != magic+format.Kind:
 		return nil, fmt.Errorf("%w: it holds %q in place of %q", ErrDamaged, data[:word], magic+format.Kind)
 	case le.Uint64(data[word:]) > format.Version:
-		return nil, fmt.Errorf("has format version %d, above %d, so it %w", le.Uint64(data[word:]), format.Version, ErrNewer)
+		return nil, fmt.Errorf("has format version %d, above %d, so it %w", le.Uint64(data[word:]), format.Version,
+			ErrNewer)
 	}
 	var sections Sections
 	for rest := data[headerBytes : len(data)-word]; len(rest) > 0; {

@@ -19,7 +19,8 @@ func TestEveryFlippedOrMissingByteIsDetected(t *testing.T) {
 		w.Section(section)
 	}
 	whole := Wrap(format, sections...)
-	if got, err := Open(whole, format); errors.Join(err, w.Close()) != nil || !reflect.DeepEqual(got, sections) || !bytes.Equal(streamed.Bytes(), whole) {
+	if got, err := Open(whole, format); errors.Join(err, w.Close()) != nil || !reflect.DeepEqual(got, sections) ||
+		!bytes.Equal(streamed.Bytes(), whole) {
 		t.Fatalf("got %q, %v", got, err)
 	}
 	for i := range whole {
@@ -31,7 +32,9 @@ func TestEveryFlippedOrMissingByteIsDetected(t *testing.T) {
 			}
 		}
 	}
-	for other, want := range map[Format]error{{Kind: "test", Version: 1}: ErrNewer, {Kind: "test", Version: 3}: nil, {Kind: "else", Version: 2}: ErrDamaged} {
+	for other, want := range map[Format]error{
+		{Kind: "test", Version: 1}: ErrNewer, {Kind: "test", Version: 3}: nil, {Kind: "else", Version: 2}: ErrDamaged,
+	} {
 		if _, err := Open(whole, other); !errors.Is(err, want) {
 			t.Errorf("as %v: got %v, want %v", other, err, want)
 		}

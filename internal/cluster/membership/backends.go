@@ -35,7 +35,8 @@ func OpenBackEnds(ctx context.Context, c *config.Cluster, data string, logger *s
 		b.Kafka, err = kafka.Open(&c.Kafka)
 	}
 	if err == nil && c.Blob != "" {
-		if b.Storage, err = blob.OpenStorage(ctx, c.Blob, filepath.Join(data, datadir.CopiesFolder)); err != nil {
+		b.Storage, err = blob.OpenStorage(ctx, c.Blob, filepath.Join(data, datadir.CopiesFolder))
+		if err != nil {
 			err = fmt.Errorf("--blob: %w", err)
 		}
 	}

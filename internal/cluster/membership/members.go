@@ -27,7 +27,10 @@ func fingerprints(secrets ...string) (prints []string) {
 func MemberOf(settings *config.Server) *postgres.Member {
 	c := &settings.Cluster
 	member := &postgres.Member{
-		Version: version.Version(), Roles: c.Roles, IsAlone: !c.IsShared(), Facts: map[string][]string{"clock": {settings.Clock}, "the use of --blob": {fmt.Sprint(c.Blob != "")}},
+		Version: version.Version(),
+		Roles:   c.Roles,
+		IsAlone: !c.IsShared(),
+		Facts:   map[string][]string{"clock": {settings.Clock}, "the use of --blob": {fmt.Sprint(c.Blob != "")}},
 	}
 	if c.SharesRanking() {
 		member.Boards = settings.Ranking.Digest()

@@ -90,7 +90,7 @@ func (n *Node) Join(ctx context.Context) error {
 
 // isFatal reports whether an error keeps the server from starting.
 func (n *Node) isFatal(err error) bool {
-	return err != nil && !(isUnreachable(err) && n.hasJoinedBefore)
+	return err != nil && (!isUnreachable(err) || !n.hasJoinedBefore)
 }
 
 func (n *Node) connectValkey() error {
@@ -102,7 +102,8 @@ func (n *Node) connectValkey() error {
 
 func (n *Node) standAlone() error {
 	if n.hasJoinedBefore {
-		n.Logger.Warn("this data folder has served with --postgres, and has none of the sales or rankings that are kept there")
+		n.Logger.Warn("this data folder has served with --postgres, and has none of the sales or rankings that " +
+			"are kept there")
 	}
 	if err := n.Secrets.Load(n.Settings); err != nil {
 		return err

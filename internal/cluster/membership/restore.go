@@ -50,7 +50,8 @@ func (n *Node) openDatabase(ctx context.Context) (err error) {
 		return err
 	}
 	witness, err = db.HandleRestore(ctx, witness, func(restore *postgres.Restore) error {
-		n.Logger.Warn("the database has been restored, so sales that could have sold since are paused until they are reconciled",
+		n.Logger.Warn("the database has been restored, so sales that could have sold since are paused until they "+
+			"are reconciled",
 			"cause", restore.Cause, "data_from", restore.LastBeat.Format(time.RFC3339))
 		if advice := ResendAdvice(&n.Settings.Cluster, restore); advice != "" {
 			n.Logger.Error(advice)
@@ -70,7 +71,8 @@ func (n *Node) loadWitness(ctx context.Context) (witness postgres.Witness, _ err
 		return witness, err
 	}
 	if err := json.Unmarshal(data, &witness); err != nil {
-		return witness, fmt.Errorf("the record %s of the data folder is damaged; start with a new folder: %w", witnessRecord, err)
+		return witness, fmt.Errorf("the record %s of the data folder is damaged; start with a new folder: %w",
+			witnessRecord, err)
 	}
 	return witness, nil
 }

@@ -138,7 +138,8 @@ func (s *Secrets) warnIfWeak(settings *config.Server) {
 	for scope, tokens := range settings.API.Tokens {
 		for _, token := range tokens {
 			if len(token) < minTokenBytes || seen[token] {
-				s.logger.Warn("a token is short, or serves two scopes; give each scope a long and random one", "scope", scope.String())
+				s.logger.Warn("a token is short, or serves two scopes; give each scope a long and random one", "scope",
+					scope.String())
 			}
 			seen[token] = true
 		}

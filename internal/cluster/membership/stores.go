@@ -20,13 +20,15 @@ func layoutOf(c *config.Cluster) string {
 	if len(c.Kafka.Brokers) == 0 {
 		return "PostgreSQL, without --kafka"
 	}
-	return fmt.Sprintf("the Kafka topic %s, with kafka.partitions %d and kafka.spread %d", c.Kafka.EventsTopic(), c.Kafka.Partitions, c.Kafka.Spread)
+	return fmt.Sprintf("the Kafka topic %s, with kafka.partitions %d and kafka.spread %d", c.Kafka.EventsTopic(),
+		c.Kafka.Partitions, c.Kafka.Spread)
 }
 
 // CheckLayout refuses settings that put the events elsewhere than the deployment has agreed on.
 func CheckLayout(agreed string, c *config.Cluster) error {
 	if agreed != "" && agreed != layoutOf(c) {
-		return fmt.Errorf("this deployment's events are in %s, which cannot change; set that, or begin a new one with another postgres.schema, kafka.prefix and --blob", agreed)
+		return fmt.Errorf("this deployment's events are in %s, which cannot change; "+
+			"set that, or begin a new one with another postgres.schema, kafka.prefix and --blob", agreed)
 	}
 	return nil
 }
@@ -50,9 +52,11 @@ const OwnerFolder = datadir.OwnerFolder
 func CheckOwner(marks map[string]int64, id string, wasMarked bool) error {
 	switch _, isMarked := marks[OwnerFolder+"/"+id]; {
 	case !isMarked && len(marks) > 0:
-		return errors.New("that place has another deployment's files; choose another folder or, after a restore, load their dump of PostgreSQL")
+		return errors.New("that place has another deployment's files; choose another folder or, after a restore, " +
+			"load their dump of PostgreSQL")
 	case !isMarked && wasMarked:
-		return errors.New("that place lacks this deployment's files; name the one that its other servers have. file:// serves only on one machine")
+		return errors.New("that place lacks this deployment's files; name the one that its other servers have. " +
+			"file:// serves only on one machine")
 	}
 	return nil
 }

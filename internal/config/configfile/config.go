@@ -31,14 +31,18 @@ const enoughTopUnits = 100 * order.Unit
 
 // Default returns the boards of a config that names none.
 func Default() *Config {
-	day, month := board.Default(), board.Default()
-	day.Window, day.Decay, day.BuyerCap = board.Window(board.Day), board.NoDecay*9/10, 5*order.Unit
+	day := board.Default()
+	month := board.Default()
+	day.Window = board.Window(board.Day)
+	day.Decay = board.NoDecay * 9 / 10
+	day.BuyerCap = 5 * order.Unit
 	day.Fallback = board.Fallback{
 		Windows:       board.Windows{board.Window(7 * board.Day), board.Window(30 * board.Day)},
 		BelowUnits:    board.DefaultBelowUnits,
 		BelowTopUnits: enoughTopUnits,
 	}
-	month.Window, month.BuyerCap = board.Window(30*board.Day), day.BuyerCap
+	month.Window = board.Window(30 * board.Day)
+	month.BuyerCap = day.BuyerCap
 	return &Config{Boards: map[string]board.Board{board.DefaultName: day, "month": month}}
 }
 
@@ -74,7 +78,8 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, fmt.Errorf("%s; YAML is indented with spaces, and has a space after each colon", strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("%s; YAML is indented with spaces, and has a space after each colon",
+			strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	if len(document.Content) == 0 {
 		return &yaml.Node{Tag: "!!null"}, nil
@@ -101,10 +106,12 @@ func Parse(text []byte) (*Config, error) {
 func (c *Config) passOver(key *yaml.Node, section, wanted string) error {
 	name := strings.ToLower(strings.TrimSpace(key.Value))
 	if name == "boards" || strings.HasPrefix(name, wanted[:len(wanted)-1]) {
-		return fmt.Errorf("line %d: there is no setting %q here; boards go under ranking.boards, in lower case", key.Line, section+key.Value)
+		return fmt.Errorf("line %d: there is no setting %q here; boards go under ranking.boards, in lower case", key.Line,
+			section+key.Value)
 	}
 	if name == "fallback" || !errors.Is(new(board.Board).Set(name, ""), board.ErrUnknownRule) {
-		return fmt.Errorf("line %d: %q is a rule; move it into a board, under ranking.boards.%s", key.Line, key.Value, board.DefaultName)
+		return fmt.Errorf("line %d: %q is a rule; move it into a board, under ranking.boards.%s", key.Line, key.Value,
+			board.DefaultName)
 	}
 	c.Unused = append(c.Unused, section+key.Value)
 	return nil
@@ -161,7 +168,8 @@ func (c *Config) readBoards(boards, rates *yaml.Node) error {
 
 func setRules(rules *board.Board, prefix string, settings *yaml.Node) error {
 	return eachSetting(settings, func(key, value *yaml.Node) error {
-		rule, text := prefix+key.Value, value.Value
+		rule := prefix + key.Value
+		text := value.Value
 		switch {
 		case value.Kind == yaml.MappingNode && prefix == "":
 			return setRules(rules, rule+".", value)
@@ -190,7 +198,8 @@ func eachSetting(section *yaml.Node, visit func(key, value *yaml.Node) error) er
 	var pairs map[string]yaml.Node
 	if section.Kind != yaml.MappingNode {
 		return fmt.Errorf("line %d: expected settings of the form name: value", section.Line)
-	} else if err := section.Decode(&pairs); err != nil {
+	}
+	if err := section.Decode(&pairs); err != nil {
 		return errors.New(strings.TrimSpace(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:")))
 	}
 	names := slices.Sorted(maps.Keys(pairs))
@@ -217,7 +226,8 @@ func eachSetting(section *yaml.Node, visit func(key, value *yaml.Node) error) er
 func (c *Config) Board(name string) (board.Board, error) {
 	names := slices.Sorted(maps.Keys(c.Boards))
 	if name == "" {
-		if name = board.DefaultName; len(names) == 1 {
+		name = board.DefaultName
+		if len(names) == 1 {
 			name = names[0]
 		}
 	}

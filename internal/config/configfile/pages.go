@@ -27,11 +27,14 @@ func languageTag(text string) (string, error) {
 func upload(isFit func(extension string) bool, field func(*loader) *config.Upload) setter {
 	return func(s *loader, value *yaml.Node) error {
 		return into(func(name string) (file config.Upload, _ error) {
-			if file.Extension = strings.ToLower(filepath.Ext(name)); !isFit(file.Extension) || strings.Contains(name, "://") {
-				return file, errors.New("takes a file on this machine: .svg, .png, .jpg or .webp for a logo, and .css for a style sheet")
+			file.Extension = strings.ToLower(filepath.Ext(name))
+			if !isFit(file.Extension) || strings.Contains(name, "://") {
+				return file, errors.New(
+					"takes a file on this machine: .svg, .png, .jpg or .webp for a logo, and .css for a style sheet")
 			}
 			err := readFile(s.resolve(name), func(content []byte) error {
-				if file.Content = content; len(content) > maxBytes {
+				file.Content = content
+				if len(content) > maxBytes {
 					return errors.New("is larger than the limit of 1 MiB")
 				}
 				return nil

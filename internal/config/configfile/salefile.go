@@ -20,7 +20,8 @@ func LoadSale(path string) (rules map[string]any, err error) {
 	err = readFile(path, func(text []byte) error {
 		top, err := parseYAML(text)
 		// YAML lacks some of JSON's escapes, which this spells out.
-		if plain := jsontext.Value(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))); err != nil && len(text) <= maxBytes && plain.Format() == nil {
+		if plain := jsontext.Value(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))); err != nil && len(text) <= maxBytes &&
+			plain.Format() == nil {
 			text = plain
 			top, err = parseYAML(text)
 		}
@@ -52,7 +53,8 @@ func readRules(section *yaml.Node, owner reflect.Type) (map[string]any, error) {
 		kind := ruleType(owner, key.Value)
 		switch {
 		case value.Tag == "!!null" && strings.Trim(key.Value, "0123456789.") == "":
-			err = fmt.Errorf("line %d: a comma ends a value, so %s stands alone; write numbers without one, such as 1000 or 19.99", key.Line, key.Value)
+			err = fmt.Errorf("line %d: a comma ends a value, so %s stands alone; "+
+				"write numbers without one, such as 1000 or 19.99", key.Line, key.Value)
 		case value.Tag == "!!null" && value.Value == "" && key.Value == "invited":
 			rules[key.Value] = []string{}
 		case value.Tag == "!!null" || isUnset(key.Value, value.Value):
@@ -63,7 +65,8 @@ func readRules(section *yaml.Node, owner reflect.Type) (map[string]any, error) {
 			// Not a fit value, and package sale says what would be.
 			rules[key.Value] = struct{}{}
 		default:
-			if rules[key.Value], err = ruleValue(kind, value.Value); err != nil {
+			rules[key.Value], err = ruleValue(kind, value.Value)
+			if err != nil {
 				err = fmt.Errorf("line %d: %s: %w", key.Line, key.Value, err)
 			}
 		}
@@ -82,7 +85,8 @@ func readRuleList(list *yaml.Node, element reflect.Type) ([]any, error) {
 			continue
 		}
 		item, err := readRules(node, element)
-		if values = append(values, item); err != nil {
+		values = append(values, item)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -104,7 +108,8 @@ func SaleRule(name, text string) (any, error) {
 }
 
 // A time as people type it, with a space for the T, no seconds, or a zone without its colon.
-var typedTime = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)[Tt ]+(\d\d:\d\d)(:\d\d(?:\.\d+)?)? *(?:([Zz]|UTC)|([+-]\d\d):?(\d\d))$`)
+var typedTime = regexp.MustCompile(
+	`^(\d{4}-\d\d-\d\d)[Tt ]+(\d\d:\d\d)(:\d\d(?:\.\d+)?)? *(?:([Zz]|UTC)|([+-]\d\d):?(\d\d))$`)
 
 func ruleValue(kind reflect.Type, text string) (any, error) {
 	if kind.Kind() == reflect.Pointer {
@@ -134,7 +139,8 @@ func standardTime(text string) string {
 	if parts == nil {
 		return text
 	}
-	seconds, zone := parts[3], "Z"
+	seconds := parts[3]
+	zone := "Z"
 	if seconds == "" {
 		seconds = ":00"
 	}

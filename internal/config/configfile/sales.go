@@ -40,7 +40,8 @@ func secrets(check func(string) error, field func(*loader) *[]string) setter {
 
 // webAddress never quotes its text, which may hold a secret.
 func webAddress(text string) (string, error) {
-	if parsed, err := url.Parse(text); err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" {
+	if parsed, err := url.Parse(text); err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" ||
+		parsed.Host == "" {
 		return "", errors.New("takes a URL that begins with https:// or http://")
 	}
 	return text, nil
@@ -77,7 +78,8 @@ func setProxies(s *loader, value *yaml.Node) error {
 }
 
 func setWebhookTypes(s *loader, value *yaml.Node) (err error) {
-	if s.Webhooks.Types = nil; value.Value == "all" {
+	s.Webhooks.Types = nil
+	if value.Value == "all" {
 		return nil
 	}
 	s.Webhooks.Types, err = list(value)

@@ -41,7 +41,8 @@ func LoadServer(path string, environment []string) (*config.Server, error) {
 		s.folder = filepath.Dir(path)
 		err = readFile(path, s.parse)
 	}
-	if s.folder = ""; err != nil {
+	s.folder = ""
+	if err != nil {
 		return nil, err
 	}
 	if err := s.readEnvironment(environment); err != nil {
@@ -95,9 +96,14 @@ func (s *loader) readSection(prefix string, section *yaml.Node) error {
 		if slices.ContainsFunc(settings, func(known setting) bool { return strings.HasPrefix(known.name, name+".") }) {
 			return s.readSection(name+".", value)
 		}
-		if strings.ContainsAny(key.Value, ":= ") || slices.Contains([]string{"tokens.", "shop.", "turnstile.", "webhooks.", "shopify.", "woocommerce.", "stripe.", "kafka.", "postgres.", "valkey.", "sales.", "catalog."}, prefix) {
+		if strings.ContainsAny(key.Value, ":= ") ||
+			slices.Contains([]string{
+				"tokens.", "shop.", "turnstile.", "webhooks.", "shopify.", "woocommerce.", "stripe.", "kafka.", "postgres.",
+				"valkey.", "sales.", "catalog.",
+			}, prefix) {
 			// The key may have a secret stuck to it.
-			return fmt.Errorf("line %d: there is no such setting; write a name, a colon, a space and the value; %s", key.Line, advise(prefix, ""))
+			return fmt.Errorf("line %d: there is no such setting; write a name, a colon, a space and the value; %s",
+				key.Line, advise(prefix, ""))
 		}
 		return fmt.Errorf("line %d: there is no setting %q; %s", key.Line, name, advise(prefix, key.Value))
 	})
@@ -127,7 +133,8 @@ func (s *loader) settleBoards() error {
 		return err
 	}
 	if len(config.Boards) == 0 || len(config.Boards) > maxBoards {
-		return fmt.Errorf("line %d: ranking.boards takes 1 to %d boards; leave it out for the usual two", s.boards.Line, maxBoards)
+		return fmt.Errorf("line %d: ranking.boards takes 1 to %d boards; leave it out for the usual two", s.boards.Line,
+			maxBoards)
 	}
 	s.Ranking.Boards = map[string]*board.Board{}
 	for name, rules := range config.Boards {
@@ -147,7 +154,10 @@ func (s *loader) readEnvironment(environment []string) error {
 		if at < 0 && slices.ContainsFunc(settings, func(known setting) bool {
 			section, _, inSection := strings.Cut(known.name, ".")
 			// Other programs had these names before Brisk did, as Kubernetes has for a service called brisk-sales.
-			isShared := slices.Contains([]string{"shop", "sales", "turnstile", "webhooks", "pages", "shopify", "woocommerce", "stripe", "kafka", "postgres", "valkey", "trending"}, section)
+			isShared := slices.Contains([]string{
+				"shop", "sales", "turnstile", "webhooks", "pages", "shopify", "woocommerce", "stripe", "kafka", "postgres",
+				"valkey", "trending",
+			}, section)
 			return inSection && !isShared && strings.HasPrefix(variable, "BRISK_"+strings.ToUpper(section)+"_")
 		}) {
 			return fmt.Errorf("the environment variable %s is no setting's; brisk init lists them", variable)
@@ -169,7 +179,8 @@ func (s *loader) setText(known *setting, text string) (err error) {
 		return nil
 	}
 	if strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") {
-		if value, err = parseYAML([]byte(text)); err != nil {
+		value, err = parseYAML([]byte(text))
+		if err != nil {
 			return err
 		}
 	}

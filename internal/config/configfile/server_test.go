@@ -46,8 +46,11 @@ func TestEverySettingIsDocumented(t *testing.T) {
 func TestTheEnvironmentOverridesTheFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	s, err := load(t, "\ufeffranking:\r\n  every: 5m\r\n  rates: {eur: 2}\r\ntokens: {admin: one}\r\n",
-		"BRISK_RANKING_EVERY=2d", "BRISK_ADMIN_TOKEN=two, three", "BRISK_RANKING_BOARDS={week: {window: 7d}}", "BRISK_READ_TOKEN=", "BRISK_SERVICE_HOST=ignored")
-	if err != nil || s.Ranking.Every != 48*time.Hour || !reflect.DeepEqual(s.API.Tokens, map[config.Scope][]string{config.ScopeAdmin: {"two", "three"}}) || len(s.Ranking.Boards["week"].Rates) != 1 {
+		"BRISK_RANKING_EVERY=2d", "BRISK_ADMIN_TOKEN=two, three", "BRISK_RANKING_BOARDS={week: {window: 7d}}", "BRISK_READ_TOKEN=",
+		"BRISK_SERVICE_HOST=ignored")
+	if err != nil || s.Ranking.Every != 48*time.Hour ||
+		!reflect.DeepEqual(s.API.Tokens, map[config.Scope][]string{config.ScopeAdmin: {"two", "three"}}) ||
+		len(s.Ranking.Boards["week"].Rates) != 1 {
 		t.Errorf("got %+v, %v", s, err)
 	}
 	if _, err := load(t, "", "BRISK_RANKING_EVRY=1s"); err == nil {

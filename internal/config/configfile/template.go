@@ -25,7 +25,8 @@ func Template() string {
 	var open []string
 	for _, s := range settings {
 		levels := strings.Split(s.name, ".")
-		sections, shared := levels[:len(levels)-1], 0
+		sections := levels[:len(levels)-1]
+		shared := 0
 		for shared < min(len(open), len(sections)) && open[shared] == sections[shared] {
 			shared++
 		}
@@ -37,11 +38,13 @@ func Template() string {
 		}
 		open = sections
 
-		indent, about := strings.Repeat("  ", len(sections)), s.about
+		indent := strings.Repeat("  ", len(sections))
+		about := s.about
 		if s.example != "" {
 			about += " Such as:"
 		}
-		if fmt.Fprintf(&out, "%s# %s\n", indent, about); s.name == "ranking.boards" {
+		fmt.Fprintf(&out, "%s# %s\n", indent, about)
+		if s.name == "ranking.boards" {
 			out.WriteString(templateBoards)
 		} else {
 			fmt.Fprintf(&out, "%s#%s: %s\n", indent, levels[len(sections)], cmp.Or(s.preset, s.example))

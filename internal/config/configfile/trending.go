@@ -28,10 +28,13 @@ func setStreams(s *loader, value *yaml.Node) error {
 	s.Trending = map[string]config.Stream{}
 	return eachSetting(value, func(name, section *yaml.Node) (err error) {
 		if !streamName.MatchString(name.Value) {
-			return fmt.Errorf("%q is not a stream's name; use up to 64 letters, digits, dots, dashes and underscores", name.Value)
-		} else if len(s.Trending) == maxStreams {
+			return fmt.Errorf("%q is not a stream's name; use up to 64 letters, digits, dots, dashes and underscores",
+				name.Value)
+		}
+		if len(s.Trending) == maxStreams {
 			return fmt.Errorf("there are more than the limit of %d", maxStreams)
-		} else if s.Trending[name.Value], err = readStream(section); err != nil {
+		}
+		if s.Trending[name.Value], err = readStream(section); err != nil {
 			return fmt.Errorf("%s: %w", name.Value, err)
 		}
 		return nil
@@ -62,18 +65,25 @@ func readStream(section *yaml.Node) (config.Stream, error) {
 	})
 	if err != nil {
 		return r, err
-	} else if r.Shape, err = sketch.ShapeFor(r.Epsilon, r.Delta); err != nil {
+	}
+	r.Shape, err = sketch.ShapeFor(r.Epsilon, r.Delta)
+	if err != nil {
 		return r, err
 	}
 	usual := []time.Duration{time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 6 * time.Hour, board.Day}
-	if at := slices.IndexFunc(usual, func(size time.Duration) bool { return r.Window%size == 0 && r.Window/size <= 30 }); r.Bucket == 0 && at >= 0 {
+	if at := slices.IndexFunc(usual, func(size time.Duration) bool {
+		return r.Window%size == 0 &&
+			r.Window/size <= 30
+	}); r.Bucket == 0 && at >= 0 {
 		r.Bucket = usual[at]
 	}
 	switch {
 	case r.Window%time.Minute != 0 || r.Bucket < time.Second || r.Window%r.Bucket != 0 || r.Window/r.Bucket > maxBuckets:
-		return r, fmt.Errorf("the window must be whole minutes, and 1 to %d buckets of a second or more; set both, such as window: 24h, bucket: 1h", maxBuckets)
+		return r, fmt.Errorf("the window must be whole minutes, and 1 to %d buckets of a second or more; "+
+			"set both, such as window: 24h, bucket: 1h", maxBuckets)
 	case r.Shape.Bytes() > maxSketchBytes || r.Shape.Bytes()*int64(r.Window/r.Bucket) > maxStreamBytes:
-		return r, errors.New("its sketches are past the limit of 256 MiB each, or 2 GiB together; raise epsilon, or use longer buckets")
+		return r, errors.New("its sketches are past the limit of 256 MiB each, or 2 GiB together; " +
+			"raise epsilon, or use longer buckets")
 	}
 	return r, nil
 }

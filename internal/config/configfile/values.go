@@ -54,7 +54,8 @@ func list(value *yaml.Node) ([]string, error) {
 		return nil, errors.New("takes a value, or a list such as [a, b]")
 	}
 	for i := range items {
-		if items[i] = strings.TrimSpace(items[i]); items[i] == "" {
+		items[i] = strings.TrimSpace(items[i])
+		if items[i] == "" {
 			return nil, errors.New("has an empty value")
 		}
 	}
@@ -158,7 +159,8 @@ func share(text string) (float64, error) {
 }
 
 func level(text string) (level slog.Level, err error) {
-	if _, err = oneOf("debug", "info", "warn", "error")(text); err == nil {
+	_, err = oneOf("debug", "info", "warn", "error")(text)
+	if err == nil {
 		err = level.UnmarshalText([]byte(text))
 	}
 	return level, err
@@ -189,7 +191,8 @@ func setRegions(s *loader, value *yaml.Node) error {
 		return fmt.Errorf("has more than the limit of %d regions", config.MaxRankedRegions)
 	}
 	slices.Sort(regions)
-	if s.Ranking.Regions = slices.Compact(regions); value.Value == "all" {
+	s.Ranking.Regions = slices.Compact(regions)
+	if value.Value == "all" {
 		s.Ranking.Regions = nil
 	}
 	return err
@@ -199,7 +202,8 @@ func setOrigins(s *loader, value *yaml.Node) (err error) {
 	s.API.Origins, err = list(value)
 	for i, origin := range s.API.Origins {
 		s.API.Origins[i] = strings.ToLower(strings.TrimSuffix(origin, "/"))
-		if parsed, err := url.Parse(s.API.Origins[i]); origin != "*" && (err != nil || parsed.Host == "" || parsed.Path != "" || strings.Contains(origin, "*")) {
+		if parsed, err := url.Parse(s.API.Origins[i]); origin != "*" && (err != nil || parsed.Host == "" ||
+			parsed.Path != "" || strings.Contains(origin, "*")) {
 			return fmt.Errorf("%q is not an origin; write one such as https://shop.example, or \"*\" for any", origin)
 		}
 	}

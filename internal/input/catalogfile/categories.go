@@ -44,8 +44,10 @@ func ReadDistinctCategories(file *source.File, options input.Options) (*catalog.
 		names := map[string]string{}
 		for _, row := range declared {
 			if first, repeated := names[row.ID]; repeated && first != row.Name {
-				return nil, &catalog.RowError{Line: row.Line, Problem: fmt.Sprintf("category %q is called both %q and %q; keep one, or if this is a table of products, send it as that",
-					row.ID, input.Shorten(first), input.Shorten(row.Name))}
+				return nil, &catalog.RowError{Line: row.Line,
+					Problem: fmt.Sprintf(
+						"category %q is called both %q and %q; keep one, or if this is a table of products, send it as that",
+						row.ID, input.Shorten(first), input.Shorten(row.Name))}
 			}
 			names[row.ID] = row.Name
 		}
@@ -53,7 +55,9 @@ func ReadDistinctCategories(file *source.File, options input.Options) (*catalog.
 	})
 }
 
-func readTree(file *source.File, options input.Options, declare func([]catalog.Declared) (*catalog.Tree, error)) (*catalog.Tree, *input.Report, error) {
+func readTree(
+	file *source.File, options input.Options, declare func([]catalog.Declared) (*catalog.Tree, error),
+) (*catalog.Tree, *input.Report, error) {
 	declared, report, err := ReadDeclared(file, options)
 	if err != nil {
 		return nil, nil, err
@@ -76,7 +80,9 @@ func ReadDeclared(file *source.File, options input.Options) ([]catalog.Declared,
 
 var errManyCategories = fmt.Errorf("there are more than the limit of %d categories", catalog.MaxCategories)
 
-func readCategoryTable(file *source.File, options input.Options) (declared []catalog.Declared, report *input.Report, err error) {
+func readCategoryTable(
+	file *source.File, options input.Options,
+) (declared []catalog.Declared, report *input.Report, err error) {
 	t, err := table.Open(file, CategorySchema, options)
 	if err != nil {
 		return nil, nil, err
@@ -143,24 +149,29 @@ func readTaxonomy(file *source.File) (declared []catalog.Declared, report *input
 		}
 		parts := taxonomyLine.FindStringSubmatch(text)
 		if len(declared) == 0 {
-			if hasIDs = parts != nil; !hasIDs && (!isTitled || strings.Contains(cell.Key(text), "parent")) {
+			hasIDs = parts != nil
+			if !hasIDs && (!isTitled || strings.Contains(cell.Key(text), "parent")) {
 				return nil, nil, nil
 			}
 		}
 		if err := file.Encoding.Check(lines.Text()); err != nil {
 			return nil, nil, fmt.Errorf("%s: line %d %w", file.Name, line, err)
 		}
-		row, levels := catalog.Declared{Line: line}, catalog.Levels(text)
-		if row.ID = strings.Join(levels, catalog.PathSeparator); hasIDs && parts != nil {
+		row := catalog.Declared{Line: line}
+		levels := catalog.Levels(text)
+		row.ID = strings.Join(levels, catalog.PathSeparator)
+		if hasIDs && parts != nil {
 			row.ID, levels = cmp.Or(parts[1], parts[2]), catalog.Levels(parts[3])
 		}
 		if hasIDs && parts == nil || len(levels) == 0 {
-			return nil, nil, fmt.Errorf("%s: line %d: %q is not a line of a taxonomy; write it like the others", file.Name, line, input.Shorten(text))
+			return nil, nil, fmt.Errorf("%s: line %d: %q is not a line of a taxonomy; write it like the others", file.Name,
+				line, input.Shorten(text))
 		}
 		if len(declared) == catalog.MaxCategories {
 			return nil, nil, input.InFile(file.Name, errManyCategories)
 		}
-		declared, paths = append(declared, row), append(paths, levels)
+		declared = append(declared, row)
+		paths = append(paths, levels)
 	}
 	if len(declared) == 0 {
 		return nil, nil, nil
@@ -171,7 +182,11 @@ func readTaxonomy(file *source.File) (declared []catalog.Declared, report *input
 	if err != nil {
 		return nil, nil, input.InFile(file.Name, err)
 	}
-	return declared, &input.Report{Name: file.Name, Form: "taxonomy", Notes: &input.Notes{Rows: int64(len(declared))}}, nil
+	return declared, &input.Report{
+		Name:  file.Name,
+		Form:  "taxonomy",
+		Notes: &input.Notes{Rows: int64(len(declared))},
+	}, nil
 }
 
 // linkByPath gives each row its name and parent, from its path.
@@ -184,9 +199,13 @@ func linkByPath(declared []catalog.Declared, paths [][]string) error {
 		above := strings.Join(levels[:len(levels)-1], catalog.PathSeparator)
 		parentID, known := ids[above]
 		if !known {
-			return &catalog.RowError{Line: declared[i].Line, Problem: fmt.Sprintf("the parent %q is unknown; add a line for it", above)}
+			return &catalog.RowError{
+				Line:    declared[i].Line,
+				Problem: fmt.Sprintf("the parent %q is unknown; add a line for it", above),
+			}
 		}
-		declared[i].Name, declared[i].ParentID = levels[len(levels)-1], parentID
+		declared[i].Name = levels[len(levels)-1]
+		declared[i].ParentID = parentID
 	}
 	return nil
 }

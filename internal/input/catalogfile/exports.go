@@ -20,7 +20,8 @@ type export struct {
 	// marks are the keys of the headers that tell it, and hints its columns. An empty hint leaves a field out.
 	marks []string
 	hints map[string]string
-	// survey, if not nil, sees each row beforehand. complete adds to a row what its fields do not say, or reports why it is no product.
+	// survey, if not nil, sees each row beforehand.
+	// complete adds to a row what its fields do not say, or reports why it is no product.
 	survey   func(*exportReader)
 	complete func(*exportReader, *catalog.Row) (*input.Remark, *input.Error)
 }
@@ -28,15 +29,35 @@ type export struct {
 var exports = []*export{
 	{
 		name: "Shopify products", marks: []string{"handle", "variantsku"}, complete: completeShopify,
-		hints: map[string]string{"product_id": "Handle", "name": "Title", "category": "Product Category", "image": "Image Src"},
+		hints: map[string]string{
+			"product_id": "Handle",
+			"name":       "Title",
+			"category":   "Product Category",
+			"image":      "Image Src",
+		},
 	},
 	{
 		name: "Shopify products", marks: []string{"urlhandle", "sku"}, complete: completeShopify,
-		hints: map[string]string{"product_id": "URL handle", "name": "Title", "category": "Product category", "image": "Product image URL"},
+		hints: map[string]string{
+			"product_id": "URL handle",
+			"name":       "Title",
+			"category":   "Product category",
+			"image":      "Product image URL",
+		},
 	},
 	{
-		name: "WooCommerce products", marks: []string{"id", "type", "sku", "name", "published"}, survey: surveyWoo, complete: completeWoo,
-		hints: map[string]string{"product_id": "ID", "name": "Name", "category": "Categories", "image": "Images", "in_stock": "In stock?", "parent_id": ""},
+		name:     "WooCommerce products",
+		marks:    []string{"id", "type", "sku", "name", "published"},
+		survey:   surveyWoo,
+		complete: completeWoo,
+		hints: map[string]string{
+			"product_id": "ID",
+			"name":       "Name",
+			"category":   "Categories",
+			"image":      "Images",
+			"in_stock":   "In stock?",
+			"parent_id":  "",
+		},
 	},
 }
 
@@ -44,7 +65,8 @@ var exports = []*export{
 func recognise(t *table.Table) *export {
 	for _, e := range exports {
 		if _, isMapped := t.Options.Map["product_id"]; !isMapped && t.Has(e.marks...) {
-			t.Options.Hints, t.Form = e.hints, e.name+", "+t.Form
+			t.Options.Hints = e.hints
+			t.Form = e.name + ", " + t.Form
 			return e
 		}
 	}
@@ -72,7 +94,8 @@ func (r *exportReader) isMapped(field int) bool {
 	return isMapped
 }
 
-// markShopFields marks the name and the categories as the shop's, unless the operator has chosen other columns for them.
+// markShopFields marks the name and the categories as the shop's, unless the operator has chosen other columns for
+// them.
 func (r *exportReader) markShopFields(row *catalog.Row) {
 	if !r.isMapped(nameField) {
 		row.FromShop |= catalog.ShopText
@@ -85,7 +108,8 @@ func (r *exportReader) markShopFields(row *catalog.Row) {
 // setHidden takes the shop's word, unless a column that the operator has added hides the product.
 func setHidden(row *catalog.Row, isHidden bool) {
 	if !row.Hidden {
-		row.Hidden, row.Shown = isHidden, !isHidden
+		row.Hidden = isHidden
+		row.Shown = !isHidden
 		row.FromShop |= catalog.ShopHidden
 	}
 }
@@ -95,14 +119,18 @@ func completeShopify(r *exportReader, row *catalog.Row) (*input.Remark, *input.E
 		return nil, input.CellError("Handle", "", errors.New("is empty"))
 	}
 	row.Aliases = []string{platform.SKU(r.cell("variantsku", "sku")), catalog.TitleAlias(row.Name)}
-	if row.URL = cmp.Or(row.URL, shopify.Page(row.ID)); !r.isMapped(categoryField) {
-		row.Category, row.OnePath = platform.Category(row.Category), true
+	row.URL = cmp.Or(row.URL, shopify.Page(row.ID))
+	if !r.isMapped(categoryField) {
+		row.Category = platform.Category(row.Category)
+		row.OnePath = true
 		if productType := platform.Category(r.cell("type")); row.Category == "" && productType != "" {
-			row.Category, row.FromShop = productType, catalog.ShopType
+			row.Category = productType
+			row.FromShop = catalog.ShopType
 		}
 	}
 	r.markShopFields(row)
-	if status, published := r.cell("status"), r.cell("published", "publishedononlinestore"); status+published != "" && !r.isMapped(hiddenField) {
+	if status, published := r.cell("status"), r.cell("published", "publishedononlinestore"); status+published != "" &&
+		!r.isMapped(hiddenField) {
 		isPublished, err := cell.Bool(cmp.Or(published, "true"))
 		if err != nil {
 			return nil, input.CellError("Published", published, err)
@@ -111,12 +139,16 @@ func completeShopify(r *exportReader, row *catalog.Row) (*input.Remark, *input.E
 	}
 	// This is not marked as the shop's, since a product's webhook does not say it and would show the card again.
 	if isGiftCard, _ := cell.Bool(r.cell("giftcard")); isGiftCard {
-		row.Hidden, row.Shown, row.FromShop = true, false, row.FromShop&^catalog.ShopHidden
+		row.Hidden = true
+		row.Shown = false
+		row.FromShop &^= catalog.ShopHidden
 	}
 	// Only a variant's row has a policy. A shop with several locations exports no quantities.
-	if policy := strings.ToLower(r.cell("variantinventorypolicy", "continuesellingwhenoutofstock")); policy != "" && !r.isMapped(inStockField) {
+	if policy := strings.ToLower(r.cell("variantinventorypolicy", "continuesellingwhenoutofstock")); policy != "" &&
+		!r.isMapped(inStockField) {
 		isInStock, err := isInStock(r.cell("variantinventoryqty", "inventoryquantity"))
-		row.InStock = isInStock || policy == "continue" || policy == "true" || r.cell("variantinventorytracker", "inventorytracker") == ""
+		row.InStock = isInStock || policy == "continue" || policy == "true" ||
+			r.cell("variantinventorytracker", "inventorytracker") == ""
 		row.OutOfStock = !row.InStock && err == nil
 	}
 	return nil, nil
@@ -141,7 +173,8 @@ func completeWoo(r *exportReader, row *catalog.Row) (*input.Remark, *input.Error
 		return nil, nil
 	}
 	row.Aliases, row.Name, row.URL = []string{sku}, woocommerce.Text(row.Name), cmp.Or(row.URL, "/?p="+row.ID)
-	if row.Image, _, _ = strings.Cut(row.Image, ", "); !r.isMapped(categoryField) {
+	row.Image, _, _ = strings.Cut(row.Image, ", ")
+	if !r.isMapped(categoryField) {
 		paths := strings.Split(strings.ReplaceAll(woocommerce.Text(row.Category), `\,`, "\x00"), ",")
 		for i, path := range paths {
 			paths[i] = platform.Category(strings.ReplaceAll(path, "\x00", ","))
@@ -151,7 +184,8 @@ func completeWoo(r *exportReader, row *catalog.Row) (*input.Remark, *input.Error
 	// 0 is private, and -1 a draft, which the export guards with an apostrophe.
 	if published := r.cell("published"); published != "" && !r.isMapped(hiddenField) {
 		isPublished, _ := cell.Bool(published)
-		setHidden(row, !isPublished || woocommerce.Hides(r.cell("visibilityincatalog")) || woocommerce.IsGiftCardType(r.cell("type")))
+		setHidden(row, !isPublished || woocommerce.Hides(r.cell("visibilityincatalog")) ||
+			woocommerce.IsGiftCardType(r.cell("type")))
 	}
 	r.markShopFields(row)
 	return nil, nil

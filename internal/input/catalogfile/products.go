@@ -33,7 +33,8 @@ var Schema = func() *table.Schema {
 	schema := table.NewSchema([]table.Field{
 		{Name: "product_id", Headers: []string{
 			"productid",
-			"sku productsku itemsku stockcode productcode itemcode productnumber itemnumber itemno articlenumber articleid artikelnummer artikelnr artnr",
+			"sku productsku itemsku stockcode productcode itemcode productnumber itemnumber itemno articlenumber " +
+				"articleid artikelnummer artikelnr artnr",
 			"id itemid listingid variantid partnumber",
 			"asin ean upc gtin isbn barcode",
 		}},
@@ -44,11 +45,20 @@ var Schema = func() *table.Schema {
 			"description productdescription bezeichnung",
 		}},
 		{Name: "category_id", Headers: []string{"categoryid", "categoryids"}},
-		{Name: "category", Several: true, Headers: []string{"category", "categories categorypath", "productcategory categoryname kategorie categorie categoria"}},
+		{
+			Name:    "category",
+			Several: true,
+			Headers: []string{
+				"category", "categories categorypath", "productcategory categoryname kategorie categorie categoria",
+			},
+		},
 		{Name: "subcategory", Headers: []string{"subcategory", "productsubcategory unterkategorie"}},
 		{Name: "parent_id", Headers: []string{"parentid", "parent parentsku parentproductid"}},
 		{Name: "hidden", Headers: []string{"hidden", "ishidden hide"}},
-		{Name: "in_stock", Headers: []string{"instock", "isinstock stockstatus availability", "available", "stock stockquantity inventory"}},
+		{
+			Name:    "in_stock",
+			Headers: []string{"instock", "isinstock stockstatus availability", "available", "stock stockquantity inventory"},
+		},
 		{Name: "released", Headers: []string{"released", "releasedate releasedat releasedon launchdate", "publishedat"}},
 		{Name: "url", Headers: []string{"url"}},
 		{Name: "image", Headers: []string{"image"}},
@@ -68,7 +78,10 @@ type Options struct {
 }
 
 // Undeclared is the remark on category ids that the categories file lacks.
-var Undeclared = &input.Remark{Text: "category id that the categories file lacks, made a top-level category", Warning: true}
+var Undeclared = &input.Remark{
+	Text:    "category id that the categories file lacks, made a top-level category",
+	Warning: true,
+}
 
 // Products is a catalog file whose columns have been found.
 type Products struct {
@@ -92,16 +105,23 @@ func OpenProducts(file *source.File, options Options) (*Products, error) {
 	}
 	export := recognise(t)
 	var unused []int
-	for field, isNeeded := range map[int]bool{urlField: false, imageField: false, inStockField: options.NeedsStock, releasedField: options.NeedsReleases} {
+	for field, isNeeded := range map[int]bool{
+		urlField:      false,
+		imageField:    false,
+		inStockField:  options.NeedsStock,
+		releasedField: options.NeedsReleases,
+	} {
 		if !isNeeded && !options.KeepsAll {
 			unused = append(unused, field)
 		}
 	}
 	columns, err := t.Bind(Schema, append(slices.Clone(unused), nameField, urlField, imageField)...)
-	if err == nil && options.NeedsStock && !columns.Has(inStockField) && !t.Has("variantinventoryqty") && !t.Has("urlhandle", "inventoryquantity") {
+	if err == nil && options.NeedsStock && !columns.Has(inStockField) && !t.Has("variantinventoryqty") &&
+		!t.Has("urlhandle", "inventoryquantity") {
 		err = columns.Explain("found no column for in_stock. Name it with %v", input.NameColumn("in_stock"))
 	} else if err == nil && options.NeedsReleases && !columns.Has(releasedField) {
-		err = columns.Explain("found no column for released, which new releases need. Name it with %v", input.NameColumn("released"))
+		err = columns.Explain("found no column for released, which new releases need. Name it with %v",
+			input.NameColumn("released"))
 	}
 	if err == nil {
 		err = t.CheckIDs(columns.First(idField), columns.First(parentField))
@@ -159,7 +179,8 @@ func (p *Products) MayHaveVariants() bool { return p.export != nil || p.columns.
 func (p *Products) KeepOnly(wanted *intern.Filter, count int) {
 	const large = 200_000
 	if !p.MayHaveVariants() && p.expected > max(large, count) {
-		p.wanted, p.expected = wanted, count+max(p.expected-count, 0)/16
+		p.wanted = wanted
+		p.expected = count + max(p.expected-count, 0)/16
 	}
 }
 
@@ -174,7 +195,9 @@ func (p *Products) Read(tree *catalog.Tree) (*catalog.Catalog, *input.Report, er
 		readers[i] = p.newReader(writers[i].Add, writers[i].Prefetch)
 		readers[i].prefersIDs = tree.Len() > 1
 	}
-	notes, err := p.table.Scan(len(readers), func(worker int, rows *table.Rows) error { return readers[worker].read(rows) })
+	notes, err := p.table.Scan(len(readers), func(worker int, rows *table.Rows) error {
+		return readers[worker].read(rows)
+	})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -196,8 +219,15 @@ func (p *Products) Read(tree *catalog.Tree) (*catalog.Catalog, *input.Report, er
 
 func (p *Products) newReader(keep func(*catalog.Row) error, expect func(category string)) *productReader {
 	return &productReader{
-		Columns: p.columns, keep: keep, expect: expect, wanted: p.wanted, keepsAll: p.keepsAll, export: p.export, shop: exportReader{table: p.table, parents: p.parents},
-		values: p.table.NewValues(p.columns.Of[releasedField], nil), tagsLevel: p.tagsLevel(),
+		Columns:   p.columns,
+		keep:      keep,
+		expect:    expect,
+		wanted:    p.wanted,
+		keepsAll:  p.keepsAll,
+		export:    p.export,
+		shop:      exportReader{table: p.table, parents: p.parents},
+		values:    p.table.NewValues(p.columns.Of[releasedField], nil),
+		tagsLevel: p.tagsLevel(),
 	}
 }
 

@@ -32,7 +32,9 @@ type productReader struct {
 }
 
 func (r *productReader) read(rows *table.Rows) error {
-	idColumn, nameColumn, parentColumn := r.First(idField), r.First(nameField), r.First(parentField)
+	idColumn := r.First(idField)
+	nameColumn := r.First(nameField)
+	parentColumn := r.First(parentField)
 	categoryColumn := max(r.First(categoryIDField), r.First(categoryField))
 	hasMarks := r.Has(hiddenField) || r.Has(inStockField) || r.Has(releasedField)
 	var row catalog.Row
@@ -60,7 +62,8 @@ func (r *productReader) read(rows *table.Rows) error {
 		if fault == nil && r.export != nil {
 			var leftOut *input.Remark
 			r.shop.rows = rows
-			if leftOut, fault = r.export.complete(&r.shop, &row); leftOut != nil {
+			leftOut, fault = r.export.complete(&r.shop, &row)
+			if leftOut != nil {
 				rows.Skip(leftOut)
 				continue
 			}
@@ -118,7 +121,8 @@ func (r *productReader) add(rows *table.Rows, row *catalog.Row) *input.Error {
 }
 
 func (r *productReader) fillCategory(rows *table.Rows, row *catalog.Row) {
-	id, path := rows.Cell(r.First(categoryIDField)), r.Path(rows, categoryField)
+	id := rows.Cell(r.First(categoryIDField))
+	path := r.Path(rows, categoryField)
 	switch sub := rows.Cell(r.First(subcategoryField)); {
 	case r.tagsLevel >= 0:
 		path = r.pathsOfTags(rows)
@@ -135,7 +139,8 @@ func (r *productReader) fillCategory(rows *table.Rows, row *catalog.Row) {
 	case r.keepsAll:
 		row.Category, row.CategoryIsID, row.SparePath = id, true, cell.Text(path)
 	default:
-		row.Category, row.CategoryIsID = id, true
+		row.Category = id
+		row.CategoryIsID = true
 	}
 }
 
@@ -163,7 +168,8 @@ func (r *productReader) fillMarks(rows *table.Rows, row *catalog.Row) *input.Err
 		case releasedField:
 			var ms int64
 			ms, err = r.values.Time(text, "")
-			row.Released, row.HasRelease = order.Time(ms), true
+			row.Released = order.Time(ms)
+			row.HasRelease = true
 		}
 		if err != nil {
 			return r.Fault(field, text, err)

@@ -12,7 +12,8 @@ import (
 
 // tagsHeader matches the key of a column that holds a list with commas. In any
 // other column a comma is part of a name, as in "Food, Beverages & Tobacco".
-var tagsHeader = regexp.MustCompile(`tags|^(product)?tag(names?|list)?$|keywords|collections|labels|etiquet(a|te)s|schlagw(orte|oerte)`)
+var tagsHeader = regexp.MustCompile(
+	`tags|^(product)?tag(names?|list)?$|keywords|collections|labels|etiquet(a|te)s|schlagw(orte|oerte)`)
 
 // tagsLevel returns the place, among the category's columns, of the one that lists tags, or -1.
 func (p *Products) tagsLevel() int {
@@ -35,7 +36,10 @@ func (r *productReader) pathsOfTags(rows *table.Rows) string {
 		return strings.Join(levels, catalog.PathSeparator)
 	}
 	var paths []string
-	for _, tag := range strings.FieldsFunc(levels[r.tagsLevel], func(c rune) bool { return c == ',' || c == ';' || c == '|' }) {
+	for _, tag := range strings.FieldsFunc(levels[r.tagsLevel], func(c rune) bool {
+		return c == ',' || c == ';' ||
+			c == '|'
+	}) {
 		levels[r.tagsLevel] = cell.Trim(tag)
 		if levels[r.tagsLevel] != "" {
 			paths = append(paths, strings.Join(levels, catalog.PathSeparator))

@@ -13,18 +13,24 @@ import (
 
 func TestNumbers(t *testing.T) {
 	for text, want := range map[string]string{
-		"12": "12", "-3": "-3", "+3": "3", "007": "7", "12.": "12", ".5": "0.5", "-.5": "-0.5", "0.125": "0.125", "0,125": "0.125", "12,5": "12.5",
-		"1,234.5": "1234.5", "1.234,5": "1234.5", "1 234,5": "1234.5", "1\u00a0234,5": "1234.5", "1\u202f234": "1234", "1'234.50": "1234.5", "1’234": "1234",
+		"12": "12", "-3": "-3", "+3": "3", "007": "7", "12.": "12", ".5": "0.5", "-.5": "-0.5", "0.125": "0.125", "0,125": "0.125",
+		"12,5":    "12.5",
+		"1,234.5": "1234.5", "1.234,5": "1234.5", "1 234,5": "1234.5", "1\u00a0234,5": "1234.5", "1\u202f234": "1234", "1'234.50": "1234.5",
+		"1’234":     "1234",
 		"1,234,567": "1234567", "1.234.567": "1234567", "12,34,567": "1234567", "1234.567": "1234.567", "1234,567": "1234.567",
-		"(3)": "-3", "3-": "-3", "−3": "-3", "１２": "12", "1.23450E+03": "1234.5", "1,5E+2": "150", "0.30000000000000004": "0.3", "0.00005": "0.0001",
-		"$1,234.50": "1234.5 $", "-$5": "-5 $", "$-5": "-5 $", "($5.00)": "-5 $", "12,50 €": "12.5 €", "EUR 5": "5 EUR", "Rs.5": "5 Rs.", "12,- €": "12 €", "3 pcs": "3 pcs",
+		"(3)": "-3", "3-": "-3", "−3": "-3", "１２": "12", "1.23450E+03": "1234.5", "1,5E+2": "150", "0.30000000000000004": "0.3",
+		"0.00005":   "0.0001",
+		"$1,234.50": "1234.5 $", "-$5": "-5 $", "$-5": "-5 $", "($5.00)": "-5 $", "12,50 €": "12.5 €", "EUR 5": "5 EUR", "Rs.5": "5 Rs.",
+		"12,- €": "12 €", "3 pcs": "3 pcs",
 	} {
 		value, label, err := Number(text, 4, 0)
 		if got := strings.TrimSpace(decimal.Format(value, 4) + " " + label); err != nil || got != want {
 			t.Errorf("Number(%q) = %s, %v; want %s", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "-", "n/a", "NaN", "1,2,3", "1.2.3", "12 34", "1,23.5", "1.234,5.6", "2-3", "1/2", "2026-10-01", "1e99", "0x10", "1,234.567,8"} {
+	for _, text := range []string{
+		"", "-", "n/a", "NaN", "1,2,3", "1.2.3", "12 34", "1,23.5", "1.234,5.6", "2-3", "1/2", "2026-10-01", "1e99", "0x10", "1,234.567,8",
+	} {
 		if value, _, err := Number(text, 4, '.'); err == nil {
 			t.Errorf("Number(%q) = %d", text, value)
 		}
@@ -56,7 +62,8 @@ func FuzzNumber(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		got, label, err := Number(text, 4, '.')
 		// Whatever is a plain decimal number must be read as one.
-		if want, notPlain := decimal.Parse(text, 4); notPlain == nil && !strings.ContainsAny(text, "eE") && (err != nil || label != "" || got != want) {
+		if want, notPlain := decimal.Parse(text, 4); notPlain == nil && !strings.ContainsAny(text, "eE") && (err != nil || label != "" ||
+			got != want) {
 			t.Fatalf("Number(%q) = %d, %q, %v; want %d", text, got, label, err, want)
 		}
 	})
@@ -76,15 +83,21 @@ func TestTimes(t *testing.T) {
 	times := Times{Zone: berlin(t)}
 	for want, texts := range map[string][]string{
 		"2026-10-13 12:05:00": {
-			"2026-10-13T12:05:00Z", "2026-10-13t12:05:00z", "2026-10-13 14:05", "2026-10-13T14:05:00", "2026/10/13 14:05:00", "2026-10-13T17:35:00+05:30",
-			"2026-10-13 08:05:00 -0400", "2026-10-13 14:05:00+02", "2026-10-13 12:05:00 UTC", "2026-10-13 12:05:00 +0000 UTC", "2026-10-13 05:05:00 PDT",
-			"2026-10-13T14:05:00+02:00[Europe/Berlin]", "13/10/2026 14:05", "10/13/2026 2:05 PM", "10/13/26 2:05:00\u202fp.m.", "13.10.2026, 14:05 Uhr", "13-Oct-26 14:05",
+			"2026-10-13T12:05:00Z", "2026-10-13t12:05:00z", "2026-10-13 14:05", "2026-10-13T14:05:00", "2026/10/13 14:05:00",
+			"2026-10-13T17:35:00+05:30",
+			"2026-10-13 08:05:00 -0400", "2026-10-13 14:05:00+02", "2026-10-13 12:05:00 UTC", "2026-10-13 12:05:00 +0000 UTC",
+			"2026-10-13 05:05:00 PDT",
+			"2026-10-13T14:05:00+02:00[Europe/Berlin]", "13/10/2026 14:05", "10/13/2026 2:05 PM", "10/13/26 2:05:00\u202fp.m.",
+			"13.10.2026, 14:05 Uhr", "13-Oct-26 14:05",
 			"Oct 13, 2026 2:05 pm", "October 13th, 2026 at 2:05 PM", "13. Oktober 2026 14:05", "13 oct. 2026 14:05", "2026年10月13日 14:05",
 			"Tue, 13 Oct 2026 12:05:00 GMT", "Tue Oct 13 14:05:00 2026", "Tue Oct 13 2026 14:05:00 GMT+0200 (Central European Summer Time)",
-			"20261013T120500Z", "20261013140500", "202610131405", "1791893100", "1791893100000", "1791893100000000", "1791893100000000000", "1.7918931E+09",
+			"20261013T120500Z", "20261013140500", "202610131405", "1791893100", "1791893100000", "1791893100000000", "1791893100000000000",
+			"1.7918931E+09",
 			"46308.586805555555", "46308,58681",
 		},
-		"2026-10-12 22:00:00":     {"2026-10-13", "20261013", "13.10.2026", "13 October 2026", "46308", "10/13/2026 12:00 AM", "2026-10-12 24:00"},
+		"2026-10-12 22:00:00": {
+			"2026-10-13", "20261013", "13.10.2026", "13 October 2026", "46308", "10/13/2026 12:00 AM", "2026-10-12 24:00",
+		},
 		"2026-10-13 12:05:00.123": {"2026-10-13T12:05:00.123999Z", "2026-10-13 14:05:00,123", "1791893100.123"},
 		"2026-10-13 12:00:00":     {"46308.58333", "46308.583333"},
 		"2026-05-04 22:00:00":     {"05/05/2026"},
@@ -100,7 +113,8 @@ func TestTimes(t *testing.T) {
 		}
 	}
 	for _, text := range []string{
-		"", "today", "14:05", "2026", "12", "2026-02-30", "2026-13-01", "31/31/2026", "2026-10-13 25:00", "2026-10-13 14:60", "2026-10-13 14:05 PM",
+		"", "today", "14:05", "2026", "12", "2026-02-30", "2026-13-01", "31/31/2026", "2026-10-13 25:00", "2026-10-13 14:60",
+		"2026-10-13 14:05 PM",
 		"2026-10-13 14:05 CST", "2026-10-13 14:05 +99:00", "2026-10-13 14", "Oct 2026", "########", "2026-10-13 14:05:00 x",
 	} {
 		if ms, err := times.Parse(text); err == nil {
@@ -148,7 +162,10 @@ func TestConsecutiveTimesEqualTheStandardLibrarys(t *testing.T) {
 		times, at := Times{Zone: zone}, time.Date(2026, 3, 28, 0, 0, 0, 0, time.UTC)
 		for range 20_000 {
 			at = at.Add(time.Duration(random.IntN(20)) * time.Second)
-			text := []string{at.Format(time.RFC3339), at.In(zone).Format(time.DateTime), at.In(zone).Format("2006-01-02T15:04:05"), at.In(zone).Format(time.RFC3339)}[random.IntN(4)]
+			text := []string{
+				at.Format(time.RFC3339), at.In(zone).Format(time.DateTime), at.In(zone).Format("2006-01-02T15:04:05"),
+				at.In(zone).Format(time.RFC3339),
+			}[random.IntN(4)]
 			if ms, err := times.Parse(text); err != nil || ms != at.UnixMilli() {
 				t.Fatalf("Parse(%q) in %s = %s, %v", text, zone, inUTC(ms), err)
 			}
@@ -157,7 +174,10 @@ func TestConsecutiveTimesEqualTheStandardLibrarys(t *testing.T) {
 }
 
 func FuzzTime(f *testing.F) {
-	for _, seed := range []string{"2026-10-13T12:05:00Z", "2026-10-13T17:35:00.5+05:30", "10/13/26 2:05 PM", "46308.5", "Tue Oct 13 14:05:00 2026", "20261013T120500Z", "1791893100", "2026-10-13 24:00:00", "2026-10-13 23:59:60"} {
+	for _, seed := range []string{
+		"2026-10-13T12:05:00Z", "2026-10-13T17:35:00.5+05:30", "10/13/26 2:05 PM", "46308.5", "Tue Oct 13 14:05:00 2026", "20261013T120500Z",
+		"1791893100", "2026-10-13 24:00:00", "2026-10-13 23:59:60",
+	} {
 		f.Add(seed, "14:05")
 	}
 	f.Fuzz(func(t *testing.T, text, clock string) {
@@ -175,7 +195,8 @@ func FuzzTime(f *testing.F) {
 			t.Fatalf("Parse(%q) = %d, %v, but the long way gives %d, %v", text, got, err, wall, slowErr)
 		}
 		want, notStandard := time.Parse(time.RFC3339, text)
-		if _, offset := want.Zone(); notStandard == nil && max(offset, -offset) <= 18*3600 && !strings.HasSuffix(text, ":60") && (err != nil || got != want.UnixMilli()) {
+		if _, offset := want.Zone(); notStandard == nil && max(offset, -offset) <= 18*3600 && !strings.HasSuffix(text, ":60") && (err != nil ||
+			got != want.UnixMilli()) {
 			t.Fatalf("Parse(%q) = %s, %v; want %s", text, inUTC(got), err, want)
 		}
 	})
@@ -213,7 +234,9 @@ func TestIDs(t *testing.T) {
 			t.Errorf("ID(%q) = %q, want %q", text, got, want)
 		}
 	}
-	for id, want := range map[string]bool{"1.2E+15": true, "4,0128E+10": true, "4.0128e+10": false, "1E+15": true, "12E+15": false, "SKU+15": false, "1E15": false} {
+	for id, want := range map[string]bool{
+		"1.2E+15": true, "4,0128E+10": true, "4.0128e+10": false, "1E+15": true, "12E+15": false, "SKU+15": false, "1E15": false,
+	} {
 		if IsRounded(id) != want {
 			t.Errorf("IsRounded(%q) is not %t", id, want)
 		}

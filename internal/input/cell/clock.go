@@ -52,7 +52,8 @@ func parseClock(text string) (ms int64, rest string, err error) {
 	}
 
 	hour, rest, isValid := applyHalfOfDay(fields[0], Trim(rest))
-	minute, second := fields[1], fields[2]
+	minute := fields[1]
+	second := fields[2]
 	ms += int64(hour*msPerHour + minute*msPerMinute + min(second, 59)*1000)
 	if count == 1 || !isValid || minute > 59 || second > 60 || ms > msPerDay {
 		return 0, "", errNoClock
@@ -75,7 +76,8 @@ func applyHalfOfDay(written int, text string) (hour int, rest string, isValid bo
 	return written, text, true
 }
 
-// zoneHours leaves out the abbreviations with several meanings, such as CST, IST and BST. The user's zone decides those.
+// zoneHours leaves out the abbreviations with several meanings, such as CST, IST and BST.
+// The user's zone decides those.
 var zoneHours = map[string]int64{
 	"Z": 0, "UT": 0, "UTC": 0, "GMT": 0,
 	"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3,

@@ -144,7 +144,9 @@ func civilDays(yearText, monthText, dayText string) (days int64, ok bool) {
 	if len(yearText) != 2 && len(yearText) != 4 || len(monthText) > 2 || len(dayText) > 2 {
 		return 0, false
 	}
-	year, month, day := smallNumber(yearText), smallNumber(monthText), smallNumber(dayText)
+	year := smallNumber(yearText)
+	month := smallNumber(monthText)
+	day := smallNumber(dayText)
 	if len(yearText) == 2 {
 		year = 1970 + (year+30)%100
 	}

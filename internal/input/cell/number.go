@@ -66,7 +66,8 @@ func splitNumber(text string) (digits, label string, negative bool) {
 	if !isPrintableASCII(text) {
 		text = minusSigns.Replace(norm.NFKC.String(text))
 	}
-	start, end := strings.IndexFunc(text, isDigit), strings.LastIndexFunc(text, isDigit)+1
+	start := strings.IndexFunc(text, isDigit)
+	end := strings.LastIndexFunc(text, isDigit) + 1
 	if start < 0 {
 		return "", "", false
 	}
@@ -75,7 +76,8 @@ func splitNumber(text string) (digits, label string, negative bool) {
 	if followsMark && (start == 1 || !unicode.IsLetter(rune(text[start-2]))) {
 		start--
 	}
-	before, after := text[:start], text[end:]
+	before := text[:start]
+	after := text[end:]
 	for _, noCents := range []string{",-", ".-", "."} {
 		after = strings.TrimPrefix(after, noCents)
 	}

@@ -25,9 +25,12 @@ func (t *Times) plainISO(text string) (ms int64, ok bool) {
 		return 0, false
 	}
 	pairs := digits*10 + digits>>8
-	hour, minute, second := int64(uint8(pairs)), int64(uint8(pairs>>24)), int64(uint8(pairs>>48))
+	hour := int64(uint8(pairs))
+	minute := int64(uint8(pairs >> 24))
+	second := int64(uint8(pairs >> 48))
 
-	start, end := Word(text), Word(text[date-8:])
+	start := Word(text)
+	end := Word(text[date-8:])
 	recent := &t.recent[end*0x9e3779b97f4a7c15>>58]
 	if recent.start != start || recent.end != end || start == 0 {
 		day, err := time.Parse(time.DateOnly, text[:date-1])

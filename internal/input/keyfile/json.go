@@ -30,7 +30,8 @@ func ReadJSON(name string, text io.Reader, options Options, visit func(key strin
 		token, err := r.next()
 		if errors.Is(err, io.EOF) && r.text.N > 0 {
 			return &input.Report{Name: name, Form: "JSON", Notes: &r.notes}, r.notes.CheckSomethingRead(name)
-		} else if err == nil {
+		}
+		if err == nil {
 			err = r.value(token)
 		}
 		if err != nil && r.text.N <= 0 {
@@ -77,12 +78,15 @@ func (r *jsonReader) object() error {
 		token, err := r.next()
 		if err != nil || token.Kind() == '}' && isFound {
 			return err
-		} else if token.Kind() == '}' {
-			problem := input.Errorf("an object has no field %q; name the field with %v", cmp.Or(r.options.Column, keyField), input.Column)
+		}
+		if token.Kind() == '}' {
+			problem := input.Errorf("an object has no field %q; name the field with %v", cmp.Or(r.options.Column, keyField),
+				input.Column)
 			return r.notes.Reject(&input.Error{Problem: problem}, &r.reader.options)
 		}
 		if name := token.String(); name == cmp.Or(r.options.Column, keyField) || name == "keys" && r.options.Column == "" {
-			if token, err = r.next(); err == nil {
+			token, err = r.next()
+			if err == nil {
 				isFound, err = true, r.value(token)
 			}
 		} else if err = r.in.SkipValue(); isCountName(name) {

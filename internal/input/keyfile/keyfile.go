@@ -25,13 +25,24 @@ const (
 	keyField = "key"
 )
 
-var schema = table.NewSchema([]table.Field{{Name: keyField, Headers: []string{"key query searchterm searchquery search keyword term"}}}, []int{0})
+var schema = table.NewSchema([]table.Field{{
+	Name:    keyField,
+	Headers: []string{"key query searchterm searchquery search keyword term"},
+}}, []int{0})
 
 // Remarks on files of keys.
 var (
-	hasCounts    = &input.Remark{Text: "there seems to be a count beside each key, which is not added up: every row counts once", Warning: true, OnFile: true}
-	hasHeader    = &input.Remark{Text: "the first line seems to be a table's header, but whole lines are counted; name the column that has the keys", Warning: true, OnFile: true}
-	severalLines = &input.Remark{Text: "quoted key of several lines, counted as one; look for a stray quote", Warning: true}
+	hasCounts = &input.Remark{
+		Text:    "there seems to be a count beside each key, which is not added up: every row counts once",
+		Warning: true,
+		OnFile:  true,
+	}
+	hasHeader = &input.Remark{Text: "the first line seems to be a table's header, but whole lines are counted; " +
+		"name the column that has the keys", Warning: true, OnFile: true}
+	severalLines = &input.Remark{
+		Text:    "quoted key of several lines, counted as one; look for a stray quote",
+		Warning: true,
+	}
 )
 
 func isCountName(name string) bool {
@@ -68,7 +79,8 @@ func Read(file *source.File, options Options, visit func(key string)) (*input.Re
 	isTable, err := isTable(file, options)
 	if err != nil {
 		return nil, input.InFile(file.Name, err)
-	} else if isTable {
+	}
+	if isTable {
 		return readTable(file, options, visit)
 	}
 	text, err := file.Text()
@@ -85,7 +97,8 @@ func Read(file *source.File, options Options, visit func(key string)) (*input.Re
 
 var tableName = regexp.MustCompile(`(?i)\.[ct]sv(\.(gz|zst|zstd))?$`)
 
-// isTable takes a CSV file for a table unless it has one column, no quotes and no known header. Whole rows must not pass for keys.
+// isTable takes a CSV file for a table unless it has one column, no quotes and no known header.
+// Whole rows must not pass for keys.
 func isTable(file *source.File, options Options) (bool, error) {
 	if file.Format != source.Delimited || options.Column != "" || !options.IsTable && !tableName.MatchString(file.Name) {
 		return file.Format != source.JSON && (file.Format != source.Delimited || options.Column != ""), nil
@@ -133,16 +146,28 @@ func readTable(file *source.File, options Options, visit func(string)) (*input.R
 }
 
 func newReader(name string, options Options, visit func(string)) *reader {
-	return &reader{name: name, options: input.Options{SkipBadRows: options.SkipBadRows}, encoding: options.Encoding, visit: visit}
+	return &reader{
+		name:     name,
+		options:  input.Options{SkipBadRows: options.SkipBadRows},
+		encoding: options.Encoding,
+		visit:    visit,
+	}
 }
 
 func (r *reader) take(key string, line int) error {
 	if err := r.encoding.Check(key); err != nil {
-		return r.notes.Reject(&input.Error{File: r.name, Line: line, Problem: input.Errorf("the key %v", err), Fatal: true}, &r.options)
+		return r.notes.Reject(&input.Error{
+			File:    r.name,
+			Line:    line,
+			Problem: input.Errorf("the key %v", err),
+			Fatal:   true,
+		}, &r.options)
 	}
-	if key = cell.Text(cell.Trim(key)); len(key) > MaxKeyBytes {
+	key = cell.Text(cell.Trim(key))
+	if len(key) > MaxKeyBytes {
 		return r.notes.Reject(&input.Error{File: r.name, Line: line, Problem: errTooLong}, &r.options)
-	} else if key != "" {
+	}
+	if key != "" {
 		r.notes.Rows++
 		r.visit(key)
 	}
@@ -156,7 +181,9 @@ func seemsHeader(line string) bool {
 
 // ReadLines is Read for text that has a key on each line, whatever it looks like.
 func ReadLines(name string, text io.Reader, options Options, visit func(key string)) (*input.Report, error) {
-	r, lines, line := newReader(name, options, visit), bufio.NewScanner(text), 1
+	r := newReader(name, options, visit)
+	lines := bufio.NewScanner(text)
+	line := 1
 	lines.Buffer(make([]byte, 64<<10), source.MaxRowBytes)
 	for lines.Split(source.ScanLines); lines.Scan(); line++ {
 		if line == 1 && seemsHeader(lines.Text()) {
@@ -168,7 +195,8 @@ func ReadLines(name string, text io.Reader, options Options, visit func(key stri
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return nil, fmt.Errorf("%s: line %d is past the limit of 1 MiB; write one key on each line", name, line)
-	} else if lines.Err() != nil {
+	}
+	if lines.Err() != nil {
 		return nil, input.InFile(name, lines.Err())
 	}
 	return &input.Report{Name: name, Form: "a key on each line", Notes: &r.notes}, r.notes.CheckSomethingRead(name)

@@ -43,7 +43,8 @@ func TestKeysAreFoundOrTheCauseIsNamed(t *testing.T) {
 		{"a.txt", "", strings.Repeat(long, 2000), "a.txt: line 1 is past the limit of 1 MiB"},
 	} {
 		keys, err := keysIn(test.name, test.text, Options{Column: test.column})
-		if got := strings.Join(keys, "|"); err == nil && got != test.want || err != nil && (!strings.HasPrefix(err.Error(), test.want) || !strings.HasPrefix(test.want, test.name)) {
+		if got := strings.Join(keys, "|"); err == nil && got != test.want ||
+			err != nil && (!strings.HasPrefix(err.Error(), test.want) || !strings.HasPrefix(test.want, test.name)) {
 			t.Errorf("%.40q: got %q, %v; want %q", test.text, got, err, test.want)
 		}
 	}

@@ -33,7 +33,12 @@ func (l *layout) settleAmounts(options *Options) error {
 	case l.ranksRevenue:
 		return l.columns.Explain("%s", question)
 	}
-	l.notes.Add(&input.Remark{Text: "the sales are stored without amounts: %v", Args: []any{question}, Warning: true, OnFile: true}, 0, "")
+	l.notes.Add(&input.Remark{
+		Text:    "the sales are stored without amounts: %v",
+		Args:    []any{question},
+		Warning: true,
+		OnFile:  true,
+	}, 0, "")
 	for _, field := range moneyFields {
 		l.columns.Of[field] = nil
 	}
@@ -107,14 +112,16 @@ func (l *layout) choosePrice() error {
 			return nil
 		}
 		return input.Errorf("the price could be %q or %q. Choose the price of one unit with %s, or a line's total with %s",
-			l.table.Header[price], l.table.Header[other], l.columns.Advise(unitPriceField, price), l.columns.Advise(amountField, price))
+			l.table.Header[price], l.table.Header[other], l.columns.Advise(unitPriceField, price),
+			l.columns.Advise(amountField, price))
 	}
 	return nil
 }
 
 // chooseTotal finds the column with what each line came to. Where it leaves none, that is the price times the units.
 func (l *layout) chooseTotal() error {
-	of, header := l.columns.Of, l.table.Header
+	of := l.columns.Of
+	header := l.table.Header
 	of[amountField] = nil
 	var nets, totals, grosses, wholes, empties []int
 	for _, column := range l.candidates(amountField) {
@@ -160,13 +167,16 @@ func (l *layout) chooseTotal() error {
 	case len(choices) > 0:
 		return l.chooseAmong(choices)
 	case len(mixed) > 0 && !l.columns.Has(discountField) && !l.columns.Has(discountPercentField):
-		return input.Errorf("%q is sometimes above a line's price and sometimes below it. If it is what each line was sold for, "+
-			"pass %s; to go by the prices, pass %s", header[mixed[0]], l.columns.Advise(amountField, mixed[0]), l.adviseGross(gross))
+		return input.Errorf("%q is sometimes above a line's price and sometimes below it. "+
+			"If it is what each line was sold for, "+
+			"pass %s; to go by the prices, pass %s", header[mixed[0]], l.columns.Advise(amountField, mixed[0]),
+			l.adviseGross(gross))
 	case gross >= 0:
 		l.isBeforeDiscount = true
 		return l.chooseAmong(grosses)
 	case !hasGross && len(wholes) > 0:
-		return input.Errorf("%q seems to be the whole order's, since an order's lines do not differ in it. Name a line's total with "+
+		return input.Errorf("%q seems to be the whole order's, since an order's lines do not differ in it. "+
+			"Name a line's total with "+
 			"%v or its price with %v, or export the orders with their lines' prices",
 			header[wholes[0]], input.NameColumn("amount"), input.NameColumn("unit_price"))
 	case !hasGross && len(empties) > 0:
@@ -190,7 +200,8 @@ func (l *layout) chooseAmong(columns []int) error {
 		isRival := l.rankOf(other) == l.rankOf(best) || l.rankOf(best) == 0
 		if isRival && l.differ(best, other) {
 			return input.Errorf("amount could be %q or %q. Choose what each line was sold for with %s or %s",
-				l.table.Header[best], l.table.Header[other], l.columns.Advise(amountField, best), l.columns.Advise(amountField, other))
+				l.table.Header[best], l.table.Header[other], l.columns.Advise(amountField, best),
+				l.columns.Advise(amountField, other))
 		}
 	}
 	l.columns.Of[amountField] = []int{best}
@@ -205,7 +216,8 @@ func (l *layout) chooseAmong(columns []int) error {
 func (l *layout) placeRefunds() {
 	column := l.columns.First(refundedField)
 	spread := l.spreadOf(column)
-	if !orderWord.MatchString(cell.Key(l.table.Header[column])) && (spread.own > 0 || spread.repeated+spread.onFirstRows == 0) {
+	if !orderWord.MatchString(cell.Key(l.table.Header[column])) && (spread.own > 0 ||
+		spread.repeated+spread.onFirstRows == 0) {
 		return
 	}
 	if l.columns.Has(returnedField) {

@@ -91,7 +91,8 @@ func archiveVisitor(ctx context.Context, sink Sink, options *Options, count *int
 			}
 			if err != nil {
 				return fmt.Errorf("the event at position %d, sequence %d: %w", origin.Position, origin.Sequence, err)
-			} else if !event.Continues {
+			}
+			if !event.Continues {
 				*count++
 			}
 			return sink.Event(event)
@@ -103,8 +104,10 @@ func archiveVisitor(ctx context.Context, sink Sink, options *Options, count *int
 			if err := catalog.CheckDescription(said); err != nil {
 				return err
 			}
-			if row = (catalog.Row{ID: said.ProductID, Name: said.Name, NameRank: int64(said.Time)}); options.NeedsCategories || options.KeepsAll {
-				row.Category, row.OnePath = said.Category, said.OnePath
+			row = (catalog.Row{ID: said.ProductID, Name: said.Name, NameRank: int64(said.Time)})
+			if options.NeedsCategories || options.KeepsAll {
+				row.Category = said.Category
+				row.OnePath = said.OnePath
 			}
 			return sink.Product(&row)
 		},

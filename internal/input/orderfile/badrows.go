@@ -77,7 +77,8 @@ func (l *layout) typeAdvice() error {
 			others = append(others, strings.Clone(text))
 		}
 		key := cell.Key(text)
-		isAboutEvents = isAboutEvents || kindOf(text) != unknownKind || otherTypes[key] != nil || undoneWord.MatchString(key)
+		isAboutEvents = isAboutEvents || kindOf(text) != unknownKind || otherTypes[key] != nil ||
+			undoneWord.MatchString(key)
 		return isAboutEvents
 	})
 	if isAboutEvents {

@@ -14,7 +14,8 @@ import (
 // seenLines finds, within one file or request, two lines of one identity with different units or amounts.
 // The ranking would take them for copies of one line, and count only one.
 //
-// Copies that differ in anything else are let through: a stream repeats a line when it is sent again, paid or cancelled.
+// Copies that differ in anything else are let through: a stream repeats a line when it is sent again, paid or
+// cancelled.
 // The zero value is ready, and several goroutines may use it.
 type seenLines [64]struct {
 	mutex sync.Mutex
@@ -100,14 +101,17 @@ func conflictFault(event *order.Event, item *order.Item, otherLine, line int, is
 	if otherLine != line {
 		what += fmt.Sprintf(", here and on line %d,", otherLine)
 	}
-	advice := input.Errorf("Give each its own line_id, or list them as the items of one event. To correct an order, send an order event with a higher version")
+	advice := input.Errorf("Give each its own line_id, or list them as the items of one event. " +
+		"To correct an order, send an order event with a higher version")
 	switch {
 	case event.IsTakeBack():
 		advice = input.Errorf("Give each its own event_id")
 	case isTable:
-		advice = input.Errorf("Give each its own line id, or pass %v to have the rows numbered. If they come from two exports, keep those in separate files", input.LeaveOut("line_id"))
+		advice = input.Errorf("Give each its own line id, or pass %v to have the rows numbered. "+
+			"If they come from two exports, keep those in separate files", input.LeaveOut("line_id"))
 	}
-	return input.RowError(input.Fatal(input.Errorf("%s whose units or amounts differ, so only one would count. %v", what, advice)))
+	return input.RowError(input.Fatal(input.Errorf("%s whose units or amounts differ, so only one would count. %v", what,
+		advice)))
 }
 
 // readAndCheck reads a block of a table that has its own line ids.

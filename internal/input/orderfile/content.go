@@ -25,8 +25,9 @@ type contentColumn struct {
 	isMoney    bool
 }
 
-var moneyHeader = regexp.MustCompile(`price|amount|total|sales|revenue|cost|tax|discount|profit|fee|gross|^net|shipping$|` +
-	`preis|betrag|umsatz|prix|montant|precio|importe|prezzo|preco|valor`)
+var moneyHeader = regexp.MustCompile(
+	`price|amount|total|sales|revenue|cost|tax|discount|profit|fee|gross|^net|shipping$|` +
+		`preis|betrag|umsatz|prix|montant|precio|importe|prezzo|preco|valor`)
 
 // contentColumns leaves out the columns that the event already has, and those that a later export may change.
 func (l *layout) contentColumns() (columns []contentColumn) {

@@ -56,10 +56,12 @@ type dialect struct {
 	refundsOrders bool
 	// ratesAreFractions is set where a discount of 15% is written as 0.15.
 	ratesAreFractions bool
-	// hasDoubtfulNames is set where the column of names may hold remarks too. commonNames then has each product's usual ones.
+	// hasDoubtfulNames is set where the column of names may hold remarks too.
+	// commonNames then has each product's usual ones.
 	hasDoubtfulNames bool
 	commonNames      map[string][]string
-	// revisions has, by id, the orders whose sales are sent as rows of a state. With hasDigests, the rows bear the digest.
+	// revisions has, by id, the orders whose sales are sent as rows of a state.
+	// With hasDigests, the rows bear the digest.
 	revisions  map[string]*revision
 	hasDigests bool
 	// typeAdvice, if not nil, says what to do about an unknown type.
@@ -97,15 +99,26 @@ func (d *decoder) kind(r *record) (kind, *input.Error) {
 
 // eventTypes gives the event that a single row or item of each kind makes.
 var eventTypes = [...]order.Type{
-	saleKind: order.Sale, returnKind: order.Return, cancelKind: order.Cancel, flagKind: order.Flag, unflagKind: order.Unflag,
-	stateKind: order.Sale, placedKind: order.Sale, orderCancelledKind: order.Cancel, orderRefundedKind: order.Return,
+	saleKind:           order.Sale,
+	returnKind:         order.Return,
+	cancelKind:         order.Cancel,
+	flagKind:           order.Flag,
+	unflagKind:         order.Unflag,
+	stateKind:          order.Sale,
+	placedKind:         order.Sale,
+	orderCancelledKind: order.Cancel,
+	orderRefundedKind:  order.Return,
 }
 
 // decode reads a record about one line, or about a whole order or buyer. The event is valid unless it returns a fault.
 func (d *decoder) decode(kind kind, r *record, row *parsedRow) *input.Error {
 	event := &row.event
-	event.Type, event.Payment = eventTypes[kind], order.Paid
-	row.takenBack, row.returned, row.cancelled, row.refunded = false, 0, 0, 0
+	event.Type = eventTypes[kind]
+	event.Payment = order.Paid
+	row.takenBack = false
+	row.returned = 0
+	row.cancelled = 0
+	row.refunded = 0
 	if fault := d.fill(r, event); fault != nil {
 		return fault
 	}
@@ -120,7 +133,8 @@ func (d *decoder) decode(kind kind, r *record, row *parsedRow) *input.Error {
 	if fault := d.validate(r, event); fault != nil || event.Type != order.Sale {
 		return fault
 	}
-	if len(r[statusField])+len(r[cancelledField])+len(r[returnedField])+len(r[cancelledUnitsField])+len(r[refundedField]) > 0 {
+	if len(r[statusField])+len(r[cancelledField])+len(r[returnedField])+len(r[cancelledUnitsField])+
+		len(r[refundedField]) > 0 {
 		if fault := d.judgeSale(r, row); fault != nil {
 			return fault
 		}
@@ -154,16 +168,19 @@ func (d *decoder) settleTakeBack(kind kind, r *record, event *order.Event) *inpu
 		}
 		return fault
 	case d.needsOrders && !event.HasUnits:
-		return input.RowError(input.Errorf("a return or a cancel without units needs its order's id; name that column with %v",
+		return input.RowError(input.Errorf(
+			"a return or a cancel without units needs its order's id; name that column with %v",
 			input.NameColumn("order_id")))
 	case d.needsOrders:
 		// With no order to take units from, it can only be a credit line.
-		event.Type, event.Units = order.Sale, min(event.Units, -event.Units)
+		event.Type = order.Sale
+		event.Units = min(event.Units, -event.Units)
 		fault := d.fillRefund(r, &event.Item)
 		event.Amount = -event.Amount
 		return fault
 	case isWhole && kind != returnKind:
-		if event.Type = order.Cancel; event.LineID != "" {
+		event.Type = order.Cancel
+		if event.LineID != "" {
 			d.note(LineCancel, "")
 		}
 	case event.HasUnits:
@@ -212,15 +229,22 @@ func (d *decoder) sendOwn(event *order.Event) error {
 // It is cumulative, since a later export states all that has gone back so far.
 func (d *decoder) sendTakeBack(row *parsedRow) error {
 	event := row.event
-	event.Continues, event.IsCumulative, event.Payment = true, true, order.Paid
+	event.Continues = true
+	event.IsCumulative = true
+	event.Payment = order.Paid
 	switch {
 	case !row.takenBack && d.refundsOrders && row.returned == 0:
-		event.Type, event.EventID, event.IsNumbered = order.Return, returnedEventID, false
+		event.Type = order.Return
+		event.EventID = returnedEventID
+		event.IsNumbered = false
 		event.Item = order.Item{Amount: row.refunded, Currency: event.Currency}
 	case !row.takenBack:
 		event.Type, event.EventID, event.Units, event.Amount = order.Return, returnedEventID, row.returned, row.moneyBack()
 	case d.cancelsOrders:
-		event.Type, event.Item, event.IsCumulative, event.IsNumbered = order.Cancel, order.Item{}, false, false
+		event.Type = order.Cancel
+		event.Item = order.Item{}
+		event.IsCumulative = false
+		event.IsNumbered = false
 	default:
 		event.Type, event.EventID = order.Cancel, statusEventID
 	}
@@ -230,7 +254,8 @@ func (d *decoder) sendTakeBack(row *parsedRow) error {
 
 // moneyBack returns the record's own refund, and the share of its amount for the units that this does not cover.
 func (row *parsedRow) moneyBack() order.Money {
-	sale, units := &row.event, row.returned
+	sale := &row.event
+	units := row.returned
 	if row.refunded != 0 {
 		units = row.cancelled
 	}
@@ -245,7 +270,8 @@ func (row *parsedRow) moneyBack() order.Money {
 func (d *decoder) describe(r *record, productID string, at order.Time) *input.Error {
 	var category string
 	if d.options.NeedsCategories {
-		if category = r[categoryField]; cell.IsNull(category) {
+		category = r[categoryField]
+		if cell.IsNull(category) {
 			category = r[categoryIDField]
 		} else if r[subcategoryField] != "" {
 			category = catalog.Under(category, r[subcategoryField])
@@ -254,7 +280,8 @@ func (d *decoder) describe(r *record, productID string, at order.Time) *input.Er
 			category = ""
 		}
 	}
-	name, rank := r[nameField], int64(at)
+	name := r[nameField]
+	rank := int64(at)
 	// A line without a price may be a write-off, with a clerk's remark for a name. In a column that is surely for
 	// products' names it may be a gift, whose name stands until a paid line gives another.
 	isFree := name != "" && d.isFree != nil && d.isFree()
@@ -267,7 +294,8 @@ func (d *decoder) describe(r *record, productID string, at order.Time) *input.Er
 		return nil
 	}
 	p := &d.product
-	p.ID, p.Name, p.NameRank, p.Category, p.OnePath = order.LabelOf(productID), cell.Text(name), rank, cell.Text(category), d.hasOnePath
+	p.ID, p.Name, p.NameRank, p.Category, p.OnePath = order.LabelOf(
+		productID), cell.Text(name), rank, cell.Text(category), d.hasOnePath
 	if err := d.sink.Product(p); err != nil {
 		return d.refusal(r, err)
 	}

@@ -19,8 +19,9 @@ var (
 	notMoneyWord = regexp.MustCompile(`code|coupon|cupo|name|reason|motiv|grund|type|note|policy|method|number|id$|` +
 		`tax|vat|shipping|envio|frete|versand|fee|price|before|after`)
 	// paidColumn matches the likes of Net Total, Sale Price and Amount Paid.
-	paidColumn = regexp.MustCompile(`^(net|paid|final|sale|selling|sold|deal|special|actual|discounted)(unit|line|item)?` +
-		`(price|total|amount|value)|(price|total|amount)(paid|net|afterdiscount)`)
+	paidColumn = regexp.MustCompile(
+		`^(net|paid|final|sale|selling|sold|deal|special|actual|discounted)(unit|line|item)?` +
+			`(price|total|amount|value)|(price|total|amount)(paid|net|afterdiscount)`)
 	orderWord = regexp.MustCompile(`order|cart|bestell|commande|pedido|orden`)
 )
 
@@ -32,7 +33,8 @@ func (l *layout) chooseDiscount() error {
 	found := map[int]int{}
 	for _, field := range discountFields {
 		if l.isGuessed(field) {
-			found[field], of[field] = of[field][0], nil
+			found[field] = of[field][0]
+			of[field] = nil
 		}
 	}
 	if slices.ContainsFunc(discountFields, l.isNamed) || !l.needsDiscount() {
@@ -110,7 +112,8 @@ func (l *layout) hasMoney(column int) (found bool) {
 
 // kindOfDiscount returns the field that a column such as Discount holds, and false if it could be several.
 func (l *layout) kindOfDiscount(column int) (field int, isClear bool) {
-	header, values := l.table.Header[column], l.evidence().values(column)
+	header := l.table.Header[column]
+	values := l.evidence().values(column)
 	hasPercentSign := func(text string) bool { return strings.Contains(text, "%") }
 	spread := l.spreadOf(column)
 	switch {
@@ -141,9 +144,11 @@ func isTrueOfAll(values []string, holds func(string) bool) bool {
 
 func (l *layout) questionAboutDiscount(column int) error {
 	advise := l.columns.Advise
-	return input.Errorf("%q seems to lower the prices. If it is money off its line, pass %s; if money off the whole order, %s; "+
+	return input.Errorf("%q seems to lower the prices. If it is money off its line, pass %s; "+
+		"if money off the whole order, %s; "+
 		"if a rate, %s; and if the prices are after it, %v", l.table.Header[column],
-		advise(discountField, column), advise(orderDiscountField, column), advise(discountPercentField, column), input.LeaveOut("discount"))
+		advise(discountField, column), advise(orderDiscountField, column), advise(discountPercentField, column),
+		input.LeaveOut("discount"))
 }
 
 // hasFractions reports whether the column of rates writes 15% as 0.15, as a spreadsheet stores it.
@@ -203,7 +208,8 @@ func (l *layout) surveyOrderDiscounts(options *Options) {
 			orders[strings.Clone(event.OrderID)] = sums
 		}
 		discount, _ := r.orderDiscountOf(&r.record)
-		sums.discount, sums.lines = max(sums.discount, discount), min(sums.lines+event.Amount, order.MaxAmount)
+		sums.discount = max(sums.discount, discount)
+		sums.lines = min(sums.lines+event.Amount, order.MaxAmount)
 	})
 	l.orderDiscounts = orders
 }

@@ -13,8 +13,15 @@ import (
 var eBayTransactions = export{
 	name: "eBay transactions", marks: []string{"type", "ordernumber", "itemsubtotal", "grosstransactionamount"},
 	hints: map[string]string{
-		"order_id": "Order number", "product_id": "Item ID", "name": "Item title", "buyer_id": "Buyer username",
-		"amount": "Item subtotal", "currency": "Transaction currency", "region": "Ship to country", "line_id": "", "status": "",
+		"order_id":   "Order number",
+		"product_id": "Item ID",
+		"name":       "Item title",
+		"buyer_id":   "Buyer username",
+		"amount":     "Item subtotal",
+		"currency":   "Transaction currency",
+		"region":     "Ship to country",
+		"line_id":    "",
+		"status":     "",
 	},
 	silence: "a refund takes its order's units back only if the order is in the same report, and is refunded in full",
 	survey:  surveyEBayTransactions, prepare: prepareEBayTransaction,
@@ -22,10 +29,12 @@ var eBayTransactions = export{
 
 var eBayOrderSum = &input.Remark{Text: "row that sums up an order of several items, passed over"}
 
-// surveyEBayTransactions finds what is left of each order's money, since a refund does not say how many units it is for.
+// surveyEBayTransactions finds what is left of each order's money, since a refund does not say how many units it is
+// for.
 func surveyEBayTransactions(l *layout) {
 	l.balances = map[string]*balance{}
-	gross, kind := l.table.Column("grosstransactionamount"), l.table.Column("type")
+	gross := l.table.Column("grosstransactionamount")
+	kind := l.table.Column("type")
 	l.table.Survey(func(rows *table.Rows) bool {
 		money, _, err := l.values.Number(rows.Cell(gross), order.MoneyPlaces)
 		if err != nil {
@@ -63,7 +72,10 @@ func prepareEBayTransaction(r *rowReader) (*input.Remark, *input.Error) {
 		record[typeField] = "refund"
 		sums := r.layout.balances[record[orderField]]
 		if sums != nil && sums.paid > 0 && sums.refunded >= sums.paid {
-			record[typeField], record[productField], record[nameField], record[unitsField] = "cancel", "", "", ""
+			record[typeField] = "cancel"
+			record[productField] = ""
+			record[nameField] = ""
+			record[unitsField] = ""
 		} else if isBlank(record[amountField]) {
 			record[refundedField] = r.cell("grosstransactionamount")
 		}

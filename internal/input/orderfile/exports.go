@@ -30,20 +30,27 @@ type export struct {
 
 var exports = []*export{
 	&squarespace, &shopify, &amazon, &etsy, &square,
-	&bigCommerce, &bigCommerceByLine, &bigCartel, &wix, &olderWix, &ecwid, &wooOrderExport, &prestaShop, &sumUp, &germanSumUp,
+	&bigCommerce, &bigCommerceByLine, &bigCartel, &wix, &olderWix, &ecwid, &wooOrderExport, &prestaShop, &sumUp,
+	&germanSumUp,
 	&tikTok, &eBayOrders, &eBayTransactions, &lazada, &shein, &shopee, &portugueseShopee, &mercadoLibre, &mercadoLivre,
 }
 
 // wrongExports are those that a shop has beside the right one.
 var wrongExports = []struct{ marks, advice string }{
-	{"purchasepoint purchasedate", "this is Magento's order grid, which has no products. Export the table sales_order_item, or Reports > Products > Ordered by day"},
-	{"saledate orderid numberofitems", "this is Etsy's list of orders, which has no products. Under Settings > Options > Download Data, choose the type Order Items"},
-	{"transactionid grosssales totalcollected", "this is Square's list of transactions, which has no products. Under Transactions > Export, choose Items Detail CSV"},
-	{"order name kind gateway", "this is Shopify's transaction history, which has no products. Under Orders > Export, choose Export orders"},
-	{"order status customertype itemssold", "this is WooCommerce's order report, which has no line for each product. Save the JSON of /wp-json/wc/v3/orders"},
+	{"purchasepoint purchasedate", "this is Magento's order grid, which has no products. " +
+		"Export the table sales_order_item, or Reports > Products > Ordered by day"},
+	{"saledate orderid numberofitems", "this is Etsy's list of orders, which has no products. " +
+		"Under Settings > Options > Download Data, choose the type Order Items"},
+	{"transactionid grosssales totalcollected", "this is Square's list of transactions, which has no products. " +
+		"Under Transactions > Export, choose Items Detail CSV"},
+	{"order name kind gateway", "this is Shopify's transaction history, which has no products. " +
+		"Under Orders > Export, choose Export orders"},
+	{"order status customertype itemssold", "this is WooCommerce's order report, which has no line for each product. " +
+		"Save the JSON of /wp-json/wc/v3/orders"},
 	{"reference newclient payment", prestaShopAdvice},
 	{"reference nouveauclient paiement", prestaShopAdvice},
-	{"timezone gross fee fromemailaddress", "this is PayPal's activity report, which lists payments and not order lines. Export the orders from the shop that took them"},
+	{"timezone gross fee fromemailaddress", "this is PayPal's activity report, which lists payments and not order " +
+		"lines. Export the orders from the shop that took them"},
 	{"handle variantsku", "this is Shopify's product export; give it as the catalog"},
 	{"urlhandle sku", "this is Shopify's product export; give it as the catalog"},
 	{"id sku published instock", "this is WooCommerce's product export; give it as the catalog"},
@@ -54,7 +61,8 @@ func (l *layout) recognise() error {
 	t := l.table
 	if at := slices.IndexFunc(exports, func(e *export) bool { return t.Has(e.marks...) }); at >= 0 && !l.isReturns {
 		l.export = exports[at]
-		t.Options.Hints, t.Form = l.export.hints, l.export.name+", "+t.Form
+		t.Options.Hints = l.export.hints
+		t.Form = l.export.name + ", " + t.Form
 		l.notes.Add(&input.Remark{Text: l.export.silence, OnFile: true}, 0, "")
 		if l.export.open != nil {
 			l.export.open(t)
@@ -90,9 +98,10 @@ var otherChannel = &input.Remark{Text: "row that Amazon has only shipped for ano
 
 var amazon = export{
 	name: "Amazon orders", marks: []string{"amazonorderid", "purchasedate", "itemprice", "quantity"},
-	hints:   map[string]string{"order_id": "amazon-order-id", "amount": "item-price"},
-	silence: "this report has no returns, buyers or parent products; take returns back with --returns, and join variants with a catalog",
-	open:    (*table.Table).KeepQuotesInCells,
+	hints: map[string]string{"order_id": "amazon-order-id", "amount": "item-price"},
+	silence: "this report has no returns, buyers or parent products; " +
+		"take returns back with --returns, and join variants with a catalog",
+	open: (*table.Table).KeepQuotesInCells,
 	prepare: func(r *rowReader) (*input.Remark, *input.Error) {
 		if strings.HasPrefix(r.cell("saleschannel"), "Non-Amazon") {
 			return otherChannel, nil

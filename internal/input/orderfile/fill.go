@@ -15,11 +15,13 @@ import (
 const pricePlaces = 6
 
 // ErrFuture is the fault of a time after Options.Latest.
-var ErrFuture = errors.New("is more than 10 minutes ahead of the server's clock; check the sender's clock and time zone")
+var ErrFuture = errors.New("is more than 10 minutes ahead of the server's clock; " +
+	"check the sender's clock and time zone")
 
 // fill reads a record's values into an event whose Type is set.
 func (d *decoder) fill(r *record, event *order.Event) *input.Error {
-	event.OrderID, event.EventID, event.BuyerID, event.Region = d.id(r[orderField]), d.id(r[eventField]), d.id(r[buyerField]), r[regionField]
+	event.OrderID, event.EventID, event.BuyerID, event.Region = d.id(
+		r[orderField]), d.id(r[eventField]), d.id(r[buyerField]), r[regionField]
 	event.BuyerID = order.Buyer(event.BuyerID)
 	if r[timeField] == "" {
 		return d.fault(r, timeField, errors.New("is empty"))
@@ -28,7 +30,8 @@ func (d *decoder) fill(r *record, event *order.Event) *input.Error {
 	if err != nil {
 		return d.faultOf(timeField, strings.TrimSpace(r[timeField]+" "+r[clockField]), err)
 	}
-	if event.Time = order.Time(ms); d.options.Latest > 0 && event.Time > d.options.Latest {
+	event.Time = order.Time(ms)
+	if d.options.Latest > 0 && event.Time > d.options.Latest {
 		return d.fault(r, timeField, ErrFuture)
 	}
 	return d.fillItem(r, &event.Item, event.Type == order.Sale)
@@ -51,13 +54,15 @@ func (d *decoder) fillItem(r *record, item *order.Item, isSale bool) (fault *inp
 	if fault := d.checkIDs(r); fault != nil {
 		return fault
 	}
-	item.ProductID, item.LineID, item.Currency, item.Units, item.Amount = d.id(r[productField]), d.id(r[lineField]), "", 0, 0
+	item.ProductID, item.LineID, item.Currency, item.Units, item.Amount = d.id(
+		r[productField]), d.id(r[lineField]), "", 0, 0
 	if item.ProductID == "" && r[nameField] != "" {
 		item.ProductID = cell.Text(r[nameField])
 	}
 	item.HasUnits = r[unitsField] != "" && (!d.isTable || !isBlank(r[unitsField]))
 	if item.HasUnits {
-		if item.Units, fault = d.units(r, unitsField); fault != nil {
+		item.Units, fault = d.units(r, unitsField)
+		if fault != nil {
 			return fault
 		}
 	}
@@ -121,7 +126,8 @@ func (d *decoder) fillRefund(r *record, item *order.Item) *input.Error {
 func (d *decoder) fillTotal(r *record, item *order.Item, field int) *input.Error {
 	if !isBlank(r[field]) {
 		amount, currency, fault := d.money(r, field, order.MoneyPlaces)
-		item.Amount, item.Currency = order.Money(amount), currency
+		item.Amount = order.Money(amount)
+		item.Currency = currency
 		return fault
 	}
 	price, currency, fault := d.money(r, unitPriceField, pricePlaces)
@@ -137,7 +143,8 @@ func (d *decoder) fillTotal(r *record, item *order.Item, field int) *input.Error
 	if item.Units < 0 {
 		amount = min(amount, -amount)
 	}
-	item.Amount, item.Currency = order.Money(amount), currency
+	item.Amount = order.Money(amount)
+	item.Currency = currency
 	return nil
 }
 
@@ -156,7 +163,8 @@ func (d *decoder) money(r *record, field, places int) (value int64, currency str
 // currency returns the one that an amount's sign and its record's currency field agree on.
 func (d *decoder) currency(sign, named string) (code string, err error) {
 	if sign != "" {
-		if code = d.currencies.get(sign, knownCurrency); code == "" {
+		code = d.currencies.get(sign, knownCurrency)
+		if code == "" {
 			return "", errors.New("is not an amount; write a number, with a currency's sign or code at most")
 		}
 	}
@@ -166,7 +174,8 @@ func (d *decoder) currency(sign, named string) (code string, err error) {
 	namedCode := d.currencies.get(named, knownCurrency)
 	if len(code) == len("EUR") && len(namedCode) == len(code) && namedCode != code {
 		return "", fmt.Errorf("is not in the row's currency, %s", namedCode)
-	} else if namedCode == "" {
+	}
+	if namedCode == "" {
 		return strings.ToUpper(named), nil
 	}
 	return namedCode, nil

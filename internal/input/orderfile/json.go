@@ -28,7 +28,9 @@ func readJSON(file *source.File, options *Options, sinks []Sink) (*input.Report,
 	holdsReturns := jsonfile.ListName(file) == "returns"
 	for worker, sink := range sinks {
 		r := newObjectReader(options, sink)
-		readers[worker], r.encoding, r.lines = r, file.Encoding, lines
+		readers[worker] = r
+		r.encoding = file.Encoding
+		r.lines = lines
 		if holdsReturns {
 			r.usualType = "return"
 		}
@@ -38,9 +40,12 @@ func readJSON(file *source.File, options *Options, sinks []Sink) (*input.Report,
 	}
 	err := jsonfile.Each(file, len(sinks), func(worker int, text string, line int) error {
 		r := readers[worker]
-		r.line, r.number = line, r.number+1
+		r.line = line
+		r.number++
 		if fault := r.parse(text); fault != nil {
-			fault.File, fault.Line, fault.Number = file.Name, line, r.number
+			fault.File = file.Name
+			fault.Line = line
+			fault.Number = r.number
 			return r.notes.Reject(fault, &options.Options)
 		}
 		return r.sendParsed()
@@ -48,12 +53,18 @@ func readJSON(file *source.File, options *Options, sinks []Sink) (*input.Report,
 	if err != nil {
 		return nil, input.InFile(file.Name, err)
 	}
-	notes, shop := &input.Notes{}, ""
+	notes := &input.Notes{}
+	shop := ""
 	for _, r := range readers {
 		notes.Merge(&r.notes)
 		shop = max(shop, r.shop)
 	}
-	report := &input.Report{Name: file.Name, Form: strings.TrimSpace(shop + " JSON"), HasUncheckedLines: lines == nil, Notes: notes}
+	report := &input.Report{
+		Name:              file.Name,
+		Form:              strings.TrimSpace(shop + " JSON"),
+		HasUncheckedLines: lines == nil,
+		Notes:             notes,
+	}
 	return report, notes.CheckSomethingRead(file.Name)
 }
 
@@ -99,7 +110,8 @@ func newObjectReader(options *Options, sink Sink) *objectReader {
 	}
 	// Amounts tell two states of an order apart, so JSON's are read whatever the metric.
 	withAmounts := *options
-	withAmounts.NeedsAmounts, withAmounts.NeedsCategories = true, options.NeedsCategories || options.KeepsAll
+	withAmounts.NeedsAmounts = true
+	withAmounts.NeedsCategories = options.NeedsCategories || options.KeepsAll
 	r.decoder = decoder{
 		options: &withAmounts, sink: sink, values: table.NewValues(&options.Options),
 		faultOf: func(field int, value string, problem error) *input.Error {
@@ -126,8 +138,13 @@ func (r *objectReader) sendParsed() error {
 }
 
 func (r *objectReader) parse(text string) *input.Error {
-	r.parsed, r.items, r.unreadList, r.hasUnusedName = r.parsed[:0], r.items[:0], "", false
-	r.version, r.revisions, r.discounts = 0, nil, eventDiscounts{}
+	r.parsed = r.parsed[:0]
+	r.items = r.items[:0]
+	r.unreadList = ""
+	r.hasUnusedName = false
+	r.version = 0
+	r.revisions = nil
+	r.discounts = eventDiscounts{}
 	if shop, news, err := detect.Read(text); shop != "" && len(r.mapped) == 0 {
 		if fault := r.checkNewsText(text, news); fault != nil {
 			return fault
@@ -198,11 +215,18 @@ func (r *objectReader) parseEvent(text string) *input.Error {
 
 // parseOrderRefund reads the money that an order of several items says has gone back on it so far.
 func (r *objectReader) parseOrderRefund(shared *record) *input.Error {
-	if isBlank(shared[refundedField]) || slices.ContainsFunc(r.parsed, func(row parsedRow) bool { return row.takenBack || row.refunded != 0 }) {
+	if isBlank(shared[refundedField]) ||
+		slices.ContainsFunc(r.parsed, func(row parsedRow) bool { return row.takenBack || row.refunded != 0 }) {
 		return nil
 	}
 	sale := &r.parsed[0].event
-	refund := order.Event{Type: order.Return, IsCumulative: true, OrderID: sale.OrderID, EventID: returnedEventID, Time: sale.Time}
+	refund := order.Event{
+		Type:         order.Return,
+		IsCumulative: true,
+		OrderID:      sale.OrderID,
+		EventID:      returnedEventID,
+		Time:         sale.Time,
+	}
 	if fault := r.fillRefund(shared, &refund.Item); fault != nil || refund.Amount == 0 {
 		return fault
 	}
@@ -234,7 +258,8 @@ func (r *objectReader) checkNewsText(text string, news *platform.News) *input.Er
 
 // takeNews takes an order or a refund as a shop's API has written it.
 func (r *objectReader) takeNews(shop string, news *platform.News, err error) *input.Error {
-	if r.shop = shop; err != nil {
+	r.shop = shop
+	if err != nil {
 		return input.RowError(input.Errorf("this is %s's JSON, but %v", shop, err))
 	}
 	if r.options.Shop != nil && news.Shop != "" {
@@ -250,7 +275,11 @@ func (r *objectReader) takeNews(shop string, news *platform.News, err error) *in
 		r.parsed = append(r.parsed, parsedRow{event: event})
 	}
 	for _, said := range news.Descriptions {
-		if err := r.sink.Product(&catalog.Row{ID: said.ProductID, Name: said.Name, NameRank: int64(said.Time)}); err != nil {
+		if err := r.sink.Product(&catalog.Row{
+			ID:       said.ProductID,
+			Name:     said.Name,
+			NameRank: int64(said.Time),
+		}); err != nil {
 			return input.RowError(err)
 		}
 	}
@@ -279,7 +308,8 @@ func (r *objectReader) readItems(shared *record) (fault *input.Error) {
 			return fmt.Errorf("has more than the limit of %d", order.MaxItems)
 		}
 		var item record
-		if fault = r.readObject(string(value), &item, nil); fault != nil {
+		fault = r.readObject(string(value), &item, nil)
+		if fault != nil {
 			return inItem(len(r.items), fault)
 		}
 		r.items = append(r.items, item)
@@ -319,7 +349,8 @@ func (r *objectReader) parseWhole(kind kind, shared *record) *input.Error {
 	switch event := &r.parsed[0].event; {
 	case shared[productField] != "" || kind == flagKind || kind == unflagKind:
 	case r.unreadList != "" && shared[itemsField] == "":
-		return input.CellError(r.unreadList, "", errors.New("seems to hold the event's items; call it items, or pass --map items="+r.unreadList))
+		return input.CellError(r.unreadList, "",
+			errors.New("seems to hold the event's items; call it items, or pass --map items="+r.unreadList))
 	case kind == placedKind || kind == saleKind && shared[itemsField] != "":
 		r.note(NoItems, "")
 		event.Type = order.Remark
@@ -347,7 +378,8 @@ func (r *objectReader) parseState(shared *record) *input.Error {
 		return fault
 	}
 	var err error
-	if event.Version, err = strconv.ParseInt(shared[versionField], 10, 64); err != nil {
+	event.Version, err = strconv.ParseInt(shared[versionField], 10, 64)
+	if err != nil {
 		return r.fault(shared, versionField, errors.New("must be a whole number in an order event"))
 	}
 	if r.statuses.get(shared[statusField], statusOf) == unknownStatus {
@@ -357,7 +389,8 @@ func (r *objectReader) parseState(shared *record) *input.Error {
 	if fault != nil {
 		return fault
 	}
-	event.Payment, event.Cancelled = payment, isCancelled
+	event.Payment = payment
+	event.Cancelled = isCancelled
 	if payment == order.Unpaid && !isCancelled {
 		r.note(NotPaid, "")
 	}

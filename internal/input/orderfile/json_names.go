@@ -36,7 +36,8 @@ const (
 var (
 	nameWord    = regexp.MustCompile(`^(name|nom|tit)`)
 	productWord = regexp.MustCompile(`produ|item|arti[ck]|variant`)
-	contactWord = regexp.MustCompile(`mail|phone|mobile$|^tel(efon|efono)?$|addr|adress|street|city|zip|postal|postcode|surname|lastname|firstname|birth`)
+	contactWord = regexp.MustCompile(
+		`mail|phone|mobile$|^tel(efon|efono)?$|addr|adress|street|city|zip|postal|postcode|surname|lastname|firstname|birth`)
 )
 
 // clueOf takes a field's key, and what it would match if names were not in doubt.

@@ -41,14 +41,16 @@ func (l *layout) findFirstRows() *firstRows {
 	isOfLine := func(column int) bool { return lineWord.MatchString(cell.Key(l.table.Header[column])) }
 	f := &firstRows{statuses: slices.DeleteFunc(slices.Clone(of[statusField]), isOfLine)}
 	marks := slices.DeleteFunc(slices.Concat(of[cancelledField], l.parcelColumns, l.paidColumns), isOfLine)
-	f.columns = slices.Concat(of[timeField], of[clockField], of[buyerField], of[regionField], of[currencyField], f.statuses, marks)
+	f.columns = slices.Concat(of[timeField], of[clockField], of[buyerField], of[regionField], of[currencyField],
+		f.statuses, marks)
 	f.index = sync.OnceValue(func() *firstRowIndex { return l.indexFirstRows(f) })
 	return f
 }
 
 func (l *layout) indexFirstRows(f *firstRows) *firstRowIndex {
 	index := &firstRowIndex{cells: map[string][]string{}, orderAt: map[int]string{}}
-	orderColumn, timeColumn := l.columns.First(orderField), l.columns.First(timeField)
+	orderColumn := l.columns.First(orderField)
+	timeColumn := l.columns.First(timeField)
 	// isRepeated is set for each of the columns that any order has filled on two rows.
 	isRepeated := make([]bool, len(f.columns))
 	var current string
@@ -100,7 +102,8 @@ func (x *firstRowIndex) countFilled(at int) (count int) {
 
 // findOrderAbove sets r.above where the row lacks a date or a status that its order has.
 func (r *rowReader) findOrderAbove() {
-	f, columns := r.layout.firstRows, r.layout.columns
+	f := r.layout.firstRows
+	columns := r.layout.columns
 	r.above, r.orderAbove = nil, ""
 	isEmpty := func(column int) bool { return r.rows.Cell(column) == "" }
 	isUndated := columns.First(timeField) >= 0 && r.timeCell() == ""
@@ -109,7 +112,8 @@ func (r *rowReader) findOrderAbove() {
 	}
 	// A sum has no date either.
 	_, isSum := r.rows.Label()
-	if isSum && isEmpty(columns.First(orderField)) || isEmpty(columns.First(productField)) && isEmpty(columns.First(nameField)) {
+	if isSum && isEmpty(columns.First(orderField)) ||
+		isEmpty(columns.First(productField)) && isEmpty(columns.First(nameField)) {
 		return
 	}
 
@@ -121,7 +125,8 @@ func (r *rowReader) findOrderAbove() {
 	cells := index.cells[id]
 	lacksStatus := func(column int) bool { return isEmpty(column) && cells[slices.Index(f.columns, column)] != "" }
 	if cells != nil && (isUndated || slices.ContainsFunc(index.statuses, lacksStatus)) {
-		r.above, r.orderAbove = cells, id
+		r.above = cells
+		r.orderAbove = id
 	}
 }
 

@@ -78,7 +78,8 @@ func newLayout(t *table.Table, schema *table.Schema, options *Options) (*layout,
 		return nil, err
 	}
 	if options.KeepsAll {
-		options.NeedsAmounts, options.NeedsRegions = l.columns.Has(amountField) || l.columns.Has(unitPriceField), false
+		options.NeedsAmounts = l.columns.Has(amountField) || l.columns.Has(unitPriceField)
+		options.NeedsRegions = false
 	}
 	if err := l.check(options); err != nil {
 		return nil, err
@@ -105,8 +106,10 @@ func (l *layout) planRows() {
 			l.copies = append(l.copies, struct{ field, column int }{field, of[0]})
 		}
 	}
-	l.dialect.isTable, l.dialect.hasOnePath = true, len(columns.Of[categoryField]) > 1
-	if l.dialect.needsOrders = !columns.Has(orderField); l.dialect.needsOrders {
+	l.dialect.isTable = true
+	l.dialect.hasOnePath = len(columns.Of[categoryField]) > 1
+	l.dialect.needsOrders = !columns.Has(orderField)
+	if l.dialect.needsOrders {
 		l.content = l.contentColumns()
 	} else {
 		l.needsLines = l.constants[lineField] == "" && l.table.IsEmpty(columns.First(lineField))
@@ -160,7 +163,9 @@ func (l *layout) header(pattern *regexp.Regexp) string {
 // bind finds the columns, and drops those that the ranking does not need.
 func (l *layout) bind(options *Options) (err error) {
 	if options.KeepsAll {
-		options.NeedsAmounts, options.NeedsRegions, options.NeedsCategories = true, true, true
+		options.NeedsAmounts = true
+		options.NeedsRegions = true
+		options.NeedsCategories = true
 	}
 	var unused []int
 	if !options.NeedsAmounts {
@@ -183,11 +188,13 @@ func (l *layout) bind(options *Options) (err error) {
 	if !options.NeedsBuyers && !options.KeepsAll {
 		unimportant = append(unimportant, buyerField)
 	}
-	if l.columns, err = l.table.Bind(l.schema, unimportant...); err != nil {
+	l.columns, err = l.table.Bind(l.schema, unimportant...)
+	if err != nil {
 		return err
 	}
 
-	of, first := l.columns.Of, l.columns.First
+	of := l.columns.Of
+	first := l.columns.First
 	l.numberColumns = slices.Concat(of[unitsField], of[returnedField], of[amountField], of[unitPriceField])
 	l.values = l.table.NewValues(nil, l.numberColumns)
 	l.amountColumn, l.refundedColumn = first(amountField), first(refundedField)
@@ -247,11 +254,13 @@ func (l *layout) candidates(field int) (columns []int) {
 
 // settleGuesses gives way, where a column was found by its name, to one that the user named or that says more.
 func (l *layout) settleGuesses() {
-	of, has := l.columns.Of, l.columns.Has
+	of := l.columns.Of
+	has := l.columns.Has
 	if len(of[timeField]) == 2 {
 		of[timeField], of[clockField] = of[timeField][:1], of[timeField][1:]
 	} else if !has(timeField) {
-		of[timeField], of[clockField] = of[clockField], nil
+		of[timeField] = of[clockField]
+		of[clockField] = nil
 	}
 	if l.isNamed(categoryField) && !l.isNamed(subcategoryField) {
 		of[subcategoryField] = nil
@@ -260,20 +269,24 @@ func (l *layout) settleGuesses() {
 		of[categoryField] = nil
 	}
 	if l.isReturns && has(returnedField) && !l.isNamed(unitsField) {
-		of[unitsField], of[returnedField] = of[returnedField], nil
+		of[unitsField] = of[returnedField]
+		of[returnedField] = nil
 	}
 }
 
 // check refuses a table that lacks what the ranking needs, and warns of guesses that may be wrong.
 func (l *layout) check(options *Options) error {
-	has, explain := l.columns.Has, l.columns.Explain
+	has := l.columns.Has
+	explain := l.columns.Explain
 	switch {
 	case len(l.columns.Of[timeField]) > 2:
 		return explain("ts takes one column, or two for a date and a time of day")
 	case options.NeedsAmounts && !l.isReturns && !has(amountField) && !has(unitPriceField):
-		return explain("found no column for amount, which ranking by revenue needs. Name it with %v or %v", input.NameColumn("amount"), input.NameColumn("unit_price"))
+		return explain("found no column for amount, which ranking by revenue needs. Name it with %v or %v",
+			input.NameColumn("amount"), input.NameColumn("unit_price"))
 	case options.NeedsRegions && !has(regionField):
-		return explain("found no column for region. Name it with %v, or give the file's with %v", input.NameColumn("region"), input.Set.Field("region", "VALUE"))
+		return explain("found no column for region. Name it with %v, or give the file's with %v",
+			input.NameColumn("region"), input.Set.Field("region", "VALUE"))
 	case l.isReturns:
 		if err := l.checkReturns(); err != nil {
 			return err

@@ -77,11 +77,13 @@ func (l *layout) findOtherRows() otherRows {
 	if first(orderField) < 0 {
 		return o
 	}
-	parent, productType := l.column(parentColumn), l.column(productTypeColumn)
+	parent := l.column(parentColumn)
+	productType := l.column(productTypeColumn)
 	switch {
 	case parent >= 0 && l.namesOtherRows(parent):
 		o.parent = parent
-	case productType >= 0 && first(productField) >= 0 && slices.Contains(l.evidence().values(productType), "configurable"):
+	case productType >= 0 && first(productField) >= 0 &&
+		slices.Contains(l.evidence().values(productType), "configurable"):
 		o.productType, o.configurables = productType, l.findConfigurables(productType)
 	}
 	return o
@@ -184,12 +186,14 @@ func (r *rowReader) isFreeText() bool {
 // findRecurringNames returns the hashes of the names that have been sold in several orders.
 func (l *layout) findRecurringNames() map[uint64]bool {
 	first := l.columns.First
-	firstOrders, recurring := map[uint64]uint64{}, map[uint64]bool{}
+	firstOrders := map[uint64]uint64{}
+	recurring := map[uint64]bool{}
 	l.table.Survey(func(rows *table.Rows) bool {
 		if strings.HasPrefix(rows.Cell(first(unitsField)), "-") {
 			return false
 		}
-		name, order := xxh3.HashString(rows.Cell(first(nameField))), xxh3.HashString(rows.Cell(first(orderField)))
+		name := xxh3.HashString(rows.Cell(first(nameField)))
+		order := xxh3.HashString(rows.Cell(first(orderField)))
 		if firstOrder, isSeen := firstOrders[name]; !isSeen {
 			firstOrders[name] = order
 		} else if order != firstOrder || first(orderField) < 0 {
@@ -229,7 +233,8 @@ func (m *giftCardMemo) isGiftCardOrTip(sku, name string) bool {
 
 // leavesOut reports whether a sale or an item in JSON is a gift card or a tip, and remarks on it if so.
 func (r *objectReader) leavesOut(item *record) bool {
-	id, name := item[productField], item[nameField]
+	id := item[productField]
+	name := item[nameField]
 	if !isGiftCardOrTipID(id) && (name == "" || !r.giftCards.isGiftCardOrTip(id, name)) {
 		return false
 	}

@@ -17,7 +17,8 @@ const Ignore = "ignore"
 // CheckType refuses what cannot be a value of Options.Types.
 func CheckType(name string) error {
 	if name != Ignore && kindOf(name) == unknownKind {
-		return errors.New("must be ignore, sale, return, cancel, flag, unflag, order, OrderPlaced, OrderCancelled or OrderRefunded")
+		return errors.New("must be ignore, sale, return, cancel, flag, unflag, order, OrderPlaced, " +
+			"OrderCancelled or OrderRefunded")
 	}
 	return nil
 }
@@ -33,7 +34,8 @@ func NewMessages(options Options, sink Sink) *Messages {
 // Read passes on the events of one message's objects. It returns a *input.Error for
 // the first bad object, of which it passes on nothing. Any other error is the sink's.
 func (m *Messages) Read(objects ...string) error {
-	m.reader.lines, m.reader.options.Shop = &seenLines{}, &platform.OneShop{}
+	m.reader.lines = &seenLines{}
+	m.reader.options.Shop = &platform.OneShop{}
 	for _, object := range objects {
 		if fault := m.reader.parse(object); fault != nil {
 			if errors.Is(fault, source.ErrNotUTF8) {
@@ -71,7 +73,8 @@ func (r *objectReader) readNested(text string, into *record) *input.Error {
 		value := jsonfile.Value(text)
 		for _, step := range path {
 			outer := value
-			if value = ""; outer != "" && outer.IsObject() {
+			value = ""
+			if outer != "" && outer.IsObject() {
 				_ = r.walker.Fields(string(outer), func(name string, inner jsonfile.Value) error { // the object has been read whole
 					if cell.Key(name) == step {
 						value = inner
@@ -82,7 +85,8 @@ func (r *objectReader) readNested(text string, into *record) *input.Error {
 		}
 		if value != "" {
 			var err error
-			if into[field], err = r.textOf(field, value); err != nil {
+			into[field], err = r.textOf(field, value)
+			if err != nil {
 				return input.CellError(r.mapped[fields[field].Name], value.Text(), err)
 			}
 		}

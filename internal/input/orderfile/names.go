@@ -56,7 +56,8 @@ func (l *layout) settleProduct() error {
 	}
 	if l.columns.Has(productField) {
 		l.notes.Add(NameNotUsed, 0, "")
-		l.errNoProduct = input.Errorf("%v, and %q may hold buyers' names or notes; if it holds the products' names, pass %s",
+		l.errNoProduct = input.Errorf(
+			"%v, and %q may hold buyers' names or notes; if it holds the products' names, pass %s",
 			input.ErrEmpty, l.table.Header[first], l.columns.Advise(nameField, first))
 		return nil
 	}
@@ -102,7 +103,8 @@ type nameEvidence struct {
 
 // weighNames looks at the sales that were paid for, since clerks write their remarks on credits and write-offs.
 func (l *layout) weighNames(column int) nameEvidence {
-	s, first := l.evidence(), l.columns.First
+	s := l.evidence()
+	first := l.columns.First
 	e := nameEvidence{counts: map[string]map[string]int{}}
 	hasIDs := first(productField) >= 0
 	seen := map[[3]string]bool{}
@@ -112,7 +114,9 @@ func (l *layout) weighNames(column int) nameEvidence {
 			if strings.HasPrefix(s.cell(row, first(unitsField)), "-") || isZero(s.cell(row, l.priceColumn)) {
 				continue
 			}
-			product, name, buyer := s.cell(row, first(productField)), s.cell(row, column), s.cell(row, first(buyerField))
+			product := s.cell(row, first(productField))
+			name := s.cell(row, column)
+			buyer := s.cell(row, first(buyerField))
 			if !hasIDs {
 				product = name
 			}
@@ -127,7 +131,8 @@ func (l *layout) weighNames(column int) nameEvidence {
 			default:
 				e.pro++
 			}
-			previousProduct, previousName = product, name
+			previousProduct = product
+			previousName = name
 
 			// A buyer who orders a product again shows nothing.
 			if key := [3]string{product, name, buyer}; buyer == "" || !seen[key] {

@@ -81,12 +81,15 @@ func (r *rowReader) readAndNumber(n *numbering) error {
 // carryOver holds a block's last run back, since the next block may go on with it.
 // It returns the run from earlier blocks that this one has finished, and the runs that lie wholly in this one.
 func (n *numbering) carryOver(rows []waitingRow) (finished, whole []waitingRow) {
-	first, last := len(rows), len(rows)
+	first := len(rows)
+	last := len(rows)
 	for i := range rows {
 		rows[i].startsRun = rows[i].orderHash != n.runOrder || n.runLength == order.MaxItems
 		if rows[i].startsRun {
-			n.runOrder, n.runLength = rows[i].orderHash, 0
-			first, last = min(first, i), i
+			n.runOrder = rows[i].orderHash
+			n.runLength = 0
+			first = min(first, i)
+			last = i
 		}
 		n.runLength++
 	}
@@ -103,7 +106,9 @@ func (n *numbering) carryOver(rows []waitingRow) (finished, whole []waitingRow) 
 func appendClones(kept, rows []waitingRow) []waitingRow {
 	for _, row := range rows {
 		e := &row.event
-		for _, text := range [...]*string{&e.OrderID, &e.EventID, &e.BuyerID, &e.Region, &e.ProductID, &e.LineID, &e.Currency} {
+		for _, text := range [...]*string{
+			&e.OrderID, &e.EventID, &e.BuyerID, &e.Region, &e.ProductID, &e.LineID, &e.Currency,
+		} {
 			*text = strings.Clone(*text)
 		}
 		kept = append(kept, row)
@@ -127,7 +132,8 @@ func (r *rowReader) sendNumbered(rows []waitingRow) error {
 	for i := range rows {
 		switch row := &rows[i]; {
 		case r.needsOrders && row.event.OrderID != "":
-			row.event.OrderID = hex.EncodeToString(binary.BigEndian.AppendUint64(nil, row.key)) + "-" + strconv.Itoa(row.earlier)
+			row.event.OrderID = hex.EncodeToString(binary.BigEndian.AppendUint64(nil, row.key)) + "-" +
+				strconv.Itoa(row.earlier)
 		case row.event.ProductID != "":
 			row.event.LineID = strconv.Itoa(row.earlier)
 			row.event.IsNumbered = row.event.Type == order.Sale || row.event.IsTakeBack()
@@ -150,7 +156,8 @@ func sortRuns(rows []waitingRow) {
 		if hasSiblings && i > start {
 			sortSiblings(rows[start : i+1])
 		}
-		start, hasSiblings = i+1, false
+		start = i + 1
+		hasSiblings = false
 	}
 }
 
@@ -165,7 +172,8 @@ func sortSiblings(run []waitingRow) {
 		for count < len(sorted) && sorted[count].key == sorted[0].key {
 			count++
 		}
-		siblings, lowest := sorted[:count], sorted[0].earlier
+		siblings := sorted[:count]
+		lowest := sorted[0].earlier
 		slices.SortStableFunc(siblings, func(a, b *waitingRow) int { return compareSiblings(&a.parsedRow, &b.parsedRow) })
 		for i, row := range siblings {
 			row.earlier = lowest + i
@@ -196,7 +204,8 @@ func (n *numbering) number(rows []waitingRow) {
 func (s *keySet) add(key uint64) bool {
 	if s.count >= len(s.slots)*3/4 {
 		old := s.slots
-		s.slots, s.count = make([]uint64, max(2*len(old), 16)), 0
+		s.slots = make([]uint64, max(2*len(old), 16))
+		s.count = 0
 		for _, kept := range old {
 			if kept != 0 {
 				s.add(kept)

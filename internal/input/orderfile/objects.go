@@ -29,7 +29,9 @@ type fieldMatch struct {
 
 // guessedInJSON are the fields that JSON has under all the names that a table has. A guess at a time or a name
 // only stands in for one that is missing, and to pass over the others would count sales that were undone or edited.
-var guessedInJSON = []int{timeField, nameField, updatedField, statusField, cancelledField, returnedField, cancelledUnitsField}
+var guessedInJSON = []int{
+	timeField, nameField, updatedField, statusField, cancelledField, returnedField, cancelledUnitsField,
+}
 
 func (r *objectReader) match(name string) fieldMatch {
 	for field := range fields {
@@ -88,8 +90,10 @@ func (r *objectReader) readEvent(text string, into *record) *input.Error {
 			into[field] = value
 		}
 	}
-	if into[typeField] = cmp.Or(r.ownType(into[typeField]), into[typeField], r.usualType); into[timeField] == "" {
-		into[timeField], into[clockField] = into[clockField], ""
+	into[typeField] = cmp.Or(r.ownType(into[typeField]), into[typeField], r.usualType)
+	if into[timeField] == "" {
+		into[timeField] = into[clockField]
+		into[clockField] = ""
 	}
 	for field, value := range &r.constants {
 		if value != "" {
@@ -122,7 +126,8 @@ func (r *objectReader) readObject(text string, into *record, outer *cloudEvent) 
 		}
 		// "order", "product" and "data" may well be nested objects.
 		if match.Match == noField || match.Rank > 0 && value.IsObject() {
-			if outer.take(name, value); value.IsList() && itemsName.MatchString(name) {
+			outer.take(name, value)
+			if value.IsList() && itemsName.MatchString(name) {
 				r.unreadList = name
 			}
 			return nil
@@ -134,9 +139,11 @@ func (r *objectReader) readObject(text string, into *record, outer *cloudEvent) 
 		case match.Field == statusField || match.Field == cancelledField:
 			into[match.Field] = r.graver(match.Field, before, text)
 		case before == "" || match.Rank < ranks[match.Field]:
-			into[match.Field], ranks[match.Field] = text, match.Rank
+			into[match.Field] = text
+			ranks[match.Field] = match.Rank
 		case match.Rank == ranks[match.Field] && text != before && match.Field != updatedField:
-			err = input.Errorf("disagrees with another field that also means %s; keep one, or choose with %v", fields[match.Field].Name, input.Map)
+			err = input.Errorf("disagrees with another field that also means %s; keep one, or choose with %v",
+				fields[match.Field].Name, input.Map)
 		}
 		if err != nil {
 			fault = input.CellError(name, strings.ToValidUTF8(value.Text(), "?"), err)

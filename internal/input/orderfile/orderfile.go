@@ -39,24 +39,51 @@ type Options struct {
 
 // Remarks on order files.
 var (
-	Cancelled      = &input.Remark{Text: "row with a cancelled, refunded, returned or voided status, taken back"}
-	NotPaid        = &input.Remark{Text: "row of an order that is not paid, which counts once it is"}
-	PartlyRefund   = &input.Remark{Text: "partly refunded row, counted whole because it does not say how much", Warning: true}
-	UnknownStatus  = &input.Remark{Text: "row with an unknown status, counted as sold", Warning: true}
-	NameAsID       = &input.Remark{Text: "row without a product id, ranked under the product's name", Warning: true}
-	DecimalID      = &input.Remark{Text: "product id that ends in .0; ids are compared as they are written, so 12.0 is not 12", Warning: true}
-	NoAmount       = &input.Remark{Text: "sale without an amount, which adds no revenue", Warning: true}
-	AmountRefund   = &input.Remark{Text: "refund of an amount without items, which lowers revenue and leaves units"}
-	NoItems        = &input.Remark{Text: "order without items, which counts nothing", Warning: true}
-	NotReturned    = &input.Remark{Text: "return or refund that is marked as not made, passed over"}
-	WholeOrder     = &input.Remark{Text: "row that takes back a whole order"}
-	LineCancel     = &input.Remark{Text: "cancel with a line id but no product, which cancels the whole order", Warning: true}
-	PositiveCredit = &input.Remark{Text: "line with negative units and a positive amount, which adds to revenue; give the amount a minus", Warning: true}
+	Cancelled    = &input.Remark{Text: "row with a cancelled, refunded, returned or voided status, taken back"}
+	NotPaid      = &input.Remark{Text: "row of an order that is not paid, which counts once it is"}
+	PartlyRefund = &input.Remark{
+		Text:    "partly refunded row, counted whole because it does not say how much",
+		Warning: true,
+	}
+	UnknownStatus = &input.Remark{Text: "row with an unknown status, counted as sold", Warning: true}
+	NameAsID      = &input.Remark{Text: "row without a product id, ranked under the product's name", Warning: true}
+	DecimalID     = &input.Remark{
+		Text:    "product id that ends in .0; ids are compared as they are written, so 12.0 is not 12",
+		Warning: true,
+	}
+	NoAmount     = &input.Remark{Text: "sale without an amount, which adds no revenue", Warning: true}
+	AmountRefund = &input.Remark{Text: "refund of an amount without items, which lowers revenue and leaves units"}
+	NoItems      = &input.Remark{Text: "order without items, which counts nothing", Warning: true}
+	NotReturned  = &input.Remark{Text: "return or refund that is marked as not made, passed over"}
+	WholeOrder   = &input.Remark{Text: "row that takes back a whole order"}
+	LineCancel   = &input.Remark{
+		Text:    "cancel with a line id but no product, which cancels the whole order",
+		Warning: true,
+	}
+	PositiveCredit = &input.Remark{
+		Text:    "line with negative units and a positive amount, which adds to revenue; give the amount a minus",
+		Warning: true,
+	}
 	DoubtfulTotals = &input.Remark{Text: "row that seems to be a sum of others, passed over", Warning: true}
 
-	NoBuyers       = &input.Remark{Text: "there is no buyer column, so each order is its own buyer; name one with %v", Args: []any{input.NameColumn("buyer_id")}, Warning: true, OnFile: true}
-	DoubtfulAmount = &input.Remark{Text: "the amount's column is taken for each line's total, not the order's; name the right one with %v", Args: []any{input.NameColumn("amount")}, Warning: true, OnFile: true}
-	DoubtfulName   = &input.Remark{Text: "products are told apart by the column called Name or Title; name the right one with %v or %v", Args: []any{input.NameColumn("name"), input.NameColumn("product_id")}, Warning: true, OnFile: true}
+	NoBuyers = &input.Remark{
+		Text:    "there is no buyer column, so each order is its own buyer; name one with %v",
+		Args:    []any{input.NameColumn("buyer_id")},
+		Warning: true,
+		OnFile:  true,
+	}
+	DoubtfulAmount = &input.Remark{
+		Text:    "the amount's column is taken for each line's total, not the order's; name the right one with %v",
+		Args:    []any{input.NameColumn("amount")},
+		Warning: true,
+		OnFile:  true,
+	}
+	DoubtfulName = &input.Remark{
+		Text:    "products are told apart by the column called Name or Title; name the right one with %v or %v",
+		Args:    []any{input.NameColumn("name"), input.NameColumn("product_id")},
+		Warning: true,
+		OnFile:  true,
+	}
 )
 
 // Read passes a file's events to the sinks, from a goroutine for each.

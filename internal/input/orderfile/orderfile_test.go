@@ -91,7 +91,8 @@ func expect(t *testing.T, content string, options Options, isReturns bool, want 
 var everything = Options{NeedsAmounts: true, NeedsRegions: true}
 
 func TestTables(t *testing.T) {
-	expect(t, "Order No.,SKU,Qty,Date,Time,Unit Price,Total,Customer ID,Country\n1,007,\"1,200\",13/10/2026,2:05 PM,$0.333,999,guest,DE\n", everything, false,
+	expect(t, "Order No.,SKU,Qty,Date,Time,Unit Price,Total,Customer ID,Country\n1,007,\"1,200\",13/10/2026,2:05 PM,$0.333,999,guest,DE\n",
+		everything, false,
 		"sale 1 007#0 ×1200 399.6$ DE 10-13T14:05")
 	expect(t, "Bestellnummer;Artikel;Menge;Datum;Umsatz;Land\n1;Tasse;1.200;13.10.2026;3,50 €;DE\nSumme;;1.200;;3,50 €;\n", everything, false,
 		"sale 1 Tasse#0 ×1200 3.5EUR DE 10-13T00:00", "1 × totals row")
@@ -101,7 +102,9 @@ func TestTables(t *testing.T) {
 		"return 1 A#0 ×-1", "cancel 1 10", "cancel 1 A#0 10", "flag b", "cancel 1 10")
 	// A fault in a column that the ranking does not need stops nothing.
 	expect(t, "order_id,product_id,units,ts,amount\n1,A,1,@,n/a\n", Options{}, false, "sale 1 A#0 ×1")
-	expect(t, "product,when\nMug,x\nTotal,\n", Options{Options: input.Options{Set: map[string]string{"units": "1", "ts": "2026-10-13"}}}, false, "sale ", "1 × totals row")
+	expect(t, "product,when\nMug,x\nTotal,\n", Options{
+		Options: input.Options{Set: map[string]string{"units": "1", "ts": "2026-10-13"}},
+	}, false, "sale ", "1 × totals row")
 }
 
 func TestStatuses(t *testing.T) {
@@ -133,7 +136,8 @@ func TestBadRowsNameTheLineColumnAndCause(t *testing.T) {
 	expect(t, "order_id,sku,units,ts\n1,A,x,@\n", skipping, false, "f: every row is bad")
 	// Skipping would quietly drop a third of the year.
 	expect(t, header+"2,A,1,01/02/2026,1,DE\n", skipping, false, `f: line 3: "Date": "01/02/2026" could have the day or the month first`)
-	expect(t, header+"2,A,1,13/02/2026,1,DE\n3,A,1,02/13/2026,1,DE\n", skipping, false, `f: line 4: "Date": "02/13/2026" has its day and month the other way round from "13/02/2026" on line 3`)
+	expect(t, header+"2,A,1,13/02/2026,1,DE\n3,A,1,02/13/2026,1,DE\n", skipping, false,
+		`f: line 4: "Date": "02/13/2026" has its day and month the other way round from "13/02/2026" on line 3`)
 }
 
 func TestRowsAreNumberedInFileOrderAcrossWorkers(t *testing.T) {
@@ -144,7 +148,8 @@ func TestRowsAreNumberedInFileOrderAcrossWorkers(t *testing.T) {
 		want = append(want, fmt.Sprintf("sale %d A#%d ×%d 10-13T10:00", i%7000, i/7000, i))
 	}
 	got := read("order_id,product_id,units,ts\n"+rows.String(), Options{}, 4, false)
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		t.Errorf("the %d rows are not numbered by the like rows before them", len(got))
 	}
 }
@@ -163,7 +168,8 @@ func TestRowsWithoutAnOrderAreKnownByTheirContent(t *testing.T) {
 	if len(slices.Compact(slices.Sorted(slices.Values(first)))) != 3 || !slices.Equal(later, first[:1]) {
 		t.Errorf("the first export gives %q, and the later one %q", first, later)
 	}
-	if got := read("type,item,qty,date\nreturn,Mug,2,2026-10-13\n", Options{}, 1, false); !strings.HasPrefix(got[0], "sale ") || !strings.Contains(got[0], "×-2") {
+	if got := read("type,item,qty,date\nreturn,Mug,2,2026-10-13\n", Options{}, 1, false); !strings.HasPrefix(got[0], "sale ") ||
+		!strings.Contains(got[0], "×-2") {
 		t.Errorf("a return without an order gives %q, not a credit line", got)
 	}
 }
@@ -173,7 +179,8 @@ func TestReturnsTables(t *testing.T) {
 	expect(t, "Returned,Order ID\nNo,2\nYes,1\n", Options{}, true, "remark 2", "cancel 1 01-01", notMade, whole)
 	expect(t, "order_id,status\n1,cancelled\n", Options{}, true, "cancel 1", whole)
 	expect(t, "order_id,return status\n1,cancelled\n", Options{}, true, "remark 1", notMade)
-	expect(t, "order_id,sku,qty,return date,status\n1,A,2,@,refunded\n2,A,1,@,rejected\n", Options{}, true, "return 1 A#0 ×2 10-13", "remark 2", notMade)
+	expect(t, "order_id,sku,qty,return date,status\n1,A,2,@,refunded\n2,A,1,@,rejected\n", Options{}, true, "return 1 A#0 ×2 10-13",
+		"remark 2", notMade)
 	expect(t, "order_id,Returned SKU,Quantity Ordered,Qty Refunded\n1,A,5,2\n", Options{}, true, "return 1 A#0 ×2")
 	expect(t, "order_id,sku\n1,A\n", Options{}, true, "cancel 1 A#0 01-01")
 	// Taking back more than the row means would be a silent misread.
@@ -188,8 +195,10 @@ func TestReturnsTables(t *testing.T) {
 func TestRowsThatInviteAMisreading(t *testing.T) {
 	const header = "order_id,sku,qty,date"
 	revenue := Options{NeedsAmounts: true}
-	expect(t, header+",type,status\n1,A,2,@,Refund,declined\n", Options{}, false, "remark 1", "1 × return or refund that is marked as not made")
-	expect(t, header+",type,amount\n1,,,@,OrderRefunded,2\n1,,,@,refund,2\n", Options{}, false, "remark 1", "remark 1", "2 × refund of an amount")
+	expect(t, header+",type,status\n1,A,2,@,Refund,declined\n", Options{}, false, "remark 1",
+		"1 × return or refund that is marked as not made")
+	expect(t, header+",type,amount\n1,,,@,OrderRefunded,2\n1,,,@,refund,2\n", Options{}, false, "remark 1", "remark 1",
+		"2 × refund of an amount")
 	expect(t, header+",type,line_id\n1,,,@,cancel,2\n", Options{}, false, "cancel 1", "1 × cancel with a line id but no product")
 	expect(t, header+",type\n1,#REF!,,@,cancel\n", Options{}, false, `f: line 2: "sku": "#REF!" stands for no value`)
 	expect(t, header+",type,version\n1,A,5,@,order,1\n", Options{}, false, `f: line 2: "type": "order" with a version`)
@@ -197,7 +206,8 @@ func TestRowsThatInviteAMisreading(t *testing.T) {
 	expect(t, header+",amount\n1,A,-1,@,10\n", revenue, false, "sale 1 A#0 ×-1 10", "1 × line with negative units and a positive amount")
 	expect(t, header+",Total\n1,A,1,@,100\n", revenue, false, "sale 1 A#0 ×1 100", "1 × the amount's column is taken for each line's total")
 	expect(t, header+",amount,currency\n1,A,1,@,5 €,USD\n", revenue, false, `f: line 2: "amount": "5 €" is not in the row's currency, USD`)
-	expect(t, header+",Returned\n1,A,5,@,0\n2,A,5,@,1\n3,A,5,@,2026-10-14\n", Options{}, false, "sale 1", "sale 2", "cancel 2", "sale 3", "cancel 3", "2 × row with a cancelled")
+	expect(t, header+",Returned\n1,A,5,@,0\n2,A,5,@,1\n3,A,5,@,2026-10-14\n", Options{}, false, "sale 1", "sale 2", "cancel 2", "sale 3",
+		"cancel 3", "2 × row with a cancelled")
 	expect(t, header+",Refunded\n1,A,5,@,0.00\n2,A,5,@,2\n", Options{}, false, `f: line 3: "Refunded": "2" is neither yes, no nor a date`)
 	expect(t, header+",Refunded Quantity\n1,A,5,@,2\n2,A,5,@,0\n", Options{}, false, "sale 1 A#0 ×5", "return 1 A#0 ×2 returned", "sale 2")
 	expect(t, header+",line_id\n1,A,1,@,NULL\n1,A,1,@,NULL\n", Options{}, false, "sale 1 A#0", "sale 1 A#1")
@@ -276,16 +286,32 @@ func TestJSONEvents(t *testing.T) {
 		`{"type":"OrderRefunded","order_id":"o","ts":"@","refund_amount":5}`:                                                                            {"return o 5", "1 × refund of an amount"},
 		`{"type":"order","order_id":"o","ts":"@","version":1,"items":[{"product_id":"a","units":1,"amount":2,"status":"cancelled"}]}`:                   {"order o v1 cancelled=false [a#0 ×0]", "1 × row with a cancelled"},
 
-		`{"type":"OrderRefunded","order_id":1,"ts":"@","refund_line_items":[{}]}`:                                {`f: line 1: "refund_line_items" seems to hold the event's items`},
-		`{"type":"OrderCancelled","order_id":1,"ts":"@","items":[{"variant":"a"}]}`:                              {`f: line 1: "product_id" is empty (in item 1)`},
-		`{"order_id":1.5,"product_id":"a","units":1,"ts":"@"}`:                                                   {`f: line 1: "order_id": "1.5" is not an id`},
-		`{"order_id":1,"product_id":"a","units":1,"quantity":2,"ts":"@"}`:                                        {`f: line 1: "quantity": "2" disagrees`},
-		`{"order_id":1,"product_id":"a","units":true,"ts":"@"}`:                                                  {`f: line 1: "units": "true" must be a string or a number`},
-		`{"type":"sael","order_id":1,"ts":"@"}`:                                                                  {`f: line 1: "type": "sael" is not a type of event`},
-		`{"type":"cancel","order_id":1,"units":1,"ts":"@"}`:                                                      {`f: line 1: "product_id" is empty, but the cancel has units`},
-		`{"type":"order","order_id":1,"ts":"@","items":[]}`:                                                      {`f: line 1: "version" must be a whole number`},
-		`{"type":"OrderPlaced","order_id":1,"ts":"@","items":[{"product_id":"a","units":1},{}]}`:                 {`f: line 1: "product_id" is empty (in item 2)`},
-		`{"type":"OrderPlaced","order_id":1,"ts":"@","items":[` + strings.Repeat(`{},`, order.MaxItems) + `{}]}`: {`f: line 1: "items" has more than the limit of 10000`},
+		`{"type":"OrderRefunded","order_id":1,"ts":"@","refund_line_items":[{}]}`: {
+			`f: line 1: "refund_line_items" seems to hold the event's items`,
+		},
+		`{"type":"OrderCancelled","order_id":1,"ts":"@","items":[{"variant":"a"}]}`: {
+			`f: line 1: "product_id" is empty (in item 1)`,
+		},
+		`{"order_id":1.5,"product_id":"a","units":1,"ts":"@"}`:            {`f: line 1: "order_id": "1.5" is not an id`},
+		`{"order_id":1,"product_id":"a","units":1,"quantity":2,"ts":"@"}`: {`f: line 1: "quantity": "2" disagrees`},
+		`{"order_id":1,"product_id":"a","units":true,"ts":"@"}`: {
+			`f: line 1: "units": "true" must be a string or a number`,
+		},
+		`{"type":"sael","order_id":1,"ts":"@"}`: {
+			`f: line 1: "type": "sael" is not a type of event`,
+		},
+		`{"type":"cancel","order_id":1,"units":1,"ts":"@"}`: {
+			`f: line 1: "product_id" is empty, but the cancel has units`,
+		},
+		`{"type":"order","order_id":1,"ts":"@","items":[]}`: {
+			`f: line 1: "version" must be a whole number`,
+		},
+		`{"type":"OrderPlaced","order_id":1,"ts":"@","items":[{"product_id":"a","units":1},{}]}`: {
+			`f: line 1: "product_id" is empty (in item 2)`,
+		},
+		`{"type":"OrderPlaced","order_id":1,"ts":"@","items":[` + strings.Repeat(`{},`, order.MaxItems) + `{}]}`: {
+			`f: line 1: "items" has more than the limit of 10000`,
+		},
 	} {
 		expect(t, text, everything, false, want...)
 	}
@@ -295,8 +321,10 @@ func TestJSONLayouts(t *testing.T) {
 	const first, second = `{"order_id":1,"product_id":"a","units":1,"ts":"@"}`, `{"order_id":2,"product_id":"a","units":1,"ts":"@"}`
 	indented := strings.NewReplacer("{", "{\n  ", ",", ",\n  ", "}", "\n}").Replace
 	for _, text := range []string{
-		first + "\n" + second, "\ufeff\r\n" + first + "\r\n\r\n" + second + "\r\n", first + "\r" + second, "[" + first + "," + second + "]", "[" + first + "]\n[" + second + "]",
-		indented("[" + first + "," + second + "]"), indented(first + second), `{"events": [` + first + ",\n" + second + `], "next": {"page": [2]}}`,
+		first + "\n" + second, "\ufeff\r\n" + first + "\r\n\r\n" + second + "\r\n", first + "\r" + second, "[" + first + "," + second + "]",
+		"[" + first + "]\n[" + second + "]",
+		indented("[" + first + "," + second + "]"), indented(first + second),
+		`{"events": [` + first + ",\n" + second + `], "next": {"page": [2]}}`,
 		`{"count": 2, "orders": [` + first + `]}` + "\n" + `{"links": [], "orders": [` + second + `]}`,
 	} {
 		expect(t, text, Options{}, false, "sale 1", "sale 2")
@@ -321,7 +349,8 @@ func TestUsualRowsEqualOthers(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	pick := func(values ...string) string { return values[max(random.IntN(3*len(values))-2*len(values), 0)] }
 	id := func() string {
-		return pick("12345678", "7", "A", "", "NULL", "guest", "'007", "'A7", "12.0", "x+15", "=1", "#DIV/0!", "-", `\N`, "'7", "nan", "<NA>", "a-long-id", strings.Repeat("1", 257))
+		return pick("12345678", "7", "A", "", "NULL", "guest", "'007", "'A7", "12.0", "x+15", "=1", "#DIV/0!", "-", `\N`, "'7", "nan", "<NA>",
+			"a-long-id", strings.Repeat("1", 257))
 	}
 	rows := "type,order_id,line_id,product_id,buyer_id,region,units,ts\nsale,1,1,1,1,DE,1,2026-10-13\n"
 	for range 5000 {
@@ -332,7 +361,8 @@ func TestUsualRowsEqualOthers(t *testing.T) {
 	}
 	options := Options{NeedsRegions: true, SkipsLineCheck: true, Options: input.Options{SkipBadRows: true}}
 	// A space beside a separator sends a row the long way.
-	if got, want := read(rows, options, 1, false), read(strings.ReplaceAll(rows, ",", " ,"), options, 1, false); !slices.Equal(got, want) || len(got) < 1000 {
+	if got, want := read(rows, options, 1, false), read(strings.ReplaceAll(rows, ",", " ,"), options, 1, false); !slices.Equal(got, want) ||
+		len(got) < 1000 {
 		t.Errorf("the short way gives %d lines and the long way %d, or they differ", len(got), len(want))
 	}
 }
@@ -341,7 +371,8 @@ func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
 		"order_id,sku,qty,date,time,price,country,status\n1,A,\"1,200\",13/10/26,2:05 PM,$5,DE,refunded\nTotal,,3,,,,,\n",
 		"type;item;qty;date;total;land;category\nreturn;Mug;1,5;46308;(3);DE;A > B\n",
-		"Name,Id,Created at,Lineitem quantity,Lineitem name,Lineitem price,Subtotal,Discount Amount\n#1,7,2026-10-13,2,Mug,5,9,1\n,,,1,Tip,1,,\n",
+		"Name,Id,Created at,Lineitem quantity,Lineitem name,Lineitem price,Subtotal,Discount " +
+			"Amount\n#1,7,2026-10-13,2,Mug,5,9,1\n,,,1,Tip,1,,\n",
 		"Date,Time Zone,Item,Qty,Net Sales,Transaction ID,Event Type\n2026-10-13,London,Tea,1.0,$2.00,T,Refund\n",
 		"amazon-order-id\tpurchase-date\tproduct-name\tquantity\titem-price\n1\t2026-10-13\t\"a\t1\t2\n2\t2026-10-13\tb\"\t1\t2\n",
 		`{"type":"order","order_id":1,"ts":1791885600,"version":1,"items":[{"sku":"a","qty":1,"category":["x"]}]}`,
@@ -362,7 +393,8 @@ func FuzzRead(f *testing.F) {
 			}
 			return nil
 		}}}
-		if options.Zone = time.UTC; isReturns {
+		options.Zone = time.UTC
+		if isReturns {
 			_, err = ReadReturns(file, options, sinks)
 		} else {
 			_, err = Read(file, options, sinks)
@@ -376,7 +408,8 @@ func FuzzRead(f *testing.F) {
 func BenchmarkRows(b *testing.B) {
 	var rows strings.Builder
 	for i := range 100_000 {
-		fmt.Fprintf(&rows, "sale,%d,1,P%07d,U%d,1,%s\n", 10_000_000+i, i, 1_000_000+i, time.Unix(1791885600+int64(i/100), 0).UTC().Format(time.RFC3339))
+		fmt.Fprintf(&rows, "sale,%d,1,P%07d,U%d,1,%s\n", 10_000_000+i, i, 1_000_000+i,
+			time.Unix(1791885600+int64(i/100), 0).UTC().Format(time.RFC3339))
 	}
 	sinks := []Sink{{Event: func(*order.Event) error { return nil }}}
 	// A decimal in the units is enough to send a row the long way.

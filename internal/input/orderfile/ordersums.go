@@ -22,7 +22,8 @@ type orderMoney struct {
 	credits, charges []string
 }
 
-const sharedRefunds = "this export does not say which lines a partial refund was for, so it lowers the revenue of them all"
+const sharedRefunds = "this export does not say which lines a partial refund was for, " +
+	"so it lowers the revenue of them all"
 
 // orderSums is what an order's rows say together.
 type orderSums struct {
@@ -76,7 +77,8 @@ func (s *orderSums) takeOrder(r *rowReader, m *orderMoney) {
 	if err != nil {
 		return
 	}
-	s.goods, s.hasGoods = size(total), true
+	s.goods = size(total)
+	s.hasGoods = true
 	for _, key := range m.credits {
 		s.goods += r.moneyUnder(key)
 	}

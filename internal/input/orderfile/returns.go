@@ -18,7 +18,9 @@ var (
 
 // checkReturns asks where a table of returns may mean less than its known columns would take back.
 func (l *layout) checkReturns() error {
-	of, has, explain := l.columns.Of, l.columns.Has, l.columns.Explain
+	of := l.columns.Of
+	has := l.columns.Has
+	explain := l.columns.Explain
 	if has(productField) || has(nameField) {
 		if units := l.header(unitsColumn); units != "" && !has(unitsField) && !l.isNamed(unitsField) {
 			return explain("%q may be the units that came back. Say so with %v, "+
@@ -28,12 +30,14 @@ func (l *layout) checkReturns() error {
 	}
 
 	of[lineField] = nil
-	part, amount := l.header(partOfOrderColumn), l.column(amountWord)
+	part := l.header(partOfOrderColumn)
+	amount := l.column(amountWord)
 	switch {
 	case l.isNamed(productField):
 	case part != "":
 		return explain("%q suggests that parts of orders came back, but there is no column for product_id. "+
-			"Name it with %v, or take whole orders back with %v", part, input.NameColumn("product_id"), input.LeaveOut("product_id"))
+			"Name it with %v, or take whole orders back with %v", part, input.NameColumn("product_id"),
+			input.LeaveOut("product_id"))
 	case l.refundedColumn >= 0:
 		return nil // Each row gives money back on its order.
 	case amount >= 0:
@@ -41,15 +45,19 @@ func (l *layout) checkReturns() error {
 			"to take whole orders back, pass %v",
 			l.table.Header[amount], l.columns.Advise(refundedField, amount), input.LeaveOut("product_id"))
 	}
-	of[unitsField], of[refundedField], l.refundedColumn = nil, nil, -1
+	of[unitsField] = nil
+	of[refundedField] = nil
+	l.refundedColumn = -1
 	return nil
 }
 
 // parseReturn reads a row of a table of returns: some units, a whole product, or a whole order.
 func (r *rowReader) parseReturn(row *parsedRow) *input.Error {
-	record, kind := &r.record, cancelKind
+	record := &r.record
+	kind := cancelKind
 	r.markRefund()
-	// Without a column of units, a plain Amount may be the price of what came back, so only a Refund Amount is money alone.
+	// Without a column of units, a plain Amount may be the price of what came back, so only a Refund Amount is money
+	// alone.
 	mayBeMoneyAlone := r.layout.columns.Has(unitsField) || r.layout.refundedColumn >= 0 && !r.layout.isNamed(unitsField)
 	if record[unitsField] != "" || mayBeMoneyAlone && record.hasMoney() {
 		kind = returnKind

@@ -34,7 +34,8 @@ type revision struct {
 // hasRevisions reports whether the table shows how new its orders are.
 func (l *layout) hasRevisions() bool {
 	updated := l.columns.First(updatedField)
-	return !l.isReturns && !l.dialect.needsOrders && (l.export != nil || !l.table.IsEmpty(updated) || l.constants[updatedField] != "")
+	return !l.isReturns && !l.dialect.needsOrders && (l.export != nil || !l.table.IsEmpty(updated) ||
+		l.constants[updatedField] != "")
 }
 
 func isStateRow(event *order.Event) bool { return event.Type == order.Sale && event.Units >= 0 }
@@ -77,7 +78,8 @@ func (l *layout) surveyRevisions(options *Options) {
 			each.version += each.progress
 		}
 	}
-	l.dialect.revisions, l.dialect.hasDigests = revisions, l.export != nil
+	l.dialect.revisions = revisions
+	l.dialect.hasDigests = l.export != nil
 }
 
 // reviseOrder makes the parsed items the rows of their order's state, if the object says when it was updated.
@@ -91,13 +93,15 @@ func (r *objectReader) reviseOrder(shared *record) {
 	r.revisions = map[string]*revision{sale.OrderID: {version: r.version}}
 }
 
-// pastTime reads a time, and returns 0 and false for anything else. A time still to come would outrank every later export.
+// pastTime reads a time, and returns 0 and false for anything else.
+// A time still to come would outrank every later export.
 func (d *decoder) pastTime(text string) (ms int64, isTime bool) {
 	if cell.IsNull(text) {
 		return 0, false
 	}
 	ms, err := d.values.Time(text, "")
-	if err != nil || ms < 0 || order.Time(ms) > order.MaxTime || d.options.Latest > 0 && order.Time(ms) > d.options.Latest {
+	if err != nil || ms < 0 || order.Time(ms) > order.MaxTime ||
+		d.options.Latest > 0 && order.Time(ms) > d.options.Latest {
 		return 0, false
 	}
 	return ms, true

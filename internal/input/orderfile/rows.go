@@ -26,7 +26,8 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 		return nil, err
 	}
 
-	numbering, lines := &numbering{}, &seenLines{}
+	numbering := &numbering{}
+	lines := &seenLines{}
 	isNumbered := l.dialect.needsOrders || l.needsLines
 	readers := make([]*rowReader, len(sinks))
 	notes, err := t.Scan(len(sinks), func(worker int, rows *table.Rows) error {
@@ -48,7 +49,13 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 		return nil, err
 	}
 	notes.Merge(&l.notes)
-	return &input.Report{Name: t.Name, Form: t.Form, Columns: l.columns.String(), Notes: notes, HasUncheckedLines: options.SkipsLineCheck && !isNumbered}, nil
+	return &input.Report{
+		Name:              t.Name,
+		Form:              t.Form,
+		Columns:           l.columns.String(),
+		Notes:             notes,
+		HasUncheckedLines: options.SkipsLineCheck && !isNumbered,
+	}, nil
 }
 
 // rowReader turns one goroutine's rows into events.
@@ -161,19 +168,23 @@ func (r *rowReader) parse(row *parsedRow) (leftOut *input.Remark, fault *input.E
 	if r.layout.isReturns {
 		return nil, r.parseReturn(row)
 	}
-	if leftOut = r.whyLeftOut(); leftOut != nil {
+	leftOut = r.whyLeftOut()
+	if leftOut != nil {
 		return leftOut, nil
 	}
 	if e == nil {
 		return nil, r.parseOrder(row)
 	}
-	if leftOut, fault = e.prepare(r); leftOut != nil || fault != nil {
+	leftOut, fault = e.prepare(r)
+	if leftOut != nil || fault != nil {
 		return leftOut, fault
 	}
-	if fault = r.parseOrder(row); fault != nil || e.finish == nil || row.event.Type != order.Sale {
+	fault = r.parseOrder(row)
+	if fault != nil || e.finish == nil || row.event.Type != order.Sale {
 		return nil, fault
 	}
-	if fault = e.finish(r, &row.event); fault != nil {
+	fault = e.finish(r, &row.event)
+	if fault != nil {
 		return nil, fault
 	}
 	return nil, r.validate(&r.record, &row.event)
@@ -235,7 +246,9 @@ func (r *rowReader) parseOrder(row *parsedRow) *input.Error {
 		return fault
 	}
 	if kind == stateKind && r.layout.hasVersions {
-		return r.fault(record, typeField, input.Fatal(input.Errorf("with a version is an order's whole state, which a table cannot hold; write such events as JSON")))
+		return r.fault(record, typeField,
+			input.Fatal(input.Errorf(
+				"with a version is an order's whole state, which a table cannot hold; write such events as JSON")))
 	}
 	if kind != saleKind {
 		r.markRefund()

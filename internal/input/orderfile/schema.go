@@ -50,18 +50,26 @@ const weakRank = 2
 const anyonesNameRank = 3
 
 // moneyFields are read only where amounts are needed.
-var moneyFields = []int{amountField, unitPriceField, discountField, discountPercentField, orderDiscountField, refundedField, currencyField}
+var moneyFields = []int{
+	amountField, unitPriceField, discountField, discountPercentField, orderDiscountField, refundedField, currencyField,
+}
 
 // guesses returns headers that are all at weakRank or below, for a field that JSON has only through --map.
 func guesses(headers ...string) []string { return append(make([]string, weakRank), headers...) }
 
 var fields = []table.Field{
-	{Name: "type", Headers: []string{"type", "eventtype transactiontype", "transaktionstyp typedetransaction tipodetransaccion tipodetransacao"}},
+	{
+		Name: "type",
+		Headers: []string{
+			"type", "eventtype transactiontype", "transaktionstyp typedetransaction tipodetransaccion tipodetransacao",
+		},
+	},
 	{Name: "order_id", Headers: []string{
 		"orderid",
 		`ordernumber orderno ordernr ordernum orderref orderreference order amazonorderid bestellnummer bestellnr
 		auftragsnummer numerodecommande commande pedido`,
-		"invoiceno invoice invoiceid invoicenumber rechnungsnummer basketid cartid receiptid receiptno receiptnumber receipt",
+		"invoiceno invoice invoiceid invoicenumber rechnungsnummer basketid cartid receiptid receiptno " +
+			"receiptnumber receipt",
 		"transactionid transactionno transactionnumber transaction",
 		`salesordernumber ordername numerodeorden numerodepedido numerodelpedido nodepedido ndepedido numerodopedido
 		nodopedido ndopedido nodecommande ndecommande numerocommande referencedecommande referencecommande
@@ -81,19 +89,24 @@ var fields = []table.Field{
 		`sellersku skucode productvariantsku productreference produktnummer referenceproduit referenceduproduit codeproduit
 		codearticle ugs codigodeproducto codigodelproducto codigoproducto codigodoproduto codigoproduto skudovendedor`,
 	}},
-	{Name: "line_id", Headers: []string{"lineid lineitemid", "orderlineid orderitemid", "linenumber lineno orderlinenumber"}},
+	{
+		Name:    "line_id",
+		Headers: []string{"lineid lineitemid", "orderlineid orderitemid", "linenumber lineno orderlinenumber"},
+	},
 	{Name: "event_id", Headers: []string{"eventid", "returnid refundid"}},
-	{Name: "units", Resembles: regexp.MustCompile(`qty|quant|cantidad|menge|units|unidades|pieces|items|sold`), Headers: []string{
-		"units quantity",
-		`qty quantityordered qtyordered orderquantity orderqty orderedquantity quantitysold qtysold unitssold itemssold
+	{Name: "units",
+		Resembles: regexp.MustCompile(`qty|quant|cantidad|menge|units|unidades|pieces|items|sold`),
+		Headers: []string{
+			"units quantity",
+			`qty quantityordered qtyordered orderquantity orderqty orderedquantity quantitysold qtysold unitssold itemssold
 		quantitypurchased itemquantity productquantity lineitemquantity menge anzahl stuckzahl quantite qte cantidad
 		quantita aantal quantidade`,
-		"netquantity count pieces",
-		`netitemssold netunits netunitssold unitsordered salesquantity soldquantity itemqty productqty bestellmenge
+			"netquantity count pieces",
+			`netitemssold netunits netunitssold unitsordered salesquantity soldquantity itemqty productqty bestellmenge
 		verkauftemenge quantitevendue quantitecommandee quantiteduproduit cantidaddelproducto cantidadvendida
 		quantidadedoproduto quantidadevendida quantidadecomprada`,
-		"stuck unites unidades cant qtd qtde",
-	}},
+			"stuck unites unidades cant qtd qtde",
+		}},
 	{Name: "returned_units", Headers: []string{
 		"returnedunits",
 		`unitsreturned quantityreturned returnedquantity returnquantity qtyreturned returnedqty returnqty quantityrefunded
@@ -104,7 +117,8 @@ var fields = []table.Field{
 	}},
 	{Name: "cancelled_units", Headers: []string{
 		"cancelledunits canceledunits",
-		"qtycanceled qtycancelled quantitycanceled quantitycancelled canceledqty cancelledqty canceledquantity cancelledquantity",
+		"qtycanceled qtycancelled quantitycanceled quantitycancelled canceledqty cancelledqty canceledquantity " +
+			"cancelledquantity",
 		`cancelqty cancelquantity unitscancelled unitscanceled voidqty voidquantity voidedqty voidedquantity qtyvoided
 		quantityvoided stornomenge storniertemenge quantiteannulee cantidadcancelada cantidadanulada quantidadecancelada`,
 	}},
@@ -165,7 +179,8 @@ var fields = []table.Field{
 		precounitario precodoproduto valorunitario preco`,
 	}},
 	{Name: "discount", Headers: guesses(
-		"discountamount discountvalue linediscount itemdiscount lineitemdiscount discounts rabattbetrag montantremise valordodesconto",
+		"discountamount discountvalue linediscount itemdiscount lineitemdiscount discounts rabattbetrag montantremise "+
+			"valordodesconto",
 		"discount totaldiscount rabatt remise descuento desconto sconto korting",
 	)},
 	{Name: "discount_percent", Headers: guesses("discountpercent discountpercentage discountpct discountrate")},
@@ -173,12 +188,17 @@ var fields = []table.Field{
 	{Name: "refunded_amount", Headers: []string{
 		"refundedamount",
 		"refundamount amountrefunded",
-		"totalrefunded refundtotal orderrefundamount erstattungsbetrag montantrembourse importereembolsado valorreembolsado",
+		"totalrefunded refundtotal orderrefundamount erstattungsbetrag montantrembourse importereembolsado " +
+			"valorreembolsado",
 	}},
-	{Name: "currency", Headers: []string{"currency", "currencycode wahrung devise moneda", "ordercurrency ordercurrencycode moeda"}},
+	{
+		Name:    "currency",
+		Headers: []string{"currency", "currencycode wahrung devise moneda", "ordercurrency ordercurrencycode moeda"},
+	},
 	{Name: "status", Every: true, Several: true, Headers: []string{
 		"status",
-		"orderstatus itemstatus linestatus financialstatus paymentstatus returnstatus refundstatus orderstate bestellstatus statut",
+		"orderstatus itemstatus linestatus financialstatus paymentstatus returnstatus refundstatus orderstate " +
+			"bestellstatus statut",
 		`zahlungsstatus zahlstatus auftragsstatus statutdelacommande statutdecommande statutdupaiement etatdelacommande
 		estadodelaorden estadodelpedido estadodelpago estadodepago statusdopedido statusdopagamento situacaodopedido`,
 	}},
@@ -204,15 +224,19 @@ var fields = []table.Field{
 		"category",
 		"categories productcategory categorypath categoryname itemcategory kategorie categorie categoria",
 	}},
-	{Name: "subcategory", Headers: []string{"subcategory", "productsubcategory unterkategorie", "souscategorie subcategoria"}},
+	{
+		Name:    "subcategory",
+		Headers: []string{"subcategory", "productsubcategory unterkategorie", "souscategorie subcategoria"},
+	},
 	{Name: "version", Headers: []string{"version"}},
 	{Name: "items", Headers: []string{"items", "lineitems"}},
 }
 
 var (
 	// Fields is all that an order file may hold, and so what the user may name.
-	Fields        = table.NewSchema(fields)
-	ordersSchema  = table.NewSchema(fields[:versionField], []int{productField, nameField}, []int{unitsField}, []int{timeField, clockField})
+	Fields       = table.NewSchema(fields)
+	ordersSchema = table.NewSchema(fields[:versionField], []int{productField, nameField}, []int{unitsField},
+		[]int{timeField, clockField})
 	returnsSchema = func() *table.Schema {
 		schema := table.NewSchema(fields[:versionField], []int{orderField})
 		schema.SheetName = "return"

@@ -14,17 +14,28 @@ import (
 var shopify = export{
 	name: "Shopify orders", marks: []string{"lineitemquantity"},
 	hints: map[string]string{
-		"order_id": "Name", "name": "Lineitem name", "ts": "Created at", "region": "Shipping Country", "unit_price": "Lineitem price", "amount": "",
+		"order_id":   "Name",
+		"name":       "Lineitem name",
+		"ts":         "Created at",
+		"region":     "Shipping Country",
+		"unit_price": "Lineitem price",
+		"amount":     "",
 	},
-	silence: "orders go by their Id where there is one; this export does not say which lines a partial refund was for, and marks only the Bogus Gateway's orders as tests",
-	survey:  surveyShopify, prepare: prepareShopify, finish: finishShopify,
+	silence: "orders go by their Id where there is one; this export does not say which lines a partial refund was " +
+		"for, and marks only the Bogus Gateway's orders as tests",
+	survey: surveyShopify, prepare: prepareShopify, finish: finishShopify,
 }
 
-var withoutID = &input.Remark{Text: "row of an order whose Id is missing or rounded, so that it goes by its Name", Warning: true}
+var withoutID = &input.Remark{
+	Text:    "row of an order whose Id is missing or rounded, so that it goes by its Name",
+	Warning: true,
+}
 
 // errSpoiltID is for a server, where webhooks and other exports know the same order by its Id.
-var errSpoiltID = input.Fatal(input.Errorf("is missing or rounded, so the order would count again when a webhook or another export brings it. "+
-	"Export the orders anew, and open the file in no spreadsheet; or if no order ever comes with its Id, pass %v", input.Map.Field("order_id", "Name")))
+var errSpoiltID = input.Fatal(input.Errorf("is missing or rounded, so the order would count again when a webhook or "+
+	"another export brings it. "+
+	"Export the orders anew, and open the file in no spreadsheet; or if no order ever comes with its Id, pass %v",
+	input.Map.Field("order_id", "Name")))
 
 // orderFields are those that an order may have on one of its rows only.
 var orderFields = [...]int{orderField, timeField, buyerField, regionField, currencyField, statusField, cancelledField}
@@ -41,7 +52,8 @@ type shopifyOrder struct {
 
 // surveyShopify finds each row's order first, since a spreadsheet may have sorted an order's first row anywhere.
 func surveyShopify(l *layout) {
-	l.dialect.cancelsOrders, l.orderAt = true, map[int]*shopifyOrder{}
+	l.dialect.cancelsOrders = true
+	l.orderAt = map[int]*shopifyOrder{}
 	byName := map[string]*shopifyOrder{}
 	var current *shopifyOrder
 	var r *rowReader
@@ -92,13 +104,15 @@ func (o *shopifyOrder) take(r *rowReader, id string) {
 	}
 }
 
-// hasNoProduct reports whether staff or an app have typed the row's line. Shopify gives every product a vendor, and such a line none.
+// hasNoProduct reports whether staff or an app have typed the row's line.
+// Shopify gives every product a vendor, and such a line none.
 func (o *shopifyOrder) hasNoProduct(r *rowReader) bool {
 	return *o.hasVendors && r.cell("vendor") == ""
 }
 
 func prepareShopify(r *rowReader) (*input.Remark, *input.Error) {
-	l, record := r.layout, &r.record
+	l := r.layout
+	record := &r.record
 	o := l.orderAt[r.rows.Line()]
 	switch {
 	case o == nil:
@@ -141,7 +155,8 @@ func prepareShopify(r *rowReader) (*input.Remark, *input.Error) {
 
 func finishShopify(r *rowReader, event *order.Event) *input.Error {
 	fault := r.lessDiscount(event, "lineitemdiscount")
-	if o := r.layout.orderAt[r.rows.Line()]; o != nil && !r.layout.isNamed(amountField) && !r.layout.isNamed(unitPriceField) {
+	if o := r.layout.orderAt[r.rows.Line()]; o != nil && !r.layout.isNamed(amountField) &&
+		!r.layout.isNamed(unitPriceField) {
 		event.Amount = o.money.revenue(event.Amount, isShopifyTaxable(r))
 	}
 	return fault

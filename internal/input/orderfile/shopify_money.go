@@ -42,7 +42,8 @@ func (m *shopifyMoney) take(r *rowReader) {
 	}
 	d.Whole = max(d.Whole, money("discountamount"))
 	if _, isNumber := number(r.cell("subtotal"), order.MoneyPlaces); isNumber && !d.HasSubtotal {
-		d.Subtotal, d.HasSubtotal = money("subtotal"), true
+		d.Subtotal = money("subtotal")
+		d.HasSubtotal = true
 		m.shipping, m.taxes, m.total = money("shipping"), money("taxes"), money("total")
 		if match := taxRate.FindStringSubmatch(r.cell("tax1name")); match != nil {
 			m.rate, _ = decimal.Parse(match[1], 4) // the pattern admits only what it reads
@@ -81,7 +82,8 @@ func (m *shopifyMoney) paidShipping() (shipping order.Money, includesTax bool) {
 	return 0, rest == 0
 }
 
-// revenue takes off a line's amount its shares of the order's discount, of a tax that prices include, and of the refunds.
+// revenue takes off a line's amount its shares of the order's discount, of a tax that prices include, and of the
+// refunds.
 func (m *shopifyMoney) revenue(amount order.Money, isTaxable bool) order.Money {
 	amount = m.discount.Apply(amount)
 	if isTaxable {

@@ -28,7 +28,8 @@ func hashSiblings(orderHash uint64, event *order.Event) uint64 {
 }
 
 // compareSiblings gives siblings an order that does not depend on their places. It is also the order in which
-// the ranking prefers copies of one line. So where a later copy of an order has gained a line, its numbering wins whole.
+// the ranking prefers copies of one line.
+// So where a later copy of an order has gained a line, its numbering wins whole.
 func compareSiblings(a, b *parsedRow) int {
 	if a.event.Time != b.event.Time {
 		return cmp.Compare(a.event.Time, b.event.Time)
@@ -85,7 +86,8 @@ func numberGroup(group []*parsedRow) {
 		for own[strconv.Itoa(next)] {
 			next++
 		}
-		row.event.LineID, row.event.IsNumbered = strconv.Itoa(next), len(own) == 0
+		row.event.LineID = strconv.Itoa(next)
+		row.event.IsNumbered = len(own) == 0
 		next++
 	}
 }

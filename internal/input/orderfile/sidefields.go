@@ -9,7 +9,8 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// sideField is a JSON field whose meaning depends on the object's other fields. A table settles these by all of its rows.
+// sideField is a JSON field whose meaning depends on the object's other fields.
+// A table settles these by all of its rows.
 type sideField uint8
 
 const (

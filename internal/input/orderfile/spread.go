@@ -90,7 +90,8 @@ func (l *layout) spreadOf(column int) (result spread) {
 		for _, row := range rows {
 			value, isNumber := l.number(row, column)
 			if isNumber {
-				filled, values = append(filled, row), append(values, value)
+				filled = append(filled, row)
+				values = append(values, value)
 			} else if l.columns.First(timeField) >= 0 && s.cell(row, l.columns.First(timeField)) == "" {
 				isUndated = true
 			}

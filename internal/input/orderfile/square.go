@@ -29,9 +29,11 @@ func prepareSquare(r *rowReader) (*input.Remark, *input.Error) {
 	if record[categoryField] == "None" {
 		record[categoryField] = ""
 	}
-	zone, given := r.zones.get(r.cell("timezone"), zoneNamed), r.options.Zone
+	zone := r.zones.get(r.cell("timezone"), zoneNamed)
+	given := r.options.Zone
 	if zone == nil && r.cell("timezone") != "" && (given == nil || given == time.UTC) {
-		return nil, input.CellError("Time Zone", r.cell("timezone"), input.Fatal(input.Errorf("is no zone that Brisk knows; pass %v", input.Timezone.To("ZONE"))))
+		return nil, input.CellError("Time Zone", r.cell("timezone"),
+			input.Fatal(input.Errorf("is no zone that Brisk knows; pass %v", input.Timezone.To("ZONE"))))
 	}
 	r.values.SetZone(zone)
 	return nil, nil
@@ -39,7 +41,8 @@ func prepareSquare(r *rowReader) (*input.Remark, *input.Error) {
 
 func finishSquare(r *rowReader, event *order.Event) *input.Error {
 	if strings.EqualFold(r.cell("eventtype"), "Refund") {
-		event.Units, event.Amount = min(event.Units, -event.Units), min(event.Amount, -event.Amount)
+		event.Units = min(event.Units, -event.Units)
+		event.Amount = min(event.Amount, -event.Amount)
 		// Some exports give a refund its sale's id, and it must not pass for a repeat of that.
 		event.OrderID += "/refund"
 	}
@@ -48,16 +51,29 @@ func finishSquare(r *rowReader, event *order.Event) *input.Error {
 
 // zoneNames has those of Square's names that are not a city's in the time zone database.
 var zoneNames = map[string]string{
-	"Eastern Time (US & Canada)": "America/New_York", "Central Time (US & Canada)": "America/Chicago", "Mountain Time (US & Canada)": "America/Denver",
-	"Pacific Time (US & Canada)": "America/Los_Angeles", "Atlantic Time (Canada)": "America/Halifax", "Alaska": "America/Juneau", "Hawaii": "Pacific/Honolulu",
-	"Arizona": "America/Phoenix", "Indiana (East)": "America/Indiana/Indianapolis", "Saskatchewan": "America/Regina", "Newfoundland": "America/St_Johns",
-	"Edinburgh": "Europe/London", "Bern": "Europe/Zurich", "Osaka": "Asia/Tokyo", "Sapporo": "Asia/Tokyo", "Wellington": "Pacific/Auckland",
+	"Eastern Time (US & Canada)":  "America/New_York",
+	"Central Time (US & Canada)":  "America/Chicago",
+	"Mountain Time (US & Canada)": "America/Denver",
+	"Pacific Time (US & Canada)":  "America/Los_Angeles",
+	"Atlantic Time (Canada)":      "America/Halifax",
+	"Alaska":                      "America/Juneau",
+	"Hawaii":                      "Pacific/Honolulu",
+	"Arizona":                     "America/Phoenix",
+	"Indiana (East)":              "America/Indiana/Indianapolis",
+	"Saskatchewan":                "America/Regina",
+	"Newfoundland":                "America/St_Johns",
+	"Edinburgh":                   "Europe/London",
+	"Bern":                        "Europe/Zurich",
+	"Osaka":                       "Asia/Tokyo",
+	"Sapporo":                     "Asia/Tokyo",
+	"Wellington":                  "Pacific/Auckland",
 }
 
 func zoneNamed(name string) *time.Location {
 	if name == "" || name == "Local" {
 		return nil
-	} else if known := zoneNames[name]; known != "" {
+	}
+	if known := zoneNames[name]; known != "" {
 		name = known
 	}
 	for _, region := range []string{"", "America/", "Europe/", "Australia/", "Asia/", "Pacific/"} {

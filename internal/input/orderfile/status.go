@@ -154,7 +154,8 @@ func phraseStatus(words []string) status {
 
 // graver returns whichever of two texts of a status or a cancelled field says more against the record.
 func (d *decoder) graver(field int, a, b string) string {
-	if field == statusField && d.statuses.get(b, statusOf) > d.statuses.get(a, statusOf) || field == cancelledField && (a == "" || b != "" && saysNo(a)) {
+	if field == statusField && d.statuses.get(b, statusOf) > d.statuses.get(a, statusOf) ||
+		field == cancelledField && (a == "" || b != "" && saysNo(a)) {
 		return b
 	}
 	return a

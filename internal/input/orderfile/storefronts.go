@@ -79,7 +79,8 @@ var ecwid = export{
 // wooOrderExport is the plug-in Advanced Order Export. Its "Item Cost" is after discounts and without tax.
 var wooOrderExport = export{
 	name: "WooCommerce's Advanced Order Export", marks: []string{"ordernumber", "quantityrefund", "itemcost"},
-	silence: "this export's quantities are net of refunds, but it does not say which line a refund of money alone was for",
+	silence: "this export's quantities are net of refunds, but it does not say which line a refund of money " +
+		"alone was for",
 	open: exportColumns{
 		orderField: "ordernumber", timeField: "orderdate", buyerField: "emailbilling", currencyField: "currency",
 		regionField: "countrycodeshipping countrycodebilling", statusField: "orderstatus",
@@ -151,7 +152,8 @@ func sumUpExport(marks ...string) export {
 
 func prepareSumUp(r *rowReader) (*input.Remark, *input.Error) {
 	record := &r.record
-	kind, name := cell.Key(r.firstCell("type typ")), cell.Key(record[nameField])
+	kind := cell.Key(r.firstCell("type typ"))
+	name := cell.Key(record[nameField])
 	switch {
 	case kind == "refund" || kind == "ruckerstattung":
 		record[typeField] = "return"

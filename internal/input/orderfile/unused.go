@@ -80,9 +80,11 @@ func (l *layout) holdsStatuses(column int) bool {
 	return 2*len(values) > total
 }
 
-var grantedClaims = strings.Fields("approved requestapproved accepted completed complete closed received processed paid refundpaid")
+var grantedClaims = strings.Fields(
+	"approved requestapproved accepted completed complete closed received processed paid refundpaid")
 
-// addOtherStatuses lets a column such as Paid mark the row as unpaid, and the status of a parcel or a return take it back.
+// addOtherStatuses lets a column such as Paid mark the row as unpaid, and the status of a parcel or a return take it
+// back.
 func (r *rowReader) addOtherStatuses() {
 	record := &r.record
 	if r.layout.constants[statusField] == "" && len(r.layout.columns.Of[statusField]) == 0 {
@@ -174,7 +176,8 @@ func (l *layout) askAboutUnused(options *Options) error {
 	asked := map[int]bool{}
 	l.surveyRows(options, func(r *rowReader, row *parsedRow) bool {
 		event := &row.event
-		if event.Type != order.Sale || event.Units <= 0 || event.Payment == order.Unpaid || row.takenBack || row.returned != 0 {
+		if event.Type != order.Sale || event.Units <= 0 || event.Payment == order.Unpaid || row.takenBack ||
+			row.returned != 0 {
 			return false
 		}
 		for _, column := range columns {
@@ -191,14 +194,16 @@ func (l *layout) askAboutUnused(options *Options) error {
 		return nil
 	}
 	if len(questions) > 1 {
-		questions = append(questions, input.Errorf("To give one field several columns, name them in one flag, with commas between them"))
+		questions = append(questions,
+			input.Errorf("To give one field several columns, name them in one flag, with commas between them"))
 	}
 	return l.columns.Explain("%s", input.Join(questions, ".\n"))
 }
 
 // adviceOn says how to name a suspect column, or returns nil if its cell in this row undoes nothing.
 func (r *rowReader) adviceOn(column int) error {
-	l, text := r.layout, r.rows.Cell(column)
+	l := r.layout
+	text := r.rows.Cell(column)
 	if text == "" {
 		return nil
 	}

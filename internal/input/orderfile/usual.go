@@ -19,12 +19,23 @@ type usualColumns struct {
 func (l *layout) findUsualColumns(options *Options) usualColumns {
 	first := l.columns.First
 	u := usualColumns{
-		kind: first(typeField), order: first(orderField), product: first(productField), line: first(lineField),
-		units: first(unitsField), time: first(timeField), buyer: first(buyerField), region: first(regionField), latest: cmp.Or(options.Latest, order.MaxTime),
+		kind:    first(typeField),
+		order:   first(orderField),
+		product: first(productField),
+		line:    first(lineField),
+		units:   first(unitsField),
+		time:    first(timeField),
+		buyer:   first(buyerField),
+		region:  first(regionField),
+		latest:  cmp.Or(options.Latest, order.MaxTime),
 	}
 	hasOtherColumns := l.otherRows.areMarked() || l.hasOtherStatuses()
-	u.applies = !hasOtherColumns && !l.isReturns && l.export == nil && !options.NeedsAmounts && l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
-		!slices.ContainsFunc([]int{clockField, statusField, cancelledField, returnedField, cancelledUnitsField, nameField, categoryField, categoryIDField}, l.columns.Has)
+	u.applies = !hasOtherColumns && !l.isReturns && l.export == nil && !options.NeedsAmounts &&
+		l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
+		!slices.ContainsFunc([]int{
+			clockField, statusField, cancelledField, returnedField, cancelledUnitsField, nameField, categoryField,
+			categoryIDField,
+		}, l.columns.Has)
 	return u
 }
 
@@ -36,17 +47,24 @@ func (r *rowReader) parseUsual(into *parsedRow) bool {
 	if !row.IsPlain() {
 		return false
 	}
-	u, event := &r.layout.usual, &into.event
+	u := &r.layout.usual
+	event := &into.event
 	if kind := row.PlainCell(u.kind); kind != "sale" && kind != "" && r.kinds.get(kind, kindOf) != saleKind {
 		return false
 	}
-	orderID, productID, lineID, buyerID, region := row.PlainCell(u.order), row.PlainCell(u.product), row.PlainCell(u.line), row.PlainCell(u.buyer), row.PlainCell(u.region)
-	if !isUsualID(orderID) || !isUsualID(productID) || buyerID != "" && !isUsualBuyer(buyerID) || lineID != "" && !isUsualID(lineID) ||
+	orderID := row.PlainCell(u.order)
+	productID := row.PlainCell(u.product)
+	lineID := row.PlainCell(u.line)
+	buyerID := row.PlainCell(u.buyer)
+	region := row.PlainCell(u.region)
+	if !isUsualID(orderID) || !isUsualID(productID) || buyerID != "" && !isUsualBuyer(buyerID) ||
+		lineID != "" && !isUsualID(lineID) ||
 		len(orderID)+len(productID)+len(lineID)+len(buyerID)+len(region) > order.MaxIDBytes || mayBeGiftCardID(productID) {
 		return false
 	}
 
-	digits, units := row.PlainCell(u.units), order.Units(0)
+	digits := row.PlainCell(u.units)
+	units := order.Units(0)
 	if digits == "" || len(digits) > len("999999") {
 		return false
 	}
@@ -61,9 +79,16 @@ func (r *rowReader) parseUsual(into *parsedRow) bool {
 		return false
 	}
 
-	event.Type, event.Time = order.Sale, order.Time(ms)
-	event.OrderID, event.EventID, event.BuyerID, event.Region = orderID, "", buyerID, region
-	event.ProductID, event.LineID, event.Units, event.HasUnits = productID, lineID, units*order.Unit, true
+	event.Type = order.Sale
+	event.Time = order.Time(ms)
+	event.OrderID = orderID
+	event.EventID = ""
+	event.BuyerID = buyerID
+	event.Region = region
+	event.ProductID = productID
+	event.LineID = lineID
+	event.Units = units * order.Unit
+	event.HasUnits = true
 	return true
 }
 

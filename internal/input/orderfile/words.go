@@ -23,9 +23,11 @@ const (
 )
 
 var kinds = wordsOf(map[kind]string{
-	saleKind:           "sale sales sold purchase payment verkauf bestellung vente commande venta pedido venda",
-	returnKind:         "return returned refund refunded retoure erstattung ruckerstattung retour remboursement devolucion devolucao reembolso",
-	cancelKind:         "cancel cancelled canceled cancellation void storno stornierung annulation cancelacion cancelamento",
+	saleKind: "sale sales sold purchase payment verkauf bestellung vente commande venta pedido venda",
+	returnKind: "return returned refund refunded retoure erstattung ruckerstattung retour remboursement " +
+		"devolucion devolucao reembolso",
+	cancelKind: "cancel cancelled canceled cancellation void storno stornierung annulation " +
+		"cancelacion cancelamento",
 	flagKind:           "flag",
 	unflagKind:         "unflag",
 	stateKind:          "order",
@@ -61,7 +63,8 @@ func (m *memo[T]) get(text string, compute func(string) T) T {
 	if m.previous != nil && m.previous.text == text {
 		return m.previous.value
 	}
-	if m.previous = m.known[text]; m.previous == nil {
+	m.previous = m.known[text]
+	if m.previous == nil {
 		const most = 1000
 		if m.known == nil || len(m.known) == most {
 			m.known = map[string]*remembered[T]{}

@@ -27,7 +27,8 @@ const (
 	receivedPagesBytes = 512 << 20
 )
 
-// receivedParquet bounds the Parquet files that a server reads at once, since the size of one says little of its memory.
+// receivedParquet bounds the Parquet files that a server reads at once, since the size of one says little of its
+// memory.
 var receivedParquet = make(chan struct{}, 2)
 
 const unpackLimit = "past the limit of 128 MiB and 32 times the file's size, or on a server of 512 MiB"

@@ -59,8 +59,10 @@ func TestParquetPagesThatSwellAreRefused(t *testing.T) {
 			c.Codec, c.Pages[0].Header.UncompressedPageSize = format.Zstd, math.MaxInt32
 		}), tooLarge},
 		"a dictionary's stated number of values": {texts(raw.DictionaryPage(many, raw.Text("a")), oneIndex), tooLarge},
-		"a run of indexes":                       {texts(dictionary, raw.DataPage(1, format.RLEDictionary, []byte{1}, raw.Run(many, 0))), tooLarge},
-		"indexes without a dictionary":           {texts(oneIndex), "no dictionary"},
+		"a run of indexes": {
+			texts(dictionary, raw.DataPage(1, format.RLEDictionary, []byte{1}, raw.Run(many, 0))), tooLarge,
+		},
+		"indexes without a dictionary": {texts(oneIndex), "no dictionary"},
 		"a run of nulls": {with(texts(raw.DataPage(1, format.Plain, raw.Levels(raw.Run(many, 0)))), func(c *raw.Column) {
 			c.Repetition = format.Optional
 		}), tooLarge},
@@ -137,7 +139,8 @@ func TestParquetMetadataThatSwellsIsRefused(t *testing.T) {
 			m.Schema = slices.Insert(m.Schema, 1, slices.Repeat([]format.SchemaElement{group("g", 1)}, 20_000)...)
 		}), "limit of 64 levels"},
 		"a long name above many columns": {changed(func(m *format.FileMetaData) {
-			m.Schema = slices.Concat(m.Schema[:1], []format.SchemaElement{group(strings.Repeat("g", 100_000), 10_000)}, slices.Repeat(m.Schema[1:], 10_000))
+			m.Schema = slices.Concat(m.Schema[:1], []format.SchemaElement{group(strings.Repeat("g", 100_000), 10_000)},
+				slices.Repeat(m.Schema[1:], 10_000))
 		}), "names of the columns"},
 		"row groups on the same bytes": {changed(func(m *format.FileMetaData) {
 			m.RowGroups = slices.Repeat(m.RowGroups, 1000)
@@ -174,7 +177,9 @@ func TestEveryParquetEncodingAndCodecIsWithinTheLimits(t *testing.T) {
 		rows = append(rows, row{fmt.Sprint("product-", i), int64(i * i), new("tea"), 2, true, []string{"x", fmt.Sprint(i)}})
 		want = append(want, fmt.Sprintf("product-%d¦%d¦tea¦2¦true¦x|%d", i, i*i, i))
 	}
-	for _, codec := range []compress.Codec{&parquet.Uncompressed, &parquet.Snappy, &parquet.Gzip, &parquet.Brotli, &parquet.Zstd, &parquet.Lz4Raw} {
+	for _, codec := range []compress.Codec{
+		&parquet.Uncompressed, &parquet.Snappy, &parquet.Gzip, &parquet.Brotli, &parquet.Zstd, &parquet.Lz4Raw,
+	} {
 		for _, version := range []int{1, 2} {
 			t.Run(fmt.Sprint(codec, " in pages of version ", version), func(t *testing.T) {
 				var saved bytes.Buffer
@@ -191,7 +196,9 @@ func TestEveryParquetEncodingAndCodecIsWithinTheLimits(t *testing.T) {
 func TestALargeParquetColumnOfSmallPagesIsWithinTheLimits(t *testing.T) {
 	const pages, rows = 256, 1024
 	page := raw.DataPage(rows, format.Plain, bytes.Repeat(raw.Text(strings.Repeat("x", 1<<10)), rows)).Packed(format.Zstd)
-	content := raw.File(pages*rows, raw.Column{Name: "id", Type: format.ByteArray, Codec: format.Zstd, Pages: slices.Repeat([]raw.Page{page}, pages)})
+	content := raw.File(pages*rows, raw.Column{
+		Name: "id", Type: format.ByteArray, Codec: format.Zstd, Pages: slices.Repeat([]raw.Page{page}, pages),
+	})
 	file, err := source.Received(t.Context(), "file", bytes.NewReader(content), int64(len(content)), "")
 	check(t, err)
 	opened, err := parquet.OpenFile(file.Stored(), int64(len(content)))

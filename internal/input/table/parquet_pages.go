@@ -238,7 +238,8 @@ func (m *pageMeter) measureDataV1(header *format.PageHeader) error {
 // measureDataV2 takes a page whose levels come first, and are not compressed.
 func (m *pageMeter) measureDataV2(header *format.PageHeader) (err error) {
 	page := &header.DataPageHeaderV2.V
-	first, second := int64(page.RepetitionLevelsByteLength), int64(page.DefinitionLevelsByteLength)
+	first := int64(page.RepetitionLevelsByteLength)
+	second := int64(page.DefinitionLevelsByteLength)
 	if min(first, second) < 0 || first+second > int64(len(m.packed)) {
 		return io.ErrUnexpectedEOF
 	}

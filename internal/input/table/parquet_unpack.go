@@ -91,7 +91,8 @@ func unpackLZ4(buffer, packed []byte) ([]byte, error) {
 func unpackHadoopLZ4(buffer, packed []byte) (unpacked []byte, isFramed bool) {
 	filled := 0
 	for len(packed) >= 8 {
-		size, packedSize := int64(binary.BigEndian.Uint32(packed)), int64(binary.BigEndian.Uint32(packed[4:]))
+		size := int64(binary.BigEndian.Uint32(packed))
+		packedSize := int64(binary.BigEndian.Uint32(packed[4:]))
 		packed = packed[8:]
 		if packedSize > int64(len(packed)) || size > int64(len(buffer)-filled) {
 			return nil, false

@@ -73,7 +73,8 @@ func formatPlain(v parquet.Value) string {
 	return v.String()
 }
 
-// formatFloat writes a double that is too large to hold every whole number as 1.2E+17, so that it cannot pass for an id.
+// formatFloat writes a double that is too large to hold every whole number as 1.2E+17, so that it cannot pass for an
+// id.
 func formatFloat(value float64, bits int) string {
 	if value >= 1<<53 {
 		return strconv.FormatFloat(value, 'E', -1, bits)

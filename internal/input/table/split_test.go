@@ -91,8 +91,10 @@ func TestCSVSpectrum(t *testing.T) {
 }
 
 var fuzzSeeds = []string{
-	"id,count\n1,2\n", "id,count\r\n\"a,\"\"b\"\"\r\nc\",2\r\n", "id;count\r1;2\r", "id\tcount\n\"lone\t2\n7\" tall\t3\n", "title\n\nid|count\n a | \"b\" \n",
-	"id,count\n\"open,1\n2,3\n", "id,count\n\"a\"b,1\n\"\",\"\"", "\xff\xfei\x00d\x00\n\x001\x00", "id,count\ncaf\xe9,1\nid,count\n1,2,3\n", "[{\"id\": [1]}]",
+	"id,count\n1,2\n", "id,count\r\n\"a,\"\"b\"\"\r\nc\",2\r\n", "id;count\r1;2\r", "id\tcount\n\"lone\t2\n7\" tall\t3\n",
+	"title\n\nid|count\n a | \"b\" \n",
+	"id,count\n\"open,1\n2,3\n", "id,count\n\"a\"b,1\n\"\",\"\"", "\xff\xfei\x00d\x00\n\x001\x00", "id,count\ncaf\xe9,1\nid,count\n1,2,3\n",
+	"[{\"id\": [1]}]",
 	"id,count\n" + strings.Repeat("1,\"2\n\",", 30),
 }
 
@@ -123,7 +125,8 @@ func FuzzSplit(f *testing.F) {
 		reader := csv.NewReader(strings.NewReader(text))
 		reader.FieldsPerRecord = -1
 		// The library takes a lone CR for text, not for a line end.
-		if want, err := reader.ReadAll(); err == nil && !strings.Contains(strings.ReplaceAll(text, "\r\n", ""), "\r") && !reflect.DeepEqual(got, want) {
+		if want, err := reader.ReadAll(); err == nil && !strings.Contains(strings.ReplaceAll(text, "\r\n", ""), "\r") &&
+			!reflect.DeepEqual(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
@@ -148,7 +151,9 @@ func TestScanEqualsPortable(t *testing.T) {
 	random, chosen := rand.New(rand.NewPCG(1, 1)), scan
 	defer func() { scan = chosen }()
 	for range 3000 {
-		alphabet := []string{",\"\r\n", "ab,\n", "abcdefghijklmnopqrstuvwxyz0123456789,,,,\n", "abcdefgh;\t ,\"\r\n\x00\x7f\x80\xac\x8a\xff"}[random.IntN(4)]
+		alphabet := []string{
+			",\"\r\n", "ab,\n", "abcdefghijklmnopqrstuvwxyz0123456789,,,,\n", "abcdefgh;\t ,\"\r\n\x00\x7f\x80\xac\x8a\xff",
+		}[random.IntN(4)]
 		text := make([]byte, random.IntN(400))
 		for i := range text {
 			text[i] = alphabet[random.IntN(len(alphabet))]
@@ -165,7 +170,8 @@ func TestScanEqualsPortable(t *testing.T) {
 		fast.find(string(text), separator)
 		scan = scanWords
 		portable.find(string(text), separator)
-		if !slices.Equal(portable.positions, want) || !slices.Equal(fast.positions, want) || !slices.Equal(fast.specials, portable.specials) || fast.touching != portable.touching {
+		if !slices.Equal(portable.positions, want) || !slices.Equal(fast.positions, want) || !slices.Equal(fast.specials, portable.specials) ||
+			fast.touching != portable.touching {
 			t.Fatalf("%q: got %v and %v, want positions %v", text, fast, portable, want)
 		}
 	}
@@ -174,7 +180,8 @@ func TestScanEqualsPortable(t *testing.T) {
 func BenchmarkSplit(b *testing.B) {
 	var lines strings.Builder
 	for i := 0; lines.Len() < source.BlockBytes; i++ {
-		fmt.Fprintf(&lines, "sale,%d,1,P%07d,U%d,DE,%d,59.98,%s\n", 10_000_000+i, i*7919, i*31, i%13, time.Unix(int64(i), 0).UTC().Format(time.RFC3339))
+		fmt.Fprintf(&lines, "sale,%d,1,P%07d,U%d,DE,%d,59.98,%s\n", 10_000_000+i, i*7919, i*31, i%13,
+			time.Unix(int64(i), 0).UTC().Format(time.RFC3339))
 	}
 	text, chosen := lines.String(), scan
 	defer func() { scan = chosen }()

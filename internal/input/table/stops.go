@@ -67,7 +67,8 @@ func scanWords(s *stops, text string, base int, separator byte) {
 		}
 		blanks &^= found
 		s.touching |= blanks&(found<<1|s.lastStop) | found&(blanks<<1|s.lastBlank)
-		s.lastStop, s.lastBlank = found>>63, blanks>>63
+		s.lastStop = found >> 63
+		s.lastBlank = blanks >> 63
 		for ; found != 0; found &= found - 1 {
 			if found&-found&specials != 0 {
 				s.specials = append(s.specials, int32(len(s.positions)))

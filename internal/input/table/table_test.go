@@ -158,7 +158,8 @@ func TestColumns(t *testing.T) {
 		}
 		table, err := openBytes([]byte(c.header+"\n1,2\n"), options)
 		check(t, err)
-		if columns, err := table.Bind(testSchema); err == nil && columns.String() != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
+		if columns, err := table.Bind(testSchema); err == nil && columns.String() != c.want ||
+			err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, %v; want %s", c.header, columns, err, c.want)
 		}
 	}
@@ -176,7 +177,8 @@ func TestAValueFarDownSettlesTheOnesAbove(t *testing.T) {
 		values := table.NewValues([]int{2}, []int{1})
 		count, _, countErr := values.Number("1.250", 3)
 		ms, timeErr := values.Time("01/02/2026", "")
-		if got := fmt.Sprintln(count, countErr, time.UnixMilli(ms).UTC().Format(time.DateOnly), timeErr); !strings.HasPrefix(got, want) || (countErr == nil) != (timeErr == nil) {
+		if got := fmt.Sprintln(count, countErr, time.UnixMilli(ms).UTC().Format(time.DateOnly), timeErr); !strings.HasPrefix(got, want) ||
+			(countErr == nil) != (timeErr == nil) {
 			t.Errorf("with %q: got %s", last, got)
 		}
 	}
@@ -216,7 +218,9 @@ func TestWorkbooks(t *testing.T) {
 	}
 
 	two := savedWorkbook(t, false, map[string][][]any{"May": orders, "June": {{"id"}, {"J"}}})
-	for sheet, want := range map[string]string{"": "several sheets have the right columns. Choose with --sheet", "july": `has no sheet "july"`, "june": "J<nil>"} {
+	for sheet, want := range map[string]string{
+		"": "several sheets have the right columns. Choose with --sheet", "july": `has no sheet "july"`, "june": "J<nil>",
+	} {
 		if got, err := cellsOf(two, input.Options{Sheet: sheet}); !strings.Contains(got+fmt.Sprint(err), want) {
 			t.Errorf("sheet %q: got %q, %v", sheet, got, err)
 		}
@@ -225,7 +229,9 @@ func TestWorkbooks(t *testing.T) {
 
 func TestWorkbookCellsKeepTheirMeaning(t *testing.T) {
 	book := excelize.NewFile()
-	for i, row := range [][]any{{"id", "count"}, {"merged", 1.125}, {nil, "1.125"}, {"date", time.Date(2026, 5, 1, 0, 0, 0, 0, time.UTC)}, {"formula"}} {
+	for i, row := range [][]any{
+		{"id", "count"}, {"merged", 1.125}, {nil, "1.125"}, {"date", time.Date(2026, 5, 1, 0, 0, 0, 0, time.UTC)}, {"formula"},
+	} {
 		check(t, book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
 	}
 	check(t, book.MergeCell("Sheet1", "A2", "A3"))
@@ -233,7 +239,8 @@ func TestWorkbookCellsKeepTheirMeaning(t *testing.T) {
 	saved, err := book.WriteToBuffer()
 	check(t, err)
 	// The typed number has gained a decimal, so that no decimal mark can make it 1125.
-	if got, err := cellsOf(saved.Bytes(), input.Options{}); err != nil || !strings.HasPrefix(got, "merged¦1.1250\nmerged¦1.125\ndate¦2026-05-01 00:00:00\nformula") {
+	if got, err := cellsOf(saved.Bytes(), input.Options{}); err != nil ||
+		!strings.HasPrefix(got, "merged¦1.1250\nmerged¦1.125\ndate¦2026-05-01 00:00:00\nformula") {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -272,10 +279,14 @@ func TestParquetValuesAreExact(t *testing.T) {
 	}
 	var saved bytes.Buffer
 	check(t, parquet.Write(&saved, []row{
-		{1<<63 + 1, 1e21, -1999, [9]byte{255, 255, 255, 255, 255, 255, 255, 255, 254}, time.Unix(86400, 5e6), 2, new("a, \"b\""), []string{"x", "y"}},
+		{
+			1<<63 + 1, 1e21, -1999, [9]byte{255, 255, 255, 255, 255, 255, 255, 255, 254}, time.Unix(86400, 5e6), 2, new("a, \"b\""),
+			[]string{"x", "y"},
+		},
 		{ID: 2, At: time.Unix(0, 0)},
 	}))
-	want := "9223372036854775809¦1E+21¦-19.99¦-0.0020¦1970-01-02T00:00:00.005Z¦1970-01-03¦a, \"b\"¦x|y\n2¦0¦0¦0¦1970-01-01T00:00:00Z¦1970-01-01"
+	want := "9223372036854775809¦1E+21¦-19.99¦-0.0020¦1970-01-02T00:00:00.005Z¦1970-01-03¦a, " +
+		"\"b\"¦x|y\n2¦0¦0¦0¦1970-01-01T00:00:00Z¦1970-01-01"
 	for _, content := range []string{saved.String(), gzipped(saved.String())} {
 		if got, err := cellsOf([]byte(content), input.Options{}); err != nil || got != want {
 			t.Errorf("got %q, %v", got, err)

@@ -107,7 +107,9 @@ func (v *Values) Number(text string, places int) (value int64, label string, err
 
 // surveyOnce shows look the cells of some columns, until it returns true. It returns what look has found, and remembers
 // that under a name, for all goroutines.
-func surveyOnce[Found any](t *Table, name string, columns []int, look func(found *Found, text string, line int) bool) Found {
+func surveyOnce[Found any](
+	t *Table, name string, columns []int, look func(found *Found, text string, line int) bool,
+) Found {
 	survey := sync.OnceValue(func() Found {
 		var found Found
 		t.Survey(func(rows *Rows) bool {
@@ -171,7 +173,8 @@ type marksShown struct{ point, comma bool }
 
 func (m *marksShown) add(text string, _ int) (hasBoth bool) {
 	// A lone mark of a kind that has been seen is no news, and is what most cells have.
-	points, commas := strings.Count(text, "."), strings.Count(text, ",")
+	points := strings.Count(text, ".")
+	commas := strings.Count(text, ",")
 	if m.point && points <= 1 && commas == 0 || m.comma && commas <= 1 && points == 0 {
 		return false
 	}

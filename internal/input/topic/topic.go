@@ -34,7 +34,12 @@ type Reader struct {
 // NewReader takes kafka.map and kafka.types, and the latest time that an event may have.
 func NewReader(fields, types map[string]string, latest order.Time, sink Sink) *Reader {
 	r := &Reader{fields: fields, sink: sink}
-	r.Messages = orderfile.NewMessages(orderfile.Options{Options: input.Options{Map: fields}, Types: types, KeepsAll: true, Latest: latest}, orderfile.Sink{
+	r.Messages = orderfile.NewMessages(orderfile.Options{
+		Options:  input.Options{Map: fields},
+		Types:    types,
+		KeepsAll: true,
+		Latest:   latest,
+	}, orderfile.Sink{
 		Event:   func(event *order.Event) error { r.events = append(r.events, *event); return nil },
 		Product: func(row *catalog.Row) error { r.descriptions = append(r.descriptions, *row.Description()); return nil },
 	})
@@ -43,14 +48,16 @@ func NewReader(fields, types map[string]string, latest order.Time, sink Sink) *R
 
 // Read returns why a message is bad, or else the sink's error.
 func (r *Reader) Read(m *Message) (fault, err error) {
-	r.events, r.descriptions = r.events[:0], r.descriptions[:0]
+	r.events = r.events[:0]
+	r.descriptions = r.descriptions[:0]
 	objects, fault := Unwrap(m)
 	if fault == nil {
 		fault = r.Messages.Read(objects...)
 	}
 	if bad, is := errors.AsType[*input.Error](fault); is {
 		return r.describe(bad), nil
-	} else if fault != nil {
+	}
+	if fault != nil {
 		return fault, nil
 	}
 	if r.CheckShop != nil && r.Shop() != "" {

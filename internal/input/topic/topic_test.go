@@ -19,7 +19,8 @@ func (e *events) Describe(*order.Description) error { return nil }
 
 func (e *events) Add(event *order.Event) error {
 	testenv.Must(e.t, event.Validate())
-	e.seen = append(e.seen, strings.TrimSpace(fmt.Sprintln(event.Type, event.OrderID, event.ProductID, event.Units, event.BuyerID+event.EventID)))
+	e.seen = append(e.seen, strings.TrimSpace(fmt.Sprintln(event.Type, event.OrderID, event.ProductID, event.Units,
+		event.BuyerID+event.EventID)))
 	return nil
 }
 
@@ -32,7 +33,8 @@ func read(t *testing.T, value string, headers ...string) string {
 	fields := map[string]string{"buyer_id": "who.ref"}
 	types := map[string]string{"OrderCreated": "OrderPlaced", "com.shop.shipped": "ignore", "Undone": "cancel"}
 	fault, err := NewReader(fields, types, order.MaxTime, sink).Read(m)
-	if testenv.Must(t, err); fault != nil {
+	testenv.Must(t, err)
+	if fault != nil {
 		testenv.Same(t, sink.seen, nil)
 		return "bad: " + fault.Error()
 	}

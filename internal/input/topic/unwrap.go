@@ -27,7 +27,8 @@ const sendJSON = "which Brisk does not read; send JSON, as with Kafka Connect's 
 // jsonOf returns a message's JSON, or says what it is instead.
 func jsonOf(m *Message) (jsontext.Value, error) {
 	const registryHead = 5
-	text, kind := m.Value, strings.ToLower(m.Headers["content-type"])
+	text := m.Value
+	kind := strings.ToLower(m.Headers["content-type"])
 	isFramed := len(text) > registryHead && text[0] == 0
 	if isFramed {
 		text = text[registryHead:]
@@ -37,7 +38,8 @@ func jsonOf(m *Message) (jsontext.Value, error) {
 	switch {
 	case looksLikeJSON && jsontext.Value(text).IsValid():
 		return text, nil
-	case strings.Contains(kind, "avro") || bytes.HasPrefix(m.Value, []byte("Obj\x01")) || bytes.HasPrefix(m.Value, []byte("\xc3\x01")):
+	case strings.Contains(kind, "avro") || bytes.HasPrefix(m.Value, []byte("Obj\x01")) ||
+		bytes.HasPrefix(m.Value, []byte("\xc3\x01")):
 		return nil, errors.New("the message is Avro, " + sendJSON)
 	case strings.Contains(kind, "proto"):
 		return nil, errors.New("the message is Protobuf, " + sendJSON)
@@ -45,7 +47,10 @@ func jsonOf(m *Message) (jsontext.Value, error) {
 		return nil, errors.New("the message is Avro or Protobuf from a schema registry, " + sendJSON)
 	case looksLikeJSON && text[0] == '{':
 		return nil, syntaxFault(text)
-	case !utf8.Valid(text) || bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\n' && r != '\r' && r != '\t' }):
+	case !utf8.Valid(text) || bytes.ContainsFunc(text, func(r rune) bool {
+		return r < ' ' && r != '\n' && r != '\r' &&
+			r != '\t'
+	}):
 		return nil, errors.New("the message is binary, such as Avro or Protobuf, " + sendJSON)
 	}
 	return nil, errors.New("the message is not JSON; send an event as one JSON object")

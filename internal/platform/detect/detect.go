@@ -24,7 +24,10 @@ func Read(text string) (shop string, _ *platform.News, _ error) {
 
 func recogniseOrder(text string, mayBeWrapped bool) (shop string, _ *platform.News, _ error) {
 	fields := map[string]jsonfile.Value{}
-	if new(jsonfile.Walker).Fields(text, func(name string, value jsonfile.Value) error { fields[name] = value; return nil }) != nil {
+	if new(jsonfile.Walker).Fields(text, func(name string, value jsonfile.Value) error {
+		fields[name] = value
+		return nil
+	}) != nil {
 		return "", nil, nil
 	}
 	has := func(name string) bool { return fields[name] != "" }
@@ -35,15 +38,19 @@ func recogniseOrder(text string, mayBeWrapped bool) (shop string, _ *platform.Ne
 	case !has("id"):
 		return "", nil, nil
 	case has("refund_line_items") && has("order_id"):
-		shop, read = "Shopify", shopify.ReadRefund
+		shop = "Shopify"
+		read = shopify.ReadRefund
 	case has("order_id") || !has("line_items") && !has("total_line_items_price"):
 		return "", nil, nil
 	case has("financial_status"):
-		shop, read = "Shopify", shopify.ReadOrder
+		shop = "Shopify"
+		read = shopify.ReadOrder
 	case has("date_created_gmt") && has("amount") && !has("status"):
-		shop, read = "WooCommerce", woocommerce.ReadRefund
+		shop = "WooCommerce"
+		read = woocommerce.ReadRefund
 	case has("date_created_gmt"):
-		shop, read = "WooCommerce", woocommerce.ReadOrder
+		shop = "WooCommerce"
+		read = woocommerce.ReadOrder
 	default:
 		return "", nil, nil
 	}

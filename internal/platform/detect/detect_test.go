@@ -11,7 +11,8 @@ import (
 func FuzzHooks(f *testing.F) {
 	const line = `{"id":1,"product_id":2,"sku":"a","name":"A - b","quantity":2,"current_quantity":1,"price":"1.5","total":"3","discount_allocations":[{"amount":"1"}]}`
 	const refund = `{"id":3,"order_id":1,"refund_line_items":[{"line_item_id":1,"quantity":1,"line_item":` + line + `}]}`
-	f.Add(`{"id":1,"created_at":"2026-10-10T11:00:00Z","financial_status":"paid","total_discounts":"2","subtotal_price":1,"line_items":[` + line + `],"refunds":[` + refund + `]}`)
+	f.Add(`{"id":1,"created_at":"2026-10-10T11:00:00Z","financial_status":"paid","total_discounts":"2","subtotal_price":1,"line_items":[` +
+		line + `],"refunds":[` + refund + `]}`)
 	f.Add(`{"id":1,"status":"failed","date_created_gmt":"2026-10-10T11:00:00","line_items":[` + line + `],"refunds":[{}]}`)
 	f.Add(`{"id":1,"handle":"a","title":"A","published_at":null,"variants":[{"sku":"'1","inventory_management":null}],"categories":[{"name":"a"}]}`)
 	f.Add(`{"refund":` + refund + `}`)

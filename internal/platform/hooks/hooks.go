@@ -42,7 +42,9 @@ type Receiver struct {
 }
 
 // New returns a receiver. It asks WooCommerce only while it runs.
-func New(service *ranking.Service, store outbox.Store, settings *config.Hooks, now func() time.Time, logger *slog.Logger) *Receiver {
+func New(
+	service *ranking.Service, store outbox.Store, settings *config.Hooks, now func() time.Time, logger *slog.Logger,
+) *Receiver {
 	r := &Receiver{Now: now, service: service, store: store}
 	r.questions = outbox.Relay{
 		Store: store, Queue: outbox.Refunds, Deliver: r.withKeys(r.ask, logger), AtOnce: questionsAtOnce,
@@ -88,7 +90,8 @@ func wait(attempts int) time.Duration {
 // ErrFuture is the fault of an order that is ahead of the clock.
 var ErrFuture = errors.New("its time is more than 10 minutes ahead of the server's clock; check both clocks")
 
-// Take returns once the news is durable, with its remarks that still hold. After an error it may be given the news again.
+// Take returns once the news is durable, with its remarks that still hold.
+// After an error it may be given the news again.
 func (r *Receiver) Take(ctx context.Context, news *platform.News) (remarks []string, _ error) {
 	ctx = context.WithoutCancel(ctx) // WooCommerce would not send it again
 	if err := r.accept(ctx, news); err != nil {
@@ -96,7 +99,8 @@ func (r *Receiver) Take(ctx context.Context, news *platform.News) (remarks []str
 	}
 	for _, listing := range news.Listings {
 		// An order counts without what it teaches of its products.
-		if err := r.service.Catalog.UpdateListing(ctx, listing); err != nil && (len(news.Events) == 0 || !errors.As(err, new(*refusal.Error))) {
+		if err := r.service.Catalog.UpdateListing(ctx, listing); err != nil && (len(news.Events) == 0 ||
+			!errors.As(err, new(*refusal.Error))) {
 			return nil, err
 		}
 	}
@@ -105,7 +109,8 @@ func (r *Receiver) Take(ctx context.Context, news *platform.News) (remarks []str
 		if topic != platform.WooRefundLines {
 			remarks = append(remarks, topic.Text)
 		} else if !hasKeys {
-			remarks = append(remarks, "partly refunded order, counted whole; set woocommerce.url, consumer_key and consumer_secret to learn which lines came back")
+			remarks = append(remarks, "partly refunded order, counted whole; set woocommerce.url, "+
+				"consumer_key and consumer_secret to learn which lines came back")
 		}
 	}
 	if !hasKeys {

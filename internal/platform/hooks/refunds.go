@@ -19,7 +19,9 @@ import (
 // withdraws the returns that are gone, and replaces that message with the next.
 
 // firstChecks are the waits before the first checks, when a mistake is most likely to be put right. Daily ones follow.
-var firstChecks = []time.Duration{time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour}
+var firstChecks = []time.Duration{
+	time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
+}
 
 const dailyChecks = 30
 
@@ -37,7 +39,8 @@ type seenReturn struct {
 	Time      order.Time `json:"time"`
 }
 
-// withdrawal returns the copy that makes the return count nothing: it has no units and no amount, and wins by being earlier.
+// withdrawal returns the copy that makes the return count nothing: it has no units and no amount, and wins by being
+// earlier.
 func (s seenReturn) withdrawal(orderID string) order.Event {
 	return order.Event{
 		Type: order.Return, OrderID: orderID, EventID: s.RefundID, Time: max(s.Time-1, 0),
@@ -48,7 +51,12 @@ func (s seenReturn) withdrawal(orderID string) order.Event {
 func (r *Receiver) pendingChecks(ctx context.Context, orderID string) ([]*outbox.Message, error) {
 	// There is one, or two where a webhook has met a check.
 	const most = 16
-	return r.store.Messages(ctx, outbox.Filter{Queue: outbox.RefundChecks, State: outbox.Pending, Type: orderID, Limit: most})
+	return r.store.Messages(ctx, outbox.Filter{
+		Queue: outbox.RefundChecks,
+		State: outbox.Pending,
+		Type:  orderID,
+		Limit: most,
+	})
 }
 
 // needsRefunds reports whether the shop must be asked about an order: it lists refunds, or it had some.
@@ -70,7 +78,8 @@ func (r *Receiver) checkRefunds(ctx context.Context, message *outbox.Message) er
 
 // fetchRefunds brings an order's returns up to date, and schedules the check with the given number.
 func (r *Receiver) fetchRefunds(ctx context.Context, orderID string, nextCheck int) error {
-	// These are read before the shop is asked, so that a refund that is newer than its answer is not taken for a deleted one.
+	// These are read before the shop is asked, so that a refund that is newer than its answer is not taken for a deleted
+	// one.
 	checks, err := r.pendingChecks(ctx, orderID)
 	if err != nil {
 		return err
@@ -79,7 +88,8 @@ func (r *Receiver) fetchRefunds(ctx context.Context, orderID string, nextCheck i
 	news, err := shop.Refunds(ctx, orderID)
 	if errors.Is(err, woocommerce.ErrNoOrder) {
 		return nil // A deleted order has a webhook of its own.
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	next := refundCheck{Number: nextCheck}

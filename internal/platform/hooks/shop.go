@@ -15,7 +15,8 @@ type OtherShopError struct {
 }
 
 func (e *OtherShopError) Error() string {
-	return fmt.Sprintf("it is from the shop %q, and this server ranks %q, whose orders and products may have the same ids. "+
+	return fmt.Sprintf("it is from the shop %q, and this server ranks %q, "+
+		"whose orders and products may have the same ids. "+
 		"Run a server for each shop or, if the shop has only changed its address, list its addresses in %s.addresses",
 		e.Address, e.Known[0], e.Platform)
 }

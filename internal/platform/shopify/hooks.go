@@ -9,7 +9,8 @@ import (
 // ReadHook reads a webhook. It returns nil for a topic that does not matter here.
 func ReadHook(topic string, body []byte, _ order.Time) (*platform.News, error) {
 	switch topic {
-	case "orders/create", "orders/updated", "orders/paid", "orders/cancelled", "orders/fulfilled", "orders/partially_fulfilled":
+	case "orders/create", "orders/updated", "orders/paid", "orders/cancelled", "orders/fulfilled",
+		"orders/partially_fulfilled":
 		return ReadOrder(body)
 	case "refunds/create":
 		return ReadRefund(body)

@@ -35,7 +35,8 @@ type lineJSON struct {
 		Price platform.Money `json:"price"`
 	} `json:"tax_lines"`
 
-	// revenue is after discounts and without tax, and refunded is the sum of the line's refunds. The order works them out.
+	// revenue is after discounts and without tax, and refunded is the sum of the line's refunds.
+	// The order works them out.
 	revenue  order.Money
 	refunded order.Units
 	// left is what edits of the order have left of the quantity.
@@ -109,14 +110,16 @@ func (o *orderJSON) settleLines() error {
 	}
 	discount := platform.Discount{Whole: order.Money(o.Discounts)}
 	if o.Subtotal != nil {
-		discount.Subtotal, discount.HasSubtotal = order.Money(*o.Subtotal), true
+		discount.Subtotal = order.Money(*o.Subtotal)
+		discount.HasSubtotal = true
 	}
 	for i := range o.Lines {
 		l := &o.Lines[i]
 		if l.Quantity == nil {
 			return platform.Missing("quantity for a line")
 		}
-		l.left, l.refunded = order.Units(*l.Quantity), refunded[l.ID]
+		l.left = order.Units(*l.Quantity)
+		l.refunded = refunded[l.ID]
 		l.revenue = platform.Total(order.Money(l.Price), l.left) - l.discount()
 		if !l.isTip() {
 			discount.AddLine(l.revenue, l.discount(), l.isGiftCard())
@@ -145,7 +148,8 @@ func (l *lineJSON) takeOffTax() {
 func (l *lineJSON) takeOffEdits() {
 	left := max(order.Units(*l.Current), 0) + l.refunded
 	if left >= 0 && left < l.left {
-		l.revenue, l.left = platform.Share(l.revenue, int64(left), int64(l.left)), left
+		l.revenue = platform.Share(l.revenue, int64(left), int64(l.left))
+		l.left = left
 	}
 }
 
@@ -168,8 +172,12 @@ func salesOf(n *platform.News, o *orderJSON) (sold []*sale, _ error) {
 		title := cell.Trim(cell.Text(group.Title))
 		if group.ID != "" && title != "" && group.Quantity > 0 {
 			bundles[group.ID] = &sale{
-				key: order.LineKey(platform.SKU(group.SKU), title), name: title, lineID: string(group.ID),
-				productID: platform.ID(group.ProductID), variantID: platform.ID(group.VariantID), bundles: order.Units(group.Quantity),
+				key:       order.LineKey(platform.SKU(group.SKU), title),
+				name:      title,
+				lineID:    string(group.ID),
+				productID: platform.ID(group.ProductID),
+				variantID: platform.ID(group.VariantID),
+				bundles:   order.Units(group.Quantity),
 			}
 		}
 	}

@@ -62,9 +62,11 @@ func ReadOrder(text []byte) (*platform.News, error) {
 		return nil, platform.Missing("id or created_at")
 	case o.IsTest:
 		// An export may have counted it.
-		return (&platform.News{Events: []order.Event{{Type: order.Cancel, OrderID: string(o.ID)}}}).Remark(platform.TestOrder).Checked(nil)
+		return (&platform.News{Events: []order.Event{{Type: order.Cancel, OrderID: string(o.ID)}}}).Remark(
+			platform.TestOrder).Checked(nil)
 	}
-	n, state := &platform.News{}, o.state()
+	n := &platform.News{}
+	state := o.state()
 	sold, err := salesOf(n, &o)
 	if err != nil {
 		return nil, err
@@ -80,7 +82,12 @@ func ReadOrder(text []byte) (*platform.News, error) {
 	if o.isBackdated() {
 		// A server drops a state that is older than its horizon, and may have this order under the day of its import.
 		// A cancelled state without a time is never dropped. It replaces that older reading, and yields to this one.
-		n.Events = append(n.Events, order.Event{Type: order.State, OrderID: state.OrderID, Cancelled: true, Version: state.Version - 1})
+		n.Events = append(n.Events, order.Event{
+			Type:      order.State,
+			OrderID:   state.OrderID,
+			Cancelled: true,
+			Version:   state.Version - 1,
+		})
 	}
 	switch {
 	case state.Cancelled:
@@ -93,7 +100,8 @@ func ReadOrder(text []byte) (*platform.News, error) {
 	return n.Checked(nil)
 }
 
-// state returns the order without its items. Its date is the one in Shopify's reports, which an importer sets in the past.
+// state returns the order without its items.
+// Its date is the one in Shopify's reports, which an importer sets in the past.
 func (o *orderJSON) state() order.Event {
 	return order.Event{
 		Type:      order.State,

@@ -47,7 +47,8 @@ func (c *categoryJSON) UnmarshalJSON(value []byte) error {
 		Path string `json:"full_name"`
 	}
 	err := platform.Decode(value, &category)
-	c.path, c.isSaid = category.Path, true
+	c.path = category.Path
+	c.isSaid = true
 	return err
 }
 
@@ -63,10 +64,12 @@ func readListing(text []byte) (*platform.News, error) {
 	var p productJSON
 	if err := platform.Decode(text, &p); err != nil {
 		return nil, err
-	} else if p.ID == "" {
+	}
+	if p.ID == "" {
 		return nil, platform.Missing("id")
 	}
-	title, at := cell.Trim(cell.Text(p.Title)), order.Time(p.UpdatedAt)
+	title := cell.Trim(cell.Text(p.Title))
+	at := order.Time(p.UpdatedAt)
 	l := &catalog.Listing{Key: listingKey(p.ID), Aliases: []string{string(p.ID), catalog.TitleAlias(title)}}
 	if handle := cell.Trim(cell.Text(p.Handle)); handle != "" {
 		l.Say(catalog.IDFact, handle, at)
@@ -90,13 +93,16 @@ func readListing(text []byte) (*platform.News, error) {
 		l.Say(catalog.ReleasedFact, strconv.FormatInt(int64(published), 10), at)
 	}
 	// Newer payloads do not say whether stock is tracked, so a 0 alone means nothing.
-	isInStock, isTracked := false, len(p.Variants) > 0
+	isInStock := false
+	isTracked := len(p.Variants) > 0
 	for _, v := range p.Variants {
 		l.Aliases = append(l.Aliases, string(v.ID), platform.SKU(v.SKU))
-		isInStock, isTracked = isInStock || v.Stock > 0 || v.Policy == "continue" || v.Tracker.Kind() == 'n', isTracked && v.Tracker.Kind() == '"'
+		isInStock, isTracked = isInStock || v.Stock > 0 || v.Policy == "continue" ||
+			v.Tracker.Kind() == 'n', isTracked && v.Tracker.Kind() == '"'
 	}
 	if title != "" && len(p.Variants) > 0 {
-		l.Current, l.CurrentAt = l.Aliases, at
+		l.Current = l.Aliases
+		l.CurrentAt = at
 	}
 	if isInStock || isTracked {
 		l.Say(catalog.InStockFact, strconv.FormatBool(isInStock), at)

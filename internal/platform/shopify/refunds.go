@@ -52,7 +52,8 @@ func (r *refundJSON) byLine() (lines []refundLineJSON) {
 	return lines
 }
 
-// beyondLines returns how much more money went back than the refund's lines, shipping and tax come to. It is negative for less.
+// beyondLines returns how much more money went back than the refund's lines, shipping and tax come to.
+// It is negative for less.
 func (r *refundJSON) beyondLines() (sum order.Money) {
 	for _, adjustment := range r.Adjustments {
 		if adjustment.Kind == "refund_discrepancy" {
@@ -64,7 +65,13 @@ func (r *refundJSON) beyondLines() (sum order.Money) {
 
 func (r *refundJSON) event(at platform.Moment, item order.Item) order.Event {
 	item.HasUnits = item.ProductID != ""
-	return order.Event{Type: order.Return, OrderID: string(r.OrderID), EventID: string(r.ID), Time: order.Time(at), Item: item}
+	return order.Event{
+		Type:    order.Return,
+		OrderID: string(r.OrderID),
+		EventID: string(r.ID),
+		Time:    order.Time(at),
+		Item:    item,
+	}
 }
 
 // ReadRefund reads a refund that comes without its order.
@@ -76,7 +83,8 @@ func ReadRefund(text []byte) (*platform.News, error) {
 	if refund.ID == "" || refund.OrderID == "" {
 		return nil, platform.Missing("id or order_id")
 	}
-	n, at := &platform.News{}, refund.time(0)
+	n := &platform.News{}
+	at := refund.time(0)
 	for _, back := range refund.byLine() {
 		if back.Line == nil || back.Line.key() == "" || back.Line.leftOut() != nil {
 			continue
@@ -103,7 +111,8 @@ func (r *refundJSON) time(otherwise platform.Moment) platform.Moment {
 // addRefunds adds the refunds that an order lists. The order knows of tax, bundles and earlier refunds,
 // so its copy of a refund is dated a millisecond earlier, which makes it win over one that has come by itself.
 func addRefunds(n *platform.News, o *orderJSON, sold []*sale) {
-	saleOf, returned := map[platform.ID]*sale{}, map[platform.ID]order.Units{}
+	saleOf := map[platform.ID]*sale{}
+	returned := map[platform.ID]order.Units{}
 	for _, sale := range sold {
 		for _, l := range sale.lines {
 			saleOf[l.ID] = sale
@@ -115,7 +124,8 @@ func addRefunds(n *platform.News, o *orderJSON, sold []*sale) {
 	var owed order.Money
 	for _, refund := range o.Refunds {
 		refund.OrderID = o.ID
-		at, places := max(refund.time(o.CreatedAt)-1, 0), map[*sale]int{}
+		at := max(refund.time(o.CreatedAt)-1, 0)
+		places := map[*sale]int{}
 		for _, back := range refund.byLine() {
 			sale := saleOf[back.lineID()]
 			if sale == nil {
@@ -132,7 +142,10 @@ func addRefunds(n *platform.News, o *orderJSON, sold []*sale) {
 			event.Amount = platform.Plus(event.Amount, back.revenue(o.TaxesIncluded))
 			if sale.bundles > 0 && back.Line != nil && back.Line.key() != "" {
 				// This withdraws the component's return, which must not come off the same product bought by itself.
-				n.Events = append(n.Events, refund.event(at, order.Item{ProductID: back.Line.key(), LineID: string(back.lineID())}))
+				n.Events = append(n.Events, refund.event(at, order.Item{
+					ProductID: back.Line.key(),
+					LineID:    string(back.lineID()),
+				}))
 			}
 		}
 		beyond := refund.beyondLines()

@@ -25,7 +25,10 @@ const (
 )
 
 // A redirect could take the keys to another host.
-var wooClient = &http.Client{Timeout: 30 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var wooClient = &http.Client{
+	Timeout:       30 * time.Second,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 // ErrNoOrder means that the shop has deleted an order for good.
 var ErrNoOrder = errors.New("WooCommerce no longer has the order")
@@ -76,7 +79,8 @@ func (a *API) eachPage(ctx context.Context, path string, read func(text []byte) 
 }
 
 func (a *API) get(ctx context.Context, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(a.URL, "/")+"/wp-json/wc/v3/"+path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet,
+		strings.TrimSuffix(a.URL, "/")+"/wp-json/wc/v3/"+path, nil)
 	if err != nil {
 		return nil, errors.New("woocommerce.url is no address to ask")
 	}
@@ -91,7 +95,8 @@ func (a *API) get(ctx context.Context, path string) ([]byte, error) {
 		return nil, ErrNoOrder
 	}
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("WooCommerce answers with status %d; check woocommerce.url, its HTTPS, and that the keys may read", response.StatusCode)
+		return nil, fmt.Errorf("WooCommerce answers with status %d; check woocommerce.url, its HTTPS, "+
+			"and that the keys may read", response.StatusCode)
 	}
 	return text, err
 }

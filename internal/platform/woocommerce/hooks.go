@@ -24,7 +24,14 @@ func ReadHook(topic string, body []byte, now order.Time) (*platform.News, error)
 		return wooListing(body, now+1)
 	case "order.deleted":
 		deleted, err := platform.DeletedID(body)
-		return (&platform.News{Events: []order.Event{{Type: order.State, OrderID: string(deleted), Cancelled: true, Version: platform.Moment(now).Version(int(wooDeleted))}}}).Checked(err)
+		return (&platform.News{
+			Events: []order.Event{{
+				Type:      order.State,
+				OrderID:   string(deleted),
+				Cancelled: true,
+				Version:   platform.Moment(now).Version(int(wooDeleted)),
+			}},
+		}).Checked(err)
 	case "product.deleted":
 		deleted, err := platform.DeletedID(body)
 		return platform.DeletedProduct(wooListingOf(deleted), now).Checked(err)

@@ -58,7 +58,8 @@ var wooGiftCardMeta = regexp.MustCompile(`"key":\s*"_?(wc_gc_giftcard_|pw_gift_c
 
 func (l *wooLine) name() string { return Text(cmp.Or(l.ParentName, l.Name)) }
 
-// leftOut returns why the line is not ranked, or nil. A custom line has no product, and neither has that of a deleted one.
+// leftOut returns why the line is not ranked, or nil.
+// A custom line has no product, and neither has that of a deleted one.
 func (l *wooLine) leftOut() *input.Remark {
 	switch {
 	case platform.IsGiftCardOrTip(platform.SKU(l.SKU), l.name()) || wooGiftCardMeta.Match(l.Meta):
@@ -73,7 +74,8 @@ func (l *wooLine) leftOut() *input.Remark {
 func (l *wooLine) item() order.Item {
 	item := order.Item{ProductID: string(l.ProductID), LineID: string(l.ID), Amount: order.Money(l.Total)}
 	if l.Quantity != nil {
-		item.Units, item.HasUnits = order.Units(*l.Quantity), true
+		item.Units = order.Units(*l.Quantity)
+		item.HasUnits = true
 	}
 	return item
 }
@@ -113,7 +115,8 @@ func ReadOrder(text []byte) (*platform.News, error) {
 		state.Items = append(state.Items, item)
 		n.Describe(item.ProductID, l.name(), state.Time)
 	}
-	n.Events, n.WooOrderID = []order.Event{state}, state.OrderID
+	n.Events = []order.Event{state}
+	n.WooOrderID = state.OrderID
 	switch {
 	case state.Cancelled:
 		n.Remark(platform.Cancelled)
@@ -150,7 +153,10 @@ func addWooSubOrder(n *platform.News, o *wooOrder, state order.Event, stage wooS
 	for _, l := range o.Lines {
 		if l.ProductID != "" {
 			n.Events = append(n.Events, order.Event{
-				Type: order.Cancel, OrderID: string(o.ParentID), Time: state.Time, Item: order.Item{ProductID: string(l.ProductID)},
+				Type:    order.Cancel,
+				OrderID: string(o.ParentID),
+				Time:    state.Time,
+				Item:    order.Item{ProductID: string(l.ProductID)},
 			})
 		}
 	}

@@ -58,7 +58,8 @@ func wooListing(text []byte, earliest order.Time) (*platform.News, error) {
 	var p wooProduct
 	if err := platform.Decode(text, &p); err != nil {
 		return nil, err
-	} else if p.ID == "" {
+	}
+	if p.ID == "" {
 		return nil, platform.Missing("id")
 	}
 	if p.ParentID != "" && cmp.Or(p.Type, "variation") == "variation" {
@@ -66,7 +67,8 @@ func wooListing(text []byte, earliest order.Time) (*platform.News, error) {
 		parent.Aliases = []string{string(p.ID), Alias(platform.SKU(p.SKU))}
 		return &platform.News{Listings: []*catalog.Listing{parent}}, nil
 	}
-	l, at := wooListingOf(p.ID), max(order.Time(max(p.ModifiedAt, p.CreatedAt)), earliest)
+	l := wooListingOf(p.ID)
+	at := max(order.Time(max(p.ModifiedAt, p.CreatedAt)), earliest)
 	l.Aliases = []string{Alias(platform.SKU(p.SKU)), Alias(cell.Text(p.Slug))}
 	l.Say(catalog.IDFact, string(p.ID), at)
 	l.Say(catalog.NameFact, Text(p.Name), at)
@@ -75,7 +77,8 @@ func wooListing(text []byte, earliest order.Time) (*platform.News, error) {
 		l.Say(catalog.ImageFact, p.Images[0].URL, at)
 	}
 	if p.Status != "" {
-		l.Say(catalog.HiddenFact, strconv.FormatBool(p.Status != "publish" || Hides(p.Visibility) || IsGiftCardType(p.Type)), at)
+		l.Say(catalog.HiddenFact, strconv.FormatBool(p.Status != "publish" || Hides(p.Visibility) ||
+			IsGiftCardType(p.Type)), at)
 	}
 	if p.Stock != "" {
 		l.Say(catalog.InStockFact, strconv.FormatBool(p.Stock == "instock"), at)

@@ -29,7 +29,8 @@ func (r *wooRefund) events(orderID string) (events []order.Event) {
 	for _, l := range r.Lines {
 		charges = append(charges, l.wooCharge)
 		item := l.item()
-		item.Amount, item.HasUnits = max(item.Amount, -item.Amount), true
+		item.Amount = max(item.Amount, -item.Amount)
+		item.HasUnits = true
 		if l.leftOut() == nil && (item.Units != 0 || item.Amount != 0) {
 			add(item)
 		}

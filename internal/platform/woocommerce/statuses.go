@@ -47,7 +47,8 @@ var (
 	}
 )
 
-// wooStageOf also reads the statuses that plug-ins add. One that it does not know stands, as it does in WooCommerce's Analytics.
+// wooStageOf also reads the statuses that plug-ins add.
+// One that it does not know stands, as it does in WooCommerce's Analytics.
 func wooStageOf(status string) wooStage {
 	status = strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(status), "_", "-"), "wc-")
 	if stage, isKnown := wooStages[status]; isKnown {

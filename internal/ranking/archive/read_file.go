@@ -112,7 +112,8 @@ func eachInFrames(ctx context.Context, data []byte, visit func(*storage.Batch) e
 	defer decoder.Close()
 	var block []byte
 	for _, section := range sections {
-		if block, err = decoder.DecodeAll(section, block[:0]); err != nil {
+		block, err = decoder.DecodeAll(section, block[:0])
+		if err != nil {
 			return err
 		}
 		if err := eachInBlock(block, visit); err != nil {

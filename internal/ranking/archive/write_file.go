@@ -76,7 +76,9 @@ func (h *History) acceptedAfter(ctx context.Context, position int64) (order.Time
 }
 
 // writeJoined copies some neighbouring files into one. A remainder gets only the events that never expire.
-func (a *Archiver) writeJoined(ctx context.Context, parts []file, isRemainder bool, pins *refcount.Scope) (file, error) {
+func (a *Archiver) writeJoined(
+	ctx context.Context, parts []file, isRemainder bool, pins *refcount.Scope,
+) (file, error) {
 	w := &fileWriter{
 		archive:         a,
 		through:         parts[len(parts)-1].Last,

@@ -74,7 +74,8 @@ func (a *Auditor) openSource(id string, scope *refcount.Scope) (*source, error) 
 	from := &source{Run: served.Run, positions: served.ShardPositions(len(a.Shards))}
 	if from.positions == nil {
 		return nil, refusal.New(refusal.Unauditable,
-			"in run %s a shard's earlier result stood in, so no count of the events can equal it; choose another run", served.ID)
+			"in run %s a shard's earlier result stood in, so no count of the events can equal it; choose another run",
+			served.ID)
 	}
 	from.request = shard.CountRequest{At: served.At, Regions: served.Regions}
 	for _, b := range served.Boards {

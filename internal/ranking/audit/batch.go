@@ -81,8 +81,9 @@ func (a *Auditor) readResult(output io.Reader, scope *refcount.Scope) (_ *jobRes
 	}
 	result.from, err = a.openSource(result.RunID, scope)
 	if errors.Is(err, serving.ErrUnknownRun) {
-		return nil, refusal.New(refusal.UnknownRun, "the job's inputs are those of run %.80q, which this server does not keep; "+
-			"it keeps the last three that brisk runs inputs has written", result.RunID)
+		return nil, refusal.New(refusal.UnknownRun,
+			"the job's inputs are those of run %.80q, which this server does not keep; "+
+				"it keeps the last three that brisk runs inputs has written", result.RunID)
 	}
 	if err != nil {
 		return nil, err

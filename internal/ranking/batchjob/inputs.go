@@ -1,4 +1,5 @@
-// Package batchjob is what Brisk and a batch job, such as the one under spark/, give each other: JSON Lines both ways. docs/batch.md describes them.
+// Package batchjob is what Brisk and a batch job, such as the one under spark/, give each other: JSON Lines both ways.
+// docs/batch.md describes them.
 package batchjob
 
 import (
@@ -27,7 +28,8 @@ type Inputs struct {
 	LineKeys []string
 }
 
-// Shard says which of its events the run has counted, and how to tell that a copy of the archive is whole: it has Rows from the position From to Through.
+// Shard says which of its events the run has counted, and how to tell that a copy of the archive is whole: it has Rows
+// from the position From to Through.
 type Shard struct {
 	Position int64 `json:"position"`
 	From     int64 `json:"from"`
@@ -74,7 +76,15 @@ func (in *Inputs) Write(to io.Writer) error {
 	out := bufio.NewWriterSize(to, 64<<10)
 	lines := json.NewEncoder(out)
 	r := in.Run
-	first := runLine{Kind: "run", Version: Version, RunID: r.ID, At: r.At, Since: in.Since, Regions: append([]string{}, r.Regions...), Shards: in.Shards}
+	first := runLine{
+		Kind:    "run",
+		Version: Version,
+		RunID:   r.ID,
+		At:      r.At,
+		Since:   in.Since,
+		Regions: append([]string{}, r.Regions...),
+		Shards:  in.Shards,
+	}
 	for _, b := range r.Boards {
 		first.Boards = append(first.Boards, boardLine{Name: b.Name, Rules: b.Rules})
 	}

@@ -11,7 +11,9 @@ import (
 )
 
 var listsOf = map[string]func(*run.BoardView, catalog.Category) run.List{
-	run.BestList: (*run.BoardView).Best, run.MoversList: (*run.BoardView).Movers, run.NewList: (*run.BoardView).NewReleases,
+	run.BestList:   (*run.BoardView).Best,
+	run.MoversList: (*run.BoardView).Movers,
+	run.NewList:    (*run.BoardView).NewReleases,
 }
 
 // listName tells the lists of a run apart.
@@ -20,7 +22,8 @@ type listName struct {
 	category            catalog.Category
 }
 
-// CompareLists adds how the job's lists differ from a run's, rank by rank. It leaves out the boards that already differ.
+// CompareLists adds how the job's lists differ from a run's, rank by rank.
+// It leaves out the boards that already differ.
 func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 	isCompared := map[string]bool{}
 	for _, b := range with.Boards {
@@ -31,7 +34,8 @@ func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 		category, isKnown := with.Tree().Find(line.CategoryID)
 		boardView, err := with.View(line.Board, line.Region)
 		if err != nil || !isKnown || line.Board == "" || listsOf[line.List] == nil || line.Rank < 1 {
-			return faultf("the line that begins %.80q names a board, region, list, category or rank that the run cannot have", r.lines.Bytes())
+			return faultf("the line that begins %.80q names a board, region, list, category or rank that the run cannot have",
+				r.lines.Bytes())
 		}
 		if !isCompared[line.Board] {
 			return nil
@@ -41,7 +45,13 @@ func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 		if seen[name] == nil {
 			seen[name] = make([]bool, r.cut(&list))
 		}
-		difference := run.Difference{Board: line.Board, Region: line.Region, List: line.List, CategoryID: line.CategoryID, Second: &second}
+		difference := run.Difference{
+			Board:      line.Board,
+			Region:     line.Region,
+			List:       line.List,
+			CategoryID: line.CategoryID,
+			Second:     &second,
+		}
 		c.Compared++
 		if line.Rank <= len(seen[name]) && !seen[name][line.Rank-1] {
 			difference.Run = new(list.Entry(line.Rank - 1))
@@ -86,11 +96,22 @@ func (r *Result) addUnseen(boardView *run.BoardView, seen map[listName][]bool, c
 	for _, kind := range slices.Sorted(maps.Keys(listsOf)) {
 		for category := range catalog.Category(boardView.Run.Tree().Len()) {
 			list := listsOf[kind](boardView, category)
-			ranks := seen[listName{board: boardView.Board.Name, region: boardView.Request.Region, list: kind, category: category}]
+			ranks := seen[listName{
+				board:    boardView.Board.Name,
+				region:   boardView.Request.Region,
+				list:     kind,
+				category: category,
+			}]
 			for i := range r.cut(&list) {
 				if ranks == nil || !ranks[i] {
 					c.Compared++
-					c.Add(run.Difference{Board: boardView.Board.Name, Region: boardView.Request.Region, List: kind, CategoryID: boardView.Run.Tree().ID(category), Run: new(list.Entry(i))})
+					c.Add(run.Difference{
+						Board:      boardView.Board.Name,
+						Region:     boardView.Request.Region,
+						List:       kind,
+						CategoryID: boardView.Run.Tree().ID(category),
+						Run:        new(list.Entry(i)),
+					})
 				}
 			}
 		}

@@ -73,12 +73,14 @@ func NewResult(in io.Reader) (*Result, error) {
 	r := &Result{lines: bufio.NewScanner(in)}
 	r.lines.Buffer(nil, maxLineBytes)
 	switch err := r.next(&r.Head); {
-	case errors.Is(err, io.EOF) || err == nil && (r.RunID == "" || r.Version < 1 || min(r.Top, r.TotalCount, r.ListCount) < 0):
+	case errors.Is(err, io.EOF) || err == nil && (r.RunID == "" || r.Version < 1 ||
+		min(r.Top, r.TotalCount, r.ListCount) < 0):
 		return nil, faultf("it does not begin with the line of batch/, which has version and run_id")
 	case err != nil:
 		return nil, err
 	case r.Version > Version:
-		return nil, faultf("it has version %d, above %d; run the job that came with this release of Brisk", r.Version, Version)
+		return nil, faultf("it has version %d, above %d; run the job that came with this release of Brisk", r.Version,
+			Version)
 	case r.TotalCount > maxTotals:
 		return nil, faultf("it has more than the limit of %d totals", maxTotals)
 	}
@@ -114,9 +116,15 @@ func (r *Result) each(rows int, areTotals bool, visit func(*row, run.Entry) erro
 		units, err := decimal.Parse(string(line.Units), order.UnitsPlaces)
 		score, isScore := parseScore(string(line.Score))
 		if err != nil || !isScore || line.ProductID == "" || len(line.ProductID) > order.MaxIDBytes {
-			return faultf("the line that begins %.80q lacks product_id, units or score, or one is past its limit", r.lines.Bytes())
+			return faultf("the line that begins %.80q lacks product_id, units or score, or one is past its limit",
+				r.lines.Bytes())
 		}
-		if err := visit(&line, run.Entry{ProductID: line.ProductID, Rank: line.Rank, Units: order.Units(units), Score: score}); err != nil {
+		if err := visit(&line, run.Entry{
+			ProductID: line.ProductID,
+			Rank:      line.Rank,
+			Units:     order.Units(units),
+			Score:     score,
+		}); err != nil {
 			return err
 		}
 	}
@@ -124,7 +132,8 @@ func (r *Result) each(rows int, areTotals bool, visit func(*row, run.Entry) erro
 }
 
 func (r *Result) miscounted() error {
-	return faultf("it does not have the %d totals and %d rows of lists that its job wrote; copy all of the job's output, and nothing else, to an empty folder", r.TotalCount, r.ListCount)
+	return faultf("it does not have the %d totals and %d rows of lists that its job wrote; "+
+		"copy all of the job's output, and nothing else, to an empty folder", r.TotalCount, r.ListCount)
 }
 
 var plainNumber = regexp.MustCompile(`^-?\d{1,27}(\.\d{1,30})?([eE]-\d{1,2})?$`)
@@ -132,7 +141,8 @@ var plainNumber = regexp.MustCompile(`^-?\d{1,27}(\.\d{1,30})?([eE]-\d{1,2})?$`)
 func parseScore(text string) (score count.Score, isScore bool) {
 	if small, err := decimal.Parse(text, count.ScorePlaces); err == nil {
 		return decimal.Widen(small), true
-	} else if !plainNumber.MatchString(text) {
+	}
+	if !plainNumber.MatchString(text) {
 		return score, false
 	}
 	exact, _ := new(big.Rat).SetString(text)
@@ -164,7 +174,8 @@ func (r *Result) Totals(from *run.Run, boards []*board.Board) (partials [][]*cou
 			return faultf("the board %q has no view %.80q in the region %.80q", line.Board, line.View, line.Region)
 		}
 		if ranked, _ := from.Edition.Catalog.Ranked(entry.ProductID); ranked != entry.ProductID {
-			return faultf("%q has totals of its own, though it is ranked as %q; add its sales to that product's", entry.ProductID, ranked)
+			return faultf("%q has totals of its own, though it is ranked as %q; add its sales to that product's",
+				entry.ProductID, ranked)
 		}
 		partials[at][0].Add(boards[at], view, entry.ProductID, entry.Units, entry.Score, line.Buyers)
 		return nil

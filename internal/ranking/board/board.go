@@ -106,10 +106,12 @@ func (b *Board) NeedsFamilies() bool { return b.BuyerCap > 0 || b.Metric == Orde
 func (b *Board) Validate() error {
 	for _, window := range append(Windows{b.Window}, b.FallbackWindows()...) {
 		if b.Window.LongerThan(window) {
-			return fmt.Errorf("the fallback window (%s) is shorter than the window (%s); lengthen it, or shorten the window", window, b.Window)
+			return fmt.Errorf("the fallback window (%s) is shorter than the window (%s); lengthen it, or shorten the window",
+				window, b.Window)
 		}
 		if time.Duration(window)%b.Bucket != 0 {
-			return fmt.Errorf("a window of %s is not a whole number of %s buckets; change the window, or use a bucket of 5m, 15m or 30m", window, Window(b.Bucket))
+			return fmt.Errorf("a window of %s is not a whole number of %s buckets; "+
+				"change the window, or use a bucket of 5m, 15m or 30m", window, Window(b.Bucket))
 		}
 	}
 	return nil

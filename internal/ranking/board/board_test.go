@@ -31,7 +31,9 @@ func TestWeightsRoundHalfUp(t *testing.T) {
 }
 
 func TestWindows(t *testing.T) {
-	for text, want := range map[string]string{"ALL": "all", "24h": "24h", "1d": "24h", "168h": "7d", "2w": "14d", "1d12h": "36h", "90m": "90m"} {
+	for text, want := range map[string]string{
+		"ALL": "all", "24h": "24h", "1d": "24h", "168h": "7d", "2w": "14d", "1d12h": "36h", "90m": "90m",
+	} {
 		if got, err := ParseWindow(text); err != nil || got.String() != want {
 			t.Errorf("ParseWindow(%q) = %s, %v; want %s", text, got, err, want)
 		}

@@ -47,7 +47,8 @@ func ParseWindows(text string) (Windows, error) {
 			return nil, fmt.Errorf("there are more than the limit of %d windows", MaxFallbackWindows)
 		}
 		if len(windows) > 0 && !window.LongerThan(windows.Last()) {
-			return nil, fmt.Errorf("%s is not longer than %s; list the windows from the shortest to the longest", window, windows.Last())
+			return nil, fmt.Errorf("%s is not longer than %s; list the windows from the shortest to the longest", window,
+				windows.Last())
 		}
 		windows = append(windows, window)
 	}

@@ -23,8 +23,10 @@ const DefaultBelowUnits = 50 * order.Unit
 const BadgeRule = "badge.min_buyers"
 
 // ErrUnknownRule is Set's error for a name that is no rule's.
-var ErrUnknownRule = errors.New("there is no such rule; a board takes window, bucket, decay, buyer_cap, min_buyers, metric, " +
-	"rates, in_stock_only, paid_only, fallback (window, below_units, below_top_units), region_fallback and movers_min_units")
+var ErrUnknownRule = errors.New("there is no such rule; a board takes window, bucket, decay, buyer_cap, " +
+	"min_buyers, metric, " +
+	"rates, in_stock_only, paid_only, fallback (window, below_units, below_top_units), " +
+	"region_fallback and movers_min_units")
 
 // Set changes the rule with the given name in the config file. Flags and the
 // config both come through here, so they take the same values.
@@ -73,9 +75,16 @@ func (b *Board) Set(rule, value string) (err error) {
 // Rules returns every rule as FromRules takes it.
 func (b *Board) Rules() map[string]string {
 	rules := map[string]string{
-		"window": b.Window.String(), "bucket": Window(b.Bucket).String(), "decay": b.Decay.String(), "buyer_cap": b.BuyerCap.String(),
-		"min_buyers": strconv.Itoa(b.MinBuyers), "metric": b.Metric.String(), "in_stock_only": strconv.FormatBool(b.InStockOnly),
-		"movers_min_units": b.MoversMinUnits.String(), "region_fallback": b.RegionFallbackBelow.String(),
+		"window": b.Window.String(),
+		"bucket": Window(
+			b.Bucket).String(),
+		"decay":            b.Decay.String(),
+		"buyer_cap":        b.BuyerCap.String(),
+		"min_buyers":       strconv.Itoa(b.MinBuyers),
+		"metric":           b.Metric.String(),
+		"in_stock_only":    strconv.FormatBool(b.InStockOnly),
+		"movers_min_units": b.MoversMinUnits.String(),
+		"region_fallback":  b.RegionFallbackBelow.String(),
 	}
 	if b.Fallback.BelowUnits > 0 {
 		rules["fallback.window"] = b.Fallback.Windows.String()
@@ -140,7 +149,8 @@ func parseDecay(text string) (Decay, error) {
 	decay, err := decimal.Parse(text, WeightPlaces+finer)
 	scale := decimal.Pow10[finer]
 	if err != nil || decay <= 0 || decay%scale != 0 || Decay(decay/scale) > NoDecay {
-		return 0, fmt.Errorf("%q is not a decay; write a number above 0 and up to 1, with at most six decimals, such as 0.9", text)
+		return 0, fmt.Errorf("%q is not a decay; write a number above 0 and up to 1, "+
+			"with at most six decimals, such as 0.9", text)
 	}
 	return Decay(decay / scale), nil
 }

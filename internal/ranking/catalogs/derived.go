@@ -123,7 +123,12 @@ func (d *Derived) buildDescribed(descriptions [][]byte, categories string) (*cat
 	var leftOut error
 	for _, batch := range descriptions {
 		err := order.ReadDescriptions(batch, func(said *order.Description) {
-			err := writer.Add(&catalog.Row{ID: said.ProductID, Name: said.Name, Category: said.Category, OnePath: said.OnePath})
+			err := writer.Add(&catalog.Row{
+				ID:       said.ProductID,
+				Name:     said.Name,
+				Category: said.Category,
+				OnePath:  said.OnePath,
+			})
 			leftOut = cmp.Or(leftOut, err)
 		})
 		if err != nil {
@@ -166,7 +171,8 @@ func (d *Derived) WithSalesCategories(
 		}
 		built, err := listed.Patched(tree, changes)
 		if err != nil {
-			d.store.options.Env.Logger.Error("the categories that sales have named are left out; send a catalog", "error", err)
+			d.store.options.Env.Logger.Error("the categories that sales have named are left out; send a catalog", "error",
+				err)
 			return version.Products, nil
 		}
 		return d.put(ctx, listedPrefix, built, pin)

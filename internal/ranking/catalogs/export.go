@@ -51,7 +51,8 @@ func (e *Export) NamesPurgedAt() order.Time { return e.state.Version.NamesPurged
 
 // Write writes the tar file, or nothing at all if there is neither a catalog nor a listing.
 func (e *Export) Write(ctx context.Context, out io.Writer) error {
-	archive, entries := tar.NewWriter(out), 0
+	archive := tar.NewWriter(out)
+	entries := 0
 	add := func(name string, data []byte) error {
 		entries++
 		if err := archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(data)), Mode: 0o600}); err != nil {
@@ -121,7 +122,10 @@ func (e *Export) writeFiles(add func(string, []byte) error) error {
 	files := map[string]*stored.File{}
 	var scope refcount.Scope
 	defer scope.Release()
-	for entry, name := range map[string]string{categoriesEntry: e.state.Version.Categories, productsEntry: e.state.Version.Products} {
+	for entry, name := range map[string]string{
+		categoriesEntry: e.state.Version.Categories,
+		productsEntry:   e.state.Version.Products,
+	} {
 		if name == "" {
 			continue
 		}

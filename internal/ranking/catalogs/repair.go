@@ -29,7 +29,8 @@ func rebuildState(blobs storage.Blobs) (state, error) {
 		manifest, err := readManifest(blobs, name)
 		if storage.IsLoss(err) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return state{}, err
 		}
 		for _, file := range manifest.Catalog.Files() {
@@ -54,7 +55,9 @@ func rebuildState(blobs storage.Blobs) (state, error) {
 	// A run with webhooks' changes has a file of its own, which is then the only one that knows what they have hidden.
 	if strings.HasPrefix(newest.Catalog.Products, listedPrefix) {
 		rebuilt.Version.Products = newest.Catalog.Products
-		rebuilt.IsOnlyPatched = !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "catalog/products") })
+		rebuilt.IsOnlyPatched = !slices.ContainsFunc(names, func(name string) bool {
+			return strings.HasPrefix(name, "catalog/products")
+		})
 	}
 	return rebuilt, nil
 }

@@ -66,11 +66,16 @@ func (c *state) part(which part) partState {
 
 func (c *state) setPart(which part, to partState) {
 	if which == categoriesPart {
-		c.Version.Categories, c.CategoriesBase, c.CategoriesSource = to.File, to.Base, to.Source
+		c.Version.Categories = to.File
+		c.CategoriesBase = to.Base
+		c.CategoriesSource = to.Source
 		return
 	}
-	c.Version.Products, c.ProductsBase, c.ProductsSource = to.File, to.Base, to.Source
-	c.ListingsUpTo, c.IsOnlyPatched = to.ListingsUpTo, to.IsOnlyPatched
+	c.Version.Products = to.File
+	c.ProductsBase = to.Base
+	c.ProductsSource = to.Source
+	c.ListingsUpTo = to.ListingsUpTo
+	c.IsOnlyPatched = to.IsOnlyPatched
 }
 
 // isSameContent does not compare the sources, since a server clears them when it finds a file damaged.
@@ -106,8 +111,10 @@ func (c *state) undo(importID string, dropsPatches bool) (isChanged bool, _ erro
 		current := c.part(step.Part)
 		isReplaced := current.Base != step.After.Base
 		if !isReplaced && !current.isSameContent(step.After) && !dropsPatches {
-			return false, refusal.New(refusal.PatchedSince, "the %s have been patched since import %s. Undo the later imports first, "+
-				"or give brisk imports undo --force to lose those patches, or --keep-catalog to take back only the orders", step.Part, importID)
+			return false, refusal.New(refusal.PatchedSince,
+				"the %s have been patched since import %s. Undo the later imports first, "+
+					"or give brisk imports undo --force to lose those patches, or --keep-catalog to take back only the orders",
+				step.Part, importID)
 		}
 		if !isReplaced {
 			c.setPart(step.Part, step.Before)

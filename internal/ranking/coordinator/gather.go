@@ -40,7 +40,8 @@ func (r *shardResult) serves(request *shard.CountRequest) bool {
 	if !r.scores.IsCopy || r.request.NamesPurgedAt != request.NamesPurgedAt {
 		return false
 	}
-	return slices.EqualFunc(r.request.Boards, request.Boards, maps.Equal) && slices.Equal(r.request.Regions, request.Regions)
+	return slices.EqualFunc(r.request.Boards, request.Boards, maps.Equal) &&
+		slices.Equal(r.request.Regions, request.Regions)
 }
 
 // replace keeps the earlier descriptions if the new scores have left them out as known.

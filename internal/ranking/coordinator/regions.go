@@ -13,7 +13,8 @@ func interleave(lists [][]string) (names []string) {
 		hasMore = false
 		for _, list := range lists {
 			if place < len(list) && !isTaken[list[place]] {
-				names, isTaken[list[place]] = append(names, list[place]), true
+				names = append(names, list[place])
+				isTaken[list[place]] = true
 			}
 			hasMore = hasMore || place < len(list)
 		}

@@ -43,14 +43,16 @@ func (p *plan) compareCopies(a, b *line) int {
 	// Money comes last, so a reader that skips it for a board of units changes no result.
 	// More of it wins, since a pending order may have none yet.
 	return cmp.Or(
-		byValidity, byKind, cmp.Compare(a.time(), b.time()), cmp.Compare(a.units, b.units), p.compareOrigins(a, a.buyer, b, b.buyer),
+		byValidity, byKind, cmp.Compare(a.time(), b.time()), cmp.Compare(a.units, b.units),
+		p.compareOrigins(a, a.buyer, b, b.buyer),
 		cmp.Compare(b.amount, a.amount), cmp.Compare(p.currencies[a.currency()], p.currencies[b.currency()]),
 	)
 }
 
 // compareOrigins orders two sales, each with its buyer, by time and then by a fixed choice.
 func (p *plan) compareOrigins(a *line, buyerOfA uint64, b *line, buyerOfB uint64) int {
-	return cmp.Or(cmp.Compare(a.time(), b.time()), cmp.Compare(buyerOfA, buyerOfB), cmp.Compare(p.regions[a.region()], p.regions[b.region()]))
+	return cmp.Or(cmp.Compare(a.time(), b.time()), cmp.Compare(buyerOfA, buyerOfB),
+		cmp.Compare(p.regions[a.region()], p.regions[b.region()]))
 }
 
 // compareRefunds groups the copies of each refund on a whole order, with the one that wins first.

@@ -163,7 +163,11 @@ func (c *recounter) subtract(r *recount, ranges []lineRange, old int, of scope, 
 	lines := c.reader.linesOf(ranges[:old], r.now.Since)
 	for job := range c.before {
 		c.tally(&c.before[job], lines, of, func(view int, t *total) {
-			c.pending = append(c.pending, difference{job: job, view: view, total: total{score: Score{}.Sub(t.score), units: -t.units}})
+			c.pending = append(c.pending, difference{
+				job:   job,
+				view:  view,
+				total: total{score: Score{}.Sub(t.score), units: -t.units},
+			})
 		})
 	}
 	slices.SortFunc(c.pending, compareDifferences)

@@ -35,7 +35,9 @@ func (b *Bucket) Add(other *Bucket) {
 // AddBuckets adds one shard's buckets to others', which are sorted and stay so.
 func AddBuckets(sums, more []Bucket) []Bucket {
 	for _, b := range more {
-		at, isThere := slices.BinarySearchFunc(sums, b.Start, func(sum Bucket, start order.Time) int { return cmp.Compare(sum.Start, start) })
+		at, isThere := slices.BinarySearchFunc(sums, b.Start, func(sum Bucket, start order.Time) int {
+			return cmp.Compare(sum.Start, start)
+		})
 		if !isThere {
 			sums = slices.Insert(sums, at, b)
 			continue
@@ -146,7 +148,10 @@ func (s *bucketSums) of(bucket int32) *Bucket {
 		s.buckets = map[int32]*Bucket{}
 	}
 	if s.buckets[bucket] == nil {
-		s.buckets[bucket] = &Bucket{Start: order.Time(int64(bucket) * s.plan.bucketMs), Weight: s.plan.frames[0].weight(bucket)}
+		s.buckets[bucket] = &Bucket{
+			Start:  order.Time(int64(bucket) * s.plan.bucketMs),
+			Weight: s.plan.frames[0].weight(bucket),
+		}
 	}
 	return s.buckets[bucket]
 }

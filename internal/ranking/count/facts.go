@@ -87,7 +87,13 @@ func factOf(event *order.Event) fact {
 
 func refundFactOf(event *order.Event, currency uint8) fact {
 	amount := max(event.Amount, -event.Amount)
-	f := fact{kind: refundFact, subject: hashText(event.OrderID), time: event.Time, units: order.Units(amount), buyer: uint64(currency)}
+	f := fact{
+		kind:    refundFact,
+		subject: hashText(event.OrderID),
+		time:    event.Time,
+		units:   order.Units(amount),
+		buyer:   uint64(currency),
+	}
 	f.digest = hashText(event.EventID)
 	if event.EventID == "" {
 		f.digest = combine(uint64(event.Time), uint64(amount))
@@ -109,7 +115,8 @@ func compareFacts(a, b fact) int {
 	switch a.kind {
 	case stateFact:
 		return cmp.Or(cmp.Compare(b.version, a.version), trueFirst(a.isCurrent, b.isCurrent), excludingFirst,
-			cmp.Compare(a.payment, b.payment), cmp.Compare(a.time, b.time), cmp.Compare(a.units, b.units), cmp.Compare(a.digest, b.digest))
+			cmp.Compare(a.payment, b.payment), cmp.Compare(a.time, b.time), cmp.Compare(a.units, b.units),
+			cmp.Compare(a.digest, b.digest))
 	case rowFact, refundFact:
 		// Netting weighs these against each other, so this order only brings their repeats together.
 		return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.digest, b.digest),
@@ -151,7 +158,9 @@ func encodeFacts(facts []fact) []byte {
 		if f.isCurrent {
 			traits |= currentTrait
 		}
-		for i, value := range [...]uint64{f.subject, uint64(f.time), uint64(f.version), uint64(f.units), f.digest, f.buyer, traits} {
+		for i, value := range [...]uint64{
+			f.subject, uint64(f.time), uint64(f.version), uint64(f.units), f.digest, f.buyer, traits,
+		} {
 			columns[i] = append(columns[i], value)
 		}
 	}

@@ -20,10 +20,15 @@ type Hour struct {
 	Orders, Buyers int64
 }
 
-// Hours visits, from one goroutine at a time and always in the same order, the hours in which each product has net lines.
+// Hours visits, from one goroutine at a time and always in the same order, the hours in which each product has net
+// lines.
 func (s Stack) Hours(visit func([]Hour)) {
 	rules := board.Default()
-	p := newPlan(Job{Rules: &rules, At: order.MaxTime, Views: []View{{Window: board.All, Decay: board.NoDecay}}}, s.facts(), s.Labels, 0)
+	p := newPlan(Job{
+		Rules: &rules,
+		At:    order.MaxTime,
+		Views: []View{{Window: board.All, Decay: board.NoDecay}},
+	}, s.facts(), s.Labels, 0)
 	type scratch struct {
 		layerCounter
 		hours []Hour
@@ -41,7 +46,9 @@ func (s Stack) Hours(visit func([]Hour)) {
 }
 
 func (p *plan) appendHours(hours []Hour, id string, lines []netLine) []Hour {
-	slices.SortFunc(lines, func(a, b netLine) int { return cmp.Or(cmp.Compare(a.bucket, b.bucket), cmp.Compare(a.buyer, b.buyer)) })
+	slices.SortFunc(lines, func(a, b netLine) int {
+		return cmp.Or(cmp.Compare(a.bucket, b.bucket), cmp.Compare(a.buyer, b.buyer))
+	})
 	var lastBuyer uint64
 	for i, l := range lines {
 		if i == 0 || l.bucket != lines[i-1].bucket {

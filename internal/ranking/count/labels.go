@@ -34,7 +34,10 @@ func (q *Quota) prefers(name string) bool { return q.IsPreferred != nil && q.IsP
 
 // NewLabels returns labels that go on from those that Names has returned. A name past the limit is an error.
 func NewLabels(regions, currencies []string) *Labels {
-	return &Labels{regions: newLabels("region", MaxRegions, regions), currencies: newLabels("currency", MaxCurrencies, currencies)}
+	return &Labels{
+		regions:    newLabels("region", MaxRegions, regions),
+		currencies: newLabels("currency", MaxCurrencies, currencies),
+	}
 }
 
 // WithQuotas makes new labels count a line whose name gets no number: without a region, or in OtherCurrency.

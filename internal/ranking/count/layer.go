@@ -50,7 +50,11 @@ func OpenLayer(file *stored.File) (*Layer, error) {
 	}
 	l.facts = readFacts(sections.Next())
 	summary := stored.Array[int64](sections.Next())
-	l.layerSummary = layerSummary{repeats: summary[0], span: Span{Oldest: order.Time(summary[1]), Newest: order.Time(summary[2])}, hasStates: summary[3] != 0}
+	l.layerSummary = layerSummary{
+		repeats:   summary[0],
+		span:      Span{Oldest: order.Time(summary[1]), Newest: order.Time(summary[2])},
+		hasStates: summary[3] != 0,
+	}
 	return l, nil
 }
 
@@ -118,7 +122,8 @@ func (l *Layer) ExpiredShare(since order.Time) float64 {
 func (p *layerPart) read(section []byte) {
 	if len(section) > 0 {
 		p.products, section = stored.ReadColumns(section, &p.idEnds, &p.lineEnds)
-		p.lines, p.ids = stored.ReadColumns(section, &p.orders, &p.buyers, &p.keys, &p.times, &p.regions, &p.amounts, &p.units)
+		p.lines, p.ids = stored.ReadColumns(section, &p.orders, &p.buyers, &p.keys, &p.times, &p.regions, &p.amounts,
+			&p.units)
 	}
 }
 

@@ -22,7 +22,8 @@ type Stack struct {
 
 // Result is a Stack's count, from which Recount can go on.
 type Result struct {
-	// Partials go by job. Their products are in the order of their ids, and none has only zeros. They must go through RollUp.
+	// Partials go by job. Their products are in the order of their ids, and none has only zeros.
+	// They must go through RollUp.
 	Partials []*PartialScores
 	// IsFull is set if every line was netted, so that tests can tell which way was taken.
 	IsFull bool
@@ -133,7 +134,9 @@ func (s Stack) RegionsBySize() []string {
 			byName[names[code]] = size
 		}
 	}
-	return slices.SortedFunc(maps.Keys(byName), func(a, b string) int { return cmp.Or(cmp.Compare(byName[b], byName[a]), cmp.Compare(a, b)) })
+	return slices.SortedFunc(maps.Keys(byName), func(a, b string) int {
+		return cmp.Or(cmp.Compare(byName[b], byName[a]), cmp.Compare(a, b))
+	})
 }
 
 // LineKeys returns the product ids that are an order.LineKey.

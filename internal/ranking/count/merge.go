@@ -65,7 +65,9 @@ func compareContent(a, b line) int {
 }
 
 func (d *partBuilder) addLine(l *line) {
-	for i, value := range [...]uint64{l.order, l.buyer, l.key, uint64(l.time()), l.markedRegion(), uint64(l.amount), uint64(l.units)} {
+	for i, value := range [...]uint64{
+		l.order, l.buyer, l.key, uint64(l.time()), l.markedRegion(), uint64(l.amount), uint64(l.units),
+	} {
 		d.columns[i] = append(d.columns[i], value)
 	}
 	d.summary.span = d.summary.span.with(Span{Oldest: l.time(), Newest: l.time()})

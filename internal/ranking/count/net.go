@@ -143,7 +143,8 @@ func (n *netter) collectSale(sale *line) {
 	}
 	p.sales = append(p.sales, sale)
 	if p.earliest == nil || n.compareOrigins(sale, buyer, p.earliest, p.buyer) < 0 {
-		p.earliest, p.buyer = sale, buyer
+		p.earliest = sale
+		p.buyer = buyer
 	}
 	if n.currencies[sale.currency()] > n.currencies[p.currency] {
 		p.currency = sale.currency()
@@ -233,7 +234,8 @@ func (n *netter) addUpRefunds() (sum decimal.Wide) {
 // one paid sale, which needs no netting.
 func (n *netter) isLoneSale(lines []line) bool {
 	l := &lines[0]
-	return (len(lines) == 1 || lines[1].order != l.order) && l.kind() == saleLine && l.time() <= n.at && l.payment() == order.Paid &&
+	return (len(lines) == 1 || lines[1].order != l.order) && l.kind() == saleLine && l.time() <= n.at &&
+		l.payment() == order.Paid &&
 		(n.isSimple || n.rules.Metric != board.Revenue && !n.facts.mayHave(l.order) && !n.facts.mayFlag(l.buyer))
 }
 

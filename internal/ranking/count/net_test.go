@@ -99,11 +99,17 @@ func TestWhatAnOrderCounts(t *testing.T) {
 		{"so does the revenue under it", map[string]string{"buyer_cap": "5", "metric": "revenue"}, sizes, "tee 5 for 100"},
 		{"several sizes are one order", map[string]string{"metric": "orders"}, sizes, "tee 20 for 1"},
 
-		{"a refund takes its own amount", revenue, events{sale("print", "a", 1, 20), sale("print", "b", 1, 300), refund("print", "b", 1, 300)}, "print 1 for 20"},
+		{
+			"a refund takes its own amount", revenue,
+			events{sale("print", "a", 1, 20), sale("print", "b", 1, 300), refund("print", "b", 1, 300)}, "print 1 for 20",
+		},
 		{"one without an amount takes its share", revenue, events{sale("print", "", 4, 100), refund("print", "", 1, 0)}, "print 3 for 75"},
 		{"never more than was paid", revenue, events{sale("print", "", 2, 20), refund("print", "", 1, 300)}, "print 1 for 0"},
 		{"money alone leaves the units", revenue, events{sale("desk", "", 1, 200), refund("desk", "", 0, -150)}, "desk 1 for 50"},
-		{"money on the order is shared", revenue, events{sale("desk", "", 1, 300), sale("S", "", 1, 100), refund("", "", 0, 40)}, "desk 1 for 270, tee 1 for 90"},
+		{
+			"money on the order is shared", revenue, events{sale("desk", "", 1, 300), sale("S", "", 1, 100), refund("", "", 0, 40)},
+			"desk 1 for 270, tee 1 for 90",
+		},
 		{"and is no more than was paid", revenue, events{sale("desk", "", 1, 300), refund("", "", 0, 400)}, "desk 1 for 0"},
 		{"an earlier, empty copy withdraws a refund", revenue, events{
 			sale("desk", "", 2, 200), refund("desk", "", 1, 100), with(refund("desk", "", 0, 0), func(e *order.Event) { e.Time-- }),
@@ -116,7 +122,10 @@ func TestWhatAnOrderCounts(t *testing.T) {
 		{"or the board is paid_only", paidOnly, events{paying(sale("mug", "", 5, 0), order.Due), sale("cap", "", 1, 0)}, "cap 1 for 1"},
 
 		{"a newer export raises a quantity", nil, events{row(1, "mug", 2), row(2, "mug", 5)}, "mug 5 for 5"},
-		{"and swaps a product", nil, events{sale("jar", "", 1, 0), row(1, "mug", 1), row(2, "cap", 1), row(2, "pan", 1)}, "cap 1 for 1, pan 1 for 1"},
+		{
+			"and swaps a product", nil, events{sale("jar", "", 1, 0), row(1, "mug", 1), row(2, "cap", 1), row(2, "pan", 1)},
+			"cap 1 for 1, pan 1 for 1",
+		},
 		{"but leaves a second shop's order", nil, events{
 			row(1, "mug", 1), with(row(2, "cap", 1), func(e *order.Event) { e.BuyerID, e.Time = "bob", noon+1 }),
 		}, "cap 1 for 1, mug 1 for 1"},

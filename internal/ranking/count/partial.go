@@ -36,7 +36,8 @@ func Unrated(partials ...*PartialScores) (currencies []string) {
 	return slices.Compact(currencies)
 }
 
-// Products returns a filter of the product ids that have a total in any view or deferred lines, and about how many they are.
+// Products returns a filter of the product ids that have a total in any view or deferred lines, and about how many they
+// are.
 func (h *PartialScores) Products() (filter *intern.Filter, count int) {
 	for _, parts := range h.Views {
 		inView := 0
@@ -139,7 +140,13 @@ func (h *partialBuilder) report(n *netter) {
 }
 
 func (h *partialBuilder) finish(extra Stats) *PartialScores {
-	result := &PartialScores{Views: map[View]*[intern.Parts]Tallies{}, Stats: h.stats, deferred: h.deferred, regions: h.plan.regions, oldest: h.plan.oldest}
+	result := &PartialScores{
+		Views:    map[View]*[intern.Parts]Tallies{},
+		Stats:    h.stats,
+		deferred: h.deferred,
+		regions:  h.plan.regions,
+		oldest:   h.plan.oldest,
+	}
 	result.Stats.add(extra, 1)
 	for i, view := range h.views {
 		result.Views[view] = &h.tallies[i]
@@ -217,7 +224,8 @@ func NewPartialScores(views []View) *PartialScores {
 	return h
 }
 
-// Add adds a product's total in a view, with the number of its buyers. It must be one that is ranked itself, since buyers that are only a number cannot be united.
+// Add adds a product's total in a view, with the number of its buyers.
+// It must be one that is ranked itself, since buyers that are only a number cannot be united.
 func (h *PartialScores) Add(rules *board.Board, view View, id string, units order.Units, score Score, buyers int) {
 	t := total{score: score, units: units}
 	enough := rules.BuyersToCount(view.Region)

@@ -60,7 +60,8 @@ func WritePartialScores(out io.Writer, partials []*PartialScores) error {
 
 // recast goes between scores and their words.
 func recast[To, From Score | uint64](array []From) []To {
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(array))), uintptr(len(array))*unsafe.Sizeof(*new(From))/unsafe.Sizeof(*new(To)))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(array))),
+		uintptr(len(array))*unsafe.Sizeof(*new(From))/unsafe.Sizeof(*new(To)))
 }
 
 // OpenPartialScores returns views of a file.
@@ -71,7 +72,13 @@ func OpenPartialScores(file *stored.File) (partials []*PartialScores, _ error) {
 		err = json.Unmarshal(sections.Next(), &heads)
 	}
 	for _, head := range heads {
-		h := &PartialScores{Views: map[View]*[intern.Parts]Tallies{}, Unrated: head.Unrated, Stats: head.Stats, regions: head.Regions, oldest: head.Oldest}
+		h := &PartialScores{
+			Views:   map[View]*[intern.Parts]Tallies{},
+			Unrated: head.Unrated,
+			Stats:   head.Stats,
+			regions: head.Regions,
+			oldest:  head.Oldest,
+		}
 		for _, view := range head.Views {
 			h.Views[view] = new([intern.Parts]Tallies)
 			for part := range intern.Parts {

@@ -61,9 +61,15 @@ type frame struct {
 func newPlan(job Job, facts *factIndex, labels *Labels, oldest order.Time) *plan {
 	rules := job.Rules
 	p := &plan{
-		facts: facts, regions: labels.regions.snapshot(), currencies: labels.currencies.snapshot(), rules: rules, at: job.At, oldest: oldest,
-		bucketMs: rules.Bucket.Milliseconds(), perDay: int32(board.Day / rules.Bucket),
-		isSimple: rules.Metric != board.Revenue && len(facts.tables) == 0,
+		facts:      facts,
+		regions:    labels.regions.snapshot(),
+		currencies: labels.currencies.snapshot(),
+		rules:      rules,
+		at:         job.At,
+		oldest:     oldest,
+		bucketMs:   rules.Bucket.Milliseconds(),
+		perDay:     int32(board.Day / rules.Bucket),
+		isSimple:   rules.Metric != board.Revenue && len(facts.tables) == 0,
 	}
 	for _, currency := range p.currencies {
 		rate := rules.Rates[currency]

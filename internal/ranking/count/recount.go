@@ -15,7 +15,8 @@ import (
 // they are, and the difference is added. Where every total may have moved, as
 // when a new bucket has begun, a buyer is flagged or the families are others, it falls back on Count.
 func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
-	if previous == nil || previous.stack.Since != s.Since || previous.stack.Families != s.Families || !slices.EqualFunc(previous.jobs, jobs, sameJob) {
+	if previous == nil || previous.stack.Since != s.Since || previous.stack.Families != s.Families ||
+		!slices.EqualFunc(previous.jobs, jobs, sameJob) {
 		return s.Count(jobs)
 	}
 	r := &recount{previous: previous, fresh: fresh, now: s}

@@ -37,7 +37,9 @@ func TestRecountEqualsCount(t *testing.T) {
 		c.Orders = enginetest.Pick(c, 40, 400)
 		c.Products = enginetest.Pick(c, 2, 4)
 		second := c.Rules()
-		jobs := []count.Job{{Rules: &m.Rules, At: m.At, Views: run.Views(&m.Rules, []string{"DE", "US"})}, {Rules: &second, At: m.At, Views: run.Views(&second, nil)}}
+		jobs := []count.Job{{Rules: &m.Rules, At: m.At, Views: run.Views(&m.Rules, []string{"DE", "US"})}, {
+			Rules: &second, At: m.At, Views: run.Views(&second, nil),
+		}}
 		stack := count.Stack{Labels: count.NewLabels(nil, nil), Since: enginetest.Pick(c, 0, c.Time())}
 		withStates := c.IntN(3) == 0
 		if seed%3 > 0 {

@@ -13,7 +13,8 @@ import (
 	"github.com/brisk/brisk/internal/ranking/board"
 )
 
-// RollUp returns the shards' partial scores for a job and, if any has deferred lines, one more with the totals of those.
+// RollUp returns the shards' partial scores for a job and, if any has deferred lines, one more with the totals of
+// those.
 // families may be nil where no product has several ids.
 //
 // A product's total is a sum over its buyers, so a shard may add up some buyers' lines and defer all those of
@@ -124,7 +125,13 @@ func (r *rollUp) productsIn(part int, headOf func(id string) string) (products [
 		ids := &source.deferred[part].ids
 		for number := range uint32(ids.Len()) {
 			id := ids.At(number)
-			products = append(products, deferredProduct{head: headOf(id), id: id, source: i, part: uint8(part), number: number})
+			products = append(products, deferredProduct{
+				head:   headOf(id),
+				id:     id,
+				source: i,
+				part:   uint8(part),
+				number: number,
+			})
 		}
 	}
 	return products

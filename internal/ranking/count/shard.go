@@ -46,7 +46,8 @@ func IsExpired(event *order.Event, since order.Time) bool {
 
 // isUndated reports a taking back that has no time. It has 0, so that no cut leaves it out.
 func isUndated(event *order.Event) bool {
-	return event.Time == 0 && (event.Type == order.Return || event.Type == order.Cancel || event.Type == order.State && event.Cancelled)
+	return event.Time == 0 && (event.Type == order.Return || event.Type == order.Cancel ||
+		event.Type == order.State && event.Cancelled)
 }
 
 // Span is the times of the oldest and the newest event.
@@ -96,10 +97,12 @@ func (s *Shard) LineKeys() (keys []string) {
 }
 
 func (s *Shard) newPlan(job Job) *plan {
-	return newPlan(job, newFactIndex([]*factTable{readFacts(encodeFacts(slices.Clone(s.facts)))}, 0).tracked(), s.labels, s.span.Oldest)
+	return newPlan(job, newFactIndex([]*factTable{readFacts(encodeFacts(slices.Clone(s.facts)))}, 0).tracked(), s.labels,
+		s.span.Oldest)
 }
 
-// Count nets the events once, and tallies each product id by itself for each of the job's views. The result must go through RollUp.
+// Count nets the events once, and tallies each product id by itself for each of the job's views.
+// The result must go through RollUp.
 func (s *Shard) Count(job Job) *PartialScores {
 	h := newPartialBuilder(job, s.newPlan(job))
 	parallel.Each(len(s.parts), func(c *counter, index int) {

@@ -73,7 +73,9 @@ func mergeRevisions(rows []fact) []fact {
 			merged = append(merged, row)
 		}
 	}
-	slices.SortFunc(merged, func(a, b fact) int { return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.digest, b.digest)) })
+	slices.SortFunc(merged, func(a, b fact) int {
+		return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.digest, b.digest))
+	})
 	return merged
 }
 
@@ -216,7 +218,8 @@ func (x *factIndex) stats(at order.Time) (stats Stats) {
 			switch isFirst := f.subject != previous.subject || f.kind != previous.kind; {
 			case isFirst && f.kind == cancelFact && x.seen[index][i/32].Load()&(1<<(i%32)) == 0:
 				stats.StrayCancels++
-			case !isFirst && isVersioned && f.version == previous.version && (f.digest != previous.digest || f.excludes != previous.excludes):
+			case !isFirst && isVersioned && f.version == previous.version && (f.digest != previous.digest ||
+				f.excludes != previous.excludes):
 				stats.Conflicts++
 			}
 			previous = f

@@ -33,7 +33,8 @@ const (
 	partOfFamily
 )
 
-// tally nets one product's lines, and calls add for each view that sees any. It leaves in c.deferred those that it cannot add up.
+// tally nets one product's lines, and calls add for each view that sees any.
+// It leaves in c.deferred those that it cannot add up.
 func (c *counter) tally(n *netter, lines []line, of scope, add func(view int, t *total)) {
 	c.tallyNet(n.plan, c.netProduct(n, lines, of, nil), add)
 }
@@ -73,7 +74,8 @@ func (c *counter) tallyFrames(p *plan, frames []int, net []netLine, add func(vie
 func (c *counter) netProduct(n *netter, lines []line, of scope, observe func(netLine, Losses)) []netLine {
 	c.net = intern.Sized(c.net, len(lines))
 	c.deferred = c.deferred[:0]
-	net, kept := c.net, 0
+	net := c.net
+	kept := 0
 	// An order counts once, at its first line, even where that line is before every window.
 	matchesOrders := of != oneID && n.rules.Metric == board.Orders
 	defersAll := of == partOfFamily || matchesOrders

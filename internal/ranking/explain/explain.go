@@ -33,7 +33,8 @@ type Explanation struct {
 	HasLaterEvents bool
 }
 
-// Explain nets a product's lines again, by the rules and at the time of a view's run. The result is valid while that is.
+// Explain nets a product's lines again, by the rules and at the time of a view's run.
+// The result is valid while that is.
 func (e *Explainer) Explain(ctx context.Context, view *run.BoardView, product run.Product) (*Explanation, error) {
 	ranking := view.Request
 	positions := view.Run.ShardPositions(len(e.Shards))
@@ -49,7 +50,12 @@ func (e *Explainer) Explain(ctx context.Context, view *run.BoardView, product ru
 	ids := slices.Concat(variants, keys, []string{product.ID})
 	job := shard.JobOf(ranking.Board, ranking.At, []count.View{view.OverallView()})
 	replies, errs := shard.Each(e.Shards, func(i int, s shard.Shard) (*shard.Evidence, error) {
-		return s.Explain(ctx, &shard.ExplainRequest{AsOf: asOf(i), Board: job.Rules.Rules(), View: job.Views[0], Products: ids})
+		return s.Explain(ctx, &shard.ExplainRequest{
+			AsOf:     asOf(i),
+			Board:    job.Rules.Rules(),
+			View:     job.Views[0],
+			Products: ids,
+		})
 	})
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err

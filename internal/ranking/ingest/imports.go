@@ -148,7 +148,8 @@ func (m *Imports) Find(ctx context.Context, id string) (*Import, error) {
 	if found := list.find(id); found != nil {
 		return found, nil
 	}
-	return nil, refusal.New(refusal.UnknownImport, "there is no such import; brisk imports list shows the last %d", MaxImports)
+	return nil, refusal.New(refusal.UnknownImport, "there is no such import; brisk imports list shows the last %d",
+		MaxImports)
 }
 
 // CheckOpen refuses more of an import that has been undone.

@@ -48,7 +48,9 @@ func (s *Service) Counts() (accepted, late int64) { return s.accepted.Load(), s.
 
 // RanksRevenue reports whether any board depends on the sales' amounts.
 func (s *Service) RanksRevenue() bool {
-	return slices.ContainsFunc(s.Env.Settings().SortedBoards(), func(b *board.Board) bool { return b.Metric == board.Revenue })
+	return slices.ContainsFunc(s.Env.Settings().SortedBoards(), func(b *board.Board) bool {
+		return b.Metric == board.Revenue
+	})
 }
 
 // Intake collects events that are accepted or refused together.
@@ -80,10 +82,13 @@ func (s *Service) NewIntake() (*Intake, error) {
 // Add takes an event, and keeps none of its strings.
 func (in *Intake) Add(event *order.Event) error {
 	// The event is changed in place and then put back, since copying each one is slower.
-	buyer, importID := event.BuyerID, event.ImportID
-	event.BuyerID, event.ImportID = in.hasher.StoredID(buyer), in.ImportID
+	buyer := event.BuyerID
+	importID := event.ImportID
+	event.BuyerID = in.hasher.StoredID(buyer)
+	event.ImportID = in.ImportID
 	in.batch.Add(event)
-	event.BuyerID, event.ImportID = buyer, importID
+	event.BuyerID = buyer
+	event.ImportID = importID
 
 	in.oldest = min(in.oldest, event.Time)
 	in.newest = max(in.newest, event.Time)

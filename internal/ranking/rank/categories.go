@@ -66,7 +66,12 @@ func ListByCategory(c *catalog.Catalog, ranked []RankedProduct, selection []uint
 }
 
 func newFiller(c *catalog.Catalog, lists []CategoryList, top int) *filler {
-	f := &filler{catalog: c, lists: lists, cursors: make([]fillCursor, len(lists)), aboveRoot: catalog.Category(len(lists))}
+	f := &filler{
+		catalog:   c,
+		lists:     lists,
+		cursors:   make([]fillCursor, len(lists)),
+		aboveRoot: catalog.Category(len(lists)),
+	}
 	total := 0
 	for i := range lists {
 		length := lists[i].Count
@@ -84,7 +89,8 @@ func newFiller(c *catalog.Catalog, lists []CategoryList, top int) *filler {
 	return f
 }
 
-// fillByBranch fills the top level's category lists, and then from each of them those below it. One branch's category lists fit the cache, where all do not.
+// fillByBranch fills the top level's category lists, and then from each of them those below it.
+// One branch's category lists fit the cache, where all do not.
 func (f *filler) fillByBranch(ranked []RankedProduct, selection []uint32) {
 	branchOf := make([]catalog.Category, len(f.lists))
 	var branches []catalog.Category
@@ -100,15 +106,18 @@ func (f *filler) fillByBranch(ranked []RankedProduct, selection []uint32) {
 		f.climb(position, branchOf[category], f.aboveRoot, mayRepeat)
 	})
 	parallel.Each(len(branches), func(_ *struct{}, i int) {
-		f.eachCategory(ranked, f.lists[branches[i]].Positions, func(position uint32, category catalog.Category, mayRepeat bool) {
-			if branchOf[category] == branches[i] {
-				f.climb(position, category, branches[i], mayRepeat)
-			}
-		})
+		f.eachCategory(ranked, f.lists[branches[i]].Positions,
+			func(position uint32, category catalog.Category, mayRepeat bool) {
+				if branchOf[category] == branches[i] {
+					f.climb(position, category, branches[i], mayRepeat)
+				}
+			})
 	})
 }
 
-func (f *filler) eachCategory(ranked []RankedProduct, selection []uint32, visit func(position uint32, category catalog.Category, mayRepeat bool)) {
+func (f *filler) eachCategory(
+	ranked []RankedProduct, selection []uint32, visit func(position uint32, category catalog.Category, mayRepeat bool),
+) {
 	var direct []catalog.Category
 	eachSelected(ranked, selection, func(position uint32, product *RankedProduct) {
 		direct = f.catalog.Categories(direct[:0], product.Membership)
@@ -123,7 +132,8 @@ func (f *filler) climb(position uint32, category, ancestor catalog.Category, may
 	for category != ancestor {
 		at := &f.cursors[category]
 		// Where a list is full, or has the product by another of its categories, the same holds for its ancestors.
-		if at.free == 0 || mayRepeat && int(at.free) < len(f.lists[category].Positions) && f.positions[at.next-1] == position {
+		if at.free == 0 || mayRepeat && int(at.free) < len(f.lists[category].Positions) &&
+			f.positions[at.next-1] == position {
 			return
 		}
 		f.positions[at.next] = position

@@ -43,7 +43,12 @@ const (
 // Code returns the name that programs know a reason by. That of Ranked is empty.
 func (r Reason) Code() string {
 	return [...]string{
-		Excluded: "excluded", Hidden: "hidden", OutOfStock: "out_of_stock", NoUnits: "no_units", NegativeScore: "negative_score", FewBuyers: "few_buyers",
+		Excluded:      "excluded",
+		Hidden:        "hidden",
+		OutOfStock:    "out_of_stock",
+		NoUnits:       "no_units",
+		NegativeScore: "negative_score",
+		FewBuyers:     "few_buyers",
 	}[r]
 }
 
@@ -177,10 +182,13 @@ func (r *Request) mergeTallies(part *mergedPart, tallies *count.Tallies, variant
 
 // excludesVariant leaves a line that is ranked under its own label to be reported as excluded.
 func (r *Request) excludesVariant(id string, head catalog.Product) bool {
-	return len(r.Exclude) > 0 && head != catalog.Unlisted && r.Exclude[order.LabelOf(id)] && r.Catalog.ID(head) != order.LabelOf(id)
+	return len(r.Exclude) > 0 && head != catalog.Unlisted && r.Exclude[order.LabelOf(id)] &&
+		r.Catalog.ID(head) != order.LabelOf(id)
 }
 
-func (p *mergedPart) add(r *Request, id string, hash intern.Hash, product catalog.Product, tallies *count.Tallies, from uint32) {
+func (p *mergedPart) add(
+	r *Request, id string, hash intern.Hash, product catalog.Product, tallies *count.Tallies, from uint32,
+) {
 	number, added := p.ids.Add(id, hash)
 	if added {
 		p.entries = append(p.entries, Entry{Product: product, membership: r.Catalog.Membership(product)})

@@ -113,7 +113,9 @@ func TestLargeShopEqualsPlainSums(t *testing.T) {
 	clear(m.Products)
 	sums := map[string]order.Units{}
 	for i := range int(enginetest.Seeds(300_000)) {
-		event := order.Event{OrderID: fmt.Sprint(i / 3), Time: c.Time(), Item: order.Item{LineID: fmt.Sprint("line-", i), Units: order.Unit, HasUnits: true}}
+		event := order.Event{
+			OrderID: fmt.Sprint(i / 3), Time: c.Time(), Item: order.Item{LineID: fmt.Sprint("line-", i), Units: order.Unit, HasUnits: true},
+		}
 		switch c.IntN(4) {
 		case 0:
 			event.ProductID = strings.Repeat("hot", 80)
@@ -122,7 +124,8 @@ func TestLargeShopEqualsPlainSums(t *testing.T) {
 			event.ProductID = "bulk"
 			event.Units = order.MaxUnits
 		default:
-			event.ProductID = enginetest.Pick(c, "", "gid://shop/Product/") + fmt.Sprint(c.IntN(20_000)) + enginetest.Pick(c, "", "", "\x00", "\x00\x00\x00\x00\x00\x00\x00\x00\x00é")
+			event.ProductID = enginetest.Pick(c, "",
+				"gid://shop/Product/") + fmt.Sprint(c.IntN(20_000)) + enginetest.Pick(c, "", "", "\x00", "\x00\x00\x00\x00\x00\x00\x00\x00\x00é")
 		}
 		m.Events = append(m.Events, event)
 		sums[event.ProductID] += event.Units
@@ -133,7 +136,8 @@ func TestLargeShopEqualsPlainSums(t *testing.T) {
 		t.Fatalf("%d products are ranked, want %d", len(items), len(sums))
 	}
 	for i, item := range items {
-		if score := string(item.Score.Append(nil, count.ScorePlaces)); item.Units != sums[item.ID] || score != item.Units.String() || list.RankOf(item.ID) != i+1 {
+		if score := string(item.Score.Append(nil, count.ScorePlaces)); item.Units != sums[item.ID] || score != item.Units.String() ||
+			list.RankOf(item.ID) != i+1 {
 			t.Fatalf("#%d, %q, has %s units and the score %s, want %s", i+1, item.ID, item.Units, score, sums[item.ID])
 		}
 		if i > 0 && (item.Units > items[i-1].Units || item.Units == items[i-1].Units && item.ID <= items[i-1].ID) {

@@ -95,7 +95,9 @@ func (r *Request) FindMovers(now, earlier *Standings) []Mover {
 		})
 	})
 	movers := slices.Concat(byPart[:]...)
-	slices.SortFunc(movers, func(a, b Mover) int { return cmp.Or(b.gain.compare(a.gain), cmp.Compare(a.Position, b.Position)) })
+	slices.SortFunc(movers, func(a, b Mover) int {
+		return cmp.Or(b.gain.compare(a.gain), cmp.Compare(a.Position, b.Position))
+	})
 	return movers
 }
 
@@ -115,7 +117,11 @@ func (r *Ranking) moversIn(region string, top int) []List {
 		moves := make([]Move, len(list.Positions))
 		for i, index := range list.Positions {
 			mover := &movers[index]
-			moves[i] = Move{Gain: mover.gain, OldRank: PlaceIn(oldRanks[category].Positions, mover.OldPlace), NewRank: PlaceIn(newRanks[category].Positions, mover.Position+1)}
+			moves[i] = Move{
+				Gain:    mover.gain,
+				OldRank: PlaceIn(oldRanks[category].Positions, mover.OldPlace),
+				NewRank: PlaceIn(newRanks[category].Positions, mover.Position+1),
+			}
 			list.Positions[i] = mover.Position
 		}
 		lists[category] = List{Standings: now, Total: list.Count, positions: list.Positions, Moves: moves}

@@ -107,7 +107,8 @@ func (r *Request) EarlierView(region string) count.View {
 type MixedCurrenciesError struct{ Currencies []string }
 
 func (e *MixedCurrenciesError) Error() string {
-	return fmt.Sprintf("the amounts are in several currencies (%s), which cannot be added without rates", strings.Join(e.Currencies, ", "))
+	return fmt.Sprintf("the amounts are in several currencies (%s), which cannot be added without rates",
+		strings.Join(e.Currencies, ", "))
 }
 
 // Ranking is the immutable result of a Request.

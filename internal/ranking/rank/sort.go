@@ -53,7 +53,8 @@ func (s *Standings) word(key *sortKey, index int) uint64 {
 
 // compare is the order of the lists: score, then units, then id.
 func (s *Standings) compare(a, b intern.Ref) int {
-	x, y := s.entry(a), s.entry(b)
+	x := s.entry(a)
+	y := s.entry(b)
 	if order := cmp.Or(y.Score.Cmp(x.Score), cmp.Compare(y.Units, x.Units)); order != 0 {
 		return order
 	}
@@ -66,9 +67,11 @@ const bands = 4 * 128
 
 // bandOf numbers bands from the highest. The score must not be negative.
 func bandOf(score count.Score) int {
-	top, below := score.Lo, 0
+	top := score.Lo
+	below := 0
 	if score.Hi > 0 {
-		top, below = uint64(score.Hi), 64
+		top = uint64(score.Hi)
+		below = 64
 	}
 	length := bits.Len64(top)
 	return bands - 1 - ((below+length)<<2 | int(top<<(65-length)>>62))
@@ -108,7 +111,11 @@ func (s *Standings) sorted(buffer *sortBuffers) []sortKey {
 			for i := range s.parts[part].entries {
 				if entry := &s.parts[part].entries[i]; entry.Reason == Ranked {
 					at := &next[group][bandOf(entry.Score)]
-					keys[*at] = sortKey{word: ^entry.Score.Lo, ref: intern.RefOf(uint8(part), uint32(i)), units: uint32(min(entry.Units, math.MaxUint32))}
+					keys[*at] = sortKey{
+						word:  ^entry.Score.Lo,
+						ref:   intern.RefOf(uint8(part), uint32(i)),
+						units: uint32(min(entry.Units, math.MaxUint32)),
+					}
 					*at++
 				}
 			}

@@ -6,7 +6,8 @@ import (
 	"github.com/brisk/brisk/internal/catalog"
 )
 
-// CategoryLists holds every category's whole category list, in memory that follows the products and not the size of the tree.
+// CategoryLists holds every category's whole category list, in memory that follows the products and not the size of the
+// tree.
 type CategoryLists struct {
 	// Lists has each category list that is not empty, and perhaps the others.
 	Lists []CategoryList
@@ -65,7 +66,8 @@ func listSparsely(c *catalog.Catalog, ranked []RankedProduct) CategoryLists {
 	positions := make([]uint32, len(entries))
 	next := 0
 	for i, category := range s.categories {
-		list, start := &s.Lists[i], next
+		list := &s.Lists[i]
+		start := next
 		for ; next < len(entries) && catalog.Category(entries[next]>>32) == category; next++ {
 			positions[next] = uint32(entries[next])
 			list.AddProduct(ranked[positions[next]].Units)

@@ -46,7 +46,9 @@ type Workspace struct {
 
 // Standings are good until the next call, and those of a main view until the next main view.
 // If only is not nil, they hold just the products that it needs.
-func (w *Workspace) Standings(r *Request, view count.View, partials []*count.PartialScores, only *ThinCategories) *Standings {
+func (w *Workspace) Standings(
+	r *Request, view count.View, partials []*count.PartialScores, only *ThinCategories,
+) *Standings {
 	s := &w.other
 	if view == r.MainView(view.Region) {
 		s = &w.main

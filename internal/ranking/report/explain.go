@@ -59,7 +59,8 @@ func (e *Explanation) WriteTable(w io.Writer, t Terminal) error {
 	}
 	e.heading(&out, t, title)
 	if variants := e.Variants; len(variants) > 0 {
-		fmt.Fprintf(&out, "\nIt is ranked with its %s: %s.\n", Count(len(variants), "variant"), cell.Text(Examples(variants)))
+		fmt.Fprintf(&out, "\nIt is ranked with its %s: %s.\n", Count(len(variants), "variant"),
+			cell.Text(Examples(variants)))
 	}
 	if e.Entry.Reason != rank.Ranked {
 		fmt.Fprintf(&out, "\n%s: %s.\n", t.paint(&strong, "Not ranked over "+windowPhrase(e.View.Window)), e.reason())
@@ -67,9 +68,15 @@ func (e *Explanation) WriteTable(w io.Writer, t Terminal) error {
 	if len(e.Places) > 0 {
 		out.WriteString("\n")
 		t.grid(&out,
-			columnOf(column{title: "Rank", right: true, style: &strong}, e.Places, func(p rank.Place) string { return "#" + Grouped(fmt.Sprint(p.Rank)) }),
-			columnOf(column{title: "Of", right: true, style: &faint}, e.Places, func(p rank.Place) string { return Grouped(fmt.Sprint(p.List.Total)) }),
-			columnOf(column{title: "Category"}, e.Places, func(p rank.Place) string { return cell.Text(e.Catalog.Tree.Path(p.Category)) }),
+			columnOf(column{title: "Rank", right: true, style: &strong}, e.Places, func(p rank.Place) string {
+				return "#" + Grouped(fmt.Sprint(p.Rank))
+			}),
+			columnOf(column{title: "Of", right: true, style: &faint}, e.Places, func(p rank.Place) string {
+				return Grouped(fmt.Sprint(p.List.Total))
+			}),
+			columnOf(column{title: "Category"}, e.Places, func(p rank.Place) string {
+				return cell.Text(e.Catalog.Tree.Path(p.Category))
+			}),
 			columnOf(column{title: "To the next rank", shrinks: true}, e.Places, e.distance),
 			columnOf(column{style: &faint}, e.Places, func(p rank.Place) string { return e.fallbackPhrase(p.List) }),
 		)
@@ -108,7 +115,11 @@ func (e *Explanation) bucketTable(out *strings.Builder, t Terminal) {
 		rows = append(rows, row{label: Grouped(fmt.Sprint(len(earlier))) + " earlier", Bucket: sumOf(earlier)})
 	}
 	for _, b := range e.Buckets[len(earlier):] {
-		rows = append(rows, row{label: b.Start.UTC().Format("2006-01-02 15:04"), weight: decimal.Format(b.Weight, board.WeightPlaces), Bucket: b})
+		rows = append(rows, row{
+			label:  b.Start.UTC().Format("2006-01-02 15:04"),
+			weight: decimal.Format(b.Weight, board.WeightPlaces),
+			Bucket: b,
+		})
 	}
 	rows = append(rows, row{label: "Total", Bucket: sumOf(e.Buckets)})
 
@@ -134,7 +145,9 @@ func (e *Explanation) bucketTable(out *strings.Builder, t Terminal) {
 		loss("Cancelled", func(r row) order.Units { return r.Cancelled }),
 		loss("Flagged", func(r row) order.Units { return r.Flagged }),
 		loss("Capped", func(r row) order.Units { return r.Capped }),
-		columnOf(column{title: "Counted", right: true, style: &strong}, rows, func(r row) string { return Grouped(r.Counted.String()) }),
+		columnOf(column{title: "Counted", right: true, style: &strong}, rows, func(r row) string {
+			return Grouped(r.Counted.String())
+		}),
 		weights, scores,
 	)
 }
@@ -177,8 +190,16 @@ func JSONBuckets(buckets []count.Bucket) []JSONBucket {
 	converted := make([]JSONBucket, len(buckets))
 	for i, b := range buckets {
 		converted[i] = JSONBucket{
-			Start: b.Start.String(), Sold: UnitsNumber(b.Sold), Returned: UnitsNumber(b.Returned), Cancelled: UnitsNumber(b.Cancelled), Flagged: UnitsNumber(b.Flagged),
-			Capped: UnitsNumber(b.Capped), Counted: UnitsNumber(b.Counted), Weight: json.Number(decimal.Format(b.Weight, board.WeightPlaces)), Score: ScoreNumber(b.Score),
+			Start: b.Start.String(),
+			Sold: UnitsNumber(
+				b.Sold),
+			Returned:  UnitsNumber(b.Returned),
+			Cancelled: UnitsNumber(b.Cancelled),
+			Flagged:   UnitsNumber(b.Flagged),
+			Capped:    UnitsNumber(b.Capped),
+			Counted:   UnitsNumber(b.Counted),
+			Weight:    json.Number(decimal.Format(b.Weight, board.WeightPlaces)),
+			Score:     ScoreNumber(b.Score),
 		}
 	}
 	return converted
@@ -211,7 +232,16 @@ func (e *Explanation) WriteJSON(w io.Writer) error {
 		Ranks     []jsonPlace  `json:"ranks"`
 		Buckets   []JSONBucket `json:"buckets"`
 	}{
-		ProductID: e.ID, Name: e.name(e.ID, e.Product), jsonHead: e.jsonHead(), Variants: append([]string{}, e.Variants...), Window: e.View.Window.String(),
-		Units: UnitsNumber(e.Entry.Units), Score: ScoreNumber(e.Entry.Score), KeptOutBy: OrNull(e.Entry.Reason.Code()), Ranks: places, Buckets: JSONBuckets(e.Buckets),
+		ProductID: e.ID,
+		Name: e.name(e.ID,
+			e.Product),
+		jsonHead:  e.jsonHead(),
+		Variants:  append([]string{}, e.Variants...),
+		Window:    e.View.Window.String(),
+		Units:     UnitsNumber(e.Entry.Units),
+		Score:     ScoreNumber(e.Entry.Score),
+		KeptOutBy: OrNull(e.Entry.Reason.Code()),
+		Ranks:     places,
+		Buckets:   JSONBuckets(e.Buckets),
 	})
 }

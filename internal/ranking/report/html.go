@@ -52,7 +52,8 @@ func (p *Page) WriteHTML(w io.Writer) error {
 	const smallTree = 40
 	categories := p.categories((*catalog.Tree).Outline)
 	for i, category := range categories {
-		node := &htmlNode{Anchor: i, Name: tree.Name(category), Total: p.Lists[category].Total, IsOpen: i == 0 || len(categories) <= smallTree, category: category, parent: top}
+		node := &htmlNode{Anchor: i, Name: tree.Name(category), Total: p.Lists[category].Total, IsOpen: i == 0 ||
+			len(categories) <= smallTree, category: category, parent: top}
 		// A fallback can give a category a list while its parent has none.
 		for above := category; above != catalog.Root && node.parent == top; {
 			above = tree.Parent(above)

@@ -84,9 +84,15 @@ func OrNull[T comparable](value T) *T {
 func (p *Page) jsonHead() jsonHead {
 	b := p.Board
 	rules := jsonRules{
-		Window: b.Window.String(), Bucket: board.Window(b.Bucket).String(), Decay: json.Number(b.Decay.String()),
-		BuyerCap: UnitsNumber(b.BuyerCap), MinBuyers: b.MinBuyers, Metric: b.Metric.String(), Rates: map[string]json.Number{},
-		InStockOnly: b.InStockOnly, MoversMinUnits: UnitsNumber(b.MoversMinUnits),
+		Window:         b.Window.String(),
+		Bucket:         board.Window(b.Bucket).String(),
+		Decay:          json.Number(b.Decay.String()),
+		BuyerCap:       UnitsNumber(b.BuyerCap),
+		MinBuyers:      b.MinBuyers,
+		Metric:         b.Metric.String(),
+		Rates:          map[string]json.Number{},
+		InStockOnly:    b.InStockOnly,
+		MoversMinUnits: UnitsNumber(b.MoversMinUnits),
 	}
 	for currency, rate := range b.Rates {
 		rules.Rates[currency] = json.Number(decimal.Format(int64(rate), board.RatePlaces))
@@ -117,7 +123,13 @@ func (p *Page) jsonCategory(category catalog.Category) jsonCategory {
 }
 
 func (p *Page) jsonItem(rank int, item *rank.Item) jsonItem {
-	return jsonItem{Rank: rank, ProductID: item.ID, Name: p.name(item.ID, item.Product), Units: UnitsNumber(item.Units), Score: ScoreNumber(item.Score)}
+	return jsonItem{
+		Rank:      rank,
+		ProductID: item.ID,
+		Name:      p.name(item.ID, item.Product),
+		Units:     UnitsNumber(item.Units),
+		Score:     ScoreNumber(item.Score),
+	}
 }
 
 // jsonStream writes a document piece by piece, so that millions of ranks need no memory.
@@ -164,7 +176,11 @@ func (p *Page) WriteJSON(w io.Writer) error {
 			item := p.jsonItem(at+1, &items[at])
 			if p.Kind == Movers {
 				move := list.Moves[at]
-				item.jsonMove = &jsonMove{Gain: json.Number(move.Gain.String()), OldRank: OrNull(move.OldRank), NewRank: move.NewRank}
+				item.jsonMove = &jsonMove{
+					Gain:    json.Number(move.Gain.String()),
+					OldRank: OrNull(move.OldRank),
+					NewRank: move.NewRank,
+				}
 			}
 			out.object(separator(at)+"  ", item, "")
 		}

@@ -56,7 +56,10 @@ func (p *Page) name(id string, product catalog.Product) string {
 // Rules describes what a ranking was made by, a phrase for each rule that is on.
 func Rules(request *rank.Request) []string {
 	rules := request.Board
-	phrases := []string{"by " + rules.Metric.String(), windowPhrase(rules.Window) + " up to " + request.At.UTC().Format("2006-01-02 15:04:05 UTC")}
+	phrases := []string{
+		"by " + rules.Metric.String(),
+		windowPhrase(rules.Window) + " up to " + request.At.UTC().Format("2006-01-02 15:04:05 UTC"),
+	}
 	add := func(on bool, format string, args ...any) {
 		if on {
 			phrases = append(phrases, fmt.Sprintf(format, args...))
@@ -68,8 +71,10 @@ func Rules(request *rank.Request) []string {
 	add(rules.BuyerCap > 0, "at most %s a buyer a day", rules.BuyerCap)
 	add(rules.MinBuyers > 1, "at least %d buyers", rules.MinBuyers)
 	add(rules.InStockOnly, "in stock only")
-	add(rules.Fallback.BelowUnits > 0, "%s for a category %s", stepsPhrase(rules.Fallback.Windows), thinPhrase(&rules.Fallback))
-	add(request.Region != "" && rules.RegionFallbackBelow > 0, "all regions for a category under %s units", rules.RegionFallbackBelow)
+	add(rules.Fallback.BelowUnits > 0, "%s for a category %s", stepsPhrase(rules.Fallback.Windows),
+		thinPhrase(&rules.Fallback))
+	add(request.Region != "" && rules.RegionFallbackBelow > 0, "all regions for a category under %s units",
+		rules.RegionFallbackBelow)
 	return phrases
 }
 
@@ -134,9 +139,16 @@ func (p *Page) shownRows(list *rank.List) []shownRow {
 	items := list.Items(nil, 0, list.Len())
 	rows := make([]shownRow, len(items))
 	for i, item := range items {
-		row := shownRow{Rank: i + 1, ID: cell.Text(item.ID), Name: p.name(item.ID, item.Product), Units: Grouped(item.Units.String()), Score: shownScore(item.Score)}
+		row := shownRow{
+			Rank:  i + 1,
+			ID:    cell.Text(item.ID),
+			Name:  p.name(item.ID, item.Product),
+			Units: Grouped(item.Units.String()),
+			Score: shownScore(item.Score),
+		}
 		if row.Name == row.ID || row.Name == "" {
-			row.Name, row.ID = row.ID, ""
+			row.Name = row.ID
+			row.ID = ""
 		}
 		size := item.Score.Float64()
 		first := items[0].Score.Float64()

@@ -73,7 +73,9 @@ func (t Terminal) Grid(titles []string, rows [][]string) string {
 	var columns []column
 	for i, title := range titles {
 		title, right := strings.CutPrefix(title, ">")
-		columns = append(columns, columnOf(column{title: title, right: right}, rows, func(row []string) string { return cell.Text(row[i]) }))
+		columns = append(columns, columnOf(column{title: title, right: right}, rows, func(row []string) string {
+			return cell.Text(row[i])
+		}))
 	}
 	var out strings.Builder
 	if len(rows) > 0 {
@@ -94,14 +96,16 @@ func (t Terminal) grid(out *strings.Builder, columns ...column) {
 		widths[i] = columns[i].width()
 		total += len(gap) + widths[i]
 	}
-	if at := slices.IndexFunc(columns, func(c column) bool { return c.shrinks }); at >= 0 && t.Width > 0 && total > t.Width {
+	if at := slices.IndexFunc(columns, func(c column) bool { return c.shrinks }); at >= 0 && t.Width > 0 &&
+		total > t.Width {
 		widths[at] = min(widths[at], max(widths[at]-(total-t.Width), narrowest))
 	}
 
 	for row := -1; row < len(columns[0].cells); row++ {
 		var line strings.Builder
 		for i, c := range columns {
-			text, style := c.title, &faint
+			text := c.title
+			style := &faint
 			if row >= 0 {
 				text = ansi.Truncate(c.cells[row], widths[i], "…")
 				style = c.style
@@ -125,7 +129,8 @@ func bar(share float64) string {
 }
 
 func (p *Page) heading(out *strings.Builder, t Terminal, title string) {
-	fmt.Fprintf(out, "%s\n%s\n", t.paint(&strong, title), t.paint(&faint, cell.Text(strings.Join(Rules(&p.Request), " · "))))
+	fmt.Fprintf(out, "%s\n%s\n", t.paint(&strong, title),
+		t.paint(&faint, cell.Text(strings.Join(Rules(&p.Request), " · "))))
 }
 
 // WriteTable writes the lists for people, in the order of the tree.
@@ -161,7 +166,8 @@ func (p *Page) extent(category catalog.Category) string {
 }
 
 func (p *Page) listTable(out *strings.Builder, t Terminal, category catalog.Category) {
-	fmt.Fprintf(out, "\n%s  %s\n", t.paint(&strong, cell.Text(p.Catalog.Tree.Path(category))), t.paint(&faint, p.extent(category)))
+	fmt.Fprintf(out, "\n%s  %s\n", t.paint(&strong, cell.Text(p.Catalog.Tree.Path(category))),
+		t.paint(&faint, p.extent(category)))
 	rows := p.shownRows(&p.Lists[category])
 	if len(rows) == 0 {
 		return
@@ -171,7 +177,9 @@ func (p *Page) listTable(out *strings.Builder, t Terminal, category catalog.Cate
 		scores = columnOf(column{title: "Score", right: true}, rows, func(r shownRow) string { return r.Score })
 	}
 	t.grid(out,
-		columnOf(column{title: "#", right: true, style: &strong}, rows, func(r shownRow) string { return strconv.Itoa(r.Rank) }),
+		columnOf(column{title: "#", right: true, style: &strong}, rows, func(r shownRow) string {
+			return strconv.Itoa(r.Rank)
+		}),
 		columnOf(column{title: "Product", shrinks: true}, rows, func(r shownRow) string { return cmp.Or(r.Name, "?") }),
 		columnOf(column{title: "Id", style: &faint}, rows, func(r shownRow) string { return r.ID }),
 		columnOf(column{title: "Units", right: true}, rows, func(r shownRow) string { return r.Units }),

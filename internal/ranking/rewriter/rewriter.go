@@ -138,7 +138,8 @@ func (r *Rewriter) await(ctx context.Context, id string) (*Result, error) {
 	}
 	for pause := pollEvery / 50; wait.For(ctx, r.Stopping.Done(), pause); pause = min(2*pause, pollEvery) {
 		if r.Stopping.Err() != nil {
-			return nil, refusal.New(refusal.Recovering, "the server is stopping. The request is stored, and goes on by itself")
+			return nil, refusal.New(refusal.Recovering,
+				"the server is stopping. The request is stored, and goes on by itself")
 		}
 		jobs, err := r.Queue.Read(ctx)
 		if err != nil {

@@ -75,7 +75,12 @@ func (s *BoardView) BestOverOwnWindow(category catalog.Category) List {
 }
 
 func (s *BoardView) listIn(view count.View, category catalog.Category) List {
-	return List{Category: category, View: view, standings: s.views[view], positions: s.views[view].categoryList(category).Positions}
+	return List{
+		Category:  category,
+		View:      view,
+		standings: s.views[view],
+		positions: s.views[view].categoryList(category).Positions,
+	}
 }
 
 // NewReleases returns a category's best sellers among the products released in the last 30 days.
@@ -91,7 +96,12 @@ func (s *BoardView) NewReleases(category catalog.Category) List {
 func (s *BoardView) Movers(category catalog.Category) List {
 	region := s.Best(category).View.Region
 	view := s.Request.MainView(region)
-	list := List{Category: category, View: view, standings: s.views[view], earlier: s.views[s.Request.EarlierView(region)]}
+	list := List{
+		Category:  category,
+		View:      view,
+		standings: s.views[view],
+		earlier:   s.views[s.Request.EarlierView(region)],
+	}
 	if list.standings != nil && list.earlier != nil {
 		list.positions = list.earlier.movers.get().Of(category).Positions
 	}
@@ -112,7 +122,11 @@ func (l *List) position(i int) int {
 func (l *List) Item(i int) Item {
 	s := l.standings
 	position := l.position(i)
-	return Item{Product: s.run.product(s.keys[position]), Units: order.Units(s.units.At(position)), Score: s.score(position)}
+	return Item{
+		Product: s.run.product(s.keys[position]),
+		Units:   order.Units(s.units.At(position)),
+		Score:   s.score(position),
+	}
 }
 
 // Move returns how the item at rank i+1 of a list of movers has risen.
@@ -121,7 +135,10 @@ func (l *List) Move(i int) rank.Move {
 	mover := int(l.positions[i])
 	position := l.position(i)
 	return rank.Move{
-		Gain:    rank.GainOf(l.standings.score(position), count.Score{Hi: int64(earlier.oldScoresHigh.At(mover)), Lo: earlier.oldScoresLow.At(mover)}),
+		Gain: rank.GainOf(l.standings.score(position), count.Score{
+			Hi: int64(earlier.oldScoresHigh.At(mover)),
+			Lo: earlier.oldScoresLow.At(mover),
+		}),
 		OldRank: rank.PlaceIn(earlier.categoryList(l.Category).Positions, uint32(earlier.oldPlaces.At(mover))),
 		NewRank: rank.PlaceIn(l.standings.categoryList(l.Category).Positions, uint32(position)+1),
 	}
@@ -180,7 +197,8 @@ func (s *BoardView) Badge(p Product, rules BadgeRules) (best Place, found bool) 
 			continue
 		}
 		if !found || place.Rank < best.Rank {
-			best, found = place, true
+			best = place
+			found = true
 		}
 	}
 	return best, found
@@ -217,7 +235,8 @@ func (s *BoardView) EachProduct(visit func(Product) bool) {
 			continue
 		}
 		for _, k := range current.keys {
-			if !slices.ContainsFunc(done, func(earlier *standings) bool { return earlier.place(k) > 0 }) && !visit(s.Run.product(k)) {
+			if !slices.ContainsFunc(done, func(earlier *standings) bool { return earlier.place(k) > 0 }) &&
+				!visit(s.Run.product(k)) {
 				return
 			}
 		}

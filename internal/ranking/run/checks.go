@@ -52,7 +52,10 @@ func (r *Run) Check() []Check {
 	for _, test := range []struct {
 		name  string
 		fault func(*BoardView) string
-	}{{name: CoverageCheck, fault: (*BoardView).coverageFault}, {name: LengthsCheck, fault: (*BoardView).lengthsFault}, {name: CurrenciesCheck, fault: (*BoardView).currenciesFault}} {
+	}{{name: CoverageCheck, fault: (*BoardView).coverageFault}, {
+		name:  LengthsCheck,
+		fault: (*BoardView).lengthsFault,
+	}, {name: CurrenciesCheck, fault: (*BoardView).currenciesFault}} {
 		var failed []Check
 		for _, name := range r.BoardNames() {
 			boardView, _ := r.View(name, "")
@@ -122,7 +125,8 @@ const watchedTop, watchedLeast = 20, 10
 func (g Gate) Shift(name string, served, next *Run) string {
 	after, _ := next.View(name, "")
 	before, err := served.View(name, "")
-	if err != nil || !maps.Equal(before.Board.Rules, after.Board.Rules) || before.Board.Incomplete || after.Board.Withheld != "" {
+	if err != nil || !maps.Equal(before.Board.Rules, after.Board.Rules) || before.Board.Incomplete ||
+		after.Board.Withheld != "" {
 		return ""
 	}
 	watched, shifted := 0, 0

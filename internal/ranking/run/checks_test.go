@@ -29,7 +29,9 @@ func smallRun(t *testing.T) *Run {
 	built, unbuilt := builder.Build()
 	var file bytes.Buffer
 	manifest := Manifest{Boards: []BoardManifest{{Name: "default", Rules: rules.Rules()}}}
-	unwritten := new(Workspace).Write(&file, manifest, built, []Counted{{Rules: &rules, Partials: []*count.PartialScores{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})}}})
+	unwritten := new(Workspace).Write(&file, manifest, built, []Counted{{
+		Rules: &rules, Partials: []*count.PartialScores{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})},
+	}})
 	r, unopened := Open(&stored.File{Bytes: file.Bytes()}, func(CatalogVersion) (*Edition, error) { return &Edition{Catalog: built}, nil })
 	if err := errors.Join(err, unbuilt, unwritten, unopened); err != nil {
 		t.Fatal(err)

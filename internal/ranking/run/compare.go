@@ -55,7 +55,13 @@ type Entry struct {
 // Entry returns what is at rank i+1.
 func (l *List) Entry(i int) Entry {
 	item := l.Item(i)
-	entry := Entry{ProductID: item.ID, Rank: i + 1, Units: item.Units, Score: item.Score, Buyers: l.standings.buyersAt(l.position(i))}
+	entry := Entry{
+		ProductID: item.ID,
+		Rank:      i + 1,
+		Units:     item.Units,
+		Score:     item.Score,
+		Buyers:    l.standings.buyersAt(l.position(i)),
+	}
 	if l.earlier != nil {
 		entry.Move = l.Move(i)
 	}
@@ -120,7 +126,8 @@ func (c *Comparison) compareOwnWindow(request *rank.Request, b, other *rankedBoa
 	// A product whose count is wrong is named once, and not again as a mover.
 	if c.Differing == before {
 		where.List = MoversList
-		c.compareLists(where, b.views[main].moversFrom(b.views[earlier]), other.views[main].moversFrom(other.views[earlier]))
+		c.compareLists(where, b.views[main].moversFrom(b.views[earlier]),
+			other.views[main].moversFrom(other.views[earlier]))
 	}
 }
 
@@ -162,9 +169,11 @@ func (s *standings) moversFrom(earlier *standings) List {
 	return List{standings: s, earlier: earlier, positions: earlier.movers.load().Of(catalog.Root).Positions}
 }
 
-// compareLists names the products whose figures differ. One of those moves many others, so ranks alone count only where there is none.
+// compareLists names the products whose figures differ.
+// One of those moves many others, so ranks alone count only where there is none.
 func (c *Comparison) compareLists(where Difference, list, second List) {
-	start, before := 0, c.Differing
+	start := 0
+	before := c.Differing
 	for start < min(list.Len(), second.Len()) && list.Entry(start) == second.Entry(start) {
 		start++
 	}

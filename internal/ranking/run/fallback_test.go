@@ -70,7 +70,9 @@ func TestAStoredRunHasTheListsOfAFullRanking(t *testing.T) {
 
 func TestARunStoresOnlyTheProductsThatFallBack(t *testing.T) {
 	_, c := enginetest.RandomShop(1, false)
-	m := &rankmodel.Model{Rules: board.Default(), At: randomshop.FirstTime, Products: map[string]rankmodel.Product{"rare": {Paths: []string{"Small"}}}}
+	m := &rankmodel.Model{
+		Rules: board.Default(), At: randomshop.FirstTime, Products: map[string]rankmodel.Product{"rare": {Paths: []string{"Small"}}},
+	}
 	for rule, value := range map[string]string{"window": "24h", "fallback.window": "7d,30d", "movers_min_units": "9999"} {
 		enginetest.Must(t, m.Rules.Set(rule, value))
 	}

@@ -21,7 +21,8 @@ type History struct {
 	Shifted map[string]order.Time `json:"shifted,omitempty"`
 	// Retired are runs that are kept only for others to be compared with, or to take a board's lists from.
 	Retired []Record `json:"retired"`
-	// ForJobs has the ids of the last runs that batch jobs have taken their inputs from, which are kept for their results.
+	// ForJobs has the ids of the last runs that batch jobs have taken their inputs from, which are kept for their
+	// results.
 	ForJobs []string `json:"for_jobs,omitempty"`
 }
 
@@ -73,8 +74,12 @@ func (h *History) HasMovedOnFrom(id string) bool {
 	if live == nil || old == nil {
 		return live != nil
 	}
-	first := h.Runs[slices.IndexFunc(h.Runs, func(r Record) bool { return r.ID == id || r.ID == cmp.Or(live.LoadedFor, live.ID) })]
-	return first.ID != id && (live.Position != old.Position || live.At != old.At || live.Catalog != old.Catalog || !live.hasRulesOf(old))
+	first := h.Runs[slices.IndexFunc(h.Runs, func(r Record) bool {
+		return r.ID == id ||
+			r.ID == cmp.Or(live.LoadedFor, live.ID)
+	})]
+	return first.ID != id && (live.Position != old.Position || live.At != old.At || live.Catalog != old.Catalog ||
+		!live.hasRulesOf(old))
 }
 
 func (r *Record) hasRulesOf(other *Record) bool {

@@ -21,7 +21,8 @@ func ReadManifest(file *stored.File) (Manifest, error) {
 	return c.Manifest, nil
 }
 
-// ShardPositions returns how far each of so many shards had counted. It returns nil if a shard's earlier result stood in.
+// ShardPositions returns how far each of so many shards had counted.
+// It returns nil if a shard's earlier result stood in.
 func (m *Manifest) ShardPositions(shards int) []int64 {
 	switch {
 	case len(m.Positions) == shards:

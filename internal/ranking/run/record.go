@@ -61,7 +61,9 @@ type CatalogVersion struct {
 
 // Files returns the names that are not empty.
 func (v CatalogVersion) Files() []string {
-	return slices.DeleteFunc([]string{v.Products, v.Categories, v.Described}, func(name string) bool { return name == "" })
+	return slices.DeleteFunc([]string{v.Products, v.Categories, v.Described}, func(name string) bool {
+		return name == ""
+	})
 }
 
 // Edition is the catalog as a run saw it.

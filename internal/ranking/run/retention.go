@@ -22,9 +22,13 @@ const (
 var retentionTiers = []struct {
 	period time.Duration
 	count  int
-}{{period: time.Minute, count: 10}, {period: 10 * time.Minute, count: 12}, {period: time.Hour, count: 72}, {period: 24 * time.Hour, count: 14}}
+}{
+	{period: time.Minute, count: 10}, {period: 10 * time.Minute, count: 12}, {period: time.Hour, count: 72},
+	{period: 24 * time.Hour, count: 14},
+}
 
-// markIfChangedBy marks the live run as a likely one to roll back to, if the next differs from it in more than its sales.
+// markIfChangedBy marks the live run as a likely one to roll back to, if the next differs from it in more than its
+// sales.
 func (h *History) markIfChangedBy(next *Record) {
 	live := h.Find(h.Live)
 	if live == nil {

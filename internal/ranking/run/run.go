@@ -56,7 +56,11 @@ func Open(file *stored.File, snapshot func(CatalogVersion) (*Edition, error)) (*
 	}
 	r.Outline = sync.OnceValue(r.Tree().Outline)
 	for i := range r.Boards {
-		b := &rankedBoard{manifest: &r.Boards[i], views: map[count.View]*standings{}, publicViews: map[count.View]*standings{}}
+		b := &rankedBoard{
+			manifest:    &r.Boards[i],
+			views:       map[count.View]*standings{},
+			publicViews: map[count.View]*standings{},
+		}
 		b.rules, err = board.FromRules(b.manifest.CountingRules())
 		if err != nil {
 			return nil, err

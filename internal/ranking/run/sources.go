@@ -96,7 +96,8 @@ func (h *History) ChooseSources(r *Record) {
 // GoLive makes a new run the live one.
 func (h *History) GoLive(r *Record) {
 	h.markIfChangedBy(r)
-	h.Live, h.Pinned = r.ID, false
+	h.Live = r.ID
+	h.Pinned = false
 	h.Shifted = maps.Clone(h.Shifted)
 	maps.DeleteFunc(h.Shifted, func(name string, _ order.Time) bool { return r.FaultOf(name) == "" })
 }

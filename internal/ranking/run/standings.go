@@ -48,7 +48,8 @@ func (r *Run) readStandings(sections *stored.Sections) *standings {
 		totals = append(totals, s.buyers)
 	}
 	stored.ReadColumns(sections.Next(), totals...)
-	s.moverCount, _ = stored.ReadColumns(sections.Next(), &s.moverPositions, &s.oldPlaces, &s.oldScoresLow, &s.oldScoresHigh)
+	s.moverCount, _ = stored.ReadColumns(sections.Next(), &s.moverPositions, &s.oldPlaces, &s.oldScoresLow,
+		&s.oldScoresHigh)
 	s.index.derive = s.deriveIndex
 	s.newReleases.derive = s.deriveNewReleases
 	return s

@@ -21,7 +21,9 @@ func TestAWorkspaceKeepsNothingOfTheRunBefore(t *testing.T) {
 		events := shard.NewWriter()
 		for i := range products {
 			id := fmt.Sprint(products, "-", i)
-			err = errors.Join(err, events.Add(&order.Event{OrderID: id, Item: order.Item{ProductID: id, Units: order.Unit * order.Units(1+i%50*products), HasUnits: true}}))
+			err = errors.Join(err, events.Add(&order.Event{
+				OrderID: id, Item: order.Item{ProductID: id, Units: order.Unit * order.Units(1+i%50*products), HasUnits: true},
+			}))
 		}
 		err = errors.Join(err, events.Flush())
 		manifest := Manifest{Boards: []BoardManifest{{Name: "default", Rules: rules.Rules()}}}

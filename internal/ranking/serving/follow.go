@@ -72,5 +72,6 @@ func (s *Store) Refresh(ctx context.Context) error {
 	return s.reload(ctx, s.options.Records)
 }
 
-// LetOthersFollow gives the other servers a moment, since whoever has asked for a change may read from any of them next.
+// LetOthersFollow gives the other servers a moment, since whoever has asked for a change may read from any of them
+// next.
 func (s *Store) LetOthersFollow() { wait.Sleep(s.options.Stopping, 3*s.options.FollowEvery) }

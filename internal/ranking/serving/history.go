@@ -49,7 +49,8 @@ func (s *Store) Load(ctx context.Context) (needsRun bool, _ error) {
 	return needsRun, nil
 }
 
-// dropLive makes the published run before the live one live. A later one may be the very run that a pin was set against.
+// dropLive makes the published run before the live one live.
+// A later one may be the very run that a pin was set against.
 func dropLive(history *run.History) {
 	at := slices.IndexFunc(history.Runs, func(r run.Record) bool { return r.ID == history.Live })
 	history.Runs = slices.Delete(history.Runs, at, at+1)

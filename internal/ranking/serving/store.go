@@ -178,7 +178,12 @@ func (s *Store) Close() {
 // Announce tells of a run that has gone live, is held, or has grown stale.
 func (s *Store) Announce(kind string, manifest *run.Manifest, failed []run.Check) {
 	if s.options.Announce != nil {
-		s.options.Announce(Notice{Type: "run." + kind, RunID: manifest.ID, CreatedAt: manifest.Created.String(), Failed: failed})
+		s.options.Announce(Notice{
+			Type:      "run." + kind,
+			RunID:     manifest.ID,
+			CreatedAt: manifest.Created.String(),
+			Failed:    failed,
+		})
 	}
 }
 

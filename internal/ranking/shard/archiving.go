@@ -154,7 +154,9 @@ func (l *Local) deleteOldFiles(ctx context.Context) (left int, _ error) {
 		return 0, err
 	}
 	defer l.Recounting.Release()
-	for _, sweepNow := range []func(context.Context) (int, error){l.hourly.SweepNow, l.archive.SweepNow, l.files.SweepNow} {
+	for _, sweepNow := range []func(context.Context) (int, error){
+		l.hourly.SweepNow, l.archive.SweepNow, l.files.SweepNow,
+	} {
 		some, err := sweepNow(ctx)
 		if err != nil {
 			return 0, err

@@ -35,7 +35,8 @@ func (c *checkpointer) fillBack(ctx context.Context) error {
 	if b.since >= b.keptFrom {
 		return nil
 	}
-	c.Env.Logger.Info("rebuilding a longer window from stored events", "from", b.since.String(), "to", b.keptFrom.String())
+	c.Env.Logger.Info("rebuilding a longer window from stored events", "from", b.since.String(), "to",
+		b.keptFrom.String())
 	for before := int64(-1); b.position < b.through && b.position > before; {
 		before = b.position
 		if err := c.writeIfFull(ctx); err != nil {

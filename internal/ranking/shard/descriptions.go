@@ -14,7 +14,8 @@ const (
 	maxDescribedCategories = 64
 )
 
-// descriptions holds the names and categories that sales have given their products. They serve as the catalog where there is none.
+// descriptions holds the names and categories that sales have given their products.
+// They serve as the catalog where there is none.
 type descriptions struct {
 	products map[string]*described
 	// version counts all changes, and edition those that change a catalog made of them.

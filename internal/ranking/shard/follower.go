@@ -49,7 +49,9 @@ func (f follower) load(ctx context.Context) error {
 			return err
 		}
 		f.Env.ReportDamage(countAgain, err)
-		saved, opened, described = checkpoint{}, nil, descriptions{}
+		saved = checkpoint{}
+		opened = nil
+		described = descriptions{}
 	} else if err != nil {
 		return err
 	}

@@ -72,7 +72,8 @@ func (p labelPolicy) renew(counted *counter, wanted []string) *count.Labels {
 		largest = largest[:min(len(largest), preferredRegions)]
 	}
 	isPreferred := map[string]bool{}
-	for _, name := range slices.Concat(wanted, p.env.Settings().Regions, latest, largest, stack.Labels.TurnedAwayRegions()) {
+	for _, name := range slices.Concat(wanted, p.env.Settings().Regions, latest, largest,
+		stack.Labels.TurnedAwayRegions()) {
 		isPreferred[name] = true
 	}
 	regions := count.Quota{

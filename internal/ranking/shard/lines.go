@@ -86,7 +86,9 @@ func (l *lines) seal() error {
 	}
 	err := l.writer.Flush()
 	sealed := l.tail.Seal()
-	l.tail, l.writer, l.tailEvents = nil, nil, 0
+	l.tail = nil
+	l.writer = nil
+	l.tailEvents = 0
 	l.layers = append(l.layers, layer{Layer: sealed})
 	l.fresh = append(l.fresh, sealed)
 	if !l.isFreshWhole || len(l.fresh) > maxUnsavedLayers || rowsIn(l.fresh) > 2*maxTailEvents {

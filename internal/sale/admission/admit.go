@@ -67,12 +67,14 @@ type applicant struct {
 
 func (s *Service) identify(ctx context.Context, r *live.Sale, caller *Caller) (a *applicant, err error) {
 	a = &applicant{Service: s, sale: r, policy: s.Sales.Policy(), caller: caller, at: s.Sales.Now()}
-	if a.account, err = a.policy.Shop.Identify(ctx, r.InvitationScope(), caller.Token, a.at); err != nil {
+	a.account, err = a.policy.Shop.Identify(ctx, r.InvitationScope(), caller.Token, a.at)
+	if err != nil {
 		return nil, err
 	}
 	r.PinRules()
 	defer r.UnpinRules()
-	if a.entries, err = s.Sales.Queue(ctx, r); err != nil {
+	a.entries, err = s.Sales.Queue(ctx, r)
+	if err != nil {
 		return nil, err
 	}
 	a.rules, a.queueKey, a.shopper = r.Rules(), r.State().QueueKey, a.entries.Find(a.account.ID)
@@ -102,21 +104,31 @@ func (s *Service) Admit(ctx context.Context, id string, caller *Caller, request 
 	if err != nil {
 		return nil, err
 	}
-	pass := guard.Pass{Account: a.account.ID, QueueKey: a.queueKey, Device: device, Score: a.shopper.Entry.Score, Issued: order.TimeOf(a.at), Expires: order.TimeOf(a.at.Add(passLife))}
+	pass := guard.Pass{
+		Account:  a.account.ID,
+		QueueKey: a.queueKey,
+		Device:   device,
+		Score:    a.shopper.Entry.Score,
+		Issued:   order.TimeOf(a.at),
+		Expires:  order.TimeOf(a.at.Add(passLife)),
+	}
 	return &Pass{a.policy.Signer.SealPass(id, &pass), pass.Expires.UTC()}, nil
 }
 
 func limitKey(kind, sale, subject string) string { return kind + "\x00" + sale + "\x00" + subject }
 
 func tooManyAttempts(wait time.Duration) error {
-	return refusal.After(wait, refusal.TooManyAttempts, "the account has failed %d times within a minute; wait, and try again", maxFailures)
+	return refusal.After(wait, refusal.TooManyAttempts,
+		"the account has failed %d times within a minute; wait, and try again", maxFailures)
 }
 
 // CountFailure counts a refusal that is the account's own doing, and returns it, or another once there are too many.
 func (s *Service) CountFailure(ctx context.Context, sale, account string, err error) error {
 	switch refusal.CodeOf(err) {
-	case refusal.AccountTooNew, refusal.NotInvited, refusal.EarlierWinner, refusal.ChallengeFailed, refusal.DeviceUsed, refusal.WrongDevice:
-		if wait, _ := s.Sales.Stores.Limiter.Add(ctx, limitKey("failed", sale, account), "", maxFailures, s.Sales.Now()); wait > 0 {
+	case refusal.AccountTooNew, refusal.NotInvited, refusal.EarlierWinner, refusal.ChallengeFailed, refusal.DeviceUsed,
+		refusal.WrongDevice:
+		if wait, _ := s.Sales.Stores.Limiter.Add(ctx, limitKey("failed", sale, account), "", maxFailures,
+			s.Sales.Now()); wait > 0 {
 			return tooManyAttempts(wait)
 		}
 	}
@@ -131,7 +143,8 @@ func (a *applicant) attempt(ctx context.Context, work func() error) error {
 	wait, err := a.Sales.Stores.Limiter.Wait(ctx, limitKey("failed", a.sale.ID, a.account.ID), maxFailures, a.at)
 	if err != nil {
 		return err
-	} else if wait > 0 {
+	}
+	if wait > 0 {
 		return tooManyAttempts(wait)
 	}
 	if err = a.checkAccount(ctx); err == nil {
@@ -141,7 +154,8 @@ func (a *applicant) attempt(ctx context.Context, work func() error) error {
 }
 
 func (a *applicant) checkAccount(ctx context.Context) error {
-	least, age := time.Duration(a.rules.MinAccountAge), a.at.Sub(a.account.CreatedAt)
+	least := time.Duration(a.rules.MinAccountAge)
+	age := a.at.Sub(a.account.CreatedAt)
 	if age < max(least, newAccountAge) {
 		a.countNewAccount(ctx)
 	}
@@ -150,15 +164,18 @@ func (a *applicant) checkAccount(ctx context.Context) error {
 	case !a.rules.Invites(a.account.ID):
 		return refusal.New(refusal.NotInvited, "the sale is for invited accounts only")
 	case least > 0 && a.account.CreatedAt.IsZero():
-		return refusal.New(refusal.InvalidToken, "the shopper token lacks account_created_at, which the sale's min_account_age needs")
+		return refusal.New(refusal.InvalidToken,
+			"the shopper token lacks account_created_at, which the sale's min_account_age needs")
 	case least > 0 && age < least:
-		return refusal.New(refusal.AccountTooNew, "the sale is for accounts that are at least %v old", a.rules.MinAccountAge)
+		return refusal.New(refusal.AccountTooNew, "the sale is for accounts that are at least %v old",
+			a.rules.MinAccountAge)
 	}
 	for _, earlier := range a.rules.ExcludeWinnersOf {
 		hasBought, err := a.Sales.Ledger.HasBought(ctx, earlier, a.account.ID)
 		if hasBought {
 			return refusal.New(refusal.EarlierWinner, "the account has bought in sale %s, so this one is for others", earlier)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -167,7 +184,8 @@ func (a *applicant) checkAccount(ctx context.Context) error {
 
 // countNewAccount counts an account once a minute, however often it asks.
 func (a *applicant) countNewAccount(ctx context.Context) {
-	if wait, err := a.Sales.Stores.Limiter.Add(ctx, limitKey("new", a.sale.ID, a.account.ID), "", 1, a.at); wait == 0 && err == nil {
+	if wait, err := a.Sales.Stores.Limiter.Add(ctx, limitKey("new", a.sale.ID, a.account.ID), "", 1, a.at); wait == 0 &&
+		err == nil {
 		a.sale.Tally.Add(ledger.Tally{NewAccounts: 1})
 	}
 }
@@ -182,7 +200,8 @@ func (a *applicant) admit(ctx context.Context, device queue.Device, request *Pas
 	}
 	// Only a request that succeeds adds its fingerprint, so that an account can add no more than one.
 	if fingerprint := request.Signals.Fingerprint; err == nil && fingerprint != "" {
-		_, err = a.Sales.Stores.Limiter.Add(ctx, limitKey("fingerprint", a.sale.ID, fingerprint), a.account.ID, maxAlike, a.at)
+		_, err = a.Sales.Stores.Limiter.Add(ctx, limitKey("fingerprint", a.sale.ID, fingerprint), a.account.ID, maxAlike,
+			a.at)
 	}
 	if err != nil {
 		return err
@@ -192,17 +211,23 @@ func (a *applicant) admit(ctx context.Context, device queue.Device, request *Pas
 	if state := a.sale.State(); state.QueueKey != a.queueKey || state.IsErased {
 		return queue.ErrRulesChanged
 	}
-	a.shopper, err = a.Sales.Stores.Intake.Submit(ctx, a.queueKey, &queue.Record{Kind: queue.Admit, Account: a.account.ID, Score: score})
+	a.shopper, err = a.Sales.Stores.Intake.Submit(ctx, a.queueKey, &queue.Record{
+		Kind:    queue.Admit,
+		Account: a.account.ID,
+		Score:   score,
+	})
 	return err
 }
 
 func (a *applicant) score(ctx context.Context, signals *guard.Signals) (score uint8, err error) {
 	var wait time.Duration
 	if signals.Fingerprint != "" {
-		wait, err = a.Sales.Stores.Limiter.Wait(ctx, limitKey("fingerprint", a.sale.ID, signals.Fingerprint), maxAlike, a.at)
+		wait, err = a.Sales.Stores.Limiter.Wait(ctx, limitKey("fingerprint", a.sale.ID, signals.Fingerprint), maxAlike,
+			a.at)
 	}
 	// The mark outlasts the request, so that sending no signals next time does not help.
-	if score = guard.Score(signals, a.caller.Headers, wait > 0); err == nil && a.rules.Order == rule.FIFO && a.rules.Suspects(score) {
+	score = guard.Score(signals, a.caller.Headers, wait > 0)
+	if err == nil && a.rules.Order == rule.FIFO && a.rules.Suspects(score) {
 		_, err = a.Sales.Stores.Limiter.Add(ctx, limitKey("suspect", a.sale.ID, a.account.ID), "suspect", 1, a.at)
 	}
 	return score, err

@@ -12,7 +12,8 @@ import (
 	"github.com/brisk/brisk/internal/sale/rule"
 )
 
-// Challenge is what an account must solve for its first pass. With parameters, it is also a challenge as ALTCHA's widget takes it.
+// Challenge is what an account must solve for its first pass.
+// With parameters, it is also a challenge as ALTCHA's widget takes it.
 type Challenge struct {
 	Type       string                      `json:"type" enum:"altcha,turnstile,none"`
 	HasPass    bool                        `json:"has_pass" doc:"The account has had a pass, so it need not solve this."`
@@ -61,7 +62,8 @@ func (s *Service) Challenge(ctx context.Context, id string, caller *Caller) (_ *
 	}
 	if challenge.Type == rule.ALTCHA || challenge.IsHarder {
 		work, err := a.proofOfWork().New(a.policy.ChallengeTries, challenge.IsHarder, a.at)
-		challenge.Parameters, challenge.Signature = &work.Parameters, work.Signature
+		challenge.Parameters = &work.Parameters
+		challenge.Signature = work.Signature
 		return challenge, err
 	}
 	return challenge, nil
@@ -77,13 +79,16 @@ func (a *applicant) needsHarder(ctx context.Context) (bool, error) {
 		a.proxies.note(UntrustedProxy, a.caller.Address, a.at, a.Sales.Logger)
 	}
 	if a.rules.IPLimit > 0 {
-		wait, err := a.Sales.Stores.Limiter.Add(ctx, limitKey("address", a.sale.ID, guard.Network(a.caller.Address)), a.account.ID, a.rules.IPLimit, a.at)
+		wait, err := a.Sales.Stores.Limiter.Add(ctx, limitKey("address", a.sale.ID, guard.Network(a.caller.Address)),
+			a.account.ID, a.rules.IPLimit, a.at)
 		if wait > 0 && !a.caller.IsForwarded && guard.IsInternal(a.caller.Address) {
 			a.proxies.note(SilentProxy, a.caller.Address, a.at, a.Sales.Logger)
 		}
 		if wait > 0 && (a.rules.IPAction == rule.RefuseAddress || a.rules.Challenge == rule.NoChallenge) {
-			return false, refusal.After(wait, refusal.TooManyAccounts, "%d other accounts have come from this address within a minute; wait, and try again", a.rules.IPLimit)
-		} else if wait > 0 || err != nil {
+			return false, refusal.After(wait, refusal.TooManyAccounts,
+				"%d other accounts have come from this address within a minute; wait, and try again", a.rules.IPLimit)
+		}
+		if wait > 0 || err != nil {
 			return true, err
 		}
 	}
@@ -94,9 +99,11 @@ func (a *applicant) needsHarder(ctx context.Context) (bool, error) {
 	return wait > 0, err
 }
 
-var errHarder = refusal.New(refusal.HarderChallenge, "this account now needs a harder challenge; fetch a new one and solve it")
+var errHarder = refusal.New(refusal.HarderChallenge,
+	"this account now needs a harder challenge; fetch a new one and solve it")
 
-// checkChallenge needs no list of spent solutions: one serves only its own account, and only for that account's first pass.
+// checkChallenge needs no list of spent solutions: one serves only its own account, and only for that account's first
+// pass.
 func (a *applicant) checkChallenge(ctx context.Context, request *PassRequest) error {
 	needsHarder, err := a.needsHarder(ctx)
 	if err != nil || a.rules.Challenge == rule.NoChallenge {
@@ -104,7 +111,8 @@ func (a *applicant) checkChallenge(ctx context.Context, request *PassRequest) er
 	}
 	work := request.Challenge
 	if a.rules.Challenge == rule.Turnstile {
-		if work = request.Proof; needsHarder && work == "" {
+		work = request.Proof
+		if needsHarder && work == "" {
 			return errHarder
 		}
 	}
@@ -126,11 +134,13 @@ func (a *applicant) checkTurnstile(ctx context.Context, token string) error {
 	err := turnstile.Check(ctx, a.policy.Signer, a.sale.ID, a.account.ID, token, a.caller.Address)
 	if err == nil || refusal.CodeOf(err) != "" {
 		return err
-	} else if ctx.Err() != nil {
+	}
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if minute := a.at.Unix() / 60; a.warnedAt.Swap(minute) != minute {
 		a.Sales.Logger.Error("Turnstile gives no verdict, so no new passes are given", "error", err)
 	}
-	return refusal.After(2*time.Second, refusal.Unavailable, "the challenge cannot be checked just now; solve it again shortly")
+	return refusal.After(2*time.Second, refusal.Unavailable,
+		"the challenge cannot be checked just now; solve it again shortly")
 }

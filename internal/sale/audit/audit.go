@@ -1,5 +1,5 @@
-// Package audit checks each sale's counters against its holds, and reports on the sales. A sale whose counters differ is
-// paused.
+// Package audit checks each sale's counters against its holds, and reports on the sales.
+// A sale whose counters differ is paused.
 package audit
 
 import (
@@ -17,9 +17,11 @@ func (s *Service) tallyOf(ctx context.Context, r *live.Sale) ledger.Tally {
 	state := r.State()
 	counted := state.Tally
 	if !state.IsErased && (!state.IsOver() || !r.IsQueueIdle(s.Sales.Now())) && !r.IsFailing(s.Sales.Now()) {
-		if entries, err := s.Sales.Stores.Intake.Open(ctx, state.QueueKey); err == nil && s.Sales.Stores.Intake.Sync(ctx, state.QueueKey, "") == nil {
+		if entries, err := s.Sales.Stores.Intake.Open(ctx, state.QueueKey); err == nil &&
+			s.Sales.Stores.Intake.Sync(ctx, state.QueueKey, "") == nil {
 			counts := entries.Counts()
-			counted.Passes, counted.Entries = counts.Passes, counts.Entries
+			counted.Passes = counts.Passes
+			counted.Entries = counts.Entries
 		}
 	}
 	return counted
@@ -57,7 +59,8 @@ func (s *Service) AuditIfDue(ctx context.Context, r *live.Sale) error {
 		r.Upkeep.AuditedVersion = state.Version + 1
 	}
 	// A write would pass for a heartbeat, and let the holds' time run while the sale shows as paused.
-	if r.Upkeep.AuditedAt = s.Sales.Now(); r.IsFailing(r.Upkeep.AuditedAt) {
+	r.Upkeep.AuditedAt = s.Sales.Now()
+	if r.IsFailing(r.Upkeep.AuditedAt) {
 		return nil
 	}
 	return s.SaveTally(ctx, r)
@@ -69,8 +72,10 @@ func (s *Service) auditNow(ctx context.Context, r *live.Sale) (*ledger.Sale, err
 		return nil, err
 	}
 	// A commit that has seemed to fail may have been made.
-	if s.Sales.NoteChange(state); r.Divergence.Swap(int64(divergence)) == 0 && divergence > 0 {
-		s.Sales.Logger.Error("the counters differ from the holds, so the sale is paused", "sale", r.ID, "divergence", divergence)
+	s.Sales.NoteChange(state)
+	if r.Divergence.Swap(int64(divergence)) == 0 && divergence > 0 {
+		s.Sales.Logger.Error("the counters differ from the holds, so the sale is paused", "sale", r.ID, "divergence",
+			divergence)
 	}
 	return state, err
 }
@@ -98,7 +103,7 @@ type Audit struct {
 }
 
 // AuditItem is one item's counters.
-type AuditItem struct {
+type AuditItem struct { //nolint:revive // its name in the OpenAPI document
 	SKU       string `json:"sku"`
 	Stock     int    `json:"stock"`
 	Available int    `json:"available"`
@@ -136,12 +141,28 @@ func (s *Service) List(ctx context.Context) []*Audit {
 }
 
 func (s *Service) describe(ctx context.Context, r *live.Sale, state *ledger.Sale) *Audit {
-	counted, total, rules, now := s.tallyOf(ctx, r), r.Tally.Total(r), r.Rules(), s.Sales.Now()
+	counted := s.tallyOf(ctx, r)
+	total := r.Tally.Total(r)
+	rules := r.Rules()
+	now := s.Sales.Now()
 	a := &Audit{
-		ID: r.ID, Name: rules.Name, State: r.PublicState(now), OpensAt: rules.OpensAt, Passes: counted.Passes, Entries: counted.Entries,
-		Divergence: int(r.Divergence.Load()), RefundsRequired: state.RefundsRequired, NewAccounts: total.NewAccounts, Refusals: total.Refusals,
-		GivenBack: state.GivenBack, OpenCheckouts: state.OpenCheckouts, IsPractice: rules.Practice, IsErased: state.IsErased, IsFailing: r.IsFailing(now),
-		Restored: restoredOf(state),
+		ID:   r.ID,
+		Name: rules.Name,
+		State: r.PublicState(
+			now),
+		OpensAt:         rules.OpensAt,
+		Passes:          counted.Passes,
+		Entries:         counted.Entries,
+		Divergence:      int(r.Divergence.Load()),
+		RefundsRequired: state.RefundsRequired,
+		NewAccounts:     total.NewAccounts,
+		Refusals:        total.Refusals,
+		GivenBack:       state.GivenBack,
+		OpenCheckouts:   state.OpenCheckouts,
+		IsPractice:      rules.Practice,
+		IsErased:        state.IsErased,
+		IsFailing:       r.IsFailing(now),
+		Restored:        restoredOf(state),
 	}
 	for _, item := range state.Items {
 		a.Items = append(a.Items, AuditItem{item.SKU, item.Stock, item.Available, item.Held, item.Sold})

@@ -19,7 +19,8 @@ func restoredOf(state *ledger.Sale) *Restored {
 	if !state.IsRestored() {
 		return nil
 	}
-	since, total := state.RestoredFrom.UTC().Truncate(time.Second), state.Total()
+	since := state.RestoredFrom.UTC().Truncate(time.Second)
+	total := state.Total()
 	return &Restored{Since: since, Advice: fmt.Sprintf(
 		"The sale was restored from a backup, and may lack the payments, entries and changes since %[1]s UTC. "+
 			"It counts %[2]d sold and %[3]d held of %[4]d. To reconcile it, compare that with your payments, "+

@@ -42,8 +42,11 @@ type Refunding struct {
 	Restock bool `json:"restock,omitempty" doc:"Put the units on sale again."`
 }
 
-// onHold runs work on a hold. Units that it frees go to the next in line, and a sell-out to the streams, before it returns.
-func (s *Holds) onHold(ctx context.Context, id string, work func(*live.Sale, ledger.Key) (*ledger.Reservation, error)) (_ *ledger.Reservation, err error) {
+// onHold runs work on a hold.
+// Units that it frees go to the next in line, and a sell-out to the streams, before it returns.
+func (s *Holds) onHold(
+	ctx context.Context, id string, work func(*live.Sale, ledger.Key) (*ledger.Reservation, error),
+) (_ *ledger.Reservation, err error) {
 	saleID, err := s.Sales.Stores.Ledger.SaleOf(ctx, id)
 	if err != nil {
 		return nil, err
@@ -59,7 +62,8 @@ func (s *Holds) onHold(ctx context.Context, id string, work func(*live.Sale, led
 	defer s.Sales.Record(r, &err)
 	before := r.State().Total()
 	hold, err := work(r, ledger.Key{Sale: saleID, Hold: id})
-	if after := r.State().Total(); after.Available > before.Available || after.Held == 0 && before.Held > 0 || after.IsSoldOut() != before.IsSoldOut() {
+	if after := r.State().Total(); after.Available > before.Available || after.Held == 0 && before.Held > 0 ||
+		after.IsSoldOut() != before.IsSoldOut() {
 		s.Allocator.Step(context.WithoutCancel(ctx), r)
 	}
 	return hold, err
@@ -111,7 +115,8 @@ func (s *Holds) Confirm(ctx context.Context, id string, request *Confirming) (*l
 	})
 }
 
-// queuesOf gives a closed sale an empty queue, since nobody waits in it. It returns nil if the line cannot be read, which only a late payment needs.
+// queuesOf gives a closed sale an empty queue, since nobody waits in it.
+// It returns nil if the line cannot be read, which only a late payment needs.
 func (s *Holds) queuesOf(ctx context.Context, r *live.Sale) ledger.Queues {
 	if r.State().IsClosed {
 		return queue.NewState()
@@ -120,7 +125,8 @@ func (s *Holds) queuesOf(ctx context.Context, r *live.Sale) ledger.Queues {
 	if err == nil {
 		err = s.Sales.Stores.Intake.Sync(ctx, r.State().QueueKey, "")
 	}
-	if s.Sales.Failed(r, err); err != nil {
+	s.Sales.Failed(r, err)
+	if err != nil {
 		return nil
 	}
 	return entries

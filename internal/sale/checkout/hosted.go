@@ -37,19 +37,22 @@ func (s *Hosted) hostedSale(ctx context.Context, holdID string) (*live.Sale, err
 	return r, err
 }
 
-// GoToCheckout returns where to send a hold's shopper: to its checkout, which it makes when first asked, or else back to the waiting room. server is Brisk's URL.
+// GoToCheckout returns where to send a hold's shopper: to its checkout, which it makes when first asked, or else back
+// to the waiting room. server is Brisk's URL.
 func (s *Hosted) GoToCheckout(ctx context.Context, holdID, token, server string) (address string, _ error) {
 	r, err := s.hostedSale(ctx, holdID)
 	if err != nil {
 		return "", err
-	} else if err := s.Sales.Policy().Shop.CheckCheckoutToken(holdID, token); err != nil {
+	}
+	if err := s.Sales.Policy().Shop.CheckCheckoutToken(holdID, token); err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 	defer cancel()
 	err = s.pacer.withHold(ctx, holdID, func() error {
 		hold, err := s.Holds.Hold(ctx, holdID, nil)
-		if address = roomURL(r, server); err != nil || !hold.IsPayable() {
+		address = roomURL(r, server)
+		if err != nil || !hold.IsPayable() {
 			return err
 		}
 		all, err := s.Sales.Ledger.Checkouts(ctx, r.ID, ledger.CheckoutFilter{HoldID: holdID})
@@ -71,10 +74,13 @@ func (s *Hosted) GoToCheckout(ctx context.Context, holdID, token, server string)
 		return address, err
 	}
 	s.noteFailure(r, err)
-	return "", refusal.After(time.Second+time.Duration(random.Uint64()%uint64(3*time.Second)), refusal.Unavailable, "the checkout cannot be opened just now; try again shortly")
+	return "", refusal.After(time.Second+time.Duration(random.Uint64()%uint64(3*time.Second)), refusal.Unavailable,
+		"the checkout cannot be opened just now; try again shortly")
 }
 
-func (s *Hosted) openCheckout(ctx context.Context, r *live.Sale, hold *ledger.Reservation, server string) (address string, _ error) {
+func (s *Hosted) openCheckout(
+	ctx context.Context, r *live.Sale, hold *ledger.Reservation, server string,
+) (address string, _ error) {
 	provider, err := s.providerOf(r)
 	if err != nil {
 		return "", err
@@ -86,7 +92,8 @@ func (s *Hosted) openCheckout(ctx context.Context, r *live.Sale, hold *ledger.Re
 	if err != nil {
 		return "", err
 	}
-	purchase.HoldID, purchase.ReturnURL, purchase.CancelURL = hold.ID, server+checkoutPath(hold.ID, "return"), roomURL(r, server)
+	purchase.HoldID, purchase.ReturnURL, purchase.CancelURL = hold.ID, server+checkoutPath(hold.ID,
+		"return"), roomURL(r, server)
 	purchase.ExpiresAt = now.Add(min(max(hold.ExpiresAt.Sub(now), shortestCheckout), longestCheckout))
 	session, err := provider.Open(ctx, purchase)
 	if err != nil {
@@ -96,10 +103,17 @@ func (s *Hosted) openCheckout(ctx context.Context, r *live.Sale, hold *ledger.Re
 }
 
 func checkoutOf(holdID string, session *payment.Session) ledger.Checkout {
-	return ledger.Checkout{ID: session.ID, HoldID: holdID, URL: session.URL, CreatedAt: order.TimeOf(session.CreatedAt), ExpiresAt: order.TimeOf(session.ExpiresAt)}
+	return ledger.Checkout{
+		ID:        session.ID,
+		HoldID:    holdID,
+		URL:       session.URL,
+		CreatedAt: order.TimeOf(session.CreatedAt),
+		ExpiresAt: order.TimeOf(session.ExpiresAt),
+	}
 }
 
-// ReturnFromCheckout settles the checkout that a shopper comes back from, and returns where to send them. Only a purchase leads to success_url.
+// ReturnFromCheckout settles the checkout that a shopper comes back from, and returns where to send them.
+// Only a purchase leads to success_url.
 func (s *Hosted) ReturnFromCheckout(ctx context.Context, holdID, checkoutID, server string) (string, error) {
 	r, err := s.hostedSale(ctx, holdID)
 	if err != nil {
@@ -121,9 +135,11 @@ func (s *Hosted) ReturnFromCheckout(ctx context.Context, holdID, checkoutID, ser
 func (s *Hosted) TakeWebhook(ctx context.Context, event *payment.Event) error {
 	r, err := s.hostedSale(ctx, event.HoldID)
 	if errors.Is(err, ledger.ErrUnknownHold) {
-		s.Sales.Logger.Warn("the payment provider tells of a hold that this server does not have, so nothing is captured for it")
+		s.Sales.Logger.Warn("the payment provider tells of a hold that this server does not have, " +
+			"so nothing is captured for it")
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if event.Session == nil {

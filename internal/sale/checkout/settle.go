@@ -33,7 +33,8 @@ func (s *Hosted) Run(ctx context.Context) {
 	}
 }
 
-// CheckPayments settles the checkouts that are paid, whether or not a webhook has said so, and ends those whose holds have ended.
+// CheckPayments settles the checkouts that are paid, whether or not a webhook has said so, and ends those whose holds
+// have ended.
 func (s *Hosted) CheckPayments(ctx context.Context) {
 	var work sync.WaitGroup
 	defer work.Wait()
@@ -54,11 +55,13 @@ func (s *Hosted) CheckPayments(ctx context.Context) {
 	}
 }
 
-// dueCheckouts returns some, paid ones first, even with an error. One list stands in for a question about each open checkout.
+// dueCheckouts returns some, paid ones first, even with an error.
+// One list stands in for a question about each open checkout.
 func (s *Hosted) dueCheckouts(ctx context.Context, r *live.Sale) ([]ledger.Checkout, error) {
 	now := s.Sales.Now()
 	open, err := s.Sales.Ledger.Checkouts(ctx, r.ID, ledger.CheckoutFilter{IsOpen: true})
-	if open = slices.DeleteFunc(open, func(c ledger.Checkout) bool { return s.pacer.isResting(c.ID, now) }); err != nil || len(open) == 0 {
+	open = slices.DeleteFunc(open, func(c ledger.Checkout) bool { return s.pacer.isResting(c.ID, now) })
+	if err != nil || len(open) == 0 {
 		return nil, err
 	}
 	provider, err := s.providerOf(r)
@@ -93,17 +96,20 @@ func (s *Hosted) settleSoon(ctx context.Context, r *live.Sale, checkout ledger.C
 	s.noteFailure(r, s.settle(ctx, r, checkout, breaksRest))
 }
 
-// settle takes a checkout as far as it can go now. It goes by what the provider and the ledger say, so it can stop anywhere and begin again.
+// settle takes a checkout as far as it can go now.
+// It goes by what the provider and the ledger say, so it can stop anywhere and begin again.
 func (s *Hosted) settle(ctx context.Context, r *live.Sale, checkout ledger.Checkout, breaksRest bool) error {
 	return s.pacer.withHold(ctx, checkout.HoldID, func() error {
 		if !breaksRest && s.pacer.isResting(checkout.ID, s.Sales.Now()) {
 			return nil
 		}
-		if open, err := s.Sales.Ledger.Checkouts(ctx, r.ID, ledger.CheckoutFilter{ID: checkout.ID, IsOpen: true}); err != nil || len(open) == 0 {
+		if open, err := s.Sales.Ledger.Checkouts(ctx, r.ID,
+			ledger.CheckoutFilter{ID: checkout.ID, IsOpen: true}); err != nil || len(open) == 0 {
 			return err
 		}
 		stage, err := s.advanceCheckout(ctx, r, &checkout)
-		if checkout.IsSettled = err == nil && stage == payment.Ended; checkout.IsSettled {
+		checkout.IsSettled = err == nil && stage == payment.Ended
+		if checkout.IsSettled {
 			s.pacer.forget(checkout.ID)
 			return s.Sales.Ledger.PutCheckout(context.WithoutCancel(ctx), r.ID, checkout)
 		}
@@ -127,14 +133,17 @@ func (s *Hosted) advanceCheckout(ctx context.Context, r *live.Sale, checkout *le
 		return payment.Pending, s.recordCaptured(ctx, r, checkout.HoldID, session)
 	}
 	if errors.Is(err, payment.ErrUnknown) && checkout.ExpiresAt <= order.TimeOf(s.Sales.Now()) {
-		if hold, unread := s.Holds.Hold(ctx, key.Hold, nil); unread == nil && (hold.State != ledger.Held || hold.PaymentID == nil) {
-			s.Sales.Logger.Warn("an expired checkout is given up, since it is another account's than the key's", "sale", r.ID, "checkout", checkout.ID)
+		if hold, unread := s.Holds.Hold(ctx, key.Hold, nil); unread == nil && (hold.State != ledger.Held ||
+			hold.PaymentID == nil) {
+			s.Sales.Logger.Warn("an expired checkout is given up, since it is another account's than the key's", "sale",
+				r.ID, "checkout", checkout.ID)
 			return payment.Ended, nil
 		}
 	}
 	if err == nil && session.Stage == payment.Payable {
 		var hold *ledger.Reservation
-		if hold, err = s.Holds.Hold(ctx, key.Hold, nil); err == nil && !hold.IsPayable() {
+		hold, err = s.Holds.Hold(ctx, key.Hold, nil)
+		if err == nil && !hold.IsPayable() {
 			session, err = provider.Expire(ctx, checkout.ID)
 		}
 	}
@@ -151,9 +160,11 @@ func (s *Hosted) advanceCheckout(ctx context.Context, r *live.Sale, checkout *le
 		}
 		return false, err
 	}
-	stage, isRefused := session.Stage, false
+	stage := session.Stage
+	isRefused := false
 	if stage == payment.Authorised {
-		if isRefused, err = tell(s.Sales.Ledger.Authorise); isRefused {
+		isRefused, err = tell(s.Sales.Ledger.Authorise)
+		if isRefused {
 			stage, err = provider.Void(ctx, session.PaymentID)
 		} else if err == nil {
 			stage, err = provider.Capture(ctx, session.PaymentID)
@@ -163,7 +174,8 @@ func (s *Hosted) advanceCheckout(ctx context.Context, r *live.Sale, checkout *le
 	case err != nil:
 		return payment.Pending, err
 	case stage == payment.Captured:
-		if isRefused, err = tell(s.Sales.Ledger.Confirm); isRefused {
+		isRefused, err = tell(s.Sales.Ledger.Confirm)
+		if isRefused {
 			err = provider.Refund(ctx, session.PaymentID)
 		}
 		return payment.Ended, err
@@ -193,14 +205,16 @@ func (s *Hosted) noteFailure(r *live.Sale, err error) {
 	}
 	s.pacer.failures.Add(1)
 	if period := s.Sales.Now().Unix() / 10; s.pacer.loggedIn.Swap(period) != period {
-		s.Sales.Logger.Error("a step with the payment provider has failed, and is tried again", "provider", r.Rules().Payment, "sale", r.ID, "error", err)
+		s.Sales.Logger.Error("a step with the payment provider has failed, and is tried again", "provider",
+			r.Rules().Payment, "sale", r.ID, "error", err)
 	}
 }
 
 // Failures counts the steps with the provider that have failed since the start.
 func (s *Hosted) Failures() int64 { return s.pacer.failures.Load() }
 
-// recordCaptured is all that becomes of a restored sale's checkout. Money that the provider has captured proves a purchase.
+// recordCaptured is all that becomes of a restored sale's checkout.
+// Money that the provider has captured proves a purchase.
 // To capture, void or refund must wait until the sale's counts are right.
 func (s *Hosted) recordCaptured(ctx context.Context, r *live.Sale, holdID string, session *payment.Session) error {
 	if session.Stage != payment.Captured {

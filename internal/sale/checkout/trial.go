@@ -32,7 +32,8 @@ func TryRules(ctx context.Context, sales *live.Sales, id string, rules *rule.Rul
 	}
 	if err != nil {
 		return refusal.After(5*time.Second, refusal.Unavailable,
-			"nothing is changed, since the rules cannot be tried at the payment provider just now (%v); try again shortly", err)
+			"nothing is changed, since the rules cannot be tried at the payment provider just now (%v); try again shortly",
+			err)
 	}
 	return nil
 }

@@ -36,7 +36,8 @@ func SeedSHA256(seed []byte) string {
 
 // SHA256 returns the hash of the lines "entry_id TAB sku TAB tier LF".
 func (l List) SHA256() string {
-	hash, text := sha256.New(), []byte(nil)
+	hash := sha256.New()
+	text := []byte(nil)
 	for i := range l.Len {
 		entry := l.At(i)
 		text = append(append(append(append(text[:0], entry.ID...), '\t'), entry.SKU...), '\t')
@@ -48,7 +49,8 @@ func (l List) SHA256() string {
 
 // Order returns the list's indexes in the order of the draw. Each item's line is its own entries in that order.
 func (l List) Order(seed []byte, listSHA256 string) []uint32 {
-	mac, text := hmac.New(sha256.New, seed), []byte(listSHA256)
+	mac := hmac.New(sha256.New, seed)
+	text := []byte(listSHA256)
 	lotOf := func(entry Entry, into []byte) []byte {
 		mac.Reset()
 		text = append(text[:len(listSHA256)], entry.ID...)
@@ -60,7 +62,8 @@ func (l List) Order(seed []byte, listSHA256 string) []uint32 {
 		lotStart    uint64
 		tier, index uint32
 	}
-	tickets, lot := make([]ticket, l.Len), make([]byte, sha256.Size)
+	tickets := make([]ticket, l.Len)
+	lot := make([]byte, sha256.Size)
 	for i := range tickets {
 		entry := l.At(i)
 		tickets[i] = ticket{binary.BigEndian.Uint64(lotOf(entry, lot)), uint32(entry.Tier), uint32(i)}
@@ -69,7 +72,8 @@ func (l List) Order(seed []byte, listSHA256 string) []uint32 {
 		if order := cmp.Or(cmp.Compare(a.tier, b.tier), cmp.Compare(a.lotStart, b.lotStart)); order != 0 {
 			return order
 		}
-		return cmp.Or(bytes.Compare(lotOf(l.At(int(a.index)), nil), lotOf(l.At(int(b.index)), nil)), cmp.Compare(a.index, b.index))
+		return cmp.Or(bytes.Compare(lotOf(l.At(int(a.index)), nil), lotOf(l.At(int(b.index)), nil)),
+			cmp.Compare(a.index, b.index))
 	})
 	order := make([]uint32, l.Len)
 	for i, t := range tickets {

@@ -37,7 +37,8 @@ func (r *Record) Verify() (List, error) {
 	seen := make(map[string]bool, list.Len)
 	for i, entry := range r.Entries {
 		if seen[entry.ID] || entry.Tier != 0 && entry.Tier != 1 || strings.ContainsAny(entry.ID+entry.SKU, "\t\n") {
-			return List{}, fmt.Errorf("entry %d repeats an id, has a tier other than 0 or 1, or holds a tab or a line break", i+1)
+			return List{}, fmt.Errorf("entry %d repeats an id, has a tier other than 0 or 1, or holds a tab or a line break",
+				i+1)
 		}
 		seen[entry.ID] = true
 	}

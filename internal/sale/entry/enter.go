@@ -18,7 +18,7 @@ import (
 )
 
 // EntryRequest asks for a place in one item's line.
-type EntryRequest struct {
+type EntryRequest struct { //nolint:revive // its name in the OpenAPI document
 	Device   string `json:"device" doc:"The one that the pass was given to."`
 	SKU      string `json:"sku,omitempty" doc:"Needed where there are several items."`
 	Quantity *int   `json:"quantity,omitempty" minimum:"1" doc:"Without it, 1, or what the entry has."`
@@ -40,7 +40,9 @@ type visit struct {
 
 // Me returns how a pass's shopper stands, and claims their hold.
 func (s *Service) Me(ctx context.Context, id, pass string) (*Me, error) {
-	return s.withPass(ctx, id, pass, nil, func(_ *visit, shopper queue.Shopper) (queue.Shopper, error) { return shopper, nil })
+	return s.withPass(ctx, id, pass, nil, func(_ *visit, shopper queue.Shopper) (queue.Shopper, error) {
+		return shopper, nil
+	})
 }
 
 // Enter makes an entry or, before the draw, changes it. A repeat returns the same place.
@@ -52,12 +54,14 @@ func (s *Service) Enter(ctx context.Context, id, pass string, request *EntryRequ
 }
 
 func (v *visit) enter(ctx context.Context, shopper queue.Shopper, request *EntryRequest) (queue.Shopper, error) {
-	rules, now := v.sale.Rules(), v.Sales.Now()
+	rules := v.sale.Rules()
+	now := v.Sales.Now()
 	record, err := v.entryOf(request, rules, &shopper)
 	if err != nil {
 		return shopper, err
 	}
-	if shopper.IsQueued() && (shopper.Position > 0 || record.Item == shopper.Entry.Item && record.Quantity == shopper.Entry.Quantity) {
+	if shopper.IsQueued() && (shopper.Position > 0 ||
+		record.Item == shopper.Entry.Item && record.Quantity == shopper.Entry.Quantity) {
 		return shopper, nil
 	}
 	from := *rules.RegistrationOpensAt
@@ -65,7 +69,8 @@ func (v *visit) enter(ctx context.Context, shopper queue.Shopper, request *Entry
 		from = time.Time{}
 	} else if rules.Order == rule.FIFO || !now.Before(rules.OpensAt) {
 		// Opening time may have come since the queue was looked at, and the marker must go first.
-		if from = rules.OpensAt; !now.Before(from) {
+		from = rules.OpensAt
+		if !now.Before(from) {
 			_, err = v.Sales.DrawnQueue(ctx, v.sale)
 		}
 	}
@@ -75,7 +80,8 @@ func (v *visit) enter(ctx context.Context, shopper queue.Shopper, request *Entry
 	case closed != nil:
 		return shopper, closed
 	case order.TimeOf(now) >= v.pass.Expires:
-		return shopper, refusal.New(refusal.PassExpired, "the pass can no longer enter; ask for a new one, which needs no challenge")
+		return shopper, refusal.New(refusal.PassExpired,
+			"the pass can no longer enter; ask for a new one, which needs no challenge")
 	case v.sale.State().Items[record.Item].IsSoldOut():
 		return shopper, refusal.New(refusal.SoldOut, "the item is sold out")
 	}
@@ -87,10 +93,18 @@ func (v *visit) entryOf(request *EntryRequest, rules *rule.Rules, shopper *queue
 	device, err := guard.DeviceOf(v.sale.ID, request.Device)
 	if err != nil {
 		return nil, err
-	} else if device != v.pass.Device {
+	}
+	if device != v.pass.Device {
 		return nil, refusal.New(refusal.WrongDevice, "the pass was given to another device; ask for a pass from this one")
 	}
-	record := &queue.Record{Kind: queue.Enter, Account: v.pass.Account, Score: v.pass.Score, ID: queue.EntryID(random.Uint64()), Device: device, Quantity: 1}
+	record := &queue.Record{
+		Kind:     queue.Enter,
+		Account:  v.pass.Account,
+		Score:    v.pass.Score,
+		ID:       queue.EntryID(random.Uint64()),
+		Device:   device,
+		Quantity: 1,
+	}
 	if rules.Order == rule.Lottery && rules.Suspects(v.pass.Score) {
 		record.Tier = 1
 	}
@@ -98,17 +112,21 @@ func (v *visit) entryOf(request *EntryRequest, rules *rule.Rules, shopper *queue
 		return v.policy.Signer.OpenReceipt(v.sale.ID, &v.pass, request.Receipt)
 	}
 	if shopper.IsQueued() {
-		record.Item, record.Quantity = shopper.Entry.Item, shopper.Entry.Quantity
+		record.Item = shopper.Entry.Item
+		record.Quantity = shopper.Entry.Quantity
 	}
 	if request.SKU != "" || !shopper.IsQueued() {
 		index, err := rules.Item(request.SKU)
-		if record.Item = uint16(index); err != nil {
+		record.Item = uint16(index)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if quantity := request.Quantity; quantity != nil {
-		if record.Quantity = uint16(*quantity); *quantity < 1 || *quantity > rules.PerBuyer {
-			return nil, refusal.New(refusal.InvalidQuantity, "quantity must be from 1 to %d, the sale's per_buyer", rules.PerBuyer)
+		record.Quantity = uint16(*quantity)
+		if *quantity < 1 || *quantity > rules.PerBuyer {
+			return nil, refusal.New(refusal.InvalidQuantity, "quantity must be from 1 to %d, the sale's per_buyer",
+				rules.PerBuyer)
 		}
 	}
 	return record, nil

@@ -29,7 +29,13 @@ const (
 	ClosedOut           = Standing(live.Closed)
 )
 
-var standings = map[ledger.State]Standing{ledger.Held: Holding, ledger.Sold: Purchased, ledger.Refunded: Released, ledger.Released: Released, ledger.Expired: Expired}
+var standings = map[ledger.State]Standing{
+	ledger.Held:     Holding,
+	ledger.Sold:     Purchased,
+	ledger.Refunded: Released,
+	ledger.Released: Released,
+	ledger.Expired:  Expired,
+}
 
 // Me is how one shopper stands.
 type Me struct {
@@ -61,9 +67,16 @@ func (v *visit) describe(ctx context.Context, shopper *queue.Shopper) (*Me, erro
 	if !shopper.HasEntered {
 		return nil, refusal.New(refusal.NoEntry, "the account has a pass, but has not entered")
 	}
-	state, rules, entry := v.sale.State(), v.sale.Rules(), &shopper.Entry
+	state := v.sale.State()
+	rules := v.sale.Rules()
+	entry := &shopper.Entry
 	item := &state.Items[entry.Item]
-	me := &Me{EntryID: entry.ID.String(), Receipt: v.policy.Signer.Receipt(v.sale.ID, state.QueueKey, entry), SKU: item.SKU, Quantity: int(entry.Quantity)}
+	me := &Me{
+		EntryID:  entry.ID.String(),
+		Receipt:  v.policy.Signer.Receipt(v.sale.ID, state.QueueKey, entry),
+		SKU:      item.SKU,
+		Quantity: int(entry.Quantity),
+	}
 	if shopper.Position > 0 && !shopper.HasLeft {
 		me.Position = new(shopper.Position)
 	}
@@ -85,10 +98,12 @@ func (v *visit) describe(ctx context.Context, shopper *queue.Shopper) (*Me, erro
 	case item.IsSoldOut():
 		me.State = MissedOut
 	default:
-		if me.State = Waiting; item.Available == 0 {
+		me.State = Waiting
+		if item.Available == 0 {
 			me.State = Standby
 		}
-		me.EstimatedWaitSec = estimate(rules, item, v.entries.Wanted(int(entry.Item), item.Cursor, shopper.Position-1), shopper.Position-item.Cursor)
+		me.EstimatedWaitSec = estimate(rules, item, v.entries.Wanted(int(entry.Item), item.Cursor, shopper.Position-1),
+			shopper.Position-item.Cursor)
 	}
 	return me, nil
 }
@@ -111,7 +126,12 @@ func (v *visit) describeHold(ctx context.Context, me *Me) error {
 	if err != nil {
 		return err
 	}
-	me.State, me.Hold = standings[hold.State], &MyHold{ID: hold.ID, Quantity: hold.Quantity, ExpiresAt: hold.ExpiresAt, IsPaying: hold.State == ledger.Held && !hold.IsPayable()}
+	me.State, me.Hold = standings[hold.State], &MyHold{
+		ID:        hold.ID,
+		Quantity:  hold.Quantity,
+		ExpiresAt: hold.ExpiresAt,
+		IsPaying:  hold.State == ledger.Held && !hold.IsPayable(),
+	}
 	if hold.State != ledger.Held {
 		return nil
 	}

@@ -14,14 +14,16 @@ func parseAddress(text string) (netip.Addr, bool) {
 	address, err := netip.ParseAddr(strings.Trim(text, "[]"))
 	if err != nil {
 		withPort, err := netip.ParseAddrPort(text)
-		if address = withPort.Addr(); err != nil {
+		address = withPort.Addr()
+		if err != nil {
 			return netip.Addr{}, false
 		}
 	}
 	return address.Unmap().WithZone(""), true
 }
 
-// Client returns the nearest address that is no trusted proxy's. What lies to the left of that is the client's own word.
+// Client returns the nearest address that is no trusted proxy's.
+// What lies to the left of that is the client's own word.
 func (p Proxies) Client(peer string, forwardedFor []string) netip.Addr {
 	address, _ := parseAddress(peer)
 	for _, header := range slices.Backward(forwardedFor) {
@@ -31,7 +33,8 @@ func (p Proxies) Client(peer string, forwardedFor []string) netip.Addr {
 			if !isAddress || !p.has(address) {
 				return address
 			}
-			address, header = before, header[:max(comma, 0)]
+			address = before
+			header = header[:max(comma, 0)]
 		}
 	}
 	return address

@@ -20,22 +20,30 @@ const (
 	harderTimes   = 8
 )
 
-// ProofOfWork makes and checks one account's ALTCHA challenges for one sale. Their secrets are the account's own, which binds them to it.
+// ProofOfWork makes and checks one account's ALTCHA challenges for one sale.
+// Their secrets are the account's own, which binds them to it.
 type ProofOfWork struct {
 	Keys          *Keys
 	Sale, Account string
 }
 
 func (p ProofOfWork) secrets(key int) (challenge, solution string) {
-	first, second := p.Keys.sum(key, forChallenge, p.Sale, []byte(p.Account)), p.Keys.sum(key, forSolution, p.Sale, []byte(p.Account))
+	first := p.Keys.sum(key, forChallenge, p.Sale, []byte(p.Account))
+	second := p.Keys.sum(key, forSolution, p.Sale, []byte(p.Account))
 	return string(first[:]), string(second[:])
 }
 
 // New returns a challenge that takes so many tries on average, or several times as many if it is a harder one.
 func (p ProofOfWork) New(tries int, isHarder bool, now time.Time) (altcha.Challenge, error) {
-	options := altcha.CreateChallengeOptions{Algorithm: "PBKDF2/SHA-256", Cost: tryIterations, DeriveKey: altcha.DeriveKeyPBKDF2(), ExpiresAt: new(now.Add(challengeLife))}
+	options := altcha.CreateChallengeOptions{
+		Algorithm: "PBKDF2/SHA-256",
+		Cost:      tryIterations,
+		DeriveKey: altcha.DeriveKeyPBKDF2(),
+		ExpiresAt: new(now.Add(challengeLife)),
+	}
 	if isHarder {
-		tries, options.Data = tries*harderTimes, map[string]any{"harder": true}
+		tries *= harderTimes
+		options.Data = map[string]any{"harder": true}
 	}
 	counter, err := rand.Int(rand.Reader, big.NewInt(int64(2*tries)))
 	if err != nil {
@@ -49,12 +57,14 @@ func (p ProofOfWork) New(tries int, isHarder bool, now time.Time) (altcha.Challe
 // Check takes ALTCHA's payload, as JSON or its base64, and reports whether it solves a harder challenge.
 func (p ProofOfWork) Check(solved string, now time.Time) (isHarder bool, _ error) {
 	var payload altcha.Payload
-	text, err := []byte(solved), error(nil)
+	text := []byte(solved)
+	err := error(nil)
 	if !strings.HasPrefix(solved, "{") {
 		text, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(solved, "="))
 	}
 	if err != nil || json.Unmarshal(text, &payload) != nil || payload.Challenge.Signature == "" {
-		return false, refusal.New(refusal.ChallengeFailed, "the request lacks a solved challenge: ALTCHA's payload of challenge and solution, as JSON or in base64")
+		return false, refusal.New(refusal.ChallengeFailed,
+			"the request lacks a solved challenge: ALTCHA's payload of challenge and solution, as JSON or in base64")
 	}
 	if payload.Challenge.Parameters.ExpiresAt <= now.Unix() {
 		return false, refusal.New(refusal.ChallengeFailed, "the challenge has expired; fetch and solve a new one")
@@ -66,5 +76,6 @@ func (p ProofOfWork) Check(solved string, now time.Time) (isHarder bool, _ error
 			return payload.Challenge.Parameters.Data["harder"] == true, nil
 		}
 	}
-	return false, refusal.New(refusal.ChallengeFailed, "the solution is wrong, or the challenge is not this account's for this sale; fetch and solve a new one")
+	return false, refusal.New(refusal.ChallengeFailed,
+		"the solution is wrong, or the challenge is not this account's for this sale; fetch and solve a new one")
 }

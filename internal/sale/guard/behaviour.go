@@ -29,9 +29,11 @@ const (
 	leastSteps = 8
 )
 
-// Score returns the chance, in hundredths, that a visitor is a bot. Only automation's own marks pass the usual threshold alone.
+// Score returns the chance, in hundredths, that a visitor is a bot.
+// Only automation's own marks pass the usual threshold alone.
 func Score(s *Signals, h Headers, isFingerprintCommon bool) uint8 {
-	usesMouse, isBrowser := s.Input == "mouse", strings.HasPrefix(h.UserAgent, "Mozilla/")
+	usesMouse := s.Input == "mouse"
+	isBrowser := strings.HasPrefix(h.UserAgent, "Mozilla/")
 	human := 1.0
 	for _, mark := range []struct {
 		weight  float64
@@ -62,13 +64,17 @@ func (h Headers) contradictsItself() bool {
 	return !strings.Contains(h.UserAgent, system)
 }
 
-// isRuled reports whether a path is one slanted line in equal steps. Mouse keys and head pointers move along the axes and diagonals.
+// isRuled reports whether a path is one slanted line in equal steps.
+// Mouse keys and head pointers move along the axes and diagonals.
 func isRuled(path [][3]float64) bool {
 	if len(path) <= leastSteps {
 		return false
 	}
-	first, last, steps := path[0], path[len(path)-1], float64(len(path)-1)
-	stepX, stepY := (last[0]-first[0])/steps, (last[1]-first[1])/steps
+	first := path[0]
+	last := path[len(path)-1]
+	steps := float64(len(path) - 1)
+	stepX := (last[0] - first[0]) / steps
+	stepY := (last[1] - first[1]) / steps
 	if slices.Min([]float64{math.Abs(stepX), math.Abs(stepY), math.Abs(math.Abs(stepX) - math.Abs(stepY))}) < 1 {
 		return false
 	}
@@ -85,7 +91,8 @@ func isClockwork(scroll [][2]float64) bool {
 	if len(scroll) <= leastSteps {
 		return false
 	}
-	distance, pause := scroll[1][0]-scroll[0][0], scroll[1][1]-scroll[0][1]
+	distance := scroll[1][0] - scroll[0][0]
+	pause := scroll[1][1] - scroll[0][1]
 	for i := 2; i < len(scroll); i++ {
 		if scroll[i][0]-scroll[i-1][0] != distance || math.Abs(scroll[i][1]-scroll[i-1][1]-pause) > 2 {
 			return false

@@ -35,7 +35,9 @@ func FuzzAStrangersHeadersChangeNothing(f *testing.F) {
 }
 
 func FuzzOnlyTheSealedPassOpens(f *testing.F) {
-	keys, pass := NewKeys([]string{"key"}), Pass{Account: "ann", QueueKey: 1 << 62, Device: queue.Device{1, 15: 2}, Score: 3, Issued: 4, Expires: 5}
+	keys, pass := NewKeys([]string{"key"}), Pass{
+		Account: "ann", QueueKey: 1 << 62, Device: queue.Device{1, 15: 2}, Score: 3, Issued: 4, Expires: 5,
+	}
 	token := keys.SealPass("sale", &pass)
 	f.Add(token)
 	f.Add(keys.SealPass("other", &pass))
@@ -48,7 +50,8 @@ func FuzzOnlyTheSealedPassOpens(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		opened, err := keys.OpenPass("sale", text)
 		// Base64 passes over line breaks, which no header can hold.
-		if testenv.Same(t, err == nil, strings.NewReplacer("\r", "", "\n", "").Replace(text) == token && strings.HasPrefix(text, string(forPass))); err == nil {
+		testenv.Same(t, err == nil, strings.NewReplacer("\r", "", "\n", "").Replace(text) == token && strings.HasPrefix(text, string(forPass)))
+		if err == nil {
 			testenv.Same(t, opened, pass)
 		}
 	})
@@ -79,14 +82,18 @@ func TestTheScoreSparesPeopleAndMarksAutomation(t *testing.T) {
 		headers Headers
 		want    uint8
 	}{
-		"no signals":         {Signals{}, browser, 0},
-		"a native app":       {Signals{}, Headers{UserAgent: "ShopApp/3"}, 0},
-		"a hand":             {Signals{Input: "mouse", ReactionMs: new(400.0), Pointer: path(func(i float64) float64 { return i * i }, times(7))}, browser, 0},
-		"mouse keys":         {Signals{Input: "mouse", Pointer: path(times(8), times(8))}, browser, 0},
-		"a keyboard":         {with(func(s *Signals) { s.Input = "keyboard" }), browser, 0},
-		"a finger":           {with(func(s *Signals) { s.Input = "touch" }), browser, 0},
-		"the room's entry":   {Signals{Input: "mouse", IsAutomatic: true, ReactionMs: new(0.0)}, browser, 0},
-		"a desktop site":     {Signals{}, Headers{UserAgent: "Mozilla/5.0 (X11; Linux x86_64) Chrome/140", Brands: "x", Platform: `"Android"`, Language: "en"}, 0},
+		"no signals":   {Signals{}, browser, 0},
+		"a native app": {Signals{}, Headers{UserAgent: "ShopApp/3"}, 0},
+		"a hand": {Signals{
+			Input: "mouse", ReactionMs: new(400.0), Pointer: path(func(i float64) float64 { return i * i }, times(7)),
+		}, browser, 0},
+		"mouse keys":       {Signals{Input: "mouse", Pointer: path(times(8), times(8))}, browser, 0},
+		"a keyboard":       {with(func(s *Signals) { s.Input = "keyboard" }), browser, 0},
+		"a finger":         {with(func(s *Signals) { s.Input = "touch" }), browser, 0},
+		"the room's entry": {Signals{Input: "mouse", IsAutomatic: true, ReactionMs: new(0.0)}, browser, 0},
+		"a desktop site": {Signals{}, Headers{
+			UserAgent: "Mozilla/5.0 (X11; Linux x86_64) Chrome/140", Brands: "x", Platform: `"Android"`, Language: "en",
+		}, 0},
 		"a script's mouse":   {scripted, browser, 83},
 		"webdriver":          {Signals{Webdriver: true, Input: "keyboard"}, browser, 90},
 		"a false name":       {Signals{UserAgent: "Mozilla/5.0 Firefox/140"}, browser, 50},

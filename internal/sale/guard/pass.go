@@ -30,7 +30,8 @@ const passFixedBytes = 3*8 + len(queue.Device{}) + 1
 // DeviceOf returns what is kept of a device's id. It differs from sale to sale.
 func DeviceOf(sale, id string) (queue.Device, error) {
 	if id == "" || len(id) > MaxDeviceBytes {
-		return queue.Device{}, refusal.New(refusal.InvalidBody, "device takes the device's id, of 1 to %d bytes", MaxDeviceBytes)
+		return queue.Device{}, refusal.New(refusal.InvalidBody, "device takes the device's id, of 1 to %d bytes",
+			MaxDeviceBytes)
 	}
 	sum := sha256.Sum256(append(append(append(make([]byte, 0, 128), sale...), 0), id...))
 	return queue.Device(sum[:]), nil
@@ -45,7 +46,8 @@ func (k *Keys) SealPass(sale string, pass *Pass) string {
 	return k.seal(forPass, sale, append(append(append(payload, pass.Device[:]...), pass.Score), pass.Account...))
 }
 
-var errInvalidPass = refusal.New(refusal.InvalidPass, "this needs the header Authorization: Bearer PASS, with a pass that this server has given for this sale")
+var errInvalidPass = refusal.New(refusal.InvalidPass,
+	"this needs the header Authorization: Bearer PASS, with a pass that this server has given for this sale")
 
 // OpenPass checks a pass's signature, and not its time.
 func (k *Keys) OpenPass(sale, token string) (Pass, error) {
@@ -67,12 +69,14 @@ func (k *Keys) Receipt(sale string, lineKey int64, entry *queue.Record) string {
 
 // OpenReceipt returns the entry that a receipt is for, which must be the pass's own.
 func (k *Keys) OpenReceipt(sale string, pass *Pass, token string) (*queue.Record, error) {
-	if payload := k.open(forReceipt, sale, token); len(payload) > 8 && int64(binary.BigEndian.Uint64(payload)) == pass.QueueKey {
+	if payload := k.open(forReceipt, sale, token); len(payload) > 8 &&
+		int64(binary.BigEndian.Uint64(payload)) == pass.QueueKey {
 		if acts, _ := queue.Parse(payload[8:]); len(acts) == 1 && acts[0].Account == pass.Account {
 			return &acts[0], nil
 		}
 	}
-	return nil, refusal.New(refusal.InvalidBody, "receipt is not one that this sale has given to this account; leave it out")
+	return nil, refusal.New(refusal.InvalidBody,
+		"receipt is not one that this sale has given to this account; leave it out")
 }
 
 // Invitation returns a token that stands in for a shopper token, in one sale.

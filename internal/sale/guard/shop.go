@@ -50,7 +50,8 @@ type Account struct {
 
 // IsID reports whether text can be an id: of an account, an item or a payment.
 func IsID(text string) bool {
-	return text != "" && len(text) <= order.MaxIDBytes && !strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar })
+	return text != "" && len(text) <= order.MaxIDBytes &&
+		!strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar })
 }
 
 type shopperClaims struct {
@@ -66,12 +67,15 @@ func (s *Shop) Identify(ctx context.Context, sale, token string, now time.Time) 
 		return s.openInvitation(sale, token, now)
 	}
 	if token == "" || len(token) > maxTokenBytes {
-		return Account{}, invalidToken("this needs the header Authorization: Bearer TOKEN, with a shopper token of up to 8 kB or an invitation")
+		return Account{}, invalidToken(
+			"this needs the header Authorization: Bearer TOKEN, with a shopper token of up to 8 kB or an invitation")
 	}
 	var claims shopperClaims
 	_, err := jwt.ParseWithClaims(token, &claims, func(token *jwt.Token) (any, error) { return s.keyFor(ctx, token) },
-		jwt.WithValidMethods(append([]string{"HS256"}, keyPairMethods...)), jwt.WithAudience(s.audience()), jwt.WithIssuer(s.Issuer),
-		jwt.WithExpirationRequired(), jwt.WithLeeway(clockSlack), jwt.WithStrictDecoding(), jwt.WithTimeFunc(func() time.Time { return now }))
+		jwt.WithValidMethods(append([]string{"HS256"}, keyPairMethods...)), jwt.WithAudience(s.audience()),
+		jwt.WithIssuer(s.Issuer),
+		jwt.WithExpirationRequired(), jwt.WithLeeway(
+			clockSlack), jwt.WithStrictDecoding(), jwt.WithTimeFunc(func() time.Time { return now }))
 	switch {
 	case err != nil:
 		return Account{}, s.explainJWT(err)
@@ -84,7 +88,8 @@ func (s *Shop) Identify(ctx context.Context, sale, token string, now time.Time) 
 	case claims.CreatedAt == nil || *claims.CreatedAt == 0:
 		return Account{ID: claims.Subject}, nil
 	case *claims.CreatedAt > maxEpochSeconds || *claims.CreatedAt < 0:
-		return Account{}, invalidToken("the shopper token's account_created_at must be in seconds since 1970, not in milliseconds")
+		return Account{}, invalidToken(
+			"the shopper token's account_created_at must be in seconds since 1970, not in milliseconds")
 	}
 	return Account{ID: claims.Subject, CreatedAt: time.Unix(int64(*claims.CreatedAt), 0)}, nil
 }
@@ -108,14 +113,16 @@ func (s *Shop) explainJWT(err error) error {
 	case errors.Is(err, jwt.ErrTokenNotValidYet):
 		return invalidToken("the shopper token's nbf is in the future; check the shop's clock")
 	}
-	return invalidToken("the shopper token is not signed with HS256 and the shop's secret, or with a key of the shop's JWKS")
+	return invalidToken("the shopper token is not signed with HS256 and the shop's secret, " +
+		"or with a key of the shop's JWKS")
 }
 
 // keyFor never offers a public key as a shared secret.
 func (s *Shop) keyFor(ctx context.Context, token *jwt.Token) (any, error) {
 	if token.Method == jwt.SigningMethodHS256 {
 		if len(s.Secrets) == 0 {
-			return nil, invalidToken("the server has no secret to check the shopper token with; its operator must set BRISK_SHOP_SECRET")
+			return nil, invalidToken(
+				"the server has no secret to check the shopper token with; its operator must set BRISK_SHOP_SECRET")
 		}
 		return keySet(s.Secrets), nil
 	}
@@ -162,7 +169,9 @@ func (s *Shop) CheckoutToken(sale, hold, account string) (string, error) {
 // CheckCheckoutToken refuses a token that is not the hold's.
 func (s *Shop) CheckCheckoutToken(hold, token string) error {
 	claims := jwt.MapClaims{}
-	_, err := jwt.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return keySet(s.checkoutSecrets()), nil },
+	_, err := jwt.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) {
+		return keySet(s.checkoutSecrets()), nil
+	},
 		jwt.WithValidMethods([]string{"HS256"}), jwt.WithAudience(checkoutAudience), jwt.WithStrictDecoding())
 	if err != nil || claims["hold"] != hold {
 		return refusal.New(refusal.WrongToken, "the token is not the one in this hold's checkout_url")

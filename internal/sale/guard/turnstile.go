@@ -46,7 +46,8 @@ func (k *Keys) binding(key int, sale, account string) string {
 
 // Check asks Cloudflare about a token. An error that is no refusal means that there was no verdict.
 func (t *Turnstile) Check(ctx context.Context, keys *Keys, sale, account, token string, from netip.Addr) error {
-	failed := refusal.New(refusal.ChallengeFailed, "the Turnstile token is missing, wrong, spent, or made without this account's cdata; solve the challenge again")
+	failed := refusal.New(refusal.ChallengeFailed, "the Turnstile token is missing, wrong, spent, "+
+		"or made without this account's cdata; solve the challenge again")
 	if token == "" || len(token) > maxTurnstileBytes {
 		return failed
 	}
@@ -66,10 +67,12 @@ func (t *Turnstile) Check(ctx context.Context, keys *Keys, sale, account, token 
 		CData   string   `json:"cdata"`
 		Errors  []string `json:"error-codes"`
 	}
-	if json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&verdict) != nil || verdict.Success == nil || slices.Contains(verdict.Errors, "internal-error") {
+	if json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&verdict) != nil || verdict.Success == nil ||
+		slices.Contains(verdict.Errors, "internal-error") {
 		return fmt.Errorf("no verdict, with status %d", response.StatusCode)
 	}
-	if slices.Contains(verdict.Errors, "invalid-input-secret") || slices.Contains(verdict.Errors, "missing-input-secret") {
+	if slices.Contains(verdict.Errors, "invalid-input-secret") ||
+		slices.Contains(verdict.Errors, "missing-input-secret") {
 		return errors.New("turnstile.secret is refused")
 	}
 	// The verdict for the test secret does not carry the widget's cdata.

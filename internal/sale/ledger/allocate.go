@@ -24,14 +24,16 @@ type Progress struct{ Expired, Served int }
 // Advance ends the holds that are due, and gives free units to up to so many of the next in line.
 func (l *Ledger) Advance(ctx context.Context, id string, lines Queues, entries int) (progress Progress, _ error) {
 	err := l.update(ctx, id, func(c *change) error {
-		if progress = (Progress{}); c.sale.IsPaused {
+		progress = (Progress{})
+		if c.sale.IsPaused {
 			return nil
 		}
 		due, err := c.tx.Holds(HoldFilter{LapsedAt: c.now, Limit: MaxBatch})
 		for i := range due {
 			c.expire(&due[i])
 		}
-		if progress.Expired = len(due); !c.sale.IsClosed {
+		progress.Expired = len(due)
+		if !c.sale.IsClosed {
 			progress.Served = c.allocate(lines, min(entries, MaxBatch))
 		}
 		return err
@@ -56,7 +58,9 @@ func (c *change) allocate(lines Queues, entries int) (served int) {
 		}
 		if next, found := lines.Next(at%len(items), item.Cursor); found {
 			c.grant(&next.Entry)
-			item.Cursor, served, idle = next.Position, served+1, 0
+			item.Cursor = next.Position
+			served++
+			idle = 0
 			c.sale.NextItem = (at + 1) % len(items)
 		}
 	}
@@ -65,7 +69,8 @@ func (c *change) allocate(lines Queues, entries int) (served int) {
 
 func (c *change) grant(entry *queue.Record) {
 	earlier, err := c.tx.Holds(HoldFilter{User: entry.Account, Limit: 1})
-	if c.try(err); len(earlier) > 0 {
+	c.try(err)
+	if len(earlier) > 0 {
 		return
 	}
 	c.sale.Holds++
@@ -74,7 +79,8 @@ func (c *change) grant(entry *queue.Record) {
 		ID: "hold_" + rand.Text(), Number: c.sale.Holds, User: entry.Account, Item: int(entry.Item),
 		Quantity: min(int(entry.Quantity), c.sale.Items[entry.Item].Available), ExpiresAt: c.now + order.Time(terms.HoldMs),
 	}
-	if hold.LapsesAt = hold.ExpiresAt; terms.ClaimMs > 0 {
+	hold.LapsesAt = hold.ExpiresAt
+	if terms.ClaimMs > 0 {
 		hold.LapsesAt = min(hold.LapsesAt, c.now+order.Time(terms.ClaimMs))
 	}
 	c.move(hold, Held)

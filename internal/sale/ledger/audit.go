@@ -14,9 +14,11 @@ func audit(tx Tx, sale *Sale) (counted []Item, divergence int, _ error) {
 	counted = slices.Clone(sale.Items)
 	for i, kept := range sale.Items {
 		item := &counted[i]
-		item.Held, item.Sold = units[UnitsKey{i, Held, false}], units[UnitsKey{i, Sold, false}]+units[UnitsKey{i, Refunded, false}]
+		item.Held = units[UnitsKey{i, Held, false}]
+		item.Sold = units[UnitsKey{i, Sold, false}] + units[UnitsKey{i, Refunded, false}]
 		item.Available = item.Stock - item.Held - item.Sold
-		divergence += max(distance(item.Held, kept.Held)+distance(item.Sold, kept.Sold), distance(item.Available, kept.Available))
+		divergence += max(distance(item.Held, kept.Held)+distance(item.Sold, kept.Sold),
+			distance(item.Available, kept.Available))
 	}
 	return counted, divergence, nil
 }

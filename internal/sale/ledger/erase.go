@@ -32,7 +32,10 @@ func (l *Ledger) Erase(ctx context.Context, id string, how Erasing) error {
 		if err := eraseUsers(c.tx, how.IsUnserved); err != nil {
 			return err
 		}
-		c.sale.IsClosed, c.sale.IsErased, c.sale.RestoredFrom, c.isDirty = true, true, 0, true
+		c.sale.IsClosed = true
+		c.sale.IsErased = true
+		c.sale.RestoredFrom = 0
+		c.isDirty = true
 		return c.tx.PutRules(how.Rules)
 	})
 	if err != nil {

@@ -21,7 +21,8 @@ func (k Key) find(tx Tx) (*Hold, error) {
 	found, err := tx.Holds(HoldFilter{ID: k.Hold, User: k.User, Limit: 1})
 	if err != nil {
 		return nil, err
-	} else if len(found) == 0 {
+	}
+	if len(found) == 0 {
 		return nil, ErrUnknownHold
 	}
 	return &found[0], nil
@@ -32,7 +33,9 @@ func (s *Sale) isDue(hold *Hold, now order.Time) bool {
 }
 
 // onHold runs work on a hold, which has expired by then if it is due, and returns the hold as it is afterwards.
-func (l *Ledger) onHold(ctx context.Context, key Key, work func(*change, *Hold) error) (reservation *Reservation, _ error) {
+func (l *Ledger) onHold(
+	ctx context.Context, key Key, work func(*change, *Hold) error,
+) (reservation *Reservation, _ error) {
 	err := l.update(ctx, key.Sale, func(c *change) error {
 		hold, err := key.find(c.tx)
 		if err != nil {
@@ -77,7 +80,8 @@ func (l *Ledger) Fetch(ctx context.Context, key Key) (reservation *Reservation, 
 func (l *Ledger) Release(ctx context.Context, key Key) (*Reservation, error) {
 	return l.onHold(ctx, key, func(c *change, hold *Hold) error {
 		if hold.PaymentID != "" {
-			return refusal.New(refusal.AlreadyPaid, "the hold is paid, so it cannot be released; refund it or, if the payment is only authorised, send a capture with failed")
+			return refusal.New(refusal.AlreadyPaid, "the hold is paid, so it cannot be released; "+
+				"refund it or, if the payment is only authorised, send a capture with failed")
 		}
 		if hold.State == Held {
 			hold.ExpiresAt += c.sale.lostTime(c.now)

@@ -71,7 +71,8 @@ func (c *change) postpone() {
 	if lost := c.sale.lostTime(c.now); lost != 0 {
 		c.try(c.tx.Postpone(int64(lost)))
 	}
-	c.sale.SeenAt, c.isDirty = c.now, true
+	c.sale.SeenAt = c.now
+	c.isDirty = true
 }
 
 // undoing is a refusal that also undoes what the work has done before it.
@@ -87,14 +88,17 @@ func (l *Ledger) update(ctx context.Context, id string, work func(*change) error
 			return err
 		}
 		c = &change{tx: tx, sale: sale, now: tx.Now()}
-		before, total := slices.Clone(sale.Items), sale.Total()
+		before := slices.Clone(sale.Items)
+		total := sale.Total()
 		c.catchUp()
-		if refused = work(c); refused != nil && refusal.CodeOf(refused) == "" {
+		refused = work(c)
+		if refused != nil && refusal.CodeOf(refused) == "" {
 			return refused
 		}
 		if !slices.Equal(before, sale.Items) {
 			// A clock that is set back must not make the sale look old enough to erase.
-			sale.ChangedAt, c.isDirty = max(sale.ChangedAt, c.now), true
+			sale.ChangedAt = max(sale.ChangedAt, c.now)
+			c.isDirty = true
 		}
 		if after := sale.Total(); after.IsSoldOut() && !total.IsSoldOut() {
 			c.notify(outbox.SaleSoldOut, map[string]any{"sale_id": id, "sold": after.Sold})

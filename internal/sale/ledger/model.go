@@ -1,4 +1,5 @@
-// Package ledger is the only authority on a sale's stock, holds and payments. It has the rules, and a Store only keeps the rows.
+// Package ledger is the only authority on a sale's stock, holds and payments.
+// It has the rules, and a Store only keeps the rows.
 package ledger
 
 import (
@@ -78,7 +79,8 @@ func (t Tally) Plus(more Tally) Tally {
 	for code, count := range more.Refusals {
 		refusals[code] += count
 	}
-	t.NewAccounts, t.Refusals = t.NewAccounts+more.NewAccounts, refusals
+	t.NewAccounts += more.NewAccounts
+	t.Refusals = refusals
 	return t
 }
 
@@ -97,7 +99,10 @@ func (i *Item) IsSoldOut() bool { return i.Sold == i.Stock }
 func (s *Sale) Total() (total Item) {
 	for i := range s.Items {
 		item := &s.Items[i]
-		total.Stock, total.Available, total.Held, total.Sold = total.Stock+item.Stock, total.Available+item.Available, total.Held+item.Held, total.Sold+item.Sold
+		total.Stock += item.Stock
+		total.Available += item.Available
+		total.Held += item.Held
+		total.Sold += item.Sold
 	}
 	return total
 }
@@ -179,8 +184,18 @@ type Reservation struct {
 func (s *Sale) reservation(hold *Hold, now order.Time) *Reservation {
 	item := &s.Items[hold.Item]
 	r := &Reservation{
-		ID: hold.ID, SaleID: s.ID, UserID: hold.User, SKU: item.SKU, ProductID: item.ProductID, Quantity: hold.Quantity, Price: item.Price,
-		Amount: times(item.Price, hold.Quantity), Currency: s.Terms.Currency, State: hold.State, ExpiresAt: hold.ExpiresAt.UTC(), Number: hold.Number,
+		ID:        hold.ID,
+		SaleID:    s.ID,
+		UserID:    hold.User,
+		SKU:       item.SKU,
+		ProductID: item.ProductID,
+		Quantity:  hold.Quantity,
+		Price:     item.Price,
+		Amount:    times(item.Price, hold.Quantity),
+		Currency:  s.Terms.Currency,
+		State:     hold.State,
+		ExpiresAt: hold.ExpiresAt.UTC(),
+		Number:    hold.Number,
 	}
 	if hold.canLapse() {
 		r.ExpiresAt = (hold.ExpiresAt + s.lostTime(now)).UTC()
@@ -203,7 +218,8 @@ func times(price string, quantity int) string {
 	if err != nil {
 		return ""
 	}
-	total, scale := value*int64(quantity), decimal.Pow10[places]
+	total := value * int64(quantity)
+	scale := decimal.Pow10[places]
 	if places == 0 {
 		return decimal.Format(total, 0)
 	}

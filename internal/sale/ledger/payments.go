@@ -13,7 +13,8 @@ import (
 const maxPaymentsOfHold = 100
 
 var paymentRefusals = map[Outcome]string{
-	Outcome(refusal.HoldExpired):   "the hold has ended and its units have gone to others; refund this payment, or void it",
+	Outcome(refusal.HoldExpired): "the hold has ended and its units have gone to others; " +
+		"refund this payment, or void it",
 	Outcome(refusal.AlreadyPaid):   "another payment has paid for the hold; refund this one, or void it",
 	Outcome(refusal.CaptureFailed): "the capture of this payment has failed, so it has no units; void it",
 }
@@ -62,7 +63,9 @@ func (l *Ledger) Capture(ctx context.Context, key Key, paymentID string, hasFail
 }
 
 // onPayment gives work a payment, without an outcome if it is new, and stores and answers the outcome that work leaves.
-func (l *Ledger) onPayment(ctx context.Context, key Key, paymentID string, work func(*change, *Hold, *Payment)) (*Reservation, error) {
+func (l *Ledger) onPayment(
+	ctx context.Context, key Key, paymentID string, work func(*change, *Hold, *Payment),
+) (*Reservation, error) {
 	return l.onHold(ctx, key, func(c *change, hold *Hold) error {
 		payment, err := c.findPayment(hold, paymentID)
 		if err != nil {
@@ -70,11 +73,13 @@ func (l *Ledger) onPayment(ctx context.Context, key Key, paymentID string, work 
 		}
 		before := payment.Outcome
 		c.isGivenBack = key.IsGivenBack
-		switch work(c, hold, payment); {
+		work(c, hold, payment)
+		switch {
 		case c.isUndecided && c.sale.IsRestored():
 			return ErrRestored
 		case c.isUndecided:
-			return refusal.New(refusal.Unavailable, "the hold has ended, and the sale is paused for a fault; confirm this payment again later")
+			return refusal.New(refusal.Unavailable,
+				"the hold has ended, and the sale is paused for a fault; confirm this payment again later")
 		case payment.Outcome == "":
 			return refusal.New(refusal.UnknownPayment, "the hold has no such payment; confirm it first")
 		case payment.Outcome != before:
@@ -87,13 +92,16 @@ func (l *Ledger) onPayment(ctx context.Context, key Key, paymentID string, work 
 func (c *change) findPayment(hold *Hold, id string) (*Payment, error) {
 	found, err := c.tx.Payments(PaymentFilter{ID: id, Limit: 1})
 	if len(found) > 0 && found[0].HoldID != hold.ID {
-		return nil, refusal.New(refusal.PaymentUsed, "the payment id belongs to another hold of this sale; each hold needs a payment of its own")
-	} else if len(found) > 0 || err != nil {
+		return nil, refusal.New(refusal.PaymentUsed,
+			"the payment id belongs to another hold of this sale; each hold needs a payment of its own")
+	}
+	if len(found) > 0 || err != nil {
 		return &append(found, Payment{})[0], err
 	}
 	others, err := c.tx.Payments(PaymentFilter{HoldID: hold.ID, Limit: maxPaymentsOfHold})
 	if len(others) == maxPaymentsOfHold {
-		return nil, refusal.New(refusal.OverLimit, "the hold has had the limit of %d payments; this one is not recorded, so refund it", maxPaymentsOfHold)
+		return nil, refusal.New(refusal.OverLimit,
+			"the hold has had the limit of %d payments; this one is not recorded, so refund it", maxPaymentsOfHold)
 	}
 	return &Payment{ID: id, HoldID: hold.ID}, err
 }
@@ -111,14 +119,17 @@ func (c *change) confirm(hold *Hold, payment *Payment, lines Queues, remedy stri
 		if hold.State == Held {
 			hold.ExpiresAt += c.sale.lostTime(c.now)
 		}
-		payment.Outcome, hold.PaymentID = Confirmed, payment.ID
+		payment.Outcome = Confirmed
+		hold.PaymentID = payment.ID
 		c.move(hold, Held)
 	}
 }
 
-// knowsSpare is false without the line, and while the counters cannot be trusted. A late payment then has no outcome yet.
+// knowsSpare is false without the line, and while the counters cannot be trusted.
+// A late payment then has no outcome yet.
 func (c *change) knowsSpare(lines Queues) bool {
-	if c.isUndecided = lines == nil; c.sale.IsPaused && lines != nil {
+	c.isUndecided = lines == nil
+	if c.sale.IsPaused && lines != nil {
 		_, divergence, err := audit(c.tx, c.sale)
 		c.try(err)
 		c.isUndecided = divergence > 0
@@ -149,7 +160,8 @@ func (c *change) capture(hold *Hold, payment *Payment) {
 }
 
 func (c *change) refuse(hold *Hold, payment *Payment, code refusal.Code, remedy string) {
-	payment.Outcome, c.isDirty = Outcome(code), true
+	payment.Outcome = Outcome(code)
+	c.isDirty = true
 	if c.isGivenBack {
 		c.sale.GivenBack++
 		remedy = "automatic"
@@ -158,7 +170,14 @@ func (c *change) refuse(hold *Hold, payment *Payment, code refusal.Code, remedy 
 	}
 	r := c.sale.reservation(hold, c.now)
 	c.notify(outbox.RefundRequired, map[string]any{
-		"payment_id": payment.ID, "reason": code, "remedy": remedy, "hold_id": r.ID, "sale_id": r.SaleID, "user_id": r.UserID, "sku": r.SKU, "quantity": r.Quantity,
+		"payment_id": payment.ID,
+		"reason":     code,
+		"remedy":     remedy,
+		"hold_id":    r.ID,
+		"sale_id":    r.SaleID,
+		"user_id":    r.UserID,
+		"sku":        r.SKU,
+		"quantity":   r.Quantity,
 	})
 }
 
@@ -170,7 +189,8 @@ func (l *Ledger) Refund(ctx context.Context, key Key, restock bool) (*Reservatio
 			c.move(hold, Refunded)
 			c.feed(order.Return, hold)
 		} else if hold.State != Refunded {
-			return refusal.New(refusal.NotSold, "the hold is %s, so there is no purchase to refund; an authorised payment is undone by a capture with failed", hold.State)
+			return refusal.New(refusal.NotSold, "the hold is %s, so there is no purchase to refund; "+
+				"an authorised payment is undone by a capture with failed", hold.State)
 		}
 		return nil
 	})
@@ -183,11 +203,17 @@ func (c *change) feed(kind order.Type, hold *Hold) {
 		return
 	}
 	item := &c.sale.Items[hold.Item]
-	event := order.Event{Type: kind, OrderID: hold.ID, Time: c.now, Item: order.Item{ProductID: item.ProductID, Units: order.Units(hold.Quantity) * order.Unit, HasUnits: true}}
+	event := order.Event{
+		Type:    kind,
+		OrderID: hold.ID,
+		Time:    c.now,
+		Item:    order.Item{ProductID: item.ProductID, Units: order.Units(hold.Quantity) * order.Unit, HasUnits: true},
+	}
 	if amount, err := decimal.Parse(times(item.Price, hold.Quantity), order.MoneyPlaces); kind == order.Return {
 		event.EventID = "refund"
 	} else if err == nil {
-		event.Amount, event.Currency = order.Money(amount), c.sale.Terms.Currency
+		event.Amount = order.Money(amount)
+		event.Currency = c.sale.Terms.Currency
 	}
 	var batch order.Batch
 	batch.Add(&event)

@@ -90,11 +90,14 @@ func (l *Ledger) Resume(ctx context.Context, id string, recount bool) error {
 		}
 		for _, item := range counted {
 			if item.Available < 0 {
-				return refusal.New(refusal.Diverged, "the holds of %q come to %d more than its stock; restock it by that many, or refund some", item.SKU, -item.Available)
+				return refusal.New(refusal.Diverged,
+					"the holds of %q come to %d more than its stock; restock it by that many, or refund some", item.SKU,
+					-item.Available)
 			}
 		}
 		if divergence > 0 && !recount {
-			return refusal.New(refusal.Diverged, "the counters differ from the holds by %d; find out why, and then resume with recount to set them from the holds", divergence)
+			return refusal.New(refusal.Diverged, "the counters differ from the holds by %d; "+
+				"find out why, and then resume with recount to set them from the holds", divergence)
 		}
 		c.sale.Items = counted
 		c.noteUse()
@@ -115,7 +118,9 @@ func (l *Ledger) Close(ctx context.Context, id string, endsPause bool) error {
 			c.resume()
 		}
 		if !c.sale.IsClosed {
-			c.sale.IsClosed, c.sale.ChangedAt, c.isDirty = true, max(c.sale.ChangedAt, c.now), true
+			c.sale.IsClosed = true
+			c.sale.ChangedAt = max(c.sale.ChangedAt, c.now)
+			c.isDirty = true
 		}
 		return nil
 	})
@@ -134,7 +139,8 @@ func (l *Ledger) Restock(ctx context.Context, id string, index int, resize func(
 			if err := c.makeFree(index, item.Stock-stock); err != nil {
 				return undoing{err}
 			}
-			item.Stock, item.Available = stock, stock-item.Held-item.Sold
+			item.Stock = stock
+			item.Available = stock - item.Held - item.Sold
 			return nil
 		case c.sale.IsClosed:
 			return refusal.New(refusal.SaleClosed, "the sale is closed; make a new one for more stock")
@@ -143,9 +149,11 @@ func (l *Ledger) Restock(ctx context.Context, id string, index int, resize func(
 		case stock == 0 && item.Stock == c.sale.Total().Stock:
 			return refusal.New(refusal.InvalidQuantity, "the sale would have no stock at all; close it instead")
 		case stock < item.Held+item.Sold:
-			return refusal.New(refusal.InvalidQuantity, "only free units can be taken away, and %q has %d", item.SKU, item.Available)
+			return refusal.New(refusal.InvalidQuantity, "only free units can be taken away, and %q has %d", item.SKU,
+				item.Available)
 		default:
-			item.Stock, item.Available = stock, stock-item.Held-item.Sold
+			item.Stock = stock
+			item.Available = stock - item.Held - item.Sold
 			return nil
 		}
 	})

@@ -8,7 +8,8 @@ import (
 	"github.com/brisk/brisk/internal/sale/ledger"
 )
 
-// ownDirectory is for a server that has the stores to itself. It changes the loaded sales under their lock for defining.
+// ownDirectory is for a server that has the stores to itself.
+// It changes the loaded sales under their lock for defining.
 type ownDirectory struct{ sales *Sales }
 
 func (d ownDirectory) load(ctx context.Context) error {

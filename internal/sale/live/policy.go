@@ -29,8 +29,13 @@ func (s *Sales) Policy() *Policy { return s.policy.Load() }
 func (s *Sales) Reconfigure(settings *config.Sales, providers map[string]payment.Provider) error {
 	keys := guard.NewKeys(settings.Keys)
 	next := &Policy{
-		Sales:     settings,
-		Shop:      guard.Shop{Keys: keys, Secrets: settings.ShopSecrets, Issuer: settings.Issuer, Audience: settings.Audience},
+		Sales: settings,
+		Shop: guard.Shop{
+			Keys:     keys,
+			Secrets:  settings.ShopSecrets,
+			Issuer:   settings.Issuer,
+			Audience: settings.Audience,
+		},
 		Signer:    keys,
 		Providers: providers,
 	}

@@ -24,7 +24,8 @@ func (r *Sale) InvitationScope() string {
 func (r *Sale) CheckOpen(from, now time.Time) error {
 	if r.State().IsClosed || r.Rules().HasClosed(now) {
 		return refusal.New(refusal.NotOpen, "the sale is closed")
-	} else if now.Before(from) {
+	}
+	if now.Before(from) {
 		return refusal.After(from.Sub(now), refusal.NotOpen, "this is possible from %s", from.Format(time.RFC3339))
 	}
 	return nil

@@ -80,7 +80,9 @@ type directory interface {
 }
 
 // Load returns the sales in some stores. It fails only if the store as a whole does.
-func Load(ctx context.Context, stores Stores, now func() time.Time, wall *clock.Clock, logger *slog.Logger) (*Sales, error) {
+func Load(
+	ctx context.Context, stores Stores, now func() time.Time, wall *clock.Clock, logger *slog.Logger,
+) (*Sales, error) {
 	s := &Sales{Stores: stores, Now: now, Clock: wall, Logger: logger}
 	s.Ledger = &ledger.Ledger{Store: stores.Ledger, OnChange: s.NoteChange}
 	s.byID.Store(&map[string]*Sale{})

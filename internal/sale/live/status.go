@@ -119,21 +119,42 @@ func spreadSec(entries int, rules *rule.Rules) int {
 }
 
 func (r *Sale) frame(now time.Time) *frame {
-	state, rules := r.State(), r.Rules()
+	state := r.State()
+	rules := r.Rules()
 	phase := r.phase(state, rules, now)
 	if f := r.current.Load(); f != nil && f.state == state && f.rules == rules && f.phase == phase {
 		return f
 	}
 	f := &frame{state: state, rules: rules, phase: phase, status: Status{
-		ID: r.ID, Name: rules.Name, State: withStock(phase, new(state.Total())), RegistrationOpensAt: *rules.RegistrationOpensAt, OpensAt: rules.OpensAt, ClosesAt: rules.ClosesAt,
-		Order: rules.Order, PerBuyer: rules.PerBuyer, Rate: rules.Rate, SpreadSec: spreadSec(state.Drawn, rules), Challenge: rules.Challenge, Currency: rules.Currency, LoginURL: rules.LoginURL, SeedSHA256: draw.SeedSHA256(state.Seed),
-		PassSeries: strconv.FormatInt(state.QueueKey, 36),
+		ID:   r.ID,
+		Name: rules.Name,
+		State: withStock(phase,
+			new(state.Total())),
+		RegistrationOpensAt: *rules.RegistrationOpensAt,
+		OpensAt:             rules.OpensAt,
+		ClosesAt:            rules.ClosesAt,
+		Order:               rules.Order,
+		PerBuyer:            rules.PerBuyer,
+		Rate:                rules.Rate,
+		SpreadSec:           spreadSec(state.Drawn, rules),
+		Challenge:           rules.Challenge,
+		Currency:            rules.Currency,
+		LoginURL:            rules.LoginURL,
+		SeedSHA256:          draw.SeedSHA256(state.Seed),
+		PassSeries:          strconv.FormatInt(state.QueueKey, 36),
 	}}
 	if rules.Order == rule.Lottery {
 		f.status.ListSHA256 = state.ListSHA256
 	}
 	for i, item := range state.Items {
-		shown := ItemStatus{SKU: item.SKU, Price: item.Price, State: withStock(phase, &item), Serving: item.Cursor, Available: item.Available, Held: item.Held}
+		shown := ItemStatus{
+			SKU:       item.SKU,
+			Price:     item.Price,
+			State:     withStock(phase, &item),
+			Serving:   item.Cursor,
+			Available: item.Available,
+			Held:      item.Held,
+		}
 		// The rules follow the ledger by a moment when the items change.
 		if i < len(rules.Items) {
 			shown.Name = rules.Items[i].Name
@@ -157,14 +178,17 @@ func (f *frame) json(now time.Time) []byte {
 
 // publish tells the streams of a change: at once, unless the sale is only selling on.
 func (r *Sale) publish(now time.Time) {
-	status, old := r.frame(now).status, r.published.Load()
+	status := r.frame(now).status
+	old := r.published.Load()
 	isSelling := func(state State) bool { return state == Open || state == AllHeld }
-	if old != nil && (reflect.DeepEqual(old.status, status) || isSelling(old.status.State) && isSelling(status.State) && !HasPassed(publishEvery, old.publishedAt, now)) {
+	if old != nil && (reflect.DeepEqual(old.status, status) ||
+		isSelling(old.status.State) && isSelling(status.State) && !HasPassed(publishEvery, old.publishedAt, now)) {
 		return
 	}
 	f := &frame{status: status, publishedAt: now}
 	f.replaced, f.replace = context.WithCancel(context.Background())
-	if old = r.published.Swap(f); old != nil {
+	old = r.published.Swap(f)
+	if old != nil {
 		old.replace()
 	}
 }

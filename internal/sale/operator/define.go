@@ -34,25 +34,33 @@ func (s *Service) Create(ctx context.Context, id string, rules *rule.Rules) erro
 // checkSetting refuses rules that this server cannot carry out.
 func (s *Service) checkSetting(id string, rules *rule.Rules) error {
 	if !rule.IDSyntax.MatchString(id) {
-		return refusal.New(refusal.InvalidRules, "a sale's id has up to 64 letters, digits, dots, dashes and underscores, and begins with a letter or a digit")
+		return refusal.New(refusal.InvalidRules, "a sale's id has up to 64 letters, digits, dots, "+
+			"dashes and underscores, and begins with a letter or a digit")
 	}
-	if turnstile := s.Sales.Policy().Turnstile; rules.Challenge == rule.Turnstile && (turnstile.Secret == "" || turnstile.SiteKey == "") {
-		return refusal.New(refusal.InvalidRules, "challenge is turnstile, which needs turnstile.site_key and turnstile.secret in the server's config")
+	if turnstile := s.Sales.Policy().Turnstile; rules.Challenge == rule.Turnstile && (turnstile.Secret == "" ||
+		turnstile.SiteKey == "") {
+		return refusal.New(refusal.InvalidRules,
+			"challenge is turnstile, which needs turnstile.site_key and turnstile.secret in the server's config")
 	}
 	if rules.Payment != "" && s.Sales.Policy().Providers[rules.Payment] == nil {
-		return refusal.New(refusal.InvalidRules, "payment is %s, which needs %[1]s.secret_key in the server's config", rules.Payment)
+		return refusal.New(refusal.InvalidRules, "payment is %s, which needs %[1]s.secret_key in the server's config",
+			rules.Payment)
 	}
 	for _, earlier := range rules.ExcludeWinnersOf {
 		if r := s.Sales.Known(earlier); r == nil || earlier == id || r.State().IsErased {
-			return refusal.New(refusal.InvalidRules, "exclude_winners_of names %.80q, which is not another sale whose winners are still known", earlier)
+			return refusal.New(refusal.InvalidRules,
+				"exclude_winners_of names %.80q, which is not another sale whose winners are still known", earlier)
 		}
 	}
 	return nil
 }
 
-// keepStock takes a stock that a restock has led to for the one that the sale began with, so that either changes nothing.
+// keepStock takes a stock that a restock has led to for the one that the sale began with, so that either changes
+// nothing.
 func keepStock(r *live.Sale, rules *rule.Rules) *rule.Rules {
-	kept, old, state := *rules, r.Rules(), r.State()
+	kept := *rules
+	old := r.Rules()
+	state := r.State()
 	kept.Items = slices.Clone(rules.Items)
 	for i := range min(len(kept.Items), len(old.Items)) {
 		if item := &kept.Items[i]; item.SKU == old.Items[i].SKU && item.Stock == state.Items[i].Stock {
@@ -64,7 +72,8 @@ func keepStock(r *live.Sale, rules *rule.Rules) *rule.Rules {
 
 // restocked returns the new rules' items. One whose stock they leave as it was declared keeps its restocks.
 func restocked(r *live.Sale, rules *rule.Rules, current []ledger.Item) []ledger.Item {
-	items, old := rules.Stock(), r.Rules()
+	items := rules.Stock()
+	old := r.Rules()
 	for i := range items {
 		if at, err := old.Item(items[i].SKU); err == nil && old.Items[at].Stock == items[i].Stock {
 			items[i].Stock, items[i].Available = current[at].Stock, current[at].Stock
@@ -109,7 +118,8 @@ func (s *Service) setRules(ctx context.Context, id string, rules *rule.Rules, re
 		return err
 	}
 	if isChanged {
-		s.Sales.Logger.Info("sale set", "sale", id, "opens_at", rules.OpensAt, "seed_sha256", draw.SeedSHA256(r.State().Seed))
+		s.Sales.Logger.Info("sale set", "sale", id, "opens_at", rules.OpensAt, "seed_sha256",
+			draw.SeedSHA256(r.State().Seed))
 	}
 	s.Allocator.Step(ctx, r)
 	return nil

@@ -36,18 +36,21 @@ func (s *Service) Invite(id string, request *Inviting) (*Invitations, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules, scope := r.Rules(), r.InvitationScope()
+	rules := r.Rules()
+	scope := r.InvitationScope()
 	if len(request.UserIDs) == 0 || len(request.UserIDs) > MaxInvitations {
 		return nil, refusal.New(refusal.InvalidBody, "user_ids takes 1 to %d ids at a time", MaxInvitations)
 	}
-	expires := max(order.TimeOf(rules.OpensAt), order.TimeOf(s.Sales.Now())) + order.Time((30 * duration.Day).Milliseconds())
+	expires := max(order.TimeOf(rules.OpensAt),
+		order.TimeOf(s.Sales.Now())) + order.Time((30 * duration.Day).Milliseconds())
 	if request.ExpiresAt != nil {
 		expires = order.TimeOf(*request.ExpiresAt)
 	}
 	if expires <= order.TimeOf(s.Sales.Now()) {
 		return nil, refusal.New(refusal.InvalidBody, "expires_at has passed already")
 	}
-	made, keys := &Invitations{ExpiresAt: expires.UTC()}, s.Sales.Policy().Signer
+	made := &Invitations{ExpiresAt: expires.UTC()}
+	keys := s.Sales.Policy().Signer
 	for i, user := range request.UserIDs {
 		if !guard.IsID(user) {
 			return nil, refusal.New(refusal.InvalidBody, "user_ids[%d] is not one line of 1 to 256 bytes", i)

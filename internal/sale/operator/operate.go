@@ -26,7 +26,9 @@ func (s *Service) operate(ctx context.Context, id, what string, change func(cont
 
 // Pause stops allocation and the time of open holds. Entries and payments go on.
 func (s *Service) Pause(ctx context.Context, id string) error {
-	return s.operate(ctx, id, "paused", func(ctx context.Context, _ *live.Sale) error { return s.Sales.Ledger.Pause(ctx, id) })
+	return s.operate(ctx, id, "paused", func(ctx context.Context, _ *live.Sale) error {
+		return s.Sales.Ledger.Pause(ctx, id)
+	})
 }
 
 // Resume ends a pause. recount first sets the counters from the holds.
@@ -42,7 +44,9 @@ func (s *Service) Resume(ctx context.Context, id string, recount bool) error {
 
 // CloseSale ends entry and allocation. Open holds run their course.
 func (s *Service) CloseSale(ctx context.Context, id string) error {
-	return s.operate(ctx, id, "closed", func(ctx context.Context, _ *live.Sale) error { return s.Sales.Ledger.Close(ctx, id, true) })
+	return s.operate(ctx, id, "closed", func(ctx context.Context, _ *live.Sale) error {
+		return s.Sales.Ledger.Close(ctx, id, true)
+	})
 }
 
 // Restocking changes one item's stock, by a quantity or to a total.
@@ -60,7 +64,8 @@ func (s *Service) Restock(ctx context.Context, id string, change *Restocking) er
 			return err
 		}
 		if (change.Quantity == nil) == (change.Total == nil) {
-			return refusal.New(refusal.InvalidBody, "a restock takes either quantity, the units to add, or total, the stock to have")
+			return refusal.New(refusal.InvalidBody,
+				"a restock takes either quantity, the units to add, or total, the stock to have")
 		}
 		return s.Sales.Ledger.Restock(ctx, id, index, func(stock int) int {
 			if change.Total != nil {

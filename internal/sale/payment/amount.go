@@ -21,7 +21,8 @@ func Amount(price, currency string) (int64, error) {
 	places, step := 2, "0.01"
 	switch {
 	case currency == "UGX":
-		return 0, errors.New("cannot be in UGX, which Stripe's lists give both with and without decimals; use a checkout_url")
+		return 0, errors.New("cannot be in UGX, which Stripe's lists give both with and without decimals; " +
+			"use a checkout_url")
 	case currency == "ISK":
 		step = "1"
 	case slices.Contains(withoutDecimals, currency):

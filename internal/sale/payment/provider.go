@@ -1,5 +1,5 @@
-// Package payment is what Brisk needs of a hosted checkout. Each subfolder is one provider, and package checkout decides
-// what to ask of it.
+// Package payment is what Brisk needs of a hosted checkout.
+// Each subfolder is one provider, and package checkout decides what to ask of it.
 package payment
 
 import (
@@ -45,14 +45,16 @@ type Session struct {
 	CreatedAt, ExpiresAt time.Time
 }
 
-// Event is a webhook about one of Brisk's holds. It has either a checkout that has changed, or a payment that is wholly refunded.
+// Event is a webhook about one of Brisk's holds.
+// It has either a checkout that has changed, or a payment that is wholly refunded.
 type Event struct {
 	HoldID          string
 	Session         *Session
 	RefundedPayment string
 }
 
-// Rejection is a trial's finding that the provider refuses the settings. Any other error means that there was no verdict.
+// Rejection is a trial's finding that the provider refuses the settings.
+// Any other error means that there was no verdict.
 type Rejection struct{ Reason string }
 
 func (r *Rejection) Error() string { return r.Reason }

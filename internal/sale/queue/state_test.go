@@ -15,12 +15,16 @@ const accounts = 60
 func randomRecords(seed uint64) (records []Record) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	for i := range 400 {
-		record := Record{Kind: []Kind{Admit, Enter, Enter, Leave}[random.IntN(4)], Account: fmt.Sprint("é", random.IntN(accounts)), Score: uint8(random.IntN(101))}
+		record := Record{
+			Kind: []Kind{Admit, Enter, Enter, Leave}[random.IntN(4)], Account: fmt.Sprint("é", random.IntN(accounts)),
+			Score: uint8(random.IntN(101)),
+		}
 		if record.Kind == Enter {
 			record.ID, record.Device = EntryID(random.Uint64()), Device{15: byte(random.IntN(accounts))}
 			record.Item, record.Quantity, record.Tier = uint16(random.IntN(2)), uint16(1+random.IntN(3)), uint8(random.IntN(2))
 		}
-		if records = append(records, record); i == 150 {
+		records = append(records, record)
+		if i == 150 {
 			records = append(records, Record{Kind: Draw, Seed: []byte("seed"), SKUs: []string{"a", "b"}})
 		}
 	}
@@ -52,7 +56,8 @@ func TestPositionsNeverChangeAndTheSumsAreThoseOfTheQueue(t *testing.T) {
 				for after, wanted, next := state.Len(item), 0, 0; after >= 0; after-- {
 					found, _ := state.Next(item, after)
 					testenv.Same(t, [2]int{state.Wanted(item, after, 500), found.Position}, [2]int{wanted, next})
-					if wanted += units[item][after]; units[item][after] > 0 {
+					wanted += units[item][after]
+					if units[item][after] > 0 {
 						next = after
 					}
 				}

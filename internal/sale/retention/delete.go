@@ -40,7 +40,8 @@ func (s *Service) queuesToDiscard(ctx context.Context, id string) ([]int64, erro
 		return nil, err
 	}
 	var own []int64
-	isUsed, isCertain := map[int64]bool{}, true
+	isUsed := map[int64]bool{}
+	isCertain := true
 	for _, other := range ids {
 		state, err := s.Sales.Ledger.State(ctx, other)
 		switch {
@@ -105,7 +106,11 @@ func (s *Service) erase(ctx context.Context, r *live.Sale, isWhole bool) error {
 	}
 	key := r.State().QueueKey
 	dropQueue := func() error { return s.Sales.Stores.Intake.Delete(ctx, key) }
-	if err := s.Sales.Ledger.Erase(ctx, r.ID, ledger.Erasing{Rules: text, DropQueue: dropQueue, IsWhole: isWhole}); err != nil {
+	if err := s.Sales.Ledger.Erase(ctx, r.ID, ledger.Erasing{
+		Rules:     text,
+		DropQueue: dropQueue,
+		IsWhole:   isWhole,
+	}); err != nil {
 		return err
 	}
 	r.SetRules(&rules)

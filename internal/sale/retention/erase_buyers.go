@@ -191,13 +191,16 @@ func (e *buyerEraser) findTraces(ctx context.Context, id string) (map[string]*tr
 			filter.After = hold.Number
 			if e.isBuyer(hold.UserID) {
 				found := traceOf(hold.UserID)
-				found.hasHold, found.hasOpenHold = true, hold.State == ledger.Held
+				found.hasHold = true
+				found.hasOpenHold = hold.State == ledger.Held
 			}
 		}
 	}
 }
 
-func (e *buyerEraser) eachBatch(ctx context.Context, key int64, visit func(position int64, records []queue.Record)) error {
+func (e *buyerEraser) eachBatch(
+	ctx context.Context, key int64, visit func(position int64, records []queue.Record),
+) error {
 	for position := int64(0); ; {
 		batches, err := e.stores.Intake.Journal().ReadBatches(ctx, key, position)
 		if err != nil {
@@ -262,7 +265,8 @@ func (e *buyerEraser) rewrite(ctx context.Context, id string, traces map[string]
 		e.leave(id, fmt.Sprintf("its entries in Valkey cannot be deleted (%v); erase again once that answers", err))
 		return nil
 	}
-	aliases, devices := map[string]string{}, map[queue.Device]queue.Device{}
+	aliases := map[string]string{}
+	devices := map[queue.Device]queue.Device{}
 	for account, found := range traces {
 		aliases[account] = "erased_" + rand.Text()
 		for _, device := range found.devices {
@@ -293,13 +297,17 @@ func (e *buyerEraser) rewrite(ctx context.Context, id string, traces map[string]
 }
 
 // replaceInRecords also replaces a device in another account's record, whose outcome may have depended on it.
-func replaceInRecords(records []queue.Record, aliases map[string]string, devices map[queue.Device]queue.Device) (isChanged bool) {
+func replaceInRecords(
+	records []queue.Record, aliases map[string]string, devices map[queue.Device]queue.Device,
+) (isChanged bool) {
 	for i := range records {
 		if alias, isFound := aliases[records[i].Account]; isFound {
-			records[i].Account, isChanged = alias, true
+			records[i].Account = alias
+			isChanged = true
 		}
 		if device, isFound := devices[records[i].Device]; isFound {
-			records[i].Device, isChanged = device, true
+			records[i].Device = device
+			isChanged = true
 		}
 	}
 	return isChanged
@@ -308,7 +316,8 @@ func replaceInRecords(records []queue.Record, aliases map[string]string, devices
 func replaceInList(accounts []string, aliases map[string]string) (isChanged bool) {
 	for i, account := range accounts {
 		if alias, isFound := aliases[account]; isFound {
-			accounts[i], isChanged = alias, true
+			accounts[i] = alias
+			isChanged = true
 		}
 	}
 	return isChanged

@@ -1,5 +1,5 @@
-// Package retention deletes what Brisk knows of shoppers: all of a sale's personal data once it is no longer needed, one
-// buyer on request, or a whole sale.
+// Package retention deletes what Brisk knows of shoppers: all of a sale's personal data once it is no longer needed,
+// one buyer on request, or a whole sale.
 package retention
 
 import (
@@ -28,7 +28,8 @@ func lastActive(state *ledger.Sale, rules *rule.Rules) order.Time {
 // CloseIfIdle ends a sale that has stock left but has been idle for Keep, since its personal data would stay for ever.
 // It leaves one that will close by itself, and one that knows nobody.
 func (s *Service) CloseIfIdle(ctx context.Context, r *live.Sale) error {
-	state, rules := r.State(), r.Rules()
+	state := r.State()
+	rules := r.Rules()
 	willEnd := !state.IsPaused && state.Total().Held > 0 || rules.ClosesAt != nil && !state.IsClosed
 	hasPersonalData := state.Tally.Passes > 0 || state.Holds > 0 || len(rules.Invited) > 0
 	if willEnd || !hasPersonalData || state.IsRestored() || !s.Allocator.IsActive.Load() {

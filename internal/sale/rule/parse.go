@@ -34,17 +34,23 @@ const (
 )
 
 var (
+	// IDSyntax matches the id of a sale or of a hold.
 	IDSyntax       = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 	currencySyntax = regexp.MustCompile(`^[A-Z]{3}$`)
 )
 
 // takes words what a rule of each type is written as.
 var takes = map[reflect.Type]string{
-	reflect.TypeFor[string](): "text", reflect.TypeFor[int](): "a whole number", reflect.TypeFor[float64](): "a number", reflect.TypeFor[bool](): "true or false",
-	reflect.TypeFor[[]string](): "a list of texts", reflect.TypeFor[[]SaleItem](): "a list of items, each with a sku and a stock",
-	reflect.TypeFor[Span]():      "a span of time with its unit, such as 90s, 5m, 24h or 30d",
-	reflect.TypeFor[Price]():     "a number with a decimal point and no currency, such as 180.00",
-	reflect.TypeFor[time.Time](): "a time with seconds and a zone, such as 2027-01-15T12:00:00Z or 2027-01-15T13:00:00+01:00",
+	reflect.TypeFor[string]():     "text",
+	reflect.TypeFor[int]():        "a whole number",
+	reflect.TypeFor[float64]():    "a number",
+	reflect.TypeFor[bool]():       "true or false",
+	reflect.TypeFor[[]string]():   "a list of texts",
+	reflect.TypeFor[[]SaleItem](): "a list of items, each with a sku and a stock",
+	reflect.TypeFor[Span]():       "a span of time with its unit, such as 90s, 5m, 24h or 30d",
+	reflect.TypeFor[Price]():      "a number with a decimal point and no currency, such as 180.00",
+	reflect.TypeFor[time.Time](): "a time with seconds and a zone, such as 2027-01-15T12:00:00Z or " +
+		"2027-01-15T13:00:00+01:00",
 }
 
 // Parse reads a sale's JSON, fills in the defaults, and refuses what makes no sense.
@@ -80,7 +86,8 @@ func readObject(text []byte, into reflect.Value, prefix string) error {
 		name := field.Tag.Get("json")
 		value := values[name]
 		known = append(known, name)
-		if delete(values, name); value == nil || value.Kind() == 'n' {
+		delete(values, name)
+		if value == nil || value.Kind() == 'n' {
 			continue
 		}
 		if err := readField(value, target, prefix+name); err != nil {
@@ -153,10 +160,13 @@ func oneOf(name, value string, choices ...string) error {
 
 func checkURL(name, text string) error {
 	parsed, err := url.Parse(text)
-	isSound := err == nil && (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Host != "" && parsed.User == nil && len(text) <= maxURLBytes
-	return need(text == "" || isSound, "%s takes a URL that begins with https:// or http://, without a password, of up to %d bytes", name, maxURLBytes)
+	isSound := err == nil && (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Host != "" &&
+		parsed.User == nil && len(text) <= maxURLBytes
+	return need(text == "" || isSound,
+		"%s takes a URL that begins with https:// or http://, without a password, of up to %d bytes", name, maxURLBytes)
 }
 
+// IsName reports whether a text is empty, or one short line.
 func IsName(text string) bool { return text == "" || guard.IsID(text) }
 
 func (r *Rules) check() error {
@@ -166,16 +176,25 @@ func (r *Rules) check() error {
 	return cmp.Or(
 		r.checkItems(),
 		need(!r.OpensAt.IsZero(), "opens_at is missing; it takes %s", takes[reflect.TypeFor[time.Time]()]),
-		need(isTime(r.OpensAt) && isTime(*r.RegistrationOpensAt) && (r.ClosesAt == nil || isTime(*r.ClosesAt)), "times must be within the years 1970 to 2199"),
+		need(isTime(r.OpensAt) && isTime(*r.RegistrationOpensAt) && (r.ClosesAt == nil ||
+			isTime(*r.ClosesAt)), "times must be within the years 1970 to 2199"),
 		need(!r.RegistrationOpensAt.After(r.OpensAt), "registration_opens_at must not be after opens_at"),
 		need(r.ClosesAt == nil || r.ClosesAt.After(r.OpensAt), "closes_at must be after opens_at"),
 		need(IsName(r.Name), "name takes one line of up to 256 bytes"),
 		need(currencySyntax.MatchString(r.Currency), "currency takes a code of three letters, such as USD"),
-		oneOf("order", r.Order, Lottery, FIFO), oneOf("challenge", r.Challenge, ALTCHA, Turnstile, NoChallenge), oneOf("ip_action", r.IPAction, challengeAddress, RefuseAddress),
-		within("rate", r.Rate, 1, 100_000), within("per_buyer", r.PerBuyer, 1, 100), within("ip_limit", r.IPLimit, 0, 1000), within("bot_threshold", r.BotThreshold, 0, 1),
-		within("hold", r.Hold, Span(time.Second), Span(7*duration.Day)), within("min_account_age", r.MinAccountAge, 0, Span(3650*duration.Day)),
-		need(r.Claim == 0 || r.Claim >= Span(time.Second) && r.Claim <= Span(7*duration.Day), "claim must be from 1s to 7d, or 0s for none"),
-		need(len(r.Invited) <= maxInvited && !slices.ContainsFunc(r.Invited, func(id string) bool { return !guard.IsID(id) }), "invited takes up to %d account ids of 1 to 256 bytes", maxInvited),
+		oneOf("order", r.Order, Lottery, FIFO), oneOf("challenge", r.Challenge, ALTCHA, Turnstile, NoChallenge),
+		oneOf("ip_action", r.IPAction, challengeAddress, RefuseAddress),
+		within("rate", r.Rate, 1,
+			100_000), within("per_buyer", r.PerBuyer, 1, 100), within("ip_limit", r.IPLimit, 0, 1000),
+		within("bot_threshold", r.BotThreshold, 0, 1),
+		within("hold", r.Hold, Span(time.Second),
+			Span(7*duration.Day)), within("min_account_age", r.MinAccountAge, 0, Span(3650*duration.Day)),
+		need(r.Claim == 0 || r.Claim >= Span(time.Second) &&
+			r.Claim <= Span(7*duration.Day), "claim must be from 1s to 7d, or 0s for none"),
+		need(len(r.Invited) <= maxInvited &&
+			!slices.ContainsFunc(r.Invited, func(id string) bool {
+				return !guard.IsID(id)
+			}), "invited takes up to %d account ids of 1 to 256 bytes", maxInvited),
 		need(len(r.ExcludeWinnersOf) <= maxExcluded, "exclude_winners_of takes up to %d sales", maxExcluded),
 		checkURL("login_url", r.LoginURL), checkURL("checkout_url", r.CheckoutURL), r.checkPayment(),
 	)
@@ -183,16 +202,21 @@ func (r *Rules) check() error {
 
 func (r *Rules) checkPayment() error {
 	if r.Payment == "" {
-		return need(len(r.ShippingCountries) == 0 && !r.Tax && r.TaxBehavior+r.SuccessURL+r.RoomURL == "", "shipping_countries, tax, tax_behavior, success_url and room_url are for Stripe; add payment: stripe")
+		return need(len(r.ShippingCountries) == 0 && !r.Tax &&
+			r.TaxBehavior+r.SuccessURL+r.RoomURL == "",
+			"shipping_countries, tax, tax_behavior, success_url and room_url are for Stripe; add payment: stripe")
 	}
 	err := cmp.Or(
-		oneOf("payment", r.Payment, Stripe), need(r.CheckoutURL == "" && !r.Practice, "payment: stripe goes with neither a checkout_url nor practice"),
+		oneOf("payment", r.Payment, Stripe), need(r.CheckoutURL == "" &&
+			!r.Practice, "payment: stripe goes with neither a checkout_url nor practice"),
 		checkURL("success_url", r.SuccessURL), checkURL("room_url", r.RoomURL),
-		need(slices.Contains([]string{"", "inclusive", "exclusive"}, r.TaxBehavior), "tax_behavior takes inclusive or exclusive"),
+		need(slices.Contains([]string{"", "inclusive", "exclusive"}, r.TaxBehavior),
+			"tax_behavior takes inclusive or exclusive"),
 	)
 	for _, code := range r.ShippingCountries {
 		country, unknown := language.ParseRegion(code)
-		err = cmp.Or(err, need(unknown == nil && len(code) == 2 && code != "UK" && country.IsCountry(), "shipping_countries takes codes of two letters, such as US, GB and DE, not %.20q", code))
+		err = cmp.Or(err, need(unknown == nil && len(code) == 2 && code != "UK" &&
+			country.IsCountry(), "shipping_countries takes codes of two letters, such as US, GB and DE, not %.20q", code))
 	}
 	for i, item := range r.Items {
 		_, unfit := payment.Amount(string(item.Price), r.Currency)
@@ -202,12 +226,14 @@ func (r *Rules) checkPayment() error {
 }
 
 func (r *Rules) checkItems() error {
-	err := need(len(r.Items) > 0 && len(r.Items) <= maxItems, "items takes 1 to %d items, each with a sku and a stock", maxItems)
+	err := need(len(r.Items) > 0 && len(r.Items) <= maxItems, "items takes 1 to %d items, each with a sku and a stock",
+		maxItems)
 	for i, item := range r.Items {
 		name := fmt.Sprintf("items[%d].", i)
 		err = cmp.Or(err,
 			need(guard.IsID(item.SKU), "%ssku takes one line of 1 to 256 bytes", name),
-			need(guard.IsID(item.ProductID) && IsName(item.Name), "%sproduct_id and name each take one line of up to 256 bytes", name),
+			need(guard.IsID(item.ProductID) &&
+				IsName(item.Name), "%sproduct_id and name each take one line of up to 256 bytes", name),
 			need(slices.Index(r.SKUs(), item.SKU) == i, "%ssku is %q, as an earlier item's is", name, item.SKU),
 			within(name+"stock", item.Stock, 1, ledger.MaxStock))
 	}

@@ -41,7 +41,8 @@ func (r *Rules) ExtremeOrders(saleID string) ([]*payment.Order, error) {
 		orders[i] = order
 	}
 	byPrice := func(a, b *payment.Order) int { return cmp.Compare(a.UnitAmount, b.UnitAmount) }
-	smallest, largest := slices.MinFunc(orders, byPrice), *slices.MaxFunc(orders, byPrice)
+	smallest := slices.MinFunc(orders, byPrice)
+	largest := *slices.MaxFunc(orders, byPrice)
 	largest.Quantity = int64(r.PerBuyer)
 	if largest.UnitAmount*largest.Quantity == smallest.UnitAmount {
 		return []*payment.Order{smallest}, nil

@@ -65,7 +65,7 @@ type Rules struct {
 }
 
 // SaleItem is one thing on sale, such as a size.
-type SaleItem struct { //nolint:revive // its name in the OpenAPI document
+type SaleItem struct {
 	SKU       string `json:"sku"`
 	Name      string `json:"name" required:"false"`
 	ProductID string `json:"product_id" required:"false"`
@@ -77,8 +77,17 @@ const usualRegistration = 10 * time.Minute
 
 func usualRules() *Rules {
 	return &Rules{
-		Currency: "USD", Order: Lottery, Rate: 200, Hold: Span(5 * time.Minute), Claim: Span(time.Minute), PerBuyer: 1,
-		MinAccountAge: Span(30 * duration.Day), Challenge: ALTCHA, BotThreshold: 0.7, IPLimit: 3, IPAction: challengeAddress,
+		Currency:      "USD",
+		Order:         Lottery,
+		Rate:          200,
+		Hold:          Span(5 * time.Minute),
+		Claim:         Span(time.Minute),
+		PerBuyer:      1,
+		MinAccountAge: Span(30 * duration.Day),
+		Challenge:     ALTCHA,
+		BotThreshold:  0.7,
+		IPLimit:       3,
+		IPAction:      challengeAddress,
 	}
 }
 
@@ -94,7 +103,13 @@ func (r *Rules) Terms() ledger.Terms {
 func (r *Rules) Stock() []ledger.Item {
 	items := make([]ledger.Item, len(r.Items))
 	for i, item := range r.Items {
-		items[i] = ledger.Item{SKU: item.SKU, ProductID: item.ProductID, Price: string(item.Price), Stock: item.Stock, Available: item.Stock}
+		items[i] = ledger.Item{
+			SKU:       item.SKU,
+			ProductID: item.ProductID,
+			Price:     string(item.Price),
+			Stock:     item.Stock,
+			Available: item.Stock,
+		}
 	}
 	return items
 }

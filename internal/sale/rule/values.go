@@ -45,7 +45,8 @@ var priceSyntax = regexp.MustCompile(`^(\d{1,9}(\.\d{1,4})?)?$`)
 
 // UnmarshalJSON takes text or a number.
 func (p *Price) UnmarshalJSON(text []byte) error {
-	if *p = Price(strings.Trim(string(text), `"`)); !priceSyntax.MatchString(string(*p)) {
+	*p = Price(strings.Trim(string(text), `"`))
+	if !priceSyntax.MatchString(string(*p)) {
 		return errors.New("not a price")
 	}
 	return nil

@@ -56,7 +56,8 @@ func (r *Refresher) Run(ctx context.Context) {
 			return
 		}
 		wait := r.Settings.Every
-		if r.IsFailing.Store(err != nil); err != nil {
+		r.IsFailing.Store(err != nil)
+		if err != nil {
 			r.Logger.Error("the catalog was not refreshed, and the last good copy stays", "error", err)
 			wait = min(wait, retryAfter)
 		}
@@ -86,7 +87,9 @@ func (r *Refresher) Refresh(ctx context.Context) (changed bool, err error) {
 
 type replacer func(ctx context.Context, file *source.File, mark string) (catalogs.Size, error)
 
-func (r *Refresher) refresh(ctx context.Context, location, lastMark string, replace replacer) (changed bool, err error) {
+func (r *Refresher) refresh(
+	ctx context.Context, location, lastMark string, replace replacer,
+) (changed bool, err error) {
 	if location == "" {
 		return false, nil
 	}
@@ -166,7 +169,8 @@ func (r *Refresher) open(ctx context.Context, location string) (content io.ReadC
 	response, err := http.DefaultClient.Do(request)
 	if failure := (*url.Error)(nil); errors.As(err, &failure) {
 		return nil, "", failure.Err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, "", err
 	}
 	if response.StatusCode != http.StatusOK {
@@ -190,11 +194,12 @@ func (r *Refresher) replaceCategories(ctx context.Context, file *source.File, ma
 
 func (r *Refresher) replaceProducts(ctx context.Context, file *source.File, mark string) (catalogs.Size, error) {
 	options := input.Options{Map: r.Settings.Map, DateOrder: cell.DateOrder(r.Settings.DateOrder)}
-	return r.Service.Catalog.ReplaceProducts(ctx, catalogs.Origin{Source: mark}, func(tree *catalog.Tree) (*catalog.Catalog, error) {
-		built, _, err := catalogfile.ReadWhole(file, options, tree)
-		if err == nil && built.Len() == 0 {
-			err = fmt.Errorf("%s: has no products", file.Name)
-		}
-		return built, productsSpelling.Err(err)
-	})
+	return r.Service.Catalog.ReplaceProducts(ctx, catalogs.Origin{Source: mark},
+		func(tree *catalog.Tree) (*catalog.Catalog, error) {
+			built, _, err := catalogfile.ReadWhole(file, options, tree)
+			if err == nil && built.Len() == 0 {
+				err = fmt.Errorf("%s: has no products", file.Name)
+			}
+			return built, productsSpelling.Err(err)
+		})
 }

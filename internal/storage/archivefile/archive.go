@@ -1,4 +1,5 @@
-// Package archivefile is the Parquet form of accepted events, and of the hourly table beside them. docs/archive.md describes both.
+// Package archivefile is the Parquet form of accepted events, and of the hourly table beside them.
+// docs/archive.md describes both.
 package archivefile
 
 import (
@@ -38,8 +39,10 @@ var codec = &zstd.Codec{Level: zstd.SpeedFastest}
 
 // newWriter keeps to the oldest encodings where it can, which every reader has.
 func newWriter[Row any](out io.Writer, table Table, version int) *parquet.GenericWriter[Row] {
-	return parquet.NewGenericWriter[Row](out, parquet.KeyValueMetadata(tableKey, string(table)), parquet.KeyValueMetadata(versionKey, strconv.Itoa(version)),
-		parquet.Compression(codec), parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain), parquet.DataPageStatistics(false))
+	return parquet.NewGenericWriter[Row](out, parquet.KeyValueMetadata(tableKey, string(table)),
+		parquet.KeyValueMetadata(versionKey, strconv.Itoa(version)),
+		parquet.Compression(codec), parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray,
+			&parquet.Plain), parquet.DataPageStatistics(false))
 }
 
 // File is an open Parquet file.
@@ -52,7 +55,8 @@ type File struct {
 // Open reads a file's footer.
 func Open(data io.ReaderAt, size int64) (_ *File, err error) {
 	defer refuseDamage(&err)
-	file, err := parquet.OpenFile(data, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.FileCompressionCodecs(codec))
+	file, err := parquet.OpenFile(data, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
+		parquet.FileCompressionCodecs(codec))
 	if err != nil {
 		return nil, damaged(err)
 	}
@@ -85,7 +89,8 @@ func refuseDamage(err *error) {
 	}
 }
 
-// soldAs splits the id of a line that has only a SKU and a name into what people call it, and the key that the catalog settles.
+// soldAs splits the id of a line that has only a SKU and a name into what people call it, and the key that the catalog
+// settles.
 func soldAs(id string) (label, lineKey string) {
 	if order.IsLineKey(id) {
 		return order.LabelOf(id), id

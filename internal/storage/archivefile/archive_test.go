@@ -21,9 +21,10 @@ import (
 func randomItem(random *rand.Rand) order.Item {
 	pick := func(texts ...string) string { return texts[random.IntN(len(texts))] }
 	return order.Item{
-		ProductID: pick("p", "Größe 1", order.LineKey("sku", "Mug - Red"), order.LineKey("", "Tip")), LineID: pick("", "0", "7"), Currency: pick("", "EUR"),
-		Units:  []order.Units{0, 1, -order.MaxUnits}[random.IntN(3)],
-		Amount: []order.Money{0, -1, order.MaxAmount}[random.IntN(3)], HasUnits: true,
+		ProductID: pick("p", "Größe 1", order.LineKey("sku", "Mug - Red"), order.LineKey("", "Tip")), LineID: pick("", "0", "7"),
+		Currency: pick("", "EUR"),
+		Units:    []order.Units{0, 1, -order.MaxUnits}[random.IntN(3)],
+		Amount:   []order.Money{0, -1, order.MaxAmount}[random.IntN(3)], HasUnits: true,
 	}
 }
 
@@ -73,7 +74,10 @@ func randomFile(t testing.TB, batches int64, mostItems int) (file []byte, want c
 		var batch order.Batch
 		for sequence := range int64(10) {
 			event, origin := randomEvent(random, 10*position+sequence, mostItems), Origin{position, sequence, order.Time(position)}
-			said := &order.Description{ProductID: "p", Name: []string{"", "Mug"}[random.IntN(2)], Category: []string{"", "A > B|"}[random.IntN(2)], OnePath: sequence%2 == 0, Time: event.Time}
+			said := &order.Description{
+				ProductID: "p", Name: []string{"", "Mug"}[random.IntN(2)], Category: []string{"", "A > B|"}[random.IntN(2)],
+				OnePath: sequence%2 == 0, Time: event.Time,
+			}
 			said.ImportID = []string{event.ImportID, "other"}[random.IntN(2)]
 			batch.Add(event)
 			batch.Describe(said)
@@ -96,8 +100,10 @@ func readAll(data []byte) (got content, groups int, err error) {
 func TestAFileKeepsEveryFieldAcrossPagesAndRowGroups(t *testing.T) {
 	for _, size := range []struct{ batches, mostItems, groups int }{{0, 0, 0}, {1, 0, 1}, {300, 3, 1}, {25, order.MaxItems, 2}} {
 		file, want := randomFile(t, int64(size.batches), size.mostItems)
-		if got, groups, err := readAll(file); err != nil || groups != size.groups || !slices.Equal(got.events, want.events) || !maps.Equal(got.said, want.said) {
-			t.Errorf("%+v: %d of %d events and %d of %d descriptions in %d groups, or they differ: %v", size, len(got.events), len(want.events), len(got.said), len(want.said), groups, err)
+		if got, groups, err := readAll(file); err != nil || groups != size.groups || !slices.Equal(got.events, want.events) ||
+			!maps.Equal(got.said, want.said) {
+			t.Errorf("%+v: %d of %d events and %d of %d descriptions in %d groups, or they differ: %v", size, len(got.events), len(want.events),
+				len(got.said), len(want.said), groups, err)
 		}
 	}
 }
@@ -105,7 +111,8 @@ func TestAFileKeepsEveryFieldAcrossPagesAndRowGroups(t *testing.T) {
 func TestAFileOfANewerReleaseOrWithOtherColumnsIsRefused(t *testing.T) {
 	for number, want := range map[string]error{"3": stored.ErrNewer, "2": stored.ErrDamaged, "1": stored.ErrDamaged} {
 		var out bytes.Buffer
-		if err := parquet.Write(&out, []hourlyRow{{}}, parquet.KeyValueMetadata(tableKey, string(Events)), parquet.KeyValueMetadata(versionKey, number)); err != nil {
+		if err := parquet.Write(&out, []hourlyRow{{}}, parquet.KeyValueMetadata(tableKey, string(Events)),
+			parquet.KeyValueMetadata(versionKey, number)); err != nil {
 			t.Fatal(err)
 		}
 		if _, _, err := readAll(out.Bytes()); !errors.Is(err, want) {
@@ -135,7 +142,8 @@ func writeSales(b *testing.B, out io.Writer) {
 			event.OrderID, event.BuyerID, event.Time = strconv.FormatInt(1e9+i, 10), strconv.Itoa(random.IntN(1e8)), order.Time(1.7e12+i)
 		}
 		event.ProductID, event.Amount = strconv.Itoa(random.IntN(5e6)), order.Money(100*random.IntN(1e4))
-		if batch.Add(&event); i%1000 == 999 {
+		batch.Add(&event)
+		if i%1000 == 999 {
 			testenv.Must(b, w.AddBatch(i, 1.7e12, batch.Bytes()))
 			batch.Reset()
 		}

@@ -33,11 +33,14 @@ func NewHourlyWriter(out io.Writer) *HourlyWriter {
 func (w *HourlyWriter) Add(hour *count.Hour) error {
 	row := hourlyRow{Hour: int64(hour.Start), Units: int64(hour.Units), Orders: hour.Orders, Buyers: hour.Buyers}
 	row.ProductID, row.LineKey = soldAs(hour.ProductID)
-	if w.rows = append(w.rows, row); len(w.rows) < chunkRows {
+	w.rows = append(w.rows, row)
+	if len(w.rows) < chunkRows {
 		return nil
 	}
 	_, err := w.out.Write(w.rows)
-	if w.rows, w.groupRows = w.rows[:0], w.groupRows+chunkRows; err != nil || w.groupRows < groupRows {
+	w.rows = w.rows[:0]
+	w.groupRows += chunkRows
+	if err != nil || w.groupRows < groupRows {
 		return err
 	}
 	w.groupRows = 0

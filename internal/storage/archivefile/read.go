@@ -21,7 +21,8 @@ type Visitor struct {
 // Groups returns the number of parts of a file of Events, which can be read side by side.
 func (f *File) Groups() int { return len(f.file.RowGroups()) }
 
-// Read visits the events of one part in the order in which they were accepted, and the descriptions within their batches.
+// Read visits the events of one part in the order in which they were accepted, and the descriptions within their
+// batches.
 func (f *File) Read(group int, visit Visitor) error {
 	r := &reader{visit: visit}
 	defer r.close()
@@ -105,7 +106,8 @@ func (c *column) fill(rows int) error {
 			c.held, c.next = append(c.held, page), page.Values()
 		}
 		n, err := c.next.ReadValues(c.values[filled:rows])
-		if filled += n; errors.Is(err, io.EOF) {
+		filled += n
+		if errors.Is(err, io.EOF) {
 			c.next = nil
 		} else if err != nil || n == 0 {
 			return cmp.Or(err, io.ErrNoProgress)
@@ -129,8 +131,13 @@ func (r *reader) text(column int) string {
 
 func (r *reader) item() order.Item {
 	return order.Item{
-		ProductID: cmp.Or(r.text(lineKeyColumn), r.text(productColumn)), LineID: r.text(lineColumn), Currency: r.text(currencyColumn),
-		Units: order.Units(r.number(unitsColumn)), Amount: order.Money(r.number(amountColumn)), HasUnits: r.has(unitsColumn),
+		ProductID: cmp.Or(r.text(lineKeyColumn),
+			r.text(productColumn)),
+		LineID:   r.text(lineColumn),
+		Currency: r.text(currencyColumn),
+		Units:    order.Units(r.number(unitsColumn)),
+		Amount:   order.Money(r.number(amountColumn)),
+		HasUnits: r.has(unitsColumn),
 	}
 }
 
@@ -141,9 +148,16 @@ func (r *reader) takeRow() error {
 		}
 	}
 	r.origin = Origin{r.number(positionColumn), r.number(sequenceColumn), order.Time(r.number(acceptedColumn))}
-	kind, at := r.text(typeColumn), order.Time(r.number(timeColumn))
+	kind := r.text(typeColumn)
+	at := order.Time(r.number(timeColumn))
 	if kind == descriptionType || r.has(nameColumn) || r.has(categoryColumn) {
-		r.said = order.Description{ProductID: r.text(productColumn), Name: r.text(nameColumn), Category: r.text(categoryColumn), OnePath: r.value(onePathColumn).Boolean(), Time: at}
+		r.said = order.Description{
+			ProductID: r.text(productColumn),
+			Name:      r.text(nameColumn),
+			Category:  r.text(categoryColumn),
+			OnePath:   r.value(onePathColumn).Boolean(),
+			Time:      at,
+		}
 		r.said.ImportID = r.text(importColumn)
 		if err := r.visit.Describe(r.origin, &r.said); err != nil || kind == descriptionType {
 			return err
@@ -154,12 +168,18 @@ func (r *reader) takeRow() error {
 	}
 	e := &r.event
 	*e = order.Event{
-		Continues: r.value(continuesColumn).Boolean(), Time: at, Items: e.Items[:0],
-		OrderID: r.text(orderColumn), EventID: r.text(eventColumn), BuyerID: r.text(buyerColumn), Region: r.text(regionColumn),
-		ImportID: r.text(importColumn),
+		Continues: r.value(continuesColumn).Boolean(),
+		Time:      at,
+		Items:     e.Items[:0],
+		OrderID:   r.text(orderColumn),
+		EventID:   r.text(eventColumn),
+		BuyerID:   r.text(buyerColumn),
+		Region:    r.text(regionColumn),
+		ImportID:  r.text(importColumn),
 	}
 	for e.Type.String() != kind {
-		if e.Type++; e.Type > order.Remark {
+		e.Type++
+		if e.Type > order.Remark {
 			return damaged("a row has no known type")
 		}
 	}
@@ -173,9 +193,11 @@ func (r *reader) takeRow() error {
 		return r.visit.Event(r.origin, e)
 	}
 	// Its items may go on past these pages.
-	e.OrderID, e.EventID, e.BuyerID, e.Region = strings.Clone(e.OrderID), strings.Clone(e.EventID), strings.Clone(e.BuyerID), strings.Clone(e.Region)
+	e.OrderID, e.EventID, e.BuyerID, e.Region = strings.Clone(
+		e.OrderID), strings.Clone(e.EventID), strings.Clone(e.BuyerID), strings.Clone(e.Region)
 	e.ImportID = strings.Clone(e.ImportID)
-	if e.Version, e.Cancelled, r.isOpen = r.number(versionColumn), r.text(statusColumn) == cancelled, true; !r.has(itemColumn) {
+	e.Version, e.Cancelled, r.isOpen = r.number(versionColumn), r.text(statusColumn) == cancelled, true
+	if !r.has(itemColumn) {
 		return nil
 	}
 	return r.addItem()
@@ -205,7 +227,8 @@ func (r *reader) addItem() error {
 		return damaged("an order's items are not in a row")
 	}
 	item := r.item()
-	item.ProductID, item.LineID, item.Currency = strings.Clone(item.ProductID), strings.Clone(item.LineID), strings.Clone(item.Currency)
+	item.ProductID, item.LineID, item.Currency = strings.Clone(
+		item.ProductID), strings.Clone(item.LineID), strings.Clone(item.Currency)
 	r.event.Items = append(r.event.Items, item)
 	return nil
 }

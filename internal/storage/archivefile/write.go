@@ -10,7 +10,8 @@ import (
 	"github.com/brisk/brisk/internal/ranking/count"
 )
 
-// eventRow is an event or one item of an order's state, with what it says of its product, or else only such a description. An optional field's zero is stored as null.
+// eventRow is an event or one item of an order's state, with what it says of its product, or else only such a
+// description. An optional field's zero is stored as null.
 type eventRow struct {
 	Type      string `parquet:"type,dict"`
 	Time      int64  `parquet:"ts,timestamp(millisecond),delta"`
@@ -85,7 +86,8 @@ const (
 var (
 	eventSchema = parquet.SchemaOf(eventRow{})
 	// firstEventSchema is that of version 1.
-	firstEventSchema = parquet.SchemaOf(reflect.New(reflect.StructOf(reflect.VisibleFields(reflect.TypeFor[eventRow]())[:formatColumn])).Interface())
+	firstEventSchema = parquet.SchemaOf(
+		reflect.New(reflect.StructOf(reflect.VisibleFields(reflect.TypeFor[eventRow]())[:formatColumn])).Interface())
 )
 
 const legacyFormat, currentFormat = 1, 2
@@ -151,7 +153,14 @@ func (w *Writer) number(value int64) *int64 {
 }
 
 func (w *Writer) newRow(origin Origin, kind string, at order.Time) *eventRow {
-	w.rows = append(w.rows, eventRow{Type: kind, Time: int64(at), Accepted: int64(origin.Accepted), Position: origin.Position, Sequence: origin.Sequence, Format: currentFormat})
+	w.rows = append(w.rows, eventRow{
+		Type:     kind,
+		Time:     int64(at),
+		Accepted: int64(origin.Accepted),
+		Position: origin.Position,
+		Sequence: origin.Sequence,
+		Format:   currentFormat,
+	})
 	return &w.rows[len(w.rows)-1]
 }
 
@@ -163,7 +172,8 @@ func (w *Writer) AddBatch(position int64, accepted order.Time, data []byte) erro
 		first, isKnown := w.firstSaid[subject{said.ProductID, said.Time}]
 		if w.OnlyLasting || isKnown && w.said[first].Description == *said {
 			return nil
-		} else if !isKnown && said.Name+said.Category != "" {
+		}
+		if !isKnown && said.Name+said.Category != "" {
 			w.firstSaid[subject{said.ProductID, said.Time}] = len(w.said)
 		}
 		w.said = append(w.said, description{Description: *said})
@@ -175,7 +185,8 @@ func (w *Writer) AddBatch(position int64, accepted order.Time, data []byte) erro
 	origin := Origin{Position: position, Sequence: -1, Accepted: accepted}
 	err = order.ReadBatch(data, func(event *order.Event) error {
 		isLasting := !count.IsExpired(event, order.MaxTime+1)
-		if origin.Sequence++; w.OnlyLasting && !isLasting {
+		origin.Sequence++
+		if w.OnlyLasting && !isLasting {
 			return nil
 		}
 		w.HasLasting = w.HasLasting || isLasting
@@ -195,8 +206,10 @@ func (w *Writer) AddBatch(position int64, accepted order.Time, data []byte) erro
 
 func (w *Writer) add(origin Origin, event *order.Event) error {
 	row := w.newRow(origin, event.Type.String(), event.Time)
-	row.OrderID, row.EventID, row.BuyerID, row.Region = w.keep(event.OrderID), w.keep(event.EventID), w.keep(event.BuyerID), w.keep(event.Region)
-	if row.Continues = event.Continues; event.Type == order.State || event.Type == order.Sale && event.BuyerID != "" {
+	row.OrderID, row.EventID, row.BuyerID, row.Region = w.keep(
+		event.OrderID), w.keep(event.EventID), w.keep(event.BuyerID), w.keep(event.Region)
+	row.Continues = event.Continues
+	if event.Type == order.State || event.Type == order.Sale && event.BuyerID != "" {
 		row.TieBreak = w.number(count.TieBreak(event))
 	}
 	w.setTraits(row, event)
@@ -204,7 +217,9 @@ func (w *Writer) add(origin Origin, event *order.Event) error {
 		w.setItem(row, &event.Item)
 		return w.endRecord()
 	}
-	if row.Version, row.Status = w.number(event.Version), placed; event.Cancelled {
+	row.Version = w.number(event.Version)
+	row.Status = placed
+	if event.Cancelled {
 		row.Status = cancelled
 	}
 	shared := *row
@@ -220,7 +235,9 @@ func (w *Writer) add(origin Origin, event *order.Event) error {
 }
 
 func (w *Writer) setTraits(row *eventRow, event *order.Event) {
-	row.IsRow, row.Numbered, row.Cumulative = event.IsRow, event.IsNumbered, event.IsCumulative
+	row.IsRow = event.IsRow
+	row.Numbered = event.IsNumbered
+	row.Cumulative = event.IsCumulative
 	row.ImportID = w.keep(event.ImportID)
 	if event.IsLegacy {
 		row.Format = legacyFormat
@@ -235,10 +252,12 @@ func (w *Writer) setTraits(row *eventRow, event *order.Event) {
 
 func (w *Writer) setItem(row *eventRow, item *order.Item) {
 	row.ProductID, row.LineKey = soldAs(w.keep(item.ProductID))
-	if row.LineID, row.Currency, row.Amount = w.keep(item.LineID), w.keep(item.Currency), int64(item.Amount); item.HasUnits {
+	row.LineID, row.Currency, row.Amount = w.keep(item.LineID), w.keep(item.Currency), int64(item.Amount)
+	if item.HasUnits {
 		row.Units = w.number(int64(item.Units))
 	}
-	if first, isKnown := w.firstSaid[subject{row.ProductID, order.Time(row.Time)}]; isKnown && w.said[first].ImportID == row.ImportID {
+	if first, isKnown := w.firstSaid[subject{row.ProductID, order.Time(row.Time)}]; isKnown &&
+		w.said[first].ImportID == row.ImportID {
 		w.describe(row, &w.said[first])
 	}
 }
@@ -261,8 +280,11 @@ func (w *Writer) endRecord() error {
 
 func (w *Writer) handOver() error {
 	_, err := w.out.Write(w.rows)
-	w.Rows, w.groupRows = w.Rows+int64(len(w.rows)), w.groupRows+len(w.rows)
-	w.rows, w.numbers, w.text = w.rows[:0], w.numbers[:0], w.text[:0]
+	w.Rows += int64(len(w.rows))
+	w.groupRows += len(w.rows)
+	w.rows = w.rows[:0]
+	w.numbers = w.numbers[:0]
+	w.text = w.text[:0]
 	return err
 }
 

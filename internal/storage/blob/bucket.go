@@ -38,7 +38,8 @@ func Location(address string) (string, error) {
 	case err == nil && parsed.Scheme == "file" && parsed.Host == "" && parsed.Path != "":
 		return "file://" + filepath.ToSlash(filepath.Clean(parsed.Path)), nil
 	}
-	return "", errors.New("is not a URL such as s3://bucket/folder?region=eu-west-1 or file:///var/lib/brisk-blobs; S3's keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	return "", errors.New("is not a URL such as s3://bucket/folder?region=eu-west-1 or file:///var/lib/brisk-blobs; " +
+		"S3's keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 }
 
 func prefixOf(address *url.URL) string {
@@ -50,14 +51,20 @@ func OpenStorage(ctx context.Context, address, copies string) (*Storage, error) 
 	parsed, err := url.Parse(address)
 	if err != nil {
 		return nil, err
-	} else if parsed.Scheme == "file" {
+	}
+	if parsed.Scheme == "file" {
 		return &Storage{folder: filepath.FromSlash(parsed.Path)}, nil
 	}
-	prefix, query := prefixOf(parsed), parsed.Query()
+	prefix := prefixOf(parsed)
+	query := parsed.Query()
 	query.Del("prefix")
 	// Few servers but Amazon's have a host for each bucket, regions, or the newest checksums.
 	if query.Has("endpoint") {
-		for name, value := range map[string]string{"use_path_style": "true", "request_checksum_calculation": "when_required", "region": cmp.Or(os.Getenv("AWS_REGION"), "us-east-1")} {
+		for name, value := range map[string]string{
+			"use_path_style":               "true",
+			"request_checksum_calculation": "when_required",
+			"region":                       cmp.Or(os.Getenv("AWS_REGION"), "us-east-1"),
+		} {
 			if !query.Has(name) && (name != "use_path_style" || !query.Has("s3ForcePathStyle")) {
 				query.Set(name, value)
 			}
@@ -141,7 +148,8 @@ func (c *cached) Put(name string, write func(io.Writer) error) error {
 
 func (c *cached) Open(name string, scope *refcount.Scope) (file *stored.File, err error) {
 	err = c.move(name, func() (err error) {
-		if file, err = c.local.Open(name, scope); !errors.Is(err, fs.ErrNotExist) {
+		file, err = c.local.Open(name, scope)
+		if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		err = c.bucket.watch(func(ctx context.Context) error {
@@ -179,7 +187,8 @@ func (c *cached) List() (map[string]int64, error) {
 				object, err := objects.Next(ctx)
 				if errors.Is(err, io.EOF) {
 					return nil
-				} else if err != nil {
+				}
+				if err != nil {
 					return err
 				}
 				if name, isOurs := nameOf(strings.TrimPrefix(object.Key, c.prefix)); isOurs {

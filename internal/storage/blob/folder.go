@@ -52,7 +52,8 @@ func makeFolder(path string) error {
 	}
 	if err == nil {
 		return Sync(filepath.Dir(path))
-	} else if errors.Is(err, fs.ErrExist) {
+	}
+	if errors.Is(err, fs.ErrExist) {
 		return nil
 	}
 	return err
@@ -102,7 +103,9 @@ func (s *syncing) Write(data []byte) (written int, err error) {
 	for written < len(data) && err == nil {
 		var n int
 		n, err = s.file.Write(data[written:min(len(data), written+syncEveryBytes-s.unsynced)])
-		if written, s.unsynced = written+n, s.unsynced+n; err == nil && s.unsynced == syncEveryBytes {
+		written += n
+		s.unsynced += n
+		if err == nil && s.unsynced == syncEveryBytes {
 			s.unsynced, err = 0, s.file.Sync()
 		}
 	}
@@ -193,7 +196,8 @@ func (f *Folder) Delete(names []string) error {
 			}
 		}
 		// A partition goes with its last file. A shard's own stays, since others share its parent.
-		for folder := path.Dir(name); isPartition(folder) && !slices.Contains(f.subfolders, folder); folder = path.Dir(folder) {
+		for folder := path.Dir(name); isPartition(folder) &&
+			!slices.Contains(f.subfolders, folder); folder = path.Dir(folder) {
 			if os.Remove(filepath.Join(f.path, filepath.FromSlash(folder))) != nil {
 				break
 			}

@@ -2,7 +2,8 @@ package blob
 
 import "os"
 
-// Keep runs work while the single server that uses the storage deletes no file. copies is that server's folder for copies.
+// Keep runs work while the single server that uses the storage deletes no file.
+// copies is that server's folder for copies.
 func (s *Storage) Keep(copies string, work func() error) error {
 	if s.bucket == nil {
 		return NewFolder(s.folder, nil).Keep(work)

@@ -38,7 +38,8 @@ func unfinishedOf(file string) string {
 // nameOf is the reverse of both. A Parquet file that someone has put beside Brisk's is not ours.
 func nameOf(file string) (name string, isOurs bool) {
 	folder, base := path.Split(strings.TrimSuffix(file, unfinished))
-	if base = strings.TrimPrefix(base, "."); isTable(base) {
+	base = strings.TrimPrefix(base, ".")
+	if isTable(base) {
 		return folder + base, strings.HasPrefix(base, storage.TablePrefix)
 	}
 	name, isOurs = strings.CutSuffix(strings.TrimSuffix(file, unfinished), extension)

@@ -67,7 +67,9 @@ func (b *bucket) upload(key, path string) error {
 		input.SSEKMSKeyID = &b.options.KMSEncryptionID
 	}
 	uploader := transfermanager.New(b.client, func(o *transfermanager.Options) {
-		o.PartSizeBytes, o.Concurrency, o.FailTimeout = partBytes, 2, abortTimeout
+		o.PartSizeBytes = partBytes
+		o.Concurrency = 2
+		o.FailTimeout = abortTimeout
 		o.RequestChecksumCalculation = b.options.RequestChecksumCalculation
 	})
 	return b.watch(func(ctx context.Context) error {

@@ -26,7 +26,8 @@ const (
 
 // CopyOptions are the settings of the server whose data is copied.
 type CopyOptions struct {
-	// Blob is the URL of its object storage, if it has any. A backup reads the files from there, and a restore puts them there.
+	// Blob is the URL of its object storage, if it has any.
+	// A backup reads the files from there, and a restore puts them there.
 	Blob string
 	// HasPostgres is set if its sales are known to be in PostgreSQL, and HasSalesKeys if it needs no signing-key.
 	HasPostgres, HasSalesKeys bool
@@ -53,7 +54,8 @@ func Backup(ctx context.Context, from, to string, options CopyOptions) (Copied, 
 		if err != nil {
 			return err
 		}
-		if c.source, err = bucket.Area("", storage.Folders); err != nil {
+		c.source, err = bucket.Area("", storage.Folders)
+		if err != nil {
 			return err
 		}
 		c.storage = bucket
@@ -101,7 +103,8 @@ func checkTarget(folder string) error {
 	entries, err := os.ReadDir(folder)
 	if len(entries) > 1 || len(entries) == 1 && entries[0].Name() != lostAndFound {
 		return fmt.Errorf("%s is not empty; name a new folder, or move that one away", folder)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -91,7 +91,8 @@ func (c *copier) copyDatabase(
 	copyWhole func(ctx context.Context, from, to string) error,
 	salvage func(ctx context.Context, from, to string) ([]string, error),
 ) ([]string, error) {
-	from, to := c.inSource(name), c.inTarget(newName)
+	from := c.inSource(name)
+	to := c.inTarget(newName)
 	fault := "is missing or empty"
 	if !isEmpty(from) {
 		// SQLite keeps the mode of a file that is there.

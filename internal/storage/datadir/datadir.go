@@ -49,7 +49,8 @@ func Open(path string, now func() time.Time) (_ *Dir, err error) {
 	if locked, err := lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("cannot lock the data folder (%w); choose one that this user may write to with --data", err)
 	} else if !locked {
-		return nil, fmt.Errorf("another Brisk is using the data folder %s; stop it, or choose another folder with --data", path)
+		return nil, fmt.Errorf("another Brisk is using the data folder %s; stop it, or choose another folder with --data",
+			path)
 	}
 	var db *sqlite.DB
 	if err = ensureDatabase(path); err == nil {
@@ -63,7 +64,12 @@ func Open(path string, now func() time.Time) (_ *Dir, err error) {
 		return nil, errors.Join(err, db.Close(), lock.Unlock())
 	}
 	dir := &Dir{
-		Stores: storage.Stores{Log: db, Records: db, Blobs: blob.NewFolder(path, storage.OwnFolders), Tables: blob.NewFolder(path, storage.TableFolders)},
+		Stores: storage.Stores{
+			Log:     db,
+			Records: db,
+			Blobs:   blob.NewFolder(path, storage.OwnFolders),
+			Tables:  blob.NewFolder(path, storage.TableFolders),
+		},
 		Sales:  live.Stores{Intake: memory.NewIntake(sales), Ledger: sales, Limiter: memory.NewLimiter()},
 		Outbox: sales, Trending: db.Trending(), db: db, sales: sales, lock: lock,
 	}
@@ -83,7 +89,8 @@ func openSales(path string, records storage.Records, now func() time.Time) (*sql
 	record, err := records.Get(context.Background(), salesRecord)
 	if err == nil && isEmpty(path) {
 		if record != nil {
-			return nil, fmt.Errorf("%s is missing or empty, though the folder has had it; restore a backup, or save the rest with brisk backup", path)
+			return nil, fmt.Errorf("%s is missing or empty, though the folder has had it; "+
+				"restore a backup, or save the rest with brisk backup", path)
 		}
 		err = errors.Join(os.WriteFile(path, nil, 0o600), blob.Sync(filepath.Dir(path)))
 	}
@@ -108,7 +115,8 @@ func ensureDatabase(path string) error {
 	if files, err := blob.NewFolder(path, storage.Folders).List(); err != nil {
 		return err
 	} else if len(files) > 0 || !isEmpty(filepath.Join(path, salesFile)) {
-		return fmt.Errorf("%s is missing or empty, though the folder has Brisk's other files; restore a backup, save the rest with brisk backup, or choose another folder with --data", database)
+		return fmt.Errorf("%s is missing or empty, though the folder has Brisk's other files; "+
+			"restore a backup, save the rest with brisk backup, or choose another folder with --data", database)
 	}
 	if err := os.WriteFile(database, nil, 0o600); err != nil {
 		return err

@@ -29,7 +29,8 @@ var ErrKeyMissing = errors.New("is missing or empty, though the folder has had i
 
 // costOfNewKey has the secrets that stored data depends on, with what it costs to replace each.
 var costOfNewKey = map[Secret]string{
-	BuyerKey:   "a buyer who is known by e-mail address or name counts as a new one, so send the flags on such buyers again",
+	BuyerKey: "a buyer who is known by e-mail address or name counts as a new one, " +
+		"so send the flags on such buyers again",
 	SigningKey: "the passes, invitations and receipts that flash sales have given out are void",
 }
 
@@ -64,7 +65,10 @@ func openKeys(ctx context.Context, folder string, db *sqlite.DB, sales *sqlite.S
 	if err != nil {
 		return nil, err
 	}
-	isInUse := map[Secret]bool{BuyerKey: log.Last > 0 && db.FoundVersion() >= buyerKeyVersion, SigningKey: len(saleIDs) > 0}
+	isInUse := map[Secret]bool{
+		BuyerKey:   log.Last > 0 && db.FoundVersion() >= buyerKeyVersion,
+		SigningKey: len(saleIDs) > 0,
+	}
 	for secret := range costOfNewKey {
 		key, err := secret.Read(folder)
 		switch {
@@ -88,7 +92,8 @@ func (k *Keys) read(ctx context.Context) (isSound bool, _ error) {
 	sections, err := stored.Open(data, keysFormat)
 	if errors.Is(err, stored.ErrDamaged) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, fmt.Errorf("the record %q %w", keysRecord, err)
 	}
 	return true, json.Unmarshal(sections.Next(), &k.fingerprints)
@@ -131,7 +136,8 @@ func (k *Keys) Check(secret Secret) error {
 	if key != "" {
 		fault = errors.New("is not the key that the folder has had")
 	}
-	return fmt.Errorf("%s %w; copy it from a backup. If it is lost for good, run: brisk replace-key %s --data %s. Then %s",
+	return fmt.Errorf("%s %w; copy it from a backup. If it is lost for good, "+
+		"run: brisk replace-key %s --data %s. Then %s",
 		secret.Path(k.folder), fault, secret, k.folder, secret.CostOfReplacing())
 }
 

@@ -45,7 +45,8 @@ func OpenSource(ctx context.Context, folder string) (*Source, error) {
 func (s *Source) open(ctx context.Context, folder string) (err error) {
 	var records storage.Records
 	if database := filepath.Join(folder, databaseFile); !isEmpty(database) {
-		if s.db, err = sqlite.OpenCopy(database); err != nil {
+		s.db, err = sqlite.OpenCopy(database)
+		if err != nil {
 			return err
 		}
 		records = s.db
@@ -68,11 +69,14 @@ func (s *Source) open(ctx context.Context, folder string) (err error) {
 // findArchive goes by the records if they are sound, since they also tell of a file that is missing.
 func (s *Source) findArchive(ctx context.Context) error {
 	defer func() {
-		maps.DeleteFunc(s.archive, func(name string, _ func([]byte) error) bool { return !strings.HasPrefix(name, archiveFolder+"/") })
+		maps.DeleteFunc(s.archive, func(name string, _ func([]byte) error) bool {
+			return !strings.HasPrefix(name, archiveFolder+"/")
+		})
 	}()
 	if s.db != nil {
 		var err error
-		if s.archive, err = ranking.FilesInUse(ctx, s.db); !storage.IsLoss(err) {
+		s.archive, err = ranking.FilesInUse(ctx, s.db)
+		if !storage.IsLoss(err) {
 			return err
 		}
 	}

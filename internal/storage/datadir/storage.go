@@ -26,7 +26,8 @@ const (
 	OwnerFolder = "owner"
 )
 
-var errInStorage = errors.New("its files are in object storage; give brisk backup the server's --blob, and it makes a folder that has them all")
+var errInStorage = errors.New("its files are in object storage; give brisk backup the server's --blob, " +
+	"and it makes a folder that has them all")
 
 // openStorage keeps its downloads apart from those of a server, which may be running.
 func (c *copier) openStorage(ctx context.Context) (*blob.Storage, error) {
@@ -49,7 +50,8 @@ func ownersOf(bucket *blob.Storage) (map[string]int64, error) {
 	return owners, nil
 }
 
-// detach makes sure that the source's files are looked for where they are, and makes the copy a folder that has its own.
+// detach makes sure that the source's files are looked for where they are, and makes the copy a folder that has its
+// own.
 func (c *copier) detach(ctx context.Context, db sqlite.Draft) error {
 	records := map[string][]byte{}
 	for _, name := range []string{storageRecord, idRecord, JoinedRecord} {
@@ -60,7 +62,8 @@ func (c *copier) detach(ctx context.Context, db sqlite.Draft) error {
 		records[name] = data
 	}
 	if records[JoinedRecord] != nil && !c.HasPostgres {
-		c.lose("the folder has served with --postgres, and the copy has none of the sales or rankings that are kept there; " +
+		c.lose("the folder has served with --postgres, and the copy has none of the sales or rankings that " +
+			"are kept there; " +
 			"back PostgreSQL up with its own tools")
 	}
 	if c.storage == nil && records[storageRecord] != nil {

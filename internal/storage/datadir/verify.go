@@ -61,7 +61,8 @@ func (c *copier) verify(ctx context.Context) (err error) {
 	return c.verifySales(ctx, dir.Sales, now)
 }
 
-// undeletable keeps the files that the copy's own records name, whatever opening does to the records in the scratch folder.
+// undeletable keeps the files that the copy's own records name, whatever opening does to the records in the scratch
+// folder.
 type undeletable struct{ storage.Blobs }
 
 func (undeletable) Delete([]string) error { return nil }
@@ -102,7 +103,10 @@ func (c *copier) verifySales(ctx context.Context, stores live.Stores, now func()
 	// No sale is erased before it has been looked at.
 	const keep = 100 * 365 * 24 * time.Hour
 	service, err := sale.Start(ctx, sale.Options{
-		Stores: stores, Settings: &config.Sales{Keys: []string{"unused"}, Keep: keep}, Now: now, Logger: slog.New(slog.DiscardHandler),
+		Stores:   stores,
+		Settings: &config.Sales{Keys: []string{"unused"}, Keep: keep},
+		Now:      now,
+		Logger:   slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		return err

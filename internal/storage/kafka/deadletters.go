@@ -87,7 +87,8 @@ func deadLetterOf(record *kgo.Record) (letter DeadLetter, isOurs bool) {
 			others = append(others, h)
 		}
 	}
-	letter.Reason, letter.Time = own[reasonHeader], record.Timestamp
+	letter.Reason = own[reasonHeader]
+	letter.Time = record.Timestamp
 	letter.Expired, _ = strconv.ParseInt(own[expiredHeader], 10, 64) // most letters lack it
 	letter.SentMs, _ = strconv.ParseInt(own[sentHeader], 10, 64)
 	if len(record.Value) > 0 && own[cutHeader] == "" {
@@ -172,7 +173,8 @@ func (c *Client) Originals(ctx context.Context, letters []DeadLetter, visit func
 	for _, letter := range letters {
 		at := place{letter.Topic, letter.Partition}
 		if wanted[at] == nil {
-			places, wanted[at] = append(places, at), map[int64]int64{}
+			places = append(places, at)
+			wanted[at] = map[int64]int64{}
 		}
 		wanted[at][letter.Offset] = letter.SentMs
 	}
@@ -183,7 +185,8 @@ func (c *Client) Originals(ctx context.Context, letters []DeadLetter, visit func
 		if err != nil {
 			return 0, err
 		}
-		from, to := max(start, offsets[0]), min(end, offsets[len(offsets)-1]+1)
+		from := max(start, offsets[0])
+		to := min(end, offsets[len(offsets)-1]+1)
 		err = c.scan(ctx, at.topic, at.partition, from, to, func(record *kgo.Record) error {
 			sentMs, isWanted := wanted[at][record.Offset]
 			if !isWanted || sentMs != 0 && sentMs != record.Timestamp.UnixMilli() {

@@ -53,7 +53,9 @@ func (c *Client) startsOf(ctx context.Context, topic string) (map[int32]int64, e
 // findExpired compares the positions with where the partitions begin. The client itself skips ahead in silence.
 // It asks the brokers only if a poll has skipped offsets, or if checksAll is set.
 func (s *Source) findExpired(ctx context.Context, fetches kgo.Fetches, checksAll bool) (expired []Expiry, _ error) {
-	next, firstFetched, hasGap := s.positions.all(), map[int32]int64{}, map[int32]bool{}
+	next := s.positions.all()
+	firstFetched := map[int32]int64{}
+	hasGap := map[int32]bool{}
 	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
 		position, isKnown := next[fetched.Partition]
 		if _, isSeen := firstFetched[fetched.Partition]; isSeen || !isKnown || len(fetched.Records) == 0 {
@@ -73,7 +75,8 @@ func (s *Source) findExpired(ctx context.Context, fetches kgo.Fetches, checksAll
 		start, hasStart := starts[partition]
 		if !hasStart && hasGap[partition] && err != nil {
 			return nil, err
-		} else if !hasStart && hasGap[partition] {
+		}
+		if !hasStart && hasGap[partition] {
 			return nil, explain(kerr.LeaderNotAvailable)
 		}
 		if first, wasFetched := firstFetched[partition]; wasFetched {

@@ -56,7 +56,8 @@ func (c *Client) Share(ctx context.Context, logger *slog.Logger, count func(ctx 
 			}
 		}
 	}
-	client, err := c.connect(append(groupOptions(c.settings.Prefix+"counters", topic), kgo.OnPartitionsAssigned(start), kgo.OnPartitionsRevoked(stop), kgo.OnPartitionsLost(stop))...)
+	client, err := c.connect(append(groupOptions(c.settings.Prefix+"counters", topic), kgo.OnPartitionsAssigned(start),
+		kgo.OnPartitionsRevoked(stop), kgo.OnPartitionsLost(stop))...)
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,13 @@ type Client struct {
 
 // Open sends no request.
 func Open(settings *config.Kafka) (_ *Client, err error) {
-	c := &Client{settings: settings, options: []kgo.Opt{kgo.SeedBrokers(settings.Brokers...), kgo.ClientID("brisk"), kgo.MetadataMinAge(time.Second), kgo.DisableClientMetrics()}}
+	c := &Client{
+		settings: settings,
+		options: []kgo.Opt{
+			kgo.SeedBrokers(settings.Brokers...), kgo.ClientID("brisk"), kgo.MetadataMinAge(time.Second),
+			kgo.DisableClientMetrics(),
+		},
+	}
 	if settings.TLS || settings.CA+settings.Cert != "" {
 		config, err := tlsConfig(settings)
 		if err != nil {
@@ -76,7 +82,8 @@ func tlsConfig(s *config.Kafka) (*tls.Config, error) {
 	config := &tls.Config{}
 	if s.CA != "" {
 		text, err := os.ReadFile(s.CA)
-		if config.RootCAs = x509.NewCertPool(); err != nil || !config.RootCAs.AppendCertsFromPEM(text) {
+		config.RootCAs = x509.NewCertPool()
+		if err != nil || !config.RootCAs.AppendCertsFromPEM(text) {
 			return nil, errors.Join(errors.New("kafka.ca must be a file of certificates, as PEM"), err)
 		}
 	}
@@ -104,9 +111,11 @@ func mechanism(s *config.Kafka) sasl.Mechanism {
 
 // explain takes every failure for a passing one, but for a broker's refusal and a certificate's.
 func explain(err error) error {
-	if answer, is := errors.AsType[*kerr.Error](err); is && !answer.Retriable || errors.As(err, new(*tls.CertificateVerificationError)) {
+	if answer, is := errors.AsType[*kerr.Error](err); is && !answer.Retriable ||
+		errors.As(err, new(*tls.CertificateVerificationError)) {
 		return fmt.Errorf("the Kafka brokers refuse: %w", err)
-	} else if err == nil || errors.Is(err, context.Canceled) {
+	}
+	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
 	return fmt.Errorf("the Kafka brokers %w: %w", stored.ErrUnreachable, err)

@@ -35,7 +35,9 @@ func TestLog(t *testing.T) {
 func TestTLSAndSASL(t *testing.T) {
 	servers := testenv.SharedServers(t)
 	for _, mechanism := range []string{"plain", "scram-sha-512"} {
-		settings := config.Kafka{Brokers: []string{servers.SecureKafka}, CA: servers.KafkaCA, SASL: mechanism, User: "brisk", Password: "brisk-secret"}
+		settings := config.Kafka{
+			Brokers: []string{servers.SecureKafka}, CA: servers.KafkaCA, SASL: mechanism, User: "brisk", Password: "brisk-secret",
+		}
 		brokers, _, err := open(t, settings).Describe(t.Context(), "none")
 		testenv.Must(t, err)
 		testenv.Same(t, brokers, 1)

@@ -30,7 +30,8 @@ func (c *Client) metadata(ctx context.Context, name string) (_ *kmsg.MetadataRes
 	response, err := request.RequestWith(ctx, c.client)
 	if err != nil {
 		return nil, 0, err
-	} else if len(response.Topics) != 1 || len(response.Topics[0].Partitions) == 0 && response.Topics[0].ErrorCode == 0 {
+	}
+	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) == 0 && response.Topics[0].ErrorCode == 0 {
 		return nil, 0, kerr.LeaderNotAvailable
 	}
 	return &response.Topics[0], len(response.Brokers), kerr.ErrorForCode(response.Topics[0].ErrorCode)
@@ -55,7 +56,8 @@ func (c *Client) Send(ctx context.Context, pieces []storage.ShardBatch) error {
 // Of implements storage.ShardLogs.
 func (c *Client) Of(shard int) storage.Log { return partition{c, int32(shard)} }
 
-// partition is a storage.Log, whose positions are offsets plus 1. It keeps no place of its own, since counting and archiving read at different ones.
+// partition is a storage.Log, whose positions are offsets plus 1.
+// It keeps no place of its own, since counting and archiving read at different ones.
 type partition struct {
 	*Client
 	index int32
@@ -73,7 +75,8 @@ func (p partition) fetch(ctx context.Context, offset int64, maxBytes int) ([]*kg
 	topic := p.routes.Load()
 	if topic == nil {
 		var err error
-		if topic, err = p.eventsMetadata(ctx); err != nil {
+		topic, err = p.eventsMetadata(ctx)
+		if err != nil {
 			return nil, err
 		}
 		p.routes.Store(topic)
@@ -85,9 +88,15 @@ func (p partition) fetch(ctx context.Context, offset int64, maxBytes int) ([]*kg
 		}
 	}
 	wanted := kmsg.NewFetchRequestTopicPartition()
-	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = p.index, offset, int32(maxBytes)
+	wanted.Partition = p.index
+	wanted.FetchOffset = offset
+	wanted.PartitionMaxBytes = int32(maxBytes)
 	request := kmsg.NewPtrFetchRequest()
-	request.MaxBytes, request.Topics = int32(maxBytes), []kmsg.FetchRequestTopic{{Topic: *topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
+	request.MaxBytes, request.Topics = int32(maxBytes), []kmsg.FetchRequestTopic{{
+		Topic:      *topic.Topic,
+		TopicID:    topic.TopicID,
+		Partitions: []kmsg.FetchRequestTopicPartition{wanted},
+	}}
 	response, err := request.RequestWith(ctx, p.client.Broker(int(leader)))
 	if err == nil && (len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1) {
 		err = cmp.Or(kerr.ErrorForCode(response.ErrorCode), error(kerr.LeaderNotAvailable))
@@ -127,10 +136,12 @@ func (p partition) gapAfter(ctx context.Context, after int64) ([]storage.Batch, 
 	start, err := p.offset(ctx, earliest)
 	if err != nil {
 		return nil, explain(err)
-	} else if after < start {
+	}
+	if after < start {
 		return []storage.Batch{{Position: start}}, nil
 	}
-	return nil, fmt.Errorf("partition %d of %s ends before offset %d, which has been counted, so Kafka has lost messages; "+
+	return nil, fmt.Errorf("partition %d of %s ends before offset %d, which has been counted, "+
+		"so Kafka has lost messages; "+
 		"restart this server", p.index, p.settings.EventsTopic(), after)
 }
 
@@ -139,13 +150,18 @@ const earliest, latest = -2, -1
 
 func (p partition) offset(ctx context.Context, which int64) (int64, error) {
 	wanted := kmsg.NewListOffsetsRequestTopicPartition()
-	wanted.Partition, wanted.Timestamp = p.index, which
+	wanted.Partition = p.index
+	wanted.Timestamp = which
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: p.settings.EventsTopic(), Partitions: []kmsg.ListOffsetsRequestTopicPartition{wanted}}}
+	request.Topics = []kmsg.ListOffsetsRequestTopic{{
+		Topic:      p.settings.EventsTopic(),
+		Partitions: []kmsg.ListOffsetsRequestTopicPartition{wanted},
+	}}
 	response, err := request.RequestWith(ctx, p.client)
 	if err != nil {
 		return 0, err
-	} else if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+	}
+	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
 		return 0, kerr.LeaderNotAvailable
 	}
 	found := response.Topics[0].Partitions[0]
@@ -175,7 +191,8 @@ func (p partition) State(ctx context.Context) (state storage.LogState, _ error) 
 	if err == nil {
 		state.Last, err = p.offset(ctx, latest)
 	}
-	if state.Bytes = state.Last - start; err != nil || state.Bytes == 0 {
+	state.Bytes = state.Last - start
+	if err != nil || state.Bytes == 0 {
 		return state, explain(err)
 	}
 	first, err := p.Read(ctx, start, 1)

@@ -47,12 +47,14 @@ func (p *producer) produce(ctx context.Context, records []*kgo.Record) error {
 	for _, record := range records {
 		largest = max(largest, sizeOf(record)+batchFraming)
 	}
-	s, wasRefused := p.current.Load(), false
+	s := p.current.Load()
+	wasRefused := false
 	for {
 		// A limit that seems too low may have been raised since.
 		if s == nil || wasRefused || largest > s.limit {
 			var err error
-			if s, err = p.refit(ctx, s, wasRefused); err != nil {
+			s, err = p.refit(ctx, s, wasRefused)
+			if err != nil {
 				return err
 			}
 		}

@@ -73,9 +73,11 @@ func (c *Client) Newest(ctx context.Context, count int) (messages []*Message, _ 
 		waiting, cancel := context.WithTimeout(ctx, wait)
 		fetches := client.PollFetches(waiting)
 		isQuiet := waiting.Err() != nil
-		if cancel(); isQuiet {
+		cancel()
+		if isQuiet {
 			break
-		} else if err := fetches.Err(); err != nil {
+		}
+		if err := fetches.Err(); err != nil {
 			return nil, explain(err)
 		}
 		messages = append(messages, fetches.Records()...)

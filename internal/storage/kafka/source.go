@@ -196,7 +196,13 @@ func (s *Source) store(ctx context.Context, messages []*Message) {
 			continue
 		}
 		m := messages[i]
-		letter := DeadLetter{Topic: m.Topic, Partition: m.Partition, Offset: m.Offset, SentMs: m.Timestamp.UnixMilli(), Reason: fault.Error()}
+		letter := DeadLetter{
+			Topic:     m.Topic,
+			Partition: m.Partition,
+			Offset:    m.Offset,
+			SentMs:    m.Timestamp.UnixMilli(),
+			Reason:    fault.Error(),
+		}
 		if s.settings.CopiesDeadLetters {
 			letter.Copy = m
 		}

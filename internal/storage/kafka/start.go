@@ -41,7 +41,8 @@ func (s *Source) startFresh(ctx context.Context, first time.Time, fresh []int32,
 	isByTime := err == nil
 	// Not the end as of each assignment, which would skip what comes before a partition's first commit.
 	if s.settings.Start == "latest" {
-		from, isByTime = first, true
+		from = first
+		isByTime = true
 	}
 	if isByTime {
 		if err := s.startAt(ctx, from, offsets); err != nil {
@@ -66,7 +67,8 @@ func (s *Source) startFresh(ctx context.Context, first time.Time, fresh []int32,
 	return nil
 }
 
-// startAt asks for the ends first. kgo's AfterMilli asks for them second, and so skips what comes between its two questions.
+// startAt asks for the ends first.
+// kgo's AfterMilli asks for them second, and so skips what comes between its two questions.
 func (s *Source) startAt(ctx context.Context, from time.Time, offsets map[int32]kgo.Offset) error {
 	topic := s.settings.Topic
 	ends, err := s.admin.ListCommittedOffsets(ctx, topic)
@@ -85,7 +87,8 @@ func (s *Source) startAt(ctx context.Context, from time.Time, offsets map[int32]
 		start, hasStart := byTime.Lookup(topic, partition)
 		if !hasEnd || !hasStart {
 			return kerr.UnknownTopicOrPartition
-		} else if err := cmp.Or(end.Err, start.Err); err != nil {
+		}
+		if err := cmp.Or(end.Err, start.Err); err != nil {
 			return err
 		}
 		if start.Timestamp < 0 { // no message is that new

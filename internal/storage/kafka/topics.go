@@ -62,7 +62,8 @@ func (c *Client) Describe(ctx context.Context, name string) (brokers int, _ *Top
 	found, brokers, err := c.metadata(ctx, name)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return brokers, nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, nil, explain(err)
 	}
 	topic := &Topic{

@@ -1,4 +1,5 @@
-// Package memory has the stores of a flash sale that a server keeps in its own memory: the states of queues, and limits.
+// Package memory has the stores of a flash sale that a server keeps in its own memory: the states of queues, and
+// limits.
 package memory
 
 import (

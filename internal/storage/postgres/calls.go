@@ -13,7 +13,8 @@ import (
 
 const checkCallsEvery = 25 * time.Millisecond
 
-// mailbox has one goroutine look for all that this server waits for. A request stays until it is answered, so one that a server dies over goes to the next.
+// mailbox has one goroutine look for all that this server waits for.
+// A request stays until it is answered, so one that a server dies over goes to the next.
 type mailbox struct {
 	mutex sync.Mutex
 	// replies go by a call's id, and desks by their address.
@@ -34,21 +35,26 @@ func (db *DB) watch(change func(*mailbox)) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	if m.replies == nil {
-		m.replies, m.desks = map[string]chan []byte{}, map[string]*desk{}
+		m.replies = map[string]chan []byte{}
+		m.desks = map[string]*desk{}
 	}
-	if change(m); !m.isPolling && len(m.replies)+len(m.desks) > 0 {
+	change(m)
+	if !m.isPolling && len(m.replies)+len(m.desks) > 0 {
 		m.isPolling = true
 		go db.poll()
 	}
 }
 
 func (db *DB) poll() {
-	m, ctx := &db.mailbox, context.Background()
+	m := &db.mailbox
+	ctx := context.Background()
 	for wait.Sleep(ctx, checkCallsEvery) {
 		m.mutex.Lock()
-		ids, addresses := slices.Collect(maps.Keys(m.replies)), slices.Collect(maps.Keys(m.desks))
+		ids := slices.Collect(maps.Keys(m.replies))
+		addresses := slices.Collect(maps.Keys(m.desks))
 		m.isPolling = len(ids)+len(addresses) > 0
-		if m.mutex.Unlock(); len(ids)+len(addresses) == 0 {
+		m.mutex.Unlock()
+		if len(ids)+len(addresses) == 0 {
 			return
 		}
 		var id, address string
@@ -58,7 +64,8 @@ func (db *DB) poll() {
 			m.deliver(id, address, request, reply, time.Duration(leftMs)*time.Millisecond)
 			return nil
 		},
-			"SELECT id, address, request, reply, expires_ms - "+nowMs+" FROM calls WHERE reply IS NOT NULL AND id = ANY ($1) OR reply IS NULL AND address = ANY ($2) AND expires_ms > "+nowMs, ids, addresses)
+			"SELECT id, address, request, reply, expires_ms - "+nowMs+" FROM calls WHERE reply IS NOT NULL AND id = ANY "+
+				"($1) OR reply IS NULL AND address = ANY ($2) AND expires_ms > "+nowMs, ids, addresses)
 		if err != nil {
 			wait.Sleep(ctx, claimEvery)
 		}
@@ -81,14 +88,18 @@ func (m *mailbox) deliver(id, address string, request, reply []byte, left time.D
 func (db *DB) Call(ctx context.Context, address string, longest time.Duration, request []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()
-	id, replied := rand.Text(), make(chan []byte, 1)
-	if err := exec(ctx, db.control, "INSERT INTO calls VALUES ($1, $2, $3, NULL, "+nowMs+" + $4)", id, address, request, longest.Milliseconds()); err != nil {
+	id := rand.Text()
+	replied := make(chan []byte, 1)
+	if err := exec(ctx, db.control, "INSERT INTO calls VALUES ($1, $2, $3, NULL, "+nowMs+" + $4)", id, address, request,
+		longest.Milliseconds()); err != nil {
 		return nil, err
 	}
 	db.watch(func(m *mailbox) { m.replies[id] = replied })
 	defer func() {
 		db.watch(func(m *mailbox) { delete(m.replies, id) })
-		_ = exec(ctx, db.control, "DELETE FROM calls WHERE id IN (SELECT id FROM calls WHERE id = $1 OR expires_ms < "+nowMs+" FOR UPDATE SKIP LOCKED)", id) // or else it expires
+		_ = exec(ctx, db.control,
+			"DELETE FROM calls WHERE id IN (SELECT id FROM calls WHERE id = $1 OR expires_ms < "+nowMs+
+				" FOR UPDATE SKIP LOCKED)", id) // or else it expires
 	}()
 	select {
 	case reply := <-replied:
@@ -108,7 +119,8 @@ func (db *DB) Answer(ctx context.Context, address string, handle func(context.Co
 			defer cancel()
 			// What stopping has cut short is left for the next server.
 			reply := handle(ctx, request)
-			for ctx.Err() == nil && exec(ctx, db.control, "UPDATE calls SET reply = $2 WHERE id = $1 AND reply IS NULL", id, reply) != nil {
+			for ctx.Err() == nil && exec(ctx, db.control, "UPDATE calls SET reply = $2 WHERE id = $1 AND reply IS NULL", id,
+				reply) != nil {
 				wait.Sleep(ctx, claimEvery)
 			}
 			// A look that began before the reply may still bring the request.

@@ -58,7 +58,8 @@ func timelineOf(ctx context.Context, connection *pgconn.PgConn) (string, error) 
 	if timeline, isKnown := connection.CustomData()[timelineKey].(string); isKnown {
 		return timeline, nil
 	}
-	timeline, err := ask(ctx, connection, "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint")
+	timeline, err := ask(ctx, connection,
+		"SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint")
 	if err != nil && (connection.IsClosed() || !errors.As(err, new(*pgconn.PgError))) {
 		return "", err
 	}
@@ -109,7 +110,8 @@ func findRestore(ctx context.Context, tx pgx.Tx, witness Witness) (*Restore, err
 // It changes nothing.
 func (db *DB) PendingRestore(ctx context.Context) (pending *Restore, restored int64, _ error) {
 	err := db.alone(ctx, "restore", patience, func(tx pgx.Tx) (err error) {
-		if pending, err = findRestore(ctx, tx, Witness{}); err != nil {
+		pending, err = findRestore(ctx, tx, Witness{})
+		if err != nil {
 			return err
 		}
 		_, err = one(ctx, tx, []any{&restored}, "SELECT restored_ms FROM heartbeat")
@@ -122,7 +124,8 @@ func (db *DB) PendingRestore(ctx context.Context) (pending *Restore, restored in
 func (db *DB) PendingRestoreOfVersion1(ctx context.Context) (*Restore, error) {
 	var isLoaded bool
 	var at int64
-	if _, err := one(ctx, db.control, []any{&isLoaded, &at}, "SELECT "+wasLoaded+", "+lastSeenMs); err != nil || !isLoaded {
+	if _, err := one(ctx, db.control, []any{&isLoaded, &at}, "SELECT "+wasLoaded+", "+lastSeenMs); err != nil ||
+		!isLoaded {
 		return nil, err
 	}
 	return &Restore{Cause: "it was loaded from a dump", LastBeat: time.UnixMilli(at).UTC()}, nil

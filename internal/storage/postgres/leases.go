@@ -26,12 +26,15 @@ type Lease struct {
 // Claim returns nil while another has the lease.
 func (db *DB) Claim(ctx context.Context, name, holder string) (*Lease, error) {
 	// To look first takes no lock, and so writes nothing.
-	if isHeld, err := one(ctx, db.control, nil, "SELECT FROM leases WHERE name = $1 AND expires_ms > "+nowMs, name); isHeld || err != nil {
+	if isHeld, err := one(ctx, db.control, nil, "SELECT FROM leases WHERE name = $1 AND expires_ms > "+nowMs,
+		name); isHeld || err != nil {
 		return nil, err
 	}
 	lease := &Lease{db: db, name: name}
-	isClaimed, err := one(ctx, db.control, []any{&lease.term}, `INSERT INTO leases AS l VALUES ($1, 1, $2, `+nowMs+` + $3) ON CONFLICT (name)
-		DO UPDATE SET term = l.term + 1, holder = $2, expires_ms = excluded.expires_ms WHERE l.expires_ms <= `+nowMs+` RETURNING term`, name, holder, LeaseLife.Milliseconds())
+	isClaimed, err := one(ctx, db.control, []any{&lease.term},
+		`INSERT INTO leases AS l VALUES ($1, 1, $2, `+nowMs+` + $3) ON CONFLICT (name)
+		DO UPDATE SET term = l.term + 1, holder = $2, expires_ms = excluded.expires_ms WHERE l.expires_ms <= `+nowMs+
+			` RETURNING term`, name, holder, LeaseLife.Milliseconds())
 	if !isClaimed || err != nil {
 		return nil, err
 	}
@@ -40,12 +43,17 @@ func (db *DB) Claim(ctx context.Context, name, holder string) (*Lease, error) {
 
 // Extend sets how much longer the lease lasts, and reports whether it is still this one's.
 func (l *Lease) Extend(ctx context.Context, life time.Duration) (bool, error) {
-	return one(ctx, l.db.control, []any{nil}, "UPDATE leases SET expires_ms = "+nowMs+" + $3 WHERE name = $1 AND term = $2 RETURNING true", l.name, l.term, life.Milliseconds())
+	return one(ctx, l.db.control, []any{nil},
+		"UPDATE leases SET expires_ms = "+nowMs+" + $3 WHERE name = $1 AND term = $2 RETURNING true", l.name, l.term,
+		life.Milliseconds())
 }
 
-// Hold does a job whenever this server can get its lease, until the context ends. The job's context ends once another has it.
+// Hold does a job whenever this server can get its lease, until the context ends.
+// The job's context ends once another has it.
 // It goes on while PostgreSQL is away, since nobody else can have it then.
-func (db *DB) Hold(ctx context.Context, name, holder string, logger *slog.Logger, job func(context.Context, *Lease) error) {
+func (db *DB) Hold(
+	ctx context.Context, name, holder string, logger *slog.Logger, job func(context.Context, *Lease) error,
+) {
 	for pause := time.Duration(0); wait.Sleep(ctx, pause); {
 		pause = claimEvery
 		if lease, _ := db.Claim(ctx, name, holder); lease != nil { // those who use the database report its failure
@@ -82,5 +90,8 @@ func (l *Lease) keepDuring(ctx context.Context, job func(context.Context, *Lease
 func (db *DB) Holders(ctx context.Context) (map[string]string, error) {
 	var name, holder string
 	holders := map[string]string{}
-	return holders, each(ctx, db.control, []any{&name, &holder}, func() error { holders[name] = holder; return nil }, "SELECT name, holder FROM leases WHERE expires_ms > "+nowMs)
+	return holders, each(ctx, db.control, []any{&name, &holder}, func() error {
+		holders[name] = holder
+		return nil
+	}, "SELECT name, holder FROM leases WHERE expires_ms > "+nowMs)
 }

@@ -22,7 +22,8 @@ type Member struct {
 	Boards uint32 `json:"boards,omitempty"`
 	// Brokers is a digest of kafka.brokers.
 	Brokers string `json:"brokers,omitempty"`
-	// Facts has, for each setting that servers must agree on, the value that this one goes by, and then the others that it accepts.
+	// Facts has, for each setting that servers must agree on, the value that this one goes by, and then the others that
+	// it accepts.
 	Facts map[string][]string `json:"facts"`
 }
 
@@ -36,7 +37,8 @@ func members(ctx context.Context, on querier) (all []Member, _ error) {
 // Members returns the servers that are running.
 func (db *DB) Members(ctx context.Context) ([]Member, error) { return members(ctx, db.control) }
 
-const putMember = "INSERT INTO members VALUES ($1, $2, " + nowMs + ") ON CONFLICT (id) DO UPDATE SET member = $2, seen_ms = excluded.seen_ms"
+const putMember = "INSERT INTO members VALUES ($1, $2, " + nowMs +
+	") ON CONFLICT (id) DO UPDATE SET member = $2, seen_ms = excluded.seen_ms"
 
 // Join adds a server, or changes it, unless check fails for one of the others that are running.
 func (db *DB) Join(ctx context.Context, member *Member, check func(other *Member) error) error {
@@ -78,5 +80,6 @@ func (db *DB) Agree(ctx context.Context, name, proposed string) (value string, e
 
 // Replace changes the value that is agreed under a name.
 func (db *DB) Replace(ctx context.Context, name, value string) error {
-	return exec(ctx, db.control, "INSERT INTO agreed VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2", name, value)
+	return exec(ctx, db.control, "INSERT INTO agreed VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2", name,
+		value)
 }

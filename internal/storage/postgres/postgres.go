@@ -1,4 +1,5 @@
-// Package postgres keeps in PostgreSQL what a cluster must agree on: the ledger, the lines, the records, and who does which job.
+// Package postgres keeps in PostgreSQL what a cluster must agree on: the ledger, the lines, the records, and who does
+// which job.
 package postgres
 
 import (
@@ -32,7 +33,8 @@ const (
 	// The pools are apart, so that those who wait for a sale's turn cannot keep its holder from a connection.
 	writerConnections, readerConnections, controlConnections, appendingConnections, exclusiveConnections = 6, 8, 5, 3, 6
 	// Connections is the most that one server keeps open. The last is that of Watch.
-	Connections = writerConnections + readerConnections + controlConnections + appendingConnections + exclusiveConnections + 1
+	Connections = writerConnections + readerConnections + controlConnections + appendingConnections +
+		exclusiveConnections + 1
 )
 
 // DB is one schema. It is a ledger.Store, an outbox.Store, a queue.SharedJournal, a ledger.Peers and a cluster.Calls.
@@ -46,7 +48,8 @@ type DB struct {
 }
 
 // ErrURL does not repeat the URL, which may have a password.
-var ErrURL = errors.New("is not a PostgreSQL URL such as postgres://user:password@host:5432/database; percent-encode any special character of the password")
+var ErrURL = errors.New("is not a PostgreSQL URL such as postgres://user:password@host:5432/database; " +
+	"percent-encode any special character of the password")
 
 // CheckURL returns ErrURL or nil.
 func CheckURL(url string) error {
@@ -72,7 +75,11 @@ func Open(settings config.Postgres, clock func() time.Time) (_ *DB, err error) {
 	// A frozen server must not keep a sale's turn.
 	connection.RuntimeParams["idle_in_transaction_session_timeout"] = "3s"
 	// Nor one that is cut off in the middle of a statement.
-	for name, value := range map[string]string{"tcp_keepalives_idle": "2", "tcp_keepalives_interval": "1", "tcp_keepalives_count": "3"} {
+	for name, value := range map[string]string{
+		"tcp_keepalives_idle":     "2",
+		"tcp_keepalives_interval": "1",
+		"tcp_keepalives_count":    "3",
+	} {
 		connection.RuntimeParams[name] = cmp.Or(connection.RuntimeParams[name], value)
 	}
 	db := &DB{schema: settings.Schema}
@@ -98,15 +105,22 @@ func Open(settings config.Postgres, clock func() time.Time) (_ *DB, err error) {
 		opened.SetMaxIdleConns(size)
 		return opened
 	}
-	db.DB = &sqlstore.DB{Writer: pool(writerConnections), Readers: pool(readerConnections), Dialect: &dialect{db: db, clock: clock}, Timeout: patience}
+	db.DB = &sqlstore.DB{
+		Writer:  pool(writerConnections),
+		Readers: pool(readerConnections),
+		Dialect: &dialect{db: db, clock: clock},
+		Timeout: patience,
+	}
 	native := func(size int32, mode pgx.QueryExecMode) *pgxpool.Pool {
 		own := config.Copy()
-		own.MaxConns, own.ConnConfig.DefaultQueryExecMode = size, mode
+		own.MaxConns = size
+		own.ConnConfig.DefaultQueryExecMode = mode
 		opened, failure := pgxpool.NewWithConfig(context.Background(), own)
 		err = cmp.Or(err, failure)
 		return opened
 	}
-	db.control, db.exclusive = native(controlConnections, connection.DefaultQueryExecMode), native(exclusiveConnections, connection.DefaultQueryExecMode)
+	db.control, db.exclusive = native(controlConnections,
+		connection.DefaultQueryExecMode), native(exclusiveConnections, connection.DefaultQueryExecMode)
 	db.appending = native(appendingConnections, pgx.QueryExecModeSimpleProtocol)
 	return db, err
 }
@@ -128,14 +142,17 @@ const nowMs = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
 
 // explain marks the errors that callers act on.
 func explain(err error) error {
-	if err == nil || errors.Is(err, stored.ErrUnreachable) || errors.Is(err, storage.ErrNoSpace) || errors.Is(err, context.Canceled) {
+	if err == nil || errors.Is(err, stored.ErrUnreachable) || errors.Is(err, storage.ErrNoSpace) ||
+		errors.Is(err, context.Canceled) {
 		return err
 	}
 	if unsuitable := asUnsuitable(err); unsuitable != nil {
 		return unsuitable
 	}
-	isAway := errors.As(err, new(net.Error)) || errors.As(err, new(*pgconn.ConnectError)) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
-		errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrTxDone) || errors.Is(err, pgconn.ErrConnClosed) || pgconn.SafeToRetry(err)
+	isAway := errors.As(err, new(net.Error)) || errors.As(err, new(*pgconn.ConnectError)) ||
+		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
+		errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrTxDone) || errors.Is(err, pgconn.ErrConnClosed) ||
+		pgconn.SafeToRetry(err)
 	if answer, is := errors.AsType[*pgconn.PgError](err); is {
 		if answer.Code == "53100" {
 			return fmt.Errorf("%w: %w", storage.ErrNoSpace, err)
@@ -179,7 +196,8 @@ func exec(ctx context.Context, on querier, statement string, args ...any) error 
 	return err
 }
 
-// inTurn runs statements as one transaction under a lock. They are one message, so the lock is never held while the rest is on its way.
+// inTurn runs statements as one transaction under a lock.
+// They are one message, so the lock is never held while the rest is on its way.
 func (db *DB) inTurn(ctx context.Context, lock int64, queue func(*pgx.Batch)) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
@@ -205,7 +223,9 @@ func (db *DB) alone(ctx context.Context, name string, longest time.Duration, wor
 		return explain(how(ctx))
 	}
 	defer end(tx.Rollback) //nolint:errcheck // after a commit, or a failure that the database undoes
-	_, err = tx.Exec(waiting, "SELECT pg_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', $2, true)", db.lockKey("alone", name), strconv.FormatInt(longest.Milliseconds(), 10))
+	_, err = tx.Exec(waiting, "SELECT pg_advisory_xact_lock($1), "+
+		"set_config('idle_in_transaction_session_timeout', $2, true)", db.lockKey("alone", name),
+		strconv.FormatInt(longest.Milliseconds(), 10))
 	if err != nil {
 		return explain(err)
 	}

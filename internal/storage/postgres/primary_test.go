@@ -118,7 +118,10 @@ func TestAPoolerIsNamedUnlessItKeepsWholeSessions(t *testing.T) {
 		{"as it comes", []string{"pool_mode = transaction"}, false, "unsupported startup parameter"},
 		{"dropping the settings", []string{"pool_mode = transaction", lenient}, false, "dropped the session's settings"},
 		{"with the settings", []string{"pool_mode = transaction", lenient}, true, "shares server processes"},
-		{"taking its connections in turn", []string{"pool_mode = transaction", "server_round_robin = 1", lenient}, true, "shares server processes"},
+		{
+			"taking its connections in turn", []string{"pool_mode = transaction", "server_round_robin = 1", lenient}, true,
+			"shares server processes",
+		},
 		{"in session mode", []string{"pool_mode = session", "server_reset_query = DEALLOCATE ALL", lenient}, true, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {

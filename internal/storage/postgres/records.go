@@ -42,7 +42,8 @@ func (r *records) check(ctx context.Context) error {
 	if r.lease == nil {
 		return nil
 	}
-	isHeld, err := one(ctx, r.on(), nil, "SELECT FROM leases WHERE name = $1 AND term = $2 FOR SHARE", r.lease.name, r.lease.term)
+	isHeld, err := one(ctx, r.on(), nil, "SELECT FROM leases WHERE name = $1 AND term = $2 FOR SHARE", r.lease.name,
+		r.lease.term)
 	if err == nil && !isHeld {
 		return ErrDeposed
 	}
@@ -50,7 +51,8 @@ func (r *records) check(ctx context.Context) error {
 }
 
 func (r *records) Get(ctx context.Context, name string) (data []byte, _ error) {
-	if _, err := one(ctx, r.on(), []any{&data}, "SELECT data FROM records WHERE scope = $1 AND name = $2", r.scope, asText(name)); err != nil || r.tx != nil {
+	if _, err := one(ctx, r.on(), []any{&data}, "SELECT data FROM records WHERE scope = $1 AND name = $2", r.scope,
+		asText(name)); err != nil || r.tx != nil {
 		return data, err
 	}
 	return data, r.check(ctx)
@@ -61,7 +63,9 @@ func (r *records) Put(ctx context.Context, name string, data []byte) error {
 	if r.lease == nil || r.tx != nil {
 		return exec(ctx, r.on(), put+orReplace, r.scope, asText(name), data)
 	}
-	isPut, err := one(ctx, r.on(), []any{nil}, put+" FROM (SELECT FROM leases WHERE name = $4 AND term = $5 FOR SHARE) AS held"+orReplace+" RETURNING true", r.scope, asText(name), data, r.lease.name, r.lease.term)
+	isPut, err := one(ctx, r.on(), []any{nil},
+		put+" FROM (SELECT FROM leases WHERE name = $4 AND term = $5 FOR SHARE) AS held"+orReplace+" RETURNING true",
+		r.scope, asText(name), data, r.lease.name, r.lease.term)
 	if err == nil && !isPut {
 		return ErrDeposed
 	}
@@ -76,7 +80,8 @@ func (r *records) Each(ctx context.Context, prefix string, visit func(name strin
 	for count := page; count == page; {
 		count = 0
 		err := each(ctx, r.on(), []any{&name, &data}, func() error { count++; return visit(name, data) },
-			"SELECT name, data FROM records WHERE scope = $1 AND name >= $2 AND starts_with(name, $2) AND name > $3 ORDER BY name LIMIT $4", r.scope, prefix, name, page)
+			"SELECT name, data FROM records WHERE scope = $1 AND name >= $2 AND starts_with(name, "+
+				"$2) AND name > $3 ORDER BY name LIMIT $4", r.scope, prefix, name, page)
 		if err != nil {
 			return err
 		}

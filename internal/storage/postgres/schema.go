@@ -10,7 +10,8 @@ import (
 	"github.com/brisk/brisk/internal/base/stored"
 )
 
-// migrations take the schema from each version to the next. Each must leave it usable by the release before, which is still running.
+// migrations take the schema from each version to the next.
+// Each must leave it usable by the release before, which is still running.
 var migrations = []string{`
 	CREATE TABLE sales (
 		id      text COLLATE "C" PRIMARY KEY,
@@ -121,12 +122,14 @@ var migrations = []string{`
 func (db *DB) Version(ctx context.Context) (int, error) { return db.version(ctx, db.control) }
 
 func (db *DB) version(ctx context.Context, on querier) (version int, _ error) {
-	isThere, err := one(ctx, on, nil, "SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'brisk_version'", db.schema)
+	isThere, err := one(ctx, on, nil, "SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'brisk_version'",
+		db.schema)
 	if isThere {
 		_, err = one(ctx, on, []any{&version}, "SELECT version FROM brisk_version")
 	}
 	if version > len(migrations) {
-		return 0, fmt.Errorf("the schema %s has format version %d, above %d, so it %w", db.schema, version, len(migrations), stored.ErrNewer)
+		return 0, fmt.Errorf("the schema %s has format version %d, above %d, so it %w", db.schema, version,
+			len(migrations), stored.ErrNewer)
 	}
 	return version, err
 }
@@ -145,7 +148,8 @@ func (db *DB) Migrate(ctx context.Context) error {
 			_, err = tx.Exec(ctx, fmt.Sprintf("%s; UPDATE brisk_version SET version = %d", migrations[version], version+1))
 		}
 		if err != nil {
-			return fmt.Errorf("the tables cannot be made in the schema %s (%w); set postgres.schema to one that is empty, and that this user owns or may create", db.schema, explain(err))
+			return fmt.Errorf("the tables cannot be made in the schema %s (%w); "+
+				"set postgres.schema to one that is empty, and that this user owns or may create", db.schema, explain(err))
 		}
 		return nil
 	})

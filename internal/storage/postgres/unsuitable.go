@@ -63,7 +63,8 @@ func (db *DB) CheckConnection(ctx context.Context) error {
 	const rounds = 4
 	var processes [len(sessions)]string
 	for turn := range rounds * len(sessions) {
-		own, other := turn%2, (turn+1)%2
+		own := turn % 2
+		other := (turn + 1) % 2
 		process, err := ask(ctx, sessions[own], "SELECT pg_backend_pid()")
 		if err != nil {
 			return explain(err)

@@ -31,14 +31,16 @@ type ledgerModel struct {
 }
 
 func (b *ledgerModel) apply(a action) string {
-	state, outcome := &b.states[a.shopper], &b.outcomes[a.shopper][a.payment]
+	state := &b.states[a.shopper]
+	outcome := &b.outcomes[a.shopper][a.payment]
 	switch {
 	case a.kind == "advance":
 		if b.free == 0 || b.served == historyShoppers {
 			return "0"
 		}
 		b.states[b.served] = ledger.Held
-		b.free, b.served = b.free-1, b.served+1
+		b.free--
+		b.served++
 		return "1"
 	case a.kind == "restock":
 		b.free++
@@ -69,13 +71,15 @@ func (b *ledgerModel) apply(a action) string {
 	case "release":
 		if isPaid {
 			return "already_paid"
-		} else if *state == ledger.Held {
+		}
+		if *state == ledger.Held {
 			*state, b.free = ledger.Released, b.free+1
 		}
 	case "refund":
 		if !isPaid {
 			return "not_sold"
-		} else if *state == ledger.Sold {
+		}
+		if *state == ledger.Sold {
 			*state, b.free = ledger.Refunded, b.free+1
 		}
 	}
@@ -109,11 +113,23 @@ func LedgerIsLinearizable(t *testing.T, store ledger.Store) {
 }
 
 func recordHistory(t *testing.T, store ledger.Store, seed uint64) (history []porcupine.Operation) {
-	ctx, id, l, state := t.Context(), fmt.Sprint("history-", seed), &ledger.Ledger{Store: store}, queue.NewState()
-	testenv.Must(t, l.Create(ctx, &ledger.Sale{ID: id, Terms: ledger.Terms{HoldMs: 1000}, Items: []ledger.Item{{Stock: historyStock, Available: historyStock}}}, []byte("{}")))
+	ctx := t.Context()
+	id := fmt.Sprint("history-", seed)
+	l := &ledger.Ledger{Store: store}
+	state := queue.NewState()
+	testenv.Must(t, l.Create(ctx, &ledger.Sale{
+		ID:    id,
+		Terms: ledger.Terms{HoldMs: 1000},
+		Items: []ledger.Item{{Stock: historyStock, Available: historyStock}},
+	}, []byte("{}")))
 	_, _ = state.Apply(&queue.Record{Kind: queue.Draw})
 	for i := range historyShoppers {
-		_, _ = state.Apply(&queue.Record{Kind: queue.Enter, Account: fmt.Sprint(i), Device: queue.Device{byte(i)}, Quantity: 1})
+		_, _ = state.Apply(&queue.Record{
+			Kind:     queue.Enter,
+			Account:  fmt.Sprint(i),
+			Device:   queue.Device{byte(i)},
+			Quantity: 1,
+		})
 	}
 	perform := func(a action) string {
 		var hold *ledger.Reservation
@@ -144,7 +160,10 @@ func recordHistory(t *testing.T, store ledger.Store, seed uint64) (history []por
 		}
 		return string(hold.State)
 	}
-	kinds := []string{"advance", "advance", "advance", "confirm", "confirm", "confirm", "release", "release", "release", "refund", "fetch", "fetch", "audit", "restock"}
+	kinds := []string{
+		"advance", "advance", "advance", "confirm", "confirm", "confirm", "release", "release", "release", "refund",
+		"fetch", "fetch", "audit", "restock",
+	}
 	var clock atomic.Int64
 	var mutex sync.Mutex
 	var clients sync.WaitGroup
@@ -153,7 +172,13 @@ func recordHistory(t *testing.T, store ledger.Store, seed uint64) (history []por
 			random := rand.New(rand.NewPCG(seed, uint64(client)))
 			for step := range 30 {
 				a := action{kinds[random.IntN(len(kinds))], random.IntN(min(2+step/3, historyShoppers)), random.IntN(2)}
-				operation := porcupine.Operation{ClientId: client, Input: a, Call: clock.Add(1), Output: perform(a), Return: clock.Add(1)}
+				operation := porcupine.Operation{
+					ClientId: client,
+					Input:    a,
+					Call:     clock.Add(1),
+					Output:   perform(a),
+					Return:   clock.Add(1),
+				}
 				mutex.Lock()
 				history = append(history, operation)
 				mutex.Unlock()
@@ -167,7 +192,8 @@ func recordHistory(t *testing.T, store ledger.Store, seed uint64) (history []por
 func answerOf(value any, err error) string {
 	if code := refusal.CodeOf(err); code != "" {
 		return string(code)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err.Error()
 	}
 	return fmt.Sprint(value)

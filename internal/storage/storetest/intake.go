@@ -14,19 +14,31 @@ import (
 // Intake checks a queue.Intake.
 func Intake(t *testing.T, open Opener[queue.Intake]) {
 	const key, accounts, devices = 7, 300, 200
-	ctx, intake := t.Context(), open()
+	ctx := t.Context()
+	intake := open()
 	// Each account enters three times at once, and a third of them share a device. The draw falls in the middle.
 	var answers [3 * accounts]queue.Shopper
 	var errs [3*accounts + 1]error
 	var crowd sync.WaitGroup
 	for i := range answers {
 		crowd.Go(func() {
-			record := queue.Record{Kind: queue.Enter, Account: fmt.Sprint("account ", i/3), ID: queue.EntryID(i + 1), Device: queue.Device{byte(i / 3 % devices)}, Quantity: 1}
+			record := queue.Record{
+				Kind:     queue.Enter,
+				Account:  fmt.Sprint("account ", i/3),
+				ID:       queue.EntryID(i + 1),
+				Device:   queue.Device{byte(i / 3 % devices)},
+				Quantity: 1,
+			}
 			answers[i], errs[i] = intake.Submit(ctx, key, &record)
 		})
 		if i == len(answers)/2 {
 			crowd.Go(func() {
-				_, errs[len(answers)] = intake.Submit(ctx, key, &queue.Record{Kind: queue.Draw, Seed: make([]byte, 32), SKUs: []string{"a"}, IsLottery: true})
+				_, errs[len(answers)] = intake.Submit(ctx, key, &queue.Record{
+					Kind:      queue.Draw,
+					Seed:      make([]byte, 32),
+					SKUs:      []string{"a"},
+					IsLottery: true,
+				})
 			})
 		}
 	}

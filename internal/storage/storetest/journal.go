@@ -16,11 +16,13 @@ type Opener[Store any] func() Store
 
 // Journal checks a queue.Journal.
 func Journal(t *testing.T, open Opener[queue.Journal]) {
-	ctx, store := t.Context(), open()
+	ctx := t.Context()
+	store := open()
 	readAll := func(key, after int64) (all []string) {
 		for {
 			batches, err := store.ReadBatches(ctx, key, after+int64(len(all)))
-			if testenv.Must(t, err); len(batches) == 0 {
+			testenv.Must(t, err)
+			if len(batches) == 0 {
 				return all
 			}
 			for _, batch := range batches {

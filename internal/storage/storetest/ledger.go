@@ -35,7 +35,8 @@ func (t *ledgerTest) holds(filter ledger.HoldFilter) []ledger.Hold {
 func Ledger(test *testing.T, open Opener[ledger.Store]) {
 	t := &ledgerTest{test, open()}
 	sale := &ledger.Sale{ID: "one", Version: 3, QueueKey: 1 << 62, Seed: []byte{1}, IsPaused: true, Items: []ledger.Item{
-		{SKU: "a", ProductID: "P", Price: "1.50", Stock: 9, Available: 2, Held: 3, Sold: 4, Cursor: 4}, {SKU: "b'", Stock: 1, Available: 1},
+		{SKU: "a", ProductID: "P", Price: "1.50", Stock: 9, Available: 2, Held: 3, Sold: 4, Cursor: 4},
+		{SKU: "b'", Stock: 1, Available: 1},
 	}}
 	holds := []ledger.Hold{
 		{ID: "h1", Number: 1, User: "ann", Quantity: 1, State: ledger.Held, ExpiresAt: 900, LapsesAt: 200},
@@ -45,11 +46,23 @@ func Ledger(test *testing.T, open Opener[ledger.Store]) {
 	}
 	testenv.Same(t, read(t, ledger.Tx.Sale), nil)
 	testenv.Must(t, t.update(func(tx ledger.Tx) error {
-		return errors.Join(tx.PutSale(sale), tx.PutRules([]byte("{}")), tx.PutHold(&holds[0]), tx.PutHold(&holds[1]), tx.PutHold(&holds[2]), tx.PutHold(&holds[3]),
-			tx.PutPayment(&ledger.Payment{ID: "p4", HoldID: "h4", Outcome: ledger.Captured}), tx.PutPayment(&ledger.Payment{ID: "p5", HoldID: "h4", Outcome: "already_paid"}))
+		return errors.Join(tx.PutSale(sale), tx.PutRules([]byte("{}")), tx.PutHold(&holds[0]), tx.PutHold(&holds[1]),
+			tx.PutHold(&holds[2]), tx.PutHold(&holds[3]),
+			tx.PutPayment(&ledger.Payment{ID: "p4", HoldID: "h4", Outcome: ledger.Captured}), tx.PutPayment(&ledger.Payment{
+				ID:      "p5",
+				HoldID:  "h4",
+				Outcome: "already_paid",
+			}))
 	}))
 	testenv.Must(t, t.store.Update(t.Context(), "two", func(tx ledger.Tx) error {
-		return errors.Join(tx.PutSale(sale), tx.PutHold(&ledger.Hold{ID: "other", Number: 1, User: "ann", Quantity: 1, State: ledger.Held, LapsesAt: 1}))
+		return errors.Join(tx.PutSale(sale), tx.PutHold(&ledger.Hold{
+			ID:       "other",
+			Number:   1,
+			User:     "ann",
+			Quantity: 1,
+			State:    ledger.Held,
+			LapsesAt: 1,
+		}))
 	}))
 	t.checkConstraints()
 
@@ -57,12 +70,24 @@ func Ledger(test *testing.T, open Opener[ledger.Store]) {
 	testenv.Same(t, read(t, ledger.Tx.Sale), sale)
 	testenv.Same(t, string(read(t, ledger.Tx.Rules)), "{}")
 	for filter, want := range map[ledger.HoldFilter][]ledger.Hold{
-		{}: holds, {ID: "h2"}: holds[1:2], {User: "ann"}: holds[:1], {ID: "other"}: nil, {State: ledger.Held, After: 1, Limit: 1}: holds[1:2],
-		{LapsedAt: 99}: nil, {LapsedAt: 100}: holds[1:2], {LapsedAt: 200}: {holds[1], holds[0]},
+		{}:                                       holds,
+		{ID: "h2"}:                               holds[1:2],
+		{User: "ann"}:                            holds[:1],
+		{ID: "other"}:                            nil,
+		{State: ledger.Held, After: 1, Limit: 1}: holds[1:2],
+		{LapsedAt: 99}:                           nil,
+		{LapsedAt: 100}:                          holds[1:2],
+		{LapsedAt: 200}:                          {holds[1], holds[0]},
 	} {
 		testenv.Same(t, t.holds(filter), want)
 	}
-	for filter, want := range map[ledger.PaymentFilter]string{{}: "p4p5", {ID: "p5"}: "p5", {HoldID: "h4", Limit: 1}: "p4", {IsToRefund: true}: "p5", {HoldID: "h1"}: ""} {
+	for filter, want := range map[ledger.PaymentFilter]string{
+		{}:                       "p4p5",
+		{ID: "p5"}:               "p5",
+		{HoldID: "h4", Limit: 1}: "p4",
+		{IsToRefund: true}:       "p5",
+		{HoldID: "h1"}:           "",
+	} {
 		got := ""
 		for _, payment := range read(t, func(tx ledger.Tx) ([]ledger.Payment, error) { return tx.Payments(filter) }) {
 			got += payment.ID
@@ -71,19 +96,42 @@ func Ledger(test *testing.T, open Opener[ledger.Store]) {
 	}
 	testenv.Same(t, read(t, ledger.Tx.Units), map[ledger.UnitsKey]int{{State: ledger.Held}: 3, {State: ledger.Sold}: 4})
 	testenv.Must(t, t.update(func(tx ledger.Tx) error { return tx.Postpone(50) }))
-	holds[0].ExpiresAt, holds[0].LapsesAt, holds[1].ExpiresAt, holds[1].LapsesAt = 950, 250, 150, 150
+	holds[0].ExpiresAt = 950
+	holds[0].LapsesAt = 250
+	holds[1].ExpiresAt = 150
+	holds[1].LapsesAt = 150
 	testenv.Same(t, t.holds(ledger.HoldFilter{}), holds)
 	t.checkCheckouts()
 	t.checkErasure()
 }
 
 func (t *ledgerTest) checkCheckouts() {
-	all := []ledger.Checkout{{ID: "c2", HoldID: "h1", CreatedAt: 1, ExpiresAt: 9, IsSettled: true}, {ID: "c1", HoldID: "h2", URL: "https://pay.example", CreatedAt: 2}}
+	all := []ledger.Checkout{{
+		ID:        "c2",
+		HoldID:    "h1",
+		CreatedAt: 1,
+		ExpiresAt: 9,
+		IsSettled: true,
+	}, {ID: "c1", HoldID: "h2", URL: "https://pay.example", CreatedAt: 2}}
 	testenv.Must(t, t.update(func(tx ledger.Tx) error {
-		return errors.Join(tx.PutCheckout(&all[1]), tx.PutCheckout(&ledger.Checkout{ID: "c2", HoldID: "h1", URL: "u", CreatedAt: 1, ExpiresAt: 9}), tx.PutCheckout(&all[0]))
+		return errors.Join(tx.PutCheckout(&all[1]), tx.PutCheckout(&ledger.Checkout{
+			ID:        "c2",
+			HoldID:    "h1",
+			URL:       "u",
+			CreatedAt: 1,
+			ExpiresAt: 9,
+		}), tx.PutCheckout(&all[0]))
 	}))
-	testenv.Must(t, t.store.Update(t.Context(), "two", func(tx ledger.Tx) error { return tx.PutCheckout(&ledger.Checkout{ID: "c3", HoldID: "other"}) }))
-	for filter, want := range map[ledger.CheckoutFilter][]ledger.Checkout{{}: all, {IsOpen: true}: all[1:], {HoldID: "h1"}: all[:1], {ID: "c1", HoldID: "h1"}: nil, {ID: "c3"}: nil} {
+	testenv.Must(t, t.store.Update(t.Context(), "two", func(tx ledger.Tx) error {
+		return tx.PutCheckout(&ledger.Checkout{ID: "c3", HoldID: "other"})
+	}))
+	for filter, want := range map[ledger.CheckoutFilter][]ledger.Checkout{
+		{}:                       all,
+		{IsOpen: true}:           all[1:],
+		{HoldID: "h1"}:           all[:1],
+		{ID: "c1", HoldID: "h1"}: nil,
+		{ID: "c3"}:               nil,
+	} {
 		testenv.Same(t, read(t, func(tx ledger.Tx) ([]ledger.Checkout, error) { return tx.Checkouts(filter) }), want)
 	}
 }

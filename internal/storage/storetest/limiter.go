@@ -13,7 +13,8 @@ import (
 
 // Limiter checks an empty guard.Limiter.
 func Limiter(t *testing.T, limiter guard.Limiter) {
-	ctx, start := t.Context(), time.Unix(1_800_000_000, 0)
+	ctx := t.Context()
+	start := time.Unix(1_800_000_000, 0)
 	for _, step := range []struct {
 		second      int
 		key, member string
@@ -26,7 +27,8 @@ func Limiter(t *testing.T, limiter guard.Limiter) {
 	} {
 		now := start.Add(time.Duration(step.second) * time.Second)
 		wait, err := limiter.Add(ctx, step.key, step.member, 2, now)
-		if testenv.Must(t, err); wait != time.Duration(step.wait)*time.Second {
+		testenv.Must(t, err)
+		if wait != time.Duration(step.wait)*time.Second {
 			t.Fatalf("%+v: the wait is %v", step, wait)
 		}
 		if step.wait > 0 {

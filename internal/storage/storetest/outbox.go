@@ -9,7 +9,8 @@ import (
 
 // Outbox checks an outbox.Store.
 func Outbox(t *testing.T, open Opener[outbox.Store]) {
-	ctx, store := t.Context(), open()
+	ctx := t.Context()
+	store := open()
 	bodies := func(filter outbox.Filter) (text string) {
 		found, err := store.Messages(ctx, filter)
 		testenv.Must(t, err)
@@ -19,7 +20,8 @@ func Outbox(t *testing.T, open Opener[outbox.Store]) {
 		return text
 	}
 	a := outbox.New(outbox.Webhooks, "x", "sale", 30, []byte("a"))
-	testenv.Must(t, store.PutMessages(ctx, a, outbox.New(outbox.Webhooks, "y", "", 20, []byte("b")), outbox.New(outbox.Rankings, "x", "sale", 10, []byte("c"))))
+	testenv.Must(t, store.PutMessages(ctx, a, outbox.New(outbox.Webhooks, "y", "", 20, []byte("b")),
+		outbox.New(outbox.Rankings, "x", "sale", 10, []byte("c"))))
 	if store.PutMessages(ctx, outbox.New(outbox.Webhooks, "x", "", 1, []byte("d")), a) == nil {
 		t.Fatal("a message is added twice")
 	}
@@ -35,7 +37,10 @@ func Outbox(t *testing.T, open Opener[outbox.Store]) {
 	a.Number = found[0].Number
 	testenv.Same(t, found, []*outbox.Message{a})
 	testenv.Same(t, bodies(outbox.Filter{After: a.Number}), "bc")
-	a.State, a.Attempts, a.NextAt, a.LastError = outbox.Failed, 3, 99, "no answer"
+	a.State = outbox.Failed
+	a.Attempts = 3
+	a.NextAt = 99
+	a.LastError = "no answer"
 	testenv.Must(t, store.PutMessages(ctx, a))
 	found, err = store.Messages(ctx, outbox.Filter{State: outbox.Failed})
 	testenv.Must(t, err)

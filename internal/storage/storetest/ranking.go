@@ -18,7 +18,8 @@ import (
 // Log checks an empty storage.Log.
 func Log(t *testing.T, open Opener[storage.Log]) {
 	const batches, stored = 200, order.Time(1_700_000_000_000)
-	ctx, log := t.Context(), open()
+	ctx := t.Context()
+	log := open()
 	read := func(after int64, maxBytes int) []storage.Batch {
 		found, err := log.Read(ctx, after, maxBytes)
 		testenv.Must(t, err)
@@ -64,8 +65,11 @@ func Log(t *testing.T, open Opener[storage.Log]) {
 
 // Records checks empty storage.Records.
 func Records(t *testing.T, open Opener[storage.Records]) {
-	ctx, records := t.Context(), open()
-	for _, pair := range [][2]string{{"a", "old"}, {"a", "\x00\xff"}, {"a_/1", "x"}, {"a_/é", "y"}, {"ab/1", "z"}, {"A_/2", "z"}} {
+	ctx := t.Context()
+	records := open()
+	for _, pair := range [][2]string{
+		{"a", "old"}, {"a", "\x00\xff"}, {"a_/1", "x"}, {"a_/é", "y"}, {"ab/1", "z"}, {"A_/2", "z"},
+	} {
 		testenv.Must(t, records.Put(ctx, pair[0], []byte(pair[1])))
 	}
 	records = open()
@@ -75,14 +79,19 @@ func Records(t *testing.T, open Opener[storage.Records]) {
 		testenv.Same(t, data, want)
 	}
 	found := map[string]string{}
-	testenv.Must(t, records.Each(ctx, "a_/", func(name string, data []byte) error { found[name] = string(data); return nil }))
+	testenv.Must(t, records.Each(ctx, "a_/", func(name string, data []byte) error {
+		found[name] = string(data)
+		return nil
+	}))
 	testenv.Same(t, found, map[string]string{"a_/1": "x", "a_/é": "y"})
 }
 
 // Blobs checks empty storage.Blobs with the folders state and runs. Each call of open is another server.
 func Blobs(t *testing.T, open Opener[storage.Blobs]) {
-	writer, reader := open(), open()
-	large, broken := bytes.Repeat([]byte("0123456789abcdef"), 1<<20+1<<18), errors.New("broken")
+	writer := open()
+	reader := open()
+	large := bytes.Repeat([]byte("0123456789abcdef"), 1<<20+1<<18)
+	broken := errors.New("broken")
 	for name, content := range map[string][]byte{"state/large": large, "runs/small": {1}, "runs/broken": nil} {
 		err := writer.Put(name, func(out io.Writer) error {
 			if _, err := out.Write(content); content != nil {

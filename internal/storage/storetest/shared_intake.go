@@ -13,7 +13,13 @@ import (
 
 // Entry returns one for an account and a device of the given numbers.
 func Entry(account, device int) *queue.Record {
-	return &queue.Record{Kind: queue.Enter, Account: fmt.Sprint("account ", account), ID: queue.EntryID(1000*account + device), Device: queue.Device{byte(device), byte(device >> 8)}, Quantity: 1}
+	return &queue.Record{
+		Kind:     queue.Enter,
+		Account:  fmt.Sprint("account ", account),
+		ID:       queue.EntryID(1000*account + device),
+		Device:   queue.Device{byte(device), byte(device >> 8)},
+		Quantity: 1,
+	}
 }
 
 // Draw returns a draw of two items.
@@ -24,7 +30,8 @@ func Draw() *queue.Record {
 // SharedIntake checks the queue.Intake of servers that run side by side. Each call of open is another.
 func SharedIntake(t *testing.T, open Opener[queue.Intake]) {
 	const key, accounts = 21, 300
-	ctx, servers := t.Context(), []queue.Intake{open(), open(), open()}
+	ctx := t.Context()
+	servers := []queue.Intake{open(), open(), open()}
 	submit := func(server int, key int64, record *queue.Record) queue.Shopper {
 		t.Helper()
 		shopper, err := servers[server%3].Submit(ctx, key, record)
@@ -39,7 +46,8 @@ func SharedIntake(t *testing.T, open Opener[queue.Intake]) {
 		return state.Find(account)
 	}
 	// What one server has acknowledged, the next sees at once.
-	first, changed := Entry(0, 0), Entry(0, 0)
+	first := Entry(0, 0)
+	changed := Entry(0, 0)
 	changed.Item, changed.ID = 1, 5
 	submit(0, key, first)
 	testenv.Same(t, find(1, first.Account).Entry, *first)
@@ -71,7 +79,8 @@ func SharedIntake(t *testing.T, open Opener[queue.Intake]) {
 	}
 	state, err := servers[0].Open(ctx, key)
 	testenv.Must(t, err)
-	testenv.Same(t, []int{state.Drawn().List.Len, submit(0, key, Entry(999, 999)).Position}, []int{accounts / 2, accounts/2 + 1})
+	testenv.Same(t, []int{state.Drawn().List.Len, submit(0, key, Entry(999, 999)).Position},
+		[]int{accounts / 2, accounts/2 + 1})
 
 	// A queue that is sealed or deleted takes nothing more, even through a server that has not heard.
 	for key, end := range map[int64]func(key int64){

@@ -18,7 +18,12 @@ import (
 // Trending checks an empty trending.Store, by three servers that write, read and tidy it at once while buckets end.
 func Trending(t *testing.T, open Opener[trending.Store]) {
 	const servers, requests = 3, 400
-	rules := config.Stream{Window: time.Hour, Bucket: 5 * time.Minute, Epsilon: 0.01, Shape: sketch.Shape{Rows: 3, Width: 272}}
+	rules := config.Stream{
+		Window:  time.Hour,
+		Bucket:  5 * time.Minute,
+		Epsilon: 0.01,
+		Shape:   sketch.Shape{Rows: 3, Width: 272},
+	}
 	var elapsed atomic.Int64
 	start := func() (*trending.Service, *trending.Stream) {
 		now := func() time.Time { return time.Unix(1_800_000_000, elapsed.Load()) }
@@ -42,7 +47,11 @@ func Trending(t *testing.T, open Opener[trending.Store]) {
 				}
 				if err == nil && i%40 == 0 {
 					var list *trending.List
-					if list, err = stream.Top(t.Context(), true); err == nil && !slices.Contains(list.Entries, sketch.Entry{Key: fmt.Sprint("server ", server), Estimate: uint64(i)}) {
+					list, err = stream.Top(t.Context(), true)
+					if err == nil && !slices.Contains(list.Entries, sketch.Entry{
+						Key:      fmt.Sprint("server ", server),
+						Estimate: uint64(i),
+					}) {
 						err = fmt.Errorf("after %d requests the list is %v", i, list.Entries)
 					}
 				}
@@ -57,7 +66,8 @@ func Trending(t *testing.T, open Opener[trending.Store]) {
 	service, stream := start()
 	list, err := stream.Top(t.Context(), true)
 	testenv.Must(t, err)
-	testenv.Same(t, fmt.Sprint(list.Total, list.Entries), "2400 [{all 1200} {server 0 400} {server 1 400} {server 2 400}]")
+	testenv.Same(t, fmt.Sprint(list.Total, list.Entries),
+		"2400 [{all 1200} {server 0 400} {server 1 400} {server 2 400}]")
 
 	store := open()
 	pieces := func() int {

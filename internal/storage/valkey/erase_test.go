@@ -26,7 +26,9 @@ import (
 func startSales(t *testing.T, stores live.Stores) *sale.Service {
 	stores.Limiter = memory.NewLimiter()
 	settings := &config.Sales{Keys: []string{"key"}, Keep: time.Hour}
-	service, err := sale.Start(t.Context(), sale.Options{Stores: stores, Settings: settings, Now: time.Now, Logger: slog.New(slog.DiscardHandler)})
+	service, err := sale.Start(t.Context(), sale.Options{
+		Stores: stores, Settings: settings, Now: time.Now, Logger: slog.New(slog.DiscardHandler),
+	})
 	must(t, err)
 	return service
 }
@@ -40,7 +42,8 @@ func enterAndLeave(t *testing.T, service *sale.Service, id, user string) (pass s
 	must(t, service.Operator.Put(ctx, id, rules))
 	invited, err := service.Operator.Invite(id, &operator.Inviting{UserIDs: []string{user}})
 	must(t, err)
-	given, err := service.Admission.Admit(ctx, id, &admission.Caller{Token: invited.Invitations[0].Token}, &admission.PassRequest{Device: user})
+	given, err := service.Admission.Admit(ctx, id, &admission.Caller{Token: invited.Invitations[0].Token},
+		&admission.PassRequest{Device: user})
 	must(t, err)
 	_, err = service.Entries.Enter(ctx, id, given.Pass, &entry.EntryRequest{Device: user})
 	must(t, err)

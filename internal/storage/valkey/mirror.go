@@ -20,7 +20,8 @@ const (
 	pipelined     = 500
 )
 
-// Mirror writes the live run for shops that read Valkey themselves, until the context ends. It writes it again if it is lost, and before it expires.
+// Mirror writes the live run for shops that read Valkey themselves, until the context ends.
+// It writes it again if it is lost, and before it expires.
 func (c *Client) Mirror(ctx context.Context, life time.Duration, runs *serving.Store, rules func() run.BadgeRules) {
 	ticker := time.NewTicker(mirrorEvery)
 	defer ticker.Stop()
@@ -61,14 +62,17 @@ func (c *Client) lacks(ctx context.Context, id string, leastLeft time.Duration) 
 
 // writeRun names the run last, so that a reader never sees part of one.
 func (c *Client) writeRun(ctx context.Context, board *serving.Board, rules run.BadgeRules, life time.Duration) error {
-	r, name := board.Visible, board.Visible.Revision()
+	r := board.Visible
+	name := board.Visible.Revision()
 	client := c.connected.Load()
 	sheet, err := r.View(board.Name, "")
 	if err != nil || client == nil {
 		return err
 	}
 	var commands valkey.Commands
-	b, began, tree := (*client).B(), c.now(), r.Tree()
+	b := (*client).B()
+	began := c.now()
+	tree := r.Tree()
 	send := func(least int) {
 		if len(commands) >= least && err == nil {
 			err = c.do(ctx, func(ctx context.Context, client valkey.Client) error {
@@ -101,7 +105,9 @@ func (c *Client) writeRun(ctx context.Context, board *serving.Board, rules run.B
 	})
 	send(1)
 	// The name expires before any key that it leads to.
-	commands = append(commands, b.Set().Key(c.prefix+"current_run").Value(name).Px(max(life-c.now().Sub(began)-time.Second, time.Millisecond)).Build())
+	commands = append(commands,
+		b.Set().Key(c.prefix+"current_run").Value(name).Px(max(life-c.now().Sub(began)-time.Second,
+			time.Millisecond)).Build())
 	send(1)
 	return err
 }

@@ -37,7 +37,11 @@ func (c Chance) Rules() board.Board {
 		const hour = board.Window(time.Hour)
 		steps := Pick(c, board.Windows{board.All}, board.Windows{48 * hour}, board.Windows{30 * hour, 48 * hour},
 			board.Windows{rules.Window, 36 * hour, board.All})
-		rules.Fallback = board.Fallback{Windows: steps, BelowUnits: 15_000, BelowTopUnits: Pick[order.Units](c, 0, 6000, 12_000)}
+		rules.Fallback = board.Fallback{
+			Windows:       steps,
+			BelowUnits:    15_000,
+			BelowTopUnits: Pick[order.Units](c, 0, 6000, 12_000),
+		}
 	}
 	return rules
 }
@@ -47,7 +51,12 @@ func RandomShop(seed uint64, ties bool) (*rankmodel.Model, Chance) {
 	c := Chance{Shop: &randomshop.Shop{Rand: rand.New(rand.NewPCG(seed, 0)), Ties: ties, SalesOnly: seed%4 == 0}}
 	c.Orders = Pick(c, 3, 20, 60, 120)
 	c.Products = Pick(c, 2, 6, 16)
-	m := &rankmodel.Model{Products: map[string]rankmodel.Product{}, Rules: c.Rules(), Region: Pick(c, "", "", "", "", "", "US", "US", "DE", "FR"), Exclude: map[string]bool{}}
+	m := &rankmodel.Model{
+		Products: map[string]rankmodel.Product{},
+		Rules:    c.Rules(),
+		Region:   Pick(c, "", "", "", "", "", "US", "US", "DE", "FR"),
+		Exclude:  map[string]bool{},
+	}
 	m.At = Pick(c, c.Time(), randomshop.FirstTime+order.Time(59*time.Hour/time.Millisecond))
 	for range c.IntN(250) {
 		m.Events = append(m.Events, c.Event())

@@ -48,14 +48,16 @@ func (s *Shop) item(e *order.Event) order.Item {
 	item := order.Item{ProductID: s.Product(), LineID: pick(s, "", "0", "1", "a-long-line-id"), HasUnits: true}
 	item.Units = pick[order.Units](s, 1000, 1000, 1000, 2000, 3000, 7000, 12_000, 333, 0, -1000, -6000)
 	fixed := s.fixedBy(e.OrderID, item.ProductID, e.Time, item.Units)
-	item.Amount, item.Currency = order.Money(fixed%500_000-20_000), []string{"", "", "EUR", "JPY", "XXX"}[fixed/7%5]
+	item.Amount = order.Money(fixed%500_000 - 20_000)
+	item.Currency = []string{"", "", "EUR", "JPY", "XXX"}[fixed/7%5]
 	return item
 }
 
 // setOrigin gives an event its buyer and region, and returns the number that has chosen them.
 func (s *Shop) setOrigin(e *order.Event) int {
 	fixed := s.fixedBy(e.OrderID, e.Time)
-	e.BuyerID, e.Region = []string{"", "b1", "b2", "b3", "b4", "o1"}[fixed%6], []string{"", "DE", "US", "US"}[fixed/6%4]
+	e.BuyerID = []string{"", "b1", "b2", "b3", "b4", "o1"}[fixed%6]
+	e.Region = []string{"", "DE", "US", "US"}[fixed/6%4]
 	return fixed
 }
 
@@ -89,11 +91,14 @@ func (s *Shop) Event() order.Event {
 		e.Payment = pick(s, payment...)
 	case kind < 12 && !s.SalesOnly:
 		e.Type, e.EventID, e.Item = order.Return, pick(s, "", "e1", "e2"), s.item(&e)
-		e.ProductID, e.Units, e.Amount = "", 0, 1+e.Amount%100_000*e.Amount%100_000
+		e.ProductID = ""
+		e.Units = 0
+		e.Amount = 1 + e.Amount%100_000*e.Amount%100_000
 	case kind < 65:
 		e.Item, e.Payment = s.item(&e), pick(s, payment...)
 	case kind < 82:
-		e.Type, e.Item, e.EventID = pick(s, order.Return, order.Return, order.Cancel), s.item(&e), pick(s, "", "", "e1", "e2")
+		e.Type, e.Item, e.EventID = pick(s, order.Return, order.Return,
+			order.Cancel), s.item(&e), pick(s, "", "", "e1", "e2")
 		e.Amount *= pick[order.Money](s, 0, 1)
 		e.IsCumulative = s.IntN(4) == 0
 	case kind < 84:
@@ -101,7 +106,8 @@ func (s *Shop) Event() order.Event {
 	case kind < 86:
 		e.Type = order.Cancel
 	case kind < 92:
-		if e.Type = pick(s, order.Flag, order.Unflag, order.Unflag); e.BuyerID != "" && s.IntN(2) == 0 {
+		e.Type = pick(s, order.Flag, order.Unflag, order.Unflag)
+		if e.BuyerID != "" && s.IntN(2) == 0 {
 			e.OrderID = ""
 		}
 	default:

@@ -140,7 +140,10 @@ func (m *Model) step(lines []netLine, line netLine) (units, metric *big.Rat) {
 }
 
 func (m *Model) totals(view period) map[string]*productTotal {
-	lines := slices.DeleteFunc(m.rankedLines(), func(l netLine) bool { return view.region != "" && l.region != view.region })
+	lines := slices.DeleteFunc(m.rankedLines(), func(l netLine) bool {
+		return view.region != "" &&
+			l.region != view.region
+	})
 	newest := (int64(m.At) - view.ago.Milliseconds()) / m.Rules.Bucket.Milliseconds()
 	totals := map[string]*productTotal{}
 	done := map[string]bool{}
@@ -236,7 +239,8 @@ func (m *Model) Lists(categories []string, top int) (out []string) {
 		write := func(kind string, view period, list []*productTotal, more func(*productTotal) string) {
 			for i, total := range list {
 				if top == 0 || i < top {
-					out = append(out, fmt.Sprintf("%s %s %s %q #%d/%d %s %s %s%s", category, kind, view.window, view.region, i+1, len(list),
+					out = append(out, fmt.Sprintf("%s %s %s %q #%d/%d %s %s %s%s", category, kind, view.window, view.region, i+1,
+						len(list),
 						total.id, shown(total.units, 3), shown(total.score, 10), more(total)))
 				}
 			}
@@ -258,7 +262,9 @@ func (m *Model) Lists(categories []string, top int) (out []string) {
 			return over(minus(total.score, old), slices.MaxFunc([]*big.Rat{old, ratio(1, 1)}, (*big.Rat).Cmp))
 		}
 		rankIn := func(view period, id string) int {
-			return 1 + slices.IndexFunc(m.ranked(totalsOf(view), category), func(total *productTotal) bool { return total.id == id })
+			return 1 + slices.IndexFunc(m.ranked(totalsOf(view), category), func(total *productTotal) bool {
+				return total.id == id
+			})
 		}
 		movers := slices.DeleteFunc(m.ranked(totalsOf(now), category), func(total *productTotal) bool {
 			return gain(total).Sign() <= 0 || total.units.Cmp(ratio(int64(m.Rules.MoversMinUnits), 1000)) < 0

@@ -28,7 +28,9 @@ func groupBy[Key comparable](events []order.Event, keyOf func(order.Event) (Key,
 }
 
 // winners returns the first event of each identity, in the given order.
-func winners(events []order.Event, identity func(order.Event) string, compare func(a, b order.Event) int) (kept []order.Event) {
+func winners(
+	events []order.Event, identity func(order.Event) string, compare func(a, b order.Event) int,
+) (kept []order.Event) {
 	for _, copies := range groupBy(events, func(e order.Event) (string, bool) { return identity(e), true }) {
 		kept = append(kept, slices.MinFunc(copies, compare))
 	}
@@ -48,7 +50,8 @@ func byTime(a, b order.Event) int {
 }
 
 func compareSales(a, b order.Event) int {
-	return cmp.Or(preferring(!a.IsLegacy, !b.IsLegacy), cmp.Compare(a.Payment, b.Payment), cmp.Compare(a.Time, b.Time), cmp.Compare(a.Units, b.Units))
+	return cmp.Or(preferring(!a.IsLegacy, !b.IsLegacy), cmp.Compare(a.Payment, b.Payment), cmp.Compare(a.Time, b.Time),
+		cmp.Compare(a.Units, b.Units))
 }
 
 func compareReturns(a, b order.Event) int {
@@ -56,11 +59,13 @@ func compareReturns(a, b order.Event) int {
 	if a.IsCumulative && b.IsCumulative {
 		largest = cmp.Or(cmp.Compare(b.Units, a.Units), cmp.Compare(b.Amount, a.Amount))
 	}
-	return cmp.Or(preferring(!a.IsLegacy, !b.IsLegacy), preferring(a.IsCumulative, b.IsCumulative), largest, compareRefunds(a, b))
+	return cmp.Or(preferring(!a.IsLegacy, !b.IsLegacy), preferring(a.IsCumulative, b.IsCumulative), largest,
+		compareRefunds(a, b))
 }
 
 func compareRefunds(a, b order.Event) int {
-	return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Units, b.Units), cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Currency, b.Currency))
+	return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Units, b.Units), cmp.Compare(b.Amount, a.Amount),
+		cmp.Compare(a.Currency, b.Currency))
 }
 
 func totalUnits(e order.Event) (sum order.Units) {
@@ -71,7 +76,8 @@ func totalUnits(e order.Event) (sum order.Units) {
 }
 
 func compareStates(a, b order.Event) int {
-	return cmp.Or(cmp.Compare(b.Version, a.Version), preferring(!a.IsLegacy, !b.IsLegacy), preferring(a.Cancelled, b.Cancelled),
+	return cmp.Or(cmp.Compare(b.Version, a.Version), preferring(!a.IsLegacy, !b.IsLegacy),
+		preferring(a.Cancelled, b.Cancelled),
 		cmp.Compare(a.Payment, b.Payment), cmp.Compare(a.Time, b.Time), cmp.Compare(totalUnits(a), totalUnits(b)))
 }
 
@@ -103,19 +109,25 @@ func salesOf(events []order.Event) []order.Event {
 		version int64
 	}
 	var exports []export
-	for _, rows := range groupBy(events, func(e order.Event) (string, bool) { return cmp.Or(e.EventID, fmt.Sprint(e.Version)), e.IsRow }) {
+	for _, rows := range groupBy(events, func(e order.Event) (string, bool) {
+		return cmp.Or(e.EventID, fmt.Sprint(e.Version)), e.IsRow
+	}) {
 		newest := slices.MaxFunc(rows, func(a, b order.Event) int { return cmp.Compare(a.Version, b.Version) })
 		exports = append(exports, export{rows: rows, first: slices.MinFunc(rows, byTime), version: newest.Version})
 	}
 	isReplaced := func(e order.Event, version int64) bool {
 		return slices.ContainsFunc(exports, func(x export) bool {
-			isAnotherShops := x.first.BuyerID != "" && e.BuyerID != "" && x.first.BuyerID != e.BuyerID && x.first.Time != e.Time
+			isAnotherShops := x.first.BuyerID != "" && e.BuyerID != "" && x.first.BuyerID != e.BuyerID &&
+				x.first.Time != e.Time
 			return x.version > version && !isAnotherShops
 		})
 	}
 	plain := where(events, func(e order.Event) bool { return e.Type == order.Sale })
 	sales := where(winners(plain, lineOf, compareSales), func(e order.Event) bool {
-		isResent := e.IsLegacy && slices.ContainsFunc(plain, func(again order.Event) bool { return again.IsNumbered && again.ProductID == e.ProductID })
+		isResent := e.IsLegacy && slices.ContainsFunc(plain, func(again order.Event) bool {
+			return again.IsNumbered &&
+				again.ProductID == e.ProductID
+		})
 		return !isResent && (e.Units < 0 || !isReplaced(e, -1))
 	})
 	for _, x := range exports {
@@ -129,7 +141,8 @@ func salesOf(events []order.Event) []order.Event {
 	return sales
 }
 
-// returnsOf returns the returns and partial cancels among the events of one order, each once. Those without a product are refunds on all of it.
+// returnsOf returns the returns and partial cancels among the events of one order, each once.
+// Those without a product are refunds on all of it.
 func returnsOf(events []order.Event) (ofLines, ofOrder []order.Event) {
 	var all []order.Event
 	for _, e := range events {
@@ -147,7 +160,9 @@ func returnsOf(events []order.Event) (ofLines, ofOrder []order.Event) {
 	}
 	ofOrder = winners(where(all, func(e order.Event) bool { return e.ProductID == "" }), identity, compareRefunds)
 	all = where(all, func(e order.Event) bool { return e.ProductID != "" })
-	ofLines = where(winners(all, func(e order.Event) string { return lineOf(e) + "/" + identity(e) }, compareReturns), func(e order.Event) bool {
+	ofLines = where(winners(all, func(e order.Event) string {
+		return lineOf(e) + "/" + identity(e)
+	}, compareReturns), func(e order.Event) bool {
 		return !e.IsLegacy || !slices.ContainsFunc(all, func(again order.Event) bool {
 			return again.IsNumbered && again.ProductID == e.ProductID && again.Time == e.Time
 		})
@@ -157,9 +172,12 @@ func returnsOf(events []order.Event) (ofLines, ofOrder []order.Event) {
 
 func isFlagged(events []order.Event, orderID, buyerID string) bool {
 	flags := where(events, func(e order.Event) bool {
-		return (e.Type == order.Flag || e.Type == order.Unflag) && e.OrderID == orderID && (orderID != "" || e.BuyerID == buyerID)
+		return (e.Type == order.Flag || e.Type == order.Unflag) && e.OrderID == orderID && (orderID != "" ||
+			e.BuyerID == buyerID)
 	})
-	slices.SortFunc(flags, func(a, b order.Event) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Type, b.Type)) })
+	slices.SortFunc(flags, func(a, b order.Event) int {
+		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Type, b.Type))
+	})
 	return len(flags) > 0 && flags[0].Type == order.Flag
 }
 
@@ -211,7 +229,8 @@ func (m *Model) netOrder(events, buyerFlags []order.Event) (lines []netLine) {
 	var refunded []*big.Rat
 	total := new(big.Rat)
 	for key, sales := range groupBy(salesOf(events), func(e order.Event) (purchaseKey, bool) {
-		return purchaseKey{order: e.OrderID, product: e.ProductID}, e.Payment == order.Paid || e.Payment == order.Due && !m.Rules.PaidOnly
+		return purchaseKey{order: e.OrderID, product: e.ProductID}, e.Payment == order.Paid ||
+			e.Payment == order.Due && !m.Rules.PaidOnly
 	}) {
 		first := slices.MinFunc(sales, byTime)
 		isCancelled := slices.ContainsFunc(events, func(e order.Event) bool {
@@ -220,7 +239,9 @@ func (m *Model) netOrder(events, buyerFlags []order.Event) (lines []netLine) {
 		if isCancelled || isFlagged(buyerFlags, "", first.BuyerID) {
 			continue
 		}
-		currency := slices.MaxFunc(sales, func(a, b order.Event) int { return cmp.Compare(a.Currency, b.Currency) }).Currency
+		currency := slices.MaxFunc(sales, func(a, b order.Event) int {
+			return cmp.Compare(a.Currency, b.Currency)
+		}).Currency
 		withAmount := where(returns, func(e order.Event) bool { return e.ProductID == key.product && e.Amount != 0 })
 		withoutAmount := where(returns, func(e order.Event) bool { return e.ProductID == key.product && e.Amount == 0 })
 		left := less(unitsOf(sales), unitsOf(withAmount))

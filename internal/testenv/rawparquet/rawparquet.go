@@ -49,7 +49,11 @@ func DataPage(values int32, encoding format.Encoding, parts ...[]byte) Page {
 // DictionaryPage returns a dictionary that says that it has so many values.
 func DictionaryPage(values int32, data []byte) Page {
 	header := thrift.New(format.DictionaryPageHeader{NumValues: values})
-	return Page{format.PageHeader{Type: format.DictionaryPage, UncompressedPageSize: int32(len(data)), DictionaryPageHeader: header}, data}
+	return Page{format.PageHeader{
+		Type:                 format.DictionaryPage,
+		UncompressedPageSize: int32(len(data)),
+		DictionaryPageHeader: header,
+	}, data}
 }
 
 // Packed returns the page compressed.
@@ -77,8 +81,10 @@ func Constant(name, text string, rows int32) Column {
 
 // Prefixed returns a valid column whose rows each repeat the whole of the row before, so that it stores only the first.
 func Prefixed(name string, length, rows int32) Column {
-	prefixes, rests := slices.Repeat([]int32{length}, int(rows)), make([]int32, rows)
-	prefixes[0], rests[0] = 0, length
+	prefixes := slices.Repeat([]int32{length}, int(rows))
+	rests := make([]int32, rows)
+	prefixes[0] = 0
+	rests[0] = length
 	page := DataPage(rows, format.DeltaByteArray, must(parquet.DeltaBinaryPacked.EncodeInt32(nil, prefixes)),
 		must(parquet.DeltaBinaryPacked.EncodeInt32(nil, rests)), bytes.Repeat([]byte("x"), int(length)))
 	return Column{Name: name, Type: format.ByteArray, Codec: format.Zstd, Pages: []Page{page.Packed(format.Zstd)}}
@@ -91,7 +97,11 @@ func Parts(rows int64, columns ...Column) ([]byte, *format.FileMetaData) {
 	schema := []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(columns)))}}
 	for _, c := range columns {
 		chunk := format.ColumnMetaData{
-			Type: c.Type, PathInSchema: []string{c.Name}, Codec: c.Codec, NumValues: rows, DataPageOffset: int64(len(content)),
+			Type:           c.Type,
+			PathInSchema:   []string{c.Name},
+			Codec:          c.Codec,
+			NumValues:      rows,
+			DataPageOffset: int64(len(content)),
 		}
 		for _, page := range c.Pages {
 			page.Header.CompressedPageSize = int32(len(page.Data))

@@ -17,7 +17,8 @@ type All struct {
 
 // StartAll starts them side by side.
 func StartAll() (*All, error) {
-	a, errs := &All{}, [4]error{}
+	a := &All{}
+	errs := [4]error{}
 	var starting sync.WaitGroup
 	starting.Go(func() { a.Kafka, errs[0] = Kafka() })
 	starting.Go(func() { a.Postgres, errs[1] = Postgres() })
@@ -32,7 +33,14 @@ func StartAll() (*All, error) {
 
 // Addresses returns where they are.
 func (a *All) Addresses() testenv.Servers {
-	return testenv.Servers{Kafka: a.Kafka.URL, SecureKafka: a.Kafka.Secure, KafkaCA: a.Kafka.CA, Postgres: a.Postgres.URL, Valkey: a.Valkey.URL, S3: a.S3.URL}
+	return testenv.Servers{
+		Kafka:       a.Kafka.URL,
+		SecureKafka: a.Kafka.Secure,
+		KafkaCA:     a.Kafka.CA,
+		Postgres:    a.Postgres.URL,
+		Valkey:      a.Valkey.URL,
+		S3:          a.S3.URL,
+	}
 }
 
 // Close ends them, and deletes their data.

@@ -21,7 +21,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Broker is Apache Kafka, as one node. At Secure it takes TLS by the certificate in the file CA, and SASL for brisk with brisk-secret.
+// Broker is Apache Kafka, as one node.
+// At Secure it takes TLS by the certificate in the file CA, and SASL for brisk with brisk-secret.
 type Broker struct {
 	*Server
 	Secure, CA string
@@ -33,10 +34,12 @@ func Kafka() (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, controller := &Broker{s, "127.0.0.1:" + freePort(), s.file("ca.pem")}, "127.0.0.1:"+freePort()
+	b := &Broker{s, "127.0.0.1:" + freePort(), s.file("ca.pem")}
+	controller := "127.0.0.1:" + freePort()
 	s.runAsKafka()
 	certificate, key, err := selfSigned()
-	err = cmp.Or(err, s.write("ca.pem", certificate), s.write("keys.pem", key+certificate), s.write("config", fmt.Sprintf(`
+	err = cmp.Or(err, s.write("ca.pem",
+		certificate), s.write("keys.pem", key+certificate), s.write("config", fmt.Sprintf(`
 		process.roles=broker,controller
 		node.id=1
 		controller.quorum.voters=1@%[3]s
@@ -95,7 +98,12 @@ func selfSigned() (certificate, key string, _ error) {
 	if err != nil {
 		return "", "", err
 	}
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: "kafka"}, NotAfter: time.Now().AddDate(1, 0, 0), NotBefore: time.Now().AddDate(0, 0, -1), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "kafka"},
+		NotAfter:    time.Now().AddDate(1, 0, 0),
+		NotBefore:   time.Now().AddDate(0, 0, -1),
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, &private.PublicKey, private)
 	encoded, failure := x509.MarshalPKCS8PrivateKey(private)
 	asPEM := func(kind string, content []byte) string {

@@ -1,6 +1,7 @@
 //go:build unix
 
-// Package servers starts real Kafka, PostgreSQL, Valkey and S3 servers on loopback, for tests and benchmarks. fetch.sh installs them.
+// Package servers starts real Kafka, PostgreSQL, Valkey and S3 servers on loopback, for tests and benchmarks.
+// fetch.sh installs them.
 package servers
 
 import (
@@ -95,12 +96,16 @@ func (s *Server) Start() error {
 		return err
 	}
 	defer log.Close()
-	command, ended := s.newCommand(), make(chan struct{})
-	command.Dir, command.Stdout, command.Stderr = s.folder, log, log
+	command := s.newCommand()
+	ended := make(chan struct{})
+	command.Dir = s.folder
+	command.Stdout = log
+	command.Stderr = log
 	if err := command.Start(); err != nil {
 		return err
 	}
-	s.command, s.ended = command, ended
+	s.command = command
+	s.ended = ended
 	go func() { _ = command.Wait(); close(ended) }()
 	for deadline := time.After(2 * time.Minute); !s.isReady(); {
 		select {
@@ -124,7 +129,8 @@ func (s *Server) Kill() {
 		return
 	}
 	// PostgreSQL then takes its children and its shared memory with it.
-	if s.Signal(syscall.SIGCONT); filepath.Base(s.command.Path) == "postgres" {
+	s.Signal(syscall.SIGCONT)
+	if filepath.Base(s.command.Path) == "postgres" {
 		s.Signal(syscall.SIGQUIT)
 	} else {
 		s.Signal(syscall.SIGKILL)

@@ -19,7 +19,8 @@ func Postgres(settings ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.startPostgres(settings, "initdb", "-D", "data", "-U", "brisk", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync")
+	return s.startPostgres(settings, "initdb", "-D", "data", "-U", "brisk", "-A", "trust", "-E", "UTF8", "--locale", "C",
+		"--no-sync")
 }
 
 // Standby starts a copy of a PostgreSQL server that follows it.
@@ -28,7 +29,8 @@ func Standby(primary *Server, settings ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.startPostgres(settings, "pg_basebackup", "-D", "data", "-d", primary.URL, "--write-recovery-conf", "--checkpoint", "fast", "--no-sync")
+	return s.startPostgres(settings, "pg_basebackup", "-D", "data", "-d", primary.URL, "--write-recovery-conf",
+		"--checkpoint", "fast", "--no-sync")
 }
 
 // Follow makes a PostgreSQL server that is not running a standby of another, from its next start.
@@ -36,7 +38,8 @@ func (s *Server) Follow(primary *Server) error {
 	if err := os.RemoveAll(s.file("data")); err != nil {
 		return err
 	}
-	return run(s.unprivileged("pg_basebackup", "-D", "data", "-d", primary.URL, "--write-recovery-conf", "--checkpoint", "fast", "--no-sync"))
+	return run(s.unprivileged("pg_basebackup", "-D", "data", "-d", primary.URL, "--write-recovery-conf", "--checkpoint",
+		"fast", "--no-sync"))
 }
 
 // nobody is the user of the programs that refuse to run as root.
@@ -66,7 +69,8 @@ func PgBouncer(program, postgres, database string, lines ...string) (*Server, er
 		return nil, err
 	}
 	host, port, _ := strings.Cut(postgres, ":")
-	config := fmt.Sprintf("[databases]\npostgres = host=%s port=%s user=brisk %s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\n"+
+	config := fmt.Sprintf("[databases]\npostgres = host=%s port=%s user=brisk %s\n[pgbouncer]\nlisten_addr = "+
+		"127.0.0.1\nlisten_port = %s\n"+
 		"unix_socket_dir =\nauth_type = any\n%s\n", host, port, database, s.port(), strings.Join(lines, "\n"))
 	s.URL = "postgres://brisk@" + s.Address + "/postgres?sslmode=disable"
 	s.newCommand = func() *exec.Cmd { return s.unprivileged(program, "config.ini") }
@@ -82,7 +86,8 @@ func (s *Server) isPostgresReady() bool {
 func (s *Server) startPostgres(settings []string, program string, args ...string) (*Server, error) {
 	s.URL = "postgres://brisk@" + s.Address + "/postgres?sslmode=disable"
 	s.newCommand = func() *exec.Cmd {
-		return s.unprivileged("postgres", append([]string{"-D", "data", "-p", s.port(), "-h", "127.0.0.1", "-k", "", "-N", "500"}, settings...)...)
+		return s.unprivileged("postgres",
+			append([]string{"-D", "data", "-p", s.port(), "-h", "127.0.0.1", "-k", "", "-N", "500"}, settings...)...)
 	}
 	s.isReady = s.isPostgresReady
 	err := s.giveAway()
@@ -119,7 +124,8 @@ func (s *Server) Ask(command ...string) string {
 
 // Await returns once a Valkey server's reply has a text.
 func (s *Server) Await(text string, command ...string) error {
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(s.Ask(command...), text); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(s.Ask(command...),
+		text); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%v never has %q", command, text)
 		}
@@ -127,9 +133,11 @@ func (s *Server) Await(text string, command ...string) error {
 	return nil
 }
 
-// Sentinel starts a primary, its replica, and a Sentinel, whose URL leads to the primary. It notices a failure within half a second.
+// Sentinel starts a primary, its replica, and a Sentinel, whose URL leads to the primary.
+// It notices a failure within half a second.
 func Sentinel() (primary, replica, sentinel *Server, err error) {
-	if primary, err = Valkey(); err == nil {
+	primary, err = Valkey()
+	if err == nil {
 		replica, err = Valkey("replicaof 127.0.0.1 " + primary.port())
 	}
 	if err == nil {
@@ -137,7 +145,8 @@ func Sentinel() (primary, replica, sentinel *Server, err error) {
 	}
 	if err == nil {
 		sentinel, err = valkey([]string{"--sentinel"}, []string{
-			"sentinel monitor sales 127.0.0.1 " + primary.port() + " 1", "sentinel down-after-milliseconds sales 500", "sentinel failover-timeout sales 5000",
+			"sentinel monitor sales 127.0.0.1 " + primary.port() + " 1", "sentinel down-after-milliseconds sales 500",
+			"sentinel failover-timeout sales 5000",
 		})
 	}
 	if err == nil {
@@ -155,8 +164,10 @@ func ValkeyCluster() (nodes []*Server, err error) {
 	create := []string{"--cluster-yes", "--cluster", "create"}
 	for i := 0; i < 3 && err == nil; i++ {
 		var node *Server
-		if node, err = Valkey("cluster-enabled yes"); err == nil {
-			nodes, create = append(nodes, node), append(create, node.Address)
+		node, err = Valkey("cluster-enabled yes")
+		if err == nil {
+			nodes = append(nodes, node)
+			create = append(create, node.Address)
 		}
 	}
 	if err == nil {
@@ -180,10 +191,14 @@ func S3() (*Server, error) {
 	s.URL = "s3://brisk/%s?endpoint=http://" + s.Address
 	filer := freePort()
 	args := []string{
-		"server", "-dir", s.folder, "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.volumeSizeLimitMB", "256", "-volume.max", "64", "-volume.minFreeSpace", "0", "-master.telemetry=false",
-		"-s3", "-s3.port", s.port(), "-s3.config", s.file("users.json"), "-s3.port.iceberg", "0", "-filer.port", filer, "-filer.localSocket", s.file("filer"), "-s3.localSocket", s.file("s3"),
+		"server", "-dir", s.folder, "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.volumeSizeLimitMB", "256",
+		"-volume.max", "64", "-volume.minFreeSpace", "0", "-master.telemetry=false",
+		"-s3", "-s3.port", s.port(), "-s3.config", s.file("users.json"), "-s3.port.iceberg", "0", "-filer.port", filer,
+		"-filer.localSocket", s.file("filer"), "-s3.localSocket", s.file("s3"),
 	}
-	for _, name := range []string{"master.port", "volume.port", "master.port.grpc", "volume.port.grpc", "filer.port.grpc", "s3.port.grpc"} {
+	for _, name := range []string{
+		"master.port", "volume.port", "master.port.grpc", "volume.port.grpc", "filer.port.grpc", "s3.port.grpc",
+	} {
 		args = append(args, "-"+name, freePort())
 	}
 	s.newCommand = func() *exec.Cmd {
@@ -202,7 +217,9 @@ func S3() (*Server, error) {
 		return response.StatusCode
 	}
 	s.isReady = func() bool {
-		return status(http.MethodGet, "http://"+s.Address, "") != 0 && status(http.MethodPut, "http://127.0.0.1:"+filer+"/buckets/brisk/ready", "yes") == http.StatusCreated
+		return status(http.MethodGet, "http://"+s.Address, "") != 0 &&
+			status(http.MethodPut, "http://127.0.0.1:"+filer+"/buckets/brisk/ready", "yes") == http.StatusCreated
 	}
-	return s.started(s.write("users.json", `{"identities": [{"name": "brisk", "credentials": [{"accessKey": "brisk", "secretKey": "brisk-secret"}], "actions": ["Admin", "Read", "Write", "List"]}]}`))
+	return s.started(s.write("users.json",
+		`{"identities": [{"name": "brisk", "credentials": [{"accessKey": "brisk", "secretKey": "brisk-secret"}], "actions": ["Admin", "Read", "Write", "List"]}]}`))
 }

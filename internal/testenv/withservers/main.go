@@ -1,6 +1,7 @@
 //go:build unix
 
-// Command withservers runs a command while Kafka, PostgreSQL, Valkey and S3 run on loopback. Its environment says where they are.
+// Command withservers runs a command while Kafka, PostgreSQL, Valkey and S3 run on loopback.
+// Its environment says where they are.
 package main
 
 import (
@@ -30,10 +31,13 @@ func run(args []string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	command.Stdin = os.Stdin
+	command.Stdout = os.Stdout
+	command.Stderr = os.Stderr
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	if !servers.AreFetched() {
-		fmt.Fprintln(os.Stderr, "Kafka, PostgreSQL, Valkey and S3 are not installed, so the tests that need them are skipped.")
+		fmt.Fprintln(os.Stderr, "Kafka, PostgreSQL, Valkey and S3 are not installed, "+
+			"so the tests that need them are skipped.")
 		return command.Run()
 	}
 	all, err := servers.StartAll()

@@ -43,14 +43,21 @@ type drop struct {
 func (s *Shop) nextDrop(ctx context.Context, root string) (string, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if last := len(s.drops) - 1; last >= 0 && (time.Until(s.drops[last].opens) > lastCall && s.drops[last].root == root || last >= maxDrops) {
+	if last := len(s.drops) - 1; last >= 0 &&
+		(time.Until(s.drops[last].opens) > lastCall && s.drops[last].root == root || last >= maxDrops) {
 		return s.drops[last].id, nil
 	}
 	s.made++
 	d := &drop{id: fmt.Sprint("air-", s.made), root: root, opens: time.Now().Add(dropLead).Truncate(time.Second)}
 	var items []any
 	for _, size := range sizes {
-		items = append(items, map[string]any{"sku": size, "name": strings.ToUpper(strings.Replace(size, "-", " ", 1)), "product_id": dropProduct, "stock": 15, "price": "180.00"})
+		items = append(items, map[string]any{
+			"sku":        size,
+			"name":       strings.ToUpper(strings.Replace(size, "-", " ", 1)),
+			"product_id": dropProduct,
+			"stock":      15,
+			"price":      "180.00",
+		})
 	}
 	text, _ := json.Marshal(map[string]any{ // it has only text, numbers and times
 		"name": dropName, "items": items, "opens_at": d.opens, "closes_at": d.opens.Add(dropLife), "hold": "2m", "rate": 20,
@@ -68,7 +75,10 @@ func (s *Shop) nextDrop(ctx context.Context, root string) (string, error) {
 
 func (s *Shop) shopperToken(user string, age time.Duration) string {
 	token, _ := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{ // a secret of bytes always signs
-		"sub": user, "aud": "brisk", "account_created_at": time.Now().Add(-age).Unix(), "exp": time.Now().Add(time.Hour).Unix(),
+		"sub":                user,
+		"aud":                "brisk",
+		"account_created_at": time.Now().Add(-age).Unix(),
+		"exp":                time.Now().Add(time.Hour).Unix(),
 	}).SignedString([]byte(s.Secret))
 	return token
 }
@@ -99,24 +109,37 @@ func (s *Shop) moveCrowds(ctx context.Context, now time.Time) (err error) {
 
 // arrive takes one of the crowd through the checks that a visitor meets. One in twelve has an account that is too new.
 func (s *Shop) arrive(ctx context.Context, id string, number int) error {
-	user, age := fmt.Sprint(crowdName, number), 400*day
+	user := fmt.Sprint(crowdName, number)
+	age := 400 * day
 	if number%12 == 0 {
 		age = time.Hour
 	}
-	caller := &admission.Caller{Token: s.shopperToken(user, age), Address: netip.AddrFrom4([4]byte{10, 0, byte(number >> 8), byte(number)})}
+	caller := &admission.Caller{
+		Token:   s.shopperToken(user, age),
+		Address: netip.AddrFrom4([4]byte{10, 0, byte(number >> 8), byte(number)}),
+	}
 	challenge, err := s.Sales.Admission.Challenge(ctx, id, caller)
 	if err != nil || challenge.Parameters == nil {
 		return err
 	}
 	work := altcha.Challenge{Parameters: *challenge.Parameters, Signature: challenge.Signature}
-	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{Challenge: work, DeriveKey: altcha.DeriveKeyPBKDF2()})
+	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{
+		Challenge: work,
+		DeriveKey: altcha.DeriveKeyPBKDF2(),
+	})
 	if solution == nil {
 		return err
 	}
 	payload, _ := json.Marshal(altcha.Payload{Challenge: work, Solution: *solution}) // it has only text and numbers
-	given, err := s.Sales.Admission.Admit(ctx, id, caller, &admission.PassRequest{Device: user, Challenge: admission.Solution(payload)})
+	given, err := s.Sales.Admission.Admit(ctx, id, caller, &admission.PassRequest{
+		Device:    user,
+		Challenge: admission.Solution(payload),
+	})
 	if err == nil {
-		_, err = s.Sales.Entries.Enter(ctx, id, given.Pass, &entry.EntryRequest{Device: user, SKU: sizes[rand.IntN(len(sizes))]})
+		_, err = s.Sales.Entries.Enter(ctx, id, given.Pass, &entry.EntryRequest{
+			Device: user,
+			SKU:    sizes[rand.IntN(len(sizes))],
+		})
 	}
 	return err
 }

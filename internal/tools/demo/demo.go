@@ -1,4 +1,5 @@
-// Package demo is a made-up shop in front of a server: its orders, its crowd, its sign-in and its money. Only brisk demo uses it.
+// Package demo is a made-up shop in front of a server: its orders, its crowd, its sign-in and its money.
+// Only brisk demo uses it.
 package demo
 
 import (

@@ -21,12 +21,15 @@ const (
 )
 
 var (
-	brands  = []string{"Aurora", "Basalt", "Cinder", "Drift", "Ember", "Fjord", "Grove", "Halo", "Juniper", "Kestrel", "Lumen"}
+	brands = []string{
+		"Aurora", "Basalt", "Cinder", "Drift", "Ember", "Fjord", "Grove", "Halo", "Juniper", "Kestrel", "Lumen",
+	}
 	models  = []string{"One", "Pro", "Mini", "Classic", "Max", "Lite", "Studio"}
 	shelves = [][2]string{
 		{"Audio > Headphones", "Headphones"}, {"Audio > Speakers", "Speaker"}, {"Audio > Turntables", "Turntable"},
 		{"Kitchen > Coffee", "Grinder"}, {"Kitchen > Cookware", "Skillet"}, {"Kitchen > Kettles", "Kettle"},
-		{"Outdoors > Backpacks", "Daypack"}, {"Outdoors > Tents", "Tent"}, {"Shoes > Boots", "Boot"}, {"Shoes > Running", "Runner"},
+		{"Outdoors > Backpacks", "Daypack"}, {"Outdoors > Tents", "Tent"}, {"Shoes > Boots", "Boot"},
+		{"Shoes > Running", "Runner"},
 	}
 	regions = []string{"US", "US", "US", "DE", "DE", "GB", "JP"}
 )
@@ -55,20 +58,25 @@ func (d *demand) pick(at time.Time) int {
 
 // Stock gives the server the shop's catalog and its past week, makes a run, and announces a drop.
 func (s *Shop) Stock(ctx context.Context) error {
-	now, d := time.Now(), &s.demand
+	now := time.Now()
+	d := &s.demand
 	d.random = rand.New(rand.NewPCG(1, 1))
 	var catalog strings.Builder
 	catalog.WriteString("product_id,name,category,released\n")
 	for i := range productCount {
 		shelf := shelves[i%len(shelves)]
 		d.phases[i] = 1e6 * d.random.Float64()
-		fmt.Fprintf(&catalog, "%s,%s %s %s,%s,%s\n", productID(i), brands[i%len(brands)], shelf[1], models[i%len(models)], shelf[0],
+		fmt.Fprintf(&catalog, "%s,%s %s %s,%s,%s\n", productID(i), brands[i%len(brands)], shelf[1], models[i%len(models)],
+			shelf[0],
 			now.Add(-time.Duration(2+d.random.IntN(150))*day).Format(time.DateOnly))
 	}
 	fmt.Fprintf(&catalog, "%s,%s,Shoes > Running,%s\n", dropProduct, dropName, now.Format(time.DateOnly))
-	request, reply := httptest.NewRequestWithContext(ctx, http.MethodPut, "/v1/catalog/products", strings.NewReader(catalog.String())), httptest.NewRecorder()
+	request := httptest.NewRequestWithContext(ctx, http.MethodPut, "/v1/catalog/products",
+		strings.NewReader(catalog.String()))
+	reply := httptest.NewRecorder()
 	request.Header.Set("Authorization", "Bearer "+s.Token)
-	if s.Brisk.ServeHTTP(reply, request); reply.Code != http.StatusOK {
+	s.Brisk.ServeHTTP(reply, request)
+	if reply.Code != http.StatusOK {
 		return fmt.Errorf("the demo's catalog is refused: %s", reply.Body)
 	}
 	if err := s.sell(ctx, now.Add(-7*day), now, pastOrders); err != nil {
@@ -88,8 +96,11 @@ func (s *Shop) sell(ctx context.Context, from, to time.Time, orders int) error {
 		d.orders++
 		at := from.Add(time.Duration(d.random.Int64N(int64(to.Sub(from)))))
 		event := order.Event{
-			OrderID: fmt.Sprint(d.orders), BuyerID: fmt.Sprint(d.random.IntN(50_000)), Region: regions[d.random.IntN(len(regions))], Time: order.TimeOf(at),
-			Item: order.Item{ProductID: productID(d.pick(at)), Units: order.Unit, HasUnits: true},
+			OrderID: fmt.Sprint(d.orders),
+			BuyerID: fmt.Sprint(d.random.IntN(50_000)),
+			Region:  regions[d.random.IntN(len(regions))],
+			Time:    order.TimeOf(at),
+			Item:    order.Item{ProductID: productID(d.pick(at)), Units: order.Unit, HasUnits: true},
 		}
 		if d.random.IntN(400) == 0 {
 			event.Units *= 12

@@ -11,7 +11,10 @@ import (
 )
 
 func TestOrdersLookLikeAShops(t *testing.T) {
-	shop := Shop{Seed: 1, Lines: 100_000, Products: 10_000, End: time.Date(2026, 10, 1, 0, 0, 0, 0, time.UTC), Span: 48 * time.Hour, Repeats: 0.01, Returns: 0.05, Bulk: 0.002}
+	shop := Shop{
+		Seed: 1, Lines: 100_000, Products: 10_000, End: time.Date(2026, 10, 1, 0, 0, 0, 0, time.UTC), Span: 48 * time.Hour, Repeats: 0.01,
+		Returns: 0.05, Bulk: 0.002,
+	}
 	var text strings.Builder
 	if err := shop.WriteOrders(&text); err != nil {
 		t.Fatal(err)

@@ -65,7 +65,8 @@ var departments = []struct{ name, goods string }{
 
 var (
 	styles = strings.Fields("Classic Compact Premium Travel Vintage Modern Everyday Studio Junior Eco Heavy-duty Folding")
-	brands = strings.Fields("Alder Brio Cobalt Dune Ember Fjord Grove Halo Isle Juniper Kite Lumen Mesa Nimbus Onyx Pebble Quill Ridge Sable Tundra")
+	brands = strings.Fields("Alder Brio Cobalt Dune Ember Fjord Grove Halo Isle Juniper Kite Lumen Mesa Nimbus Onyx " +
+		"Pebble Quill Ridge Sable Tundra")
 )
 
 type category struct {
@@ -180,7 +181,8 @@ func (s *Shop) WriteCatalog(w io.Writer) error {
 		leaf := leaves[random.IntN(len(leaves))]
 		// Every product is out before the first order, and more are recent than old.
 		age := time.Duration(math.Pow(random.Float64(), 2) * float64(2*365*24*time.Hour))
-		row = fmt.Appendf(s.appendProductID(row, i), ",%s %s %d,%s,", brands[random.IntN(len(brands))], tree[leaf].good, 10*(1+random.IntN(90)), categoryID(leaf))
+		row = fmt.Appendf(s.appendProductID(row, i), ",%s %s %d,%s,", brands[random.IntN(len(brands))], tree[leaf].good,
+			10*(1+random.IntN(90)), categoryID(leaf))
 		row = append(s.End.Add(-s.Span-age).UTC().AppendFormat(row, time.DateOnly), '\n')
 		if _, err := out.Write(row); err != nil {
 			return err

@@ -42,13 +42,15 @@ type shopper struct {
 
 // castOf gives equal plans the same crowd.
 func castOf(plan *Plan) []shopper {
-	random, crowd := rand.New(rand.NewPCG(1, 2)), make([]shopper, plan.Bots+plan.People)
+	random := rand.New(rand.NewPCG(1, 2))
+	crowd := make([]shopper, plan.Bots+plan.People)
 	for i := range crowd {
 		if i < plan.Bots {
 			crowd[i].id = botPrefix + strconv.Itoa(i)
 			continue
 		}
-		switch crowd[i].id = "person-" + strconv.Itoa(i); {
+		crowd[i].id = "person-" + strconv.Itoa(i)
+		switch {
 		case random.Float64() < plan.Leavers:
 			crowd[i].part = saysGoodbye + part(i%2)
 		case random.Float64()*(1-plan.Leavers) < plan.Decliners:
@@ -122,7 +124,12 @@ func (s *stage) admit(ctx context.Context, who *shopper) error {
 		if err := s.call(ctx, who.token, http.MethodGet, s.path+"/challenge", nil, &payload.Challenge); err != nil {
 			return err
 		}
-		solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{Challenge: payload.Challenge, DeriveKey: altcha.DeriveKeyPBKDF2(), StopChan: ctx.Done(), Timeout: -1})
+		solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{
+			Challenge: payload.Challenge,
+			DeriveKey: altcha.DeriveKeyPBKDF2(),
+			StopChan:  ctx.Done(),
+			Timeout:   -1,
+		})
 		if solution == nil {
 			return errors.Join(err, ctx.Err())
 		}

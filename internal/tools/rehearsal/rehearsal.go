@@ -84,7 +84,8 @@ func Run(ctx context.Context, admin *client.Client, plan Plan) (_ *Report, err e
 	defer cancel()
 	for _, act := range []func(context.Context) error{s.invite, s.admitAndEnter, s.sell, s.count} {
 		if err := act(ctx); errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return nil, fmt.Errorf("the rehearsal has not ended within %v; give it a longer timeout, or a smaller crowd", plan.Timeout)
+			return nil, fmt.Errorf("the rehearsal has not ended within %v; give it a longer timeout, or a smaller crowd",
+				plan.Timeout)
 		} else if ctx.Err() != nil {
 			return nil, errors.New("the rehearsal was stopped")
 		} else if err != nil {
@@ -96,11 +97,20 @@ func Run(ctx context.Context, admin *client.Client, plan Plan) (_ *Report, err e
 
 func (s *stage) put(ctx context.Context, opens time.Time, wait time.Duration) error {
 	call := client.JSON(http.MethodPut, s.path, map[string]any{
-		"name": "Rehearsal", "practice": true, "items": []any{map[string]any{"sku": "practice", "stock": s.Stock}},
-		"registration_opens_at": time.Unix(0, 0).UTC(), "opens_at": opens, "order": s.Order, "rate": s.Rate,
-		"hold": rule.Span(s.Hold), "claim": rule.Span((s.Hold / 2).Truncate(time.Millisecond)), "challenge": s.Challenge, "ip_limit": 0,
+		"name":                  "Rehearsal",
+		"practice":              true,
+		"items":                 []any{map[string]any{"sku": "practice", "stock": s.Stock}},
+		"registration_opens_at": time.Unix(0, 0).UTC(),
+		"opens_at":              opens,
+		"order":                 s.Order,
+		"rate":                  s.Rate,
+		"hold":                  rule.Span(s.Hold),
+		"claim":                 rule.Span((s.Hold / 2).Truncate(time.Millisecond)),
+		"challenge":             s.Challenge,
+		"ip_limit":              0,
 	})
-	call.Query, call.RetryFor = url.Values{"replace": {"true"}}, wait
+	call.Query = url.Values{"replace": {"true"}}
+	call.RetryFor = wait
 	return s.admin.Do(ctx, call, &struct{}{})
 }
 
@@ -159,7 +169,12 @@ func (s *stage) clear(ctx context.Context) error {
 		})
 	}
 	if err == nil && !s.Keep {
-		err = s.admin.Do(ctx, client.Call{Method: http.MethodDelete, Path: s.path, Query: url.Values{"force": {"true"}}, RetryFor: patience}, &done)
+		err = s.admin.Do(ctx, client.Call{
+			Method:   http.MethodDelete,
+			Path:     s.path,
+			Query:    url.Values{"force": {"true"}},
+			RetryFor: patience,
+		}, &done)
 	}
 	if err != nil {
 		return fmt.Errorf("the practice sale %s is left on the server: %w", s.report.SaleID, err)

@@ -48,14 +48,20 @@ type Report struct {
 // Fault returns what must never happen, if it has.
 func (r *Report) Fault() error {
 	if r.Sold > r.Stock || r.Divergence > 0 {
-		return fmt.Errorf("%s sold %d of %d units, and its counters differ from its holds by %d", r.Order, r.Sold, r.Stock, r.Divergence)
+		return fmt.Errorf("%s sold %d of %d units, and its counters differ from its holds by %d", r.Order, r.Sold, r.Stock,
+			r.Divergence)
 	}
 	return nil
 }
 
 func (s *stage) eachHold(ctx context.Context, state ledger.State, visit func(*ledger.Reservation) error) error {
 	for page := (types.Holds{Next: new("0")}); page.Next != nil; {
-		call := client.Call{Method: http.MethodGet, Path: s.path + "/holds", Query: url.Values{"state": {string(state)}, "after": {*page.Next}}, RetryFor: patience}
+		call := client.Call{
+			Method:   http.MethodGet,
+			Path:     s.path + "/holds",
+			Query:    url.Values{"state": {string(state)}, "after": {*page.Next}},
+			RetryFor: patience,
+		}
 		page = types.Holds{}
 		if err := s.admin.Do(ctx, call, &page); err != nil {
 			return err
@@ -75,21 +81,27 @@ func (s *stage) count(ctx context.Context) error {
 	if err := s.operate(ctx, http.MethodGet, "/audit", nil, &audit); err != nil {
 		return err
 	}
-	r, units := &s.report, map[ledger.State]int{}
+	r := &s.report
+	units := map[ledger.State]int{}
 	err := s.eachHold(ctx, "", func(hold *ledger.Reservation) error {
 		units[hold.State] += hold.Quantity
-		if r.Holds++; strings.HasPrefix(hold.UserID, botPrefix) {
+		r.Holds++
+		if strings.HasPrefix(hold.UserID, botPrefix) {
 			r.BotHolds++
 		}
 		return nil
 	})
-	r.Crowd, r.Bots, r.Entries, r.HoldSec, r.Divergence = len(s.crowd), s.Bots, audit.Entries, s.Hold.Seconds(), audit.Divergence
-	r.Sold, r.Expired, r.Released = units[ledger.Sold], units[ledger.Expired], units[ledger.Released]
+	r.Crowd, r.Bots, r.Entries, r.HoldSec, r.Divergence = len(
+		s.crowd), s.Bots, audit.Entries, s.Hold.Seconds(), audit.Divergence
+	r.Sold = units[ledger.Sold]
+	r.Expired = units[ledger.Expired]
+	r.Released = units[ledger.Released]
 	if s.Order == rule.Lottery {
 		r.Late = int(s.late.Load())
 	}
 	// A fair draw is four standard deviations above its mean about once in 30,000.
-	share, holds := float64(r.Bots)/float64(r.Crowd), float64(r.Holds)
+	share := float64(r.Bots) / float64(r.Crowd)
+	holds := float64(r.Holds)
 	r.SpeedHasWon = float64(r.BotHolds) > holds*share+4*math.Sqrt(holds*share*(1-share))+0.5
 	return err
 }

@@ -55,11 +55,13 @@ func (s *stage) awaitOpening(ctx context.Context) error {
 // watch follows the status in the background, until the sale is sold out or has nobody left.
 func (s *stage) watch(ctx context.Context) {
 	s.work, s.ctx = errgroup.WithContext(ctx)
-	s.hasAllPlaces, s.waiting = make(chan struct{}), map[int]*shopper{}
+	s.hasAllPlaces = make(chan struct{})
+	s.waiting = map[int]*shopper{}
 	s.work.Go(func() error {
 		err := s.awaitOpening(s.ctx)
 		for isOver := false; err == nil && !isOver; {
-			if isOver, err = s.look(s.ctx); err == nil {
+			isOver, err = s.look(s.ctx)
+			if err == nil {
 				err = pause(s.ctx, pollEvery)
 			}
 		}
@@ -72,7 +74,8 @@ func (s *stage) look(ctx context.Context) (isOver bool, _ error) {
 	if err := s.operate(ctx, http.MethodGet, "", nil, &status); err != nil || len(status.Items) == 0 {
 		return true, err
 	}
-	elapsed, item := new(time.Since(s.opened).Seconds()), status.Items[0]
+	elapsed := new(time.Since(s.opened).Seconds())
+	item := status.Items[0]
 	if item.Available == 0 {
 		s.report.AllHeldSec = cmp.Or(s.report.AllHeldSec, elapsed)
 	}
@@ -106,7 +109,8 @@ func (s *stage) look(ctx context.Context) (isOver bool, _ error) {
 func (s *stage) takePlace(who *shopper, position int) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if who.position = position; position > s.serving {
+	who.position = position
+	if position > s.serving {
 		s.waiting[position] = who
 	} else {
 		s.work.Go(func() error { return s.takeTurn(s.ctx, who) })
@@ -139,7 +143,8 @@ func (s *stage) askPlace(ctx context.Context, who *shopper) error {
 	err := s.call(ctx, who.token, http.MethodGet, s.path+"/me", nil, &me)
 	if codeOf(err) == string(refusal.NoEntry) {
 		return nil
-	} else if err == nil && me.Position != nil {
+	}
+	if err == nil && me.Position != nil {
 		s.takePlace(who, *me.Position)
 	}
 	return err
@@ -153,13 +158,15 @@ func (s *stage) takeTurn(ctx context.Context, who *shopper) error {
 	case saysGoodbye:
 		return s.call(ctx, who.token, http.MethodDelete, s.path+"/me", nil, &me)
 	}
-	if err := s.call(ctx, who.token, http.MethodGet, s.path+"/me", nil, &me); err != nil || me.State != entry.Holding || who.part == isDeclined {
+	if err := s.call(ctx, who.token, http.MethodGet, s.path+"/me", nil, &me); err != nil || me.State != entry.Holding ||
+		who.part == isDeclined {
 		return err
 	}
 	if err := pause(ctx, rand.N(s.Hold/3)); err != nil {
 		return err
 	}
-	err := s.call(ctx, s.admin.Token, http.MethodPost, "/v1/holds/"+me.Hold.ID+"/confirm", checkout.Confirming{PaymentID: "pay-" + who.id}, &struct{}{})
+	err := s.call(ctx, s.admin.Token, http.MethodPost, "/v1/holds/"+me.Hold.ID+"/confirm",
+		checkout.Confirming{PaymentID: "pay-" + who.id}, &struct{}{})
 	if codeOf(err) == string(refusal.HoldExpired) {
 		return nil
 	}

@@ -1,4 +1,5 @@
-// Package sketch is a count-min sketch with a heap of candidates, for the most frequent of more keys than can be counted. It is pure: no clock and no I/O.
+// Package sketch is a count-min sketch with a heap of candidates, for the most frequent of more keys than can be
+// counted. It is pure: no clock and no I/O.
 package sketch
 
 import (
@@ -19,7 +20,8 @@ const MaxCounters = 1 << 27
 // Shape is the size of a sketch. Only sketches of one shape can be merged.
 type Shape struct{ Rows, Width int }
 
-// ShapeFor returns the shape in which an estimate is more than epsilon × all keys too high with a probability of at most delta.
+// ShapeFor returns the shape in which an estimate is more than epsilon × all keys too high with a probability of at
+// most delta.
 func ShapeFor(epsilon, delta float64) (Shape, error) {
 	if !(epsilon > 0 && epsilon < 1) {
 		return Shape{}, errors.New("epsilon must be above 0 and below 1, such as 0.0001")
@@ -30,7 +32,8 @@ func ShapeFor(epsilon, delta float64) (Shape, error) {
 	rows := math.Ceil(math.Log(1 / delta))
 	width := math.Ceil(math.E / epsilon)
 	if rows*width > MaxCounters {
-		return Shape{}, fmt.Errorf("%.0f rows of %.0f counters are past the limit of 1 GiB; raise epsilon or delta", rows, width)
+		return Shape{}, fmt.Errorf("%.0f rows of %.0f counters are past the limit of 1 GiB; raise epsilon or delta", rows,
+			width)
 	}
 	return Shape{Rows: max(int(rows), 1), Width: int(width)}, nil
 }
@@ -38,7 +41,8 @@ func ShapeFor(epsilon, delta float64) (Shape, error) {
 // Bytes returns the memory of the counters.
 func (s Shape) Bytes() int64 { return 8 * int64(s.Rows) * int64(s.Width) }
 
-// MaxError returns how far too high an estimate may be, among so many keys. Errors are whole numbers, so it rounds down.
+// MaxError returns how far too high an estimate may be, among so many keys.
+// Errors are whole numbers, so it rounds down.
 func MaxError(epsilon float64, total uint64) uint64 {
 	return uint64(epsilon * float64(total) * (1 + 1e-12))
 }
@@ -54,10 +58,15 @@ type Sketch struct {
 
 // New returns an empty sketch that remembers so many of the most frequent keys.
 func New(shape Shape, keys int) *Sketch {
-	return &Sketch{Shape: shape, counters: make([]uint64, shape.Rows*shape.Width), candidates: candidates{limit: keys, places: map[string]*candidate{}}}
+	return &Sketch{
+		Shape:      shape,
+		counters:   make([]uint64, shape.Rows*shape.Width),
+		candidates: candidates{limit: keys, places: map[string]*candidate{}},
+	}
 }
 
-// counter derives each row's place from two hashes, which keeps the bound (Kirsch and Mitzenmacher). They have no seed, so that any two sketches can be merged.
+// counter derives each row's place from two hashes, which keeps the bound (Kirsch and Mitzenmacher).
+// They have no seed, so that any two sketches can be merged.
 func (s *Sketch) counter(hash xxh3.Uint128, row int) *uint64 {
 	column, _ := bits.Mul64(hash.Hi+uint64(row)*hash.Lo, uint64(s.Width))
 	return &s.counters[row*s.Width+int(column)]

@@ -17,7 +17,9 @@ func TestTheShapeFollowsFromEpsilonAndDelta(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Same(t, shape, Shape{Rows: 5, Width: 271_829})
 	testenv.Same(t, []uint64{MaxError(0.00001, 45_000_000), MaxError(0.0003, 10_000), MaxError(0.1, 19)}, []uint64{450, 3, 1})
-	for _, bad := range [][2]float64{{0, 0.1}, {1, 0.1}, {math.NaN(), 0.1}, {0.1, 0}, {0.1, 1}, {0.1, math.NaN()}, {1e-9, 0.01}, {1e-320, 0.5}} {
+	for _, bad := range [][2]float64{
+		{0, 0.1}, {1, 0.1}, {math.NaN(), 0.1}, {0.1, 0}, {0.1, 1}, {0.1, math.NaN()}, {1e-9, 0.01}, {1e-320, 0.5},
+	} {
 		if _, err := ShapeFor(bad[0], bad[1]); err == nil {
 			t.Errorf("%v is taken", bad)
 		}

@@ -32,7 +32,13 @@ func sessionOf(s *sdk.CheckoutSession, err error) (*payment.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	session := &payment.Session{ID: s.ID, URL: s.URL, Stage: payment.Pending, CreatedAt: time.Unix(s.Created, 0), ExpiresAt: time.Unix(s.ExpiresAt, 0)}
+	session := &payment.Session{
+		ID:        s.ID,
+		URL:       s.URL,
+		Stage:     payment.Pending,
+		CreatedAt: time.Unix(s.Created, 0),
+		ExpiresAt: time.Unix(s.ExpiresAt, 0),
+	}
 	if s.PaymentIntent != nil {
 		session.PaymentID, session.Stage = s.PaymentIntent.ID, stageOf(s.PaymentIntent)
 	}
@@ -75,14 +81,26 @@ func usualTaxBehavior(currency string) string {
 }
 
 func (s *Stripe) create(ctx context.Context, o *payment.Order, taxBehavior string) (*payment.Session, error) {
-	metadata := map[string]string{holdKey: o.HoldID, "brisk_sale": o.SaleID, "sku": o.SKU, "quantity": fmt.Sprint(o.Quantity)}
+	metadata := map[string]string{
+		holdKey:      o.HoldID,
+		"brisk_sale": o.SaleID,
+		"sku":        o.SKU,
+		"quantity":   fmt.Sprint(o.Quantity),
+	}
 	params := &sdk.CheckoutSessionCreateParams{
 		Mode: new("payment"), Metadata: metadata, ExpiresAt: new(o.ExpiresAt.Unix()),
 		SuccessURL: new(o.ReturnURL + "?checkout={CHECKOUT_SESSION_ID}"), CancelURL: &o.CancelURL,
-		LineItems: []*sdk.CheckoutSessionCreateLineItemParams{{Quantity: &o.Quantity, PriceData: &sdk.CheckoutSessionCreateLineItemPriceDataParams{
-			Currency: new(strings.ToLower(o.Currency)), UnitAmount: &o.UnitAmount, ProductData: &sdk.CheckoutSessionCreateLineItemPriceDataProductDataParams{Name: &o.Name},
-		}}},
-		PaymentIntentData: &sdk.CheckoutSessionCreatePaymentIntentDataParams{CaptureMethod: new("manual"), Metadata: metadata, Description: new(fmt.Sprintf("%d × %s", o.Quantity, o.Name))},
+		LineItems: []*sdk.CheckoutSessionCreateLineItemParams{{Quantity: &o.Quantity,
+			PriceData: &sdk.CheckoutSessionCreateLineItemPriceDataParams{
+				Currency:    new(strings.ToLower(o.Currency)),
+				UnitAmount:  &o.UnitAmount,
+				ProductData: &sdk.CheckoutSessionCreateLineItemPriceDataProductDataParams{Name: &o.Name},
+			}}},
+		PaymentIntentData: &sdk.CheckoutSessionCreatePaymentIntentDataParams{
+			CaptureMethod: new("manual"),
+			Metadata:      metadata,
+			Description:   new(fmt.Sprintf("%d × %s", o.Quantity, o.Name)),
+		},
 	}
 	if o.HoldID != "" {
 		params.ClientReferenceID = &o.HoldID
@@ -91,7 +109,9 @@ func (s *Stripe) create(ctx context.Context, o *payment.Order, taxBehavior strin
 		params.LineItems[0].PriceData.TaxBehavior = &taxBehavior
 	}
 	if len(o.Countries) > 0 {
-		params.ShippingAddressCollection = &sdk.CheckoutSessionCreateShippingAddressCollectionParams{AllowedCountries: sdk.StringSlice(o.Countries)}
+		params.ShippingAddressCollection = &sdk.CheckoutSessionCreateShippingAddressCollectionParams{
+			AllowedCountries: sdk.StringSlice(o.Countries),
+		}
 	}
 	if o.AddsTax {
 		params.AutomaticTax = &sdk.CheckoutSessionCreateAutomaticTaxParams{Enabled: new(true)}
@@ -105,21 +125,29 @@ func (s *Stripe) create(ctx context.Context, o *payment.Order, taxBehavior strin
 // Session asks how a checkout stands.
 func (s *Stripe) Session(ctx context.Context, id string) (*payment.Session, error) {
 	params := &sdk.CheckoutSessionRetrieveParams{Expand: []*string{new("payment_intent.latest_charge")}}
-	return sessionOf(call(ctx, s.reading, func() (*sdk.CheckoutSession, error) { return s.client.V1CheckoutSessions.Retrieve(ctx, id, params) }))
+	return sessionOf(call(ctx, s.reading, func() (*sdk.CheckoutSession, error) {
+		return s.client.V1CheckoutSessions.Retrieve(ctx, id, params)
+	}))
 }
 
 // Expire ends an open checkout. It fails for one that has just been paid.
 func (s *Stripe) Expire(ctx context.Context, id string) (*payment.Session, error) {
 	params := &sdk.CheckoutSessionExpireParams{Expand: []*string{new("payment_intent.latest_charge")}}
-	return sessionOf(call(ctx, s.ending, func() (*sdk.CheckoutSession, error) { return s.client.V1CheckoutSessions.Expire(ctx, id, params) }))
+	return sessionOf(call(ctx, s.ending, func() (*sdk.CheckoutSession, error) {
+		return s.client.V1CheckoutSessions.Expire(ctx, id, params)
+	}))
 }
 
 // Completed returns the ids of the account's checkouts that were made since a time and are complete, as far as it got.
 func (s *Stripe) Completed(ctx context.Context, since time.Time) (map[string]bool, error) {
 	ids := map[string]bool{}
 	for after, hasMore := (*string)(nil), true; hasMore; {
-		params := &sdk.CheckoutSessionListParams{Status: new("complete"), CreatedRange: &sdk.RangeQueryParams{GreaterThanOrEqual: since.Unix()}}
-		params.Limit, params.StartingAfter = new(int64(100)), after
+		params := &sdk.CheckoutSessionListParams{
+			Status:       new("complete"),
+			CreatedRange: &sdk.RangeQueryParams{GreaterThanOrEqual: since.Unix()},
+		}
+		params.Limit = new(int64(100))
+		params.StartingAfter = after
 		page, err := call(ctx, s.listing, func() (*sdk.V1List[*sdk.CheckoutSession], error) {
 			list := s.client.V1CheckoutSessions.List(ctx, params)
 			return list, list.Err()
@@ -128,7 +156,8 @@ func (s *Stripe) Completed(ctx context.Context, since time.Time) (map[string]boo
 			return ids, err
 		}
 		for _, session := range page.Data() {
-			ids[session.ID], after = true, &session.ID
+			ids[session.ID] = true
+			after = &session.ID
 		}
 		hasMore = page.Meta().HasMore && len(page.Data()) > 0
 	}

@@ -33,14 +33,18 @@ type limits [2]*rate.Limiter
 const requestTimeout = 20 * time.Second
 
 // New returns nil without a key. Every call has an idempotency key of its own, since Stripe would replay even a
-// failure. That is safe: a checkout is shown only once it is stored, and a payment is captured, voided or refunded only once.
+// failure. That is safe: a checkout is shown only once it is stored, and a payment is captured, voided or refunded only
+// once.
 func New(settings *config.Stripe) *Stripe {
 	if settings.SecretKey == "" {
 		return nil
 	}
 	backends := sdk.NewBackendsWithConfig(&sdk.BackendConfig{
-		URL: new(strings.TrimSuffix(settings.URL, "/")), HTTPClient: &http.Client{Timeout: requestTimeout}, MaxNetworkRetries: new(int64(0)),
-		EnableTelemetry: new(false), LeveledLogger: &sdk.LeveledLogger{Level: sdk.LevelNull},
+		URL:               new(strings.TrimSuffix(settings.URL, "/")),
+		HTTPClient:        &http.Client{Timeout: requestTimeout},
+		MaxNetworkRetries: new(int64(0)),
+		EnableTelemetry:   new(false),
+		LeveledLogger:     &sdk.LeveledLogger{Level: sdk.LevelNull},
 	})
 	s := &Stripe{client: sdk.NewClient(settings.SecretKey, sdk.WithBackends(backends))}
 	// Stripe gives a live account four times what it gives one endpoint, and a test account no more.
@@ -67,7 +71,8 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return strings.Join(strings.Fields(fmt.Sprint("Stripe answers ", e.Status, " ", e.Code, " ", e.Param, " ", e.Message)), " ")
+	return strings.Join(strings.Fields(fmt.Sprint("Stripe answers ", e.Status, " ", e.Code, " ", e.Param, " ",
+		e.Message)), " ")
 }
 
 // statusOf returns the status that Stripe has refused a call with, or 0.
@@ -90,9 +95,11 @@ func call[T any](ctx context.Context, endpoint limits, request func() (T, error)
 			failure.Message = answer.Msg
 		}
 		return reply, failure
-	} else if broken, is := errors.AsType[*url.Error](err); is {
+	}
+	if broken, is := errors.AsType[*url.Error](err); is {
 		return reply, fmt.Errorf("there is no answer from Stripe: %w", broken.Err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return reply, cmp.Or(ctx.Err(), errors.New("the answer from Stripe cannot be read"))
 	}
 	return reply, nil
@@ -107,8 +114,11 @@ func stageAfter(intent *sdk.PaymentIntent, err error) (payment.Stage, error) {
 
 // Capture takes an authorised payment's money. Where Stripe refuses that for good, it voids the payment.
 func (s *Stripe) Capture(ctx context.Context, id string) (payment.Stage, error) {
-	stage, err := stageAfter(call(ctx, s.capturing, func() (*sdk.PaymentIntent, error) { return s.client.V1PaymentIntents.Capture(ctx, id, nil) }))
-	if refused, is := errors.AsType[*Error](err); is && (refused.Status == http.StatusPaymentRequired || refused.Status == http.StatusBadRequest) && refused.Code != "rate_limit" {
+	stage, err := stageAfter(call(ctx, s.capturing, func() (*sdk.PaymentIntent, error) {
+		return s.client.V1PaymentIntents.Capture(ctx, id, nil)
+	}))
+	if refused, is := errors.AsType[*Error](err); is && (refused.Status == http.StatusPaymentRequired ||
+		refused.Status == http.StatusBadRequest) && refused.Code != "rate_limit" {
 		return s.Void(ctx, id)
 	}
 	return stage, err
@@ -116,7 +126,9 @@ func (s *Stripe) Capture(ctx context.Context, id string) (payment.Stage, error) 
 
 // Void releases an authorised payment. It fails for one that is captured.
 func (s *Stripe) Void(ctx context.Context, id string) (payment.Stage, error) {
-	return stageAfter(call(ctx, s.ending, func() (*sdk.PaymentIntent, error) { return s.client.V1PaymentIntents.Cancel(ctx, id, nil) }))
+	return stageAfter(call(ctx, s.ending, func() (*sdk.PaymentIntent, error) {
+		return s.client.V1PaymentIntents.Cancel(ctx, id, nil)
+	}))
 }
 
 // Refund gives all of a captured payment back, unless that has been done.

@@ -14,9 +14,13 @@ import (
 func keyRejection(err error, resource string) error {
 	switch statusOf(err) {
 	case http.StatusUnauthorized:
-		return &payment.Rejection{Reason: "Stripe does not know stripe.secret_key, or it has expired; copy it again from the dashboard"}
+		return &payment.Rejection{
+			Reason: "Stripe does not know stripe.secret_key, or it has expired; copy it again from the dashboard",
+		}
 	case http.StatusForbidden:
-		return &payment.Rejection{Reason: fmt.Sprintf("stripe.secret_key may not write %s; allow that in Stripe's dashboard", resource)}
+		return &payment.Rejection{
+			Reason: fmt.Sprintf("stripe.secret_key may not write %s; allow that in Stripe's dashboard", resource),
+		}
 	}
 	return nil
 }
@@ -65,8 +69,12 @@ func checkoutRejection(o *payment.Order, refused *Error) *payment.Rejection {
 	// Of a country, Stripe names only the place in the list.
 	for i, country := range o.Countries {
 		if strings.HasSuffix(refused.Param, fmt.Sprintf("[allowed_countries][%d]", i)) {
-			return &payment.Rejection{Reason: fmt.Sprintf("Stripe takes no addresses in %s; remove it from shipping_countries", country)}
+			return &payment.Rejection{
+				Reason: fmt.Sprintf("Stripe takes no addresses in %s; remove it from shipping_countries", country),
+			}
 		}
 	}
-	return &payment.Rejection{Reason: fmt.Sprintf("a checkout for %d × %q cannot be made: %v", o.Quantity, o.SKU, refused)}
+	return &payment.Rejection{
+		Reason: fmt.Sprintf("a checkout for %d × %q cannot be made: %v", o.Quantity, o.SKU, refused),
+	}
 }

@@ -36,7 +36,10 @@ func ReadEvent(body []byte) *payment.Event {
 	switch err, o := json.Unmarshal(body, &event), &event.Data.Object; {
 	case err != nil || o.Metadata[holdKey] == "" || o.ID == "":
 	case strings.HasPrefix(event.Type, "checkout.session."):
-		return &payment.Event{HoldID: o.Metadata[holdKey], Session: &payment.Session{ID: o.ID, CreatedAt: time.Unix(o.Created, 0), ExpiresAt: time.Unix(o.ExpiresAt, 0)}}
+		return &payment.Event{
+			HoldID:  o.Metadata[holdKey],
+			Session: &payment.Session{ID: o.ID, CreatedAt: time.Unix(o.Created, 0), ExpiresAt: time.Unix(o.ExpiresAt, 0)},
+		}
 	case event.Type == "charge.refunded" && o.Refunded && o.Payment != "":
 		return &payment.Event{HoldID: o.Metadata[holdKey], RefundedPayment: o.Payment}
 	}
