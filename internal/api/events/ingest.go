@@ -281,11 +281,12 @@ func readBatch(ctx context.Context, body []byte, intake *ingest.Intake, bad *fau
 		}
 		err := cmp.Or(event.Validate(), event.CheckText())
 		number++
-		if err == nil && event.Time > intake.Latest {
-			bad.add(&input.Error{Number: number, Column: "ts", Value: event.Time.String(), Problem: orderfile.ErrFuture})
-		} else if err != nil {
+		switch {
+		case err != nil:
 			bad.add(&input.Error{Number: number, Problem: err})
-		} else {
+		case event.Time > intake.Latest:
+			bad.add(&input.Error{Number: number, Column: "ts", Value: event.Time.String(), Problem: orderfile.ErrFuture})
+		default:
 			return intake.Add(event)
 		}
 		return nil

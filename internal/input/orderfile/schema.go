@@ -235,8 +235,12 @@ var fields = []table.Field{
 var (
 	// Fields is all that an order file may hold, and so what the user may name.
 	Fields       = table.NewSchema(fields)
-	ordersSchema = table.NewSchema(fields[:versionField], []int{productField, nameField}, []int{unitsField},
-		[]int{timeField, clockField})
+	ordersSchema = func() *table.Schema {
+		required := [][]int{{productField, nameField}, {unitsField}, {timeField, clockField}}
+		schema := table.NewSchema(fields[:versionField], required...)
+		schema.TakesConstants = true
+		return schema
+	}()
 	returnsSchema = func() *table.Schema {
 		schema := table.NewSchema(fields[:versionField], []int{orderField})
 		schema.SheetName = "return"
