@@ -13,7 +13,7 @@ builds:
 
 archives:
   - format_overrides: [{goos: windows, formats: [zip]}]
-    files: [LICENSE, README.md, docs, examples/shop, deploy/prometheus/alerts.yaml, spark/*.py, spark/*.sql]
+    files: [LICENSE, README.md, CHANGELOG.md, CONTRIBUTING.md, docs, examples/shop, deploy/prometheus/alerts.yaml, spark/*.py, spark/*.sql]
 
 nfpms:
   - formats: [deb]

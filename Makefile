@@ -24,7 +24,7 @@ POSTGRES ?= $(lastword $(wildcard /usr/lib/postgresql/*/bin))
 
 # Benchmarks must not run side by side.
 .NOTPARALLEL:
-.PHONY: build test test-race test-spark test-schema vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts bench-fallback clean
+.PHONY: build docs test test-race test-spark test-schema vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts bench-fallback clean
 
 build:
 	go build -o bin/brisk ./cmd/brisk
@@ -41,6 +41,9 @@ test-spark: $(SERVERS) $(PYTHON_TOOLS)
 test-schema: $(PYTHON_TOOLS)
 	.cache/python/bin/pip install --quiet --disable-pip-version-check schemathesis==$(SCHEMATHESIS_VERSION)
 	BRISK_TEST_SCHEMATHESIS=$(abspath .cache/python/bin/schemathesis) go test -count=1 -v -run TestSchemathesis -timeout 30m ./e2e
+
+docs:
+	go test -count=1 -run TestTheReferenceIsCurrent ./e2e -write-reference
 
 vulnerabilities:
 	$(GOVULNCHECK) ./...

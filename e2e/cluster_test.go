@@ -254,9 +254,8 @@ func TestAClusterEndToEnd(t *testing.T) {
 	// A counter keeps no hand-over that the leader has taken.
 	copies, _ := filepath.Glob(counter.command.Dir + "/brisk-data/copies/handovers/*")
 	testenv.Same(t, len(copies) <= 8, true)
-	guide, err := os.ReadFile(testenv.Root() + "/docs/cluster.md")
-	must(t, err)
-	contains(t, leader.ok("GET /metrics", ""), regexp.MustCompile(`brisk_\w+`).FindAllString(string(guide), -1)...)
+	_, guide, _ := strings.Cut(doc(t, "docs/reference/metrics.md"), "## In a cluster")
+	contains(t, leader.ok("GET /metrics", ""), regexp.MustCompile(`brisk_\w+`).FindAllString(guide, -1)...)
 
 	// The jobs of a server that is killed go to others, with its checkpoints.
 	eventually(t, "events are archived", func() bool { return sum(`disk_bytes{folder="archive"}`, leader) > 0 })

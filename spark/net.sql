@@ -1,4 +1,4 @@
--- Steps 1 and 2 of docs/ranking.md: from the archive's rows to one net line for each order and product id.
+-- Steps 1 and 2 of docs/concepts/ranking.md: from the archive's rows to one net line for each order and product id.
 -- Boards with the same buckets, rates and paid_only share a rule set. Each shard has a netting for each, since one may be ahead of another with what they all are sent.
 -- Units are in thousandths and money in ten-thousandths from here on, so that all arithmetic is on whole numbers.
 

@@ -1,4 +1,4 @@
-"""Computes Brisk's lists from its Parquet archive, in Spark SQL. docs/batch.md says how to run it.
+"""Computes Brisk's lists from its Parquet archive, in Spark SQL. docs/guides/audits.md says how to run it.
 
 This file only turns the inputs into tables. The rules are in the SQL files beside it.
 """

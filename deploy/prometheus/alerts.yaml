@@ -1,4 +1,4 @@
-# Alert rules for a Prometheus job called "brisk". docs/operations.md says what to do about each.
+# Alert rules for a Prometheus job called "brisk". docs/operations/troubleshooting.md says what to do about each.
 groups:
   - name: brisk
     rules:

@@ -50,12 +50,12 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 	document, err := openapi3.NewLoader().LoadFromData([]byte(s.Call("", "GET /openapi.json", "").Body))
 	testenv.Must(t, err)
 	testenv.Must(t, document.Validate(t.Context()))
-	manual, routes := projectFile(t, "docs/api.md"), 0
+	manual, routes := projectFile(t, "docs/reference/api.md"), 0
 	for path, item := range document.Paths.Map() {
 		for method, operation := range item.Operations() {
 			route, id, body := method+" "+path, "over", ""
 			if slices.Contains(signedRoutes, route) {
-				testenv.Contains(t, manual+projectFile(t, "docs/sales-api.md"), "`"+route+"`")
+				testenv.Contains(t, manual+projectFile(t, "docs/reference/sales-api.md"), "`"+route+"`")
 				continue
 			}
 			if _, isOfSales := saleScopes[route]; isOfSales {
@@ -115,13 +115,14 @@ func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {
 	s.Start(apitest.PlainDay, apitest.Streams)
 	s.Audit("live")
 	s.Sale("drop", 1, "").Me("nobody").Refused(t, 401, "invalid_pass")
-	metrics, manual := s.OK("GET /metrics", ""), projectFile(t, "docs/operations.md")
+	metrics := s.OK("GET /metrics", "")
+	manual, ofClusters, _ := strings.Cut(projectFile(t, "docs/reference/metrics.md"), "## In a cluster")
 	for _, match := range regexp.MustCompile(`# TYPE (brisk_\w+)`).FindAllStringSubmatch(metrics, -1) {
 		testenv.Contains(t, manual, "`"+match[1])
 	}
 	for _, name := range regexp.MustCompile(`brisk_\w+`).FindAllString(projectFile(t, "deploy/prometheus/alerts.yaml")+manual, -1) {
 		// A cluster's own test looks for those of its guide.
-		if !strings.Contains(projectFile(t, "docs/cluster.md"), "`"+name+"`") {
+		if !strings.Contains(ofClusters, "`"+name+"`") {
 			testenv.Contains(t, metrics, "# TYPE "+name+" ")
 		}
 	}

@@ -56,7 +56,7 @@ func TestEverySaleRouteKeepsToItsSchemaItsTokenAndTheManual(t *testing.T) {
 		"": "", "wrong": "wrong", "ingest": "ingest", "read": "read", "checkout": "checkout", "shopper": s.Shopper("ann"),
 		"pass": d.Passes["ann"], "admin": "admin",
 	}
-	manual, rules := projectFile(t, "docs/sales-api.md"), s.OK("GET "+d.Path+"/rules", "")
+	manual, rules := projectFile(t, "docs/reference/sales-api.md"), s.OK("GET "+d.Path+"/rules", "")
 	for _, c := range saleCalls {
 		testenv.Contains(t, manual, "`"+c.route+"`")
 		method, path, _ := strings.Cut(c.route, " ")
@@ -84,11 +84,11 @@ func TestEverySaleRouteKeepsToItsSchemaItsTokenAndTheManual(t *testing.T) {
 			testenv.Must(t, content.Schema.Value.VisitJSON(testenv.Decode[any](t, s.Call(tokens[c.token], request, text).Want(t))))
 		}
 	}
-	manuals := manual + projectFile(t, "docs/api.md")
+	manuals := manual + projectFile(t, "docs/reference/api.md")
 	for _, match := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(projectFile(t, "internal/base/refusal/refusal.go"), -1) {
 		testenv.Contains(t, manuals, "`"+match[1]+"`")
 	}
 	for rule := range testenv.Decode[map[string]any](t, rules) {
-		testenv.Contains(t, projectFile(t, "docs/sales.md"), "`"+rule+"`")
+		testenv.Contains(t, projectFile(t, "docs/concepts/sales.md"), "`"+rule+"`")
 	}
 }

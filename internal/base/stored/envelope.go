@@ -1,5 +1,5 @@
 // Package stored is the envelope of every binary format that Brisk keeps: a
-// kind, a version, sections and a checksum. docs/storage.md describes it.
+// kind, a version, sections and a checksum. docs/internals/storage.md describes it.
 package stored
 
 import (

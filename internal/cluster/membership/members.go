@@ -86,7 +86,7 @@ func Agreement(own, other *postgres.Member) error {
 		advice := "give them the same"
 		if name == "sales.keys" || name == "shop.secret" {
 			advice += ". To replace a key, first add the new one last in every server's list, " +
-				"and then move it to the front, as docs/sales-integration.md shows"
+				"and then move it to the front, as docs/guides/sales-integration.md shows"
 		}
 		return fmt.Errorf("%w (%s), and they disagree on %s; %s", errDisagreement, other.Name, name, advice)
 	}

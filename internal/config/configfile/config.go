@@ -26,7 +26,7 @@ type Config struct {
 }
 
 // enoughTopUnits is what one product of a category must have sold in a window for the default board to rank the
-// category over that window. docs/performance.md has the simulation that it was chosen by.
+// category over that window. docs/operations/performance.md has the simulation that it was chosen by.
 const enoughTopUnits = 100 * order.Unit
 
 // Default returns the boards of a config that names none.

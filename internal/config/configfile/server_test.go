@@ -3,7 +3,6 @@ package configfile
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"strings"
@@ -31,15 +30,6 @@ func TestTheTemplateChangesNothingAndEachLineOfItWorks(t *testing.T) {
 	s, err := load(t, regexp.MustCompile(`#(\w+: )`).ReplaceAllString(Template(), "$1"))
 	if err != nil || s.TLSKey != "key.pem" || len(s.API.Tokens[config.ScopeIngest]) != 2 || len(s.Ranking.Boards["month"].Rates) != 2 {
 		t.Errorf("got %+v, %v", s, err)
-	}
-}
-
-func TestEverySettingIsDocumented(t *testing.T) {
-	manual, _ := os.ReadFile(filepath.Join(testenv.Root(), "docs/configuration.md"))
-	for _, s := range settings {
-		if row := regexp.MustCompile("(?m)^\\| .*`" + s.name + "`.*").Find(manual); row == nil || !strings.Contains(string(row), s.preset) {
-			t.Errorf("docs/configuration.md lacks %s, or its default %s", s.name, s.preset)
-		}
 	}
 }
 

@@ -94,9 +94,9 @@ var wooOrderExport = export{
 }
 
 const prestaShopAdvice = "this is PrestaShop's list of orders, which has no products. " +
-	"Under Advanced Parameters > Database > SQL Manager, export the query in docs/input-files.md"
+	"Under Advanced Parameters > Database > SQL Manager, export the query in docs/reference/input-files.md"
 
-// prestaShop is the result of the query in docs/input-files.md, under the names of PrestaShop's own columns.
+// prestaShop is the result of the query in docs/reference/input-files.md, under the names of PrestaShop's own columns.
 var prestaShop = export{
 	name: "PrestaShop order details", marks: []string{"idorder", "productquantity", "valid", "currentstate"},
 	silence: "an order counts while PrestaShop marks it as valid, as in its own statistics",

@@ -1,5 +1,5 @@
 // Package batchjob is what Brisk and a batch job, such as the one under spark/, give each other: JSON Lines both ways.
-// docs/batch.md describes them.
+// docs/guides/audits.md describes them.
 package batchjob
 
 import (

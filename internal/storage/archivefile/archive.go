@@ -1,5 +1,5 @@
 // Package archivefile is the Parquet form of accepted events, and of the hourly table beside them.
-// docs/archive.md describes both.
+// docs/reference/archive.md describes both.
 package archivefile
 
 import (

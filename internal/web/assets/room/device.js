@@ -1,4 +1,4 @@
-// Who this browser is, and how its visitor behaves. docs/sales.md says how the server weighs it.
+// Who this browser is, and how its visitor behaves. docs/concepts/sales.md says how the server weighs it.
 import { read, write } from './saved.js';
 
 const KEPT_STEPS = 24;
