@@ -21,6 +21,7 @@ linters:
         - (*github.com/xuri/excelize/v2.File).Close
         - (*github.com/xuri/excelize/v2.Rows).Close
         - (github.com/parquet-go/parquet-go.Rows).Close
+        - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
     depguard:

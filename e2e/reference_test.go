@@ -121,7 +121,7 @@ func writeSettings(_ *testing.T, out io.Writer) {
 `)
 	for _, setting := range configfile.Settings() {
 		preset := code(setting.Default)
-		if strings.Contains(setting.Default, "\n") {
+		if setting.Name == "ranking.boards" {
 			preset = "[Two boards](configuration.md#boards)"
 		}
 		about := prose(setting.About)

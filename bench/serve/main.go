@@ -1,6 +1,7 @@
 //go:build linux
 
-// Serve benchmarks brisk serve, each part beside its peer. All load goes to loopback. See docs/operations/performance.md.
+// Serve benchmarks brisk serve, each part beside its peer. All load goes to loopback.
+// See docs/operations/performance.md.
 package main
 
 import (
