@@ -105,7 +105,7 @@ func awaitShards(t *testing.T, shards int, counters ...*process) {
 	})
 }
 
-// refusal returns why a server does not start.
+// refusedStart returns why a server does not start.
 func refusedStart(t *testing.T, folder, config string, flags ...string) string {
 	t.Helper()
 	var output strings.Builder

@@ -57,7 +57,7 @@ func TestAWrongClockNeitherDrawsNorClosesASale(t *testing.T) {
 			s.Wait(10 * time.Second)
 			s.Wrong.Store(0)
 			s.Wait(2 * time.Minute)
-			testenv.Same(t, d.Books(), "registering 1/0/0")
+			testenv.Same(t, d.Stock(), "registering 1/0/0")
 			d.Expect("ann registered")
 		})
 	}

@@ -25,7 +25,7 @@ type Changes struct {
 	// parts hold the rows by the part of their product, in the order in which they came.
 	parts      [intern.Parts]intern.Strings
 	rows, size int
-	// disowned has each alias that a product loses, with the product's id.
+	// removedAlias has each alias that a product loses, with the product's id.
 	removedAlias map[[2]string]bool
 	buffer       []byte
 }

@@ -58,7 +58,7 @@ func (c *Catalog) ChangesFrom(listings []*Listing, after int64, scratch *Tree) [
 	return o.changes
 }
 
-// disown takes from each product the SKUs and titles that it has given up and that another one has.
+// removeAliases takes from each product the SKUs and titles that it has given up and that another one has.
 func (o *overlay) removeAliases(listings []*Listing) {
 	drop := func(id, alias string) {
 		if holder := o.holders[id]; holder != nil && id != "" && holder.hasDropped(alias) {
@@ -134,7 +134,7 @@ func (o *overlay) isNamedBy(p Product, lineKey string) bool {
 	return strings.EqualFold(name, o.base.Name(p)) || o.base.byTitle(name, []Product{p}) == p
 }
 
-// twin returns the product of the catalog that has a listing's SKU and name, and so is the same under another id.
+// sameProduct returns the catalog's product that has a listing's SKU and name, and so is the same under another id.
 func (o *overlay) sameProduct(l *Listing, alias string) Product {
 	found := o.base.pickUnique(o.base.owners(alias))
 	if found == Unlisted || !isPlainAlias(alias) || l.value(HiddenFact) == "true" ||

@@ -35,7 +35,7 @@ type Row struct {
 	FromShop ShopFields
 	// Aliases add to those that the product has.
 	Aliases []string
-	// disowned, in a change, is an alias that the product loses.
+	// removedAlias, in a change, is an alias that the product loses.
 	removedAlias string
 	// NameRank settles which of a product's names stands: the highest.
 	NameRank int64

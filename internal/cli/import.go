@@ -56,7 +56,7 @@ func NewImportCommand() *cobra.Command {
 	flags.SortFlags = false
 	job.defineFiles(flags)
 	defineRemote(flags)
-	flags.DurationVar(&job.patience, "retry-for", 5*time.Minute, "keep trying a request that fails for this `SPAN`")
+	flags.DurationVar(&job.retryFor, "retry-for", 5*time.Minute, "keep trying a request that fails for this `SPAN`")
 	flags.BoolVar(&job.noRun, "no-run", false, "leave the lists to the next scheduled run")
 	job.defineReading(flags)
 	offerChoices(command)
@@ -69,12 +69,12 @@ type importJob struct {
 	// id is what brisk imports undo takes all of it back by.
 	id       string
 	client   *client.Client
-	patience time.Duration
+	retryFor time.Duration
 	noRun    bool
 }
 
-// startPatience allows for a server that was started just before.
-const startPatience = 3 * time.Second
+// startTimeout allows for a server that was started just before.
+const startTimeout = 3 * time.Second
 
 // reach finds the server and a token. One that is only now starting has yet to write its own.
 func (j *importJob) reach(command *cobra.Command) (err error) {
@@ -85,7 +85,7 @@ func (j *importJob) reach(command *cobra.Command) (err error) {
 	if err := j.client.Do(command.Context(), client.Call{
 		Method:   http.MethodGet,
 		Path:     "/healthz",
-		RetryFor: min(j.patience, startPatience),
+		RetryFor: min(j.retryFor, startTimeout),
 	}, &types.Health{}); err != nil {
 		return badInput(err)
 	}
@@ -96,7 +96,7 @@ func (j *importJob) reach(command *cobra.Command) (err error) {
 func (j *importJob) run(ctx context.Context) error {
 	// An empty batch tries the address and the token before the files are read.
 	var receipt types.Receipt
-	if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), url.Values{}, min(j.patience, startPatience),
+	if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), url.Values{}, min(j.retryFor, startTimeout),
 		&receipt); err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (j *importJob) run(ctx context.Context) error {
 	}
 	// The server refuses another shop's orders, and must do so before that shop's catalog replaces its own.
 	if j.shop.Address() != "" {
-		if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), url.Values{}, j.patience, &receipt); err != nil {
+		if err := j.sendBatch(ctx, client.Bytes(new(order.Batch).Bytes()), url.Values{}, j.retryFor, &receipt); err != nil {
 			return err
 		}
 	}
@@ -159,7 +159,7 @@ func (j *importJob) fill(outbox *client.Outbox, ranksRevenue bool) error {
 }
 
 func (j *importJob) sendBatch(
-	ctx context.Context, batch *client.Body, query url.Values, patience time.Duration, receipt *types.Receipt,
+	ctx context.Context, batch *client.Body, query url.Values, retryFor time.Duration, receipt *types.Receipt,
 ) error {
 	call := client.Call{
 		Method:   http.MethodPost,
@@ -167,7 +167,7 @@ func (j *importJob) sendBatch(
 		Type:     types.BatchType,
 		Query:    query,
 		Body:     batch,
-		RetryFor: patience,
+		RetryFor: retryFor,
 	}
 	if shop := j.shop.Address(); shop != "" {
 		call.Query.Set("shop", shop)
@@ -192,7 +192,7 @@ func (j *importJob) sendEvents(ctx context.Context, outbox *client.Outbox) error
 		if j.log.stop == nil {
 			j.log.show("Sending", func() (int64, int64) { return sent.Load(), int64(len(batches)) })
 		}
-		if err := j.sendBatch(ctx, batch, query, j.patience, &receipt); err != nil {
+		if err := j.sendBatch(ctx, batch, query, j.retryFor, &receipt); err != nil {
 			return fmt.Errorf("%w\nThe server has %s of these. Run the command again to send the rest; "+
 				"nothing is counted twice", err, report.Count(accepted, "event"))
 		}
@@ -265,7 +265,7 @@ func (j *importJob) sendCatalog(ctx context.Context, path, kind string, maps []s
 		Path:     "/v1/catalog/" + kind,
 		Type:     "application/octet-stream",
 		Body:     file.Stored(),
-		RetryFor: j.patience,
+		RetryFor: j.retryFor,
 		Header:   http.Header{types.OptionNamesHeader: {flags.Encode()}},
 		Query: url.Values{
 			"map": maps, "sheet": {sheet}, "timezone": {j.timezone}, "date_order": {string(j.reading.DateOrder)},

@@ -25,7 +25,7 @@ import (
 
 const (
 	replayRequestBytes = 4 << 20
-	replayPatience     = time.Minute
+	replayRetryTimeout = time.Minute
 )
 
 // replay is one call of brisk replay.
@@ -113,7 +113,7 @@ func (r *replay) carryBuyerKey(ctx context.Context) error {
 	err = r.server.Do(ctx, client.Call{
 		Method:   http.MethodGet,
 		Path:     types.BuyerKeyPath,
-		RetryFor: replayPatience,
+		RetryFor: replayRetryTimeout,
 	}, &theirs)
 	if err != nil {
 		return remoteError(err)
@@ -170,7 +170,7 @@ func (r *replay) sendCatalog(ctx context.Context) error {
 	var taken types.ReplayedCatalog
 	err := r.server.Do(ctx, client.Call{
 		Method: http.MethodPost, Path: types.ReplayCatalogPath, Type: types.CatalogExportType,
-		Body: io.NewSectionReader(&export, 0, export.Size()), RetryFor: replayPatience, IsLong: true,
+		Body: io.NewSectionReader(&export, 0, export.Size()), RetryFor: replayRetryTimeout, IsLong: true,
 	}, &taken)
 	if err != nil {
 		return remoteError(err)
@@ -215,7 +215,7 @@ func (r *replay) sendPast(ctx context.Context, size int) error {
 		Path:     "/v1/events",
 		Type:     types.BatchType,
 		Body:     client.Bytes(r.unsent.Bytes()),
-		RetryFor: replayPatience,
+		RetryFor: replayRetryTimeout,
 	}, &receipt)
 	r.unsent = order.Batch{}
 	r.accepted += receipt.Accepted

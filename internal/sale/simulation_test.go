@@ -124,13 +124,13 @@ func simulate(t *testing.T, seed uint64, seen map[string]int) {
 		if step%40 == 39 {
 			w.checkNothingIsStranded()
 		}
-		w.checkBooks()
+		w.checkCounters()
 	}
 	testenv.Must(t, w.service.Operator.CloseSale(t.Context(), simulated))
 	holds := len(w.holds())
 	for range 40 {
 		w.act()
-		w.checkBooks()
+		w.checkCounters()
 	}
 	testenv.Same(t, len(w.holds()), holds)
 	w.checkPayments()
@@ -270,8 +270,8 @@ func (w *world) checkout(hold *ledger.Reservation) {
 	w.isAnswer(err)
 }
 
-// checkBooks adds the holds up by itself. Every refund here restocks.
-func (w *world) checkBooks() {
+// checkCounters adds the holds up by itself. Every refund here restocks.
+func (w *world) checkCounters() {
 	report, err := w.service.Audits.Audit(w.Context(), simulated)
 	testenv.Must(w, err)
 	units, users := map[[2]string]int{}, map[string]bool{}

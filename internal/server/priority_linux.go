@@ -5,5 +5,6 @@ import "golang.org/x/sys/unix"
 // lowerThreadPriority leaves the calling thread only idle time. Niceness is not enough:
 // Linux takes a core with a nice thread for busy, and crowds requests onto the others.
 func lowerThreadPriority() {
-	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_IDLE}, 0) // after a failure, reads are only slower during a run
+	// After a failure, reads are only slower during a run.
+	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_IDLE}, 0)
 }

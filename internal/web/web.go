@@ -60,7 +60,8 @@ var mediaTypes = map[string]string{
 // New returns the site of some settings.
 func New(settings *config.Pages, options Options) *Site {
 	s := &Site{settings: settings, options: options, assets: map[string][]byte{"theme.css": theme(settings)}}
-	_ = fs.WalkDir(embedded, "assets", func(name string, entry fs.DirEntry, _ error) (err error) { // embedded files can always be read
+	// Embedded files can always be read.
+	_ = fs.WalkDir(embedded, "assets", func(name string, entry fs.DirEntry, _ error) (err error) {
 		if !entry.IsDir() {
 			s.assets[strings.TrimPrefix(name, "assets/")], err = embedded.ReadFile(name)
 		}

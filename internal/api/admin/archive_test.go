@@ -21,7 +21,7 @@ import (
 	"github.com/brisk/brisk/internal/testenv"
 )
 
-// hourly returns sales_hourly as "day.hour product units orders buyers, …".
+// hourlyTable returns sales_hourly as "day.hour product units orders buyers, …".
 func hourlyTable(s *apitest.Shop) string {
 	s.T.Helper()
 	type row struct {

@@ -28,7 +28,7 @@ func undo(s *apitest.Shop, id, options string) types.Undone {
 	return testenv.Decode[types.Undone](s.T, s.OK("POST /v1/imports/"+id+"/undo", options))
 }
 
-// imports returns the list as "files state events, …".
+// listImports returns the list as "files state events, …".
 func listImports(s *apitest.Shop) string {
 	s.T.Helper()
 	var listed []string

@@ -197,8 +197,8 @@ func (d *Drop) Audit() audit.Audit {
 	return testenv.Decode[audit.Audit](d.T, d.OK("GET "+d.Path+"/audit", ""))
 }
 
-// Books returns the state, and the first item as available/held/sold.
-func (d *Drop) Books() string {
+// Stock returns the state, and the first item as available/held/sold.
+func (d *Drop) Stock() string {
 	d.T.Helper()
 	audit := d.Audit()
 	testenv.Same(d.T, audit.Divergence, 0)

@@ -185,7 +185,7 @@ func (s *Shop) Ranked(id string) string {
 
 const NamedHeader = "order_id,product_id,name,units,ts\n"
 
-// ImportOrders sends rows of namedHeader without their times, and returns the import's id.
+// ImportOrders sends rows of NamedHeader without their times, and returns the import's id.
 func (s *Shop) ImportOrders(query string, rows ...string) string {
 	s.T.Helper()
 	at := "," + s.Now().Format(time.RFC3339) + "\n"

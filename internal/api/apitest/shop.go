@@ -49,7 +49,7 @@ type Shop struct {
 	Logs    testenv.Buffer
 	// clock, if not nil, stands between that time and the server.
 	clock *clock.Clock
-	// wrap, if not nil, changes the stores before the service gets them.
+	// Wrap, if not nil, changes the stores before the service gets them.
 	Wrap func(*storage.Stores)
 
 	Service *ranking.Service

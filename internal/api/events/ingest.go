@@ -172,7 +172,8 @@ func asBadInput(err error, refuse func(string, ...any) *types.Problem) error {
 }
 
 func readEvents(
-	c *route.Call, body []byte, mediaType string, memory *claim, intake *ingest.Intake, bad *faults, options orderfile.Options,
+	c *route.Call, body []byte, mediaType string, memory *claim, intake *ingest.Intake, bad *faults,
+	options orderfile.Options,
 ) (warnings []string, err error) {
 	options.Options, err = tableOptions(c, orderfile.Fields)
 	if err != nil {

@@ -68,9 +68,9 @@ func (r *reading) listed(rank int, item run.Item) types.Listed {
 // It finds 0 where there is none.
 func (r *reading) ranksIn(other *run.Run, kind listKind, category catalog.Category) func(run.Product) int {
 	if other != nil {
-		sheet, err := r.In(other)
+		view, err := r.In(other)
 		if same, found := other.Tree().Find(r.Run.Tree().ID(category)); found && err == nil {
-			list := kind(sheet, same)
+			list := kind(view, same)
 			return func(p run.Product) int { return list.RankOf(other.Same(r.Run, p)) }
 		}
 	}

@@ -60,19 +60,19 @@ func (h *Handler) readFrom(
 	if chosen == nil {
 		return boardWithheld(board.Fault)
 	}
-	openSheet := chosen.PublicView
+	openView := chosen.PublicView
 	if c.Scope.Covers(config.ScopeRead) {
-		openSheet = chosen.View
+		openView = chosen.View
 	}
-	sheet, err := openSheet(board.Name, cell.Trim(c.Query.Get("region")))
+	view, err := openView(board.Name, cell.Trim(c.Query.Get("region")))
 	if err != nil {
 		return route.NewProblem(http.StatusNotFound, "unknown_region",
 			"the region has no lists of its own; name it in the config, under ranking.regions")
 	}
-	if sheet.Board.Withheld != "" {
-		return boardWithheld(sheet.Board.Withheld)
+	if view.Board.Withheld != "" {
+		return boardWithheld(view.Board.Withheld)
 	}
-	return work(&reading{c, sheet, served, board})
+	return work(&reading{c, view, served, board})
 }
 
 func boardWithheld(fault string) *types.Problem {

@@ -38,7 +38,7 @@ func TestErasingABuyerLeavesTheCountsTheLineAndTheDraw(t *testing.T) {
 	d.Pay(buyer, "p").Want(t)
 	d.Pay(buyer, "twice").Refused(t, 409, "already_paid")
 	describe := func() string {
-		text := fmt.Sprint(d.Books(), d.Audit().Entries, d.Audit().Passes, s.OK("GET "+d.Path+"/draw", ""))
+		text := fmt.Sprint(d.Stock(), d.Audit().Entries, d.Audit().Passes, s.OK("GET "+d.Path+"/draw", ""))
 		for _, user := range append(others, "heir") {
 			me := d.Place(user)
 			text += fmt.Sprint(me.EntryID, *me.Position, me.State)
@@ -80,7 +80,7 @@ func TestABuyerWhoMayStillGetAUnitIsReportedAndNotErased(t *testing.T) {
 	d.Pay("private-holder", "p").Want(t)
 	testenv.Same(t, eraseFromSales(s, "private-holder", "private-waiter").Unreached, []retention.Unreached{})
 	testenv.Same(t, isOnDisk(s, "private-"), false)
-	testenv.Same(t, d.Books(), "sold_out 0/0/1")
+	testenv.Same(t, d.Stock(), "sold_out 0/0/1")
 }
 
 func TestASaleWithStockLeftReachesItsKeep(t *testing.T) {
@@ -102,21 +102,21 @@ func TestASaleWithStockLeftReachesItsKeep(t *testing.T) {
 		s.Wait(time.Second)
 	}
 	pass(58 * time.Minute)
-	testenv.Same(t, idle.Books()+", "+paused.Books(), "open 4/0/1, paused 4/1/0")
+	testenv.Same(t, idle.Stock()+", "+paused.Stock(), "open 4/0/1, paused 4/1/0")
 	pass(2 * time.Minute)
-	testenv.Same(t, idle.Books()+", "+paused.Books(), "closed 4/0/1, closed 5/0/0")
+	testenv.Same(t, idle.Stock()+", "+paused.Stock(), "closed 4/0/1, closed 5/0/0")
 	testenv.Same(t, isOnDisk(s, "buyer-of-idle"), false)
 	pass(time.Hour)
 	testenv.Same(t, isOnDisk(s, "buyer-of-paused"), false)
-	testenv.Same(t, ending.Books()+", "+scheduled.Books()+", "+unvisited.Books(), "open 4/0/1, scheduled 5/0/0, open 5/0/0")
+	testenv.Same(t, ending.Stock()+", "+scheduled.Stock()+", "+unvisited.Stock(), "open 4/0/1, scheduled 5/0/0, open 5/0/0")
 
 	// The time counts from the last visit, however long the sale has waited for it.
 	unvisited.Admit("late", "").Want(t)
 	s.Wait(3 * time.Second)
 	pass(58 * time.Minute)
-	testenv.Same(t, unvisited.Books(), "open 5/0/0")
+	testenv.Same(t, unvisited.Stock(), "open 5/0/0")
 	pass(2 * time.Minute)
-	testenv.Same(t, unvisited.Books(), "closed 5/0/0")
+	testenv.Same(t, unvisited.Stock(), "closed 5/0/0")
 }
 
 func TestAWrongClockClosesNoIdleSale(t *testing.T) {
@@ -129,7 +129,7 @@ func TestAWrongClockClosesNoIdleSale(t *testing.T) {
 	s.Wrong.Store(int64(apitest.Year))
 	s.Work(time.Minute)
 	s.Work(time.Hour)
-	testenv.Same(t, d.Books(), "open 1/0/1")
+	testenv.Same(t, d.Stock(), "open 1/0/1")
 	s.Work(apitest.Day)
-	testenv.Same(t, d.Books(), "closed 1/0/1")
+	testenv.Same(t, d.Stock(), "closed 1/0/1")
 }

@@ -37,7 +37,7 @@ func TestParallelCheckoutsNeverTakeStockBelowZeroAndEachPaymentCountsOnce(t *tes
 		}
 	}
 	shoppers.Wait()
-	testenv.Same(t, d.Books(), "sold_out 0/0/3")
+	testenv.Same(t, d.Stock(), "sold_out 0/0/3")
 	testenv.Same(t, [2]int{len(s.Queued("type=order.confirmed")), len(s.Queued("type=payment.refund_required"))}, [2]int{3, 9})
 	testenv.Same(t, len(testenv.Decode[types.RefusedPayments](t, s.OK("GET "+d.Path+"/refused-payments", "")).Payments), 9)
 }
@@ -63,7 +63,7 @@ func TestAPaymentAfterTheHoldGetsAUnitOrARefund(t *testing.T) {
 	sold := d.Pay("ann", "again").Want(t)
 	testenv.Contains(t, sold, `"state":"sold"`, `"amount":"19.80"`, `"payment_id":"again"`)
 	testenv.Same(t, d.Pay("ann", "again").Want(t), sold)
-	testenv.Same(t, d.Books(), "sold_out 0/0/2")
+	testenv.Same(t, d.Stock(), "sold_out 0/0/2")
 	d.Pay("ann", "third").Refused(t, 409, "already_paid")
 	d.Pay("bo", "").Refused(t, 400, "invalid_body")
 	d.Checkout("ann", "release", "").Refused(t, 409, "already_paid")
@@ -79,10 +79,10 @@ func TestRefundsRestockOnlyWhenAsked(t *testing.T) {
 	d.Pay("bo", "b").Want(t)
 	d.Checkout("ann", "refund", `{"restok": true}`).Refused(t, 400, "invalid_body")
 	testenv.Contains(t, d.Checkout("ann", "refund", "").Want(t), `"state":"refunded"`)
-	testenv.Same(t, d.Books(), "sold_out 0/0/2")
+	testenv.Same(t, d.Stock(), "sold_out 0/0/2")
 	for range 2 {
 		d.Checkout("bo", "refund", `{"restock": true}`).Want(t)
-		testenv.Same(t, d.Books(), "all_held 0/1/1")
+		testenv.Same(t, d.Stock(), "all_held 0/1/1")
 	}
 	d.Expect("cy holding")
 	d.Pay("bo", "b2").Refused(t, 409, "already_paid")
@@ -151,7 +151,7 @@ func TestPausesDowntimeAndClockJumpsAreAddedToOpenHolds(t *testing.T) {
 	testenv.Same(t, *d.Enter("di", "").Position, 4)
 	d.Wait(time.Minute)
 	s.Start(apitest.PlainDay, apitest.ShopSecret)
-	testenv.Same(t, [2]any{d.Books(), left()}, [2]any{"paused 1/1/0", 18 * time.Second})
+	testenv.Same(t, [2]any{d.Stock(), left()}, [2]any{"paused 1/1/0", 18 * time.Second})
 	s.OK("POST "+d.Path+"/resume", "")
 	d.Expect("cy holding")
 

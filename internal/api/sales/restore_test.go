@@ -27,13 +27,13 @@ func TestARestoredSaleSellsNoUnitAgain(t *testing.T) {
 	d.Pay("bo", "p-bo").Want(t)
 	d.Wait(21 * time.Second)
 	d.Pay("di", "p-di").Want(t)
-	testenv.Same(t, d.Books(), "sold_out 0/0/3")
+	testenv.Same(t, d.Stock(), "sold_out 0/0/3")
 	lostHold := d.Hold("di").ID
 
 	serveBackup()
 	d.Wait(time.Minute)
 	s.Start(apitest.PlainDay, apitest.ShopSecret)
-	testenv.Same(t, d.Books(), "paused 0/2/1")
+	testenv.Same(t, d.Stock(), "paused 0/2/1")
 	testenv.Contains(t, s.Logs.String(), "a restored sale is paused", "brisk sale record drop FILE")
 	testenv.Contains(t, d.Audit().Restored.Advice, "2026-10-10 12:00:01 UTC", "1 sold and 2 held of 3")
 	testenv.Same(t, s.Metric(`sale_unreconciled{sale="drop"}`), 1)
@@ -49,7 +49,7 @@ func TestARestoredSaleSellsNoUnitAgain(t *testing.T) {
 	paid := fmt.Sprintf(`{"payment_id": "p-ann"}, {"payment_id": "p-di", "hold_id": %q, "user_id": "di"}, {"payment_id": "p-bo", "user_id": "bo"}`, lostHold)
 	testenv.Contains(t, recordPurchases(d, paid+`, {"payment_id": "one too many"}`).Refused(t, 422, "invalid_quantity").Detail,
 		"one too many", "restock")
-	testenv.Same(t, d.Books(), "paused 0/2/1")
+	testenv.Same(t, d.Stock(), "paused 0/2/1")
 	webhooks := len(s.Queued("type=order.confirmed"))
 	testenv.Same(t, testenv.Decode[operator.Recorded](t, recordPurchases(d, paid).Want(t)), operator.Recorded{Added: 2, Known: 1})
 	testenv.Same(t, testenv.Decode[operator.Recorded](t, recordPurchases(d, paid).Want(t)), operator.Recorded{Known: 3})
@@ -57,7 +57,7 @@ func TestARestoredSaleSellsNoUnitAgain(t *testing.T) {
 
 	reconcile(d)
 	d.Wait(time.Minute)
-	testenv.Same(t, d.Books(), "sold_out 0/0/3")
+	testenv.Same(t, d.Stock(), "sold_out 0/0/3")
 	d.Expect("ann purchased, bo purchased, cy expired, di purchased, eve sold_out")
 	d.Pay("cy", "p-cy").Refused(t, 409, "hold_expired")
 	recordPurchases(d, paid).Refused(t, 409, "not_restored")
@@ -67,7 +67,7 @@ func TestARestoredSaleSellsNoUnitAgain(t *testing.T) {
 	d.Wait(time.Second)
 	d.Expect("di released, eve holding")
 	s.Start(apitest.PlainDay, apitest.ShopSecret)
-	testenv.Same(t, d.Books(), "all_held 0/1/2")
+	testenv.Same(t, d.Stock(), "all_held 0/1/2")
 }
 
 func TestASaleThatWasSoldOutAtTheBackupSellsNoRestockAgain(t *testing.T) {
@@ -85,11 +85,11 @@ func TestASaleThatWasSoldOutAtTheBackupSellsNoRestockAgain(t *testing.T) {
 
 	serveBackup()
 	restock()
-	testenv.Same(t, d.Books(), "paused 1/0/1")
+	testenv.Same(t, d.Stock(), "paused 1/0/1")
 	recordPurchases(d, `{"payment_id": "p-bo", "user_id": "bo"}`).Want(t)
 	reconcile(d)
 	d.Wait(time.Second)
-	testenv.Same(t, d.Books(), "sold_out 0/0/2")
+	testenv.Same(t, d.Stock(), "sold_out 0/0/2")
 }
 
 func TestAPurchaseThatLeavesItsUnitsOrItsHoldInDoubtIsRefused(t *testing.T) {
@@ -101,7 +101,7 @@ func TestAPurchaseThatLeavesItsUnitsOrItsHoldInDoubtIsRefused(t *testing.T) {
 		"needs a quantity")
 	testenv.Contains(t, recordPurchases(d, `{"payment_id": "p", "quantity": 1}`).Refused(t, 400, "invalid_body").Detail, "open holds")
 	recordPurchases(d, `{"payment_id": "p", "user_id": "bo", "quantity": 2}, {"payment_id": "q", "user_id": "ann"}`).Want(t)
-	testenv.Same(t, d.Books(), "paused 3/0/3")
+	testenv.Same(t, d.Stock(), "paused 3/0/3")
 }
 
 func TestARestoredSaleIsReconciledByLoweringItsStock(t *testing.T) {
@@ -110,10 +110,10 @@ func TestARestoredSaleIsReconciledByLoweringItsStock(t *testing.T) {
 	d.LineUp("ann bo")
 	s.BackUp()()
 	s.OK("POST "+d.Path+"/restock", `{"quantity": -2}`)
-	testenv.Same(t, d.Books(), "paused 0/1/0")
+	testenv.Same(t, d.Stock(), "paused 0/1/0")
 	reconcile(d)
 	d.Pay("bo", "p").Want(t)
-	testenv.Same(t, d.Books(), "sold_out 0/0/1")
+	testenv.Same(t, d.Stock(), "sold_out 0/0/1")
 }
 
 func TestARestoredLotteryIsNeitherDrawnNorClosedNorErasedUntilItIsReconciled(t *testing.T) {
@@ -133,12 +133,12 @@ func TestARestoredLotteryIsNeitherDrawnNorClosedNorErasedUntilItIsReconciled(t *
 	d.Put(`"items": [{"sku": "b", "stock": 2}]`).Refused(t, 409, "rules_frozen")
 	s.Advance(3 * time.Hour)
 	d.Wait(3 * time.Second)
-	testenv.Same(t, d.Books(), "paused 1/0/1")
+	testenv.Same(t, d.Stock(), "paused 1/0/1")
 
 	d.Put(`"closes_at": null`).Want(t)
 	reconcile(d)
 	d.Wait(time.Second)
-	testenv.Same(t, d.Books(), "all_held 0/1/1")
+	testenv.Same(t, d.Stock(), "all_held 0/1/1")
 	testenv.Same(t, strings.Count(s.OK("GET "+d.Path+"/draw", ""), `"entry_id"`), 2)
 }
 
@@ -166,10 +166,10 @@ func TestARestoreMarksJustTheSalesThatCouldSell(t *testing.T) {
 	// Closing does not let the holds' time run.
 	s.OK("POST "+held.Path+"/close", "")
 	s.Wait(time.Minute)
-	testenv.Same(t, held.Books(), "closed 0/1/0")
+	testenv.Same(t, held.Stock(), "closed 0/1/0")
 	reconcile(held)
 	s.Wait(time.Minute)
-	testenv.Same(t, held.Books(), "closed 1/0/0")
+	testenv.Same(t, held.Stock(), "closed 1/0/0")
 }
 
 func TestARestoredSaleRecordsWhatStripeHasCapturedAndMovesNoMoney(t *testing.T) {

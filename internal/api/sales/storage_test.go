@@ -37,7 +37,7 @@ func TestTheRunningAuditPausesASaleWhoseCountersAreOff(t *testing.T) {
 	s.Call("admin", "POST "+d.Path+"/resume", "").Refused(t, 409, "diverged")
 	s.OK("POST "+d.Path+"/resume", `{"recount": true}`)
 	d.Expect("cy holding")
-	testenv.Same(t, d.Books(), "all_held 0/2/0")
+	testenv.Same(t, d.Stock(), "all_held 0/2/0")
 }
 
 func TestASaleWhoseLineCannotBeWrittenShowsPausedAndKeepsItsPlaces(t *testing.T) {
@@ -114,7 +114,7 @@ func TestPersonalDataIsDeletedInTime(t *testing.T) {
 
 	s.Start(apitest.PlainDay, apitest.ShopSecret, keep)
 	d.Me("private-bo").Refused(t, 410, "sale_erased")
-	testenv.Same(t, [3]any{d.Books(), d.Audit().Entries, *d.Hold("").PaymentID}, [3]any{"closed 0/0/1", 2, "p"})
+	testenv.Same(t, [3]any{d.Stock(), d.Audit().Entries, *d.Hold("").PaymentID}, [3]any{"closed 0/0/1", 2, "p"})
 	d.Pay("", "p").Want(t)
 	d.Checkout("", "refund", "").Want(t)
 }

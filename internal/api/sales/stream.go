@@ -41,7 +41,7 @@ func newStreams() *streams {
 type subscriber interface {
 	write(event []byte, within time.Duration) error
 	// await returns when the context ends or the time has passed, and false once the reader has gone.
-	await(changed context.Context, patience time.Duration) bool
+	await(changed context.Context, timeout time.Duration) bool
 }
 
 func (h *Handler) stream(c *route.Call) error {
@@ -130,8 +130,8 @@ func (l ownListener) write(event []byte, within time.Duration) error {
 }
 
 // await reads, which shows at once when the reader goes. A change wakes it through the deadline.
-func (l ownListener) await(changed context.Context, patience time.Duration) bool {
-	_ = l.SetReadDeadline(time.Now().Add(patience))
+func (l ownListener) await(changed context.Context, timeout time.Duration) bool {
+	_ = l.SetReadDeadline(time.Now().Add(timeout))
 	defer context.AfterFunc(changed, func() { _ = l.SetReadDeadline(time.Unix(1, 0)) })()
 	_, err := l.Read(make([]byte, 1))
 	return errors.Is(err, os.ErrDeadlineExceeded)
@@ -150,10 +150,10 @@ func (l sharedListener) write(event []byte, within time.Duration) error {
 	return errors.Join(err, controller.Flush(), controller.SetWriteDeadline(time.Time{}))
 }
 
-func (l sharedListener) await(changed context.Context, patience time.Duration) bool {
+func (l sharedListener) await(changed context.Context, timeout time.Duration) bool {
 	select {
 	case <-changed.Done():
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	case <-l.ctx.Done():
 	}
 	return l.ctx.Err() == nil

@@ -69,10 +69,10 @@ func (d *paidDrop) check(after time.Duration) {
 	d.Sales.Hosted.CheckPayments(d.T.Context())
 }
 
-// money compares the books, each payment's status, and the number of open checkouts.
+// money compares the stock, each payment's status, and the number of open checkouts.
 func (d *paidDrop) money(want string) {
 	d.T.Helper()
-	got := d.Books()
+	got := d.Stock()
 	for _, c := range d.stripe.Checkouts() {
 		got += " " + strings.Fields(c.Payment + " " + c.Status)[0]
 	}
@@ -281,7 +281,7 @@ func TestRandomPaymentsAndFaultsLeaveMoneyOnlyForUnits(t *testing.T) {
 				kept++
 			}
 		}
-		testenv.Same(t, fmt.Sprint(d.Books(), d.Audit().OpenCheckouts), fmt.Sprintf("closed %d/0/%d0", 5-kept, kept))
+		testenv.Same(t, fmt.Sprint(d.Stock(), d.Audit().OpenCheckouts), fmt.Sprintf("closed %d/0/%d0", 5-kept, kept))
 	}
 }
 

@@ -45,12 +45,11 @@ func TestSharedResourcesAreFreedByTheLastRelease(t *testing.T) {
 func TestACacheSharesAValueWhileItIsHeld(t *testing.T) {
 	var cache refcount.Cache[int]
 	loads := 0
-	load := func(*refcount.Scope) (int, error) {
-		loads++
-		return loads, nil
-	}
 	get := func(scope *refcount.Scope) int {
-		value, err := cache.Get("run", scope, load)
+		value, err := cache.Get("run", scope, func(*refcount.Scope) (int, error) {
+			loads++
+			return loads, nil
+		})
 		testenv.Must(t, err)
 		return value
 	}
@@ -81,21 +80,23 @@ func TestAFailedLoadFreesWhatItHadOpened(t *testing.T) {
 func TestConcurrentReadersNeverGetAFreedValue(t *testing.T) {
 	var cache refcount.Cache[*atomic.Bool]
 	var open atomic.Int64
-	load := func(resources *refcount.Scope) (*atomic.Bool, error) {
-		isFreed := new(atomic.Bool)
-		open.Add(1)
-		resources.Defer(func() {
-			isFreed.Store(true)
-			open.Add(-1)
+	get := func(scope *refcount.Scope) (*atomic.Bool, error) {
+		return cache.Get("run", scope, func(resources *refcount.Scope) (*atomic.Bool, error) {
+			isFreed := new(atomic.Bool)
+			open.Add(1)
+			resources.Defer(func() {
+				isFreed.Store(true)
+				open.Add(-1)
+			})
+			return isFreed, nil
 		})
-		return isFreed, nil
 	}
 	var readers sync.WaitGroup
 	for range 8 {
 		readers.Go(func() {
 			for range 2000 {
 				var scope refcount.Scope
-				isFreed, err := cache.Get("run", &scope, load)
+				isFreed, err := get(&scope)
 				if err != nil || isFreed.Load() {
 					t.Errorf("a reader got a freed value, or the error %v", err)
 				}

@@ -262,7 +262,8 @@ func (row *parsedRow) moneyBack() order.Money {
 	if sale.Units <= 0 {
 		return row.refunded
 	}
-	share, _ := decimal.Widen(int64(sale.Amount)).MulDiv(int64(min(units, sale.Units)), int64(sale.Units)).Int64() // It only shrinks.
+	// The amount only shrinks, so it fits.
+	share, _ := decimal.Widen(int64(sale.Amount)).MulDiv(int64(min(units, sale.Units)), int64(sale.Units)).Int64()
 	return min(row.refunded+order.Money(share), order.MaxAmount)
 }
 

@@ -28,29 +28,29 @@ var (
 var discountFields = []int{discountField, discountPercentField, orderDiscountField}
 
 // chooseDiscount keeps the one column of discounts that is still to be taken off the amounts, if there is any.
-func (l *layout) chooseDiscount() error {
-	of := l.columns.Of
+func (c *amountChooser) chooseDiscount() error {
+	of := c.columns.Of
 	found := map[int]int{}
 	for _, field := range discountFields {
-		if l.isGuessed(field) {
+		if c.isGuessed(field) {
 			found[field] = of[field][0]
 			of[field] = nil
 		}
 	}
-	if slices.ContainsFunc(discountFields, l.isNamed) || !l.needsDiscount() {
+	if slices.ContainsFunc(discountFields, c.isNamed) || !c.needsDiscount() {
 		return nil
 	}
 
 	for _, field := range discountFields {
 		column, isFound := found[field]
-		if !isFound || !l.hasMoney(column) {
+		if !isFound || !c.hasMoney(column) {
 			continue
 		}
 		if field == discountField {
-			field, isFound = l.kindOfDiscount(column)
+			field, isFound = c.kindOfDiscount(column)
 		}
 		if !isFound {
-			return l.questionAboutDiscount(column)
+			return c.questionAboutDiscount(column)
 		}
 		of[field] = []int{column}
 		// A discount on the line and one on the order both apply, while a percentage only says the first again.
@@ -59,50 +59,50 @@ func (l *layout) chooseDiscount() error {
 		}
 		return nil
 	}
-	for column, header := range l.table.Header {
+	for column, header := range c.table.Header {
 		key := cell.Key(header)
-		if discountWord.MatchString(key) && !notMoneyWord.MatchString(key) && !l.isUsed(column) && l.hasMoney(column) {
-			return l.questionAboutDiscount(column)
+		if discountWord.MatchString(key) && !notMoneyWord.MatchString(key) && !c.isUsed(column) && c.hasMoney(column) {
+			return c.questionAboutDiscount(column)
 		}
 	}
-	return l.questionAboutLowerPrice()
+	return c.questionAboutLowerPrice()
 }
 
 // questionAboutLowerPrice asks about an unused column such as Net Total or Sale Price that is below the chosen amounts.
-func (l *layout) questionAboutLowerPrice() error {
-	if l.isNamed(unitPriceField) {
+func (c *amountChooser) questionAboutLowerPrice() error {
+	if c.isNamed(unitPriceField) {
 		return nil
 	}
-	gross := l.columns.First(amountField)
-	for column, header := range l.table.Header {
-		if !paidColumn.MatchString(cell.Key(header)) || l.isUsed(column) || l.spreadOf(column).isOrders(true) {
+	gross := c.columns.First(amountField)
+	for column, header := range c.table.Header {
+		if !paidColumn.MatchString(cell.Key(header)) || c.isUsed(column) || c.evidence().spreadOf(column).isOrders(true) {
 			continue
 		}
-		price := l.columns.First(unitPriceField)
-		isSamePrice := price >= 0 && !l.differ(column, price)
-		if above, below := l.compareWithGross(column, gross); above == 0 && below > 0 && !isSamePrice {
+		price := c.columns.First(unitPriceField)
+		isSamePrice := price >= 0 && !c.evidence().differ(column, price)
+		if above, below := c.evidence().compareWithGross(column, gross); above == 0 && below > 0 && !isSamePrice {
 			return input.Errorf("%q may be what was paid. If it is for the whole line, pass %s; if for one unit, %s; "+
 				"and to leave it out, %s", header,
-				l.columns.Advise(amountField, column), l.columns.Advise(unitPriceField, column), l.adviseGross(gross))
+				c.columns.Advise(amountField, column), c.columns.Advise(unitPriceField, column), c.adviseGross(gross))
 		}
 	}
 	return nil
 }
 
 // needsDiscount reports whether the amounts that have been chosen are before any discount.
-func (l *layout) needsDiscount() bool {
-	if l.columns.Has(amountField) {
-		return l.isBeforeDiscount
+func (c *amountChooser) needsDiscount() bool {
+	if c.columns.Has(amountField) {
+		return c.isBeforeDiscount
 	}
-	price := l.columns.First(unitPriceField)
-	return price >= 0 && !netPriceColumn.MatchString(cell.Key(l.table.Header[price]))
+	price := c.columns.First(unitPriceField)
+	return price >= 0 && !netPriceColumn.MatchString(cell.Key(c.table.Header[price]))
 }
 
 // hasMoney reports whether a column has a number other than 0. It looks past the sample, since such rows may be rare.
-func (l *layout) hasMoney(column int) (found bool) {
-	l.table.Survey(func(rows *table.Rows) bool {
+func (c *amountChooser) hasMoney(column int) (found bool) {
+	c.table.Survey(func(rows *table.Rows) bool {
 		if text := rows.Cell(column); text != "" && !isZero(text) {
-			_, _, err := l.values.Number(strings.TrimSuffix(text, "%"), order.MoneyPlaces)
+			_, _, err := c.values.Number(strings.TrimSuffix(text, "%"), order.MoneyPlaces)
 			found = err == nil
 		}
 		return found
@@ -111,11 +111,11 @@ func (l *layout) hasMoney(column int) (found bool) {
 }
 
 // kindOfDiscount returns the field that a column such as Discount holds, and false if it could be several.
-func (l *layout) kindOfDiscount(column int) (field int, isClear bool) {
-	header := l.table.Header[column]
-	values := l.evidence().values(column)
+func (c *amountChooser) kindOfDiscount(column int) (field int, isClear bool) {
+	header := c.table.Header[column]
+	values := c.evidence().values(column)
 	hasPercentSign := func(text string) bool { return strings.Contains(text, "%") }
-	spread := l.spreadOf(column)
+	spread := c.evidence().spreadOf(column)
 	switch {
 	case hasPercentSign(header):
 		return discountPercentField, true
@@ -125,7 +125,7 @@ func (l *layout) kindOfDiscount(column int) (field int, isClear bool) {
 		return discountField, true // Each cell says what it is.
 	case spread.own == 0 && spread.repeated > 0:
 		return 0, false
-	case l.rankOf(column) == weakRank:
+	case c.rankOf(column) == weakRank:
 		return discountField, true // The header says that it is money.
 	}
 	// 0.15 and 15 are both ways to write a rate.
@@ -142,11 +142,11 @@ func isTrueOfAll(values []string, holds func(string) bool) bool {
 	return !slices.ContainsFunc(values, func(text string) bool { return !holds(text) })
 }
 
-func (l *layout) questionAboutDiscount(column int) error {
-	advise := l.columns.Advise
+func (c *amountChooser) questionAboutDiscount(column int) error {
+	advise := c.columns.Advise
 	return input.Errorf("%q seems to lower the prices. If it is money off its line, pass %s; "+
 		"if money off the whole order, %s; "+
-		"if a rate, %s; and if the prices are after it, %v", l.table.Header[column],
+		"if a rate, %s; and if the prices are after it, %v", c.table.Header[column],
 		advise(discountField, column), advise(orderDiscountField, column), advise(discountPercentField, column),
 		input.LeaveOut("discount"))
 }

@@ -45,8 +45,6 @@ type layout struct {
 	sample *sample
 	// priceColumn shows a line that was free, and skuColumn a product that is only named like a tip.
 	priceColumn, skuColumn int
-	// isBeforeDiscount is set where the amount's column is a line's total before its discount.
-	isBeforeDiscount bool
 	// orderDiscounts is nil unless a column has a discount on the whole order.
 	orderDiscounts map[string]*orderDiscount
 	// parcelColumns hold the status of a parcel, and claimColumns that of a return.
@@ -71,7 +69,8 @@ func newLayout(t *table.Table, schema *table.Schema, options *Options) (*layout,
 	}
 	l.settleGuesses()
 	l.findStatuses()
-	if err := l.settleProduct(); err != nil {
+	products := productChooser{layout: l}
+	if err := products.choose(); err != nil {
 		return nil, err
 	}
 	if err := l.settleAmounts(options); err != nil {
@@ -114,9 +113,12 @@ func (l *layout) planRows() {
 	} else {
 		l.needsLines = l.constants[lineField] == "" && l.table.IsEmpty(columns.First(lineField))
 	}
-	l.hasVersions, l.hasReturnStatus = l.header(versionColumn) != "", l.header(returnStatusColumn) != ""
-	l.dialect.ratesAreFractions, l.dialect.typeAdvice = l.hasFractions(), sync.OnceValue(l.typeAdvice)
-	l.firstRows, l.otherRows = l.findFirstRows(), l.findOtherRows()
+	l.hasVersions = l.header(versionColumn) != ""
+	l.hasReturnStatus = l.header(returnStatusColumn) != ""
+	l.dialect.ratesAreFractions = l.hasFractions()
+	l.dialect.typeAdvice = sync.OnceValue(l.typeAdvice)
+	l.firstRows = l.findFirstRows()
+	l.otherRows = l.findOtherRows()
 	// A program that writes Brisk's own field "name" means the product's.
 	if l.dialect.hasDoubtfulNames && columns.Has(productField) && l.table.Header[columns.First(nameField)] != "name" {
 		l.recurringNames = sync.OnceValue(l.findRecurringNames)

@@ -28,47 +28,51 @@ var NameNotUsed = &input.Remark{
 	Warning: true, OnFile: true,
 }
 
-// settleProduct chooses the columns of the product's id and of its name.
-func (l *layout) settleProduct() error {
-	of := l.columns.Of
+// productChooser decides which of a layout's columns give the product's id and its name.
+type productChooser struct{ *layout }
+
+func (c *productChooser) choose() error {
+	of := c.columns.Of
 	// A day without orders gives a table without rows, which shows nothing and needs no question.
-	if l.export != nil || l.table.IsEmpty(l.columns.First(productField)) && l.hasNoRows() {
+	if c.export != nil || c.table.IsEmpty(c.columns.First(productField)) && c.hasNoRows() {
 		return nil
 	}
-	if l.isGuessed(productField) && l.table.IsEmpty(of[productField][0]) {
-		l.replaceEmptyProductColumn()
+	if c.isGuessed(productField) && c.table.IsEmpty(of[productField][0]) {
+		c.replaceEmptyProductColumn()
 	}
-	if !l.isGuessed(nameField) || l.rank(nameField) < anyonesNameRank {
+	if !c.isGuessed(nameField) || c.rank(nameField) < anyonesNameRank {
 		return nil
 	}
 
 	first := of[nameField][0]
 	of[nameField] = nil
-	for _, column := range l.candidates(nameField) {
-		if names := l.weighNames(column); l.namesProducts(column, names) {
-			of[nameField], l.dialect.commonNames = []int{column}, names.common()
-			l.dialect.hasDoubtfulNames = true
+	for _, column := range c.candidates(nameField) {
+		names := c.evidence().weighNames(column, c.priceColumn)
+		if c.namesProducts(column, names) {
+			of[nameField] = []int{column}
+			c.dialect.commonNames = names.common()
+			c.dialect.hasDoubtfulNames = true
 			return nil
 		}
 	}
-	if l.isReturns {
+	if c.isReturns {
 		return nil
 	}
-	if l.columns.Has(productField) {
-		l.notes.Add(NameNotUsed, 0, "")
-		l.errNoProduct = input.Errorf(
+	if c.columns.Has(productField) {
+		c.notes.Add(NameNotUsed, 0, "")
+		c.errNoProduct = input.Errorf(
 			"%v, and %q may hold buyers' names or notes; if it holds the products' names, pass %s",
-			input.ErrEmpty, l.table.Header[first], l.columns.Advise(nameField, first))
+			input.ErrEmpty, c.table.Header[first], c.columns.Advise(nameField, first))
 		return nil
 	}
-	return l.columns.Explain("%q may hold buyers' names or notes, which must not be published. "+
+	return c.columns.Explain("%q may hold buyers' names or notes, which must not be published. "+
 		"Name the product's column with %v, or if this one holds the products' names, pass %s",
-		l.table.Header[first], input.NameColumn("product_id"), l.columns.Advise(nameField, first))
+		c.table.Header[first], input.NameColumn("product_id"), c.columns.Advise(nameField, first))
 }
 
-func (l *layout) hasNoRows() bool {
+func (c *productChooser) hasNoRows() bool {
 	hasRows := false
-	l.table.Survey(func(*table.Rows) bool {
+	c.table.Survey(func(*table.Rows) bool {
 		hasRows = true
 		return true
 	})
@@ -77,146 +81,30 @@ func (l *layout) hasNoRows() bool {
 
 // replaceEmptyProductColumn is for a shop that has no SKUs. Its products go by their names, as they do in a table
 // where only some have a SKU, or else by another id.
-func (l *layout) replaceEmptyProductColumn() {
-	of := l.columns.Of
-	if l.columns.Has(nameField) && l.rank(nameField) < anyonesNameRank {
+func (c *productChooser) replaceEmptyProductColumn() {
+	of := c.columns.Of
+	if c.columns.Has(nameField) && c.rank(nameField) < anyonesNameRank {
 		of[productField] = nil
 		return
 	}
-	for _, column := range l.candidates(productField) {
-		if !l.table.IsEmpty(column) {
+	for _, column := range c.candidates(productField) {
+		if !c.table.IsEmpty(column) {
 			of[productField] = []int{column}
 			return
 		}
 	}
-	if l.columns.Has(nameField) {
+	if c.columns.Has(nameField) {
 		of[productField] = nil
 	}
 }
 
-// nameEvidence counts the signs that a column's values belong to products, and the signs that they do not.
-type nameEvidence struct {
-	pro, contra int
-	// counts has, for each product and each of its values, the number of buyers whose lines have it.
-	counts map[string]map[string]int
-}
-
-// weighNames looks at the sales that were paid for, since clerks write their remarks on credits and write-offs.
-func (l *layout) weighNames(column int) nameEvidence {
-	s := l.evidence()
-	first := l.columns.First
-	e := nameEvidence{counts: map[string]map[string]int{}}
-	hasIDs := first(productField) >= 0
-	seen := map[[3]string]bool{}
-	for _, rows := range s.orders {
-		var previousProduct, previousName string
-		for _, row := range rows {
-			if strings.HasPrefix(s.cell(row, first(unitsField)), "-") || isZero(s.cell(row, l.priceColumn)) {
-				continue
-			}
-			product := s.cell(row, first(productField))
-			name := s.cell(row, column)
-			buyer := s.cell(row, first(buyerField))
-			if !hasIDs {
-				product = name
-			}
-			if product == "" {
-				continue
-			}
-			// An order has one buyer, and several products.
-			switch {
-			case previousName == "" || name == "" || hasIDs && product == previousProduct:
-			case name == previousName:
-				e.contra++
-			default:
-				e.pro++
-			}
-			previousProduct = product
-			previousName = name
-
-			// A buyer who orders a product again shows nothing.
-			if key := [3]string{product, name, buyer}; buyer == "" || !seen[key] {
-				seen[key] = true
-				e.count(product, name)
-			}
-		}
-	}
-	for product, names := range e.counts {
-		for name := range names {
-			if hasIDs && spellsOut(name, product) {
-				e.pro++
-			}
-		}
-	}
-	e.weighRepeats(hasIDs || first(buyerField) >= 0)
-	return e
-}
-
-// spellsOut reports whether a name holds its product's id, as "Blue Mug" does mug.
-func spellsOut(name, id string) bool {
-	key := cell.Key(id)
-	return len(key) >= 3 && strings.Contains(cell.Key(name), key)
-}
-
-func (e *nameEvidence) count(product, name string) {
-	if e.counts[product] == nil {
-		e.counts[product] = map[string]int{}
-	}
-	e.counts[product][name]++
-}
-
-// weighRepeats counts, for each product, the lines that agree with its commonest name and those that differ.
-// Without ids for products or buyers, a repeated name may be either's.
-func (e *nameEvidence) weighRepeats(tellsApart bool) {
-	for _, names := range e.counts {
-		total, most := 0, 1
-		for name, count := range names {
-			total += count
-			if name != "" {
-				most = max(most, count)
-			}
-		}
-		if tellsApart {
-			e.pro += most - 1
-			e.contra += total - most
-		}
-	}
-}
-
-// hasStockPhrase reports whether most products share one value, such as "Guest" or "Standard delivery".
-func (e *nameEvidence) hasStockPhrase() bool {
-	products := map[string]int{}
-	for _, names := range e.counts {
-		for name := range names {
-			products[name]++
-			if name != "" && products[name] > max(len(e.counts)/2, 1) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// common returns, for each product that has any, the names that it has on more than one line.
-func (e *nameEvidence) common() map[string][]string {
-	common := map[string][]string{}
-	for product, names := range e.counts {
-		for name, count := range names {
-			if count > 1 && name != "" {
-				common[product] = append(common[product], name)
-			}
-		}
-	}
-	return common
-}
-
 // namesProducts decides on a column. Where its values show too little, the headers around it must leave no doubt.
-func (l *layout) namesProducts(column int, e nameEvidence) bool {
-	header := l.table.Header[column]
-	product := l.columns.First(productField)
-	isBesideContacts := l.header(contactColumn) != ""
+func (c *productChooser) namesProducts(column int, e nameEvidence) bool {
+	header := c.table.Header[column]
+	product := c.columns.First(productField)
+	isBesideContacts := c.header(contactColumn) != ""
 	// These are the names of Brisk's own fields, as a program would write them.
-	isDocumented := header == "name" && product >= 0 && (column == product+1 || l.table.Header[product] == "product_id")
+	isDocumented := header == "name" && product >= 0 && (column == product+1 || c.table.Header[product] == "product_id")
 	switch {
 	case productsOwnColumn.MatchString(cell.Key(header)) && e.contra <= e.pro && !e.hasStockPhrase():
 		return true
@@ -224,7 +112,7 @@ func (l *layout) namesProducts(column int, e nameEvidence) bool {
 		return true
 	case e.pro < 3*e.contra || e.hasStockPhrase():
 		return false
-	case l.adjoinsContact(column):
+	case c.adjoinsContact(column):
 		// A regular customer, or a Rose who buys roses, gives a few false signs.
 		const manySigns = 10
 		return e.pro >= manySigns
@@ -233,20 +121,20 @@ func (l *layout) namesProducts(column int, e nameEvidence) bool {
 	case product >= 0:
 		return e.pro > 0 && column == product+1 && !isBesideContacts
 	}
-	return !isBesideContacts && !l.hasOtherText(column)
+	return !isBesideContacts && !c.hasOtherText(column)
 }
 
 // adjoinsContact reports whether the column before or after this one holds an e-mail address or the like.
-func (l *layout) adjoinsContact(column int) bool {
-	around := l.table.Header[max(column-1, 0):min(column+2, len(l.table.Header))]
+func (c *productChooser) adjoinsContact(column int) bool {
+	around := c.table.Header[max(column-1, 0):min(column+2, len(c.table.Header))]
 	return slices.ContainsFunc(around, func(header string) bool { return contactColumn.MatchString(cell.Key(header)) })
 }
 
 // hasOtherText reports whether a table has a column that could hold its products, apart from this one.
-func (l *layout) hasOtherText(column int) bool {
-	for other, header := range l.table.Header {
-		match, isKnown := l.schema.Match(header)
-		if other != column && header != "" && !l.isUsed(other) && (!isKnown || match.Field == nameField) {
+func (c *productChooser) hasOtherText(column int) bool {
+	for other, header := range c.table.Header {
+		match, isKnown := c.schema.Match(header)
+		if other != column && header != "" && !c.isUsed(other) && (!isKnown || match.Field == nameField) {
 			return true
 		}
 	}

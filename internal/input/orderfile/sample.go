@@ -24,6 +24,9 @@ type sample struct {
 	orders [][]sampleRow
 	// places has, for each of the table's columns, its place in a sampleRow, or -1.
 	places []int
+	// columns are the table's as they have been chosen so far.
+	columns *table.Columns
+	numbers *table.Values
 }
 
 type sampleRow []string
@@ -64,7 +67,7 @@ func (l *layout) isWorthSampling(column int) bool {
 }
 
 func (l *layout) takeSample() *sample {
-	s := &sample{places: slices.Repeat([]int{-1}, len(l.table.Header))}
+	s := &sample{places: slices.Repeat([]int{-1}, len(l.table.Header)), columns: l.columns, numbers: l.values}
 	var columns []int
 	for column := range l.table.Header {
 		if l.isWorthSampling(column) {

@@ -11,14 +11,14 @@ import (
 // This file measures the columns of money in a table's sample. The figures are only evidence, so they are floats.
 
 // number returns the size of a sampled cell's number, and false if it holds none.
-func (l *layout) number(row sampleRow, column int) (float64, bool) {
-	value, _, err := l.values.Number(l.evidence().cell(row, column), order.MoneyPlaces)
+func (s *sample) number(row sampleRow, column int) (float64, bool) {
+	value, _, err := s.numbers.Number(s.cell(row, column), order.MoneyPlaces)
 	return math.Abs(float64(value)) / float64(decimal.Pow10[order.MoneyPlaces]), err == nil
 }
 
-// sampledUnits returns a row's units, which are 1 where the table has no column for them.
-func (l *layout) sampledUnits(row sampleRow) float64 {
-	if units, isNumber := l.number(row, l.columns.First(unitsField)); isNumber {
+// unitsOf returns a row's units, which are 1 where the table has no column for them.
+func (s *sample) unitsOf(row sampleRow) float64 {
+	if units, isNumber := s.number(row, s.columns.First(unitsField)); isNumber {
 		return units
 	}
 	return 1
@@ -26,23 +26,23 @@ func (l *layout) sampledUnits(row sampleRow) float64 {
 
 // grossOf returns a row's money in a column or, for the column -1, its price times its units.
 // slack is how far rounding may have moved that.
-func (l *layout) grossOf(row sampleRow, column int) (gross, slack float64, isKnown bool) {
+func (s *sample) grossOf(row sampleRow, column int) (gross, slack float64, isKnown bool) {
 	const cent = 0.01
 	if column >= 0 {
-		gross, isKnown = l.number(row, column)
+		gross, isKnown = s.number(row, column)
 		return gross, cent, isKnown
 	}
-	price, isKnown := l.number(row, l.columns.First(unitPriceField))
-	units := l.sampledUnits(row)
+	price, isKnown := s.number(row, s.columns.First(unitPriceField))
+	units := s.unitsOf(row)
 	return price * units, cent * max(units, 1), isKnown
 }
 
 // compareWithGross counts the rows in which a column is above, and below, what grossOf gives.
-func (l *layout) compareWithGross(column, grossColumn int) (above, below int) {
-	for _, rows := range l.evidence().orders {
+func (s *sample) compareWithGross(column, grossColumn int) (above, below int) {
+	for _, rows := range s.orders {
 		for _, row := range rows {
-			value, isNumber := l.number(row, column)
-			gross, slack, isKnown := l.grossOf(row, grossColumn)
+			value, isNumber := s.number(row, column)
+			gross, slack, isKnown := s.grossOf(row, grossColumn)
 			switch {
 			case !isNumber || !isKnown:
 			case value > gross+slack:
@@ -56,8 +56,8 @@ func (l *layout) compareWithGross(column, grossColumn int) (above, below int) {
 }
 
 // differ reports whether two columns have different numbers in any row.
-func (l *layout) differ(a, b int) bool {
-	above, below := l.compareWithGross(a, b)
+func (s *sample) differ(a, b int) bool {
+	above, below := s.compareWithGross(a, b)
 	return above+below > 0
 }
 
@@ -80,26 +80,25 @@ func (s spread) isOrders(isVague bool) bool {
 	return shared > 2*s.own && (isVague || shared >= 3 || s.tooLarge+s.onFirstRows > 0)
 }
 
-func (l *layout) spreadOf(column int) (result spread) {
-	s := l.evidence()
-	lonePrices := l.lonePrices(column)
+func (s *sample) spreadOf(column int) (result spread) {
+	lonePrices := s.lonePrices(column)
 	for _, rows := range s.orders {
 		var filled []sampleRow
 		var values []float64
 		isUndated := false
 		for _, row := range rows {
-			value, isNumber := l.number(row, column)
+			value, isNumber := s.number(row, column)
 			if isNumber {
 				filled = append(filled, row)
 				values = append(values, value)
-			} else if l.columns.First(timeField) >= 0 && s.cell(row, l.columns.First(timeField)) == "" {
+			} else if s.columns.First(timeField) >= 0 && s.cell(row, s.columns.First(timeField)) == "" {
 				isUndated = true
 			}
 		}
-		if len(values) == 0 || slices.Max(values) == 0 || !l.hasDifferentLines(rows) {
+		if len(values) == 0 || slices.Max(values) == 0 || !s.hasDifferentLines(rows) {
 			continue
 		}
-		fits, isTooLarge := l.fitsLines(filled, values[0], lonePrices)
+		fits, isTooLarge := s.fitsLines(filled, values[0], lonePrices)
 		switch {
 		case fits || slices.Min(values) != slices.Max(values):
 			result.own++
@@ -120,25 +119,24 @@ func (l *layout) spreadOf(column int) (result spread) {
 }
 
 // productIn returns what tells a sampled row's product from others.
-func (l *layout) productIn(row sampleRow) string {
-	s := l.evidence()
-	return s.cell(row, l.columns.First(productField)) + "\x00" + s.cell(row, l.columns.First(nameField))
+func (s *sample) productIn(row sampleRow) string {
+	return s.cell(row, s.columns.First(productField)) + "\x00" + s.cell(row, s.columns.First(nameField))
 }
 
 // hasDifferentLines is false for an order whose rows are all alike, such as a sale and its return.
-func (l *layout) hasDifferentLines(rows []sampleRow) bool {
+func (s *sample) hasDifferentLines(rows []sampleRow) bool {
 	return slices.ContainsFunc(rows[1:], func(row sampleRow) bool {
-		return l.productIn(row) != l.productIn(rows[0]) || l.sampledUnits(row) != l.sampledUnits(rows[0])
+		return s.productIn(row) != s.productIn(rows[0]) || s.unitsOf(row) != s.unitsOf(rows[0])
 	})
 }
 
 // lonePrices returns the most that a column gives for one unit of each product, in the orders that have only one row.
-func (l *layout) lonePrices(column int) map[string]float64 {
+func (s *sample) lonePrices(column int) map[string]float64 {
 	prices := map[string]float64{}
-	for _, rows := range l.evidence().orders {
-		value, isNumber := l.number(rows[0], column)
-		if units := l.sampledUnits(rows[0]); len(rows) == 1 && isNumber && units > 0 {
-			product := l.productIn(rows[0])
+	for _, rows := range s.orders {
+		value, isNumber := s.number(rows[0], column)
+		if units := s.unitsOf(rows[0]); len(rows) == 1 && isNumber && units > 0 {
+			product := s.productIn(rows[0])
 			prices[product] = max(prices[product], value/units)
 		}
 	}
@@ -147,13 +145,13 @@ func (l *layout) lonePrices(column int) map[string]float64 {
 
 // fitsLines compares a value with what each of some rows has cost, by its own price or by its product's elsewhere.
 // It fits if it is the cost of each row for which that is known.
-func (l *layout) fitsLines(rows []sampleRow, value float64, lonePrices map[string]float64) (fits, isTooLarge bool) {
+func (s *sample) fitsLines(rows []sampleRow, value float64, lonePrices map[string]float64) (fits, isTooLarge bool) {
 	known, equal := 0, 0
 	for _, row := range rows {
-		cost, slack, isKnown := l.grossOf(row, -1)
+		cost, slack, isKnown := s.grossOf(row, -1)
 		if !isKnown {
-			cost, isKnown = lonePrices[l.productIn(row)]
-			cost *= l.sampledUnits(row)
+			cost, isKnown = lonePrices[s.productIn(row)]
+			cost *= s.unitsOf(row)
 		}
 		if !isKnown {
 			continue

@@ -50,17 +50,17 @@ func (l *layout) findStatuses() {
 		case l.isUsed(column):
 		case parcelColumn.MatchString(key):
 			l.parcelColumns = append(l.parcelColumns, column)
-		case vagueStatusColumn.MatchString(key) && l.holdsStatuses(column):
+		case vagueStatusColumn.MatchString(key) && l.evidence().holdsStatuses(column):
 			of[statusField] = append(of[statusField], column)
-		case paidMarkColumn.MatchString(key) && l.holdsYesAndNo(column):
+		case paidMarkColumn.MatchString(key) && l.evidence().holdsYesAndNo(column):
 			l.paidColumns = append(l.paidColumns, column)
 		}
 	}
 }
 
 // holdsYesAndNo refuses 0.0 and 1.0, which are likelier money.
-func (l *layout) holdsYesAndNo(column int) bool {
-	values := l.evidence().values(column)
+func (s *sample) holdsYesAndNo(column int) bool {
+	values := s.values(column)
 	return len(values) > 0 && isTrueOfAll(values, func(text string) bool {
 		_, err := cell.Bool(text)
 		key := cell.Key(text)
@@ -72,9 +72,9 @@ func (l *layout) hasOtherStatuses() bool {
 	return len(l.parcelColumns)+len(l.claimColumns)+len(l.paidColumns) > 0
 }
 
-func (l *layout) holdsStatuses(column int) bool {
+func (s *sample) holdsStatuses(column int) bool {
 	var known memo[status]
-	values := l.evidence().values(column)
+	values := s.values(column)
 	total := len(values)
 	values = slices.DeleteFunc(values, func(text string) bool { return known.get(text, statusOf) == unknownStatus })
 	return 2*len(values) > total
@@ -144,25 +144,6 @@ func (l *layout) suspects() (counts, money []int) {
 		}
 	}
 	return counts, money
-}
-
-// questionAboutRefunds asks about a column of refunded money that has an unknown header.
-func (l *layout) questionAboutRefunds() error {
-	if l.isNamed(refundedField) || l.columns.Has(refundedField) || l.columns.Has(returnedField) {
-		return nil
-	}
-	if amount := l.columns.First(amountField); amount >= 0 && strings.HasPrefix(cell.Key(l.table.Header[amount]), "net") {
-		return nil
-	}
-	_, money := l.suspects()
-	for _, column := range money {
-		if l.hasMoney(column) {
-			return input.Errorf("%q seems to be money that was given back. "+
-				"If it is its line's, pass %s; to leave it out, pass %v",
-				l.table.Header[column], l.columns.Advise(refundedField, column), input.LeaveOut("refunded_amount"))
-		}
-	}
-	return nil
 }
 
 // askAboutUnused stops at the unused columns that mark a sale which would otherwise count in full.

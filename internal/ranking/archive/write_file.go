@@ -103,7 +103,7 @@ func (w *fileWriter) write(ctx context.Context, folder string, after int64, pins
 	err := w.archive.files.Put(ctx, w.entry.Name, pins, func(out io.Writer) error {
 		hasher := xxh3.New()
 		w.out = archivefile.NewWriter(io.MultiWriter(out, hasher))
-		w.out.OnlyLasting = w.onlyNonExpiring
+		w.out.OnlyNonExpiring = w.onlyNonExpiring
 		w.out.Counts = func(event *order.Event, productID string) bool {
 			return options.Placement.Counts(options.Shard, event, productID)
 		}
@@ -115,7 +115,7 @@ func (w *fileWriter) write(ctx context.Context, folder string, after int64, pins
 			return err
 		}
 		w.entry.Rows = w.out.Rows
-		w.entry.HasNonExpiring = w.out.HasLasting || w.entry.IsRemainder
+		w.entry.HasNonExpiring = w.out.HasNonExpiring || w.entry.IsRemainder
 		w.entry.Hash = hasher.Sum64()
 		return nil
 	})

@@ -140,7 +140,7 @@ func TestARecountFollowsNewFamilies(t *testing.T) {
 }
 
 // brisk rank keeps only these products of a catalog.
-func TestAHandoverNamesAProductWhoseLinesAreAllDeferred(t *testing.T) {
+func TestPartialScoresNameAProductWhoseLinesAreAllDeferred(t *testing.T) {
 	job := requestFor(t, map[string]string{"metric": "revenue"}).Job()
 	stack := stacksOf(t, 1, sale("desk", "", 1, 100), refund("", "", 0, 40))[0]
 	filter, products := stack.Count([]count.Job{job}).Partials[0].Products()

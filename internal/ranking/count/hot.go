@@ -7,9 +7,9 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// Netting needs the verdict on an order for each of its products, and that on a buyer for each of their orders.
+// Netting needs the summary of an order for each of its products, and that of a buyer for each of their orders.
 // Nearly every order and buyer has few facts, which are read again each time. One with more is crowded: reading
-// its facts each time would take quadratic time, so a plan judges it once, and keeps a verdict that answers
+// its facts each time would take quadratic time, so a plan reads them once, and keeps a summary that answers
 // each question without a scan.
 const maxScannedFacts = 16
 
@@ -42,7 +42,7 @@ func (p *plan) summaryOn(subject uint64, scratch *factSummary) *factSummary {
 	return &hot.factSummary
 }
 
-// revisionIndex answers verdict.buyerOf for an order with many revisions.
+// revisionIndex answers factSummary.buyerOf for an order with many revisions.
 type revisionIndex struct {
 	byDigest map[uint64]revisionStatus
 	// buyers and times are those of the revisions.
@@ -52,7 +52,7 @@ type revisionIndex struct {
 
 type revisionStatus struct {
 	buyer uint64
-	// stands is set unless a newer revision has replaced this one.
+	// counts is set unless a newer revision has replaced this one.
 	counts bool
 }
 

@@ -139,7 +139,7 @@ func (p *layerPart) id(product int) string {
 	return unsafe.String(&p.ids[start], end-start)
 }
 
-// range is one product's lines in one layer.
+// lineRange is one product's lines in one layer.
 type lineRange struct {
 	*layerPart
 	start, end int

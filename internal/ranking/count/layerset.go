@@ -62,7 +62,7 @@ func (s Stack) builders(jobs []Job, facts *factIndex) []*partialBuilder {
 type layerCounter struct {
 	counter
 	reader layerReader
-	// draft is filled first, so that the tallies that are kept have no spare room.
+	// builder is filled first, so that the tallies that are kept have no spare room.
 	builder [][]Tallies
 }
 

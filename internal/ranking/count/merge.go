@@ -81,7 +81,7 @@ func (d *partBuilder) encode(dst []byte) []byte {
 	return append(stored.AppendColumns(stored.AppendColumns(dst, d.directory[:]), d.columns[:]), d.ids...)
 }
 
-// sealer holds one goroutine's buffers.
+// layerMaker holds one goroutine's buffers.
 type layerMaker struct {
 	walker
 	builder partBuilder

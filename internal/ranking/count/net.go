@@ -29,10 +29,10 @@ type Losses struct {
 type netter struct {
 	*plan
 	stats Stats
-	// met has a bit for each currency of the counted lines.
+	// seen has a bit for each currency of the counted lines.
 	seen currencySet
 
-	// ruling is the verdict on the current order. It may lie in orderScratch.
+	// orderFacts is the summary of the current order. It may lie in orderScratch.
 	orderFacts                 *factSummary
 	orderScratch, buyerScratch factSummary
 	purchase                   purchase

@@ -58,7 +58,7 @@ type recount struct {
 	fresh         []*Layer
 	now           Stack
 	before, after []*partialBuilder
-	// judged holds the orders that fresh facts are about.
+	// factOrders holds the orders that fresh facts are about.
 	factOrders         hashSet
 	byBuyer, hasStates bool
 	// touched has, for each part, the ranked products that fresh lines or facts touch, with the orders that they touch.

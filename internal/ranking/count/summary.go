@@ -12,7 +12,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/board"
 )
 
-// verdict is what the facts say of one order or buyer.
+// factSummary is what the facts say of one order or buyer.
 type factSummary struct {
 	// digest and buyer are those of the winning state, if restated.
 	digest, buyer                uint64
@@ -84,7 +84,7 @@ type factIndex struct {
 	tables                         []*factTable
 	since                          order.Time
 	hasBuyerFlags, hasOrderRefunds bool
-	// met, if tracked, has a bit for each fact, set as netting meets a cancel's order.
+	// seen, if tracked, has a bit for each fact, set as netting meets a cancel's order.
 	seen [][]atomic.Uint32
 }
 
@@ -164,8 +164,8 @@ func (x *factIndex) each(subject uint64, at order.Time, limit int, visit func(fa
 // allFacts is no limit.
 const allFacts = math.MaxInt
 
-// judge fills in the verdict on an order or a buyer, and reuses its memory.
-// It returns false, with no verdict, if there are more facts than limit.
+// summarize fills in the summary of an order or a buyer, and reuses its memory.
+// It returns false, with no summary, if there are more facts than limit.
 func (p *plan) summarize(subject uint64, limit int, v *factSummary) bool {
 	*v = factSummary{revisions: v.revisions[:0], refunds: v.refunds[:0]}
 	if !p.facts.mayHave(subject) {

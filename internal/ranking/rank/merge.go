@@ -77,7 +77,7 @@ func (v *variantTally) headID(c *catalog.Catalog) string {
 	return c.ID(v.head)
 }
 
-// unite adds up a view's tallies by product and by family, and qualifies the sums.
+// merge adds up a view's tallies by product and by family, and qualifies the sums.
 func (r *Request) merge(s *Standings, view count.View, partials []*count.PartialScores) {
 	s.View = view
 	merged := &s.parts

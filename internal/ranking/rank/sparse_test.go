@@ -38,7 +38,7 @@ func TestAFewProductsInALargeTreeGetTheSameShelvesAndNoEmptyOnes(t *testing.T) {
 			}
 		}
 		if slices.ContainsFunc(lists.Lists, func(s CategoryList) bool { return s.Count == 0 }) {
-			t.Errorf("%d products keep %d shelves, and some are empty", products, len(lists.Lists))
+			t.Errorf("%d products keep %d lists, and some are empty", products, len(lists.Lists))
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 type ThinCategories struct {
 	catalog  *catalog.Catalog
 	fallback *board.Fallback
-	// stock holds what each category has sold in the current step. Once that is enough, it stays as it is.
+	// volume holds what each category has sold in the current step. Once that is enough, it stays as it is.
 	volume []Volume
 	// lastAdded is the number of the last product that each category was given, so that it gets none twice.
 	lastAdded []uint32

@@ -14,7 +14,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/rank"
 )
 
-// range is some consecutive ranks of one list.
+// rankRange is some consecutive ranks of one list.
 type rankRange struct {
 	category   catalog.Category
 	start, end int

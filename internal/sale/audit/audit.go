@@ -12,7 +12,7 @@ import (
 	"github.com/brisk/brisk/internal/sale/live"
 )
 
-// tallyOf returns the ledger's, with the book's counts. It loads no queue that is not in use.
+// tallyOf returns the ledger's, with the queue's counts. It loads no queue that is not in use.
 func (s *Service) tallyOf(ctx context.Context, r *live.Sale) ledger.Tally {
 	state := r.State()
 	counted := state.Tally
@@ -80,7 +80,7 @@ func (s *Service) auditNow(ctx context.Context, r *live.Sale) (*ledger.Sale, err
 	return state, err
 }
 
-// Audit is a sale's books.
+// Audit is a sale's counts, checked against its holds.
 type Audit struct {
 	ID              string                 `json:"id"`
 	Name            string                 `json:"name"`
@@ -124,7 +124,7 @@ func (s *Service) Audit(ctx context.Context, id string) (*Audit, error) {
 	return s.describe(ctx, r, state), nil
 }
 
-// List returns every sale's books, as of its last audit and change.
+// List returns every sale's counts, as of its last audit and change.
 func (s *Service) List(ctx context.Context) []*Audit {
 	audits := []*Audit{}
 	for _, r := range s.Sales.All() {
@@ -170,7 +170,7 @@ func (s *Service) describe(ctx context.Context, r *live.Sale, state *ledger.Sale
 	return a
 }
 
-// Verify is Audit after a replay of the sale's whole line. Its error says what of the sale cannot be read.
+// Verify is Audit after a replay of the sale's whole queue. Its error says what of the sale cannot be read.
 func (s *Service) Verify(ctx context.Context, id string) (*Audit, error) {
 	r, err := s.Sales.FindFresh(id)
 	if err != nil {

@@ -116,7 +116,7 @@ func (s *Holds) Confirm(ctx context.Context, id string, request *Confirming) (*l
 }
 
 // queuesOf gives a closed sale an empty queue, since nobody waits in it.
-// It returns nil if the line cannot be read, which only a late payment needs.
+// It returns nil if the queue cannot be read, which only a late payment needs.
 func (s *Holds) queuesOf(ctx context.Context, r *live.Sale) ledger.Queues {
 	if r.State().IsClosed {
 		return queue.NewState()

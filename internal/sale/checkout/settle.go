@@ -121,6 +121,9 @@ func (s *Hosted) settle(ctx context.Context, r *live.Sale, checkout ledger.Check
 	})
 }
 
+// paymentStep is the ledger's Authorise or Confirm.
+type paymentStep func(context.Context, ledger.Key, string, ledger.Queues) (*ledger.Reservation, error)
+
 // advanceCheckout returns Ended once nothing is left to do.
 func (s *Hosted) advanceCheckout(ctx context.Context, r *live.Sale, checkout *ledger.Checkout) (payment.Stage, error) {
 	provider, err := s.providerOf(r)
@@ -151,7 +154,7 @@ func (s *Hosted) advanceCheckout(ctx context.Context, r *live.Sale, checkout *le
 		return payment.Pending, err
 	}
 	// tell reports whether the ledger has refused the payment for good.
-	tell := func(step func(context.Context, ledger.Key, string, ledger.Queues) (*ledger.Reservation, error)) (isRefused bool, _ error) {
+	tell := func(step paymentStep) (isRefused bool, _ error) {
 		_, err := s.Holds.onHold(ctx, key.Hold, func(r *live.Sale, _ ledger.Key) (*ledger.Reservation, error) {
 			return step(ctx, key, session.PaymentID, s.Holds.queuesOf(ctx, r))
 		})

@@ -47,7 +47,7 @@ func (l List) SHA256() string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Order returns the list's indexes in the order of the draw. Each item's line is its own entries in that order.
+// Order returns the list's indexes in the order of the draw. Each item's queue is its own entries in that order.
 func (l List) Order(seed []byte, listSHA256 string) []uint32 {
 	mac := hmac.New(sha256.New, seed)
 	text := []byte(listSHA256)

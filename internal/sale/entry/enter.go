@@ -17,7 +17,7 @@ import (
 	"github.com/brisk/brisk/internal/sale/rule"
 )
 
-// EntryRequest asks for a place in one item's line.
+// EntryRequest asks for a place in one item's queue.
 type EntryRequest struct { //nolint:revive // its name in the OpenAPI document
 	Device   string `json:"device" doc:"The one that the pass was given to."`
 	SKU      string `json:"sku,omitempty" doc:"Needed where there are several items."`

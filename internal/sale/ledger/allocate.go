@@ -12,7 +12,7 @@ import (
 // MaxBatch bounds the holds that one transaction makes, and those that it ends.
 const MaxBatch = 1000
 
-// Queues is what the ledger asks of a sale's lines. A *queue.Book is one.
+// Queues is what the ledger asks of a sale's queues. A *queue.State is one.
 type Queues interface {
 	Next(item, after int) (queue.Shopper, bool)
 	Wanted(item, after, through int) int
@@ -22,7 +22,7 @@ type Queues interface {
 type Progress struct{ Expired, Served int }
 
 // Advance ends the holds that are due, and gives free units to up to so many of the next in line.
-func (l *Ledger) Advance(ctx context.Context, id string, lines Queues, entries int) (progress Progress, _ error) {
+func (l *Ledger) Advance(ctx context.Context, id string, queues Queues, entries int) (progress Progress, _ error) {
 	err := l.update(ctx, id, func(c *change) error {
 		progress = (Progress{})
 		if c.sale.IsPaused {
@@ -34,7 +34,7 @@ func (l *Ledger) Advance(ctx context.Context, id string, lines Queues, entries i
 		}
 		progress.Expired = len(due)
 		if !c.sale.IsClosed {
-			progress.Served = c.allocate(lines, min(entries, MaxBatch))
+			progress.Served = c.allocate(queues, min(entries, MaxBatch))
 		}
 		return err
 	})
@@ -47,8 +47,8 @@ func (c *change) expire(hold *Hold) {
 	c.notify(outbox.HoldExpired, c.sale.reservation(hold, c.now))
 }
 
-// allocate serves the items in turn, so that a long line does not use up a short one's share of the rate.
-func (c *change) allocate(lines Queues, entries int) (served int) {
+// allocate serves the items in turn, so that a long queue does not use up a short one's share of the rate.
+func (c *change) allocate(queues Queues, entries int) (served int) {
 	items := c.sale.Items
 	for at, idle := c.sale.NextItem, 0; served < entries && idle < len(items) && c.err == nil; at++ {
 		idle++
@@ -56,7 +56,7 @@ func (c *change) allocate(lines Queues, entries int) (served int) {
 		if item.Available == 0 {
 			continue
 		}
-		if next, found := lines.Next(at%len(items), item.Cursor); found {
+		if next, found := queues.Next(at%len(items), item.Cursor); found {
 			c.grant(&next.Entry)
 			item.Cursor = next.Position
 			served++

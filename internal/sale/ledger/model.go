@@ -18,7 +18,7 @@ type Sale struct {
 	Version int64 `json:"version"`
 	// QueueKey is the key of the sale's journal, or 0 once that is deleted.
 	QueueKey int64 `json:"line"`
-	// QueueVersion changes when batches of the journal are replaced or lost, so that a book made of them is out of date.
+	// QueueVersion changes when batches of the journal are replaced or lost, so that a queue built from them is stale.
 	QueueVersion int64 `json:"line_edition,omitzero"`
 	// Nonce tells the sale from a deleted one of its id. It is empty in a sale that an earlier release has made.
 	Nonce string `json:"nonce,omitempty"`
@@ -40,7 +40,7 @@ type Sale struct {
 	UsedAt order.Time `json:"used_ms,omitzero"`
 	// RestoredFrom is 0, or the last moment that a restored sale knows of, until the sale is reconciled.
 	RestoredFrom order.Time `json:"restored_ms,omitzero"`
-	// Recorded counts the holds that the operator has added after a restore, which have not come from the line.
+	// Recorded counts the holds that the operator has added after a restore, which have not come from the queue.
 	Recorded int64 `json:"recorded,omitzero"`
 
 	// NextItem has the next turn at the rate.
@@ -88,7 +88,7 @@ func (t Tally) Plus(more Tally) Tally {
 type Item struct {
 	SKU, ProductID, Price        string
 	Stock, Available, Held, Sold int
-	// Cursor is the last position of the item's line that has had its turn.
+	// Cursor is the last position of the item's queue that has had its turn.
 	Cursor int
 }
 

@@ -28,19 +28,19 @@ func (o Outcome) refusal() error {
 
 // Authorise takes a payment that a provider has authorised. If the ledger confirms it, the units
 // stay held without a deadline until Capture. If it refuses, the payment is to be voided.
-func (l *Ledger) Authorise(ctx context.Context, key Key, paymentID string, lines Queues) (*Reservation, error) {
+func (l *Ledger) Authorise(ctx context.Context, key Key, paymentID string, queues Queues) (*Reservation, error) {
 	return l.onPayment(ctx, key, paymentID, func(c *change, hold *Hold, payment *Payment) {
 		if payment.Outcome == "" {
-			c.confirm(hold, payment, lines, "void")
+			c.confirm(hold, payment, queues, "void")
 		}
 	})
 }
 
 // Confirm takes a payment whose money is already taken: Authorise and Capture in one.
-func (l *Ledger) Confirm(ctx context.Context, key Key, paymentID string, lines Queues) (*Reservation, error) {
+func (l *Ledger) Confirm(ctx context.Context, key Key, paymentID string, queues Queues) (*Reservation, error) {
 	return l.onPayment(ctx, key, paymentID, func(c *change, hold *Hold, payment *Payment) {
 		if payment.Outcome == "" {
-			c.confirm(hold, payment, lines, "refund")
+			c.confirm(hold, payment, queues, "refund")
 		}
 		c.capture(hold, payment)
 	})
@@ -106,14 +106,14 @@ func (c *change) findPayment(hold *Hold, id string) (*Payment, error) {
 	return &Payment{ID: id, HoldID: hold.ID}, err
 }
 
-func (c *change) confirm(hold *Hold, payment *Payment, lines Queues, remedy string) {
+func (c *change) confirm(hold *Hold, payment *Payment, queues Queues, remedy string) {
 	switch {
 	case c.sale.IsRestored():
 		c.isUndecided = true
-	case hold.PaymentID == "" && hold.State != Held && !c.knowsSpare(lines):
+	case hold.PaymentID == "" && hold.State != Held && !c.knowsSpare(queues):
 	case hold.PaymentID != "":
 		c.refuse(hold, payment, refusal.AlreadyPaid, remedy)
-	case hold.State != Held && c.spare(hold.Item, lines) < hold.Quantity:
+	case hold.State != Held && c.spare(hold.Item, queues) < hold.Quantity:
 		c.refuse(hold, payment, refusal.HoldExpired, remedy)
 	default:
 		if hold.State == Held {
@@ -125,11 +125,11 @@ func (c *change) confirm(hold *Hold, payment *Payment, lines Queues, remedy stri
 	}
 }
 
-// knowsSpare is false without the line, and while the counters cannot be trusted.
+// knowsSpare is false without the queue, and while the counters cannot be trusted.
 // A late payment then has no outcome yet.
-func (c *change) knowsSpare(lines Queues) bool {
-	c.isUndecided = lines == nil
-	if c.sale.IsPaused && lines != nil {
+func (c *change) knowsSpare(queues Queues) bool {
+	c.isUndecided = queues == nil
+	if c.sale.IsPaused && queues != nil {
 		_, divergence, err := audit(c.tx, c.sale)
 		c.try(err)
 		c.isUndecided = divergence > 0
@@ -138,12 +138,12 @@ func (c *change) knowsSpare(lines Queues) bool {
 }
 
 // spare returns an item's free units that nobody is waiting for.
-func (c *change) spare(index int, lines Queues) int {
+func (c *change) spare(index int, queues Queues) int {
 	item := &c.sale.Items[index]
 	if c.sale.IsClosed {
 		return item.Available
 	}
-	return item.Available - lines.Wanted(index, item.Cursor, math.MaxInt)
+	return item.Available - queues.Wanted(index, item.Cursor, math.MaxInt)
 }
 
 // capture notes that a payment's money is taken.

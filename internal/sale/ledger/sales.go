@@ -46,7 +46,7 @@ func (l *Ledger) Amend(ctx context.Context, id string, rules []byte, edit func(*
 	return l.update(ctx, id, func(c *change) error { return c.amend(rules, edit) })
 }
 
-// AmendIfQueue is Amend, unless the sale has another line than the given one by now.
+// AmendIfQueue is Amend, unless the sale has another queue than the given one by now.
 func (l *Ledger) AmendIfQueue(ctx context.Context, id string, key int64, rules []byte, edit func(*Sale)) error {
 	return l.update(ctx, id, func(c *change) error {
 		if c.sale.QueueKey != key {

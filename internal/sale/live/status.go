@@ -54,7 +54,7 @@ type Status struct {
 	Items               []ItemStatus `json:"items"`
 }
 
-// ItemStatus says how far one line has got.
+// ItemStatus says how far one queue has got.
 type ItemStatus struct {
 	SKU       string `json:"sku"`
 	Name      string `json:"name,omitempty"`

@@ -7,7 +7,7 @@ import (
 	"github.com/brisk/brisk/internal/sale/live"
 )
 
-// operate makes an operator's change, and lets the line move at once.
+// operate makes an operator's change, and lets the queue move at once.
 func (s *Service) operate(ctx context.Context, id, what string, change func(context.Context, *live.Sale) error) error {
 	r, err := s.Sales.FindFresh(id)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/brisk/brisk/internal/sale/live"
 )
 
-// isBeyondRepair reports whether a sale cannot be ended in the usual way, since its record or its line is unreadable.
+// isBeyondRepair reports whether a sale cannot be ended in the usual way, since its record or its queue is unreadable.
 func (s *Service) isBeyondRepair(ctx context.Context, id string) bool {
 	state, _, err := live.LoadSale(ctx, s.Sales.Ledger, id)
 	if err != nil {
@@ -28,7 +28,7 @@ func (s *Service) isBeyondRepair(ctx context.Context, id string) bool {
 	return errors.Is(err, stored.ErrDamaged)
 }
 
-// queuesToDiscard returns the key of a sale's line. If the sale's record no longer tells, it is one that no other
+// queuesToDiscard returns the key of a sale's queue. If the sale's record no longer tells, it is one that no other
 // sale has. While a second record is damaged, that could be either's, so it stays until both sales are deleted.
 func (s *Service) queuesToDiscard(ctx context.Context, id string) ([]int64, error) {
 	keys, err := s.Sales.Stores.Intake.Journal().QueueKeys(ctx)

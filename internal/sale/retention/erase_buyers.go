@@ -21,7 +21,7 @@ import (
 
 // A buyer is erased from a sale by replacing their account and their devices with random ones throughout its journal.
 // The replacement is one to one, so a replay makes the same decisions, and gives the same entry ids, positions and
-// draw as before. The journal, the holds and the rules change in one transaction, which also raises the line's
+// draw as before. The journal, the holds and the rules change in one transaction, which also raises the queue's
 // edition, and every server that sees that reads its queue again. A buyer who can still get a unit is left alone:
 // their hold would go to nobody, and a server that still has the old queue could write their account once more.
 

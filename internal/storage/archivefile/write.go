@@ -108,13 +108,13 @@ type Origin struct {
 
 // Writer writes a file of events.
 type Writer struct {
-	// OnlyLasting leaves out all but the events that never expire.
-	OnlyLasting bool
+	// OnlyNonExpiring leaves out all but the events that never expire.
+	OnlyNonExpiring bool
 	// Counts, if not nil, says which of a state's items are counted by the shard whose file this is.
 	Counts func(event *order.Event, productID string) bool
-	// Rows counts those that were written, and HasLasting is set once such an event is among them.
-	Rows       int64
-	HasLasting bool
+	// Rows counts those that were written, and HasNonExpiring is set once such an event is among them.
+	Rows           int64
+	HasNonExpiring bool
 
 	out       *parquet.GenericWriter[eventRow]
 	rows      []eventRow
@@ -170,7 +170,7 @@ func (w *Writer) AddBatch(position int64, accepted order.Time, data []byte) erro
 	w.said = w.said[:0]
 	err := order.ReadBatch(data, func(*order.Event) error { return nil }, func(said *order.Description) error {
 		first, isKnown := w.firstSaid[subject{said.ProductID, said.Time}]
-		if w.OnlyLasting || isKnown && w.said[first].Description == *said {
+		if w.OnlyNonExpiring || isKnown && w.said[first].Description == *said {
 			return nil
 		}
 		if !isKnown && said.Name+said.Category != "" {
@@ -184,12 +184,12 @@ func (w *Writer) AddBatch(position int64, accepted order.Time, data []byte) erro
 	}
 	origin := Origin{Position: position, Sequence: -1, Accepted: accepted}
 	err = order.ReadBatch(data, func(event *order.Event) error {
-		isLasting := !count.IsExpired(event, order.MaxTime+1)
+		isNonExpiring := !count.IsExpired(event, order.MaxTime+1)
 		origin.Sequence++
-		if w.OnlyLasting && !isLasting {
+		if w.OnlyNonExpiring && !isNonExpiring {
 			return nil
 		}
-		w.HasLasting = w.HasLasting || isLasting
+		w.HasNonExpiring = w.HasNonExpiring || isNonExpiring
 		return w.add(origin, event)
 	}, func(*order.Description) error { return nil })
 	for i := 0; i < len(w.said) && err == nil; i++ {

@@ -38,7 +38,7 @@ func (e Expiry) String() string {
 
 // startsOf returns the first offset that each partition still has. It leaves out those that do not answer.
 func (c *Client) startsOf(ctx context.Context, topic string) (map[int32]int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	listed, err := c.admin.ListStartOffsets(ctx, topic)
 	starts := map[int32]int64{}
@@ -110,7 +110,7 @@ func (c *Client) Expired(ctx context.Context) (expired []Expiry, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	commits, err := c.admin.FetchOffsets(ctx, c.settings.IntakeGroup())
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {

@@ -12,7 +12,7 @@ import (
 func groupOptions(group, topic string) []kgo.Opt {
 	return []kgo.Opt{
 		kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(),
-		kgo.SessionTimeout(SessionTimeout), kgo.HeartbeatInterval(time.Second), kgo.RebalanceTimeout(3 * patience),
+		kgo.SessionTimeout(SessionTimeout), kgo.HeartbeatInterval(time.Second), kgo.RebalanceTimeout(3 * callTimeout),
 	}
 }
 

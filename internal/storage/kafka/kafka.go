@@ -23,7 +23,8 @@ import (
 )
 
 const (
-	patience = 10 * time.Second
+	// callTimeout bounds one request to the brokers.
+	callTimeout = 10 * time.Second
 	// SessionTimeout is how long a group waits for a server that has vanished.
 	SessionTimeout = 10 * time.Second
 )

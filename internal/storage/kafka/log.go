@@ -114,7 +114,7 @@ func (p partition) fetch(ctx context.Context, offset int64, maxBytes int) ([]*kg
 
 func (p partition) Read(ctx context.Context, after int64, maxBytes int) (batches []storage.Batch, _ error) {
 	// A request that is cancelled takes the connection with it, which other shards share.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 	records, err := p.fetch(ctx, after, maxBytes)
 	if errors.Is(err, kerr.OffsetOutOfRange) {
@@ -169,7 +169,7 @@ func (p partition) offset(ctx context.Context, which int64) (int64, error) {
 }
 
 func (p partition) Trim(ctx context.Context, through int64) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if start, err := p.offset(ctx, earliest); err != nil || start >= through {
 		return explain(err)
@@ -185,7 +185,7 @@ func (p partition) Trim(ctx context.Context, through int64) error {
 
 // State has a byte for each batch, and no Newest, since Kafka does not tell.
 func (p partition) State(ctx context.Context) (state storage.LogState, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	start, err := p.offset(ctx, earliest)
 	if err == nil {

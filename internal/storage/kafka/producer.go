@@ -94,13 +94,13 @@ func (p *producer) refit(ctx context.Context, old *sender, wasRefused bool) (*se
 	if !p.current.CompareAndSwap(old, &sender{Client: client, limit: limit, declared: declared}) {
 		client.Close() // another caller was first
 	} else if old != nil {
-		time.AfterFunc(2*patience, old.Close) // other callers may still be sending with it
+		time.AfterFunc(2*callTimeout, old.Close) // other callers may still be sending with it
 	}
 	return p.current.Load(), nil
 }
 
 func (p *producer) declaredLimit(ctx context.Context) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	config, err := p.client.configOf(ctx, p.topic)
 	if err != nil && !errors.As(err, new(*kadm.AuthError)) {
@@ -124,7 +124,7 @@ func (s *sender) send(ctx context.Context, records []*kgo.Record) error {
 		copies[i] = new(*record)
 	}
 	// A record whose context ends fails those behind it, so one caller's leaving must not end it.
-	sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*patience)
+	sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*callTimeout)
 	outcome := make(chan error, 1)
 	go func() {
 		defer cancel()
@@ -136,7 +136,7 @@ func (s *sender) send(ctx context.Context, records []*kgo.Record) error {
 			record.Offset = copies[i].Offset
 		}
 		return explain(err)
-	case <-time.NewTimer(2 * patience).C:
+	case <-time.NewTimer(2 * callTimeout).C:
 		return explain(context.DeadlineExceeded)
 	case <-ctx.Done():
 		return ctx.Err()

@@ -15,7 +15,7 @@ func (c *Client) bounds(ctx context.Context, topic string, partition int32) (sta
 	if err != nil {
 		return 0, 0, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	ends, err := c.admin.ListEndOffsets(ctx, topic)
 	if err != nil {
@@ -41,7 +41,7 @@ func (c *Client) scan(
 	}
 	defer client.Close()
 	for from < to {
-		waiting, cancel := context.WithTimeout(ctx, patience)
+		waiting, cancel := context.WithTimeout(ctx, callTimeout)
 		fetches := client.PollFetches(waiting)
 		cancel()
 		if err := fetches.Err(); err != nil {
@@ -69,7 +69,7 @@ func (c *Client) Newest(ctx context.Context, count int) (messages []*Message, _ 
 		return nil, err
 	}
 	defer client.Close()
-	for wait := patience / 2; len(messages) < 100*count; wait = time.Second / 2 {
+	for wait := callTimeout / 2; len(messages) < 100*count; wait = time.Second / 2 {
 		waiting, cancel := context.WithTimeout(ctx, wait)
 		fetches := client.PollFetches(waiting)
 		isQuiet := waiting.Err() != nil

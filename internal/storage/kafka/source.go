@@ -58,7 +58,7 @@ func (s *Source) join(first time.Time) (*kgo.Client, error) {
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		// A position that stayed before a transaction's marker would make that seem to have expired unread.
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
-		kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(4<<20), kgo.MetadataMaxAge(patience))...)
+		kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(4<<20), kgo.MetadataMaxAge(callTimeout))...)
 }
 
 // Run reads until the context ends. first is when the deployment first read the topic, which is where latest starts.
@@ -77,7 +77,7 @@ func (s *Source) readTopic(ctx context.Context, first time.Time) error {
 		return err
 	}
 	defer leave(client)
-	checkEvery := cmp.Or(s.checkEvery, patience/2)
+	checkEvery := cmp.Or(s.checkEvery, callTimeout/2)
 	checks := time.NewTicker(checkEvery)
 	defer checks.Stop()
 	for ctx.Err() == nil {

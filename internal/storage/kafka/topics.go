@@ -57,7 +57,7 @@ func (t *Topic) AllowsUncleanElection() bool { return t.Config[uncleanSetting] =
 
 // Describe returns the number of brokers, and nil for a topic that is not there.
 func (c *Client) Describe(ctx context.Context, name string) (brokers int, _ *Topic, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	found, brokers, err := c.metadata(ctx, name)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
@@ -112,7 +112,7 @@ func createWithinPolicy(config map[string]*string, create func(map[string]*strin
 
 // ensure makes a topic that is not there.
 func (c *Client) ensure(ctx context.Context, name string, partitions int, retentionMs string) (*Topic, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
 	defer cancel()
 	brokers, topic, err := c.Describe(ctx, name)
 	if err != nil {

@@ -124,7 +124,7 @@ func (db *DB) Answer(ctx context.Context, address string, handle func(context.Co
 				wait.Sleep(ctx, claimEvery)
 			}
 			// A look that began before the reply may still bring the request.
-			time.AfterFunc(patience, func() { db.watch(func(*mailbox) { delete(d.taken, id) }) })
+			time.AfterFunc(callTimeout, func() { db.watch(func(*mailbox) { delete(d.taken, id) }) })
 		})
 	}
 	db.watch(func(m *mailbox) { m.desks[address] = d })

@@ -78,7 +78,7 @@ func (f *fence) beat(ctx context.Context, connection *pgconn.PgConn) error {
 	if witness == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	timeline, err := timelineOf(ctx, connection)
 	if err != nil {

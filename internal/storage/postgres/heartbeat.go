@@ -14,7 +14,8 @@ import (
 // lack commits that were acknowledged:
 //
 //   - The row holds the id of the transaction that wrote it, and loading a dump writes it again in another.
-//   - Its time only rises, and each server keeps the last that it wrote. A snapshot or a lagging standby has an earlier one.
+//   - Its time only rises, and each server keeps the last that it wrote. A snapshot or a lagging standby has an
+//     earlier one.
 //   - It holds PostgreSQL's timeline, which a promotion or a point-in-time recovery changes. That is harmless only if
 //     the standbys were synchronous, and a server that has run through the change finds its last heartbeat there.
 //     One that is starting may have been down since before the point that was recovered to, so it cannot vouch.
@@ -109,7 +110,7 @@ func findRestore(ctx context.Context, tx pgx.Tx, witness Witness) (*Restore, err
 // PendingRestore returns the restore that the next new server would handle, or nil, and when the last was handled.
 // It changes nothing.
 func (db *DB) PendingRestore(ctx context.Context) (pending *Restore, restored int64, _ error) {
-	err := db.alone(ctx, "restore", patience, func(tx pgx.Tx) (err error) {
+	err := db.alone(ctx, "restore", callTimeout, func(tx pgx.Tx) (err error) {
 		pending, err = findRestore(ctx, tx, Witness{})
 		if err != nil {
 			return err

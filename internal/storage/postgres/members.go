@@ -42,7 +42,7 @@ const putMember = "INSERT INTO members VALUES ($1, $2, " + nowMs +
 
 // Join adds a server, or changes it, unless check fails for one of the others that are running.
 func (db *DB) Join(ctx context.Context, member *Member, check func(other *Member) error) error {
-	return db.alone(ctx, "members", patience, func(tx pgx.Tx) error {
+	return db.alone(ctx, "members", callTimeout, func(tx pgx.Tx) error {
 		others, err := members(ctx, tx)
 		for i := 0; i < len(others) && err == nil; i++ {
 			if others[i].ID != member.ID {

@@ -28,8 +28,8 @@ import (
 )
 
 const (
-	// patience bounds a statement or a transaction, so that a network that drops packets is an error.
-	patience = 10 * time.Second
+	// callTimeout bounds a statement or a transaction, so that a network that drops packets is an error.
+	callTimeout = 10 * time.Second
 	// The pools are apart, so that those who wait for a sale's turn cannot keep its holder from a connection.
 	writerConnections, readerConnections, controlConnections, appendingConnections, exclusiveConnections = 6, 8, 5, 3, 6
 	// Connections is the most that one server keeps open. The last is that of Watch.
@@ -109,7 +109,7 @@ func Open(settings config.Postgres, clock func() time.Time) (_ *DB, err error) {
 		Writer:  pool(writerConnections),
 		Readers: pool(readerConnections),
 		Dialect: &dialect{db: db, clock: clock},
-		Timeout: patience,
+		Timeout: callTimeout,
 	}
 	native := func(size int32, mode pgx.QueryExecMode) *pgxpool.Pool {
 		own := config.Copy()
@@ -168,7 +168,7 @@ func explain(err error) error {
 
 // bounded does not end with the caller's context, since they could then not tell whether a change was made.
 func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), patience)
+	return context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 }
 
 // querier is a pool or a transaction.
@@ -211,7 +211,7 @@ func (db *DB) inTurn(ctx context.Context, lock int64, queue func(*pgx.Batch)) er
 func (db *DB) alone(ctx context.Context, name string, longest time.Duration, work func(pgx.Tx) error) error {
 	waiting, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()
-	beginning, cancel := context.WithTimeout(waiting, patience)
+	beginning, cancel := context.WithTimeout(waiting, callTimeout)
 	defer cancel()
 	tx, err := db.exclusive.BeginTx(beginning, pgx.TxOptions{IsoLevel: pgx.ReadCommitted})
 	if err != nil {

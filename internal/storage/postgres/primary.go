@@ -112,7 +112,7 @@ func (p *primary) probe(ctx context.Context, connection *pgconn.PgConn) (*pgconn
 		}
 		hangUp(connection)
 	}
-	connecting, cancel := context.WithTimeout(ctx, patience)
+	connecting, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	connection, err := pgconn.ConnectConfig(connecting, p.config)
 	if err != nil {

@@ -91,7 +91,7 @@ func (r *records) Each(ctx context.Context, prefix string, visit func(name strin
 
 func (r *records) Exclusive(ctx context.Context, name string, work func(storage.Records) error) error {
 	// Only a catalog takes long. Anything else that does is a frozen server's.
-	longest := patience
+	longest := callTimeout
 	if name == storage.CatalogRecord {
 		longest = time.Hour
 	}

@@ -49,7 +49,7 @@ func checkSession(ctx context.Context, connection *pgconn.PgConn, searchPath str
 // CheckConnection refuses a database that Brisk cannot work on. Beyond what every connection checks, it finds a
 // transaction pooler that passes the settings on: there, two sessions share a server process, or one moves between two.
 func (db *DB) CheckConnection(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var sessions [2]*pgconn.PgConn
 	for i := range sessions {

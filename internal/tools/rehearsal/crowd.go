@@ -98,7 +98,7 @@ func (s *stage) admitAndEnter(ctx context.Context) error {
 	err := s.operate(ctx, http.MethodGet, "", nil, &status)
 	if err == nil {
 		s.opensAt = status.ServerTime.Add(time.Second + lead.Truncate(time.Second))
-		err = s.put(ctx, s.opensAt, patience)
+		err = s.put(ctx, s.opensAt, retryTimeout)
 	}
 	if err == nil && s.Order == rule.FIFO {
 		err = s.awaitOpening(ctx)

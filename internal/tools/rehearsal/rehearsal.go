@@ -22,9 +22,9 @@ import (
 
 const (
 	maxCrowd = 1_000_000
-	// patience is how long a shopper keeps trying while the server sheds load.
-	patience  = time.Minute
-	pollEvery = 50 * time.Millisecond
+	// retryTimeout is how long a shopper keeps trying while the server sheds load.
+	retryTimeout = time.Minute
+	pollEvery    = 50 * time.Millisecond
 )
 
 // Plan is a rehearsal's sale and crowd.
@@ -116,7 +116,7 @@ func (s *stage) put(ctx context.Context, opens time.Time, wait time.Duration) er
 
 func (s *stage) call(ctx context.Context, token, method, path string, body, reply any) error {
 	call := client.JSON(method, path, body)
-	call.RetryFor = patience
+	call.RetryFor = retryTimeout
 	return (&client.Client{Server: s.admin.Server, Token: token}).Do(ctx, call, reply)
 }
 
@@ -159,7 +159,7 @@ func pause(ctx context.Context, span time.Duration) error {
 
 // clear closes the sale, releases what is still held, and deletes it unless it is to be kept.
 func (s *stage) clear(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience/2)
+	ctx, cancel := context.WithTimeout(ctx, retryTimeout/2)
 	defer cancel()
 	var done struct{}
 	err := s.operate(ctx, http.MethodPost, "/close", nil, &done)
@@ -173,7 +173,7 @@ func (s *stage) clear(ctx context.Context) error {
 			Method:   http.MethodDelete,
 			Path:     s.path,
 			Query:    url.Values{"force": {"true"}},
-			RetryFor: patience,
+			RetryFor: retryTimeout,
 		}, &done)
 	}
 	if err != nil {

@@ -60,7 +60,7 @@ func (s *stage) eachHold(ctx context.Context, state ledger.State, visit func(*le
 			Method:   http.MethodGet,
 			Path:     s.path + "/holds",
 			Query:    url.Values{"state": {string(state)}, "after": {*page.Next}},
-			RetryFor: patience,
+			RetryFor: retryTimeout,
 		}
 		page = types.Holds{}
 		if err := s.admin.Do(ctx, call, &page); err != nil {

@@ -6,7 +6,7 @@ import { save, saved } from './saved.js';
 
 const MINUTE = 60_000;
 /** A solved challenge waits this long for the shopper's choice, whose signals say more. */
-const CHOICE_PATIENCE_MS = 20_000;
+const CHOICE_TIMEOUT_MS = 20_000;
 const HOLD_POLL_MS = 4000;
 
 /** @param {Me | null | undefined} me */
@@ -132,7 +132,7 @@ export class Flow {
         this.#solved = { fields: await solve(challenge), at: this.#feed.now(), isKnown: challenge.has_pass };
       }];
     }
-    return [wish || solved.isKnown || !hasChoice(status) ? 0 : solved.at + CHOICE_PATIENCE_MS, async () => {
+    return [wish || solved.isKnown || !hasChoice(status) ? 0 : solved.at + CHOICE_TIMEOUT_MS, async () => {
       const given = await call('POST', '/passes', token, { ...solved.fields, device: await deviceID(), signals: await signals(this.reactionMs) });
       this.#solved = undefined;
       if (saved().token === token) save({ pass: given.pass, passExpires: Date.parse(given.expires_at), passSeries: status.pass_series, former: undefined, ...(!solved.isKnown && { me: null }) });

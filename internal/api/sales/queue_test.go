@@ -54,14 +54,14 @@ func TestALotteryFromScheduledToSoldOut(t *testing.T) {
 	testenv.Same(t, order[4], "bot")
 
 	d.Wait(time.Second)
-	testenv.Same(t, d.Books(), "all_held 0/2/0")
+	testenv.Same(t, d.Stock(), "all_held 0/2/0")
 	d.Expect(fmt.Sprintf("%s holding, %s holding, %s standby, late standby", order[0], order[1], order[2]))
 	testenv.Same(t, d.Status().Items[0].Serving, 2)
 	d.Pay(order[0], "p1").Want(t)
 	d.Leave(order[1]).Want(t)
 	d.Expect(fmt.Sprintf("%s purchased, %s released, %s holding, late standby", order[0], order[1], order[2]))
 	d.Pay(order[2], "p2").Want(t)
-	testenv.Same(t, d.Books(), "sold_out 0/0/2")
+	testenv.Same(t, d.Stock(), "sold_out 0/0/2")
 	d.Expect("late sold_out, bot sold_out")
 	d.TryEnter("later", "").Refused(t, 409, "sold_out")
 	testenv.Same(t, d.Enter("late", "").State, entry.MissedOut)
@@ -119,7 +119,7 @@ func TestFirstComeFirstServedKeepsToItsRateAndEstimatesHonestly(t *testing.T) {
 		}
 	}
 	d.Wait(2 * time.Second)
-	testenv.Same(t, d.Books(), "open 3/2/0")
+	testenv.Same(t, d.Stock(), "open 3/2/0")
 	d.Expect("u2 holding, u3 waiting")
 	testenv.Same(t, *d.Place("u6").EstimatedWaitSec, 4+20)
 	testenv.Same(t, d.Place("u8").EstimatedWaitSec, nil)
@@ -155,7 +155,7 @@ func TestRulesThatAffectFairnessFreezeWithTheFirstEntry(t *testing.T) {
 	d.Put(`"rate": 6, ` + strings.Replace(twoSizes, "1", "7", 1)).Want(t)
 	s.Start(apitest.PlainDay, apitest.ShopSecret)
 	testenv.Same(t, testenv.Decode[rule.Rules](t, s.OK("GET "+d.Path+"/rules", "")).Rate, 6)
-	testenv.Same(t, d.Books(), "registering 7/0/0")
+	testenv.Same(t, d.Stock(), "registering 7/0/0")
 
 	s.Call("admin", "POST "+d.Path+"/restock", `{"sku": "a", "quantity": -8}`).Refused(t, 422, "invalid_quantity")
 	s.Call("admin", "POST "+d.Path+"/restock", `{"sku": "a", "units": 1}`).Refused(t, 400, "invalid_body")
@@ -181,7 +181,7 @@ func TestClosingEndsEntryAndAllocationButNotOpenHolds(t *testing.T) {
 		d.Pay("ann", "p").Want(t)
 		d.Checkout("bo", "release", "").Want(t)
 		d.Expect("ann purchased, bo released, cy closed")
-		testenv.Same(t, d.Books(), "closed 1/0/1")
+		testenv.Same(t, d.Stock(), "closed 1/0/1")
 		s.Call("admin", "POST "+d.Path+"/restock", `{"quantity": 1}`).Refused(t, 409, "sale_closed")
 	}
 }
