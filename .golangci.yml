@@ -84,14 +84,14 @@ linters:
             - "**/internal/ranking/**"
           deny:
             - pkg: github.com/brisk/brisk/internal/sale
-              desc: the wings meet only in package server
+              desc: best sellers and flash sales meet only in package server
         flash-sales:
           files:
             - "**/internal/{sale,outbox}/**"
             - "!$test"
           deny:
             - pkg: github.com/brisk/brisk/internal/ranking
-              desc: the wings meet only in package server
+              desc: best sellers and flash sales meet only in package server
         inward:
           files:
             - "**/internal/**"

@@ -10,7 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking"
 )
 
-// purchaseFeed is where the two wings meet: it carries purchases and refunds from the outbox to the order log.
+// purchaseFeed is where the two services meet: it carries purchases and refunds from the outbox to the order log.
 type purchaseFeed struct {
 	ranking *ranking.Service
 	logger  *slog.Logger

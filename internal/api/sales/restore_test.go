@@ -17,6 +17,13 @@ func recordPurchases(d *apitest.Drop, purchases string) apitest.Answer {
 
 func reconcile(d *apitest.Drop) { d.OK("POST "+d.Path+"/resume", `{"reconciled": true}`) }
 
+func TestTheAdviceForSeveralItemsNamesTheFlagThatChoosesOne(t *testing.T) {
+	s := apitest.SaleShop(t)
+	d := s.Sale("drop", 1, `"items": [{"sku": "a", "stock": 1}, {"sku": "b", "stock": 1}]`)
+	testenv.Must(t, s.Sales.Live.Ledger.MarkRestored(t.Context()))
+	testenv.Contains(t, d.Audit().Restored.Advice, "brisk sale restock drop --sku SKU --add -N")
+}
+
 func TestARestoredSaleSellsNoUnitAgain(t *testing.T) {
 	s := apitest.SaleShop(t)
 	d := s.Sale("drop", 3, `"checkout_url": "https://shop.example/pay", "feed_rankings": true`)

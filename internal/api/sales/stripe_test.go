@@ -212,6 +212,17 @@ func TestARefundedPaymentBuysNothing(t *testing.T) {
 	testenv.Same(t, len(d.Queued("type=order.confirmed")), 0)
 }
 
+func TestTheRefundOfASecondPaymentLeavesThePurchase(t *testing.T) {
+	d := newPaidDrop(t, 1, "ann", "")
+	second := d.open("ann")
+	d.Pay("ann", "paid-in-cash").Want(t)
+	d.stripe.Pay(second, "succeeded")
+	d.completed(second)
+	d.tell("charge.refunded", second).Want(t)
+	d.money("sold_out 0/0/1 refunded, open 0")
+	d.Expect("ann purchased")
+}
+
 func TestAShortOutageCostsNoPayerTheHold(t *testing.T) {
 	d := newPaidDrop(t, 1, "ann bob", `"hold": "60s"`)
 	d.stripe.Fail("read", slices.Repeat([]fault{{Status: 429}}, 8)...)

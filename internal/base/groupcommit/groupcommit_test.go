@@ -93,3 +93,13 @@ func TestAPanicFailsOnlyItsOwnGroup(t *testing.T) {
 		}
 	}
 }
+
+func TestACommittedGroupGivesAllItsRoomBack(t *testing.T) {
+	committer := Committer[int, int]{Commit: func(items []int) ([]int, error) { return items, nil }}
+	for range 3 {
+		ticket, err := committer.Add(1, 1, 2, 3)
+		testenv.Must(t, err)
+		_, err = ticket.Wait()
+		testenv.Must(t, err)
+	}
+}

@@ -194,7 +194,10 @@ func (s *Store) commit(ctx context.Context, edit func(*change) error) (Size, err
 	}
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	s.adopt(next)
+	// If the record has been read meanwhile, the current snapshot is of this change or of a later one.
+	if s.current.Load() == c.current {
+		s.adopt(next)
+	}
 	return next.size(), nil
 }
 

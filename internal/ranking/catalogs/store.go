@@ -225,7 +225,7 @@ func (s *Store) open(content state, encoded []byte, scope *refcount.Scope) (*Sna
 	return &Snapshot{state: content, encoded: encoded, catalog: opened, damage: err, references: resources.Share()}, nil
 }
 
-// adopt needs the lock for reading.
+// adopt makes a snapshot the current one. The caller holds s.reading.
 func (s *Store) adopt(next *Snapshot) {
 	var scope refcount.Scope
 	scope.Retain(next.references)

@@ -22,7 +22,7 @@ type gatherer struct {
 	*Options
 	derived *catalogs.Derived
 	last    []shardResult
-	// hasLineKeys is set once a shard has told of one.
+	// hasLineKeys is set once any shard has reported a line key.
 	hasLineKeys bool
 }
 
@@ -85,7 +85,8 @@ func (g *gatherer) release() {
 	clear(g.last)
 }
 
-// gather takes a shard that does not answer by the deadline as it last was, and the run is then partial.
+// gather collects the scores of all shards. If one does not answer by the deadline, its last scores are used again,
+// and the run is partial.
 func (g *gatherer) gather(
 	ctx context.Context, settings *config.Ranking, version run.CatalogVersion, families shard.Families,
 ) (*counted, error) {

@@ -157,9 +157,12 @@ func (s *bucketSums) of(bucket int32) *Bucket {
 }
 
 func (s *bucketSums) addOrder(net netLine, lost Losses) {
-	if net.bucket >= s.plan.frames[0].first {
-		s.of(net.bucket).Add(&Bucket{Sold: net.units + lost.Returned + lost.Cancelled + lost.Flagged, Losses: lost})
+	if net.bucket < s.plan.frames[0].first {
+		return
 	}
+	// A credit line is shown as returned, or it would hide the sales of its bucket.
+	lost.Returned += max(-net.units, 0)
+	s.of(net.bucket).Add(&Bucket{Sold: net.units + lost.Returned + lost.Cancelled + lost.Flagged, Losses: lost})
 }
 
 func (s *bucketSums) addStep(step scoreStep) {

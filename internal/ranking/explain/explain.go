@@ -90,6 +90,8 @@ func (e *Explainer) Standings(board, region, productID string) (standings []Stan
 	defer scope.Release()
 	records := e.Runs.History().Runs
 	for i := range records {
+		// Only one run is held at a time, since all of them may not fit in memory.
+		scope.Release()
 		opened, err := e.Runs.OpenFile(records[i].ID, &scope)
 		if storage.IsLoss(err) || errors.Is(err, stored.ErrUnreachable) {
 			continue

@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -51,4 +53,24 @@ func TestEachEventReachesEveryShardThatMayCountIt(t *testing.T) {
 			t.Errorf("the return of order %s has not reached shard %d, which has its sale", one.orderID, one.shard)
 		}
 	}
+}
+
+// logs take or refuse everything.
+type logs struct {
+	storage.ShardLogs
+	err error
+}
+
+func (l *logs) Send(context.Context, []storage.ShardBatch) error { return l.err }
+
+func TestTheNewestEventIsOneThatTheLogsHaveTaken(t *testing.T) {
+	taking := &logs{}
+	router := &Router{Logs: taking, RankedAt: func() order.Time { return 1000 }}
+	testenv.Same(t, router.Newest(), 1000)
+	testenv.Must(t, router.Append(t.Context(), storage.Batch{Newest: 2000}))
+	testenv.Same(t, router.Newest(), 2000)
+
+	taking.err = errors.New("the brokers are away")
+	testenv.Same(t, router.Append(t.Context(), storage.Batch{Newest: 3000}), taking.err)
+	testenv.Same(t, router.Newest(), 2000)
 }

@@ -190,9 +190,8 @@ func JSONBuckets(buckets []count.Bucket) []JSONBucket {
 	converted := make([]JSONBucket, len(buckets))
 	for i, b := range buckets {
 		converted[i] = JSONBucket{
-			Start: b.Start.String(),
-			Sold: UnitsNumber(
-				b.Sold),
+			Start:     b.Start.String(),
+			Sold:      UnitsNumber(b.Sold),
 			Returned:  UnitsNumber(b.Returned),
 			Cancelled: UnitsNumber(b.Cancelled),
 			Flagged:   UnitsNumber(b.Flagged),

@@ -12,7 +12,8 @@ import (
 	"github.com/brisk/brisk/internal/storage"
 )
 
-// spareWeight is how many products' worth of other runs may stay derived, beside those read last: about 400 MB.
+// spareWeight bounds the runs that stay open besides the live one and the one read last.
+// It counts ranked products, and comes to about 400 MB.
 const spareWeight = 10_000_000
 
 // runCache keeps runs open between reads. It is no general cache, since the live run and all that it reads from must
@@ -27,7 +28,7 @@ type runCache struct {
 	kept map[string]*refcount.Scope
 	// losses has the error of each damaged run, so that its file is checked only once.
 	losses map[string]error
-	// read lists the runs whose lists may be derived, the one that was read last first.
+	// read lists the runs in kept, the one that was read last first.
 	read []*run.Run
 }
 
@@ -53,6 +54,7 @@ func (c *runCache) open(id string, scope *refcount.Scope) (*run.Run, error) {
 	}
 	if err == nil && c.kept[id] == nil {
 		c.kept[id] = &refcount.Scope{}
+		c.read = append(c.read, opened)
 		// The caller holds the run, so this loads nothing.
 		_, err = c.shared.Get(id, c.kept[id], load)
 	}
@@ -72,7 +74,7 @@ func (c *runCache) openIfSound(id string, scope *refcount.Scope) (*run.Run, erro
 	return opened, err
 }
 
-// drop needs the lock.
+// drop gives up the cache's reference to a run. The caller holds c.mutex.
 func (c *runCache) drop(id string) {
 	if scope := c.kept[id]; scope != nil {
 		scope.Release()
@@ -110,5 +112,6 @@ func (c *runCache) keepOnly(names []string) {
 			c.drop(id)
 		}
 	}
+	c.read = slices.DeleteFunc(c.read, func(other *run.Run) bool { return isGone(other.ID) })
 	maps.DeleteFunc(c.losses, func(id string, _ error) bool { return isGone(id) })
 }

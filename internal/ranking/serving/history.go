@@ -62,7 +62,7 @@ func dropLive(history *run.History) {
 	history.Pinned = history.Pinned && history.Live != ""
 }
 
-// decode takes a damaged record for the history that the server has, which is empty at its start.
+// decode reads a stored history. If the record is damaged it returns the current one, which is empty at the start.
 func (s *Store) decode(encoded []byte) (*run.History, error) {
 	var history run.History
 	if len(encoded) == 0 {
@@ -116,7 +116,7 @@ func (s *Store) Change(
 	return nil
 }
 
-// The functions from here to Publish need the lock for changing.
+// The callers of the functions from here to Publish hold s.changing.
 
 // reload takes on the stored history, if another server has changed it.
 func (s *Store) reload(ctx context.Context, records storage.Records) error {
@@ -182,7 +182,7 @@ func (s *Store) openLiveIfSound(history *run.History, scope *refcount.Scope) (*S
 	return next, err
 }
 
-// install takes a nil next to leave the live run as it is.
+// install serves a history and its live run. If next is nil, the live run stays as it is.
 func (s *Store) install(history *run.History, next *Served) {
 	previous := s.Live()
 	if next == nil {
@@ -200,7 +200,7 @@ func (s *Store) install(history *run.History, next *Served) {
 	}
 	// Readers who are paging through the previous run will be back for it.
 	if previous != nil {
-		s.noteRead(previous, 0)
+		s.noteRead(previous.runs(), 0)
 	}
 }
 

@@ -137,7 +137,7 @@ func (s *Store) openKept(kept *run.Record, scope *refcount.Scope) (*Served, erro
 	if err != nil {
 		return nil, fmt.Errorf("open run %s: %w", kept.ID, err)
 	}
-	s.noteRead(served, spareWeight)
+	s.noteRead(served.runs(), spareWeight)
 	return served, nil
 }
 
@@ -152,11 +152,15 @@ func (s *Store) OpenRecord(of *run.Record, scope *refcount.Scope) (*Served, erro
 
 // OpenFile returns a kept run as it was made, without the others that its boards are served from.
 func (s *Store) OpenFile(id string, scope *refcount.Scope) (*run.Run, error) {
-	return s.cache.open(id, scope)
+	opened, err := s.cache.open(id, scope)
+	if err != nil {
+		return nil, err
+	}
+	s.noteRead([]*run.Run{opened}, spareWeight)
+	return opened, nil
 }
 
-func (s *Store) noteRead(served *Served, spare int) {
-	wanted := served.runs()
+func (s *Store) noteRead(wanted []*run.Run, spare int) {
 	if live := s.Live(); live != nil {
 		wanted = append(wanted, live.runs()...)
 	}

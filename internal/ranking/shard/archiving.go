@@ -68,12 +68,12 @@ func (l *Local) Archive(ctx context.Context, request ArchiveRequest) (archive.Su
 type hourlyLines struct{ *parts }
 
 func (h hourlyLines) Position() (position int64, isLoaded bool) {
-	h.counter.view(func(live *liveLines) { position, isLoaded = live.position, live.isLoaded })
+	h.counter.locked(func(live *liveLines) { position, isLoaded = live.position, live.isLoaded })
 	return position, isLoaded
 }
 
 func (h hourlyLines) Live(scope *refcount.Scope) (stack count.Stack, position int64, err error) {
-	h.counter.view(func(live *liveLines) {
+	h.counter.locked(func(live *liveLines) {
 		err = live.seal()
 		stack = live.stack(live.keptFrom, scope)
 		position = live.position

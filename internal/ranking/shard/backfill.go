@@ -25,7 +25,7 @@ type backfill struct {
 // fillBack needs the checkpointer's lock.
 func (c *checkpointer) fillBack(ctx context.Context) error {
 	b := &c.backfill
-	c.counter.view(func(live *liveLines) {
+	c.counter.locked(func(live *liveLines) {
 		since := c.Env.Horizon(live.newest)
 		if !live.isLoaded || since != b.since || live.keptFrom != b.keptFrom {
 			*b = backfill{since: since, keptFrom: live.keptFrom, through: live.position}
@@ -55,7 +55,7 @@ func (c *checkpointer) fillBack(ctx context.Context) error {
 
 func (c *checkpointer) writeIfFull(ctx context.Context) error {
 	var isFull bool
-	c.counter.view(func(live *liveLines) { isFull = rowsIn(live.layers.unsaved()) >= maxTailEvents })
+	c.counter.locked(func(live *liveLines) { isFull = rowsIn(live.layers.unsaved()) >= maxTailEvents })
 	if !isFull {
 		return nil
 	}

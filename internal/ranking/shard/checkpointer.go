@@ -72,7 +72,7 @@ type capture struct {
 
 // capture returns an unchanged one while the checkpoint is being loaded.
 func (c *checkpointer) capture(scope *refcount.Scope) (taken capture, err error) {
-	c.counter.view(func(live *liveLines) {
+	c.counter.locked(func(live *liveLines) {
 		if !live.isLoaded {
 			return
 		}

@@ -15,7 +15,7 @@ const (
 	maxUnsavedLayers = 16
 )
 
-// counter is the live lines behind their lock. Other types see its state only within view, update and await.
+// counter is the live lines behind their lock. Other types see its state only within locked, update and await.
 type counter struct {
 	mutex sync.Mutex
 	// changed, if not nil, is closed at the next update.
@@ -36,8 +36,8 @@ type liveLines struct {
 	behindSince order.Time
 }
 
-// view runs work under the lock. It is for reading, and for changes that nothing waits for.
-func (c *counter) view(work func(*liveLines)) {
+// locked runs work under the lock. It is for reading, and for changes that nothing waits for.
+func (c *counter) locked(work func(*liveLines)) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	work(&c.state)
@@ -59,7 +59,7 @@ func (c *counter) await(ctx context.Context, condition func(*liveLines) bool) bo
 	for {
 		var isTrue bool
 		var changed chan struct{}
-		c.view(func(live *liveLines) {
+		c.locked(func(live *liveLines) {
 			isTrue = condition(live)
 			if c.changed == nil {
 				c.changed = make(chan struct{})
@@ -94,12 +94,12 @@ func (c *counter) awaitLoaded(ctx context.Context) bool {
 }
 
 func (c *counter) position() (position int64) {
-	c.view(func(live *liveLines) { position = live.position })
+	c.locked(func(live *liveLines) { position = live.position })
 	return position
 }
 
 func (c *counter) lastCheckpoint() (saved checkpoint) {
-	c.view(func(live *liveLines) { saved = live.saved })
+	c.locked(func(live *liveLines) { saved = live.saved })
 	return saved
 }
 

@@ -63,7 +63,7 @@ func (p labelPolicy) renew(counted *counter, wanted []string) *count.Labels {
 	var scope refcount.Scope
 	defer scope.Release()
 	var stack count.Stack
-	counted.view(func(live *liveLines) { stack = live.stack(live.keptFrom, &scope) })
+	counted.locked(func(live *liveLines) { stack = live.stack(live.keptFrom, &scope) })
 	all, _ := stack.Labels.Names()
 	latest := all[max(len(all)-preferredRegions, 0):]
 	var largest []string
@@ -99,7 +99,7 @@ func (l *Local) renewLabels(ctx context.Context) {
 	for pause := checkLabelsEvery; wait.Sleep(ctx, pause); {
 		pause = checkLabelsEvery
 		var labels *count.Labels
-		l.counter.view(func(live *liveLines) { labels = live.labels })
+		l.counter.locked(func(live *liveLines) { labels = live.labels })
 		if !(labelPolicy{l.Env}).needsRenewal(labels) {
 			continue
 		}

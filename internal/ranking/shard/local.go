@@ -86,7 +86,7 @@ func (p *parts) readPositions(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	p.counter.view(func(live *liveLines) {
+	p.counter.locked(func(live *liveLines) {
 		live.saved = saved
 		live.newest = saved.Newest
 		live.labels = count.NewLabels(nil, nil)
@@ -172,7 +172,7 @@ func (l *Local) CatchUp(ctx context.Context, deadline time.Duration) (_ *Progres
 	defer scope.Release()
 	progress := &Progress{IsBehind: !hasCaughtUp || logErr != nil}
 	var crowded count.Stack
-	l.counter.view(func(live *liveLines) {
+	l.counter.locked(func(live *liveLines) {
 		if !live.isLoaded {
 			err = errLoading(l.Index)
 			return
@@ -241,7 +241,7 @@ func (l *Local) AddStatus(status *Status, diskBytes map[string]int64) {
 	l.hourly.AddSizes(diskBytes)
 	status.Archived += l.archive.Through()
 	status.BacklogBytes += max(l.log.backlogBytes.Load(), 0)
-	l.counter.view(func(live *liveLines) {
+	l.counter.locked(func(live *liveLines) {
 		status.Appended += max(l.log.last.Load(), live.position)
 		status.Counted += live.position
 		status.Checkpointed += live.saved.Position

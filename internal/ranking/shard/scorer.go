@@ -78,7 +78,7 @@ func (s *scorer) count(ctx context.Context, request *CountRequest) (*Scores, err
 	scores := &Scores{}
 	var taken snapshot
 	var err error
-	s.counter.view(func(live *liveLines) {
+	s.counter.locked(func(live *liveLines) {
 		taken, err = s.takeSnapshot(live, request.At, &scope)
 		if err == nil {
 			s.describe(live, request.DescriptionsMark, scores)
@@ -185,7 +185,7 @@ func (s *scorer) keepExplained(stack *countedStack) {
 func (s *scorer) stackAsOf(asOf AsOf, scope *refcount.Scope) (stack *countedStack, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.counter.view(func(live *liveLines) {
+	s.counter.locked(func(live *liveLines) {
 		switch last := s.explained; {
 		case last != nil && last.position >= asOf.Position && last.loads == live.loads:
 			scope.Retain(last.references)

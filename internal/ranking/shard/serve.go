@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/base/wait"
 	"github.com/brisk/brisk/internal/cluster"
@@ -83,7 +84,9 @@ func (s *server) count(ctx context.Context, wanted *CountRequest) (*scoresReply,
 		}
 		s.families = wanted.Families
 	}
-	scores, err := s.local.Count(ctx, wanted, nil)
+	var scope refcount.Scope
+	defer scope.Release()
+	scores, err := s.local.Count(ctx, wanted, &scope)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +94,9 @@ func (s *server) count(ctx context.Context, wanted *CountRequest) (*scoresReply,
 }
 
 func (s *server) recount(ctx context.Context, wanted *CountRequest) (*scoresReply, error) {
-	scores, err := s.local.Recount(ctx, wanted, nil)
+	var scope refcount.Scope
+	defer scope.Release()
+	scores, err := s.local.Recount(ctx, wanted, &scope)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ type Shard interface {
 	Ping(ctx context.Context) error
 	// CatchUp waits until all that the log has now is counted, or until the deadline has passed.
 	CatchUp(ctx context.Context, deadline time.Duration) (*Progress, error)
-	// Count scores all that has been counted.
+	// Count scores all that has been counted. Unless the scores have IsCopy set, the next call reuses their memory.
 	Count(ctx context.Context, request *CountRequest, scope *refcount.Scope) (*Scores, error)
 	// Recount scores the stored events up to the request's position, and trusts nothing that was counted before.
 	Recount(ctx context.Context, request *CountRequest, scope *refcount.Scope) (*Scores, error)

@@ -21,13 +21,17 @@ func restoredOf(state *ledger.Sale) *Restored {
 	}
 	since := state.RestoredFrom.UTC().Truncate(time.Second)
 	total := state.Total()
+	restock := "--add -N"
+	if len(state.Items) > 1 {
+		restock = "--sku SKU " + restock
+	}
 	return &Restored{Since: since, Advice: fmt.Sprintf(
 		"The sale was restored from a backup, and may lack the payments, entries and changes since %[1]s UTC. "+
 			"It counts %[2]d sold and %[3]d held of %[4]d. To reconcile it, compare that with your payments, "+
 			"and record those that it lacks (brisk sale record %[5]s FILE) "+
-			"or take their units away (brisk sale restock %[5]s --add -N). "+
+			"or take their units away (brisk sale restock %[5]s %[6]s). "+
 			"Then run: brisk sale resume %[5]s --reconciled",
-		since.Format(time.DateTime), total.Sold, total.Held, total.Stock, state.ID)}
+		since.Format(time.DateTime), total.Sold, total.Held, total.Stock, state.ID, restock)}
 }
 
 // LogRestored tells the operator once for each restore.

@@ -102,3 +102,12 @@ func TestCountersThatDifferFromTheHoldsPauseTheSale(t *testing.T) {
 	testenv.Must(t, d.Resume(t.Context(), saleID, true))
 	testenv.Same(t, d.units(), units{held: 1})
 }
+
+// Personal data is deleted some time after the last change.
+func TestAClockThatGoesBackDoesNotAgeASale(t *testing.T) {
+	d := newDrop(t, 1, "ann")
+	before := d.sale().ChangedAt
+	d.now = d.now.AddDate(-1, 0, 0)
+	testenv.Same(t, d.pay("ann", "pay-1"), "")
+	testenv.Same(t, d.sale().ChangedAt, before)
+}

@@ -9,7 +9,7 @@ import (
 )
 
 // ownDirectory is for a server that has the stores to itself.
-// It changes the loaded sales under their lock for defining.
+// It holds Sales.defining while it changes the loaded sales.
 type ownDirectory struct{ sales *Sales }
 
 func (d ownDirectory) load(ctx context.Context) error {
