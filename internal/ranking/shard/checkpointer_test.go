@@ -48,6 +48,7 @@ func TestWhatIsCountedDuringACheckpointIsKept(t *testing.T) {
 	shop.Send(shop.Sale("2", "cup", 1))
 	shop.Run()
 	close(disk.freed)
+	testenv.Eventually(t, "the checkpoint is stored", func() bool { return shop.Status().Checkpointed > 0 })
 
 	shop.Restart(func() {})
 	shop.Run()

@@ -88,8 +88,9 @@ func (s *Shop) stop() { testenv.Must(s.t, s.Close(context.Background())) }
 // Restart stops the service, calls a function, and starts the service again on the same stores.
 func (s *Shop) Restart(meanwhile func()) {
 	s.stop()
+	// The cleanup needs a running service, even if the function ends the test.
+	defer s.start()
 	meanwhile()
-	s.start()
 }
 
 // Now returns the time by the shop's clock.
