@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 )
@@ -51,6 +53,9 @@ type Rows struct {
 	width       int
 	headerLine  int
 	firstHeader string
+
+	// Each goroutine writes to its own Rows for every row, so two of them must not share a cache line.
+	_ cpu.CacheLinePad
 }
 
 func (t *Table) newRows() *Rows {
