@@ -50,7 +50,9 @@ func serveIn(t *testing.T, folder, config string, prefix ...string) *process {
 		web: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}, Timeout: 5 * time.Minute},
 	}
 	p.command.Dir = folder
-	p.command.Env, p.command.Stderr = append(os.Environ(), "BRISK_ADMIN_TOKEN="+adminToken), &p.stderr
+	p.command.Stderr = &p.stderr
+	// The nightly audit is overdue in old data, and a server refuses a test's own audit while that one runs.
+	p.command.Env = append(os.Environ(), "BRISK_ADMIN_TOKEN="+adminToken, "BRISK_RANKING_AUDIT_AT=off")
 	if !strings.Contains(config, "listen:") {
 		p.command.Env = append(p.command.Env, "BRISK_LISTEN=127.0.0.1:0")
 	}
