@@ -76,7 +76,8 @@ func leavesOf(path string, value any) (lines []string) {
 // A program that was written against any release must keep working, so a line of the file may never go.
 func TestTheReleasedSurfaceIsStillThere(t *testing.T) {
 	// Some metrics come only with a sale, a stream or an audit.
-	server := serveIn(t, t.TempDir(), "trending: {streams: {search: {}}}")
+	// The age of the last audit is a metric only where audits are nightly.
+	server := serveIn(t, t.TempDir(), "trending: {streams: {search: {}}}", "env", "-u", "BRISK_RANKING_AUDIT_AT")
 	server.cli("sale", "create", "s", "--item", "a:9:9.90", "--opens-at", "now")
 	server.ok("POST /v1/events", `{"order_id": 1, "product_id": "a", "units": 2, "ts": "2026-10-10T12:00:00Z"}`)
 	server.ok("POST /v1/runs", "")
