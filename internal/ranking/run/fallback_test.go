@@ -12,6 +12,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
 	"github.com/brisk/brisk/internal/ranking/run"
+	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/testenv/enginetest"
 	"github.com/brisk/brisk/internal/testenv/randomshop"
 	"github.com/brisk/brisk/internal/testenv/rankmodel"
@@ -24,9 +25,9 @@ func storedRunOf(t *testing.T, m *rankmodel.Model, shard enginetest.Shard, regio
 	counted := run.Counted{Rules: &m.Rules, Partials: shard.Stack.Count([]count.Job{job}).Partials}
 	manifest := run.Manifest{At: m.At, Regions: regions, Boards: []run.BoardManifest{run.NewBoardManifest("default", &m.Rules)}}
 	var file bytes.Buffer
-	enginetest.Must(t, new(run.Workspace).Write(&file, manifest, snapshot.Catalog, []run.Counted{counted}))
+	testenv.Must(t, new(run.Workspace).Write(&file, manifest, snapshot.Catalog, []run.Counted{counted}))
 	opened, err := run.Open(&stored.File{Bytes: file.Bytes()}, func(run.CatalogVersion) (*run.Edition, error) { return snapshot, nil })
-	enginetest.Must(t, err)
+	testenv.Must(t, err)
 	return opened
 }
 
@@ -42,7 +43,7 @@ func TestAStoredRunHasTheListsOfAFullRanking(t *testing.T) {
 		m.Rules.BadgeMinBuyers = enginetest.Pick(c, 0, 3)
 		shards := enginetest.Deliver(t, c, m.Events, 1)
 		boardView, err := storedRunOf(t, m, shards[0], []string{"DE", "FR", "US"}).View("", m.Region)
-		enginetest.Must(t, err)
+		testenv.Must(t, err)
 
 		var got, want []string
 		ranking := enginetest.Rank(t, m, shards)
@@ -74,7 +75,7 @@ func TestARunStoresOnlyTheProductsThatFallBack(t *testing.T) {
 		Rules: board.Default(), At: randomshop.FirstTime, Products: map[string]rankmodel.Product{"rare": {Paths: []string{"Small"}}},
 	}
 	for rule, value := range map[string]string{"window": "24h", "fallback.window": "7d,30d", "movers_min_units": "9999"} {
-		enginetest.Must(t, m.Rules.Set(rule, value))
+		testenv.Must(t, m.Rules.Set(rule, value))
 	}
 	m.Events = append(m.Events, unitSold("rare"))
 	for i := range 1000 {

@@ -13,16 +13,9 @@ import (
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/rank"
+	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/testenv/rankmodel"
 )
-
-// Must ends the test at an error.
-func Must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // Seeds returns how many seeds to try: all of them, or a tenth with -short.
 func Seeds(full uint64) uint64 {
@@ -38,14 +31,14 @@ func Catalog(t *testing.T, products map[string]rankmodel.Product) *catalog.Catal
 	builder := catalog.NewBuilder(catalog.NewTree())
 	writer := builder.NewWriter()
 	for id, p := range products {
-		Must(t, writer.Add(&catalog.Row{
+		testenv.Must(t, writer.Add(&catalog.Row{
 			ID: id, ParentID: p.Parent, Category: strings.Join(p.Paths, "|"),
 			Hidden: p.Hidden, OutOfStock: p.OutOfStock, HasRelease: p.Released != 0, Released: p.Released,
 		}))
 	}
-	Must(t, writer.Flush())
+	testenv.Must(t, writer.Flush())
 	built, err := builder.Build()
-	Must(t, err)
+	testenv.Must(t, err)
 	return built
 }
 
@@ -66,9 +59,9 @@ func (s Shard) count(t *testing.T, request *rank.Request, isSplit bool) *count.P
 	}
 	// Between servers, partial scores travel as a file.
 	var file bytes.Buffer
-	Must(t, count.WritePartialScores(&file, s.Stack.Count([]count.Job{request.Job()}).Partials))
+	testenv.Must(t, count.WritePartialScores(&file, s.Stack.Count([]count.Job{request.Job()}).Partials))
 	opened, err := count.OpenPartialScores(&stored.File{Bytes: file.Bytes()})
-	Must(t, err)
+	testenv.Must(t, err)
 	return opened[0]
 }
 
@@ -79,13 +72,13 @@ func Fill(t *testing.T, c Chance, index, shardCount int, labels *count.Labels, e
 	shard := count.NewShard(index, placement, labels)
 	writers := []*count.Writer{shard.NewWriter(), shard.NewWriter()}
 	for _, event := range events {
-		Must(t, event.Validate())
+		testenv.Must(t, event.Validate())
 		if first, shards := placement.Of(&event); (index-first+shardCount)%shardCount < shards {
-			Must(t, Pick(c, writers...).Add(&event))
+			testenv.Must(t, Pick(c, writers...).Add(&event))
 		}
 	}
 	for _, writer := range writers {
-		Must(t, writer.Flush())
+		testenv.Must(t, writer.Flush())
 	}
 	return shard
 }
@@ -95,9 +88,9 @@ func Merge(t *testing.T, layers []*count.Layer, since order.Time) *count.Layer {
 	t.Helper()
 	var file bytes.Buffer
 	_, err := count.Merge(&file, layers, since)
-	Must(t, err)
+	testenv.Must(t, err)
 	layer, err := count.OpenLayer(&stored.File{Bytes: file.Bytes()})
-	Must(t, err)
+	testenv.Must(t, err)
 	return layer
 }
 
@@ -146,7 +139,7 @@ func Rank(t *testing.T, m *rankmodel.Model, shards []Shard) *rank.Ranking {
 		partials = append(partials, shard.count(t, &request, len(shards) > 1))
 	}
 	ranking, err := rank.Rank(request, partials...)
-	Must(t, err)
+	testenv.Must(t, err)
 	return ranking
 }
 
