@@ -103,6 +103,14 @@ func (c *Catalog) Find(id string, hash intern.Hash) Product {
 	return intern.RefOf(hash.Part(), number)
 }
 
+// Same returns the product that another catalog has under an id and a number, or Unlisted.
+func (c *Catalog) Same(other *Catalog, id string, p Product) Product {
+	if c == other {
+		return p
+	}
+	return c.find(id)
+}
+
 // ID returns the id of a listed product.
 func (c *Catalog) ID(p Product) string { return c.parts[p.Part()].ids.At(p.Number()) }
 
@@ -183,6 +191,17 @@ func (c *Catalog) IsOutOfStock(p Product) bool {
 func (c *Catalog) Released(p Product) (order.Time, bool) {
 	at := cell(c.parts[p.Part()].releases, p)
 	return at - 1, at > 0
+}
+
+// HasReleaseIn reports whether any product is released after one time and up to another.
+func (c *Catalog) HasReleaseIn(after, through order.Time) bool {
+	isWithin := func(stored order.Time) bool { return stored > 0 && after < stored-1 && stored-1 <= through }
+	for i := range c.parts {
+		if slices.ContainsFunc(c.parts[i].releases, isWithin) {
+			return true
+		}
+	}
+	return false
 }
 
 // Membership returns the name of the set of categories that a product is directly in.

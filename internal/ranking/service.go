@@ -198,7 +198,7 @@ func (s *Service) workAsLeader(ctx context.Context, term *coordinator.Term, work
 	worker.LongJob = s.longJobs.Turn
 	var running sync.WaitGroup
 	for name, work := range map[string]func(context.Context){
-		"runs":     func(ctx context.Context) { term.Schedule(ctx, onStarted) },
+		"runs":     func(ctx context.Context) { term.Schedule(ctx, s.Imports.IsUnderWay, onStarted) },
 		"audits":   s.Auditor.RunNightly,
 		"rewrites": worker.Run,
 	} {

@@ -88,8 +88,7 @@ func (r *reading) compareTop(
 	}
 	list := r.Best(category)
 	otherRank := r.ranksIn(other.Run, (*run.BoardView).Best, category)
-	for i := range min(top, list.Len()) {
-		product := list.Item(i).Product
-		visit(product, i+1, otherRank(product))
+	for item := range list.Items(0, top) {
+		visit(item.Product, item.Rank, otherRank(item.Product))
 	}
 }

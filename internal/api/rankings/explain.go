@@ -1,8 +1,6 @@
 package rankings
 
 import (
-	"math"
-
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/ranking/rank"
@@ -50,7 +48,7 @@ func (h *Handler) explain(c *route.Call) error {
 func (r *reading) explainRanks(product run.Product) []types.ExplainedRank {
 	ranks := []types.ExplainedRank{}
 	tree := r.Run.Tree()
-	for _, place := range r.Places(product, math.MaxInt) {
+	for _, place := range r.Places(product) {
 		next := types.ExplainedRank{
 			CategoryID:   tree.ID(place.Category),
 			CategoryName: tree.Name(place.Category),
@@ -62,7 +60,7 @@ func (r *reading) explainRanks(product run.Product) []types.ExplainedRank {
 		next.Units, next.Score = report.UnitsNumber(item.Units), report.ScoreNumber(item.Score)
 		if place.Rank > 1 {
 			ahead := place.Item(place.Rank - 2)
-			next.Ahead, next.Gap = new(r.listed(place.Rank-1, ahead)), report.ScoreNumber(ahead.Score.Sub(item.Score))
+			next.Ahead, next.Gap = new(r.listed(ahead)), report.ScoreNumber(ahead.Score.Sub(item.Score))
 		}
 		ranks = append(ranks, next)
 	}

@@ -71,16 +71,22 @@ func (r *reading) exportProducts(out io.Writer) (err error) {
 // exportLists writes what brisk rank --format csv --top 0 does.
 func (r *reading) exportLists(out io.Writer) error {
 	row := []byte("category_id,rank,product_id,name,units,score\n")
-	_, err := out.Write(row)
+	if _, err := out.Write(row); err != nil {
+		return err
+	}
 	for _, category := range r.Run.Tree().ByID() {
 		list := r.Best(category)
-		for i := 0; i < list.Len() && err == nil; i++ {
-			item := list.Item(i)
-			row = append(strconv.AppendInt(report.AppendCell(row[:0], r.Run.Tree().ID(category)), int64(i+1), 10), ',')
-			row = report.AppendCell(report.AppendCell(row, item.ID), r.Run.Name(item.Product))
-			row = append(item.Score.Append(append(append(row, item.Units.String()...), ','), count.ScorePlaces), '\n')
-			_, err = out.Write(row)
+		for item := range list.Items(0, list.Len()) {
+			row = report.AppendCell(row[:0], r.Run.Tree().ID(category))
+			row = append(strconv.AppendInt(row, int64(item.Rank), 10), ',')
+			row = report.AppendCell(row, item.ID)
+			row = report.AppendCell(row, r.Run.Name(item.Product))
+			row = append(append(row, item.Units.String()...), ',')
+			row = append(item.Score.Append(row, count.ScorePlaces), '\n')
+			if _, err := out.Write(row); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
 }

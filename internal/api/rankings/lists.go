@@ -55,8 +55,8 @@ func (r *reading) page(kind listKind) (*page, error) {
 	}}, nil
 }
 
-func (r *reading) listed(rank int, item run.Item) types.Listed {
-	listed := types.Listed{Rank: rank, ProductID: item.ID, Name: r.Run.Name(item.Product)}
+func (r *reading) listed(item run.Item) types.Listed {
+	listed := types.Listed{Rank: item.Rank, ProductID: item.ID, Name: r.Run.Name(item.Product)}
 	listed.URL, listed.Image = r.Run.Edition.Catalog.Links(item.Listed)
 	if r.showsCounts() {
 		listed.Units, listed.Score = report.UnitsNumber(item.Units), report.ScoreNumber(item.Score)
@@ -91,9 +91,8 @@ func (r *reading) ranking(kind listKind) (any, error) {
 	}
 	items := make([]types.RankingItem, 0, p.end-p.start)
 	oldRank := r.ranksIn(r.board.Earlier, kind, p.Category)
-	for i := p.start; i < p.end; i++ {
-		item := p.Item(i)
-		items = append(items, types.RankingItem{Listed: r.listed(i+1, item), Change: changeOf(oldRank(item.Product), i+1)})
+	for item := range p.Items(p.start, p.end) {
+		items = append(items, types.RankingItem{Listed: r.listed(item), Change: changeOf(oldRank(item.Product), item.Rank)})
 	}
 	return &types.Ranking{ListHead: p.head, Items: items}, nil
 }
@@ -109,9 +108,9 @@ func renderBestsellers(r *reading) (any, error) {
 	}
 	items := make([]types.Bestseller, 0, p.end-p.start)
 	oldRank := r.ranksIn(r.board.Earlier, (*run.BoardView).Best, p.Category)
-	for i := p.start; i < p.end; i++ {
-		product := p.Item(i).Product
-		items = append(items, types.Bestseller{Rank: i + 1, ProductID: product.ID, Change: changeOf(oldRank(product), i+1)})
+	for item := range p.Items(p.start, p.end) {
+		change := changeOf(oldRank(item.Product), item.Rank)
+		items = append(items, types.Bestseller{Rank: item.Rank, ProductID: item.ID, Change: change})
 	}
 	return &types.Bestsellers{
 		CategoryID: p.head.CategoryID, Window: p.head.Window, RegionFallback: p.head.RegionFallback,
@@ -125,9 +124,9 @@ func renderMovers(r *reading) (any, error) {
 		return nil, err
 	}
 	items := make([]types.Mover, 0, p.end-p.start)
-	for i := p.start; i < p.end; i++ {
-		move := p.Move(i)
-		mover := types.Mover{Listed: r.listed(i+1, p.Item(i)), OldRank: report.OrNull(move.OldRank), NewRank: move.NewRank}
+	for item := range p.Items(p.start, p.end) {
+		move := p.Move(&item)
+		mover := types.Mover{Listed: r.listed(item), OldRank: report.OrNull(move.OldRank), NewRank: move.NewRank}
 		if r.showsCounts() {
 			mover.Gain = json.Number(move.Gain.String())
 		}

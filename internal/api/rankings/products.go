@@ -1,7 +1,6 @@
 package rankings
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 const maxBadges = 100
 
 func (r *reading) ranks(product run.Product) []types.CategoryRank {
-	places := r.Places(product, math.MaxInt)
+	places := r.Places(product)
 	ranks := make([]types.CategoryRank, len(places))
 	for i, place := range places {
 		ranks[i] = types.CategoryRank{CategoryID: r.Run.Tree().ID(place.Category), Rank: place.Rank}

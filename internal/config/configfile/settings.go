@@ -63,7 +63,7 @@ var ownSettings = []setting{
 	},
 
 	{
-		"ranking.every", "1m", "", "How often a run is made. 0s makes them only on demand.",
+		"ranking.every", "10s", "", "How often a run is made, if anything has changed. 0s makes them only on demand.",
 		into(spanOrOff, func(s *loader) *time.Duration { return &s.Ranking.Every }),
 	},
 	{"ranking.boards", "", "", "Each board is one set of rules.", func(s *loader, value *yaml.Node) error {

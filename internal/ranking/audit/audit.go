@@ -88,11 +88,11 @@ func (a *Auditor) openSource(id string, scope *refcount.Scope) (*source, error) 
 // rank returns the run that some scores give, by the source's manifest and catalog.
 func (s *source) rank(boards []run.Counted) (*run.Run, error) {
 	var file bytes.Buffer
-	if err := new(run.Workspace).Write(&file, s.Manifest, s.Edition.Catalog, boards); err != nil {
+	if err := new(run.Writer).WriteBase(&file, s.Manifest, s.Edition.Catalog, boards); err != nil {
 		return nil, err
 	}
 	edition := func(run.CatalogVersion) (*run.Edition, error) { return s.Edition, nil }
-	return run.Open(&stored.File{Bytes: file.Bytes()}, edition)
+	return run.Open(&stored.File{Bytes: file.Bytes()}, run.Opener{Edition: edition})
 }
 
 // Audit counts a kept run, or the live one for an empty id, again from the stored events.

@@ -54,7 +54,7 @@ func (r *Result) CompareLists(with *run.Run, c *run.Comparison) error {
 		}
 		c.Compared++
 		if line.Rank <= len(seen[name]) && !seen[name][line.Rank-1] {
-			difference.Run = new(list.Entry(line.Rank - 1))
+			difference.Run = new(list.Entry(list.Item(line.Rank - 1)))
 			seen[name][line.Rank-1] = true
 			// The totals settle the gain and the buyers.
 			second.Buyers = difference.Run.Buyers
@@ -102,15 +102,15 @@ func (r *Result) addUnseen(boardView *run.BoardView, seen map[listName][]bool, c
 				list:     kind,
 				category: category,
 			}]
-			for i := range r.cut(&list) {
-				if ranks == nil || !ranks[i] {
+			for item := range list.Items(0, r.cut(&list)) {
+				if ranks == nil || !ranks[item.Rank-1] {
 					c.Compared++
 					c.Add(run.Difference{
 						Board:      boardView.Board.Name,
 						Region:     boardView.Request.Region,
 						List:       kind,
 						CategoryID: boardView.Run.Tree().ID(category),
-						Run:        new(list.Entry(i)),
+						Run:        new(list.Entry(item)),
 					})
 				}
 			}

@@ -21,9 +21,10 @@ type Fallback struct {
 	BelowTopUnits order.Units
 }
 
-// IsEnough reports whether a category stays in a window, given its units there and the most that one product has.
-func (f *Fallback) IsEnough(units, topUnits order.Units) bool {
-	return units >= f.BelowUnits && topUnits >= f.BelowTopUnits
+// IsEnough reports whether a category stays in a window, given its units there and how many of its products have
+// BelowTopUnits.
+func (f *Fallback) IsEnough(units order.Units, leaders int) bool {
+	return units >= f.BelowUnits && (leaders > 0 || f.BelowTopUnits == 0)
 }
 
 func (f *Fallback) switchOn() {

@@ -46,7 +46,7 @@ type Leader interface {
 	// Ping fails soon if no server leads.
 	Ping(ctx context.Context) error
 	// Run ranks all that has been accepted, and publishes the result if it passes the checks. This server then serves
-	// it. After an error the live run stays.
+	// it. After an error the live run stays. If nothing has changed since the last run, it returns that one.
 	Run(ctx context.Context, request Request) (*run.Record, error)
 }
 
@@ -132,6 +132,7 @@ func (c *Coordinator) inTurn(
 	}
 	defer c.turn.Release()
 	started := c.Env.Now()
+	before := c.Runs.History()
 	err = supervise.Catch(func() (err error) {
 		defer c.Env.BeginHeavyWork()()
 		defer c.Runs.CloseUnkept()
@@ -142,7 +143,7 @@ func (c *Coordinator) inTurn(
 	})
 	c.Sweep(context.WithoutCancel(ctx))
 	c.Env.ReportFailure(env.RunTask, err)
-	if err == nil && !made.IsDraft() {
+	if err == nil && !made.IsDraft() && before.Find(made.ID) == nil {
 		c.report(made, c.Env.Now().Sub(started))
 	}
 	return made, err
@@ -208,8 +209,8 @@ func (c *Coordinator) Load(ctx context.Context, loaded *Loaded) (*run.Record, er
 		}
 		next := &candidate{manifest: manifest, settings: settings, force: loaded.Force, checks: loaded.Checks}
 		next.write = func(out io.Writer) error {
-			workspace := run.Workspace{Draft: draft}
-			return workspace.Write(out, manifest, draft.Edition.Catalog, loaded.Boards)
+			writer := run.Writer{Draft: draft}
+			return writer.WriteBase(out, manifest, draft.Edition.Catalog, loaded.Boards)
 		}
 		return c.publish(ctx, c.Records, next, scope)
 	})

@@ -44,9 +44,12 @@ func (r *shardResult) serves(request *shard.CountRequest) bool {
 		slices.Equal(r.request.Regions, request.Regions)
 }
 
-// replace keeps the earlier descriptions if the new scores have left them out as known.
+// replace keeps what the new scores have left out as known.
 func (r *shardResult) replace(progress *shard.Progress, request *shard.CountRequest, reply *countReply) {
 	scores := *reply.scores
+	if scores.IsCopy {
+		scores.Partials = r.updatedPartials(&scores)
+	}
 	if scores.DescriptionsMark != "" && scores.Descriptions == nil {
 		scores.Descriptions = r.scores.Descriptions
 		scores.DescriptionsMapping = r.scores.DescriptionsMapping
@@ -56,6 +59,20 @@ func (r *shardResult) replace(progress *shard.Progress, request *shard.CountRequ
 	r.request = request
 	r.scores = scores
 	r.mappings.Replace(&reply.mappings)
+}
+
+// updatedPartials returns the coordinator's own copy of a remote shard's partial scores, brought up to date.
+func (r *shardResult) updatedPartials(next *shard.Scores) (partials []*count.PartialScores) {
+	if next.Partials != nil {
+		for _, partial := range next.Partials {
+			partials = append(partials, partial.Clone())
+		}
+		return partials
+	}
+	for i, changes := range next.Changes {
+		r.scores.Partials[i].Apply(changes)
+	}
+	return r.scores.Partials
 }
 
 // countReply is one shard's answer to a count. Its scores are nil after an error.
@@ -70,8 +87,11 @@ type counted struct {
 	// manifest lacks the run's id and its catalog.
 	manifest run.Manifest
 	// boards are in the order of their names.
-	boards  []run.Counted
-	ignored count.Stats
+	boards []run.Counted
+	// hasChanges is set if any scores differ from those of the last gather. With isWhole the boards lack some of the
+	// changes, and every product may have moved.
+	hasChanges, isWhole bool
+	ignored             count.Stats
 	// descriptionsMark is empty where sales have described nothing.
 	descriptionsMark string
 	// descriptions may be incomplete where a catalog has been made of them already.
@@ -104,6 +124,7 @@ func (g *gatherer) gather(
 			Boards:           board.RulesOf(settings.SortedBoards()),
 			At:               manifest.At,
 			Regions:          manifest.Regions,
+			ScoresMark:       g.last[i].scores.Mark,
 			DescriptionsMark: g.knownMark(i, version.Categories),
 			NamesPurgedAt:    version.NamesPurgedAt,
 		}
@@ -120,11 +141,17 @@ func (g *gatherer) gather(
 	}
 
 	hasStandIn := false
+	result := &counted{}
 	for i := range g.last {
+		g.last[i].scores.Changes = nil
 		err := cmp.Or(ctx.Err(), catchUpErrs[i], replies[i].err)
 		switch {
 		case err == nil:
 			g.last[i].replace(reached[i], requests[i], &replies[i])
+			if scores := replies[i].scores; scores.Mark != requests[i].ScoresMark {
+				result.hasChanges = true
+				result.isWhole = result.isWhole || scores.Changes == nil
+			}
 		case ctx.Err() == nil && g.last[i].serves(requests[i]):
 			g.Env.Logger.Warn("a shard has not answered, so its last result stands in", "shard", i, "error", err)
 			hasStandIn = true
@@ -132,7 +159,7 @@ func (g *gatherer) gather(
 			return nil, err
 		}
 	}
-	result := g.addUp(settings, manifest)
+	g.addUp(result, settings, manifest)
 	if hasStandIn {
 		// No count of the events up to any positions would give this run.
 		result.manifest.Partial = true
@@ -186,8 +213,7 @@ func (g *gatherer) count(
 }
 
 // addUp joins the shards' last results.
-func (g *gatherer) addUp(settings *config.Ranking, manifest run.Manifest) *counted {
-	result := &counted{}
+func (g *gatherer) addUp(result *counted, settings *config.Ranking, manifest run.Manifest) {
 	manifest.Position = 0
 	var keptFrom order.Time
 	var all []*shard.Scores
@@ -213,7 +239,8 @@ func (g *gatherer) addUp(settings *config.Ranking, manifest run.Manifest) *count
 	}
 	for _, scores := range all {
 		if !scores.IsCopy {
-			scores.Partials, scores.Descriptions = nil, nil
+			scores.Partials = nil
+			scores.Descriptions = nil
 		}
 	}
 	// Each shard sees the cancels and returns of all, and has the lines of few.
@@ -224,7 +251,6 @@ func (g *gatherer) addUp(settings *config.Ranking, manifest run.Manifest) *count
 		result.ignored.Unmatched = 0
 	}
 	result.manifest = manifest
-	return result
 }
 
 // checkProgress keeps a partial run from replacing one that knew more.

@@ -44,13 +44,14 @@ func (c *Coordinator) publish(
 	made := &run.Record{Manifest: served.Manifest, State: run.Published}
 	parallel.Background(func() { made.Checks = served.Check() })
 	made.Checks = append(made.Checks, next.checks...)
+	open := func(id string) (*run.Run, error) { return c.Runs.OpenFile(id, scope) }
 	sizes, err := c.Files.Blobs().List()
 	if err != nil {
 		return nil, err
 	}
 	return made, c.Runs.Change(ctx, records, func(history *run.History, live *serving.Served) error {
 		if !made.IsDraft() {
-			made.Checks = append(made.Checks, next.checkShifts(history, live, served.Run, c.Env.WallTime())...)
+			made.Checks = append(made.Checks, next.checkShifts(history, live, served.Run, open, c.Env.WallTime())...)
 		}
 		if !next.force {
 			made.Checks = append(made.Checks, checkOrder(history, made)...)
@@ -59,9 +60,7 @@ func (c *Coordinator) publish(
 			made.State = run.Held
 		}
 		history.ChooseSources(made)
-		if made.State == run.Held {
-			served.Forget()
-		} else {
+		if made.State == run.Published {
 			history.GoLive(made)
 		}
 		history.Runs = slices.Concat([]run.Record{*made}, history.Runs)
@@ -83,8 +82,11 @@ func checkOrder(history *run.History, made *run.Record) (failed []run.Check) {
 	return failed
 }
 
-// checkShifts compares each board with the lists that it serves, and notes in the history since when it has differed.
-func (c *candidate) checkShifts(history *run.History, live *serving.Served, next *run.Run, now order.Time) []run.Check {
+// checkShifts compares each board with the lists that it serves, and with those of some minutes before.
+// It notes in the history since when the board has differed.
+func (c *candidate) checkShifts(
+	history *run.History, live *serving.Served, next *run.Run, open runOpener, now order.Time,
+) []run.Check {
 	var checks []run.Check
 	shifted := map[string]order.Time{}
 	for _, name := range next.BoardNames() {
@@ -92,6 +94,9 @@ func (c *candidate) checkShifts(history *run.History, live *serving.Served, next
 			continue
 		}
 		shift := c.settings.Gate.Shift(name, live.Board(name).Source, next)
+		if shift == "" {
+			shift = c.creep(name, history.Baseline(name, live.Board(name).Source.ID), next, open)
+		}
 		if shift == "" {
 			continue
 		}
@@ -117,4 +122,24 @@ func (c *candidate) checkShifts(history *run.History, live *serving.Served, next
 	}
 	history.Shifted = shifted
 	return run.OrPassed(run.ShiftCheck, checks)
+}
+
+// runOpener opens a kept run.
+type runOpener func(id string) (*run.Run, error)
+
+// creep returns what is implausible in the sum of a board's steps since a baseline, which may be empty.
+func (c *candidate) creep(name, baseline string, next *run.Run, open runOpener) string {
+	if baseline == "" {
+		return ""
+	}
+	earlier, err := open(baseline)
+	if err != nil {
+		// A lost run is no reason to hold new ones, and the last step has been checked.
+		return ""
+	}
+	shift := c.settings.Gate.Shift(name, earlier, next)
+	if shift == "" {
+		return ""
+	}
+	return shift + " since run " + baseline
 }

@@ -4,13 +4,18 @@ import (
 	"context"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/wait"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/env"
 )
 
+// longestImportWait bounds how long scheduled runs wait for an import. A run of half a file would show lists that no
+// time has had, and the shift check would then hold the right ones.
+const longestImportWait = time.Minute
+
 // Schedule makes a run whenever one is due, until the context ends. It calls onStarted after the first, or at once if
 // none is due, and may call it again.
-func (t *Term) Schedule(ctx context.Context, onStarted func()) {
+func (t *Term) Schedule(ctx context.Context, isImporting func(context.Context) bool, onStarted func()) {
 	t.Sweep(ctx)
 	last := t.lastUsefulRun()
 	wasStale := false
@@ -23,6 +28,9 @@ func (t *Term) Schedule(ctx context.Context, onStarted func()) {
 		case <-t.NeedsRun:
 			isRunDue = true
 		case <-time.NewTimer(pause).C:
+			if isRunDue && !last.IsZero() {
+				t.awaitImports(ctx, isImporting, onStarted)
+			}
 		case <-ctx.Done():
 			return
 		}
@@ -32,6 +40,20 @@ func (t *Term) Schedule(ctx context.Context, onStarted func()) {
 			onStarted()
 		}
 		wasStale = t.warnIfStale(wasStale)
+	}
+}
+
+// awaitImports returns early if a run is asked for.
+func (t *Term) awaitImports(ctx context.Context, isImporting func(context.Context) bool, onWaiting func()) {
+	const step = time.Second
+	for waited := time.Duration(0); waited < longestImportWait && len(t.NeedsRun) == 0; waited += step {
+		if !isImporting(ctx) {
+			return
+		}
+		onWaiting()
+		if !wait.Sleep(ctx, step) {
+			return
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/ranking/catalogs"
 	"github.com/brisk/brisk/internal/ranking/env"
+	"github.com/brisk/brisk/internal/ranking/files"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/ranking/shard"
 	"github.com/brisk/brisk/internal/storage"
@@ -24,9 +25,9 @@ type Term struct {
 	records storage.SharedRecords
 
 	// These are what one run leaves for the next. They belong to whoever has the coordinator's turn.
-	gatherer  gatherer
-	derived   *catalogs.Derived
-	workspace run.Workspace
+	gatherer gatherer
+	derived  *catalogs.Derived
+	chain    chain
 }
 
 // Lead begins a term that lasts until the context ends. In a cluster the records must come with the leader's lease.
@@ -44,6 +45,7 @@ func (t *Term) End() {
 	defer t.turn.Release()
 	t.isLeader.Store(false)
 	t.derived.Release()
+	t.chain.reset()
 	t.gatherer.release()
 }
 
@@ -77,6 +79,8 @@ func (t *Term) makeRun(ctx context.Context, request Request, scope *refcount.Sco
 	}
 
 	settings := t.Env.Settings()
+	// The shards hand each change over once, so unless this run succeeds, the next must rank all products.
+	previous := t.chain.take(scope)
 	counted, err := t.gatherer.gather(ctx, settings, version, shard.FamiliesOf(version, listed))
 	t.dropScores(ctx)
 	if err != nil {
@@ -100,16 +104,45 @@ func (t *Term) makeRun(ctx context.Context, request Request, scope *refcount.Sco
 		return nil, err
 	}
 
-	next := &candidate{manifest: manifest, settings: settings, force: request.Force}
-	next.write = func(out io.Writer) (err error) {
-		parallel.Background(func() { err = t.workspace.Write(out, manifest, edition.Catalog, counted.boards) })
-		return err
+	delta := previous.deltaTo(manifest, edition, counted)
+	if delta != nil && !counted.hasChanges && request == (Request{}) && t.isCurrent(previous, delta, settings) {
+		t.chain.put(previous)
+		return previous.record, nil
 	}
+	next := &candidate{manifest: manifest, settings: settings, force: request.Force}
 	if request.IsDraft {
 		const detail = "it is the draft for a batch job, whose result is to go live in its place"
 		next.checks = []run.Check{{Name: run.DraftCheck, Detail: detail}}
 	}
-	return t.publish(ctx, t.records, next, scope)
+	return t.writeAndPublish(ctx, next, delta, edition, counted, scope)
+}
+
+// writeAndPublish takes a nil delta where every product must be ranked.
+func (t *Term) writeAndPublish(
+	ctx context.Context, next *candidate, delta *run.Delta, edition *run.Edition, counted *counted,
+	scope *refcount.Scope,
+) (*run.Record, error) {
+	sizes, err := t.Files.Blobs().List()
+	if err != nil {
+		return nil, err
+	}
+	// A file that has gone can still be read here, but not after a restart or on another server.
+	isDelta := delta != nil && delta.IsWorthwhile() && len(files.Missing(delta.Previous.Files(), sizes)) == 0
+	next.write = func(out io.Writer) (err error) {
+		parallel.Background(func() {
+			if isDelta {
+				err = t.chain.writer.WriteDelta(out, delta)
+			} else {
+				err = t.chain.writer.WriteBase(out, next.manifest, edition.Catalog, counted.boards)
+			}
+		})
+		return err
+	}
+	made, err := t.publish(ctx, t.records, next, scope)
+	if err != nil {
+		return nil, err
+	}
+	return made, t.chain.extend(t.Coordinator, made, next.settings)
 }
 
 // dropScores deletes the files that remote shards have sent. Those that are open stay readable.

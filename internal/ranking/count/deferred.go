@@ -69,6 +69,12 @@ func (d *deferredPart) add(id string, lines []orderLine, rules *board.Board) {
 	d.lines.Append(unsafe.String(&encoded[0], len(encoded)))
 }
 
+// addRemoval notes, among changes, that a product has no deferred lines any more.
+func (d *deferredPart) addRemoval(id string) {
+	d.ids.Append(id)
+	d.lines.Append("")
+}
+
 func (l *orderLine) appendTo(dst []byte, needsOrder bool) []byte {
 	var fields byte
 	if needsOrder {
@@ -157,22 +163,21 @@ func (d *deferredPart) has(id string) bool {
 	return found
 }
 
-// with returns the part with the lines of some products replaced by those that fresh has for them, if any.
-// All three are in the order of their ids.
-func (d *deferredPart) with(replaced []string, fresh *deferredPart) (changed deferredPart) {
-	if len(replaced) == 0 {
+// with returns the part with the lines of some products replaced. Both are in the order of their ids.
+func (d *deferredPart) with(changes *deferredPart) (changed deferredPart) {
+	if changes.ids.Len() == 0 {
 		return *d
 	}
 	copied := 0
-	for _, id := range replaced {
-		at, found := searchID(&d.ids, copied, id)
+	for i := range changes.ids.Len() {
+		at, found := searchID(&d.ids, copied, changes.ids.At(uint32(i)))
 		changed.addRange(d, copied, at)
 		copied = at
 		if found {
 			copied++
 		}
-		if at, found := searchID(&fresh.ids, 0, id); found {
-			changed.addRange(fresh, at, at+1)
+		if changes.lines.At(uint32(i)) != "" {
+			changed.addRange(changes, i, i+1)
 		}
 	}
 	changed.addRange(d, copied, d.ids.Len())

@@ -126,7 +126,7 @@ func TestARecountDropsDeferredLinesThatAreCancelled(t *testing.T) {
 	fresh := stacksOf(t, 1, order.Event{Type: order.Cancel, OrderID: "1001", Time: noon})[0].Layers
 	stack.Layers = append(stack.Layers, fresh...)
 	second := stack.Recount(first, fresh, jobs)
-	testenv.Same(t, second.IsFull, false)
+	testenv.Same(t, second.Changes != nil, true)
 	testenv.Same(t, scoresOf(t, request, second.Partials...), "")
 }
 

@@ -55,17 +55,9 @@ func (f *Families) scopeOf(id string) scope {
 // A nil *memberIndex has each id stand alone.
 type memberIndex struct {
 	families *Families
-	// parts go by the head's hash. They hold no head as its own member.
-	parts [intern.Parts]memberPart
+	// members has no head as its own member.
+	members intern.Groups
 }
-
-// memberPart keeps each head's members as a chain. A link is a member's number plus one, and 0 ends the chain.
-type memberPart struct {
-	heads, members intern.Table
-	first, next    []uint32
-}
-
-type membership struct{ head, id string }
 
 func newMemberIndex(families *Families, layers []*Layer) *memberIndex {
 	if families == nil || families.IsSplit {
@@ -77,32 +69,13 @@ func newMemberIndex(families *Families, layers []*Layer) *memberIndex {
 }
 
 func (x *memberIndex) addLayers(layers []*Layer) {
-	var mutexes [intern.Parts]sync.Mutex
 	parallel.EachInBackground(intern.Parts, func(r *layerReader, part int) {
 		r.products(layers, part, func(id string, _ []lineRange) {
-			head := x.families.Head(id)
-			if head == id {
-				return
+			if head := x.families.Head(id); head != id {
+				x.members.Add(head, id)
 			}
-			hash := intern.HashOf(head)
-			mutexes[hash.Part()].Lock()
-			defer mutexes[hash.Part()].Unlock()
-			x.parts[hash.Part()].add(membership{head: head, id: id}, hash)
 		})
 	})
-}
-
-func (p *memberPart) add(m membership, headHash intern.Hash) {
-	member, isNew := p.members.Add(m.id, intern.HashOf(m.id))
-	if !isNew {
-		return
-	}
-	head, isNew := p.heads.Add(m.head, headHash)
-	if isNew {
-		p.first = append(p.first, 0)
-	}
-	p.next = append(p.next, p.first[head])
-	p.first[head] = member + 1
 }
 
 // membersOf returns the sorted ids of a head's family, its own among them.
@@ -111,13 +84,7 @@ func (x *memberIndex) membersOf(head string) []string {
 	if x == nil {
 		return ids
 	}
-	hash := intern.HashOf(head)
-	p := &x.parts[hash.Part()]
-	if number, found := p.heads.Find(head, hash); found {
-		for link := p.first[number]; link != 0; link = p.next[link-1] {
-			ids = append(ids, p.members.At(link-1))
-		}
-	}
+	ids = x.members.AppendMembers(ids, head)
 	slices.Sort(ids)
 	return ids
 }
@@ -142,11 +109,7 @@ func (x *memberIndex) products(r *layerReader, s Stack, part int, visit func(id 
 		r.products(s.Layers, part, func(id string, ranges []lineRange) { visit(id, ranges, s.Families.scopeOf(id)) })
 		return
 	}
-	heads := make([]string, x.parts[part].heads.Len())
-	for i := range heads {
-		heads[i] = x.parts[part].heads.At(uint32(i))
-	}
-	slices.Sort(heads)
+	heads := x.members.In(part)
 	var family []lineRange
 	visitNextFamily := func() {
 		family = appendRanges(family[:0], s.Layers, x.membersOf(heads[0]))

@@ -17,7 +17,10 @@ var layerFormat = stored.Format{Kind: "layr", Version: 2}
 type Layer struct {
 	file  *stored.File
 	parts [intern.Parts]layerPart
+	// lines counts those of all the parts.
+	lines int
 	facts *factTable
+	index func() *layerIndex
 	layerSummary
 }
 
@@ -30,6 +33,9 @@ type layerSummary struct {
 
 // layerPart holds a part's products in the order of their ids, and each one's lines in that of compareLines.
 type layerPart struct {
+	layer *Layer
+	// firstLine is how many lines the parts before this one have.
+	firstLine        int
 	products, lines  int
 	ids              []byte
 	idEnds, lineEnds stored.Column
@@ -55,6 +61,7 @@ func OpenLayer(file *stored.File) (*Layer, error) {
 		span:      Span{Oldest: order.Time(summary[1]), Newest: order.Time(summary[2])},
 		hasStates: summary[3] != 0,
 	}
+	l.link(sections)
 	return l, nil
 }
 
@@ -73,8 +80,9 @@ func (s *layerSummary) add(other layerSummary) {
 }
 
 // finish writes what follows the parts.
-func (s *layerSummary) finish(w *stored.Writer, facts []fact) error {
-	w.Section(encodeFacts(facts))
+func (s *layerSummary) finish(w *stored.Writer, facts []fact, keys *indexKeys) error {
+	encodedFacts := encodeFacts(facts)
+	w.Section(encodedFacts)
 	var hasStates int64
 	if s.hasStates {
 		hasStates = 1
@@ -84,16 +92,16 @@ func (s *layerSummary) finish(w *stored.Writer, facts []fact) error {
 		summary = binary.LittleEndian.AppendUint64(summary, uint64(value))
 	}
 	w.Section(summary)
+	keys.build(readFacts(encodedFacts)).store(w)
 	return w.Close()
 }
 
 // Size returns the number of lines and facts, and that of the lines in the largest part.
 func (l *Layer) Size() (total, largestPart int) {
 	for i := range l.parts {
-		total += l.parts[i].lines
 		largestPart = max(largestPart, l.parts[i].lines)
 	}
-	return total + l.facts.length, largestPart
+	return l.lines + l.facts.length, largestPart
 }
 
 // ExpiredShare estimates, from a sample, how much of the layer a horizon has passed.

@@ -22,11 +22,10 @@ type Stack struct {
 
 // Result is a Stack's count, from which Recount can go on.
 type Result struct {
-	// Partials go by job. Their products are in the order of their ids, and none has only zeros.
-	// They must go through RollUp.
+	// Partials go by job. They must go through RollUp.
 	Partials []*PartialScores
-	// IsFull is set if every line was netted, so that tests can tell which way was taken.
-	IsFull bool
+	// Changes go by job too. They are nil if every line was netted.
+	Changes []*Changes
 
 	stack Stack
 	jobs  []Job
@@ -73,7 +72,7 @@ func (s Stack) Count(jobs []Job) *Result {
 	members := newMemberIndex(s.Families, s.Layers)
 	parallel.EachInBackground(intern.Parts, func(c *layerCounter, index int) { c.countPart(s, members, builders, index) })
 
-	result := &Result{IsFull: true, stack: s, jobs: jobs, members: members}
+	result := &Result{stack: s, jobs: jobs, members: members}
 	for i, h := range builders {
 		stats := facts.stats(jobs[i].At)
 		stats.Repeats = summaryOf(s.Layers).repeats

@@ -85,7 +85,9 @@ func lineMeta(event *order.Event, region uint16) int64 {
 	return meta
 }
 
-func (l *line) kind() lineKind   { return lineKind(l.key >> 61) }
+func kindOf(key uint64) lineKind { return lineKind(key >> 61) }
+
+func (l *line) kind() lineKind   { return kindOf(l.key) }
 func (l *line) identity() uint64 { return l.key >> 8 }
 func (l *line) currency() uint8  { return uint8(l.key) }
 func (l *line) time() order.Time { return order.Time(l.meta >> timeShift) }

@@ -117,6 +117,7 @@ func (s *Shard) Seal() *Layer {
 		defer mutex.Unlock()
 		layer.add(w.builder.summary)
 	})
+	layer.link(nil)
 	return layer
 }
 
@@ -132,6 +133,11 @@ type merger struct {
 func Merge(out io.Writer, layers []*Layer, since order.Time) (trimmed bool, err error) {
 	w := stored.NewWriter(out, layerFormat)
 	summary := layerSummary{span: emptySpan}
+	lines := 0
+	for _, layer := range layers {
+		lines += layer.lines
+	}
+	keys := newIndexKeys(lines)
 	var turns parallel.Turns
 	var failed, expired atomic.Bool
 	parallel.EachInBackground(intern.Parts, func(m *merger, index int) {
@@ -149,6 +155,9 @@ func Merge(out io.Writer, layers []*Layer, since order.Time) (trimmed bool, err 
 		m.encoded = m.builder.encode(m.encoded[:0])
 		turns.Take(index, func() {
 			w.Section(m.encoded)
+			var written layerPart
+			written.read(m.encoded)
+			keys.add(&written)
 			summary.add(m.builder.summary)
 			failed.Store(w.Err() != nil)
 		})
@@ -164,5 +173,5 @@ func Merge(out io.Writer, layers []*Layer, since order.Time) (trimmed bool, err 
 			}
 		}
 	}
-	return expired.Load(), summary.finish(w, facts)
+	return expired.Load(), summary.finish(w, facts, keys)
 }

@@ -61,28 +61,6 @@ func (h *PartialScores) Products() (filter *intern.Filter, count int) {
 	return filter, count
 }
 
-// Tallies holds the products of one part that have net lines in a view. Nothing
-// is qualified or cut yet, since the ranker may have to add some together.
-type Tallies struct {
-	IDs    intern.Strings
-	Scores []Score
-	Units  []order.Units
-	// buyerEnds says where each product's buyers stop. It is empty unless the board asks for several.
-	buyerEnds []uint32
-	buyers    []uint64
-}
-
-// Buyers returns up to the board's BuyersToCount of product i's buyer hashes.
-func (t *Tallies) Buyers(i uint32) []uint64 {
-	switch {
-	case len(t.buyerEnds) == 0:
-		return nil
-	case i == 0:
-		return t.buyers[:t.buyerEnds[0]]
-	}
-	return t.buyers[t.buyerEnds[i-1]:t.buyerEnds[i]]
-}
-
 // Stats counts the lines that had no effect, by reason.
 type Stats struct {
 	// Repeats are copies of an event, and Conflicts are copies that disagree and lost.
@@ -158,61 +136,6 @@ func (h *partialBuilder) finish(extra Stats) *PartialScores {
 	}
 	slices.Sort(result.Unrated)
 	return result
-}
-
-// reserve makes room for so many products, whose ids have size bytes.
-func (t *Tallies) reserve(count, size int) {
-	t.IDs.Reserve(count, size)
-	t.Scores = make([]Score, 0, count)
-	t.Units = make([]order.Units, 0, count)
-}
-
-func (t *Tallies) add(id string, total *total, withBuyers bool) {
-	t.IDs.Append(id)
-	t.Scores = append(intern.Room(t.Scores, 1), total.score)
-	t.Units = append(intern.Room(t.Units, 1), total.units)
-	if withBuyers {
-		t.buyers = append(intern.Room(t.buyers, len(total.buyers)), total.buyers...)
-		t.buyerEnds = append(intern.Room(t.buyerEnds, 1), uint32(len(t.buyers)))
-	}
-}
-
-// addRange adds another's products from start to end.
-func (t *Tallies) addRange(from *Tallies, start, end int) {
-	if start == end {
-		return
-	}
-	t.IDs.AppendRange(&from.IDs, start, end)
-	t.Scores = append(t.Scores, from.Scores[start:end]...)
-	t.Units = append(t.Units, from.Units[start:end]...)
-	if len(from.buyerEnds) > 0 {
-		t.buyers, t.buyerEnds = intern.AppendSpans(t.buyers, t.buyerEnds, from.buyers, from.buyerEnds, start, end)
-	}
-}
-
-// take returns a copy without spare room, and empties t.
-func (t *Tallies) take() (copied Tallies) {
-	copied.reserveLike(t, 0)
-	copied.addRange(t, 0, t.IDs.Len())
-	t.IDs.Reset()
-	t.Scores = t.Scores[:0]
-	t.Units = t.Units[:0]
-	t.buyers = t.buyers[:0]
-	t.buyerEnds = t.buyerEnds[:0]
-	return copied
-}
-
-// reserveLike makes room for another's content, and for so many more products of its usual size.
-func (t *Tallies) reserveLike(other *Tallies, more int) {
-	count := other.IDs.Len()
-	if count == 0 {
-		return
-	}
-	t.reserve(count+more, other.IDs.Size()+more*(other.IDs.Size()/count+1))
-	if len(other.buyerEnds) > 0 {
-		t.buyers = make([]uint64, 0, len(other.buyers)+2*more)
-		t.buyerEnds = make([]uint32, 0, count+more)
-	}
 }
 
 // NewPartialScores returns an empty one, for totals that another program has counted.

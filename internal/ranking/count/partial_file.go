@@ -11,7 +11,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-var partialFormat = stored.Format{Kind: "hand", Version: 2}
+var partialFormat = stored.Format{Kind: "hand", Version: 3}
 
 type partialHeader struct {
 	Views   []View   `json:"views"`
@@ -44,7 +44,7 @@ func WritePartialScores(out io.Writer, partials []*PartialScores) error {
 				t.IDs.Store(w)
 				w.Section(stored.Bytes(recast[uint64](t.Scores)))
 				w.Section(stored.Bytes(t.Units))
-				w.Section(stored.Bytes(t.buyerEnds))
+				w.Section(stored.Bytes(t.buyerSpans))
 				w.Section(stored.Bytes(t.buyers))
 			}
 		}
@@ -86,7 +86,7 @@ func OpenPartialScores(file *stored.File) (partials []*PartialScores, _ error) {
 				t.IDs.Load(&sections)
 				t.Scores = recast[Score](stored.Array[uint64](sections.Next()))
 				t.Units = stored.Array[order.Units](sections.Next())
-				t.buyerEnds = stored.Array[uint32](sections.Next())
+				t.buyerSpans = stored.Array[uint64](sections.Next())
 				t.buyers = stored.Array[uint64](sections.Next())
 			}
 		}

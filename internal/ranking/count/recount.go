@@ -2,50 +2,56 @@ package count
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/base/parallel"
 )
 
-// Recount gives the tallies of Count, but nets again only what has changed: s
-// must hold the events of previous's stack and those of the fresh layers.
+// Recount gives the tallies of Count, but nets again only what has changed: s must hold the events of previous's
+// stack and those of the fresh layers. It changes previous's partial scores in place, and takes them over.
 //
-// A product's total is a sum over its buyers. So the orders that the fresh
-// events touch, with all others of their buyers, are netted as they were and as
-// they are, and the difference is added. Where every total may have moved, as
-// when a new bucket has begun, a buyer is flagged or the families are others, it falls back on Count.
+// A product's total is a sum over its buyers. So the orders that the fresh events touch, with all others of their
+// buyers, are netted as they were and as they are, and the difference is added. Where every total may have moved, as
+// when a new bucket has begun or the families are others, it falls back on Count.
 func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
-	if previous == nil || previous.stack.Since != s.Since || previous.stack.Families != s.Families ||
-		!slices.EqualFunc(previous.jobs, jobs, sameJob) {
+	if !previous.Fits(s, jobs) {
 		return s.Count(jobs)
 	}
 	r := &recount{previous: previous, fresh: fresh, now: s}
 	r.now.Layers = slices.Concat(previous.stack.Layers, fresh)
-	if !r.findFactOrders() {
-		return s.Count(jobs)
+	r.facts = r.now.facts()
+	for _, job := range jobs {
+		r.before = append(r.before, r.now.changeBuilder(job, previous.stack.facts()))
+		r.after = append(r.after, r.now.changeBuilder(job, r.facts))
 	}
-	r.before = r.now.builders(jobs, previous.stack.facts())
-	r.after = r.now.builders(jobs, r.now.facts())
-	r.byBuyer = slices.ContainsFunc(r.after, func(h *partialBuilder) bool { return h.plan.needsBuyers() })
+	r.byBuyer = slices.ContainsFunc(r.after, func(b *changeBuilder) bool { return b.plan.needsBuyers() })
 	r.hasStates = summaryOf(r.now.Layers).hasStates
 	r.findTouched()
 	parallel.EachInBackground(intern.Parts, func(c *recounter, index int) { c.recountPart(r, index) })
 
-	result := &Result{stack: s, jobs: jobs, members: previous.members}
-	for i, h := range r.after {
-		old := previous.Partials[i]
-		stats := old.Stats
+	result := &Result{Partials: previous.Partials, stack: s, jobs: jobs, members: previous.members}
+	for i, partial := range previous.Partials {
+		stats := partial.Stats
 		stats.add(r.before[i].stats, -1)
 		stats.Repeats += summaryOf(fresh).repeats
-		partial := h.finish(stats)
+		changes := r.after[i].finishChanges(stats)
 		// Only a full count can tell that a currency is gone, which matters where there are several.
-		partial.Unrated = Unrated(partial, old)
-		if jobs[i].Rules.CannotAdd(partial.Unrated) {
+		changes.Unrated = Unrated(&changes.PartialScores, partial)
+		hasNewCurrency := len(changes.Unrated) > len(partial.Unrated)
+		if jobs[i].Rules.CannotAdd(changes.Unrated) && (hasNewCurrency || r.mayTakeBack()) {
 			return s.Count(jobs)
 		}
-		result.Partials = append(result.Partials, partial)
+		partial.Apply(changes)
+		result.Changes = append(result.Changes, changes)
 	}
 	return result
+}
+
+// Fits reports whether Recount can go on from a result, which may be nil.
+func (r *Result) Fits(s Stack, jobs []Job) bool {
+	return r != nil && r.stack.Since == s.Since && r.stack.Families == s.Families &&
+		slices.EqualFunc(r.jobs, jobs, sameJob)
 }
 
 func sameJob(a, b Job) bool {
@@ -54,33 +60,41 @@ func sameJob(a, b Job) bool {
 
 // recount is what the goroutines of one Recount share.
 type recount struct {
-	previous      *Result
-	fresh         []*Layer
-	now           Stack
-	before, after []*partialBuilder
-	// factOrders holds the orders that fresh facts are about.
-	factOrders         hashSet
+	previous *Result
+	fresh    []*Layer
+	now      Stack
+	// facts are the old and the fresh ones.
+	facts *factIndex
+	// before and after go by job.
+	before, after      []*changeBuilder
 	byBuyer, hasStates bool
 	// touched has, for each part, the ranked products that fresh lines or facts touch, with the orders that they touch.
 	touched [intern.Parts]map[string][]uint64
 }
 
-// findFactOrders returns false if a fresh fact is about a buyer.
-func (r *recount) findFactOrders() bool {
-	for _, layer := range r.fresh {
-		for i := range layer.facts.length {
-			if layer.facts.kind(i) == buyerFlagFact {
-				return false
+// mayTakeBack reports whether the fresh events can have changed an order that was counted before.
+func (r *recount) mayTakeBack() (isKnown bool) {
+	note := func(int, string) { isKnown = true }
+	for _, touched := range r.touched {
+		for _, orders := range touched {
+			for _, order := range orders {
+				for _, layer := range r.previous.stack.Layers {
+					layer.eachProductOf(order, note)
+				}
 			}
-			r.factOrders.add(layer.facts.subjects.At(i))
 		}
 	}
-	r.factOrders.build()
-	return true
+	return isKnown
 }
 
 func (r *recount) findTouched() {
-	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) { r.touched[part] = r.touchedIDs(part) })
+	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) { r.touched[part] = r.touchedByLines(part) })
+	for _, order := range r.ordersOfFreshFacts() {
+		touch := func(part int, id string) { r.touched[part][id] = append(r.touched[part][id], order) }
+		for _, layer := range r.previous.stack.Layers {
+			layer.eachProductOf(order, touch)
+		}
+	}
 	members := r.previous.members
 	if members == nil {
 		return
@@ -97,8 +111,8 @@ func (r *recount) findTouched() {
 	}
 }
 
-// touchedIDs returns a part's product ids that fresh lines or facts touch, with the orders that they touch.
-func (r *recount) touchedIDs(part int) map[string][]uint64 {
+// touchedByLines returns a part's product ids that have fresh lines, with the orders of those.
+func (r *recount) touchedByLines(part int) map[string][]uint64 {
 	touched := map[string][]uint64{}
 	for _, layer := range r.fresh {
 		p := &layer.parts[part]
@@ -112,17 +126,53 @@ func (r *recount) touchedIDs(part int) map[string][]uint64 {
 			touched[id] = orders
 		}
 	}
-	if len(r.factOrders.hashes) == 0 {
-		return touched
-	}
-	for _, layer := range r.previous.stack.Layers {
-		p := &layer.parts[part]
-		for i := range p.lines {
-			if order := p.orders.At(i); r.factOrders.has(order) {
-				id := p.id(p.lineEnds.Search(0, p.products, uint64(i)+1))
-				touched[id] = append(touched[id], order)
+	return touched
+}
+
+// ordersOfFreshFacts returns the orders that fresh facts are about, and the old orders of the buyers that they are about.
+func (r *recount) ordersOfFreshFacts() (orders []uint64) {
+	add := func(order uint64) { orders = append(orders, order) }
+	for _, layer := range r.fresh {
+		for i := range layer.facts.length {
+			subject := layer.facts.subjects.At(i)
+			if layer.facts.kind(i) != buyerFlagFact {
+				add(subject)
+				continue
+			}
+			for _, old := range r.previous.stack.Layers {
+				old.eachOrderOf(subject, 0, old.lines, add)
+				old.eachRestatedOrderOf(subject, add)
 			}
 		}
 	}
-	return touched
+	slices.Sort(orders)
+	return slices.Compact(orders)
+}
+
+// changeBuilder is a partialBuilder for Changes. It makes room for a view only once that has one.
+type changeBuilder struct {
+	partialBuilder
+	viewsMutex sync.Mutex
+	changed    map[View]*[intern.Parts]Tallies
+}
+
+func (s Stack) changeBuilder(job Job, facts *factIndex) *changeBuilder {
+	b := &changeBuilder{changed: map[View]*[intern.Parts]Tallies{}}
+	b.plan = newPlan(job, facts, s.Labels, summaryOf(s.Layers).span.Oldest)
+	return b
+}
+
+func (b *changeBuilder) talliesOf(view View, part int) *Tallies {
+	b.viewsMutex.Lock()
+	defer b.viewsMutex.Unlock()
+	if b.changed[view] == nil {
+		b.changed[view] = new([intern.Parts]Tallies)
+	}
+	return &b.changed[view][part]
+}
+
+func (b *changeBuilder) finishChanges(extra Stats) *Changes {
+	changes := &Changes{PartialScores: *b.finish(extra)}
+	changes.Views = b.changed
+	return changes
 }

@@ -18,6 +18,9 @@ func talliesOf(job count.Job, families *count.Families, counted *count.PartialSc
 		for _, view := range job.Views {
 			for _, part := range partial.Views[view] {
 				for i := range uint32(part.IDs.Len()) {
+					if part.Units[i] == 0 && part.Scores[i] == (count.Score{}) && len(part.Buyers(i)) == 0 {
+						continue
+					}
 					buyers := fmt.Sprint(part.Buyers(i))
 					if len(part.Buyers(i)) == job.Rules.BuyersToCount(view.Region) {
 						buyers = "enough"
@@ -27,6 +30,7 @@ func talliesOf(job count.Job, families *count.Families, counted *count.PartialSc
 			}
 		}
 	}
+	slices.Sort(lines)
 	return append(lines, fmt.Sprint("unmatched ", counted.Stats.Unmatched, " after the cut ", counted.Stats.AfterCut))
 }
 
@@ -34,7 +38,7 @@ func TestRecountEqualsCount(t *testing.T) {
 	partial := 0
 	for seed := range enginetest.Seeds(150) {
 		m, c := enginetest.RandomShop(seed, true)
-		c.Orders = enginetest.Pick(c, 40, 400)
+		c.Orders = enginetest.Pick(c, 40, 400, 2000)
 		c.Products = enginetest.Pick(c, 2, 4)
 		second := c.Rules()
 		jobs := []count.Job{{Rules: &m.Rules, At: m.At, Views: run.Views(&m.Rules, []string{"DE", "US"})}, {
@@ -49,7 +53,7 @@ func TestRecountEqualsCount(t *testing.T) {
 		var result *count.Result
 		for step := range 12 {
 			var events []order.Event
-			for size := enginetest.Pick(c, 1, 1, 3, 8); len(events) < size || step == 0 && len(events) < 200; {
+			for size := enginetest.Pick(c, 1, 1, 3, 8); len(events) < size || step == 0 && len(events) < max(200, c.Orders); {
 				if event := c.Event(); withStates || event.Type != order.State {
 					if event.BuyerID != "" && seed%2 == 0 {
 						event.BuyerID = fmt.Sprint("b", c.IntN(40))
@@ -63,7 +67,7 @@ func TestRecountEqualsCount(t *testing.T) {
 				stack.Layers = []*count.Layer{enginetest.Merge(t, stack.Layers, stack.Since)}
 			}
 			result = stack.Recount(result, []*count.Layer{fresh}, jobs)
-			if !result.IsFull {
+			if result.Changes != nil {
 				partial++
 			}
 			for i, want := range stack.Count(jobs).Partials {

@@ -100,8 +100,8 @@ func (e *Explainer) Standings(board, region, productID string) (standings []Stan
 			return nil, err
 		}
 		if view, err := opened.View(board, region); err == nil {
-			place, item := view.Overall(opened.Find(productID))
-			standings = append(standings, Standing{Record: &records[i], Rank: place, Units: item.Units, Score: item.Score})
+			item := view.Overall(opened.Find(productID))
+			standings = append(standings, Standing{Record: &records[i], Rank: item.Rank, Units: item.Units, Score: item.Score})
 		}
 	}
 	return standings, nil

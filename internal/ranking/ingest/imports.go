@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
@@ -22,6 +23,8 @@ const (
 	maxImportFiles = 3
 	// LatestImport stands for the id of the newest import.
 	LatestImport = "latest"
+	// activeStep is how exactly an import's ActiveAt is kept.
+	activeStep = time.Second
 )
 
 // ImportState says whether an import has been taken back.
@@ -43,13 +46,15 @@ type Import struct {
 	// Events counts rows and objects, as a Receipt does.
 	Events     int  `json:"events,omitempty"`
 	HasCatalog bool `json:"catalog,omitempty"`
+	// ActiveAt is about when its last request came.
+	ActiveAt order.Time `json:"active_at,omitempty"`
 }
 
 // ImportPart is what one request adds to an import.
 type ImportPart struct {
 	ID, File string
-	// Events is added to the import's count, unless Total gives the whole count. With Total, only the first request
-	// changes the list, and a repeated request is not counted twice.
+	// Events is added to the import's count, unless Total gives the whole count. With Total, a repeated request is
+	// not counted twice.
 	Events, Total int
 	IsCatalog     bool
 }
@@ -89,6 +94,9 @@ func (l *importList) add(part ImportPart, now order.Time) error {
 	entry.Events += part.Events
 	if part.Total > 0 {
 		entry.Events = part.Total
+	}
+	if now-entry.ActiveAt >= order.Millis(activeStep) {
+		entry.ActiveAt = now
 	}
 	if reflect.DeepEqual(before, *entry) {
 		return record.ErrUnchanged
@@ -137,6 +145,13 @@ func (m *Imports) All(ctx context.Context) ([]Import, error) {
 	list, err := m.read(ctx)
 	slices.Reverse(list.Imports)
 	return list.Imports, err
+}
+
+// IsUnderWay reports whether a request of any import has come a moment ago.
+func (m *Imports) IsUnderWay(ctx context.Context) bool {
+	list, err := m.read(ctx)
+	since := m.Ingest.Env.WallTime() - order.Millis(3*activeStep)
+	return err == nil && slices.ContainsFunc(list.Imports, func(i Import) bool { return i.ActiveAt > since })
 }
 
 // Find returns the import with an id, which may be LatestImport.

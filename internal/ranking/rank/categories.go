@@ -10,27 +10,39 @@ import (
 type CategoryList struct {
 	// Positions are those of its best products, in order.
 	Positions []uint32
-	// Stock covers all its products.
+	// Volume covers all its products.
 	Volume
 }
 
-// Volume counts products and their units.
+// Volume counts products and their units. Volumes can be added and subtracted.
 type Volume struct {
 	Units order.Units
-	// TopUnits is the most that one of the products has.
-	TopUnits order.Units
-	Count    int
+	Count int
+	// Leaders counts the products that have the board's Fallback.BelowTopUnits.
+	Leaders int
 }
 
-// AddProduct counts one more product.
-func (s *Volume) AddProduct(units order.Units) {
-	s.add(Volume{Units: units, TopUnits: units, Count: 1})
+// VolumeOf returns that of one product.
+func (r *Request) VolumeOf(units order.Units) Volume {
+	volume := Volume{Units: units, Count: 1}
+	if units >= r.Board.Fallback.BelowTopUnits {
+		volume.Leaders = 1
+	}
+	return volume
 }
 
-func (s *Volume) add(other Volume) {
-	s.Units += other.Units
-	s.TopUnits = max(s.TopUnits, other.TopUnits)
-	s.Count += other.Count
+// Add adds another volume.
+func (v *Volume) Add(other Volume) {
+	v.Units += other.Units
+	v.Count += other.Count
+	v.Leaders += other.Leaders
+}
+
+// Subtract takes another volume away.
+func (v *Volume) Subtract(other Volume) {
+	v.Units -= other.Units
+	v.Count -= other.Count
+	v.Leaders -= other.Leaders
 }
 
 // fillCursor is kept small, so that the counters of a large tree stay in the cache.
@@ -51,10 +63,10 @@ type filler struct {
 	aboveRoot catalog.Category
 }
 
-// ListByCategory returns each category's first top products among those at the given
+// listByCategory returns each category's first top products among those at the given
 // positions, or among all if selection is nil. A top of 0 is no limit.
-func ListByCategory(c *catalog.Catalog, ranked []RankedProduct, selection []uint32, top int) []CategoryList {
-	f := newFiller(c, measure(c, ranked, selection), top)
+func (r *Request) listByCategory(ranked []RankedProduct, selection []uint32, top int) []CategoryList {
+	f := newFiller(r.Catalog, r.measure(ranked, selection), top)
 	if top == 0 {
 		f.fillByBranch(ranked, selection)
 		return f.lists
@@ -154,8 +166,9 @@ func eachSelected(ranked []RankedProduct, selection []uint32, visit func(positio
 	}
 }
 
-// measure returns category lists with their stock, and no positions yet.
-func measure(c *catalog.Catalog, ranked []RankedProduct, selection []uint32) []CategoryList {
+// measure returns category lists with their volumes, and no positions yet.
+func (r *Request) measure(ranked []RankedProduct, selection []uint32) []CategoryList {
+	c := r.Catalog
 	lists := make([]CategoryList, c.Tree.Len())
 	// A product with one category is added there, and reaches the ancestors with that category's sum.
 	// One with several must climb by itself, and mark its way so as to stand once in each.
@@ -165,20 +178,20 @@ func measure(c *catalog.Catalog, ranked []RankedProduct, selection []uint32) []C
 	eachSelected(ranked, selection, func(position uint32, product *RankedProduct) {
 		direct = c.Categories(direct[:0], product.Membership)
 		if len(direct) == 1 {
-			single[direct[0]].AddProduct(product.Units)
+			single[direct[0]].Add(r.VolumeOf(product.Units))
 			return
 		}
 		for _, category := range direct {
 			for ; lastSeen[category] != position+1; category = c.Tree.Parent(category) {
 				lastSeen[category] = position + 1
-				lists[category].AddProduct(product.Units)
+				lists[category].Add(r.VolumeOf(product.Units))
 			}
 		}
 	})
 	for category := catalog.Category(len(lists) - 1); category != catalog.Root; category-- {
-		lists[category].add(single[category])
-		single[c.Tree.Parent(category)].add(single[category])
+		lists[category].Add(single[category])
+		single[c.Tree.Parent(category)].Add(single[category])
 	}
-	lists[catalog.Root].add(single[catalog.Root])
+	lists[catalog.Root].Add(single[catalog.Root])
 	return lists
 }

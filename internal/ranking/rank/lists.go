@@ -56,14 +56,14 @@ func (l *List) Items(dst []Item, start, end int) []Item {
 // RankOf returns a product's rank in a list of best sellers or new releases, or 0 if it is not there.
 func (l *List) RankOf(id string) int {
 	if entry := l.Standings.Find(id); entry != nil && entry.Reason == Ranked {
-		return PlaceIn(l.positions, entry.position+1)
+		return placeIn(l.positions, entry.position+1)
 	}
 	return 0
 }
 
-// PlaceIn returns the rank on a category list of the product whose position plus one
+// placeIn returns the rank on a category list of the product whose position plus one
 // is place. Both are 0 for a product that is not there.
-func PlaceIn(positions []uint32, place uint32) int {
+func placeIn(positions []uint32, place uint32) int {
 	if at, found := slices.BinarySearch(positions, place-1); found {
 		return at + 1
 	}
@@ -74,7 +74,7 @@ func PlaceIn(positions []uint32, place uint32) int {
 func (r *Ranking) Best(top int) []List {
 	byView := map[count.View][]CategoryList{}
 	for _, view := range r.choices() {
-		byView[view] = ListByCategory(r.Catalog, r.standings[view].ranked, nil, top)
+		byView[view] = r.listByCategory(r.standings[view].ranked, nil, top)
 	}
 	lists := make([]List, r.Catalog.Tree.Len())
 	for category := range lists {
@@ -99,7 +99,7 @@ func (r *Ranking) NewReleases(top int) []List {
 					recent = append(recent, uint32(position))
 				}
 			}
-			byStandings[s] = ListByCategory(r.Catalog, s.ranked, recent, top)
+			byStandings[s] = r.listByCategory(s.ranked, recent, top)
 		}
 		chosen := &byStandings[s][category]
 		lists[category].Total = chosen.Count
@@ -110,6 +110,12 @@ func (r *Ranking) NewReleases(top int) []List {
 
 // IsNew reports whether a product was released in the 30 days up to the request's time.
 func (r *Request) IsNew(product catalog.Product) bool {
-	at, known := r.Catalog.Released(product)
-	return known && at >= r.At-order.Time(board.NewReleaseAge.Milliseconds()) && at <= r.At
+	from, until, isKnown := r.NewSpan(product)
+	return isKnown && from <= r.At && r.At < until
+}
+
+// NewSpan returns the time from which a product is a new release, and that from which it is none any more.
+func (r *Request) NewSpan(product catalog.Product) (from, until order.Time, isKnown bool) {
+	from, isKnown = r.Catalog.Released(product)
+	return from, from + order.Millis(board.NewReleaseAge) + 1, isKnown
 }

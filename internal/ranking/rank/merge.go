@@ -36,8 +36,6 @@ const (
 	NoUnits
 	NegativeScore
 	FewBuyers
-	// unneeded marks, in a Workspace, a product that no thin category has.
-	unneeded
 )
 
 // Code returns the name that programs know a reason by. That of Ranked is empty.
@@ -106,6 +104,9 @@ func (r *Request) merge(s *Standings, view count.View, partials []*count.Partial
 		for _, variant := range byHead[index] {
 			id := variant.headID(r.Catalog)
 			part.add(r, id, intern.HashOf(id), variant.head, variant.tallies, variant.number)
+			if r.Members != nil {
+				r.Members.Add(id, variant.tallies.IDs.At(variant.number))
+			}
 		}
 		for number := range part.entries {
 			entry := &part.entries[number]

@@ -39,7 +39,8 @@ func (g Gain) Float64() float64 { return g.rise.Float64() / g.base.Float64() }
 
 func (g Gain) String() string { return decimal.FormatRatio(g.rise.Big(), g.base.Big(), GainPlaces) }
 
-func (g Gain) compare(other Gain) int {
+// Compare returns -1, 0 or 1 as the gain is less than, equal to or more than another.
+func (g Gain) Compare(other Gain) int {
 	if g.base == other.base {
 		return g.rise.Cmp(other.rise)
 	}
@@ -66,6 +67,9 @@ func (r *Ranking) Movers(top int) []List {
 
 // Mover is a product whose score has risen.
 type Mover struct {
+	ID string
+	// Entry and Position are those that it has now.
+	Entry    *Entry
 	Position uint32
 	// OldPlace is its earlier position plus one, or 0 if it was not ranked then.
 	OldPlace uint32
@@ -73,30 +77,36 @@ type Mover struct {
 	gain     Gain
 }
 
+// IsMover reports whether a product is among the movers, given its score of a day before.
+func (r *Request) IsMover(now *Entry, oldScore count.Score) bool {
+	return now.Reason == Ranked && now.Units >= r.Board.MoversMinUnits && now.Score.Cmp(oldScore) > 0
+}
+
 // FindMovers returns the movers among all products, the one that gained most first.
 func (r *Request) FindMovers(now, earlier *Standings) []Mover {
 	var byPart [intern.Parts][]Mover
 	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) {
 		now.EachIn(part, func(id string, entry *Entry, position uint32) {
+			// This spares most products the look-up.
 			if entry.Units < r.Board.MoversMinUnits {
 				return
 			}
-			mover := Mover{Position: position}
+			mover := Mover{ID: id, Entry: entry, Position: position}
 			if old := earlier.Find(id); old != nil {
 				mover.OldScore = old.Score
 				if old.Reason == Ranked {
 					mover.OldPlace = old.position + 1
 				}
 			}
-			mover.gain = GainOf(entry.Score, mover.OldScore)
-			if mover.gain.rise.Cmp(count.Score{}) > 0 {
+			if r.IsMover(entry, mover.OldScore) {
+				mover.gain = GainOf(entry.Score, mover.OldScore)
 				byPart[part] = append(byPart[part], mover)
 			}
 		})
 	})
 	movers := slices.Concat(byPart[:]...)
 	slices.SortFunc(movers, func(a, b Mover) int {
-		return cmp.Or(b.gain.compare(a.gain), cmp.Compare(a.Position, b.Position))
+		return cmp.Or(b.gain.Compare(a.gain), cmp.Compare(a.Position, b.Position))
 	})
 	return movers
 }
@@ -110,17 +120,17 @@ func (r *Ranking) moversIn(region string, top int) []List {
 		products[i] = now.ranked[movers[i].Position]
 	}
 
-	newRanks := ListByCategory(r.Catalog, now.ranked, nil, 0)
-	oldRanks := ListByCategory(r.Catalog, earlier.ranked, nil, 0)
+	newRanks := r.listByCategory(now.ranked, nil, 0)
+	oldRanks := r.listByCategory(earlier.ranked, nil, 0)
 	lists := make([]List, r.Catalog.Tree.Len())
-	for category, list := range ListByCategory(r.Catalog, products, nil, top) {
+	for category, list := range r.listByCategory(products, nil, top) {
 		moves := make([]Move, len(list.Positions))
 		for i, index := range list.Positions {
 			mover := &movers[index]
 			moves[i] = Move{
 				Gain:    mover.gain,
-				OldRank: PlaceIn(oldRanks[category].Positions, mover.OldPlace),
-				NewRank: PlaceIn(newRanks[category].Positions, mover.Position+1),
+				OldRank: placeIn(oldRanks[category].Positions, mover.OldPlace),
+				NewRank: placeIn(newRanks[category].Positions, mover.Position+1),
 			}
 			list.Positions[i] = mover.Position
 		}

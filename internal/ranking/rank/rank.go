@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
@@ -23,6 +24,8 @@ type Request struct {
 	Exclude map[string]bool
 	// WithMovers also ranks the day before, which Ranking.Movers needs.
 	WithMovers bool
+	// Members, if not nil, is told of each id that is ranked under another.
+	Members *intern.Groups
 }
 
 // Job returns what the shards must count for the request.
@@ -78,7 +81,7 @@ func (r *Request) Choose(volumeIn func(count.View) Volume) count.View {
 func (r *Request) ChooseStep(region string, volumeIn func(count.View) Volume) count.View {
 	view := r.MainView(region)
 	for _, window := range r.Board.FallbackWindows() {
-		if volume := volumeIn(view); r.Board.Fallback.IsEnough(volume.Units, volume.TopUnits) {
+		if volume := volumeIn(view); r.Board.Fallback.IsEnough(volume.Units, volume.Leaders) {
 			break
 		}
 		view = FallbackView(window, region)
@@ -140,7 +143,7 @@ func Rank(request Request, partials ...*count.PartialScores) (*Ranking, error) {
 func (r *Ranking) Overall() *Standings {
 	return r.standings[r.ChooseStep(r.Region, func(view count.View) (volume Volume) {
 		for _, product := range r.standings[view].ranked {
-			volume.AddProduct(product.Units)
+			volume.Add(r.VolumeOf(product.Units))
 		}
 		return volume
 	})]

@@ -6,42 +6,41 @@ import (
 	"github.com/brisk/brisk/internal/catalog"
 )
 
-// CategoryLists holds every category's whole category list, in memory that follows the products and not the size of the
-// tree.
+// CategoryLists holds every category's whole list, in memory that follows the products and not the size of the tree.
 type CategoryLists struct {
-	// Lists has each category list that is not empty, and perhaps the others.
+	// Lists has each list that is not empty, and perhaps the others.
 	Lists []CategoryList
-	// categories, if not nil, has the category of each kept category list, sorted. Otherwise Kept goes by category.
-	categories []catalog.Category
+	// places, if not nil, says where in Lists each category's list is. Otherwise Lists goes by category.
+	places map[catalog.Category]uint32
 }
 
 // emptyList is never changed.
 var emptyList CategoryList
 
-// Of returns a category's category list, which must not be changed.
+// Of returns a category's list, which must not be changed.
 func (s *CategoryLists) Of(category catalog.Category) *CategoryList {
-	if s.categories == nil {
+	if s.places == nil {
 		return &s.Lists[category]
 	}
-	at, found := slices.BinarySearch(s.categories, category)
-	if !found {
-		return &emptyList
+	if at, found := s.places[category]; found {
+		return &s.Lists[at]
 	}
-	return &s.Lists[at]
+	return &emptyList
 }
 
-// ListAll is Shelve for all the products, with no limit.
-func ListAll(c *catalog.Catalog, ranked []RankedProduct) CategoryLists {
-	// A category list for every category is faster to make and to find, and is small beside enough products.
-	const maxCategoriesPerProduct = 4
-	if c.Tree.Len() <= maxCategoriesPerProduct*len(ranked) {
-		return CategoryLists{Lists: ListByCategory(c, ranked, nil, 0)}
+// ListAll returns the whole lists of some products.
+func (r *Request) ListAll(ranked []RankedProduct) CategoryLists {
+	// A list for every category is faster to make and to find, and is small beside enough products.
+	const maxCategoriesPerProduct = 16
+	if r.Catalog.Tree.Len() <= maxCategoriesPerProduct*len(ranked) {
+		return CategoryLists{Lists: r.listByCategory(ranked, nil, 0)}
 	}
-	return listSparsely(c, ranked)
+	return r.listSparsely(ranked)
 }
 
-func listSparsely(c *catalog.Catalog, ranked []RankedProduct) CategoryLists {
-	// Each entry is a category above a position, so sorting them brings each category list together and in order.
+func (r *Request) listSparsely(ranked []RankedProduct) CategoryLists {
+	c := r.Catalog
+	// Each entry is a category above a position, so sorting them brings each list together and in order.
 	var entries []uint64
 	var direct []catalog.Category
 	for position := range ranked {
@@ -56,23 +55,19 @@ func listSparsely(c *catalog.Catalog, ranked []RankedProduct) CategoryLists {
 	slices.Sort(entries)
 	entries = slices.Compact(entries)
 
-	s := CategoryLists{categories: []catalog.Category{}}
-	for i, entry := range entries {
-		if i == 0 || entry>>32 != entries[i-1]>>32 {
-			s.categories = append(s.categories, catalog.Category(entry>>32))
-		}
-	}
-	s.Lists = make([]CategoryList, len(s.categories))
+	s := CategoryLists{places: map[catalog.Category]uint32{}}
 	positions := make([]uint32, len(entries))
-	next := 0
-	for i, category := range s.categories {
-		list := &s.Lists[i]
+	for next := 0; next < len(entries); {
+		var list CategoryList
 		start := next
+		category := catalog.Category(entries[start] >> 32)
 		for ; next < len(entries) && catalog.Category(entries[next]>>32) == category; next++ {
 			positions[next] = uint32(entries[next])
-			list.AddProduct(ranked[positions[next]].Units)
+			list.Add(r.VolumeOf(ranked[positions[next]].Units))
 		}
 		list.Positions = positions[start:next:next]
+		s.places[category] = uint32(len(s.Lists))
+		s.Lists = append(s.Lists, list)
 	}
 	return s
 }

@@ -45,30 +45,14 @@ type Workspace struct {
 }
 
 // Standings are good until the next call, and those of a main view until the next main view.
-// If only is not nil, they hold just the products that it needs.
-func (w *Workspace) Standings(
-	r *Request, view count.View, partials []*count.PartialScores, only *ThinCategories,
-) *Standings {
+func (w *Workspace) Standings(r *Request, view count.View, partials []*count.PartialScores) *Standings {
 	s := &w.other
 	if view == r.MainView(view.Region) {
 		s = &w.main
 	}
 	r.merge(s, view, partials)
-	if only != nil {
-		s.keepOnly(only)
-	}
 	s.setPositions(s.sorted(&w.buffer))
 	return s
-}
-
-func (s *Standings) keepOnly(thin *ThinCategories) {
-	parallel.EachInBackground(intern.Parts, func(_ *struct{}, part int) {
-		for number := range s.parts[part].entries {
-			if entry := &s.parts[part].entries[number]; !thin.Needs(entry.membership) {
-				entry.Reason = unneeded
-			}
-		}
-	})
 }
 
 // HasEnoughBuyers reports whether so many people have bought in the view that its lists tell nothing of one of them.

@@ -2,12 +2,10 @@ package run
 
 import (
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/ranking/count"
 )
 
 // The names of the checks.
@@ -52,10 +50,11 @@ func (r *Run) Check() []Check {
 	for _, test := range []struct {
 		name  string
 		fault func(*BoardView) string
-	}{{name: CoverageCheck, fault: (*BoardView).coverageFault}, {
-		name:  LengthsCheck,
-		fault: (*BoardView).lengthsFault,
-	}, {name: CurrenciesCheck, fault: (*BoardView).currenciesFault}} {
+	}{
+		{name: CoverageCheck, fault: (*BoardView).coverageFault},
+		{name: LengthsCheck, fault: (*BoardView).lengthsFault},
+		{name: CurrenciesCheck, fault: (*BoardView).currenciesFault},
+	} {
 		var failed []Check
 		for _, name := range r.BoardNames() {
 			boardView, _ := r.View(name, "")
@@ -68,23 +67,22 @@ func (r *Run) Check() []Check {
 	return checks
 }
 
-func (s *BoardView) main() *standings { return s.views[s.OverallView()] }
-
-// coverageFault goes from products to lists, the other way than the lists were derived.
-func (s *BoardView) coverageFault() string {
-	main := s.main()
-	c := s.Run.Edition.Catalog
-	if main == nil {
+// eachNewCategory visits each category of the products that the run's own file adds to its list of all products, with
+// the first such row in it. The earlier files have been checked in their own runs. It stops at a fault.
+func (s *BoardView) eachNewCategory(view count.View, faultIn func(catalog.Category, row) string) string {
+	own := s.Run.own().tables[tableName{board: s.Board.Name, view: view}]
+	if own == nil {
 		return ""
 	}
+	c := s.Run.Edition.Catalog
 	seen := make([]bool, c.Tree.Len())
 	var direct []catalog.Category
-	for position := range main.keys {
-		direct = c.Categories(direct[:0], main.rankedProduct(position).Membership)
+	for position, k := range own.keys {
+		direct = c.Categories(direct[:0], c.Membership(listedAs(k)))
 		for _, category := range direct {
 			for ; !seen[category]; category = c.Tree.Parent(category) {
-				if list := main.categoryList(category).Positions; len(list) == 0 || int(list[0]) != position {
-					return fmt.Sprintf("the list of %q does not begin with its best product", c.Tree.ID(category))
+				if fault := faultIn(category, row{own, uint32(position)}); fault != "" {
+					return fault
 				}
 				seen[category] = true
 			}
@@ -93,101 +91,43 @@ func (s *BoardView) coverageFault() string {
 	return ""
 }
 
+// coverageFault goes from products to lists, the other way than the lists were derived.
+func (s *BoardView) coverageFault() string {
+	return s.eachNewCategory(s.OverallView(), func(category catalog.Category, best row) string {
+		if list := best.table.all.byCategory().Of(category).Positions; len(list) == 0 || list[0] != best.position {
+			return fmt.Sprintf("the list of %q does not begin with its best product", s.Run.Tree().ID(category))
+		}
+		return ""
+	})
+}
+
 func (s *BoardView) lengthsFault() string {
-	main := s.main()
+	view := s.OverallView()
 	tree := s.Run.Tree()
-	if listed := len(main.categoryList(catalog.Root).Positions); listed != s.Board.Products {
+	terms := s.listIn(view, catalog.Root).terms
+	// This counts the positions that a reader is given, and not the volumes beside them.
+	length := func(category catalog.Category) (listed int) {
+		for _, t := range terms {
+			if positions := len(t.lists.Of(category).Positions); t.role == added {
+				listed += positions
+			} else {
+				listed -= positions
+			}
+		}
+		return listed
+	}
+	if listed := length(catalog.Root); listed != s.Board.Products {
 		return fmt.Sprintf("%d products are ranked, but %d are listed", s.Board.Products, listed)
 	}
-	for category := range catalog.Category(tree.Len()) {
-		if len(main.categoryList(category).Positions) > len(main.categoryList(tree.Parent(category)).Positions) {
+	return s.eachNewCategory(view, func(category catalog.Category, _ row) string {
+		if length(category) > length(tree.Parent(category)) {
 			return fmt.Sprintf("the list of %q is longer than its parent's", tree.ID(category))
 		}
-	}
-	return ""
+		return ""
+	})
 }
 
 func (s *BoardView) currenciesFault() string { return s.Board.Withheld }
-
-// Gate says which shifts are implausible.
-type Gate struct {
-	// MaxShift is the share of a top list that may leave it from one run to the next.
-	MaxShift float64
-	// MinUnits is what a top list must have sold for its shift to mean anything.
-	MinUnits order.Units
-}
-
-// The shift check watches the first watchedTop ranks of the lists that have at least watchedLeast.
-const watchedTop, watchedLeast = 20, 10
-
-// Shift returns what is implausible in a board's step from the run that it is served from to next, or "". That is a
-// shift of the list of all products, or of most of the large categories. A board whose rules have changed may shift.
-func (g Gate) Shift(name string, served, next *Run) string {
-	after, _ := next.View(name, "")
-	before, err := served.View(name, "")
-	if err != nil || !maps.Equal(before.Board.Rules, after.Board.Rules) || before.Board.Incomplete ||
-		after.Board.Withheld != "" {
-		return ""
-	}
-	watched, shifted := 0, 0
-	for category := range catalog.Category(served.Tree().Len()) {
-		gone, top := g.departures(before, after, category)
-		if top == 0 {
-			continue
-		}
-		watched++
-		if float64(gone) <= g.MaxShift*float64(top) {
-			continue
-		}
-		if category == catalog.Root {
-			return fmt.Sprintf("%d of the top %d of all products have left it", gone, top)
-		}
-		shifted++
-	}
-	if shifted > 1 && 2*shifted > watched {
-		return fmt.Sprintf("the top lists of %d of %d large categories have shifted", shifted, watched)
-	}
-	return ""
-}
-
-// departures counts the products that have left a category's top. top is 0 if the list is too small to tell.
-func (g Gate) departures(before, after *BoardView, category catalog.Category) (gone, top int) {
-	best := (*BoardView).Best
-	same, exists := after.Run.Tree().Find(before.Run.Tree().ID(category))
-	if exists && before.Best(category).View != after.Best(same).View {
-		// A step to another window moves many products though no sale is wrong, so like is compared with like.
-		best = (*BoardView).BestOverOwnWindow
-	}
-	old := best(before, category)
-	top = min(old.Len(), watchedTop)
-	if top < watchedLeast {
-		return 0, 0
-	}
-	var units order.Units
-	for i := range top {
-		units += order.Units(old.standings.units.At(int(old.positions[i])))
-	}
-	if units < g.MinUnits {
-		return 0, 0
-	}
-	if !exists {
-		// A category may be renamed, but its products do not lose all of theirs.
-		for i := range top {
-			if len(after.Places(after.Run.Find(old.Item(i).ID), math.MaxInt)) <= 1 {
-				gone++
-			}
-		}
-		return gone, top
-	}
-	current := best(after, same)
-	for i := range top {
-		// A product that has become a variant is still there if its parent is.
-		if current.rankWithin(after.Run.Find(old.Item(i).ID), watchedTop) == 0 {
-			gone++
-		}
-	}
-	return gone, top
-}
 
 // Failed returns the checks that did not pass.
 func Failed(checks []Check) []Check {

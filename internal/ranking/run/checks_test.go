@@ -29,10 +29,12 @@ func smallRun(t *testing.T) *Run {
 	built, unbuilt := builder.Build()
 	var file bytes.Buffer
 	manifest := Manifest{Boards: []BoardManifest{{Name: "default", Rules: rules.Rules()}}}
-	unwritten := new(Workspace).Write(&file, manifest, built, []Counted{{
+	unwritten := new(Writer).WriteBase(&file, manifest, built, []Counted{{
 		Rules: &rules, Partials: []*count.PartialScores{shard.Count(count.Job{Rules: &rules, Views: Views(&rules, nil)})},
 	}})
-	r, unopened := Open(&stored.File{Bytes: file.Bytes()}, func(CatalogVersion) (*Edition, error) { return &Edition{Catalog: built}, nil })
+	r, unopened := Open(&stored.File{Bytes: file.Bytes()}, Opener{
+		Edition: func(CatalogVersion) (*Edition, error) { return &Edition{Catalog: built}, nil },
+	})
 	if err := errors.Join(err, unbuilt, unwritten, unopened); err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +50,7 @@ func TestChecksFindListsThatAreWrong(t *testing.T) {
 	} {
 		r := smallRun(t)
 		boardView, _ := r.View("", "")
-		spoil(boardView.main().index.get().lists.Lists)
+		spoil(boardView.Best(catalog.Root).terms[0].lists.Lists)
 		var failed []string
 		for _, check := range Failed(r.Check()) {
 			failed = append(failed, check.Name)

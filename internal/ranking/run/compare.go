@@ -1,7 +1,9 @@
 package run
 
 import (
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
@@ -52,18 +54,12 @@ type Entry struct {
 	Move rank.Move
 }
 
-// Entry returns what is at rank i+1.
-func (l *List) Entry(i int) Entry {
-	item := l.Item(i)
-	entry := Entry{
-		ProductID: item.ID,
-		Rank:      i + 1,
-		Units:     item.Units,
-		Score:     item.Score,
-		Buyers:    l.standings.buyersAt(l.position(i)),
-	}
-	if l.earlier != nil {
-		entry.Move = l.Move(i)
+// entryOf leaves out a mover's ranks.
+func (o *ordering) entryOf(r row, place int) Entry {
+	found := o.totalsOf(r)
+	entry := Entry{ProductID: r.id(), Rank: place, Units: found.units, Score: found.score, Buyers: found.buyers}
+	if o.isMovers {
+		entry.Move.Gain = rank.GainOf(found.score, found.oldScore)
 	}
 	return entry
 }
@@ -97,97 +93,100 @@ func (c *Comparison) IsEqual(board string) bool { return !c.unequal[board] && c.
 // Compare compares all that two runs of one manifest and catalog have stored. Every category's list follows from that.
 func (c *Comparison) Compare(r, second *Run) {
 	c.Skipped = map[string]string{}
-	var thin rank.ThinCategories
 	for _, name := range r.BoardNames() {
-		b := r.boards[name]
-		other := second.boards[name]
-		if b.manifest.Incomplete {
+		switch described := r.boards[name].manifest; {
+		case described.Incomplete:
 			c.Skipped[name] = "its window was still being rebuilt"
-			continue
-		}
-		if b.manifest.Withheld != "" {
+		case described.Withheld != "":
 			c.Skipped[name] = "it has no lists"
-			continue
-		}
-		for _, region := range append([]string{""}, r.Regions...) {
-			request := &rank.Request{Board: b.rules, Catalog: r.Edition.Catalog, Region: region}
-			c.compareOwnWindow(request, b, other)
-			c.compareFallbacks(request, b, other, &thin)
+		default:
+			for _, region := range append([]string{""}, r.Regions...) {
+				c.compareRegion(r, second, name, region)
+			}
 		}
 	}
 }
 
-func (c *Comparison) compareOwnWindow(request *rank.Request, b, other *rankedBoard) {
-	where := Difference{Board: b.manifest.Name, Region: request.Region, List: BestList, CategoryID: catalog.RootID}
-	main := request.MainView(request.Region)
-	earlier := request.EarlierView(request.Region)
+func (c *Comparison) compareRegion(r, second *Run, name, region string) {
+	compare := func(where Difference, table tableName) {
+		c.compareLists(where, listOfAll(r, table), listOfAll(second, table))
+	}
+	where := Difference{Board: name, Region: region, List: BestList, CategoryID: catalog.RootID}
+	request := rank.Request{Board: r.boards[name].rules}
+	steps := request.Steps(region)
 	before := c.Differing
-	c.compareLists(where, b.views[main].all(nil), other.views[main].all(nil))
+	compare(where, tableName{board: name, view: steps[0]})
 	// A product whose count is wrong is named once, and not again as a mover.
 	if c.Differing == before {
 		where.List = MoversList
-		c.compareLists(where, b.views[main].moversFrom(b.views[earlier]),
-			other.views[main].moversFrom(other.views[earlier]))
+		compare(where, tableName{board: name, view: request.EarlierView(region), isMovers: true})
 	}
-}
-
-// compareFallbacks compares the products that some list takes from a longer window, since a run need not store others.
-func (c *Comparison) compareFallbacks(request *rank.Request, b, other *rankedBoard, thin *rank.ThinCategories) {
-	where := Difference{Board: b.manifest.Name, Region: request.Region, List: FallbackList, CategoryID: catalog.RootID}
-	steps := request.Steps(request.Region)
-	thin.Reset(request)
-	for i, view := range steps[1:] {
-		if shorter := b.views[steps[i]]; shorter != nil {
-			for position := range shorter.keys {
-				thin.Add(shorter.rankedProduct(position).Membership, order.Units(shorter.units.At(position)))
-			}
-		}
-		thin.EndStep()
+	// The earlier versions of the format have only some products of the longer windows.
+	if r.own().version < format.Version {
+		return
+	}
+	where.List = FallbackList
+	for _, view := range steps[1:] {
 		where.Window = view.Window.String()
-		c.compareLists(where, b.views[view].all(thin), other.views[view].all(thin))
+		compare(where, tableName{board: name, view: view})
 	}
 }
 
-// all returns the list of all products without deriving anything, or of those that only needs if it is not nil.
-func (s *standings) all(only *rank.ThinCategories) List {
-	if s == nil {
-		return List{}
+// wholeList is the list of all products of one ordering.
+type wholeList struct {
+	run      *Run
+	name     tableName
+	ordering *ordering
+	rows     []row
+}
+
+func listOfAll(r *Run, name tableName) *wholeList {
+	o := r.ordering(name)
+	return &wholeList{run: r, name: name, ordering: o, rows: slices.Collect(o.rowsFrom(0))}
+}
+
+// entry returns what is at rank i+1.
+func (l *wholeList) entry(i int) Entry {
+	at := l.rows[i]
+	entry := l.ordering.entryOf(at, i+1)
+	if !l.name.isMovers {
+		return entry
 	}
-	list := List{standings: s, positions: make([]uint32, 0, len(s.keys))}
-	for position := range s.keys {
-		if only == nil || only.Needs(s.rankedProduct(position).Membership) {
-			list.positions = append(list.positions, uint32(position))
+	in := l.run.Edition.Catalog
+	product := at.table.segment.productOf(at.key(), in)
+	rankIn := func(ago time.Duration) int {
+		name := tableName{board: l.name.board, view: l.name.view}
+		name.view.Ago = ago
+		o := l.run.ordering(name)
+		if r, found := o.find(product, in, (*table).find); found {
+			return o.overallRank(r)
 		}
+		return 0
 	}
-	return list
-}
-
-func (s *standings) moversFrom(earlier *standings) List {
-	if earlier == nil {
-		return List{}
-	}
-	return List{standings: s, earlier: earlier, positions: earlier.movers.load().Of(catalog.Root).Positions}
+	entry.Move.OldRank = rankIn(l.name.view.Ago)
+	entry.Move.NewRank = rankIn(0)
+	return entry
 }
 
 // compareLists names the products whose figures differ.
 // One of those moves many others, so ranks alone count only where there is none.
-func (c *Comparison) compareLists(where Difference, list, second List) {
+func (c *Comparison) compareLists(where Difference, list, second *wholeList) {
 	start := 0
 	before := c.Differing
-	for start < min(list.Len(), second.Len()) && list.Entry(start) == second.Entry(start) {
+	for start < min(len(list.rows), len(second.rows)) && list.entry(start) == second.entry(start) {
 		start++
 	}
-	places := make(map[string]int, second.Len()-start)
-	for i := start; i < second.Len(); i++ {
-		places[second.Item(i).ID] = i
+	places := make(map[string]int, len(second.rows)-start)
+	for i := start; i < len(second.rows); i++ {
+		places[second.rows[i].id()] = i
 	}
 	var moved []Difference
-	for i := start; i < list.Len(); i++ {
-		entry := list.Entry(i)
+	for i := start; i < len(list.rows); i++ {
+		entry := list.entry(i)
 		where.Run = &entry
 		where.Second = nil
 		if place, isThere := places[entry.ProductID]; isThere {
-			where.Second = new(second.Entry(place))
+			where.Second = new(second.entry(place))
 			delete(places, entry.ProductID)
 		}
 		if other := where.Second; other == nil || !other.hasFiguresOf(&entry) {
@@ -196,14 +195,14 @@ func (c *Comparison) compareLists(where Difference, list, second List) {
 			moved = append(moved, where)
 		}
 	}
-	for i := start; i < second.Len(); i++ {
-		if _, isLeft := places[second.Item(i).ID]; isLeft {
+	for i := start; i < len(second.rows); i++ {
+		if _, isLeft := places[second.rows[i].id()]; isLeft {
 			where.Run = nil
-			where.Second = new(second.Entry(i))
+			where.Second = new(second.entry(i))
 			c.Add(where)
 		}
 	}
-	c.Compared += list.Len() + len(places)
+	c.Compared += len(list.rows) + len(places)
 	if c.Differing == before {
 		for _, difference := range moved {
 			c.Add(difference)

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -10,10 +11,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/brisk/brisk/internal/base/intern"
-	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking/rank"
 )
 
 // Hidden is a set of products that no list may show. It is not changed once it is made.
@@ -49,8 +48,8 @@ func (h *Hidden) digest() uint64 {
 
 // hiddenState is a run's state for Without.
 type hiddenState struct {
-	// keys are the products that this run leaves out, sorted. Only a run that Without has made has any.
-	keys []key
+	// ids are the products that this run leaves out, sorted. Only a run that Without has made has any.
+	ids []string
 
 	mutex sync.Mutex
 	// visible is the result for the set with the last digest, or nil where that was the run itself.
@@ -60,164 +59,119 @@ type hiddenState struct {
 
 // Without returns the run with some products taken out of every list, so that the ranks below them close up. Each list
 // keeps its window. It returns the run itself if that ranks none of them, or if hidden is nil.
-func (r *Run) Without(hidden *Hidden) (*Run, error) {
+func (r *Run) Without(hidden *Hidden) *Run {
 	if hidden == nil || len(hidden.IDs) == 0 {
-		return r, nil
+		return r
 	}
 	h := &r.hiding
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if h.last != hidden.digest() {
-		ids := slices.Concat(hidden.IDs, r.linesTitled(hidden.Titles))
-		switch keys := r.rankedAmong(ids); {
-		case len(keys) == 0:
-			h.visible = nil
-		case h.visible == nil || !slices.Equal(keys, h.visible.hiding.keys):
-			visible, err := r.withoutKeys(keys)
-			if err != nil {
-				return nil, err
-			}
-			h.visible = visible
-		}
 		h.last = hidden.digest()
+		switch next := r.without(hidden); {
+		case len(next.hiding.ids) == 0:
+			h.visible = nil
+		case h.visible == nil || !slices.Equal(next.hiding.ids, h.visible.hiding.ids):
+			h.visible = next
+		}
 	}
-	if h.visible == nil {
-		return r, nil
+	return cmp.Or(h.visible, r)
+}
+
+// without returns a second run on the same segments, which so shares all that has been derived of those.
+func (r *Run) without(set *Hidden) *Run {
+	visible := newRun(r.segments, r.Edition, r.Outline)
+	var ids []string
+	for _, o := range visible.orderings {
+		for _, t := range o.tables {
+			isGone := func(position uint32) bool { return !o.shows(row{t, position}) }
+			positions := slices.DeleteFunc(slices.Clone(t.segment.rowsOf(set)[t]), isGone)
+			if len(positions) > 0 {
+				o.subsets = append(o.subsets, &subset{table: t, role: hidden, positions: positions})
+			}
+			for _, position := range positions {
+				ids = append(ids, row{t, position}.id())
+			}
+		}
 	}
-	return h.visible, nil
+	slices.Sort(ids)
+	visible.hiding.ids = slices.Compact(ids)
+	return visible
 }
 
 // Hides reports whether Without has taken a product out of this run.
 func (r *Run) Hides(p Product) bool {
-	_, found := slices.BinarySearch(r.hiding.keys, p.key)
+	_, found := slices.BinarySearch(r.hiding.ids, p.ID)
 	return found
 }
 
 // Revision is the run's id, with a suffix that stands for the products that Without has taken out, if any.
 func (r *Run) Revision() string {
-	if len(r.hiding.keys) == 0 {
+	if len(r.hiding.ids) == 0 {
 		return r.ID
 	}
-	return r.ID + "-" + strconv.FormatUint(xxh3.Hash(stored.Bytes(r.hiding.keys)), 36)
+	return r.ID + "-" + strconv.FormatUint((&Hidden{IDs: r.hiding.ids}).digest(), 36)
+}
+
+// hiddenCache has the rows of a segment that the last set hides, since finding them takes a scan.
+type hiddenCache struct {
+	mutex  sync.Mutex
+	digest uint64
+	rows   map[*table][]uint32
+}
+
+// rowsOf returns the positions of some products in each table.
+func (s *segment) rowsOf(set *Hidden) map[*table][]uint32 {
+	c := &s.hidden
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.rows != nil && c.digest == set.digest() {
+		return c.rows
+	}
+	c.digest = set.digest()
+	c.rows = map[*table][]uint32{}
+	keys := s.keysOf(slices.Concat(set.IDs, s.linesTitled(set.Titles)))
+	if len(keys) == 0 {
+		return c.rows
+	}
+	for _, t := range s.tables {
+		for position, k := range t.keys {
+			if keys[k] {
+				c.rows[t] = append(c.rows[t], uint32(position))
+			}
+		}
+	}
+	return c.rows
 }
 
 // linesTitled returns the ranked ids that are a hidden product's title followed by a variant, such as "Sock - Red".
-func (r *Run) linesTitled(titles catalog.HiddenTitles) []string {
+func (s *segment) linesTitled(titles catalog.HiddenTitles) []string {
 	if len(titles) == 0 {
 		return nil
 	}
 	ids := map[string]bool{}
-	for _, b := range r.boards {
-		for _, s := range b.views {
-			for _, k := range s.keys {
-				// A single word may be the handle of another product, which is shown.
-				id := r.product(k).ID
-				if strings.ContainsAny(id, " ,") && titles.Hide(id) {
-					ids[id] = true
-				}
+	for _, t := range s.tables {
+		for _, k := range t.keys {
+			// A single word may be the handle of another product, which is shown.
+			id := s.idOf(k)
+			if strings.ContainsAny(id, " ,") && titles.Hide(id) {
+				ids[id] = true
 			}
 		}
 	}
 	return slices.Collect(maps.Keys(ids))
 }
 
-// rankedAmong returns the sorted keys of the products that are ranked under one of the ids.
-func (r *Run) rankedAmong(ids []string) (ranked []key) {
-	wanted := map[key]bool{}
+// keysOf returns those that the segment may rank some ids under. A variant's is its own, and so hides no parent.
+func (s *segment) keysOf(ids []string) map[key]bool {
+	keys := map[key]bool{}
 	for _, id := range ids {
-		// Find gives a variant's parent, which a hidden variant does not hide.
-		p := r.Find(id)
-		if p.ID != id || p.key == intern.NoRef {
-			continue
-		}
-		// What the run's own catalog hides has been left out already.
-		if !r.Edition.Catalog.Hides(id) {
-			wanted[p.key] = true
+		listed := s.catalog.Find(id, intern.HashOf(id))
+		k := s.keyOf(Product{ID: id, Listed: listed}, s.catalog)
+		// What the segment's own catalog hides has been left out already.
+		if k != intern.NoRef && s.catalog.Family(listed) == listed && !s.catalog.Hides(id) {
+			keys[k] = true
 		}
 	}
-	for _, b := range r.boards {
-		for _, s := range b.views {
-			for position := 0; position < len(s.keys) && len(wanted) > 0; position++ {
-				if k := s.keys[position]; wanted[k] {
-					ranked = append(ranked, k)
-					delete(wanted, k)
-				}
-			}
-		}
-	}
-	slices.Sort(ranked)
-	return ranked
-}
-
-// withoutKeys opens the run's file a second time. The second run derives its lists from those of the first, and shares
-// each one that has none of the products.
-func (r *Run) withoutKeys(keys []key) (*Run, error) {
-	visible, err := Open(r.file, func(CatalogVersion) (*Edition, error) { return r.Edition, nil })
-	if err != nil {
-		return nil, err
-	}
-	visible.hiding.keys = keys
-	for name, b := range visible.boards {
-		for view, s := range b.views {
-			whole := r.boards[name].views[view]
-			s.index.derive = func() *index {
-				x := *whole.index.get()
-				x.lists = listsWithout(&x.lists, s.positionsOf(keys))
-				return &x
-			}
-			s.newReleases.derive = func() *rank.CategoryLists {
-				return new(listsWithout(whole.newReleases.get(), s.positionsOf(keys)))
-			}
-			if view.Ago == 0 {
-				continue
-			}
-			view.Ago = 0
-			main := b.views[view]
-			s.movers.derive = func() *rank.CategoryLists {
-				return new(listsWithout(whole.movers.get(), s.moversAt(main.positionsOf(keys))))
-			}
-		}
-	}
-	return visible, nil
-}
-
-// positionsOf marks the positions of some products, whose keys are sorted.
-func (s *standings) positionsOf(keys []key) []bool {
-	marks := make([]bool, len(s.keys))
-	for position, k := range s.keys {
-		_, marks[position] = slices.BinarySearch(keys, k)
-	}
-	return marks
-}
-
-// moversAt marks the movers of an earlier view that have risen to the marked positions of the main one.
-func (s *standings) moversAt(positions []bool) []bool {
-	marks := make([]bool, s.moverCount)
-	for mover := range marks {
-		marks[mover] = positions[s.moverPositions.At(mover)]
-	}
-	return marks
-}
-
-// listsWithout returns the category lists less the marked positions. Their stock stays as it is, since that chooses a
-// list's window, and a run has a longer window only for the lists that needed it.
-func listsWithout(all *rank.CategoryLists, marks []bool) rank.CategoryLists {
-	isMarked := func(position uint32) bool { return marks[position] }
-	rest := *all
-	rest.Lists = slices.Clone(all.Lists)
-	for i, list := range rest.Lists {
-		if slices.ContainsFunc(list.Positions, isMarked) {
-			rest.Lists[i].Positions = slices.DeleteFunc(slices.Clone(list.Positions), isMarked)
-		}
-	}
-	return rest
-}
-
-// forget frees what has been derived for the last result of Without.
-func (h *hiddenState) forget() {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	if h.visible != nil {
-		h.visible.Forget()
-	}
+	return keys
 }

@@ -19,6 +19,9 @@ type History struct {
 	Pinned bool     `json:"pinned"`
 	// Shifted says when, by the wall clock, each board began to fail the shift check run after run.
 	Shifted map[string]order.Time `json:"shifted,omitempty"`
+	// ShiftsAfter is when the last run was made that the shift check must not go back to, since a shift has been let
+	// through or a run has been rolled back after it.
+	ShiftsAfter order.Time `json:"shifts_after,omitempty"`
 	// Retired are runs that are kept only for others to be compared with, or to take a board's lists from.
 	Retired []Record `json:"retired"`
 	// ForJobs has the ids of the last runs that batch jobs have taken their inputs from, which are kept for their
@@ -67,6 +70,25 @@ func (h *History) Comparison(at order.Time, span time.Duration) (id string) {
 	return id
 }
 
+// creepSpan is how far back the shift check looks, to catch a bad feed that comes in small steps.
+const creepSpan = 10 * time.Minute
+
+// Baseline returns the id of the oldest run that has served a board within creepSpan before a given one, or "".
+// It does not move while the board is held.
+func (h *History) Baseline(board, servedID string) (id string) {
+	at := slices.IndexFunc(h.Runs, func(r Record) bool { return r.ID == servedID })
+	if at < 0 {
+		return ""
+	}
+	from := max(h.Runs[at].Created-order.Millis(creepSpan), h.ShiftsAfter+1)
+	for _, r := range h.Runs[at+1:] {
+		if r.Created >= from && r.State == Published && r.SourceOf(board).Run == r.ID {
+			id = r.ID
+		}
+	}
+	return id
+}
+
 // HasMovedOnFrom reports whether the live run was made of other and later inputs than a kept one.
 func (h *History) HasMovedOnFrom(id string) bool {
 	live := h.Find(h.Live)
@@ -102,7 +124,7 @@ func FileName(id string) string { return "runs/" + id }
 // Files returns the names of all that the history's runs need.
 func (h *History) Files() (names []string) {
 	for _, r := range slices.Concat(h.Runs, h.Retired) {
-		names = append(append(names, FileName(r.ID)), r.Catalog.Files()...)
+		names = append(names, r.Files()...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

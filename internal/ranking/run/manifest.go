@@ -1,24 +1,25 @@
 package run
 
 import (
-	"fmt"
-
-	json "github.com/go-json-experiment/json/v1"
-
 	"github.com/brisk/brisk/internal/base/stored"
 )
 
-// ReadManifest returns the manifest in a run's file, for which it needs no catalog.
+// ReadManifest returns the manifest in a run's file, for which it needs no other file.
 func ReadManifest(file *stored.File) (Manifest, error) {
-	sections, err := stored.Open(file.Bytes, format)
-	if err != nil {
-		return Manifest{}, err
+	c, _, err := readContents(file)
+	return c.Manifest, err
+}
+
+// CatalogFiles returns the names of the catalogs of the run, and of those that it builds on.
+func (m *Manifest) CatalogFiles() []string { return append(m.Catalog.Files(), m.ParentCatalogs...) }
+
+// Files returns the names of all that opening the run takes.
+func (m *Manifest) Files() []string {
+	names := append(m.CatalogFiles(), FileName(m.ID))
+	for _, id := range m.Parents {
+		names = append(names, FileName(id))
 	}
-	var c contents
-	if len(sections) == 0 || json.Unmarshal(sections[len(sections)-1], &c) != nil {
-		return Manifest{}, fmt.Errorf("%w: its contents cannot be read", stored.ErrDamaged)
-	}
-	return c.Manifest, nil
+	return names
 }
 
 // ShardPositions returns how far each of so many shards had counted.

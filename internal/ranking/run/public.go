@@ -20,7 +20,6 @@ func (r *Run) PublicView(name, region string) (*BoardView, error) {
 		return nil, err
 	}
 	boardView.Request.Region = region
-	boardView.views = r.boards[boardView.Board.Name].publicViews
 	boardView.isPublic = true
 	return boardView, nil
 }
@@ -39,8 +38,8 @@ func (s *BoardView) Regions() []string {
 		return s.Run.Regions
 	}
 	regions := map[string]bool{}
-	for view := range s.views {
-		if view.Region != "" && view.Ago == 0 {
+	for view := range s.ranked.standings {
+		if view.Region != "" && view.Ago == 0 && s.ranked.isPublic(view) {
 			regions[view.Region] = true
 		}
 	}
@@ -52,5 +51,9 @@ func (r *Run) isPublic(boardName string, view count.View) bool {
 	if r == nil || r.boards[boardName] == nil {
 		return false
 	}
-	return r.boards[boardName].publicViews[view] != nil
+	return r.boards[boardName].isPublic(view)
+}
+
+func (b *rankedBoard) isPublic(view count.View) bool {
+	return view.Region == "" || b.standingsIn(view).hasEnoughBuyers()
 }

@@ -1,5 +1,19 @@
 // Package run holds a run: every board's ranking at one time, immutable, in the
 // form that is stored and served. It is pure: no clock and no I/O.
+//
+// # Bases and deltas
+//
+// A run is a chain of segments, each the file of one run. The first is a base, which has a row for every ranked product.
+// Each later one is a delta: it adds a row for each product whose totals have changed, and removes the row that the
+// product had. A segment keeps its rows of each view in one table, in rank order.
+//
+// The invariant is that a ranked product has exactly one row that no segment has removed. A delta also says, for each
+// of its rows, how many rows of each earlier table come before it. So rows are compared by their positions alone.
+// A product's rank in a category is the number of rows before it there, less the removed ones among those. Each of
+// these numbers is a binary search, and a top list is a merge.
+//
+// A new delta is merged with the earlier ones of about its size, so a chain stays short. A new bucket, or deltas that
+// have outgrown their base, make a new base.
 package run
 
 import (
@@ -24,6 +38,10 @@ type Manifest struct {
 	// Partial is set where counting had not reached all that was accepted.
 	Partial bool           `json:"partial"`
 	Catalog CatalogVersion `json:"catalog"`
+	// Parents are the ids of the runs whose files this one builds on, the base first.
+	Parents []string `json:"parents,omitempty"`
+	// ParentCatalogs has the files of their catalogs that this run's lacks.
+	ParentCatalogs []string `json:"parent_catalogs,omitempty"`
 	// Compare is the id of the run that changes of rank are measured against.
 	Compare string          `json:"compare"`
 	Boards  []BoardManifest `json:"boards"`

@@ -23,7 +23,10 @@ var retentionTiers = []struct {
 	period time.Duration
 	count  int
 }{
-	{period: time.Minute, count: 10}, {period: 10 * time.Minute, count: 12}, {period: time.Hour, count: 72},
+	{period: 10 * time.Second, count: 30},
+	{period: time.Minute, count: 10},
+	{period: 10 * time.Minute, count: 12},
+	{period: time.Hour, count: 72},
 	{period: 24 * time.Hour, count: 14},
 }
 
@@ -40,6 +43,7 @@ func (h *History) markIfChangedBy(next *Record) {
 	})
 	if letsShiftThrough || !next.hasRulesOf(live) {
 		live.IsBeforeChange = true
+		h.ShiftsAfter = h.Runs[0].Created
 	}
 }
 

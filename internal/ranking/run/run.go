@@ -1,12 +1,10 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
-
-	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/base/stored"
@@ -20,73 +18,114 @@ import (
 type Run struct {
 	Manifest
 	Edition *Edition
-
-	file     *stored.File
-	unlisted [intern.Parts]intern.Table
-	boards   map[string]*rankedBoard
-	hiding   hiddenState
 	// Outline returns the tree's outline, which it makes once.
 	Outline func() []catalog.Category
-	// hasNoReaders is set during BeforeReaders.
-	hasNoReaders atomic.Bool
+
+	// segments has the base first, and the run's own file last.
+	segments []*segment
+	boards   map[string]*rankedBoard
+	hiding   hiddenState
 }
 
 type rankedBoard struct {
 	manifest *BoardManifest
 	rules    *board.Board
-	views    map[count.View]*standings
-	// publicViews are those that a caller without a token may read.
-	publicViews map[count.View]*standings
+	// standings and movers lack the views in which nothing has ever been ranked. The movers go by their earlier view.
+	standings, movers map[count.View]*ordering
 }
 
-// Open checks what Write wrote, and returns a view of it on the catalog that it was made with.
-func Open(file *stored.File, snapshot func(CatalogVersion) (*Edition, error)) (*Run, error) {
-	sections, err := stored.Open(file.Bytes, format)
+func (b *rankedBoard) standingsIn(view count.View) *ordering {
+	return cmp.Or(b.standings[view], emptyOrdering)
+}
+func (b *rankedBoard) moversFrom(view count.View) *ordering {
+	return cmp.Or(b.movers[view], emptyOrdering)
+}
+
+func (b *rankedBoard) orderings(isMovers bool) map[count.View]*ordering {
+	if isMovers {
+		return b.movers
+	}
+	return b.standings
+}
+
+// Opener opens what a run's file refers to.
+type Opener struct {
+	Edition func(CatalogVersion) (*Edition, error)
+	// Parent is needed only for a delta.
+	Parent func(id string) (*Run, error)
+}
+
+// Open checks what a Writer wrote, and returns a view of it on the catalog that it was made with.
+func Open(file *stored.File, opener Opener) (*Run, error) {
+	c, sections, err := readContents(file)
 	if err != nil {
 		return nil, err
 	}
-	var c contents
-	if err := json.Unmarshal(sections[len(sections)-1], &c); err != nil || len(sections) < viewSections*len(c.Views) {
-		return nil, fmt.Errorf("%w: its contents cannot be read", stored.ErrDamaged)
-	}
-	r := &Run{Manifest: c.Manifest, file: file, boards: map[string]*rankedBoard{}}
-	r.Edition, err = snapshot(c.Catalog)
+	edition, err := opener.Edition(c.Catalog)
 	if err != nil {
 		return nil, err
 	}
-	r.Outline = sync.OnceValue(r.Tree().Outline)
-	for i := range r.Boards {
-		b := &rankedBoard{
-			manifest:    &r.Boards[i],
-			views:       map[count.View]*standings{},
-			publicViews: map[count.View]*standings{},
-		}
-		b.rules, err = board.FromRules(b.manifest.CountingRules())
+	own := &segment{version: stored.VersionOf(file.Bytes), catalog: edition.Catalog}
+	outline := sync.OnceValue(edition.Catalog.Tree.Outline)
+	if len(c.Parents) > 0 {
+		id := c.Parents[len(c.Parents)-1]
+		parent, err := opener.Parent(id)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("it builds on run %s: %w", id, err)
 		}
-		r.boards[b.manifest.Name] = b
+		own.parents = parent.segments
+		outline = parent.Outline
 	}
-	for _, view := range c.Views {
-		b := r.boards[view.Board]
-		s := r.readStandings(&sections)
-		b.views[view.view()] = s
-		if view.Region == "" || view.HasEnoughBuyers {
-			b.publicViews[view.view()] = s
+	if err := own.read(&c, sections); err != nil {
+		return nil, err
+	}
+	return newRun(append(slices.Clip(own.parents), own), edition, outline), nil
+}
+
+func newRun(segments []*segment, edition *Edition, outline func() []catalog.Category) *Run {
+	own := segments[len(segments)-1]
+	r := &Run{Manifest: own.manifest, Edition: edition, Outline: outline, segments: segments}
+	r.boards = map[string]*rankedBoard{}
+	for i := range r.Boards {
+		r.boards[r.Boards[i].Name] = &rankedBoard{
+			manifest:  &r.Boards[i],
+			rules:     own.requests[r.Boards[i].Name].Board,
+			standings: map[count.View]*ordering{},
+			movers:    map[count.View]*ordering{},
 		}
 	}
-	for _, b := range r.boards {
-		for view, earlier := range b.views {
-			if view.Ago > 0 {
-				view.Ago = 0
-				earlier.linkMovers(b.views[view])
+	for _, s := range segments {
+		for name, t := range s.tables {
+			orderings := r.boards[name.board].orderings(name.isMovers)
+			if orderings[name.view] == nil {
+				orderings[name.view] = &ordering{isMovers: name.isMovers, at: r.At}
+			}
+			orderings[name.view].add(t)
+		}
+	}
+	return r
+}
+
+func (r *Run) own() *segment { return r.segments[len(r.segments)-1] }
+
+func (r *Run) ordering(name tableName) *ordering {
+	if b := r.boards[name.board]; b != nil {
+		return cmp.Or(b.orderings(name.isMovers)[name.view], emptyOrdering)
+	}
+	return emptyOrdering
+}
+
+// orderings yields those that have any table.
+func (r *Run) orderings(yield func(tableName, *ordering) bool) {
+	for name, b := range r.boards {
+		for _, isMovers := range []bool{false, true} {
+			for view, o := range b.orderings(isMovers) {
+				if !yield(tableName{board: name, view: view, isMovers: isMovers}, o) {
+					return
+				}
 			}
 		}
 	}
-	for i := range r.unlisted {
-		r.unlisted[i].Load(&sections)
-	}
-	return r, nil
 }
 
 // Tree returns the run's categories.
@@ -97,52 +136,30 @@ type Product struct {
 	ID string
 	// Listed is its number in the run's catalog, or catalog.Unlisted.
 	Listed catalog.Product
-	// key is intern.NoRef for an unlisted product that is ranked nowhere.
-	key key
 }
 
 // Find returns the product that is ranked for an id.
 func (r *Run) Find(id string) Product {
 	c := r.Edition.Catalog
-	hash := intern.HashOf(id)
-	if listed := c.Find(id, hash); listed != catalog.Unlisted {
-		if head := c.Family(listed); head != listed {
-			return r.product(head)
-		}
-		return Product{ID: id, Listed: listed, key: listed}
+	listed := c.Find(id, intern.HashOf(id))
+	if listed != catalog.Unlisted && c.Family(listed) == listed {
+		return Product{ID: id, Listed: listed}
 	}
-	if aliased := c.Family(c.Resolve(id)); aliased != catalog.Unlisted {
-		return r.product(aliased)
+	if head := c.Family(c.Resolve(id)); head != catalog.Unlisted {
+		return Product{ID: c.ID(head), Listed: head}
 	}
-	if number, found := r.unlisted[hash.Part()].Find(id, hash); found {
-		return Product{ID: id, Listed: catalog.Unlisted, key: intern.RefOf(hash.Part(), number|unlistedBit)}
-	}
-	return Product{ID: id, Listed: catalog.Unlisted, key: intern.NoRef}
-}
-
-func listedAs(k key) catalog.Product {
-	if k&unlistedBit != 0 {
-		return catalog.Unlisted
-	}
-	return k
-}
-
-func (r *Run) product(k key) Product {
-	if listedAs(k) == catalog.Unlisted {
-		return Product{ID: r.unlisted[k.Part()].At(k.Number() &^ unlistedBit), Listed: catalog.Unlisted, key: k}
-	}
-	return Product{ID: r.Edition.Catalog.ID(k), Listed: k, key: k}
+	return Product{ID: id, Listed: catalog.Unlisted}
 }
 
 // Same returns, as this run knows it, a product of another. It is unranked if it was then a variant.
 func (r *Run) Same(other *Run, p Product) Product {
-	if p.Listed != catalog.Unlisted && other.Edition.Catalog == r.Edition.Catalog {
-		return p
-	}
-	if found := r.Find(p.ID); found.ID == p.ID {
-		return found
-	}
-	return Product{ID: p.ID, Listed: catalog.Unlisted, key: intern.NoRef}
+	return Product{ID: p.ID, Listed: r.Edition.Catalog.Same(other.Edition.Catalog, p.ID, p.Listed)}
+}
+
+func (r *Run) itemOf(at row, rank int) Item {
+	found := at.table.totalsAt(at.position)
+	product := at.table.segment.productOf(at.key(), r.Edition.Catalog)
+	return Item{Product: product, Rank: rank, Units: found.units, Score: found.score, row: at}
 }
 
 // Name returns a product's name, which may be empty.
@@ -158,51 +175,39 @@ func (r *Run) Name(p Product) string {
 }
 
 // Warm derives, before any reader waits for them, each board's best sellers and
-// whatever else readers have asked of the previous run, which may be nil.
+// whatever else readers have lately asked of the previous run, which may be nil.
 func (r *Run) Warm(previous *Run) {
-	for name, b := range r.boards {
+	each := r.own().runner()
+	for name := range r.boards {
 		boardView, _ := r.View(name, "")
-		boardView.Best(catalog.Root)
-		if previous == nil || previous.boards[name] == nil {
-			continue
-		}
-		for view, old := range previous.boards[name].views {
-			if s := b.views[view]; s != nil {
-				s.index.warmLike(&old.index)
-				s.newReleases.warmLike(&old.newReleases)
-				s.movers.warmLike(&old.movers)
-			}
+		boardView.ordering(boardView.Request.MainView("")).allTerms(each)
+		boardView.ordering(boardView.OverallView()).allTerms(each)
+	}
+	if previous == nil || previous == r {
+		return
+	}
+	for name, o := range r.orderings {
+		if old := previous.ordering(name); old != emptyOrdering {
+			o.warmLike(old, r.Created, each)
 		}
 	}
 }
 
 // BeforeReaders does work on a run that no request can reach yet. What the work derives of it may give way to reads.
 func (r *Run) BeforeReaders(work func()) {
-	r.hasNoReaders.Store(true)
-	defer r.hasNoReaders.Store(false)
+	r.own().hasNoReaders.Store(true)
+	defer r.own().hasNoReaders.Store(false)
 	work()
 }
 
-// Forget frees what has been derived. It is derived again when needed.
-func (r *Run) Forget() {
-	r.hiding.forget()
-	for _, b := range r.boards {
-		for _, s := range b.views {
-			s.index.forget()
-			s.newReleases.forget()
-			s.movers.forget()
-		}
-	}
-}
-
-// Weight returns about how much memory the run can take once it is read, in ranked products.
-func (r *Run) Weight() int {
-	// A category has its id, name and path in memory.
+// Weight returns about how much memory the run can take once it is read, beyond what it shares with some others.
+// It counts ranked products.
+func (r *Run) Weight(others []*Run) (weight int) {
+	// A category has its id, name and path in memory, and a place in the lists of each segment.
 	const productsPerCategory = 3
-	weight := productsPerCategory * r.Tree().Len()
-	for _, b := range r.boards {
-		for _, s := range b.views {
-			weight += len(s.keys)
+	for _, s := range r.segments {
+		if !slices.ContainsFunc(others, func(other *Run) bool { return slices.Contains(other.segments, s) }) {
+			weight += s.size + productsPerCategory*r.Tree().Len()
 		}
 	}
 	return weight

@@ -111,6 +111,7 @@ func (h *History) Pin(id string) {
 	h.Live = id
 	h.Pinned = true
 	h.Shifted = nil
+	h.ShiftsAfter = h.Runs[0].Created
 	pinned.State = Published
 	// Replies name the run that their lists come from, so a reader must be able to ask for it.
 	h.Retired = slices.Clone(h.Retired)

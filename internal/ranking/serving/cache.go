@@ -40,12 +40,7 @@ func (c *runCache) open(id string, scope *refcount.Scope) (*run.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	load := func(scope *refcount.Scope) (*run.Run, error) {
-		edition := func(version run.CatalogVersion) (*run.Edition, error) { return c.editions.Edition(version, scope) }
-		return storage.OpenAs(c.blobs, run.FileName(id), scope, func(file *stored.File) (*run.Run, error) {
-			return run.Open(file, edition)
-		})
-	}
+	load := c.loader(id)
 	opened, err := c.shared.Get(id, scope, load)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -59,6 +54,19 @@ func (c *runCache) open(id string, scope *refcount.Scope) (*run.Run, error) {
 		_, err = c.shared.Get(id, c.kept[id], load)
 	}
 	return opened, err
+}
+
+// loader returns what opens a run's file. The run holds its catalog, and the runs that it builds on.
+func (c *runCache) loader(id string) func(*refcount.Scope) (*run.Run, error) {
+	return func(scope *refcount.Scope) (*run.Run, error) {
+		opener := run.Opener{
+			Edition: func(version run.CatalogVersion) (*run.Edition, error) { return c.editions.Edition(version, scope) },
+			Parent:  func(id string) (*run.Run, error) { return c.shared.Get(id, scope, c.loader(id)) },
+		}
+		return storage.OpenAs(c.blobs, run.FileName(id), scope, func(file *stored.File) (*run.Run, error) {
+			return run.Open(file, opener)
+		})
+	}
 }
 
 // openIfSound returns nil for an empty id or a damaged run. One board's lists, or its changes of rank, are not worth
@@ -91,11 +99,10 @@ func (c *runCache) noteRead(wanted []*run.Run, spare int) {
 		if slices.Contains(wanted, other) {
 			continue
 		}
-		spare -= other.Weight()
-		if spare >= 0 {
+		if weight := other.Weight(wanted); weight <= spare {
+			spare -= weight
 			wanted = append(wanted, other)
 		} else {
-			other.Forget()
 			c.drop(other.ID)
 		}
 	}

@@ -44,6 +44,7 @@ func TestRunsThatAnExplanationHasOpenedAreClosedAgain(t *testing.T) {
 	if len(standings) < 8 {
 		t.Fatalf("the explanation covers only %d runs", len(standings))
 	}
+	shop.Send(shop.Sale("one more", "mug", 1))
 	shop.Run()
 	testenv.Same(t, files.open.Load(), usual)
 

@@ -27,9 +27,7 @@ func (s *Store) LoadCopies(ctx context.Context) error {
 		return err
 	}
 	if hidden != nil {
-		if err := s.hide(hidden); err != nil {
-			return err
-		}
+		s.hide(hidden)
 	}
 	encoded, err := s.options.Copies.Get(ctx, historyCopyRecord)
 	if err != nil {

@@ -48,9 +48,7 @@ func (s *Store) RefreshHidden(ctx context.Context) error {
 		return err
 	}
 	if old == nil || !old.Equal(hidden) {
-		if err := s.hide(hidden); err != nil {
-			return err
-		}
+		s.hide(hidden)
 	}
 	if s.options.Copies != nil {
 		if err := record.Put(ctx, s.options.Copies, hiddenCopyRecord, hidden); err != nil {
@@ -62,22 +60,18 @@ func (s *Store) RefreshHidden(ctx context.Context) error {
 }
 
 // hide takes some products out of all that is served, in place of those before.
-func (s *Store) hide(hidden *run.Hidden) error {
+func (s *Store) hide(hidden *run.Hidden) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	s.options.Catalog.Editions.NotePurge(hidden.NamesPurgedAt)
 	live := s.Live()
 	if live == nil {
 		s.hidden.Store(hidden)
-		return nil
+		return
 	}
 	// The live run is replaced even if it has none of them. Cached replies last as long as it does, and some are of
 	// older runs.
-	next, err := live.without(hidden)
-	if err != nil {
-		return err
-	}
+	next := live.without(hidden)
 	s.hidden.Store(hidden)
 	s.install(s.History(), next)
-	return nil
 }

@@ -78,6 +78,6 @@ func TestAReaderKeepsItsRunThroughAStop(t *testing.T) {
 		view, err := held.View("", "")
 		testenv.Must(t, err)
 		list := view.Best(catalog.Root)
-		testenv.Same(t, list.Entry(0).ProductID, "cup")
+		testenv.Same(t, list.Item(0).ID, "cup")
 	})
 }

@@ -32,20 +32,17 @@ func (s *Served) Board(name string) *Board {
 }
 
 // without returns a copy whose boards leave out the given products, and no others.
-func (s *Served) without(hidden *run.Hidden) (_ *Served, err error) {
+func (s *Served) without(hidden *run.Hidden) *Served {
 	next := *s
 	next.byName = make(map[string]*Board, len(s.byName))
 	for name, old := range s.byName {
 		board := *old
 		if board.Source != nil {
-			board.Visible, err = board.Source.Without(hidden)
-			if err != nil {
-				return nil, err
-			}
+			board.Visible = board.Source.Without(hidden)
 		}
 		next.byName[name] = &board
 	}
-	return &next, nil
+	return &next
 }
 
 // markHeld needs a run that nobody reads yet.

@@ -147,7 +147,7 @@ func (s *Store) OpenRecord(of *run.Record, scope *refcount.Scope) (*Served, erro
 	if err != nil {
 		return nil, err
 	}
-	return served.without(s.hidden.Load())
+	return served.without(s.hidden.Load()), nil
 }
 
 // OpenFile returns a kept run as it was made, without the others that its boards are served from.

@@ -68,7 +68,12 @@ func (r *Remote) Recount(ctx context.Context, wanted *CountRequest, scope *refco
 func (r *scoresReply) fetch(blobs storage.Blobs, scope *refcount.Scope) (_ *Scores, err error) {
 	scores := &r.Scores
 	scores.IsCopy = true
-	scores.Partials, err = storage.OpenAs(blobs, r.PartialsFile, scope, count.OpenPartialScores)
+	switch {
+	case r.PartialsFile != "":
+		scores.Partials, err = storage.OpenAs(blobs, r.PartialsFile, scope, count.OpenPartialScores)
+	case r.ChangesFile != "":
+		scores.Changes, err = storage.OpenAs(blobs, r.ChangesFile, scope, count.OpenChanges)
+	}
 	if err != nil {
 		return nil, err
 	}

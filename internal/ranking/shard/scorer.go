@@ -24,14 +24,16 @@ const countTimeout = time.Minute
 // scorer makes partial scores of the live lines, and keeps what the next count can go on from.
 type scorer struct {
 	*parts
-	// name makes the marks of this start's descriptions differ from those of any other.
+	// name makes the marks of this start differ from those of any other.
 	name string
 
-	// turn lets one count be made at a time. It guards the next four fields.
+	// turn lets one count be made at a time. It guards the next five fields.
 	turn wait.Turn
 	// boards stay the same values while their rules do, so that only what has changed is netted again.
 	boards []*board.Board
 	last   *count.Result
+	// changes counts how often the scores have changed.
+	changes int64
 	// lastScope keeps the layers and the catalog of the last count mapped.
 	lastScope refcount.Scope
 	families  *count.Families
@@ -105,9 +107,18 @@ func (s *scorer) count(ctx context.Context, request *CountRequest) (*Scores, err
 	s.keepExplained(&taken.countedStack)
 
 	scores.Partials = s.last.Partials
+	if s.last.Changes == nil || len(taken.fresh) > 0 {
+		if request.ScoresMark == s.mark() {
+			scores.Changes = s.last.Changes
+		}
+		s.changes++
+	}
+	scores.Mark = s.mark()
 	scores.HasLineKeys = taken.Families != nil && taken.Families.HasLineKeys
 	return scores, nil
 }
+
+func (s *scorer) mark() string { return fmt.Sprint(s.name, "/", s.changes) }
 
 func (s *scorer) useBoards(request *CountRequest) (err error) {
 	hasRules := func(b *board.Board, rules map[string]string) bool { return maps.Equal(b.Rules(), rules) }

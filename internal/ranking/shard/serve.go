@@ -90,6 +90,9 @@ func (s *server) count(ctx context.Context, wanted *CountRequest) (*scoresReply,
 	if err != nil {
 		return nil, err
 	}
+	if scores.Changes != nil || scores.Mark == wanted.ScoresMark {
+		scores.Partials = nil
+	}
 	return putScores(ctx, s.Scores, storage.ScoresFolder+"/tallies", scores)
 }
 
@@ -107,11 +110,20 @@ func (s *server) recount(ctx context.Context, wanted *CountRequest) (*scoresRepl
 	return putScores(ctx, s.Shared, RecountPrefix, scores)
 }
 
-func putScores(ctx context.Context, blobs storage.Blobs, prefix string, scores *Scores) (*scoresReply, error) {
-	reply := &scoresReply{Scores: *scores, PartialsFile: files.NewName(prefix)}
-	err := files.Put(ctx, blobs, reply.PartialsFile, func(out io.Writer) error {
-		return count.WritePartialScores(out, scores.Partials)
-	})
+func putScores(ctx context.Context, blobs storage.Blobs, prefix string, scores *Scores) (_ *scoresReply, err error) {
+	reply := &scoresReply{Scores: *scores}
+	switch {
+	case scores.Partials != nil:
+		reply.PartialsFile = files.NewName(prefix)
+		err = files.Put(ctx, blobs, reply.PartialsFile, func(out io.Writer) error {
+			return count.WritePartialScores(out, scores.Partials)
+		})
+	case scores.Changes != nil:
+		reply.ChangesFile = files.NewName(prefix)
+		err = files.Put(ctx, blobs, reply.ChangesFile, func(out io.Writer) error {
+			return count.WriteChanges(out, scores.Changes)
+		})
+	}
 	if err != nil || scores.Descriptions == nil {
 		return reply, err
 	}

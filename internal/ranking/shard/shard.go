@@ -15,6 +15,9 @@
 // together are the current ones. Whatever would break that, such as loading a checkpoint, drops the fresh layers, and
 // the next count then nets everything.
 //
+// Each state of the scores has a mark. A request names the mark that the coordinator has, and if that is the state
+// before, the shard hands over only the changes.
+//
 // # Fencing
 //
 // In a cluster a shard's records come with a lease, and every read or write of them fails once the lease has passed to
@@ -84,7 +87,8 @@ type CountRequest struct {
 	// Position is what the shard has said that it has reached, perhaps through another server.
 	Position int64    `json:"position"`
 	Families Families `json:"families"`
-	// DescriptionsMark stands for the descriptions that the coordinator has already.
+	// ScoresMark and DescriptionsMark stand for what the coordinator has already.
+	ScoresMark       string     `json:"scores_mark"`
 	DescriptionsMark string     `json:"descriptions_mark"`
 	NamesPurgedAt    order.Time `json:"names_purged_at"`
 }
@@ -106,6 +110,8 @@ type Scores struct {
 	Position int64 `json:"position"`
 	// KeptFrom is the time from which the shard has all events.
 	KeptFrom order.Time `json:"kept_from"`
+	// Mark stands for the partial scores. It is the request's if they have not changed.
+	Mark string `json:"mark"`
 	// HasLineKeys is set where line keys bear on the scores.
 	HasLineKeys bool `json:"has_line_keys"`
 	// DescriptionsMark stands for what sales have said of their products. It is empty if they have said nothing.
@@ -113,8 +119,10 @@ type Scores struct {
 	// Loss names the stored events that a recount could not read.
 	Loss string `json:"loss"`
 
-	// Partials has one for each board.
+	// Partials has one for each board. A copy lacks them if it has Changes, or the request's mark.
 	Partials []*count.PartialScores `json:"-"`
+	// Changes, if not nil, say how they differ from those with the request's mark.
+	Changes []*count.Changes `json:"-"`
 	// Descriptions is an order.Batch. It is nil if the request had their mark.
 	Descriptions []byte `json:"-"`
 	// DescriptionsMapping lets a caller keep the descriptions for longer than the rest.
@@ -196,6 +204,9 @@ func ByBoard(boards []*board.Board, all []*Scores) []run.Counted {
 		counted[i].Rules = rules
 		for _, scores := range all {
 			counted[i].Partials = append(counted[i].Partials, scores.Partials[i])
+			if scores.Changes != nil {
+				counted[i].Changes = append(counted[i].Changes, scores.Changes[i])
+			}
 		}
 	}
 	return counted

@@ -39,7 +39,10 @@ type request struct {
 // scoresReply names files in place of the parts of Scores that are too large for a call.
 type scoresReply struct {
 	Scores
-	PartialsFile     string `json:"partials_file"`
+	// At most one of these two is set.
+	PartialsFile string `json:"partials_file"`
+	ChangesFile  string `json:"changes_file"`
+
 	DescriptionsFile string `json:"descriptions_file"`
 }
 

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/valkey-io/valkey-go"
 
 	"github.com/brisk/brisk/internal/base/refcount"
+	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/ranking/serving"
 )
@@ -18,6 +20,8 @@ const (
 	mirroredRanks = 100
 	mirrorEvery   = 500 * time.Millisecond
 	pipelined     = 500
+	// restPerWrite is how many times as long as its writing has taken a run stands in for newer ones.
+	restPerWrite = 60
 )
 
 // Mirror writes the live run for shops that read Valkey themselves, until the context ends.
@@ -25,8 +29,9 @@ const (
 func (c *Client) Mirror(ctx context.Context, life time.Duration, runs *serving.Store, rules func() run.BadgeRules) {
 	ticker := time.NewTicker(mirrorEvery)
 	defer ticker.Stop()
+	var last mirrored
 	for ctx.Err() == nil {
-		c.mirrorLive(ctx, life, runs, rules())
+		c.mirrorLive(ctx, life, runs, rules(), &last)
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:
@@ -34,8 +39,25 @@ func (c *Client) Mirror(ctx context.Context, life time.Duration, runs *serving.S
 	}
 }
 
+// mirrored is the run that was written last.
+type mirrored struct {
+	id, revision string
+	created      order.Time
+	// Until restsUntil it stands in for newer runs. Each is written whole, and stays for long, so that a large one every
+	// few seconds would fill Valkey.
+	restsUntil time.Time
+}
+
+// standsInFor is false where a run has been rolled back to, or products have been hidden or shown.
+func (m *mirrored) standsInFor(r *run.Run, now time.Time) bool {
+	hidesTheSame := strings.TrimPrefix(r.Revision(), r.ID) == strings.TrimPrefix(m.revision, m.id)
+	return now.Before(m.restsUntil) && r.Created >= m.created && hidesTheSame
+}
+
 // mirrorLive does nothing if there is no run, or its default board has no lists.
-func (c *Client) mirrorLive(ctx context.Context, life time.Duration, runs *serving.Store, rules run.BadgeRules) {
+func (c *Client) mirrorLive(
+	ctx context.Context, life time.Duration, runs *serving.Store, rules run.BadgeRules, last *mirrored,
+) {
 	var scope refcount.Scope
 	defer scope.Release()
 	live, err := runs.Open("", &scope)
@@ -43,8 +65,19 @@ func (c *Client) mirrorLive(ctx context.Context, life time.Duration, runs *servi
 		return
 	}
 	board := live.Board("")
-	if board != nil && board.Visible != nil && c.lacks(ctx, board.Visible.Revision(), life/2) {
-		_ = c.writeRun(ctx, board, rules, life) // the client logs Valkey's faults, and the next look is the retry
+	if board == nil || board.Visible == nil {
+		return
+	}
+	r := board.Visible
+	began := c.now()
+	wanted := r.Revision()
+	if last.standsInFor(r, began) {
+		wanted = last.revision
+	}
+	// The client logs Valkey's faults, and the next look is the retry.
+	if c.lacks(ctx, wanted, life/2) && c.writeRun(ctx, board, rules, life) == nil {
+		rest := min(restPerWrite*c.now().Sub(began), time.Minute)
+		*last = mirrored{id: r.ID, revision: r.Revision(), created: r.Created, restsUntil: began.Add(rest)}
 	}
 }
 
@@ -65,7 +98,7 @@ func (c *Client) writeRun(ctx context.Context, board *serving.Board, rules run.B
 	r := board.Visible
 	name := board.Visible.Revision()
 	client := c.connected.Load()
-	sheet, err := r.View(board.Name, "")
+	view, err := r.View(board.Name, "")
 	if err != nil || client == nil {
 		return err
 	}
@@ -86,17 +119,17 @@ func (c *Client) writeRun(ctx context.Context, board *serving.Board, rules run.B
 		send(pipelined)
 	}
 	for _, category := range tree.ByID() {
-		if list := sheet.Best(category); list.Len() > 0 && err == nil {
+		if list := view.Best(category); list.Len() > 0 && err == nil {
 			key := c.prefix + "rank:" + name + ":" + tree.ID(category)
 			ranks := b.Zadd().Key(key).ScoreMember()
-			for i := range min(list.Len(), mirroredRanks) {
-				ranks = ranks.ScoreMember(float64(i+1), list.Item(i).ID)
+			for item := range list.Items(0, mirroredRanks) {
+				ranks = ranks.ScoreMember(float64(item.Rank), item.ID)
 			}
 			add(key, ranks.Build())
 		}
 	}
-	sheet.EachProduct(func(product run.Product) bool {
-		if best, has := sheet.Badge(product, rules); has {
+	view.EachProduct(func(product run.Product) bool {
+		if best, has := view.Badge(product, rules); has {
 			key := c.prefix + "badge:" + name + ":" + product.ID
 			add(key, b.Hset().Key(key).FieldValue().FieldValue("rank", strconv.Itoa(best.Rank)).
 				FieldValue("category_id", tree.ID(best.Category)).FieldValue("category_name", tree.Name(best.Category)).Build())

@@ -52,15 +52,24 @@ func RandomShop(seed uint64, ties bool) (*rankmodel.Model, Chance) {
 	c.Orders = Pick(c, 3, 20, 60, 120)
 	c.Products = Pick(c, 2, 6, 16)
 	m := &rankmodel.Model{
-		Products: map[string]rankmodel.Product{},
-		Rules:    c.Rules(),
-		Region:   Pick(c, "", "", "", "", "", "US", "US", "DE", "FR"),
-		Exclude:  map[string]bool{},
+		Rules:   c.Rules(),
+		Region:  Pick(c, "", "", "", "", "", "US", "US", "DE", "FR"),
+		Exclude: map[string]bool{},
 	}
 	m.At = Pick(c, c.Time(), randomshop.FirstTime+order.Time(59*time.Hour/time.Millisecond))
 	for range c.IntN(250) {
 		m.Events = append(m.Events, c.Event())
 	}
+	m.Products = c.Catalog()
+	if c.IntN(4) == 0 {
+		m.Exclude[c.Product()] = true
+	}
+	return m, c
+}
+
+// Catalog returns random products.
+func (c Chance) Catalog() map[string]rankmodel.Product {
+	products := map[string]rankmodel.Product{}
 	// The last product stays out of the catalog.
 	for i := range c.Products - 1 {
 		product := rankmodel.Product{Hidden: c.IntN(10) == 0, OutOfStock: c.IntN(5) == 0}
@@ -73,10 +82,7 @@ func RandomShop(seed uint64, ties bool) (*rankmodel.Model, Chance) {
 		if c.IntN(3) > 0 {
 			product.Released = c.Time() - order.Time(Pick(c, 0, 29, 30, 60))*order.Time(board.Day/time.Millisecond)
 		}
-		m.Products[fmt.Sprint("p", i)] = product
+		products[fmt.Sprint("p", i)] = product
 	}
-	if c.IntN(4) == 0 {
-		m.Exclude[c.Product()] = true
-	}
-	return m, c
+	return products
 }

@@ -139,9 +139,8 @@ func (s *Shop) Top() []string {
 	testenv.Must(s.t, err)
 	list := view.Best(catalog.Root)
 	var top []string
-	for i := range list.Len() {
-		entry := list.Entry(i)
-		top = append(top, entry.ProductID+" "+entry.Units.String())
+	for item := range list.Items(0, list.Len()) {
+		top = append(top, item.ID+" "+item.Units.String())
 	}
 	return top
 }

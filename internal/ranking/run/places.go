@@ -1,0 +1,93 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/brisk/brisk/internal/catalog"
+)
+
+// Place is a product's rank in one list.
+type Place struct {
+	List
+	Rank int
+
+	row row
+}
+
+// placer finds one product's places. Most are in one view, so it remembers where the product stands in the last.
+type placer struct {
+	view    *BoardView
+	product Product
+
+	ordering *ordering
+	isRanked bool
+	row      row
+	cuts     cuts
+}
+
+// placeIn takes one of the product's categories, or an ancestor. The rank is 0 if the product is not in that list.
+func (p *placer) placeIn(category catalog.Category) Place {
+	place := Place{List: p.view.Best(category)}
+	if o := place.ordering; o != p.ordering {
+		p.ordering = o
+		p.row, p.isRanked = o.find(p.product, p.view.Run.Edition.Catalog, (*table).find)
+		if p.isRanked {
+			p.cuts = o.cutsOf(p.row)
+		}
+	}
+	if p.isRanked {
+		place.row = p.row
+		place.Rank = place.countWithin(p.cuts) + 1
+	}
+	return place
+}
+
+// appendCategories appends a product's categories and their ancestors: the broadest first, then by id.
+func (s *BoardView) appendCategories(categories []catalog.Category, p Product) []catalog.Category {
+	c := s.Run.Edition.Catalog
+	var direct [8]catalog.Category
+	for _, category := range c.Categories(direct[:0], c.Membership(p.Listed)) {
+		for ; category != catalog.Root; category = c.Tree.Parent(category) {
+			categories = append(categories, category)
+		}
+	}
+	categories = append(categories, catalog.Root)
+	slices.SortFunc(categories, c.Tree.Compare)
+	return slices.Compact(categories)
+}
+
+// Places returns a product's ranks, in its categories and their ancestors: the broadest first, then by id.
+func (s *BoardView) Places(p Product) (places []Place) {
+	finder := placer{view: s, product: p}
+	for _, category := range s.appendCategories(nil, p) {
+		if place := finder.placeIn(category); place.Rank > 0 {
+			places = append(places, place)
+		}
+	}
+	return places
+}
+
+// BadgeRules say which ranks are worth a badge.
+type BadgeRules struct{ MaxRank, MinProducts int }
+
+// Badge returns a product's best rank: on a tie that in the broader category, then by id.
+// A rank counts only if the product has the run's BadgeMinBuyers over the window of that list.
+func (s *BoardView) Badge(p Product, rules BadgeRules) (best Place, found bool) {
+	finder := placer{view: s, product: p}
+	var buffer [16]catalog.Category
+	for _, category := range s.appendCategories(buffer[:0], p) {
+		place := finder.placeIn(category)
+		if place.Rank == 0 || place.Rank > rules.MaxRank || found && place.Rank >= best.Rank {
+			continue
+		}
+		if place.Len() >= rules.MinProducts && place.hasBuyers(s.Board.BadgeMinBuyers) {
+			best = place
+			found = true
+		}
+	}
+	return best, found
+}
+
+func (p *Place) hasBuyers(least int) bool {
+	return least <= 1 || int(p.row.table.buyers.At(int(p.row.position))) >= least
+}
