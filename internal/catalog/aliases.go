@@ -30,12 +30,16 @@ func isPlainAlias(alias string) bool {
 	return !order.IsLineKey(alias) && !strings.HasPrefix(alias, titleMark)
 }
 
+func isStorableAlias(alias string) bool {
+	return alias != "" && alias != titleMark && len(alias) <= len(titleMark)+MaxNameBytes
+}
+
 func (b *Builder) addAliases(id string, aliases ...string) error {
 	b.treeMutex.Lock()
 	defer b.treeMutex.Unlock()
 	id = strings.Clone(id)
 	for _, alias := range aliases {
-		if alias != "" && alias != titleMark && len(alias) <= len(titleMark)+MaxNameBytes {
+		if isStorableAlias(alias) {
 			b.aliases = append(b.aliases, [2]string{strings.Clone(alias), id})
 		}
 	}
@@ -181,9 +185,9 @@ func (c *Catalog) Kin(id string, lineKeys []string) (variants, keys []string) {
 // EachID visits every id that a sale may name a product by, but for line keys: the products' own, and then the plain
 // aliases. It stops at an error.
 func (c *Catalog) EachID(visit func(id string) error) (err error) {
-	for i := range c.parts {
-		for number := 0; number < c.parts[i].ids.Len() && err == nil; number++ {
-			err = visit(c.parts[i].ids.At(uint32(number)))
+	for p := range c.eachProduct {
+		if err := visit(c.ID(p)); err != nil {
+			return err
 		}
 	}
 	previous := ""

@@ -28,6 +28,8 @@ type Builder struct {
 	catalog  *Catalog
 	builders [intern.Parts]partBuilder
 	expected partEstimate
+	// isFlat leaves out parents and aliases, which amendments take from their base.
+	isFlat bool
 
 	treeMutex  sync.Mutex
 	declared   bool
@@ -50,7 +52,8 @@ type partBuilder struct {
 
 // NewBuilder starts a catalog on a tree, which grows by the paths that rows name.
 func NewBuilder(tree *Tree) *Builder {
-	b := &Builder{catalog: &Catalog{Tree: tree}, declared: tree.Len() > 1, labels: map[intern.Hash]label{}}
+	built := &Catalog{Tree: tree, derived: &derived{}}
+	b := &Builder{catalog: built, declared: tree.Len() > 1, labels: map[intern.Hash]label{}}
 	b.addLabel("", pathLabel, Root)
 	return b
 }

@@ -36,6 +36,13 @@ type Catalog struct {
 	assumedShopFields ShopFields
 	// file, if not nil, holds the columns.
 	file *stored.File
+	// hasDeclaredTree is set if any of the tree's categories are declared. The others, which labels have made, begin at
+	// firstUndeclared.
+	hasDeclaredTree bool
+	firstUndeclared Category
+	// amendments, if not nil, replace some of the products in parts, and add others.
+	amendments *amendments
+	derived    *derived
 }
 
 // part holds the products whose hash falls to it, a column for each field. A
@@ -91,28 +98,31 @@ func (c *Catalog) Len() (count int) {
 	for i := range c.parts {
 		count += c.parts[i].ids.Len()
 	}
+	if c.amendments != nil {
+		count += c.amendments.added
+	}
 	return count
 }
 
 // Find returns the product with the given id, or Unlisted.
 func (c *Catalog) Find(id string, hash intern.Hash) Product {
 	number, found := c.parts[hash.Part()].ids.Find(id, hash)
-	if !found {
-		return Unlisted
+	switch {
+	case found:
+		return intern.RefOf(hash.Part(), number)
+	case c.amendments != nil:
+		return c.amendments.findAdded(id, hash)
 	}
-	return intern.RefOf(hash.Part(), number)
-}
-
-// Same returns the product that another catalog has under an id and a number, or Unlisted.
-func (c *Catalog) Same(other *Catalog, id string, p Product) Product {
-	if c == other {
-		return p
-	}
-	return c.find(id)
+	return Unlisted
 }
 
 // ID returns the id of a listed product.
-func (c *Catalog) ID(p Product) string { return c.parts[p.Part()].ids.At(p.Number()) }
+func (c *Catalog) ID(p Product) string {
+	if !c.isStored(p) {
+		c, p = c.holder(p)
+	}
+	return c.parts[p.Part()].ids.At(p.Number())
+}
 
 // cell returns a product's value in a column, which may be shorter than the part.
 func cell[T any](column []T, p Product) (value T) {
@@ -123,6 +133,7 @@ func cell[T any](column []T, p Product) (value T) {
 }
 
 func (c *Catalog) text(field int, p Product) string {
+	c, p = c.holder(p)
 	column := &c.parts[p.Part()].texts[field]
 	return cell(column.spans, p).of(column.text)
 }
@@ -147,11 +158,9 @@ func (c *Catalog) Prefetch(part uint8, lookups int) {
 // Named returns the ids of the products with the given name, in any letter case, sorted.
 func (c *Catalog) Named(name string) []string {
 	var ids []string
-	for i := range c.parts {
-		for number := range uint32(c.parts[i].ids.Len()) {
-			if p := intern.RefOf(uint8(i), number); strings.EqualFold(c.Name(p), name) {
-				ids = append(ids, c.ID(p))
-			}
+	for p := range c.eachProduct {
+		if strings.EqualFold(c.Name(p), name) {
+			ids = append(ids, c.ID(p))
 		}
 	}
 	slices.Sort(ids)
@@ -179,16 +188,22 @@ func (c *Catalog) Variants(head Product) (ids []string) {
 	return ids
 }
 
+func (c *Catalog) marksOf(p Product) mark {
+	c, p = c.holder(p)
+	return cell(c.parts[p.Part()].marks, p)
+}
+
 // IsHidden reports whether any of a product's rows hides it.
-func (c *Catalog) IsHidden(p Product) bool { return cell(c.parts[p.Part()].marks, p)&hiddenMark != 0 }
+func (c *Catalog) IsHidden(p Product) bool { return c.marksOf(p)&hiddenMark != 0 }
 
 // IsOutOfStock reports whether a product's rows say it is out of stock, and none that it is in.
 func (c *Catalog) IsOutOfStock(p Product) bool {
-	return cell(c.parts[p.Part()].marks, p)&(inStockMark|outOfStockMark) == outOfStockMark
+	return c.marksOf(p)&(inStockMark|outOfStockMark) == outOfStockMark
 }
 
 // Released returns a product's release time, if it has one.
 func (c *Catalog) Released(p Product) (order.Time, bool) {
+	c, p = c.holder(p)
 	at := cell(c.parts[p.Part()].releases, p)
 	return at - 1, at > 0
 }
@@ -197,18 +212,33 @@ func (c *Catalog) Released(p Product) (order.Time, bool) {
 func (c *Catalog) HasReleaseIn(after, through order.Time) bool {
 	isWithin := func(stored order.Time) bool { return stored > 0 && after < stored-1 && stored-1 <= through }
 	for i := range c.parts {
-		if slices.ContainsFunc(c.parts[i].releases, isWithin) {
-			return true
+		for number, stored := range c.parts[i].releases {
+			if !isWithin(stored) {
+				continue
+			}
+			if holder, _ := c.holder(intern.RefOf(uint8(i), uint32(number))); holder == c {
+				return true
+			}
 		}
 	}
-	return false
+	return c.amendments != nil && c.amendments.products.HasReleaseIn(after, through)
 }
 
 // Membership returns the name of the set of categories that a product is directly in.
-func (c *Catalog) Membership(p Product) Membership { return cell(c.parts[p.Part()].memberships, p) }
+func (c *Catalog) Membership(p Product) Membership {
+	holder, own := c.holder(p)
+	m := cell(holder.parts[own.Part()].memberships, own)
+	if holder != c {
+		m |= amendedBit
+	}
+	return m
+}
 
 // Categories appends the categories of a membership, without their ancestors. One may come twice.
 func (c *Catalog) Categories(dst []Category, m Membership) []Category {
+	if c.amendments != nil && m&amendedBit != 0 {
+		return c.amendments.products.Categories(dst, m&^amendedBit)
+	}
 	if m&groupBit == 0 {
 		return append(dst, c.placements[m])
 	}
@@ -218,13 +248,21 @@ func (c *Catalog) Categories(dst []Category, m Membership) []Category {
 	return dst
 }
 
-// labelsOf returns a product's labels, which is noLabel alone for one without a category.
-func (c *Catalog) labelsOf(p Product) []label {
-	m := c.Membership(p)
+// labelsOf returns a product's labels, which is noLabel alone for one without a category, and the catalog that they are
+// labels of.
+func (c *Catalog) labelsOf(p Product) ([]label, *Catalog) {
+	c, p = c.holder(p)
+	m := cell(c.parts[p.Part()].memberships, p)
 	if m&groupBit != 0 {
-		return c.group(m)
+		return c.group(m), c
 	}
-	return []label{label(m)}
+	return []label{label(m)}, c
+}
+
+// hasCategory reports whether any row has named a category for a product.
+func (c *Catalog) hasCategory(p Product) bool {
+	labels, _ := c.labelsOf(p)
+	return labels[0] != noLabel
 }
 
 func (c *Catalog) group(m Membership) []label {

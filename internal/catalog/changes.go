@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/order"
@@ -66,6 +67,19 @@ func (c *Changes) add(row *Row) {
 	c.buffer = packRow(c.buffer[:0], *row)
 	c.size += len(c.buffer)
 	c.parts[intern.HashOf(row.ID).Part()].Append(view(c.buffer))
+}
+
+// rowsIn yields the rows of one part, each of which is valid until the next.
+func (c *Changes) rowsIn(part int) iter.Seq[*Row] {
+	return func(yield func(*Row) bool) {
+		var row Row
+		for i := range uint32(c.parts[part].Len()) {
+			packedRow(c.parts[part].At(i)).unpack(&row)
+			if !yield(&row) {
+				return
+			}
+		}
+	}
 }
 
 func (r *Row) texts() [7]*string {

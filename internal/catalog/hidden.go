@@ -12,12 +12,9 @@ import (
 // those of its variants, its SKUs and earlier ids, and the names of its lines without a SKU. The strings are copies.
 func (c *Catalog) HiddenIDs() []string {
 	var ids []string
-	for i := range c.parts {
-		for number := range uint32(c.parts[i].ids.Len()) {
-			p := intern.RefOf(uint8(i), number)
-			if c.IsHidden(p) || c.IsHidden(c.Family(p)) {
-				ids = append(ids, strings.Clone(c.ID(p)))
-			}
+	for _, p := range slices.Concat(c.derived.hiddenProducts(c.base()), c.newlyHidden()) {
+		if c.IsHidden(p) || c.IsHidden(c.Family(p)) {
+			ids = append(ids, strings.Clone(c.ID(p)))
 		}
 	}
 	if len(ids) == 0 {
@@ -40,6 +37,29 @@ func (c *Catalog) HiddenIDs() []string {
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
+}
+
+// newlyHidden returns the products that only the amendments hide, and the variants of those.
+func (c *Catalog) newlyHidden() (products []Product) {
+	if c.amendments == nil {
+		return nil
+	}
+	for p := range c.amendments.numbers {
+		if c.IsHidden(p) && !c.base().IsHidden(p) {
+			products = append(products, p)
+		}
+	}
+	if len(products) == 0 {
+		return nil
+	}
+	for i := range c.parts {
+		for number, head := range c.parts[i].families {
+			if holder, _ := c.holder(head); holder != c && c.IsHidden(head) {
+				products = append(products, intern.RefOf(uint8(i), uint32(number)))
+			}
+		}
+	}
+	return products
 }
 
 // HiddenTitles finds a hidden product by the name of a line without a SKU, such as "Sock - Red", with no catalog at

@@ -69,10 +69,15 @@ func (b *Builder) addLabel(text string, kind labelKind, category Category) label
 var ErrMisfit = errors.New("the products do not fit these categories")
 
 // On returns the same products on a tree of declared categories, which grows by the paths that they name.
-func (c *Catalog) On(tree *Tree) (*Catalog, error) {
+// Any amendments are left out.
+func (c *Catalog) On(tree *Tree) (*Catalog, error) { return c.base().placedOn(tree, tree.Len() > 1) }
+
+func (c *Catalog) placedOn(tree *Tree, isDeclared bool) (*Catalog, error) {
 	moved := *c
-	isDeclared := tree.Len() > 1
 	moved.Tree = tree
+	moved.hasDeclaredTree = isDeclared
+	moved.firstUndeclared = Category(tree.Len())
+	moved.derived = &derived{}
 	moved.placements = make([]Category, len(c.labelKinds))
 	for l, kind := range c.labelKinds {
 		var err error
@@ -85,4 +90,6 @@ func (c *Catalog) On(tree *Tree) (*Catalog, error) {
 }
 
 // HasSparePaths reports whether declaring any category would move products from their paths to their ids.
-func (c *Catalog) HasSparePaths() bool { return slices.Contains(c.labelKinds, sparePathLabel) }
+func (c *Catalog) HasSparePaths() bool {
+	return slices.Contains(c.labelKinds, sparePathLabel) || c.amendments != nil && c.Amendments().HasSparePaths()
+}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
@@ -34,7 +35,7 @@ func (c *Catalog) Apply(tree *Tree, changes *Changes, stopped func() error) (*Ca
 		}
 		failures[index] = stopped()
 		if failures[index] == nil {
-			failures[index] = c.applyToPart(*w, index, &changes.parts[index])
+			failures[index] = c.applyToPart(*w, index, &changes.parts[index], c.productsIn(index))
 			changes.parts[index] = intern.Strings{}
 		}
 	})
@@ -55,15 +56,12 @@ func (c *Catalog) Apply(tree *Tree, changes *Changes, stopped func() error) (*Ca
 // categories, before those of the unchanged products, so that they come out the same every time.
 func (c *Catalog) checkChanges(w *Writer, changes *Changes) (added int, _ error) {
 	var first *RowError
-	var row Row
 	for index := range changes.parts {
-		rows := &changes.parts[index]
-		for i := range uint32(rows.Len()) {
-			packedRow(rows.At(i)).unpack(&row)
+		for row := range changes.rowsIn(index) {
 			if c.find(row.ID) == Unlisted {
 				added++
 			}
-			err := w.check(&row)
+			err := w.check(row)
 			if err != nil && (first == nil || row.Line < first.Line) {
 				first = &RowError{Line: row.Line, Problem: err.Error()}
 			}
@@ -75,8 +73,8 @@ func (c *Catalog) checkChanges(w *Writer, changes *Changes) (added int, _ error)
 	return added, nil
 }
 
-// applyToPart builds one part from its changes, the last one first, and from what they leave of its products.
-func (c *Catalog) applyToPart(w *Writer, index int, changes *intern.Strings) error {
+// applyToPart builds one part from its changes, the last one first, and from what they leave of some of its products.
+func (c *Catalog) applyToPart(w *Writer, index int, changes *intern.Strings, products iter.Seq[Product]) error {
 	byID := map[string][]*Row{}
 	for i := changes.Len() - 1; i >= 0; i-- {
 		row := &Row{}
@@ -91,8 +89,7 @@ func (c *Catalog) applyToPart(w *Writer, index int, changes *intern.Strings) err
 			byID[row.ID] = append(later, row)
 		}
 	}
-	for number := range uint32(c.parts[index].ids.Len()) {
-		product := intern.RefOf(uint8(index), number)
+	for product := range products {
 		if err := c.copyProduct(w, product, byID[c.ID(product)]); err != nil {
 			return err
 		}
@@ -141,13 +138,13 @@ func (c *Catalog) copyProduct(w *Writer, p Product, changes []*Row) error {
 	row := c.row(p)
 	hasCategories := !slices.ContainsFunc(changes, hasCategory)
 	row.clearOverridden(changes)
-	labels := []label{noLabel}
-	if hasCategories {
-		labels = c.labelsOf(p)
+	labels, holder := c.labelsOf(p)
+	if !hasCategories {
+		labels = []label{noLabel}
 	}
 	w.labels = w.labels[:0]
 	for _, l := range labels {
-		if err := w.resolveCell(c.labels.At(uint32(l)), c.labelKinds[l], true); err != nil {
+		if err := w.resolveCell(holder.labels.At(uint32(l)), holder.labelKinds[l], true); err != nil {
 			return err
 		}
 	}
@@ -157,9 +154,9 @@ func (c *Catalog) copyProduct(w *Writer, p Product, changes []*Row) error {
 // row returns all that is known of a product but its categories.
 func (c *Catalog) row(p Product) Row {
 	part := &c.parts[p.Part()]
-	marks := cell(part.marks, p)
+	marks := c.marksOf(p)
 	parent := c.Family(p)
-	if part.parents != nil {
+	if int(p.Number()) < len(part.parents) {
 		parent = part.parents[p.Number()]
 	}
 	// The last line, so that a cycle is blamed on the change that made it.

@@ -3,8 +3,6 @@ package catalog
 import (
 	"maps"
 	"slices"
-
-	"github.com/brisk/brisk/internal/base/intern"
 )
 
 // ShopFields is a set of a product's fields that a shop's export or webhook has set. The others are the operator's.
@@ -23,7 +21,8 @@ const (
 )
 
 func (c *Catalog) shopFields(p Product) ShopFields {
-	return ShopFields(cell(c.parts[p.Part()].marks, p))&allShopFields | c.assumedShopFields
+	c, p = c.holder(p)
+	return ShopFields(c.marksOf(p))&allShopFields | c.assumedShopFields
 }
 
 var categoryFacts = []Fact{CategoryFact, SpareCategoryFact, CategoryNamesFact, ShopCategoriesFact}
@@ -36,7 +35,7 @@ var categoryFacts = []Fact{CategoryFact, SpareCategoryFact, CategoryNamesFact, S
 func (c *Catalog) changesTo(p Product, l Listing, after int64) *Listing {
 	fromShop := c.shopFields(p)
 	row := c.row(p)
-	hasOwnCategory := c.Membership(p) != Membership(noLabel) && fromShop&ShopCategories == 0
+	hasOwnCategory := c.hasCategory(p) && fromShop&ShopCategories == 0
 	knewCategory := slices.ContainsFunc(categoryFacts, func(fact Fact) bool {
 		value, isSaid := l.Facts[fact]
 		return isSaid && value.Change <= after
@@ -59,18 +58,14 @@ func (c *Catalog) changesTo(p Product, l Listing, after int64) *Listing {
 
 // CategoriesFrom returns the changes that give each product without a category those that it has in another catalog.
 func (c *Catalog) CategoriesFrom(other *Catalog) (changes []Row) {
-	for i := range other.parts {
-		for number := range uint32(other.parts[i].ids.Len()) {
-			p := intern.RefOf(uint8(i), number)
-			id, own := c.Ranked(other.ID(p))
-			if c.Membership(own) != Membership(noLabel) {
-				continue
-			}
-			for _, l := range other.labelsOf(p) {
-				if l != noLabel {
-					changes = append(changes, Row{ID: id, Category: other.labels.At(uint32(l)), OnePath: true})
-				}
-			}
+	for p := range other.eachProduct {
+		id, own := c.Ranked(other.ID(p))
+		if c.hasCategory(own) || !other.hasCategory(p) {
+			continue
+		}
+		labels, holder := other.labelsOf(p)
+		for _, l := range labels {
+			changes = append(changes, Row{ID: id, Category: holder.labels.At(uint32(l)), OnePath: true})
 		}
 	}
 	return changes

@@ -13,7 +13,7 @@ var (
 	categoriesFormat = stored.Format{Kind: "tree", Version: 1}
 )
 
-// WriteProducts stores the products, with their categories as the rows named them.
+// WriteProducts stores the products, with their categories as the rows named them. The catalog must be whole.
 func (c *Catalog) WriteProducts(out io.Writer) error {
 	w := stored.NewWriter(out, productsFormat)
 	c.labels.Store(w)

@@ -41,6 +41,8 @@ type Tree struct {
 	// byPath numbers the distinct paths, and withPath holds the first category with each.
 	byPath   intern.Table
 	withPath []Category
+	// isFrozen is set on a copy that shares its memory with another tree, and so must not grow.
+	isFrozen bool
 }
 
 type node struct {
@@ -57,6 +59,13 @@ func NewTree() *Tree {
 	return t
 }
 
+// frozen returns the tree in a form that takes no new category.
+func (t *Tree) frozen() *Tree {
+	copied := *t
+	copied.isFrozen = true
+	return &copied
+}
+
 func (t *Tree) pathUnder(parent Category, name string) string {
 	if parent == Root {
 		return name
@@ -66,6 +75,8 @@ func (t *Tree) pathUnder(parent Category, name string) string {
 
 func (t *Tree) add(id, name string, parent Category) (Category, error) {
 	switch {
+	case t.isFrozen:
+		return 0, fmt.Errorf("there is no category %q", name)
 	case t.nodes[parent].depth == MaxDepth:
 		return 0, fmt.Errorf("category %q is deeper than the limit of %d levels", name, MaxDepth)
 	case len(name) > order.MaxIDBytes:

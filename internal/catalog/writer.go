@@ -87,7 +87,7 @@ func (w *Writer) Add(row *Row) error {
 	if err := w.check(row); err != nil {
 		return err
 	}
-	if len(row.Aliases) > 0 {
+	if len(row.Aliases) > 0 && !w.builder.isFlat {
 		if err := w.builder.addAliases(row.ID, row.Aliases...); err != nil {
 			return err
 		}
@@ -125,7 +125,7 @@ func (w *Writer) stage(row *Row) error {
 		id: row.ID, texts: [textFields]string{CutName(row.Name), row.URL, row.Image},
 		nameRank: row.NameRank, line: row.Line, mark: markOf(row),
 	}
-	if row.ParentID != row.ID {
+	if row.ParentID != row.ID && !w.builder.isFlat {
 		staged.parentID = row.ParentID
 	}
 	if row.HasRelease {

@@ -34,14 +34,25 @@ type change struct {
 	current *Snapshot
 	// scope pins the files that the change writes.
 	scope refcount.Scope
+	// isLarge is set once it has built a largeCatalog.
+	isLarge bool
 }
 
 // put writes a part's new file, and names it in the state.
 func (c *change) put(ctx context.Context, which part, write func(io.Writer) error) error {
-	next := c.part(which)
-	next.File = which.newFileName(c.store.options.Env.WallTime())
-	c.setPart(which, next)
-	return c.store.options.Files.Put(ctx, next.File, &c.scope, write)
+	name := which.newFileName(c.store.options.Env.WallTime())
+	*c.fileOf(which) = name
+	return c.store.options.Files.Put(ctx, name, &c.scope, write)
+}
+
+// putProducts writes the amendments of a catalog that has any, and otherwise all of it.
+func (c *change) putProducts(ctx context.Context, built *catalog.Catalog) error {
+	if amendments := built.Amendments(); amendments != nil {
+		return c.put(ctx, amendmentsPart, amendments.WriteProducts)
+	}
+	c.Version.Amendments = ""
+	c.isLarge = built.Len() >= largeCatalog
+	return c.put(ctx, productsPart, built.WriteProducts)
 }
 
 // ReplaceProducts makes what build returns the products of later runs, durably. build is given the declared
@@ -49,7 +60,7 @@ func (c *change) put(ctx context.Context, which part, write func(io.Writer) erro
 func (s *Store) ReplaceProducts(
 	ctx context.Context, origin Origin, build func(*catalog.Tree) (*catalog.Catalog, error),
 ) (Size, error) {
-	return s.changeProducts(ctx, undoable(origin.ImportID, productsPart, func(c *change) error {
+	return s.change(ctx, undoable(origin.ImportID, productsPart, func(c *change) error {
 		tree, err := s.Editions.Tree(c.Version.Categories)
 		if storage.IsLoss(err) {
 			tree = catalog.NewTree()
@@ -66,31 +77,30 @@ func (s *Store) ReplaceProducts(
 		if built.Len() == 0 {
 			return nil
 		}
-		return c.put(ctx, productsPart, built.WriteProducts)
+		return c.putProducts(ctx, built)
 	}))
 }
 
-// PatchProducts adds or changes some products. It takes time in proportion to the whole catalog.
+// PatchProducts adds or changes some products.
 func (s *Store) PatchProducts(ctx context.Context, origin Origin, changes *catalog.Changes) (Size, error) {
-	return s.changeProducts(ctx, undoable(origin.ImportID, productsPart, func(c *change) error {
+	return s.change(ctx, undoable(origin.ImportID, productsPart, func(c *change) error {
 		if err := c.current.CheckSound(); err != nil || changes.Len() == 0 {
-			return err
-		}
-		tree, err := s.Editions.Tree(c.Version.Categories)
-		if err != nil {
 			return err
 		}
 		c.ListingsUpTo = s.listings.currentCounts().LastChange
 		c.IsOnlyPatched = c.takesSalesCategories()
-		listed, err := s.withListings(c.current)
+		listed, err := s.withListings(ctx, c.current)
 		if err != nil {
 			return err
 		}
-		built, err := listed.Apply(tree, changes, ctx.Err)
-		if err != nil {
-			return refused(err)
+		built, fault, err := s.Editions.patch(ctx, listed, c.Version.Categories, changes)
+		if fault != nil {
+			return refused(fault)
 		}
-		return c.put(ctx, productsPart, built.WriteProducts)
+		if err != nil {
+			return err
+		}
+		return c.putProducts(ctx, built)
 	}))
 }
 
@@ -123,7 +133,7 @@ func (s *Store) PatchCategories(ctx context.Context, origin Origin, changes []ca
 // Undo takes back an import's changes, and reports whether there were any. With dropsPatches it does so even if that
 // loses later patches.
 func (s *Store) Undo(ctx context.Context, importID string, dropsPatches bool) (isChanged bool, err error) {
-	_, err = s.changeProducts(ctx, func(c *change) (err error) {
+	_, err = s.change(ctx, func(c *change) (err error) {
 		isChanged, err = c.undo(importID, dropsPatches)
 		return err
 	})
@@ -146,14 +156,6 @@ func (s *Store) PurgeNames(ctx context.Context) (at order.Time, err error) {
 
 func refused(cause error) error { return refusal.New(refusal.BadCatalog, "%v", cause) }
 
-func (s *Store) changeProducts(ctx context.Context, edit func(*change) error) (Size, error) {
-	size, err := s.change(ctx, edit)
-	if size.Products >= largeCatalog {
-		debug.FreeOSMemory()
-	}
-	return size, err
-}
-
 // change stores what an edit makes of the catalog, and returns once the lists are without the products that it hides.
 func (s *Store) change(ctx context.Context, edit func(*change) error) (Size, error) {
 	s.changing.Lock()
@@ -163,15 +165,18 @@ func (s *Store) change(ctx context.Context, edit func(*change) error) (Size, err
 		return Size{}, err
 	}
 	defer s.options.Sweep()
-	size, err := s.commit(ctx, edit)
+	c := &change{store: s}
+	size, err := s.commit(ctx, c, edit)
 	if err == nil {
 		s.options.AwaitHidden()
+	}
+	if c.isLarge {
+		debug.FreeOSMemory()
 	}
 	return size, err
 }
 
-func (s *Store) commit(ctx context.Context, edit func(*change) error) (Size, error) {
-	c := &change{store: s}
+func (s *Store) commit(ctx context.Context, c *change, edit func(*change) error) (Size, error) {
 	defer c.scope.Release()
 	var next *Snapshot
 	err := s.options.Records.Exclusive(ctx, storage.CatalogRecord, func(records storage.Records) (err error) {

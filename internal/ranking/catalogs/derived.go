@@ -38,8 +38,9 @@ type describedKey struct {
 type derivedFile[Key comparable] struct {
 	isMade bool
 	key    Key
-	name   string
-	pin    refcount.Scope
+	// version names the file, beside others that are of no account.
+	version run.CatalogVersion
+	pin     refcount.Scope
 }
 
 func (f *derivedFile[Key]) has(key Key) bool { return f.isMade && f.key == key }
@@ -49,15 +50,17 @@ func (f *derivedFile[Key]) forget() {
 	f.pin.Release()
 }
 
-// get returns the name of the file for a key. If there is none yet, write makes it and pins it.
-func (f *derivedFile[Key]) get(key Key, write func(pin *refcount.Scope) (string, error)) (_ string, err error) {
+// get returns the version that names the file for a key. If there is none yet, write makes it and pins it.
+func (f *derivedFile[Key]) get(
+	key Key, write func(pin *refcount.Scope) (run.CatalogVersion, error),
+) (_ run.CatalogVersion, err error) {
 	if !f.has(key) {
 		f.forget()
 		f.key = key
-		f.name, err = write(&f.pin)
+		f.version, err = write(&f.pin)
 		f.isMade = err == nil
 	}
-	return f.name, err
+	return f.version, err
 }
 
 // NewDerived returns one that has no files yet.
@@ -70,20 +73,30 @@ func (d *Derived) Release() {
 	d.categorised.forget()
 }
 
-func (d *Derived) put(ctx context.Context, prefix string, built *catalog.Catalog, pin *refcount.Scope) (string, error) {
-	name := files.NewName(prefix)
-	return name, d.store.options.Files.Put(ctx, name, pin, built.WriteProducts)
+// put returns a version with other products. They are whole, or amend the version's own.
+func (d *Derived) put(
+	ctx context.Context, version run.CatalogVersion, built *catalog.Catalog, pin *refcount.Scope,
+) (run.CatalogVersion, error) {
+	name := files.NewName(listedPrefix)
+	if amendments := built.Amendments(); amendments != nil {
+		version.Amendments = name
+		built = amendments
+	} else {
+		version.Products = name
+		version.Amendments = ""
+	}
+	return version, d.store.options.Files.Put(ctx, name, pin, built.WriteProducts)
 }
 
-// WithListings returns the name of the file of a catalog's products with their listings.
-func (d *Derived) WithListings(ctx context.Context, current *Snapshot) (string, error) {
+// WithListings returns the version of a catalog that has the listings over its products.
+func (d *Derived) WithListings(ctx context.Context, current *Snapshot) (run.CatalogVersion, error) {
 	key := listedKey{catalog: string(current.encoded), listings: d.store.listings.currentCounts().Edition}
-	return d.listed.get(key, func(pin *refcount.Scope) (string, error) {
-		built, err := d.store.withListings(current)
+	return d.listed.get(key, func(pin *refcount.Scope) (run.CatalogVersion, error) {
+		built, err := d.store.withListings(ctx, current)
 		if err != nil || built == current.catalog {
-			return current.Version.Products, err
+			return current.Version, err
 		}
-		return d.put(ctx, listedPrefix, built, pin)
+		return d.put(ctx, current.Version, built, pin)
 	})
 }
 
@@ -100,16 +113,19 @@ func (d *Derived) HasDescribed(mark, categories string) bool {
 // Described returns the name of the catalog that sales have described, or "" for an empty mark.
 // Each of the descriptions is an order.Batch.
 func (d *Derived) Described(ctx context.Context, mark, categories string, descriptions [][]byte) (string, error) {
-	return d.described.get(describedKey{mark: mark, categories: categories}, func(pin *refcount.Scope) (string, error) {
+	key := describedKey{mark: mark, categories: categories}
+	version, err := d.described.get(key, func(pin *refcount.Scope) (version run.CatalogVersion, _ error) {
 		if mark == "" {
-			return "", nil
+			return version, nil
 		}
 		built, err := d.buildDescribed(descriptions, categories)
 		if err != nil {
-			return "", err
+			return version, err
 		}
-		return d.put(ctx, describedPrefix, built, pin)
+		version.Described = files.NewName(describedPrefix)
+		return version, d.store.options.Files.Put(ctx, version.Described, pin, built.WriteProducts)
 	})
+	return version.Described, err
 }
 
 // buildDescribed leaves out the categories that the tree cannot take.
@@ -144,37 +160,36 @@ func (d *Derived) buildDescribed(descriptions [][]byte, categories string) (*cat
 	return builder.Build()
 }
 
-// WithSalesCategories returns the name of the products' file for a run. listed are the version's products.
+// WithSalesCategories returns the version for a run. listed are the given version's products.
 // It comes after counting, which brings the sales' categories, and it changes no family.
 func (d *Derived) WithSalesCategories(
 	ctx context.Context, current *Snapshot, listed *catalog.Catalog, version run.CatalogVersion,
-) (string, error) {
+) (run.CatalogVersion, error) {
 	// Without any product, the descriptions serve as the catalog by themselves.
 	if !current.takesSalesCategories() || version.Described == "" || listed.Len() == 0 {
 		d.categorised.forget()
-		return version.Products, nil
+		return version, nil
 	}
-	return d.categorised.get(version, func(pin *refcount.Scope) (string, error) {
+	return d.categorised.get(version, func(pin *refcount.Scope) (run.CatalogVersion, error) {
 		var scope refcount.Scope
 		defer scope.Release()
-		fromSales, err := d.store.Editions.Open(version.Described, version.Categories, &scope)
+		editions := d.store.Editions
+		fromSales, err := editions.openWhole(version.Described, version.Categories, &scope)
 		if err != nil {
-			return "", err
+			return version, err
 		}
 		changes := listed.CategoriesFrom(fromSales)
 		if len(changes) == 0 {
-			return version.Products, nil
+			return version, nil
 		}
-		tree, err := d.store.Editions.Tree(version.Categories)
-		if err != nil {
-			return "", err
+		built, fault, err := editions.patch(context.WithoutCancel(ctx), listed, version.Categories, catalog.ChangesOf(changes))
+		if fault != nil {
+			d.store.options.Env.Logger.Error("the categories that sales have named are left out; send a catalog",
+				"error", fault)
 		}
-		built, err := listed.Patched(tree, changes)
-		if err != nil {
-			d.store.options.Env.Logger.Error("the categories that sales have named are left out; send a catalog", "error",
-				err)
-			return version.Products, nil
+		if fault != nil || err != nil {
+			return version, err
 		}
-		return d.put(ctx, listedPrefix, built, pin)
+		return d.put(ctx, version, built, pin)
 	})
 }

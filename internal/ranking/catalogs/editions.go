@@ -1,7 +1,8 @@
 package catalogs
 
 import (
-	"cmp"
+	"context"
+	"errors"
 
 	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/base/stored"
@@ -32,8 +33,35 @@ func (e *Editions) Tree(name string) (*catalog.Tree, error) {
 	})
 }
 
-// Open returns the products of one file on the categories of another. Either name may be empty.
-func (e *Editions) Open(products, categories string, scope *refcount.Scope) (*catalog.Catalog, error) {
+// Open returns a version's products, with their amendments, on its categories. Any of the names may be empty.
+func (e *Editions) Open(version run.CatalogVersion, scope *refcount.Scope) (*catalog.Catalog, error) {
+	if version.Amendments == "" {
+		return e.openWhole(version.Products, version.Categories, scope)
+	}
+	key := version.Products + " " + version.Categories + " " + version.Amendments
+	return e.opened.Get(key, scope, func(scope *refcount.Scope) (*catalog.Catalog, error) {
+		base, err := e.openWhole(version.Products, version.Categories, scope)
+		if err != nil {
+			return nil, err
+		}
+		products, err := storage.OpenAs(e.blobs, version.Amendments, scope, catalog.OpenProducts)
+		if err != nil {
+			return nil, err
+		}
+		amended, err := base.WithAmendments(products)
+		if !errors.Is(err, catalog.ErrMisfit) {
+			return amended, err
+		}
+		// The categories have been replaced since, so the amendments need a tree that they may add to.
+		tree, err := e.Tree(version.Categories)
+		if err != nil {
+			return nil, err
+		}
+		return base.WithAmendmentsOn(tree, products)
+	})
+}
+
+func (e *Editions) openWhole(products, categories string, scope *refcount.Scope) (*catalog.Catalog, error) {
 	return e.opened.Get(products+" "+categories, scope, func(scope *refcount.Scope) (*catalog.Catalog, error) {
 		tree, err := e.Tree(categories)
 		if err != nil {
@@ -54,12 +82,32 @@ func (e *Editions) Open(products, categories string, scope *refcount.Scope) (*ca
 // and otherwise for missing names.
 func (e *Editions) Edition(version run.CatalogVersion, scope *refcount.Scope) (_ *run.Edition, err error) {
 	edition := &run.Edition{AreNamesPurged: func() bool { return version.NamesPurgedAt < e.namesPurgedAt.Load() }}
-	edition.Catalog, err = e.Open(cmp.Or(version.Products, version.Described), version.Categories, scope)
-	if err == nil && version.Products != "" && version.Described != "" {
-		edition.SpareNames, err = e.Open(version.Described, version.Categories, scope)
+	if version.Products == "" {
+		edition.Catalog, err = e.openWhole(version.Described, version.Categories, scope)
+		return edition, err
+	}
+	edition.Catalog, err = e.Open(version, scope)
+	if err == nil && version.Described != "" {
+		edition.SpareNames, err = e.openWhole(version.Described, version.Categories, scope)
 	}
 	return edition, err
 }
 
 // NotePurge takes the names that sales have supplied out of every edition from before a purge.
 func (e *Editions) NotePurge(at order.Time) { e.namesPurgedAt.Raise(at) }
+
+// patch returns a catalog with some changes: amended if that is possible, and otherwise whole.
+// The fault is that of changes which the catalog cannot take.
+func (e *Editions) patch(
+	ctx context.Context, c *catalog.Catalog, categories string, changes *catalog.Changes,
+) (_ *catalog.Catalog, fault, _ error) {
+	if amended, isAmended := c.Amend(changes); isAmended {
+		return amended, nil, nil
+	}
+	tree, err := e.Tree(categories)
+	if err != nil {
+		return nil, nil, err
+	}
+	built, fault := c.Apply(tree, changes, ctx.Err)
+	return built, fault, nil
+}

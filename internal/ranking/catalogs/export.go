@@ -16,10 +16,7 @@ import (
 // A catalog moves from one server to another as a tar file. It has the records of the shops and of the listings under
 // their own names, then the catalog's record, and then these files, as they are stored. The numbers of the listings'
 // changes mean nothing on another server, so each is 1 if it came after the products, and otherwise 0.
-const (
-	categoriesEntry = "categories"
-	productsEntry   = "products"
-)
+var exportedParts = []part{categoriesPart, productsPart, amendmentsPart}
 
 // Export is the catalog of a server that is not running.
 type Export struct {
@@ -117,15 +114,13 @@ func renumber(listing *catalog.Listing, after, number int64) {
 	}
 }
 
-// writeFiles writes both files or neither, since the products may name the categories.
+// writeFiles writes all the files or none, since the products may name the categories.
 func (e *Export) writeFiles(add func(string, []byte) error) error {
 	files := map[string]*stored.File{}
 	var scope refcount.Scope
 	defer scope.Release()
-	for entry, name := range map[string]string{
-		categoriesEntry: e.state.Version.Categories,
-		productsEntry:   e.state.Version.Products,
-	} {
+	for _, which := range exportedParts {
+		name := *e.state.fileOf(which)
 		if name == "" {
 			continue
 		}
@@ -133,7 +128,7 @@ func (e *Export) writeFiles(add func(string, []byte) error) error {
 		if err != nil {
 			return e.skipIfLost(err)
 		}
-		files[entry] = file
+		files[string(which)] = file
 	}
 	if len(files) == 0 {
 		return nil

@@ -185,7 +185,7 @@ func (s *Store) UpdateListing(ctx context.Context, news *catalog.Listing) error 
 
 // withListings returns a catalog with the listings laid over it. One that cannot take them is returned as it is, so
 // that runs go on.
-func (s *Store) withListings(current *Snapshot) (*catalog.Catalog, error) {
+func (s *Store) withListings(ctx context.Context, current *Snapshot) (*catalog.Catalog, error) {
 	all := s.listings.all()
 	if len(all) == 0 {
 		return current.catalog, nil
@@ -198,15 +198,11 @@ func (s *Store) withListings(current *Snapshot) (*catalog.Catalog, error) {
 	if len(changes) == 0 {
 		return current.catalog, nil
 	}
-	// Finding the changes may have added to the first copy.
-	tree, err = s.Editions.Tree(current.Version.Categories)
-	if err != nil {
-		return nil, err
-	}
-	built, err := current.catalog.Patched(tree, changes)
-	if err != nil {
-		s.options.Env.Logger.Error("what webhooks have said of products is left out; send the catalog again", "error", err)
+	built, fault, err := s.Editions.patch(context.WithoutCancel(ctx), current.catalog, current.Version.Categories,
+		catalog.ChangesOf(changes))
+	if fault != nil {
+		s.options.Env.Logger.Error("what webhooks have said of products is left out; send the catalog again", "error", fault)
 		return current.catalog, nil
 	}
-	return built, nil
+	return built, err
 }

@@ -33,7 +33,7 @@ func rebuildState(blobs storage.Blobs) (state, error) {
 		if err != nil {
 			return state{}, err
 		}
-		for _, file := range manifest.Catalog.Files() {
+		for _, file := range manifest.CatalogFiles() {
 			isNamed[file] = true
 		}
 		rebuilt.Version.NamesPurgedAt = max(rebuilt.Version.NamesPurgedAt, manifest.Catalog.NamesPurgedAt)
@@ -52,9 +52,18 @@ func rebuildState(blobs storage.Blobs) (state, error) {
 	}
 	rebuilt.Version.Categories = cmp.Or(sentSince(categoriesPart), newest.Catalog.Categories)
 	rebuilt.Version.Products = cmp.Or(sentSince(productsPart), newest.Catalog.Products)
+	if rebuilt.Version.Products == newest.Catalog.Products {
+		rebuilt.Version.Amendments = newest.Catalog.Amendments
+	}
+	// Amendments are of the last file of products that was written before them.
+	if sent := sentSince(amendmentsPart); sent != "" &&
+		amendmentsPart.timeOf(sent) >= productsPart.timeOf(rebuilt.Version.Products) {
+		rebuilt.Version.Amendments = sent
+	}
 	// A run with webhooks' changes has a file of its own, which is then the only one that knows what they have hidden.
 	if strings.HasPrefix(newest.Catalog.Products, listedPrefix) {
 		rebuilt.Version.Products = newest.Catalog.Products
+		rebuilt.Version.Amendments = newest.Catalog.Amendments
 		rebuilt.IsOnlyPatched = !slices.ContainsFunc(names, func(name string) bool {
 			return strings.HasPrefix(name, "catalog/products")
 		})

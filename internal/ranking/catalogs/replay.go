@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -70,7 +71,7 @@ func notAnExport(cause any) error {
 
 func (r *replay) take(ctx context.Context, header *tar.Header) error {
 	name := header.Name
-	if r.KeptOwn && (name == productsEntry || name == categoriesEntry) {
+	if r.KeptOwn && slices.Contains(exportedParts, part(name)) {
 		return nil
 	}
 	if header.Size > maxReplayedRecordBytes || len(name) > maxReplayedNameBytes || !utf8.ValidString(name) {
@@ -124,7 +125,7 @@ func (r *replay) takeListing(ctx context.Context, listing *catalog.Listing) erro
 
 // takeFiles reads the rest of the tar file.
 func (r *replay) takeFiles(ctx context.Context, isOnlyPatched bool) (err error) {
-	r.Size, err = r.store.changeProducts(ctx, func(c *change) error {
+	r.Size, err = r.store.change(ctx, func(c *change) error {
 		if len(c.Version.Files()) > 0 {
 			return errHasCatalog
 		}
@@ -138,7 +139,7 @@ func (r *replay) takeFiles(ctx context.Context, isOnlyPatched bool) (err error) 
 				return notAnExport(err)
 			}
 			which := part(header.Name)
-			if which != productsPart && which != categoriesPart || c.part(which).File != "" {
+			if name := c.fileOf(which); name == nil || *name != "" {
 				return notAnExport("it has an unknown entry")
 			}
 			if err := r.putFile(ctx, c, which); err != nil {
@@ -162,7 +163,7 @@ func (r *replay) putFile(ctx context.Context, c *change, which part) error {
 		return err
 	})
 	if err == nil {
-		_, err = storage.OpenChecked(r.store.options.Files.Blobs(), c.part(which).File, &c.scope, stored.Verify)
+		_, err = storage.OpenChecked(r.store.options.Files.Blobs(), *c.fileOf(which), &c.scope, stored.Verify)
 	}
 	if errors.Is(err, stored.ErrDamaged) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return notAnExport("a file in it is damaged")

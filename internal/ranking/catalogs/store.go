@@ -2,6 +2,7 @@
 // what it takes to undo an import.
 //
 // The catalog has two parts, products and categories. Each is one immutable file, and one record names the two.
+// A patch of a few products leaves their file as it is, and writes a small one of amendments beside it.
 // A change writes a new file and then the record, while no other server makes a change. Every server reads the record
 // again before it relies on the catalog, so it does not matter which of them has taken a change.
 //
@@ -47,9 +48,8 @@ type state struct {
 func (c *state) files() []string {
 	names := c.Version.Files()
 	for _, step := range c.Steps {
-		if step.Before.File != "" {
-			names = append(names, step.Before.File)
-		}
+		before := run.CatalogVersion{Products: step.Before.File, Amendments: step.Before.Amendments}
+		names = append(names, before.Files()...)
 	}
 	return names
 }
@@ -218,7 +218,7 @@ func (s *Store) open(content state, encoded []byte, scope *refcount.Scope) (*Sna
 	var resources refcount.Scope
 	defer scope.Adopt(&resources)
 	s.options.Files.Pin(&resources, content.files()...)
-	opened, err := s.Editions.Open(content.Version.Products, content.Version.Categories, &resources)
+	opened, err := s.Editions.Open(content.Version, &resources)
 	if err != nil && !storage.IsLoss(err) {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ type part string
 const (
 	productsPart   part = "products"
 	categoriesPart part = "categories"
+	// amendmentsPart names only a file. It is replaced and undone with the products.
+	amendmentsPart part = "amendments"
 )
 
 // newFileName puts the time in the name, so that the newest file can be told even without the catalog's record.
@@ -37,6 +39,7 @@ func (p part) timeOf(name string) (written order.Time) {
 // partState is all that the catalog's record says of one part.
 type partState struct {
 	File          string `json:"file"`
+	Amendments    string `json:"amendments,omitempty"`
 	Base          string `json:"base,omitempty"`
 	Source        string `json:"source,omitempty"`
 	ListingsUpTo  int64  `json:"listings_up_to,omitempty"`
@@ -51,12 +54,22 @@ type step struct {
 	After    partState `json:"after"`
 }
 
+// fileOf returns where the record names a part's file, or nil for an unknown part.
+func (c *state) fileOf(which part) *string {
+	return map[part]*string{
+		productsPart:   &c.Version.Products,
+		amendmentsPart: &c.Version.Amendments,
+		categoriesPart: &c.Version.Categories,
+	}[which]
+}
+
 func (c *state) part(which part) partState {
 	if which == categoriesPart {
 		return partState{File: c.Version.Categories, Base: c.CategoriesBase, Source: c.CategoriesSource}
 	}
 	return partState{
 		File:          c.Version.Products,
+		Amendments:    c.Version.Amendments,
 		Base:          c.ProductsBase,
 		Source:        c.ProductsSource,
 		ListingsUpTo:  c.ListingsUpTo,
@@ -72,6 +85,7 @@ func (c *state) setPart(which part, to partState) {
 		return
 	}
 	c.Version.Products = to.File
+	c.Version.Amendments = to.Amendments
 	c.ProductsBase = to.Base
 	c.ProductsSource = to.Source
 	c.ListingsUpTo = to.ListingsUpTo
@@ -80,7 +94,7 @@ func (c *state) setPart(which part, to partState) {
 
 // isSameContent does not compare the sources, since a server clears them when it finds a file damaged.
 func (p partState) isSameContent(other partState) bool {
-	return p.File == other.File && p.Base == other.Base
+	return p.File == other.File && p.Amendments == other.Amendments && p.Base == other.Base
 }
 
 // undoable returns a change of one part that also notes how to undo it, if it belongs to an import.

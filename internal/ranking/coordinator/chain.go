@@ -70,11 +70,18 @@ func (c *chain) extend(in *Coordinator, made *run.Record, settings *config.Ranki
 
 // deltaTo returns what a new run adds to the link's, or nil if every product may have moved. The link may be nil.
 func (l *link) deltaTo(manifest run.Manifest, edition *run.Edition, counted *counted) *run.Delta {
-	if l == nil || counted.isWhole || edition.Catalog != l.run.Edition.Catalog {
+	if l == nil || counted.isWhole {
 		return nil
 	}
-	delta := &run.Delta{Previous: l.run, Manifest: manifest, Edition: edition, Boards: counted.boards}
-	if !delta.IsPossible() {
+	changed, areKnown := edition.Catalog.ChangesSince(l.run.Edition.Catalog)
+	delta := &run.Delta{
+		Previous:        l.run,
+		Manifest:        manifest,
+		Edition:         edition,
+		Boards:          counted.boards,
+		ChangedProducts: changed,
+	}
+	if !areKnown || !delta.IsPossible() {
 		return nil
 	}
 	return delta

@@ -57,7 +57,7 @@ func (t *Term) Run(ctx context.Context, request Request) (*run.Record, error) {
 	return t.inTurn(ctx, func(scope *refcount.Scope) (*run.Record, error) { return t.makeRun(t.ctx, request, scope) })
 }
 
-func (t *Term) makeRun(ctx context.Context, request Request, scope *refcount.Scope) (_ *run.Record, err error) {
+func (t *Term) makeRun(ctx context.Context, request Request, scope *refcount.Scope) (*run.Record, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -68,12 +68,11 @@ func (t *Term) makeRun(ctx context.Context, request Request, scope *refcount.Sco
 	if err := current.CheckSound(); err != nil {
 		return nil, err
 	}
-	version := current.Version
-	version.Products, err = t.derived.WithListings(ctx, current)
+	version, err := t.derived.WithListings(ctx, current)
 	if err != nil {
 		return nil, err
 	}
-	listed, err := t.Catalog.Editions.Open(version.Products, version.Categories, scope)
+	listed, err := t.Catalog.Editions.Open(version, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +93,7 @@ func (t *Term) makeRun(ctx context.Context, request Request, scope *refcount.Sco
 	if err != nil {
 		return nil, err
 	}
-	version.Products, err = t.derived.WithSalesCategories(ctx, current, listed, version)
+	version, err = t.derived.WithSalesCategories(ctx, current, listed, version)
 	if err != nil {
 		return nil, err
 	}

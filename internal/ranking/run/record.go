@@ -69,7 +69,9 @@ type BoardManifest struct {
 
 // CatalogVersion names the files of an Edition. Any may be empty.
 type CatalogVersion struct {
-	Products   string `json:"products"`
+	Products string `json:"products"`
+	// Amendments has the products that have changed since their file was written.
+	Amendments string `json:"amendments,omitempty"`
 	Categories string `json:"categories"`
 	// Described holds the names and categories that sales gave their products.
 	Described string `json:"described"`
@@ -79,9 +81,8 @@ type CatalogVersion struct {
 
 // Files returns the names that are not empty.
 func (v CatalogVersion) Files() []string {
-	return slices.DeleteFunc([]string{v.Products, v.Categories, v.Described}, func(name string) bool {
-		return name == ""
-	})
+	names := []string{v.Products, v.Amendments, v.Categories, v.Described}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // Edition is the catalog as a run saw it.

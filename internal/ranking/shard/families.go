@@ -12,10 +12,8 @@ import (
 
 // Families tells a shard which product ids are ranked as one product.
 type Families struct {
-	// Products and Categories name a catalog's files. They are empty unless it has variants or aliases, which spares
-	// the shards fetching it.
-	Products   string `json:"products,omitempty"`
-	Categories string `json:"categories,omitempty"`
+	// Catalog is empty unless it has variants or aliases, which spares the shards fetching it.
+	Catalog run.CatalogVersion `json:"catalog"`
 	// HasLineKeys is set once any shard is known to have one.
 	HasLineKeys bool `json:"line_keys,omitempty"`
 }
@@ -25,7 +23,8 @@ func FamiliesOf(version run.CatalogVersion, products *catalog.Catalog) Families 
 	if !products.HasFamilies() {
 		return Families{}
 	}
-	return Families{Products: version.Products, Categories: version.Categories}
+	version.Described = ""
+	return Families{Catalog: version}
 }
 
 // Learn takes the shards' scores, some of which may be nil, and reports whether the shards must count again.
@@ -49,15 +48,18 @@ func (p *parts) openFamilies(
 		return nil, nil
 	}
 	hasLineKeys := source.HasLineKeys || stack.HasLineKeys()
-	if !hasLineKeys && source.Products == "" {
+	if !hasLineKeys && source.Catalog.Products == "" {
 		return nil, nil
 	}
-	products, err := p.Editions.Open(source.Products, source.Categories, scope)
+	products, err := p.Editions.Open(source.Catalog, scope)
 	if err != nil {
 		return nil, err
 	}
-	if previous != nil && previous.Catalog == products && previous.HasLineKeys == hasLineKeys {
-		return previous, nil
+	if previous != nil && previous.HasLineKeys == hasLineKeys {
+		if _, hasSameFamilies := products.ChangesSince(previous.Catalog); hasSameFamilies {
+			previous.Catalog = products
+			return previous, nil
+		}
 	}
 	return &count.Families{Catalog: products, IsSplit: p.Placement.Len() > 1, HasLineKeys: hasLineKeys}, nil
 }

@@ -137,7 +137,7 @@ func (l *Local) Recount(ctx context.Context, request *CountRequest, _ *refcount.
 	var scope refcount.Scope
 	defer scope.Release()
 	// The catalog is opened now, since its file may be swept during a long count.
-	if _, err := l.Editions.Open(request.Families.Products, request.Families.Categories, &scope); err != nil {
+	if _, err := l.Editions.Open(request.Families.Catalog, &scope); err != nil {
 		return nil, err
 	}
 	if err := l.Recounting.Take(ctx); err != nil {
