@@ -63,15 +63,15 @@ func (b *bench) measure(c command) (cost, error) {
 	return cost{seconds: time.Since(start).Seconds(), megabytes: peak / 1e6}, nil
 }
 
-// alternate runs two commands in turn, so that a busy spell slows both, and prints and returns their medians.
-func (b *bench) alternate(first, second command) (cost, cost, error) {
-	commands := []command{first, second}
-	var seconds, megabytes [2][]float64
+// alternate runs some commands in turn, so that a busy spell slows all, and prints and returns their medians.
+func (b *bench) alternate(commands ...command) ([]cost, error) {
+	seconds := make([][]float64, len(commands))
+	megabytes := make([][]float64, len(commands))
 	for run := -1; run < b.runs; run++ {
 		for i, c := range commands {
 			spent, err := b.measure(c)
 			if err != nil {
-				return cost{}, cost{}, err
+				return nil, err
 			}
 			if run >= 0 {
 				seconds[i] = append(seconds[i], spent.seconds)
@@ -79,7 +79,7 @@ func (b *bench) alternate(first, second command) (cost, cost, error) {
 			}
 		}
 	}
-	var medians [2]cost
+	medians := make([]cost, len(commands))
 	for i, c := range commands {
 		slices.Sort(seconds[i])
 		slices.Sort(megabytes[i])
@@ -87,7 +87,7 @@ func (b *bench) alternate(first, second command) (cost, cost, error) {
 		fmt.Printf("  %-7s %6.2f s (%.2f to %.2f) %6.0f MB\n", c.name, medians[i].seconds, seconds[i][0],
 			seconds[i][b.runs-1], medians[i].megabytes)
 	}
-	return medians[0], medians[1], nil
+	return medians, nil
 }
 
 // sameFiles compares in pieces, since this process's own peak memory would count for its children.

@@ -1,8 +1,5 @@
 -- The generated shop, with the types that suit DuckDB best and no sniffing.
 SET preserve_insertion_order = false;
-CREATE VIEW orders AS FROM read_csv('orders.csv', header = true, auto_detect = false, columns = {
-  type: 'VARCHAR', order_id: 'BIGINT', line_id: 'INTEGER', product_id: 'VARCHAR', buyer_id: 'VARCHAR',
-  region: 'VARCHAR', units: 'INTEGER', amount: 'DECIMAL(18, 4)', ts: 'TIMESTAMP'});
 CREATE VIEW catalog AS FROM read_csv('catalog.csv', header = true, auto_detect = false, columns = {
   product_id: 'VARCHAR', name: 'VARCHAR', category_id: 'VARCHAR', released: 'DATE'});
 CREATE TABLE categories AS FROM read_csv('categories.csv', all_varchar = true);

@@ -88,6 +88,19 @@ func (s *server) configure(ranking string) error {
 	return s.process.Process.Signal(syscall.SIGHUP)
 }
 
+const publishedRuns = `brisk_runs_total{state="published"}`
+
+// reconfigure is configure that waits for the first run by the new settings.
+func (s *server) reconfigure(ranking string) error {
+	if err := s.configure(ranking); err != nil {
+		return err
+	}
+	// The server takes the signal within a moment, and then makes a run that this one waits for.
+	time.Sleep(time.Second)
+	_, err := s.runNow()
+	return err
+}
+
 var web = &http.Client{
 	Timeout:   30 * time.Minute,
 	Transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true},

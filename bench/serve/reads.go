@@ -106,14 +106,17 @@ func (b *bench) reads(s *shop) error {
 		request = function() return paths[math.random(#paths)] end`
 	anyBadge := fmt.Sprintf(`math.randomseed(os.time())
 		request = function() return string.format("GET /v1/products/P%%0%dd/rank HTTP/1.1\r\nHost: shop\r\n\r\n", math.random(%d)) end`, len(strconv.Itoa(s.products)), s.products)
-	names := []string{"net/http", "Brisk", "nginx", "net/http, a badge", "Brisk, any product's badge"}
+	// nginx would need five million files, so it is asked for one, with the same work for wrk.
+	oneBadge := strings.Replace(anyBadge, "/v1/products/P%0", paths[1]+"?%0", 1)
+	names := []string{"net/http", "Brisk", "nginx", "nginx, one badge", "Brisk, any product's badge"}
 	rates, err := b.alternate("reads/s", names, func(i int) (float64, error) {
-		return b.load([]string{bare, server.address, nginx, bare, server.address}[i], []string{shoppers, anyBadge}[i/3])
+		return b.load([]string{bare, server.address, nginx, nginx, server.address}[i],
+			[]string{shoppers, shoppers, shoppers, oneBadge, anyBadge}[i])
 	})
 	if err != nil {
 		return err
 	}
-	fmt.Printf("  Brisk is %.2f× net/http and %.2f× nginx; where no badge is asked for twice, %.2f× net/http\n",
+	fmt.Printf("  Brisk is %.2f× net/http and %.2f× nginx; where no badge is asked for twice, %.2f× nginx\n",
 		rates[1]/rates[0], rates[1]/rates[2], rates[4]/rates[3])
 	return b.latencies(s, server, bare, paths, rates[1]/2)
 }
@@ -134,15 +137,14 @@ func (b *bench) latencies(s *shop, server *server, bare string, paths []string, 
 		return err
 	}
 	before, err := server.metrics()
-	if err = errors.Join(err, server.configure("every: 10s, "+readsBoard)); err != nil {
+	if err = errors.Join(err, server.configure("every: 1s, "+readsBoard)); err != nil {
 		return err
 	}
 	stop := s.streamLines(server, s.popular, fixedTime)
-	err = show("Brisk, with ingest and runs every 10 s", server.address, time.Minute)
+	err = show("Brisk, with ingest and a run each second", server.address, time.Minute)
 	_, failure := stop()
 	after, unread := server.metrics()
-	const made = `brisk_runs_total{state="published"}`
-	fmt.Printf("  %.0f runs were published meanwhile, the last in %.1f s\n", after[made]-before[made],
+	fmt.Printf("  %.0f runs were published meanwhile, the last in %.1f s\n", after[publishedRuns]-before[publishedRuns],
 		after["brisk_run_duration_seconds"])
 	return errors.Join(err, failure, unread)
 }

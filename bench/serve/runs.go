@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -41,13 +42,18 @@ func (b *bench) loaded(s *shop, rules string) (*server, error) {
 func (s *shop) streamLines(
 	server *server, product func() int, at func() time.Time,
 ) (stop func() ([]time.Duration, error)) {
+	return stream(server, func() []byte { return s.batchAt(peakLines/10, product, at()) })
+}
+
+// stream is streamLines for any events. It sends ten batches a second.
+func stream(server *server, batch func() []byte) (stop func() ([]time.Duration, error)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var waits []time.Duration
 	done := make(chan error)
 	go func() {
 		var err error
 		for due := time.Now(); ctx.Err() == nil && err == nil; {
-			body := s.batchAt(peakLines/10, product, at())
+			body := batch()
 			due = due.Add(time.Second / 10)
 			time.Sleep(time.Until(due))
 			err = server.send(body)
@@ -62,60 +68,143 @@ func (s *shop) streamLines(
 	}
 }
 
-func (b *bench) runs(s *shop) error {
-	fmt.Printf("A run over %d active products and %d categories, with two days of %d lines\n", s.products,
+// runBench times the runs of one server, beside brisk rank.
+type runBench struct {
+	*bench
+	shop   *shop
+	server *server
+	peer   time.Duration
+	// at is the time of the lines that are sent.
+	at time.Time
+}
+
+func (b *bench) runs(s *shop) (err error) {
+	fmt.Printf("Runs over %d active products and %d categories, with two days of %d lines\n", s.products,
 		s.categoryCount, 2*s.products)
-	server, err := b.loaded(s, oneBoard)
+	r := &runBench{bench: b, shop: s, at: now}
+	r.server, err = b.loaded(s, oneBoard)
 	if err != nil {
 		return err
 	}
-	peer, err := b.checkAgainstRank(s, server)
+	r.peer, err = b.checkAgainstRank(s, r.server)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("  %-38s %5.1f s\n", "brisk rank, the top 100 from CSV", peer.Seconds())
-	for _, setup := range [][2]string{{"one board", oneBoard}, {"two boards, each with five regions", "regions: all"}} {
-		stop := s.streamLines(server, s.popular, fixedTime)
-		took, err := b.timeRuns(server, setup[1])
-		waits, failure := stop()
-		if err = errors.Join(err, failure); err != nil {
+	fmt.Printf("  %-38s %6.2f s\n", "brisk rank, the top 100 from CSV", r.peer.Seconds())
+	for _, step := range []func() error{
+		r.productChanges,
+		func() error { return r.secondsOf("a second's lines", r.lines) },
+		func() error { return r.secondsOf("with order events, cancels and flags", r.shopEvents) },
+		func() error { return r.delays("one board, every: 1s", "every: 1s, "+oneBoard) },
+		r.newHours,
+		func() error { return r.delays("default boards, five regions, every: 2s", "every: 2s, regions: all") },
+	} {
+		if err := step(); err != nil {
 			return err
 		}
-		usual := quantile(took[1:], 0.5)
-		fmt.Printf("  %-38s %5.1f s (at most %.1f), %.2f× brisk rank; netting every line %.1f s\n",
-			setup[0], usual.Seconds(), slices.Max(took[1:]).Seconds(), usual.Seconds()/peer.Seconds(), took[0].Seconds())
-		fmt.Printf("  %-38s p50 %v, p99 %v, at most %v\n", "  meanwhile, 1,000 lines are stored in",
-			quantile(waits, 0.5).Round(time.Millisecond), quantile(waits, 0.99).Round(time.Millisecond),
-			slices.Max(waits).Round(time.Millisecond))
 	}
 	return nil
 }
 
-// timeRuns makes a run every ten seconds. New rules make the first net every line, as a new bucket does.
-func (b *bench) timeRuns(server *server, rules string) (took []time.Duration, _ error) {
-	before, err := server.metrics()
-	if err = errors.Join(err, server.configure("every: 0s, "+rules)); err != nil {
-		return nil, err
-	}
-	const made = `brisk_runs_total{state="published"}`
-	next := time.Now()
-	for deadline := next.Add(5 * time.Minute); len(took) == 0; time.Sleep(100 * time.Millisecond) {
-		if m, err := server.metrics(); err != nil || time.Now().After(deadline) {
-			return nil, errors.Join(errors.New("the new rules make no run"), err)
-		} else if m[made] > before[made] {
-			took = append(took, time.Duration(m["brisk_run_duration_seconds"]*float64(time.Second)))
+func (r *runBench) lines() []byte { return r.shop.batchAt(peakLines/10, r.shop.popular, r.at) }
+
+// shopEvents returns as many lines as lines does, in order events such as Shopify and WooCommerce send. With them come
+// a cancel for every fiftieth order, and a flag on a buyer, each of an order from any time before.
+func (r *runBench) shopEvents() (body []byte) {
+	s := r.shop
+	at := r.at.Format(time.RFC3339)
+	for i := range peakLines / 10 / 3 {
+		s.lines += 2 - s.lines%3
+		var items []string
+		var l line
+		for range 3 {
+			l = s.line(s.popular(), r.at)
+			items = append(items, fmt.Sprintf(`{"line_id":"%d","product_id":"%s","units":%d}`, l.number,
+				s.productID(l.product), l.units))
+		}
+		body = fmt.Appendf(body, `{"type":"order","order_id":"%d","version":1,"buyer_id":"U%d","region":"%s","ts":"%s",`+
+			`"items":[%s]}`+"\n", l.order, l.buyer, regions[l.buyer%len(regions)], at, strings.Join(items, ","))
+		if i%50 == 0 {
+			body = fmt.Appendf(body, `{"type":"cancel","order_id":"%d","ts":"%s"}`+"\n", firstOrder+s.random.IntN(s.lines/3), at)
 		}
 	}
-	for range b.rounds {
-		next = next.Add(10 * time.Second)
+	return fmt.Appendf(body, `{"type":"flag","buyer_id":"U%d","ts":"%s"}`+"\n", s.buyerOf(s.random.IntN(s.lines/3)), at)
+}
+
+func (r *runBench) report(name string, took []time.Duration) {
+	median := quantile(took, 0.5)
+	fmt.Printf("  %-38s %6.3f s, %.3f× brisk rank; at most %.3f s of %d\n", name, median.Seconds(),
+		median.Seconds()/r.peer.Seconds(), slices.Max(took).Seconds(), len(took))
+}
+
+// secondsOf asks for a run each second, while events come.
+func (r *runBench) secondsOf(name string, batch func() []byte) error {
+	stop := stream(r.server, batch)
+	var took []time.Duration
+	var err error
+	for next := time.Now(); len(took) < 10*r.rounds && err == nil; {
+		next = next.Add(time.Second)
 		time.Sleep(time.Until(next))
-		one, err := server.runNow()
-		if err != nil {
-			return nil, err
+		var one time.Duration
+		one, err = r.server.runNow()
+		took = append(took, one)
+	}
+	waits, failure := stop()
+	if err = errors.Join(err, failure); err != nil {
+		return err
+	}
+	r.report(name, took)
+	fmt.Printf("  %-38s p50 %v, p99 %v\n", "  meanwhile, 1,000 lines are stored in",
+		quantile(waits, 0.5).Round(time.Millisecond), quantile(waits, 0.99).Round(time.Millisecond))
+	return nil
+}
+
+// productChanges times a patch that moves one product to another category, together with its run.
+func (r *runBench) productChanges() error {
+	var took []time.Duration
+	for i := range 3 * r.rounds {
+		patch := fmt.Appendf(nil, "product_id,category_id\n%s,C%d\n", r.shop.productID(r.shop.popular()), r.shop.leaves[i])
+		start := time.Now()
+		_, err := r.server.call(http.MethodPatch, "/v1/catalog/products", "text/csv", patch)
+		_, failure := r.server.runNow()
+		if err = errors.Join(err, failure); err != nil {
+			return err
+		}
+		took = append(took, time.Since(start))
+	}
+	r.report("a change to one product, and its run", took)
+	return nil
+}
+
+// newHours times the first run after the lines have passed into another hour.
+func (r *runBench) newHours() error {
+	if err := r.server.reconfigure("every: 0s, " + oneBoard); err != nil {
+		return err
+	}
+	var took []time.Duration
+	for range r.rounds {
+		r.at = r.at.Add(time.Hour)
+		err := r.server.send(r.lines())
+		one, failure := r.server.runNow()
+		if err = errors.Join(err, failure); err != nil {
+			return err
 		}
 		took = append(took, one)
 	}
-	return took, nil
+	r.report("the first run of an hour", took)
+	return nil
+}
+
+// delays times how long orders take to reach a public rank under some settings, while the peak's lines come.
+func (r *runBench) delays(name, settings string) error {
+	if err := r.server.reconfigure(settings); err != nil {
+		return err
+	}
+	stop := stream(r.server, r.lines)
+	text, err := r.server.rankDelays(time.Duration(r.rounds)*40*time.Second, r.at)
+	_, failure := stop()
+	fmt.Printf("  %-38s %s\n", name, text)
+	return errors.Join(err, failure)
 }
 
 // checkAgainstRank times brisk rank on the same orders, and fails unless the server has the same top of all products.

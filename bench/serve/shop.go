@@ -93,15 +93,19 @@ type line struct {
 
 var regions = []string{"US", "US", "US", "US", "DE", "DE", "GB", "GB", "FR", "JP"}
 
+const firstOrder = 10_000_000
+
+func (s *shop) buyerOf(order int) int { return int(uint32(order)*2_654_435_761) % (4 * s.products) }
+
 // line returns a new line. Three make an order.
 func (s *shop) line(product int, at time.Time) line {
 	s.lines++
 	order := s.lines / 3
 	return line{
-		order:   10_000_000 + order,
+		order:   firstOrder + order,
 		number:  s.lines % 3,
 		product: product,
-		buyer:   int(uint32(order)*2_654_435_761) % (4 * s.products),
+		buyer:   s.buyerOf(order),
 		units:   1 + s.random.IntN(5)/3,
 		at:      at,
 	}

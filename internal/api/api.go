@@ -64,6 +64,7 @@ type Options struct {
 type API struct {
 	logger      *slog.Logger
 	connections *listener.Connections
+	handlers    listener.Handlers
 	router      *route.Router
 	rankings    *rankings.Handler
 	sales       *sales.Handler
@@ -81,6 +82,7 @@ func New(options Options) (*API, error) {
 		pages:  pages.New(options.Settings),
 	}
 	a.connections = listener.New(a.Settings)
+	a.handlers = listener.Handlers{Handle: a.dispatch, Refuse: a.router.RefuseHeaders, IsHot: a.router.IsHot}
 	a.rankings = rankings.New(options.Service, a.router.Policy)
 	a.sales = sales.New(sales.Options{
 		Sales:       options.Sales,
@@ -112,7 +114,6 @@ func New(options Options) (*API, error) {
 		routes = slices.Concat(a.rankings.Routes(), ingest.Routes(), operations.Routes(), a.sales.Routes(), routes)
 		const advice = "there is no such route; /openapi.json lists them, and a / in an id is written %2F"
 		a.router.Mount(routes, a.pages.Routes(), advice)
-		options.Service.Runs.BeforePublishing(a.rankings.Prepare)
 	}
 	var err error
 	a.openAPI, err = describe(routes, options.Version)
@@ -163,7 +164,7 @@ func (a *API) ServeTLS(server *http.Server, tcp *net.TCPListener, config *tls.Co
 
 // ServeHTTP charges the request's connection for its headers, and answers the request.
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	listener.Serve(w, r, a.dispatch, a.router.RefuseHeaders)
+	listener.Serve(w, r, &a.handlers)
 }
 
 // dispatch answers a cached read without routing it, and passes any other request to the router.

@@ -53,9 +53,9 @@ func TestAPanicInAWorkerEndsNeitherASaleNorTheLists(t *testing.T) {
 	testenv.Same(t, s.Top(), "kettle 3")
 
 	writing.Store(true)
+	s.Sell(0, "kettle 1")
 	s.Service.RunSoon()
 	testenv.Eventually(t, "both panics are counted", func() bool { return s.Metric("panics_total") == before+2 })
-	s.Sell(0, "kettle 1")
 	testenv.Same(t, s.Top(), "kettle 4")
 	testenv.Contains(t, s.Logs.String(), "worker=counting", "a planted fault")
 

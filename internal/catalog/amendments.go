@@ -142,9 +142,14 @@ func (c *Catalog) withAmendmentsOn(tree *Tree, products *Catalog) (*Catalog, err
 	return &amended, nil
 }
 
+// HasNumberOf reports whether a number is sure to mean the same product as in another catalog.
+func (c *Catalog) HasNumberOf(other *Catalog, p Product) bool {
+	return c == other || c.base() == other.base() && c.isStored(p)
+}
+
 // Same returns the product that another catalog has under an id and a number, or Unlisted.
 func (c *Catalog) Same(other *Catalog, id string, p Product) Product {
-	if c == other || c.base() == other.base() && c.isStored(p) {
+	if c.HasNumberOf(other, p) {
 		return p
 	}
 	return c.find(id)

@@ -121,6 +121,9 @@ func TestTheOnlyBoardSaysThatItIsHeld(t *testing.T) {
 
 func TestTheLossOfAHeldBoardsListsLeavesTheOthersServing(t *testing.T) {
 	s, good, _ := apitest.ShopWithHeldBoard(t)
+	// The first run after a start builds on no other.
+	s.Start(apitest.HourAndWeek)
+	s.Run()
 	s.Stop()
 	testenv.Must(t, os.Remove(s.Files("runs/" + good.RunID)[0]))
 	s.Start(apitest.HourAndWeek)

@@ -120,11 +120,12 @@ func TestOldRunsAreThinned(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay)
 	for range 4 * 24 * 2 {
 		s.Advance(30 * time.Minute)
+		s.Sell(0, "mug 1")
 		s.Run()
 	}
 	runs := testenv.Decode[types.Runs](t, s.OK("GET /v1/runs", "")).Runs
-	// Six of the last twelve are not their hour's first, and two days began before the last 72 hours.
-	testenv.Same(t, len(runs), 72+6+2)
+	// Half of the last thirty are not their hour's first, and two days began before the last 72 hours.
+	testenv.Same(t, len(runs), 72+15+2)
 	testenv.Same(t, runs[len(runs)-1].CreatedAt, "2026-10-10T12:00:00Z")
 	// Three more files are kept only for others to be compared with.
 	testenv.Same(t, len(s.Files("runs/*")), len(runs)+3)

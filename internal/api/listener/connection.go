@@ -20,12 +20,19 @@ type connection struct {
 	// tlsInput is nil without TLS.
 	tlsInput *tlsInput
 	all      *Connections
+	listener *limitedListener
 	// activeAt is when its last request began or ended, by Connections.clock.
 	activeAt atomic.Int64
 	// streams counts its status streams, which have a limit of their own.
 	streams atomic.Int32
 	// authorized counts its requests that have shown a token or a signature.
 	authorized atomic.Int32
+
+	// hotRequests counts those in a row that net/http has served, and isFast is set while a fastLoop has the connection.
+	hotRequests int
+	isFast      atomic.Bool
+	// unread is what a fastLoop has read and left for net/http.
+	unread []byte
 
 	headers headerMeter
 	// charged is the memory that its requests are charged for.
@@ -64,11 +71,25 @@ func (c *connection) Read(buffer []byte) (int, error) {
 		// After an error of this type, net/http adds no reply of its own.
 		return 0, &net.OpError{Op: "read", Err: ErrTooManyHeaders}
 	}
+	n, err := c.readBytes(buffer)
+	c.headers.afterRead(buffer[:n])
+	return n, err
+}
+
+// readBytes is Read without the meter.
+func (c *connection) readBytes(buffer []byte) (int, error) {
+	if len(c.unread) > 0 {
+		n := copy(buffer, c.unread)
+		c.unread = c.unread[n:]
+		if len(c.unread) == 0 {
+			c.unread = nil
+		}
+		return n, nil
+	}
 	n, err := c.Conn.Read(buffer)
 	if c.tlsInput != nil {
 		c.tlsInput.afterRead(err)
 	}
-	c.headers.afterRead(buffer[:n])
 	return n, err
 }
 
@@ -123,7 +144,7 @@ func noteState(conn net.Conn, state http.ConnState) {
 		return
 	}
 	c.charge(c.headers.noteState(state))
-	if state == http.StateHijacked {
+	if state == http.StateHijacked && !c.isFast.Load() {
 		c.streams.Add(1)
 	} else {
 		c.activeAt.Store(c.all.clock.Load())

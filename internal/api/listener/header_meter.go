@@ -68,6 +68,14 @@ func (m *headerMeter) replace(cost int64) (change int64) {
 	return m.set(cost)
 }
 
+// restart is for a hijacked connection that net/http is to take for a new one.
+func (m *headerMeter) restart() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.prefaceBytes = 0
+	m.http1 = http1Headers{}
+}
+
 func (m *headerMeter) noteState(state http.ConnState) (change int64) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

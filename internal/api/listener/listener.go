@@ -1,5 +1,7 @@
 // Package listener accepts connections, with or without TLS, and keeps what strangers can cost within limits: the
 // number of connections, and the memory of unfinished headers and bodies.
+//
+// net/http serves each connection, except while it asks only for hot routes. A fastLoop then takes its place.
 package listener
 
 import (
@@ -22,6 +24,8 @@ var ErrTooManyHeaders = &types.Problem{
 	Detail: fmt.Sprintf("the request has more than the limit of %d header lines; send fewer", maxHeaderLines),
 }
 
+const idleTimeout = 2 * time.Minute
+
 // Server returns a server with the timeouts and hooks that the limits rely on. Its handler must call Serve.
 func (all *Connections) Server(handler http.Handler, logger *slog.Logger) *http.Server {
 	stall := all.settings().StallTimeout
@@ -29,7 +33,7 @@ func (all *Connections) Server(handler http.Handler, logger *slog.Logger) *http.
 		Handler:                      handler,
 		ReadTimeout:                  stall,
 		WriteTimeout:                 stall,
-		IdleTimeout:                  2 * time.Minute,
+		IdleTimeout:                  idleTimeout,
 		ConnState:                    noteState,
 		ConnContext:                  withConnection,
 		MaxHeaderBytes:               maxHeaderBytes,
@@ -46,7 +50,7 @@ func (all *Connections) Server(handler http.Handler, logger *slog.Logger) *http.
 
 // Limit returns the listener for Server to serve plain HTTP on.
 func (all *Connections) Limit(tcp *net.TCPListener) net.Listener {
-	return limitedListener{TCPListener: tcp, all: all}
+	return all.newListener(tcp, nil)
 }
 
 // ServeTLS serves HTTPS on a server that Server has returned.
@@ -59,35 +63,7 @@ func (all *Connections) ServeTLS(server *http.Server, tcp *net.TCPListener, conf
 	server.Protocols = new(http.Protocols)
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
-	return server.Serve(limitedListener{TCPListener: tcp, all: all, tls: config})
-}
-
-type limitedListener struct {
-	*net.TCPListener
-	all *Connections
-	// tls is nil for plain HTTP.
-	tls *tls.Config
-}
-
-func (l limitedListener) Accept() (net.Conn, error) {
-	for {
-		accepted, err := l.AcceptTCP()
-		if err != nil {
-			return nil, err
-		}
-		settings := l.all.settings()
-		c := &connection{Conn: accepted, tcp: accepted, all: l.all}
-		if l.tls != nil {
-			c.tlsInput = &tlsInput{Conn: accepted, connection: c}
-			c.Conn = tls.Server(c.tlsInput, l.tls)
-			// This bounds the handshake, which net/http does not know of. It fails only on a closed connection.
-			_ = c.SetDeadline(time.Now().Add(settings.StallTimeout))
-		}
-		if l.all.add(c, settings.MaxConnections) {
-			return c, nil
-		}
-		_ = accepted.Close() // nothing has been said on it
-	}
+	return server.Serve(all.newListener(tcp, config))
 }
 
 // SetWriteBuffer sets the kernel's buffer for a hijacked connection, if it is one of this package's.

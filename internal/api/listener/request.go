@@ -5,14 +5,30 @@ import (
 	"net/http"
 )
 
-// Serve charges a request's connection for its headers, and calls handle, or refuse if there are too many.
+// Handlers are what Serve gives a request to.
+type Handlers struct {
+	Handle http.HandlerFunc
+	// Refuse answers a request with too many headers.
+	Refuse http.HandlerFunc
+	// IsHot tells the requests that a fastLoop may serve. Their handlers must not take long, since they do not hear of a
+	// caller who has gone. They must give their replies a length, and keep nothing of a request but its strings.
+	IsHot func(*http.Request) bool
+}
+
+// Serve charges a request's connection for its headers, and has it answered.
 //
 // The headerMeter has already estimated the headers on the wire, but that cannot replace this count. It does not see
 // where pipelined requests begin, takes the start of a body for headers, and sees those of HTTP/2 only compressed.
-func Serve(w http.ResponseWriter, r *http.Request, handle, refuse http.HandlerFunc) {
+func Serve(w http.ResponseWriter, r *http.Request, handlers *Handlers) {
+	handle := handlers.Handle
+	// A fastLoop has a buffer of a fixed size.
+	if _, isFast := w.(*simpleReply); isFast {
+		handle(w, r)
+		return
+	}
 	cost, lines := headerCost(r)
 	if lines > maxHeaderLines {
-		handle = refuse
+		handle = handlers.Refuse
 	}
 	c := connectionOf(r)
 	switch {
@@ -22,7 +38,11 @@ func Serve(w http.ResponseWriter, r *http.Request, handle, refuse http.HandlerFu
 		c.serveHTTP2(handle, w, r, cost)
 	default:
 		c.charge(c.headers.replace(cost))
+		isWorthTakingOver := c.countHot(r, handlers.IsHot(r))
 		handle(w, r)
+		if isWorthTakingOver {
+			c.takeOver(w, r, handlers.IsHot)
+		}
 	}
 }
 

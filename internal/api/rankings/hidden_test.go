@@ -62,10 +62,11 @@ func TestACachedReplyOfAnOlderRunLosesAProductThatOnlyItHas(t *testing.T) {
 	for range 3 {
 		testenv.Same(t, s.Shown("run="+older.RunID), "1 old, 2 a of 2")
 	}
+	// Where nothing is taken out, reads go to the very run that was made.
+	s.OK("PATCH /v1/catalog/products", `[{"product_id": "unsold", "hidden": true}]`)
+	testenv.Same(t, s.Service.Runs.Live().Board("").Visible == s.Service.Runs.Live().Run, true)
 	s.OK("PATCH /v1/catalog/products", `[{"product_id": "old", "hidden": true}]`)
 	testenv.Same(t, s.Shown("run="+older.RunID), "1 a of 1")
-	// Where nothing is taken out, reads go to the very run that was made.
-	testenv.Same(t, s.Service.Runs.Live().Board("").Visible == s.Service.Runs.Live().Run, true)
 }
 
 func TestAHiddenProductLeavesAHeldBoard(t *testing.T) {

@@ -3,7 +3,6 @@ package rankings
 import (
 	"slices"
 	"sync"
-	"weak"
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/config"
@@ -31,12 +30,12 @@ type largeReplies struct {
 	held []*largeReply
 }
 
-// largeKey tells replies apart. Its cache stands for a live run and a policy, and keeps neither in memory.
+// largeKey tells replies apart.
 type largeKey struct {
-	cache    weak.Pointer[replyCache]
-	resource string
-	scope    config.Scope
-	isPublic bool
+	generation generation
+	resource   string
+	scope      config.Scope
+	isPublic   bool
 }
 
 type largeReply struct {
@@ -107,7 +106,7 @@ func (s *largeReplies) trim() {
 		total += l.size()
 	}
 	s.held = slices.DeleteFunc(s.held, func(l *largeReply) bool {
-		if l == newest || l.readers > 0 || l.key.cache == newest.key.cache && total <= keptLargeBytes {
+		if l == newest || l.readers > 0 || l.key.generation == newest.key.generation && total <= keptLargeBytes {
 			return false
 		}
 		total -= l.size()

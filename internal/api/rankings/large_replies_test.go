@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"testing"
-	"weak"
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/config"
@@ -13,8 +12,9 @@ import (
 
 func TestLargeRepliesAreCountedUntilTheirLastReaderIsDone(t *testing.T) {
 	var store largeReplies
-	cache, body := &replyCache{}, make([]byte, 20<<20)
-	keyOf := func(i int) largeKey { return largeKey{cache: weak.Make(cache), resource: fmt.Sprint(i)} }
+	body := make([]byte, 20<<20)
+	var live int64
+	keyOf := func(i int) largeKey { return largeKey{generation: generation{live: live}, resource: fmt.Sprint(i)} }
 	add := func(key largeKey) (*largeReply, error) {
 		return store.add(key, route.NewReply(body, "text/plain", route.NoStore))
 	}
@@ -43,7 +43,7 @@ func TestLargeRepliesAreCountedUntilTheirLastReaderIsDone(t *testing.T) {
 	}
 	testenv.Same(t, len(store.held), 2)
 
-	cache = &replyCache{}
+	live++
 	_, err = add(keyOf(0))
 	testenv.Must(t, err)
 	testenv.Same(t, len(store.held), 1)

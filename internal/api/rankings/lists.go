@@ -2,8 +2,10 @@ package rankings
 
 import (
 	"math"
+	"strconv"
 
 	json "github.com/go-json-experiment/json/v1"
+	"github.com/zeebo/xxh3"
 
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/catalog"
@@ -53,6 +55,28 @@ func (r *reading) page(kind listKind) (*page, error) {
 		RunID:          r.Run.ID,
 		Total:          list.Len(),
 	}}, nil
+}
+
+// digestOf returns the digest of the replies that show a page of one kind of list.
+func digestOf(kind listKind) func(*reading) (uint64, error) {
+	return func(r *reading) (uint64, error) {
+		p, err := r.page(kind)
+		if err != nil {
+			return 0, err
+		}
+		// Changes of rank follow from the earlier run, and names and links from the catalog.
+		earlier := ""
+		if r.board.Earlier != nil {
+			earlier = r.board.Earlier.ID
+		}
+		head := &p.head
+		hash := p.Digest(p.start, p.end, r.showsCounts())
+		for _, text := range [...]string{earlier, head.Board, head.Window, head.Region, strconv.Itoa(head.Total),
+			strconv.FormatBool(head.Incomplete), strconv.FormatBool(head.Held)} {
+			hash = xxh3.HashStringSeed(text, hash)
+		}
+		return hash, nil
+	}
 }
 
 func (r *reading) listed(item run.Item) types.Listed {

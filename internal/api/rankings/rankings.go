@@ -5,12 +5,12 @@ package rankings
 import (
 	"net/http"
 	"slices"
-	"sync/atomic"
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/run"
 )
 
 // Handler has the routes of this package.
@@ -18,10 +18,8 @@ type Handler struct {
 	service *ranking.Service
 	// policy returns the current one.
 	policy func() *route.Policy
-	cache  atomic.Pointer[replyCache]
-	// prepared is the cache for a run that is about to go live.
-	prepared atomic.Pointer[replyCache]
-	large    largeReplies
+	cache  replyCache
+	large  largeReplies
 	// trees has one turn, since a large tree takes a core for a while, and several times its reply in memory.
 	trees route.Semaphore
 	// olderRuns is for reading a run that is not live, which may have to be opened and have its lists derived.
@@ -53,56 +51,63 @@ func (h *Handler) Routes() []*route.Route {
 			Summary:    "A category's best sellers",
 			Parameters: pageParameters,
 			Reply:      types.Ranking{},
-			Handle:     h.public(renderRanking),
+			IsHot:      true,
+			Handle:     h.public(renderer{value: renderRanking, digest: digestOf((*run.BoardView).Best)}),
 		},
 		{
 			Method: http.MethodGet, Path: "/v1/bestsellers/{category}", Name: "getBestsellers",
 			Summary:    "A category's best sellers, in short",
 			Parameters: pageParameters,
 			Reply:      types.Bestsellers{},
-			Handle:     h.public(renderBestsellers),
+			IsHot:      true,
+			Handle:     h.public(renderer{value: renderBestsellers, digest: digestOf((*run.BoardView).Best)}),
 		},
 		{
 			Method: http.MethodGet, Path: "/v1/movers/{category}", Name: "getMovers",
 			Summary:    "The products that gained most in a day",
 			Parameters: pageParameters,
 			Reply:      types.Movers{},
-			Handle:     h.public(renderMovers),
+			IsHot:      true,
+			Handle:     h.public(renderer{value: renderMovers}),
 		},
 		{
 			Method: http.MethodGet, Path: "/v1/new-releases/{category}", Name: "getNewReleases",
 			Summary:    "The best sellers released in the last 30 days",
 			Parameters: pageParameters,
 			Reply:      types.Ranking{},
-			Handle:     h.public(renderNewReleases),
+			IsHot:      true,
+			Handle:     h.public(renderer{value: renderNewReleases, digest: digestOf((*run.BoardView).NewReleases)}),
 		},
 		{
 			Method: http.MethodGet, Path: "/v1/products/{id}/ranks", Name: "getRanks",
 			Summary:    "A product's rank in each of its categories",
 			Parameters: viewParameters,
 			Reply:      types.Ranks{},
-			Handle:     h.public(renderRanks),
+			IsHot:      true,
+			Handle:     h.public(renderer{value: renderRanks}),
 		},
 		{
 			Method: http.MethodGet, Path: "/v1/products/{id}/rank", Name: "getBadge",
 			Summary:    "A product's best rank",
 			Parameters: viewParameters,
 			Reply:      types.Badge{},
-			Handle:     h.public(renderBadge),
+			IsHot:      true,
+			Handle:     h.public(renderer{value: renderBadge}),
 		},
 		{
 			Method: http.MethodGet, Path: "/v1/badges", Name: "getBadges",
 			Summary:    "The best ranks of up to 100 products",
 			Parameters: append([]string{"ids", "id"}, viewParameters...),
 			Reply:      types.Badges{},
-			Handle:     h.public(renderBadges),
+			IsHot:      true,
+			Handle:     h.public(renderer{value: renderBadges}),
 		},
 		{
 			Method: http.MethodGet, Path: categoriesPath, Name: "getCategories",
 			Summary:    "The category tree",
 			Parameters: append([]string{"parent"}, viewParameters...),
 			Reply:      types.Categories{},
-			Handle:     h.public(renderCategories),
+			Handle:     h.public(renderer{value: renderCategories}),
 		},
 		{
 			Method: http.MethodGet, Path: "/v1/products/{id}/explain", Name: "explainProduct",

@@ -40,7 +40,7 @@ func (h *Handler) readFrom(
 	var scope refcount.Scope
 	defer scope.Release()
 	served := live
-	// If live has been closed, its cache has been replaced too, so a reply from a newer run can do no harm there.
+	// If live has been closed, its generation is over, so a reply from a newer run can do no harm in the cache.
 	if served == nil || id != "" || !served.TryRetain(&scope) {
 		served, err = h.service.Runs.Open(id, &scope)
 		if err != nil {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/zeebo/xxh3"
@@ -28,7 +27,6 @@ type Reply struct {
 	// compressed is made when the first caller asks for it.
 	compressed   representation
 	compressOnce sync.Once
-	isCompressed atomic.Bool
 }
 
 // representation is a body with its headers. Those are arrays, so that slicing them gives a header's values.
@@ -44,7 +42,11 @@ func newRepresentation(body []byte, etag string) representation {
 
 // NewReply keeps the body, which must not change afterwards.
 func NewReply(body []byte, mediaType string, cacheControl []string) *Reply {
-	etag := `"` + strconv.FormatUint(xxh3.Hash(body), 36) + `"`
+	return NewTaggedReply(body, `"`+strconv.FormatUint(xxh3.Hash(body), 36)+`"`, mediaType, cacheControl)
+}
+
+// NewTaggedReply is NewReply with an ETag of the caller's.
+func NewTaggedReply(body []byte, etag, mediaType string, cacheControl []string) *Reply {
 	return &Reply{plain: newRepresentation(body, etag), mediaType: [1]string{mediaType}, cacheControl: cacheControl}
 }
 
@@ -56,19 +58,12 @@ func (r *Reply) WithCacheControl(cacheControl []string) *Reply {
 // Body returns the bytes before compression.
 func (r *Reply) Body() []byte { return r.plain.body }
 
-// IsCompressed reports whether the compressed copy has been asked for.
-func (r *Reply) IsCompressed() bool { return r.isCompressed.Load() }
-
-// Compress makes the compressed copy, unless it is there.
-func (r *Reply) Compress() { r.compressOnce.Do(r.compress) }
-
 var gzipWriters = sync.Pool{New: func() any {
 	writer, _ := gzip.NewWriterLevel(nil, 3) // the level is valid
 	return writer
 }}
 
 func (r *Reply) compress() {
-	r.isCompressed.Store(true)
 	var out bytes.Buffer
 	writer := gzipWriters.Get().(*gzip.Writer)
 	defer gzipWriters.Put(writer)
@@ -85,7 +80,7 @@ func (r *Reply) Write(w http.ResponseWriter, request *http.Request, p *Policy) i
 	usesGzip := len(r.plain.body) >= MinGzipBytes && AcceptsGzip(request) && (!isShared || !isProxied(request))
 	chosen := &r.plain
 	if usesGzip {
-		r.Compress()
+		r.compressOnce.Do(r.compress)
 		chosen = &r.compressed
 	}
 	header := w.Header()
@@ -114,7 +109,7 @@ func (r *Reply) matches(ifNoneMatch []string) bool {
 	for _, list := range ifNoneMatch {
 		for tag := range strings.SplitSeq(list, ",") {
 			tag = strings.TrimPrefix(strings.TrimSpace(tag), "W/")
-			if tag == "*" || strings.Replace(tag, gzipTagSuffix, `"`, 1) == r.plain.etag[0] {
+			if tag == "*" || strings.Replace(tag, gzipTagSuffix, `"`, 1) == strings.TrimPrefix(r.plain.etag[0], "W/") {
 				return true
 			}
 		}

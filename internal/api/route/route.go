@@ -23,6 +23,8 @@ type Route struct {
 	IsSigned bool
 	// Redirects is set where a success is a 303.
 	Redirects bool
+	// IsHot is set on the routes that shoppers ask for in great numbers. See listener.Handlers for what it takes.
+	IsHot bool
 	// Parameters are the names that the query may have.
 	Parameters []string
 	// IgnoresQuery is for a page, a link or a webhook, to whose address others add what they like.

@@ -23,6 +23,7 @@ type Router struct {
 	policy  atomic.Pointer[Policy]
 	mux     *http.ServeMux
 	metrics *httpMetrics
+	hot     []hotPath
 }
 
 // NewRouter returns a router without routes.
@@ -49,6 +50,9 @@ func (router *Router) Mount(routes, pages []*Route, notFound string) {
 	for _, r := range slices.Concat(routes, pages) {
 		pattern := r.Method + " " + r.Path
 		router.mount(pattern, pattern, r)
+		if r.IsHot {
+			router.hot = append(router.hot, hotPathOf(r))
+		}
 	}
 	router.mount("/", "other", &Route{IgnoresQuery: true, Handle: handleUnrouted(routes, notFound)})
 }

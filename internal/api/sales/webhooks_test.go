@@ -67,6 +67,7 @@ func TestEachKindOfWebhookIsSignedAndSent(t *testing.T) {
 	testenv.Same(t, r.hears(s), "hold.created hold.created hold.expired order.confirmed payment.refund_required sale.sold_out")
 	testenv.Same(t, r.hears(s), "")
 
+	s.Sell(0, "mug 1")
 	s.OK("POST /v1/runs/"+s.Run().RunID+"/publish", "")
 	s.Run()
 	testenv.Same(t, r.hears(s), "run.held run.published run.published")

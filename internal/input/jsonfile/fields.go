@@ -52,6 +52,7 @@ func (v Value) Text() string {
 type Walker struct {
 	decoder jsontext.Decoder
 	buffer  bytes.Buffer
+	members []member
 }
 
 var (
@@ -64,6 +65,20 @@ func (w *Walker) Fields(text string, visit func(name string, value Value) error)
 	if !strings.HasPrefix(text, "{") {
 		return errNotObject
 	}
+	var isFlat bool
+	w.members, isFlat = appendFlat(w.members[:0], text)
+	if !isFlat {
+		return w.decodeFields(text, visit)
+	}
+	for _, m := range w.members {
+		if err := visit(m.name, m.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Walker) decodeFields(text string, visit func(name string, value Value) error) error {
 	var name Value
 	return w.Elements(Value(text), func(value Value) error {
 		if name == "" {

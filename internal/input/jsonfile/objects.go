@@ -87,9 +87,19 @@ func cutLine(text string) (line, rest string) {
 }
 
 func lineEnd(text string) int {
-	for i := range len(text) {
-		if text[i] == '\n' || text[i] == '\r' {
-			return i
+	// Each search is bounded, since a file may have only one of the two characters.
+	const stretch = 512
+	for start := 0; start < len(text); start += stretch {
+		part := text[start:min(start+stretch, len(text))]
+		end := strings.IndexByte(part, '\n')
+		if end >= 0 {
+			part = part[:end]
+		}
+		if earlier := strings.IndexByte(part, '\r'); earlier >= 0 {
+			return start + earlier
+		}
+		if end >= 0 {
+			return start + end
 		}
 	}
 	return -1

@@ -152,7 +152,7 @@ func (r *Rows) prepare() {
 		}
 		split.endRow()
 	}
-	r.hasInvalidBytes = !r.table.file.Encoding.IsValid(split.text[split.bounds[0]+1 : split.bounds[split.width()]])
+	r.hasInvalidBytes = !r.table.file.Encoding.IsValid(split.text[split.bounds[0]+1 : split.bounds[len(split.bounds)-1]])
 	if r.hasInvalidBytes {
 		split.isPlain = false // Every cell must then be read through Cell, which checks it.
 	}

@@ -17,10 +17,12 @@ var (
 	errManyColumns = errors.New("the row has more than the limit of 16,384 cells")
 )
 
-// row is one row of a table. Its cell i is text[bounds[i]+1 : bounds[i+1]].
+// row is one row of a table. A cell lies between two neighbouring bounds.
 type row struct {
 	text   string
 	bounds []int32
+	// shift is 0 if each cell shares a bound with the next, and 1 if each has two of its own, as its quotes are.
+	shift uint8
 	// line is the one that the row starts on.
 	line  int
 	fault error
@@ -31,9 +33,12 @@ type row struct {
 }
 
 // width returns the number of cells in the row.
-func (r *row) width() int { return len(r.bounds) - 1 }
+func (r *row) width() int { return (len(r.bounds) - 1 + int(r.shift)) >> (r.shift & 1) }
 
-func (r *row) cell(i int) string { return r.text[r.bounds[i]+1 : r.bounds[i+1]] }
+func (r *row) cell(i int) string {
+	i <<= r.shift & 1
+	return r.text[r.bounds[i]+1 : r.bounds[i+1]]
+}
 
 func (r *row) cells() []string {
 	cells := make([]string, r.width())
@@ -71,6 +76,8 @@ type splitter struct {
 	rewritten []byte
 	// rewrittenEnds is the bounds of the latest such row.
 	rewrittenEnds []int32
+	// quotedBounds is those of the latest row that splitWellQuoted has read.
+	quotedBounds []int32
 }
 
 func (s *splitter) reset(block string, line int) {
@@ -95,13 +102,19 @@ func (s *splitter) next() bool {
 	last := int(s.stops.specials[s.special])
 	end := int(s.stops.positions[last])
 	if end < len(s.block) && s.block[end] == '"' {
-		end = s.splitQuoted()
+		usualWidth := s.width()
+		if stop, isWellQuoted := s.splitWellQuoted(); isWellQuoted && !s.quotesStayInCells {
+			end = int(s.stops.positions[stop])
+		} else {
+			end = s.splitQuoted(usualWidth)
+		}
 		for int(s.stops.positions[s.stops.specials[s.special]]) < end {
 			s.special++
 		}
 		last = int(s.stops.specials[s.special])
 	} else {
 		s.text = s.block
+		s.shift = 0
 		s.bounds = s.stops.positions[s.stop-1 : last+1]
 		s.isPlain = s.stops.arePlain()
 	}
@@ -133,13 +146,13 @@ func (s *splitter) addCell(text string) {
 func (s *splitter) endRow() {
 	s.text = unsafe.String(unsafe.SliceData(s.rewritten), len(s.rewritten))
 	s.bounds = s.rewrittenEnds
+	s.shift = 0
 	s.isPlain = false
 }
 
-// splitQuoted reads a row that has a quote, and returns where it ends.
-func (s *splitter) splitQuoted() (end int) {
+// splitQuoted reads a row that has a quote, and returns where it ends. usualWidth is that of the row before.
+func (s *splitter) splitQuoted(usualWidth int) (end int) {
 	text := s.block
-	usualWidth := s.width()
 	s.startRow()
 	for start := s.at; ; start = end + 1 {
 		open := start
@@ -226,35 +239,4 @@ func closingQuote(text string, open int, separator byte) (closing, after int, ki
 		return 0, 0, broken
 	}
 	return 0, 0, stray
-}
-
-// lastRowEnd returns the end of the last whole row in text, or 0. It visits only the quotes.
-func lastRowEnd(text string, separator byte) (end int) {
-	for at := 0; ; {
-		quote := strings.IndexByte(text[at:], '"')
-		if quote < 0 {
-			if last := source.LastLineEnd(text[at:]); last > 0 {
-				return at + last
-			}
-			return end
-		}
-		quote += at
-		if last := source.LastLineEnd(text[at : quote+1]); last > 0 {
-			end = at + last
-		}
-		at = quote + 1
-		before := quote - 1
-		for before >= 0 && text[before] == ' ' {
-			before--
-		}
-		if before >= 0 && text[before] != separator && text[before] != '\n' && text[before] != '\r' {
-			continue
-		}
-		switch _, after, kind := closingQuote(text, quote, separator); kind {
-		case unclosed:
-			return end
-		case closed:
-			at = after
-		}
-	}
 }

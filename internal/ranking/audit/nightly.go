@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/brisk/brisk/internal/base/wait"
@@ -35,11 +36,11 @@ func (a *Auditor) RunNightly(ctx context.Context) {
 		if !a.isDue(settings.AuditAt, last) || a.Env.Now().Before(retryAt) || a.Jobs.Turn.IsTaken() {
 			continue
 		}
-		err := a.Jobs.Run(func(context.Context) error {
+		err := a.Jobs.runUnlessWanted(ctx, func(ctx context.Context) error {
 			_, err := a.audit(ctx, "")
 			return err
 		})
-		if err != nil && ctx.Err() == nil {
+		if err != nil && !errors.Is(err, context.Canceled) && ctx.Err() == nil {
 			a.Env.ReportFailure(env.AuditTask, err)
 			retryAt = a.Env.Now().Add(time.Hour)
 		}

@@ -75,7 +75,7 @@ func (r *Run) mergeTables(data *tableData, level int, e *encoder) {
 	kept := slices.DeleteFunc(slices.Clone(o.tables), func(t *table) bool { return t.level >= level })
 	for next := range o.rowsFrom(level) {
 		k := next.key()
-		if from := next.table.segment; from.catalog != r.Edition.Catalog || listedAs(k) == catalog.Unlisted {
+		if from := next.table.segment; listedAs(k) == catalog.Unlisted || !r.Edition.Catalog.HasNumberOf(from.catalog, k) {
 			k = e.keyOf(from.productOf(k, r.Edition.Catalog))
 		}
 		data.add(k, o.totalsOf(next))

@@ -189,8 +189,9 @@ func (s *Store) install(history *run.History, next *Served) {
 		s.history.Store(history)
 	} else {
 		next.Warm(previous)
-		if prepare := s.prepare.Load(); prepare != nil {
-			(*prepare)(next)
+		next.Generation = 1
+		if previous != nil {
+			next.Generation += previous.Generation
 		}
 		var scope refcount.Scope
 		scope.Retain(next.references)

@@ -102,8 +102,10 @@ func (s *Served) OldestSource() *run.Run {
 // be read only while a scope holds the run.
 type Served struct {
 	*run.Run
-	State  run.State
-	byName map[string]*Board
+	State run.State
+	// Generation, in a live run, is higher than in any before it.
+	Generation int64
+	byName     map[string]*Board
 	// heldBoards are those that have failed a check in a newer run, which has not gone live. They are sorted.
 	heldBoards []string
 	references *refcount.Count

@@ -65,7 +65,6 @@ type Store struct {
 	cache   runCache
 	history atomic.Pointer[run.History]
 	live    atomic.Pointer[Served]
-	prepare atomic.Pointer[func(*Served)]
 	// hidden is nil until the hidden products are known.
 	hidden atomic.Pointer[run.Hidden]
 
@@ -100,9 +99,6 @@ func (s *Store) History() *run.History { return s.history.Load() }
 
 // Live returns the live run, or nil if there is none yet. To read its lists, use Open or Served.TryRetain.
 func (s *Store) Live() *Served { return s.live.Load() }
-
-// BeforePublishing has a function called with each run that is about to go live.
-func (s *Store) BeforePublishing(prepare func(*Served)) { s.prepare.Store(&prepare) }
 
 // Open returns a kept run, or the live one for an empty id.
 func (s *Store) Open(id string, scope *refcount.Scope) (*Served, error) {

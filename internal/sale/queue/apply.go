@@ -34,7 +34,13 @@ func (s *State) Check(record *Record) (_ Shopper, changes bool, _ error) {
 }
 
 // Apply carries out a record that is in the journal, and returns the shopper as they then stand.
+// Records are applied one at a time.
 func (s *State) Apply(record *Record) (Shopper, error) {
+	var made *lottery
+	if record.Kind == Draw {
+		// Sorting half a million entries takes too long to keep readers out for.
+		made = s.prepareDraw(record)
+	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	number := s.number(record.Account)
@@ -46,7 +52,7 @@ func (s *State) Apply(record *Record) (Shopper, error) {
 	case Seal:
 		s.isSealed = true
 	case Draw:
-		s.draw(record)
+		s.draw(made)
 	case Leave:
 		s.leave(s.activeEntry(number))
 	case Admit:
@@ -151,7 +157,27 @@ func (s *State) leave(e *entry) {
 	}
 }
 
-func (s *State) draw(record *Record) {
+// lottery is a draw that has been worked out, and is not yet in the state.
+type lottery struct {
+	drawn *Drawn
+	// order has the indexes of the entries, the first in line first.
+	order []uint32
+}
+
+func (s *State) draw(made *lottery) {
+	for _, index := range made.order {
+		s.enqueue(index)
+	}
+	s.drawn = made.drawn
+}
+
+// prepareDraw returns nil if there has been a draw.
+func (s *State) prepareDraw(record *Record) *lottery {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	if s.drawn != nil {
+		return nil
+	}
 	// The list has its own copy of the entries, so that it can be read without the lock.
 	type listed struct {
 		id    EntryID
@@ -175,9 +201,10 @@ func (s *State) draw(record *Record) {
 		ListSHA256: list.SHA256(),
 	}
 	order := list.Order(record.Seed, summary.ListSHA256)
-	for _, i := range order {
-		s.enqueue(all[i].index)
-	}
 	summary.OrderSHA256 = list.Sorted(order).SHA256()
-	s.drawn = &Drawn{Summary: summary, List: list}
+	made := &lottery{drawn: &Drawn{Summary: summary, List: list}, order: make([]uint32, len(order))}
+	for place, i := range order {
+		made.order[place] = all[i].index
+	}
+	return made
 }
