@@ -11,7 +11,7 @@ GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 STRIPE_MOCK := .cache/stripe-mock-$(STRIPE_MOCK_VERSION)/stripe-mock
 SERVERS := .cache/servers/fetched
 WITH_SERVERS := go run ./internal/testenv/withservers
-# Spark, DuckDB, and the checkers of Python.
+# Spark, DuckDB, Polars, and the checkers of Python.
 PYTHON_TOOLS := .cache/python/installed
 # Set DUCKDB to use a command line that is already installed.
 DUCKDB ?= .cache/python/bin/duckdb
@@ -64,6 +64,9 @@ lint: $(GOLANGCI_LINT) $(PYTHON_TOOLS) node_modules
 	npx eslint eslint.config.js internal/web
 	npx tsc
 	cd spark && ../.cache/python/bin/ruff check --no-cache && ../.cache/python/bin/ruff format --no-cache --check && ../.cache/python/bin/mypy --cache-dir ../.cache/mypy rank.py
+	.cache/python/bin/ruff check --no-cache --config spark/pyproject.toml bench
+	.cache/python/bin/ruff format --no-cache --check --config spark/pyproject.toml bench
+	.cache/python/bin/mypy --cache-dir .cache/mypy --config-file spark/pyproject.toml bench/rank/lists.py
 
 fuzz:
 	@set -e; for package in $$(go list ./internal/...); do \
@@ -83,7 +86,7 @@ chaos-cluster: $(SERVERS)
 bench: bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts bench-fallback
 
 bench-rank: build $(PYTHON_TOOLS)
-	go run ./bench/rank -brisk bin/brisk -duckdb $(DUCKDB) $(BENCH_FLAGS)
+	go run ./bench/rank -brisk bin/brisk -duckdb $(DUCKDB) -python .cache/python/bin/python $(BENCH_FLAGS)
 
 bench-serve: build
 	go run ./bench/serve -brisk bin/brisk -valkey $(VALKEY) $(BENCH_SERVE_FLAGS)

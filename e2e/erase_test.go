@@ -196,6 +196,9 @@ func TestEraseInACluster(t *testing.T) {
 			front.cli("archive")
 			front.ok("POST /v1/events", oakleysOrders(100, 100))
 			want := front.allLists()
+			// Only a run that has something new leaves a hand-over behind.
+			front.ok("POST /v1/events", oakleysOrders(100, 100))
+			front.ok("POST /v1/runs", "")
 			front.audited(10)
 			contains(t, fmt.Sprint(d.storesMentioning(c.shards, hasKafka, "oakley")), "archive/",
 				map[bool]string{true: "topic", false: "table log"}[hasKafka])

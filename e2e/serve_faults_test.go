@@ -149,7 +149,7 @@ func TestAFullDiskRefusesWritesAndKeepsReadsUp(t *testing.T) {
 		}
 	}
 	eventually(t, "events are refused", refused(func() int { return l.send(server) }))
-	for request, body := range map[string]string{"POST /v1/runs": "", "PUT /v1/catalog/products": "product_id\nx\n"} {
+	for request, body := range map[string]string{"POST /v1/runs": `{"force": true}`, "PUT /v1/catalog/products": "product_id\nx\n"} {
 		eventually(t, request+" is refused", refused(func() int { status, _ := server.try(request, body); return status }))
 	}
 	if list := decode[types.Ranking](t, server.ok("GET /v1/rankings/all", "")); list.Total < 20 {

@@ -28,8 +28,8 @@ func (b *bench) trending() error {
 			return err
 		}
 		fmt.Printf("The top %d of %d Zipf keys\n", trendingTop, keys)
-		var ours, theirs cost
-		ours, theirs, err = b.alternate(command{
+		var costs []cost
+		costs, err = b.alternate(command{
 			name:     "Sketch",
 			output:   "sketch.csv",
 			isStdout: true,
@@ -38,8 +38,8 @@ func (b *bench) trending() error {
 			command{name: "Map", output: "exact.csv", isStdout: true, args: []string{self, "-exact", "keys.txt"}})
 		if err == nil {
 			err = b.checkEstimates()
-			fmt.Printf("  The sketch has %.2f× the speed, in %.3f× the memory.\n\n", theirs.seconds/ours.seconds,
-				ours.megabytes/theirs.megabytes)
+			fmt.Printf("  The sketch has %.2f× the speed, in %.3f× the memory.\n\n", costs[1].seconds/costs[0].seconds,
+				costs[0].megabytes/costs[1].megabytes)
 		}
 	}
 	return err

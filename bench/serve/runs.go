@@ -183,16 +183,34 @@ func (r *runBench) newHours() error {
 	}
 	var took []time.Duration
 	for range r.rounds {
-		r.at = r.at.Add(time.Hour)
-		err := r.server.send(r.lines())
-		one, failure := r.server.runNow()
-		if err = errors.Join(err, failure); err != nil {
+		r.at = r.at.Truncate(time.Hour).Add(time.Hour)
+		one, err := r.server.crossHour(r.at, 30*time.Second, func(at time.Time) []byte {
+			return r.shop.batchAt(peakLines/10, r.shop.popular, at)
+		})
+		if err != nil {
 			return err
 		}
 		took = append(took, one)
 	}
 	r.report("the first run of an hour", took)
 	return nil
+}
+
+// crossHour sends batches with the times of some seconds before an hour, as those pass, and asks for a run after each
+// second. It returns how long the first run of the new hour takes.
+func (s *server) crossHour(hour time.Time, lead time.Duration, batch func(at time.Time) []byte) (time.Duration, error) {
+	crossing := time.Now().Add(lead)
+	stop := stream(s, func() []byte { return batch(hour.Add(min(time.Since(crossing), -time.Second))) })
+	var err error
+	for err == nil && time.Now().Before(crossing) {
+		time.Sleep(time.Second)
+		_, err = s.runNow()
+	}
+	_, failure := stop()
+	if err = errors.Join(err, failure, s.send(batch(hour))); err != nil {
+		return 0, err
+	}
+	return s.runNow()
 }
 
 // delays times how long orders take to reach a public rank under some settings, while the peak's lines come.

@@ -33,8 +33,8 @@ func TestATableNeverFillsHoweverLittleWasReserved(t *testing.T) {
 		table.Reset(reserved, 0)
 		for i := range 40 {
 			id := fmt.Sprint(i)
-			if number, added := table.Add(id, HashOf(id)); !added || int(number) != i || table.Len() >= len(table.slots) {
-				t.Fatalf("with room for %d, id %d gets %d, %t, in %d slots", reserved, i, number, added, len(table.slots))
+			if number, added := table.Add(id, HashOf(id)); !added || int(number) != i || table.Len() >= len(table.index.slots) {
+				t.Fatalf("with room for %d, id %d gets %d, %t, in %d slots", reserved, i, number, added, len(table.index.slots))
 			}
 		}
 	}

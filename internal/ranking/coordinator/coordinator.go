@@ -39,6 +39,9 @@ type Request struct {
 	Force bool `json:"force"`
 	// IsDraft holds the run, for a batch job to take its time, positions and catalog from.
 	IsDraft bool `json:"draft"`
+
+	// isMidImport is as in a run.Record.
+	isMidImport bool
 }
 
 // Leader is whichever server makes the runs. It is a *Term or a *Remote.

@@ -21,6 +21,7 @@ type candidate struct {
 	settings *config.Ranking
 	write    func(io.Writer) error
 	force    bool
+	isMidImport bool
 	// checks have been made already.
 	checks []run.Check
 }
@@ -41,7 +42,7 @@ func (c *Coordinator) publish(
 	// The run may show a product that was hidden until a moment ago.
 	c.Env.ReportFailure(env.HideTask, c.Runs.RefreshHidden(ctx))
 	served.BeforeReaders(func() { served.Warm(c.Runs.Live()) })
-	made := &run.Record{Manifest: served.Manifest, State: run.Published}
+	made := &run.Record{Manifest: served.Manifest, State: run.Published, IsMidImport: next.isMidImport}
 	parallel.Background(func() { made.Checks = served.Check() })
 	made.Checks = append(made.Checks, next.checks...)
 	open := func(id string) (*run.Run, error) { return c.Runs.OpenFile(id, scope) }

@@ -24,37 +24,36 @@ func (t *Term) Schedule(ctx context.Context, isImporting func(context.Context) b
 		if pause > 0 && len(t.NeedsRun) == 0 {
 			onStarted()
 		}
+		var request Request
 		select {
 		case <-t.NeedsRun:
 			isRunDue = true
 		case <-time.NewTimer(pause).C:
 			if isRunDue && !last.IsZero() {
-				t.awaitImports(ctx, isImporting, onStarted)
+				request.isMidImport = !t.awaitImports(ctx, isImporting, onStarted)
 			}
 		case <-ctx.Done():
 			return
 		}
 		if isRunDue {
 			last = t.Env.Now()
-			_, _ = t.Run(ctx, Request{}) // it logs its failure, and the next is the retry
+			_, _ = t.Run(ctx, request) // it logs its failure, and the next is the retry
 			onStarted()
 		}
 		wasStale = t.warnIfStale(wasStale)
 	}
 }
 
-// awaitImports returns early if a run is asked for.
-func (t *Term) awaitImports(ctx context.Context, isImporting func(context.Context) bool, onWaiting func()) {
+// awaitImports reports whether they have ended. It gives up early if a run is asked for.
+func (t *Term) awaitImports(ctx context.Context, isImporting func(context.Context) bool, onWaiting func()) bool {
 	const step = time.Second
-	for waited := time.Duration(0); waited < longestImportWait && len(t.NeedsRun) == 0; waited += step {
-		if !isImporting(ctx) {
-			return
-		}
+	for waited := time.Duration(0); isImporting(ctx); waited += step {
 		onWaiting()
-		if !wait.Sleep(ctx, step) {
-			return
+		if waited >= longestImportWait || len(t.NeedsRun) > 0 || !wait.Sleep(ctx, step) {
+			return false
 		}
 	}
+	return true
 }
 
 // nextPause returns how long to wait, and whether a run is due after that.

@@ -104,11 +104,12 @@ func (t *Term) makeRun(ctx context.Context, request Request, scope *refcount.Sco
 	}
 
 	delta := previous.deltaTo(manifest, edition, counted)
-	if delta != nil && !counted.hasChanges && request == (Request{}) && t.isCurrent(previous, delta, settings) {
+	mayRepeat := delta != nil && !counted.hasChanges && !request.Force && !request.IsDraft
+	if mayRepeat && t.isCurrent(previous, delta, settings) {
 		t.chain.put(previous)
 		return previous.record, nil
 	}
-	next := &candidate{manifest: manifest, settings: settings, force: request.Force}
+	next := &candidate{manifest: manifest, settings: settings, force: request.Force, isMidImport: request.isMidImport}
 	if request.IsDraft {
 		const detail = "it is the draft for a batch job, whose result is to go live in its place"
 		next.checks = []run.Check{{Name: run.DraftCheck, Detail: detail}}

@@ -19,16 +19,6 @@ type Changes struct{ PartialScores }
 // HasDeferred reports whether any deferred lines have changed, so that RollUp may give other totals.
 func (c *Changes) HasDeferred() bool { return c.hasDeferred() }
 
-// Len returns the number of totals that have changed.
-func (c *Changes) Len() (totals int) {
-	for _, parts := range c.Views {
-		for part := range parts {
-			totals += parts[part].IDs.Len()
-		}
-	}
-	return totals
-}
-
 // Apply brings partial scores of a Stack up to date, in place. It keeps no memory of the changes.
 func (h *PartialScores) Apply(changes *Changes) {
 	h.Unrated = changes.Unrated

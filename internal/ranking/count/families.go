@@ -20,8 +20,32 @@ type Families struct {
 	// HasLineKeys is set if any of those shards has a line key, which may stand for any product.
 	HasLineKeys bool
 
+	// original, if not nil, is what On has made these of.
+	original  *Families
 	findHeads sync.Once
 	heads     *catalog.ProductSet
+}
+
+// On returns the same families on a catalog that ranks every id under the same product as theirs does.
+func (f *Families) On(other *catalog.Catalog) *Families {
+	if other == f.Catalog {
+		return f
+	}
+	return &Families{
+		Catalog:     other,
+		IsLeftOut:   f.IsLeftOut,
+		IsSplit:     f.IsSplit,
+		HasLineKeys: f.HasLineKeys,
+		original:    f.identity(),
+	}
+}
+
+// identity is the same for families that On has made of each other.
+func (f *Families) identity() *Families {
+	if f == nil || f.original == nil {
+		return f
+	}
+	return f.original
 }
 
 // Head returns the id that a sale of the given one is ranked under.

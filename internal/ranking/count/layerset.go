@@ -33,6 +33,14 @@ type Result struct {
 	members *memberIndex
 }
 
+// Totals returns how many the result has in all its views.
+func (r *Result) Totals() (totals int) {
+	for _, partial := range r.Partials {
+		totals += partial.Len()
+	}
+	return totals
+}
+
 func (s Stack) facts() *factIndex {
 	var tables []*factTable
 	for _, layer := range s.Layers {

@@ -23,6 +23,16 @@ type PartialScores struct {
 	oldest   order.Time
 }
 
+// Len returns the number of totals in all views.
+func (h *PartialScores) Len() (totals int) {
+	for _, parts := range h.Views {
+		for part := range parts {
+			totals += parts[part].IDs.Len()
+		}
+	}
+	return totals
+}
+
 func (h *PartialScores) hasDeferred() bool {
 	return slices.ContainsFunc(h.deferred[:], func(part deferredPart) bool { return part.ids.Len() > 0 })
 }

@@ -15,7 +15,7 @@ import (
 // buyers, are netted as they were and as they are, and the difference is added. Where every total may have moved, as
 // when a new bucket has begun or the families are others, it falls back on Count.
 func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
-	if !previous.Fits(s, jobs) {
+	if !previous.fits(s, jobs) {
 		return s.Count(jobs)
 	}
 	r := &recount{previous: previous, fresh: fresh, now: s}
@@ -48,9 +48,9 @@ func (s Stack) Recount(previous *Result, fresh []*Layer, jobs []Job) *Result {
 	return result
 }
 
-// Fits reports whether Recount can go on from a result, which may be nil.
-func (r *Result) Fits(s Stack, jobs []Job) bool {
-	return r != nil && r.stack.Since == s.Since && r.stack.Families == s.Families &&
+// fits reports whether Recount can go on from a result, which may be nil.
+func (r *Result) fits(s Stack, jobs []Job) bool {
+	return r != nil && r.stack.Since == s.Since && r.stack.Families.identity() == s.Families.identity() &&
 		slices.EqualFunc(r.jobs, jobs, sameJob)
 }
 
@@ -99,6 +99,7 @@ func (r *recount) findTouched() {
 	if members == nil {
 		return
 	}
+	members.families = r.now.Families
 	members.addLayers(r.fresh)
 	for _, touched := range r.touched {
 		for id, orders := range touched {

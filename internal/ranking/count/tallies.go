@@ -2,7 +2,6 @@ package count
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/order"
@@ -11,7 +10,8 @@ import (
 // Tallies holds the products of one part that have net lines in a view. Nothing
 // is qualified or cut yet, since the ranker may have to add some together.
 //
-// Those that a Stack has counted are in the order of their ids. They can be searched, and changed in place.
+// Those of a Stack can be searched, and changed in place. Those of RollUp are in the order of their ids, and can be
+// searched too.
 type Tallies struct {
 	IDs    intern.Strings
 	Scores []Score
@@ -20,8 +20,8 @@ type Tallies struct {
 	// It is empty unless the board asks for several buyers.
 	buyerSpans []uint64
 	buyers     []uint64
-	// later, if not nil, numbers the ids that changes have added after the sorted ones.
-	later *intern.Table
+	// index is made by copyWithRoom.
+	index intern.Index
 }
 
 const buyerCountBits = 16
@@ -36,16 +36,12 @@ func (t *Tallies) Buyers(i uint32) []uint64 {
 }
 
 // Find returns the number of a product.
-func (t *Tallies) Find(id string) (number uint32, found bool) {
-	sorted := t.IDs.Len()
-	if t.later != nil {
-		sorted -= t.later.Len()
-		if number, found := t.later.Find(id, intern.HashOf(id)); found {
-			return uint32(sorted) + number, true
-		}
+func (t *Tallies) Find(id string, hash intern.Hash) (number uint32, found bool) {
+	if !t.index.IsEmpty() {
+		return t.index.Find(&t.IDs, id, hash)
 	}
-	at := sort.Search(sorted, func(i int) bool { return t.IDs.At(uint32(i)) >= id })
-	return uint32(at), at < sorted && t.IDs.At(uint32(at)) == id
+	at, found := searchID(&t.IDs, 0, id)
+	return uint32(at), found
 }
 
 // totalAt returns a total whose buyers lie in the tallies.
@@ -55,7 +51,7 @@ func (t *Tallies) totalAt(i uint32) total {
 
 // totalOf is totalAt for an id. A product that is not there has zeros.
 func (t *Tallies) totalOf(id string) total {
-	if number, found := t.Find(id); found {
+	if number, found := t.Find(id, intern.HashOf(id)); found {
 		return t.totalAt(number)
 	}
 	return total{}
@@ -74,6 +70,10 @@ func (t *Tallies) reserve(count, size int) {
 
 func (t *Tallies) add(id string, total *total, withBuyers bool) {
 	t.IDs.Append(id)
+	t.addTotal(total, withBuyers)
+}
+
+func (t *Tallies) addTotal(total *total, withBuyers bool) {
 	t.Scores = append(intern.Room(t.Scores, 1), total.score)
 	t.Units = append(intern.Room(t.Units, 1), total.units)
 	if withBuyers {
@@ -97,15 +97,11 @@ func (t *Tallies) apply(changes *Tallies) {
 	for i := range uint32(count) {
 		id := changes.IDs.At(i)
 		next := changes.totalAt(i)
-		if number, found := t.Find(id); found {
+		if number, isNew := t.index.Add(&t.IDs, id, intern.HashOf(id)); isNew {
+			t.addTotal(&next, withBuyers)
+		} else {
 			t.replace(number, &next)
-			continue
 		}
-		if t.later == nil {
-			t.later = &intern.Table{}
-		}
-		t.later.Add(id, intern.HashOf(id))
-		t.add(id, &next, withBuyers)
 	}
 }
 
@@ -126,9 +122,9 @@ func (t *Tallies) copyWithRoom(changes *Tallies) (copied Tallies) {
 	room := func(used, needed int) int { return used + used/16 + needed }
 	count := t.IDs.Len()
 	copied.reserve(room(count, changes.IDs.Len()), room(t.IDs.Size(), changes.IDs.Size()))
-	copied.later = t.later
 	if count > 0 {
 		copied.IDs.AppendRange(&t.IDs, 0, count)
+		copied.index.MakeRoom(&copied.IDs, changes.IDs.Len())
 	}
 	copied.Scores = append(copied.Scores, t.Scores...)
 	copied.Units = append(copied.Units, t.Units...)

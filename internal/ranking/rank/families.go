@@ -48,8 +48,9 @@ func (r *Request) EntryFrom(
 	for _, partial := range partials {
 		parts := partial.Views[view]
 		for _, id := range family.ids {
-			tallies := &parts[intern.HashOf(id).Part()]
-			number, found := tallies.Find(id)
+			hash := intern.HashOf(id)
+			tallies := &parts[hash.Part()]
+			number, found := tallies.Find(id, hash)
 			if !found {
 				continue
 			}

@@ -117,31 +117,69 @@ func (s *boardState) tasks(delta *Delta, index int) (tasks []*deltaTask) {
 	if slices.ContainsFunc(counted.Changes, (*count.Changes).HasDeferred) {
 		s.rollUp(request, delta.Manifest.Regions, counted)
 	}
-	// All members must be known before any family is read.
 	views := Views(counted.Rules, delta.Manifest.Regions)
-	heads := make([][]string, len(views))
-	parallel.EachInBackground(len(views), func(_ *struct{}, i int) {
-		ids := count.AppendDiffering(slices.Clone(delta.ChangedProducts), views[i], oldRolledUp, s.rolledUp)
+	changed := changedFamilies{request: request, numbers: map[string]int32{}}
+	byView := make([][]int32, len(views))
+	for i, view := range views {
+		ids := count.AppendDiffering(slices.Clone(delta.ChangedProducts), view, oldRolledUp, s.rolledUp)
 		for _, changes := range counted.Changes {
-			ids = slices.AppendSeq(ids, count.IDs(views[i], &changes.PartialScores))
+			ids = slices.AppendSeq(ids, count.IDs(view, &changes.PartialScores))
 		}
 		for _, id := range ids {
-			heads[i] = append(heads[i], request.HeadOf(id))
-		}
-	})
-	add := func(view count.View, isMovers bool, heads []string) {
-		if len(heads) > 0 {
-			name := tableName{board: delta.Manifest.Boards[index].Name, view: view, isMovers: isMovers}
-			task := &deltaTask{delta: delta, name: name, request: request, partials: s.partials(counted), heads: heads}
-			tasks = append(tasks, task)
+			byView[i] = append(byView[i], changed.numberOf(id))
 		}
 	}
+	families := changed.families()
+	add := func(view count.View, isMovers bool, numbers []int32) {
+		if len(numbers) == 0 {
+			return
+		}
+		name := tableName{board: delta.Manifest.Boards[index].Name, view: view, isMovers: isMovers}
+		task := &deltaTask{delta: delta, name: name, request: request, partials: s.partials(counted)}
+		slices.Sort(numbers)
+		for _, number := range slices.Compact(slices.Clone(numbers)) {
+			task.families = append(task.families, &families[number])
+		}
+		tasks = append(tasks, task)
+	}
 	for i, view := range views {
-		add(view, false, heads[i])
+		add(view, false, byView[i])
 		if view.Ago == board.MoversSpan {
 			main := slices.Index(views, request.MainView(view.Region))
-			add(view, true, slices.Concat(heads[main], heads[i]))
+			add(view, true, slices.Concat(byView[main], byView[i]))
 		}
 	}
 	return tasks
+}
+
+// changedFamilies numbers the ranked products that a board's changed ids belong to, once for all its views.
+type changedFamilies struct {
+	request *rank.Request
+	// numbers has each id that has been met, and heads the id of each number.
+	numbers map[string]int32
+	heads   []string
+}
+
+func (c *changedFamilies) numberOf(id string) int32 {
+	if number, isKnown := c.numbers[id]; isKnown {
+		return number
+	}
+	head := c.request.HeadOf(id)
+	number, isKnown := c.numbers[head]
+	if !isKnown {
+		number = int32(len(c.heads))
+		c.heads = append(c.heads, head)
+		c.numbers[head] = number
+	}
+	c.numbers[id] = number
+	return number
+}
+
+// families goes by number. It must come last, when all the members are known.
+func (c *changedFamilies) families() []rank.Family {
+	families := make([]rank.Family, len(c.heads))
+	for i, head := range c.heads {
+		families[i] = c.request.FamilyOf(head)
+	}
+	return families
 }

@@ -16,8 +16,8 @@ type deltaTask struct {
 	name     tableName
 	request  *rank.Request
 	partials []*count.PartialScores
-	// heads are the ids of the products that may have changed. Some may come twice.
-	heads []string
+	// families are the products that may have changed.
+	families []*rank.Family
 
 	buyers []uint64
 }
@@ -34,11 +34,10 @@ func (t *deltaTask) write(e *encoder, data *tableData) {
 	data.hasEnoughBuyers = !t.name.isMovers && t.request.HasEnoughBuyers(t.name.view, t.partials)
 	hasChanged := data.hasEnoughBuyers != previous.hasEnoughBuyers() && t.name.view.Region != ""
 	var rows []newRow
-	slices.Sort(t.heads)
-	for _, head := range slices.Compact(t.heads) {
-		next, isRanked := t.rowOf(head)
+	for _, family := range t.families {
+		next, isRanked := t.rowOf(family)
 		old, wasRanked := previous.find(next.Product, t.request.Catalog, (*table).find)
-		if isRanked && wasRanked && previous.totalsOf(old) == next.totals && !t.delta.changes(head) {
+		if isRanked && wasRanked && previous.totalsOf(old) == next.totals && !t.delta.changes(family.ID) {
 			continue
 		}
 		if wasRanked {
@@ -75,19 +74,22 @@ func (d *Delta) changes(id string) bool {
 }
 
 // rowOf returns the row that a product has now, and whether it belongs in the table.
-func (t *deltaTask) rowOf(head string) (_ newRow, isRanked bool) {
-	family := t.request.FamilyOf(head)
+func (t *deltaTask) rowOf(family *rank.Family) (_ newRow, isRanked bool) {
 	entryIn := func(view count.View) (entry rank.Entry) {
-		entry, t.buyers = t.request.EntryFrom(&family, view, t.partials, t.buyers)
+		entry, t.buyers = t.request.EntryFrom(family, view, t.partials, t.buyers)
 		return entry
 	}
-	next := newRow{Product: Product{ID: head, Listed: family.Product}}
+	next := newRow{Product: Product{ID: family.ID, Listed: family.Product}}
 	if !t.name.isMovers {
 		entry := entryIn(t.name.view)
 		next.totals = totalsOf(&entry)
 		return next, entry.Reason == rank.Ranked
 	}
 	entry := entryIn(t.request.MainView(t.name.view.Region))
+	// This spares most products the look-up.
+	if entry.Units < t.request.Board.MoversMinUnits {
+		return next, false
+	}
 	next.totals = totalsOf(&entry)
 	next.oldScore = entryIn(t.name.view).Score
 	return next, t.request.IsMover(&entry, next.oldScore)

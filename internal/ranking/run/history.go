@@ -82,7 +82,9 @@ func (h *History) Baseline(board, servedID string) (id string) {
 	}
 	from := max(h.Runs[at].Created-order.Millis(creepSpan), h.ShiftsAfter+1)
 	for _, r := range h.Runs[at+1:] {
-		if r.Created >= from && r.State == Published && r.SourceOf(board).Run == r.ID {
+		hasServed := r.State == Published && r.SourceOf(board).Run == r.ID && r.Board(board) != nil
+		// Lists of some of the events, or of a few products, are no measure of later ones.
+		if r.Created >= from && hasServed && !r.Partial && !r.IsMidImport && r.Board(board).Products >= watchedLeast {
 			id = r.ID
 		}
 	}

@@ -110,6 +110,8 @@ type Record struct {
 	Checks []Check `json:"checks"`
 	// Sources has the boards that are not read from this run and its Compare.
 	Sources map[string]Source `json:"sources,omitempty"`
+	// IsMidImport is set on a run that could not wait for the end of an import.
+	IsMidImport bool `json:"mid_import,omitempty"`
 	// IsBeforeChange is set on a run that was replaced by one with other rules, or by one whose shift was let through.
 	IsBeforeChange bool `json:"before_change,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brisk/brisk/internal/base/intern"
+	"github.com/brisk/brisk/internal/base/prefetch"
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/count"
@@ -64,6 +65,10 @@ func slotOf(k key, slots []uint32) int {
 func (t *table) makeSlots() *[]uint32 {
 	slots := make([]uint32, 1<<bits.Len(uint(len(t.keys)*3/2+1)))
 	for position, k := range t.keys {
+		const ahead = 16
+		if position+ahead < len(t.keys) {
+			prefetch.At(&slots[slotOf(t.keys[position+ahead], slots)])
+		}
 		at := slotOf(k, slots)
 		for slots[at] != 0 {
 			at = (at + 1) & (len(slots) - 1)

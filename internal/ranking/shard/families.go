@@ -40,7 +40,7 @@ func (f *Families) Learn(scores []*Scores) (isNews bool) {
 }
 
 // openFamilies returns the families to count a stack by, or nil where adding up each id's own total gives the same
-// lists. It returns previous if that is still right, so that only what has changed is netted again.
+// lists. It goes on from previous if that is still right, so that only changes are netted.
 func (p *parts) openFamilies(
 	stack *count.Stack, boards []*board.Board, source Families, previous *count.Families, scope *refcount.Scope,
 ) (*count.Families, error) {
@@ -57,8 +57,7 @@ func (p *parts) openFamilies(
 	}
 	if previous != nil && previous.HasLineKeys == hasLineKeys {
 		if _, hasSameFamilies := products.ChangesSince(previous.Catalog); hasSameFamilies {
-			previous.Catalog = products
-			return previous, nil
+			return previous.On(products), nil
 		}
 	}
 	return &count.Families{Catalog: products, IsSplit: p.Placement.Len() > 1, HasLineKeys: hasLineKeys}, nil

@@ -69,7 +69,7 @@ func Open(ctx context.Context, options Options) (_ *Local, err error) {
 	l := &Local{
 		parts:        p,
 		checkpointer: &checkpointer{parts: p},
-		scorer:       &scorer{parts: p, name: files.RandomName(16), turn: wait.NewTurn()},
+		scorer:       newScorer(p),
 		rewriting:    wait.NewTurn(),
 		stop:         func() {},
 	}

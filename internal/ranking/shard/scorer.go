@@ -16,6 +16,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
+	"github.com/brisk/brisk/internal/ranking/files"
 )
 
 // countTimeout is the least that a shard gets to catch up with a position that it has reported, and to count.
@@ -27,21 +28,23 @@ type scorer struct {
 	// name makes the marks of this start differ from those of any other.
 	name string
 
-	// turn lets one count be made at a time. It guards the next five fields.
+	// turn lets one count be made at a time. It guards the next four fields.
 	turn wait.Turn
 	// boards stay the same values while their rules do, so that only what has changed is netted again.
 	boards []*board.Board
-	last   *count.Result
+	counts incremental
 	// changes counts how often the scores have changed.
-	changes int64
-	// lastScope keeps the layers and the catalog of the last count mapped.
-	lastScope refcount.Scope
-	families  *count.Families
+	changes  int64
+	families *count.Families
 
 	// mutex guards explained, which is the lines of the last count, or nil.
 	mutex          sync.Mutex
 	explained      *countedStack
 	explainedScope refcount.Scope
+}
+
+func newScorer(p *parts) *scorer {
+	return &scorer{parts: p, name: files.RandomName(16), turn: wait.NewTurn(), counts: incremental{env: p.Env}}
 }
 
 // countedStack is the lines as of one position.
@@ -86,30 +89,25 @@ func (s *scorer) count(ctx context.Context, request *CountRequest) (*Scores, err
 			s.describe(live, request.DescriptionsMark, scores)
 		}
 	})
-	// The fresh layers have been taken, so the last result is of no use to a later count.
-	previous := s.last
-	s.last = nil
+	if err == nil {
+		taken.Families, err = s.openFamilies(&taken.Stack, s.boards, request.Families, s.families, &scope)
+	}
+	// The last families may be compared with only while their catalog is mapped, which a finished count sees to.
+	s.families = nil
 	if err != nil {
+		// The fresh layers have been taken, so no later count can go on from the last.
+		s.counts.reset()
 		return nil, err
 	}
-	// Past this share of new lines, netting all is as quick as finding what they touch.
-	if !taken.isFreshWhole || rowsIn(taken.fresh) > rowsIn(taken.Layers)/16+smallLayerRows {
-		previous = nil
-	}
-	taken.Families, err = s.openFamilies(&taken.Stack, s.boards, request.Families, s.families, &scope)
-	if err != nil {
-		return nil, err
-	}
-	s.last = taken.Recount(previous, taken.fresh, jobsOf(s.boards, request.At, request.Regions))
-	s.families = taken.Families
 	taken.references = scope.Share()
-	s.lastScope.Replace(&scope)
+	result := s.counts.count(&taken, request.At, jobsOf(s.boards, request.At, request.Regions))
+	s.families = taken.Families
+	s.counts.prepare(&taken, s.boards, request, s.horizonAt)
 	s.keepExplained(&taken.countedStack)
-
-	scores.Partials = s.last.Partials
-	if s.last.Changes == nil || len(taken.fresh) > 0 {
+	scores.Partials = result.Partials
+	if result.Changes == nil || len(taken.fresh) > 0 {
 		if request.ScoresMark == s.mark() {
-			scores.Changes = s.last.Changes
+			scores.Changes = result.Changes
 		}
 		s.changes++
 	}
@@ -128,6 +126,12 @@ func (s *scorer) useBoards(request *CountRequest) (err error) {
 	return err
 }
 
+func (s *scorer) horizonAt(at order.Time) order.Time {
+	// While a config changes, the boards may reach further back than this server's own. All that it still has then
+	// counts, and keptFrom tells whether that is enough.
+	return min(s.Env.Settings().Horizon(at), config.HorizonOfAll(slices.Values(s.boards), at))
+}
+
 func (s *scorer) takeSnapshot(live *liveLines, at order.Time, scope *refcount.Scope) (taken snapshot, _ error) {
 	if !live.isLoaded {
 		return taken, errLoading(s.Index)
@@ -138,9 +142,7 @@ func (s *scorer) takeSnapshot(live *liveLines, at order.Time, scope *refcount.Sc
 	if len(live.layers.unsaved()) >= maxUnsavedLayers {
 		s.needsCheckpoint.Send()
 	}
-	// While a config changes, the boards may reach further back than this server's own. All that it still has then
-	// counts, and keptFrom tells whether that is enough.
-	since := min(s.Env.Settings().Horizon(at), config.HorizonOfAll(slices.Values(s.boards), at))
+	since := s.horizonAt(at)
 	taken = snapshot{
 		countedStack: countedStack{Stack: live.stack(since, scope), position: live.position, loads: live.loads},
 		fresh:        live.fresh,
@@ -215,8 +217,8 @@ func (s *scorer) stackAsOf(asOf AsOf, scope *refcount.Scope) (stack *countedStac
 func (s *scorer) close() {
 	_ = s.turn.Take(context.Background()) // it fails only with its context
 	defer s.turn.Release()
-	s.last = nil
-	s.lastScope.Release()
+	s.counts.reset()
+	s.families = nil
 	s.keepExplained(nil)
 }
 

@@ -15,6 +15,8 @@
 // together are the current ones. Whatever would break that, such as loading a checkpoint, drops the fresh layers, and
 // the next count then nets everything.
 //
+// A new bucket changes every total. So shortly before it begins, a precount nets every line for it in the background.
+//
 // Each state of the scores has a mark. A request names the mark that the coordinator has, and if that is the state
 // before, the shard hands over only the changes.
 //
