@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"runtime"
 	"slices"
 	"time"
 
@@ -122,6 +123,8 @@ func (l *fastLoop) serve() bool {
 // readRequest gives a request the stall timeout from its first byte, as net/http does.
 func (l *fastLoop) readRequest() (size int, _ outcome, _ error) {
 	if len(l.input) == 0 {
+		// Under load the next request comes while others have their turn, which saves a read that finds nothing.
+		runtime.Gosched()
 		if err := l.readMore(time.Now().Add(idleTimeout)); err != nil {
 			return 0, incomplete, err
 		}

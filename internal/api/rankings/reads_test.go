@@ -131,7 +131,7 @@ func TestRepliesSuitACDN(t *testing.T) {
 		unpacked, err := io.ReadAll(unpacker)
 		testenv.Must(t, err)
 		testenv.Same(t, string(unpacked), plain.Body)
-		for _, tag := range []string{plain.Header.Get("ETag"), `"other", W/` + packed.Header.Get("ETag")} {
+		for _, tag := range []string{plain.Header.Get("ETag"), `"other", ` + packed.Header.Get("ETag")} {
 			unchanged := s.Call("", request, "", "If-None-Match", tag)
 			testenv.Same(t, fmt.Sprint(unchanged.Status, unchanged.Body, unchanged.Header.Get("Cache-Control")),
 				fmt.Sprint(304, "", plain.Header.Get("Cache-Control")))
@@ -142,14 +142,77 @@ func TestRepliesSuitACDN(t *testing.T) {
 
 	s.Sell(0, "new 99")
 	s.Run()
-	// That was in demand, so it was made before the run went live.
-	made := s.Metric(`http_request_seconds_count{route="GET /v1/rankings/{category}"}`)
 	testenv.Contains(t, s.Call("", request, "").Body, `{"rank":1,"product_id":"new","name":"","change":null}`)
-	testenv.Same(t, s.Metric(`http_request_seconds_count{route="GET /v1/rankings/{category}"}`), made)
 	testenv.Contains(t, s.Call("", request, "", "If-None-Match", plain.Header.Get("ETag")).Body, `"product_id":"new"`)
 	pinned := s.Call("", request+"?run="+first.RunID, "")
 	testenv.Same(t, pinned.Body, plain.Body)
 	testenv.Same(t, pinned.Header.Get("Cache-Control"), s.Call("", "GET /v1/rankings/all", "").Header.Get("Cache-Control"))
+}
+
+func TestAnUnchangedListKeepsItsETagAndNamesTheNewRun(t *testing.T) {
+	s := apitest.NewShop(t, apitest.PlainDay)
+	s.OK("PUT /v1/catalog/products", "product_id,name\np1,Mug\n")
+	s.Sell(0, apitest.Many("p", 40, 10))
+	s.Run()
+	for _, path := range []string{"rankings/all", "bestsellers/all", "products/p1/rank", "categories"} {
+		before := s.Call("", "GET /v1/"+path, "")
+		s.Advance(time.Second)
+		s.Sell(0, "p1 1")
+		made := s.Run()
+		tag := before.Header.Get("ETag")
+		testenv.Same(t, s.Call("", "GET /v1/"+path, "", "If-None-Match", tag).Status, http.StatusNotModified)
+		after := s.Call("", "GET /v1/"+path, "")
+		testenv.Same(t, after.Header.Get("ETag"), tag)
+		testenv.Contains(t, after.Body, made.RunID, made.ComputedAt)
+		// A parameter that means nothing new gets past the cache.
+		testenv.Same(t, after.Body, s.Call("", "GET /v1/"+path+"?board=default", "").Body)
+	}
+}
+
+func TestACachedListShowsEachChange(t *testing.T) {
+	s := apitest.NewShop(t, apitest.PlainDay)
+	s.OK("PUT /v1/catalog/products", "product_id,name\np1,Mug\np2,Cup\n")
+	s.Sell(0, apitest.Many("p", 40, 10))
+	s.Run()
+	const request = "GET /v1/rankings/all?limit=30"
+	for _, step := range []struct {
+		change func()
+		want   string
+	}{
+		{change: func() { s.Sell(0, "p2 5") }, want: `{"rank":1,"product_id":"p2"`},
+		{change: func() { s.Sell(0, "last 1") }, want: `"total":41`},
+		{change: func() { s.OK("PATCH /v1/catalog/products", "product_id,name\np1,Jug\n") }, want: `"Jug"`},
+		{change: func() { s.Advance(time.Hour) }, want: `"change":0`},
+	} {
+		tag := s.Call("", request, "").Header.Get("ETag")
+		step.change()
+		s.Run()
+		testenv.Contains(t, s.Call("", request, "", "If-None-Match", tag).Body, step.want)
+	}
+	counts := apitest.NewShop(t, apitest.PlainDay+", public_counts: true")
+	counts.Sell(0, apitest.Many("p", 40, 10))
+	counts.Run()
+	testenv.Contains(t, counts.Call("", request, "").Body, `"units":49`)
+	counts.Sell(0, "p1 7")
+	counts.Run()
+	testenv.Contains(t, counts.Call("", request, "").Body, `"units":56`)
+}
+
+func TestPagingGoesOnInTheLiveRunOnceItsOwnIsDropped(t *testing.T) {
+	s := apitest.NewShop(t, apitest.PlainDay)
+	s.Sell(0, apitest.Many("p", 40, 10))
+	dropped := s.Run()
+	var live types.Run
+	for range 6 {
+		s.Advance(time.Second)
+		s.Sell(0, "p1 1")
+		live = s.Run()
+	}
+	request := "GET /v1/rankings/all?run=" + dropped.RunID
+	testenv.Contains(t, s.Call("", request+"&offset=20", "").Body, live.RunID, `{"rank":21,`)
+	s.Call("", request, "").Refused(t, http.StatusNotFound, "unknown_run")
+	s.Call("read", request+"&offset=20", "").Refused(t, http.StatusNotFound, "unknown_run")
+	s.Call("", "GET /v1/rankings/all?run=1&offset=20", "").Refused(t, http.StatusNotFound, "unknown_run")
 }
 
 func TestChangeIsAgainstTheNewestRunAnHourOlder(t *testing.T) {

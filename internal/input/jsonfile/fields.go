@@ -52,7 +52,7 @@ func (v Value) Text() string {
 type Walker struct {
 	decoder jsontext.Decoder
 	buffer  bytes.Buffer
-	members []member
+	members []Member
 }
 
 var (
@@ -65,13 +65,12 @@ func (w *Walker) Fields(text string, visit func(name string, value Value) error)
 	if !strings.HasPrefix(text, "{") {
 		return errNotObject
 	}
-	var isFlat bool
-	w.members, isFlat = appendFlat(w.members[:0], text)
+	members, isFlat := w.Flat(text)
 	if !isFlat {
 		return w.decodeFields(text, visit)
 	}
-	for _, m := range w.members {
-		if err := visit(m.name, m.value); err != nil {
+	for _, m := range members {
+		if err := visit(m.Name, m.Value); err != nil {
 			return err
 		}
 	}

@@ -7,16 +7,24 @@ import (
 	"github.com/brisk/brisk/internal/input/cell"
 )
 
-// member is one field of an object.
-type member struct {
-	name  string
-	value Value
+// Member is one field of an object.
+type Member struct {
+	Name  string
+	Value Value
+}
+
+// Flat returns the members of an object, if appendFlat can read it. They are valid until the Walker is used again.
+func (w *Walker) Flat(text string) (_ []Member, isFlat bool) {
+	if strings.HasPrefix(text, "{") {
+		w.members, isFlat = appendFlat(w.members[:0], text)
+	}
+	return w.members, isFlat
 }
 
 // appendFlat appends the members of a valid object whose values are neither objects nor arrays, and whose strings have
 // no escapes. It reports false for any other text, which is then the decoder's to read or refuse.
 // BenchmarkFields compares the two, and FuzzAFlatObjectIsWhatTheDecoderReads holds them equal.
-func appendFlat(members []member, text string) (_ []member, isFlat bool) {
+func appendFlat(members []Member, text string) (_ []Member, isFlat bool) {
 	for at := skipSpaces(text, 1); ; {
 		nameEnd := stringEnd(text, at)
 		if nameEnd == 0 {
@@ -32,7 +40,7 @@ func appendFlat(members []member, text string) (_ []member, isFlat bool) {
 		if end == 0 {
 			return members, false
 		}
-		members = append(members, member{name: name, value: Value(text[at:end])})
+		members = append(members, Member{Name: name, Value: Value(text[at:end])})
 		at = skipSpaces(text, end)
 		if at == len(text) || text[at] != ',' {
 			return members, text[at:] == "}"

@@ -44,9 +44,9 @@ func FuzzAFlatObjectIsWhatTheDecoderReads(f *testing.F) {
 		if !isFlat {
 			return
 		}
-		var want []member
+		var want []Member
 		err := new(Walker).decodeFields(text, func(name string, value Value) error {
-			want = append(want, member{name: name, value: value})
+			want = append(want, Member{Name: name, Value: value})
 			return nil
 		})
 		if err != nil || !slices.Equal(got, want) {

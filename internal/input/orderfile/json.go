@@ -78,6 +78,11 @@ type objectReader struct {
 	shop    string
 	matches memo[fieldMatch]
 	walker  jsonfile.Walker
+	// hasRules is set if the options or the file's folders say how to read an object, or add to it.
+	hasRules bool
+	// usualNames has what the names of the last flat object meant, in their order.
+	usualNames []usualName
+	usualMemo  memo[usualName]
 	// giftCards tells the sales that are left out.
 	giftCards giftCardMemo
 	// unreadList names a field of the current event that seems to hold its items.
@@ -103,6 +108,7 @@ func newObjectReader(options *Options, sink Sink) *objectReader {
 	for field := range fields {
 		r.constants[field] = options.Set[fields[field].Name]
 	}
+	r.hasRules = len(options.Map) > 0 || r.constants != record{}
 	// Amounts tell two states of an order apart, so JSON's are read whatever the metric.
 	withAmounts := *options
 	withAmounts.NeedsAmounts = true
@@ -140,13 +146,30 @@ func (r *objectReader) parse(text string) *input.Error {
 	r.version = 0
 	r.revisions = nil
 	r.discounts = eventDiscounts{}
+	var shared record
+	if r.readUsual(text, &shared) {
+		return r.parseRecord(&shared)
+	}
 	if shop, news, err := detect.Read(text); shop != "" && len(r.mapped) == 0 {
 		if fault := r.checkNewsText(text, news); fault != nil {
 			return fault
 		}
 		return r.takeNews(shop, news, err)
 	}
-	if fault := r.parseEvent(text); fault != nil || r.lines == nil {
+	text, fault := r.openCloudEvent(text)
+	if text == "" {
+		return fault
+	}
+	shared = record{}
+	if fault := r.readEvent(text, &shared); fault != nil {
+		return fault
+	}
+	return r.parseRecord(&shared)
+}
+
+// parseRecord is parseEvent, and then checks that no line has come before with other values.
+func (r *objectReader) parseRecord(shared *record) *input.Error {
+	if fault := r.parseEvent(shared); fault != nil || r.lines == nil {
 		return fault
 	}
 	for _, row := range r.parsed {
@@ -159,32 +182,24 @@ func (r *objectReader) parse(text string) *input.Error {
 	return nil
 }
 
-// parseEvent reads an object that is no shop platform's.
-func (r *objectReader) parseEvent(text string) *input.Error {
-	text, fault := r.openCloudEvent(text)
-	if text == "" {
-		return fault
-	}
-	var shared record
-	if fault := r.readEvent(text, &shared); fault != nil {
-		return fault
-	}
+// parseEvent reads the fields of an object that is no shop platform's.
+func (r *objectReader) parseEvent(shared *record) *input.Error {
 	if shared[typeField] == Ignore && len(r.options.Types) > 0 {
 		return nil
 	}
-	kind, fault := r.kind(&shared)
+	kind, fault := r.kind(shared)
 	if fault == nil && shared[itemsField] != "" {
-		fault = r.readItems(&shared)
+		fault = r.readItems(shared)
 	}
 	switch {
 	case fault != nil:
 		return fault
 	case kind == stateKind:
-		return r.parseState(&shared)
-	case kind == saleKind && len(r.items) == 0 && r.leavesOut(&shared):
+		return r.parseState(shared)
+	case kind == saleKind && len(r.items) == 0 && r.leavesOut(shared):
 		return nil
 	case len(r.items) == 0 || kind == flagKind || kind == unflagKind:
-		return r.parseWhole(kind, &shared)
+		return r.parseWhole(kind, shared)
 	}
 	for i := range r.items {
 		if r.leavesOut(&r.items[i]) {
@@ -194,16 +209,16 @@ func (r *objectReader) parseEvent(text string) *input.Error {
 			return inItem(i, fault)
 		}
 	}
-	if fault := r.takeDiscountOffSales(&shared); fault != nil {
+	if fault := r.takeDiscountOffSales(shared); fault != nil {
 		return fault
 	}
 	numberItems(r.parsed)
 	if len(r.parsed) == 0 || r.parsed[0].event.Type != order.Sale {
 		return nil
 	}
-	r.reviseOrder(&shared)
+	r.reviseOrder(shared)
 	if len(r.items) > 1 {
-		return r.parseOrderRefund(&shared)
+		return r.parseOrderRefund(shared)
 	}
 	return nil
 }

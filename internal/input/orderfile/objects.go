@@ -90,17 +90,21 @@ func (r *objectReader) readEvent(text string, into *record) *input.Error {
 			into[field] = value
 		}
 	}
-	into[typeField] = cmp.Or(r.ownType(into[typeField]), into[typeField], r.usualType)
-	if into[timeField] == "" {
-		into[timeField] = into[clockField]
-		into[clockField] = ""
-	}
+	r.settleTypeAndTime(into)
 	for field, value := range &r.constants {
 		if value != "" {
 			into[field] = value
 		}
 	}
 	return nil
+}
+
+func (r *objectReader) settleTypeAndTime(into *record) {
+	into[typeField] = cmp.Or(r.ownType(into[typeField]), into[typeField], r.usualType)
+	if into[timeField] == "" {
+		into[timeField] = into[clockField]
+		into[clockField] = ""
+	}
 }
 
 // readObject fills the record, and the envelope. An item has no envelope to fill.
@@ -179,6 +183,7 @@ func (r *objectReader) readPartition(columns []source.PartitionColumn) *input.Er
 	for _, column := range columns {
 		values[column.Name] = column.Value
 	}
+	r.hasRules = r.hasRules || len(columns) > 0
 	object, _ := json.Marshal(values) // strings cannot fail
 	return r.readObject(string(object), &r.partition, &cloudEvent{})
 }
@@ -217,6 +222,11 @@ func (r *objectReader) textOf(field int, value jsonfile.Value) (string, error) {
 			return "", err
 		}
 	}
+	return cellOf(field, value)
+}
+
+// cellOf is textOf for a value whose bytes are valid.
+func cellOf(field int, value jsonfile.Value) (string, error) {
 	switch {
 	case value.IsString() || value.IsNull():
 		if field == itemsField && !value.IsNull() {

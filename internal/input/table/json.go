@@ -79,7 +79,7 @@ func jsonCell(value jsonfile.Value, walker *jsonfile.Walker) (string, error) {
 	switch {
 	case value.IsList():
 		elements, err := walker.Texts(value)
-		return joinList(elements), err
+		return strings.Join(elements, "|"), err
 	case value.IsNumber():
 		return cell.Unambiguous(value.Text()), nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -19,7 +20,7 @@ import (
 // produce. Neither trusts a size that it has not checked against the content.
 
 const (
-	// rowsAtOnce are read together, and keep their pages in memory.
+	// rowsAtOnce are read together from an archive, and keep their pages in memory.
 	rowsAtOnce = 256
 	// usualPagesBytes is allowed in a file of any size. DuckDB ends a page at 100 MB, and most writers at 1 MB.
 	usualPagesBytes = 128 << 20
@@ -47,6 +48,14 @@ func parquetRoom(file *source.File) int64 {
 		return min(room, receivedPagesBytes)
 	}
 	return room
+}
+
+// measuringWorkers is 1 on a server, where each would take the file's whole room.
+func measuringWorkers(file *source.File) int {
+	if file.IsReceived() {
+		return 1
+	}
+	return min(runtime.GOMAXPROCS(0), 4)
 }
 
 // AdmitParquet must pass before the library opens a file. On a server it waits for the file's turn, which done ends.

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -15,8 +16,11 @@ import (
 
 const secondsPerDay = 24 * 60 * 60
 
+// formatter appends a value to some text. It serves one goroutine.
+type formatter func(text []byte, v *parquet.Value) []byte
+
 // formatterOf returns how to write a column's values so that package cell reads them exactly.
-func formatterOf(columnType parquet.Type) func(parquet.Value) string {
+func formatterOf(columnType parquet.Type) formatter {
 	var logical any
 	if annotation := columnType.LogicalType(); annotation != nil {
 		logical = annotation.Value
@@ -31,65 +35,71 @@ func formatterOf(columnType parquet.Type) func(parquet.Value) string {
 	case *format.TimeType:
 		return timeFormatter(logical.Unit, "15:04:05.999")
 	case *format.DateType:
-		return func(v parquet.Value) string {
-			return time.Unix(int64(v.Int32())*secondsPerDay, 0).UTC().Format(time.DateOnly)
+		return func(text []byte, v *parquet.Value) []byte {
+			return time.Unix(int64(v.Int32())*secondsPerDay, 0).UTC().AppendFormat(text, time.DateOnly)
 		}
 	case *format.DecimalType:
 		return decimalFormatter(int(logical.Scale))
 	case *format.UUIDType:
-		return func(v parquet.Value) string {
+		return func(text []byte, v *parquet.Value) []byte {
 			digits := hex.EncodeToString(v.ByteArray())
-			return digits[:8] + "-" + digits[8:12] + "-" + digits[12:16] + "-" + digits[16:20] + "-" + digits[20:]
+			return append(text, digits[:8]+"-"+digits[8:12]+"-"+digits[12:16]+"-"+digits[16:20]+"-"+digits[20:]...)
 		}
 	case *format.IntType:
 		if !logical.IsSigned && logical.BitWidth == 64 {
-			return func(v parquet.Value) string { return strconv.FormatUint(v.Uint64(), 10) }
+			return func(text []byte, v *parquet.Value) []byte { return strconv.AppendUint(text, v.Uint64(), 10) }
 		}
 		if !logical.IsSigned {
-			return func(v parquet.Value) string { return strconv.FormatUint(uint64(v.Uint32()), 10) }
+			return func(text []byte, v *parquet.Value) []byte { return strconv.AppendUint(text, uint64(v.Uint32()), 10) }
 		}
 	}
-	return formatPlain
+	return appendPlain
 }
 
-func formatPlain(v parquet.Value) string {
+func appendPlain(text []byte, v *parquet.Value) []byte {
 	switch v.Kind() {
 	case parquet.ByteArray:
-		return string(v.ByteArray())
+		return append(text, v.ByteArray()...)
 	case parquet.Int32, parquet.Int64:
-		return strconv.FormatInt(wholeNumber(v), 10)
+		return strconv.AppendInt(text, wholeNumber(v), 10)
 	case parquet.Float:
-		return formatFloat(float64(v.Float()), 32)
+		return appendFloat(text, float64(v.Float()), 32)
 	case parquet.Double:
-		return formatFloat(v.Double(), 64)
+		return appendFloat(text, v.Double(), 64)
 	case parquet.Int96:
 		// Spark's and Hive's old timestamps: nanoseconds of the day, then the Julian day.
 		const julianDayOf1970 = 2440588
 		words := v.Int96()
 		days := int64(words[2]) - julianDayOf1970
 		nanoseconds := int64(words[1])<<32 | int64(words[0])
-		return time.Unix(days*secondsPerDay, nanoseconds).UTC().Format(time.RFC3339Nano)
+		return time.Unix(days*secondsPerDay, nanoseconds).UTC().AppendFormat(text, time.RFC3339Nano)
 	}
-	return v.String()
+	return append(text, v.String()...)
 }
 
-// formatFloat writes a double that is too large to hold every whole number as 1.2E+17, so that it cannot pass for an
+// appendFloat writes a double that is too large to hold every whole number as 1.2E+17, so that it cannot pass for an
 // id.
-func formatFloat(value float64, bits int) string {
+func appendFloat(text []byte, value float64, bits int) []byte {
 	if value >= 1<<53 {
-		return strconv.FormatFloat(value, 'E', -1, bits)
+		return strconv.AppendFloat(text, value, 'E', -1, bits)
 	}
-	return cell.Unambiguous(strconv.FormatFloat(value, 'f', -1, bits))
+	return withUnambiguous(strconv.AppendFloat(text, value, 'f', -1, bits), len(text))
 }
 
-func wholeNumber(v parquet.Value) int64 {
+// withUnambiguous applies cell.Unambiguous to the number that ends a text.
+func withUnambiguous(text []byte, start int) []byte {
+	number := unsafe.String(&text[start], len(text)-start)
+	return append(text, cell.Unambiguous(number)[len(number):]...)
+}
+
+func wholeNumber(v *parquet.Value) int64 {
 	if v.Kind() == parquet.Int32 {
 		return int64(v.Int32())
 	}
 	return v.Int64()
 }
 
-func timeFormatter(unit format.TimeUnit, layout string) func(parquet.Value) string {
+func timeFormatter(unit format.TimeUnit, layout string) formatter {
 	perMs := int64(1)
 	switch unit.Value.(type) {
 	case *format.MicroSeconds:
@@ -97,22 +107,31 @@ func timeFormatter(unit format.TimeUnit, layout string) func(parquet.Value) stri
 	case *format.NanoSeconds:
 		perMs = 1e6
 	}
-	return func(v parquet.Value) string { return time.UnixMilli(wholeNumber(v) / perMs).UTC().Format(layout) }
+	// The lines of an order have one time.
+	var last int64
+	var lastText []byte
+	return func(text []byte, v *parquet.Value) []byte {
+		if lastText == nil || wholeNumber(v) != last {
+			last = wholeNumber(v)
+			lastText = time.UnixMilli(last/perMs).UTC().AppendFormat(lastText[:0], layout)
+		}
+		return append(text, lastText...)
+	}
 }
 
-func decimalFormatter(places int) func(parquet.Value) string {
+func decimalFormatter(places int) formatter {
 	const widest = 76
 	places = min(max(places, 0), widest)
 	scale := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(places)), nil)
-	return func(v parquet.Value) string {
+	return func(text []byte, v *parquet.Value) []byte {
 		if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
-			return cell.Unambiguous(decimal.Format(wholeNumber(v), places))
+			return withUnambiguous(decimal.Append(text, wholeNumber(v), places), len(text))
 		}
 		twosComplement := v.ByteArray()
 		value := new(big.Int).SetBytes(twosComplement)
 		if len(twosComplement) > 0 && twosComplement[0] >= 0x80 {
 			value.Sub(value, new(big.Int).Lsh(big.NewInt(1), 8*uint(len(twosComplement))))
 		}
-		return cell.Unambiguous(decimal.FormatRatio(value, scale, places))
+		return append(text, cell.Unambiguous(decimal.FormatRatio(value, scale, places))...)
 	}
 }

@@ -26,14 +26,15 @@ var lineBreaks = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
 
 // oneLine replaces the line breaks in a cell with spaces.
 func oneLine(text string) string {
-	if strings.IndexByte(text, '\n') < 0 && strings.IndexByte(text, '\r') < 0 {
+	if !hasLineBreak(text) {
 		return text
 	}
 	return lineBreaks.Replace(text)
 }
 
-// joinList writes a list's elements as one cell holds several categories.
-func joinList(elements []string) string { return strings.Join(elements, "|") }
+func hasLineBreak(text string) bool {
+	return strings.IndexByte(text, '\n') >= 0 || strings.IndexByte(text, '\r') >= 0
+}
 
 // rowSize returns what a row takes in a typedBlock: its text, and a byte after each cell.
 func rowSize(cells []string) int {
@@ -86,16 +87,32 @@ func (b *typedBlock) add(cells []string) {
 	if len(cells) == 0 {
 		cells = []string{""}
 	}
-	added := typedRow{first: len(b.bounds) - 1, isPlain: true}
+	start := len(b.text)
+	added := typedRow{first: len(b.bounds) - 1, isPlain: b.appendCells(cells)}
+	// Few rows have a line break, so it is quicker to write those twice than to search each cell.
+	if hasLineBreak(b.string()[start:]) {
+		b.text = b.text[:start]
+		b.bounds = b.bounds[:added.first+1]
+		joined := make([]string, len(cells))
+		for i, text := range cells {
+			joined[i] = oneLine(text)
+		}
+		added.isPlain = b.appendCells(joined)
+	}
+	added.last = len(b.bounds) - 1
+	b.rows = append(b.rows, added)
+}
+
+// appendCells reports whether no cell needs trimming.
+func (b *typedBlock) appendCells(cells []string) (isPlain bool) {
+	isPlain = true
 	for _, text := range cells {
-		text = oneLine(text)
-		added.isPlain = added.isPlain && len(cell.Trim(text)) == len(text)
+		isPlain = isPlain && len(cell.Trim(text)) == len(text)
 		b.text = append(b.text, text...)
 		b.bounds = append(b.bounds, int32(len(b.text)))
 		b.text = append(b.text, ' ')
 	}
-	added.last = len(b.bounds) - 1
-	b.rows = append(b.rows, added)
+	return isPlain
 }
 
 func (b *typedBlock) string() string { return unsafe.String(unsafe.SliceData(b.text), len(b.text)) }

@@ -70,12 +70,7 @@ func (s *Shop) Identify(ctx context.Context, sale, token string, now time.Time) 
 		return Account{}, invalidToken(
 			"this needs the header Authorization: Bearer TOKEN, with a shopper token of up to 8 kB or an invitation")
 	}
-	var claims shopperClaims
-	_, err := jwt.ParseWithClaims(token, &claims, func(token *jwt.Token) (any, error) { return s.keyFor(ctx, token) },
-		jwt.WithValidMethods(append([]string{"HS256"}, keyPairMethods...)), jwt.WithAudience(s.audience()),
-		jwt.WithIssuer(s.Issuer),
-		jwt.WithExpirationRequired(), jwt.WithLeeway(
-			clockSlack), jwt.WithStrictDecoding(), jwt.WithTimeFunc(func() time.Time { return now }))
+	claims, err := s.checkToken(ctx, token, now)
 	switch {
 	case err != nil:
 		return Account{}, s.explainJWT(err)
@@ -92,6 +87,39 @@ func (s *Shop) Identify(ctx context.Context, sale, token string, now time.Time) 
 			"the shopper token's account_created_at must be in seconds since 1970, not in milliseconds")
 	}
 	return Account{ID: claims.Subject, CreatedAt: time.Unix(int64(*claims.CreatedAt), 0)}, nil
+}
+
+// checkToken returns the claims of a shopper token that is signed by the shop, and is valid for this server.
+func (s *Shop) checkToken(ctx context.Context, token string, now time.Time) (_ *shopperClaims, err error) {
+	claims, isUsual := s.readUsualToken(token)
+	if !isUsual {
+		claims, err = s.readAnyToken(ctx, token)
+		if err != nil {
+			return nil, err
+		}
+	}
+	validator := jwt.NewValidator(
+		jwt.WithAudience(s.audience()),
+		jwt.WithIssuer(s.Issuer),
+		jwt.WithExpirationRequired(),
+		jwt.WithLeeway(clockSlack),
+		jwt.WithTimeFunc(func() time.Time { return now }),
+	)
+	return claims, validator.Validate(claims)
+}
+
+var tokenParser = jwt.NewParser(
+	jwt.WithValidMethods(append([]string{"HS256"}, keyPairMethods...)),
+	jwt.WithStrictDecoding(),
+	jwt.WithoutClaimsValidation(),
+)
+
+// readAnyToken checks a token's signature, and returns claims that have yet to be validated.
+func (s *Shop) readAnyToken(ctx context.Context, token string) (*shopperClaims, error) {
+	claims := &shopperClaims{}
+	keyFor := func(token *jwt.Token) (any, error) { return s.keyFor(ctx, token) }
+	_, err := tokenParser.ParseWithClaims(token, claims, keyFor)
+	return claims, err
 }
 
 func (s *Shop) explainJWT(err error) error {
