@@ -95,7 +95,7 @@ bench-drop: build
 	go run ./bench/serve -brisk bin/brisk -postgres '$(POSTGRES)' -only drop,streams $(BENCH_SERVE_FLAGS)
 
 bench-cluster: build $(SERVERS)
-	go run ./bench/serve -brisk bin/brisk -only kafka,valkey $(BENCH_SERVE_FLAGS)
+	go run ./bench/serve -brisk bin/brisk -only kafka,topic,valkey $(BENCH_SERVE_FLAGS)
 
 bench-batch: build $(PYTHON_TOOLS)
 	go run ./bench/rank -brisk bin/brisk -duckdb $(DUCKDB) -only trending $(BENCH_FLAGS)

@@ -25,15 +25,11 @@ const (
 // kafka measures one server with all roles, on stores that share its cores, beside one on embedded stores.
 func (b *bench) kafka(s *shop) (err error) {
 	fmt.Println("Lines through Kafka")
-	stores, err := servers.StartAll()
+	stores, err := startStores()
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, stores.Close()) }()
-	for _, pair := range servers.S3Keys {
-		name, value, _ := strings.Cut(pair, "=")
-		err = errors.Join(err, os.Setenv(name, value))
-	}
 	names := []string{"Embedded, over HTTP", "Cluster, over HTTP", "Cluster, from the shop's topic"}
 	rates, err := b.alternate("lines/s", names, func(index int) (float64, error) {
 		defer b.stopAll()
@@ -49,23 +45,80 @@ func (b *bench) kafka(s *shop) (err error) {
 	return err
 }
 
+// topicDelays times the way from the shop's topic to a public rank, in a cluster of two servers. One counts and ranks,
+// and the other fetches its runs and answers.
+func (b *bench) topicDelays(s *shop) (err error) {
+	fmt.Printf("From the shop's topic to a rank, over %d active products\n", s.products)
+	stores, err := startStores()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		b.stopAll()
+		err = errors.Join(err, stores.Close())
+	}()
+	name := testenv.NewName()
+	topic, err := openTopic(stores.Addresses().Kafka, name)
+	if err != nil {
+		return err
+	}
+	defer topic.Close()
+	for first := 0; first < s.products && err == nil; first += batchLines {
+		product := first - 1
+		err = topic.send(s.batch(batchLines, func() int { product++; return product % s.products }))
+	}
+	config := clusterConfig(stores.Addresses(), name, true) + "ranking: {every: 1s, " + oneBoard + "}\n"
+	counter, failure := b.serveWith(name, config)
+	if err = errors.Join(err, failure); err != nil {
+		return err
+	}
+	err = errors.Join(counter.importFiles(s.catalogFlags()...), counter.await("brisk_lines_remembered", float64(s.products)))
+	_, failure = counter.runNow()
+	reader, unstarted := b.serveWith(name+"-api", config+"roles: [api]\n")
+	if err = errors.Join(err, failure, unstarted); err != nil {
+		return err
+	}
+	stop := streamTo(topic.send, func() []byte { return s.batch(peakLines/10, s.popular) })
+	time.Sleep(5 * time.Second)
+	text, err := reader.rankDelays(topic.send, time.Duration(b.rounds)*30*time.Second, now)
+	_, failure = stop()
+	fmt.Printf("  At %d lines a second, with every: 1s, %s\n", peakLines, text)
+	return errors.Join(err, failure)
+}
+
+func startStores() (*servers.All, error) {
+	for _, pair := range servers.S3Keys {
+		name, value, _ := strings.Cut(pair, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return nil, err
+		}
+	}
+	return servers.StartAll()
+}
+
+// clusterConfig takes one name for the bucket, the schema and the topics.
+func clusterConfig(at testenv.Servers, name string, isFromTopic bool) string {
+	topic := ""
+	if isFromTopic {
+		topic = ", topic: " + name
+	}
+	return fmt.Sprintf("clock: events\nblob: %q\npostgres: {url: %q, schema: %s}\nkafka: {brokers: %q, prefix: %[3]s.%[5]s}\n",
+		fmt.Sprintf(at.S3, name), at.Postgres, name, at.Kafka, topic)
+}
+
 // ingestCluster times the lines until they are counted.
 // The shop's topic has one line in each message, and is filled beforehand; its time includes the server's start.
 func (b *bench) ingestCluster(s *shop, at testenv.Servers, isFromTopic bool) (_ float64, err error) {
 	bodies := make([][]byte, kafkaLines/batchLines)
 	name := testenv.NewName()
-	topic := ""
 	for i := range bodies {
 		bodies[i] = s.batch(batchLines, s.popular)
 	}
 	if isFromTopic {
-		topic = ", topic: " + name
 		err = fillTopic(at.Kafka, name, bodies)
 	}
 	start := time.Now()
-	server, failure := b.serveWith(name,
-		fmt.Sprintf("clock: events\nblob: %q\npostgres: {url: %q, schema: %s}\nkafka: {brokers: %q, prefix: %[3]s.%[5]s}\n",
-			fmt.Sprintf(at.S3, name), at.Postgres, name, at.Kafka, topic))
+	server, failure := b.serveWith(name, clusterConfig(at, name, isFromTopic))
 	if err = errors.Join(err, failure); err == nil && !isFromTopic {
 		if err = server.await("brisk_shards", 12); err == nil {
 			start = time.Now()
@@ -78,19 +131,30 @@ func (b *bench) ingestCluster(s *shop, at testenv.Servers, isFromTopic bool) (_ 
 	return kafkaLines / time.Since(start).Seconds(), err
 }
 
-func fillTopic(broker, topic string, bodies [][]byte) error {
+// shopTopic is a shop's own producer.
+type shopTopic struct{ *kgo.Client }
+
+func openTopic(broker, topic string) (shopTopic, error) {
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.DefaultProduceTopic(topic), kgo.AllowAutoTopicCreation())
+	return shopTopic{client}, err
+}
+
+// send writes a message for each line, and waits until the broker has them.
+func (t shopTopic) send(lines []byte) error {
+	var records []*kgo.Record
+	for line := range bytes.Lines(lines) {
+		records = append(records, kgo.SliceRecord(line))
+	}
+	return t.ProduceSync(context.Background(), records...).FirstErr()
+}
+
+func fillTopic(broker, name string, bodies [][]byte) error {
+	topic, err := openTopic(broker, name)
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	var outcome kgo.FirstErrPromise
-	for _, body := range bodies {
-		for line := range bytes.Lines(body) {
-			client.Produce(context.Background(), kgo.SliceRecord(line), outcome.Promise())
-		}
-	}
-	return outcome.Err()
+	defer topic.Close()
+	return topic.send(bytes.Join(bodies, nil))
 }
 
 func (s *server) await(metric string, want float64) error {

@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -27,7 +26,9 @@ import (
 const (
 	// A whole day has so many lines, and catalog products, for each product that sells.
 	dayLinesEach, dayCatalogEach = 30, 20
-	dayDiskBytesEach             = 6000
+	// The board keeps the lines of so many days.
+	horizonDays      = 3
+	dayDiskBytesEach = 9000
 )
 
 // fullDay is one server, and the day's lines that it has been sent.
@@ -35,6 +36,8 @@ type fullDay struct {
 	*bench
 	shop   *shop
 	server *server
+	// lead is how long before an hour the lines begin that lead up to it.
+	lead time.Duration
 	// ownPeak is the most memory that the server has had beside mapped files, since it was last read.
 	ownPeak, pid atomic.Int64
 }
@@ -42,8 +45,8 @@ type fullDay struct {
 func (b *bench) day(*shop) error {
 	d := &fullDay{bench: b, shop: &shop{products: dayCatalogEach * b.products, random: rand.New(rand.NewPCG(1, 1))}}
 	d.shop.popularity = rand.NewZipf(d.shop.random, 1.01, 10, uint64(b.products-1))
-	fmt.Printf("A whole day: %d lines, of %d products among %d, in %d GB\n", dayLinesEach*b.products, b.products,
-		d.shop.products, b.gigabytes)
+	fmt.Printf("%d days of %d lines, of %d products among %d, in %d GB\n", horizonDays, dayLinesEach*b.products,
+		b.products, d.shop.products, b.gigabytes)
 	var disk unix.Statfs_t
 	if err := unix.Statfs(b.folder, &disk); err != nil ||
 		disk.Bavail*uint64(disk.Bsize) < uint64(dayDiskBytesEach*b.products) {
@@ -63,7 +66,7 @@ func (b *bench) day(*shop) error {
 		}
 	}()
 	for _, step := range []func() (string, error){
-		d.start, d.sendCatalog, d.sendLines, d.firstRun, d.follow, d.sizes, d.restart, d.reboot,
+		d.start, d.sendCatalog, d.sendLines, d.firstRun, d.follow, d.newHour, d.sizes, d.restart, d.reboot,
 	} {
 		began := time.Now()
 		text, err := step()
@@ -105,10 +108,11 @@ func (d *fullDay) selling() int {
 	return dayCatalogEach * int(d.shop.popularity.Uint64()*2_147_483_647%uint64(d.products))
 }
 
-// sendLines has each selling product sell once, among lines by demand, over the 23.5 hours up to now.
+// sendLines has each selling product sell once a day, among lines by demand, over the horizon up to now.
 func (d *fullDay) sendLines() (string, error) {
 	const senders = 4
-	lines := dayLinesEach * d.products
+	const span = horizonDays*day - 30*time.Minute
+	lines := horizonDays * dayLinesEach * d.products
 	bodies := make(chan []byte, senders)
 	errs := make([]error, senders)
 	began := time.Now()
@@ -124,9 +128,9 @@ func (d *fullDay) sendLines() (string, error) {
 	}
 	for first := 0; first < lines; first += batchLines {
 		body := make([]byte, 0, 170*batchLines)
-		at := now.Add(-time.Duration(23.5 * float64(time.Hour) * float64(lines-first) / float64(lines)))
+		at := now.Add(-time.Duration(float64(span) * float64(lines-first) / float64(lines)))
 		for i := first; i < first+batchLines; i++ {
-			product := i / dayLinesEach * dayCatalogEach
+			product := i / dayLinesEach % d.products * dayCatalogEach
 			if i%dayLinesEach > 0 {
 				product = d.selling()
 			}
@@ -156,6 +160,7 @@ func (d *fullDay) firstRun() (string, error) {
 	_, _, err := d.server.command("archive")
 	settled := time.Since(began)
 	took, failure := d.server.runNow()
+	d.lead = max(2*took, time.Minute)
 	page, unread := d.server.call(http.MethodGet, "/v1/rankings/all?limit=1", "", nil)
 	if err = cmp.Or(err, failure, unread); err == nil &&
 		!bytes.Contains(page, fmt.Appendf(nil, `"total":%d,`, d.products)) {
@@ -165,35 +170,27 @@ func (d *fullDay) firstRun() (string, error) {
 		"a run that nets every line takes %.1f s", settled.Seconds(), took.Seconds()), err
 }
 
-// follow sends the peak's lines under a run every ten seconds, and times how long a product's first sale takes to give
-// it a rank.
+// follow sends the peak's lines under a run each second, and times how long a product's first sale takes to give it a
+// rank.
 func (d *fullDay) follow() (string, error) {
-	if err := d.server.configure("every: 10s, " + oneBoard); err != nil {
+	if err := d.server.configure("every: 1s, " + oneBoard); err != nil {
 		return "", err
 	}
-	marker := *d.shop
-	marker.lines = 2 * dayLinesEach * d.products
-	marker.random = rand.New(rand.NewPCG(2, 2))
 	stop := d.shop.streamLines(d.server, d.selling, fixedTime)
-	var delays, runs []float64
-	var err error
-	for i := 0; i < 7 && err == nil; i++ {
-		time.Sleep(time.Duration(marker.random.Float64() * float64(10*time.Second)))
-		product := dayCatalogEach*i + 1
-		sent := time.Now()
-		err = d.server.send(marker.appendJSON(nil, marker.line(product, now)))
-		for reply := []byte(nil); err == nil && !bytes.Contains(reply, []byte(`"rank"`)) &&
-			time.Since(sent) < 10*time.Minute; time.Sleep(50 * time.Millisecond) {
-			reply, err = d.server.call(http.MethodGet, "/v1/products/"+marker.productID(product)+"/ranks", "", nil)
-		}
-		delays = append(delays, time.Since(sent).Seconds())
-		m, _ := d.server.metrics() // the next call meets the same error
-		runs = append(runs, m["brisk_run_duration_seconds"])
-	}
+	text, err := d.server.rankDelays(d.server.send, time.Minute, now)
 	_, failure := stop()
-	return fmt.Sprintf("at %d lines a second a run takes %.1f s (at most %.1f), "+
-		"and an event reaches the lists in %.1f s (at most %.1f)",
-		peakLines, quantile(runs, 0.5), slices.Max(runs), quantile(delays, 0.5), slices.Max(delays)), cmp.Or(err, failure)
+	return fmt.Sprintf("at %d lines a second %s", peakLines, text), cmp.Or(err, failure)
+}
+
+// newHour leaves the server as much time to count ahead as a real hour's last minutes would.
+func (d *fullDay) newHour() (string, error) {
+	if err := d.server.configure("every: 0s, " + oneBoard); err != nil {
+		return "", err
+	}
+	took, err := d.server.crossHour(now.Truncate(time.Hour).Add(time.Hour), d.lead, func(at time.Time) []byte {
+		return d.shop.batchAt(peakLines/10, d.selling, at)
+	})
+	return fmt.Sprintf("the first run of an hour takes %.1f s", took.Seconds()), err
 }
 
 func (d *fullDay) sizes() (text string, err error) {

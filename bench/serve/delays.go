@@ -14,20 +14,15 @@ import (
 // markers counts the products that have been sold only to see when they get a rank.
 var markers int
 
-// rankDelays sells a new product about ten times a second for some time, and says how long each took from before it was
-// sent until a reader without a token saw its rank.
-func (s *server) rankDelays(span time.Duration, at time.Time) (string, error) {
-	return s.rankDelaysThrough(s.send, span, at)
-}
-
 // marker is a product that has been sold.
 type marker struct {
 	id     string
 	sentAt time.Time
 }
 
-// rankDelaysThrough is rankDelays for events that take another way to the server.
-func (s *server) rankDelaysThrough(send func([]byte) error, span time.Duration, at time.Time) (string, error) {
+// rankDelays sells a new product about ten times a second for some time, and says how long each took from before it was
+// sent until a reader without a token saw its rank.
+func (s *server) rankDelays(send func([]byte) error, span time.Duration, at time.Time) (string, error) {
 	before, err := s.metrics()
 	if err != nil {
 		return "", err

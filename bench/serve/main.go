@@ -39,7 +39,7 @@ func main() {
 	flag.StringVar(&b.folder, "keep", "", "work in this `FOLDER` and keep it, as for profiling")
 	flag.DurationVar(&b.soakFor, "soak", 30*time.Minute, "the length of the soak")
 	only := flag.String("only", "ingest,run,reads,disk,catalog,heap",
-		"the parts to run; there are also drop, streams, audit, day, soak, kafka and valkey")
+		"the parts to run; there are also drop, streams, audit, day, soak, kafka, topic and valkey")
 	bare := flag.String("bare", "", "serve the replies in this `FILE`, as the peer of reads")
 	flag.Parse()
 	if *bare != "" {
@@ -71,7 +71,8 @@ func (b *bench) run(only []string) (err error) {
 		{name: "disk", run: b.diskSize}, {name: "catalog", run: b.catalogSize}, {name: "heap", run: b.heaps},
 		{name: "drop", run: b.drop}, {name: "streams", run: b.streams},
 		{name: "audit", run: b.audit}, {name: "day", run: b.day}, {name: "soak", run: b.soak},
-		{name: "kafka", run: b.kafka}, {name: "valkey", run: b.entriesThroughValkey}}
+		{name: "kafka", run: b.kafka}, {name: "topic", run: b.topicDelays},
+		{name: "valkey", run: b.entriesThroughValkey}}
 	for _, name := range only {
 		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
 			return fmt.Errorf("there is no part %q; see -help", name)

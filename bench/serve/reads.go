@@ -136,17 +136,22 @@ func (b *bench) latencies(s *shop, server *server, bare string, paths []string, 
 		show("Brisk, with no run", server.address, 20*time.Second)); err != nil {
 		return err
 	}
-	before, err := server.metrics()
-	if err = errors.Join(err, server.configure("every: 1s, "+readsBoard)); err != nil {
-		return err
+	for _, every := range []string{"10s", "1s"} {
+		before, err := server.metrics()
+		if err = errors.Join(err, server.configure("every: "+every+", "+readsBoard)); err != nil {
+			return err
+		}
+		stop := s.streamLines(server, s.popular, fixedTime)
+		err = show("Brisk, with ingest and runs every "+every, server.address, 40*time.Second)
+		_, failure := stop()
+		after, unread := server.metrics()
+		if err = errors.Join(err, failure, unread); err != nil {
+			return err
+		}
+		fmt.Printf("  %.0f runs were published meanwhile, the last in %.1f s\n", after[publishedRuns]-before[publishedRuns],
+			after["brisk_run_duration_seconds"])
 	}
-	stop := s.streamLines(server, s.popular, fixedTime)
-	err = show("Brisk, with ingest and a run each second", server.address, time.Minute)
-	_, failure := stop()
-	after, unread := server.metrics()
-	fmt.Printf("  %.0f runs were published meanwhile, the last in %.1f s\n", after[publishedRuns]-before[publishedRuns],
-		after["brisk_run_duration_seconds"])
-	return errors.Join(err, failure, unread)
+	return nil
 }
 
 // startPeers returns the addresses of a bare net/http server and of nginx, which answer the paths as Brisk does.

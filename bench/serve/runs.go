@@ -42,11 +42,11 @@ func (b *bench) loaded(s *shop, rules string) (*server, error) {
 func (s *shop) streamLines(
 	server *server, product func() int, at func() time.Time,
 ) (stop func() ([]time.Duration, error)) {
-	return stream(server, func() []byte { return s.batchAt(peakLines/10, product, at()) })
+	return streamTo(server.send, func() []byte { return s.batchAt(peakLines/10, product, at()) })
 }
 
-// stream is streamLines for any events. It sends ten batches a second.
-func stream(server *server, batch func() []byte) (stop func() ([]time.Duration, error)) {
+// streamTo is streamLines for any events. It sends ten batches a second.
+func streamTo(send func([]byte) error, batch func() []byte) (stop func() ([]time.Duration, error)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var waits []time.Duration
 	done := make(chan error)
@@ -56,7 +56,7 @@ func stream(server *server, batch func() []byte) (stop func() ([]time.Duration, 
 			body := batch()
 			due = due.Add(time.Second / 10)
 			time.Sleep(time.Until(due))
-			err = server.send(body)
+			err = send(body)
 			waits = append(waits, time.Since(due))
 		}
 		done <- err
@@ -139,7 +139,7 @@ func (r *runBench) report(name string, took []time.Duration) {
 
 // secondsOf asks for a run each second, while events come.
 func (r *runBench) secondsOf(name string, batch func() []byte) error {
-	stop := stream(r.server, batch)
+	stop := streamTo(r.server.send, batch)
 	var took []time.Duration
 	var err error
 	for next := time.Now(); len(took) < 10*r.rounds && err == nil; {
@@ -200,7 +200,7 @@ func (r *runBench) newHours() error {
 // second. It returns how long the first run of the new hour takes.
 func (s *server) crossHour(hour time.Time, lead time.Duration, batch func(at time.Time) []byte) (time.Duration, error) {
 	crossing := time.Now().Add(lead)
-	stop := stream(s, func() []byte { return batch(hour.Add(min(time.Since(crossing), -time.Second))) })
+	stop := streamTo(s.send, func() []byte { return batch(hour.Add(min(time.Since(crossing), -time.Second))) })
 	var err error
 	for err == nil && time.Now().Before(crossing) {
 		time.Sleep(time.Second)
@@ -218,8 +218,8 @@ func (r *runBench) delays(name, settings string) error {
 	if err := r.server.reconfigure(settings); err != nil {
 		return err
 	}
-	stop := stream(r.server, r.lines)
-	text, err := r.server.rankDelays(time.Duration(r.rounds)*40*time.Second, r.at)
+	stop := streamTo(r.server.send, r.lines)
+	text, err := r.server.rankDelays(r.server.send, time.Duration(r.rounds)*40*time.Second, r.at)
 	_, failure := stop()
 	fmt.Printf("  %-38s %s\n", name, text)
 	return errors.Join(err, failure)

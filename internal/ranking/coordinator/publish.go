@@ -17,10 +17,10 @@ import (
 
 // candidate is a run that has yet to be written and checked.
 type candidate struct {
-	manifest run.Manifest
-	settings *config.Ranking
-	write    func(io.Writer) error
-	force    bool
+	manifest    run.Manifest
+	settings    *config.Ranking
+	write       func(io.Writer) error
+	force       bool
 	isMidImport bool
 	// checks have been made already.
 	checks []run.Check

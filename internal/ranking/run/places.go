@@ -25,9 +25,9 @@ type placer struct {
 	cuts     cuts
 }
 
-// placeIn takes one of the product's categories, or an ancestor. The rank is 0 if the product is not in that list.
-func (p *placer) placeIn(category catalog.Category) Place {
-	place := Place{List: p.view.Best(category)}
+// placeIn takes the list of one of the product's categories, or of an ancestor. The rank is 0 if the product is not in it.
+func (p *placer) placeIn(list List) Place {
+	place := Place{List: list}
 	if o := place.ordering; o != p.ordering {
 		p.ordering = o
 		p.row, p.isRanked = o.find(p.product, p.view.Run.Edition.Catalog, (*table).find)
@@ -60,7 +60,7 @@ func (s *BoardView) appendCategories(categories []catalog.Category, p Product) [
 func (s *BoardView) Places(p Product) (places []Place) {
 	finder := placer{view: s, product: p}
 	for _, category := range s.appendCategories(nil, p) {
-		if place := finder.placeIn(category); place.Rank > 0 {
+		if place := finder.placeIn(s.Best(category)); place.Rank > 0 {
 			places = append(places, place)
 		}
 	}
@@ -75,14 +75,26 @@ type BadgeRules struct{ MaxRank, MinProducts int }
 func (s *BoardView) Badge(p Product, rules BadgeRules) (best Place, found bool) {
 	finder := placer{view: s, product: p}
 	var buffer [16]catalog.Category
-	for _, category := range s.appendCategories(buffer[:0], p) {
-		place := finder.placeIn(category)
-		if place.Rank == 0 || place.Rank > rules.MaxRank || found && place.Rank >= best.Rank {
-			continue
+	// A parent's list has all of its child's products, unless it is over another window. So where the rank in a child is
+	// too low, that in the parent is too, and the search of its longer list is saved.
+	type categoryList struct {
+		category catalog.Category
+		ordering *ordering
+	}
+	tooLow := make([]categoryList, 0, len(buffer))
+	lowest := rules.MaxRank
+	for _, category := range slices.Backward(s.appendCategories(buffer[:0], p)) {
+		list := s.Best(category)
+		var place Place
+		if !slices.Contains(tooLow, categoryList{category, list.ordering}) {
+			place = finder.placeIn(list)
 		}
-		if place.Len() >= rules.MinProducts && place.hasBuyers(s.Board.BadgeMinBuyers) {
+		if place.Rank == 0 || place.Rank > lowest {
+			tooLow = append(tooLow, categoryList{s.Run.Tree().Parent(category), list.ordering})
+		} else if place.Len() >= rules.MinProducts && place.hasBuyers(s.Board.BadgeMinBuyers) {
 			best = place
 			found = true
+			lowest = place.Rank
 		}
 	}
 	return best, found
