@@ -16,7 +16,7 @@ PYTHON_TOOLS := .cache/python/installed
 # Set DUCKDB to use a command line that is already installed.
 DUCKDB ?= .cache/python/bin/duckdb
 # The race detector is slow, so CI has it on the tests with the most at once. make test-race has it on all.
-RACED := go test -race -short ./internal/base/parallel ./internal/base/refcount ./internal/ranking ./internal/ranking/shard ./internal/sale ./internal/storage/memory && \
+RACED := go test -race -short ./internal/api/listener ./internal/base/parallel ./internal/base/refcount ./internal/ranking ./internal/ranking/shard ./internal/sale ./internal/storage/memory && \
 	go test -race -run "Corrupted|Trending|Stream|SlowStrangers|LongerWindow|LevelOff" ./internal/api/...
 VALKEY ?= $(or $(shell command -v valkey-server),redis-server)
 # The folder of initdb and postgres, which Debian keeps off the path.

@@ -32,20 +32,9 @@ def ancestors_of(categories: pl.DataFrame) -> pl.DataFrame:
 
 def main() -> None:
     """Sorts all products once, and then takes each category's first positions."""
-    totals = (
-        scan_orders(sys.argv[1])
-        .select(list(LINES))
-        .unique(subset=["order_id", "line_id", "product_id"])
-        .group_by("product_id")
-        .agg(pl.col("units").sum())
-    )
+    totals = scan_orders(sys.argv[1]).select(list(LINES)).unique(subset=["order_id", "line_id", "product_id"]).group_by("product_id").agg(pl.col("units").sum())
     catalog = pl.scan_csv("catalog.csv", infer_schema=False).select("product_id", "name", leaf="category_id")
-    ranked = (
-        catalog.join(totals, on="product_id")
-        .sort("units", "product_id", descending=[True, False])
-        .with_row_index("position")
-        .collect(engine="streaming")
-    )
+    ranked = catalog.join(totals, on="product_id").sort("units", "product_id", descending=[True, False]).with_row_index("position").collect(engine="streaming")
     # Numbers in the order of the ids make the large join and the last sort much quicker than text does.
     categories = pl.read_csv("categories.csv", infer_schema=False)
     ids = pl.Enum(sorted([*categories["category_id"], "all"]))

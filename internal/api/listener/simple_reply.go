@@ -39,7 +39,8 @@ func (w *simpleReply) WriteHeader(status int) {
 		return
 	}
 	w.buffer = replyBuffers.Get().(*[]byte)
-	head := append((*w.buffer)[:0], "HTTP/1.1 "...)
+	head := (*w.buffer)[:0]
+	head = append(head, "HTTP/1.1 "...)
 	head = strconv.AppendInt(head, int64(status), 10)
 	head = append(append(head, ' '), http.StatusText(status)...)
 	head = append(append(head, "\r\nDate: "...), currentDate()...)
@@ -53,7 +54,8 @@ func (w *simpleReply) WriteHeader(status int) {
 	if w.missing < 0 {
 		head = append(head, "\r\nConnection: close"...)
 	}
-	*w.buffer = append(head, "\r\n\r\n"...) //nolint:gocritic // head lies in the buffer
+	head = append(head, "\r\n\r\n"...)
+	*w.buffer = head
 }
 
 // bodyLength returns -1 unless the connection can go on after the reply.

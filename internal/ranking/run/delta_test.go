@@ -66,7 +66,7 @@ func (h *history) open(file *bytes.Buffer) *run.Run {
 }
 
 // add counts more events, and returns their run. Each but the first is a delta.
-func (h *history) add(events []order.Event, changedProducts ...string) *run.Run {
+func (h *history) add(events []order.Event) *run.Run {
 	counted := run.Counted{Rules: &h.model.Rules}
 	for i := range h.stacks {
 		stack := &h.stacks[i]
@@ -81,11 +81,10 @@ func (h *history) add(events []order.Event, changedProducts ...string) *run.Run 
 		testenv.Must(h.t, h.writer.WriteBase(&file, h.manifest(), h.edition.Catalog, []run.Counted{counted}))
 	} else {
 		testenv.Must(h.t, h.writer.WriteDelta(&file, &run.Delta{
-			Previous:        h.runs[len(h.runs)-1],
-			Manifest:        h.manifest(),
-			Edition:         h.edition,
-			Boards:          []run.Counted{counted},
-			ChangedProducts: changedProducts,
+			Previous: h.runs[len(h.runs)-1],
+			Manifest: h.manifest(),
+			Edition:  h.edition,
+			Boards:   []run.Counted{counted},
 		}))
 	}
 	h.runs = append(h.runs, h.open(&file))

@@ -58,10 +58,10 @@ func (c *incremental) count(taken *snapshot, at order.Time, jobs []count.Job) *c
 		previous, fresh = next.take(&scope)
 		next = nil
 	}
-	started := time.Now()
+	started := c.env.Now()
 	result := taken.Recount(worthRecounting(previous, taken.Stack, fresh), fresh, jobs)
 	if result.Changes == nil {
-		c.fullCountTook = time.Since(started)
+		c.fullCountTook = c.env.Now().Sub(started)
 	}
 	if isPrecounted {
 		result.Changes = nil
