@@ -11,6 +11,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/catalogs"
+	"github.com/brisk/brisk/internal/ranking/coordinator"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/testenv"
 	"github.com/brisk/brisk/internal/testenv/enginetest"
@@ -182,7 +183,43 @@ func TestARunDoesNotBuildOnAFileThatHasGone(t *testing.T) {
 	shop := shopOf(t, 100)
 	testenv.Must(t, shop.Stores.Blobs.Delete([]string{run.FileName(shop.Run().ID)}))
 	shop.Send(shop.Sale("new", "p7", 1))
-	testenv.Same(t, len(shop.Run().Parents), 0)
+	second := shop.Run()
+	testenv.Same(t, len(second.Parents), 0)
+
+	testenv.Must(t, shop.Stores.Blobs.Delete([]string{run.FileName(second.ID)}))
+	if shop.Run().ID == second.ID {
+		t.Error("the run whose file has gone is repeated")
+	}
+}
+
+func TestAForcedRunBuildsOnNoFile(t *testing.T) {
+	shop := shopOf(t, 100)
+	shop.Send(shop.Sale("new", "p7", 1))
+	forced, err := shop.Leader.Run(t.Context(), coordinator.Request{Force: true})
+	testenv.Must(t, err)
+	testenv.Same(t, len(forced.Parents), 0)
+}
+
+func TestABadFeedIsHeldThoughAllItsRunsFallInOnePeriod(t *testing.T) {
+	shop := servicetest.NewShop(t)
+	shop.Restart(func() {
+		shop.Settings.Gate = run.Gate{MaxShift: 0.5}
+		shop.Settings.HoldFor = 20 * time.Minute
+	})
+	shop.Run()
+	var last *run.Record
+	for i := range 31 {
+		units := 1
+		if i >= 20 {
+			units = 50
+		}
+		shop.Send(shop.Sale(fmt.Sprint(i), fmt.Sprint("p", i), units))
+		if i >= 19 {
+			shop.Wait(time.Millisecond)
+			last = shop.Run()
+		}
+	}
+	testenv.Contains(t, last.FaultOf(board.DefaultName), "11 of the top 20")
 }
 
 func TestABadFeedThatCreepsInIsHeld(t *testing.T) {

@@ -1,6 +1,7 @@
 package listener
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -47,10 +48,18 @@ func (c *connection) countHot(r *http.Request, isHot bool) bool {
 	return c.hotRequests >= hotStreak
 }
 
+// hasKnownEnd reports whether a reply is whole once it is flushed. net/http would end any other with a last chunk, but
+// not after a hijack. It does not tell a reply's status, so a 304 is known by having a tag and no body.
+func hasKnownEnd(header http.Header) bool {
+	if header["Content-Type"] == nil {
+		return header["Etag"] != nil
+	}
+	return bodyLength(http.StatusOK, header) >= 0
+}
+
 // takeOver moves the connection to a fastLoop, if a request has been read and answered to its end.
 func (c *connection) takeOver(w http.ResponseWriter, r *http.Request, isHot func(*http.Request) bool) {
-	hasBody := w.Header()["Content-Type"] != nil
-	if hasBody && bodyLength(http.StatusOK, w.Header()) < 0 || !hasBody && w.Header()["Etag"] == nil {
+	if !hasKnownEnd(w.Header()) {
 		return
 	}
 	controller := http.NewResponseController(w)
@@ -122,12 +131,14 @@ func (l *fastLoop) serve() bool {
 
 // readRequest gives a request the stall timeout from its first byte, as net/http does.
 func (l *fastLoop) readRequest() (size int, _ outcome, _ error) {
+	l.skipEmptyLine()
 	if len(l.input) == 0 {
 		// Under load the next request comes while others have their turn, which saves a read that finds nothing.
 		runtime.Gosched()
 		if err := l.readMore(time.Now().Add(idleTimeout)); err != nil {
 			return 0, incomplete, err
 		}
+		l.skipEmptyLine()
 	}
 	var deadline time.Time
 	for {
@@ -145,6 +156,13 @@ func (l *fastLoop) readRequest() (size int, _ outcome, _ error) {
 		if err := l.readMore(deadline); err != nil {
 			return 0, incomplete, err
 		}
+	}
+}
+
+// skipEmptyLine passes over the line end that some clients send after a body, as net/http does.
+func (l *fastLoop) skipEmptyLine() {
+	if rest, isEmpty := bytes.CutPrefix(l.input, []byte("\r\n")); isEmpty {
+		l.input = l.input[:copy(l.input, rest)]
 	}
 }
 

@@ -227,3 +227,11 @@ func TestAStopAnswersTheFastRequestThatIsUnderWay(t *testing.T) {
 	busy.wantClosed()
 	testenv.Must(t, <-stopped)
 }
+
+func TestALineEndAfterABodyIsPassedOver(t *testing.T) {
+	const post = "POST /hot HTTP/1.1\r\nHost: shop\r\nContent-Length: 2\r\n\r\n{}"
+	c := newEchoServer(t, time.Minute, false).dialFast()
+	testenv.Same(t, c.ask(post+"\r\n"), "fast=true /hot {}")
+	testenv.Same(t, c.ask(post), "fast=true /hot {}")
+	testenv.Same(t, c.ask("\r\n"+get("/cold")), "fast=false /cold ")
+}

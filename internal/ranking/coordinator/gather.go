@@ -62,6 +62,7 @@ func (r *shardResult) replace(progress *shard.Progress, request *shard.CountRequ
 }
 
 // updatedPartials returns the coordinator's own copy of a remote shard's partial scores, brought up to date.
+// The shard has sent all of them, or the changes since the mark that it was asked with, or nothing if there are none.
 func (r *shardResult) updatedPartials(next *shard.Scores) (partials []*count.PartialScores) {
 	if next.Partials != nil {
 		for _, partial := range next.Partials {

@@ -103,8 +103,17 @@ func (t *Term) makeRun(ctx context.Context, request Request, scope *refcount.Sco
 		return nil, err
 	}
 
+	sizes, err := t.Files.Blobs().List()
+	if err != nil {
+		return nil, err
+	}
+	// A file that has gone can still be read here, but not after a restart or on another server.
+	// Force is the way out where one has been damaged.
+	if previous != nil && (request.Force || len(files.Missing(previous.run.Files(), sizes)) > 0) {
+		previous = nil
+	}
 	delta := previous.deltaTo(manifest, edition, counted)
-	mayRepeat := delta != nil && !counted.hasChanges && !request.Force && !request.IsDraft
+	mayRepeat := delta != nil && !counted.hasChanges && !request.IsDraft
 	if mayRepeat && t.isCurrent(previous, delta, settings) {
 		t.chain.put(previous)
 		return previous.record, nil
@@ -122,12 +131,7 @@ func (t *Term) writeAndPublish(
 	ctx context.Context, next *candidate, delta *run.Delta, edition *run.Edition, counted *counted,
 	scope *refcount.Scope,
 ) (*run.Record, error) {
-	sizes, err := t.Files.Blobs().List()
-	if err != nil {
-		return nil, err
-	}
-	// A file that has gone can still be read here, but not after a restart or on another server.
-	isDelta := delta != nil && delta.IsWorthwhile() && len(files.Missing(delta.Previous.Files(), sizes)) == 0
+	isDelta := delta != nil && delta.IsWorthwhile()
 	next.write = func(out io.Writer) (err error) {
 		parallel.Background(func() {
 			if isDelta {

@@ -87,6 +87,13 @@ func (h *History) inUse() []string {
 			ids = append(ids, r.ID)
 		}
 	}
+	if live == nil {
+		return ids
+	}
+	// A tier may have kept an empty run in the place of the one that the shift check looks back to.
+	for _, board := range live.Boards {
+		ids = append(ids, h.Baseline(board.Name, live.SourceOf(board.Name).Run))
+	}
 	return ids
 }
 

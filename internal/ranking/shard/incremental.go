@@ -43,31 +43,33 @@ func (c *incremental) count(taken *snapshot, at order.Time, jobs []count.Job) *c
 	if !taken.isFreshWhole {
 		c.reset()
 	}
-	previous := c.last
+	// The count goes on from an earlier result, with the layers that this lacks.
+	earlier := c.last
 	fresh := taken.fresh
-	next := c.next
+	precounting := c.next
 	scope.Adopt(&c.scope)
 	// A panic must leave nothing that lacks the fresh layers.
 	c.last = nil
 	c.next = nil
-	isPrecounted := next != nil && at >= next.at
-	if next != nil {
-		next.pending = append(next.pending, taken.fresh...)
+	if precounting != nil {
+		precounting.pending = append(precounting.pending, taken.fresh...)
 	}
+	isPrecounted := precounting != nil && at >= precounting.at
 	if isPrecounted {
-		previous, fresh = next.take(&scope)
-		next = nil
+		earlier, fresh = precounting.take(&scope)
+		precounting = nil
 	}
 	started := c.env.Now()
-	result := taken.Recount(worthRecounting(previous, taken.Stack, fresh), fresh, jobs)
+	result := taken.Recount(worthRecounting(earlier, taken.Stack, fresh), fresh, jobs)
 	if result.Changes == nil {
 		c.fullCountTook = c.env.Now().Sub(started)
 	}
+	// Its changes are since the precount, which the coordinator has never seen.
 	if isPrecounted {
 		result.Changes = nil
 	}
 	c.last = result
-	c.next = next
+	c.next = precounting
 	c.scope.Retain(taken.references)
 	return result
 }
