@@ -70,10 +70,10 @@ func (b *bench) day(*shop) error {
 	} {
 		began := time.Now()
 		text, err := step()
+		fmt.Printf("  %6.1f s %5.1f GB  %s\n", time.Since(began).Seconds(), float64(d.ownPeak.Swap(0))/1e9, text)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("  %6.1f s %5.1f GB  %s\n", time.Since(began).Seconds(), float64(d.ownPeak.Swap(0))/1e9, text)
 	}
 	return nil
 }
@@ -111,7 +111,8 @@ func (d *fullDay) selling() int {
 // sendLines has each selling product sell once a day, among lines by demand, over the horizon up to now.
 func (d *fullDay) sendLines() (string, error) {
 	const senders = 4
-	const span = horizonDays*day - 30*time.Minute
+	// The window has 24 buckets, of which the last is half over. Every product must sell within it.
+	const span = horizonDays * (day - 30*time.Minute)
 	lines := horizonDays * dayLinesEach * d.products
 	bodies := make(chan []byte, senders)
 	errs := make([]error, senders)
