@@ -1,6 +1,8 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 STRIPE_MOCK_VERSION := v0.203.0
 SCHEMATHESIS_VERSION := 4.32.5
+# This package of Shopify's has the schema of its Admin API.
+SHOPIFY_MCP_VERSION := 1.16.0
 # Each is installed when a target first needs it.
 GORELEASER ?= $(or $(shell command -v goreleaser),go run github.com/goreleaser/goreleaser/v2@v2.17.0)
 GOVULNCHECK ?= go run golang.org/x/vuln/cmd/govulncheck@v1.10.0
@@ -9,6 +11,7 @@ FUZZ_TIME ?= 300000x
 
 GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 STRIPE_MOCK := .cache/stripe-mock-$(STRIPE_MOCK_VERSION)/stripe-mock
+SHOPIFY_SCHEMA := .cache/shopify-$(SHOPIFY_MCP_VERSION)
 SERVERS := .cache/servers/fetched
 WITH_SERVERS := go run ./internal/testenv/withservers
 # Spark, DuckDB, Polars, and the checkers of Python.
@@ -24,15 +27,15 @@ POSTGRES ?= $(lastword $(wildcard /usr/lib/postgresql/*/bin))
 
 # Benchmarks must not run side by side.
 .NOTPARALLEL:
-.PHONY: build docs test test-race test-spark test-schema vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts bench-fallback clean
+.PHONY: build docs test test-race test-spark test-schema vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-sync bench-parts bench-fallback clean
 
 build:
 	go build -o bin/brisk ./cmd/brisk
 
-test: $(STRIPE_MOCK) $(SERVERS) $(if $(shell python3 -m ensurepip --version 2>/dev/null),$(PYTHON_TOOLS)) $(if $(shell command -v npm),node_modules)
+test: $(STRIPE_MOCK) $(SERVERS) $(if $(shell python3 -m ensurepip --version 2>/dev/null),$(PYTHON_TOOLS)) $(if $(shell command -v npm),node_modules $(SHOPIFY_SCHEMA))
 	$(WITH_SERVERS) sh -c 'go test -timeout 25m ./... $(if $(RACE),&& $(RACED))'
 
-test-race: $(STRIPE_MOCK) $(SERVERS) $(PYTHON_TOOLS) node_modules
+test-race: $(STRIPE_MOCK) $(SERVERS) $(PYTHON_TOOLS) node_modules $(SHOPIFY_SCHEMA)
 	$(WITH_SERVERS) go test -race -short -timeout 30m ./internal/...
 
 test-spark: $(SERVERS) $(PYTHON_TOOLS)
@@ -83,7 +86,7 @@ chaos: chaos-cluster $(PYTHON_TOOLS)
 chaos-cluster: $(SERVERS)
 	BRISK_TEST_CHAOS=true BRISK_TEST_REQUIRE=servers $(WITH_SERVERS) go test -count=1 -v -run TestChaos -timeout 45m ./e2e ./internal/storage/blob
 
-bench: bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-parts bench-fallback
+bench: bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-sync bench-parts bench-fallback
 
 bench-rank: build $(PYTHON_TOOLS)
 	go run ./bench/rank -brisk bin/brisk -duckdb $(DUCKDB) -python .cache/python/bin/python $(BENCH_FLAGS)
@@ -101,7 +104,7 @@ bench-batch: build $(PYTHON_TOOLS)
 	go run ./bench/rank -brisk bin/brisk -duckdb $(DUCKDB) -only trending $(BENCH_FLAGS)
 	go run ./bench/serve -brisk bin/brisk -only audit -products 1000000 -rounds 1 $(BENCH_SERVE_FLAGS)
 
-bench-day bench-soak: build
+bench-day bench-soak bench-sync: build
 	go run ./bench/serve -brisk bin/brisk -only $(@:bench-%=%) $(BENCH_SERVE_FLAGS)
 
 bench-fallback:
@@ -127,6 +130,12 @@ ifneq ($(shell command -v micromamba),)
 else
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 endif
+
+$(SHOPIFY_SCHEMA):
+	rm -rf $@.part
+	mkdir -p $@.part
+	cd $@.part && tar -xzf "$$(npm pack --silent @shopify/dev-mcp@$(SHOPIFY_MCP_VERSION))" --strip-components 1
+	mv $@.part $@
 
 $(STRIPE_MOCK):
 	GOBIN=$(abspath $(@D)) go install github.com/stripe/stripe-mock@$(STRIPE_MOCK_VERSION)

@@ -101,6 +101,7 @@ const everyRule = `ranking: {every: 0s, rates: {EUR: 1.083333333, USD: 1}, board
   uncapped: {window: 30h, metric: revenue, rates: {EUR: 0.5}, decay: 0.125, bucket: 5m, movers_min_units: 0},
   orders: {window: 1d12h, metric: orders, buyer_cap: 1.5, bucket: 30m, decay: 0.999999, min_buyers: 3, fallback: {window: [36h, 2d], below_units: 9}},
   paid: {window: 2d, metric: revenue, paid_only: true, buyer_cap: 3, movers_min_units: 1},
+  chosen: {window: 2d, leave_out: {channels: [pos], tags: [trade], renewals: true, free_lines: true}, movers_min_units: 1},
   guarded: {window: 6h, buyer_cap: 2, min_buyers: 2, in_stock_only: true, fallback: {window: [12h, 24h, 3d], below_units: 30, below_top_units: 12}, region_fallback: 8, movers_min_units: 1}}}
 `
 

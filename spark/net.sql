@@ -1,5 +1,5 @@
 -- Steps 1 and 2 of docs/concepts/ranking.md: from the archive's rows to one net line for each order and product id.
--- Boards with the same buckets, rates and paid_only share a rule set. Each shard has a netting for each, since one may be ahead of another with what they all are sent.
+-- Boards with the same buckets, rates, paid_only and leave_out share a rule set. Each shard has a netting for each, since one may be ahead of another with what they all are sent.
 -- Units are in thousandths and money in ten-thousandths from here on, so that all arithmetic is on whole numbers.
 
 -- Files of version 1 have no format. Their events are legacy, and the amounts of their returns and cancels never counted.
@@ -8,7 +8,7 @@ SELECT * FROM (
   SELECT type, unix_millis(ts) AS ms, order_id, coalesce(line_key, product_id) AS sold_id, line_id, event_id, buyer_id, coalesce(region, '') AS region,
     CAST(units * 1000 AS BIGINT) AS units, coalesce(currency, '') AS currency,
     CAST(IF(format IS NULL AND type IN ('return', 'cancel'), 0, coalesce(amount, 0)) * 10000 AS DECIMAL(18, 0)) AS amount,
-    version, status = 'cancelled' AS is_cancelled, item, elsewhere, tie_break, buyer_tie_break, shard,
+    version, status = 'cancelled' AS is_cancelled, item, elsewhere, tie_break, buyer_tie_break, shard, traits,
     CASE payment WHEN 'unpaid' THEN 1 WHEN 'due' THEN 2 ELSE 0 END AS payment,
     coalesce(format, 1) = 1 AS is_legacy, type = 'order' AND is_row IS TRUE AS is_row, numbered IS TRUE AS is_numbered, cumulative IS TRUE AS is_cumulative
   FROM events
@@ -63,7 +63,7 @@ CREATE TEMP VIEW purchases AS
 SELECT netting, order_id, sold_id, sum(units) AS units, CAST(sum(converted(-minus_amount, currency, rate, has_money, has_rates)) AS DECIMAL(38, 0)) AS amount,
   max(currency) AS usual_currency, min(struct(ms, is_nameless, tie_break, region, buyer_id)) AS origin
 FROM lines JOIN nettings USING (netting) LEFT JOIN rates USING (rule_set, currency)
-WHERE payment = 0 OR payment = 2 AND NOT paid_only
+WHERE (payment = 0 OR payment = 2 AND NOT paid_only) AND NOT (leaves_out_free AND minus_amount = 0)
 GROUP BY ALL;
 
 -- Each return and cancel stands here once. One without units takes back all of its product, and a return without a product is money on the whole order.
@@ -102,9 +102,17 @@ CREATE TEMP VIEW flagged AS
 SELECT netting, order_id, IF(order_id IS NULL, buyer_id, NULL) AS buyer_id FROM known WHERE type IN ('flag', 'unflag')
 GROUP BY ALL HAVING max(struct(ms, type = 'flag' AS is_flag)).is_flag;
 
+-- A trait counts if it has no version, or that of the order's state, or else that of its newest revision.
+CREATE TEMP VIEW left_out AS
+SELECT netting, order_id FROM known WHERE type IN ('order', 'remark') GROUP BY ALL
+HAVING arrays_overlap(
+  collect_set(IF(arrays_overlap(split(traits, '\n'), left_out_traits), coalesce(version, 0), NULL)),
+  array(0, coalesce(max(IF(is_row, NULL, version)), max(version), 0)));
+
 CREATE TEMP VIEW void_orders AS
 SELECT netting, order_id FROM known WHERE type = 'cancel' AND sold_id IS NULL
 UNION SELECT netting, order_id FROM states WHERE is_cancelled
+UNION SELECT netting, order_id FROM left_out
 UNION SELECT netting, order_id FROM flagged WHERE order_id IS NOT NULL;
 
 -- Returns with an amount come first. The others then take their units' share of the money that is left.

@@ -19,7 +19,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as f
 
-VERSION = 2
+VERSION = 3
 MINUTE_MS = 60_000
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
@@ -34,12 +34,15 @@ ARCHIVE_COLUMNS = """
     type STRING, ts TIMESTAMP, order_id STRING, product_id STRING, line_id STRING, event_id STRING, buyer_id STRING,
     region STRING, units DECIMAL(18, 3), amount DECIMAL(18, 4), currency STRING, version BIGINT, status STRING,
     item BIGINT, elsewhere BOOLEAN, line_key STRING, tie_break BIGINT, position BIGINT, shard INT,
-    format BIGINT, payment STRING, is_row BOOLEAN, numbered BOOLEAN, cumulative BOOLEAN, buyer_tie_break BIGINT"""
+    format BIGINT, payment STRING, is_row BOOLEAN, numbered BOOLEAN, cumulative BOOLEAN, buyer_tie_break BIGINT,
+    traits STRING"""
 BOARD_COLUMNS = """
     board STRING, at_ms BIGINT, bucket_ms BIGINT, metric STRING, in_stock_only BOOLEAN, min_buyers INT,
     cap BIGINT, fallback_below BIGINT, fallback_below_top BIGINT, region_below BIGINT, movers_min_units BIGINT"""
 STEP_COLUMNS = "board STRING, view STRING, step INT, is_last BOOLEAN"
-NETTING_COLUMNS = "netting INT, shard INT, rule_set INT, bucket_ms BIGINT, cut_ms BIGINT, has_money BOOLEAN, has_rates BOOLEAN, paid_only BOOLEAN"
+NETTING_COLUMNS = """
+    netting INT, shard INT, rule_set INT, bucket_ms BIGINT, cut_ms BIGINT, has_money BOOLEAN, has_rates BOOLEAN, paid_only BOOLEAN,
+    left_out_traits ARRAY<STRING>, leaves_out_free BOOLEAN"""
 # These views are computed once. A cache would keep their plans, which grow so large that planning takes minutes.
 REUSED = {"states", "revisions", "purchases", "flagged", "net", "totals", "ranks", "sources"}
 
@@ -83,6 +86,8 @@ class RuleSet:
     bucket_ms: int
     rates: tuple[tuple[str, int], ...]
     paid_only: bool
+    left_out_traits: tuple[str, ...]
+    leaves_out_free: bool
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,15 @@ class Board:
 
     def rule_set(self) -> RuleSet:
         rates = [(rule.removeprefix("rates."), scaled(rate, 9)) for rule, rate in self.rules.items() if rule.startswith("rates.")]
-        return RuleSet(self.bucket_ms, tuple(sorted(rates)), self.rules.get("paid_only") == "true")
+        paid_only = "paid_only" in self.rules
+        return RuleSet(self.bucket_ms, tuple(sorted(rates)), paid_only, tuple(self.left_out_traits()), "leave_out.free_lines" in self.rules)
+
+    def left_out_traits(self) -> Iterator[str]:
+        for kind in ["channel", "tag"]:
+            names = self.rules.get(f"leave_out.{kind}s", "")
+            yield from (f"{kind}:{name}" for name in names.split(",") if name)
+        if "leave_out.renewals" in self.rules:
+            yield "renewal"
 
     def row(self) -> list[object]:
         """Returns the values of BOARD_COLUMNS."""
@@ -162,7 +175,7 @@ def read_archive(spark: SparkSession, path: str, run: Row) -> DataFrame:
         raise BadInputError(f"{path} lacks some of the run's events; name the server's folder archive, or copy all of it again")
     # Flags on buyers never expire, and neither does what takes a sale back without a date.
     return rows.where(f"""
-        position <= counted AND type NOT IN ('description', 'remark') AND (
+        position <= counted AND (type NOT IN ('description', 'remark') OR traits IS NOT NULL) AND (
             ts >= timestamp_millis({run.since_ms}) OR type IN ('flag', 'unflag') AND order_id IS NULL
             OR ts = timestamp_millis(0) AND (type IN ('return', 'cancel') OR status = 'cancelled'))""")
 
@@ -189,7 +202,8 @@ def make_rule_tables(spark: SparkSession, run: Row, boards: list[Board]) -> None
     for netting, (shard, rules) in enumerate(product(range(len(run.shards)), numbers)):
         # A run counts all of the bucket that holds its time.
         cut_ms = (run.at_ms // rules.bucket_ms + 1) * rules.bucket_ms - 1
-        nettings.append((netting, shard, numbers[rules], rules.bucket_ms, cut_ms, rules in with_money, bool(rules.rates), rules.paid_only))
+        choices = (rules in with_money, bool(rules.rates), rules.paid_only, rules.left_out_traits, rules.leaves_out_free)
+        nettings.append((netting, shard, numbers[rules], rules.bucket_ms, cut_ms, *choices))
     rates = [(number, *rate) for rules, number in numbers.items() for rate in rules.rates]
     scopes = [(board.name, numbers[board.rule_set()], region, board.first_day_bucket()) for board in boards for region in ["", *run.regions]]
     small_table(spark, BOARD_COLUMNS, [board.row() for board in boards]).createTempView("boards")

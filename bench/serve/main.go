@@ -39,7 +39,7 @@ func main() {
 	flag.StringVar(&b.folder, "keep", "", "work in this `FOLDER` and keep it, as for profiling")
 	flag.DurationVar(&b.soakFor, "soak", 30*time.Minute, "the length of the soak")
 	only := flag.String("only", "ingest,run,reads,disk,catalog,heap",
-		"the parts to run; there are also drop, streams, audit, day, soak, kafka, topic and valkey")
+		"the parts to run; there are also drop, streams, audit, day, soak, sync, kafka, topic and valkey")
 	bare := flag.String("bare", "", "serve the replies in this `FILE`, as the peer of reads")
 	flag.Parse()
 	if *bare != "" {
@@ -72,7 +72,7 @@ func (b *bench) run(only []string) (err error) {
 		{name: "drop", run: b.drop}, {name: "streams", run: b.streams},
 		{name: "audit", run: b.audit}, {name: "day", run: b.day}, {name: "soak", run: b.soak},
 		{name: "kafka", run: b.kafka}, {name: "topic", run: b.topicDelays},
-		{name: "valkey", run: b.entriesThroughValkey}}
+		{name: "valkey", run: b.entriesThroughValkey}, {name: "sync", run: b.syncs}}
 	for _, name := range only {
 		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
 			return fmt.Errorf("there is no part %q; see -help", name)
@@ -80,7 +80,7 @@ func (b *bench) run(only []string) (err error) {
 	}
 	var s *shop
 	if slices.ContainsFunc(only, func(part string) bool {
-		return !slices.Contains([]string{"drop", "streams", "valkey", "day"}, part)
+		return !slices.Contains([]string{"drop", "streams", "valkey", "day", "sync"}, part)
 	}) {
 		s, err = b.newShop(b.products, 50_000)
 	}

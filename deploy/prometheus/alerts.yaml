@@ -70,6 +70,15 @@ groups:
         for: 30m
         labels: {severity: ticket}
         annotations: {summary: "The catalog's file or URL cannot be read."}
+      - alert: BriskShopNotSynced
+        expr: brisk_shop_sync_age_seconds > (brisk_shop_sync_every_seconds > 0) + 3600
+        labels: {severity: ticket}
+        annotations: {summary: "The connected shop has had no good sync for an hour. brisk shop says why."}
+      - alert: BriskShopNotSorted
+        expr: brisk_shop_push_failing == 1 and brisk_shop_sync_failing == 0
+        for: 2h
+        labels: {severity: ticket}
+        annotations: {summary: "A collection's order or the badges cannot be written to the shop. brisk shop says why."}
       - alert: BriskCurrencyWithoutRate
         expr: brisk_unrated_currencies > 0
         labels: {severity: ticket}

@@ -127,3 +127,23 @@ tests:
       - expr: count by (instance) (ALERTS{alertname="BriskTopicExpired"})
         eval_time: 99m
         exp_samples: [{labels: '{instance="running"}', value: 1}, {labels: '{instance="started"}', value: 1}]
+  # One shop cannot be read, and one is synced only on demand.
+  - interval: 1m
+    input_series:
+      - {series: 'brisk_shop_sync_age_seconds{instance="down"}', values: 0+60x70}
+      - {series: 'brisk_shop_sync_every_seconds{instance="down"}', values: 300x70}
+      - {series: 'brisk_shop_sync_age_seconds{instance="on demand"}', values: 90000x70}
+      - {series: 'brisk_shop_sync_every_seconds{instance="on demand"}', values: 0x70}
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 70m
+        exp_samples: [{labels: '{alertname="BriskShopNotSynced", instance="down"}', value: 1}]
+  # A shop cannot be written to.
+  - interval: 1m
+    input_series:
+      - {series: 'brisk_shop_push_failing{instance="a"}', values: 1x130}
+      - {series: 'brisk_shop_sync_failing{instance="a"}', values: 0x130}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 125m
+        exp_samples: [{labels: '{alertname="BriskShopNotSorted"}', value: 1}]

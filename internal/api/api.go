@@ -1,7 +1,7 @@
 // Package api assembles the HTTP interface from the packages below it, and describes it in an OpenAPI document.
 //
 // A request comes in through package listener. Unless it is a cached read, package route then takes it through the
-// middleware to a handler of package rankings, events, sales, admin or pages.
+// middleware to a handler of package rankings, events, shop, sales, admin or pages.
 package api
 
 import (
@@ -19,10 +19,12 @@ import (
 	"github.com/brisk/brisk/internal/api/rankings"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/sales"
+	"github.com/brisk/brisk/internal/api/shop"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/clock"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/outbox"
+	"github.com/brisk/brisk/internal/platform/connector"
 	"github.com/brisk/brisk/internal/platform/hooks"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/sale"
@@ -40,14 +42,15 @@ const (
 
 // Options are what the interface is made of.
 type Options struct {
-	Service  *ranking.Service
-	Sales    *sale.Service
-	Webhooks *outbox.Sender
-	Hooks    *hooks.Receiver
-	Trending *trending.Service
-	Settings *config.API
-	Logger   *slog.Logger
-	Version  string
+	Service   *ranking.Service
+	Sales     *sale.Service
+	Webhooks  *outbox.Sender
+	Hooks     *hooks.Receiver
+	Connector *connector.Connector
+	Trending  *trending.Service
+	Settings  *config.API
+	Logger    *slog.Logger
+	Version   string
 	// IsRefreshFailing reports whether the catalog's last refresh has failed.
 	IsRefreshFailing func() bool
 	// Clock, if not nil, has its jumps measured.
@@ -93,6 +96,7 @@ func New(options Options) (*API, error) {
 		CountRead:   func() { a.reads.Add(1) },
 	})
 	ingest := events.New(options.Service, options.Hooks, options.Trending, options.Logger)
+	connected := shop.New(options.Connector)
 	a.monitor = admin.NewMonitor(admin.MonitorOptions{
 		Service:          options.Service,
 		Version:          options.Version,
@@ -103,7 +107,8 @@ func New(options Options) (*API, error) {
 		Measure:          options.Measure,
 		RefusedEvents:    ingest.RefusedEvents,
 		Connections:      a.connections,
-		Collectors:       append(a.router.Collectors(), route.Collector(ingest.Collect), route.Collector(a.sales.Collect)),
+		Collectors: append(a.router.Collectors(),
+			route.Collector(ingest.Collect), route.Collector(a.sales.Collect), route.Collector(connected.Collect)),
 	})
 
 	routes := append(a.monitor.Routes(), a.openAPIRoute())
@@ -111,7 +116,8 @@ func New(options Options) (*API, error) {
 		a.router.Mount(routes, nil, "this server lacks the role api; ask one that has it")
 	} else {
 		operations := admin.New(options.Service, options.Sales)
-		routes = slices.Concat(a.rankings.Routes(), ingest.Routes(), operations.Routes(), a.sales.Routes(), routes)
+		routes = slices.Concat(a.rankings.Routes(), ingest.Routes(), connected.Routes(), operations.Routes(),
+			a.sales.Routes(), routes)
 		const advice = "there is no such route; /openapi.json lists them, and a / in an id is written %2F"
 		a.router.Mount(routes, a.pages.Routes(), advice)
 	}

@@ -1,7 +1,9 @@
 package api_test
 
 import (
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/brisk/brisk/internal/api/apitest"
 	"github.com/brisk/brisk/internal/testenv"
+	"github.com/brisk/brisk/internal/testenv/fakeshop"
 )
 
 func projectFile(t *testing.T, path string) string {
@@ -36,6 +39,26 @@ var scopes = map[string]string{
 	"POST /v1/runs/load":  "admin", "POST /v1/names/purge": "admin", "POST /v1/trending/{stream}": "ingest",
 	"GET /v1/trending/{stream}": "read",
 	"POST /v1/buyers/erase":     "admin", "GET /v1/imports": "read", "POST /v1/imports/{id}/undo": "admin",
+	"GET /v1/overrides": "read", "PUT /v1/overrides/{id}": "admin", "DELETE /v1/overrides/{id}": "admin",
+	"PUT /v1/overrides/tags/{id}": "admin", "DELETE /v1/overrides/tags/{id}": "admin",
+	"GET /v1/shop": "read", "PUT /v1/shop": "admin", "DELETE /v1/shop": "admin", "POST /v1/shop/sync": "admin",
+	"POST /v1/shop/sorts/{id}/preview": "admin", "PUT /v1/shop/sorts/{id}": "admin", "DELETE /v1/shop/sorts/{id}": "admin",
+	"POST /v1/shop/badges/preview": "admin", "PUT /v1/shop/badges": "admin", "DELETE /v1/shop/badges": "admin",
+}
+
+// prepareShop leaves a connected shop as a route needs it, and returns the route's body.
+func prepareShop(s *apitest.Shop, site, route string) (body string) {
+	keys := fmt.Sprintf(`{"platform": "woocommerce", "shop": %q, "key": %q, "secret": %q}`, site, fakeshop.Key, fakeshop.Secret)
+	s.Call("admin", "DELETE /v1/shop?force=true", "")
+	s.OK("PUT /v1/shop", keys)
+	s.Connector.Step(s.T.Context())
+	if path, isUndoing := strings.CutPrefix(route, "DELETE /v1/shop/"); isUndoing {
+		s.OK("PUT /v1/shop/"+path, "")
+	}
+	if route == "PUT /v1/shop" {
+		return keys
+	}
+	return ""
 }
 
 // signedRoutes take no token, but a signature or a link's proof. Their own tests try them without.
@@ -50,6 +73,8 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 	document, err := openapi3.NewLoader().LoadFromData([]byte(s.Call("", "GET /openapi.json", "").Body))
 	testenv.Must(t, err)
 	testenv.Must(t, document.Validate(t.Context()))
+	site := httptest.NewServer(&fakeshop.WooCommerce{Store: &fakeshop.Store{Now: s.Now}})
+	defer site.Close()
 	manual, routes := projectFile(t, "docs/reference/api.md"), 0
 	for path, item := range document.Paths.Map() {
 		for method, operation := range item.Operations() {
@@ -65,8 +90,8 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			if strings.Contains(path, "/runs/") {
 				id = s.Run().RunID
 			}
-			request := strings.NewReplacer("{category}", "all", "{id}", id, "{stream}", "search", "/badges",
-				"/badges?ids=amp,none").Replace(route)
+			request := strings.NewReplacer("{category}", "all", "{id}", id, "{stream}", "search", "/v1/badges",
+				"/v1/badges?ids=amp,none", "sorts/{id}", "sorts/all").Replace(route)
 			for end, content := range map[string]string{
 				"events": apitest.CSVHeader, "catalog/products": apitest.AudioCatalog, "catalog/categories": "category_id\nspare\n",
 				"{stream}": "mug", "runs/audit": apitest.JobOutput(id, "amp 1"), "runs/load": apitest.JobOutput(id, "amp 1"),
@@ -74,6 +99,14 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 				if strings.HasSuffix(path, end) {
 					body = content
 				}
+			}
+			if strings.HasPrefix(path, "/v1/shop") {
+				body = prepareShop(s, site.URL, request)
+			}
+			if strings.HasPrefix(path, "/v1/overrides/") {
+				body = `{"hidden": true}`
+				request = strings.Replace(route, "{id}", "unsold", 1)
+				s.OK("PUT"+strings.TrimPrefix(request, method), body)
 			}
 			switch route {
 			case "POST /v1/buyers/erase":
@@ -104,10 +137,12 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 					testenv.Must(t, content.Schema.Value.VisitJSON(testenv.Decode[any](t, a.Body)))
 				}
 			}
-			testenv.Contains(t, manual, "`"+route+"`")
+			if !strings.Contains(manual, "`"+route+"`") {
+				t.Errorf("the manual lacks %s", route)
+			}
 		}
 	}
-	testenv.Same(t, routes, 40)
+	testenv.Same(t, routes, 55)
 }
 
 func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {

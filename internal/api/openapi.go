@@ -35,12 +35,13 @@ var queryParameters = map[string]*huma.Param{
 	"region": text("Count only this region's sales."),
 	"run": text("A kept run to read in place of the live one. Its lists change only when a product is " +
 		"hidden or shown."),
-	"limit":  integer("How many items.", 1, rankings.MaxLimit),
-	"offset": integer("How many items to pass over.", 0, 1<<31-1),
-	"ids":    text("Product ids, with commas between them."),
-	"id":     texts("A product id that holds a comma."),
-	"parent": text("List only this category's children."),
-	"format": text("csv for a table; otherwise JSON, which for an export is a line for each product."),
+	"limit":    integer("How many items.", 1, rankings.MaxLimit),
+	"offset":   integer("How many items to pass over.", 0, 1<<31-1),
+	"ids":      text("Product ids, with commas between them."),
+	"id":       texts("A product id that holds a comma."),
+	"parent":   text("List only this category's children."),
+	"format":   text("csv for a table; otherwise JSON, which for an export is a line for each product."),
+	"unranked": text("Give a line to each of the catalog's other products too.", "true", "false"),
 	"against": text("The run to compare with. Without it, the live run, " +
 		"or for that one the run published before it."),
 	"category":     text("The category whose list to compare. Without it, all."),
@@ -63,7 +64,7 @@ var queryParameters = map[string]*huma.Param{
 	"state":       text("List only those in this state."),
 	"type":        text("List only webhooks of this type."),
 	"force": text("Delete a sale even though payments were to be given back or it cannot be read, "+
-		"or load a run past the shift check, a pin and a later run.", "true", "false"),
+		"load a run past the shift check, a pin and a later run, or disconnect a shop as it is.", "true", "false"),
 	"replace": text("Replace the rules of a sale that exists. Without it, other rules are refused.", "true",
 		"false"),
 	"strict":        text("Answer 503 while the server is degraded, though it still serves the lists.", "true", "false"),

@@ -20,7 +20,7 @@ type cachedCategory struct {
 
 // categoryKey is never 0. Its low bits, which pick the slot, are the same for every kind.
 func categoryKey(text string, kind labelKind) intern.Hash {
-	return intern.HashOf(text)&(1<<61-1) | intern.Hash(kind)<<61 | 1<<63
+	return intern.HashOf(text)&(1<<60-1) | intern.Hash(kind)<<60 | 1<<63
 }
 
 func (c *categoryCache) prefetch(hash intern.Hash) {

@@ -175,6 +175,15 @@ func (c *Catalog) Family(p Product) Product {
 	return p
 }
 
+// RankableIDs yields the id of each product that is no variant.
+func (c *Catalog) RankableIDs(yield func(id string) bool) {
+	for p := range c.eachProduct {
+		if c.Family(p) == p && !yield(c.ID(p)) {
+			return
+		}
+	}
+}
+
 // Variants returns the ids of the products below a family's head, sorted.
 func (c *Catalog) Variants(head Product) (ids []string) {
 	for i := range c.parts {
@@ -261,8 +270,8 @@ func (c *Catalog) labelsOf(p Product) ([]label, *Catalog) {
 
 // hasCategory reports whether any row has named a category for a product.
 func (c *Catalog) hasCategory(p Product) bool {
-	labels, _ := c.labelsOf(p)
-	return labels[0] != noLabel
+	labels, holder := c.labelsOf(p)
+	return slices.ContainsFunc(labels, func(l label) bool { return l != noLabel && holder.labelKinds[l] < firstFacetLabel })
 }
 
 func (c *Catalog) group(m Membership) []label {

@@ -82,8 +82,11 @@ func (c *Changes) rowsIn(part int) iter.Seq[*Row] {
 	}
 }
 
-func (r *Row) texts() [7]*string {
-	return [...]*string{&r.ID, &r.Name, &r.ParentID, &r.URL, &r.Image, &r.Category, &r.SparePath}
+func (r *Row) texts() [10]*string {
+	return [...]*string{
+		&r.ID, &r.Name, &r.ParentID, &r.URL, &r.Image, &r.Category, &r.SparePath,
+		&r.Facets[Collection], &r.Facets[Brand], &r.Facets[Tag],
+	}
 }
 
 func (r *Row) flags() [7]*bool {

@@ -17,17 +17,27 @@ const maxLabels = 4 * MaxCategories
 
 type labelKind uint8
 
-// A row with both an id and a path has the last two kinds. The id holds where
+// A row with both an id and a path has declaredIDLabel and sparePathLabel. The id holds where
 // categories are declared, and the path where none are.
 const (
 	pathLabel labelKind = iota
 	idLabel
 	declaredIDLabel
 	sparePathLabel
+	// firstFacetLabel and those after it are the values of each Facet.
+	firstFacetLabel
 )
+
+func (k labelKind) facet() (_ Facet, isFacet bool) {
+	return Facet(k - firstFacetLabel), k >= firstFacetLabel
+}
 
 // place finds or makes the category that a label names.
 func (t *Tree) place(text string, kind labelKind, isDeclared bool) (category Category, isUndeclaredID bool, err error) {
+	if f, isFacet := kind.facet(); isFacet {
+		category, err = t.placeValue(f, text)
+		return category, false, err
+	}
 	if kind == declaredIDLabel && !isDeclared || kind == sparePathLabel && isDeclared {
 		return Root, false, nil
 	}

@@ -32,6 +32,9 @@ const (
 	ImageFact    Fact = "image"
 )
 
+// facetFacts have each facet's values, as Facet.Join writes them.
+var facetFacts = [facetCount]Fact{Collection: "collections", Brand: "brands", Tag: "tags"}
+
 // Said is a fact's value, as of a time by the shop's clock.
 type Said struct {
 	Value string     `json:"value"`
@@ -57,12 +60,23 @@ type Listing struct {
 	CurrentAt order.Time `json:"current_at"`
 }
 
-// maxListed bounds a listing's ids, and its aliases.
-const maxListed = 10_000
+const (
+	// maxListed bounds a listing's ids, and its aliases.
+	maxListed = 10_000
+	// maxFactBytes has room for a product's hundreds of tags or collections.
+	maxFactBytes = 256 << 10
+)
 
 // Say notes a fact, unless the value is empty or past any limit.
 func (l *Listing) Say(fact Fact, value string, at order.Time) {
-	if value == "" || len(value) > MaxLinkBytes || fact == IDFact && len(value) > order.MaxIDBytes {
+	limit := maxFactBytes
+	switch fact {
+	case IDFact:
+		limit = order.MaxIDBytes
+	case URLFact, ImageFact:
+		limit = MaxLinkBytes
+	}
+	if value == "" || len(value) > limit {
 		return
 	}
 	if l.Facts == nil {
@@ -72,6 +86,11 @@ func (l *Listing) Say(fact Fact, value string, at order.Time) {
 	if fact == IDFact {
 		l.IDs = append(l.IDs, value)
 	}
+}
+
+// SayFacet notes all of a product's values of a facet, which may be none.
+func (l *Listing) SayFacet(f Facet, values []string, at order.Time) {
+	l.Say(facetFacts[f], f.Join(values...), at)
 }
 
 // Merged returns the listing with more news of the same product.

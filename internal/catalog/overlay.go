@@ -54,8 +54,21 @@ func (c *Catalog) ChangesFrom(listings []*Listing, after int64, scratch *Tree) [
 			o.add(l, id)
 		}
 	}
+	o.addCollections(listings)
 	o.removeAliases(listings)
 	return o.changes
+}
+
+// addCollections does so even for a catalog that has come since, because no file has a product's collections.
+func (o *overlay) addCollections(listings []*Listing) {
+	for _, l := range listings {
+		id := l.value(IDFact)
+		collections := l.value(facetFacts[Collection])
+		isListed := l.LastChange() > o.after || o.base.find(id) != Unlisted
+		if collections != "" && o.holders[id] == l && isListed {
+			o.changes = append(o.changes, Row{ID: id, Facets: FacetValues{Collection: collections}})
+		}
+	}
 }
 
 // removeAliases takes from each product the SKUs and titles that it has given up and that another one has.
@@ -178,6 +191,8 @@ func (o *overlay) add(l *Listing, id string) {
 	row.Name = cmp.Or(l.value(NameFact), row.Name)
 	row.URL = cmp.Or(l.value(URLFact), row.URL)
 	row.Image = cmp.Or(l.value(ImageFact), row.Image)
+	row.Facets[Brand] = l.value(facetFacts[Brand])
+	row.Facets[Tag] = l.value(facetFacts[Tag])
 	if isHidden, err := strconv.ParseBool(l.value(HiddenFact)); err == nil {
 		row.Hidden = isHidden
 		row.Shown = !isHidden

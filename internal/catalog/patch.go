@@ -107,6 +107,11 @@ func (r *Row) clearOverridden(later []*Row) {
 				*pair[0] = ""
 			}
 		}
+		for f, values := range &change.Facets {
+			if values != "" {
+				r.Facets[f] = ""
+			}
+		}
 		if change.InStock || change.OutOfStock {
 			r.InStock = false
 			r.OutOfStock = false
@@ -127,26 +132,36 @@ func (r *Row) clearOverridden(later []*Row) {
 
 func hasCategory(row *Row) bool { return row.Category != "" }
 
+func (k labelKind) isReplacedBy(change *Row) bool {
+	if f, isFacet := k.facet(); isFacet {
+		return change.Facets[f] != ""
+	}
+	return hasCategory(change)
+}
+
 // addsTo takes the rows that r has yielded to.
 func (r *Row) addsTo(later []*Row) bool {
 	return r.Name+r.ParentID+r.URL+r.Image != "" || r.InStock || r.OutOfStock || r.Hidden || r.Shown || r.HasRelease ||
-		hasCategory(r) && !slices.ContainsFunc(later, hasCategory)
+		r.Facets != FacetValues{} || hasCategory(r) && !slices.ContainsFunc(later, hasCategory)
 }
 
 // copyProduct adds what the changes leave of a product.
 func (c *Catalog) copyProduct(w *Writer, p Product, changes []*Row) error {
 	row := c.row(p)
-	hasCategories := !slices.ContainsFunc(changes, hasCategory)
 	row.clearOverridden(changes)
 	labels, holder := c.labelsOf(p)
-	if !hasCategories {
-		labels = []label{noLabel}
-	}
 	w.labels = w.labels[:0]
 	for _, l := range labels {
-		if err := w.resolveCell(holder.labels.At(uint32(l)), holder.labelKinds[l], true); err != nil {
+		kind := holder.labelKinds[l]
+		if slices.ContainsFunc(changes, kind.isReplacedBy) {
+			continue
+		}
+		if err := w.resolveCell(holder.labels.At(uint32(l)), kind, true); err != nil {
 			return err
 		}
+	}
+	if len(w.labels) == 0 {
+		w.labels = append(w.labels, noLabel)
 	}
 	return w.stage(&row)
 }

@@ -3,6 +3,7 @@ package catalog
 import (
 	"maps"
 	"slices"
+	"strings"
 )
 
 // ShopFields is a set of a product's fields that a shop's export or webhook has set. The others are the operator's.
@@ -69,4 +70,14 @@ func (c *Catalog) CategoriesFrom(other *Catalog) (changes []Row) {
 		}
 	}
 	return changes
+}
+
+// ShownByShop returns the ids of the products that a shop's export or webhook has said to be shown. They are copies.
+func (c *Catalog) ShownByShop() (ids []string) {
+	for p := range c.eachProduct {
+		if ShopFields(c.marksOf(p))&ShopHidden != 0 && !c.IsHidden(p) && c.Family(p) == p {
+			ids = append(ids, strings.Clone(c.ID(p)))
+		}
+	}
+	return ids
 }

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	productsFormat   = stored.Format{Kind: "prod", Version: 3}
+	productsFormat   = stored.Format{Kind: "prod", Version: 4}
 	categoriesFormat = stored.Format{Kind: "tree", Version: 1}
 )
 

@@ -43,11 +43,14 @@ type Tree struct {
 	withPath []Category
 	// isFrozen is set on a copy that shares its memory with another tree, and so must not grow.
 	isFrozen bool
+	// facets are those whose values get categories.
+	facets Facets
 }
 
 type node struct {
-	parent Category
-	depth  uint8
+	parent      Category
+	depth       uint8
+	hasNoBadges bool
 }
 
 // NewTree returns a tree that has only its root.
@@ -74,6 +77,20 @@ func (t *Tree) pathUnder(parent Category, name string) string {
 }
 
 func (t *Tree) add(id, name string, parent Category) (Category, error) {
+	category, err := t.addNode(id, name, node{parent: parent})
+	if err != nil {
+		return 0, err
+	}
+	path := t.Path(category)
+	if _, isFirst := t.byPath.Add(path, intern.HashOf(path)); isFirst {
+		t.withPath = append(t.withPath, category)
+	}
+	return category, nil
+}
+
+// addNode fills in the node's depth.
+func (t *Tree) addNode(id, name string, n node) (Category, error) {
+	parent := n.parent
 	switch {
 	case t.isFrozen:
 		return 0, fmt.Errorf("there is no category %q", name)
@@ -89,10 +106,8 @@ func (t *Tree) add(id, name string, parent Category) (Category, error) {
 	t.ids.Add(id, intern.HashOf(id))
 	t.names.Append(name)
 	t.paths.Append(path)
-	t.nodes = append(t.nodes, node{parent: parent, depth: t.nodes[parent].depth + 1})
-	if _, isFirst := t.byPath.Add(path, intern.HashOf(path)); isFirst {
-		t.withPath = append(t.withPath, category)
-	}
+	n.depth = t.nodes[parent].depth + 1
+	t.nodes = append(t.nodes, n)
 	return category, nil
 }
 

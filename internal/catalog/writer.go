@@ -33,6 +33,7 @@ type Row struct {
 	Released                           order.Time
 	// FromShop has those of the row's fields that a shop has set.
 	FromShop ShopFields
+	Facets   FacetValues
 	// Aliases add to those that the product has.
 	Aliases []string
 	// removedAlias, in a change, is an alias that the product loses.
@@ -114,6 +115,9 @@ func (w *Writer) check(row *Row) error {
 	w.labels = w.labels[:0]
 	if err := w.resolveRow(row); err != nil {
 		return &order.FieldError{Field: "category", Problem: "is refused: " + err.Error()}
+	}
+	if err := w.resolveFacets(row); err != nil {
+		return &order.FieldError{Field: "tags", Problem: "is refused: " + err.Error()}
 	}
 	return nil
 }

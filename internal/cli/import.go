@@ -110,7 +110,7 @@ func (j *importJob) run(ctx context.Context) error {
 
 	var outbox client.Outbox
 	defer outbox.Close()
-	if err := j.fill(&outbox, receipt.RanksRevenue); err != nil {
+	if err := j.fill(&outbox, &receipt); err != nil {
 		return err
 	}
 	// The server refuses another shop's orders, and must do so before that shop's catalog replaces its own.
@@ -139,14 +139,15 @@ func (j *importJob) run(ctx context.Context) error {
 	return j.askForRun(ctx)
 }
 
-func (j *importJob) fill(outbox *client.Outbox, ranksRevenue bool) error {
+func (j *importJob) fill(outbox *client.Outbox, server *types.Receipt) error {
 	var sinks []orderfile.Sink
 	for range parallel.Workers() {
 		sinks = append(sinks, outbox.NewSink())
 	}
 	options := orderfile.Options{
 		KeepsAll:     true,
-		NeedsAmounts: ranksRevenue,
+		NeedsAmounts: server.RanksRevenue,
+		NeedsTraits:  server.LeavesOut,
 		Latest:       order.TimeOf(time.Now().Add(ingest.MaxAhead)),
 	}
 	if err := j.readEvents(options, sinks); err != nil {

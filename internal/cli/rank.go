@@ -52,6 +52,7 @@ type rankJob struct {
 	rankFlags
 	inputFiles
 	stdout io.Writer
+	facets catalog.Facets
 
 	kind  report.Kind
 	rules board.Board

@@ -3,12 +3,14 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/config/configfile"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/order"
@@ -18,10 +20,13 @@ import (
 
 // rankFlags holds the flags of brisk rank as they were typed. Those that set a board's rule are in ruleFlags.
 type rankFlags struct {
-	rates, exclude                                             []string
+	rates, exclude, lists                                      []string
 	at, region, category, list, explain, config, board, format string
 	top                                                        int
 }
+
+// switchFlags are the ruleFlags that take no value.
+var switchFlags = []string{"in-stock-only", "paid-only", "leave-out-renewals", "leave-out-free-lines"}
 
 // ruleFlags are applied in this order, over the config's board.
 var ruleFlags = []struct{ flag, rule, value, usage string }{
@@ -73,6 +78,10 @@ var ruleFlags = []struct{ flag, rule, value, usage string }{
 		value: "",
 		usage: "also leave out orders whose payment is still due, such as cash on delivery",
 	},
+	{flag: "leave-out-channels", rule: "leave_out.channels", usage: "leave out the orders of these `CHANNELS`, such as pos"},
+	{flag: "leave-out-tags", rule: "leave_out.tags", usage: "leave out the orders with any of these `TAGS`"},
+	{flag: "leave-out-renewals", rule: "leave_out.renewals", usage: "leave out the renewals of subscriptions"},
+	{flag: "leave-out-free-lines", rule: "leave_out.free_lines", usage: "leave out the lines that cost nothing"},
 }
 
 func (j *rankJob) define(command *cobra.Command) {
@@ -82,6 +91,7 @@ func (j *rankJob) define(command *cobra.Command) {
 	j.defineFiles(flags)
 	flags.StringVar(&f.list, "list", "best", "the kind of list: `best|movers|new`")
 	flags.StringVar(&f.category, "category", "", "show only this `CATEGORY`, by id, path or name")
+	flags.StringSliceVar(&f.lists, "lists", nil, "also make a list for each of the catalog's `brands` or tags, or both")
 	flags.StringVar(&f.region, "region", "", "count only the sales in this `REGION`")
 	flags.IntVar(&f.top, "top", 0, "`N` ranks in each list, or 0 for all (default 100; 10 with --format table)")
 	flags.StringVar(&f.format, "format", "table", "the form of the output: `table|csv|json|html`")
@@ -90,7 +100,7 @@ func (j *rankJob) define(command *cobra.Command) {
 	flags.StringArrayVar(&f.exclude, "exclude", nil, "hide the product with this `ID`, such as postage; repeatable")
 
 	for _, rule := range ruleFlags {
-		if rule.flag == "in-stock-only" || rule.flag == "paid-only" {
+		if slices.Contains(switchFlags, rule.flag) {
 			flags.Bool(rule.flag, false, rule.usage)
 		} else {
 			flags.String(rule.flag, rule.value, rule.usage)
@@ -120,6 +130,10 @@ func (j *rankJob) settle(flags *pflag.FlagSet) (err error) {
 	if err := j.resolveRules(flags); err != nil {
 		return err
 	}
+	j.facets, err = catalog.ParseFacets(j.lists)
+	if err != nil {
+		return fmt.Errorf("--lists: %w", err)
+	}
 	if j.at != "" {
 		j.time, err = parseTime(j.at, j.reading.Zone, j.reading.DateOrder)
 		if err != nil {
@@ -139,6 +153,8 @@ func (j *rankJob) checkCombination() error {
 		return errors.New("--explain is for best sellers, with --format table or json")
 	case j.kind == report.New && j.catalog == "":
 		return errors.New("--list new needs a --catalog with a released column")
+	case j.facets != 0 && j.catalog == "":
+		return errors.New("--lists needs a --catalog with a brand or tags column")
 	case j.rules.InStockOnly && j.catalog == "":
 		return errors.New("leaving out what is out of stock needs a --catalog with an in_stock column")
 	}

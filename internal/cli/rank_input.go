@@ -7,7 +7,6 @@ import (
 	"github.com/brisk/brisk/internal/input/catalogfile"
 	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/input/source"
-	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/report"
 )
@@ -42,6 +41,7 @@ func (j *rankJob) openCatalog() (c openedCatalog, err error) {
 		Options:       j.catalogTable,
 		NeedsStock:    j.rules.InStockOnly,
 		NeedsReleases: j.kind == report.New,
+		NeedsFacets:   j.facets,
 	}
 	c.products, err = catalogfile.OpenProducts(c.file, options)
 	if err != nil {
@@ -58,6 +58,7 @@ func (c openedCatalog) close() {
 }
 
 func (j *rankJob) readCatalog(c openedCatalog, tree *catalog.Tree) (products *catalog.Catalog, err error) {
+	tree.ListFacets(j.facets)
 	err = j.watch(c.file, catalogSpelling, func(*source.File) (outcome *input.Report, err error) {
 		products, outcome, err = c.products.Read(tree)
 		return outcome, err
@@ -79,7 +80,7 @@ func (j *rankJob) readOrders(tree *catalog.Tree) (shard *count.Shard, named *cat
 		flushes = append(flushes, events.Flush, products.Flush)
 	}
 	options := orderfile.Options{
-		NeedsAmounts: j.rules.Metric == board.Revenue, NeedsRegions: j.region != "",
+		NeedsAmounts: j.rules.NeedsAmounts(), NeedsTraits: j.rules.NeedsTraits(), NeedsRegions: j.region != "",
 		NeedsCategories: j.catalog == "", NeedsBuyers: j.rules.BuyerCap > 0 || j.rules.MinBuyers > 1,
 		SkipsLineCheck: true,
 	}

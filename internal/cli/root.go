@@ -57,6 +57,8 @@ func NewRoot() *cobra.Command {
 		newRestoreCommand(), newReplayCommand(), newDoctorCommand(), newGenerateCommand())
 	root.AddCommand(newPurgeNamesCommand(), newImportsCommand(), newEraseCommand(), newReplaceKeyCommand(),
 		newDeadLettersCommand())
+	root.AddCommand(newConnectCommand(), newDisconnectCommand(), newShopCommand(), newSyncCommand(), newSortCommand(),
+		newBadgesCommand(), newOverridesCommand())
 	return root
 }
 

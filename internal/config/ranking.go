@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/run"
@@ -21,6 +22,8 @@ type Ranking struct {
 	Boards map[string]*board.Board
 	// Regions are those to rank. Nil is every one that has sales.
 	Regions []string
+	// Facets are those that have lists beside the tree of categories.
+	Facets catalog.Facets
 	// Every is the time between runs. 0 makes them only on demand.
 	Every, Compare, LagDeadline, StaleAfter time.Duration
 	Gate                                    run.Gate

@@ -22,6 +22,7 @@ type Server struct {
 	Sales               Sales
 	Webhooks            Webhooks
 	Hooks               Hooks
+	Sync                Sync
 	Cluster             Cluster
 }
 

@@ -13,10 +13,20 @@ type Hooks struct {
 }
 
 // WooKeys are the address of a WooCommerce shop, and keys that may read its REST API.
-type WooKeys struct{ URL, Key, Secret string }
+type WooKeys struct {
+	URL, Key, Secret string
+	// HasPlainLinks is set for a shop without permalinks, and NeedsKeysInQuery where its host drops their header.
+	HasPlainLinks, NeedsKeysInQuery bool
+}
 
 // IsSet reports whether the API can be asked.
 func (a *WooKeys) IsSet() bool { return a.URL != "" && a.Key != "" && a.Secret != "" }
+
+// Sync says how often a connected shop is asked.
+type Sync struct {
+	// Every is 0 where that is done only on demand.
+	Every, FullEvery time.Duration
+}
 
 // Catalog say where the catalog comes from. Products and Categories may be empty.
 type Catalog struct {

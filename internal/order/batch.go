@@ -8,7 +8,7 @@ import (
 	"github.com/brisk/brisk/internal/base/stored"
 )
 
-var batchFormat = stored.Format{Kind: "evts", Version: 2}
+var batchFormat = stored.Format{Kind: "evts", Version: 3}
 
 // Description is the name and category that a sale gives its product.
 type Description struct {
@@ -42,6 +42,8 @@ const (
 	numberedBit   = 1 << 3
 	cumulativeBit = 1 << 4
 	legacyBit     = 1 << 5
+	// hasTraitsBit, from format 3, is set where the order's traits come next.
+	hasTraitsBit = 1 << 6
 )
 
 // Batch encodes events and descriptions, as the log keeps them. The zero value is empty.
@@ -91,9 +93,12 @@ func (b *Batch) Add(e *Event) {
 	sameBuyer := e.BuyerID == b.buyerID && e.Region == b.region
 	marks := bit(e.Cancelled, markBit) | bit(e.HasUnits, hasUnitsBit) | bit(e.Continues, continuesBit)
 	b.start(byte(e.Type)|marks|bit(sameOrder, sameOrderBit)|bit(sameBuyer, sameBuyerBit), e.Time, e.ImportID)
-	traits := bit(e.IsRow, rowBit) | bit(e.IsNumbered,
-		numberedBit) | bit(e.IsCumulative, cumulativeBit) | bit(e.IsLegacy, legacyBit)
-	b.records = append(b.records, byte(e.Payment)|traits)
+	details := bit(e.IsRow, rowBit) | bit(e.IsNumbered, numberedBit) | bit(e.IsCumulative, cumulativeBit) |
+		bit(e.IsLegacy, legacyBit) | bit(e.Traits != "", hasTraitsBit)
+	b.records = append(b.records, byte(e.Payment)|details)
+	if e.Traits != "" {
+		b.text(e.Traits)
+	}
 	if !sameOrder {
 		b.orderID = b.text(e.OrderID)
 	}
@@ -161,7 +166,7 @@ func ReadBatch(data []byte, event func(*Event) error, describe func(*Description
 			r.event(head, &e)
 			e.Upgrade()
 		default:
-			r.traits(&e)
+			r.details(&e)
 			r.event(head, &e)
 		}
 		switch {
@@ -192,18 +197,22 @@ func (e *Event) Upgrade() {
 	}
 }
 
-func (r *batchReader) traits(e *Event) {
+func (r *batchReader) details(e *Event) {
 	if len(r.rest) == 0 || Payment(r.rest[0]&paymentMask) > Due {
 		r.isMalformed = true
 		return
 	}
-	traits := r.rest[0]
+	details := r.rest[0]
 	r.rest = r.rest[1:]
-	e.Payment = Payment(traits & paymentMask)
-	e.IsRow = traits&rowBit != 0
-	e.IsNumbered = traits&numberedBit != 0
-	e.IsCumulative = traits&cumulativeBit != 0
-	e.IsLegacy = traits&legacyBit != 0
+	e.Payment = Payment(details & paymentMask)
+	e.IsRow = details&rowBit != 0
+	e.IsNumbered = details&numberedBit != 0
+	e.IsCumulative = details&cumulativeBit != 0
+	e.IsLegacy = details&legacyBit != 0
+	e.Traits = ""
+	if details&hasTraitsBit != 0 {
+		e.Traits = r.text()
+	}
 }
 
 func (r *batchReader) event(head byte, e *Event) {

@@ -26,7 +26,7 @@ const (
 	Unflag
 	// State is an order's content at one version: all of it, or with IsRow one row of an export.
 	State
-	// Remark has a time and changes no count, as a return that was declined does.
+	// Remark has a time and counts nothing, as a return that was declined does. It may give its order traits.
 	Remark
 )
 
@@ -87,6 +87,8 @@ type Event struct {
 	// Version and Items belong to a State.
 	Version int64
 	Items   []Item
+	// Traits are the order's, as the function Traits writes them. They belong to a State or a Remark.
+	Traits string
 	// ImportID names the import that has brought the event. It changes no count.
 	ImportID string
 }
@@ -142,6 +144,9 @@ func (e *Event) Validate() error {
 	if e.Time < 0 || e.Time > MaxTime {
 		return &FieldError{Field: "ts", Problem: "is outside the years 1970 to 2199"}
 	}
+	if len(e.Traits) > MaxTraitsBytes {
+		return &FieldError{Field: "tags", Problem: "is longer than the limit of 256 KiB"}
+	}
 	if e.Type == Flag || e.Type == Unflag {
 		if e.OrderID == "" && e.BuyerID == "" {
 			return &FieldError{Field: "order_id", Problem: "is empty, and so is buyer_id; a flag needs one of them"}
@@ -177,12 +182,12 @@ func (e *Event) Validate() error {
 // Other programs could not read it from the archive.
 func (e *Event) CheckText() error {
 	isText := utf8.ValidString(e.OrderID) && utf8.ValidString(e.EventID) && utf8.ValidString(e.BuyerID) &&
-		utf8.ValidString(e.Region) && e.isText()
+		utf8.ValidString(e.Region) && utf8.ValidString(e.Traits) && e.isText()
 	for i := range e.Items {
 		isText = isText && e.Items[i].isText()
 	}
 	if !isText {
-		return errors.New("an id, a region or a currency is not UTF-8")
+		return errors.New("an id, a region, a tag or a currency is not UTF-8")
 	}
 	return nil
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
+// HookPath returns where a server takes a platform's webhooks.
+func HookPath(platformName string) string { return "/v1/hooks/" + platformName }
+
 // IsSigned reports whether a signature is the base64 of a body's HMAC-SHA256 under one of the secrets, as both shops
 // make it.
 func IsSigned(body []byte, signature string, secrets []string) bool {

@@ -3,6 +3,7 @@
 package platform
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/brisk/brisk/internal/base/decimal"
@@ -25,6 +26,10 @@ type News struct {
 	HasRefunds bool
 	// WooCategoryIDs are those of a product's categories, whose parents must be asked for.
 	WooCategoryIDs []string
+	// Mark is set for an order that a sync has read.
+	Mark OrderMark
+	// Fault, if not nil, says why a sync could not read an order or a product. There is then nothing else.
+	Fault error
 }
 
 // Remarks on shops' orders.
@@ -44,6 +49,11 @@ var (
 		Warning: true,
 	}
 )
+
+// Unreadable returns the news of an order or a product that a sync must pass over.
+func Unreadable(what string, cause error) *News {
+	return &News{Fault: fmt.Errorf("%s is left out: %w", what, cause)}
+}
 
 // Remark adds one, and returns the news.
 func (n *News) Remark(topic *input.Remark) *News {

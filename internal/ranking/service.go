@@ -216,6 +216,9 @@ func (s *Service) Reconfigure(settings *config.Ranking) {
 	s.RunSoon()
 }
 
+// Records returns those that all servers of the deployment share.
+func (s *Service) Records() storage.SharedRecords { return s.records }
+
 // RunSoon asks for a run if this server leads, and does not wait for it.
 func (s *Service) RunSoon() { s.needsRun.Send() }
 

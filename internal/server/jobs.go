@@ -47,7 +47,10 @@ func (r *roles) work(ctx context.Context) {
 		jobs = append(jobs, r.trending.Run)
 	}
 	if !cluster.IsShared() {
-		jobs = append(jobs, r.refresher.Run, r.mirror, r.readTopic)
+		jobs = append(jobs, r.refresher.Run, r.connector.Run, r.mirror, r.readTopic)
+	}
+	if !r.ranking.IsOff() {
+		jobs = append(jobs, r.connector.Follow)
 	}
 	if r.member != nil && cluster.Has(config.RoleAPI) {
 		jobs = append(jobs, r.member.Follow)
@@ -118,7 +121,7 @@ func (r *roles) lead(ctx context.Context, lease *postgres.Lease) (err error) {
 		defer stop()
 		err = supervise.Catch(func() error { return r.member.Lead(ctx, lease.Records("")) })
 	}
-	jobs := []job{r.refresher.Run, r.mirror, makeRuns}
+	jobs := []job{r.refresher.Run, r.connector.Run, r.mirror, makeRuns}
 	// The leader too must hear of a run that is published by hand.
 	if !r.settings.Cluster.Has(config.RoleAPI) {
 		jobs = append(jobs, r.member.Follow)

@@ -32,6 +32,7 @@ func (s *server) reload() {
 	s.webhooks.Reconfigure(&settings.Webhooks)
 	s.trending.Reconfigure(settings.Trending)
 	s.hooks.Reconfigure(&settings.Hooks)
+	s.connector.Reconfigure(settings)
 	s.logger.Info("config reloaded")
 	if names := settings.NeedRestart(s.settings); len(names) > 0 {
 		s.logger.Warn("some changes take effect only after a restart", "settings", names)

@@ -165,6 +165,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 		Sales:            s.sales,
 		Webhooks:         s.webhooks,
 		Hooks:            s.hooks,
+		Connector:        s.connector,
 		Trending:         s.trending,
 		Settings:         &s.settings.API,
 		Logger:           s.logger,

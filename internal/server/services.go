@@ -9,6 +9,8 @@ import (
 	"github.com/brisk/brisk/internal/cluster/membership"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/outbox"
+	"github.com/brisk/brisk/internal/platform"
+	"github.com/brisk/brisk/internal/platform/connector"
 	"github.com/brisk/brisk/internal/platform/hooks"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/count"
@@ -32,6 +34,7 @@ type services struct {
 	member    *ranking.Member
 	refresher *refresh.Refresher
 	hooks     *hooks.Receiver
+	connector *connector.Connector
 	trending  *trending.Service
 	sales     *sale.Service
 	webhooks  *outbox.Sender
@@ -60,6 +63,10 @@ func startServices(ctx context.Context, node *membership.Node, wall *clock.Clock
 	s.trending = trending.New(trends, settings.Trending, wall.Now, logger)
 	s.trending.Clock = wall
 	s.hooks = hooks.New(s.ranking, messages, &settings.Hooks, wall.Now, logger)
+	s.connector = connector.New(connector.Options{
+		Service: s.ranking, Hooks: s.hooks, Settings: settings, Now: wall.Now, Logger: logger,
+		Caller: platform.Caller{Pause: time.Second},
+	})
 	if settings.Cluster.Kafka.Topic != "" && settings.Cluster.Has(config.RoleCounter) {
 		taker := &messageTaker{settings: &settings.Cluster.Kafka, ingest: s.ranking.Ingest, hooks: s.hooks}
 		s.topic = &kafka.Source{Client: node.Kafka, Logger: logger, Take: taker.take}

@@ -57,6 +57,9 @@ func (t *messageTaker) takeTogether(ctx context.Context, messages []*kafka.Messa
 		return nil, err
 	}
 	reader := topic.NewReader(t.settings.Map, t.settings.Types, intake.Latest, intake)
+	if t.ingest.NeedsTraits() {
+		reader.ReadTraits()
+	}
 	reader.CheckShop = func(address string) (fault, err error) {
 		err = t.hooks.CheckShop(ctx, platform.WooCommerce, address)
 		if errors.As(err, new(*hooks.OtherShopError)) {

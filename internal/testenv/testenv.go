@@ -132,6 +132,17 @@ func Axe(t testing.TB) string {
 	return string(script)
 }
 
+// ShopifySchema returns the path of Shopify's own schema for a version of its Admin API.
+func ShopifySchema(t testing.TB, version string) string {
+	t.Helper()
+	pattern := filepath.Join(Root(), ".cache/shopify-*[0-9]/dist/data/admin_"+version+".json.gz")
+	paths, _ := filepath.Glob(pattern) // the pattern is sound
+	if len(paths) == 0 {
+		lacks(t, "shopify-schema", "this test needs Shopify's schema, which make test fetches with npm")
+	}
+	return slices.Max(paths)
+}
+
 // StripeMock starts Stripe's own checker of requests, and returns its URL.
 func StripeMock(t testing.TB) string {
 	t.Helper()

@@ -49,6 +49,9 @@ func CheckString(key, text string) error {
 // UsualStrings returns the pages' own strings, as JSON.
 func UsualStrings() []byte { return stringsFile }
 
+// String returns the shop's own wording of a string, or else the usual one.
+func String(s *config.Pages, key string) string { return cmp.Or(s.Strings[key], usualStrings[key]) }
+
 func pageStrings(s *config.Pages) map[string]string {
 	all := maps.Clone(usualStrings)
 	maps.Copy(all, s.Strings)

@@ -30,6 +30,8 @@ interface Category { category_id: string; name: string; ranked: number }
 interface Categories { boards: string[]; regions: string[]; categories: Category[]; path?: Category[] }
 interface BestRank { categoryId: string; categoryName: string; rank: number }
 
+interface Badge { productId: string; bestRank?: BestRank; bought?: number }
+
 interface Run {
   run_id: string; state: string; live: boolean; pinned: boolean; partial: boolean; created_at: string;
   checks: { name: string; passed: boolean; detail?: string; board?: string }[]; boards: { name: string; products: number }[];

@@ -23,6 +23,8 @@ import (
 	"github.com/brisk/brisk/internal/base/clock"
 	"github.com/brisk/brisk/internal/config/configfile"
 	"github.com/brisk/brisk/internal/outbox"
+	"github.com/brisk/brisk/internal/platform"
+	"github.com/brisk/brisk/internal/platform/connector"
 	"github.com/brisk/brisk/internal/platform/hooks"
 	"github.com/brisk/brisk/internal/ranking"
 	"github.com/brisk/brisk/internal/ranking/serving"
@@ -57,10 +59,12 @@ type Shop struct {
 	Sales    *sale.Service
 	Webhooks *outbox.Sender
 	Hooks    *hooks.Receiver
-	Trending *trending.Service
-	Web      *httptest.Server
-	Stop     func()
-	orders   int
+	// Connector makes a pass only when the test calls its Step.
+	Connector *connector.Connector
+	Trending  *trending.Service
+	Web       *httptest.Server
+	Stop      func()
+	orders    int
 }
 
 // NewShop takes the settings under "ranking", and any others.
@@ -124,11 +128,16 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 	})
 	testenv.Must(t, err)
 	s.Hooks = hooks.New(service, dir.Outbox, &settings.Hooks, s.Now, logger)
+	s.Connector = connector.New(connector.Options{
+		Service: service, Hooks: s.Hooks, Settings: settings, Now: s.Now, Logger: logger,
+		Caller: platform.Caller{Pause: time.Millisecond},
+	})
 	s.Trending = trending.New(dir.Trending, settings.Trending, s.Now, logger)
 	handler, err := api.New(api.Options{
 		Service:          service,
 		Trending:         s.Trending,
 		Hooks:            s.Hooks,
+		Connector:        s.Connector,
 		Sales:            s.Sales,
 		Webhooks:         s.Webhooks,
 		Settings:         &settings.API,

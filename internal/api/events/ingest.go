@@ -121,13 +121,16 @@ func (h *Handler) ingest(c *route.Call) error {
 	var warnings []string
 	var shop platform.OneShop
 	var labels ingest.LabelCheck
-	ranksRevenue := h.service.Ingest.RanksRevenue()
+	needsAmounts := h.service.Ingest.NeedsAmounts()
+	needsTraits := h.service.Ingest.NeedsTraits()
 	if mediaType == types.BatchType {
 		err = readBatch(c.Request.Context(), body, intake, &bad)
 	} else {
 		// A batch needs no such check: brisk import has checked the whole file, and a replay's events were accepted before.
 		intake.Labels = &labels
-		options := orderfile.Options{KeepsAll: true, NeedsAmounts: ranksRevenue, Latest: intake.Latest, Shop: &shop}
+		options := orderfile.Options{
+			KeepsAll: true, NeedsAmounts: needsAmounts, NeedsTraits: needsTraits, Latest: intake.Latest, Shop: &shop,
+		}
 		warnings, err = readEvents(c, body, mediaType, &memory, intake, &bad, options)
 	}
 	h.countBad(&bad, intake.Len())
@@ -150,7 +153,7 @@ func (h *Handler) ingest(c *route.Call) error {
 	}
 	return c.Reply(types.Receipt{
 		Accepted: receipt.Accepted, Late: receipt.Late, Horizon: receipt.Horizon.String(), Time: receipt.At.String(),
-		Warnings: warnings, RanksRevenue: ranksRevenue, ImportID: part.ID,
+		Warnings: warnings, RanksRevenue: needsAmounts, LeavesOut: needsTraits, ImportID: part.ID,
 	})
 }
 

@@ -37,6 +37,11 @@ func (h *Handler) explain(c *route.Call) error {
 			counted.Entry.Reason = rank.Hidden
 		}
 		reply.KeptOutBy = report.OrNull(counted.Entry.Reason.Code())
+		overrides, err := h.service.Catalog.Overrides(c.Request.Context())
+		if err != nil {
+			return err
+		}
+		reply.Overrides = overridesOf(overrides.On(r.Run.Edition.Catalog, product.ID))
 		reply.History, err = h.history(r, product)
 		if err != nil {
 			return err

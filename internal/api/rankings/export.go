@@ -9,11 +9,11 @@ import (
 	"net/http"
 	"strconv"
 
-	json "github.com/go-json-experiment/json/v1"
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/ranking/count"
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/ranking/run"
@@ -52,20 +52,49 @@ func (h *Handler) export(c *route.Call) error {
 	})
 }
 
+// unrankedSortRank is past any product's that has a rank.
+const unrankedSortRank = 1_000_000_000
+
+// exportedProduct is one line of an export.
+type exportedProduct struct {
+	ProductID string `json:"product_id"`
+	// SortRank is the rank among all products. Those that only a category's longer window ranks are numbered on from there.
+	SortRank int                  `json:"sort_rank"`
+	Ranks    []types.CategoryRank `json:"ranks"`
+}
+
 // exportProducts writes a line for each ranked product, as a search index takes them.
 func (r *reading) exportProducts(out io.Writer) (err error) {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+	encoder := route.NewEncoder(out)
+	last := new(r.Best(catalog.Root)).Len()
 	r.EachProduct(func(product run.Product) bool {
-		if ranks := r.ranks(product); len(ranks) > 0 {
-			err = encoder.Encode(struct {
-				ProductID string               `json:"product_id"`
-				Ranks     []types.CategoryRank `json:"ranks"`
-			}{product.ID, ranks})
+		line := exportedProduct{ProductID: product.ID, Ranks: r.ranks(product)}
+		switch {
+		case len(line.Ranks) == 0:
+			return true
+		case line.Ranks[0].CategoryID == catalog.RootID:
+			line.SortRank = line.Ranks[0].Rank
+		default:
+			last++
+			line.SortRank = last
 		}
+		err = encoder.Encode(line)
 		return err == nil
 	})
-	return err
+	if err != nil || r.call.Query.Get("unranked") != "true" {
+		return err
+	}
+	// These lines take the number away from a product that an index still has from an earlier export.
+	for id := range r.Run.Edition.Catalog.RankableIDs {
+		if len(r.Places(r.Run.Find(id))) > 0 {
+			continue
+		}
+		line := exportedProduct{ProductID: id, SortRank: unrankedSortRank, Ranks: []types.CategoryRank{}}
+		if err := encoder.Encode(line); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // exportLists writes what brisk rank --format csv --top 0 does.

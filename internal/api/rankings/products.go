@@ -6,6 +6,7 @@ import (
 
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/ranking/run"
 )
 
@@ -49,9 +50,16 @@ func (r *reading) bestRank(id string) (*types.BestRank, error) {
 	}, nil
 }
 
+func (r *reading) bought(id string) int { return r.served.Bought(cell.Trim(id), r.call.Policy.Badge) }
+
 func renderBadge(r *reading) (any, error) {
 	best, err := r.bestRank(r.call.ID)
-	return &types.Badge{BestRank: best, GeneratedAt: types.ComputedAt(&r.Run.Manifest), RunID: r.Run.ID}, err
+	return &types.Badge{
+		BestRank:    best,
+		Bought:      r.bought(r.call.ID),
+		GeneratedAt: types.ComputedAt(&r.Run.Manifest),
+		RunID:       r.Run.ID,
+	}, err
 }
 
 func renderBadges(r *reading) (any, error) {
@@ -71,7 +79,7 @@ func renderBadges(r *reading) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		reply.Badges[i] = types.ProductBadge{ProductID: strings.TrimSpace(id), BestRank: best}
+		reply.Badges[i] = types.ProductBadge{ProductID: strings.TrimSpace(id), BestRank: best, Bought: r.bought(id)}
 	}
 	return reply, nil
 }

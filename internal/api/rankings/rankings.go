@@ -1,5 +1,5 @@
 // Package rankings has the routes that read a run: the public lists, ranks and badges with their caches, and the
-// explanation, the export and the diff, which need a token.
+// explanation, the export and the diff, which need a token. It also has the overrides that keep products out of them.
 package rankings
 
 import (
@@ -44,7 +44,9 @@ var (
 )
 
 // Routes returns this package's part of the table.
-func (h *Handler) Routes() []*route.Route {
+func (h *Handler) Routes() []*route.Route { return append(h.readRoutes(), h.overrideRoutes()...) }
+
+func (h *Handler) readRoutes() []*route.Route {
 	return []*route.Route{
 		{
 			Method: http.MethodGet, Path: "/v1/rankings/{category}", Name: "getRanking",
@@ -122,7 +124,7 @@ func (h *Handler) Routes() []*route.Route {
 			Method: http.MethodGet, Path: "/v1/export", Name: "exportRanks",
 			Summary:    "All ranks of all products, for a search index",
 			Scope:      config.ScopeRead,
-			Parameters: append([]string{"format"}, viewParameters...),
+			Parameters: append([]string{"format", "unranked"}, viewParameters...),
 			Produces:   []string{types.LinesType, "text/csv"},
 			Slots:      make(route.Semaphore, 4),
 			Handle:     h.export,

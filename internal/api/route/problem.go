@@ -53,12 +53,12 @@ func statusOf(code refusal.Code) int {
 		refusal.HarderChallenge, refusal.WrongDevice, refusal.WrongToken:
 		return http.StatusForbidden
 	case refusal.UnknownSale, refusal.UnknownHold, refusal.UnknownPayment, refusal.NoEntry, refusal.NoDraw,
-		refusal.UnknownRun, refusal.UnknownImport:
+		refusal.UnknownRun, refusal.UnknownImport, refusal.UnknownOverride, refusal.NotPushed:
 		return http.StatusNotFound
 	case refusal.SaleErased:
 		return http.StatusGone
 	case refusal.InvalidRules, refusal.UnknownSKU, refusal.InvalidQuantity, refusal.OverLimit,
-		refusal.BadCatalog, refusal.BadBatch:
+		refusal.BadCatalog, refusal.BadBatch, refusal.ShopRefuses:
 		return http.StatusUnprocessableEntity
 	case refusal.TooManyAttempts, refusal.TooManyAccounts:
 		return http.StatusTooManyRequests

@@ -25,21 +25,25 @@ type Receipt struct {
 	Horizon  string   `json:"horizon" format:"date-time" doc:"The time from which events are ranked."`
 	Time     string   `json:"time" format:"date-time" doc:"The time that a run made now would rank at."`
 	Warnings []string `json:"warnings,omitempty"`
-	// RanksRevenue lets brisk import, which reads the files itself, ask what the server would.
-	RanksRevenue bool   `json:"ranks_revenue,omitempty" doc:"Whether a board ranks by revenue, so that a table with doubtful amounts is refused."`
+	// These two let brisk import, which reads the files itself, ask what the server would.
+	RanksRevenue bool   `json:"ranks_revenue,omitempty" doc:"Whether a board ranks by revenue or leaves out free lines, so that a table with doubtful amounts is refused."`
+	LeavesOut    bool   `json:"leaves_out,omitempty" doc:"Whether a board leaves out orders by channel, tag or renewal, so that those fields are stored."`
 	ImportID     string `json:"import_id,omitempty" doc:"The import that the request belongs to, if it has named one."`
 }
 
 // Event describes the usual spelling of an event. Package orderfile reads it, and many others.
 type Event struct {
-	Type    string `json:"type,omitempty" enum:"sale,return,cancel,flag,unflag,order,OrderPlaced,OrderCancelled,OrderRefunded" default:"sale"`
-	Time    string `json:"ts" format:"date-time"`
-	OrderID string `json:"order_id,omitempty" doc:"Needed by all but a flag on a buyer."`
-	EventID string `json:"event_id,omitempty"`
-	BuyerID string `json:"buyer_id,omitempty"`
-	Region  string `json:"region,omitempty"`
-	Version int64  `json:"version,omitempty" doc:"Of an order event."`
-	Status  string `json:"status,omitempty" enum:"placed,cancelled"`
+	Type    string   `json:"type,omitempty" enum:"sale,return,cancel,flag,unflag,order,OrderPlaced,OrderCancelled,OrderRefunded" default:"sale"`
+	Time    string   `json:"ts" format:"date-time"`
+	OrderID string   `json:"order_id,omitempty" doc:"Needed by all but a flag on a buyer."`
+	EventID string   `json:"event_id,omitempty"`
+	BuyerID string   `json:"buyer_id,omitempty"`
+	Region  string   `json:"region,omitempty"`
+	Version int64    `json:"version,omitempty" doc:"Of an order event."`
+	Status  string   `json:"status,omitempty" enum:"placed,cancelled"`
+	Channel string   `json:"channel,omitempty" doc:"The sales channel. This and the next two are stored while a board leaves orders out by them."`
+	Tags    []string `json:"tags,omitempty"`
+	Renewal bool     `json:"renewal,omitempty" doc:"Whether a subscription has placed the order."`
 	EventItem
 	Items []EventItem `json:"items,omitempty"`
 }

@@ -20,6 +20,7 @@ type Explanation struct {
 	Units          json.Number         `json:"units"`
 	Score          json.Number         `json:"score"`
 	KeptOutBy      *string             `json:"kept_out_by" doc:"hidden, out_of_stock, no_units, negative_score or few_buyers, over that window."`
+	Overrides      []Override          `json:"overrides,omitempty" doc:"Those that decide about the product now."`
 	Buckets        []report.JSONBucket `json:"buckets"`
 	HasLaterEvents bool                `json:"has_later_events" doc:"The units, score and buckets include events that were accepted after the run."`
 	Ranks          []ExplainedRank     `json:"ranks"`

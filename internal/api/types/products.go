@@ -25,6 +25,7 @@ type BestRank struct {
 // Badge is one product's best rank.
 type Badge struct {
 	BestRank    *BestRank `json:"bestRank"`
+	Bought      int       `json:"bought,omitempty" doc:"At least this many people have bought it in 30 days. It needs ranking.badge.bought_from."`
 	GeneratedAt string    `json:"generatedAt" format:"date-time"`
 	RunID       string    `json:"runId"`
 }
@@ -40,4 +41,5 @@ type Badges struct {
 type ProductBadge struct {
 	ProductID string    `json:"productId"`
 	BestRank  *BestRank `json:"bestRank"`
+	Bought    int       `json:"bought,omitempty" doc:"At least this many people have bought it in 30 days. It needs ranking.badge.bought_from."`
 }

@@ -12,18 +12,28 @@ type Code string
 
 // Refusals of the best-seller service.
 const (
-	Recovering     Code = "recovering"
-	NoRun          Code = "no_run"
-	UnknownRun     Code = "unknown_run"
-	BadCatalog     Code = "invalid_catalog"
-	ArchiveDamaged Code = "archive_damaged"
-	Unauditable    Code = "unauditable"
-	BuyerKeyInUse  Code = "buyer_key_in_use"
-	UnknownImport  Code = "unknown_import"
-	UndoneImport   Code = "import_undone"
-	PatchedSince   Code = "catalog_patched"
-	BadBatch       Code = "invalid_batch"
-	RankingOff     Code = "ranking_off"
+	Recovering      Code = "recovering"
+	NoRun           Code = "no_run"
+	UnknownRun      Code = "unknown_run"
+	BadCatalog      Code = "invalid_catalog"
+	ArchiveDamaged  Code = "archive_damaged"
+	Unauditable     Code = "unauditable"
+	BuyerKeyInUse   Code = "buyer_key_in_use"
+	UnknownImport   Code = "unknown_import"
+	UndoneImport    Code = "import_undone"
+	PatchedSince    Code = "catalog_patched"
+	BadBatch        Code = "invalid_batch"
+	RankingOff      Code = "ranking_off"
+	UnknownOverride Code = "unknown_override"
+)
+
+// Refusals about the connected shop.
+const (
+	NotConnected Code = "not_connected"
+	OtherShop    Code = "other_shop"
+	ShopRefuses  Code = "shop_refuses"
+	NotPushed    Code = "not_pushed"
+	StillPushing Code = "still_pushing"
 )
 
 // Refusals of a sale's operator.

@@ -179,6 +179,12 @@ func setRules(rules *board.Board, prefix string, settings *yaml.Node) error {
 				return fmt.Errorf("line %d: %s takes a window, or a list such as [7d, 30d]", key.Line, rule)
 			}
 			text = strings.Join(windows, ",")
+		case value.Kind == yaml.SequenceNode && (rule == "leave_out.channels" || rule == "leave_out.tags"):
+			keywords, err := list(value)
+			if err != nil {
+				return fmt.Errorf("line %d: %s %w", key.Line, rule, err)
+			}
+			text = strings.Join(keywords, ",")
 		case value.Kind != yaml.ScalarNode:
 			return fmt.Errorf("line %d: %s takes one value", key.Line, rule)
 		}

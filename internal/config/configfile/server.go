@@ -54,6 +54,9 @@ func LoadServer(path string, environment []string) (*config.Server, error) {
 	if woo := &s.Hooks.WooAPI; !woo.IsSet() && woo.URL+woo.Key+woo.Secret != "" {
 		return nil, errors.New("woocommerce.url, consumer_key and consumer_secret go together; set all, or none")
 	}
+	if err := s.chooseBoughtBoard(); err != nil {
+		return nil, err
+	}
 	s.API.HasTurnstile = s.Sales.Turnstile.SiteKey != ""
 	if s.Webhooks.URL != "" && len(s.Webhooks.Secrets) == 0 {
 		return nil, errors.New("webhooks.url needs webhooks.secret; make one with: openssl rand -base64 32")
@@ -145,6 +148,20 @@ func (s *loader) settleBoards() error {
 		s.Ranking.Boards[name] = &rules
 	}
 	return nil
+}
+
+// chooseBoughtBoard has one board count the buyers that badges tell of.
+func (s *loader) chooseBoughtBoard() error {
+	if s.API.Badge.MinBought == 0 {
+		return nil
+	}
+	for _, rules := range s.Ranking.SortedBoards() {
+		if rules.Window == board.Window(board.BoughtSpan) {
+			rules.CountsBought = true
+			return nil
+		}
+	}
+	return errors.New("ranking.badge.bought_from needs a board with window: 30d; add one under ranking.boards")
 }
 
 func (s *loader) readEnvironment(environment []string) error {

@@ -49,8 +49,8 @@ var ownSettings = []setting{
 		"clock", "wall", "", "wall, or events to rank at the newest event's time, for history and replays.",
 		into(oneOf("wall", "events"), func(s *loader) *string { return &s.Clock }),
 	},
-	{"public_url", "", "https://brisk.shop.example", "Where shoppers reach this server, " +
-		"for Stripe to send them back to. Without it, the host that each has asked for.",
+	{"public_url", "", "https://brisk.shop.example", "Where others reach this server: " +
+		"a connected shop with its webhooks, and shoppers who come back from Stripe.",
 		into(webAddress, func(s *loader) *string { return &s.API.PublicURL })},
 	{
 		"max_connections", "150000", "",
@@ -77,6 +77,10 @@ var ownSettings = []setting{
 	{
 		"ranking.regions", "all", "", "The regions with lists of their own: all, or a list such as [DE, FR], or [].",
 		setRegions,
+	},
+	{
+		"ranking.lists", "[collections]", "",
+		"What has lists beside the categories: any of collections, brands and tags. Their names become public.", setFacets,
 	},
 	{
 		"ranking.public_counts", "false", "", "Show units and scores to callers without a token.",
@@ -112,6 +116,11 @@ var ownSettings = []setting{
 		"ranking.badge.min_buyers", "3", "",
 		"A product gets a badge once this many people have bought it in the list's window.",
 		into(board.ParseMinBuyers, func(s *loader) *int { return &s.badgeMinBuyers }),
+	},
+	{
+		"ranking.badge.bought_from", "off", "",
+		"From this many buyers, such as 50, a badge also says \"50+ bought in the past month\". It needs a board of 30d.",
+		into(boughtFrom, func(s *loader) *int { return &s.API.Badge.MinBought }),
 	},
 	{
 		"ranking.gate.max_shift", "0.5", "", "A run is held if more than this share of a top 20 has left it. 1 is off.",
@@ -211,6 +220,15 @@ var ownSettings = []setting{
 	{"woocommerce.consumer_secret", "", "cs_a-secret", "That key's secret.", into(token, func(s *loader) *string {
 		return &s.Hooks.WooAPI.Secret
 	})},
+	{
+		"sync.every", "5m", "", "How often a connected shop is asked what has changed. 0s asks only on demand.",
+		into(spanOrOff, func(s *loader) *time.Duration { return &s.Sync.Every }),
+	},
+	{
+		"sync.full_every", "1h", "",
+		"How often such a sync also looks for what was deleted, and then writes the shop's order and badges.",
+		into(span, func(s *loader) *time.Duration { return &s.Sync.FullEvery }),
+	},
 	{"stripe.secret_key", "", "rk_a-secret", "For sales with payment: stripe.", into(stripeKey, func(s *loader) *string {
 		return &s.Sales.Stripe.SecretKey
 	})},

@@ -12,7 +12,7 @@ const templateHead = `# Brisk's settings. One that is commented out has the defa
 `
 
 const templateBoards = `  boards:
-    # Other rules: metric, bucket, min_buyers, in_stock_only, paid_only, region_fallback, movers_min_units.
+    # Other rules: metric, bucket, min_buyers, in_stock_only, paid_only, leave_out, region_fallback, movers_min_units.
     # Until one of its products has sold below_top_units in a window, a category is ranked over the next longer one.
     default: {window: 24h, decay: 0.9, buyer_cap: 5, fallback: {window: [7d, 30d], below_top_units: 100}}
     month: {window: 30d, buyer_cap: 5}

@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/brisk/brisk/internal/base/duration"
+	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/input/catalogfile"
 	"github.com/brisk/brisk/internal/input/source"
@@ -196,6 +197,28 @@ func setRegions(s *loader, value *yaml.Node) error {
 		s.Ranking.Regions = nil
 	}
 	return err
+}
+
+func setFacets(s *loader, value *yaml.Node) error {
+	names, err := list(value)
+	if err != nil {
+		return err
+	}
+	s.Ranking.Facets, err = catalog.ParseFacets(names)
+	return err
+}
+
+// boughtFrom returns 0 for off.
+func boughtFrom(text string) (int, error) {
+	const fewest = 10
+	if on, err := board.ParseSwitch(text); err == nil && !on {
+		return 0, nil
+	}
+	buyers, err := strconv.Atoi(text)
+	if err != nil || buyers < fewest || buyers > board.MaxMinBuyers {
+		return 0, fmt.Errorf("%q is not a number of buyers from %d to %d, or off", text, fewest, board.MaxMinBuyers)
+	}
+	return buyers, nil
 }
 
 func setOrigins(s *loader, value *yaml.Node) (err error) {

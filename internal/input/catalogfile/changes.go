@@ -36,7 +36,7 @@ func (p *Products) checkPatchColumns() error {
 		return c.Explain("a subcategory needs its category; send both")
 	case len(changing) == 0 && len(p.table.Header) > 1:
 		return c.Explain("found no field to change; there are name, category, category_id, parent_id, hidden, in_stock, " +
-			"released, url and image")
+			"released, url, image, brand and tags")
 	}
 	return nil
 }

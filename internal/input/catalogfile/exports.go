@@ -34,6 +34,7 @@ var exports = []*export{
 			"name":       "Title",
 			"category":   "Product Category",
 			"image":      "Image Src",
+			"brand":      "Vendor",
 		},
 	},
 	{
@@ -43,6 +44,7 @@ var exports = []*export{
 			"name":       "Title",
 			"category":   "Product category",
 			"image":      "Product image URL",
+			"brand":      "Vendor",
 		},
 	},
 	{
@@ -162,6 +164,15 @@ func surveyWoo(r *exportReader) {
 	}
 }
 
+// wooList splits a cell at its commas. One that is part of a name has a backslash before it.
+func wooList(list string) []string {
+	names := strings.Split(strings.ReplaceAll(woocommerce.Text(list), `\,`, "\x00"), ",")
+	for i, name := range names {
+		names[i] = strings.ReplaceAll(name, "\x00", ",")
+	}
+	return names
+}
+
 func completeWoo(r *exportReader, row *catalog.Row) (*input.Remark, *input.Error) {
 	sku := woocommerce.Alias(platform.SKU(r.cell("sku")))
 	// Orders name a variation's parent, which also has its stock and its categories.
@@ -174,10 +185,16 @@ func completeWoo(r *exportReader, row *catalog.Row) (*input.Remark, *input.Error
 	}
 	row.Aliases, row.Name, row.URL = []string{sku}, woocommerce.Text(row.Name), cmp.Or(row.URL, "/?p="+row.ID)
 	row.Image, _, _ = strings.Cut(row.Image, ", ")
+	if brands := r.cell("brands"); brands != "" && !r.isMapped(brandField) {
+		row.Facets[catalog.Brand] = catalog.Brand.Join(wooList(brands)...)
+	}
+	if tags := r.cell("tags"); tags != "" && !r.isMapped(tagsField) {
+		row.Facets[catalog.Tag] = catalog.Tag.Join(wooList(tags)...)
+	}
 	if !r.isMapped(categoryField) {
-		paths := strings.Split(strings.ReplaceAll(woocommerce.Text(row.Category), `\,`, "\x00"), ",")
+		paths := wooList(row.Category)
 		for i, path := range paths {
-			paths[i] = platform.Category(strings.ReplaceAll(path, "\x00", ","))
+			paths[i] = platform.Category(path)
 		}
 		row.Category = strings.Trim(strings.Join(paths, "|"), "|")
 	}

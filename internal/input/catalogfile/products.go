@@ -26,6 +26,8 @@ const (
 	releasedField
 	urlField
 	imageField
+	brandField
+	tagsField
 )
 
 // Schema is the columns of a catalog.
@@ -62,6 +64,8 @@ var Schema = func() *table.Schema {
 		{Name: "released", Headers: []string{"released", "releasedate releasedat releasedon launchdate", "publishedat"}},
 		{Name: "url", Headers: []string{"url"}},
 		{Name: "image", Headers: []string{"image"}},
+		{Name: "brand", Headers: []string{"brand", "brands brandname marke marque marca"}},
+		{Name: "tags", Headers: []string{"tags", "producttags"}},
 	}, []int{idField, nameField})
 	schema.SheetName = "product"
 	return schema
@@ -73,6 +77,8 @@ type Options struct {
 	// Stock and release dates are read only if needed, so that a fault in a
 	// column that does not matter cannot stop a ranking.
 	NeedsStock, NeedsReleases bool
+	// NeedsFacets are those that get lists.
+	NeedsFacets catalog.Facets
 	// KeepsAll reads every column that there is, for a catalog that outlives the rules and the tree of today.
 	KeepsAll bool
 }
@@ -110,18 +116,23 @@ func OpenProducts(file *source.File, options Options) (*Products, error) {
 		imageField:    false,
 		inStockField:  options.NeedsStock,
 		releasedField: options.NeedsReleases,
+		brandField:    options.NeedsFacets.Has(catalog.Brand),
+		tagsField:     options.NeedsFacets.Has(catalog.Tag),
 	} {
 		if !isNeeded && !options.KeepsAll {
 			unused = append(unused, field)
 		}
 	}
-	columns, err := t.Bind(Schema, append(slices.Clone(unused), nameField, urlField, imageField)...)
+	columns, err := t.Bind(Schema, append(slices.Clone(unused), nameField, urlField, imageField, brandField, tagsField)...)
 	if err == nil && options.NeedsStock && !columns.Has(inStockField) && !t.Has("variantinventoryqty") &&
 		!t.Has("urlhandle", "inventoryquantity") {
 		err = columns.Explain("found no column for in_stock. Name it with %v", input.NameColumn("in_stock"))
 	} else if err == nil && options.NeedsReleases && !columns.Has(releasedField) {
 		err = columns.Explain("found no column for released, which new releases need. Name it with %v",
 			input.NameColumn("released"))
+	}
+	if err == nil {
+		err = checkFacetColumns(columns, options.NeedsFacets)
 	}
 	if err == nil {
 		err = t.CheckIDs(columns.First(idField), columns.First(parentField))

@@ -37,6 +37,7 @@ func (r *productReader) read(rows *table.Rows) error {
 	parentColumn := r.First(parentField)
 	categoryColumn := max(r.First(categoryIDField), r.First(categoryField))
 	hasMarks := r.Has(hiddenField) || r.Has(inStockField) || r.Has(releasedField)
+	hasFacets := r.Has(brandField) || r.Has(tagsField)
 	var row catalog.Row
 	for rows.Next() {
 		r.prefetch(rows, idColumn, categoryColumn)
@@ -55,6 +56,9 @@ func (r *productReader) read(rows *table.Rows) error {
 			row.URL, row.Image = link(rows.Cell(r.First(urlField))), link(rows.Cell(r.First(imageField)))
 		}
 		r.fillCategory(rows, &row)
+		if hasFacets {
+			r.fillFacets(rows, &row)
+		}
 		fault := r.checkIDs(&row)
 		if fault == nil && hasMarks {
 			fault = r.fillMarks(rows, &row)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/input/table"
 )
@@ -36,14 +37,35 @@ func (r *productReader) pathsOfTags(rows *table.Rows) string {
 		return strings.Join(levels, catalog.PathSeparator)
 	}
 	var paths []string
-	for _, tag := range strings.FieldsFunc(levels[r.tagsLevel], func(c rune) bool {
-		return c == ',' || c == ';' ||
-			c == '|'
-	}) {
+	for _, tag := range splitTags(levels[r.tagsLevel]) {
 		levels[r.tagsLevel] = cell.Trim(tag)
 		if levels[r.tagsLevel] != "" {
 			paths = append(paths, strings.Join(levels, catalog.PathSeparator))
 		}
 	}
 	return strings.Join(paths, "|")
+}
+
+func checkFacetColumns(columns *table.Columns, needed catalog.Facets) error {
+	switch {
+	case needed.Has(catalog.Brand) && !columns.Has(brandField):
+		return columns.Explain("found no column for brand. Name it with %v", input.NameColumn("brand"))
+	case needed.Has(catalog.Tag) && !columns.Has(tagsField):
+		return columns.Explain("found no column for tags. Name it with %v", input.NameColumn("tags"))
+	}
+	return nil
+}
+
+// fillFacets reads the row's brand and its tags.
+func (r *productReader) fillFacets(rows *table.Rows, row *catalog.Row) {
+	if brand := rows.Cell(r.First(brandField)); !cell.IsNull(brand) {
+		row.Facets[catalog.Brand] = catalog.Brand.Join(cell.Text(brand))
+	}
+	if tags := rows.Cell(r.First(tagsField)); !cell.IsNull(tags) {
+		row.Facets[catalog.Tag] = catalog.Tag.Join(splitTags(cell.Text(tags))...)
+	}
+}
+
+func splitTags(list string) []string {
+	return strings.FieldsFunc(list, func(c rune) bool { return c == ',' || c == ';' || c == '|' })
 }

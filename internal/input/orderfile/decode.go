@@ -115,6 +115,7 @@ func (d *decoder) decode(kind kind, r *record, row *parsedRow) *input.Error {
 	event := &row.event
 	event.Type = eventTypes[kind]
 	event.Payment = order.Paid
+	event.Traits = ""
 	row.takenBack = false
 	row.returned = 0
 	row.cancelled = 0
@@ -222,6 +223,9 @@ func (d *decoder) sendOwn(event *order.Event) error {
 			return d.sendStateRow(event, revision)
 		}
 	}
+	if event.Traits != "" && event.Type == order.Sale {
+		return d.sendWithTraits(event)
+	}
 	return d.sink.Event(event)
 }
 
@@ -231,6 +235,7 @@ func (d *decoder) sendTakeBack(row *parsedRow) error {
 	event := row.event
 	event.Continues = true
 	event.IsCumulative = true
+	event.Traits = ""
 	event.Payment = order.Paid
 	switch {
 	case !row.takenBack && d.refundsOrders && row.returned == 0:

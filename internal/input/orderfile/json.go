@@ -169,8 +169,17 @@ func (r *objectReader) parse(text string) *input.Error {
 
 // parseRecord is parseEvent, and then checks that no line has come before with other values.
 func (r *objectReader) parseRecord(shared *record) *input.Error {
-	if fault := r.parseEvent(shared); fault != nil || r.lines == nil {
+	if fault := r.parseEvent(shared); fault != nil || len(r.parsed) == 0 {
 		return fault
+	}
+	// The traits are the order's, so one of its events is enough to carry them.
+	if first := &r.parsed[0].event; first.Type == order.Sale || first.Type == order.State {
+		if fault := r.fillTraits(shared, first); fault != nil {
+			return fault
+		}
+	}
+	if r.lines == nil {
+		return nil
 	}
 	for _, row := range r.parsed {
 		// Two versions of an order may differ.

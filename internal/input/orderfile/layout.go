@@ -179,6 +179,9 @@ func (l *layout) bind(options *Options) (err error) {
 	if !options.NeedsCategories {
 		unused = append(unused, categoryField, categoryIDField, subcategoryField)
 	}
+	if !options.NeedsTraits && (!options.KeepsAll || l.export == nil) {
+		unused = append(unused, traitFields...)
+	}
 	if l.isReturns {
 		unused = append(unused, typeField, buyerField, updatedField)
 	}
@@ -186,6 +189,9 @@ func (l *layout) bind(options *Options) (err error) {
 	unimportant := slices.Concat(unused, discountFields, []int{nameField, updatedField})
 	if l.export == nil && !l.isReturns {
 		unimportant = append(unimportant, amountField, unitPriceField, refundedField)
+	}
+	if !options.NeedsTraits {
+		unimportant = append(unimportant, traitFields...)
 	}
 	if !options.NeedsBuyers && !options.KeepsAll {
 		unimportant = append(unimportant, buyerField)
@@ -284,11 +290,14 @@ func (l *layout) check(options *Options) error {
 	case len(l.columns.Of[timeField]) > 2:
 		return explain("ts takes one column, or two for a date and a time of day")
 	case options.NeedsAmounts && !l.isReturns && !has(amountField) && !has(unitPriceField):
-		return explain("found no column for amount, which ranking by revenue needs. Name it with %v or %v",
+		return explain("found no column for amount, which revenue and free lines go by. Name it with %v or %v",
 			input.NameColumn("amount"), input.NameColumn("unit_price"))
 	case options.NeedsRegions && !has(regionField):
 		return explain("found no column for region. Name it with %v, or give the file's with %v",
 			input.NameColumn("region"), input.Set.Field("region", "VALUE"))
+	case options.NeedsTraits && !options.KeepsAll && !slices.ContainsFunc(traitFields, has):
+		return explain("found no column to leave orders out by. Name it with %v, %v or %v",
+			input.NameColumn("channel"), input.NameColumn("tags"), input.NameColumn("renewal"))
 	case l.isReturns:
 		if err := l.checkReturns(); err != nil {
 			return err

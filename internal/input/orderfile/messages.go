@@ -51,6 +51,9 @@ func (m *Messages) Read(objects ...string) error {
 	return nil
 }
 
+// ReadTraits is Options.NeedsTraits. It must be called before the first Read.
+func (m *Messages) ReadTraits() { m.reader.options.NeedsTraits = true }
+
 // Shop returns the address of the WooCommerce shop that the last message has named, or "".
 func (m *Messages) Shop() string { return m.reader.options.Shop.Address() }
 

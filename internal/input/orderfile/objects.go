@@ -34,6 +34,14 @@ var guessedInJSON = []int{
 }
 
 func (r *objectReader) match(name string) fieldMatch {
+	match := r.matchAnyField(name)
+	if !r.options.NeedsTraits && slices.Contains(traitFields, match.Field) {
+		match.Match = noField
+	}
+	return match
+}
+
+func (r *objectReader) matchAnyField(name string) fieldMatch {
 	for field := range fields {
 		if wanted := r.mapped[fields[field].Name]; wanted != "" && cell.Key(wanted) == cell.Key(name) {
 			return fieldMatch{Match: table.Match{Field: field}}
@@ -122,6 +130,10 @@ func (r *objectReader) readObject(text string, into *record, outer *cloudEvent) 
 			doubtfulName = value
 		}
 		if match.clue == bareName || match.clue == freeText {
+			return nil
+		}
+		// An item's tags are its product's, and not the order's.
+		if outer == nil && slices.Contains(traitFields, match.Field) {
 			return nil
 		}
 		// A field such as "modified" may be a yes or a no.
@@ -233,11 +245,14 @@ func cellOf(field int, value jsonfile.Value) (string, error) {
 			return string(value), nil
 		}
 		return cell.Trim(value.Text()), nil
-	case field == itemsField || field == cancelledField:
+	case field == itemsField || field == cancelledField || field == renewalField:
 		return string(value), nil
 	case value.IsList() && (field == categoryField || field == categoryIDField):
 		paths, err := new(jsonfile.Walker).Texts(value)
 		return strings.Join(paths, "|"), err
+	case value.IsList() && field == tagsField:
+		tags, err := new(jsonfile.Walker).Texts(value)
+		return strings.Join(tags, ","), err
 	case !value.IsNumber():
 		return "", errors.New("must be a string or a number")
 	}

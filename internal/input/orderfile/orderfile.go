@@ -23,6 +23,8 @@ type Options struct {
 	// What the ranking needs. A table's amounts, regions and categories are read only if
 	// needed, so that a fault in a column that does not matter cannot stop it.
 	NeedsAmounts, NeedsRegions, NeedsCategories, NeedsBuyers bool
+	// NeedsTraits reads orders' channels, tags and renewals. KeepsAll does that only for a platform's export.
+	NeedsTraits bool
 	// KeepsAll reads each of those that the file has, for events that outlive the rules of today.
 	// A table's doubtful amounts are then left out, unless NeedsAmounts is set too.
 	KeepsAll bool

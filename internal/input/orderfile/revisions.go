@@ -127,7 +127,7 @@ func (d *decoder) sendStateRow(sale *order.Event, of *revision) error {
 	d.extra = order.Event{
 		Type: order.State, IsRow: true, Payment: sale.Payment, Continues: sale.Continues,
 		OrderID: sale.OrderID, BuyerID: sale.BuyerID, Region: sale.Region, Time: sale.Time,
-		Version: of.version, Items: d.stateItem[:],
+		Version: of.version, Items: d.stateItem[:], Traits: sale.Traits,
 	}
 	if d.hasDigests {
 		d.extra.EventID = strconv.FormatUint(of.digest, 36)

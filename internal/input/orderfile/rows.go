@@ -258,6 +258,9 @@ func (r *rowReader) parseOrder(row *parsedRow) *input.Error {
 	if fault := r.decode(kind, record, row); fault != nil || row.event.Type != order.Sale {
 		return fault
 	}
+	if fault := r.fillTraits(record, &row.event); fault != nil {
+		return fault
+	}
 	if r.layout.orderDiscounts != nil {
 		if fault := r.takeOrderDiscount(&row.event); fault != nil {
 			return fault

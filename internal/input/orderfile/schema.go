@@ -34,6 +34,9 @@ const (
 	categoryIDField
 	categoryField
 	subcategoryField
+	channelField
+	tagsField
+	renewalField
 	// Only JSON has the rest.
 	versionField
 	itemsField
@@ -228,6 +231,9 @@ var fields = []table.Field{
 		Name:    "subcategory",
 		Headers: []string{"subcategory", "productsubcategory unterkategorie", "souscategorie subcategoria"},
 	},
+	{Name: "channel", Headers: []string{"channel", "saleschannel orderchannel sourcename createdvia"}},
+	{Name: "tags", Headers: []string{"ordertags", "tags"}},
+	{Name: "renewal", Headers: []string{"renewal", "isrenewal subscriptionrenewal"}},
 	{Name: "version", Headers: []string{"version"}},
 	{Name: "items", Headers: []string{"items", "lineitems"}},
 }

@@ -20,6 +20,7 @@ var shopify = export{
 		"region":     "Shipping Country",
 		"unit_price": "Lineitem price",
 		"amount":     "",
+		"channel":    "Source",
 	},
 	silence: "orders go by their Id where there is one; this export does not say which lines a partial refund was " +
 		"for, and marks only the Bogus Gateway's orders as tests",
@@ -38,7 +39,9 @@ var errSpoiltID = input.Fatal(input.Errorf("is missing or rounded, so the order 
 	input.Map.Field("order_id", "Name")))
 
 // orderFields are those that an order may have on one of its rows only.
-var orderFields = [...]int{orderField, timeField, buyerField, regionField, currencyField, statusField, cancelledField}
+var orderFields = [...]int{
+	orderField, timeField, buyerField, regionField, currencyField, statusField, cancelledField, channelField, tagsField,
+}
 
 // shopifyOrder is what an order's rows say together.
 type shopifyOrder struct {

@@ -34,7 +34,7 @@ func (l *layout) findUsualColumns(options *Options) usualColumns {
 		l.constants == record{} && min(u.order, u.product, u.units, u.time) >= 0 &&
 		!slices.ContainsFunc([]int{
 			clockField, statusField, cancelledField, returnedField, cancelledUnitsField, nameField, categoryField,
-			categoryIDField,
+			categoryIDField, channelField, tagsField, renewalField,
 		}, l.columns.Has)
 	return u
 }

@@ -22,7 +22,7 @@ type cachedTree struct {
 func (r *Receiver) fetchCategories(ctx context.Context, ids []string) error {
 	isUnknown := func(id string) bool { return !r.tree.Has(id) }
 	if r.Now().Sub(r.tree.fetchedAt) > treeLifetime || slices.ContainsFunc(ids, isUnknown) {
-		shop := woocommerce.API(r.Settings().WooAPI)
+		shop := woocommerce.Client{Keys: r.Settings().WooAPI}
 		tree, err := shop.Categories(ctx)
 		if err != nil {
 			return err

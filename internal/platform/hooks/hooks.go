@@ -18,6 +18,7 @@ import (
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/platform"
 	"github.com/brisk/brisk/internal/ranking"
+	"github.com/brisk/brisk/internal/ranking/ingest"
 )
 
 // The types of the messages in outbox.Refunds.
@@ -33,9 +34,13 @@ const questionsAtOnce = 3
 type Receiver struct {
 	Now func() time.Time
 
-	service  *ranking.Service
-	store    outbox.Store
-	settings atomic.Pointer[config.Hooks]
+	service *ranking.Service
+	store   outbox.Store
+	// settings are those configured, with the connected shop's added. The mutex guards those two.
+	settings   atomic.Pointer[config.Hooks]
+	mutex      sync.Mutex
+	configured *config.Hooks
+	connected  Connected
 	// questions asks WooCommerce for what a webhook has left out, and checks asks it again about refunds.
 	questions, checks outbox.Relay
 	tree              cachedTree
@@ -74,7 +79,20 @@ func (r *Receiver) Flush(ctx context.Context) error {
 }
 
 // Reconfigure takes effect for the next webhook.
-func (r *Receiver) Reconfigure(settings *config.Hooks) { r.settings.Store(settings) }
+func (r *Receiver) Reconfigure(settings *config.Hooks) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.configured = settings
+	r.settings.Store(r.connected.addTo(*r.configured))
+}
+
+// SetConnected takes effect for the next webhook.
+func (r *Receiver) SetConnected(connected Connected) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.connected = connected
+	r.settings.Store(r.connected.addTo(*r.configured))
+}
 
 // Settings returns the current ones.
 func (r *Receiver) Settings() *config.Hooks { return r.settings.Load() }
@@ -109,8 +127,8 @@ func (r *Receiver) Take(ctx context.Context, news *platform.News) (remarks []str
 		if topic != platform.WooRefundLines {
 			remarks = append(remarks, topic.Text)
 		} else if !hasKeys {
-			remarks = append(remarks, "partly refunded order, counted whole; set woocommerce.url, "+
-				"consumer_key and consumer_secret to learn which lines came back")
+			remarks = append(remarks, "partly refunded order, counted whole; run brisk connect, or set woocommerce.url, "+
+				"consumer_key and consumer_secret, to learn which lines came back")
 		}
 	}
 	if !hasKeys {
@@ -134,11 +152,22 @@ func (r *Receiver) queueQuestion(ctx context.Context, news *platform.News) error
 	return queue(refundsQuestion, news.WooOrderID)
 }
 
-func (r *Receiver) accept(ctx context.Context, news *platform.News) error {
+// accept stores the events of some news together.
+func (r *Receiver) accept(ctx context.Context, all ...*platform.News) error {
 	intake, err := r.service.Ingest.NewIntake()
 	if err != nil {
 		return err
 	}
+	for _, news := range all {
+		if err := addNews(intake, news); err != nil {
+			return err
+		}
+	}
+	_, err = r.service.Ingest.Accept(ctx, intake)
+	return err
+}
+
+func addNews(intake *ingest.Intake, news *platform.News) error {
 	for i := range news.Events {
 		if news.Events[i].Time > intake.Latest {
 			return ErrFuture
@@ -152,15 +181,14 @@ func (r *Receiver) accept(ctx context.Context, news *platform.News) error {
 			return err
 		}
 	}
-	_, err = r.service.Ingest.Accept(ctx, intake)
-	return err
+	return nil
 }
 
 func (r *Receiver) ask(ctx context.Context, message *outbox.Message) error {
 	if message.Type == categoriesQuestion {
 		return r.fetchCategories(ctx, strings.Fields(string(message.Body)))
 	}
-	return r.fetchRefunds(ctx, string(message.Body), 0)
+	return r.fetchRefunds(ctx, platform.Caller{}, string(message.Body), 0)
 }
 
 // subjectOfQuestion makes the questions about one order take turns, and all about categories, which share one tree.

@@ -73,18 +73,25 @@ func (r *Receiver) checkRefunds(ctx context.Context, message *outbox.Message) er
 	if err := json.Unmarshal(message.Body, &check); err != nil {
 		return err
 	}
-	return r.fetchRefunds(ctx, message.Type, check.Number+1)
+	return r.fetchRefunds(ctx, platform.Caller{}, message.Type, check.Number+1)
 }
 
 // fetchRefunds brings an order's returns up to date, and schedules the check with the given number.
-func (r *Receiver) fetchRefunds(ctx context.Context, orderID string, nextCheck int) error {
+func (r *Receiver) fetchRefunds(ctx context.Context, caller platform.Caller, orderID string, nextCheck int) error {
 	// These are read before the shop is asked, so that a refund that is newer than its answer is not taken for a deleted
 	// one.
 	checks, err := r.pendingChecks(ctx, orderID)
 	if err != nil {
 		return err
 	}
-	shop := woocommerce.API(r.Settings().WooAPI)
+	return r.updateRefunds(ctx, caller, orderID, checks, nextCheck)
+}
+
+// updateRefunds is fetchRefunds for a caller who has the order's pending checks.
+func (r *Receiver) updateRefunds(
+	ctx context.Context, caller platform.Caller, orderID string, checks []*outbox.Message, nextCheck int,
+) error {
+	shop := woocommerce.Client{Keys: r.Settings().WooAPI, Caller: caller}
 	news, err := shop.Refunds(ctx, orderID)
 	if errors.Is(err, woocommerce.ErrNoOrder) {
 		return nil // A deleted order has a webhook of its own.

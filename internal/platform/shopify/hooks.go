@@ -18,10 +18,19 @@ func ReadHook(topic string, body []byte, _ order.Time) (*platform.News, error) {
 		return readListing(body)
 	case "orders/delete":
 		deleted, err := platform.DeletedID(body)
-		return (&platform.News{Events: []order.Event{{Type: order.Cancel, OrderID: string(deleted)}}}).Checked(err)
+		return deletedOrder(deleted).Checked(err)
 	case "products/delete":
 		deleted, err := platform.DeletedID(body)
-		return platform.DeletedProduct(&catalog.Listing{Key: listingKey(deleted)}, order.MaxTime).Checked(err)
+		return deletedProduct(deleted).Checked(err)
 	}
 	return nil, nil
+}
+
+func deletedOrder(id platform.ID) *platform.News {
+	return &platform.News{Events: []order.Event{{Type: order.Cancel, OrderID: string(id)}}}
+}
+
+// deletedProduct is dated after all other news, since Shopify cannot undo a deletion.
+func deletedProduct(id platform.ID) *platform.News {
+	return platform.DeletedProduct(&catalog.Listing{Key: listingKey(id)}, order.MaxTime)
 }

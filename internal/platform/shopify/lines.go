@@ -28,12 +28,8 @@ type lineJSON struct {
 	Price      platform.Money      `json:"price"`
 	Discount   platform.Money      `json:"total_discount"`
 
-	Allocations []struct {
-		Amount platform.Money `json:"amount"`
-	} `json:"discount_allocations"`
-	Taxes []struct {
-		Price platform.Money `json:"price"`
-	} `json:"tax_lines"`
+	Allocations []allocationJSON `json:"discount_allocations"`
+	Taxes       []taxJSON        `json:"tax_lines"`
 
 	// revenue is after discounts and without tax, and refunded is the sum of the line's refunds.
 	// The order works them out.
@@ -41,6 +37,14 @@ type lineJSON struct {
 	refunded order.Units
 	// left is what edits of the order have left of the quantity.
 	left order.Units
+}
+
+type allocationJSON struct {
+	Amount platform.Money `json:"amount"`
+}
+
+type taxJSON struct {
+	Price platform.Money `json:"price"`
 }
 
 // lineGroup is a bundle. Its components are the lines that have its id.

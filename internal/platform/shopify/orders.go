@@ -1,4 +1,5 @@
-// Package shopify reads Shopify's orders, refunds and products, as its webhooks and its API write them.
+// Package shopify reads Shopify's orders, refunds and products, as its webhooks and its API write them. It also has
+// the client of its Admin GraphQL API.
 package shopify
 
 import (
@@ -7,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/catalog"
+	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/platform"
 )
@@ -22,6 +24,8 @@ type orderJSON struct {
 	TaxesIncluded bool            `json:"taxes_included"`
 	Currency      string          `json:"currency"`
 	Email         string          `json:"email"`
+	Channel       string          `json:"source_name"`
+	Tags          tagList         `json:"tags"`
 	Discounts     platform.Money  `json:"total_discounts"`
 	Subtotal      *platform.Money `json:"subtotal_price"`
 	Shipping      addressJSON     `json:"shipping_address"`
@@ -33,6 +37,18 @@ type orderJSON struct {
 	Lines   []lineJSON   `json:"line_items"`
 	Groups  []lineGroup  `json:"line_item_groups"`
 	Refunds []refundJSON `json:"refunds"`
+}
+
+// tagList is tags with commas between them. Other programs that pass Shopify's JSON on often make a list of them.
+type tagList string
+
+func (t *tagList) UnmarshalJSON(value []byte) error {
+	var tags []string
+	if platform.Decode(value, &tags) != nil {
+		return platform.Decode(value, (*string)(t))
+	}
+	*t = tagList(strings.Join(tags, ","))
+	return nil
 }
 
 type addressJSON struct {
@@ -53,21 +69,25 @@ func paymentOf(status string) order.Payment {
 // ReadOrder reads an order's whole state, and the refunds that it lists.
 func ReadOrder(text []byte) (*platform.News, error) {
 	var o orderJSON
-	switch err := platform.Decode(text, &o); {
-	case err != nil:
+	if err := platform.Decode(text, &o); err != nil {
 		return nil, err
+	}
+	return o.read()
+}
+
+func (o *orderJSON) read() (*platform.News, error) {
+	switch {
 	case o.Lines == nil:
 		return nil, platform.Missing("line_items; ask for all fields")
 	case o.ID == "" || o.CreatedAt == 0:
 		return nil, platform.Missing("id or created_at")
 	case o.IsTest:
 		// An export may have counted it.
-		return (&platform.News{Events: []order.Event{{Type: order.Cancel, OrderID: string(o.ID)}}}).Remark(
-			platform.TestOrder).Checked(nil)
+		return deletedOrder(o.ID).Remark(platform.TestOrder).Checked(nil)
 	}
 	n := &platform.News{}
 	state := o.state()
-	sold, err := salesOf(n, &o)
+	sold, err := salesOf(n, o)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +98,7 @@ func ReadOrder(text []byte) (*platform.News, error) {
 		describe(n, sale, state.Time)
 	}
 	n.Events = append(n.Events, state)
-	addRefunds(n, &o, sold)
+	addRefunds(n, o, sold)
 	if o.isBackdated() {
 		// A server drops a state that is older than its horizon, and may have this order under the day of its import.
 		// A cancelled state without a time is never dropped. It replaces that older reading, and yields to this one.
@@ -112,6 +132,7 @@ func (o *orderJSON) state() order.Event {
 		Region:    cmp.Or(o.Shipping.Country, o.Billing.Country),
 		Payment:   paymentOf(o.Status),
 		Cancelled: o.CancelledAt != 0 || o.Status == "refunded" || o.Status == "voided",
+		Traits:    order.Traits(cell.Text(o.Channel), cell.Text(string(o.Tags)), false),
 	}
 }
 

@@ -20,6 +20,8 @@ type productJSON struct {
 	Title     string          `json:"title"`
 	Status    string          `json:"status"`
 	Type      *string         `json:"product_type"`
+	Vendor    *string         `json:"vendor"`
+	Tags      *tagList        `json:"tags"`
 	UpdatedAt platform.Moment `json:"updated_at"`
 	// PublishedAt is null for a product that is not in the online store, and may be absent.
 	PublishedAt jsontext.Value `json:"published_at"`
@@ -28,13 +30,15 @@ type productJSON struct {
 	Image    struct {
 		URL string `json:"src"`
 	} `json:"image"`
-	Variants []struct {
-		ID      platform.ID    `json:"id"`
-		SKU     string         `json:"sku"`
-		Stock   float64        `json:"inventory_quantity"`
-		Policy  string         `json:"inventory_policy"`
-		Tracker jsontext.Value `json:"inventory_management"`
-	} `json:"variants"`
+	Variants []variantJSON `json:"variants"`
+}
+
+type variantJSON struct {
+	ID      platform.ID    `json:"id"`
+	SKU     string         `json:"sku"`
+	Stock   float64        `json:"inventory_quantity"`
+	Policy  string         `json:"inventory_policy"`
+	Tracker jsontext.Value `json:"inventory_management"`
 }
 
 type categoryJSON struct {
@@ -52,7 +56,7 @@ func (c *categoryJSON) UnmarshalJSON(value []byte) error {
 	return err
 }
 
-func listingKey(product platform.ID) string { return "shopify/" + string(product) }
+func listingKey(product platform.ID) string { return KeyPrefix + string(product) }
 
 // Page returns the address of a product's page, within its shop.
 func Page(handle string) string { return "/products/" + url.PathEscape(handle) }
@@ -68,8 +72,12 @@ func readListing(text []byte) (*platform.News, error) {
 	if p.ID == "" {
 		return nil, platform.Missing("id")
 	}
+	return &platform.News{Listings: []*catalog.Listing{p.listing(order.Time(p.UpdatedAt))}}, nil
+}
+
+// listing returns what the shop says of the product at a time.
+func (p *productJSON) listing(at order.Time) *catalog.Listing {
 	title := cell.Trim(cell.Text(p.Title))
-	at := order.Time(p.UpdatedAt)
 	l := &catalog.Listing{Key: listingKey(p.ID), Aliases: []string{string(p.ID), catalog.TitleAlias(title)}}
 	if handle := cell.Trim(cell.Text(p.Handle)); handle != "" {
 		l.Say(catalog.IDFact, handle, at)
@@ -83,6 +91,12 @@ func readListing(text []byte) (*platform.News, error) {
 	}
 	if p.Category.isSaid {
 		l.Say(catalog.CategoryFact, cmp.Or(platform.Category(p.Category.path), productType), at)
+	}
+	if p.Vendor != nil {
+		l.SayFacet(catalog.Brand, []string{cell.Text(*p.Vendor)}, at)
+	}
+	if p.Tags != nil {
+		l.SayFacet(catalog.Tag, strings.Split(cell.Text(string(*p.Tags)), ","), at)
 	}
 	l.Say(catalog.ImageFact, p.Image.URL, at)
 	if isUnpublished := p.PublishedAt.Kind() == 'n'; p.Status != "" || isUnpublished {
@@ -110,5 +124,5 @@ func readListing(text []byte) (*platform.News, error) {
 		// This changes no product, but stock that comes after it is news again.
 		l.Say(catalog.InStockFact, "unknown", at)
 	}
-	return &platform.News{Listings: []*catalog.Listing{l}}, nil
+	return l
 }

@@ -14,11 +14,16 @@ type refundJSON struct {
 	CreatedAt   platform.Moment  `json:"created_at"`
 	ProcessedAt platform.Moment  `json:"processed_at"`
 	Lines       []refundLineJSON `json:"refund_line_items"`
-	Adjustments []struct {
-		Kind   string         `json:"kind"`
-		Amount platform.Money `json:"amount"`
-	} `json:"order_adjustments"`
+	Adjustments []adjustmentJSON `json:"order_adjustments"`
 }
+
+type adjustmentJSON struct {
+	Kind   string         `json:"kind"`
+	Amount platform.Money `json:"amount"`
+}
+
+// discrepancy is the kind of adjustment by which a refund differs from what its parts come to.
+const discrepancy = "refund_discrepancy"
 
 type refundLineJSON struct {
 	LineID   platform.ID    `json:"line_item_id"`
@@ -56,7 +61,7 @@ func (r *refundJSON) byLine() (lines []refundLineJSON) {
 // It is negative for less.
 func (r *refundJSON) beyondLines() (sum order.Money) {
 	for _, adjustment := range r.Adjustments {
-		if adjustment.Kind == "refund_discrepancy" {
+		if adjustment.Kind == discrepancy {
 			sum = platform.Plus(sum, -adjustment.Amount)
 		}
 	}

@@ -18,7 +18,7 @@ type wooCategory struct {
 	Slug     string      `json:"slug"`
 }
 
-func wooCategoryKey(category platform.ID) string { return "woocommerce/category/" + string(category) }
+func wooCategoryKey(category platform.ID) string { return KeyPrefix + "category/" + string(category) }
 
 func (c *wooCategory) name() string { return cmp.Or(platform.Category(Text(c.Name)), catalog.RootID) }
 

@@ -24,17 +24,15 @@ func ReadHook(topic string, body []byte, now order.Time) (*platform.News, error)
 		return wooListing(body, now+1)
 	case "order.deleted":
 		deleted, err := platform.DeletedID(body)
-		return (&platform.News{
-			Events: []order.Event{{
-				Type:      order.State,
-				OrderID:   string(deleted),
-				Cancelled: true,
-				Version:   platform.Moment(now).Version(int(wooDeleted)),
-			}},
-		}).Checked(err)
+		return deletedOrder(deleted, now).Checked(err)
 	case "product.deleted":
 		deleted, err := platform.DeletedID(body)
 		return platform.DeletedProduct(wooListingOf(deleted), now).Checked(err)
 	}
 	return nil, nil
+}
+
+func deletedOrder(id platform.ID, at order.Time) *platform.News {
+	version := platform.Moment(at).Version(int(wooDeleted))
+	return &platform.News{Events: []order.Event{{Type: order.State, OrderID: string(id), Cancelled: true, Version: version}}}
 }

@@ -1,5 +1,5 @@
 // Package woocommerce reads WooCommerce's orders, refunds and products, as its webhooks and its API write them. It also
-// asks a shop's API for what a webhook leaves out.
+// has the client of that API.
 package woocommerce
 
 import (
@@ -20,6 +20,8 @@ type wooOrder struct {
 	Status        string          `json:"status"`
 	Currency      string          `json:"currency"`
 	PaymentMethod string          `json:"payment_method"`
+	Channel       string          `json:"created_via"`
+	Meta          jsontext.Value  `json:"meta_data"`
 	CreatedAt     platform.Moment `json:"date_created_gmt"`
 	ModifiedAt    platform.Moment `json:"date_modified_gmt"`
 	PaidAt        platform.Moment `json:"date_paid_gmt"`
@@ -55,6 +57,9 @@ type wooLine struct {
 
 // wooGiftCardMeta finds the keys with which the usual gift card plug-ins mark their lines.
 var wooGiftCardMeta = regexp.MustCompile(`"key":\s*"_?(wc_gc_giftcard_|pw_gift_card_|ywgc_)`)
+
+// wooRenewalMeta finds the key with which WooCommerce Subscriptions marks a renewal, also one that is paid by hand.
+var wooRenewalMeta = regexp.MustCompile(`"key":\s*"_subscription_renewal"`)
 
 func (l *wooLine) name() string { return Text(cmp.Or(l.ParentName, l.Name)) }
 
@@ -100,6 +105,7 @@ func ReadOrder(text []byte) (*platform.News, error) {
 		Region:    cmp.Or(o.Shipping.Country, o.Billing.Country),
 		Payment:   o.payment(stage),
 		Cancelled: stage >= wooCancelled,
+		Traits:    order.Traits(Text(o.Channel), "", wooRenewalMeta.Match(o.Meta)),
 	}
 	if o.ParentID != "" {
 		addWooSubOrder(n, &o, state, stage)

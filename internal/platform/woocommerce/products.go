@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/order"
@@ -37,13 +39,16 @@ type wooProduct struct {
 	CreatedAt  platform.Moment `json:"date_created_gmt"`
 	ModifiedAt platform.Moment `json:"date_modified_gmt"`
 	Categories []wooCategory   `json:"categories"`
+	Brands     jsontext.Value  `json:"brands"`
+	Tags       jsontext.Value  `json:"tags"`
+	Variations jsontext.Value  `json:"variations"`
 	Images     []struct {
 		URL string `json:"src"`
 	} `json:"images"`
 }
 
 func wooListingOf(product platform.ID) *catalog.Listing {
-	return &catalog.Listing{Key: "woocommerce/" + string(product), IDs: []string{string(product)}}
+	return &catalog.Listing{Key: KeyPrefix + string(product), IDs: []string{string(product)}}
 }
 
 // Hides reports whether a product's visibility keeps it out of the shop's own lists.
@@ -86,9 +91,31 @@ func wooListing(text []byte, earliest order.Time) (*platform.News, error) {
 	if p.CreatedAt > 0 {
 		l.Say(catalog.ReleasedFact, strconv.FormatInt(int64(p.CreatedAt), 10), at)
 	}
+	sayTerms(l, catalog.Brand, p.Brands, at)
+	sayTerms(l, catalog.Tag, p.Tags, at)
+	var variations []platform.ID
+	_ = platform.Decode(p.Variations, &variations) // some plug-ins put whole objects there
+	for _, id := range variations {
+		l.Aliases = append(l.Aliases, string(id))
+	}
 	n := &platform.News{Listings: []*catalog.Listing{l}}
 	if p.Categories != nil {
 		n.WooCategoryIDs = sayWooCategories(l, p.Categories, at)
 	}
 	return n, nil
+}
+
+// sayTerms notes a product's brands or tags. It passes over the shapes that plug-ins for brands give them.
+func sayTerms(l *catalog.Listing, facet catalog.Facet, list jsontext.Value, at order.Time) {
+	var terms []struct {
+		Name string `json:"name"`
+	}
+	if platform.Decode(list, &terms) != nil {
+		return
+	}
+	var names []string
+	for _, term := range terms {
+		names = append(names, Text(term.Name))
+	}
+	l.SayFacet(facet, names, at)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // Version is that of both formats.
-const Version = 2
+const Version = 3
 
 // Inputs are all that a job needs beside the archive.
 type Inputs struct {

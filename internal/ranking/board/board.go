@@ -27,6 +27,8 @@ const (
 	Day           = 24 * time.Hour
 	MoversSpan    = Day
 	NewReleaseAge = 30 * Day
+	// BoughtSpan is the "past month" of a badge.
+	BoughtSpan = 30 * Day
 )
 
 // MinRegionBuyers is how many buyers a region's list needs before a caller without a token may read it.
@@ -58,6 +60,7 @@ type Board struct {
 	InStockOnly bool
 	// PaidOnly also leaves out the orders whose payment is still due, such as cash on delivery.
 	PaidOnly bool
+	LeaveOut LeaveOut
 	Fallback Fallback
 	// RegionFallbackBelow is the units under which a region's list gives way
 	// to the global one. 0 is off.
@@ -66,6 +69,8 @@ type Board struct {
 	// BadgeMinBuyers is how many buyers a product needs for a badge. A server sets it to 1 or more on each of its
 	// boards. With 0, as in brisk rank, buyers are counted neither for badges nor for MinRegionBuyers.
 	BadgeMinBuyers int
+	// CountsBought is set on the board from which badges take how many people have bought a product.
+	CountsBought bool
 }
 
 // Default returns the rules that count everything as it is.
@@ -88,6 +93,9 @@ func (b *Board) Reach() Window {
 // BuyersToCount returns up to how many distinct buyers of each product are counted in a region, or in all
 // regions for an empty one. With 0 none are, which is quicker.
 func (b *Board) BuyersToCount(region string) int {
+	if b.CountsBought && region == "" {
+		return MaxMinBuyers
+	}
 	buyers := max(b.MinBuyers, b.BadgeMinBuyers)
 	if region != "" && b.BadgeMinBuyers > 0 {
 		buyers = max(buyers, MinRegionBuyers)
@@ -98,6 +106,12 @@ func (b *Board) BuyersToCount(region string) int {
 	}
 	return buyers
 }
+
+// NeedsAmounts reports whether the board's lists depend on what was paid.
+func (b *Board) NeedsAmounts() bool { return b.Metric == Revenue || b.LeaveOut.FreeLines }
+
+// NeedsTraits reports whether they depend on orders' channels, tags or renewals.
+func (b *Board) NeedsTraits() bool { return len(b.LeaveOut.Traits()) > 0 }
 
 // NeedsFamilies reports whether a product's total can differ from the sum of its variants' totals.
 func (b *Board) NeedsFamilies() bool { return b.BuyerCap > 0 || b.Metric == Orders }

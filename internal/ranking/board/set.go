@@ -19,14 +19,17 @@ const MaxMinBuyers = 1000
 // DefaultBelowUnits is where a fallback starts when it is switched on without a number.
 const DefaultBelowUnits = 50 * order.Unit
 
-// BadgeRule is the name under which Rules passes BadgeMinBuyers on. Set refuses it, since it is set for a whole server.
-const BadgeRule = "badge.min_buyers"
+// Rules passes BadgeMinBuyers and CountsBought on under these names. Set refuses them, since they are set for a whole
+// server.
+const (
+	BadgeRule  = "badge.min_buyers"
+	BoughtRule = "badge.counts_bought"
+)
 
 // ErrUnknownRule is Set's error for a name that is no rule's.
 var ErrUnknownRule = errors.New("there is no such rule; a board takes window, bucket, decay, buyer_cap, " +
-	"min_buyers, metric, " +
-	"rates, in_stock_only, paid_only, fallback (window, below_units, below_top_units), " +
-	"region_fallback and movers_min_units")
+	"min_buyers, metric, rates, in_stock_only, paid_only, leave_out (channels, tags, renewals, free_lines), " +
+	"fallback (window, below_units, below_top_units), region_fallback and movers_min_units")
 
 // Set changes the rule with the given name in the config file. Flags and the
 // config both come through here, so they take the same values.
@@ -49,6 +52,14 @@ func (b *Board) Set(rule, value string) (err error) {
 		b.InStockOnly, err = ParseSwitch(value)
 	case "paid_only":
 		b.PaidOnly, err = ParseSwitch(value)
+	case "leave_out.channels":
+		b.LeaveOut.Channels = parseKeywords(value)
+	case "leave_out.tags":
+		b.LeaveOut.Tags = parseKeywords(value)
+	case "leave_out.renewals":
+		b.LeaveOut.Renewals, err = ParseSwitch(value)
+	case "leave_out.free_lines":
+		b.LeaveOut.FreeLines, err = ParseSwitch(value)
 	case "movers_min_units":
 		b.MoversMinUnits, err = ParseUnits(value)
 	case "fallback.window":
@@ -99,6 +110,10 @@ func (b *Board) Rules() map[string]string {
 	if b.BadgeMinBuyers > 0 {
 		rules[BadgeRule] = strconv.Itoa(b.BadgeMinBuyers)
 	}
+	if b.CountsBought {
+		rules[BoughtRule] = "true"
+	}
+	b.LeaveOut.addRules(rules)
 	for currency, rate := range b.Rates {
 		rules["rates."+currency] = decimal.Format(int64(rate), RatePlaces)
 	}
@@ -110,9 +125,12 @@ func FromRules(rules map[string]string) (*Board, error) {
 	b := Default()
 	for rule, value := range rules {
 		var err error
-		if rule == BadgeRule {
+		switch rule {
+		case BadgeRule:
 			b.BadgeMinBuyers, err = ParseMinBuyers(value)
-		} else {
+		case BoughtRule:
+			b.CountsBought = true
+		default:
 			err = b.Set(rule, value)
 		}
 		if err != nil {

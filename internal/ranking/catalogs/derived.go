@@ -27,6 +27,7 @@ type Derived struct {
 type listedKey struct {
 	catalog  string
 	listings int64
+	facets   catalog.Facets
 }
 
 type describedKey struct {
@@ -88,15 +89,25 @@ func (d *Derived) put(
 	return version, d.store.options.Files.Put(ctx, name, pin, built.WriteProducts)
 }
 
-// WithListings returns the version of a catalog that has the listings over its products.
+// WithListings returns the version of a catalog that has the listings and the overrides over its products, and lists
+// for the facets that the settings name.
 func (d *Derived) WithListings(ctx context.Context, current *Snapshot) (run.CatalogVersion, error) {
-	key := listedKey{catalog: string(current.encoded), listings: d.store.listings.currentCounts().Edition}
+	key := listedKey{
+		catalog:  string(current.encoded),
+		listings: d.store.listings.currentCounts().Edition,
+		facets:   d.store.options.Env.Settings().Facets,
+	}
 	return d.listed.get(key, func(pin *refcount.Scope) (run.CatalogVersion, error) {
-		built, err := d.store.withListings(ctx, current)
-		if err != nil || built == current.catalog {
-			return current.Version, err
+		version := current.Version
+		built, err := d.store.forRuns(ctx, current)
+		if err != nil {
+			return version, err
 		}
-		return d.put(ctx, current.Version, built, pin)
+		version.Facets = key.facets & built.Facets()
+		if built == current.catalog {
+			return version, nil
+		}
+		return d.put(ctx, version, built, pin)
 	})
 }
 

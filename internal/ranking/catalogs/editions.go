@@ -3,6 +3,7 @@ package catalogs
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/base/stored"
@@ -36,11 +37,11 @@ func (e *Editions) Tree(name string) (*catalog.Tree, error) {
 // Open returns a version's products, with their amendments, on its categories. Any of the names may be empty.
 func (e *Editions) Open(version run.CatalogVersion, scope *refcount.Scope) (*catalog.Catalog, error) {
 	if version.Amendments == "" {
-		return e.openWhole(version.Products, version.Categories, scope)
+		return e.openBase(version, scope)
 	}
-	key := version.Products + " " + version.Categories + " " + version.Amendments
+	key := fmt.Sprintln(version.Products, version.Categories, version.Facets, version.Amendments)
 	return e.opened.Get(key, scope, func(scope *refcount.Scope) (*catalog.Catalog, error) {
-		base, err := e.openWhole(version.Products, version.Categories, scope)
+		base, err := e.openBase(version, scope)
 		if err != nil {
 			return nil, err
 		}
@@ -52,12 +53,33 @@ func (e *Editions) Open(version run.CatalogVersion, scope *refcount.Scope) (*cat
 		if !errors.Is(err, catalog.ErrMisfit) {
 			return amended, err
 		}
-		// The categories have been replaced since, so the amendments need a tree that they may add to.
+		// They name a new value of a facet, or the categories have been replaced. So they need a tree to add to.
 		tree, err := e.Tree(version.Categories)
 		if err != nil {
 			return nil, err
 		}
+		tree.ListFacets(version.Facets)
 		return base.WithAmendmentsOn(tree, products)
+	})
+}
+
+// openBase is Open without the amendments.
+func (e *Editions) openBase(version run.CatalogVersion, scope *refcount.Scope) (*catalog.Catalog, error) {
+	if version.Facets == 0 {
+		return e.openWhole(version.Products, version.Categories, scope)
+	}
+	key := fmt.Sprintln(version.Products, version.Categories, version.Facets)
+	return e.opened.Get(key, scope, func(scope *refcount.Scope) (*catalog.Catalog, error) {
+		whole, err := e.openWhole(version.Products, version.Categories, scope)
+		if err != nil {
+			return nil, err
+		}
+		tree, err := e.Tree(version.Categories)
+		if err != nil {
+			return nil, err
+		}
+		tree.ListFacets(version.Facets)
+		return whole.On(tree)
 	})
 }
 

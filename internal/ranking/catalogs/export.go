@@ -130,10 +130,10 @@ func (e *Export) writeFiles(add func(string, []byte) error) error {
 		}
 		files[string(which)] = file
 	}
-	if len(files) == 0 {
+	if len(files) == 0 && len(e.state.Overrides) == 0 {
 		return nil
 	}
-	text, err := record.Encode(state{IsOnlyPatched: e.state.IsOnlyPatched})
+	text, err := record.Encode(state{IsOnlyPatched: e.state.IsOnlyPatched, Overrides: e.state.Overrides})
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (s *Store) FindHidden(ctx context.Context, previous *run.Hidden) (*run.Hidd
 	if current.catalog == nil {
 		return cmp.Or(previous, hidden), nil
 	}
-	listed, err := s.withListings(ctx, current)
+	listed, err := s.forRuns(ctx, current)
 	if err != nil {
 		return nil, err
 	}

@@ -143,6 +143,25 @@ func (l *listings) update(ctx context.Context, key string, merge mergeFunc) erro
 	return err
 }
 
+// merge stores a listing with more news of its product.
+func (l *listings) merge(ctx context.Context, news *catalog.Listing) error {
+	return l.update(ctx, news.Key, func(old catalog.Listing, number int64) catalog.Listing {
+		return old.Merged(news, number)
+	})
+}
+
+// knows reports whether some news would change no more than the times in this server's copy.
+func (l *listings) knows(news *catalog.Listing) bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	old := l.byKey[news.Key]
+	if old == nil {
+		return false
+	}
+	merged := old.Merged(news, l.counts.LastChange+1)
+	return saysTheSame(old, &merged)
+}
+
 // with returns the counts after a listing has changed, if it has.
 func (c listingCounts) with(old, merged *catalog.Listing) listingCounts {
 	if reflect.DeepEqual(old, merged) {
@@ -174,9 +193,7 @@ func saysTheSame(a, b *catalog.Listing) bool {
 // UpdateListing takes news of a product, and returns once that is durable. A product that it hides has then left the
 // lists. The rest takes effect in the next run.
 func (s *Store) UpdateListing(ctx context.Context, news *catalog.Listing) error {
-	err := s.listings.update(ctx, news.Key, func(old catalog.Listing, number int64) catalog.Listing {
-		return old.Merged(news, number)
-	})
+	err := s.listings.merge(ctx, news)
 	if err == nil && news.IsHidden() {
 		s.options.AwaitHidden()
 	}

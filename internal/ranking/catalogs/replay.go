@@ -104,6 +104,9 @@ func (r *replay) take(ctx context.Context, header *tar.Header) error {
 		if err := record.Decode(name, data, &exported); err != nil {
 			return notAnExport(err)
 		}
+		if err := r.takeOverrides(ctx, exported.Overrides); err != nil {
+			return err
+		}
 		return r.takeFiles(ctx, exported.IsOnlyPatched)
 	}
 	return notAnExport("it has an unknown entry")
@@ -121,6 +124,20 @@ func (r *replay) takeListing(ctx context.Context, listing *catalog.Listing) erro
 		}
 		return old.Merged(listing, listing.LastChange())
 	})
+}
+
+// takeOverrides takes none on a server that has some of its own, since those are newer.
+func (r *replay) takeOverrides(ctx context.Context, overrides Overrides) error {
+	if len(overrides) == 0 {
+		return nil
+	}
+	_, err := r.store.change(ctx, func(c *change) error {
+		if len(c.Overrides) == 0 {
+			c.Overrides = overrides
+		}
+		return nil
+	})
+	return err
 }
 
 // takeFiles reads the rest of the tar file.

@@ -7,7 +7,7 @@
 // again before it relies on the catalog, so it does not matter which of them has taken a change.
 //
 // A listing is what a shop's webhooks have said of one product. Each is a small record of its own, and a run lays them
-// all over the files.
+// all over the files. The owner's overrides lie over both.
 package catalogs
 
 import (
@@ -42,6 +42,8 @@ type state struct {
 	CategoriesBase string `json:"categories_base,omitempty"`
 	// Steps are what the last imports have changed, oldest first. They are copied before any change.
 	Steps []step `json:"steps,omitempty"`
+	// Overrides are copied before any change too.
+	Overrides Overrides `json:"overrides,omitempty"`
 }
 
 // files returns the current ones, and those that are kept to undo imports with.

@@ -40,6 +40,8 @@ const (
 	rowFact
 	// refundFact is money that was given back on the whole order.
 	refundFact
+	// traitFact has the hash of one of the order's traits in digest, and the version that has it, or 0 for all.
+	traitFact
 	factKinds
 )
 
@@ -117,7 +119,7 @@ func compareFacts(a, b fact) int {
 		return cmp.Or(cmp.Compare(b.version, a.version), trueFirst(a.isCurrent, b.isCurrent), excludingFirst,
 			cmp.Compare(a.payment, b.payment), cmp.Compare(a.time, b.time), cmp.Compare(a.units, b.units),
 			cmp.Compare(a.digest, b.digest))
-	case rowFact, refundFact:
+	case rowFact, refundFact, traitFact:
 		// Netting weighs these against each other, so this order only brings their repeats together.
 		return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.digest, b.digest),
 			cmp.Compare(a.time, b.time), cmp.Compare(a.buyer, b.buyer), cmp.Compare(a.units, b.units))
@@ -134,16 +136,16 @@ func (f *fact) isExpired(since order.Time) bool {
 // factTable holds distinct facts in the order of compareFacts.
 type factTable struct {
 	length int
-	// traits holds, from the lowest bit up: excludes, the kind (3 bits), isCurrent, and the payment (2 bits).
-	subjects, times, versions, units, stamps, buyers, traits stored.Column
+	// details holds, from the lowest bit up: excludes, the kind (3 bits), isCurrent, and the payment (2 bits).
+	subjects, times, versions, units, stamps, buyers, details stored.Column
 	// filter spares most orders a search, for a byte or two of memory for each fact.
 	filter *intern.Filter
 	has    [factKinds]bool
 }
 
 const (
-	currentTrait      = 1 << 4
-	paymentTraitShift = 5
+	currentBit   = 1 << 4
+	paymentShift = 5
 )
 
 // encodeFacts sorts the facts in place.
@@ -151,15 +153,15 @@ func encodeFacts(facts []fact) []byte {
 	slices.SortFunc(facts, compareFacts)
 	columns := make([][]uint64, 7)
 	for _, f := range slices.Compact(facts) {
-		traits := uint64(f.kind)<<1 | uint64(f.payment)<<paymentTraitShift
+		details := uint64(f.kind)<<1 | uint64(f.payment)<<paymentShift
 		if f.excludes {
-			traits |= 1
+			details |= 1
 		}
 		if f.isCurrent {
-			traits |= currentTrait
+			details |= currentBit
 		}
 		for i, value := range [...]uint64{
-			f.subject, uint64(f.time), uint64(f.version), uint64(f.units), f.digest, f.buyer, traits,
+			f.subject, uint64(f.time), uint64(f.version), uint64(f.units), f.digest, f.buyer, details,
 		} {
 			columns[i] = append(columns[i], value)
 		}
@@ -169,7 +171,7 @@ func encodeFacts(facts []fact) []byte {
 
 func readFacts(data []byte) *factTable {
 	t := &factTable{}
-	t.length, _ = stored.ReadColumns(data, &t.subjects, &t.times, &t.versions, &t.units, &t.stamps, &t.buyers, &t.traits)
+	t.length, _ = stored.ReadColumns(data, &t.subjects, &t.times, &t.versions, &t.units, &t.stamps, &t.buyers, &t.details)
 	t.filter = intern.NewFilter(2 * t.length)
 	for i := range t.length {
 		t.filter.Add(intern.Hash(t.subjects.At(i)))
@@ -178,14 +180,14 @@ func readFacts(data []byte) *factTable {
 	return t
 }
 
-func (t *factTable) kind(i int) factKind { return factKind(t.traits.At(i) >> 1 & 7) }
+func (t *factTable) kind(i int) factKind { return factKind(t.details.At(i) >> 1 & 7) }
 
 func (t *factTable) at(i int) fact {
-	traits := t.traits.At(i)
+	details := t.details.At(i)
 	return fact{
 		subject: t.subjects.At(i), time: order.Time(t.times.At(i)), version: int64(t.versions.At(i)),
 		units: order.Units(t.units.At(i)), digest: t.stamps.At(i), buyer: t.buyers.At(i), kind: t.kind(i),
-		excludes: traits&1 != 0, isCurrent: traits&currentTrait != 0, payment: order.Payment(traits >> paymentTraitShift),
+		excludes: details&1 != 0, isCurrent: details&currentBit != 0, payment: order.Payment(details >> paymentShift),
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-var layerFormat = stored.Format{Kind: "layr", Version: 2}
+var layerFormat = stored.Format{Kind: "layr", Version: 3}
 
 // Layer is an immutable set of lines and facts, sorted and without repeats. It
 // is read where it lies, so one that is mapped from disk takes next to no heap.

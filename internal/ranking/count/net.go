@@ -46,7 +46,7 @@ type purchase struct {
 	buyer    uint64
 	// currency is the one that a refund is in if it names none.
 	currency uint8
-	// isVoid is set by a cancel of the whole product, and hasUncounted by a sale that is unpaid or replaced.
+	// isVoid is set by a cancel of the whole product, and hasUncounted by a sale that is unpaid, replaced or left out.
 	isVoid, hasUncounted bool
 	reversals            int64
 	// currencies are those that netting has converted.
@@ -137,7 +137,7 @@ func (n *netter) collect(lines []line) *purchase {
 func (n *netter) collectSale(sale *line) {
 	p := &n.purchase
 	buyer, counts := n.orderFacts.buyerOf(sale)
-	if !counts || !n.accepts(sale.payment()) {
+	if !counts || n.orderFacts.isLeftOut || !n.accepts(sale.payment()) || n.leavesOutAsFree(sale) {
 		p.hasUncounted = true
 		return
 	}
@@ -154,6 +154,10 @@ func (n *netter) collectSale(sale *line) {
 // accepts reports whether the board counts a sale with such a payment.
 func (p *plan) accepts(payment order.Payment) bool {
 	return payment == order.Paid || payment == order.Due && !p.rules.PaidOnly
+}
+
+func (p *plan) leavesOutAsFree(sale *line) bool {
+	return p.rules.LeaveOut.FreeLines && sale.amount == 0
 }
 
 // convert returns an amount in the board's currency, or 0 if the board does not rank by revenue.
@@ -235,7 +239,7 @@ func (n *netter) addUpRefunds() (sum decimal.Wide) {
 func (n *netter) isLoneSale(lines []line) bool {
 	l := &lines[0]
 	return (len(lines) == 1 || lines[1].order != l.order) && l.kind() == saleLine && l.time() <= n.at &&
-		l.payment() == order.Paid &&
+		l.payment() == order.Paid && !n.leavesOutAsFree(l) &&
 		(n.isSimple || n.rules.Metric != board.Revenue && !n.facts.mayHave(l.order) && !n.facts.mayFlag(l.buyer))
 }
 

@@ -40,6 +40,8 @@ type plan struct {
 	// global lists the frames of all regions, and regional those of one, by its code.
 	global   []int
 	regional [][]int
+	// leftOutTraits has the hashes of those that the board leaves out.
+	leftOutTraits map[uint64]bool
 	// isSimple is set where there is no money to convert and no fact to apply.
 	isSimple bool
 	// crowded has a *hotSummary for each order or buyer with many facts that netting has met.
@@ -70,6 +72,10 @@ func newPlan(job Job, facts *factIndex, labels *Labels, oldest order.Time) *plan
 		bucketMs:   rules.Bucket.Milliseconds(),
 		perDay:     int32(board.Day / rules.Bucket),
 		isSimple:   rules.Metric != board.Revenue && len(facts.tables) == 0,
+	}
+	p.leftOutTraits = map[uint64]bool{}
+	for _, trait := range rules.LeaveOut.Traits() {
+		p.leftOutTraits[hashText(trait)] = true
 	}
 	for _, currency := range p.currencies {
 		rate := rules.Rates[currency]

@@ -17,6 +17,8 @@ type factSummary struct {
 	// digest and buyer are those of the winning state, if restated.
 	digest, buyer                uint64
 	restated, cancelled, flagged bool
+	// isLeftOut is set where the order has a trait that the board leaves out.
+	isLeftOut bool
 	// isFlaggedBuyer is set where the flag that wins on a buyer excludes them.
 	isFlaggedBuyer bool
 	// revisions has one fact for each version of the order that exports have shown, the newest first.
@@ -173,10 +175,16 @@ func (p *plan) summarize(subject uint64, limit int, v *factSummary) bool {
 	}
 	var winners [factKinds]fact
 	var found [factKinds]bool
+	// leftOutVersions are those of the order that have such a trait.
+	var leftOutVersions []int64
 	isComplete := p.facts.each(subject, p.at, limit, func(f fact) {
 		switch {
 		case f.kind == rowFact:
 			v.revisions = append(v.revisions, f)
+		case f.kind == traitFact:
+			if p.leftOutTraits[f.digest] {
+				leftOutVersions = append(leftOutVersions, f.version)
+			}
 		case f.kind == refundFact:
 			if p.rules.Metric == board.Revenue {
 				v.refunds = append(v.refunds, f)
@@ -202,6 +210,11 @@ func (p *plan) summarize(subject uint64, limit int, v *factSummary) bool {
 	v.cancelled = found[cancelFact] || state.excludes
 	v.flagged = winners[orderFlagFact].excludes
 	v.isFlaggedBuyer = winners[buyerFlagFact].excludes
+	newest := state.version
+	if !v.restated && len(v.revisions) > 0 {
+		newest = v.revisions[0].version
+	}
+	v.isLeftOut = slices.Contains(leftOutVersions, 0) || slices.Contains(leftOutVersions, newest)
 	return true
 }
 

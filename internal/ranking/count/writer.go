@@ -33,6 +33,9 @@ func (w *Writer) Add(event *order.Event) error {
 	if event.Time > 0 || event.Type == order.Sale || event.Type == order.State && !isUndated(event) {
 		w.span = w.span.with(Span{Oldest: event.Time, Newest: event.Time})
 	}
+	if event.Traits != "" {
+		w.addTraits(event)
+	}
 	switch {
 	case event.Type == order.Sale:
 		return w.addSale(event, &event.Item, saleLine, hashLineID(event.LineID), hashBuyer(event.BuyerID))
@@ -46,6 +49,17 @@ func (w *Writer) Add(event *order.Event) error {
 		w.facts = append(w.facts, factOf(event))
 	}
 	return nil
+}
+
+func (w *Writer) addTraits(event *order.Event) {
+	if event.Type != order.State && event.Type != order.Remark {
+		return
+	}
+	f := fact{kind: traitFact, subject: hashText(event.OrderID), time: event.Time, version: event.Version}
+	for trait := range event.EachTrait() {
+		f.digest = hashText(trait)
+		w.facts = append(w.facts, f)
+	}
 }
 
 func (w *Writer) addSale(event *order.Event, item *order.Item, kind lineKind, identity, buyer uint64) (err error) {

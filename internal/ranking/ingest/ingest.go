@@ -46,11 +46,14 @@ type Service struct {
 // Counts returns how many events the process has accepted, and how many of those were too old to be ranked.
 func (s *Service) Counts() (accepted, late int64) { return s.accepted.Load(), s.late.Load() }
 
-// RanksRevenue reports whether any board depends on the sales' amounts.
-func (s *Service) RanksRevenue() bool {
-	return slices.ContainsFunc(s.Env.Settings().SortedBoards(), func(b *board.Board) bool {
-		return b.Metric == board.Revenue
-	})
+// NeedsAmounts reports whether any board depends on the sales' amounts.
+func (s *Service) NeedsAmounts() bool {
+	return slices.ContainsFunc(s.Env.Settings().SortedBoards(), (*board.Board).NeedsAmounts)
+}
+
+// NeedsTraits reports whether any board leaves orders out by their traits.
+func (s *Service) NeedsTraits() bool {
+	return slices.ContainsFunc(s.Env.Settings().SortedBoards(), (*board.Board).NeedsTraits)
 }
 
 // Intake collects events that are accepted or refused together.

@@ -11,9 +11,10 @@ import (
 	"github.com/brisk/brisk/internal/storage"
 )
 
-// itemBytes returns at least the size of an event's items in a batch. The rest of an event is always small.
+// itemBytes returns at least the size of an event's items and traits in a batch. The rest of an event is always small.
 func itemBytes(event *order.Event) (size int) {
 	const numbersAndLengths = 32
+	size = len(event.Traits)
 	for i := range event.Items {
 		item := &event.Items[i]
 		size += len(item.ProductID) + len(item.LineID) + len(item.Currency) + numbersAndLengths

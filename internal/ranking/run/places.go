@@ -68,7 +68,11 @@ func (s *BoardView) Places(p Product) (places []Place) {
 }
 
 // BadgeRules say which ranks are worth a badge.
-type BadgeRules struct{ MaxRank, MinProducts int }
+type BadgeRules struct {
+	MaxRank, MinProducts int
+	// MinBought is the fewest buyers that a badge tells of. With 0 it tells of none.
+	MinBought int
+}
 
 // Badge returns a product's best rank: on a tie that in the broader category, then by id.
 // A rank counts only if the product has the run's BadgeMinBuyers over the window of that list.
@@ -91,7 +95,8 @@ func (s *BoardView) Badge(p Product, rules BadgeRules) (best Place, found bool) 
 		}
 		if place.Rank == 0 || place.Rank > lowest {
 			tooLow = append(tooLow, categoryList{s.Run.Tree().Parent(category), list.ordering})
-		} else if place.Len() >= rules.MinProducts && place.hasBuyers(s.Board.BadgeMinBuyers) {
+		} else if place.Len() >= rules.MinProducts && place.hasBuyers(s.Board.BadgeMinBuyers) &&
+			s.Run.Tree().GivesBadges(category) {
 			best = place
 			found = true
 			lowest = place.Rank

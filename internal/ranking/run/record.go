@@ -56,6 +56,8 @@ type BoardManifest struct {
 	Rules map[string]string `json:"rules"`
 	// BadgeMinBuyers is how many buyers a product needs for a badge. It is 0 in a run that has counted none.
 	BadgeMinBuyers int `json:"badge_min_buyers,omitempty"`
+	// CountsBought is as in a board.Board.
+	CountsBought bool `json:"counts_bought,omitempty"`
 	// Incomplete is set while a window that was made longer is being rebuilt.
 	Incomplete bool `json:"incomplete"`
 	// Unrated lists the currencies of counted lines that have no rate.
@@ -75,6 +77,8 @@ type CatalogVersion struct {
 	Categories string `json:"categories"`
 	// Described holds the names and categories that sales gave their products.
 	Described string `json:"described"`
+	// Facets are those that have lists beside the tree.
+	Facets catalog.Facets `json:"facets,omitempty"`
 	// NamesPurgedAt is the time of the last purge of such names before this version.
 	NamesPurgedAt order.Time `json:"names_purged_at,omitempty"`
 }

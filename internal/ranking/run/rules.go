@@ -10,7 +10,9 @@ import (
 // NewBoardManifest describes a board. What a badge needs changes no list, so it is kept apart from the rules.
 func NewBoardManifest(name string, rules *board.Board) BoardManifest {
 	manifest := BoardManifest{Name: name, Rules: rules.Rules(), BadgeMinBuyers: rules.BadgeMinBuyers}
+	manifest.CountsBought = rules.CountsBought
 	delete(manifest.Rules, board.BadgeRule)
+	delete(manifest.Rules, board.BoughtRule)
 	return manifest
 }
 
@@ -21,5 +23,8 @@ func (b *BoardManifest) CountingRules() map[string]string {
 	}
 	rules := maps.Clone(b.Rules)
 	rules[board.BadgeRule] = strconv.Itoa(b.BadgeMinBuyers)
+	if b.CountsBought {
+		rules[board.BoughtRule] = "true"
+	}
 	return rules
 }

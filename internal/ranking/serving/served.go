@@ -149,3 +149,20 @@ func (c *runCache) openBoard(record *run.Record, name string, scope *refcount.Sc
 	board.Earlier, err = c.openIfSound(source.Compare, scope)
 	return board, err
 }
+
+// Bought returns how many people have bought a product in the past month, rounded down to a step, or 0 if a badge is
+// not to say.
+func (s *Served) Bought(productID string, rules run.BadgeRules) int {
+	if rules.MinBought == 0 {
+		return 0
+	}
+	for name, board := range s.byName {
+		if board.Visible == nil {
+			continue
+		}
+		if view, err := board.Visible.View(name, ""); err == nil && view.Board.CountsBought {
+			return view.Bought(board.Visible.Find(productID), rules.MinBought)
+		}
+	}
+	return 0
+}

@@ -30,7 +30,7 @@ const Extension = ".parquet"
 const (
 	tableKey, versionKey = "brisk.table", "brisk.version"
 	// newestVersion is that of Events. Hourly is still at 1.
-	newestVersion = 2
+	newestVersion = 3
 	// groupRows is where a row group ends, which is what a reader can skip and a writer must hold.
 	groupRows = 1 << 17
 )
@@ -66,12 +66,8 @@ func Open(data io.ReaderAt, size int64) (_ *File, err error) {
 	if version > newestVersion {
 		return nil, fmt.Errorf("has format version %d, above %d, so it %w", version, newestVersion, stored.ErrNewer)
 	}
-	schema := eventSchema
-	if version < newestVersion {
-		schema = firstEventSchema
-	}
 	// A program that rewrites a file may copy its metadata.
-	if Table(table) == Events && !parquet.EqualNodes(file.Schema(), schema) {
+	if Table(table) == Events && !parquet.EqualNodes(file.Schema(), eventSchemaOf(version)) {
 		return nil, damaged("its columns are not those of Brisk's archive")
 	}
 	return &File{Table(table), spanOf(file), file}, nil

@@ -176,6 +176,7 @@ func (r *reader) takeRow() error {
 		BuyerID:   r.text(buyerColumn),
 		Region:    r.text(regionColumn),
 		ImportID:  r.text(importColumn),
+		Traits:    r.text(traitsColumn),
 	}
 	for e.Type.String() != kind {
 		e.Type++
@@ -186,7 +187,7 @@ func (r *reader) takeRow() error {
 	if e.Type != order.State {
 		e.Item = r.item()
 	}
-	if err := r.setTraits(e); err != nil {
+	if err := r.setDetails(e); err != nil {
 		return err
 	}
 	if e.Type != order.State {
@@ -196,6 +197,7 @@ func (r *reader) takeRow() error {
 	e.OrderID, e.EventID, e.BuyerID, e.Region = strings.Clone(
 		e.OrderID), strings.Clone(e.EventID), strings.Clone(e.BuyerID), strings.Clone(e.Region)
 	e.ImportID = strings.Clone(e.ImportID)
+	e.Traits = strings.Clone(e.Traits)
 	e.Version, e.Cancelled, r.isOpen = r.number(versionColumn), r.text(statusColumn) == cancelled, true
 	if !r.has(itemColumn) {
 		return nil
@@ -203,8 +205,8 @@ func (r *reader) takeRow() error {
 	return r.addItem()
 }
 
-// setTraits reads the columns that version 1 lacks. They are null there.
-func (r *reader) setTraits(e *order.Event) error {
+// setDetails reads the columns that version 1 lacks. They are null there.
+func (r *reader) setDetails(e *order.Event) error {
 	e.IsRow, e.IsNumbered = r.value(isRowColumn).Boolean(), r.value(numberedColumn).Boolean()
 	e.IsCumulative, e.IsLegacy = r.value(cumulativeColumn).Boolean(), r.number(formatColumn) == legacyFormat
 	if !r.has(formatColumn) {

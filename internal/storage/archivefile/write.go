@@ -37,7 +37,7 @@ type eventRow struct {
 	Accepted  int64  `parquet:"accepted_at,timestamp(millisecond),delta"`
 	Position  int64  `parquet:"position,delta"`
 	Sequence  int64  `parquet:"sequence,delta"`
-	// Version 2 has added the rest. Format is 1 for a legacy event, and 2 for any other.
+	// Version 2 has added these. Format is 1 for a legacy event, and 2 for any other.
 	Format        int64  `parquet:"format,delta"`
 	Payment       string `parquet:"payment,optional,dict"`
 	IsRow         bool   `parquet:"is_row,optional"`
@@ -45,6 +45,8 @@ type eventRow struct {
 	Cumulative    bool   `parquet:"cumulative,optional"`
 	BuyerTieBreak *int64 `parquet:"buyer_tie_break"`
 	ImportID      string `parquet:"import_id,optional,dict"`
+	// Version 3 has added this.
+	Traits string `parquet:"traits,optional,dict"`
 }
 
 // The columns, in the order of eventRow's fields.
@@ -80,15 +82,16 @@ const (
 	cumulativeColumn
 	buyerTieBreakColumn
 	importColumn
+	traitsColumn
 	columnCount
 )
 
-var (
-	eventSchema = parquet.SchemaOf(eventRow{})
-	// firstEventSchema is that of version 1.
-	firstEventSchema = parquet.SchemaOf(
-		reflect.New(reflect.StructOf(reflect.VisibleFields(reflect.TypeFor[eventRow]())[:formatColumn])).Interface())
-)
+// eventSchemaOf returns the columns of a version, each of which has added some to those before.
+func eventSchemaOf(version int) *parquet.Schema {
+	columns := [...]int{formatColumn, traitsColumn, columnCount}[max(version, 1)-1]
+	fields := reflect.VisibleFields(reflect.TypeFor[eventRow]())[:columns]
+	return parquet.SchemaOf(reflect.New(reflect.StructOf(fields)).Interface())
+}
 
 const legacyFormat, currentFormat = 1, 2
 
@@ -212,7 +215,7 @@ func (w *Writer) add(origin Origin, event *order.Event) error {
 	if event.Type == order.State || event.Type == order.Sale && event.BuyerID != "" {
 		row.TieBreak = w.number(count.TieBreak(event))
 	}
-	w.setTraits(row, event)
+	w.setDetails(row, event)
 	if event.Type != order.State {
 		w.setItem(row, &event.Item)
 		return w.endRecord()
@@ -234,11 +237,12 @@ func (w *Writer) add(origin Origin, event *order.Event) error {
 	return w.endRecord()
 }
 
-func (w *Writer) setTraits(row *eventRow, event *order.Event) {
+func (w *Writer) setDetails(row *eventRow, event *order.Event) {
 	row.IsRow = event.IsRow
 	row.Numbered = event.IsNumbered
 	row.Cumulative = event.IsCumulative
 	row.ImportID = w.keep(event.ImportID)
+	row.Traits = w.keep(event.Traits)
 	if event.IsLegacy {
 		row.Format = legacyFormat
 	}

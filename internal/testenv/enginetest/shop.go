@@ -30,6 +30,8 @@ func (c Chance) Rules() board.Board {
 	rules.Metric = Pick(c, board.Units, board.Units, board.Revenue, board.Orders)
 	rules.Rates = map[string]board.Rate{"EUR": 1_083_300_000, "JPY": 6_712_345}
 	rules.PaidOnly = c.IntN(3) == 0
+	rules.LeaveOut = Pick(c, board.LeaveOut{}, board.LeaveOut{}, board.LeaveOut{Channels: []string{"pos"}, FreeLines: true},
+		board.LeaveOut{Tags: []string{"trade"}, Renewals: true})
 	rules.InStockOnly = c.IntN(3) == 0
 	rules.MoversMinUnits = Pick[order.Units](c, 0, 3000, 10_000)
 	rules.RegionFallbackBelow = Pick[order.Units](c, 0, 8000)

@@ -49,6 +49,9 @@ func (s *Shop) item(e *order.Event) order.Item {
 	item.Units = pick[order.Units](s, 1000, 1000, 1000, 2000, 3000, 7000, 12_000, 333, 0, -1000, -6000)
 	fixed := s.fixedBy(e.OrderID, item.ProductID, e.Time, item.Units)
 	item.Amount = order.Money(fixed%500_000 - 20_000)
+	if fixed/35%6 == 0 {
+		item.Amount = 0
+	}
 	item.Currency = []string{"", "", "EUR", "JPY", "XXX"}[fixed/7%5]
 	return item
 }
@@ -70,6 +73,11 @@ func (s *Shop) makeRow(e *order.Event) {
 	}
 	e.EventID = []string{"", "digest", "another digest"}[s.fixedBy(e.OrderID, e.Version)%3]
 	e.Items = []order.Item{s.item(e)}
+	e.Traits = s.traits()
+}
+
+func (s *Shop) traits() string {
+	return order.Traits(pick(s, "", "web", "web", "pos"), pick(s, "", "", "gift", "gift, trade"), s.IntN(6) == 0)
 }
 
 // Event returns a valid event of any type.
@@ -94,6 +102,9 @@ func (s *Shop) Event() order.Event {
 		e.ProductID = ""
 		e.Units = 0
 		e.Amount = 1 + e.Amount%100_000*e.Amount%100_000
+	case kind < 14 && !s.SalesOnly:
+		e.Type = order.Remark
+		e.Traits = s.traits()
 	case kind < 65:
 		e.Item, e.Payment = s.item(&e), pick(s, payment...)
 	case kind < 82:
@@ -113,6 +124,7 @@ func (s *Shop) Event() order.Event {
 	default:
 		e.Type, e.Version, e.Cancelled = order.State, int64(s.IntN(3)), s.IntN(5) == 0
 		e.Payment = payment[fixed/24%len(payment)]
+		e.Traits = s.traits()
 		for range s.IntN(4) {
 			e.Items = append(e.Items, s.item(&e))
 		}

@@ -213,11 +213,32 @@ func less(value, amount *big.Rat) *big.Rat {
 	return minus(value, amount)
 }
 
+// leavesOut reports whether the newest version of an order, or all of it, has a trait that the board leaves out.
+func (m *Model) leavesOut(events []order.Event) bool {
+	versions := where(events, func(e order.Event) bool { return e.Type == order.State && !e.IsRow })
+	if len(versions) == 0 {
+		versions = where(events, func(e order.Event) bool { return e.IsRow })
+	}
+	newest := int64(0)
+	if len(versions) > 0 {
+		newest = slices.MinFunc(versions, compareStates).Version
+	}
+	return slices.ContainsFunc(events, func(e order.Event) bool {
+		isLeftOut := func(trait string) bool { return slices.Contains(m.Rules.LeaveOut.Traits(), trait) }
+		return (e.Version == 0 || e.Version == newest) && slices.ContainsFunc(slices.Collect(e.EachTrait()), isLeftOut)
+	})
+}
+
+func (m *Model) counts(sale order.Event) bool {
+	isPaidEnough := sale.Payment == order.Paid || sale.Payment == order.Due && !m.Rules.PaidOnly
+	return isPaidEnough && (sale.Amount != 0 || !m.Rules.LeaveOut.FreeLines)
+}
+
 func (m *Model) netLines() (lines []netLine) {
 	known := where(m.Events, func(e order.Event) bool { return e.Time <= m.At })
 	orders := groupBy(known, func(e order.Event) (string, bool) { return e.OrderID, true })
 	for _, id := range slices.Sorted(maps.Keys(orders)) {
-		if id != "" && !isFlagged(orders[id], id, "") {
+		if id != "" && !isFlagged(orders[id], id, "") && !m.leavesOut(orders[id]) {
 			lines = append(lines, m.netOrder(orders[id], orders[""])...)
 		}
 	}
@@ -229,8 +250,7 @@ func (m *Model) netOrder(events, buyerFlags []order.Event) (lines []netLine) {
 	var refunded []*big.Rat
 	total := new(big.Rat)
 	for key, sales := range groupBy(salesOf(events), func(e order.Event) (purchaseKey, bool) {
-		return purchaseKey{order: e.OrderID, product: e.ProductID}, e.Payment == order.Paid ||
-			e.Payment == order.Due && !m.Rules.PaidOnly
+		return purchaseKey{order: e.OrderID, product: e.ProductID}, m.counts(e)
 	}) {
 		first := slices.MinFunc(sales, byTime)
 		isCancelled := slices.ContainsFunc(events, func(e order.Event) bool {

@@ -10,6 +10,8 @@
   styles.replaceSync(`
     [part=badge] { display: inline-block; padding: .2em .7em; border-radius: 1em; background: var(--brisk-accent, #4338ca); color: var(--brisk-on-accent, #fff);
       font-size: .8em; font-weight: 650; text-decoration: none; }
+    [part=bought] { font-size: .8em; }
+    [part=badge] + [part=bought] { margin-inline-start: .6em; }
     ol { margin: 0; padding: 0; list-style: none; }
     li { display: flex; gap: .8em; align-items: baseline; padding: .55em 0; overflow-wrap: anywhere; }
     li + li { border-top: 1px solid color-mix(in srgb, currentcolor 14%, transparent); }
@@ -45,7 +47,7 @@
     return fetch(new URL(`v1/${path}`, root), { credentials: 'omit' }).then((response) => (response.ok ? response.json() : undefined)).catch(() => undefined);
   }
 
-  /** The products that badges wait for, by the query of their board and region. @type {Map<string, Map<string, ((rank?: BestRank) => void)[]>>} */
+  /** The products that badges wait for, by the query of their board and region. @type {Map<string, Map<string, ((badge?: Badge) => void)[]>>} */
   const wanted = new Map();
 
   /** @param {string} sheet */
@@ -58,8 +60,8 @@
       const query = new URLSearchParams(sheet);
       while (ids.length && query.getAll('id').length < MAX_IDS && String(query).length < MAX_QUERY_LENGTH) query.append('id', ids.shift());
       get(`badges?${query}`).then((reply) => {
-        const ranks = new Map(reply?.badges?.map((/** @type {{productId: string, bestRank?: BestRank}} */ badge) => [badge.productId, badge.bestRank]));
-        for (const id of query.getAll('id')) for (const answer of waiting.get(id)) answer(ranks.get(id));
+        const badges = new Map(reply?.badges?.map((/** @type {Badge} */ badge) => [badge.productId, badge]));
+        for (const id of query.getAll('id')) for (const answer of waiting.get(id)) answer(badges.get(id));
       });
     }
   }
@@ -67,9 +69,9 @@
   /**
    * @param {string} sheet
    * @param {string} id
-   * @returns {Promise<BestRank | undefined>}
+   * @returns {Promise<Badge | undefined>}
    */
-  function bestRank(sheet, id) {
+  function badgeOf(sheet, id) {
     if (!wanted.has(sheet)) setTimeout(flush, BATCH_MS, sheet);
     const waiting = wanted.get(sheet) ?? new Map();
     wanted.set(sheet, waiting);
@@ -105,12 +107,18 @@
     });
   }
 
-  define('brisk-badge', ['product', 'text', 'link'], async (element, sheet) => {
+  define('brisk-badge', ['product', 'text', 'bought-text', 'link'], async (element, sheet) => {
     const id = element.getAttribute('product')?.trim();
-    const best = id && new Blob([id]).size <= 256 && (await bestRank(sheet, id));
-    if (!best) return undefined;
-    const text = (element.getAttribute('text') ?? '#{rank} in {category}').replace(/\{(rank|category)\}/g, (_, name) => (name === 'rank' ? String(best.rank) : best.categoryName));
-    return maybeLink('badge', text, element.hasAttribute('link') ? new URL(`bestsellers?category=${encodeURIComponent(best.categoryId)}&${sheet}`, root).href : '');
+    const badge = id && new Blob([id]).size <= 256 ? await badgeOf(sheet, id) : undefined;
+    const content = new DocumentFragment();
+    const best = badge?.bestRank;
+    if (best) {
+      const text = (element.getAttribute('text') ?? '#{rank} in {category}').replace(/\{(rank|category)\}/g, (_, name) => (name === 'rank' ? String(best.rank) : best.categoryName));
+      content.append(maybeLink('badge', text, element.hasAttribute('link') ? new URL(`bestsellers?category=${encodeURIComponent(best.categoryId)}&${sheet}`, root).href : ''));
+    }
+    const boughtText = element.getAttribute('bought-text') ?? '{count}+ bought in the past month';
+    if (badge?.bought && boughtText) content.append(make('span', 'bought', boughtText.replaceAll('{count}', String(badge.bought))));
+    return content.hasChildNodes() ? content : undefined;
   });
 
   define('brisk-list', ['category', 'list', 'limit'], async (element, sheet) => {
