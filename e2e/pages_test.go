@@ -197,3 +197,20 @@ func TestTheDemo(t *testing.T) {
 	must(t, err)
 	testenv.Same(t, fmt.Sprint(left, &stderr), "[] ")
 }
+
+func TestABadgeSaysHowManyHaveBoughtTheProduct(t *testing.T) {
+	server, b := roomServer(t, "ranking: {every: 0s, badge: {bought_from: 10}, boards: {default: {window: 30d}}}")
+	rows := "order_id,buyer_id,product_id,units,ts\n"
+	for i := range 27 {
+		rows += fmt.Sprintf("%d,b%d,mug,1,2026-10-10\n", i, i)
+	}
+	server.cli("import", write(t, t.TempDir()+"/orders.csv", rows+"c,b1,cup,1,2026-10-10\n"))
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<!doctype html><script src="%s/widget.js"></script><brisk-badge product="mug"></brisk-badge>
+			<brisk-badge product="cup"></brisk-badge><brisk-badge product="mug" bought-text="{count}+ sold"></brisk-badge>`, server.url)
+	}))
+	defer shop.Close()
+	b.open(shop.URL)
+	b.until("[...document.querySelectorAll('brisk-badge')].map(e => e.shadowRoot?.textContent).join('|')",
+		"20+ bought in the past month||20+ sold")
+}

@@ -24,6 +24,8 @@ func TestAPackedRowKeepsEveryField(t *testing.T) {
 			field.SetInt(-1 << 30)
 		case field.CanUint():
 			field.SetUint(3)
+		case field.Kind() == reflect.Array:
+			field.Set(reflect.ValueOf(FacetValues{"a\n", "", "b\nc\n"}))
 		default:
 			field.Set(reflect.ValueOf([]string{"a", "", "b"}))
 		}

@@ -91,7 +91,7 @@ func (h *randomHistory) step() {
 }
 
 func TestEveryRunOfARandomHistoryEqualsARankingFromScratch(t *testing.T) {
-	deltas, afterPatches := 0, 0
+	deltas, afterPatches, withLists := 0, 0, 0
 	for seed := range enginetest.Seeds(10) {
 		h := newRandomHistory(t, seed)
 		before := h.Run()
@@ -107,13 +107,16 @@ func TestEveryRunOfARandomHistoryEqualsARankingFromScratch(t *testing.T) {
 			before = made
 			audit, err := h.Auditor.Audit(made.ID)
 			testenv.Must(t, err)
-			if audit.Differing > 0 || audit.Compared == 0 || len(run.Failed(made.Checks)) > 0 {
+			if audit.Compared > 0 {
+				withLists++
+			}
+			if audit.Differing > 0 || len(run.Failed(made.Checks)) > 0 {
 				t.Fatalf("seed %d, step %d: the checks are %v, and the audit is %+v", seed, step, made.Checks, audit)
 			}
 		}
 	}
-	if seeds := int(enginetest.Seeds(10)); deltas < 20*seeds || afterPatches < 2*seeds {
-		t.Errorf("only %d runs were deltas, and %d of those came after a patch", deltas, afterPatches)
+	if seeds := int(enginetest.Seeds(10)); deltas < 20*seeds || afterPatches < 2*seeds || withLists < 35*seeds {
+		t.Errorf("only %d runs had lists, %d were deltas, and %d of those came after a patch", withLists, deltas, afterPatches)
 	}
 }
 

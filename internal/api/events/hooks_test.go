@@ -246,7 +246,7 @@ func TestWooCommerceIsAskedForARefundsLinesUntilItAnswers(t *testing.T) {
 	defer site.Close()
 	refunded := wooOrder(1, "completed", 0, `{"id": 8, "total": "-1.00"}`, wooLine(1, 10, 3))
 	s := apitest.NewShop(t, apitest.PlainDay, apitest.HookSecrets)
-	testenv.Contains(t, s.Deliver(refunded).Want(t), "counted whole; set woocommerce.url")
+	testenv.Contains(t, s.Deliver(refunded).Want(t), "counted whole; run brisk connect")
 	withKeys := "woocommerce: {secret: old, consumer_key: ck, consumer_secret: cs, url: '" + site.URL + "/'}"
 	s.Start(apitest.PlainDay, withKeys)
 	s.DeliverAll(refunded)

@@ -144,11 +144,13 @@ func TestABoardLeavesOutOrdersByTheirTraits(t *testing.T) {
 		"3,mug,4,5,2026-10-10T11:00:00Z,web,\"vip, trade order\"\n", "Content-Type", "text/csv")
 	s.OK("POST /v1/events", `{"order_id": 4, "product_id": "mug", "units": 8, "amount": 5, "renewal": true, `+at+`}
 		{"order_id": 5, `+at+`, "items": [{"product_id": "mug", "units": 16, "amount": 5, "tags": ["trade order"]}]}
-		{"type": "order", "order_id": 6, "version": 1, "tags": ["Trade order"], `+at+`, "items": [{"product_id": "mug", "units": 32, "amount": 5}]}`)
+		{"type": "order", "order_id": 6, "version": 1, "tags": ["Trade order"], `+at+`, "items": [{"product_id": "mug", "units": 32, "amount": 5}]}`,
+		"Content-Type", "application/json")
 	testenv.Same(t, s.Top(), "mug 63, cup 3")
 	testenv.Same(t, s.List("rankings/all?board=chosen"), "mug 17")
 
-	s.OK("POST /v1/events", `{"type": "order", "order_id": 6, "version": 2, `+at+`, "items": [{"product_id": "mug", "units": 32, "amount": 5}]}`)
+	s.OK("POST /v1/events", `{"type": "order", "order_id": 6, "version": 2, `+at+`, "items": [{"product_id": "mug", "units": 32, "amount": 5}]}`,
+		"Content-Type", "application/json")
 	s.Run()
 	testenv.Same(t, s.List("rankings/all?board=chosen"), "mug 49")
 	s.OK("POST /v1/archive", "")

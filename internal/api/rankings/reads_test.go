@@ -49,7 +49,7 @@ func TestListsRanksAndBadges(t *testing.T) {
 	} {
 		testenv.Contains(t, s.Call("", "GET /v1/"+path, "").Body, want)
 	}
-	testenv.Contains(t, s.OK("GET /v1/export", ""), `{"product_id":"stray","ranks":[{"category_id":"all","rank":4}]}`+"\n")
+	testenv.Contains(t, s.OK("GET /v1/export", ""), `{"product_id":"stray","sort_rank":4,"ranks":[{"category_id":"all","rank":4}]}`+"\n")
 	testenv.Contains(t, s.OK("GET /v1/export?format=csv", ""), "\nGifts,1,buds,'=Buds,5,5\n")
 }
 
@@ -201,6 +201,10 @@ func TestACachedListShowsEachChange(t *testing.T) {
 func TestPagingGoesOnInTheLiveRunOnceItsOwnIsDropped(t *testing.T) {
 	s := apitest.NewShop(t, apitest.PlainDay)
 	s.Sell(0, apitest.Many("p", 40, 10))
+	// The first run with sales is kept for the shift check.
+	s.Run()
+	s.Advance(time.Second)
+	s.Sell(0, "p1 1")
 	dropped := s.Run()
 	var live types.Run
 	for range 6 {

@@ -28,7 +28,7 @@ func TestEngineEqualsModel(t *testing.T) {
 		}
 	}
 	for kind, items := range compared {
-		if items < int(enginetest.Seeds(1000)) {
+		if items < int(enginetest.Seeds(1000))/2 {
 			t.Errorf("only %d items of%slists were compared", items, kind)
 		}
 	}

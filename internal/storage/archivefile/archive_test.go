@@ -109,7 +109,7 @@ func TestAFileKeepsEveryFieldAcrossPagesAndRowGroups(t *testing.T) {
 }
 
 func TestAFileOfANewerReleaseOrWithOtherColumnsIsRefused(t *testing.T) {
-	for number, want := range map[string]error{"3": stored.ErrNewer, "2": stored.ErrDamaged, "1": stored.ErrDamaged} {
+	for number, want := range map[string]error{"4": stored.ErrNewer, "3": stored.ErrDamaged, "2": stored.ErrDamaged, "1": stored.ErrDamaged} {
 		var out bytes.Buffer
 		if err := parquet.Write(&out, []hourlyRow{{}}, parquet.KeyValueMetadata(tableKey, string(Events)),
 			parquet.KeyValueMetadata(versionKey, number)); err != nil {
