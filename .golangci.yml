@@ -174,6 +174,10 @@ linters:
       - linters: [revive]
         path: ^internal/api/apitest/
         text: ^exported
+      # A name keeps its capital at the start of an error.
+      - linters: [staticcheck]
+        text: ^ST1005
+        source: '\("(Shopify|Brisk)\b'
 
 issues:
   max-issues-per-linter: 0

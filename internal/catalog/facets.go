@@ -82,7 +82,8 @@ func CollectionValue(handle, title string) string { return handle + "\t" + title
 
 func splitValue(f Facet, value string) (key, name string) {
 	if f != Collection {
-		return value, value
+		// "Acme" and "ACME" are one brand.
+		return order.Keyword(value), value
 	}
 	key, name, _ = strings.Cut(value, "\t")
 	return key, name

@@ -60,8 +60,8 @@ func writeOverride(out io.Writer, set *types.OverrideReceipt) {
 		fmt.Fprintf(out, "Products with the tag %q are hidden. The catalog has %s with it now.\n", set.Tag,
 			report.Count(set.Products, "product"))
 	case set.Products == 0:
-		fmt.Fprintf(out, "%q is hidden. The catalog has no product with that id or SKU, so check its spelling.\n",
-			set.Product)
+		fmt.Fprintf(out, "The override is stored, but the catalog has no product with the id or SKU %q. "+
+			"Check its spelling, and name a WooCommerce variation by its id.\n", set.Product)
 	default:
 		fmt.Fprintf(out, "%q is hidden.\n", set.Product)
 	}

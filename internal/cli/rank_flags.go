@@ -153,6 +153,8 @@ func (j *rankJob) checkCombination() error {
 		return errors.New("--explain is for best sellers, with --format table or json")
 	case j.kind == report.New && j.catalog == "":
 		return errors.New("--list new needs a --catalog with a released column")
+	case j.facets.Has(catalog.Collection):
+		return errors.New("--lists takes brands or tags; only a connected shop has collections")
 	case j.facets != 0 && j.catalog == "":
 		return errors.New("--lists needs a --catalog with a brand or tags column")
 	case j.rules.InStockOnly && j.catalog == "":

@@ -82,6 +82,7 @@ func (j *rankJob) readOrders(tree *catalog.Tree) (shard *count.Shard, named *cat
 	options := orderfile.Options{
 		NeedsAmounts: j.rules.NeedsAmounts(), NeedsTraits: j.rules.NeedsTraits(), NeedsRegions: j.region != "",
 		NeedsCategories: j.catalog == "", NeedsBuyers: j.rules.BuyerCap > 0 || j.rules.MinBuyers > 1,
+		NeedsChannels: len(j.rules.LeaveOut.Channels) > 0, NeedsTags: len(j.rules.LeaveOut.Tags) > 0,
 		SkipsLineCheck: true,
 	}
 	if err := j.readEvents(options, sinks); err != nil {

@@ -128,7 +128,8 @@ func writeConnection(out io.Writer, shop *types.Shop) {
 		say("The last good sync ended at %s.", shortTime(shop.LastGood))
 	}
 	if shop.Webhooks == "" {
-		say("Brisk has registered no webhooks, so changes come with each sync. It registers them where public_url is set and the key allows it.")
+		say("Brisk has registered no webhooks, so changes come with each sync. " +
+			"It registers them where public_url is set and the key allows it.")
 	} else {
 		say("The shop sends its webhooks to %s.", shop.Webhooks)
 	}

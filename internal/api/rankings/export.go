@@ -30,6 +30,9 @@ func (h *Handler) export(c *route.Call) error {
 	default:
 		return route.BadParameter("format takes jsonl or csv")
 	}
+	if unranked := c.Query.Get("unranked"); unranked != "" && unranked != "true" && unranked != "false" {
+		return route.BadParameter("unranked takes true or false")
+	}
 	return h.read(c, c.Query.Get("run"), nil, func(r *reading) error {
 		c.Header().Set("Content-Type", mediaType)
 		c.Header().Set("Brisk-Run-Id", r.Run.ID)

@@ -70,11 +70,11 @@ func TestAnOverrideNeedsNoCatalog(t *testing.T) {
 
 func TestBrandsAndTagsHaveListsOnlyOnceTheyAreSwitchedOn(t *testing.T) {
 	s := taggedShop(t, apitest.PlainDay)
-	s.Call("", "GET /v1/rankings/brand:Acme", "").Refused(t, 404, "unknown_category")
+	s.Call("", "GET /v1/rankings/brand:acme", "").Refused(t, 404, "unknown_category")
 
 	s.Start(apitest.PlainDay + ", lists: [brands, tags], badge: {min_buyers: 1}")
 	s.Run()
-	testenv.Same(t, s.List("rankings/brand:Acme"), "mug 9, cup 8, pot 6")
+	testenv.Same(t, s.List("rankings/brand:acme"), "mug 9, cup 8, pot 6")
 	testenv.Same(t, s.List("rankings/tag:sample"), "mug 9, cup 8")
 	testenv.Same(t, s.List("rankings/Brands"), "mug 9")
 	testenv.Contains(t, s.OK("GET /v1/products/mug/rank", ""), `"categoryId":"all"`)
@@ -82,7 +82,7 @@ func TestBrandsAndTagsHaveListsOnlyOnceTheyAreSwitchedOn(t *testing.T) {
 	s.OK("PATCH /v1/catalog/products", "product_id,brand\npot,Bolt\ncup,Newco\n")
 	s.OK("PATCH /v1/catalog/products", "product_id,category\npot,Garden\n")
 	s.Run()
-	testenv.Same(t, s.List("rankings/brand:Bolt")+"; "+s.List("rankings/brand:Newco"), "pan 70, pot 6; cup 8")
+	testenv.Same(t, s.List("rankings/brand:bolt")+"; "+s.List("rankings/brand:newco"), "pan 70, pot 6; cup 8")
 	testenv.Same(t, s.List("rankings/tag:sample")+"; "+s.List("rankings/Kitchen"), "mug 9, cup 8; pan 70, cup 8")
 	testenv.Same(t, s.Audit("live").Differing, 0)
 }

@@ -223,3 +223,31 @@ func TestTheShopsRoutesNeedTheAdminsToken(t *testing.T) {
 	}
 	testenv.Same(t, strings.Contains(c.Call("read", "GET /v1/shop", "").Body, fakeshop.Key), false)
 }
+
+func TestADisconnectionLosesNeitherTheShopsOwnOrderNorItsDeletions(t *testing.T) {
+	onBoth(t, func(t *testing.T, c *connected) {
+		c.sell(time.Hour, "mug", 9)
+		deleted := c.sell(time.Hour, "cup", 5)
+		c.connect()
+		c.do(sortAll, "")
+		c.OK("DELETE /v1/shop?force=true", "")
+		c.edit(func() { c.store.Delete(deleted.ID) })
+		c.connect()
+		c.sync()
+		testenv.Same(t, c.ranks(), "mug 9")
+		c.do("DELETE /v1/shop/sorts/all", "")
+		testenv.Same(t, c.shown(), "apron bowl cup dish mug")
+		c.Call("admin", "DELETE /v1/shop/sorts/all", "").Refused(t, 404, "not_pushed")
+	})
+}
+
+func TestAHiddenProductIsNotLiftedAsNew(t *testing.T) {
+	onBoth(t, func(t *testing.T, c *connected) {
+		c.sell(time.Hour, "mug", 9)
+		c.byHandle["dish"].Created = c.Now()
+		c.connect()
+		c.OK("PUT /v1/overrides/SKU-dish", `{"hidden": true}`)
+		c.do(sortAll, `{"lift_new": "14d"}`)
+		testenv.Same(t, c.shown(), "mug apron bowl cup dish")
+	})
+}

@@ -399,6 +399,6 @@ func TestAConnectedShopsCollectionsBrandsTagsAndRenewals(t *testing.T) {
 	c.Start("lists: [collections, brands, tags], boards: {default: {window: 30d, leave_out: {renewals: true}}}")
 	c.sync()
 	testenv.Same(t, c.List("rankings/collection:gifts"), "bowl 12, cup 9, mug 3")
-	testenv.Same(t, c.List("rankings/brand:Acme"), "bowl 12, cup 9")
+	testenv.Same(t, c.List("rankings/brand:acme"), "bowl 12, cup 9")
 	testenv.Same(t, c.List("rankings/tag:low%20margin"), "cup 9")
 }

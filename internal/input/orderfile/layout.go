@@ -295,6 +295,10 @@ func (l *layout) check(options *Options) error {
 	case options.NeedsRegions && !has(regionField):
 		return explain("found no column for region. Name it with %v, or give the file's with %v",
 			input.NameColumn("region"), input.Set.Field("region", "VALUE"))
+	case options.NeedsChannels && !has(channelField):
+		return explain("found no column for channel, which orders are left out by. Name it with %v", input.NameColumn("channel"))
+	case options.NeedsTags && !has(tagsField):
+		return explain("found no column for tags, which orders are left out by. Name it with %v", input.NameColumn("tags"))
 	case options.NeedsTraits && !options.KeepsAll && !slices.ContainsFunc(traitFields, has):
 		return explain("found no column to leave orders out by. Name it with %v, %v or %v",
 			input.NameColumn("channel"), input.NameColumn("tags"), input.NameColumn("renewal"))

@@ -25,6 +25,8 @@ type Options struct {
 	NeedsAmounts, NeedsRegions, NeedsCategories, NeedsBuyers bool
 	// NeedsTraits reads orders' channels, tags and renewals. KeepsAll does that only for a platform's export.
 	NeedsTraits bool
+	// NeedsChannels and NeedsTags refuse a table without that column.
+	NeedsChannels, NeedsTags bool
 	// KeepsAll reads each of those that the file has, for events that outlive the rules of today.
 	// A table's doubtful amounts are then left out, unless NeedsAmounts is set too.
 	KeepsAll bool

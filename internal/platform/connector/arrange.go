@@ -63,6 +63,7 @@ func (l *liveLists) arrange(current *platform.Collection, sort Sort, now order.T
 		pin := slices.Index(pins, product.ID)
 		released, hasRelease := products.Released(product.Listed)
 		rank := list.RankOf(product)
+		isHidden := l.Run.Hides(product) || products.IsHidden(product.Listed)
 		p := Position{Placed: placed, Was: i}
 		switch {
 		case products.IsOutOfStock(product.Listed) && !placed.IsOnBackorder:
@@ -70,7 +71,7 @@ func (l *liveLists) arrange(current *platform.Collection, sort Sort, now order.T
 		case pin >= 0:
 			p.Reason = Pinned
 			p.within = int64(pin)
-		case hasRelease && released <= now && now-released < sort.LiftNew:
+		case !isHidden && hasRelease && released <= now && now-released < sort.LiftNew:
 			p.Reason = Newest
 			p.within = int64(now - released)
 		case rank > 0:

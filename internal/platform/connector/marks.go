@@ -21,27 +21,28 @@ const (
 
 // marks remember which state of each recent order is stored. By them a pass skips what it has, and finds what the shop
 // has changed or deleted without saying so. There is one record for the orders that were placed on each day.
+// They go by the shop's address, so they outlast a disconnection.
 type marks struct {
-	records      storage.Records
-	connectionID string
+	records storage.Records
+	address string
 	// from is the start of the first day that has marks.
 	from order.Time
 	days map[order.Time]*dayMarks
 }
 
 type dayMarks struct {
-	ConnectionID string           `json:"connection_id"`
-	Start        order.Time       `json:"start"`
-	Digests      map[int64]uint32 `json:"digests"`
+	Address string           `json:"address"`
+	Start   order.Time       `json:"start"`
+	Digests map[int64]uint32 `json:"digests"`
 
 	isChanged bool
 	// isConfirmed has the orders that the shop has listed in this pass.
 	isConfirmed map[int64]bool
 }
 
-func newMarks(records storage.Records, connectionID string, now order.Time) *marks {
+func newMarks(records storage.Records, address string, now order.Time) *marks {
 	from := now - now%day - markedDays*day
-	return &marks{records: records, connectionID: connectionID, from: from, days: map[order.Time]*dayMarks{}}
+	return &marks{records: records, address: address, from: from, days: map[order.Time]*dayMarks{}}
 }
 
 func markRecord(start order.Time) string {
@@ -61,8 +62,8 @@ func (m *marks) dayOf(ctx context.Context, at order.Time) (*dayMarks, error) {
 	if err := record.GetIfSound(ctx, m.records, markRecord(start), d); err != nil {
 		return nil, err
 	}
-	if d.ConnectionID != m.connectionID || d.Start != start {
-		d = &dayMarks{ConnectionID: m.connectionID, Start: start, Digests: map[int64]uint32{}}
+	if d.Address != m.address || d.Start != start {
+		d = &dayMarks{Address: m.address, Start: start, Digests: map[int64]uint32{}}
 	}
 	d.isConfirmed = map[int64]bool{}
 	m.days[start] = d

@@ -36,7 +36,7 @@ type pull struct {
 }
 
 func newPull(p *pass) *pull {
-	marks := newMarks(p.records(), p.connection.ID, p.began)
+	marks := newMarks(p.records(), p.connection.Address, p.began)
 	return &pull{
 		pass: p, marks: marks, sync: &hooks.Sync{Receiver: p.options.Hooks, Caller: p.options.Caller, WatchFrom: marks.from},
 	}

@@ -2,7 +2,6 @@ package connector
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"slices"
 
@@ -30,19 +29,29 @@ type Sort struct {
 	// LiftNew is for how long after its release a product comes right behind those. 0 is off.
 	LiftNew order.Time `json:"lift_new,omitempty"`
 
-	// ID stays the same from when the collection is first sorted until its earlier order is put back.
-	ID string `json:"id"`
-	// IsEnding is set while that is yet to be done.
+	// IsEnding is set while the earlier order is yet to be put back.
 	IsEnding bool `json:"ending,omitempty"`
 }
 
-// earlierOrder is how a collection was before Brisk first sorted it.
+// earlierOrder is how a collection was before Brisk first sorted it. It is kept until it has been put back, even
+// through a disconnection.
 type earlierOrder struct {
-	SortID string `json:"sort_id"`
+	// Address is the shop's. It is empty where no order is kept.
+	Address string `json:"address"`
 	platform.Collection
 }
 
 func earlierOrderRecord(collection string) string { return "sync/earlier/" + collection }
+
+// readEarlierOrder returns nil if none is kept for that shop.
+func (c *Connector) readEarlierOrder(ctx context.Context, address, collection string) (*earlierOrder, error) {
+	earlier := &earlierOrder{}
+	err := record.GetIfSound(ctx, c.records(), earlierOrderRecord(collection), earlier)
+	if err != nil || earlier.Address != address {
+		return nil, err
+	}
+	return earlier, nil
+}
 
 // SortPreview is what a Sort would do now.
 type SortPreview struct {
@@ -74,7 +83,8 @@ func (c *Connector) PreviewSort(ctx context.Context, sort Sort) (*SortPreview, e
 	for _, pin := range sort.Pins {
 		id := lists.Run.Find(pin).ID
 		if !slices.ContainsFunc(current.Products, func(p platform.Placed) bool { return p.ProductID == id }) {
-			return nil, refusal.New(refusal.InvalidBody, "the collection has no product %q to pin; name it by its id or a SKU", pin)
+			return nil, refusal.New(refusal.InvalidBody,
+				"the collection has no product %q to pin; name it by its id, or by a SKU that is not a WooCommerce variation's", pin)
 		}
 	}
 	wanted := lists.arrange(current, sort, c.now())
@@ -97,14 +107,12 @@ func (c *Connector) StartSort(ctx context.Context, sort Sort) (*Status, error) {
 	}
 	return c.request(ctx, func(connection *Connection) error {
 		if known := connection.sortOf(sort.Collection); known != nil {
-			sort.ID = known.ID
 			*known = sort
 			return nil
 		}
 		if len(connection.Sorts) == maxSorts {
 			return refusal.New(refusal.OverLimit, "%d collections are sorted, which is the limit", maxSorts)
 		}
-		sort.ID = rand.Text()
 		connection.Sorts = append(connection.Sorts, sort)
 		return nil
 	})
@@ -112,12 +120,23 @@ func (c *Connector) StartSort(ctx context.Context, sort Sort) (*Status, error) {
 
 // EndSort has a collection's earlier order put back.
 func (c *Connector) EndSort(ctx context.Context, collection string) (*Status, error) {
+	stored, _, err := c.connected(ctx)
+	if err != nil {
+		return nil, err
+	}
+	earlier, err := c.readEarlierOrder(ctx, stored.Address, collection)
+	if err != nil {
+		return nil, err
+	}
 	return c.request(ctx, func(connection *Connection) error {
-		sort := connection.sortOf(collection)
-		if sort == nil {
+		switch sort := connection.sortOf(collection); {
+		case sort != nil:
+			sort.IsEnding = true
+		case earlier != nil:
+			connection.Sorts = append(connection.Sorts, Sort{Collection: collection, IsEnding: true})
+		default:
 			return refusal.New(refusal.NotPushed, "Brisk does not sort that collection; brisk shop lists those that it does")
 		}
-		sort.IsEnding = true
 		return nil
 	})
 }
@@ -145,12 +164,12 @@ func (p *pass) sort(ctx context.Context, sort Sort) (int, error) {
 // keepEarlierOrder stores the place of each product that has none yet. It must come before the product is moved.
 func (p *pass) keepEarlierOrder(ctx context.Context, sort Sort, current *platform.Collection) error {
 	name := earlierOrderRecord(sort.Collection)
-	var earlier earlierOrder
-	if err := record.GetIfSound(ctx, p.records(), name, &earlier); err != nil {
+	earlier, err := p.readEarlierOrder(ctx, p.connection.Address, sort.Collection)
+	if err != nil {
 		return err
 	}
-	if earlier.SortID != sort.ID || earlier.ShopID != current.ShopID {
-		return record.Put(ctx, p.records(), name, earlierOrder{SortID: sort.ID, Collection: *current})
+	if earlier == nil || earlier.ShopID != current.ShopID {
+		return record.Put(ctx, p.records(), name, earlierOrder{Address: p.connection.Address, Collection: *current})
 	}
 	isKept := map[string]bool{}
 	for _, product := range earlier.Products {
@@ -169,20 +188,23 @@ func (p *pass) keepEarlierOrder(ctx context.Context, sort Sort, current *platfor
 
 // restore puts a collection's earlier order back, and ends its Sort.
 func (p *pass) restore(ctx context.Context, sort Sort) error {
-	var earlier earlierOrder
-	if err := record.GetIfSound(ctx, p.records(), earlierOrderRecord(sort.Collection), &earlier); err != nil {
+	earlier, err := p.readEarlierOrder(ctx, p.connection.Address, sort.Collection)
+	if err != nil {
 		return err
 	}
 	current, err := p.client.Collection(ctx, sort.Collection)
-	if err == nil && earlier.SortID == sort.ID && earlier.ShopID == current.ShopID {
+	if err == nil && earlier != nil && earlier.ShopID == current.ShopID {
 		err = p.client.Restore(ctx, current, &earlier.Collection)
 	}
 	if err != nil && !errors.Is(err, platform.ErrNoCollection) {
 		return err
 	}
+	if err := record.Put(ctx, p.records(), earlierOrderRecord(sort.Collection), earlierOrder{}); err != nil {
+		return err
+	}
 	_, err = p.change(ctx, func(s *storedConnection) error {
 		// The owner may have started it again meanwhile.
-		s.Sorts = slices.DeleteFunc(s.Sorts, func(other Sort) bool { return other.ID == sort.ID && other.IsEnding })
+		s.Sorts = slices.DeleteFunc(s.Sorts, func(other Sort) bool { return other.Collection == sort.Collection && other.IsEnding })
 		return nil
 	})
 	return err

@@ -38,8 +38,8 @@ func TestEveryDocumentIsValidForShopifysSchema(t *testing.T) {
 func TestKeysGoOnlyToShopify(t *testing.T) {
 	const shop = "https://my-shop.myshopify.com"
 	for typed, want := range map[string]string{
-		"my-shop":                 shop,
-		" My-Shop.myshopify.com ": shop,
+		"my-shop":                   shop,
+		"  My-Shop.myshopify.com  ": shop,
 		"http://my-shop.myshopify.com/admin/orders":      shop,
 		"https://admin.shopify.com/store/my-shop/orders": shop,
 		"http://127.0.0.1:9":                             "http://127.0.0.1:9",

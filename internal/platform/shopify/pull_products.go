@@ -122,11 +122,16 @@ func (c *Client) MissingProduct(ctx context.Context, handle, key string, now ord
 		identifier = variables{"id": globalID("Product", number)}
 		deletion = deletedProduct(platform.ID(number))
 	}
-	var data struct {
-		Product *node `json:"product"`
-	}
-	if err := c.ask(ctx, "product", variables{"identifier": identifier}, &data); err != nil || data.Product != nil {
+	if exists, err := c.hasProduct(ctx, identifier); exists || err != nil {
 		return nil, err
 	}
 	return deletion, nil
+}
+
+func (c *Client) hasProduct(ctx context.Context, identifier variables) (bool, error) {
+	var data struct {
+		Product *node `json:"product"`
+	}
+	err := c.ask(ctx, "product", variables{"identifier": identifier}, &data)
+	return data.Product != nil, err
 }

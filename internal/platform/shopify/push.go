@@ -133,9 +133,7 @@ func (c *Client) WriteBadges(ctx context.Context, badges []platform.ProductBadge
 	for _, b := range badges {
 		field := variables{"ownerId": globalID("Product", b.ShopID), "namespace": "brisk", "key": "best_seller"}
 		if b.Badge == (platform.Badge{}) {
-			// Shopify refuses this for a deleted product, so each goes by itself and holds no other up.
-			_, err := c.change(ctx, "delete_metafields", variables{"metafields": []variables{field}})
-			if err != nil && !errors.Is(err, errRefused) {
+			if err := c.deleteMetafield(ctx, field); err != nil {
 				return err
 			}
 			continue
@@ -154,4 +152,17 @@ func (c *Client) WriteBadges(ctx context.Context, badges []platform.ProductBadge
 		}
 	}
 	return nil
+}
+
+// deleteMetafield takes one at a time. Shopify refuses that of a deleted product, which must hold no other up.
+func (c *Client) deleteMetafield(ctx context.Context, field variables) error {
+	_, refused := c.change(ctx, "delete_metafields", variables{"metafields": []variables{field}})
+	if !errors.Is(refused, errRefused) {
+		return refused
+	}
+	exists, err := c.hasProduct(ctx, variables{"id": field["ownerId"]})
+	if exists {
+		return refused
+	}
+	return err
 }

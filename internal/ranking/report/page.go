@@ -71,6 +71,10 @@ func Rules(request *rank.Request) []string {
 	add(rules.BuyerCap > 0, "at most %s a buyer a day", rules.BuyerCap)
 	add(rules.MinBuyers > 1, "at least %d buyers", rules.MinBuyers)
 	add(rules.InStockOnly, "in stock only")
+	add(len(rules.LeaveOut.Channels) > 0, "without the channels %s", strings.Join(rules.LeaveOut.Channels, " and "))
+	add(len(rules.LeaveOut.Tags) > 0, "without the tags %s", strings.Join(rules.LeaveOut.Tags, " and "))
+	add(rules.LeaveOut.Renewals, "without renewals")
+	add(rules.LeaveOut.FreeLines, "without free lines")
 	add(rules.Fallback.BelowUnits > 0, "%s for a category %s", stepsPhrase(rules.Fallback.Windows),
 		thinPhrase(&rules.Fallback))
 	add(request.Region != "" && rules.RegionFallbackBelow > 0, "all regions for a category under %s units",

@@ -8,13 +8,13 @@ import (
 
 func (f *Shopify) mutations() object {
 	return object{
-		"bulkOperationRunQuery":     resolver(f.startBulk),
-		"webhookSubscriptionCreate": resolver(f.createWebhook),
-		"webhookSubscriptionDelete": resolver(f.deleteWebhook),
-		"collectionUpdate":          resolver(f.updateCollection),
-		"collectionReorderProducts": resolver(f.reorder),
-		"metafieldsSet":             resolver(f.writeMetafields),
-		"metafieldsDelete":          resolver(f.writeMetafields),
+		"bulkOperationRunQuery":     f.startBulk,
+		"webhookSubscriptionCreate": f.createWebhook,
+		"webhookSubscriptionDelete": f.deleteWebhook,
+		"collectionUpdate":          f.updateCollection,
+		"collectionReorderProducts": f.reorder,
+		"metafieldsSet":             f.writeMetafields,
+		"metafieldsDelete":          f.writeMetafields,
 	}
 }
 
