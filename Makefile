@@ -64,7 +64,7 @@ lint: $(GOLANGCI_LINT) $(PYTHON_TOOLS) node_modules
 	go vet ./...
 	GOOS=darwin GOARCH=arm64 go vet ./internal/base/prefetch ./internal/base/stored
 	$(GOLANGCI_LINT) run ./...
-	npx eslint eslint.config.js internal/web
+	npx eslint eslint.config.js internal/web internal/ranking/report
 	npx tsc
 	cd spark && ../.cache/python/bin/ruff check --no-cache && ../.cache/python/bin/ruff format --no-cache --check && ../.cache/python/bin/mypy --cache-dir ../.cache/mypy rank.py
 	.cache/python/bin/ruff check --no-cache --config spark/pyproject.toml bench

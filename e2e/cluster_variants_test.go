@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/order"
@@ -85,4 +87,15 @@ func TestAClusterCountsVariantsOnSeveralShardsAsOneServerDoes(t *testing.T) {
 		}
 	}
 	front.audited(50)
+
+	day := randomshop.FirstTime.UTC().AddDate(0, 0, 1).Format(time.DateOnly)
+	for _, query := range []string{"metric=orders", "board=orders&timezone=Asia/Kolkata", "region=US"} {
+		report := "GET /v1/reports/all?format=csv&from=" + day + "&to=" + day + "&" + query
+		testenv.Same(t, strings.Count(single.ok(report, ""), "\n") > 2, true)
+		sameText(t, report, front.ok(report, ""), single.ok(report, ""))
+	}
+	named := "order_id,product_id,name,units,ts\nnamed,tent,Tent,1,2020-05-05\n"
+	front.sendCSV("POST /v1/events", named)
+	contains(t, front.ok("GET /v1/reports/all?from=2020-05-01&to=2020-05-31", ""), `"name":"Tent"`)
+	contains(t, front.ok("POST /v1/imports/preview", named), `"known_rows":1`)
 }

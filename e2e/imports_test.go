@@ -3,13 +3,9 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/brisk/brisk/internal/api/types"
-	"github.com/brisk/brisk/internal/testenv"
 )
 
 const (
@@ -57,19 +53,4 @@ func TestAnImportIsUndoneInACluster(t *testing.T) {
 	awaitShards(t, 3, back)
 	want := undoWrongFiles(t, front)
 	sameText(t, "on another server", back.lists(""), want)
-}
-
-func TestAShopOwnerUndoesAnUpload(t *testing.T) {
-	server, b := roomServer(t, importsBoards)
-	folder := t.TempDir()
-	b.open(server.url + "/admin#token=" + adminToken)
-	b.sees("No file has been sent yet")
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("#orders"), []string{write(t, folder+"/<b>orders.csv", sixtyProducts())}))
-	b.sees("The lists are up to date", "<b>orders.csv", "rows of orders")
-	contains(t, server.lists(""), "p1")
-
-	b.value("window.confirm = () => true, 0")
-	b.click("Undo")
-	b.sees("The import is undone.", "Nothing is ranked")
-	testenv.Same(t, strings.Contains(server.lists(""), "p1"), false)
 }

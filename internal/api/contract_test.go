@@ -39,6 +39,7 @@ var scopes = map[string]string{
 	"POST /v1/runs/load":  "admin", "POST /v1/names/purge": "admin", "POST /v1/trending/{stream}": "ingest",
 	"GET /v1/trending/{stream}": "read",
 	"POST /v1/buyers/erase":     "admin", "GET /v1/imports": "read", "POST /v1/imports/{id}/undo": "admin",
+	"GET /v1/reports/{category}": "read", "GET /v1/products": "read", "POST /v1/imports/preview": "admin",
 	"GET /v1/overrides": "read", "PUT /v1/overrides/{id}": "admin", "DELETE /v1/overrides/{id}": "admin",
 	"PUT /v1/overrides/tags/{id}": "admin", "DELETE /v1/overrides/tags/{id}": "admin",
 	"GET /v1/shop": "read", "PUT /v1/shop": "admin", "DELETE /v1/shop": "admin", "POST /v1/shop/sync": "admin",
@@ -113,6 +114,10 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 				body = `{"buyers": ["nobody"]}`
 			case "POST /v1/imports/{id}/undo":
 				request = "POST /v1/imports/" + s.ImportOrders("import_file=wrong.csv", "9,x,Stock,1") + "/undo"
+			case "GET /v1/products":
+				request += "?q=amp"
+			case "POST /v1/imports/preview":
+				body = apitest.AudioCatalog
 			case "PUT /v1/replay/buyer-key":
 				body = `{"key": "key"}`
 			case "POST /v1/replay/catalog":
@@ -142,7 +147,7 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			}
 		}
 	}
-	testenv.Same(t, routes, 55)
+	testenv.Same(t, routes, 58)
 }
 
 func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {

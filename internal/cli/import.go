@@ -235,7 +235,8 @@ func (j *importJob) tellOfLate(outbox *client.Outbox, last *types.Receipt, accep
 	days := (now.Sub(oldest.UTC())+time.Hour).Hours()/24 + 1
 	advice := fmt.Sprintf("a board with window: %dd would cover them, with nothing sent again", int(days))
 	if late == accepted && time.Since(now).Abs() < ingest.MaxAhead {
-		advice = "to rank history as of its newest order, start the server with --clock events; or " + advice
+		advice = "the console's Reports rank their period; to have the lists as of their newest order, " +
+			"start the server with --clock events; or " + advice
 	}
 	j.log.warn("%s: stored but not ranked, since the server ranks at %s and its horizon is %s; %s",
 		report.Count(late, "late event"), last.Time, last.Horizon, advice)

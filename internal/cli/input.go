@@ -76,7 +76,7 @@ func (in *inputFiles) tellOfFile(outcome *input.Report, spelling input.Spelling)
 
 // readEvents reads the order files and the returns.
 func (in *inputFiles) readEvents(options orderfile.Options, sinks []orderfile.Sink) error {
-	paths, skipped, err := source.Expand(in.paths, []string{in.catalog, in.categories, in.returns})
+	paths, skipped, err := source.Expand(in.paths, []string{in.catalog, in.categories, in.returns, in.joined})
 	if err != nil {
 		return err
 	}

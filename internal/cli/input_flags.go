@@ -27,8 +27,10 @@ type inputFiles struct {
 	shop platform.OneShop
 
 	paths []string
-	stdin io.Reader
-	log   *log
+	// joined is the file of orders that those of items are joined to, if any.
+	joined string
+	stdin  io.Reader
+	log    *log
 	// These count what has been read of an archive.
 	archiveFiles, archiveEvents int64
 	// unchecked holds the order files whose lines of one identity have not been compared.
@@ -78,7 +80,7 @@ func (in *inputFiles) defineReading(flags *pflag.FlagSet) {
 }
 
 var choices = map[string][]string{
-	"list": {"best", "movers", "new"}, "format": {"table", "csv", "json", "html"},
+	"list": {"best", "movers", "new"}, "format": {"table", "csv", "json", "html", "xlsx"},
 	"date-order": {"dmy", "mdy", "ymd"}, "decimal-mark": {"point", "comma"},
 }
 

@@ -22,8 +22,11 @@ func newPagesCommand() *cobra.Command {
 		RunE:  func(*cobra.Command, []string) error { return errors.New("say what to do: export or strings") },
 	}
 	command.AddCommand(newExportCommand(), &cobra.Command{
-		Use: "strings", Short: "Print the strings that pages.strings can replace", Args: cobra.NoArgs,
-		Run: func(command *cobra.Command, _ []string) { fmt.Fprintf(command.OutOrStdout(), "%s", web.UsualStrings()) },
+		Use: "strings [LANGUAGE]", Short: "Print the strings that pages.strings can replace, in en, de, es or fr",
+		Args: cobra.MaximumNArgs(1),
+		Run: func(command *cobra.Command, args []string) {
+			fmt.Fprintf(command.OutOrStdout(), "%s", web.UsualStrings(strings.Join(args, "")))
+		},
 	})
 	return command
 }

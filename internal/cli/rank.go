@@ -12,6 +12,7 @@ import (
 
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/input/cell"
+	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/count"
@@ -29,6 +30,7 @@ func newRankCommand() *cobra.Command {
 			"Results go to standard output, and how the files were read to standard error.",
 		Example: "  brisk rank orders.csv\n" +
 			"  brisk rank orders.csv --catalog products.csv --window 7d --format html > best-sellers.html\n" +
+			"  brisk rank orders.csv --from 2026-11-01 --to 2026-11-30 --where Channel=Web --format xlsx > november.xlsx\n" +
 			"  brisk rank exports/ --window 24h --decay 0.9 --buyer-cap 5 --min-buyers 3\n" +
 			"  brisk rank orders.xlsx --map units=Sold --explain SKU-123",
 		RunE: func(command *cobra.Command, args []string) error {
@@ -57,6 +59,9 @@ type rankJob struct {
 	kind  report.Kind
 	rules board.Board
 	time  order.Time
+	// period is nil without --from and --to.
+	period     *board.Period
+	conditions []orderfile.Condition
 	// unsold lists the excluded ids that no order names.
 	unsold []string
 }
@@ -81,6 +86,11 @@ func (j *rankJob) run() error {
 
 	request := j.request(shard)
 	request.Catalog = named
+	if j.period != nil {
+		if err := j.coverPeriod(&request, shard.Span()); err != nil {
+			return err
+		}
+	}
 	hasLineKeys := shard.HasLineKeys()
 	// A cap and the number of orders go by the ranked product, so counting then needs the catalog.
 	needsFamilies := j.rules.NeedsFamilies() && (hasLineKeys || j.catalog != "" && products.products.MayHaveVariants())
@@ -196,6 +206,8 @@ func (j *rankJob) writeLists(page *report.Page) error {
 		return page.WriteCSV(j.stdout)
 	case "json":
 		return page.WriteJSON(j.stdout)
+	case "xlsx":
+		return page.WriteXLSX(j.stdout)
 	case "html":
 		return page.WriteHTML(j.stdout)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/config/configfile"
 	"github.com/brisk/brisk/internal/input/cell"
+	"github.com/brisk/brisk/internal/input/orderfile"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/ranking/report"
@@ -22,6 +23,8 @@ import (
 type rankFlags struct {
 	rates, exclude, lists                                      []string
 	at, region, category, list, explain, config, board, format string
+	from, to, orders, ordersKey                                string
+	where                                                      []string
 	top                                                        int
 }
 
@@ -89,12 +92,17 @@ func (j *rankJob) define(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SortFlags = false
 	j.defineFiles(flags)
+	flags.StringVar(&f.orders, "orders", "", "a `FILE` with a row for each order, to join to files that have only the items")
+	flags.StringVar(&f.ordersKey, "orders-key", "", "the `COLUMN` of that file that has the order's id")
+	flags.StringVar(&f.from, "from", "", "rank the sales from this `DAY` on, in the --timezone")
+	flags.StringVar(&f.to, "to", "", "rank the sales up to and including this `DAY`")
+	flags.StringArrayVar(&f.where, "where", nil, "count only the rows with `COLUMN=VALUE`, or without it for !=; repeatable")
 	flags.StringVar(&f.list, "list", "best", "the kind of list: `best|movers|new`")
 	flags.StringVar(&f.category, "category", "", "show only this `CATEGORY`, by id, path or name")
 	flags.StringSliceVar(&f.lists, "lists", nil, "also make a list for each of the catalog's `brands` or tags, or both")
 	flags.StringVar(&f.region, "region", "", "count only the sales in this `REGION`")
 	flags.IntVar(&f.top, "top", 0, "`N` ranks in each list, or 0 for all (default 100; 10 with --format table)")
-	flags.StringVar(&f.format, "format", "table", "the form of the output: `table|csv|json|html`")
+	flags.StringVar(&f.format, "format", "table", "the form of the output: `table|csv|json|html|xlsx`")
 	flags.StringVar(&f.explain, "explain", "", "show why this `PRODUCT` stands where it does")
 	flags.StringVar(&f.at, "at", "", "rank as of this `TIME`, or now (default: the newest event's)")
 	flags.StringArrayVar(&f.exclude, "exclude", nil, "hide the product with this `ID`, such as postage; repeatable")
@@ -140,6 +148,13 @@ func (j *rankJob) settle(flags *pflag.FlagSet) (err error) {
 			return fmt.Errorf("--at: %w", err)
 		}
 	}
+	j.conditions, err = orderfile.ParseConditions(j.where)
+	if err != nil {
+		return fmt.Errorf("--where %w", err)
+	}
+	if err := j.settlePeriod(flags); err != nil {
+		return err
+	}
 	return j.checkCombination()
 }
 
@@ -149,8 +164,12 @@ func (j *rankJob) checkCombination() error {
 		return errors.New("name an order file, a folder of them, or - for standard input")
 	case j.top < 0:
 		return errors.New("--top takes a number of ranks, or 0 for all")
-	case j.explain != "" && (j.format == "csv" || j.format == "html" || j.kind != report.Best):
+	case j.explain != "" && (j.format != "table" && j.format != "json" || j.kind != report.Best):
 		return errors.New("--explain is for best sellers, with --format table or json")
+	case j.format == "xlsx" && terminalOf(j.stdout).Width > 0:
+		return errors.New("a workbook is no text; send it to a file, as in --format xlsx > best-sellers.xlsx")
+	case j.ordersKey != "" && j.orders == "":
+		return errors.New("--orders-key needs --orders")
 	case j.kind == report.New && j.catalog == "":
 		return errors.New("--list new needs a --catalog with a released column")
 	case j.facets.Has(catalog.Collection):

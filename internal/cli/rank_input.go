@@ -83,7 +83,12 @@ func (j *rankJob) readOrders(tree *catalog.Tree) (shard *count.Shard, named *cat
 		NeedsAmounts: j.rules.NeedsAmounts(), NeedsTraits: j.rules.NeedsTraits(), NeedsRegions: j.region != "",
 		NeedsCategories: j.catalog == "", NeedsBuyers: j.rules.BuyerCap > 0 || j.rules.MinBuyers > 1,
 		NeedsChannels: len(j.rules.LeaveOut.Channels) > 0, NeedsTags: len(j.rules.LeaveOut.Tags) > 0,
-		SkipsLineCheck: true,
+		SkipsLineCheck: true, Where: j.conditions,
+	}
+	if j.orders != "" {
+		if err := j.readOrdersTable(); err != nil {
+			return nil, nil, err
+		}
 	}
 	if err := j.readEvents(options, sinks); err != nil {
 		return nil, nil, err
@@ -95,4 +100,18 @@ func (j *rankJob) readOrders(tree *catalog.Tree) (shard *count.Shard, named *cat
 	}
 	named, err = builder.Build()
 	return shard, named, err
+}
+
+// readOrdersTable reads the file of --orders, so that its columns are added to the rows of the items.
+func (j *rankJob) readOrdersTable() error {
+	options := j.reading
+	if j.ordersKey != "" {
+		options.Map = map[string]string{"order_id": j.ordersKey}
+	}
+	// A folder of items may hold this file too.
+	j.joined = j.orders
+	return j.readFile(j.orders, j.encoding, usualSpelling, func(file *source.File) (outcome *input.Report, err error) {
+		j.orderTable.Join, outcome, err = orderfile.ReadOrdersTable(file, options)
+		return outcome, err
+	})
 }

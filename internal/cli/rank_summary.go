@@ -97,7 +97,9 @@ func (j *rankJob) logProducts(ranking *rank.Ranking) {
 		summary += "; not ranked: " + strings.Join(kept, ", ")
 	}
 	j.log.info("%s", summary)
-	if breakdown == (rank.Breakdown{}) && j.rules.Reach() != board.All {
+	if breakdown == (rank.Breakdown{}) && j.period != nil {
+		j.log.warn("no sale counts from %s; check --from, --to and --timezone", j.period)
+	} else if breakdown == (rank.Breakdown{}) && j.rules.Reach() != board.All {
 		j.log.warn("no sale counts in the %s up to %s; move the window with --at, or widen it with --window",
 			j.rules.Reach(), ranking.At)
 	}

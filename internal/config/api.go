@@ -18,7 +18,9 @@ type API struct {
 	StallTimeout                               time.Duration
 
 	PublicURL string
-	Proxies   []netip.Prefix
+	// Zone is the shop's. Nil is UTC.
+	Zone    *time.Location
+	Proxies []netip.Prefix
 	// MaxConnections includes those of streams.
 	MaxStreams, MaxConnections int
 	Heartbeat                  time.Duration

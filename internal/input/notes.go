@@ -151,6 +151,8 @@ type Report struct {
 	Form string
 	// Columns lists the columns that were chosen. It is empty for events in JSON.
 	Columns string
+	// Headers has the same by the fields' names.
+	Headers map[string]string
 	// HasUncheckedLines is set if the caller asked not to compare order lines of one identity, and there may be some.
 	HasUncheckedLines bool
 	*Notes

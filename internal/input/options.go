@@ -38,7 +38,21 @@ type Options struct {
 	SkipBadRows bool
 	// OnBadRow, if not nil, is given each bad row, and reading goes on.
 	OnBadRow func(*Error)
+	// Join, if not nil, adds the columns of another table to each row.
+	Join *Lookup
 }
+
+// Lookup is a table whose rows are found by the value of one field.
+type Lookup struct {
+	// Name is the file's.
+	Name, Field string
+	Header      []string
+	// Rows has each row's cells, with LookupSeparator between them.
+	Rows map[string]string
+}
+
+// LookupSeparator is a byte that no UTF-8 text has.
+const LookupSeparator = "\xff"
 
 // IsMapped reports whether the user has named a field's column, or has left the field out.
 func (o *Options) IsMapped(field string) bool {

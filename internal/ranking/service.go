@@ -28,6 +28,7 @@ import (
 	"github.com/brisk/brisk/internal/ranking/explain"
 	"github.com/brisk/brisk/internal/ranking/files"
 	"github.com/brisk/brisk/internal/ranking/ingest"
+	"github.com/brisk/brisk/internal/ranking/period"
 	"github.com/brisk/brisk/internal/ranking/rewrite"
 	"github.com/brisk/brisk/internal/ranking/rewriter"
 	"github.com/brisk/brisk/internal/ranking/run"
@@ -64,6 +65,7 @@ type Service struct {
 	Leader    coordinator.Leader
 	Explainer *explain.Explainer
 	Auditor   *audit.Auditor
+	Reporter  *period.Reporter
 	Rewriter  *rewriter.Rewriter
 
 	env     *env.Env
@@ -163,6 +165,9 @@ func (s *Service) connectShards(options coordinator.Options, log ingest.Log, key
 	s.Ingest = &ingest.Service{Env: s.env, Log: log, BuyerKey: key}
 	s.Imports = &ingest.Imports{Ingest: s.Ingest, Records: s.records, Rewrites: s.rewrites}
 	s.Explainer = &explain.Explainer{Shards: options.Shards, Runs: s.Runs}
+	s.Reporter = &period.Reporter{
+		Env: s.env, Shards: options.Shards, Runs: s.Runs, Catalog: s.Catalog, Files: s.files, Turn: wait.NewTurn(),
+	}
 	s.Auditor = &audit.Auditor{
 		Env:         s.env,
 		Shards:      options.Shards,
@@ -239,6 +244,14 @@ func (s *Service) Archive() (sum archive.Summary, err error) {
 		return err
 	})
 	return sum, err
+}
+
+// KnownOrders returns those of some orders that are stored. One may come several times.
+func (s *Service) KnownOrders(ctx context.Context, request *shard.OrdersRequest) ([]uint64, error) {
+	known, err := shard.All(ctx, s.coordinator.Shards, func(_ int, one shard.Shard) ([]uint64, error) {
+		return one.KnownOrders(ctx, request)
+	})
+	return slices.Concat(known...), err
 }
 
 // Rebuild replaces what is counted with a new count of the stored events, and makes a run of it. Reads, events and

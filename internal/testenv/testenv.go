@@ -60,6 +60,18 @@ func Browser(t testing.TB) string {
 	return ""
 }
 
+// Firefox returns the path of that browser.
+func Firefox(t testing.TB) string {
+	t.Helper()
+	for _, name := range []string{"firefox-esr", "firefox"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	lacks(t, "firefox", "this test needs firefox on the PATH")
+	return ""
+}
+
 // Promtool returns the path of Prometheus's promtool.
 func Promtool(t testing.TB) string {
 	t.Helper()

@@ -3,60 +3,17 @@ package web
 import (
 	"bytes"
 	"cmp"
-	_ "embed"
 	"fmt"
-	"maps"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
-
-	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/config"
 )
 
 // IsImage reports whether a logo may have the extension.
 func IsImage(extension string) bool { return strings.HasPrefix(mediaTypes[extension], "image/") }
-
-//go:embed strings.json
-var stringsFile []byte
-
-var usualStrings = func() (all map[string]string) {
-	if err := json.Unmarshal(stringsFile, &all); err != nil {
-		panic(err)
-	}
-	return all
-}()
-
-var placeholder = regexp.MustCompile(`\{\w+\}`)
-
-// CheckString refuses a string that no page shows, and a {name} that would stay empty.
-// board_NAME gives a board its words.
-func CheckString(key, text string) error {
-	usual, isKnown := usualStrings[key]
-	if !isKnown && !strings.HasPrefix(key, "board_") {
-		return fmt.Errorf("there is no string %q; brisk pages strings lists them", key)
-	}
-	for _, name := range placeholder.FindAllString(text, -1) {
-		if !strings.Contains(usual, name) {
-			return fmt.Errorf("%s cannot have %s; its usual text is %q", key, name, usual)
-		}
-	}
-	return nil
-}
-
-// UsualStrings returns the pages' own strings, as JSON.
-func UsualStrings() []byte { return stringsFile }
-
-// String returns the shop's own wording of a string, or else the usual one.
-func String(s *config.Pages, key string) string { return cmp.Or(s.Strings[key], usualStrings[key]) }
-
-func pageStrings(s *config.Pages) map[string]string {
-	all := maps.Clone(usualStrings)
-	maps.Copy(all, s.Strings)
-	return all
-}
 
 var colourSyntax = regexp.MustCompile(`^#([0-9a-f]{3}){1,2}$`)
 

@@ -1,6 +1,6 @@
 // The server's documents, as far as the pages read them. Only the type checker uses this file.
 
-interface Site { api: string; sale: string; heartbeat_ms: number; images: boolean; shop: string; strings: Record<string, string> }
+interface Site { api: string; sale: string; heartbeat_ms: number; images: boolean; shop: string; name: string; strings: Record<string, string> }
 
 interface ItemStatus { sku: string; name?: string; price?: string; state: string; serving: number; available: number; held: number }
 interface Status {
@@ -25,31 +25,66 @@ interface Saved {
 }
 
 interface Listed { rank: number; product_id: string; name: string; url?: string; image?: string; units?: number; score?: number; change?: number | null; old_rank?: number | null; new_rank?: number }
-interface List { category_name: string; board: string; window: string; region_fallback?: boolean; computed_at: string; run_id: string; total: number; items: Listed[] }
-interface Category { category_id: string; name: string; ranked: number }
-interface Categories { boards: string[]; regions: string[]; categories: Category[]; path?: Category[] }
+interface List { category_id: string; category_name: string; board: string; window: string; region_fallback?: boolean; computed_at: string; run_id: string; total: number; items: Listed[] }
+interface Category { category_id: string; name: string; ranked: number; movers?: number; new_releases?: number }
+interface BoardDetails { name: string; window: string; metric: string; falls_back?: boolean; ranked: number }
+interface Categories { board_details?: BoardDetails[]; regions: string[]; categories: Category[]; path?: Category[] }
 interface BestRank { categoryId: string; categoryName: string; rank: number }
 
 interface Badge { productId: string; bestRank?: BestRank; bought?: number }
 
 interface Run {
-  run_id: string; state: string; live: boolean; pinned: boolean; partial: boolean; created_at: string;
+  run_id: string; state: string; live: boolean; pinned: boolean; partial: boolean; created_at: string; computed_at: string;
   checks: { name: string; passed: boolean; detail?: string; board?: string }[]; boards: { name: string; products: number }[];
 }
 interface DiffItem { product_id: string; name: string; rank: number | null; old_rank: number | null }
+interface Diff { board: string; against: string; items: DiffItem[]; left: DiffItem[] }
+interface Override { product?: string; tag?: string; hidden: boolean }
+interface FoundProduct { product_id: string; name: string; rank: number | null; hidden?: boolean }
 interface Bucket { start: string; sold: number; returned: number; cancelled: number; flagged: number; capped: number; counted: number }
 interface Explanation {
   product_id: string; name: string; board: string; units: number; score: number; kept_out_by: string | null; buckets: Bucket[];
-  ranks: { category_name: string; rank: number; total: number; ahead?: Listed; gap?: number }[];
-  history: { computed_at: string; state: string; rank: number | null }[];
+  run_id: string; computed_at: string; window: string; rules: Record<string, string>; overrides?: Override[];
+  ranks: { category_id: string; category_name: string; window: string; rank: number; total: number; units: number; ahead?: Listed }[];
+  history: { run_id: string; computed_at: string; state: string; rank: number | null; units?: number }[];
 }
+
+interface ReportPeriod { from: string; to: string; products: number; units: number; score: number }
+interface ReportFigures { rank: number | null; units: number; score: number }
+interface PeriodReport extends ReportPeriod {
+  category_name: string; metric: string; before?: ReportPeriod; total: number; path: Category[]; children: Category[];
+  items: (ReportFigures & { product_id: string; name: string; hidden?: boolean; before?: ReportFigures })[];
+}
+interface FilePreview {
+  kind: string; seems_to_be: string; form?: string; header?: string[]; columns?: Record<string, string>; problem?: string; warnings?: string[];
+  rows: number; known_rows?: number; bad_rows: number; may_skip: boolean; faults?: { line?: number; index?: number; message: string }[];
+  first_rows?: { id: string; name?: string; category?: string; type?: string; order_id?: string; ts?: string; units?: number; amount?: number }[];
+  orders?: { from?: string; to?: string; orders: number; units: number; amounts: Record<string, number>; take_backs: number };
+}
+
+interface Push { undoing?: boolean; pushed_at?: string; changes: number; error?: string }
+interface Sort extends Push { collection: string; board?: string; pins?: string[]; lift_new?: string }
+interface Shop {
+  connected: boolean; platform?: string; address?: string; webhooks?: string; requested: number; served: number; step?: string; products: number; orders: number;
+  last_good?: string; error?: string; warnings?: string[]; sorts?: Sort[]; badges?: Push;
+}
+interface SortPreview { title: string; products: number; moves: number; items: { position: number; was: number; name: string; reason: string }[] }
+interface BadgesPreview { badges: number; items: { name: string; badge?: string }[] }
+
+interface SaleItem { sku: string; stock: number; price?: string }
+interface SaleRules {
+  name?: string; items: SaleItem[]; currency: string; opens_at: string; registration_opens_at?: string; order: string; hold: string; per_buyer: number;
+  min_account_age: string; challenge: string; login_url?: string; checkout_url?: string; room_url?: string; payment?: string; feed_rankings?: boolean;
+  shipping_countries?: string[] | null;
+}
+interface RefusedPayment { payment_id: string; hold_id: string; reason: string }
 interface Audit {
   id: string; name: string; state: string; opens_at: string; passes: number; entries: number; divergence: number; refunds_required: number; failing: boolean;
   unreadable?: boolean; restored?: { since: string; advice: string };
-  refusals: Record<string, number>; items: { sku: string; stock: number; available: number; held: number; sold: number }[];
+  refusals: Record<string, number>; items: { sku: string; stock: number; available: number; held: number; sold: number; waiting?: number }[];
 }
 interface Import { id: string; sent_at: string; state: string; files: string[]; events: number; catalog: boolean }
-interface Hold { user_id: string; sku: string; quantity: number; expires_at: string }
+interface Hold { user_id: string; sku: string; quantity: number; expires_at: string; amount?: string; currency: string }
 
 interface Window {
   turnstile?: { render(element: HTMLElement, options: object): string; remove(widget: string): void };

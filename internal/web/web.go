@@ -32,6 +32,9 @@ var (
 type Options struct {
 	Heartbeat    time.Duration
 	HasTurnstile bool
+	// The console needs the shop's time zone, and the server's address for shoppers. Either may be unknown.
+	Zone      *time.Location
+	PublicURL string
 }
 
 // Site is the pages with one shop's look. It does not change.
@@ -67,6 +70,7 @@ func New(settings *config.Pages, options Options) *Site {
 		}
 		return err
 	})
+	s.assets["widget.js"] = withWidgetStrings(s.assets["widget.js"], settings)
 	if settings.Logo.Content != nil {
 		s.logo = "logo" + settings.Logo.Extension
 		s.assets[s.logo] = settings.Logo.Content
@@ -94,7 +98,7 @@ func (s *Site) Assets() map[string]File {
 
 // page is what a template is given.
 type page struct {
-	Language, Name, Logo, Assets string
+	Language, Direction, Name, Logo, ShopURL, Assets string
 	// Policy is set where no server will send it.
 	Policy  string
 	Strings map[string]string
@@ -105,17 +109,20 @@ type page struct {
 func (s *Site) newPage(root string) *page {
 	words := pageStrings(s.settings)
 	return &page{
-		Language: cmp.Or(s.settings.Language, "en"),
-		Name:     s.settings.Name,
-		Logo:     s.logo,
-		Assets:   root + "assets/" + s.version + "/",
-		Strings:  words,
+		Language:  cmp.Or(s.settings.Language, "en"),
+		Direction: directionOf(s.settings.Language),
+		ShopURL:   s.settings.ShopURL,
+		Name:      s.settings.Name,
+		Logo:      s.logo,
+		Assets:    root + "assets/" + s.version + "/",
+		Strings:   words,
 		Script: map[string]any{
 			"api":          root,
 			"sale":         "",
 			"heartbeat_ms": s.options.Heartbeat.Milliseconds(),
 			"images":       s.settings.ShowsImages,
 			"shop":         s.settings.ShopURL,
+			"name":         s.settings.Name,
 			"strings":      words,
 		},
 	}
@@ -166,6 +173,8 @@ func (s *Site) Bestsellers() File {
 func (s *Site) Console() File {
 	p := s.newPage("")
 	p.Language = "en"
+	p.Direction = "ltr"
+	p.Script = map[string]any{"timezone": cmp.Or(s.options.Zone, time.UTC).String(), "public_url": s.options.PublicURL}
 	return p.render("admin.html", basePolicy+ownImages+"; connect-src 'self'"+ownScripts)
 }
 
@@ -175,7 +184,7 @@ func (s *Site) ExportRoom(sale, server string) map[string][]byte {
 	p.Script["sale"], p.Script["api"], p.Policy = sale, server+"/", s.roomPolicy(server+"/")
 	files := map[string][]byte{"index.html": p.render("room.html", "").Body}
 	for name, body := range s.assets {
-		if !strings.HasPrefix(name, "console/") && !strings.HasPrefix(name, "bestsellers.") && name != "widget.js" {
+		if !strings.HasPrefix(name, "console/") && !strings.HasPrefix(name, "bestsellers/") && name != "widget.js" {
 			files[p.Assets+name] = body
 		}
 	}

@@ -44,13 +44,13 @@ func (h *Handler) Routes() []*route.Route {
 		Method: http.MethodPost, Path: types.EventsPath, Name: "sendEvents",
 		Summary:    "Store order events, all or none",
 		Scope:      config.ScopeIngest,
-		Parameters: slices.Concat([]string{"set", "sheet", "shop", "import_events"}, tableParameters, importParameters),
+		Parameters: slices.Concat([]string{"set", "sheet", "shop", "skip_bad_rows", "import_events"}, tableParameters, importParameters),
 		Accepts:    eventTypes(),
 		Reply:      types.Receipt{},
 		Slots:      make(route.Semaphore, 4096),
 		Handle:     h.ingest,
 	}
-	return slices.Concat([]*route.Route{send}, h.catalogRoutes(), h.trendingRoutes(), h.hookRoutes())
+	return slices.Concat([]*route.Route{send, h.previewRoute()}, h.catalogRoutes(), h.trendingRoutes(), h.hookRoutes())
 }
 
 func (h *Handler) catalogRoutes() []*route.Route {

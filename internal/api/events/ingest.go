@@ -28,9 +28,6 @@ import (
 	"github.com/brisk/brisk/internal/ranking/report"
 )
 
-// maxFaults is how many bad events a refusal names.
-const maxFaults = 1000
-
 // anyFile is the media type of a file whose content tells its format.
 const anyFile = "application/octet-stream"
 
@@ -53,43 +50,6 @@ var isJSONType = map[string]bool{
 }
 
 func eventTypes() []string { return slices.Sorted(maps.Keys(isJSONType)) }
-
-// faults collects the bad events of one request.
-type faults struct {
-	named         []types.Fault
-	count, future int
-}
-
-func (f *faults) add(bad *input.Error) {
-	f.count++
-	if errors.Is(bad, orderfile.ErrFuture) {
-		f.future++
-	}
-	if len(f.named) == maxFaults {
-		return
-	}
-	fault := types.Fault{
-		Line:    bad.Line,
-		Field:   input.Shorten(querySpelling.Label(bad)),
-		Message: querySpelling.Detail(bad),
-	}
-	if bad.Number > 0 {
-		fault.Index = new(bad.Number - 1)
-	}
-	f.named = append(f.named, fault)
-}
-
-func (f *faults) problem() *types.Problem {
-	first := f.named[0]
-	where := fmt.Sprint("on line ", first.Line)
-	if first.Index != nil && first.Line <= 1 {
-		where = fmt.Sprint("at index ", *first.Index)
-	}
-	problem := invalidEvents("nothing was stored, because of %s; the first is %s: %s",
-		report.Count(f.count, "bad event"), where, first.Message)
-	problem.Errors = f.named
-	return problem
-}
 
 func invalidEvents(format string, args ...any) *types.Problem {
 	return route.NewProblem(http.StatusUnprocessableEntity, "invalid_events", format, args...)
@@ -121,17 +81,18 @@ func (h *Handler) ingest(c *route.Call) error {
 	var warnings []string
 	var shop platform.OneShop
 	var labels ingest.LabelCheck
-	needsAmounts := h.service.Ingest.NeedsAmounts()
-	needsTraits := h.service.Ingest.NeedsTraits()
+	options := h.orderOptions(intake, &shop)
 	if mediaType == types.BatchType {
 		err = readBatch(c.Request.Context(), body, intake, &bad)
 	} else {
 		// A batch needs no such check: brisk import has checked the whole file, and a replay's events were accepted before.
 		intake.Labels = &labels
-		options := orderfile.Options{
-			KeepsAll: true, NeedsAmounts: needsAmounts, NeedsTraits: needsTraits, Latest: intake.Latest, Shop: &shop,
-		}
 		warnings, err = readEvents(c, body, mediaType, &memory, intake, &bad, options)
+	}
+	if err == nil && c.Query.Get("skip_bad_rows") == "true" && bad.maySkip(intake.Len()) {
+		h.countBad(&bad, 0)
+		warnings = append(warnings, "left out "+report.Count(bad.count, "bad row"))
+		bad = faults{}
 	}
 	h.countBad(&bad, intake.Len())
 	if err != nil {
@@ -153,8 +114,16 @@ func (h *Handler) ingest(c *route.Call) error {
 	}
 	return c.Reply(types.Receipt{
 		Accepted: receipt.Accepted, Late: receipt.Late, Horizon: receipt.Horizon.String(), Time: receipt.At.String(),
-		Warnings: warnings, RanksRevenue: needsAmounts, LeavesOut: needsTraits, ImportID: part.ID,
+		Warnings: warnings, RanksRevenue: options.NeedsAmounts, LeavesOut: options.NeedsTraits, ImportID: part.ID,
 	})
+}
+
+// orderOptions returns how the server reads order files, but for what the query says.
+func (h *Handler) orderOptions(intake *ingest.Intake, shop *platform.OneShop) orderfile.Options {
+	return orderfile.Options{
+		KeepsAll: true, NeedsAmounts: h.service.Ingest.NeedsAmounts(), NeedsTraits: h.service.Ingest.NeedsTraits(),
+		Latest: intake.Latest, Shop: shop,
+	}
 }
 
 func (h *Handler) accept(ctx context.Context, intake *ingest.Intake, part ingest.ImportPart) (ingest.Receipt, error) {

@@ -40,7 +40,9 @@ func New(settings *config.API) *Handler {
 
 // Site returns the pages that some settings make.
 func Site(s *config.API) *web.Site {
-	return web.New(&s.Pages, web.Options{Heartbeat: s.Heartbeat, HasTurnstile: s.HasTurnstile})
+	return web.New(&s.Pages, web.Options{
+		Heartbeat: s.Heartbeat, HasTurnstile: s.HasTurnstile, Zone: s.Zone, PublicURL: s.PublicURL,
+	})
 }
 
 // Reconfigure takes effect for the next request.

@@ -82,8 +82,8 @@ func (h *Handler) diffRuns(c *route.Call) error {
 func (r *reading) compareTop(
 	other *reading, categoryID string, top int, visit func(p run.Product, rank, otherRank int),
 ) {
-	category, found := r.Run.Tree().Find(categoryID)
-	if !found {
+	category, err := r.category(categoryID)
+	if err != nil {
 		return
 	}
 	list := r.Best(category)

@@ -1,5 +1,6 @@
 // Package rankings has the routes that read a run: the public lists, ranks and badges with their caches, and the
-// explanation, the export and the diff, which need a token. It also has the overrides that keep products out of them.
+// explanation, the export, the diff, the search and the reports, which need a token.
+// It also has the overrides that keep products out of them.
 package rankings
 
 import (
@@ -20,6 +21,7 @@ type Handler struct {
 	policy func() *route.Policy
 	cache  replyCache
 	large  largeReplies
+	names  categoryNames
 	// trees has one turn, since a large tree takes a core for a while, and several times its reply in memory.
 	trees route.Semaphore
 	// olderRuns is for reading a run that is not live, which may have to be opened and have its lists derived.
@@ -44,7 +46,9 @@ var (
 )
 
 // Routes returns this package's part of the table.
-func (h *Handler) Routes() []*route.Route { return append(h.readRoutes(), h.overrideRoutes()...) }
+func (h *Handler) Routes() []*route.Route {
+	return slices.Concat(h.readRoutes(), h.overrideRoutes(), []*route.Route{h.reportRoute(), h.searchRoute()})
+}
 
 func (h *Handler) readRoutes() []*route.Route {
 	return []*route.Route{

@@ -10,7 +10,6 @@ import (
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/cell"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/run"
@@ -23,6 +22,7 @@ type reading struct {
 	*run.BoardView
 	served *serving.Served
 	board  *serving.Board
+	names  *categoryNames
 }
 
 // runChoice picks the run to read a board's lists from. It may return nil.
@@ -72,20 +72,23 @@ func (h *Handler) readFrom(
 	if view.Board.Withheld != "" {
 		return boardWithheld(view.Board.Withheld)
 	}
-	return work(&reading{c, view, served, board})
+	return work(&reading{c, view, served, board, &h.names})
 }
 
 func boardWithheld(fault string) *types.Problem {
 	return route.NewProblem(http.StatusServiceUnavailable, "board_withheld", "the board has no lists: %s", fault)
 }
 
+// category takes an id, or else a name.
 func (r *reading) category(id string) (catalog.Category, error) {
-	category, found := r.Run.Tree().Find(id)
-	if !found {
-		return 0, route.NewProblem(http.StatusNotFound, "unknown_category",
-			"there is no category %q; /v1/categories lists them, and \"all\" holds every product", input.Shorten(id))
+	category, err := findCategory(r.Run.Tree(), id)
+	if err == nil {
+		return category, nil
 	}
-	return category, nil
+	if named, found := r.names.find(r.Run.Tree(), id); found {
+		return named, nil
+	}
+	return 0, err
 }
 
 func (r *reading) product(id string) (run.Product, error) {

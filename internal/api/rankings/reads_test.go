@@ -45,7 +45,7 @@ func TestListsRanksAndBadges(t *testing.T) {
 		"products/amp/rank":            `"bestRank":{"categoryId":"all"`,
 		"products/buds/rank":           `"bestRank":{"categoryId":"Audio > Head/phones","categoryName":"Head/phones","rank":2}`,
 		"badges?ids=idle%2Camp&id=a,b": `[{"productId":"idle","bestRank":null},{"productId":"amp","bestRank":{"categoryId":"all","categoryName":"All products","rank":1}},{"productId":"a,b",`,
-		"categories?parent=Audio":      `"categories":[{"category_id":"Audio > Amps","name":"Amps","parent_id":"Audio","ranked":1},{"category_id":"Audio > Head/phones"`,
+		"categories?parent=Audio":      `"categories":[{"category_id":"Audio > Amps","name":"Amps","parent_id":"Audio","ranked":1,"movers":1},{"category_id":"Audio > Head/phones"`,
 	} {
 		testenv.Contains(t, s.Call("", "GET /v1/"+path, "").Body, want)
 	}

@@ -83,6 +83,17 @@ type Categories struct {
 	Regions    []string   `json:"regions" doc:"Without a read token, only those with at least 10 buyers."`
 	Categories []Category `json:"categories"`
 	Path       []Category `json:"path,omitempty" doc:"With parent: the way to it from the root, both included."`
+
+	BoardDetails []BoardDetails `json:"board_details,omitempty" doc:"With parent: the boards that have lists."`
+}
+
+// BoardDetails are what a page needs to name a board.
+type BoardDetails struct {
+	Name      string `json:"name"`
+	Window    string `json:"window"`
+	Metric    string `json:"metric" enum:"units,revenue,orders"`
+	FallsBack bool   `json:"falls_back,omitempty" doc:"A category with few sales is ranked over a longer window."`
+	Ranked    int    `json:"ranked" doc:"The length of its list of all products."`
 }
 
 // Category is one of Categories.
@@ -91,4 +102,7 @@ type Category struct {
 	Name       string  `json:"name"`
 	ParentID   *string `json:"parent_id"`
 	Ranked     int     `json:"ranked" doc:"The length of its list."`
+
+	Movers      int `json:"movers,omitempty" doc:"With parent: the length of its list of movers."`
+	NewReleases int `json:"new_releases,omitempty" doc:"With parent: that of its new releases."`
 }

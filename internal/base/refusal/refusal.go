@@ -18,6 +18,8 @@ const (
 	BadCatalog      Code = "invalid_catalog"
 	ArchiveDamaged  Code = "archive_damaged"
 	Unauditable     Code = "unauditable"
+	PeriodExpired   Code = "period_expired"
+	NoRates         Code = "no_rates"
 	BuyerKeyInUse   Code = "buyer_key_in_use"
 	UnknownImport   Code = "unknown_import"
 	UndoneImport    Code = "import_undone"

@@ -49,6 +49,10 @@ var ownSettings = []setting{
 		"clock", "wall", "", "wall, or events to rank at the newest event's time, for history and replays.",
 		into(oneOf("wall", "events"), func(s *loader) *string { return &s.Clock }),
 	},
+	{
+		"timezone", "UTC", "", "The shop's time zone, such as Europe/Berlin, which the days of a report go by.",
+		into(timeZone, func(s *loader) **time.Location { return &s.API.Zone }),
+	},
 	{"public_url", "", "https://brisk.shop.example", "Where others reach this server: " +
 		"a connected shop with its webhooks, and shoppers who come back from Stripe.",
 		into(webAddress, func(s *loader) *string { return &s.API.PublicURL })},
@@ -325,7 +329,8 @@ var ownSettings = []setting{
 		return extension == ".css"
 	}, func(s *loader) *config.Upload { return &s.API.Pages.CSS })},
 	{
-		"pages.language", "en", "", "The strings' language, which also sets how numbers and times are written.",
+		"pages.language", "en", "", "The language of the strings, numbers and times. " +
+			"Brisk has model-translated strings for de, es and fr.",
 		into(languageTag, func(s *loader) *string { return &s.API.Pages.Language }),
 	},
 	{"pages.strings", "", "{sold_out_title: Ausverkauft}", "Strings to replace.", setStrings},

@@ -208,6 +208,15 @@ func setFacets(s *loader, value *yaml.Node) error {
 	return err
 }
 
+func timeZone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	// A browser would not know what the server's "Local" is.
+	if err != nil || zone == time.Local {
+		return nil, fmt.Errorf("%q is not a time zone; write one such as Europe/Berlin or America/New_York", name)
+	}
+	return zone, nil
+}
+
 // boughtFrom returns 0 for off.
 func boughtFrom(text string) (int, error) {
 	const fewest = 10

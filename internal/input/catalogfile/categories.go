@@ -115,7 +115,7 @@ func readCategoryTable(
 		}
 		return rows.Err()
 	})
-	return declared, &input.Report{Name: t.Name, Form: t.Form, Columns: columns.String(), Notes: notes}, err
+	return declared, columns.Report(notes), err
 }
 
 var (
@@ -124,6 +124,12 @@ var (
 	// Google also publishes its taxonomy without ids.
 	taxonomyTitle = regexp.MustCompile(`(?i)^#.*taxonomy`)
 )
+
+// IsTaxonomy reports whether a file is written as Google's or Shopify's taxonomy.
+func IsTaxonomy(file *source.File) bool {
+	_, report, _ := readTaxonomy(file) // a faulty one is taken for a table
+	return report != nil
+}
 
 // readTaxonomy returns no report for a file that is not a taxonomy.
 func readTaxonomy(file *source.File) (declared []catalog.Declared, report *input.Report, err error) {

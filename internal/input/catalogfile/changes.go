@@ -11,18 +11,24 @@ import (
 
 // ReadChanges reads the rows of a patch, for Catalog.Apply.
 func ReadChanges(file *source.File, options input.Options) (*catalog.Changes, *input.Report, error) {
+	changes := &catalog.Changes{}
+	report, err := EachChange(file, options, changes.Add)
+	return changes, report, err
+}
+
+// EachChange visits the rows of a patch in order. It may return a report with an error.
+func EachChange(file *source.File, options input.Options, visit func(*catalog.Row) error) (*input.Report, error) {
 	p, err := OpenProducts(file, Options{Options: options, KeepsAll: true})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer p.Close()
 	if err := p.checkPatchColumns(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	changes := &catalog.Changes{}
-	reader := p.newReader(changes.Add, func(string) {})
+	reader := p.newReader(visit, func(string) {})
 	notes, err := p.table.Scan(1, func(_ int, rows *table.Rows) error { return reader.read(rows) })
-	return changes, p.report(notes), err
+	return p.report(notes), err
 }
 
 // checkPatchColumns refuses what would change nothing, or another product than was meant.

@@ -3,6 +3,7 @@ package catalogfile
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/brisk/brisk/internal/catalog"
@@ -61,6 +62,11 @@ var exports = []*export{
 			"parent_id":  "",
 		},
 	},
+}
+
+// IsExport reports whether a table is a platform's export of products.
+func IsExport(t *table.Table) bool {
+	return slices.ContainsFunc(exports, func(e *export) bool { return t.Has(e.marks...) })
 }
 
 // recognise returns the export that a table is, or nil. One whose ids the user has chosen is a plain table.

@@ -243,5 +243,5 @@ func (p *Products) newReader(keep func(*catalog.Row) error, expect func(category
 }
 
 func (p *Products) report(notes *input.Notes) *input.Report {
-	return &input.Report{Name: p.table.Name, Form: p.table.Form, Columns: p.columns.String(), Notes: notes}
+	return &input.Report{Name: p.table.Name, Form: p.table.Form, Columns: p.columns.String(), Headers: p.columns.Headers(), Notes: notes}
 }

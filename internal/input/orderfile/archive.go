@@ -49,6 +49,8 @@ func readIfArchive(file *source.File, options *Options, sinks []Sink) (rows int6
 		return 0, err
 	case err != nil || opened.Table == archivefile.Foreign:
 		return 0, errForeign
+	case len(options.Where) > 0 || options.Join != nil:
+		return 0, errors.New("is part of an archive, which --where and --orders do not apply to")
 	case opened.Table != archivefile.Events:
 		return 0, ErrHourly
 	case len(options.Set) > 0:

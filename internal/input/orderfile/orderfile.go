@@ -2,6 +2,8 @@
 package orderfile
 
 import (
+	"errors"
+
 	"github.com/brisk/brisk/internal/catalog"
 	"github.com/brisk/brisk/internal/input"
 	"github.com/brisk/brisk/internal/input/source"
@@ -33,6 +35,8 @@ type Options struct {
 	// SkipsLineCheck saves the time that it takes to refuse two different lines of one identity.
 	// The caller then has to find such conflicts, as counting does.
 	SkipsLineCheck bool
+	// Where leaves out the rows of a table that fail any of its conditions.
+	Where []Condition
 	// Latest, if not 0, is the latest time that an event may have.
 	Latest order.Time
 	// Types says what the types of JSON events mean that are a shop's own.
@@ -92,10 +96,13 @@ var (
 
 // Read passes a file's events to the sinks, from a goroutine for each.
 func Read(file *source.File, options Options, sinks []Sink) (*input.Report, error) {
-	switch file.Format {
-	case source.JSON:
+	needsTable := len(options.Where) > 0 || options.Join != nil
+	switch {
+	case file.Format == source.JSON && needsTable:
+		return nil, input.InFile(file.Name, errors.New("is JSON, and --where and --orders go by the columns of a table"))
+	case file.Format == source.JSON:
 		return readJSON(file, &options, sinks)
-	case source.Parquet:
+	case file.Format == source.Parquet:
 		return readParquet(file, &options, sinks)
 	}
 	return readTable(file, ordersSchema, &options, sinks)

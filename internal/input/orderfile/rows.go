@@ -26,6 +26,11 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 		return nil, err
 	}
 
+	filter, err := l.findWanted(options.Where)
+	if err != nil {
+		return nil, err
+	}
+
 	numbering := &numbering{}
 	lines := &seenLines{}
 	isNumbered := l.dialect.needsOrders || l.needsLines
@@ -33,6 +38,7 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 	notes, err := t.Scan(len(sinks), func(worker int, rows *table.Rows) error {
 		if readers[worker] == nil {
 			readers[worker] = newRowReader(l, options, sinks[worker], rows)
+			readers[worker].filter = filter
 		}
 		switch {
 		case isNumbered:
@@ -53,6 +59,7 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 		Name:              t.Name,
 		Form:              t.Form,
 		Columns:           l.columns.String(),
+		Headers:           l.columns.Headers(),
 		Notes:             notes,
 		HasUncheckedLines: options.SkipsLineCheck && !isNumbered,
 	}, nil
@@ -61,9 +68,11 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 // rowReader turns one goroutine's rows into events.
 type rowReader struct {
 	decoder
-	layout  *layout
-	rows    *table.Rows
-	record  record
+	layout *layout
+	rows   *table.Rows
+	record record
+	// filter is nil in a survey, which must see the whole of each order.
+	filter  rowFilter
 	waiting []waitingRow
 	zones   memo[*time.Location]
 	// packed and sums belong to the current row of an export.
@@ -131,7 +140,7 @@ func (r *rowReader) read() error {
 // next parses rows until one makes an event.
 func (r *rowReader) next(row *parsedRow) bool {
 	for len(r.packed.rest) > 0 || r.rows.Next() {
-		if r.layout.usual.applies && r.parseUsual(row) {
+		if r.layout.usual.applies && r.filter == nil && r.parseUsual(row) {
 			return true
 		}
 		r.fillRecord()
@@ -143,6 +152,10 @@ func (r *rowReader) next(row *parsedRow) bool {
 		leftOut, fault := r.parse(row)
 		if leftOut != nil {
 			r.rows.Skip(leftOut)
+			continue
+		}
+		if r.filter.drops(r.rows.Line(), fault == nil && row.event.IsTakeBack()) {
+			r.rows.Skip(notWanted)
 			continue
 		}
 		if fault == nil && r.layout.constants[timeField] == "" {

@@ -254,5 +254,8 @@ var (
 	}()
 )
 
+// TableSchema returns the columns of a table of orders.
+func TableSchema() *table.Schema { return ordersSchema }
+
 // UnitsHeaders returns the usual names of a column of quantities, as a table.Field takes them.
 func UnitsHeaders() []string { return Fields.Fields[unitsField].Headers }

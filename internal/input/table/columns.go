@@ -257,6 +257,17 @@ func (c *Columns) String() string {
 	return strings.Join(chosen, ", ")
 }
 
+// Headers returns the headers of each field that has any column.
+func (c *Columns) Headers() map[string]string {
+	headers := map[string]string{}
+	for index, field := range c.schema.Fields {
+		if len(c.Of[index]) > 0 {
+			headers[field.Name] = c.label(index)
+		}
+	}
+	return headers
+}
+
 func (c *Columns) quote(columns []int, between string) string {
 	quoted := make([]string, len(columns))
 	for i, column := range columns {

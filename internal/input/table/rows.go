@@ -76,7 +76,7 @@ func (r *Rows) startBlock(number int, text string) {
 	r.Block = number
 	r.failure = nil
 	r.hasInvalidBytes = false
-	r.needsPreparing = len(r.table.partition) > 0 || !r.table.file.Encoding.IsValid(text)
+	r.needsPreparing = r.table.addedColumns() > 0 || !r.table.file.Encoding.IsValid(text)
 }
 
 // Next moves to the next data row. It returns false at the block's end, and after an error that Err then returns.
@@ -90,8 +90,8 @@ func (r *Rows) Next() bool {
 		if !isUsual && !r.admitUnusual() {
 			continue
 		}
-		if r.needsPreparing {
-			r.prepare()
+		if r.needsPreparing && !r.prepare() {
+			continue
 		}
 		r.Notes.Rows++
 		return true
@@ -141,13 +141,23 @@ func isComment(text string) bool {
 	return strings.HasPrefix(text, "```") || strings.HasPrefix(text, "# ")
 }
 
-// prepare is the extra work on a row of a partitioned table, or of a block with invalid bytes.
-func (r *Rows) prepare() {
+// prepare is the extra work on a row of a partitioned or joined table, or of a block with invalid bytes.
+// It reports whether the row can be used.
+func (r *Rows) prepare() bool {
 	split := &r.split
-	if len(r.table.partition) > 0 {
+	if r.table.addedColumns() > 0 {
 		cells := widened(split.cells(), r.width-1)[:r.width]
+		cells = append(cells, r.table.partition...)
+		if r.table.joinedColumns > 0 {
+			joined, fault := r.table.joinedCells(cells)
+			if fault != nil {
+				r.failure = r.rejectUnlessTitle(fault)
+				return false
+			}
+			cells = append(cells, joined...)
+		}
 		split.startRow()
-		for _, text := range append(cells, r.table.partition...) {
+		for _, text := range cells {
 			split.addCell(text)
 		}
 		split.endRow()
@@ -156,6 +166,7 @@ func (r *Rows) prepare() {
 	if r.hasInvalidBytes {
 		split.isPlain = false // Every cell must then be read through Cell, which checks it.
 	}
+	return true
 }
 
 // resume moves past bad rows to the next good one.

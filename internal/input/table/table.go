@@ -56,6 +56,8 @@ type Table struct {
 	titles [][]string
 	// partition holds the cells of the header's last columns, which the file's folders give to every row.
 	partition []string
+	// joinedColumns follow those, and come from the row of Options.Join that joinColumn names.
+	joinedColumns, joinColumn int
 	// byKey has the first column with each header's cell.Key.
 	byKey map[string]int
 	// rowBytes is the mean size of the first rows.
@@ -110,6 +112,9 @@ func (t *Table) open(schema *Schema) error {
 		return err
 	}
 	t.addPartition()
+	if err := t.addJoined(schema); err != nil {
+		return err
+	}
 	return t.checkHeaderText(schema)
 }
 
@@ -125,7 +130,9 @@ func (t *Table) addPartition() {
 }
 
 // ownHeader returns the header as the file has it.
-func (t *Table) ownHeader() []string { return t.Header[:len(t.Header)-len(t.partition)] }
+func (t *Table) ownHeader() []string { return t.Header[:len(t.Header)-t.addedColumns()] }
+
+func (t *Table) addedColumns() int { return len(t.partition) + t.joinedColumns }
 
 // Close releases what Open made. The file stays open.
 func (t *Table) Close() { t.release() }
@@ -220,5 +227,5 @@ func (t *Table) Survey(look func(*Rows) bool) {
 
 // Report describes a finished reading of the table.
 func (c *Columns) Report(notes *input.Notes) *input.Report {
-	return &input.Report{Name: c.table.Name, Form: c.table.Form, Columns: c.String(), Notes: notes}
+	return &input.Report{Name: c.table.Name, Form: c.table.Form, Columns: c.String(), Headers: c.Headers(), Notes: notes}
 }

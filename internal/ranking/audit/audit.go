@@ -114,7 +114,8 @@ func (a *Auditor) audit(ctx context.Context, id string) (*Result, error) {
 	// The run may be dropped before the shards have fetched its catalog for a second round.
 	a.Files.Pin(&scope, from.Catalog.Files()...)
 	result := &Result{RunID: from.ID, Started: a.Env.WallTime()}
-	scores, err := a.recount(ctx, from, &scope)
+	from.request.Families = shard.FamiliesOf(from.Catalog, from.Edition.Catalog)
+	scores, err := shard.RecountAll(ctx, a.Shards, from.request, from.positions, &scope)
 	if err != nil {
 		return nil, err
 	}
@@ -128,26 +129,6 @@ func (a *Auditor) audit(ctx context.Context, id string) (*Result, error) {
 		result.Loss = cmp.Or(result.Loss, some.Loss)
 	}
 	return result, a.report(ctx, *result)
-}
-
-func (a *Auditor) recount(ctx context.Context, from *source, scope *refcount.Scope) ([]*shard.Scores, error) {
-	families := shard.FamiliesOf(from.Catalog, from.Edition.Catalog)
-	for {
-		// The shards are asked at the same time, and a scope is for one goroutine.
-		mappings := make([]refcount.Scope, len(a.Shards))
-		scores, err := shard.All(ctx, a.Shards, func(i int, s shard.Shard) (*shard.Scores, error) {
-			request := from.request
-			request.Position = from.positions[i]
-			request.Families = families
-			return s.Recount(ctx, &request, &mappings[i])
-		})
-		for i := range mappings {
-			scope.Adopt(&mappings[i])
-		}
-		if err != nil || !families.Learn(scores) {
-			return scores, err
-		}
-	}
 }
 
 // report logs a result, and stores it. So a restart neither repeats a night's audit nor skips it.

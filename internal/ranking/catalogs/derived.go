@@ -1,12 +1,10 @@
 package catalogs
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/catalog"
-	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/ranking/files"
 	"github.com/brisk/brisk/internal/ranking/run"
 	"github.com/brisk/brisk/internal/storage"
@@ -129,7 +127,7 @@ func (d *Derived) Described(ctx context.Context, mark, categories string, descri
 		if mark == "" {
 			return version, nil
 		}
-		built, err := d.buildDescribed(descriptions, categories)
+		built, err := d.store.buildDescribed(descriptions, categories)
 		if err != nil {
 			return version, err
 		}
@@ -137,38 +135,6 @@ func (d *Derived) Described(ctx context.Context, mark, categories string, descri
 		return version, d.store.options.Files.Put(ctx, version.Described, pin, built.WriteProducts)
 	})
 	return version.Described, err
-}
-
-// buildDescribed leaves out the categories that the tree cannot take.
-func (d *Derived) buildDescribed(descriptions [][]byte, categories string) (*catalog.Catalog, error) {
-	tree, err := d.store.Editions.Tree(categories)
-	if err != nil {
-		return nil, err
-	}
-	builder := catalog.NewBuilder(tree)
-	writer := builder.NewWriter()
-	var leftOut error
-	for _, batch := range descriptions {
-		err := order.ReadDescriptions(batch, func(said *order.Description) {
-			err := writer.Add(&catalog.Row{
-				ID:       said.ProductID,
-				Name:     said.Name,
-				Category: said.Category,
-				OnePath:  said.OnePath,
-			})
-			leftOut = cmp.Or(leftOut, err)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	if err := writer.Flush(); err != nil {
-		return nil, err
-	}
-	if leftOut != nil {
-		d.store.options.Env.Logger.Warn("a category that a sale names is left out", "error", leftOut)
-	}
-	return builder.Build()
 }
 
 // WithSalesCategories returns the version for a run. listed are the given version's products.

@@ -118,7 +118,7 @@ func (s *Store) RemoveOverride(ctx context.Context, subject Subject) error {
 func (s *Store) Covered(ctx context.Context, subject Subject) (count int, _ error) {
 	var scope refcount.Scope
 	defer scope.Release()
-	listed, err := s.currentWithListings(ctx, &scope)
+	listed, err := s.Listed(ctx, &scope)
 	if err != nil {
 		return 0, err
 	}

@@ -35,7 +35,7 @@ type ShopProduct struct {
 func (s *Store) ShopProducts(ctx context.Context, keyPrefix string) ([]ShopProduct, error) {
 	var scope refcount.Scope
 	defer scope.Release()
-	listed, err := s.currentWithListings(ctx, &scope)
+	listed, err := s.Listed(ctx, &scope)
 	if err != nil {
 		return nil, err
 	}
@@ -59,8 +59,8 @@ func (s *Store) ShopProducts(ctx context.Context, keyPrefix string) ([]ShopProdu
 	return products, nil
 }
 
-// currentWithListings returns the stored catalog with the stored listings. It is valid while the scope is held.
-func (s *Store) currentWithListings(ctx context.Context, scope *refcount.Scope) (*catalog.Catalog, error) {
+// Listed returns the stored catalog with the stored listings. It is valid while the scope is held.
+func (s *Store) Listed(ctx context.Context, scope *refcount.Scope) (*catalog.Catalog, error) {
 	if err := s.Refresh(ctx, s.options.Records); err != nil {
 		return nil, err
 	}

@@ -85,6 +85,30 @@ func (r *Ranking) Best(top int) []List {
 	return lists
 }
 
+// Earlier returns every rank of the view that movers are measured from, indexed by category.
+func (r *Ranking) Earlier() []List {
+	standings := r.standings[r.EarlierView(r.Region)]
+	var lists []List
+	for _, own := range r.listByCategory(standings.ranked, nil, 0) {
+		lists = append(lists, List{Standings: standings, Total: own.Count, positions: own.Positions})
+	}
+	return lists
+}
+
+// All yields each item with its rank.
+func (l *List) All(yield func(rank int, item Item) bool) {
+	const atOnce = 128
+	var items []Item
+	for start := 0; start < l.Len(); start += atOnce {
+		items = l.Items(items[:0], start, min(start+atOnce, l.Len()))
+		for i, item := range items {
+			if !yield(start+i+1, item) {
+				return
+			}
+		}
+	}
+}
+
 // NewReleases returns the best sellers among the products released in the 30
 // days up to the ranking's time, indexed by category.
 func (r *Ranking) NewReleases(top int) []List {

@@ -219,7 +219,7 @@ func (r *Request) qualify(id string, entry *Entry) Reason {
 	switch {
 	case len(r.Exclude) > 0 && r.Exclude[id]:
 		return Excluded
-	case r.Catalog.IsHidden(entry.Product):
+	case !r.KeepsHidden && r.Catalog.IsHidden(entry.Product):
 		return Hidden
 	case r.Board.InStockOnly && r.Catalog.IsOutOfStock(entry.Product):
 		return OutOfStock

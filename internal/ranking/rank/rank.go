@@ -22,8 +22,12 @@ type Request struct {
 	Region string
 	// Exclude hides products by id. An excluded variant adds nothing to its parent.
 	Exclude map[string]bool
-	// WithMovers also ranks the day before, which Ranking.Movers needs.
+	// WithMovers also ranks the day before, which Ranking.Movers needs, or with a Period the one before that.
 	WithMovers bool
+	// Period, if not nil, is ranked with all that is known at At. It must have ended by then, and the board must cover it.
+	Period *board.Period
+	// KeepsHidden also ranks the products that the catalog hides.
+	KeepsHidden bool
 	// Members, if not nil, is told of each id that is ranked under another.
 	Members *intern.Groups
 }
@@ -91,7 +95,14 @@ func (r *Request) ChooseStep(region string, volumeIn func(count.View) Volume) co
 
 // MainView returns the view over the board's own window.
 func (r *Request) MainView(region string) count.View {
+	if r.Period != nil {
+		return r.periodView(*r.Period, region)
+	}
 	return count.View{Window: r.Board.Window, Decay: r.Board.Decay, Region: region}
+}
+
+func (r *Request) periodView(period board.Period, region string) count.View {
+	return count.View{Window: period.Window(), Decay: r.Board.Decay, Region: region, Ago: period.Ago(r.At, r.Board.Bucket)}
 }
 
 // FallbackView returns the view over one of a board's fallback windows.
@@ -101,6 +112,9 @@ func FallbackView(window board.Window, region string) count.View {
 
 // EarlierView returns the view that movers are measured from.
 func (r *Request) EarlierView(region string) count.View {
+	if r.Period != nil {
+		return r.periodView(r.Period.Before(), region)
+	}
 	view := r.MainView(region)
 	view.Ago = board.MoversSpan
 	return view

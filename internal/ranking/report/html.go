@@ -2,7 +2,9 @@ package report
 
 import (
 	"bufio"
+	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"html/template"
 	"io"
 	"iter"
@@ -17,6 +19,8 @@ var (
 	pageSource string
 	//go:embed page.css
 	pageStyle string
+	//go:embed page.js
+	pageScript string
 
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 		"percent": func(share float64) int { return max(int(math.Round(100*share)), 1) },
@@ -43,7 +47,7 @@ type htmlList struct {
 	Rows      []shownRow
 }
 
-// WriteHTML writes one page with the tree and every list. It has no script and loads nothing.
+// WriteHTML writes one page with the tree and every list. It loads nothing, and needs its script only to find a product.
 func (p *Page) WriteHTML(w io.Writer) error {
 	tree := p.Catalog.Tree
 	top := &htmlNode{}
@@ -78,11 +82,14 @@ func (p *Page) WriteHTML(w io.Writer) error {
 			}
 		}
 	}
+	scriptHash := sha256.Sum256([]byte(pageScript))
 	out := bufio.NewWriter(w)
 	err := pageTemplate.Execute(out, map[string]any{
 		"Title": titles[p.Kind], "Rules": Rules(&p.Request), "Tree": top.Children, "Lists": iter.Seq[htmlList](lists),
 		"ShowsScore": p.showsScore(), "ShowsMoves": p.Kind == Movers,
-		"Style": template.CSS(pageStyle), // our own file
+		// Both are our own files.
+		"Style": template.CSS(pageStyle), "Script": template.JS(pageScript),
+		"ScriptHash": base64.StdEncoding.EncodeToString(scriptHash[:]),
 	})
 	if err != nil {
 		return err

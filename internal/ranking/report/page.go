@@ -60,6 +60,9 @@ func Rules(request *rank.Request) []string {
 		"by " + rules.Metric.String(),
 		windowPhrase(rules.Window) + " up to " + request.At.UTC().Format("2006-01-02 15:04:05 UTC"),
 	}
+	if request.Period != nil {
+		phrases[1] = request.Period.String()
+	}
 	add := func(on bool, format string, args ...any) {
 		if on {
 			phrases = append(phrases, fmt.Sprintf(format, args...))

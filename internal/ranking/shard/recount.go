@@ -131,11 +131,18 @@ func (l *Local) Recount(ctx context.Context, request *CountRequest, _ *refcount.
 		return nil, err
 	}
 	since := config.HorizonOfAll(slices.Values(boards), request.At)
+	var scope refcount.Scope
+	defer scope.Release()
+	wanted := filter{since: since}
+	jobs := jobsOf(boards, request.At, request.Regions)
+	if request.Report != nil {
+		since = request.Report.Since
+		wanted = l.filterFrom(since, &scope)
+		jobs[0].Views = request.Report.Views
+	}
 	if err := l.archive.CheckKept(since); err != nil {
 		return nil, err
 	}
-	var scope refcount.Scope
-	defer scope.Release()
 	// The catalog is opened now, since its file may be swept during a long count.
 	if _, err := l.Editions.Open(request.Families.Catalog, &scope); err != nil {
 		return nil, err
@@ -144,7 +151,8 @@ func (l *Local) Recount(ctx context.Context, request *CountRequest, _ *refcount.
 		return nil, err
 	}
 	scope.Defer(l.Recounting.Release)
-	r := l.newRecount(ctx, filter{since: since}, request.Regions, &scope)
+	r := l.newRecount(ctx, wanted, request.Regions, &scope)
+	r.described.purge(max(request.NamesPurgedAt, l.namesPurgedAt.Load()))
 	if err := r.countTo(ctx, request.Position); err != nil {
 		return nil, err
 	}
@@ -158,8 +166,11 @@ func (l *Local) Recount(ctx context.Context, request *CountRequest, _ *refcount.
 		return nil, err
 	}
 	scores := &Scores{
-		Partials:    stack.Count(jobsOf(boards, request.At, request.Regions)).Partials,
+		Partials:    stack.Count(jobs).Partials,
 		HasLineKeys: stack.Families != nil && stack.Families.HasLineKeys,
+	}
+	if len(r.described.products) > 0 {
+		scores.Descriptions = r.described.encode()
 	}
 	if r.loss != nil {
 		scores.Loss = r.loss.Error()

@@ -91,6 +91,11 @@ func (r *scoresReply) fetch(blobs storage.Blobs, scope *refcount.Scope) (_ *Scor
 	return scores, nil
 }
 
+// KnownOrders implements Shard.
+func (r *Remote) KnownOrders(ctx context.Context, wanted *OrdersRequest) ([]uint64, error) {
+	return call[[]uint64](ctx, r, explainTimeout, request{KnownOrders: wanted})
+}
+
 // LineKeys implements Shard.
 func (r *Remote) LineKeys(ctx context.Context, asOf AsOf) ([]string, error) {
 	return call[[]string](ctx, r, explainTimeout, request{LineKeys: &asOf})

@@ -54,6 +54,8 @@ func (s *server) dispatch(ctx context.Context, message *request) (any, error) {
 		return s.count(ctx, message.Count)
 	case message.Recount != nil:
 		return s.recount(ctx, message.Recount)
+	case message.KnownOrders != nil:
+		return s.local.KnownOrders(ctx, message.KnownOrders)
 	case message.LineKeys != nil:
 		return s.local.LineKeys(ctx, *message.LineKeys)
 	case message.Explain != nil:
@@ -127,7 +129,7 @@ func putScores(ctx context.Context, blobs storage.Blobs, prefix string, scores *
 	if err != nil || scores.Descriptions == nil {
 		return reply, err
 	}
-	reply.DescriptionsFile = files.NewName(storage.ScoresFolder + "/described")
+	reply.DescriptionsFile = files.NewName(prefix + "-described")
 	return reply, files.Put(ctx, blobs, reply.DescriptionsFile, storage.WriteBytes(scores.Descriptions))
 }
 

@@ -54,6 +54,8 @@ type Shard interface {
 	Count(ctx context.Context, request *CountRequest, scope *refcount.Scope) (*Scores, error)
 	// Recount scores the stored events up to the request's position, and trusts nothing that was counted before.
 	Recount(ctx context.Context, request *CountRequest, scope *refcount.Scope) (*Scores, error)
+	// KnownOrders returns those of some orders that the stored events have a sale of.
+	KnownOrders(ctx context.Context, request *OrdersRequest) ([]uint64, error)
 	// LineKeys returns the product ids that are only the names of lines, and may stand for a product of the catalog.
 	LineKeys(ctx context.Context, asOf AsOf) ([]string, error)
 	// Explain nets the lines of some products again.
@@ -93,6 +95,15 @@ type CountRequest struct {
 	ScoresMark       string     `json:"scores_mark"`
 	DescriptionsMark string     `json:"descriptions_mark"`
 	NamesPurgedAt    order.Time `json:"names_purged_at"`
+	// Report, if not nil, has a recount count other views of its one board, and return the descriptions too.
+	Report *ReportViews `json:"report,omitempty"`
+}
+
+// ReportViews are those of a report on a period.
+type ReportViews struct {
+	Views []count.View `json:"views"`
+	// Since is the time from which they need events.
+	Since order.Time `json:"since"`
 }
 
 // ParseBoards returns the request's boards.
@@ -197,6 +208,27 @@ func All[Result any](ctx context.Context, shards []Shard, ask func(int, Shard) (
 	}
 	results, errs := Each(shards, ask)
 	return results, cmp.Or(errs...)
+}
+
+// RecountAll has each shard count again up to its position. The scores are valid until the scope is released.
+func RecountAll(
+	ctx context.Context, shards []Shard, request CountRequest, positions []int64, scope *refcount.Scope,
+) ([]*Scores, error) {
+	for {
+		// The shards are asked at the same time, and a scope is for one goroutine.
+		mappings := make([]refcount.Scope, len(shards))
+		scores, err := All(ctx, shards, func(i int, s Shard) (*Scores, error) {
+			own := request
+			own.Position = positions[i]
+			return s.Recount(ctx, &own, &mappings[i])
+		})
+		for i := range mappings {
+			scope.Adopt(&mappings[i])
+		}
+		if err != nil || !request.Families.Learn(scores) {
+			return scores, err
+		}
+	}
 }
 
 // ByBoard sorts the scores of all shards by the boards that they were asked for.

@@ -25,15 +25,16 @@ func address(index int) string { return fmt.Sprint("shard/", index) }
 
 // request has at most one of its fields. With none it is a ping.
 type request struct {
-	CatchUp    *time.Duration  `json:"catch_up,omitempty"`
-	Count      *CountRequest   `json:"count,omitempty"`
-	Recount    *CountRequest   `json:"recount,omitempty"`
-	LineKeys   *AsOf           `json:"line_keys,omitempty"`
-	Explain    *ExplainRequest `json:"explain,omitempty"`
-	Archive    *ArchiveRequest `json:"archive,omitempty"`
-	Rebuild    *bool           `json:"rebuild,omitempty"`
-	Rewrite    string          `json:"rewrite,omitempty"`
-	ResetClock bool            `json:"reset_clock,omitempty"`
+	CatchUp     *time.Duration  `json:"catch_up,omitempty"`
+	Count       *CountRequest   `json:"count,omitempty"`
+	Recount     *CountRequest   `json:"recount,omitempty"`
+	KnownOrders *OrdersRequest  `json:"known_orders,omitempty"`
+	LineKeys    *AsOf           `json:"line_keys,omitempty"`
+	Explain     *ExplainRequest `json:"explain,omitempty"`
+	Archive     *ArchiveRequest `json:"archive,omitempty"`
+	Rebuild     *bool           `json:"rebuild,omitempty"`
+	Rewrite     string          `json:"rewrite,omitempty"`
+	ResetClock  bool            `json:"reset_clock,omitempty"`
 }
 
 // scoresReply names files in place of the parts of Scores that are too large for a call.

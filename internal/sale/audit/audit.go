@@ -10,19 +10,30 @@ import (
 	"github.com/brisk/brisk/internal/sale/allocator"
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/queue"
 )
 
-// tallyOf returns the ledger's, with the queue's counts. It loads no queue that is not in use.
-func (s *Service) tallyOf(ctx context.Context, r *live.Sale) ledger.Tally {
+// queueInUse returns a sale's queue, or nil if it cannot be read. It loads none that is not in use.
+func (s *Service) queueInUse(ctx context.Context, r *live.Sale) *queue.State {
 	state := r.State()
-	counted := state.Tally
-	if !state.IsErased && (!state.IsOver() || !r.IsQueueIdle(s.Sales.Now())) && !r.IsFailing(s.Sales.Now()) {
-		if entries, err := s.Sales.Stores.Intake.Open(ctx, state.QueueKey); err == nil &&
-			s.Sales.Stores.Intake.Sync(ctx, state.QueueKey, "") == nil {
-			counts := entries.Counts()
-			counted.Passes = counts.Passes
-			counted.Entries = counts.Entries
-		}
+	now := s.Sales.Now()
+	if state.IsErased || state.IsOver() && r.IsQueueIdle(now) || r.IsFailing(now) {
+		return nil
+	}
+	entries, err := s.Sales.Stores.Intake.Open(ctx, state.QueueKey)
+	if err != nil || s.Sales.Stores.Intake.Sync(ctx, state.QueueKey, "") != nil {
+		return nil
+	}
+	return entries
+}
+
+// tallyOf returns the ledger's, with the queue's counts.
+func (s *Service) tallyOf(ctx context.Context, r *live.Sale) ledger.Tally {
+	counted := r.State().Tally
+	if entries := s.queueInUse(ctx, r); entries != nil {
+		counts := entries.Counts()
+		counted.Passes = counts.Passes
+		counted.Entries = counts.Entries
 	}
 	return counted
 }
@@ -109,6 +120,7 @@ type AuditItem struct { //nolint:revive // its name in the OpenAPI document
 	Available int    `json:"available"`
 	Held      int    `json:"held"`
 	Sold      int    `json:"sold"`
+	Waiting   *int   `json:"waiting,omitempty" doc:"The shoppers who have yet to have their turn. The list of sales leaves it out."`
 }
 
 // Audit checks a sale's counters against its holds, now.
@@ -121,7 +133,17 @@ func (s *Service) Audit(ctx context.Context, id string) (*Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.describe(ctx, r, state), nil
+	described := s.describe(ctx, r, state)
+	if entries := s.queueInUse(ctx, r); entries != nil {
+		var served []int
+		for _, item := range state.Items {
+			served = append(served, item.Cursor)
+		}
+		for i, waiting := range entries.Waiting(served) {
+			described.Items[i].Waiting = &waiting
+		}
+	}
+	return described, nil
 }
 
 // List returns every sale's counts, as of its last audit and change.
@@ -146,10 +168,9 @@ func (s *Service) describe(ctx context.Context, r *live.Sale, state *ledger.Sale
 	rules := r.Rules()
 	now := s.Sales.Now()
 	a := &Audit{
-		ID:   r.ID,
-		Name: rules.Name,
-		State: r.PublicState(
-			now),
+		ID:              r.ID,
+		Name:            rules.Name,
+		State:           r.PublicState(now),
 		OpensAt:         rules.OpensAt,
 		Passes:          counted.Passes,
 		Entries:         counted.Entries,
@@ -165,7 +186,9 @@ func (s *Service) describe(ctx context.Context, r *live.Sale, state *ledger.Sale
 		Restored:        restoredOf(state),
 	}
 	for _, item := range state.Items {
-		a.Items = append(a.Items, AuditItem{item.SKU, item.Stock, item.Available, item.Held, item.Sold})
+		a.Items = append(a.Items, AuditItem{
+			SKU: item.SKU, Stock: item.Stock, Available: item.Available, Held: item.Held, Sold: item.Sold,
+		})
 	}
 	return a
 }

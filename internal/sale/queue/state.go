@@ -160,6 +160,21 @@ func (s *State) Len(item int) int {
 	return len(s.queueOf(item).entries)
 }
 
+// Waiting returns, for each item, how many shoppers have not left and not yet had their turn.
+// served has the last position of each item's queue that has had it.
+func (s *State) Waiting(served []int) []int {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	waiting := make([]int, len(served))
+	for i := range s.entries {
+		e := &s.entries[i]
+		if !e.hasLeft && int(e.item) < len(served) && (e.position == 0 || int(e.position) > served[e.item]) {
+			waiting[e.item]++
+		}
+	}
+	return waiting
+}
+
 // Wanted returns the units that an item's queue asks for, after one position and up to another.
 func (s *State) Wanted(item, after, through int) int {
 	s.mutex.RLock()

@@ -1,5 +1,6 @@
 import { fill, h } from '../dom.js';
-import { moment, note, number } from './parts.js';
+import { note } from './parts.js';
+import { moment, number } from './words.js';
 
 /**
  * @param {string} tag
@@ -28,7 +29,7 @@ function frame(summary, topAndBottom, times, shapes) {
  */
 export function lineChart(name, points, isRank = false) {
   const values = points.flatMap(([, value]) => value ?? []);
-  if (!values.length) return note(isRank ? 'It is not ranked in any kept run.' : 'Measuring…');
+  if (!values.length) return note(isRank ? 'It has had no rank lately.' : 'Measuring…');
   const [times, most] = [points.map(([time]) => time), Math.ceil(Math.max(...values, 1) * 1.1)];
   const [top, bottom] = isRank ? [1, most] : [most, 0];
   // On the events' clock, several runs can have one time.
@@ -43,7 +44,7 @@ export function lineChart(name, points, isRank = false) {
 
 /** @param {Bucket[]} buckets */
 export function bucketChart(buckets) {
-  if (!buckets.length) return note('It has no sales in the window.');
+  if (!buckets.length) return note('It has no sales in that time.');
   const sorted = buckets.map((bucket) => ({ ...bucket, time: Date.parse(bucket.start) })).sort((a, b) => a.time - b.time);
   const times = sorted.map(({ time }) => time);
   const step = times.slice(1).reduce((least, time, i) => Math.min(least, time - times[i]), Infinity);
@@ -54,5 +55,5 @@ export function bucketChart(buckets) {
     return svg('rect', { class: i ? 'kept' : 'lost', x: ((time - times[0]) / step + 0.12) * width, width: 0.76 * width, y: 100 - height, height },
       svg('title', {}, `${moment(time)}: ${number(sold)} sold, ${number(counted)} counted`));
   }));
-  return frame(`Units in ${sorted.length} buckets, at most ${number(most)}`, [number(most), '0'], times, bars);
+  return frame(`Units over time, at most ${number(most)} at once`, [number(most), '0'], times, bars);
 }

@@ -1,64 +1,81 @@
 import { h } from '../dom.js';
-import { call, request } from './calls.js';
-import { lineChart } from './charts.js';
-import { importList } from './imports.js';
-import { card, number, productLink, renew, span, table, tiles } from './parts.js';
-import { uploader } from './upload.js';
-
-const KEPT_SAMPLES = 150;
-
-/** Events accepted so far, by time, since the console was opened. @type {[number, number][]} */
-const samples = [];
-
-/** Returns a function that gives the first value of a metric, or 0. */
-async function metrics() {
-  const text = await (await request('GET', 'metrics')).text();
-  return (/** @type {string} */ name) => Number(text.match(new RegExp(`^brisk_${name}(?:\\{.*\\})? (\\S+)$`, 'm'))?.[1] ?? 0);
-}
+import { get, metrics, queryOf } from './calls.js';
+import { card, link, movement, note, productLink, renew, row, stack, table } from './parts.js';
+import { syncWords } from './shop.js';
+import { number, windowWords } from './words.js';
 
 /** Returns the first board's list that has anything, since a file of older orders fills only a longer window. */
 async function topList() {
-  let list = /** @type {List} */ (await call('GET', 'rankings/all?limit=10'));
-  for (const board of list.total ? [] : (await call('GET', 'categories?parent=all')).boards) {
-    if (!list.total) list = await call('GET', `rankings/all?limit=10&board=${encodeURIComponent(board)}`);
-  }
-  return list;
+  const list = /** @type {List} */ (await get('rankings/all?limit=10'));
+  if (list.total) return list;
+  const tree = /** @type {Categories} */ (await get('categories?parent=all'));
+  const board = tree.board_details?.find((other) => other.ranked)?.name;
+  return board ? /** @type {List} */ (await get(`rankings/all${queryOf({ limit: 10, board })}`)) : list;
+}
+
+function welcome() {
+  return [
+    h('p', {}, 'Nothing is ranked yet. Brisk needs your orders, and there are two ways to give it them.'),
+    h('div', { class: 'pair' },
+      card('Keep in step with your shop',
+        h('p', {}, 'With one key, Brisk loads a Shopify or WooCommerce shop and keeps its lists current. It can then sort your collections too.'),
+        row(link('Connect a shop', '#/shop', 'button primary'))),
+      card('Start with an export',
+        h('p', {}, 'Export the orders from any shop or till, as CSV or Excel. You see how the file is read before anything is stored.'),
+        row(link('Add a file', '#/data', 'button primary')))),
+  ];
+}
+
+/**
+ * Returns what the owner should look at.
+ * @param {(name: string) => number} metric
+ * @param {Shop} shop
+ */
+function alerts(metric, shop) {
+  const alert = (/** @type {string} */ text, /** @type {string} */ href) => h('p', { class: 'banner' }, text, ' ', link('Look at it', href));
+  const isPinned = metric('run_pinned') > 0;
+  return [
+    isPinned && alert('Shoppers see earlier lists that were chosen by hand, and new orders do not change them.', '#/runs'),
+    !isPinned && metric('run_held') > 0 && alert('The newest lists looked wrong, so shoppers still see the last good ones.', '#/runs'),
+    !isPinned && metric('run_age_seconds') > metric('run_stale_after_seconds') && alert('The lists have not been updated lately.', '#/status'),
+    shop.error && alert('Brisk could not read from your shop the last time that it tried.', '#/shop'),
+    metric('shop_push_failing') > 0 && alert('Brisk could not write to your shop the last time that it tried.', '#/shop'),
+  ];
+}
+
+/** @param {List} list */
+function bestSellers(list) {
+  const rows = list.items.map((item) => [
+    item.rank, productLink(item, list.board), number(item.units ?? 0),
+    typeof item.change === 'number' ? movement(item.rank, item.rank + item.change) : '–',
+  ]);
+  const period = windowWords(list.window);
+  return card(`Best sellers of ${period}`,
+    table('Best sellers', ['#', 'Product', '>Units counted', '>Change'], rows, `Nothing is ranked, since no sale is from ${period}. Reports show older orders.`),
+    row(link('All lists', `#/products${queryOf({ board: list.board })}`, 'button'),
+      link('Reports for any period', '#/reports', 'button'),
+      link('What shoppers see', `bestsellers${queryOf({ board: list.board })}`, 'button')));
+}
+
+/** @param {Shop} shop */
+function shopCard(shop) {
+  if (!shop.connected) return card('Your shop', note('No shop is connected.'), row(link('Connect a shop', '#/shop', 'button'), link('Add a file', '#/data', 'button')));
+  const sorted = (shop.sorts ?? []).map((sort) => sort.collection).join(', ');
+  return card(shop.address ?? '', h('p', {}, syncWords(shop)),
+    note(sorted ? `Sorted by best sellers: ${sorted}.` : 'No collection is sorted by best sellers yet.'),
+    row(link('Sync and sorting', '#/shop', 'button')));
 }
 
 /** @returns {import('./parts.js').View} */
 export function overview() {
-  const [figures, rate, top] = [h('div'), h('div'), h('div', { class: 'stack' })];
+  const page = stack();
 
   async function refresh() {
-    const metric = await metrics();
-    if (Date.now() - (samples.at(-1)?.[0] ?? 0) > 900 && samples.push([Date.now(), metric('events_accepted_total')]) > KEPT_SAMPLES) samples.shift();
-    /** @type {[number, number][]} */
-    const rates = samples.slice(1).map(([time, count], i) => [time, Math.max((1000 * (count - samples[i][1])) / (time - samples[i][0]), 0)]);
-    const [age, lag] = [metric('run_age_seconds'), metric('lag_seconds')];
-    const trouble = metric('run_pinned') ? 'A run is pinned' : metric('run_held') ? 'A board or the newest run is held' : age > metric('run_stale_after_seconds') && 'That is stale';
-    renew(figures, tiles([
-      ['Events a second', rates.length ? number(Math.round(rates[rates.length - 1][1])) : '–', `${number(metric('events_accepted_total'))} since the start`],
-      ['Age of the lists', span(age), trouble || `The last run took ${number(metric('run_duration_seconds'))} s`, trouble ? 'warn' : ''],
-      ['Counting', lag < 1 ? 'Current' : `${span(lag)} behind`, `${number(metric('lines_remembered'))} lines remembered`, lag > 120 ? 'warn' : ''],
-      ['Catalog', number(metric('catalog_products')), 'products'],
-    ]));
-    renew(rate, lineChart('Events a second', rates.length > 1 ? rates : []));
-    const list = await topList();
-    renew(top,
-      table('Best sellers', ['#', 'Product', '>Units', '>Score'], list.items.map((item) => [item.rank, productLink(item), number(item.units ?? 0), number(item.score ?? 0)]), metric('events_accepted_total') ? 'Nothing is ranked: no order so far counts in a board’s window.' : 'Nothing is ranked yet. Add an order file.'),
-      h('p', { class: 'row apart muted small' }, `Board ${list.board}, over ${list.window}`, h('a', { href: `bestsellers?board=${encodeURIComponent(list.board)}`, 'data-key': 'page' }, 'Open the public page')));
-    await imports.refresh();
+    const [metric, list, shop, sent] = await Promise.all([metrics(), topList(), get('shop'), get('imports')]);
+    const hasFiles = sent.imports.some((/** @type {Import} */ file) => file.state !== 'undone');
+    const isNew = !list.total && !shop.connected && !hasFiles && !metric('lines_remembered') && !metric('catalog_products');
+    renew(page, isNew ? welcome() : [...alerts(metric, shop), bestSellers(list), shopCard(shop)]);
   }
 
-  const imports = importList(refresh);
-  const upload = uploader(refresh);
-  const page = h('div', {
-    class: 'stack', ondragover: (event) => event.preventDefault(),
-    ondrop: (event) => {
-      if (event.target instanceof HTMLInputElement || !(event instanceof DragEvent)) return;
-      event.preventDefault();
-      upload.takeOrders(event.dataTransfer?.files ?? []);
-    },
-  }, figures, h('div', { class: 'pair' }, card('Best sellers', top), upload.element), imports.element, card('Events a second', rate));
   return { content: [h('h1', {}, 'Overview'), page], refresh };
 }

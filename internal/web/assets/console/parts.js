@@ -1,22 +1,11 @@
 // What the console's views are made of.
-import { byId, fill, h, show } from '../dom.js';
+import { fill, h } from '../dom.js';
+import { queryOf } from './calls.js';
+import { boardWords, number, words } from './words.js';
 
 /** @typedef {import('../dom.js').Child} Child */
+/** @typedef {import('../dom.js').Attributes} Attributes */
 /** A view's content, and what keeps it current. @typedef {{content: Child[], refresh?: () => Promise<void>}} View */
-
-/** @param {number} value */
-export const number = (value) => value.toLocaleString('en', { maximumFractionDigits: 2 });
-
-/** @param {string} code */
-export const words = (code) => code.replaceAll('_', ' ');
-
-/** @param {string | number} time */
-export const moment = (time) => new Date(time).toLocaleString('en', { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' });
-
-/** @param {number} seconds */
-export function span(seconds) {
-  return seconds < 90 ? `${Math.round(seconds)} s` : seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
-}
 
 /**
  * @param {string} title
@@ -24,36 +13,98 @@ export function span(seconds) {
  */
 export const card = (title, ...children) => h('section', { class: 'card' }, h('h2', {}, title), ...children);
 
-/** @param {string} text */
-export const note = (text) => h('p', { class: 'muted small' }, text);
+/** @param {...Child} text */
+export const note = (...text) => h('p', { class: 'muted small' }, ...text);
 
-/** @type {Record<string, string>} */
-const TONES = { live: 'good', open: 'good', registering: 'good', held: 'warn', paused: 'warn', restored: 'warn', unreadable: 'warn', pinned: 'warn', partial: 'warn', all_held: 'warn' };
+/** @param {...(Child | Child[])} children */
+export const row = (...children) => h('div', { class: 'row' }, ...children);
 
-/** @param {string} state */
-export const pill = (state) => h('span', { class: `pill ${TONES[state] ?? 'muted'}` }, words(state));
+/** @param {...(Child | Child[])} children */
+export const stack = (...children) => h('div', { class: 'stack' }, ...children);
 
-/** @param {[name: string, value: string, remark: string, tone?: string][]} all */
+/**
+ * @param {string} text
+ * @param {string} href
+ * @param {string} [kind] Its classes.
+ */
+export const link = (text, href, kind) => h('a', { href, class: kind, 'data-key': `${text} ${href}` }, text);
+
+/**
+ * @param {string} text
+ * @param {'good' | 'warn' | 'muted'} tone
+ */
+export const pill = (text, tone = 'muted') => h('span', { class: `pill ${tone}` }, words(text));
+
+/** @typedef {[name: string, value: string, remark: string, tone?: string]} Tile */
+
+/** @param {Tile[]} all */
 export function tiles(all) {
-  return h('dl', { class: 'tiles' }, all.map(([name, value, remark, tone]) => h('div', { class: 'card' }, h('dt', {}, name), h('dd', { class: tone }, value), h('dd', {}, remark))));
+  const tile = (/** @type {Tile} */ [name, value, remark, tone]) => h('div', { class: 'card' },
+    h('dt', {}, name), h('dd', { class: tone }, value), h('dd', {}, remark));
+  return h('dl', { class: 'tiles' }, all.map(tile));
 }
 
 /**
  * @param {string} name
- * @param {string[]} titles One that begins with > is of numbers.
+ * @param {string[]} titles One that begins with > is of numbers, and one that ends with ? is left out on a phone.
  * @param {(Child | Child[])[][]} rows
  * @param {string} whenEmpty
  */
 export function table(name, titles, rows, whenEmpty) {
   if (!rows.length) return note(whenEmpty);
-  const kind = (/** @type {number} */ column) => ({ class: titles[column].startsWith('>') && 'number' });
+  const kinds = titles.map((title) => ({ class: `${title.startsWith('>') ? 'number' : ''} ${title.endsWith('?') ? 'optional' : ''}`.trim() || false }));
   return h('div', { class: 'scroller', tabindex: 0, role: 'group', 'aria-label': name, 'data-key': name },
-    h('table', {}, h('thead', {}, h('tr', {}, titles.map((title, i) => h('th', kind(i), title.replace(/^>/, ''))))),
-      h('tbody', {}, rows.map((row) => h('tr', {}, row.map((cell, i) => h('td', kind(i), cell)))))));
+    h('table', {},
+      h('thead', {}, h('tr', {}, titles.map((title, i) => h('th', kinds[i], title.replace(/^>|\?$/g, ''))))),
+      h('tbody', {}, rows.map((cells) => h('tr', {}, cells.map((cell, i) => h('td', kinds[i], cell)))))));
 }
 
-/** @param {{product_id: string, name: string}} product */
-export const productLink = ({ product_id: id, name }) => h('a', { href: `#/products/${encodeURIComponent(id)}`, 'data-key': id }, name || id);
+/**
+ * @param {{product_id: string, name: string}} product
+ * @param {string} [board]
+ */
+export function productLink({ product_id: id, name }, board) {
+  return h('a', { href: `#/products/${encodeURIComponent(id)}${queryOf({ board })}`, 'data-key': id, dir: 'auto' }, name || id);
+}
+
+/**
+ * Says how a rank has moved.
+ * @param {number | null | undefined} rank
+ * @param {number | null | undefined} before
+ */
+export function movement(rank, before) {
+  if (!rank) return before ? h('span', { class: 'bad' }, 'gone') : '–';
+  if (!before) return h('span', { class: 'good' }, 'new');
+  if (rank === before) return h('span', { class: 'muted' }, '–');
+  return h('span', { class: rank < before ? 'good' : 'bad' }, `${rank < before ? 'up' : 'down'} ${number(Math.abs(before - rank))}`);
+}
+
+/**
+ * Returns the way to a category, and links to those below it.
+ * @param {Category[]} path
+ * @param {Category[]} children
+ * @param {(category: string) => string} hrefOf
+ */
+export function categoryLinks(path, children, hrefOf) {
+  if (path.length < 2 && !children.length) return null;
+  const chip = (/** @type {Category} */ category) => link(category.name, hrefOf(category.category_id), 'chip');
+  const above = path.slice(0, -1).flatMap((category) => [link(category.name, hrefOf(category.category_id)), ' › ']);
+  return h('nav', { class: 'stack', 'aria-label': 'Categories' },
+    above.length > 0 && h('p', {}, above, h('b', {}, path[path.length - 1].name)),
+    children.length > 0 && h('div', { class: 'chips' }, children.map(chip)));
+}
+
+/**
+ * @param {{offset: number, size: number, total: number}} page
+ * @param {(offset: number) => string} hrefOf
+ */
+export function pager({ offset, size, total }, hrefOf) {
+  if (total <= size && !offset) return null;
+  return h('nav', { class: 'row', 'aria-label': 'Pages' },
+    offset > 0 && link('Previous', hrefOf(Math.max(offset - size, 0)), 'button'),
+    note(`${number(Math.min(offset + 1, total))}–${number(Math.min(offset + size, total))} of ${number(total)}`),
+    offset + size < total && link('Next', hrefOf(offset + size), 'button'));
+}
 
 /**
  * Replaces a part that is kept current, if it has changed. Focus and scrolling go to the elements with the same data-key.
@@ -75,60 +126,38 @@ export function renew(part, ...children) {
   }
 }
 
-let toastTimer = 0;
-
-/** @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
-
-/**
- * Returns a listener that does something for the operator, once at a time, and says how it went.
- * @param {() => Promise<string | undefined>} work
- * @param {HTMLElement} [faults] Where a refusal is shown, if not at the top.
- * @returns {EventListener}
- */
-export function acting(work, faults) {
-  return async (event) => {
-    event.preventDefault();
-    const control = /** @type {HTMLElement} */ ((event instanceof SubmitEvent && event.submitter) || event.currentTarget);
-    if (control.ariaDisabled) return;
-    control.ariaDisabled = 'true';
-    const shownIn = faults ?? byId('banner');
-    try {
-      byId('toast').textContent = (await work()) ?? '';
-      show(shownIn);
-      clearTimeout(toastTimer);
-      toastTimer = setTimeout(() => (byId('toast').textContent = ''), 6000);
-    } catch (error) {
-      show(shownIn, messageOf(error));
-      shownIn.scrollIntoView({ block: 'nearest' });
-    }
-    control.ariaDisabled = null;
-    dispatchEvent(new Event('acted'));
-  };
-}
-
-/**
- * @param {string} text
- * @param {() => Promise<string | undefined>} work
- * @param {string} key
- */
-export const button = (text, work, key = text) => h('button', { class: 'button', type: 'button', 'data-key': key, onclick: acting(work) }, text);
-
-/** A place for a form's refusal. */
-export const faultLine = () => h('p', { class: 'bad small', role: 'alert', hidden: true });
-
 /**
  * @param {string} label
- * @param {import('../dom.js').Attributes} attributes
+ * @param {Attributes} attributes
  */
 export const field = (label, attributes) => h('label', {}, label, h('input', attributes));
 
 /**
  * @param {string} label
- * @param {import('../dom.js').Attributes} attributes
+ * @param {Attributes & {value?: string}} attributes
  * @param {string[][]} options Each is a value and its words.
  */
-export const menu = (label, attributes, options) => h('label', {}, label, h('select', attributes, options.map(([value, text]) => h('option', { value }, text ?? value))));
+export function menu(label, { value: chosen, ...attributes }, options) {
+  const option = (/** @type {string[]} */ [value, text]) => h('option', { value, selected: value === chosen }, text ?? value);
+  return h('label', {}, label, h('select', { 'data-key': String(attributes.name), ...attributes }, options.map(option)));
+}
+
+/**
+ * Returns a menu that leads to another address.
+ * @param {string} label
+ * @param {string} value
+ * @param {string[][]} options
+ * @param {(value: string) => string} hrefOf
+ */
+export function addressMenu(label, value, options, hrefOf) {
+  const onchange = (/** @type {Event} */ event) => {
+    location.hash = hrefOf(/** @type {HTMLSelectElement} */ (event.target).value);
+  };
+  return menu(label, { name: label, value, onchange }, options);
+}
+
+/** @param {Categories} tree */
+export const boardChoices = (tree) => (tree.board_details ?? []).map((board) => [board.name, boardWords(board)]);
 
 /** @param {HTMLFormElement} form */
 export const valuesOf = (form) => Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value).trim()]));

@@ -1,57 +1,113 @@
+// Finding a product, and browsing the lists.
 import { h } from '../dom.js';
-import { call } from './calls.js';
-import { bucketChart, lineChart } from './charts.js';
-import { card, field, menu, note, number, productLink, table, tiles, valuesOf } from './parts.js';
+import { button, form } from './actions.js';
+import { get, LONG_TIMEOUT_MS, queryOf, send } from './calls.js';
+import { addressMenu, boardChoices, card, categoryLinks, field, link, movement, note, pager, pill, productLink, row, table } from './parts.js';
+import { number, windowWords } from './words.js';
 
-/** @type {Record<string, string>} */
-const REASONS = {
-  hidden: 'The catalog hides it', out_of_stock: 'It is out of stock', no_units: 'It has no net sales', negative_score: 'Its score is below zero', few_buyers: 'It has too few buyers',
-};
+/** @typedef {Record<string, string>} Query */
 
-/** @param {Explanation} product */
-function explained(product) {
-  const sum = (/** @type {Exclude<keyof Bucket, 'start'>} */ name) => product.buckets.reduce((total, bucket) => total + bucket[name], 0);
-  const overall = product.history.filter((past) => past.state === 'published').reverse();
-  overall.splice(0, Math.max(overall.findIndex((past) => past.rank), 0));
-  const rank = product.ranks.reduce((broadest, next) => (next.total > broadest.total ? next : broadest), product.ranks[0]);
-  return [
-    tiles([
-      ['Rank', rank ? `#${number(rank.rank)}` : 'None', rank ? `of ${number(rank.total)}` : REASONS[product.kept_out_by ?? 'no_units']],
-      ['Units counted', number(sum('counted')), `of ${number(sum('sold'))} sold`], ['Score', number(product.score), `on board ${product.board}`],
-    ]),
-    h('div', { class: 'pair' },
-      card('Rank among all products', lineChart('Rank', overall.map((past) => [Date.parse(past.computed_at), past.rank]), true), note('In each published run that is kept.')),
-      card('Units in each bucket', bucketChart(product.buckets),
-        h('p', { class: 'muted small' }, h('span', { class: 'warn' }, 'Not counted: '), /** @type {const} */ (['returned', 'cancelled', 'flagged', 'capped']).map((name) => `${number(sum(name))} ${name}`).join(', ')))),
-    card('In each category', table('Ranks', ['Category', '>Rank', '>Of', 'Next up', '>Score to gain'],
-      product.ranks.map((next) => [next.category_name, number(next.rank), number(next.total), next.ahead ? productLink(next.ahead) : '–', next.ahead ? number(next.gap ?? 0) : '–']), 'It is in no list.')),
-  ];
+const PAGE_SIZE = 50;
+/** This is the most that one request gives. */
+const COMPARED_RANKS = 100;
+const EARLIEST_DAY = '2000-01-01';
+const LISTS = [['rankings', 'Best sellers'], ['movers', 'Movers'], ['new-releases', 'New releases']];
+
+/**
+ * @param {Query} query
+ * @param {Record<string, string | number>} changes
+ */
+const hrefOf = (query, changes) => `#/products${queryOf({ ...query, offset: '', ...changes })}`;
+
+/** @param {Query} query */
+export function searchForm({ q, board }) {
+  const search = async (/** @type {Query} */ values) => {
+    location.hash = hrefOf({ board }, { q: values.q });
+  };
+  return form('search', search,
+    row(field('Find a product by part of its name, or its id', { name: 'q', type: 'search', value: q, 'data-key': 'q' }),
+      h('button', { class: 'button primary' }, 'Find')));
+}
+
+/** @param {Query} query */
+async function found({ q, board }) {
+  const { items } = /** @type {{items: FoundProduct[]}} */ (await get(`products${queryOf({ q, board, limit: PAGE_SIZE })}`, LONG_TIMEOUT_MS));
+  const rows = items.map((item) => [
+    [productLink(item, board), ' ', item.hidden && pill('hidden')], h('code', {}, item.product_id), item.rank ? `#${number(item.rank)}` : 'None',
+  ]);
+  return card('Found',
+    table('Products found', ['Product', 'Id?', '>Rank'], rows, `No product of your catalog or of recent orders has “${q}” in its name or its id.`),
+    items.length === PAGE_SIZE && note(`These are the first ${PAGE_SIZE}. Type more of the name to narrow them down.`),
+    row(link('Back to the lists', hrefOf({ board }, {}), 'button'),
+      link('Look in older orders', `#/reports${queryOf({ q, from: EARLIEST_DAY })}`, 'button')));
 }
 
 /**
- * @param {string} id
- * @param {URLSearchParams} query
+ * @param {List} list
+ * @param {List | undefined} other The same list on another board.
+ */
+function listTable(list, other) {
+  const otherRanks = new Map(other?.items.map((item) => [item.product_id, `#${item.rank}`]));
+  const beyond = other && other.total > COMPARED_RANKS ? `Not in the top ${COMPARED_RANKS}` : 'None';
+  const rows = list.items.map((item) => {
+    let change = typeof item.change === 'number' ? movement(item.rank, item.rank + item.change) : '–';
+    if (item.new_rank) change = movement(item.new_rank, item.old_rank);
+    return [item.rank, productLink(item, list.board), number(item.units ?? 0), other ? otherRanks.get(item.product_id) ?? beyond : change];
+  });
+  const titles = ['#', 'Product', '>Units counted', other ? `>Rank over ${windowWords(other.window)}` : '>Change'];
+  return table('The list', titles, rows, `Nothing is on this list for ${windowWords(list.window)}.`);
+}
+
+/** @param {Query} query */
+async function browser(query) {
+  const { board, region, against, category = 'all' } = query;
+  const kind = LISTS.find(([route]) => route === query.list)?.[0] ?? 'rankings';
+  const offset = Number(query.offset ?? 0);
+  const path = `${kind}/${encodeURIComponent(category)}`;
+  const [tree, list, other] = /** @type {[Categories, List, List | undefined]} */ (await Promise.all([
+    get(`categories${queryOf({ parent: category, board, region })}`),
+    get(path + queryOf({ board, region, offset, limit: PAGE_SIZE })),
+    against ? get(path + queryOf({ board: against, region, limit: COMPARED_RANKS })) : undefined,
+  ]));
+  const boards = boardChoices(tree);
+  const choose = (/** @type {string} */ name) => (/** @type {string} */ value) => hrefOf(query, { [name]: value });
+  const others = [['', 'Its earlier ranks'], ...boards.filter(([name]) => name !== list.board)];
+  return card(`${list.category_name}, over ${windowWords(list.window)}`,
+    h('div', { class: 'fields' },
+      addressMenu('List', kind, LISTS, choose('list')),
+      boards.length > 1 && addressMenu('Ranking', list.board, boards, (name) => hrefOf(query, { board: name, against: '' })),
+      boards.length > 1 && addressMenu('Compare with', against, others, choose('against')),
+      tree.regions.length > 0 && addressMenu('Region', region, [['', 'Everywhere'], ...tree.regions.map((name) => [name])], choose('region'))),
+    categoryLinks(tree.path ?? [], tree.categories.filter((child) => child.ranked), choose('category')),
+    listTable(list, other),
+    pager({ offset, size: PAGE_SIZE, total: list.total }, (next) => hrefOf(query, { offset: next })));
+}
+
+/**
+ * Removes an override, and makes the lists anew.
+ * @param {Override} override
+ */
+export async function showAgain({ product, tag }) {
+  await send('DELETE', tag ? `overrides/tags/${encodeURIComponent(tag)}` : `overrides/${encodeURIComponent(product ?? '')}`);
+  await send('POST', 'runs');
+  dispatchEvent(new Event('reopen'));
+  return 'It is no longer hidden.';
+}
+
+async function hiddenProducts() {
+  const all = /** @type {Override[]} */ ((await get('overrides')).overrides).filter((override) => override.hidden);
+  const rows = all.map((override) => [
+    override.product ? productLink({ product_id: override.product, name: '' }) : `All with the tag “${override.tag}”`,
+    row(button('Show again', () => showAgain(override), { key: `show ${override.product} ${override.tag}` })),
+  ]);
+  return all.length > 0 && card('Hidden by you', table('Hidden products', ['Product', '>Action'], rows, ''));
+}
+
+/**
+ * @param {Query} query
  * @returns {Promise<import('./parts.js').View>}
  */
-export async function products(id, query) {
-  const boards = /** @type {string[]} */ ((await call('GET', 'categories?parent=all')).boards);
-  const board = query.get('board') ?? '';
-  const search = h('form', {
-    class: 'row',
-    onsubmit: (event) => {
-      event.preventDefault();
-      location.hash = `#/products/${encodeURIComponent(valuesOf(search).id)}?board=${encodeURIComponent(valuesOf(search).board)}`;
-    },
-  }, field('Product id', { name: 'id', value: id, required: true }),
-  menu('Board', { name: 'board' }, [...boards].sort((a, b) => Number(b === (board || 'default')) - Number(a === (board || 'default'))).map((name) => [name])), h('button', { class: 'button primary' }, 'Explain'));
-  if (!id) {
-    const list = /** @type {List} */ (await call('GET', 'rankings/all?limit=20'));
-    const rows = list.items.map((item) => [item.rank, productLink(item), h('code', {}, item.product_id)]);
-    return { content: [h('h1', {}, 'Products'), card('Why does it stand where it does?', search, table('Best sellers', ['#', 'Product', 'Id'], rows, 'Nothing is ranked on this board.'))] };
-  }
-  const product = /** @type {Explanation} */ (await call('GET', `products/${encodeURIComponent(id)}/explain?board=${encodeURIComponent(board)}`));
-  if (!product.name && !product.buckets.length && !product.history.some((past) => past.rank)) {
-    return { content: [h('h1', {}, 'Products'), card('Nothing is known of this id', note('It has no name, and no sales on this board. Search by id, not by name.'), search)] };
-  }
-  return { content: [h('h1', {}, product.name || product.product_id), ...explained(product), card('Another product or board', search)] };
+export async function products(query) {
+  const cards = await Promise.all(query.q ? [found(query)] : [browser(query), hiddenProducts()]);
+  return { content: [h('h1', {}, 'Products'), h('div', { class: 'card' }, searchForm(query)), ...cards] };
 }

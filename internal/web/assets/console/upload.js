@@ -1,102 +1,160 @@
-import { fill, h, show } from '../dom.js';
-import { call } from './calls.js';
-import { card, field, menu, messageOf, moment, number, valuesOf } from './parts.js';
+// Takes files through their preview one at a time. Its state outlasts a visit to another tab.
+import { byId, fill, h } from '../dom.js';
+import { button, messageOf } from './actions.js';
+import { queryOf, send } from './calls.js';
+import { link, note, row } from './parts.js';
+import { inOwnersWords, previewOf } from './preview.js';
+import { readingForm } from './reading.js';
+import { outcomeOf } from './runs.js';
+import { count, settings } from './words.js';
+
+const MAX_BYTES = 64 * 2 ** 20;
 
 /**
- * @param {File} file
- * @param {URLSearchParams} query
+ * One file on its way in. Its choices are its own, so none carries over to the next.
+ * @typedef {{file: File, choices: Record<string, string>, preview?: FilePreview, fault?: string, isBusy?: boolean, isStoring?: boolean}} Upload
  */
-async function sendOrders(file, query) {
-  if (file.size > 64 * 2 ** 20) throw new Error('It is larger than 64 MiB; send it with brisk import');
-  const { accepted, late, horizon, warnings = [] } = await call('POST', `events?${query}`, file);
-  const advice = `${number(late)} of them are from before ${moment(horizon)}, so no list has them. Give a board a longer window or, to rank history as of its newest order, start Brisk with --clock events.`;
-  return [accepted === 1 ? '1 row is stored.' : `${number(accepted)} rows are stored.`, late ? advice : '', ...warnings];
+
+/** The first is the one that is shown. @type {Upload[]} */
+const waiting = [];
+
+/** The report that is opened once no file waits any more. */
+let reportAddress = '';
+
+export const uploadCard = h('section', { class: 'card', id: 'upload', hidden: true });
+
+const isOnDataTab = () => location.hash.startsWith('#/data');
+
+/** Reminds the owner, on the other tabs, of a file that is not stored. */
+export function showPending() {
+  const [upload] = waiting;
+  byId('pending').hidden = !upload || isOnDataTab();
+  if (!upload) return;
+  const isRefused = upload.fault || upload.preview?.problem;
+  fill(byId('pending'), {}, `${upload.file.name} ${isRefused ? 'could not be added' : 'has not been added yet'}. `, link('Go back to it', '#/data'));
+}
+
+/** @param {Iterable<File>} files */
+export function addFiles(files) {
+  // A new file takes the place of one that is only being looked at, or has been refused.
+  if (waiting.length === 1 && !waiting[0].isBusy) waiting.pop();
+  const wasEmpty = !waiting.length;
+  waiting.push(...[...files].map((file) => ({ file, choices: { timezone: settings.timezone } })));
+  location.hash = '#/data';
+  if (wasEmpty && waiting.length) read(waiting[0]);
+  else render();
 }
 
 /**
- * @param {File} file
- * @param {URLSearchParams} query
+ * Turns the form's choices into a query. Those of columns are called map.FIELD.
+ * @param {Record<string, string>} choices
+ * @param {Record<string, string>} others
  */
-async function sendCatalog(file, query) {
-  const { products, warnings = [] } = await call('PATCH', `catalog/products?${query}`, file);
-  return [`The catalog has ${number(products)} products.`, ...warnings];
-}
-
-/**
- * @param {File} file
- * @param {URLSearchParams} query
- */
-async function sendCategories(file, query) {
-  const { categories, warnings = [] } = await call('PUT', `catalog/categories?${query}`, file);
-  return [`Categories in the catalog: ${number(categories)}.`, ...warnings];
-}
-
-/** @type {Record<string, string>} */
-const LABELS = { map: 'Columns', set: 'Fixed values', date_order: 'Dates', decimal_mark: 'Decimal mark', timezone: 'Time zone', sheet: 'Sheet', encoding: 'Encoding' };
-
-/**
- * Rewords the server's advice, which names parameters, to name the form's fields.
- * @param {string} message
- */
-function inFormTerms(message) {
-  return message.replace(/^The body: /, '').replaceAll('the body', 'the file').replace(/ \?(\w+)=/g, (whole, name) => (LABELS[name] ? ` “${LABELS[name]}”: ` : whole)).replaceAll('\n', '. ');
-}
-
-/** @param {Run} run */
-function describeRun(run) {
-  if (!run.live) return 'The new lists are held back; Runs says why.';
-  return run.checks.every((check) => check.passed) ? 'The lists are up to date.' : "A board's new lists are held back; Runs says why.";
-}
-
-/** @param {() => Promise<void>} onRanked */
-export function uploader(onRanked) {
-  const outcome = h('div', { class: 'stack small', role: 'status', id: 'outcome' });
-  const fault = h('p', { class: 'bad small', role: 'alert', hidden: true });
-  const reading = h('form', { class: 'fields' },
-    menu('Dates such as 01/02/26', { name: 'date_order' }, [['', 'Ask if unclear'], ['dmy', 'Day first'], ['mdy', 'Month first'], ['ymd', 'Year first']]),
-    menu('Decimal mark', { name: 'decimal_mark' }, [['', 'Ask if unclear'], ['point', 'Point'], ['comma', 'Comma']]),
-    field('Time zone', { name: 'timezone', placeholder: 'UTC' }), field('Sheet', { name: 'sheet' }),
-    field(LABELS.encoding, { name: 'encoding', placeholder: 'UTF-8' }),
-    field(LABELS.map, { name: 'map', placeholder: 'units=Qty; ts=Day' }), field(LABELS.set, { name: 'set', placeholder: 'units=1' }));
-  const options = h('details', { class: 'small' }, h('summary', {}, 'How to read the file'), reading);
-
-  /**
-   * @param {Iterable<File>} files
-   * @param {typeof sendOrders} send
-   */
-  async function take(files, send) {
-    const pairs = Object.entries(valuesOf(reading)).flatMap(([name, value]) => (name === 'map' || name === 'set' ? value.split(/;|,(?=\s*\w+=)/) : [value]).map((part) => [name, part.trim()]));
-    /** @type {string[]} */ const lines = [];
-    const say = (/** @type {string[]} */ ...more) => fill(outcome, {}, [...lines, ...more].filter(Boolean).map((line) => h('p', {}, line)));
-    show(fault);
-    for (const file of [...files]) {
-      try {
-        say(`Reading ${file.name}…`);
-        const query = new URLSearchParams([...pairs.filter(([, value]) => value), ['import_file', file.name]]);
-        const [first, ...rest] = await send(file, query);
-        lines.push(`${file.name}: ${first}`, ...rest.map(inFormTerms));
-      } catch (error) {
-        show(fault, `${fault.textContent} ${file.name}: ${inFormTerms(messageOf(error))}.`.trim());
-        options.open ||= messageOf(error).includes('?');
-      }
-    }
-    if (lines.length) {
-      say('Ranking…');
-      lines.push(await call('POST', 'runs').then(describeRun, messageOf));
-      await onRanked();
-    }
-    say();
+function readingQuery(choices, others) {
+  const query = new URLSearchParams(queryOf(others));
+  for (const [name, value] of Object.entries(choices)) {
+    const field = name.match(/^map\.(.+)/)?.[1];
+    if (!value || name === 'kind') continue;
+    if (!field) query.append(name, value);
+    else if (value === 'one') query.append('set', `${field}=1`);
+    else query.append('map', `${field}=${value === 'none' ? '' : value}`);
   }
+  return `?${query}`;
+}
 
-  const zone = (/** @type {string} */ id, /** @type {string} */ title, /** @type {string} */ about, /** @type {typeof sendOrders} */ send) => {
-    const input = h('input', { type: 'file', multiple: send !== sendCategories, id, onchange: () => take(input.files ?? [], send).finally(() => (input.value = '')) });
-    return h('label', { class: 'drop' }, title, h('span', { class: 'muted small' }, about), input);
+/** @param {Upload} upload */
+async function read(upload) {
+  const { choices } = upload;
+  upload.isBusy = true;
+  upload.fault = undefined;
+  render();
+  let preview;
+  let fault;
+  try {
+    if (upload.file.size > MAX_BYTES) throw new Error('it is larger than 64 MiB. Export a shorter period, or have it sent with brisk import');
+    preview = await send('POST', `imports/preview${readingQuery(choices, { kind: choices.kind })}`, upload.file);
+  } catch (error) {
+    fault = messageOf(error);
+  }
+  // The owner may have made another choice meanwhile.
+  if (upload.choices !== choices) return;
+  Object.assign(upload, { preview, fault, isBusy: false });
+  render();
+}
+
+/** @param {Upload} upload */
+function finish(upload) {
+  if (waiting[0] !== upload) return;
+  waiting.shift();
+  if (waiting.length) {
+    read(waiting[0]);
+    return;
+  }
+  render();
+  if (reportAddress && isOnDataTab()) location.hash = reportAddress;
+  reportAddress = '';
+}
+
+/**
+ * @param {Upload} upload
+ * @param {FilePreview} preview
+ */
+async function store(upload, preview) {
+  const query = readingQuery(upload.choices, { import_file: upload.file.name, skip_bad_rows: preview.may_skip ? 'true' : '' });
+  const [method, path] = { orders: ['POST', 'events'], products: ['PATCH', 'catalog/products'] }[preview.kind] ?? ['PUT', 'catalog/categories'];
+  Object.assign(upload, { isBusy: true, isStoring: true });
+  render();
+  try {
+    await send(method, path + query, upload.file);
+  } catch (error) {
+    Object.assign(upload, { fault: inOwnersWords(messageOf(error)), isBusy: false, isStoring: false });
+    render();
+    return '';
+  }
+  const lists = await send('POST', 'runs').then(outcomeOf, messageOf);
+  const { from, to } = preview.orders ?? {};
+  if (from) reportAddress = `#/reports${queryOf({ from, to, timezone: upload.choices.timezone })}`;
+  finish(upload);
+  return `${upload.file.name} is added, with ${count(preview.rows, 'row')}. ${lists}`;
+}
+
+/**
+ * @param {Upload} upload
+ * @param {FilePreview} preview
+ */
+function storeButton(upload, preview) {
+  if (preview.problem || !preview.kind || !preview.rows || (preview.bad_rows && !preview.may_skip)) return null;
+  const text = { orders: 'Add these orders', products: 'Add these products' }[preview.kind] ?? 'Replace the categories';
+  const skipping = preview.bad_rows ? ` and skip ${count(preview.bad_rows, 'bad row')}` : '';
+  return button(text + skipping, () => store(upload, preview), { key: 'store', isMain: true });
+}
+
+function render() {
+  const [upload] = waiting;
+  uploadCard.hidden = !upload;
+  showPending();
+  if (!upload) return;
+  if (upload.isStoring) {
+    fill(uploadCard, {}, h('h2', {}, upload.file.name), h('p', { class: 'loading', role: 'status' }, 'Adding the file…'));
+    return;
+  }
+  const { preview, isBusy, fault } = upload;
+  const focused = document.activeElement?.getAttribute('name');
+  const wasOpen = uploadCard.querySelector('details')?.open && uploadCard.dataset.file === upload.file.name;
+  const choose = (/** @type {Record<string, string>} */ choices) => {
+    upload.choices = choices;
+    read(upload);
   };
-  return {
-    takeOrders: (/** @type {Iterable<File>} */ files) => take(files, sendOrders),
-    element: card('Add data',
-      zone('orders', 'Drop an order file, or choose one', 'CSV, XLSX, JSON or a ZIP of them, with a product, a quantity and a date in each row. Sending it twice counts nothing twice.', sendOrders),
-      zone('catalog', 'Add or update products', 'A file of ids, with names and categories', sendCatalog),
-      zone('categories', 'Replace the category tree', 'Only if your products name categories by id', sendCategories), options, fault, outcome),
-  };
+  uploadCard.dataset.file = upload.file.name;
+  fill(uploadCard, {},
+    h('h2', {}, upload.file.name),
+    isBusy && h('p', { class: 'loading', role: 'status' }, 'Reading the file…'),
+    fault && h('p', { class: 'bad', role: 'alert' }, fault),
+    preview && !isBusy && previewOf(preview, upload.choices.timezone),
+    preview && readingForm(preview, upload.choices, choose, Boolean(wasOpen)),
+    row(preview && !isBusy && storeButton(upload, preview),
+      fault && !preview && button('Try again', () => read(upload)),
+      button('Discard this file', async () => finish(upload))),
+    waiting.length > 1 && note(`Next: ${waiting.slice(1).map((other) => other.file.name).join(', ')}`));
+  if (focused) /** @type {HTMLElement | null} */ (uploadCard.querySelector(`[name="${CSS.escape(focused)}"]`))?.focus();
 }

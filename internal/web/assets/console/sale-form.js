@@ -1,0 +1,155 @@
+// The form that creates a sale, or changes its rules.
+import { h } from '../dom.js';
+import { form } from './actions.js';
+import { get, Problem, send } from './calls.js';
+import { card, field, link, menu, note, row, stack } from './parts.js';
+
+const OPENS_IN_MS = 15 * 60_000;
+
+/** @type {SaleRules} */
+const USUAL_RULES = { items: [], opens_at: '', order: 'lottery', currency: 'USD', per_buyer: 1, hold: '5m', min_account_age: '30d', challenge: 'altcha' };
+
+/** @param {string | number} time */
+function localTime(time) {
+  const date = new Date(time);
+  return new Date(date.getTime() - 60_000 * date.getTimezoneOffset()).toISOString().slice(0, 16);
+}
+
+/**
+ * Returns a menu that also offers a value which was set another way.
+ * @param {string} label
+ * @param {string} name
+ * @param {string} value
+ * @param {string[][]} options
+ */
+function ruleMenu(label, name, value, options) {
+  return menu(label, { name, value }, options.some(([known]) => known === value) ? options : [...options, [value]]);
+}
+
+/**
+ * @param {Partial<SaleItem>} item
+ * @param {boolean} isNeeded
+ */
+function itemFields(item, isNeeded) {
+  return h('div', { class: 'fields' },
+    field('SKU or size', { name: 'sku', required: isNeeded, value: item.sku }),
+    field('Stock', { name: 'stock', type: 'number', min: 1, required: isNeeded, value: item.stock }),
+    field('Price', { name: 'price', inputmode: 'decimal', placeholder: '180.00', value: item.price }));
+}
+
+/**
+ * @param {HTMLFormElement} element
+ * @param {SaleItem[]} before What else they have, such as their names, stays.
+ */
+function itemsOf(element, before) {
+  const [skus, stocks, prices] = ['sku', 'stock', 'price'].map((name) => new FormData(element).getAll(name).map((value) => String(value).trim()));
+  const items = skus.map((sku, i) => ({
+    ...before.find((item) => item.sku === sku), sku, stock: Number(stocks[i]), price: prices[i].replace(/^(\d+),(\d\d?)$/, '$1.$2'),
+  }));
+  return items.filter((item) => item.sku || item.stock || item.price);
+}
+
+/**
+ * Returns the rules with what the form has changed. Those that it has not changed stay exactly as they are.
+ * @param {SaleRules} before
+ * @param {Record<string, string>} values
+ * @param {HTMLFormElement} element
+ */
+function rulesOf(before, values, element) {
+  const isStripe = values.payment === 'stripe';
+  const { name, order, currency, hold, min_account_age: age, challenge, login_url: loginURL, payment } = values;
+  /** @type {SaleRules} */
+  const rules = {
+    ...before, name, order, currency, hold, challenge, payment, min_account_age: age, login_url: loginURL,
+    items: itemsOf(element, before.items),
+    per_buyer: Number(values.per_buyer),
+    checkout_url: isStripe ? '' : values.checkout_url,
+    shipping_countries: isStripe ? values.shipping_countries.toUpperCase().match(/[^\s,]+/g) : null,
+  };
+  // The server works these out again from the rules that they follow.
+  if (!before.opens_at || values.opens_at !== localTime(before.opens_at)) {
+    rules.opens_at = new Date(values.opens_at).toISOString();
+    delete rules.registration_opens_at;
+  }
+  if (payment !== before.payment) delete rules.feed_rankings;
+  // A sale that was made through the API may be paid by way of its webhooks.
+  const hadNoWay = before.opens_at && !before.payment && !before.checkout_url;
+  if (!isStripe && !rules.checkout_url && !hadNoWay) {
+    throw new Error('Winners would have no way to pay. Choose Stripe, or give the address of your checkout');
+  }
+  return rules;
+}
+
+/** @param {SaleRules} rules */
+function paymentFields(rules) {
+  const checkout = field('Address of your checkout', { name: 'checkout_url', type: 'url', value: rules.checkout_url, placeholder: 'https://shop.example/checkout' });
+  const countries = field('Countries that you ship to', { name: 'shipping_countries', placeholder: 'US, CA', value: rules.shipping_countries?.join(', ') });
+  const showFor = (/** @type {string | undefined} */ payment) => {
+    checkout.hidden = payment === 'stripe';
+    countries.hidden = payment !== 'stripe';
+  };
+  const onchange = (/** @type {Event} */ event) => showFor(/** @type {HTMLSelectElement} */ (event.target).value);
+  showFor(rules.payment);
+  const ways = [['', 'At your own checkout'], ['stripe', 'With Stripe']];
+  return h('div', { class: 'pair' }, menu('Winners pay', { name: 'payment', value: rules.payment, onchange }, ways), checkout, countries);
+}
+
+/** @param {SaleRules} rules */
+function admissionFields(rules) {
+  return h('details', {}, h('summary', {}, 'Who may take part'), stack(
+    note('Without a sign-in page, only people with an invitation can. You make those once the sale is created.'),
+    h('div', { class: 'fields' },
+      field('Your sign-in page', { name: 'login_url', type: 'url', value: rules.login_url }),
+      ruleMenu('Accounts must be', 'min_account_age', rules.min_account_age, [['0s', 'Of any age'], ['7d', 'A week old'], ['30d', 'A month old']]),
+      ruleMenu('Check for robots', 'challenge', rules.challenge, [['altcha', 'In the browser'], ['turnstile', 'With Cloudflare Turnstile'], ['none', 'No check']]))));
+}
+
+/**
+ * @param {string} [id] That of a sale which exists.
+ * @param {SaleRules} rules
+ */
+export function saleForm(id, rules = USUAL_RULES) {
+  /**
+   * @param {Record<string, string>} values
+   * @param {HTMLFormElement} element
+   */
+  async function save(values, element) {
+    const path = `sales/${encodeURIComponent(id ?? values.id)}`;
+    await send('PUT', id ? `${path}?replace=true` : path, rulesOf(rules, values, element)).catch((error) => {
+      const isTaken = error instanceof Problem && error.code === 'sale_exists';
+      throw isTaken ? new Error('A sale has this short name already; choose another') : error;
+    });
+    location.hash = `#/${path}`;
+    return id ? 'The rules are changed.' : 'The sale is created. Now invite your shoppers.';
+  }
+
+  const items = stack(rules.items.length ? rules.items.map((item) => itemFields(item, false)) : itemFields({}, true));
+  const addItem = () => items.appendChild(itemFields({}, false)).querySelector('input')?.focus();
+  const holds = [2, 5, 10, 15, 30].map((minutes) => [`${minutes}m`, `${minutes} minutes`]);
+  return form('rules', save,
+    h('div', { class: 'pair' },
+      field('Name', { name: 'name', value: rules.name }),
+      !id && field('Short name, for its address', { name: 'id', required: true, placeholder: 'sneaker-001' })),
+    h('div', { class: 'pair' },
+      field('Opens at, in your time zone', { name: 'opens_at', type: 'datetime-local', required: true, value: localTime(rules.opens_at || Date.now() + OPENS_IN_MS) }),
+      menu('Who gets to buy', { name: 'order', value: rules.order }, [['lottery', 'The winners of a fair draw'], ['fifo', 'Whoever comes first']])),
+    items,
+    row(h('button', { class: 'button', type: 'button', onclick: addItem }, 'Add a size')),
+    h('div', { class: 'fields' },
+      field('Currency', { name: 'currency', value: rules.currency, required: true }),
+      field('Units for each buyer', { name: 'per_buyer', type: 'number', min: 1, value: rules.per_buyer, required: true }),
+      ruleMenu('Time to pay', 'hold', rules.hold, holds)),
+    paymentFields(rules),
+    admissionFields(rules),
+    row(h('button', { class: 'button primary' }, id ? 'Save the rules' : 'Create the sale'), id && link('Cancel', `#/sales/${encodeURIComponent(id)}`, 'button')));
+}
+
+/**
+ * @param {string} id
+ * @returns {Promise<import('./parts.js').View>}
+ */
+export async function saleEditor(id) {
+  const rules = /** @type {SaleRules} */ (await get(`sales/${encodeURIComponent(id)}/rules`));
+  const limits = note('Once someone has entered, only the name and the addresses can change. To change the stock then, restock on the sale’s page.');
+  return { content: [h('h1', {}, rules.name || id), card('Rules', limits, saleForm(id, rules))] };
+}
