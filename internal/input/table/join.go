@@ -63,3 +63,12 @@ func (t *Table) joinedCells(row []string) ([]string, *input.Error) {
 	}
 	return strings.Split(cells, input.LookupSeparator), nil
 }
+
+// refuseUnjoined is for a row that the other table lacks, as it lacks a row of totals.
+func (r *Rows) refuseUnjoined(fault *input.Error) {
+	if label, isTotals := r.Label(); isTotals {
+		r.Note(Totals, label)
+		return
+	}
+	r.failure = r.rejectUnlessTitle(fault)
+}

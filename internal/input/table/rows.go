@@ -151,7 +151,7 @@ func (r *Rows) prepare() bool {
 		if r.table.joinedColumns > 0 {
 			joined, fault := r.table.joinedCells(cells)
 			if fault != nil {
-				r.failure = r.rejectUnlessTitle(fault)
+				r.refuseUnjoined(fault)
 				return false
 			}
 			cells = append(cells, joined...)
