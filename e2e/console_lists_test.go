@@ -58,6 +58,21 @@ func TestAnOwnerFindsExplainsHidesAndExcludes(t *testing.T) {
 	})
 }
 
+func TestTheConsoleSaysWhenAListDoesNotGoByUnits(t *testing.T) {
+	const boards = "ranking: {every: 0s, boards: {default: {window: 24h, decay: 0.5}, plain: {window: 2d}}}"
+	const orders = "product_id,units,ts\npot,9,2026-10-09T12:00:00Z\npan,4,2026-10-10T00:00:00Z\n"
+	const note = "does not go by units alone"
+	server, b := roomServer(t, boards)
+	server.cli("import", write(t, t.TempDir()+"/orders.csv", orders))
+	b.openConsole(server, "#/")
+	b.sees(note)
+	b.click("All lists")
+	b.sees(", over the last 24 hours", note)
+	b.choose("Ranking", "plain")
+	b.until("document.querySelector('tbody').innerText.replace(/\\s+/g, ' ')", "1 pot 9")
+	testenv.Same(t, strings.Contains(b.value("document.body.innerText"), note), false)
+}
+
 func TestTheConsoleAsksBeforeARollbackAndAResume(t *testing.T) {
 	server, b := roomServer(t, dayAndMonth)
 	server.cli("import", write(t, t.TempDir()+"/orders.csv", threeProducts))

@@ -1,6 +1,6 @@
 import { h } from '../dom.js';
 import { get, metrics, queryOf } from './calls.js';
-import { card, link, movement, note, productLink, renew, row, stack, table } from './parts.js';
+import { card, link, movement, note, orderNote, productLink, renew, row, stack, table } from './parts.js';
 import { syncWords } from './shop.js';
 import { number, windowWords } from './words.js';
 
@@ -52,6 +52,7 @@ function bestSellers(list) {
   const period = windowWords(list.window);
   return card(`Best sellers of ${period}`,
     table('Best sellers', ['#', 'Product', '>Units counted', '>Change'], rows, `Nothing is ranked, since no sale is from ${period}. Reports show older orders.`),
+    orderNote(list),
     row(link('All lists', `#/products${queryOf({ board: list.board })}`, 'button'),
       link('Reports for any period', '#/reports', 'button'),
       link('What shoppers see', `bestsellers${queryOf({ board: list.board })}`, 'button')));

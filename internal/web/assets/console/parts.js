@@ -16,6 +16,15 @@ export const card = (title, ...children) => h('section', { class: 'card' }, h('h
 /** @param {...Child} text */
 export const note = (...text) => h('p', { class: 'muted small' }, ...text);
 
+/**
+ * Returns why a list is not in the order of the units that it shows, where it is not.
+ * @param {List} list
+ */
+export function orderNote({ items }) {
+  const isOutOfOrder = items.some((item, i) => i > 0 && (item.units ?? 0) > (items[i - 1].units ?? 0));
+  return isOutOfOrder && note('This list does not go by units alone, so a product with fewer can rank higher. Open a product to see why it has its rank.');
+}
+
 /** @param {...(Child | Child[])} children */
 export const row = (...children) => h('div', { class: 'row' }, ...children);
 

@@ -2,7 +2,7 @@
 import { h } from '../dom.js';
 import { button, form } from './actions.js';
 import { get, LONG_TIMEOUT_MS, queryOf, send } from './calls.js';
-import { addressMenu, boardChoices, card, categoryLinks, field, link, movement, note, pager, pill, productLink, row, table } from './parts.js';
+import { addressMenu, boardChoices, card, categoryLinks, field, link, movement, note, orderNote, pager, pill, productLink, row, table } from './parts.js';
 import { number, windowWords } from './words.js';
 
 /** @typedef {Record<string, string>} Query */
@@ -80,6 +80,7 @@ async function browser(query) {
       tree.regions.length > 0 && addressMenu('Region', region, [['', 'Everywhere'], ...tree.regions.map((name) => [name])], choose('region'))),
     categoryLinks(tree.path ?? [], tree.categories.filter((child) => child.ranked), choose('category')),
     listTable(list, other),
+    kind !== 'movers' && orderNote(list),
     pager({ offset, size: PAGE_SIZE, total: list.total }, (next) => hrefOf(query, { offset: next })));
 }
 
