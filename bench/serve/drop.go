@@ -202,12 +202,28 @@ func (s *server) payAndAudit(shoppers int) (rate float64, _ error) {
 	if err != nil {
 		return 0, err
 	}
-	audit, err := s.call(http.MethodGet, dropPath+"/audit", "", nil)
-	if want := fmt.Sprintf(`"available":0,"held":0,"sold":%d}],"passes":%d,"entries":%[2]d,"divergence":0`, dropUnits,
-		shoppers); !bytes.Contains(audit, []byte(want)) {
-		return 0, errors.Join(err, fmt.Errorf("the audit says: %s", audit))
+	return rate, s.checkSoldOut(shoppers)
+}
+
+// checkSoldOut fails unless the audit shows every shopper entered and every unit sold.
+func (s *server) checkSoldOut(shoppers int) error {
+	text, err := s.call(http.MethodGet, dropPath+"/audit", "", nil)
+	if err != nil {
+		return err
 	}
-	return rate, nil
+	type item struct{ Available, Held, Sold int }
+	var audit struct {
+		Items                       []item
+		Passes, Entries, Divergence int
+	}
+	if err := json.Unmarshal(text, &audit); err != nil {
+		return err
+	}
+	isSoldOut := slices.Equal(audit.Items, []item{{Sold: dropUnits}})
+	if !isSoldOut || audit.Passes != shoppers || audit.Entries != shoppers || audit.Divergence != 0 {
+		return fmt.Errorf("the audit says: %s", text)
+	}
+	return nil
 }
 
 func (b *bench) restartDrop(place []byte) error {
