@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/edsrzf/mmap-go"
@@ -180,10 +181,16 @@ func (f *Folder) list(folder string, sizes map[string]int64) error {
 	return err
 }
 
+// deletionMutex lets one goroutine at a time try a deletion lock. Otherwise one deletion would take another for a
+// backup, and delete nothing. It is not a Folder's own, since several areas share a folder.
+var deletionMutex sync.Mutex
+
 func (f *Folder) deletionLock() *flock.Flock { return flock.New(filepath.Join(f.path, "backup.lock")) }
 
 // Delete implements storage.Blobs. It deletes nothing while any process is in Keep.
 func (f *Folder) Delete(names []string) error {
+	deletionMutex.Lock()
+	defer deletionMutex.Unlock()
 	lock := f.deletionLock()
 	if locked, err := lock.TryLock(); !locked {
 		return err

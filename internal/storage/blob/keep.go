@@ -16,6 +16,8 @@ func (s *Storage) Keep(copies string, work func() error) error {
 
 // isKept reports whether any process is in Keep. One that comes later cannot need what is no longer named by now.
 func (f *Folder) isKept() (bool, error) {
+	deletionMutex.Lock()
+	defer deletionMutex.Unlock()
 	lock := f.deletionLock()
 	locked, err := lock.TryLock()
 	if !locked {
