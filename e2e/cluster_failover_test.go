@@ -171,7 +171,7 @@ func TestChaosPostgresFailsOver(t *testing.T) {
 
 			// A failover that loses nothing is not taken for a restore.
 			report := decode[audit.Audit](t, third.ok("GET /v1/sales/drop/audit", ""))
-			testenv.Same(t, fmt.Sprint(report.Items), fmt.Sprint([]audit.AuditItem{{SKU: "a", Stock: 5, Available: 2, Sold: 3}}))
+			testenv.Same(t, stockOf(report), []audit.AuditItem{{SKU: "a", Stock: 5, Available: 2, Sold: 3}})
 			all[0].ok("POST /v1/events", orderLines("after", 10))
 			contains(t, all[1].lists(""), "before9", "after9")
 		})

@@ -124,7 +124,7 @@ func (p *process) reconcileDrop() {
 	p.cli("sale", "resume", "drop", "--reconciled")
 	p.buy("later")
 	report := decode[audit.Audit](p.t, p.ok("GET /v1/sales/drop/audit", ""))
-	testenv.Same(p.t, report.Items, []audit.AuditItem{{SKU: "a", Stock: 5, Available: 2, Sold: 3}})
+	testenv.Same(p.t, stockOf(report), []audit.AuditItem{{SKU: "a", Stock: 5, Available: 2, Sold: 3}})
 }
 
 // restoreEverything follows the guide. replace gives the deployment empty stores, and a copy of the bucket.

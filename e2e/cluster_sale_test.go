@@ -107,7 +107,7 @@ func TestASaleOnThreeServers(t *testing.T) {
 		return strings.Contains(all[1].ok("GET /v1/sales/drop/audit", ""), `"state":"sold_out"`)
 	})
 	report := decode[audit.Audit](t, all[0].ok("GET /v1/sales/drop/audit", ""))
-	testenv.Same(t, fmt.Sprint(report.Items, report.Entries, report.Divergence, report.RefundsRequired),
+	testenv.Same(t, fmt.Sprint(stockOf(report), report.Entries, report.Divergence, report.RefundsRequired),
 		fmt.Sprint([]audit.AuditItem{{SKU: "a", Stock: 10, Sold: 10}, {SKU: "b", Stock: 5, Sold: 5}}, shoppers, 0, 15))
 	eventually(t, "the sale is deleted", func() bool {
 		status, _ := all[0].try("DELETE /v1/sales/drop?force=true", "")
@@ -144,4 +144,13 @@ func TestOnlyTheServerThatMakesTheAdminTokenPrintsIt(t *testing.T) {
 		}
 		testenv.Same(t, strings.Contains(line, "#token="), isFirst)
 	}
+}
+
+// stockOf returns an audit's items without the counts of those who wait.
+func stockOf(report audit.Audit) (items []audit.AuditItem) {
+	for _, item := range report.Items {
+		item.Waiting = nil
+		items = append(items, item)
+	}
+	return items
 }

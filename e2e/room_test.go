@@ -92,16 +92,16 @@ func TestAShopperWithAWrongClockIsEnteredAtTheOpeningAndHasTheRightTime(t *testi
 	server.cli("sale", "create", "drop", "--name", hostileName, "--item", "a:1:1299.50", "--order", "fifo", "--opens-at", "+9m", "--hold",
 		"10m")
 	b.open(server.url + "/sales/drop")
-	b.sees("by invitation")
+	b.sees("nur mit Einladung")
 	// A browser that is driven is a suspected bot, so this also takes the harder challenge.
 	b.value("location.hash = 'token=" + server.invitation("drop", "ann") + "'")
-	b.sees("You are all set", "8:")
+	b.sees("Alles ist bereit", "8:")
 	server.cli("sale", "set", "drop", "--opens-at", "+2s", "--registration-opens-at", "now")
 	b.sees("Du bist <b>dran</b>", "9:")
 	contains(t, b.value("document.querySelector('.hero').innerText"), hostileName, "1.299,50")
 	b.inspect("room-themed")
-	b.click("Give up my hold")
-	b.sees("Your hold has ended")
+	b.click("Reservierung aufgeben")
+	b.sees("Ihre Reservierung ist beendet")
 }
 
 func TestAShopperOnStandbyIsPromotedThoughTheStreamIsBufferedAndTheServerSheds(t *testing.T) {

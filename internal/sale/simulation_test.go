@@ -283,6 +283,7 @@ func (w *world) checkCounters() {
 	}
 	for _, item := range report.Items {
 		held, sold := units[[2]string{item.SKU, "held"}], units[[2]string{item.SKU, "sold"}]
+		item.Waiting = nil // The holds do not tell who waits.
 		testenv.Same(w, item, audit.AuditItem{SKU: item.SKU, Stock: item.Stock, Available: item.Stock - held - sold, Held: held, Sold: sold})
 		testenv.Same(w, item.Available >= 0 && report.Divergence == 0, true)
 	}
