@@ -64,7 +64,8 @@ func (t *Table) joinedCells(row []string) ([]string, *input.Error) {
 	return strings.Split(cells, input.LookupSeparator), nil
 }
 
-// refuseUnjoined is for a row that the other table lacks, as it lacks a row of totals.
+// refuseUnjoined rejects a row that has no match in the other table. A row of totals never has one, so it is
+// only noted.
 func (r *Rows) refuseUnjoined(fault *input.Error) {
 	if label, isTotals := r.Label(); isTotals {
 		r.Note(Totals, label)
