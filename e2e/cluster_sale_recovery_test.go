@@ -93,7 +93,7 @@ func TestSalesOfAClusterAreCreatedRepairedAndReconciled(t *testing.T) {
 			all[1].cli("sale", "delete", id, "--force")
 			awaitReply(t, all, "", "GET /v1/sales/"+id, http.StatusNotFound, "unknown_sale")
 		}
-		keys, err := db.LineKeys(t.Context())
+		keys, err := db.QueueKeys(t.Context())
 		must(t, err)
 		testenv.Same(t, len(keys), 1)
 	})

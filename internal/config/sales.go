@@ -35,6 +35,7 @@ type Sales struct {
 	Issuer, Audience string
 	Turnstile        Turnstile
 	Stripe           Stripe
+	Drand            Drand
 	// ChallengeTries is how many an ALTCHA challenge takes on average.
 	ChallengeTries int
 	// Keep is how long personal data outlasts its sale.

@@ -23,6 +23,8 @@ const (
 	Refunds Queue = "refunds"
 	// RefundChecks has the refunds that WooCommerce is to be asked about again, later.
 	RefundChecks Queue = "refund_checks"
+	// HoldMail has the ids of the holds whose shoppers are to get a mail. Its types are those of the holds' webhooks.
+	HoldMail Queue = "hold_mail"
 )
 
 // State says what has become of a message.

@@ -15,6 +15,7 @@ import (
 	"github.com/brisk/brisk/internal/base/clock"
 	"github.com/brisk/brisk/internal/base/supervise"
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/platform/connector"
 	"github.com/brisk/brisk/internal/sale/admission"
 	"github.com/brisk/brisk/internal/sale/allocator"
 	"github.com/brisk/brisk/internal/sale/audit"
@@ -23,10 +24,7 @@ import (
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/sale/operator"
-	"github.com/brisk/brisk/internal/sale/payment"
-	"github.com/brisk/brisk/internal/sale/payment/stripe"
 	"github.com/brisk/brisk/internal/sale/retention"
-	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 // Options are what a service is started with.
@@ -35,7 +33,9 @@ type Options struct {
 	Settings *config.Sales
 	Now      func() time.Time
 	// Clock knows of the jumps behind Now. Without it, Now is taken to be right.
-	Clock  *clock.Clock
+	Clock *clock.Clock
+	// Shop reaches the connected shop. It may be nil.
+	Shop   *connector.Connector
 	Logger *slog.Logger
 }
 
@@ -51,6 +51,7 @@ type Service struct {
 	Retention *retention.Service
 
 	allocator *allocator.Allocator
+	shop      *connector.Connector
 }
 
 // Start loads the sales, and gives their open holds the time that the server was down.
@@ -60,6 +61,7 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{Live: sales, allocator: &allocator.Allocator{Sales: sales, Batch: ledger.MaxBatch}}
+	s.shop = options.Shop
 	if options.Stores.Peers == nil {
 		// No other server could allocate, so this one need not wait for a lease.
 		s.allocator.IsActive.Store(true)
@@ -83,11 +85,7 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 
 // Reconfigure takes effect for the next request. After an error nothing has changed.
 func (s *Service) Reconfigure(settings *config.Sales) error {
-	providers := map[string]payment.Provider{}
-	if account := stripe.New(&settings.Stripe); account != nil {
-		providers[rule.Stripe] = account
-	}
-	if err := s.Live.Reconfigure(settings, providers); err != nil {
+	if err := s.Live.Reconfigure(settings, s.providersOf(settings)); err != nil {
 		return err
 	}
 	s.Admission.ForgetProxyFaults()

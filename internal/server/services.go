@@ -76,6 +76,7 @@ func startServices(ctx context.Context, node *membership.Node, wall *clock.Clock
 		Settings: &settings.Sales,
 		Now:      wall.Now,
 		Clock:    wall,
+		Shop:     s.connector,
 		Logger:   logger,
 	})
 	if err != nil {

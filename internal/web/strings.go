@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
+	"io/fs"
 	"maps"
 	"regexp"
 	"slices"
@@ -22,27 +23,34 @@ var stringFiles embed.FS
 
 var languages = []string{"en", "de", "es", "fr"}
 
-// UsualStrings returns the pages' own strings as JSON: those of a language, or the English ones if there are none.
+// UsualStrings returns Brisk's own strings as JSON: those of a language, or the English ones if there are none.
 func UsualStrings(language string) []byte {
-	text, err := stringFiles.ReadFile("strings/" + baseLanguage(language) + ".json")
-	if err != nil {
-		return UsualStrings("en")
-	}
-	return text
+	text, _ := json.MarshalIndent(usualStringsOf(language), "", "  ") // it holds only text
+	return append(text, '\n')
 }
 
 var stringsByLanguage = func() map[string]map[string]string {
 	all := map[string]map[string]string{}
 	for _, language := range languages {
-		var own map[string]string
-		if err := json.Unmarshal(UsualStrings(language), &own); err != nil {
-			panic(err) // the files are embedded
-		}
-		delete(own, "_note")
-		all[language] = own
+		all[language] = readStrings(language)
 	}
 	return all
 }()
+
+// readStrings merges a language's files, of which each folder has one.
+func readStrings(language string) map[string]string {
+	merged := map[string]string{}
+	// The files are embedded, so they can be read, and a test parses them.
+	names, _ := fs.Glob(stringFiles, "strings/*/"+language+".json")
+	for _, name := range names {
+		text, _ := stringFiles.ReadFile(name)
+		if err := json.Unmarshal(text, &merged); err != nil {
+			panic(err)
+		}
+	}
+	delete(merged, "_note")
+	return merged
+}
 
 // baseLanguage turns de-CH into de.
 func baseLanguage(tag string) string {

@@ -119,19 +119,20 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 	if len(settings.Sales.Keys) == 0 {
 		settings.Sales.Keys = []string{"key"}
 	}
-	s.Sales, err = sale.Start(t.Context(), sale.Options{
-		Stores:   dir.Sales,
-		Settings: &settings.Sales,
-		Now:      s.Now,
-		Clock:    s.clock,
-		Logger:   logger,
-	})
-	testenv.Must(t, err)
 	s.Hooks = hooks.New(service, dir.Outbox, &settings.Hooks, s.Now, logger)
 	s.Connector = connector.New(connector.Options{
 		Service: service, Hooks: s.Hooks, Settings: settings, Now: s.Now, Logger: logger,
 		Caller: platform.Caller{Pause: time.Millisecond},
 	})
+	s.Sales, err = sale.Start(t.Context(), sale.Options{
+		Stores:   dir.Sales,
+		Settings: &settings.Sales,
+		Now:      s.Now,
+		Clock:    s.clock,
+		Shop:     s.Connector,
+		Logger:   logger,
+	})
+	testenv.Must(t, err)
 	s.Trending = trending.New(dir.Trending, settings.Trending, s.Now, logger)
 	handler, err := api.New(api.Options{
 		Service:          service,

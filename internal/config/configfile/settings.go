@@ -33,7 +33,7 @@ func (s *setting) variable() string {
 }
 
 // settings are in the order of the file, with those of one section together.
-var settings = slices.Concat(ownSettings, clusterSettings)
+var settings = slices.Concat(ownSettings, drandSettings, clusterSettings)
 
 var ownSettings = []setting{
 	{

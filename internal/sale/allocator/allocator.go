@@ -6,7 +6,6 @@ package allocator
 
 import (
 	"context"
-	"math"
 	"sync/atomic"
 	"time"
 
@@ -61,7 +60,7 @@ func (a *Allocator) advance(ctx context.Context, sale *live.Sale, pace *live.Pac
 		earnCredit(pace, rate, now)
 		state := sale.State()
 		mayExpire := state.Total().Held > 0 && live.HasPassed(expireEvery, pace.ExpiredAt, now)
-		if !mayExpire && (pace.Credit < 1 || !canServe(state, entries)) {
+		if !mayExpire && (pace.Credit < 1 || !state.CanAdvance(entries)) {
 			return nil
 		}
 		queues := &syncedQueues{State: entries, sync: syncQueue}
@@ -101,16 +100,6 @@ func earnCredit(pace *live.Pace, rate float64, now time.Time) {
 	limit := max(rate*burst.Seconds(), 1)
 	pace.Credit = min(pace.Credit+earned, limit)
 	pace.CreditAt = now
-}
-
-func canServe(state *ledger.Sale, entries *queue.State) bool {
-	for i := range state.Items {
-		item := &state.Items[i]
-		if !state.IsClosed && item.Available > 0 && entries.Wanted(i, item.Cursor, math.MaxInt) > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // syncedQueues brings a queue up to date once the ledger has locked the sale, so that whoever has left by then gets

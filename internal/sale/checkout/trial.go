@@ -66,3 +66,12 @@ func Try(ctx context.Context, provider payment.Provider, saleID string, rules *r
 	}
 	return nil
 }
+
+// CheckProvider refuses rules whose way to pay is not set up.
+func CheckProvider(policy *live.Policy, rules *rule.Rules) error {
+	if rules.Payment != "" && policy.Providers[rules.Payment] == nil {
+		return refusal.New(refusal.InvalidRules, "payment is %s, which needs %[1]s.secret_key in the server's config",
+			rules.Payment)
+	}
+	return nil
+}

@@ -46,6 +46,8 @@ type Account struct {
 	// CreatedAt is zero if the token does not say.
 	CreatedAt time.Time
 	IsInvited bool
+	// IsMailed is set if the sale tells the shopper of their turn by mail.
+	IsMailed bool
 }
 
 // IsID reports whether text can be an id: of an account, an item or a payment.

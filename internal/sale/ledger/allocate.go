@@ -3,14 +3,19 @@ package ledger
 import (
 	"context"
 	"crypto/rand"
+	"math"
 
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/sale/queue"
 )
 
-// MaxBatch bounds the holds that one transaction makes, and those that it ends.
-const MaxBatch = 1000
+const (
+	// MaxBatch bounds the holds that one transaction makes, and those that it ends.
+	MaxBatch = 1000
+	// maxPassedOver bounds the entries that one transaction passes over. They cost no write, and none of the rate.
+	maxPassedOver = 100_000
+)
 
 // Queues is what the ledger asks of a sale's queues. A *queue.State is one.
 type Queues interface {
@@ -45,6 +50,7 @@ func (c *change) expire(hold *Hold) {
 	hold.ExpiresAt = hold.LapsesAt
 	c.move(hold, Expired)
 	c.notify(outbox.HoldExpired, c.sale.reservation(hold, c.now))
+	c.mail(outbox.HoldExpired, hold)
 }
 
 // allocate serves the items in turn, so that a long queue does not use up a short one's share of the rate.
@@ -52,37 +58,104 @@ func (c *change) allocate(queues Queues, entries int) (served int) {
 	items := c.sale.Items
 	for at, idle := c.sale.NextItem, 0; served < entries && idle < len(items) && c.err == nil; at++ {
 		idle++
-		item := &items[at%len(items)]
-		if item.Available == 0 {
-			continue
-		}
-		if next, found := queues.Next(at%len(items), item.Cursor); found {
+		index := at % len(items)
+		if next, found := c.nextToServe(queues, index); found {
 			c.grant(&next.Entry)
-			item.Cursor = next.Position
+			items[index].Cursor = next.Position
 			served++
 			idle = 0
-			c.sale.NextItem = (at + 1) % len(items)
+			c.sale.NextItem = (index + 1) % len(items)
 		}
 	}
 	return served
 }
 
+// nextToServe returns the shopper who is to get an item's next hold, if that can be now.
+// It moves the cursor past those who need more units than are unsold.
+func (c *change) nextToServe(queues Queues, index int) (_ queue.Shopper, found bool) {
+	item := &c.sale.Items[index]
+	for item.Available > 0 && c.passedOver < maxPassedOver {
+		next, found := queues.Next(index, item.Cursor)
+		if !found || c.sale.mustWait(item, &next) {
+			break
+		}
+		if c.sale.leastFor(&next) <= item.Available {
+			return next, true
+		}
+		item.Cursor = next.Position
+		c.passedOver++
+	}
+	return queue.Shopper{}, false
+}
+
+// leastFor returns the fewest units that a shopper takes.
+func (s *Sale) leastFor(shopper *queue.Shopper) int {
+	if s.Terms.IsAllOrNothing {
+		return int(shopper.Entry.Quantity)
+	}
+	return 1
+}
+
+// mustWait reports whether too few units are free for the shopper at the front, though open holds may yet free enough.
+// Nobody overtakes them meanwhile, so the wait ends with the last of those holds.
+func (s *Sale) mustWait(item *Item, next *queue.Shopper) bool {
+	least := s.leastFor(next)
+	return least > item.Available && least <= item.Available+item.Held
+}
+
+// CanAdvance reports whether the line of some item can move now.
+func (s *Sale) CanAdvance(queues Queues) bool {
+	for i := range s.Items {
+		item := &s.Items[i]
+		if s.IsClosed || item.Available == 0 || queues.Wanted(i, item.Cursor, math.MaxInt) == 0 {
+			continue
+		}
+		if next, found := queues.Next(i, item.Cursor); found && !s.mustWait(item, &next) {
+			return true
+		}
+	}
+	return false
+}
+
+// grant gives a shopper a hold, unless they have had one that has not expired.
 func (c *change) grant(entry *queue.Record) {
 	earlier, err := c.tx.Holds(HoldFilter{User: entry.Account, Limit: 1})
 	c.try(err)
-	if len(earlier) > 0 {
+	if len(earlier) > 0 && earlier[0].State != Expired {
 		return
 	}
 	c.sale.Holds++
-	terms := &c.sale.Terms
-	hold := &Hold{
-		ID: "hold_" + rand.Text(), Number: c.sale.Holds, User: entry.Account, Item: int(entry.Item),
-		Quantity: min(int(entry.Quantity), c.sale.Items[entry.Item].Available), ExpiresAt: c.now + order.Time(terms.HoldMs),
+	if len(earlier) > 0 {
+		earlier[0].ReplacedBy = c.sale.Holds
+		c.try(c.tx.PutHold(&earlier[0]))
 	}
+	hold := &Hold{
+		ID:          "hold_" + rand.Text(),
+		Number:      c.sale.Holds,
+		User:        entry.Account,
+		Item:        int(entry.Item),
+		Quantity:    min(int(entry.Quantity), c.sale.Items[entry.Item].Available),
+		GrantedAt:   c.now,
+		IsUnclaimed: true,
+		IsMailed:    c.isToldByMail(entry.Account),
+	}
+	c.setDeadlines(hold)
+	c.move(hold, Held)
+	c.notify(outbox.HoldCreated, c.sale.reservation(hold, c.now))
+	c.mail(outbox.HoldCreated, hold)
+}
+
+func (c *change) setDeadlines(hold *Hold) {
+	terms := &c.sale.Terms
+	if hold.IsMailed {
+		// StartClaim brings this forward once the mail is sent.
+		hold.ExpiresAt = c.now + order.Time(longestMailDelay.Milliseconds()) + terms.mailClaim()
+		hold.LapsesAt = hold.ExpiresAt
+		return
+	}
+	hold.ExpiresAt = c.now + order.Time(terms.HoldMs)
 	hold.LapsesAt = hold.ExpiresAt
 	if terms.ClaimMs > 0 {
 		hold.LapsesAt = min(hold.LapsesAt, c.now+order.Time(terms.ClaimMs))
 	}
-	c.move(hold, Held)
-	c.notify(outbox.HoldCreated, c.sale.reservation(hold, c.now))
 }

@@ -59,7 +59,7 @@ func (l *Ledger) Fetch(ctx context.Context, key Key) (reservation *Reservation, 
 	// Most fetches change nothing, and need not wait for the writer.
 	err := l.view(ctx, key.Sale, func(tx Tx, sale *Sale) error {
 		hold, err := key.find(tx)
-		if now := tx.Now(); err == nil && (!hold.canLapse() || hold.LapsesAt == hold.ExpiresAt && !sale.isDue(hold, now)) {
+		if now := tx.Now(); err == nil && !hold.needsClaim() && !sale.isDue(hold, now) {
 			reservation = sale.reservation(hold, now)
 		}
 		return err
@@ -68,12 +68,21 @@ func (l *Ledger) Fetch(ctx context.Context, key Key) (reservation *Reservation, 
 		return reservation, err
 	}
 	return l.onHold(ctx, key, func(c *change, hold *Hold) error {
-		if hold.canLapse() {
-			hold.LapsesAt = hold.ExpiresAt
-			c.move(hold, Held)
+		if hold.needsClaim() {
+			c.claim(hold)
 		}
 		return nil
 	})
+}
+
+func (c *change) claim(hold *Hold) {
+	// A shopper who comes from a mail gets the whole time to pay.
+	if hold.IsMailed {
+		hold.ExpiresAt = c.holdTime() + order.Time(c.sale.Terms.HoldMs)
+	}
+	hold.LapsesAt = hold.ExpiresAt
+	hold.IsUnclaimed = false
+	c.move(hold, Held)
 }
 
 // Release gives up a hold that is not paid.

@@ -28,10 +28,9 @@ func TestUnitsGoToTheNextInTheQueueAndNeverPastTheStock(t *testing.T) {
 	testenv.Same(t, d.units(), units{available: 1, held: 2})
 }
 
-func TestAUserGetsOneHoldOfASale(t *testing.T) {
-	d := newDrop(t, 1, "ann", "ann", "bo")
-	d.pass(holdTime)
-	testenv.Same(t, d.states(), []string{"ann expired", "bo held"})
+func TestAUserHasOneHoldAtATime(t *testing.T) {
+	d := newDrop(t, 2, "ann", "ann", "bo")
+	testenv.Same(t, d.states(), []string{"ann held", "bo held"})
 }
 
 func TestAHoldRunsForItsWholeTime(t *testing.T) {

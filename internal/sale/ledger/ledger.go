@@ -39,7 +39,9 @@ type change struct {
 	// isUndecided is set for a late payment that cannot be judged now.
 	isUndecided bool
 	isGivenBack bool
-	err         error
+	// passedOver counts the entries that have wanted more units than were unsold.
+	passedOver int
+	err        error
 }
 
 func (c *change) try(err error) {
@@ -66,6 +68,9 @@ func (c *change) catchUp() {
 	}
 	c.sale.SeenAt = c.now
 }
+
+// holdTime returns the present by the clock of the holds' deadlines, which stands still during a pause.
+func (c *change) holdTime() order.Time { return c.now - c.sale.lostTime(c.now) }
 
 func (c *change) postpone() {
 	if lost := c.sale.lostTime(c.now); lost != 0 {

@@ -28,6 +28,10 @@ type Sale struct {
 	ListSHA256 string `json:"list_sha256"`
 	Terms      Terms  `json:"terms"`
 	Items      []Item `json:"-"`
+	// Beacon is set in a sale that draws by public randomness.
+	Beacon Beacon `json:"beacon,omitzero"`
+	// Mail is set in a sale that has shoppers' addresses.
+	Mail Mail `json:"mail,omitzero"`
 
 	IsPaused bool `json:"paused"`
 	IsClosed bool `json:"closed"`
@@ -57,7 +61,11 @@ type Sale struct {
 type Terms struct {
 	HoldMs int64 `json:"hold_ms"`
 	// ClaimMs is 0 where a hold need not be fetched.
-	ClaimMs       int64  `json:"claim_ms"`
+	ClaimMs int64 `json:"claim_ms"`
+	// MailClaimMs takes its place for a shopper who is told by mail. It is 0 in a sale of an earlier release.
+	MailClaimMs    int64 `json:"mail_claim_ms,omitzero"`
+	IsAllOrNothing bool  `json:"all_or_nothing,omitzero"`
+
 	Currency      string `json:"currency"`
 	FeedsRankings bool   `json:"feeds_rankings"`
 	// IsPractice keeps the sale out of the outbox.
@@ -128,7 +136,7 @@ const (
 // States lists them.
 var States = []State{Held, Sold, Released, Expired, Refunded}
 
-// Hold is an account's one claim on a sale's stock.
+// Hold is an account's claim on a sale's stock. An account has at most one that has not been replaced.
 type Hold struct {
 	ID string
 	// Number counts the sale's holds from 1.
@@ -141,7 +149,18 @@ type Hold struct {
 	// PaymentID is that of the payment that has the units. A held hold with one awaits its capture, and cannot lapse.
 	PaymentID   string
 	IsRestocked bool
+	// GrantedAt is 0 in a hold of an earlier release.
+	GrantedAt order.Time
+	// IsUnclaimed is set until the shopper or the shop has fetched the hold.
+	IsUnclaimed bool
+	// IsMailed is set if the shopper is told of the hold by mail.
+	IsMailed bool
+	// ReplacedBy is 0, or the number of the hold that the account has got after this one expired.
+	ReplacedBy int64
 }
+
+// needsClaim is also true of an earlier release's hold whose time to claim is running.
+func (h *Hold) needsClaim() bool { return h.canLapse() && (h.IsUnclaimed || h.LapsesAt != h.ExpiresAt) }
 
 func (h *Hold) canLapse() bool { return h.State == Held && h.PaymentID == "" }
 
@@ -179,6 +198,9 @@ type Reservation struct {
 	PaymentID *string   `json:"payment_id"`
 
 	Number int64 `json:"-"`
+	// These are as in Hold.
+	GrantedAt   order.Time `json:"-"`
+	IsUnclaimed bool       `json:"-"`
 }
 
 func (s *Sale) reservation(hold *Hold, now order.Time) *Reservation {
@@ -196,6 +218,9 @@ func (s *Sale) reservation(hold *Hold, now order.Time) *Reservation {
 		State:     hold.State,
 		ExpiresAt: hold.ExpiresAt.UTC(),
 		Number:    hold.Number,
+
+		GrantedAt:   hold.GrantedAt,
+		IsUnclaimed: hold.IsUnclaimed,
 	}
 	if hold.canLapse() {
 		r.ExpiresAt = (hold.ExpiresAt + s.lostTime(now)).UTC()

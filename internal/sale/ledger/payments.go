@@ -110,6 +110,9 @@ func (c *change) confirm(hold *Hold, payment *Payment, queues Queues, remedy str
 	switch {
 	case c.sale.IsRestored():
 		c.isUndecided = true
+	case hold.ReplacedBy != 0:
+		// The account has another hold, and must not get the units of both.
+		c.refuse(hold, payment, refusal.HoldExpired, remedy)
 	case hold.PaymentID == "" && hold.State != Held && !c.knowsSpare(queues):
 	case hold.PaymentID != "":
 		c.refuse(hold, payment, refusal.AlreadyPaid, remedy)
@@ -153,6 +156,7 @@ func (c *change) capture(hold *Hold, payment *Payment) {
 		payment.Outcome = Captured
 		c.move(hold, Sold)
 		c.notify(outbox.OrderConfirmed, c.sale.reservation(hold, c.now))
+		c.mail(outbox.OrderConfirmed, hold)
 		c.feed(order.Sale, hold)
 	case Outcome(refusal.CaptureFailed):
 		c.refuse(hold, payment, refusal.HoldExpired, "refund")
@@ -169,6 +173,7 @@ func (c *change) refuse(hold *Hold, payment *Payment, code refusal.Code, remedy 
 		c.sale.RefundsRequired++
 	}
 	r := c.sale.reservation(hold, c.now)
+	c.mail(outbox.RefundRequired, hold)
 	c.notify(outbox.RefundRequired, map[string]any{
 		"payment_id": payment.ID,
 		"reason":     code,

@@ -36,7 +36,7 @@ type Tx interface {
 	PutRules([]byte) error
 
 	Holds(HoldFilter) ([]Hold, error)
-	// PutHold fails for a second hold of one user.
+	// PutHold fails for a second hold of one user, unless the first has been replaced.
 	PutHold(*Hold) error
 	// Postpone adds to the deadlines of the holds that can lapse.
 	Postpone(ms int64) error
@@ -48,6 +48,9 @@ type Tx interface {
 
 	Checkouts(CheckoutFilter) ([]Checkout, error)
 	PutCheckout(*Checkout) error
+
+	// HasContact reports whether the sale has an address for an account.
+	HasContact(account string) (bool, error)
 
 	AddMessage(*outbox.Message) error
 	// EraseUsers leaves no trace of the holds' users and the sale's webhooks.
@@ -63,9 +66,11 @@ type Tx interface {
 
 // HoldFilter picks holds, by their numbers. A field with its zero value picks any.
 type HoldFilter struct {
-	ID, User string
-	State    State
-	Item     *int
+	ID string
+	// User picks the user's hold that has not been replaced.
+	User  string
+	State State
+	Item  *int
 	// LapsedAt picks those that can lapse and are due by then, the longest due first.
 	LapsedAt order.Time
 	After    int64

@@ -49,6 +49,9 @@ type Status struct {
 	Challenge           string       `json:"challenge" enum:"altcha,turnstile,none"`
 	Currency            string       `json:"currency"`
 	LoginURL            string       `json:"login_url,omitempty"`
+	SignIn              string       `json:"sign_in,omitempty" doc:"email, where anybody can sign in by a mailed link."`
+	AllOrNothing        bool         `json:"all_or_nothing"`
+	WaitingList         bool         `json:"waiting_list"`
 	SeedSHA256          string       `json:"seed_sha256"`
 	ListSHA256          string       `json:"list_sha256,omitempty" doc:"Once a lottery is drawn."`
 	Items               []ItemStatus `json:"items"`
@@ -140,6 +143,9 @@ func (r *Sale) frame(now time.Time) *frame {
 		Challenge:           rules.Challenge,
 		Currency:            rules.Currency,
 		LoginURL:            rules.LoginURL,
+		SignIn:              rules.SignIn,
+		AllOrNothing:        rules.AllOrNothing,
+		WaitingList:         rules.WaitingList,
 		SeedSHA256:          draw.SeedSHA256(state.Seed),
 		PassSeries:          strconv.FormatInt(state.QueueKey, 36),
 	}}

@@ -31,30 +31,6 @@ func (s *Service) Create(ctx context.Context, id string, rules *rule.Rules) erro
 	return s.setRules(ctx, id, rules, false)
 }
 
-// checkSetting refuses rules that this server cannot carry out.
-func (s *Service) checkSetting(id string, rules *rule.Rules) error {
-	if !rule.IDSyntax.MatchString(id) {
-		return refusal.New(refusal.InvalidRules, "a sale's id has up to 64 letters, digits, dots, "+
-			"dashes and underscores, and begins with a letter or a digit")
-	}
-	if turnstile := s.Sales.Policy().Turnstile; rules.Challenge == rule.Turnstile && (turnstile.Secret == "" ||
-		turnstile.SiteKey == "") {
-		return refusal.New(refusal.InvalidRules,
-			"challenge is turnstile, which needs turnstile.site_key and turnstile.secret in the server's config")
-	}
-	if rules.Payment != "" && s.Sales.Policy().Providers[rules.Payment] == nil {
-		return refusal.New(refusal.InvalidRules, "payment is %s, which needs %[1]s.secret_key in the server's config",
-			rules.Payment)
-	}
-	for _, earlier := range rules.ExcludeWinnersOf {
-		if r := s.Sales.Known(earlier); r == nil || earlier == id || r.State().IsErased {
-			return refusal.New(refusal.InvalidRules,
-				"exclude_winners_of names %.80q, which is not another sale whose winners are still known", earlier)
-		}
-	}
-	return nil
-}
-
 // keepStock takes a stock that a restock has led to for the one that the sale began with, so that either changes
 // nothing.
 func keepStock(r *live.Sale, rules *rule.Rules) *rule.Rules {

@@ -132,6 +132,7 @@ func (s *State) enter(record *Record, number int) {
 		item:     record.Item,
 		quantity: record.Quantity,
 		tier:     record.Tier,
+		isLate:   s.drawn != nil,
 	})
 	s.shoppers[number].entry = uint32(len(s.entries))
 	s.devices[record.Device] = struct{}{}

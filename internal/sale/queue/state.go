@@ -43,6 +43,7 @@ type entry struct {
 	quantity uint16
 	tier     uint8
 	hasLeft  bool
+	isLate   bool
 }
 
 // Drawn is the outcome of the draw.
@@ -61,6 +62,10 @@ type Shopper struct {
 	Entry Record
 	// Position is 0 before the draw.
 	Position int
+	// IsLate is set if the entry came after the list for the draw was closed.
+	IsLate bool
+	// Changes counts how often the account has entered or changed its entry.
+	Changes int
 }
 
 // IsQueued reports whether the shopper has entered, and has not left.
@@ -99,6 +104,8 @@ func (s *State) describe(number int) Shopper {
 	described.HasEntered = true
 	described.HasLeft = e.hasLeft
 	described.Position = int(e.position)
+	described.IsLate = e.isLate
+	described.Changes = int(kept.changes)
 	described.Entry.ID = e.id
 	described.Entry.Device = e.device
 	described.Entry.Item = e.item

@@ -14,14 +14,12 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/language"
 
 	"github.com/brisk/brisk/internal/base/duration"
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/ledger"
-	"github.com/brisk/brisk/internal/sale/payment"
 )
 
 // Limits of a sale's rules.
@@ -130,7 +128,7 @@ func (r *Rules) settle() {
 	if r.ClosesAt != nil {
 		r.ClosesAt = plain(*r.ClosesAt)
 	}
-	r.FeedRankings = cmp.Or(r.FeedRankings, new(r.CheckoutURL == ""))
+	r.FeedRankings = cmp.Or(r.FeedRankings, new(r.feedsByDefault()))
 	for i := range r.Items {
 		r.Items[i].ProductID = cmp.Or(r.Items[i].ProductID, r.Items[i].SKU)
 	}
@@ -196,33 +194,13 @@ func (r *Rules) check() error {
 				return !guard.IsID(id)
 			}), "invited takes up to %d account ids of 1 to 256 bytes", maxInvited),
 		need(len(r.ExcludeWinnersOf) <= maxExcluded, "exclude_winners_of takes up to %d sales", maxExcluded),
+		within("mail_claim", r.MailClaim, Span(time.Second), Span(7*duration.Day)),
+		need(r.Beacon == "" || r.Beacon == Drand, "beacon takes drand, or leave it out to draw by the seed alone"),
+		need(r.Beacon == "" || r.Order == Lottery, "beacon is for a lottery; with order: fifo there is no draw"),
+		need(r.SignIn == "" || r.SignIn == ByEmail, "sign_in takes email, or leave it out"),
+		need(r.SignIn == "" || r.LoginURL == "", "sign_in: email takes the place of a login_url; remove one"),
 		checkURL("login_url", r.LoginURL), checkURL("checkout_url", r.CheckoutURL), r.checkPayment(),
 	)
-}
-
-func (r *Rules) checkPayment() error {
-	if r.Payment == "" {
-		return need(len(r.ShippingCountries) == 0 && !r.Tax &&
-			r.TaxBehavior+r.SuccessURL+r.RoomURL == "",
-			"shipping_countries, tax, tax_behavior, success_url and room_url are for Stripe; add payment: stripe")
-	}
-	err := cmp.Or(
-		oneOf("payment", r.Payment, Stripe), need(r.CheckoutURL == "" &&
-			!r.Practice, "payment: stripe goes with neither a checkout_url nor practice"),
-		checkURL("success_url", r.SuccessURL), checkURL("room_url", r.RoomURL),
-		need(slices.Contains([]string{"", "inclusive", "exclusive"}, r.TaxBehavior),
-			"tax_behavior takes inclusive or exclusive"),
-	)
-	for _, code := range r.ShippingCountries {
-		country, unknown := language.ParseRegion(code)
-		err = cmp.Or(err, need(unknown == nil && len(code) == 2 && code != "UK" &&
-			country.IsCountry(), "shipping_countries takes codes of two letters, such as US, GB and DE, not %.20q", code))
-	}
-	for i, item := range r.Items {
-		_, unfit := payment.Amount(string(item.Price), r.Currency)
-		err = cmp.Or(err, need(unfit == nil, "items[%d].price %v", i, unfit))
-	}
-	return err
 }
 
 func (r *Rules) checkItems() error {

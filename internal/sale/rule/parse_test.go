@@ -17,7 +17,8 @@ func TestTheDefaults(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Contains(t, string(text), `"product_id":"a"`,
 		`"opens_at":"2027-01-15T12:00:00Z","registration_opens_at":"2027-01-15T11:50:00Z","closes_at":null`,
-		`"order":"lottery","rate":200,"hold":"5m","claim":"1m","per_buyer":1,"min_account_age":"30d"`, `"challenge":"altcha"`, `"ip_limit":3`,
+		`"order":"lottery","rate":200,"hold":"5m","claim":"1m","per_buyer":1,"mail_claim":"30m"`,
+		`"all_or_nothing":false,"waiting_list":false,"beacon":"","sign_in":"","min_account_age":"30d"`, `"challenge":"altcha"`, `"ip_limit":3`,
 		`"feed_rankings":true`)
 	rules, err = Parse([]byte(leastRules + `, "checkout_url": "https://shop.example"}`))
 	testenv.Must(t, err)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/language"
+
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/payment"
 )
@@ -59,3 +61,31 @@ func (r *Rules) CheckPaymentID(id string) error {
 	}
 	return nil
 }
+
+func (r *Rules) checkPayment() error {
+	if r.Payment == "" {
+		return need(len(r.ShippingCountries) == 0 && !r.Tax &&
+			r.TaxBehavior+r.SuccessURL+r.RoomURL == "",
+			"shipping_countries, tax, tax_behavior, success_url and room_url are for Stripe; add payment: stripe")
+	}
+	err := cmp.Or(
+		oneOf("payment", r.Payment, Stripe), need(r.CheckoutURL == "" &&
+			!r.Practice, "payment: stripe goes with neither a checkout_url nor practice"),
+		checkURL("success_url", r.SuccessURL), checkURL("room_url", r.RoomURL),
+		need(slices.Contains([]string{"", "inclusive", "exclusive"}, r.TaxBehavior),
+			"tax_behavior takes inclusive or exclusive"),
+	)
+	for _, code := range r.ShippingCountries {
+		country, unknown := language.ParseRegion(code)
+		err = cmp.Or(err, need(unknown == nil && len(code) == 2 && code != "UK" &&
+			country.IsCountry(), "shipping_countries takes codes of two letters, such as US, GB and DE, not %.20q", code))
+	}
+	for i, item := range r.Items {
+		_, unfit := payment.Amount(string(item.Price), r.Currency)
+		err = cmp.Or(err, need(unfit == nil, "items[%d].price %v", i, unfit))
+	}
+	return err
+}
+
+// feedsByDefault is false where the shop's own checkout makes an order, which reaches the lists by itself.
+func (r *Rules) feedsByDefault() bool { return r.CheckoutURL == "" }

@@ -20,7 +20,12 @@ const (
 	Turnstile   = "turnstile"
 	NoChallenge = "none"
 
-	Stripe = "stripe"
+	Stripe      = "stripe"
+	Shopify     = "shopify"
+	WooCommerce = "woocommerce"
+
+	ByEmail = "email"
+	Drand   = "drand"
 
 	challengeAddress = "challenge"
 	RefuseAddress    = "refuse"
@@ -43,6 +48,12 @@ type Rules struct {
 	Claim    Span   `json:"claim" required:"false"`
 	PerBuyer int    `json:"per_buyer" required:"false"`
 
+	MailClaim    Span   `json:"mail_claim" required:"false" doc:"The time to claim for a shopper who is told by mail, from when that is sent."`
+	AllOrNothing bool   `json:"all_or_nothing" required:"false" doc:"A shopper gets their whole quantity, or none."`
+	WaitingList  bool   `json:"waiting_list" required:"false" change:"always" doc:"Shoppers may join the line of an item that is sold out."`
+	Beacon       string `json:"beacon" required:"false" doc:"drand, to draw by its public randomness, or empty."`
+	SignIn       string `json:"sign_in" required:"false" change:"always" doc:"email, to let anybody sign in by a mailed link, or empty."`
+
 	MinAccountAge    Span     `json:"min_account_age" required:"false" change:"admission"`
 	Invited          []string `json:"invited" required:"false" change:"admission"`
 	ExcludeWinnersOf []string `json:"exclude_winners_of" required:"false" change:"admission"`
@@ -56,7 +67,7 @@ type Rules struct {
 	FeedRankings *bool  `json:"feed_rankings" required:"false"`
 	Practice     bool   `json:"practice" required:"false"`
 
-	Payment           string   `json:"payment" required:"false" doc:"stripe, or empty for a checkout of your own."`
+	Payment           string   `json:"payment" required:"false" doc:"stripe, shopify or woocommerce, or empty for a checkout of your own."`
 	ShippingCountries []string `json:"shipping_countries" required:"false" change:"always"`
 	Tax               bool     `json:"tax" required:"false" change:"always"`
 	TaxBehavior       string   `json:"tax_behavior" required:"false" change:"always" doc:"inclusive or exclusive. Empty takes the default of the Stripe account."`
@@ -82,6 +93,7 @@ func usualRules() *Rules {
 		Rate:          200,
 		Hold:          Span(5 * time.Minute),
 		Claim:         Span(time.Minute),
+		MailClaim:     Span(ledger.UsualMailClaim),
 		PerBuyer:      1,
 		MinAccountAge: Span(30 * duration.Day),
 		Challenge:     ALTCHA,
@@ -94,8 +106,13 @@ func usualRules() *Rules {
 // Terms returns the rules that the ledger applies.
 func (r *Rules) Terms() ledger.Terms {
 	return ledger.Terms{
-		HoldMs: time.Duration(r.Hold).Milliseconds(), ClaimMs: time.Duration(r.Claim).Milliseconds(),
-		Currency: r.Currency, FeedsRankings: *r.FeedRankings, IsPractice: r.Practice,
+		HoldMs:         time.Duration(r.Hold).Milliseconds(),
+		ClaimMs:        time.Duration(r.Claim).Milliseconds(),
+		MailClaimMs:    time.Duration(r.MailClaim).Milliseconds(),
+		IsAllOrNothing: r.AllOrNothing,
+		Currency:       r.Currency,
+		FeedsRankings:  *r.FeedRankings,
+		IsPractice:     r.Practice,
 	}
 }
 

@@ -115,6 +115,19 @@ var migrations = []string{`
 	);
 	INSERT INTO heartbeat VALUES (
 		` + lastSeenMs + `, CASE WHEN ` + wasLoaded + ` THEN 0 ELSE ` + thisTransaction + ` END, '', false, 0
+	);
+	ALTER TABLE holds
+		ADD granted_ms  bigint NOT NULL DEFAULT 0,
+		ADD unclaimed   boolean NOT NULL DEFAULT false,
+		ADD mailed      boolean NOT NULL DEFAULT false,
+		ADD replaced_by bigint NOT NULL DEFAULT 0 CHECK (replaced_by = 0 OR state = 'expired'),
+		DROP CONSTRAINT holds_sale_user_id_key,
+		ADD UNIQUE (sale, user_id, replaced_by);
+	CREATE TABLE contacts (
+		sale    text COLLATE "C" NOT NULL REFERENCES sales ON DELETE CASCADE,
+		account text COLLATE "C" NOT NULL,
+		address text NOT NULL,
+		PRIMARY KEY (sale, account)
 	)`,
 }
 

@@ -87,7 +87,40 @@ var salesSchema = schema{
 		settled    INTEGER NOT NULL
 	) STRICT;
 	CREATE INDEX checkouts_of_hold ON checkouts (hold);
-	CREATE INDEX checkouts_of_sale ON checkouts (sale, settled);`},
+	CREATE INDEX checkouts_of_sale ON checkouts (sale, settled);`,
+		// SQLite cannot change a table's constraints, so the holds move to a new one.
+		`
+	CREATE TABLE new_holds (
+		sale        TEXT NOT NULL REFERENCES sales ON DELETE CASCADE,
+		number      INTEGER NOT NULL,
+		id          TEXT NOT NULL UNIQUE,
+		user_id     TEXT,
+		item        INTEGER NOT NULL,
+		quantity    INTEGER NOT NULL CHECK (quantity > 0),
+		state       TEXT NOT NULL CHECK (state IN ('held', 'sold', 'released', 'expired', 'refunded')),
+		expires_ms  INTEGER NOT NULL,
+		lapses_ms   INTEGER NOT NULL,
+		payment_id  TEXT NOT NULL,
+		restocked   INTEGER NOT NULL,
+		granted_ms  INTEGER NOT NULL,
+		unclaimed   INTEGER NOT NULL,
+		mailed      INTEGER NOT NULL,
+		replaced_by INTEGER NOT NULL CHECK (replaced_by = 0 OR state = 'expired'),
+		PRIMARY KEY (sale, number),
+		UNIQUE (sale, user_id, replaced_by)
+	) STRICT, WITHOUT ROWID;
+	INSERT INTO new_holds SELECT *, 0, 0, 0, 0 FROM holds;
+	DROP TABLE holds;
+	ALTER TABLE new_holds RENAME TO holds;
+	CREATE INDEX lapsing_holds ON holds (sale, lapses_ms) WHERE state = 'held' AND payment_id = '';
+	CREATE INDEX units_of_holds ON holds (sale, item, state, restocked, quantity);
+	CREATE TABLE contacts (
+		sale    TEXT NOT NULL REFERENCES sales ON DELETE CASCADE,
+		account TEXT NOT NULL,
+		address TEXT NOT NULL,
+		PRIMARY KEY (sale, account)
+	) STRICT, WITHOUT ROWID;`,
+	},
 }
 
 // Sales is the database of flash sales: a queue.Journal, a ledger.Store and an outbox.Store.

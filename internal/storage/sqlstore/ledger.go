@@ -138,6 +138,7 @@ func holdFields(h *ledger.Hold) []any {
 	return []any{
 		&h.Number, &h.ID, &h.User, &h.Item, &h.Quantity, &h.State,
 		&h.ExpiresAt, &h.LapsesAt, &h.PaymentID, &h.IsRestocked,
+		&h.GrantedAt, &h.IsUnclaimed, &h.IsMailed, &h.ReplacedBy,
 	}
 }
 
@@ -145,7 +146,10 @@ func (t *ledgerTx) Holds(filter ledger.HoldFilter) ([]ledger.Hold, error) {
 	var where conditions
 	where.add("sale =", t.sale)
 	addIfSet(&where, "id =", filter.ID)
-	addIfSet(&where, "user_id =", filter.User)
+	if filter.User != "" {
+		where.add("user_id =", filter.User)
+		where.addFixed("replaced_by = 0")
+	}
 	addIfSet(&where, "state =", filter.State)
 	addIfSet(&where, "number >", filter.After)
 	if filter.Item != nil {
@@ -160,7 +164,8 @@ func (t *ledgerTx) Holds(filter ledger.HoldFilter) ([]ledger.Hold, error) {
 		orderBy = "lapses_ms, number"
 	}
 	holds, err := collect(t.session, holdFields, `SELECT number, id, coalesce(user_id, ''), item, quantity, state,
-		expires_ms, lapses_ms, payment_id, restocked FROM `+table+where.clause(orderBy, filter.Limit), where.args...)
+		expires_ms, lapses_ms, payment_id, restocked, granted_ms, unclaimed, mailed, replaced_by
+		FROM `+table+where.clause(orderBy, filter.Limit), where.args...)
 	for i := range holds {
 		if t.items != nil && (holds[i].Item < 0 || holds[i].Item >= len(t.items)) {
 			return nil, fmt.Errorf("hold %s %w: its item is not one of the sale's", holds[i].ID, stored.ErrDamaged)
@@ -170,11 +175,14 @@ func (t *ledgerTx) Holds(filter ledger.HoldFilter) ([]ledger.Hold, error) {
 }
 
 func (t *ledgerTx) PutHold(h *ledger.Hold) error {
-	return t.exec(`INSERT INTO holds VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8, $9, $10, $11)
+	return t.exec(`INSERT INTO holds
+		VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 		ON CONFLICT (sale, number) DO UPDATE
-		SET state = $7, expires_ms = $8, lapses_ms = $9, payment_id = $10, restocked = $11`,
+		SET state = $7, expires_ms = $8, lapses_ms = $9, payment_id = $10, restocked = $11,
+			unclaimed = $13, replaced_by = $15`,
 		t.sale, h.Number, h.ID, h.User, h.Item, h.Quantity, h.State,
-		h.ExpiresAt, h.LapsesAt, h.PaymentID, h.IsRestocked)
+		h.ExpiresAt, h.LapsesAt, h.PaymentID, h.IsRestocked,
+		h.GrantedAt, h.IsUnclaimed, h.IsMailed, h.ReplacedBy)
 }
 
 func (t *ledgerTx) Postpone(ms int64) error {

@@ -1,0 +1,3 @@
+package configfile
+
+var drandSettings = []setting{}
