@@ -54,6 +54,7 @@ type writer interface {
 type client interface {
 	reader
 	writer
+	AccountCreatedAt(ctx context.Context, address string) (order.Time, error)
 }
 
 // Options are what a Connector is made of.
@@ -76,6 +77,7 @@ type Connector struct {
 	// refreshing keeps an older reading of the records from being adopted after a newer one.
 	refreshing sync.Mutex
 	known      atomic.Pointer[Status]
+	shared     atomic.Pointer[sharedClient]
 	wake       wait.Signal
 }
 

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,7 +34,7 @@ func document(name string) string {
 	return string(text)
 }
 
-// Client calls a shop's Admin GraphQL API. It is for one goroutine, and its errors hold no secret.
+// Client calls a shop's Admin GraphQL API. Its errors hold no secret. Check must not run beside another call.
 type Client struct {
 	// URL is as ShopURL returns it.
 	URL string
@@ -42,6 +43,8 @@ type Client struct {
 	Caller      platform.Caller
 	Now         func() time.Time
 
+	// mutex guards the token, and lets one call at a time renew it.
+	mutex   sync.Mutex
 	token   string
 	renewAt time.Time
 	// scopes are those of the app, once Check has read them.
@@ -84,6 +87,8 @@ func (c *Client) accessToken(ctx context.Context) (string, error) {
 	if IsToken(c.Key) {
 		return c.Key, nil
 	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	if c.Now().Before(c.renewAt) {
 		return c.token, nil
 	}
@@ -109,6 +114,13 @@ func (c *Client) accessToken(ctx context.Context) (string, error) {
 	c.token = grant.Token
 	c.renewAt = c.Now().Add(time.Duration(grant.Seconds) * time.Second * 9 / 10)
 	return c.token, nil
+}
+
+// dropToken has the next call get a new one.
+func (c *Client) dropToken() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.renewAt = time.Time{}
 }
 
 func statusError(status int) error {
@@ -190,7 +202,7 @@ func (c *Client) post(ctx context.Context, body []byte, isRepeatable bool) (*res
 			return nil, err
 		}
 		if reply.Status == http.StatusUnauthorized && !isRenewed && !IsToken(c.Key) {
-			c.renewAt = time.Time{}
+			c.dropToken()
 			continue
 		}
 		answer := &response{}

@@ -37,6 +37,7 @@ func (f *Shopify) queries() object {
 		"collections":            f.collections,
 		"collectionByIdentifier": f.collectionByIdentifier,
 		"productByIdentifier":    f.productByIdentifier,
+		"customerByIdentifier":   f.customerByIdentifier,
 		"refund":                 f.refund,
 		"nodes":                  f.nodes,
 		"webhookSubscriptions": connectionOf(f.Webhooks, func(hook *Webhook) object {
@@ -112,6 +113,15 @@ func (f *Shopify) productByIdentifier(arguments object) any {
 		}
 	}
 	return nil
+}
+
+func (f *Shopify) customerByIdentifier(arguments object) any {
+	f.needs("read_customers")
+	created, isKnown := f.Customers[arguments["identifier"].(object)["emailAddress"].(string)]
+	if !isKnown {
+		return nil
+	}
+	return object{"createdAt": dateTime(created)}
 }
 
 func (f *Shopify) nodes(arguments object) any {

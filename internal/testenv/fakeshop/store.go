@@ -83,6 +83,8 @@ type Store struct {
 	Orders      []*Order
 	Collections []*Collection
 	Webhooks    []*Webhook
+	// Customers has when each account was made, by its address in small letters.
+	Customers map[string]time.Time
 
 	Now        func() time.Time
 	IsReadOnly bool

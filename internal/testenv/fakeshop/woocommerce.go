@@ -128,6 +128,9 @@ func (f *WooCommerce) list(w http.ResponseWriter, path string, query url.Values)
 }
 
 func (f *WooCommerce) filtered(path string, query url.Values) []wooEntry {
+	if path == "customers" {
+		return f.customers(query.Get("email"))
+	}
 	if path != "orders" && path != "products" {
 		return f.entries(path)
 	}
@@ -147,6 +150,18 @@ func (f *WooCommerce) filtered(path string, query url.Values) []wooEntry {
 			!e.modified.After(modifiedAfter) || e.isDraft && isOnlyPublished
 	})
 	return f.found
+}
+
+// customers takes a star at the start for a wildcard, as WordPress does.
+func (f *WooCommerce) customers(wanted string) (entries []wooEntry) {
+	ending, isPattern := strings.CutPrefix(wanted, "*")
+	for address, created := range f.Customers {
+		if address == wanted || isPattern && strings.HasSuffix(address, ending) {
+			customer := object{"email": address, "date_created_gmt": created.UTC().Format(wooTime)}
+			entries = append(entries, wooEntry{object: func() object { return customer }})
+		}
+	}
+	return entries
 }
 
 func (f *WooCommerce) entries(path string) (entries []wooEntry) {
