@@ -41,7 +41,10 @@ func (a *Allocator) Step(ctx context.Context, sale *live.Sale) {
 }
 
 func (a *Allocator) advance(ctx context.Context, sale *live.Sale, pace *live.Pace) error {
-	if err := a.closeIfDue(ctx, sale); err != nil || sale.State().IsOver() {
+	if err := a.closeIfDue(ctx, sale); err != nil {
+		return err
+	}
+	if err := a.Sales.AdvanceBeacon(ctx, sale, pace); err != nil || sale.State().IsOver() {
 		return err
 	}
 	entries, err := a.Sales.DrawnQueue(ctx, sale)

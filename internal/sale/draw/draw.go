@@ -48,8 +48,9 @@ func (l List) SHA256() string {
 }
 
 // Order returns the list's indexes in the order of the draw. Each item's queue is its own entries in that order.
-func (l List) Order(seed []byte, listSHA256 string) []uint32 {
-	mac := hmac.New(sha256.New, seed)
+// key is the seed, or a beacon's randomness.
+func (l List) Order(key []byte, listSHA256 string) []uint32 {
+	mac := hmac.New(sha256.New, key)
 	text := []byte(listSHA256)
 	lotOf := func(entry Entry, into []byte) []byte {
 		mac.Reset()

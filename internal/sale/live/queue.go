@@ -24,7 +24,7 @@ func (s *Sales) Queue(ctx context.Context, r *Sale) (*queue.State, error) {
 		r.usedAt.Store(now)
 	}
 	entries, err := s.Stores.Intake.Open(ctx, state.QueueKey)
-	if err == nil && state.ListSHA256 != "" && entries.Drawn() == nil {
+	if err == nil && isBehind(entries, state) {
 		err = s.Stores.Intake.Sync(ctx, state.QueueKey, "")
 	}
 	if err != nil {
@@ -38,21 +38,35 @@ func (s *Sales) Queue(ctx context.Context, r *Sale) (*queue.State, error) {
 	return entries, nil
 }
 
-// DrawnQueue is Queue, and first makes the draw if the sale has opened. The caller has the rules pinned.
+// isBehind reports whether the ledger knows of a step of the draw that a queue lacks.
+func isBehind(entries *queue.State, state *ledger.Sale) bool {
+	return state.ListSHA256 != "" && entries.ClosedList() == nil || state.IsDrawn() && entries.Drawn() == nil
+}
+
+// isListDue reports whether it is time to close a sale's list.
+func (s *Sales) isListDue(state *ledger.Sale, rules *rule.Rules) bool {
+	// A restored lottery lacks entries, and their shoppers can make them again until it is resumed.
+	isPutOff := state.IsRestored() && rules.Order == rule.Lottery
+	return !state.IsClosed && !isPutOff && !s.Now().Before(rules.OpensAt) && !s.Clock.Doubts(rules.OpensAt)
+}
+
+// DrawnQueue is Queue, and first makes the draw if the sale has opened. With a beacon it only closes the list, and
+// AdvanceBeacon does the rest. The caller has the rules pinned.
 func (s *Sales) DrawnQueue(ctx context.Context, r *Sale) (*queue.State, error) {
 	entries, err := s.Queue(ctx, r)
 	state := r.State()
-	if err != nil || state.ListSHA256 != "" && entries.Drawn() != nil {
+	if err != nil || state.IsDrawn() && entries.Drawn() != nil {
 		return entries, err
+	}
+	if state.HasBeacon() {
+		return entries, s.closeList(ctx, r, entries)
 	}
 	if entries.Drawn() == nil {
 		rules := r.Rules()
-		isLottery := rules.Order == rule.Lottery
-		// A restored lottery lacks entries, and their shoppers can make them again until it is resumed.
-		isPutOff := state.IsRestored() && isLottery
-		if state.IsClosed || isPutOff || s.Now().Before(rules.OpensAt) || s.Clock.Doubts(rules.OpensAt) {
+		if !s.isListDue(state, rules) {
 			return entries, nil
 		}
+		isLottery := rules.Order == rule.Lottery
 		marker := &queue.Record{Kind: queue.Draw, Seed: state.Seed, SKUs: rules.SKUs(), IsLottery: isLottery}
 		if _, err := s.Stores.Intake.Submit(ctx, state.QueueKey, marker); err != nil {
 			return nil, err
@@ -95,6 +109,10 @@ func (s *Sales) Draw(ctx context.Context, id string) (*queue.Drawn, error) {
 	entries, err := s.DrawnQueue(ctx, r)
 	if err != nil {
 		return nil, err
+	}
+	if entries.Drawn() == nil && entries.ClosedList() != nil {
+		return nil, refusal.New(refusal.NoDraw, "the list is closed, and the draw waits for round %d of drand",
+			r.State().Beacon.Round)
 	}
 	if entries.Drawn() == nil {
 		return nil, refusal.New(refusal.NoDraw,

@@ -69,6 +69,10 @@ type Pace struct {
 	CreditAt time.Time
 	// ExpiredAt is when all the holds that were due had last been expired.
 	ExpiredAt time.Time
+
+	// These belong to a draw by a beacon.
+	shown shownList
+	fetch roundFetch
 }
 
 // Upkeep is what one round of background work leaves for the next.

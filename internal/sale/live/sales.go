@@ -62,6 +62,8 @@ type Sales struct {
 	// byID is replaced whole, and only by the directory.
 	byID       atomic.Pointer[map[string]*Sale]
 	unreadable unreadableSales
+	// fetches are the tries for a beacon's round that are under way.
+	fetches sync.WaitGroup
 }
 
 // directory keeps the loaded sales equal to the stored ones. A server that has the stores to itself only reads back

@@ -34,27 +34,28 @@ const publishEvery = 500 * time.Millisecond
 
 // Status is the public document, the same for everybody.
 type Status struct {
-	ID                  string       `json:"id"`
-	Name                string       `json:"name"`
-	State               State        `json:"state" enum:"scheduled,registering,open,all_held,paused,sold_out,closed"`
-	ServerTime          time.Time    `json:"server_time" doc:"In whole seconds."`
-	RegistrationOpensAt time.Time    `json:"registration_opens_at"`
-	OpensAt             time.Time    `json:"opens_at"`
-	ClosesAt            *time.Time   `json:"closes_at"`
-	Order               string       `json:"order" enum:"lottery,fifo"`
-	PerBuyer            int          `json:"per_buyer"`
-	Rate                int          `json:"rate"`
-	SpreadSec           int          `json:"spread_sec" doc:"After the draw, a page asks for its position at a random moment within this."`
-	PassSeries          string       `json:"pass_series" doc:"It changes when new rules void the passes given so far."`
-	Challenge           string       `json:"challenge" enum:"altcha,turnstile,none"`
-	Currency            string       `json:"currency"`
-	LoginURL            string       `json:"login_url,omitempty"`
-	SignIn              string       `json:"sign_in,omitempty" doc:"email, where anybody can sign in by a mailed link."`
-	AllOrNothing        bool         `json:"all_or_nothing"`
-	WaitingList         bool         `json:"waiting_list"`
-	SeedSHA256          string       `json:"seed_sha256"`
-	ListSHA256          string       `json:"list_sha256,omitempty" doc:"Once a lottery is drawn."`
-	Items               []ItemStatus `json:"items"`
+	ID                  string        `json:"id"`
+	Name                string        `json:"name"`
+	State               State         `json:"state" enum:"scheduled,registering,open,all_held,paused,sold_out,closed"`
+	ServerTime          time.Time     `json:"server_time" doc:"In whole seconds."`
+	RegistrationOpensAt time.Time     `json:"registration_opens_at"`
+	OpensAt             time.Time     `json:"opens_at"`
+	ClosesAt            *time.Time    `json:"closes_at"`
+	Order               string        `json:"order" enum:"lottery,fifo"`
+	PerBuyer            int           `json:"per_buyer"`
+	Rate                int           `json:"rate"`
+	SpreadSec           int           `json:"spread_sec" doc:"After the draw, a page asks for its position at a random moment within this."`
+	PassSeries          string        `json:"pass_series" doc:"It changes when new rules void the passes given so far."`
+	Challenge           string        `json:"challenge" enum:"altcha,turnstile,none"`
+	Currency            string        `json:"currency"`
+	LoginURL            string        `json:"login_url,omitempty"`
+	SignIn              string        `json:"sign_in,omitempty" doc:"email, where anybody can sign in by a mailed link."`
+	AllOrNothing        bool          `json:"all_or_nothing"`
+	WaitingList         bool          `json:"waiting_list"`
+	SeedSHA256          string        `json:"seed_sha256"`
+	ListSHA256          string        `json:"list_sha256,omitempty" doc:"Once a lottery's list is closed."`
+	Beacon              *BeaconStatus `json:"beacon,omitempty" doc:"In a sale that draws by public randomness."`
+	Items               []ItemStatus  `json:"items"`
 }
 
 // ItemStatus says how far one queue has got.
@@ -73,6 +74,7 @@ type frame struct {
 	state  *ledger.Sale
 	rules  *rule.Rules
 	phase  State
+	beacon BeaconState
 	status Status
 	text   atomic.Pointer[statusText]
 
@@ -96,7 +98,7 @@ func (r *Sale) phase(state *ledger.Sale, rules *rule.Rules, now time.Time) State
 		return Closed
 	case state.IsPaused || r.IsFailing(now):
 		return Paused
-	case state.ListSHA256 != "":
+	case state.IsDrawn():
 		return Open
 	case now.Before(*rules.RegistrationOpensAt):
 		return Scheduled
@@ -125,10 +127,11 @@ func (r *Sale) frame(now time.Time) *frame {
 	state := r.State()
 	rules := r.Rules()
 	phase := r.phase(state, rules, now)
-	if f := r.current.Load(); f != nil && f.state == state && f.rules == rules && f.phase == phase {
+	beacon := beaconState(state, now)
+	if f := r.current.Load(); f != nil && f.state == state && f.rules == rules && f.phase == phase && f.beacon == beacon {
 		return f
 	}
-	f := &frame{state: state, rules: rules, phase: phase, status: Status{
+	f := &frame{state: state, rules: rules, phase: phase, beacon: beacon, status: Status{
 		ID:   r.ID,
 		Name: rules.Name,
 		State: withStock(phase,
@@ -147,6 +150,7 @@ func (r *Sale) frame(now time.Time) *frame {
 		AllOrNothing:        rules.AllOrNothing,
 		WaitingList:         rules.WaitingList,
 		SeedSHA256:          draw.SeedSHA256(state.Seed),
+		Beacon:              beaconStatus(&state.Beacon, beacon),
 		PassSeries:          strconv.FormatInt(state.QueueKey, 36),
 	}}
 	if rules.Order == rule.Lottery {

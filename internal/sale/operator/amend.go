@@ -51,10 +51,19 @@ func (a *amendment) applyBeforeEntries(ctx context.Context, changed rule.Differe
 		return err
 	}
 	// A seed that a draw has shown cannot serve another.
-	needsSeed := entries.Drawn() != nil && a.Now().Before(a.rules.OpensAt)
+	isListClosed := entries.ClosedList() != nil
+	changesBeacon := slices.Contains(changed.Frozen, "beacon")
+	needsSeed := isListClosed && (a.Now().Before(a.rules.OpensAt) || changesBeacon)
 	voidsPasses := needsSeed || len(changed.Admission) > 0
 	changesItems := slices.Contains(changed.Frozen, "items")
-	if (voidsPasses || changesItems) && entries.Counts().Made == 0 {
+	movesRound := changesBeacon || a.rules.Beacon != "" && !isListClosed && slices.Contains(changed.Frozen, "opens_at")
+	beacon := announce(a.Sales, a.rules)
+	if movesRound || needsSeed {
+		if err := checkClosing(a.rules, beacon); err != nil {
+			return err
+		}
+	}
+	if (voidsPasses || changesItems || movesRound) && entries.Counts().Made == 0 {
 		// Another server may be taking an entry by the old rules just now.
 		if err := intake.Fence(ctx, key); err != nil {
 			return err
@@ -67,6 +76,9 @@ func (a *amendment) applyBeforeEntries(ctx context.Context, changed rule.Differe
 	}
 	edit := func(state *ledger.Sale) {
 		state.Terms = a.rules.Terms()
+		if movesRound {
+			state.Beacon = beacon
+		}
 		if changesItems {
 			state.Items = restocked(a.sale, a.rules, state.Items)
 		}
@@ -74,7 +86,7 @@ func (a *amendment) applyBeforeEntries(ctx context.Context, changed rule.Differe
 	switch {
 	case entries.IsSealed():
 		// The seal must stay until no server can still be using the old queue's key.
-		if err := a.store(ctx, key, onNewQueue(edit, entries.Drawn() != nil)); err != nil {
+		if err := a.store(ctx, key, onNewQueue(edit, entries.ClosedList() != nil, beacon)); err != nil {
 			return err
 		}
 		return intake.Delete(ctx, key)
@@ -83,7 +95,7 @@ func (a *amendment) applyBeforeEntries(ctx context.Context, changed rule.Differe
 		if err := intake.Delete(ctx, key); err != nil {
 			return err
 		}
-		return a.store(ctx, key, onNewQueue(edit, needsSeed))
+		return a.store(ctx, key, onNewQueue(edit, needsSeed, beacon))
 	}
 	return a.store(ctx, key, edit)
 }
@@ -98,10 +110,14 @@ func (a *amendment) store(ctx context.Context, key int64, edit func(*ledger.Sale
 }
 
 // onNewQueue adds to an edit the key of another queue, which voids all passes.
-func onNewQueue(edit func(*ledger.Sale), needsSeed bool) func(*ledger.Sale) {
+// If the old queue's list was closed, the new one gets the given beacon, since the old round may be known.
+func onNewQueue(edit func(*ledger.Sale), needsSeed bool, beacon ledger.Beacon) func(*ledger.Sale) {
 	return func(state *ledger.Sale) {
 		edit(state)
 		state.QueueKey = newQueueKey()
+		if needsSeed || state.ListSHA256 != "" {
+			state.Beacon = beacon
+		}
 		state.ListSHA256 = ""
 		if needsSeed {
 			state.Seed = random.Bytes(draw.SeedBytes)
@@ -120,7 +136,7 @@ func (s *Service) ReplaceSealedQueue(ctx context.Context, r *live.Sale) error {
 		if r.State().QueueKey != key {
 			return nil
 		}
-		edit := onNewQueue(func(*ledger.Sale) {}, entries.Drawn() != nil)
+		edit := onNewQueue(func(*ledger.Sale) {}, entries.ClosedList() != nil, announce(s.Sales, r.Rules()))
 		if err := s.Sales.Ledger.AmendIfQueue(ctx, r.ID, key, nil, edit); err != nil {
 			return err
 		}

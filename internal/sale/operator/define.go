@@ -135,11 +135,16 @@ func (s *Service) create(ctx context.Context, id string, rules *rule.Rules, text
 	if s.Sales.Len() >= maxSales {
 		return refusal.New(refusal.OverLimit, "the server has the limit of %d sales; delete some that are over", maxSales)
 	}
+	beacon := announce(s.Sales, rules)
+	if err := checkClosing(rules, beacon); err != nil {
+		return err
+	}
 	return s.Sales.Ledger.Create(ctx, &ledger.Sale{
 		ID:       id,
 		Nonce:    rand.Text(),
 		QueueKey: newQueueKey(),
 		Seed:     random.Bytes(draw.SeedBytes),
+		Beacon:   beacon,
 		Terms:    rules.Terms(),
 		Items:    rules.Stock(),
 	}, text)

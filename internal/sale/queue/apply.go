@@ -1,12 +1,10 @@
 package queue
 
 import (
-	"encoding/hex"
 	"time"
 
 	"github.com/brisk/brisk/internal/base/intern"
 	"github.com/brisk/brisk/internal/base/refusal"
-	"github.com/brisk/brisk/internal/sale/draw"
 )
 
 // Limits of one sale. A replay applies them too, so a change needs a new format version.
@@ -37,8 +35,8 @@ func (s *State) Check(record *Record) (_ Shopper, changes bool, _ error) {
 // Records are applied one at a time.
 func (s *State) Apply(record *Record) (Shopper, error) {
 	var made *lottery
-	if record.Kind == Draw {
-		// Sorting half a million entries takes too long to keep readers out for.
+	if record.IsOfDraw() {
+		// Hashing and sorting half a million entries takes too long to keep readers out for.
 		made = s.prepareDraw(record)
 	}
 	s.mutex.Lock()
@@ -51,7 +49,7 @@ func (s *State) Apply(record *Record) (Shopper, error) {
 	switch record.Kind {
 	case Seal:
 		s.isSealed = true
-	case Draw:
+	case Draw, CloseList, BeaconDraw:
 		s.draw(made)
 	case Leave:
 		s.leave(s.activeEntry(number))
@@ -73,8 +71,8 @@ func (s *State) decide(record *Record, number int) (changes bool, _ error) {
 		return !s.isSealed && len(s.entries) == 0, nil
 	case s.isSealed:
 		return false, ErrRulesChanged
-	case record.Kind == Draw:
-		return s.drawn == nil, nil
+	case record.IsOfDraw():
+		return s.awaits(record), nil
 	case record.Kind == Join && number != unknown && s.shoppers[number].entry > 0:
 		return false, nil
 	}
@@ -84,7 +82,7 @@ func (s *State) decide(record *Record, number int) (changes bool, _ error) {
 		return active != nil, nil
 	case record.Kind == Admit && number != unknown:
 		return false, nil
-	case active != nil && (s.drawn != nil || active.item == record.Item && active.quantity == record.Quantity):
+	case active != nil && (s.closed != nil || active.item == record.Item && active.quantity == record.Quantity):
 		return false, nil
 	case number == unknown && len(s.shoppers) >= MaxShoppers, active == nil && len(s.entries) >= maxEntries:
 		return false, refusal.New(refusal.OverLimit,
@@ -132,7 +130,7 @@ func (s *State) enter(record *Record, number int) {
 		item:     record.Item,
 		quantity: record.Quantity,
 		tier:     record.Tier,
-		isLate:   s.drawn != nil,
+		isLate:   s.closed != nil,
 	})
 	s.shoppers[number].entry = uint32(len(s.entries))
 	s.devices[record.Device] = struct{}{}
@@ -156,56 +154,4 @@ func (s *State) leave(e *entry) {
 	if e.position > 0 {
 		s.queues[e.item].withdraw(e.position, e.quantity)
 	}
-}
-
-// lottery is a draw that has been worked out, and is not yet in the state.
-type lottery struct {
-	drawn *Drawn
-	// order has the indexes of the entries, the first in line first.
-	order []uint32
-}
-
-func (s *State) draw(made *lottery) {
-	for _, index := range made.order {
-		s.enqueue(index)
-	}
-	s.drawn = made.drawn
-}
-
-// prepareDraw returns nil if there has been a draw.
-func (s *State) prepareDraw(record *Record) *lottery {
-	s.mutex.RLock()
-	defer s.mutex.RUnlock()
-	if s.drawn != nil {
-		return nil
-	}
-	// The list has its own copy of the entries, so that it can be read without the lock.
-	type listed struct {
-		id    EntryID
-		index uint32
-		item  uint16
-		tier  uint8
-	}
-	all := make([]listed, 0, len(s.devices))
-	for i := range s.entries {
-		if e := &s.entries[i]; !e.hasLeft {
-			all = append(all, listed{id: e.id, index: uint32(i), item: e.item, tier: e.tier})
-		}
-	}
-	skus := record.SKUs
-	list := draw.List{Len: len(all), At: func(i int) draw.Entry {
-		return draw.Entry{ID: all[i].id.String(), SKU: skus[all[i].item], Tier: int(all[i].tier)}
-	}}
-	summary := draw.Summary{
-		Seed:       hex.EncodeToString(record.Seed),
-		SeedSHA256: draw.SeedSHA256(record.Seed),
-		ListSHA256: list.SHA256(),
-	}
-	order := list.Order(record.Seed, summary.ListSHA256)
-	summary.OrderSHA256 = list.Sorted(order).SHA256()
-	made := &lottery{drawn: &Drawn{Summary: summary, List: list}, order: make([]uint32, len(order))}
-	for place, i := range order {
-		made.order[place] = all[i].index
-	}
-	return made
 }

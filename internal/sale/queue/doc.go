@@ -10,7 +10,7 @@
 //   - A batch has a position, and the journal takes only the next one. A lone writer names the position, so a second
 //     writer, or one whose write seemed to fail but was made, is refused and must read on. A writer of a SharedJournal
 //     is told its position, and replays all earlier batches before it applies its own.
-//   - The Draw record closes the list. Whether an entry is in the draw depends only on its side of that record.
+//   - A Draw or CloseList record closes the list. Whether an entry is in the draw depends only on its side of that.
 //   - Before a sale's rules change under its queue, other servers are shut out by a Seal record. If an entry is before
 //     the seal, the seal does nothing and the change is refused. Otherwise every later record is refused, and the sale
 //     moves to a queue with a new key. A deleted key takes no batch from a server that has yet to hear of that.

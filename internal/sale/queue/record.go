@@ -3,8 +3,11 @@ package queue
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"slices"
+	"time"
 
 	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/sale/draw"
 )
 
 // Kind says what a record does. The numbers are stored.
@@ -24,6 +27,10 @@ const (
 	Join
 	// Seal ends a queue that nobody has entered, so that its sale's rules can change.
 	Seal
+	// CloseList is the first half of a draw by a beacon. Later entries follow those on the list, in order of arrival.
+	CloseList
+	// BeaconDraw is the second half. It puts the closed list in order.
+	BeaconDraw
 )
 
 // Device is 128 bits of the hash of a device's id.
@@ -51,14 +58,36 @@ type Record struct {
 	// Tier is 1 for a suspected bot, which is drawn after everybody else.
 	Tier uint8
 
-	// These belong to Draw.
+	// Seed belongs to Draw, and to BeaconDraw, which only shows it.
 	Seed []byte
+	// SKUs belong to Draw and CloseList.
 	SKUs []string
+	// Drand belongs to BeaconDraw.
+	Drand *draw.Drand
 	// IsLottery says that entries may have come before the draw. It is not stored.
 	IsLottery bool
 }
 
-var batchFormat = stored.Format{Kind: "line", Version: 1}
+// ClosesLottery reports whether the record ends the entries whose order of arrival does not matter.
+func (r *Record) ClosesLottery() bool { return r.Kind == CloseList || r.Kind == Draw && r.IsLottery }
+
+// IsOfDraw reports whether the record is a draw, or a half of one.
+func (r *Record) IsOfDraw() bool {
+	return r.Kind == Draw || r.Kind == CloseList || r.Kind == BeaconDraw
+}
+
+// batchFormat has CloseList and BeaconDraw since version 2.
+var batchFormat = stored.Format{Kind: "line", Version: 2}
+
+// formatOf returns the earliest version that has all the kinds of some records, so that a server of an earlier release
+// can share the sales without a beacon.
+func formatOf(records []Record) stored.Format {
+	format := batchFormat
+	if !slices.ContainsFunc(records, func(r Record) bool { return r.Kind > Seal }) {
+		format.Version = 1
+	}
+	return format
+}
 
 func appendText[T string | []byte](out []byte, text T) []byte {
 	out = binary.LittleEndian.AppendUint16(out, uint16(len(text)))
@@ -79,12 +108,32 @@ func (r *Record) Append(out []byte) []byte {
 		out = append(out, r.Tier)
 	case Draw:
 		out = appendText(out, r.Seed)
-		out = binary.LittleEndian.AppendUint16(out, uint16(len(r.SKUs)))
-		for _, sku := range r.SKUs {
-			out = appendText(out, sku)
-		}
+		out = appendSKUs(out, r.SKUs)
+	case CloseList:
+		out = appendSKUs(out, r.SKUs)
+	case BeaconDraw:
+		out = appendText(out, r.Seed)
+		out = appendDrand(out, r.Drand)
 	}
 	return out
+}
+
+func appendSKUs(out []byte, skus []string) []byte {
+	out = binary.LittleEndian.AppendUint16(out, uint16(len(skus)))
+	for _, sku := range skus {
+		out = appendText(out, sku)
+	}
+	return out
+}
+
+func appendDrand(out []byte, round *draw.Drand) []byte {
+	out = appendText(out, round.ChainHash)
+	out = binary.LittleEndian.AppendUint64(out, round.AnnouncedRound)
+	out = binary.LittleEndian.AppendUint64(out, round.Round)
+	out = binary.LittleEndian.AppendUint64(out, uint64(round.DueAt.UnixMilli()))
+	out = binary.LittleEndian.AppendUint64(out, uint64(round.PublishedAt.UnixMilli()))
+	out = appendText(out, round.Signature)
+	return appendText(out, round.Randomness)
 }
 
 // Encode returns records as one batch of the journal.
@@ -93,7 +142,7 @@ func Encode(records []Record) []byte {
 	for i := range records {
 		data = records[i].Append(data)
 	}
-	return stored.Wrap(batchFormat, data)
+	return stored.Wrap(formatOf(records), data)
 }
 
 // Decode returns the records of a batch.
@@ -111,7 +160,7 @@ func Parse(data []byte) ([]Record, error) {
 	d := decoder{rest: data}
 	for len(d.rest) > 0 {
 		record := d.record()
-		if d.isShort || record.Kind < Admit || record.Kind > Seal {
+		if d.isShort || record.Kind < Admit || record.Kind > BeaconDraw {
 			return nil, stored.ErrDamaged
 		}
 		records = append(records, record)
@@ -131,18 +180,36 @@ func (d *decoder) record() (r Record) {
 	r.Score = d.uint8()
 	switch r.Kind {
 	case Enter, Join:
-		r.ID = EntryID(binary.LittleEndian.Uint64(d.take(8)))
+		r.ID = EntryID(d.uint64())
 		r.Device = Device(d.take(len(r.Device)))
 		r.Item = d.uint16()
 		r.Quantity = d.uint16()
 		r.Tier = d.uint8()
 	case Draw:
 		r.Seed = []byte(d.text())
-		for count := d.uint16(); count > 0 && !d.isShort; count-- {
-			r.SKUs = append(r.SKUs, d.text())
+		r.SKUs = d.skus()
+	case CloseList:
+		r.SKUs = d.skus()
+	case BeaconDraw:
+		r.Seed = []byte(d.text())
+		r.Drand = &draw.Drand{
+			ChainHash:      d.text(),
+			AnnouncedRound: d.uint64(),
+			Round:          d.uint64(),
+			DueAt:          d.time(),
+			PublishedAt:    d.time(),
+			Signature:      d.text(),
+			Randomness:     d.text(),
 		}
 	}
 	return r
+}
+
+func (d *decoder) skus() (skus []string) {
+	for count := d.uint16(); count > 0 && !d.isShort; count-- {
+		skus = append(skus, d.text())
+	}
+	return skus
 }
 
 func (d *decoder) take(size int) []byte {
@@ -156,6 +223,8 @@ func (d *decoder) take(size int) []byte {
 	return field
 }
 
-func (d *decoder) uint8() uint8   { return d.take(1)[0] }
-func (d *decoder) uint16() uint16 { return binary.LittleEndian.Uint16(d.take(2)) }
-func (d *decoder) text() string   { return string(d.take(int(d.uint16()))) }
+func (d *decoder) uint8() uint8    { return d.take(1)[0] }
+func (d *decoder) uint16() uint16  { return binary.LittleEndian.Uint16(d.take(2)) }
+func (d *decoder) uint64() uint64  { return binary.LittleEndian.Uint64(d.take(8)) }
+func (d *decoder) time() time.Time { return time.UnixMilli(int64(d.uint64())).UTC() }
+func (d *decoder) text() string    { return string(d.take(int(d.uint16()))) }

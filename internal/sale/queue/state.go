@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/brisk/brisk/internal/base/intern"
-	"github.com/brisk/brisk/internal/sale/draw"
 )
 
 // State is a sale's shoppers and the queues of its items. It is safe for concurrent use.
@@ -20,6 +19,7 @@ type State struct {
 	devices map[Device]struct{}
 	// queues are indexed by item. They are empty until the draw.
 	queues   []itemQueue
+	closed   *ClosedList
 	drawn    *Drawn
 	isSealed bool
 }
@@ -44,12 +44,6 @@ type entry struct {
 	tier     uint8
 	hasLeft  bool
 	isLate   bool
-}
-
-// Drawn is the outcome of the draw.
-type Drawn struct {
-	draw.Summary
-	List draw.List
 }
 
 // Shopper is how an account stands. The zero value is an account that the sale does not know.
@@ -120,13 +114,6 @@ func (s *State) IsUsed(device Device) bool {
 	defer s.mutex.RUnlock()
 	_, isUsed := s.devices[device]
 	return isUsed
-}
-
-// Drawn returns nil before the draw.
-func (s *State) Drawn() *Drawn {
-	s.mutex.RLock()
-	defer s.mutex.RUnlock()
-	return s.drawn
 }
 
 // IsSealed reports whether the queue takes nothing more.

@@ -82,9 +82,8 @@ func FuzzDecode(f *testing.F) {
 		f.Add(record.Append(nil))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		batch := stored.Wrap(batchFormat, data)
-		if records, err := Decode(batch); err == nil {
-			testenv.Same(t, Encode(records), batch)
+		if records, err := Decode(stored.Wrap(batchFormat, data)); err == nil {
+			testenv.Same(t, Encode(records), stored.Wrap(formatOf(records), data))
 		}
 	})
 }

@@ -9,8 +9,8 @@ import (
 type Intake interface {
 	// Open returns a queue's state, which has only what is durable. It serves until Unload, Reload or Delete.
 	Open(ctx context.Context, key int64) (*State, error)
-	// Sync brings the state up to date with all that any server has acknowledged. Before the draw, that is only
-	// certain for the entry of the given account.
+	// Sync brings the state up to date with all that any server has acknowledged. Until the list is closed, that is
+	// only certain for the entry of the given account.
 	Sync(ctx context.Context, key int64, account string) error
 	// Submit carries out a record atomically and durably, and returns the shopper as they then stand.
 	// A record that changes nothing touches no storage.

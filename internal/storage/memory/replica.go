@@ -69,7 +69,7 @@ func (r *replica) check(ctx context.Context, record *queue.Record) (_ queue.Shop
 // submit returns the outcome of the last of some records, once all are durable.
 func (r *replica) submit(records ...queue.Record) (outcome, error) {
 	limit := maxWaitingRecords
-	if records[0].Kind == queue.Draw {
+	if records[0].IsOfDraw() {
 		// The crowd must not be able to put the draw off.
 		limit = groupcommit.NoLimit
 	}

@@ -198,12 +198,12 @@ func (b *buffer) closeWith(ctx context.Context, state *queue.State, record *queu
 		return queue.Shopper{}, err
 	}
 	if _, changes, _ := state.Check(record); changes {
-		if err := b.drain(ctx, record.Kind == queue.Draw); err != nil {
+		if err := b.drain(ctx, record.ClosesLottery()); err != nil {
 			return queue.Shopper{}, err
 		}
 	}
 	shopper, err := b.journal.Submit(ctx, b.key, record)
-	if err != nil || state.Drawn() == nil {
+	if err != nil || state.ClosedList() == nil {
 		return shopper, err
 	}
 	// If either step fails, the keys expire in time.

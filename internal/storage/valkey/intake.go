@@ -61,9 +61,9 @@ func (in *Intake) Submit(ctx context.Context, key int64, record *queue.Record) (
 	shopper, changes, _ := state.Check(record) // the journal has the last word on a refusal
 	switch {
 	case !changes:
-	case record.Kind == queue.Seal, record.Kind == queue.Draw && record.IsLottery:
+	case record.Kind == queue.Seal, record.ClosesLottery():
 		return in.buffer(key).closeWith(ctx, state, record)
-	case record.Kind == queue.Enter && !shopper.HasEntered && state.Drawn() == nil:
+	case record.Kind == queue.Enter && !shopper.HasEntered && state.ClosedList() == nil:
 		conflicts, isTaken := in.buffer(key).take(*record)
 		if isTaken {
 			return queue.Shopper{IsAdmitted: true, HasEntered: true, Entry: *record}, nil
@@ -88,7 +88,7 @@ func (in *Intake) Sync(ctx context.Context, key int64, account string) error {
 	if err != nil {
 		return err
 	}
-	if state.Drawn() == nil {
+	if state.ClosedList() == nil {
 		b := in.buffer(key)
 		b.sweepIfDue(ctx)
 		// Valkey is asked first, since a draw empties it only after the journal has everything.
