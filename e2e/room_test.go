@@ -75,7 +75,7 @@ func TestAShopperSignsInByKeyboardAloneWinsAndPays(t *testing.T) {
 	b.sees("US 10", "It is your turn", "left to pay")
 	b.until("announcer.textContent + document.title", "It is your turn")
 	b.inspect("room-holding")
-	contains(t, b.value("record.href"), "/v1/sales/drop/draw")
+	b.sees("Price: $180.00")
 
 	second := b.newTab()
 	second.open(server.url + "/sales/drop")
@@ -95,7 +95,7 @@ func TestAShopperWithAWrongClockIsEnteredAtTheOpeningAndHasTheRightTime(t *testi
 	b.sees("nur mit Einladung")
 	// A browser that is driven is a suspected bot, so this also takes the harder challenge.
 	b.value("location.hash = 'token=" + server.invitation("drop", "ann") + "'")
-	b.sees("Alles ist bereit", "8:")
+	b.sees("Sie nehmen noch nicht teil", "8:")
 	server.cli("sale", "set", "drop", "--opens-at", "+2s", "--registration-opens-at", "now")
 	b.sees("Du bist <b>dran</b>", "9:")
 	contains(t, b.value("document.querySelector('.hero').innerText"), hostileName, "1.299,50")
@@ -142,9 +142,9 @@ func TestARoomSurvivesASleepARestartAndABadLink(t *testing.T) {
 	b.open(link + server.invitation("drop", "ann"))
 	b.sees("You are on standby")
 	b.open(link + "junk")
-	b.until("localStorage['brisk:sale:drop'].includes('junk')", "false")
-	b.sees("You are on standby")
+	b.sees("That link does not work", "You are on standby")
 	b.open(link + server.invitation("drop", "bob"))
+	b.click("Switch to bob")
 	b.sees("Another account has entered", "You are on standby")
 
 	b.setLife(page.SetWebLifecycleStateStateFrozen)

@@ -2,6 +2,7 @@ package sale_test
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -30,6 +31,7 @@ import (
 	"github.com/brisk/brisk/internal/storage/memory"
 	"github.com/brisk/brisk/internal/storage/sqlite"
 	"github.com/brisk/brisk/internal/testenv"
+	"github.com/brisk/brisk/internal/testenv/fakedrand"
 )
 
 const simulated, crowdSize = "drop", 30
@@ -69,13 +71,16 @@ type world struct {
 	random  *rand.Rand
 	now     time.Time
 	disk    *faultyDisk
+	relay   *fakedrand.Relay
 	service *sale.Service
 
 	// places has the last reply to each shopper who is sure to have an entry.
 	places map[string]*entry.Me
 	// payments has the first outcome of each that has had an answer.
 	payments map[[2]string]refusal.Code
-	seen     map[string]int
+	// listSHA256 is the first that the status has shown.
+	listSHA256 string
+	seen       map[string]int
 }
 
 func TestRandomSalesKeepTheirPromises(t *testing.T) {
@@ -92,6 +97,7 @@ func TestRandomSalesKeepTheirPromises(t *testing.T) {
 	}
 	for _, outcome := range []string{
 		"sold", "expired", "released", "refunded", "hold_expired", "already_paid", "late payment", "standby", "sold_out", "failure",
+		"second hold", "passed_over", "waitlisted", "beacon closed", "beacon late", "beacon drawn",
 	} {
 		if seen[outcome] == 0 && !testing.Short() {
 			t.Errorf("no simulation has come to %s: %v", outcome, seen)
@@ -109,12 +115,17 @@ func simulate(t *testing.T, seed uint64, seen map[string]int) {
 	testenv.Must(t, err)
 	defer func() { testenv.Must(t, db.Close()) }()
 	w.disk = &faultyDisk{database: db, random: rand.New(rand.NewPCG(seed, 2)), isWell: true}
+	w.relay = fakedrand.New(t, func() time.Time { return w.now })
 	w.restart()
+	more := fmt.Sprintf(`"all_or_nothing": %t, "waiting_list": %t`, seed%3 == 0, seed%5 < 2)
+	if seed%4 == 0 {
+		more += `, "beacon": "drand"`
+	}
 	rules, err := rule.Parse(fmt.Appendf(nil,
 		`{"items": [{"sku": "a", "stock": %d}, {"sku": "b", "stock": %d}], "opens_at": %q, "order": %q, "rate": %d,
-		"hold": "20s", "claim": "8s", "per_buyer": 3, "challenge": "none", "ip_limit": 0}`,
+		"hold": "20s", "claim": "8s", "per_buyer": 3, "challenge": "none", "ip_limit": 0, %s}`,
 		1+w.random.IntN(6), 1+w.random.IntN(30), w.now.Add(10*time.Second).Format(time.RFC3339), []string{"lottery", "fifo"}[seed%2], 1+
-			w.random.IntN(8)))
+			w.random.IntN(8), more))
 	testenv.Must(t, err)
 	testenv.Must(t, w.service.Operator.Put(t.Context(), simulated, rules))
 	for step := range 400 {
@@ -125,6 +136,7 @@ func simulate(t *testing.T, seed uint64, seen map[string]int) {
 			w.checkNothingIsStranded()
 		}
 		w.checkCounters()
+		w.checkDraw()
 	}
 	testenv.Must(t, w.service.Operator.CloseSale(t.Context(), simulated))
 	holds := len(w.holds())
@@ -141,10 +153,12 @@ func (w *world) restart() {
 	var err error
 	w.service, err = sale.Start(w.Context(), sale.Options{
 		Stores:   live.Stores{Intake: memory.NewIntake(w.disk), Ledger: w.disk, Limiter: memory.NewLimiter()},
-		Settings: &config.Sales{Keys: []string{"key"}, Keep: 1000 * time.Hour}, Now: func() time.Time { return w.now },
-		Logger: slog.New(slog.DiscardHandler),
+		Settings: &config.Sales{Keys: []string{"key"}, Keep: 1000 * time.Hour, Drand: w.relay.Settings()},
+		Now:      func() time.Time { return w.now },
+		Logger:   slog.New(slog.DiscardHandler),
 	})
 	testenv.Must(w, err)
+	w.service.Live.AwaitRelays()
 }
 
 // isAnswer reports whether a call has had a verdict.
@@ -180,6 +194,8 @@ func (w *world) holds() []*ledger.Reservation {
 
 func (w *world) act() {
 	ctx := w.Context()
+	// The relay reads the clock, and its answer must come at the same step in every run.
+	defer func() { w.service.Live.AwaitRelays() }()
 	switch roll := w.random.IntN(100); {
 	case roll < 35:
 		w.shop(fmt.Sprint("user-", w.random.IntN(crowdSize)), roll)
@@ -187,6 +203,8 @@ func (w *world) act() {
 		if holds := w.holds(); len(holds) > 0 {
 			w.checkout(holds[len(holds)-1-w.random.IntN(min(len(holds), 5))])
 		}
+	case roll < 64:
+		w.relay.Set(fakedrand.Mode(w.random.IntN(3)))
 	case roll < 88:
 		w.now = w.now.Add(time.Duration(w.random.IntN(2500)) * time.Millisecond)
 		w.service.Step(ctx)
@@ -212,14 +230,18 @@ func (w *world) shop(user string, roll int) {
 	var me *entry.Me
 	switch {
 	case roll < 20:
+		isAgain := roll < 8
+		if isAgain {
+			delete(w.places, user)
+		}
 		me, err = w.service.Entries.Enter(w.Context(), simulated, pass, &entry.EntryRequest{
-			Device: user, SKU: "ab"[roll%2 : roll%2+1], Quantity: new(1 + w.random.IntN(3)),
+			Device: user, SKU: "ab"[roll%2 : roll%2+1], Quantity: new(1 + w.random.IntN(3)), IsAgain: isAgain,
 		})
 	case roll < 31:
 		me, err = w.service.Entries.Me(w.Context(), simulated, pass)
 	default:
 		delete(w.places, user)
-		_, err = w.service.Entries.Leave(w.Context(), simulated, pass)
+		_, err = w.service.Entries.Leave(w.Context(), simulated, pass, roll == 31)
 	}
 	if w.isAnswer(err) && me != nil {
 		w.note(user, me)
@@ -229,13 +251,16 @@ func (w *world) shop(user string, roll int) {
 // note holds a reply to the last: an entry stays, and a position never changes.
 func (w *world) note(user string, me *entry.Me) {
 	w.seen[string(me.State)]++
+	if me.State == entry.Holding && w.rules().AllOrNothing && w.places[user] != nil && w.places[user].Hold == nil {
+		testenv.Same(w, me.Hold.Quantity, me.Quantity)
+	}
 	if last := w.places[user]; last != nil {
 		testenv.Same(w, me.EntryID, last.EntryID)
 		if last.Position != nil {
 			testenv.Same(w, [2]any{me.SKU, me.Position}, [2]any{last.SKU, last.Position})
 		}
 	}
-	if me.State != entry.Released || me.Hold != nil {
+	if me.Position != nil || me.State == entry.Registered {
 		w.places[user] = me
 	}
 }
@@ -274,11 +299,17 @@ func (w *world) checkout(hold *ledger.Reservation) {
 func (w *world) checkCounters() {
 	report, err := w.service.Audits.Audit(w.Context(), simulated)
 	testenv.Must(w, err)
-	units, users := map[[2]string]int{}, map[string]bool{}
+	units := map[[2]string]int{}
+	lastOf := map[string]ledger.State{}
 	for _, hold := range w.holds() {
-		testenv.Same(w, users[hold.UserID] || hold.Quantity < 1 || hold.Quantity > 3, false)
+		testenv.Same(w, hold.Quantity < 1 || hold.Quantity > 3, false)
+		// Only an account's newest hold can ever have units.
+		if earlier, hasOne := lastOf[hold.UserID]; hasOne {
+			testenv.Same(w, earlier, ledger.Expired)
+			w.seen["second hold"]++
+		}
 		units[[2]string{hold.SKU, string(hold.State)}] += hold.Quantity
-		users[hold.UserID] = true
+		lastOf[hold.UserID] = hold.State
 		w.seen[string(hold.State)]++
 	}
 	for _, item := range report.Items {
@@ -289,15 +320,48 @@ func (w *world) checkCounters() {
 	}
 }
 
+func (w *world) rules() *rule.Rules { return w.service.Live.Known(simulated).Rules() }
+
+func (w *world) status() live.Status {
+	text, err := w.service.Live.Status(simulated)
+	testenv.Must(w, err)
+	return testenv.Decode[live.Status](w.T, string(text))
+}
+
+// checkDraw holds a draw by a beacon to the list that was published before its round.
+func (w *world) checkDraw() {
+	status := w.status()
+	if status.Beacon == nil {
+		return
+	}
+	w.seen["beacon "+string(status.Beacon.State)]++
+	if w.listSHA256 == "" {
+		w.listSHA256 = status.ListSHA256
+	}
+	testenv.Same(w, status.ListSHA256, w.listSHA256)
+	if status.Beacon.State != "drawn" {
+		testenv.Same(w, len(w.holds()), 0)
+		return
+	}
+	drawn, err := w.service.Live.Draw(w.Context(), simulated)
+	testenv.Must(w, err)
+	testenv.Same(w, drawn.ListSHA256, w.listSHA256)
+	testenv.Same(w, drawn.Drand.Signature, hex.EncodeToString(w.relay.Sign(drawn.Drand.Round)))
+	testenv.Same(w, drawn.Drand.PublishedAt.Before(drawn.Drand.DueAt), true)
+}
+
 // checkNothingIsStranded gives the rate its time.
 // Then nobody may wait for an item that has a free unit, or behind a hold that is due.
 func (w *world) checkNothingIsStranded() {
 	testenv.Must(w, w.service.Operator.Resume(w.Context(), simulated, false))
+	w.relay.Set(fakedrand.Honest)
 	for isMoving, rounds := true, 0; isMoving || rounds < 4; rounds++ {
 		before := len(w.holds())
 		w.now = w.now.Add(time.Second)
 		w.service.Step(w.Context())
-		isMoving = len(w.holds()) > before
+		w.service.Live.AwaitRelays()
+		beacon := w.status().Beacon
+		isMoving = len(w.holds()) > before || beacon != nil && beacon.State != "drawn" && rounds < 16
 	}
 	report, err := w.service.Audits.Audit(w.Context(), simulated)
 	testenv.Must(w, err)
@@ -317,7 +381,10 @@ func (w *world) checkNothingIsStranded() {
 		me, err := w.service.Entries.Me(w.Context(), simulated, pass)
 		testenv.Must(w, err)
 		w.note(user, me)
-		if me.Hold == nil && me.Position != nil && report.Items[me.SKU[0]-'a'].Available > 0 {
+		item := report.Items[me.SKU[0]-'a']
+		// A party at the front may wait for open holds, and those behind it wait too.
+		isExcused := w.rules().AllOrNothing && item.Held > 0 && item.Available < 3
+		if (me.State == entry.Waiting || me.State == entry.Waitlisted) && item.Available > 0 && !isExcused {
 			w.Fatalf("%s waits while a unit is free: %+v, %+v", user, me, report.Items)
 		}
 	}

@@ -6,22 +6,42 @@ interface ItemStatus { sku: string; name?: string; price?: string; state: string
 interface Status {
   id: string; name: string; state: string; server_time: string; registration_opens_at: string; opens_at: string; order: string; per_buyer: number; rate: number;
   currency: string; login_url?: string; seed_sha256: string; list_sha256?: string; spread_sec: number; pass_series: string; items: ItemStatus[];
+  sign_in?: string; all_or_nothing: boolean; waiting_list: boolean; beacon?: { chain_hash: string; round: number; announced_round: number; due_at: string; state: string };
+}
+interface MyHold {
+  state: string; quantity: number; amount?: string; granted_at?: string; expires_at: string; checkout_url?: string;
+  paying?: boolean; unclaimed?: boolean; payment_refused?: boolean;
 }
 interface Me {
-  entry_id: string; receipt: string; state: string; sku: string; quantity: number; position: number | null;
-  hold?: { quantity: number; expires_at: string; checkout_url?: string; paying?: boolean };
+  account?: string; entry_id: string; receipt: string; state: string; sku: string; quantity: number; position: number | null;
+  late?: boolean; hold?: MyHold;
 }
 interface Challenge {
-  type: string; has_pass: boolean; signature?: string; site_key?: string; cdata?: string;
+  type: string; has_pass?: boolean; account?: string; mailed?: boolean; signature?: string; site_key?: string; cdata?: string;
   parameters?: { nonce: string; salt: string; cost: number; keyLength: number; keyPrefix: string };
 }
-interface Wish { receipt?: string; sku: string; quantity: number }
+interface Wish { receipt?: string; again?: boolean; sku: string; quantity: number }
 
 /** What a browser keeps of one sale. me is null for an account without an entry, and absent while that is unknown. */
 interface Saved {
-  token?: string; isTokenNew?: boolean; wasSignedIn?: boolean; pass?: string; passExpires?: number; passSeries?: string; me?: Me | null; wish?: Wish; isLeaving?: boolean;
-  /** The place that this browser had before a new token came, until that has a pass. */
+  token?: string; account?: string; isMailed?: boolean; wasSignedIn?: boolean;
+  pass?: string; passExpires?: number; passSeries?: string; me?: Me | null; wish?: Wish;
+  /** What the shopper has agreed to give up. */
+  leaving?: 'place' | 'hold';
+  /** The token of a link, until the server has said whose it is. */
+  newToken?: string;
+  /** The code of a mailed link, until it has been traded for a token. */
+  code?: string;
+  /** Another account's sign-in, until the shopper has chosen between the two. */
+  offer?: Saved;
+  /** The account that this browser had before, until the new one has a pass. */
   former?: Saved;
+  /** The address that a link was last asked for. */
+  sentTo?: string;
+  /** The name of a string about something that did not go as the shopper asked. */
+  notice?: string;
+  /** What the status said of the draw when this browser first saw it, for the check. */
+  seenListSHA256?: string; seenRound?: number;
 }
 
 interface Listed { rank: number; product_id: string; name: string; url?: string; image?: string; units?: number; score?: number; change?: number | null; old_rank?: number | null; new_rank?: number }

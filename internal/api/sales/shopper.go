@@ -108,6 +108,7 @@ func (h *Handler) me(c *route.Call) error {
 }
 
 func (h *Handler) leave(c *route.Call) error {
-	reply, err := h.sales.Entries.Leave(c.Request.Context(), c.ID, token(c))
+	keepsHold := c.Query.Get("keep_hold") == "true"
+	reply, err := h.sales.Entries.Leave(c.Request.Context(), c.ID, token(c), keepsHold)
 	return answerShopper(c, reply, err)
 }

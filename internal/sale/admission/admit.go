@@ -137,7 +137,12 @@ func (s *Service) CountFailure(ctx context.Context, sale, account string, err er
 
 // attempt runs work for an account that is new to the sale, if it may take part.
 func (a *applicant) attempt(ctx context.Context, work func() error) error {
-	if err := a.sale.CheckOpen(*a.rules.RegistrationOpensAt, a.at); err != nil {
+	from := *a.rules.RegistrationOpensAt
+	// Somebody who opens an invitation early may never come back.
+	if a.isInvited() {
+		from = time.Time{}
+	}
+	if err := a.sale.CheckOpen(from, a.at); err != nil {
 		return err
 	}
 	wait, err := a.Sales.Stores.Limiter.Wait(ctx, limitKey("failed", a.sale.ID, a.account.ID), maxFailures, a.at)
@@ -151,6 +156,10 @@ func (a *applicant) attempt(ctx context.Context, work func() error) error {
 		err = work()
 	}
 	return a.CountFailure(ctx, a.sale.ID, a.account.ID, err)
+}
+
+func (a *applicant) isInvited() bool {
+	return a.account.IsInvited || len(a.rules.Invited) > 0 && a.rules.Invites(a.account.ID)
 }
 
 func (a *applicant) checkAccount(ctx context.Context) error {

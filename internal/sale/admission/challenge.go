@@ -16,6 +16,8 @@ import (
 // With parameters, it is also a challenge as ALTCHA's widget takes it.
 type Challenge struct {
 	Type       string                      `json:"type" enum:"altcha,turnstile,none"`
+	Account    string                      `json:"account,omitempty" doc:"Whom the token names."`
+	IsMailed   bool                        `json:"mailed,omitempty" doc:"The sale tells the shopper of their turn by mail."`
 	HasPass    bool                        `json:"has_pass" doc:"The account has had a pass, so it need not solve this."`
 	IsHarder   bool                        `json:"harder"`
 	Parameters *altcha.ChallengeParameters `json:"parameters,omitempty" doc:"ALTCHA's. With Turnstile, only for a harder challenge, which needs both."`
@@ -47,7 +49,12 @@ func (s *Service) Challenge(ctx context.Context, id string, caller *Caller) (_ *
 	if err != nil {
 		return nil, err
 	}
-	challenge := &Challenge{Type: a.rules.Challenge, HasPass: a.shopper.IsAdmitted}
+	challenge := &Challenge{
+		Type:     a.rules.Challenge,
+		Account:  a.account.ID,
+		IsMailed: a.account.IsMailed,
+		HasPass:  a.shopper.IsAdmitted,
+	}
 	if !a.shopper.IsAdmitted && challenge.Type != rule.NoChallenge {
 		err = a.attempt(ctx, func() (err error) {
 			challenge.IsHarder, err = a.needsHarder(ctx)

@@ -23,6 +23,7 @@ type EntryRequest struct { //nolint:revive // its name in the OpenAPI document
 	SKU      string `json:"sku,omitempty" doc:"Needed where there are several items."`
 	Quantity *int   `json:"quantity,omitempty" minimum:"1" doc:"Without it, 1, or what the entry has."`
 	Receipt  string `json:"receipt,omitempty" doc:"That of an entry which the sale no longer shows, to make it again as it was."`
+	IsAgain  bool   `json:"again,omitempty" doc:"Joins the back of the line, if the shopper's hold has expired or they were passed over."`
 }
 
 func (e *EntryRequest) isWhole(rules *rule.Rules) bool {
@@ -54,38 +55,72 @@ func (s *Service) Enter(ctx context.Context, id, pass string, request *EntryRequ
 }
 
 func (v *visit) enter(ctx context.Context, shopper queue.Shopper, request *EntryRequest) (queue.Shopper, error) {
-	rules := v.sale.Rules()
-	now := v.Sales.Now()
-	record, err := v.entryOf(request, rules, &shopper)
+	record, err := v.entryOf(request, v.sale.Rules(), &shopper)
 	if err != nil {
 		return shopper, err
 	}
-	if shopper.IsQueued() && (shopper.Position > 0 ||
-		record.Item == shopper.Entry.Item && record.Quantity == shopper.Entry.Quantity) {
+	if request.IsAgain && shopper.Position > 0 {
+		return v.enterAgain(ctx, shopper, record)
+	}
+	isSame := record.Item == shopper.Entry.Item && record.Quantity == shopper.Entry.Quantity
+	if shopper.IsQueued() && (v.entries.ClosedList() != nil || isSame) {
 		return shopper, nil
 	}
-	from := *rules.RegistrationOpensAt
-	if v.entries.Drawn() != nil {
-		from = time.Time{}
-	} else if rules.Order == rule.FIFO || !now.Before(rules.OpensAt) {
-		// Opening time may have come since the queue was looked at, and the marker must go first.
-		from = rules.OpensAt
-		if !now.Before(from) {
-			_, err = v.Sales.DrawnQueue(ctx, v.sale)
-		}
-	}
-	switch closed := v.sale.CheckOpen(from, now); {
-	case err != nil:
+	if err := v.checkEntry(ctx, record); err != nil {
 		return shopper, err
-	case closed != nil:
-		return shopper, closed
-	case order.TimeOf(now) >= v.pass.Expires:
-		return shopper, refusal.New(refusal.PassExpired,
-			"the pass can no longer enter; ask for a new one, which needs no challenge")
-	case v.sale.State().Items[record.Item].IsSoldOut():
-		return shopper, refusal.New(refusal.SoldOut, "the item is sold out")
 	}
 	return v.Sales.Stores.Intake.Submit(ctx, v.pass.QueueKey, record)
+}
+
+// enterAgain puts a shopper whose turn has passed at the back of a line, and leaves any other as they are.
+// Each of its steps may be repeated, so a request that has failed halfway can be sent again.
+func (v *visit) enterAgain(ctx context.Context, shopper queue.Shopper, record *queue.Record) (queue.Shopper, error) {
+	if err := v.refreshState(ctx); err != nil {
+		return shopper, err
+	}
+	if shopper.IsQueued() && !hasHadTurn(&shopper, v.sale.State()) {
+		return shopper, nil
+	}
+	if err := v.checkEntry(ctx, record); err != nil {
+		return shopper, err
+	}
+	isFree, err := v.Sales.Ledger.Supersede(ctx, v.holdKey())
+	if err != nil || !isFree {
+		return shopper, err
+	}
+	if _, err := v.submitLeave(ctx); err != nil {
+		return shopper, err
+	}
+	return v.Sales.Stores.Intake.Submit(ctx, v.pass.QueueKey, record)
+}
+
+// checkEntry refuses an entry that the sale cannot take now.
+func (v *visit) checkEntry(ctx context.Context, record *queue.Record) error {
+	rules := v.sale.Rules()
+	now := v.Sales.Now()
+	// A lottery takes the entry of whoever has a pass, and an invited shopper may get that before registration opens.
+	var from time.Time
+	if v.entries.ClosedList() == nil {
+		if rules.Order == rule.FIFO {
+			from = rules.OpensAt
+		}
+		// Opening time may have come since the queue was looked at, and the marker must go first.
+		if !now.Before(rules.OpensAt) {
+			if _, err := v.Sales.DrawnQueue(ctx, v.sale); err != nil {
+				return err
+			}
+		}
+	}
+	if err := v.sale.CheckOpen(from, now); err != nil {
+		return err
+	}
+	if order.TimeOf(now) >= v.pass.Expires {
+		return refusal.New(refusal.PassExpired, "the pass can no longer enter; ask for a new one, which needs no challenge")
+	}
+	if v.sale.State().Items[record.Item].IsSoldOut() && !rules.WaitingList {
+		return refusal.New(refusal.SoldOut, "the item is sold out")
+	}
+	return nil
 }
 
 // entryOf fills in what a request leaves out from the entry that stands.
@@ -169,7 +204,7 @@ func (s *Service) withPass(
 	}
 	shopper := v.entries.Find(v.pass.Account)
 	// A first entry that takes nothing from an earlier one needs no sync, since the intake finds out if there is one.
-	if entry == nil || shopper.HasEntered || !entry.isWhole(r.Rules()) {
+	if entry == nil || entry.IsAgain || shopper.HasEntered || !entry.isWhole(r.Rules()) {
 		if err := s.Sales.Stores.Intake.Sync(ctx, v.pass.QueueKey, v.pass.Account); err != nil {
 			return nil, err
 		}

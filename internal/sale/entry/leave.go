@@ -10,13 +10,14 @@ import (
 )
 
 // Leave gives up a shopper's place or, once they have had their turn, their hold.
-func (s *Service) Leave(ctx context.Context, id, pass string) (*Me, error) {
+// keepsHold is for a shopper who does not know that their turn may have come.
+func (s *Service) Leave(ctx context.Context, id, pass string, keepsHold bool) (*Me, error) {
 	var freed *live.Sale
 	me, err := s.withPass(ctx, id, pass, nil, func(v *visit, _ queue.Shopper) (shopper queue.Shopper, err error) {
 		err = v.sale.BetweenAllocations(func() (err error) {
-			var hadTurn bool
-			shopper, hadTurn, err = v.leave(ctx)
-			if hadTurn {
+			var hasReleased bool
+			shopper, hasReleased, err = v.leave(ctx, keepsHold)
+			if hasReleased {
 				freed = v.sale
 			}
 			return err
@@ -30,25 +31,37 @@ func (s *Service) Leave(ctx context.Context, id, pass string) (*Me, error) {
 }
 
 // leave asks the ledger both before and after, since the server that allocates may be another.
-func (v *visit) leave(ctx context.Context) (_ queue.Shopper, hadTurn bool, _ error) {
-	state, err := v.Sales.Ledger.State(ctx, v.sale.ID)
-	if err != nil {
+func (v *visit) leave(ctx context.Context, keepsHold bool) (_ queue.Shopper, hasReleased bool, _ error) {
+	if err := v.refreshState(ctx); err != nil {
 		return queue.Shopper{}, false, err
 	}
-	v.Sales.NoteChange(state)
-	hold := ledger.Key{Sale: v.sale.ID, User: v.pass.Account}
 	shopper := v.entries.Find(v.pass.Account)
-	if hasHadTurn(&shopper, v.sale.State()) {
-		_, err := v.Sales.Ledger.Release(ctx, hold)
-		return shopper, true, err
+	if !hasHadTurn(&shopper, v.sale.State()) {
+		var err error
+		shopper, err = v.submitLeave(ctx)
+		if err != nil {
+			return shopper, false, err
+		}
 	}
-	leaving := &queue.Record{Kind: queue.Leave, Account: v.pass.Account}
-	shopper, err = v.Sales.Stores.Intake.Submit(ctx, v.pass.QueueKey, leaving)
-	if err != nil || shopper.Position == 0 {
-		return shopper, false, err
+	if keepsHold || shopper.Position == 0 {
+		return shopper, false, nil
 	}
-	if _, err := v.Sales.Ledger.Release(ctx, hold); !errors.Is(err, ledger.ErrUnknownHold) {
-		return shopper, false, err
+	_, err := v.Sales.Ledger.Release(ctx, v.holdKey())
+	if errors.Is(err, ledger.ErrUnknownHold) {
+		return shopper, false, nil
 	}
-	return shopper, false, nil
+	return shopper, true, err
+}
+
+func (v *visit) submitLeave(ctx context.Context) (queue.Shopper, error) {
+	return v.Sales.Stores.Intake.Submit(ctx, v.pass.QueueKey, &queue.Record{Kind: queue.Leave, Account: v.pass.Account})
+}
+
+// refreshState takes on how far another server has got with the line.
+func (v *visit) refreshState(ctx context.Context) error {
+	state, err := v.Sales.Ledger.State(ctx, v.sale.ID)
+	if err == nil {
+		v.Sales.NoteChange(state)
+	}
+	return err
 }

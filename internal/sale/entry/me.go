@@ -25,6 +25,8 @@ const (
 	Purchased  Standing = "purchased"
 	Expired    Standing = "expired"
 	Released   Standing = "released"
+	PassedOver Standing = "passed_over"
+	Waitlisted Standing = "waitlisted"
 	MissedOut           = Standing(live.SoldOut)
 	ClosedOut           = Standing(live.Closed)
 )
@@ -39,28 +41,42 @@ var standings = map[ledger.State]Standing{
 
 // Me is how one shopper stands.
 type Me struct {
+	Account          string   `json:"account"`
 	EntryID          string   `json:"entry_id"`
 	Receipt          string   `json:"receipt" doc:"The server's signed word that it has taken the entry."`
-	State            Standing `json:"state" enum:"registered,waiting,standby,holding,purchased,expired,released,sold_out,closed"`
+	State            Standing `json:"state" enum:"registered,waiting,standby,holding,purchased,expired,released,passed_over,waitlisted,sold_out,closed"`
 	SKU              string   `json:"sku"`
 	Quantity         int      `json:"quantity" doc:"As asked for. A hold may have fewer."`
 	Position         *int     `json:"position" doc:"From 1. Null before the draw, and after leaving."`
 	EstimatedWaitSec *int     `json:"estimated_wait_sec" doc:"Null where there is no honest one: those ahead want all that is unsold, or the shopper is not in line."`
+	IsLate           bool     `json:"late,omitempty" doc:"The entry came after a lottery's list was closed, so it is not in the draw."`
 	Hold             *MyHold  `json:"hold,omitempty" doc:"Once the shopper has had their turn."`
 }
 
 // MyHold is a hold as its shopper sees it.
 type MyHold struct {
-	ID          string    `json:"id"`
-	Quantity    int       `json:"quantity"`
-	ExpiresAt   time.Time `json:"expires_at"`
-	CheckoutURL string    `json:"checkout_url,omitempty" doc:"While the hold is open, if the sale has one."`
-	IsPaying    bool      `json:"paying,omitempty" doc:"A payment is authorised and not yet captured. The hold cannot expire meanwhile."`
+	ID                string       `json:"id"`
+	Quantity          int          `json:"quantity"`
+	State             ledger.State `json:"state" enum:"held,sold,released,expired,refunded"`
+	Amount            string       `json:"amount,omitempty" doc:"Of all the units, where the item has a price."`
+	GrantedAt         time.Time    `json:"granted_at,omitzero"`
+	ExpiresAt         time.Time    `json:"expires_at"`
+	IsUnclaimed       bool         `json:"unclaimed,omitempty" doc:"The hold has ended before anybody fetched it."`
+	HasRefusedPayment bool         `json:"payment_refused,omitempty" doc:"A payment came too late, and is to be given back."`
+	CheckoutURL       string       `json:"checkout_url,omitempty" doc:"While the hold is open, if the sale has one."`
+	IsPaying          bool         `json:"paying,omitempty" doc:"A payment is authorised and not yet captured. The hold cannot expire meanwhile."`
 }
 
 // hasHadTurn spares all who wait a look at the ledger.
 func hasHadTurn(shopper *queue.Shopper, state *ledger.Sale) bool {
 	return shopper.IsQueued() && shopper.Position > 0 && shopper.Position <= state.Items[shopper.Entry.Item].Cursor
+}
+
+// mayHaveHold is also true of one who has left, or left and come back, just as they were given a hold.
+// And a purchase that was recorded after a restore has not waited for its turn.
+func mayHaveHold(shopper *queue.Shopper, state *ledger.Sale) bool {
+	hasLeftOnce := shopper.HasLeft || shopper.IsLate && shopper.Changes > 1
+	return hasHadTurn(shopper, state) || hasLeftOnce && shopper.Position > 0 || state.Recorded > 0
 }
 
 func (v *visit) describe(ctx context.Context, shopper *queue.Shopper) (*Me, error) {
@@ -72,40 +88,55 @@ func (v *visit) describe(ctx context.Context, shopper *queue.Shopper) (*Me, erro
 	entry := &shopper.Entry
 	item := &state.Items[entry.Item]
 	me := &Me{
+		Account:  v.pass.Account,
 		EntryID:  entry.ID.String(),
 		Receipt:  v.policy.Signer.Receipt(v.sale.ID, state.QueueKey, entry),
 		SKU:      item.SKU,
 		Quantity: int(entry.Quantity),
+		IsLate:   shopper.IsLate && rules.Order == rule.Lottery,
 	}
 	if shopper.Position > 0 && !shopper.HasLeft {
 		me.Position = new(shopper.Position)
 	}
-	// A purchase that was recorded after a restore has not waited for its turn.
-	if state.Recorded > 0 {
+	if mayHaveHold(shopper, state) {
 		if err := v.describeHold(ctx, me); !errors.Is(err, ledger.ErrUnknownHold) {
 			return me, err
 		}
 	}
-	switch {
-	case shopper.HasLeft:
-		me.State = Released
-	case hasHadTurn(shopper, state):
-		return me, v.describeHold(ctx, me)
-	case state.IsClosed || rules.HasClosed(v.Sales.Now()):
-		me.State = ClosedOut
-	case shopper.Position == 0:
-		me.State = Registered
-	case item.IsSoldOut():
-		me.State = MissedOut
-	default:
-		me.State = Waiting
-		if item.Available == 0 {
-			me.State = Standby
+	me.State = standingWithoutHold(shopper, state, rules, v.Sales.Now())
+	if me.State == Waiting || me.State == Standby {
+		unitsAhead := v.entries.Wanted(int(entry.Item), item.Cursor, shopper.Position-1)
+		if rules.AllOrNothing {
+			// All of the shopper's own units but the last must be there too.
+			unitsAhead += me.Quantity - 1
 		}
-		me.EstimatedWaitSec = estimate(rules, item, v.entries.Wanted(int(entry.Item), item.Cursor, shopper.Position-1),
-			shopper.Position-item.Cursor)
+		me.EstimatedWaitSec = estimate(rules, item, unitsAhead, shopper.Position-item.Cursor)
 	}
 	return me, nil
+}
+
+func standingWithoutHold(shopper *queue.Shopper, state *ledger.Sale, rules *rule.Rules, now time.Time) Standing {
+	item := &state.Items[shopper.Entry.Item]
+	switch {
+	case shopper.HasLeft:
+		return Released
+	case hasHadTurn(shopper, state) && rules.AllOrNothing && shopper.Entry.Quantity > 1:
+		return PassedOver
+	case hasHadTurn(shopper, state):
+		// A request to join again has superseded the hold, and has then failed.
+		return Expired
+	case state.IsClosed || rules.HasClosed(now):
+		return ClosedOut
+	case shopper.Position == 0:
+		return Registered
+	case item.IsSoldOut() && rules.WaitingList:
+		return Waitlisted
+	case item.IsSoldOut():
+		return MissedOut
+	case item.Available == 0:
+		return Standby
+	}
+	return Waiting
 }
 
 // estimate takes the units that those ahead want, and how many places there are up to the shopper's own.
@@ -122,20 +153,31 @@ func estimate(rules *rule.Rules, item *ledger.Item, unitsAhead, places int) *int
 }
 
 func (v *visit) describeHold(ctx context.Context, me *Me) error {
-	hold, err := v.Sales.Ledger.Fetch(ctx, ledger.Key{Sale: v.sale.ID, User: v.pass.Account})
+	hold, err := v.Sales.Ledger.Fetch(ctx, v.holdKey())
 	if err != nil {
 		return err
 	}
-	me.State, me.Hold = standings[hold.State], &MyHold{
-		ID:        hold.ID,
-		Quantity:  hold.Quantity,
-		ExpiresAt: hold.ExpiresAt,
-		IsPaying:  hold.State == ledger.Held && !hold.IsPayable(),
+	me.State = standings[hold.State]
+	me.Hold = &MyHold{
+		ID:          hold.ID,
+		Quantity:    hold.Quantity,
+		State:       hold.State,
+		Amount:      hold.Amount,
+		ExpiresAt:   hold.ExpiresAt,
+		IsUnclaimed: hold.IsUnclaimed && hold.State == ledger.Expired,
+		IsPaying:    hold.State == ledger.Held && !hold.IsPayable(),
 	}
-	if hold.State != ledger.Held {
-		return nil
+	if hold.GrantedAt != 0 {
+		me.Hold.GrantedAt = hold.GrantedAt.UTC()
 	}
-	me.EstimatedWaitSec = new(0)
-	me.Hold.CheckoutURL, err = checkout.URLFor(hold, v.sale, v.policy)
+	switch hold.State {
+	case ledger.Held:
+		me.EstimatedWaitSec = new(0)
+		me.Hold.CheckoutURL, err = checkout.URLFor(hold, v.sale, v.policy)
+	case ledger.Expired, ledger.Released:
+		me.Hold.HasRefusedPayment, err = v.Sales.Ledger.HasRefusedPayment(ctx, v.sale.ID, hold.ID)
+	}
 	return err
 }
+
+func (v *visit) holdKey() ledger.Key { return ledger.Key{Sale: v.sale.ID, User: v.pass.Account} }

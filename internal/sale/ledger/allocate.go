@@ -117,18 +117,14 @@ func (s *Sale) CanAdvance(queues Queues) bool {
 	return false
 }
 
-// grant gives a shopper a hold, unless they have had one that has not expired.
+// grant gives a shopper a hold, unless they have had one that still counts.
 func (c *change) grant(entry *queue.Record) {
 	earlier, err := c.tx.Holds(HoldFilter{User: entry.Account, Limit: 1})
 	c.try(err)
-	if len(earlier) > 0 && earlier[0].State != Expired {
+	if len(earlier) > 0 {
 		return
 	}
 	c.sale.Holds++
-	if len(earlier) > 0 {
-		earlier[0].ReplacedBy = c.sale.Holds
-		c.try(c.tx.PutHold(&earlier[0]))
-	}
 	hold := &Hold{
 		ID:          "hold_" + rand.Text(),
 		Number:      c.sale.Holds,

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
@@ -98,6 +99,32 @@ func (l *Ledger) Release(ctx context.Context, key Key) (*Reservation, error) {
 		}
 		return nil
 	})
+}
+
+// Supersede lets the account of an expired hold have another. No payment can buy the expired one from then on, so the
+// account never gets the units of both. It reports whether the account is now free to have a hold.
+func (l *Ledger) Supersede(ctx context.Context, key Key) (isFree bool, _ error) {
+	hold, err := l.onHold(ctx, key, func(c *change, hold *Hold) error {
+		if hold.State != Expired {
+			return nil
+		}
+		hold.ReplacedBy = hold.Number
+		return c.tx.PutHold(hold)
+	})
+	if errors.Is(err, ErrUnknownHold) {
+		return true, nil
+	}
+	return err == nil && hold.State == Expired, err
+}
+
+// HasRefusedPayment reports whether a payment for a hold has had to be given back.
+func (l *Ledger) HasRefusedPayment(ctx context.Context, id, holdID string) (hasOne bool, _ error) {
+	err := l.Store.View(ctx, id, func(tx Tx) error {
+		refused, err := tx.Payments(PaymentFilter{HoldID: holdID, IsToRefund: true, Limit: 1})
+		hasOne = len(refused) > 0
+		return err
+	})
+	return hasOne, err
 }
 
 // Holds lists a sale's holds, and claims none.

@@ -47,7 +47,7 @@ func enterAndLeave(t *testing.T, service *sale.Service, id, user string) (pass s
 	must(t, err)
 	_, err = service.Entries.Enter(ctx, id, given.Pass, &entry.EntryRequest{Device: user})
 	must(t, err)
-	_, err = service.Entries.Leave(ctx, id, given.Pass)
+	_, err = service.Entries.Leave(ctx, id, given.Pass, false)
 	must(t, err)
 	return given.Pass
 }

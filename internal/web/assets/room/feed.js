@@ -4,6 +4,8 @@ import { call, Refusal, saleURL } from './calls.js';
 
 const POLL_MS = 2000;
 const SLOWEST_POLL_MS = 30_000;
+/** After a stream breaks, the page finds out within twice this whether the server is down. */
+const OUTAGE_POLL_MS = 4000;
 const REOPEN_MS = 30_000;
 // server_time is cut to seconds, and a CDN may have kept it for one more.
 const CLOCK_SLACK_MS = 3000;
@@ -12,6 +14,7 @@ export class Feed {
   /** @type {Status | undefined} */ status;
   /** The refusal's code, while the status cannot be had. */ trouble = '';
   /** @type {EventSource | undefined} */ #stream;
+  #hasStreamBroken = false;
   #offset = 0;
   #takenAt = 0;
   #heardAt = 0;
@@ -38,7 +41,8 @@ export class Feed {
   tick(calmMs) {
     const since = (/** @type {number} */ time) => Math.abs(performance.now() - time);
     if (this.#heardAt && since(this.#heardAt) < 2.5 * site.heartbeat_ms) return;
-    const pause = Math.max(POLL_MS, Math.min(calmMs / 2, SLOWEST_POLL_MS), this.#backoffMs);
+    const slowest = this.#hasStreamBroken ? OUTAGE_POLL_MS : SLOWEST_POLL_MS;
+    const pause = Math.max(POLL_MS, Math.min(calmMs / 2, slowest), this.#backoffMs);
     if (!this.#polledAt || since(this.#polledAt) > pause * (1 + this.#luck)) this.poll();
     if (this.status && !this.trouble && performance.now() > this.#reopenAt) this.#open();
   }
@@ -50,7 +54,9 @@ export class Feed {
   }
 
   async poll() {
-    [this.#polledAt, this.#luck] = [performance.now(), Math.random()];
+    this.#polledAt = performance.now();
+    this.#luck = Math.random();
+    this.#hasStreamBroken = false;
     try {
       this.#take(await call('GET', ''));
     } catch (error) {
@@ -68,7 +74,10 @@ export class Feed {
     this.#stream = new EventSource(`${saleURL}/stream`);
     // The browser connects again by itself, after a wait that the server has drawn.
     this.#stream.onerror = () => {
-      [this.#heardAt, this.#polledAt] = [0, performance.now()];
+      // Each failed attempt to connect again comes here too, and must not put the poll off.
+      if (this.#heardAt) this.#polledAt = performance.now();
+      this.#hasStreamBroken ||= this.#heardAt > 0;
+      this.#heardAt = 0;
       putOff();
     };
     this.#stream.onmessage = (event) => {

@@ -43,25 +43,45 @@ export function save(changes) {
   write(key, JSON.stringify({ ...saved(), ...changes }));
 }
 
-/** Takes the shop's token out of the address, where it could be shared by mistake. The pass stays until the token proves good. */
-export function takeToken() {
-  const token = new URLSearchParams(location.hash.slice(1)).get('token');
-  if (!token) return false;
+/** Takes a link's token or code out of the address, where it could be shared by mistake. */
+export function takeLink() {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const token = fields.get('token');
+  const code = fields.get('sign_in');
+  if (token === null && code === null) return false;
   history.replaceState(null, '', location.pathname + location.search);
-  save({ token, isTokenNew: true, wasSignedIn: true });
+  save({ newToken: token || undefined, code: code || undefined, notice: token || code ? undefined : 'invalid_token' });
   return true;
 }
 
-/** Returns when the shop's token ends, or Infinity for an invitation. */
-export function tokenExpiry() {
+/**
+ * Returns the claims of a shop's token, unchecked. Brisk's own tokens have none.
+ * @param {string} [token]
+ * @returns {{exp?: number, sub?: string, name?: unknown, email?: unknown}}
+ */
+export function claimsOf(token = '') {
   try {
-    return 1000 * JSON.parse(atob((saved().token ?? '').split('.')[1].replaceAll('-', '+').replaceAll('_', '/'))).exp || Infinity;
+    const bytes = atob(token.split('.')[1].replaceAll('-', '+').replaceAll('_', '/'));
+    return JSON.parse(new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)))) ?? {};
   } catch {
-    return Infinity;
+    return {};
   }
 }
 
-/** The server keeps the account's place. */
-export function signOut() {
-  write(key, '{}');
+/**
+ * Returns what to call an account.
+ * @param {Saved} of
+ */
+export function nameOf({ token, account, me }) {
+  const { email, name, sub } = claimsOf(token);
+  return [email, name, account, me?.account, sub].find((text) => typeof text === 'string' && text)?.toString() ?? '';
+}
+
+/**
+ * Replaces all that is kept of one account with another's. The server keeps the first one's place.
+ * @param {Saved} account
+ */
+export function replaceAccount(account) {
+  const { seenListSHA256, seenRound } = saved();
+  write(key, JSON.stringify({ ...account, seenListSHA256, seenRound }));
 }

@@ -1,164 +1,195 @@
-// What to tell the shopper, from how things stand.
-import { language, site, t } from '../site.js';
-import { hasChoice, hasPlace, itemOf } from './flow.js';
-import { saleID, tokenExpiry } from './saved.js';
+// What to tell the shopper, from what has happened to them. This file picks the scene, and has those before a place.
+import { t } from '../site.js';
+import { hasChoice, hasPlace, isDrawn, isSoldOut, itemOf, mayJoinAgain, takesEntries } from './facts.js';
+import { claimsOf, saleID } from './saved.js';
+import { afterTurn, inLine, over } from './scene-placed.js';
+import { choiceName, clock, dateAndTime, explain } from './words.js';
 
 /**
  * @typedef {object} Scene
  * @property {string} name It also names the title's string.
  * @property {string} text
+ * @property {string} [note] A second paragraph.
  * @property {number} [step]
  * @property {'busy' | 'good' | 'done' | 'over'} [tone]
  * @property {{number: string, caption: string, detail?: string, progress?: number}} [figure]
  * @property {string} [submit] The words of the picker's button, if there is a picker.
+ * @property {boolean} [asksEmail]
+ * @property {boolean} [asksToContinue]
  * @property {{text: string, href: string}} [action]
  * @property {'leave' | 'release' | 'switch'} [exit]
  */
 
-/** The server's time is known to the second, and a hold must not seem longer than it is. */
-const CLOCK_LAG_MS = 1000;
-
-/** @param {number} ms */
-function clock(ms) {
-  const seconds = Math.max(Math.ceil(ms / 1000), 0);
-  const [days, hours, ...rest] = [seconds / 86_400, (seconds / 3600) % 24, (seconds / 60) % 60, seconds % 60].map(Math.floor);
-  const time = (days || hours ? [hours, ...rest] : rest).map((part, i) => String(part).padStart(i ? 2 : 1, '0')).join(':');
-  return days ? `${t('days', { count: days })} ${time}` : time;
-}
-
 /**
- * Returns the name of a refusal's string.
- * @param {string} code
+ * @typedef {object} Situation
+ * @property {Status} status
+ * @property {Saved} saved
+ * @property {number} now
+ * @property {string} blockedBy
+ * @property {boolean} isTooEarly
+ * @property {boolean} isCutOff The server does not answer.
+ * @property {boolean} isCurrent The saved place has just come from the server.
+ * @property {boolean} isWorking A link is being sent or redeemed.
  */
-export const blockedText = (code) => (code in site.strings ? code : 'refused');
+
+/** @typedef {'lottery' | 'fifo' | 'open'} Phase What an entry would do now: go into the draw, wait, or join a line. */
+
+/** @type {Scene} */
+const LOOKING = { name: 'looking', text: '', tone: 'busy' };
 
 /**
- * @param {string} name
- * @returns {Scene}
- */
-function over(name, text = t(`${name}_text`)) {
-  return { name, text, tone: 'over' };
-}
-
-/**
+ * Returns the ways to sign in that a sale has.
  * @param {Status} status
- * @param {string} sku
+ * @returns {Pick<Scene, 'action' | 'asksEmail'>}
  */
-function itemName(status, sku) {
-  return itemOf(status, sku)?.name || (status.items.length === 1 && status.name) || sku;
-}
-
-/**
- * @param {Status} status
- * @param {Me} me
- * @param {number} now
- * @returns {Scene}
- */
-function afterTurn(status, me, now) {
-  const values = { item: itemName(status, me.sku), quantity: me.hold?.quantity ?? me.quantity };
-  if (me.state === 'purchased') return { name: 'purchased', text: t('purchased_text', values), step: 4, tone: 'done' };
-  if (me.state !== 'holding' || !me.hold) return over(me.state === 'expired' ? 'expired' : 'released');
-  if (me.hold.paying) return { name: 'paying', text: t('paying_text', values), step: 3, tone: 'busy' };
-  const href = me.hold.checkout_url;
-  return {
-    name: 'holding', text: t(href ? 'holding_text' : 'holding_no_checkout', values), step: 3, tone: 'good', exit: 'release',
-    figure: { number: status.state === 'paused' ? '–:––' : clock(Date.parse(me.hold.expires_at) - now - CLOCK_LAG_MS), caption: t('until_expiry') },
-    action: href ? { text: t('checkout_button'), href } : undefined,
-  };
-}
-
-/**
- * @param {Status} status
- * @param {ItemStatus} item
- * @param {number} position
- * @returns {Scene}
- */
-function inLine(status, item, position) {
-  const ahead = Math.max(position - item.serving - 1, 0);
-  const isTurn = position <= item.serving;
-  if (!isTurn && item.state === 'closed') return over('closed');
-  if (!isTurn && !item.available && !item.held) {
-    return status.items.some((other) => other.available + other.held) ? { ...over('sold_out', t('sold_out_others')), exit: 'switch' } : over('sold_out');
-  }
-  // Each of those ahead may want as many as a buyer can have.
-  let text = t(ahead < item.available + item.held ? 'wait_maybe' : 'wait_unlikely');
-  if (status.state === 'paused') {
-    text = t('wait_paused');
-  } else if (isTurn || ahead * status.per_buyer < item.available) {
-    const seconds = Math.ceil(((ahead + 1) * status.items.length) / status.rate / 5) * 5;
-    const words = new Intl.RelativeTimeFormat(language);
-    text = t('wait_soon', { when: seconds < 90 ? words.format(seconds, 'second') : words.format(Math.ceil(seconds / 60), 'minute') });
-  }
-  return {
-    name: item.available || isTurn ? 'waiting' : 'standby', text, step: 2, exit: 'leave',
-    figure: {
-      number: position.toLocaleString(language), caption: t('place', { item: itemName(status, item.sku) }), detail: t('ahead', { count: ahead }), progress: Math.min(item.serving / position, 1),
-    },
-  };
-}
-
-/**
- * @param {Status} status
- * @param {Saved} saved
- * @param {string} phase
- * @returns {Scene}
- */
-function signIn(status, saved, phase) {
-  if (!status.login_url) return { name: 'invitation', text: t('invitation_text'), step: 0 };
+function waysIn(status) {
+  if (!status.login_url) return { asksEmail: status.sign_in === 'email' };
   const login = new URL(status.login_url);
   login.searchParams.set('sale', saleID);
   login.searchParams.set('return_to', location.origin + location.pathname + location.search);
-  return { name: 'sign_in', text: t(saved.wasSignedIn ? 'sign_in_again' : `sign_in_${phase}`), step: 0, action: { text: t('sign_in_button'), href: login.href } };
+  return { action: { text: t('sign_in_button'), href: login.href } };
 }
 
 /**
- * @param {Status} status
- * @param {Saved} saved
- * @param {string} phase
+ * The page does not know this person, so it says nothing of how they have fared.
+ * @param {Situation} situation
+ * @param {Phase} phase
  * @returns {Scene}
  */
-function beforePlace(status, saved, phase) {
-  const { me, wish, pass, token } = saved;
-  const change = hasChoice(status) && phase !== 'open' ? t('change_button') : undefined;
-  if (!pass && !token) return signIn(status, saved, phase);
-  if (me?.state === 'registered' && !wish) {
-    if (phase === 'open') return { name: status.list_sha256 ? 'drawn' : 'drawing', text: t('drawing_text'), step: 2, tone: 'busy' };
-    return { name: 'registered', text: t('registered_text', { item: itemName(status, me.sku) }), step: 2, submit: change, exit: 'leave' };
+function signedOut({ status, saved, isWorking }, phase) {
+  const ways = waysIn(status);
+  const byInvitation = !ways.action && !ways.asksEmail;
+  if (isWorking) return { name: 'sending', text: t('entering_text'), step: 0, tone: 'busy' };
+  if (saved.sentTo && ways.asksEmail) return { name: 'sent', text: t('sent_text', { address: saved.sentTo }), step: 0, ...ways };
+  if (!takesEntries(status)) {
+    return { ...over(status.state === 'closed' ? 'closed' : 'sold_out', t(byInvitation ? 'result_by_link' : 'result_by_sign_in')), ...ways };
   }
-  if (!wish && me) return { name: 'left', text: t('left_text'), step: 1, submit: t(`enter_${phase}`) };
-  if (!wish && hasChoice(status)) return { name: 'choose', text: t(`choose_${phase}`), step: 1, submit: t(`enter_${phase}`) };
-  if (status.state === 'scheduled' || (phase === 'fifo' && pass)) {
-    const [from, opens] = [status.registration_opens_at, status.opens_at].map(Date.parse);
-    // The page needs the token for a pass, and for a fresh one if that would not last until the opening.
-    const neededAt = !pass ? from : (saved.passExpires ?? 0) < opens + 60_000 ? opens - 10 * 60_000 : 0;
-    if (neededAt && tokenExpiry() < neededAt + 60_000 * (pass ? 5 : 1)) {
-      return { name: 'early', text: t('early_text', { time: new Date(neededAt).toLocaleString(language, { dateStyle: 'medium', timeStyle: 'short' }) }), step: 0, submit: change };
-    }
-    return { name: 'ready', text: t('ready_text', { item: itemName(status, wish?.sku ?? status.items[0].sku) }), step: 1, submit: change };
-  }
-  return { name: 'entering', text: t('entering_text'), step: 1, tone: 'busy' };
+  if (byInvitation) return { name: 'invitation', text: t('invitation_text'), step: 0 };
+  const note = ways.asksEmail ? t('sign_in_email') : undefined;
+  if (saved.wasSignedIn) return { name: 'sign_in', text: t('sign_in_again'), note, step: 0, ...ways };
+  return { name: 'sign_in', text: t(`sign_in_${status.items.every(isSoldOut) ? 'waiting_list' : phase}`), note, step: 0, ...ways };
 }
 
 /**
- * @param {Status} status
- * @param {Saved} saved
- * @param {string} blockedBy
- * @param {number} now
+ * For a shopper who has entered, while there are no positions yet.
+ * @param {Situation} situation
+ * @param {Me} me
+ * @param {Phase} phase
  * @returns {Scene}
  */
-export function sceneOf(status, saved, blockedBy, now) {
-  const { me } = saved;
+function registered({ status, saved }, me, phase) {
+  const item = choiceName(status, me);
+  if (phase !== 'open') {
+    const submit = hasChoice(status) ? t('change_button') : undefined;
+    const text = t(saved.isMailed ? 'registered_mailed' : 'registered_text', { item });
+    return { name: 'registered', text, step: 2, submit, exit: 'leave' };
+  }
+  const note = me.late ? t('not_in_draw') : undefined;
+  if (isDrawn(status)) return { name: 'drawn', text: t('drawing_text'), note, step: 2, tone: 'busy' };
+  const text = t(status.beacon?.state === 'late' ? 'beacon_late' : status.beacon ? 'beacon_awaited' : 'drawing_text');
+  return { name: 'drawing', text, note, step: 2, tone: 'busy' };
+}
+
+/**
+ * For a shopper whom the page will enter once it may. Until then they are not in the sale.
+ * @param {Situation} situation
+ * @returns {Scene}
+ */
+function ready({ status, saved }) {
+  const { pass, passExpires = 0, token, wish } = saved;
+  const submit = hasChoice(status) ? t('change_button') : undefined;
+  const opens = Date.parse(status.opens_at);
+  // The page needs the token for a pass, and for a fresh one if that would not last until the opening.
+  const renewsAt = passExpires < opens + 60_000 ? opens - 10 * 60_000 : 0;
+  const neededAt = pass ? renewsAt : Date.parse(status.registration_opens_at);
+  const tokenExpiry = 1000 * (claimsOf(token).exp || Infinity);
+  if (neededAt && tokenExpiry < neededAt + 60_000 * (pass ? 5 : 1)) {
+    return { name: 'early', text: t('early_text', { time: dateAndTime(neededAt) }), step: 0, submit };
+  }
+  const item = choiceName(status, wish ?? { sku: status.items[0].sku, quantity: 1 });
+  return { name: 'ready', text: t('ready_text', { item }), step: 1, submit };
+}
+
+/**
+ * For a shopper who is signed in, and has no entry that counts.
+ * @param {Situation} situation
+ * @param {Phase} phase
+ * @returns {Scene}
+ */
+function notEntered(situation, phase) {
+  const { status, saved: { me, wish, pass }, isTooEarly } = situation;
+  const note = phase === 'open' && status.order === 'lottery' && !me ? t('not_in_draw') : undefined;
+  const mustWait = pass ? phase === 'fifo' : isTooEarly && status.state === 'scheduled';
+  if (!wish && status.items.every(isSoldOut)) {
+    return { name: 'sold_out', text: t('waiting_list_offer'), note, step: 1, submit: t('enter_waiting_list') };
+  }
+  const submit = t(`enter_${mustWait ? 'fifo' : phase}`);
+  if (!wish && me) return { name: 'left', text: t('left_text'), step: 1, submit };
+  if (!wish && hasChoice(status)) {
+    return { name: 'choose', text: t(mustWait && phase === 'lottery' ? 'choose_early' : `choose_${phase}`), note, step: 1, submit };
+  }
+  return mustWait ? ready(situation) : { name: 'entering', text: t('entering_text'), step: 1, tone: 'busy' };
+}
+
+/**
+ * @param {Situation} situation
+ * @param {Phase} phase
+ * @returns {Scene}
+ */
+function beforePlace(situation, phase) {
+  const { status, saved: { me, wish, pass, token }, blockedBy } = situation;
+  if (!pass && !token) return signedOut(situation, phase);
+  if (status.state === 'closed' && me?.state === 'registered') return over('closed');
+  if (me?.state === 'registered') {
+    return wish ? { name: 'saving', text: '', step: 2, tone: 'busy' } : registered(situation, me, phase);
+  }
+  if (blockedBy) return over('blocked', explain(blockedBy));
+  // The account may have a place or a purchase that this browser has yet to hear of.
+  if (me === undefined && (pass || !takesEntries(status))) return LOOKING;
+  if (!takesEntries(status)) return over(status.state === 'closed' ? 'closed' : 'sold_out', t(me ? 'closed_text' : 'not_entered'));
+  return notEntered(situation, phase);
+}
+
+/**
+ * @param {Situation} situation
+ * @returns {Scene}
+ */
+export function sceneOf(situation) {
+  const { status, saved, now, blockedBy, isWorking } = situation;
+  const { me, wish } = saved;
   const item = me && itemOf(status, me.sku);
-  if (blockedBy === 'sale_erased' || blockedBy === 'not_open') return over('closed');
-  if (me?.hold) return afterTurn(status, me, now);
-  if (item && me.position && hasPlace(me)) return inLine(status, item, me.position);
-  if (status.state === 'closed' || (status.state === 'sold_out' && me?.state !== 'registered')) return over(status.state);
-  if (blockedBy) return over('blocked', t(blockedText(blockedBy)));
+  if (blockedBy === 'sale_erased' && me?.state !== 'purchased') return over('closed');
+  if (blockedBy === 'not_open' && !hasPlace(me)) return over('closed', t('not_entered'));
+  if (saved.code && !saved.pass) return isWorking ? LOOKING : { name: 'link', text: t('link_text'), step: 0, asksToContinue: true };
+  if (saved.newToken && !hasPlace(me)) return LOOKING;
+  if (wish?.again && me) return { name: 'entering', text: '', step: 1, tone: 'busy' };
+  if (me && (me.hold || mayJoinAgain(me))) return afterTurn(situation, me);
+  if (item && me.position && hasPlace(me)) return inLine(situation, me, item);
 
   const opens = Date.parse(status.opens_at);
-  const phase = now >= opens || ['open', 'all_held', 'sold_out'].includes(status.state) ? 'open' : status.order;
-  const scene = beforePlace(status, saved, phase);
-  if (status.state === 'scheduled') scene.figure = { number: clock(Date.parse(status.registration_opens_at) - now), caption: t('until_entry') };
-  else if (phase !== 'open') scene.figure = { number: clock(opens - now), caption: t(phase === 'fifo' ? 'until_opening' : 'until_draw') };
-  return scene;
+  const isOpen = now >= opens || ['open', 'all_held', 'sold_out'].includes(status.state);
+  const phase = isOpen ? 'open' : /** @type {Phase} */ (status.order);
+  const scene = beforePlace(situation, phase);
+  if (isOpen || scene.tone === 'over') return scene;
+  if (status.state === 'scheduled' && !saved.pass) {
+    return { ...scene, figure: { number: clock(Date.parse(status.registration_opens_at) - now), caption: t('until_entry') } };
+  }
+  return { ...scene, figure: { number: clock(opens - now), caption: t(phase === 'fifo' ? 'until_opening' : 'until_draw') } };
+}
+
+/**
+ * Returns what stands above the scene: an outage, a pause, or what did not go as the shopper asked.
+ * @param {Situation} situation
+ */
+export function bannerOf({ status, saved, isCutOff, blockedBy }) {
+  const { me, notice } = saved;
+  const isHolding = me?.state === 'holding';
+  const isWaiting = hasPlace(me) && !me?.hold && !mayJoinAgain(me);
+  const isDone = hasPlace(me) && !isHolding && !isWaiting;
+  if (isCutOff && !isDone) return t(isHolding ? 'cut_off_holding' : isWaiting ? 'cut_off_waiting' : 'busy');
+  if (notice) return explain(notice);
+  if (status.state !== 'paused' || isDone) return blockedBy && isWaiting ? explain(blockedBy) : '';
+  if (isHolding || isWaiting) return t(isHolding ? 'paused_holding' : 'paused');
+  // Somebody whom the page does not know may well have a place.
+  return t(me === undefined || !takesEntries(status) ? 'paused_unknown' : 'paused_outside');
 }
