@@ -110,6 +110,7 @@ type Audit struct {
 	IsErased        bool                   `json:"erased" doc:"Whether the personal data is deleted."`
 	IsFailing       bool                   `json:"failing" doc:"Whether a store has failed in the last seconds."`
 	IsUnreadable    bool                   `json:"unreadable,omitempty" doc:"Whether the sale's stored data cannot be read. Only the list of sales shows such a one, by its id alone."`
+	Beacon          *live.BeaconStatus     `json:"beacon,omitempty" doc:"In a sale that draws by public randomness."`
 	Restored        *Restored              `json:"restored,omitempty" doc:"Set while the sale has come from a backup, and waits to be reconciled."`
 }
 
@@ -183,6 +184,7 @@ func (s *Service) describe(ctx context.Context, r *live.Sale, state *ledger.Sale
 		IsPractice:      rules.Practice,
 		IsErased:        state.IsErased,
 		IsFailing:       r.IsFailing(now),
+		Beacon:          live.BeaconStatusOf(state, s.Sales.Now()),
 		Restored:        restoredOf(state),
 	}
 	for _, item := range state.Items {

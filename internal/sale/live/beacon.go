@@ -63,12 +63,18 @@ func beaconState(state *ledger.Sale, now time.Time) BeaconState {
 	return BeaconClosed
 }
 
-func beaconStatus(b *ledger.Beacon, state BeaconState) *BeaconStatus {
-	if state == "" {
+// BeaconStatusOf returns nil for a sale without a beacon.
+func BeaconStatusOf(state *ledger.Sale, now time.Time) *BeaconStatus {
+	if !state.HasBeacon() {
 		return nil
 	}
+	b := &state.Beacon
 	return &BeaconStatus{
-		ChainHash: b.Chain.Hash, Round: b.Round, AnnouncedRound: b.AnnouncedRound, DueAt: b.DueAt(), State: state,
+		ChainHash:      b.Chain.Hash,
+		Round:          b.Round,
+		AnnouncedRound: b.AnnouncedRound,
+		DueAt:          b.DueAt(),
+		State:          beaconState(state, now),
 	}
 }
 

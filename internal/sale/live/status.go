@@ -150,7 +150,7 @@ func (r *Sale) frame(now time.Time) *frame {
 		AllOrNothing:        rules.AllOrNothing,
 		WaitingList:         rules.WaitingList,
 		SeedSHA256:          draw.SeedSHA256(state.Seed),
-		Beacon:              beaconStatus(&state.Beacon, beacon),
+		Beacon:              BeaconStatusOf(state, now),
 		PassSeries:          strconv.FormatInt(state.QueueKey, 36),
 	}}
 	if rules.Order == rule.Lottery {
