@@ -1,5 +1,6 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 STRIPE_MOCK_VERSION := v0.203.0
+MAILPIT_VERSION := 1.30.1
 SCHEMATHESIS_VERSION := 4.32.5
 # This package of Shopify's has the schema of its Admin API.
 SHOPIFY_MCP_VERSION := 1.16.0
@@ -11,6 +12,7 @@ FUZZ_TIME ?= 300000x
 
 GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 STRIPE_MOCK := .cache/stripe-mock-$(STRIPE_MOCK_VERSION)/stripe-mock
+MAILPIT := .cache/mailpit-$(MAILPIT_VERSION)/bin/mailpit
 SHOPIFY_SCHEMA := .cache/shopify-$(SHOPIFY_MCP_VERSION)
 SERVERS := .cache/servers/fetched
 WITH_SERVERS := go run ./internal/testenv/withservers
@@ -32,10 +34,10 @@ POSTGRES ?= $(lastword $(wildcard /usr/lib/postgresql/*/bin))
 build:
 	go build -o bin/brisk ./cmd/brisk
 
-test: $(STRIPE_MOCK) $(SERVERS) $(if $(shell python3 -m ensurepip --version 2>/dev/null),$(PYTHON_TOOLS)) $(if $(shell command -v npm),node_modules $(SHOPIFY_SCHEMA))
+test: $(STRIPE_MOCK) $(MAILPIT) $(SERVERS) $(if $(shell python3 -m ensurepip --version 2>/dev/null),$(PYTHON_TOOLS)) $(if $(shell command -v npm),node_modules $(SHOPIFY_SCHEMA))
 	$(WITH_SERVERS) sh -c 'go test -timeout 25m ./... $(if $(RACE),&& $(RACED))'
 
-test-race: $(STRIPE_MOCK) $(SERVERS) $(PYTHON_TOOLS) node_modules $(SHOPIFY_SCHEMA)
+test-race: $(STRIPE_MOCK) $(MAILPIT) $(SERVERS) $(PYTHON_TOOLS) node_modules $(SHOPIFY_SCHEMA)
 	$(WITH_SERVERS) go test -race -short -timeout 30m ./internal/...
 
 test-spark: $(SERVERS) $(PYTHON_TOOLS)
@@ -136,6 +138,13 @@ $(SHOPIFY_SCHEMA):
 	mkdir -p $@.part
 	cd $@.part && tar -xzf "$$(npm pack --silent @shopify/dev-mcp@$(SHOPIFY_MCP_VERSION))" --strip-components 1
 	mv $@.part $@
+
+$(MAILPIT):
+ifneq ($(shell command -v micromamba),)
+	micromamba create --quiet --yes --prefix $(abspath $(@D)/..) --override-channels --channel conda-forge mailpit=$(MAILPIT_VERSION)
+else
+	GOBIN=$(abspath $(@D)) go install github.com/axllent/mailpit@v$(MAILPIT_VERSION)
+endif
 
 $(STRIPE_MOCK):
 	GOBIN=$(abspath $(@D)) go install github.com/stripe/stripe-mock@$(STRIPE_MOCK_VERSION)

@@ -71,6 +71,7 @@ var queryParameters = map[string]*huma.Param{
 	"type":        text("List only webhooks of this type."),
 	"force": text("Delete a sale even though payments were to be given back or it cannot be read, "+
 		"load a run past the shift check, a pin and a later run, or disconnect a shop as it is.", "true", "false"),
+	"keep_hold": text("Leave the line only. A hold that has come meanwhile stays.", "true", "false"),
 	"replace": text("Replace the rules of a sale that exists. Without it, other rules are refused.", "true",
 		"false"),
 	"strict":        text("Answer 503 while the server is degraded, though it still serves the lists.", "true", "false"),

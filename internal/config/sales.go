@@ -36,6 +36,7 @@ type Sales struct {
 	Turnstile        Turnstile
 	Stripe           Stripe
 	Drand            Drand
+	Mail             Mail
 	// ChallengeTries is how many an ALTCHA challenge takes on average.
 	ChallengeTries int
 	// Keep is how long personal data outlasts its sale.

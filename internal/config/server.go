@@ -36,6 +36,7 @@ func (s *Server) NeedRestart(running *Server) (names []string) {
 		"catalog": !reflect.DeepEqual(s.Catalog, running.Catalog),
 		"timeouts": s.ShutdownTimeout != running.ShutdownTimeout ||
 			s.API.StallTimeout != running.API.StallTimeout,
+		"mail.connections":                       s.Sales.Mail.Connections != running.Sales.Mail.Connections,
 		"log.format":                             s.LogFormat != running.LogFormat,
 		"roles, blob, postgres, valkey or kafka": !reflect.DeepEqual(s.Cluster, running.Cluster),
 	} {

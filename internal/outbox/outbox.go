@@ -25,7 +25,14 @@ const (
 	RefundChecks Queue = "refund_checks"
 	// HoldMail has the ids of the holds whose shoppers are to get a mail. Its types are those of the holds' webhooks.
 	HoldMail Queue = "hold_mail"
+	// SignInMail has the ids of the sign-in links to send.
+	SignInMail Queue = "sign_in_mail"
+	// BulkMail has the ids of the contacts who are to get an invitation or news of their entry.
+	BulkMail Queue = "bulk_mail"
 )
+
+// MailQueues are worked off apart, so that none waits behind another. Their messages have ids, and no addresses.
+var MailQueues = []Queue{HoldMail, SignInMail, BulkMail}
 
 // State says what has become of a message.
 type State string
@@ -111,6 +118,8 @@ type Filter struct {
 	DueAfter order.Time
 	After    int64
 	Limit    int
+	// IsNewestFirst turns the order by numbers round.
+	IsNewestFirst bool
 }
 
 // Store keeps messages.

@@ -14,6 +14,9 @@ const pollEvery = 200 * time.Millisecond
 // ErrUnwanted is what a delivery returns for a message that nobody has asked for.
 var ErrUnwanted = errors.New("nobody has asked for the message")
 
+// ErrPermanent marks a failure that no further attempt can mend, so the message is given up at once.
+var ErrPermanent = errors.New("given up")
+
 // Relay carries one queue's messages to where they go. It starts them in the order in which they are due, and each
 // as soon as there is room, so a slow one holds up no other. They may arrive in any order.
 type Relay struct {
@@ -73,6 +76,9 @@ func (r *Relay) note(message *Message, outcome error) {
 		return
 	}
 	wait := r.Wait(message.Attempts)
+	if errors.Is(outcome, ErrPermanent) {
+		wait = 0
+	}
 	message.LastError, message.NextAt = outcome.Error(), order.TimeOf(r.Now().Add(wait))
 	if wait == 0 {
 		message.State = Failed

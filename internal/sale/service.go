@@ -3,7 +3,8 @@
 // A shopper goes through them in this order. Package admission checks the account and gives a pass. Package entry puts
 // the shopper in the queue. Package allocator gives a hold when their turn comes, and package checkout takes the
 // payment. Package ledger records each of those last steps in a transaction, and is what keeps a unit from being sold
-// twice. Packages operator, audit and retention serve whoever runs the sale.
+// twice. Packages operator, audit and retention serve whoever runs the sale. Package signin lets a shopper in by a
+// mailed link, and package notify sends all mail.
 package sale
 
 import (
@@ -15,6 +16,8 @@ import (
 	"github.com/brisk/brisk/internal/base/clock"
 	"github.com/brisk/brisk/internal/base/supervise"
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/mail"
+	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/platform/connector"
 	"github.com/brisk/brisk/internal/sale/admission"
 	"github.com/brisk/brisk/internal/sale/allocator"
@@ -23,8 +26,10 @@ import (
 	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/notify"
 	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/sale/retention"
+	"github.com/brisk/brisk/internal/sale/signin"
 )
 
 // Options are what a service is started with.
@@ -34,6 +39,10 @@ type Options struct {
 	Now      func() time.Time
 	// Clock knows of the jumps behind Now. Without it, Now is taken to be right.
 	Clock *clock.Clock
+	// Outbox has the messages that Stores.Ledger queues.
+	Outbox outbox.Store
+	// MailTransport takes the place of the SMTP server, unless it is nil.
+	MailTransport mail.Transport
 	// Shop reaches the connected shop. It may be nil.
 	Shop   *connector.Connector
 	Logger *slog.Logger
@@ -49,6 +58,8 @@ type Service struct {
 	Operator  *operator.Service
 	Audits    *audit.Service
 	Retention *retention.Service
+	SignIn    *signin.Service
+	Mail      *notify.Service
 
 	allocator *allocator.Allocator
 	shop      *connector.Connector
@@ -76,6 +87,11 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	s.Operator = &operator.Service{Sales: sales, Allocator: s.allocator}
 	s.Audits = &audit.Service{Sales: sales, Allocator: s.allocator}
 	s.Retention = &retention.Service{Sales: sales, Allocator: s.allocator, Audits: s.Audits}
+	s.Mail = &notify.Service{Sales: sales, Outbox: options.Outbox, Transport: options.MailTransport}
+	s.SignIn = &signin.Service{Sales: sales}
+	if options.Shop != nil {
+		s.SignIn.Shop = options.Shop
+	}
 	if err := s.Reconfigure(options.Settings); err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (r *roles) work(ctx context.Context) {
 // deliver works off the outbox, which only one server may.
 func (r *roles) deliver(ctx context.Context) {
 	feed := &purchaseFeed{ranking: r.ranking, logger: r.logger}
-	r.together(ctx, r.webhooks.Run, r.hooks.Run, feed.relay(r.webhooks.Store, r.clock.Now).Run)
+	r.together(ctx, r.webhooks.Run, r.hooks.Run, r.sales.Mail.Run, feed.relay(r.webhooks.Store, r.clock.Now).Run)
 }
 
 func (r *roles) mirror(ctx context.Context) {

@@ -26,6 +26,7 @@ import (
 	"github.com/brisk/brisk/internal/base/version"
 	"github.com/brisk/brisk/internal/cluster/membership"
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/mail"
 	"github.com/brisk/brisk/internal/storage/datadir"
 )
 
@@ -99,6 +100,8 @@ type server struct {
 	certificate atomic.Pointer[tls.Certificate]
 	// front, if not nil, starts what a command adds to the server, and greets in its place.
 	front func(ctx context.Context, url string, background *sync.WaitGroup) (http.Handler, error)
+	// mailTransport, if not nil, takes the place of the SMTP server.
+	mailTransport mail.Transport
 
 	// node has the data folder and the back ends.
 	node *membership.Node
@@ -151,7 +154,7 @@ func (s *server) run(ctx context.Context) (err error) {
 	if err := s.node.Join(ctx); err != nil {
 		return err
 	}
-	s.services, err = startServices(context.WithoutCancel(ctx), s.node, s.clock)
+	s.services, err = startServices(context.WithoutCancel(ctx), s.node, s.clock, s.mailTransport)
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.settings.Data, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/brisk/brisk/internal/base/clock"
 	"github.com/brisk/brisk/internal/cluster/membership"
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/mail"
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/platform"
 	"github.com/brisk/brisk/internal/platform/connector"
@@ -44,7 +45,9 @@ type services struct {
 	bufferedIntake *valkey.Intake
 }
 
-func startServices(ctx context.Context, node *membership.Node, wall *clock.Clock) (_ *services, err error) {
+func startServices(
+	ctx context.Context, node *membership.Node, wall *clock.Clock, post mail.Transport,
+) (_ *services, err error) {
 	settings := node.Settings
 	logger := node.Logger
 	s := &services{}
@@ -72,12 +75,14 @@ func startServices(ctx context.Context, node *membership.Node, wall *clock.Clock
 		s.topic = &kafka.Source{Client: node.Kafka, Logger: logger, Take: taker.take}
 	}
 	s.sales, err = sale.Start(ctx, sale.Options{
-		Stores:   s.saleStores(node),
-		Settings: &settings.Sales,
-		Now:      wall.Now,
-		Clock:    wall,
-		Shop:     s.connector,
-		Logger:   logger,
+		Stores:        s.saleStores(node),
+		Settings:      &settings.Sales,
+		Now:           wall.Now,
+		Clock:         wall,
+		Outbox:        messages,
+		MailTransport: post,
+		Shop:          s.connector,
+		Logger:        logger,
 	})
 	if err != nil {
 		s.closeRanking(logger, settings.ShutdownTimeout)

@@ -94,9 +94,11 @@ func String(s *config.Pages, key string) string {
 	return cmp.Or(s.Strings[key], usualStringsOf(s.Language)[key])
 }
 
+// pageStrings leaves out those of mails.
 func pageStrings(s *config.Pages) map[string]string {
 	all := maps.Clone(usualStringsOf(s.Language))
 	maps.Copy(all, s.Strings)
+	maps.DeleteFunc(all, func(key, _ string) bool { return strings.HasPrefix(key, "mail_") })
 	return all
 }
 

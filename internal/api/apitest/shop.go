@@ -129,6 +129,7 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 		Settings: &settings.Sales,
 		Now:      s.Now,
 		Clock:    s.clock,
+		Outbox:   dir.Outbox,
 		Shop:     s.Connector,
 		Logger:   logger,
 	})

@@ -47,7 +47,8 @@ func statusOf(code refusal.Code) int {
 	switch code {
 	case refusal.InvalidBody:
 		return http.StatusBadRequest
-	case refusal.InvalidToken, refusal.TokenExpired, refusal.InvalidPass, refusal.PassExpired:
+	case refusal.InvalidToken, refusal.TokenExpired, refusal.InvalidPass, refusal.PassExpired,
+		refusal.LinkUsed, refusal.LinkExpired:
 		return http.StatusUnauthorized
 	case refusal.AccountTooNew, refusal.NotInvited, refusal.EarlierWinner, refusal.ChallengeFailed,
 		refusal.HarderChallenge, refusal.WrongDevice, refusal.WrongToken:
@@ -58,9 +59,9 @@ func statusOf(code refusal.Code) int {
 	case refusal.SaleErased:
 		return http.StatusGone
 	case refusal.InvalidRules, refusal.UnknownSKU, refusal.InvalidQuantity, refusal.OverLimit,
-		refusal.BadCatalog, refusal.BadBatch, refusal.ShopRefuses:
+		refusal.BadCatalog, refusal.BadBatch, refusal.ShopRefuses, refusal.InvalidEmail:
 		return http.StatusUnprocessableEntity
-	case refusal.TooManyAttempts, refusal.TooManyAccounts:
+	case refusal.TooManyAttempts, refusal.TooManyAccounts, refusal.TooManyMails:
 		return http.StatusTooManyRequests
 	case refusal.Overloaded, refusal.Unavailable, refusal.Recovering, refusal.NoRun, refusal.RankingOff:
 		return http.StatusServiceUnavailable

@@ -15,6 +15,8 @@ func (h *Handler) collectSales(s route.Sampler) {
 		float64(h.streams.dropped.Load()))
 	s.Add("stripe_failures_total", "Steps with Stripe that have failed, and are tried again.",
 		float64(h.sales.Hosted.Failures()))
+	s.Add("mail_sent_total", "Mails that the mail server has taken.", float64(h.sales.Mail.Sent.Load()))
+	s.Add("mail_failures_total", "Attempts to send a mail that have failed.", float64(h.sales.Mail.Failures.Load()))
 	for _, fault := range admission.ProxyFaults {
 		s.Add("sale_proxied_requests_total", "Shoppers' requests that seem to be counted under a proxy's address.",
 			float64(h.sales.Admission.ProxiedRequests(fault)), "cause", fault.String())
@@ -56,13 +58,13 @@ func (h *Handler) collectOutbox(s route.Sampler) {
 	if !h.sales.IsAllocator() {
 		return
 	}
-	for _, queue := range []outbox.Queue{outbox.Webhooks, outbox.Rankings, outbox.Refunds} {
+	for _, queue := range append([]outbox.Queue{outbox.Webhooks, outbox.Rankings, outbox.Refunds}, outbox.MailQueues...) {
 		for _, state := range []outbox.State{outbox.Pending, outbox.Failed} {
 			count, err := h.webhooks.Store.CountMessages(context.Background(), queue, state)
 			if err != nil {
 				return
 			}
-			s.Add("outbox_messages", "Webhooks, purchases for the lists, and questions to WooCommerce that are not done.",
+			s.Add("outbox_messages", "Webhooks, mails, purchases for the lists, and questions to WooCommerce not yet done.",
 				float64(count), "queue", "state", string(queue), string(state))
 		}
 	}

@@ -89,5 +89,5 @@ func (h *Handler) invite(c *route.Call) error {
 	if err := c.ReadJSON(&request, 2*operator.MaxInvitations*order.MaxIDBytes, route.Strictly); err != nil {
 		return err
 	}
-	return c.Answer(h.sales.Operator.Invite(c.ID, &request))
+	return c.Answer(h.sales.Operator.Invite(c.Request.Context(), c.ID, &request))
 }

@@ -88,7 +88,7 @@ func (h *Handler) Routes() []*route.Route {
 	listHolds.Produces = []string{"text/csv"}
 	putSale := operate(http.MethodPut, "", "putSale", "Create a sale, or replace its rules", rule.Rules{}, h.putSale)
 	putSale.Parameters = []string{"replace"}
-	return []*route.Route{
+	routes := []*route.Route{
 		putSale,
 		h.stripeHook().Route(),
 		operate(post, "/pause", "pauseSale", "Stop allocation, and the time of open holds", nil, h.pauseSale),
@@ -115,7 +115,7 @@ func (h *Handler) Routes() []*route.Route {
 			Method:  post,
 			Path:    sales + "/invitations",
 			Name:    "invite",
-			Summary: "Sign invitations",
+			Summary: "Sign invitations, and mail them",
 			Scope:   config.ScopeAdmin,
 			Body:    operator.Inviting{},
 			Reply:   operator.Invitations{},
@@ -198,14 +198,15 @@ func (h *Handler) Routes() []*route.Route {
 			Handle:  h.me,
 		},
 		{
-			Method:  http.MethodDelete,
-			Path:    sales + "/me",
-			Name:    "leave",
-			Summary: "Give up the place or the hold",
-			Bearer:  route.PassToken,
-			Reply:   entry.Me{},
-			Handle:  h.leave,
-			Slots:   entries,
+			Method:     http.MethodDelete,
+			Path:       sales + "/me",
+			Name:       "leave",
+			Summary:    "Give up the place or the hold",
+			Bearer:     route.PassToken,
+			Reply:      entry.Me{},
+			Parameters: []string{"keep_hold"},
+			Handle:     h.leave,
+			Slots:      entries,
 		},
 
 		getHold,
@@ -238,4 +239,5 @@ func (h *Handler) Routes() []*route.Route {
 			Slots:   reports,
 		},
 	}
+	return append(routes, h.mailRoutes()...)
 }

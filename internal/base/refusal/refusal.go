@@ -80,6 +80,16 @@ const (
 	Unavailable     Code = "unavailable"
 )
 
+// Refusals of a sign-in by e-mail.
+const (
+	InvalidEmail Code = "invalid_email"
+	LinkUsed     Code = "link_used"
+	LinkExpired  Code = "link_expired"
+	TooManyMails Code = "too_many_mails"
+	// NoMail is for a sale or a server that is not set up for the mail that was asked for.
+	NoMail Code = "no_mail"
+)
+
 // Refusals of a checkout.
 const (
 	UnknownHold    Code = "unknown_hold"

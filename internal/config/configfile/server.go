@@ -57,6 +57,9 @@ func LoadServer(path string, environment []string) (*config.Server, error) {
 	if err := s.chooseBoughtBoard(); err != nil {
 		return nil, err
 	}
+	if err := s.settleMail(); err != nil {
+		return nil, err
+	}
 	s.API.HasTurnstile = s.Sales.Turnstile.SiteKey != ""
 	if s.Webhooks.URL != "" && len(s.Webhooks.Secrets) == 0 {
 		return nil, errors.New("webhooks.url needs webhooks.secret; make one with: openssl rand -base64 32")
@@ -102,7 +105,7 @@ func (s *loader) readSection(prefix string, section *yaml.Node) error {
 		if strings.ContainsAny(key.Value, ":= ") ||
 			slices.Contains([]string{
 				"tokens.", "shop.", "turnstile.", "webhooks.", "shopify.", "woocommerce.", "stripe.", "kafka.", "postgres.",
-				"valkey.", "sales.", "catalog.",
+				"valkey.", "sales.", "catalog.", "mail.",
 			}, prefix) {
 			// The key may have a secret stuck to it.
 			return fmt.Errorf("line %d: there is no such setting; write a name, a colon, a space and the value; %s",
@@ -173,7 +176,7 @@ func (s *loader) readEnvironment(environment []string) error {
 			// Other programs had these names before Brisk did, as Kubernetes has for a service called brisk-sales.
 			isShared := slices.Contains([]string{
 				"shop", "sales", "turnstile", "webhooks", "pages", "shopify", "woocommerce", "stripe", "kafka", "postgres",
-				"valkey", "trending",
+				"valkey", "trending", "mail",
 			}, section)
 			return inSection && !isShared && strings.HasPrefix(variable, "BRISK_"+strings.ToUpper(section)+"_")
 		}) {

@@ -33,7 +33,7 @@ func (s *setting) variable() string {
 }
 
 // settings are in the order of the file, with those of one section together.
-var settings = slices.Concat(ownSettings, drandSettings, clusterSettings)
+var settings = slices.Concat(ownSettings, mailSettings, drandSettings, clusterSettings)
 
 var ownSettings = []setting{
 	{
@@ -54,7 +54,7 @@ var ownSettings = []setting{
 		into(timeZone, func(s *loader) **time.Location { return &s.API.Zone }),
 	},
 	{"public_url", "", "https://brisk.shop.example", "Where others reach this server: " +
-		"a connected shop with its webhooks, and shoppers who come back from Stripe.",
+		"a connected shop with its webhooks, and shoppers who come from a mail or back from Stripe.",
 		into(webAddress, func(s *loader) *string { return &s.API.PublicURL })},
 	{
 		"max_connections", "150000", "",

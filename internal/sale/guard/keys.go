@@ -40,6 +40,8 @@ const (
 	forSolution   purpose = "solution1_"
 	forCheckout   purpose = "checkout1_"
 	forTurnstile  purpose = "turnstile1_"
+	forLink       purpose = "link1_"
+	forMailbox    purpose = "mail1_"
 )
 
 func (k *Keys) sum(key int, p purpose, sale string, payload []byte) (sum [sha256.Size]byte) {

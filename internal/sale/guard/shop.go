@@ -63,10 +63,13 @@ type shopperClaims struct {
 
 func invalidToken(why string) error { return refusal.New(refusal.InvalidToken, "%s", why) }
 
-// Identify checks a shopper token or an invitation.
+// Identify checks a shopper token, an invitation, or the token of a shopper who has come by a mailed link.
 func (s *Shop) Identify(ctx context.Context, sale, token string, now time.Time) (Account, error) {
 	if strings.HasPrefix(token, string(forInvitation)) {
 		return s.openInvitation(sale, token, now)
+	}
+	if strings.HasPrefix(token, string(forMailbox)) {
+		return s.Keys.openMailboxToken(sale, token, now)
 	}
 	if token == "" || len(token) > maxTokenBytes {
 		return Account{}, invalidToken(

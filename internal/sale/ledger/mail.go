@@ -19,7 +19,8 @@ const (
 // Mail is what a sale knows of its mail.
 type Mail struct {
 	// HasContacts is set once the sale has an address, and spares all other sales the question.
-	HasContacts bool `json:"contacts"`
+	HasContacts bool  `json:"contacts"`
+	Sweep       Sweep `json:"sweep,omitzero"`
 }
 
 func (t *Terms) mailClaim() order.Time {
@@ -31,9 +32,9 @@ func (c *change) isToldByMail(account string) bool {
 	if !c.sale.Mail.HasContacts {
 		return false
 	}
-	hasContact, err := c.tx.HasContact(account)
+	found, err := c.tx.Contacts(ContactFilter{Accounts: []string{account}})
 	c.try(err)
-	return hasContact
+	return len(found) > 0
 }
 
 // mail queues a mail about a hold. It has only the hold's id, so the outbox has no address to erase.

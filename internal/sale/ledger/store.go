@@ -19,6 +19,8 @@ type Store interface {
 	SaleOf(ctx context.Context, hold string) (string, error)
 	// EditWebhooks offers edit each webhook in the outbox, stores what it returns unless that is nil, and counts those.
 	EditWebhooks(ctx context.Context, edit func(sale string, body []byte) []byte) (int, error)
+	// TrimSignIns deletes those that were asked for before a time, in all sales.
+	TrimSignIns(ctx context.Context, before order.Time) error
 	// Scrub clears what has been replaced or deleted from the store's files, as far as it can.
 	Scrub(ctx context.Context) error
 }
@@ -49,14 +51,17 @@ type Tx interface {
 	Checkouts(CheckoutFilter) ([]Checkout, error)
 	PutCheckout(*Checkout) error
 
-	// HasContact reports whether the sale has an address for an account.
-	HasContact(account string) (bool, error)
+	Contacts(ContactFilter) ([]Contact, error)
+	PutContact(*Contact) error
+	// SignIns looks in all sales, and gives the oldest first.
+	SignIns(SignInFilter) ([]SignIn, error)
+	PutSignIn(*SignIn) error
 
 	AddMessage(*outbox.Message) error
-	// EraseUsers leaves no trace of the holds' users and the sale's webhooks.
-	// Without dropsPending, it does nothing and returns false while one of those is pending.
+	// EraseUsers leaves no trace of the holds' users, and of the sale's addresses, mail and webhooks.
+	// Without dropsPending, it does nothing and returns false while a webhook is pending.
 	EraseUsers(dropsPending bool) (bool, error)
-	// EraseUser takes a user from their hold, if they have one.
+	// EraseUser takes a user from their holds, and deletes their address.
 	EraseUser(user string) error
 	// ReplaceBatch overwrites a batch of a journal, which the same database keeps.
 	ReplaceBatch(key, position int64, batch []byte) error
@@ -85,6 +90,15 @@ type PaymentFilter struct {
 	After      int64
 	Limit      int
 }
+
+// ContactFilter picks one contact by its id, or else those of some accounts.
+type ContactFilter struct {
+	ID       string
+	Accounts []string
+}
+
+// SignInFilter picks one sign-in by its id, or else those of an account.
+type SignInFilter struct{ ID, Account string }
 
 // UnitsKey is a group of holds.
 type UnitsKey struct {

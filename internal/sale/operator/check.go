@@ -3,6 +3,7 @@ package operator
 import (
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/sale/checkout"
+	"github.com/brisk/brisk/internal/sale/notify"
 	"github.com/brisk/brisk/internal/sale/rule"
 )
 
@@ -16,6 +17,11 @@ func (s *Service) checkSetting(id string, rules *rule.Rules) error {
 		turnstile.SiteKey == "") {
 		return refusal.New(refusal.InvalidRules,
 			"challenge is turnstile, which needs turnstile.site_key and turnstile.secret in the server's config")
+	}
+	if rules.SignIn == rule.ByEmail && !rules.Practice {
+		if err := notify.CheckSetting(&s.Sales.Policy().Mail, rules); err != nil {
+			return refusal.New(refusal.InvalidRules, "sign_in is email, and %v", err)
+		}
 	}
 	if err := checkout.CheckProvider(s.Sales.Policy(), rules); err != nil {
 		return err

@@ -1,37 +1,50 @@
 package operator
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	"github.com/brisk/brisk/internal/base/duration"
 	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/mail/mailbox"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/sale/guard"
+	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/notify"
 )
 
 // MaxInvitations bounds those of one request.
 const MaxInvitations = 10_000
 
+// mailedAtOnce keeps a transaction short, so that the sale never waits long.
+const mailedAtOnce = 200
+
 // Inviting asks for invitations.
 type Inviting struct {
-	UserIDs   []string   `json:"user_ids" nullable:"false" doc:"Whatever the shop knows each person by. One id is one chance."`
+	UserIDs   []string   `json:"user_ids" nullable:"false" doc:"Whatever the shop knows each person by. One id, or one mailbox however it is spelt, is one chance."`
 	ExpiresAt *time.Time `json:"expires_at,omitempty" doc:"Without it, 30 days after the sale opens, or after now if that is later."`
+	Send      bool       `json:"send,omitempty" doc:"Mail each their invitation, and later their turn and their result. The ids must be addresses."`
+	Again     bool       `json:"again,omitempty" doc:"With send: also mail those who have been sent one. Without it, the request is safe to repeat."`
 }
 
 // Invitations stand in for shopper tokens.
 type Invitations struct {
 	Invitations []Invitation `json:"invitations"`
 	ExpiresAt   time.Time    `json:"expires_at"`
+	Queued      int          `json:"queued" doc:"How many mails this request has queued."`
 }
 
 // Invitation is one person's.
 type Invitation struct {
-	UserID string `json:"user_id"`
-	Token  string `json:"token"`
+	UserID  string `json:"user_id" doc:"As it was given."`
+	Account string `json:"account" doc:"The user_id of their hold. It differs for an address that is not in its plainest spelling."`
+	Token   string `json:"token"`
 }
 
-// Invite signs invitations. Nothing is stored.
-func (s *Service) Invite(id string, request *Inviting) (*Invitations, error) {
+// Invite signs invitations. Nothing is stored, unless they are to be mailed.
+func (s *Service) Invite(ctx context.Context, id string, request *Inviting) (*Invitations, error) {
 	r, err := s.Sales.FindFresh(id)
 	if err != nil {
 		return nil, err
@@ -55,7 +68,43 @@ func (s *Service) Invite(id string, request *Inviting) (*Invitations, error) {
 		if !guard.IsID(user) {
 			return nil, refusal.New(refusal.InvalidBody, "user_ids[%d] is not one line of 1 to 256 bytes", i)
 		}
-		made.Invitations = append(made.Invitations, Invitation{user, keys.Invitation(scope, user, expires)})
+		account := mailbox.Fold(user)
+		made.Invitations = append(made.Invitations, Invitation{user, account, keys.Invitation(scope, account, expires)})
 	}
-	return made, nil
+	if request.Send {
+		made.Queued, err = s.mailInvitations(ctx, r, request, expires)
+	}
+	return made, err
+}
+
+// mailInvitations queues one for each mailbox, at the first of its spellings. It queues none unless all are addresses.
+func (s *Service) mailInvitations(
+	ctx context.Context, r *live.Sale, request *Inviting, expires order.Time,
+) (queued int, _ error) {
+	if err := notify.CheckSetting(&s.Sales.Policy().Mail, r.Rules()); err != nil {
+		return 0, err
+	}
+	if r.State().IsClosed {
+		return 0, refusal.New(refusal.SaleClosed, "the sale is closed, so an invitation would be of no use")
+	}
+	var contacts []ledger.Contact
+	isListed := map[string]bool{}
+	for i, user := range request.UserIDs {
+		to, err := mailbox.Parse(user)
+		if err != nil {
+			return 0, refusal.New(refusal.InvalidEmail, "user_ids[%d], %.80q, %v; no mail was sent", i, user, err)
+		}
+		if !isListed[to.ID] {
+			isListed[to.ID] = true
+			contacts = append(contacts, ledger.Contact{Account: to.ID, Address: to.Address, InvitedUntil: expires})
+		}
+	}
+	for some := range slices.Chunk(contacts, mailedAtOnce) {
+		count, err := s.Sales.Ledger.Invite(ctx, r.ID, some, request.Again)
+		if err != nil {
+			return queued, err
+		}
+		queued += count
+	}
+	return queued, nil
 }

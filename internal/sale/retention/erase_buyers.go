@@ -14,6 +14,7 @@ import (
 
 	"github.com/brisk/brisk/internal/base/random"
 	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/mail/mailbox"
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/sale/queue"
@@ -72,21 +73,28 @@ type buyerEraser struct {
 
 func newBuyerEraser(stores *live.Stores, sales *ledger.Ledger, ids []string, report *Erasure) *buyerEraser {
 	e := &buyerEraser{
-		stores: stores, ledger: sales, ids: ids, report: report,
+		stores: stores, ledger: sales, ids: slices.Clone(ids), report: report,
 		isWanted: map[string]bool{}, isSpared: map[[2]string]bool{},
 	}
 	for _, id := range ids {
-		e.isWanted[foldAddress(id)] = true
+		folded := foldAddress(id)
+		e.isWanted[folded] = true
+		if folded != id {
+			e.ids = append(e.ids, folded)
+		}
 	}
 	return e
 }
 
-// foldAddress gives an address in lower case. In any other id the letter case tells accounts apart.
+// foldAddress gives an address as its mailbox's id. In any other id the letter case tells accounts apart.
 func foldAddress(account string) string {
-	if strings.Contains(account, "@") {
-		return strings.ToLower(strings.TrimSpace(account))
+	if !strings.Contains(account, "@") {
+		return account
 	}
-	return account
+	if parsed, err := mailbox.Parse(account); err == nil {
+		return parsed.ID
+	}
+	return strings.ToLower(strings.TrimSpace(account))
 }
 
 func (e *buyerEraser) isBuyer(account string) bool {
@@ -163,6 +171,13 @@ func (e *buyerEraser) findTraces(ctx context.Context, id string) (map[string]*tr
 			traceOf(account)
 		}
 	}
+	withAddress, err := e.findAddresses(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	for _, account := range withAddress {
+		traceOf(account)
+	}
 	// Before the draw, an entry may still be on its way to the journal.
 	for i := 0; i < len(e.ids) && state.ListSHA256 == "" && e.exclusively != nil; i++ {
 		if err := e.stores.Intake.Sync(ctx, state.QueueKey, e.ids[i]); err != nil {
@@ -196,6 +211,27 @@ func (e *buyerEraser) findTraces(ctx context.Context, id string) (map[string]*tr
 			}
 		}
 	}
+}
+
+// findAddresses returns the buyers' accounts that a sale has an address for. They may never have had a pass.
+func (e *buyerEraser) findAddresses(ctx context.Context, state *ledger.Sale) (accounts []string, _ error) {
+	for account := range e.isWanted {
+		if !state.Mail.HasContacts || !strings.Contains(account, "@") {
+			continue
+		}
+		contacts, err := e.ledger.Contacts(ctx, state.ID, ledger.ContactFilter{Accounts: []string{account}})
+		if err != nil {
+			return nil, err
+		}
+		signIns, err := e.ledger.SignIns(ctx, state.ID, ledger.SignInFilter{Account: account})
+		if err != nil {
+			return nil, err
+		}
+		if len(contacts) > 0 || len(signIns) > 0 {
+			accounts = append(accounts, account)
+		}
+	}
+	return accounts, nil
 }
 
 func (e *buyerEraser) eachBatch(

@@ -31,7 +31,7 @@ func (s *Service) CloseIfIdle(ctx context.Context, r *live.Sale) error {
 	state := r.State()
 	rules := r.Rules()
 	willEnd := !state.IsPaused && state.Total().Held > 0 || rules.ClosesAt != nil && !state.IsClosed
-	hasPersonalData := state.Tally.Passes > 0 || state.Holds > 0 || len(rules.Invited) > 0
+	hasPersonalData := state.Tally.Passes > 0 || state.Holds > 0 || len(rules.Invited) > 0 || state.Mail.HasContacts
 	if willEnd || !hasPersonalData || state.IsRestored() || !s.Allocator.IsActive.Load() {
 		return nil
 	}

@@ -124,11 +124,24 @@ var migrations = []string{`
 		DROP CONSTRAINT holds_sale_user_id_key,
 		ADD UNIQUE (sale, user_id, replaced_by);
 	CREATE TABLE contacts (
-		sale    text COLLATE "C" NOT NULL REFERENCES sales ON DELETE CASCADE,
-		account text COLLATE "C" NOT NULL,
-		address text NOT NULL,
+		sale       text COLLATE "C" NOT NULL REFERENCES sales ON DELETE CASCADE,
+		account    text COLLATE "C" NOT NULL,
+		address    text NOT NULL,
+		id         text COLLATE "C" NOT NULL UNIQUE,
+		invited_ms bigint NOT NULL,
+		told       text NOT NULL,
 		PRIMARY KEY (sale, account)
-	)`,
+	);
+	CREATE TABLE sign_ins (
+		id         text COLLATE "C" PRIMARY KEY,
+		sale       text COLLATE "C" NOT NULL REFERENCES sales ON DELETE CASCADE,
+		account    text COLLATE "C" NOT NULL,
+		address    text NOT NULL,
+		created_ms bigint NOT NULL,
+		used_by    text NOT NULL
+	);
+	CREATE INDEX sign_ins_of_account ON sign_ins (account, created_ms);
+	CREATE INDEX old_sign_ins ON sign_ins (created_ms)`,
 }
 
 // Version returns the schema's, which is 0 before the first Migrate. It refuses a newer one.

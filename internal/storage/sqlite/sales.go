@@ -115,11 +115,24 @@ var salesSchema = schema{
 	CREATE INDEX lapsing_holds ON holds (sale, lapses_ms) WHERE state = 'held' AND payment_id = '';
 	CREATE INDEX units_of_holds ON holds (sale, item, state, restocked, quantity);
 	CREATE TABLE contacts (
-		sale    TEXT NOT NULL REFERENCES sales ON DELETE CASCADE,
-		account TEXT NOT NULL,
-		address TEXT NOT NULL,
+		sale       TEXT NOT NULL REFERENCES sales ON DELETE CASCADE,
+		account    TEXT NOT NULL,
+		address    TEXT NOT NULL,
+		id         TEXT NOT NULL UNIQUE,
+		invited_ms INTEGER NOT NULL,
+		told       TEXT NOT NULL,
 		PRIMARY KEY (sale, account)
-	) STRICT, WITHOUT ROWID;`,
+	) STRICT, WITHOUT ROWID;
+	CREATE TABLE sign_ins (
+		id         TEXT PRIMARY KEY,
+		sale       TEXT NOT NULL REFERENCES sales ON DELETE CASCADE,
+		account    TEXT NOT NULL,
+		address    TEXT NOT NULL,
+		created_ms INTEGER NOT NULL,
+		used_by    TEXT NOT NULL
+	) STRICT, WITHOUT ROWID;
+	CREATE INDEX sign_ins_of_account ON sign_ins (account, created_ms);
+	CREATE INDEX old_sign_ins ON sign_ins (created_ms);`,
 	},
 }
 

@@ -19,10 +19,16 @@ func (t *ledgerTx) EraseUsers(dropsPending bool) (bool, error) {
 	if err := t.exec("UPDATE holds SET user_id = NULL WHERE sale = $1", t.sale); err != nil {
 		return false, err
 	}
+	if err := t.eraseAddresses(); err != nil {
+		return false, err
+	}
 	return true, t.exec("DELETE FROM outbox WHERE sale = $1 AND queue = $2", t.sale, outbox.Webhooks)
 }
 
 func (t *ledgerTx) EraseUser(user string) error {
+	if err := t.eraseAddress(user); err != nil {
+		return err
+	}
 	return t.exec("UPDATE holds SET user_id = NULL WHERE sale = $1 AND user_id = $2", t.sale, user)
 }
 

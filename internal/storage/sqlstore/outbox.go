@@ -50,6 +50,9 @@ func (db *DB) Messages(ctx context.Context, filter outbox.Filter) ([]*outbox.Mes
 	addIfSet(&where, "next_ms <=", filter.DueAt)
 	addIfSet(&where, "next_ms >", filter.DueAfter)
 	orderBy := "number"
+	if filter.IsNewestFirst {
+		orderBy = "number DESC"
+	}
 	if filter.DueAt != 0 {
 		orderBy = "next_ms, number"
 	}

@@ -170,6 +170,16 @@ func addIfSet[T comparable](c *conditions, comparison string, value T) {
 	}
 }
 
+// addOneOf picks the rows whose column has one of some values. Without any it picks none.
+func (c *conditions) addOneOf(column string, values []string) {
+	places := []string{"NULL"}
+	for _, value := range values {
+		c.args = append(c.args, value)
+		places = append(places, "$"+strconv.Itoa(len(c.args)))
+	}
+	c.terms = append(c.terms, column+" IN ("+strings.Join(places, ", ")+")")
+}
+
 // addFixed adds a term without a value. SQLite uses a partial index only for such a term.
 func (c *conditions) addFixed(term string) { c.terms = append(c.terms, term) }
 
