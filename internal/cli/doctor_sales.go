@@ -108,7 +108,7 @@ func (e *Examination) checkStripe(ctx context.Context, server *client.Client) er
 	return nil
 }
 
-func (e *Examination) trySale(ctx context.Context, server *client.Client, account payment.Provider, id string) error {
+func (e *Examination) trySale(ctx context.Context, server *client.Client, account payment.Gateway, id string) error {
 	var rules rule.Rules
 	if err := ask(ctx, server, salePath(id, "/rules"), &rules); err != nil || rules.Payment != rule.Stripe {
 		return err

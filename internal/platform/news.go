@@ -26,6 +26,8 @@ type News struct {
 	HasRefunds bool
 	// WooCategoryIDs are those of a product's categories, whose parents must be asked for.
 	WooCategoryIDs []string
+	// Change is set for an order that Brisk has made for a flash sale.
+	Change *OrderChange
 	// Mark is set for an order that a sync has read.
 	Mark OrderMark
 	// Fault, if not nil, says why a sync could not read an order or a product. There is then nothing else.

@@ -23,6 +23,7 @@ type site struct {
 	console     *file
 	widget      *file
 	waiting     web.File
+	source      *web.Site
 	assets      map[string]*file
 }
 
@@ -56,6 +57,7 @@ func (h *Handler) Reconfigure(settings *config.API) {
 		console:     newFile(pages.Console(), route.NoStore),
 		widget:      newFile(assets["widget.js"], route.ForAnHour),
 		waiting:     pages.Waiting(),
+		source:      pages,
 		assets:      map[string]*file{},
 	}
 	for name, asset := range assets {
@@ -70,6 +72,9 @@ func newFile(from web.File, cacheControl []string) *file {
 
 // Waiting returns the page that a shopper sees while a checkout cannot be opened.
 func (h *Handler) Waiting() web.File { return h.site.Load().waiting }
+
+// Site returns what the current pages are made from.
+func (h *Handler) Site() *web.Site { return h.site.Load().source }
 
 // Routes returns the routes that browsers ask for. They are not in the OpenAPI document.
 func (h *Handler) Routes() []*route.Route {

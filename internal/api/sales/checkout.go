@@ -2,6 +2,7 @@ package sales
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -9,7 +10,9 @@ import (
 
 	"github.com/brisk/brisk/internal/api/listener"
 	"github.com/brisk/brisk/internal/api/route"
+	"github.com/brisk/brisk/internal/sale/checkout"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/web"
 )
 
 // withBody is the handler of a checkout's call.
@@ -54,19 +57,42 @@ func (h *Handler) sendOn(
 ) func(*route.Call) error {
 	return func(c *route.Call) error {
 		address, err := find(c.Request.Context(), c.ID, c.Request.URL.Query().Get(parameter), serverURL(c))
-		c.Header().Set("Referrer-Policy", "no-referrer")
-		if problem, _ := route.AsProblem(err); err != nil && problem.Status == http.StatusServiceUnavailable &&
-			strings.Contains(c.Request.Header.Get("Accept"), "text/html") {
-			page := h.waitingPage()
-			c.Header().Set("Refresh", strconv.Itoa(1+int(problem.RetryAfter/time.Second)))
-			c.Header().Set("Content-Security-Policy", page.Policy)
-			c.Send(problem.Status, page.Type, page.Body)
-			return nil
-		}
-		if err == nil {
-			c.Header().Set("Location", address)
-			c.WriteHeader(http.StatusSeeOther)
-		}
-		return err
+		return h.leadOn(c, address, err, nil)
 	}
+}
+
+// leadOn sends a shopper to an address, or shows the page that err calls for. values are those of their form, if any.
+func (h *Handler) leadOn(c *route.Call, address string, err error, values map[string]string) error {
+	need, needsAddress := errors.AsType[*checkout.NeedsAddress](err)
+	switch {
+	case needsAddress:
+		h.askForAddress(c, need, values)
+	case isBusyPage(c, err):
+		problem, _ := route.AsProblem(err)
+		c.Header().Set("Refresh", strconv.Itoa(1+int(problem.RetryAfter/time.Second)))
+		sendPage(c, problem.Status, h.waitingPage())
+	case err != nil:
+		return err
+	default:
+		c.Header().Set("Referrer-Policy", "no-referrer")
+		c.Header().Set("Location", address)
+		c.WriteHeader(http.StatusSeeOther)
+	}
+	return nil
+}
+
+// isBusyPage reports whether a browser is to be told to try again.
+func isBusyPage(c *route.Call, err error) bool {
+	if err == nil || errors.As(err, new(*checkout.NeedsAddress)) {
+		return false
+	}
+	problem, _ := route.AsProblem(err)
+	return problem.Status == http.StatusServiceUnavailable && strings.Contains(c.Request.Header.Get("Accept"), "text/html")
+}
+
+// sendPage keeps the token in the page's address from other sites.
+func sendPage(c *route.Call, status int, page web.File) {
+	c.Header().Set("Referrer-Policy", "no-referrer")
+	c.Header().Set("Content-Security-Policy", page.Policy)
+	c.Send(status, page.Type, page.Body)
 }

@@ -22,6 +22,8 @@ type Options struct {
 	Policy func() *route.Policy
 	// WaitingPage returns what a shopper sees while a checkout cannot be opened.
 	WaitingPage func() web.File
+	// Site returns the pages in the shop's current look.
+	Site func() *web.Site
 	// CountRead counts a shopper's request as a read, so that background work gives way to a rush.
 	CountRead func()
 }
@@ -33,6 +35,7 @@ type Handler struct {
 	logger      *slog.Logger
 	policy      func() *route.Policy
 	waitingPage func() web.File
+	site        func() *web.Site
 	countRead   func()
 	streams     *streams
 }
@@ -45,6 +48,7 @@ func New(options Options) *Handler {
 		logger:      options.Logger,
 		policy:      options.Policy,
 		waitingPage: options.WaitingPage,
+		site:        options.Site,
 		countRead:   options.CountRead,
 		streams:     newStreams(),
 	}

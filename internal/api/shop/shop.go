@@ -46,6 +46,11 @@ func (h *Handler) Routes() []*route.Route {
 			Summary: "Start a full sync",
 		},
 		{
+			Method: http.MethodGet, Path: "/v1/shop/product", Name: "findShopProduct", Handle: h.findProduct,
+			Summary: "A product's variants, prices and stock, as the shop has them now", Parameters: []string{"q"},
+			Reply: types.ShopProduct{},
+		},
+		{
 			Method: http.MethodPost, Path: sortPath + "/preview", Name: "previewSort", Handle: h.previewSort,
 			Summary: "Show how a collection would be sorted", Parameters: []string{"limit"},
 			Body: types.SortRequest{}, Reply: types.SortPreview{},

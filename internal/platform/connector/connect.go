@@ -112,10 +112,14 @@ func (s *storedConnection) settleWooCommerce(ctx context.Context, shop string, c
 }
 
 // Disconnect forgets the keys, and takes Brisk's webhooks out of the shop. All that has been read stays.
-// With force it goes ahead although the shop's order or badges are not put back, or the shop cannot be reached.
+// With force it goes ahead although the shop's order or badges are not put back, a sale is still paid there, or the
+// shop cannot be reached.
 func (c *Connector) Disconnect(ctx context.Context, force bool) (*Status, error) {
 	stored, progress, err := c.connected(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.checkSales(force); err != nil {
 		return nil, err
 	}
 	if (len(stored.Sorts) > 0 || stored.Badges != nil) && !force {

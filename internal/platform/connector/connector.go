@@ -54,6 +54,7 @@ type writer interface {
 type client interface {
 	reader
 	writer
+	Seller
 	AccountCreatedAt(ctx context.Context, address string) (order.Time, error)
 }
 
@@ -78,6 +79,7 @@ type Connector struct {
 	refreshing sync.Mutex
 	known      atomic.Pointer[Status]
 	shared     atomic.Pointer[sharedClient]
+	sales      atomic.Pointer[Sales]
 	wake       wait.Signal
 }
 

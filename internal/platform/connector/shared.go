@@ -9,8 +9,8 @@ import (
 // sharedClient is the client for the calls that shoppers cause. It is kept so that they share one access token.
 type sharedClient struct {
 	client
-	platform string
-	keys     config.WooKeys
+	platform, address string
+	keys              config.WooKeys
 }
 
 // sharedClient reads the connection, so that it never uses keys that another server has replaced.
@@ -21,7 +21,7 @@ func (c *Connector) sharedClient(ctx context.Context) (*sharedClient, error) {
 	}
 	shared := c.shared.Load()
 	if shared == nil || shared.platform != stored.Platform || shared.keys != stored.wooKeys() {
-		shared = &sharedClient{client: c.clientOf(stored), platform: stored.Platform, keys: stored.wooKeys()}
+		shared = &sharedClient{client: c.clientOf(stored), platform: stored.Platform, address: stored.Address, keys: stored.wooKeys()}
 		c.shared.Store(shared)
 	}
 	return shared, nil

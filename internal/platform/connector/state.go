@@ -20,7 +20,8 @@ const (
 	progressRecord   = "sync/progress"
 )
 
-var errNotConnected = refusal.New(refusal.NotConnected, "no shop is connected; run brisk connect")
+// ErrNotConnected is the refusal of work that needs a shop.
+var ErrNotConnected = refusal.New(refusal.NotConnected, "no shop is connected; run brisk connect")
 
 // Connection is what the owner has asked for.
 type Connection struct {
@@ -160,7 +161,7 @@ func (c *Connector) read(ctx context.Context) (*storedConnection, *Progress, err
 func (c *Connector) connected(ctx context.Context) (*storedConnection, *Progress, error) {
 	stored, progress, err := c.read(ctx)
 	if err == nil && stored.ID == "" {
-		err = errNotConnected
+		err = ErrNotConnected
 	}
 	return stored, progress, err
 }
@@ -199,7 +200,7 @@ func (c *Connector) change(ctx context.Context, edit func(*storedConnection) err
 func (c *Connector) request(ctx context.Context, edit func(*Connection) error) (*Status, error) {
 	return c.change(ctx, func(s *storedConnection) error {
 		if s.ID == "" {
-			return errNotConnected
+			return ErrNotConnected
 		}
 		s.Requested++
 		return edit(&s.Connection)

@@ -2,6 +2,7 @@
 package hooks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -44,6 +45,7 @@ type Receiver struct {
 	// questions asks WooCommerce for what a webhook has left out, and checks asks it again about refunds.
 	questions, checks outbox.Relay
 	tree              cachedTree
+	changeTaker       atomic.Pointer[ChangeTaker]
 }
 
 // New returns a receiver. It asks WooCommerce only while it runs.
@@ -112,6 +114,13 @@ var ErrFuture = errors.New("its time is more than 10 minutes ahead of the server
 // After an error it may be given the news again.
 func (r *Receiver) Take(ctx context.Context, news *platform.News) (remarks []string, _ error) {
 	ctx = context.WithoutCancel(ctx) // WooCommerce would not send it again
+	// The sale and the lists each get the news even if the other fails.
+	saleErr := r.passOnChange(ctx, news, true)
+	remarks, err := r.takeForLists(ctx, news)
+	return remarks, cmp.Or(err, saleErr)
+}
+
+func (r *Receiver) takeForLists(ctx context.Context, news *platform.News) (remarks []string, _ error) {
 	if err := r.accept(ctx, news); err != nil {
 		return nil, err
 	}

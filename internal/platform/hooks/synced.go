@@ -56,6 +56,9 @@ func (s *Sync) Take(ctx context.Context, all []*platform.News) error {
 		return err
 	}
 	for _, news := range all {
+		if err := s.Receiver.passOnChange(ctx, news, false); err != nil {
+			return err
+		}
 		if err := s.takeRefunds(ctx, news); err != nil {
 			return err
 		}

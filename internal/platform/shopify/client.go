@@ -219,8 +219,9 @@ type node struct {
 
 // mutationResult has what any mutation returns. Each document calls it "result".
 type mutationResult struct {
-	Job        node `json:"job"`
-	Bulk       node `json:"bulkOperation"`
+	Job        node      `json:"job"`
+	Bulk       node      `json:"bulkOperation"`
+	Draft      draftNode `json:"draftOrder"`
 	UserErrors []struct {
 		Message string `json:"message"`
 	} `json:"userErrors"`

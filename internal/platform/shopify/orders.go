@@ -83,10 +83,15 @@ func (o *orderJSON) read() (*platform.News, error) {
 		return nil, platform.Missing("id or created_at")
 	case o.IsTest:
 		// An export may have counted it.
-		return deletedOrder(o.ID).Remark(platform.TestOrder).Checked(nil)
+		n := deletedOrder(o.ID)
+		n.Change = o.change()
+		return n.Remark(platform.TestOrder).Checked(nil)
 	}
-	n := &platform.News{}
+	n := &platform.News{Change: o.change()}
 	state := o.state()
+	if n.Change != nil && state.Payment == order.Due {
+		state.Payment = order.Unpaid // a flash sale's order is a purchase only once it is paid
+	}
 	sold, err := salesOf(n, o)
 	if err != nil {
 		return nil, err
@@ -134,6 +139,10 @@ func (o *orderJSON) state() order.Event {
 		Cancelled: o.CancelledAt != 0 || o.Status == "refunded" || o.Status == "voided",
 		Traits:    order.Traits(cell.Text(o.Channel), cell.Text(string(o.Tags)), false),
 	}
+}
+
+func (o *orderJSON) change() *platform.OrderChange {
+	return changeOf(o.ID, strings.Split(string(o.Tags), ","), o.Status, o.CancelledAt, o.UpdatedAt)
 }
 
 func (o *orderJSON) isBackdated() bool {

@@ -54,6 +54,14 @@ func isDenial(err error) bool {
 	return is && refused.isDenial()
 }
 
+// codeOf returns WooCommerce's name for a fault, if it has given one.
+func codeOf(err error) string {
+	if refused, is := errors.AsType[*apiError](err); is {
+		return refused.code
+	}
+	return ""
+}
+
 // isUnknownID reports whether WooCommerce itself has said that it lacks an order or a product.
 // A bare 404 may come from a shop that is only misconfigured.
 func isUnknownID(err error) bool {
@@ -90,7 +98,7 @@ func (c *Client) call(ctx context.Context, request platform.Request) (*platform.
 		request.Header.Set("Authorization", "Basic "+pair)
 	}
 	reply, err := c.Caller.Do(ctx, request)
-	if err != nil || reply.Status == http.StatusOK {
+	if err != nil || reply.Status == http.StatusOK || reply.Status == http.StatusCreated {
 		return reply, err
 	}
 	var fault struct {
@@ -106,6 +114,28 @@ func (c *Client) call(ctx context.Context, request platform.Request) (*platform.
 
 func (c *Client) get(ctx context.Context, path string, query url.Values) (*platform.Reply, error) {
 	return c.call(ctx, platform.Request{Method: http.MethodGet, URL: c.link(path, query), IsRepeatable: true})
+}
+
+// read gets a document.
+func (c *Client) read(ctx context.Context, path string, query url.Values, into any) error {
+	reply, err := c.get(ctx, path, query)
+	if err == nil && platform.Decode(reply.Body, into) != nil {
+		return unreadable(path)
+	}
+	return err
+}
+
+// write posts a change once, and reads the answer. Some hosts let no other method through.
+func (c *Client) write(ctx context.Context, path string, change object, into any) error {
+	body, err := json.Marshal(change)
+	if err != nil {
+		return err
+	}
+	reply, err := c.call(ctx, platform.Request{Method: http.MethodPost, URL: c.link(path, nil), Body: body})
+	if err == nil && platform.Decode(reply.Body, into) != nil {
+		return unreadable(path)
+	}
+	return err
 }
 
 // batch is a request that changes several products or webhooks.

@@ -2,7 +2,6 @@ package woocommerce
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"strings"
 
@@ -13,19 +12,16 @@ import (
 // AccountCreatedAt returns 0 if no account has the address.
 func (c *Client) AccountCreatedAt(ctx context.Context, address string) (order.Time, error) {
 	query := url.Values{"email": {address}, "role": {"all"}, "_fields": {"email,date_created_gmt"}}
-	reply, err := c.get(ctx, "customers", query)
-	if refused, is := errors.AsType[*apiError](err); is && refused.code == "rest_invalid_param" {
-		return 0, nil // WordPress lets no account have such an address
-	}
-	if err != nil {
-		return 0, err
-	}
 	var customers []struct {
 		Email     string          `json:"email"`
 		CreatedAt platform.Moment `json:"date_created_gmt"`
 	}
-	if platform.Decode(reply.Body, &customers) != nil {
-		return 0, unreadable("customers")
+	err := c.read(ctx, "customers", query, &customers)
+	if codeOf(err) == "rest_invalid_param" {
+		return 0, nil // WordPress lets no account have such an address
+	}
+	if err != nil {
+		return 0, err
 	}
 	// WordPress takes a star at either end for a wildcard.
 	for _, customer := range customers {

@@ -95,7 +95,7 @@ func ReadOrder(text []byte) (*platform.News, error) {
 		return nil, platform.Missing("id, status, date_created_gmt or line_items, as version 3 of the REST API has")
 	}
 	stage := wooStageOf(o.Status)
-	n := &platform.News{Shop: o.Links.shop()}
+	n := &platform.News{Shop: o.Links.shop(), Change: o.change()}
 	state := order.Event{
 		Type:      order.State,
 		OrderID:   string(o.ID),
@@ -106,6 +106,9 @@ func ReadOrder(text []byte) (*platform.News, error) {
 		Payment:   o.payment(stage),
 		Cancelled: stage >= wooCancelled,
 		Traits:    order.Traits(Text(o.Channel), "", wooRenewalMeta.Match(o.Meta)),
+	}
+	if n.Change != nil && state.Payment == order.Due {
+		state.Payment = order.Unpaid // a flash sale's order is a purchase only once it is paid
 	}
 	if o.ParentID != "" {
 		addWooSubOrder(n, &o, state, stage)

@@ -11,6 +11,8 @@
 // settle keeps no state of its own. Each time it reads what the provider and the ledger say, and takes the next step,
 // and every step may be repeated. A checkout stays open in the ledger until nothing is left to do, so after a crash
 // any server takes it up again. Webhooks and the shopper's return only make that happen sooner.
+//
+// The connected shop's checkout cannot authorise first. Type Shop says how the same is promised there.
 package checkout
 
 import (
@@ -62,8 +64,9 @@ func (s *Holds) onHold(
 	defer s.Sales.Record(r, &err)
 	before := r.State().Total()
 	hold, err := work(r, ledger.Key{Sale: saleID, Hold: id})
-	if after := r.State().Total(); after.Available > before.Available || after.Held == 0 && before.Held > 0 ||
-		after.IsSoldOut() != before.IsSoldOut() {
+	after := r.State().Total()
+	isLastHold := after.Held == 0 && before.Held > 0
+	if after.Available > before.Available || isLastHold || after.IsSoldOut() != before.IsSoldOut() {
 		s.Allocator.Step(context.WithoutCancel(ctx), r)
 	}
 	return hold, err

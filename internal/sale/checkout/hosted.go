@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/brisk/brisk/internal/base/random"
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/platform"
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/sale/payment"
@@ -38,8 +38,15 @@ func (s *Hosted) hostedSale(ctx context.Context, holdID string) (*live.Sale, err
 }
 
 // GoToCheckout returns where to send a hold's shopper: to its checkout, which it makes when first asked, or else back
-// to the waiting room. server is Brisk's URL.
+// to the waiting room. server is Brisk's URL. The error is a *NeedsAddress where the shopper must first give one.
 func (s *Hosted) GoToCheckout(ctx context.Context, holdID, token, server string) (address string, _ error) {
+	return s.GoToCheckoutWith(ctx, holdID, token, server, nil)
+}
+
+// GoToCheckoutWith is GoToCheckout for a shopper who may have given their address.
+func (s *Hosted) GoToCheckoutWith(
+	ctx context.Context, holdID, token, server string, to *platform.Recipient,
+) (address string, _ error) {
 	r, err := s.hostedSale(ctx, holdID)
 	if err != nil {
 		return "", err
@@ -49,33 +56,45 @@ func (s *Hosted) GoToCheckout(ctx context.Context, holdID, token, server string)
 	}
 	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 	defer cancel()
-	err = s.pacer.withHold(ctx, holdID, func() error {
-		hold, err := s.Holds.Hold(ctx, holdID, nil)
-		address = roomURL(r, server)
-		if err != nil || !hold.IsPayable() {
-			return err
-		}
-		all, err := s.Sales.Ledger.Checkouts(ctx, r.ID, ledger.CheckoutFilter{HoldID: holdID})
-		open := slices.IndexFunc(all, func(c ledger.Checkout) bool {
-			return !c.IsSettled && c.URL != "" && c.ExpiresAt > order.TimeOf(s.Sales.Now())
-		})
-		switch {
-		case err != nil:
-		case open >= 0:
-			address = all[open].URL
-		case len(all) >= maxCheckoutsOfHold:
-			err = refusal.New(refusal.OverLimit, "the hold has had the limit of %d checkouts", maxCheckoutsOfHold)
-		default:
-			address, err = s.openCheckout(ctx, r, hold, server)
-		}
+	err = s.pacer.withHold(ctx, holdID, func() (err error) {
+		address, err = s.findCheckout(ctx, r, holdID, server, to)
 		return err
 	})
-	if err == nil || refusal.CodeOf(err) != "" {
+	if err == nil || refusal.CodeOf(err) != "" || errors.As(err, new(*NeedsAddress)) {
 		return address, err
 	}
 	s.noteFailure(r, err)
-	return "", refusal.After(time.Second+time.Duration(random.Uint64()%uint64(3*time.Second)), refusal.Unavailable,
-		"the checkout cannot be opened just now; try again shortly")
+	pause := time.Second + time.Duration(random.Uint64()%uint64(3*time.Second))
+	return "", refusal.After(pause, refusal.Unavailable, "the checkout cannot be opened just now; try again shortly")
+}
+
+func (s *Hosted) findCheckout(
+	ctx context.Context, r *live.Sale, holdID, server string, to *platform.Recipient,
+) (address string, _ error) {
+	hold, err := s.Holds.Hold(ctx, holdID, nil)
+	if err != nil || !hold.IsPayable() {
+		return roomURL(r, server), err
+	}
+	known, err := s.Sales.Ledger.Checkouts(ctx, r.ID, ledger.CheckoutFilter{HoldID: holdID})
+	if err != nil {
+		return "", err
+	}
+	if shop := shopOf(s.Sales, r.Rules().Payment); shop != nil {
+		address, err = shop.open(ctx, r, hold, known, to)
+		if need, is := errors.AsType[*NeedsAddress](err); is {
+			need.Name = r.Rules().ItemName(hold.SKU)
+		}
+		return address, err
+	}
+	for _, c := range known {
+		if !c.IsSettled && c.URL != "" && c.ExpiresAt > order.TimeOf(s.Sales.Now()) {
+			return c.URL, nil
+		}
+	}
+	if len(known) >= maxCheckoutsOfHold {
+		return "", errManyCheckouts
+	}
+	return s.openCheckout(ctx, r, hold, server)
 }
 
 func (s *Hosted) openCheckout(
@@ -92,14 +111,16 @@ func (s *Hosted) openCheckout(
 	if err != nil {
 		return "", err
 	}
-	purchase.HoldID, purchase.ReturnURL, purchase.CancelURL = hold.ID, server+checkoutPath(hold.ID,
-		"return"), roomURL(r, server)
+	purchase.HoldID = hold.ID
+	purchase.ReturnURL = server + checkoutPath(hold.ID, "return")
+	purchase.CancelURL = roomURL(r, server)
 	purchase.ExpiresAt = now.Add(min(max(hold.ExpiresAt.Sub(now), shortestCheckout), longestCheckout))
 	session, err := provider.Open(ctx, purchase)
 	if err != nil {
 		return "", err
 	}
-	return session.URL, s.Sales.Ledger.PutCheckout(context.WithoutCancel(ctx), r.ID, checkoutOf(hold.ID, session))
+	err = s.Sales.Ledger.PutCheckout(context.WithoutCancel(ctx), r.ID, checkoutOf(hold.ID, session))
+	return session.URL, err
 }
 
 func checkoutOf(holdID string, session *payment.Session) ledger.Checkout {
@@ -120,7 +141,7 @@ func (s *Hosted) ReturnFromCheckout(ctx context.Context, holdID, checkoutID, ser
 		return "", err
 	}
 	known, err := s.Sales.Ledger.Checkouts(ctx, r.ID, ledger.CheckoutFilter{ID: checkoutID, HoldID: holdID})
-	if err != nil || len(known) == 0 || checkoutID == "" {
+	if err != nil || len(known) == 0 || checkoutID == "" || r.Rules().IsPaidInShop() {
 		return "", cmp.Or(err, refusal.New(refusal.WrongToken, "the checkout is not one of this hold's"))
 	}
 	s.settleSoon(ctx, r, known[0], false)
@@ -134,7 +155,7 @@ func (s *Hosted) ReturnFromCheckout(ctx context.Context, holdID, checkoutID, ser
 // TakeWebhook takes a webhook. It only makes Brisk ask the provider sooner, so neither its order nor a repeat matters.
 func (s *Hosted) TakeWebhook(ctx context.Context, event *payment.Event) error {
 	r, err := s.hostedSale(ctx, event.HoldID)
-	if errors.Is(err, ledger.ErrUnknownHold) {
+	if errors.Is(err, ledger.ErrUnknownHold) || err == nil && r.Rules().IsPaidInShop() {
 		s.Sales.Logger.Warn("the payment provider tells of a hold that this server does not have, " +
 			"so nothing is captured for it")
 		return nil
@@ -165,7 +186,7 @@ func (s *Hosted) noteRefund(ctx context.Context, r *live.Sale, event *payment.Ev
 	if err != nil {
 		return err
 	}
-	return s.losePayment(ctx, event.HoldID, event.RefundedPayment)
+	return s.losePayment(ctx, event.HoldID, event.RefundedPayment, false)
 }
 
 // Hosted sends shoppers to a provider's checkout, and settles what they pay there.
@@ -177,9 +198,9 @@ type Hosted struct {
 }
 
 // providerOf returns a sale's, which a reload may have taken away.
-func (s *Hosted) providerOf(r *live.Sale) (payment.Provider, error) {
+func (s *Hosted) providerOf(r *live.Sale) (payment.Gateway, error) {
 	name := r.Rules().Payment
-	if provider := s.Sales.Policy().Providers[name]; provider != nil {
+	if provider, isSet := s.Sales.Policy().Providers[name].(payment.Gateway); isSet {
 		return provider, nil
 	}
 	return nil, fmt.Errorf("%s.secret_key is not set", name)

@@ -61,18 +61,26 @@ func (c *pacer) withHold(ctx context.Context, id string, work func() error) erro
 
 // rest spares the provider questions about a checkout for a while, and for longer each time that it is stuck.
 func (c *pacer) rest(id string, now time.Time, isStuck bool) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
 	span := shortestRest
 	if isStuck {
+		c.mutex.Lock()
 		span = min(max(2*c.rests[id].span, span), longestRest)
+		c.mutex.Unlock()
 	}
+	c.restFor(id, now, span)
+}
+
+func (c *pacer) restFor(id string, now time.Time, span time.Duration) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	if c.rests == nil {
 		c.rests = map[string]rest{}
 	}
 	// A checkout that another server settles is never forgotten here.
 	if live.HasPassed(longestRest, c.sweptAt, now) {
-		maps.DeleteFunc(c.rests, func(_ string, old rest) bool { return live.HasPassed(2*longestRest, old.since, now) })
+		maps.DeleteFunc(c.rests, func(_ string, old rest) bool {
+			return live.HasPassed(max(old.span, longestRest)+longestRest, old.since, now)
+		})
 		c.sweptAt = now
 	}
 	c.rests[id] = rest{now, span}

@@ -58,6 +58,9 @@ func (s *Hosted) CheckPayments(ctx context.Context) {
 // dueCheckouts returns some, paid ones first, even with an error.
 // One list stands in for a question about each open checkout.
 func (s *Hosted) dueCheckouts(ctx context.Context, r *live.Sale) ([]ledger.Checkout, error) {
+	if shop := shopOf(s.Sales, r.Rules().Payment); shop != nil {
+		return shop.dueCheckouts(ctx, r)
+	}
 	now := s.Sales.Now()
 	open, err := s.Sales.Ledger.Checkouts(ctx, r.ID, ledger.CheckoutFilter{IsOpen: true})
 	open = slices.DeleteFunc(open, func(c ledger.Checkout) bool { return s.pacer.isResting(c.ID, now) })
@@ -68,13 +71,9 @@ func (s *Hosted) dueCheckouts(ctx context.Context, r *live.Sale) ([]ledger.Check
 	if err != nil {
 		return nil, err
 	}
-	holds, err := s.Sales.Ledger.Holds(ctx, r.ID, ledger.HoldFilter{State: ledger.Held})
+	isPayable, err := s.heldHolds(ctx, r)
 	if err != nil {
 		return nil, err
-	}
-	isPayable := map[string]bool{}
-	for _, hold := range holds {
-		isPayable[hold.ID] = hold.IsPayable()
 	}
 	isComplete, err := provider.Completed(ctx, open[0].CreatedAt.UTC())
 	var paid, ended []ledger.Checkout
@@ -85,8 +84,23 @@ func (s *Hosted) dueCheckouts(ctx context.Context, r *live.Sale) ([]ledger.Check
 			ended = append(ended, c)
 		}
 	}
-	// The rest waits, so that the next look for payments is not late.
-	return append(paid, ended[:min(len(ended), provider.Rate()*int(checkPaymentsEvery/time.Second)/2)]...), err
+	return append(paid, withinRate(ended, provider)...), err
+}
+
+// heldHolds says for each open hold whether it can be paid.
+func (s *Hosted) heldHolds(ctx context.Context, r *live.Sale) (isPayable map[string]bool, _ error) {
+	holds, err := s.Sales.Ledger.Holds(ctx, r.ID, ledger.HoldFilter{State: ledger.Held})
+	isPayable = map[string]bool{}
+	for _, hold := range holds {
+		isPayable[hold.ID] = hold.IsPayable()
+	}
+	return isPayable, err
+}
+
+// withinRate returns the first checkouts. The rest wait, so that the next look for payments is not late.
+func withinRate(checkouts []ledger.Checkout, provider payment.Provider) []ledger.Checkout {
+	most := provider.Rate() * int(checkPaymentsEvery/time.Second) / 2
+	return checkouts[:min(len(checkouts), most)]
 }
 
 // settleSoon leaves to CheckPayments what it cannot do while somebody waits.
@@ -103,8 +117,8 @@ func (s *Hosted) settle(ctx context.Context, r *live.Sale, checkout ledger.Check
 		if !breaksRest && s.pacer.isResting(checkout.ID, s.Sales.Now()) {
 			return nil
 		}
-		if open, err := s.Sales.Ledger.Checkouts(ctx, r.ID,
-			ledger.CheckoutFilter{ID: checkout.ID, IsOpen: true}); err != nil || len(open) == 0 {
+		open, err := s.Sales.Ledger.Checkouts(ctx, r.ID, ledger.CheckoutFilter{ID: checkout.ID, IsOpen: true})
+		if err != nil || len(open) == 0 {
 			return err
 		}
 		stage, err := s.advanceCheckout(ctx, r, &checkout)
@@ -116,7 +130,8 @@ func (s *Hosted) settle(ctx context.Context, r *live.Sale, checkout ledger.Check
 		// A hold that is running out cannot wait longer each time.
 		hold, unread := s.Holds.Hold(ctx, checkout.HoldID, nil)
 		isUrgent := unread == nil && hold.IsPayable()
-		s.pacer.rest(checkout.ID, s.Sales.Now(), stage != payment.Payable && !isUrgent && !errors.Is(err, payment.ErrBusy))
+		isStuck := stage != payment.Payable && !isUrgent && !errors.Is(err, payment.ErrBusy)
+		s.pacer.rest(checkout.ID, s.Sales.Now(), isStuck)
 		return err
 	})
 }
@@ -126,6 +141,9 @@ type paymentStep func(context.Context, ledger.Key, string, ledger.Queues) (*ledg
 
 // advanceCheckout returns Ended once nothing is left to do.
 func (s *Hosted) advanceCheckout(ctx context.Context, r *live.Sale, checkout *ledger.Checkout) (payment.Stage, error) {
+	if shop := shopOf(s.Sales, r.Rules().Payment); shop != nil {
+		return shop.advanceCheckout(ctx, r, checkout)
+	}
 	provider, err := s.providerOf(r)
 	if err != nil {
 		return payment.Pending, err
@@ -133,11 +151,14 @@ func (s *Hosted) advanceCheckout(ctx context.Context, r *live.Sale, checkout *le
 	key := ledger.Key{Sale: r.ID, Hold: checkout.HoldID, IsGivenBack: true}
 	session, err := provider.Session(ctx, checkout.ID)
 	if err == nil && r.State().IsRestored() {
-		return payment.Pending, s.recordCaptured(ctx, r, checkout.HoldID, session)
+		if session.Stage == payment.Captured {
+			err = s.recordCaptured(ctx, r, checkout.HoldID, session.PaymentID)
+		}
+		return payment.Pending, err
 	}
 	if errors.Is(err, payment.ErrUnknown) && checkout.ExpiresAt <= order.TimeOf(s.Sales.Now()) {
-		if hold, unread := s.Holds.Hold(ctx, key.Hold, nil); unread == nil && (hold.State != ledger.Held ||
-			hold.PaymentID == nil) {
+		hold, unread := s.Holds.Hold(ctx, key.Hold, nil)
+		if unread == nil && (hold.State != ledger.Held || hold.PaymentID == nil) {
 			s.Sales.Logger.Warn("an expired checkout is given up, since it is another account's than the key's", "sale",
 				r.ID, "checkout", checkout.ID)
 			return payment.Ended, nil
@@ -183,18 +204,18 @@ func (s *Hosted) advanceCheckout(ctx context.Context, r *live.Sale, checkout *le
 		}
 		return payment.Ended, err
 	case stage == payment.Ended && session.PaymentID != "" && !isRefused:
-		err = s.losePayment(ctx, key.Hold, session.PaymentID)
+		err = s.losePayment(ctx, key.Hold, session.PaymentID, false)
 	}
 	return stage, err
 }
 
 // losePayment undoes what the ledger has been told of a payment that is voided or refunded.
-func (s *Hosted) losePayment(ctx context.Context, holdID, paymentID string) error {
+func (s *Hosted) losePayment(ctx context.Context, holdID, paymentID string, restock bool) error {
 	hold, err := s.Holds.Hold(ctx, holdID, nil)
 	switch {
 	case err != nil || hold.PaymentID == nil || *hold.PaymentID != paymentID:
 	case hold.State == ledger.Sold:
-		_, err = s.Holds.Refund(ctx, holdID, &Refunding{})
+		_, err = s.Holds.Refund(ctx, holdID, &Refunding{Restock: restock})
 	case hold.State == ledger.Held:
 		_, err = s.Holds.Capture(ctx, holdID, &Capturing{PaymentID: paymentID, HasFailed: true})
 	}
@@ -207,7 +228,9 @@ func (s *Hosted) noteFailure(r *live.Sale, err error) {
 		return
 	}
 	s.pacer.failures.Add(1)
-	if period := s.Sales.Now().Unix() / 10; s.pacer.loggedIn.Swap(period) != period {
+	period := s.Sales.Now().Unix() / 10
+	lastLogged := s.pacer.loggedIn.Swap(period)
+	if lastLogged != period {
 		s.Sales.Logger.Error("a step with the payment provider has failed, and is tried again", "provider",
 			r.Rules().Payment, "sale", r.ID, "error", err)
 	}
@@ -219,10 +242,7 @@ func (s *Hosted) Failures() int64 { return s.pacer.failures.Load() }
 // recordCaptured is all that becomes of a restored sale's checkout.
 // Money that the provider has captured proves a purchase.
 // To capture, void or refund must wait until the sale's counts are right.
-func (s *Hosted) recordCaptured(ctx context.Context, r *live.Sale, holdID string, session *payment.Session) error {
-	if session.Stage != payment.Captured {
-		return nil
-	}
-	_, err := s.Sales.Ledger.Record(ctx, r.ID, []ledger.Purchase{{PaymentID: session.PaymentID, HoldID: holdID}})
+func (s *Hosted) recordCaptured(ctx context.Context, r *live.Sale, holdID, paymentID string) error {
+	_, err := s.Sales.Ledger.Record(ctx, r.ID, []ledger.Purchase{{PaymentID: paymentID, HoldID: holdID}})
 	return err
 }

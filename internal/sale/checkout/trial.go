@@ -17,16 +17,9 @@ const trialTimeout = 20 * time.Second
 
 // TryRules refuses rules for which the provider would refuse a winner's checkout.
 func TryRules(ctx context.Context, sales *live.Sales, id string, rules *rule.Rules) error {
-	provider := sales.Policy().Providers[rules.Payment]
-	if provider == nil || hasSameCheckouts(sales, id, rules) {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
-	err := provider.CheckKey(ctx)
-	if err == nil {
-		err = Try(ctx, provider, id, rules, sales.Now())
-	}
+	err := tryAtProvider(ctx, sales, id, rules)
 	if rejection, is := errors.AsType[*payment.Rejection](err); is {
 		return refusal.New(refusal.InvalidRules, "%v", rejection)
 	}
@@ -34,6 +27,25 @@ func TryRules(ctx context.Context, sales *live.Sales, id string, rules *rule.Rul
 		return refusal.After(5*time.Second, refusal.Unavailable,
 			"nothing is changed, since the rules cannot be tried at the payment provider just now (%v); try again shortly",
 			err)
+	}
+	return nil
+}
+
+func tryAtProvider(ctx context.Context, sales *live.Sales, id string, rules *rule.Rules) error {
+	switch provider := sales.Policy().Providers[rules.Payment].(type) {
+	case *Shop:
+		if sellsTheSame(sales, id, rules) {
+			return nil
+		}
+		return provider.try(ctx, rules)
+	case payment.Gateway:
+		if hasSameCheckouts(sales, id, rules) {
+			return nil
+		}
+		if err := provider.CheckKey(ctx); err != nil {
+			return err
+		}
+		return Try(ctx, provider, id, rules, sales.Now())
 	}
 	return nil
 }
@@ -53,7 +65,7 @@ func hasSameCheckouts(sales *live.Sales, id string, rules *rule.Rules) bool {
 
 // Try has a provider make the smallest and the largest checkout of a sale, and ends them at once.
 // What the provider refuses is a *payment.Rejection.
-func Try(ctx context.Context, provider payment.Provider, saleID string, rules *rule.Rules, now time.Time) error {
+func Try(ctx context.Context, provider payment.Gateway, saleID string, rules *rule.Rules, now time.Time) error {
 	orders, err := rules.ExtremeOrders(saleID)
 	if err != nil {
 		return err
@@ -69,9 +81,12 @@ func Try(ctx context.Context, provider payment.Provider, saleID string, rules *r
 
 // CheckProvider refuses rules whose way to pay is not set up.
 func CheckProvider(policy *live.Policy, rules *rule.Rules) error {
-	if rules.Payment != "" && policy.Providers[rules.Payment] == nil {
-		return refusal.New(refusal.InvalidRules, "payment is %s, which needs %[1]s.secret_key in the server's config",
-			rules.Payment)
+	switch {
+	case rules.Payment == "" || policy.Providers[rules.Payment] != nil:
+		return nil
+	case rules.IsPaidInShop():
+		return refusal.New(refusal.InvalidRules, "payment is %s, and this server can reach no shop", rules.Payment)
 	}
-	return nil
+	return refusal.New(refusal.InvalidRules, "payment is %s, which needs %[1]s.secret_key in the server's config",
+		rules.Payment)
 }

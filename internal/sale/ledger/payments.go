@@ -20,8 +20,8 @@ var paymentRefusals = map[Outcome]string{
 }
 
 func (o Outcome) refusal() error {
-	if message, isRefused := paymentRefusals[o]; isRefused {
-		return refusal.New(refusal.Code(o), "%s", message)
+	if message, isRefused := paymentRefusals[Outcome(o.code())]; isRefused {
+		return refusal.New(o.code(), "%s", message)
 	}
 	return nil
 }
@@ -52,7 +52,8 @@ func (l *Ledger) Capture(ctx context.Context, key Key, paymentID string, hasFail
 		if !hasFailed {
 			c.capture(hold, payment)
 		} else if payment.Outcome == Confirmed {
-			payment.Outcome, hold.PaymentID = Outcome(refusal.CaptureFailed), ""
+			payment.Outcome = Outcome(refusal.CaptureFailed)
+			hold.PaymentID = ""
 			c.move(hold, Released)
 		}
 	})
@@ -166,6 +167,10 @@ func (c *change) capture(hold *Hold, payment *Payment) {
 func (c *change) refuse(hold *Hold, payment *Payment, code refusal.Code, remedy string) {
 	payment.Outcome = Outcome(code)
 	c.isDirty = true
+	if remedy == undecidedRemedy {
+		payment.Outcome = undecidedPrefix + payment.Outcome
+		return
+	}
 	if c.isGivenBack {
 		c.sale.GivenBack++
 		remedy = "automatic"

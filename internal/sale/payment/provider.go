@@ -65,8 +65,16 @@ var ErrBusy = errors.New("too many calls to the payment provider are waiting")
 // ErrUnknown is wrapped by the error for a checkout or a payment that the provider's account does not have.
 var ErrUnknown = errors.New("the account does not have it")
 
-// Provider is a hosted checkout, such as Stripe's. Every method may be repeated safely.
+// Provider is a way to pay that Brisk sends shoppers to: a Gateway, or the connected shop's checkout.
 type Provider interface {
+	// Rate returns how many calls of one kind may be made in a second.
+	Rate() int
+}
+
+// Gateway is a hosted checkout that authorises first, such as Stripe's. Every method may be repeated safely.
+type Gateway interface {
+	Provider
+
 	// Open makes a checkout that only authorises the payment.
 	Open(ctx context.Context, order *Order) (*Session, error)
 	// Session asks how a checkout stands.
@@ -88,6 +96,4 @@ type Provider interface {
 	CheckKey(ctx context.Context) error
 	// Try makes a checkout and ends it at once. What the provider refuses is a *Rejection.
 	Try(ctx context.Context, order *Order) error
-	// Rate returns how many calls of one kind may be made in a second.
-	Rate() int
 }

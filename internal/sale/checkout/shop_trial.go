@@ -1,0 +1,81 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/brisk/brisk/internal/base/decimal"
+	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/platform"
+	"github.com/brisk/brisk/internal/platform/connector"
+	"github.com/brisk/brisk/internal/sale/live"
+	"github.com/brisk/brisk/internal/sale/rule"
+)
+
+// sellsTheSame reports whether new rules leave what a sale sells as it is.
+// Once there are holds, the shop's stock has begun to fall, so it is no longer compared.
+func sellsTheSame(sales *live.Sales, id string, rules *rule.Rules) bool {
+	r, err := sales.FindFresh(id)
+	if err != nil {
+		return false
+	}
+	before := r.Rules()
+	isSame := func(a, b rule.SaleItem) bool {
+		return a.SKU == b.SKU && a.Price == b.Price && (a.Stock == b.Stock || r.State().Holds > 0)
+	}
+	return before.Payment == rules.Payment && before.Currency == rules.Currency &&
+		slices.EqualFunc(before.Items, rules.Items, isSame)
+}
+
+// try returns a *payment.Rejection for rules that the shop could not carry out as they are. It makes no order.
+func (s *Shop) try(ctx context.Context, rules *rule.Rules) error {
+	shop, err := s.connector.Shop(ctx)
+	switch {
+	case errors.Is(err, connector.ErrNotConnected):
+		return reject("payment is %s, which needs that shop to be connected; run brisk connect", rules.Payment)
+	case err != nil:
+		return err
+	case shop.Platform != rules.Payment:
+		return reject("payment is %s, and the connected shop is another kind; set payment: %s", rules.Payment, shop.Platform)
+	}
+	access, err := shop.CheckCheckout(ctx)
+	switch {
+	case err != nil:
+		return err
+	case access.Denied != "":
+		return reject("%s", access.Denied)
+	case access.Currency != rules.Currency:
+		return reject("currency is %s, and the shop sells in %s; set currency: %[2]s", rules.Currency, access.Currency)
+	}
+	variants, err := shop.Variants(ctx, rules.SKUs())
+	if err != nil {
+		return err
+	}
+	for i := range rules.Items {
+		if err := tryItem(&rules.Items[i], variants); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func tryItem(item *rule.SaleItem, variants []platform.Variant) error {
+	variant, err := onlyVariant(variants, item.SKU)
+	if err != nil {
+		return err
+	}
+	price, _ := decimal.Parse(string(item.Price), order.MoneyPlaces) // 0 for none
+	shopPrice, _ := decimal.Parse(variant.Price, order.MoneyPlaces)
+	switch {
+	case shopPrice <= 0:
+		return reject("%q has no price above 0 in the shop; give it one there", item.SKU)
+	case price != shopPrice:
+		return reject("%q costs %s in the shop; give the item that price, or change it in the shop first",
+			item.SKU, variant.Price)
+	case variant.Stock != nil && *variant.Stock < item.Stock:
+		return reject("the shop has %d of %q in stock, and the sale has %d; lower the item's stock, or raise the shop's",
+			*variant.Stock, item.SKU, item.Stock)
+	}
+	return nil
+}
