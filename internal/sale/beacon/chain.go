@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"time"
 
 	"github.com/cloudflare/circl/sign/bls"
@@ -130,7 +131,7 @@ func ReadChain(file io.Reader) (Chain, error) {
 		return Chain{}, errors.New("it is not a drand chain's info; save RELAY/CHAIN_HASH/info as it comes")
 	case info.Scheme != Scheme:
 		return Chain{}, fmt.Errorf("the chain's schemeID is %.60q, and Brisk verifies only %s", info.Scheme, Scheme)
-	case info.PeriodSec < 1 || info.PeriodSec > maxPeriodSec || info.GenesisSec < 1:
+	case info.PeriodSec < 1 || info.PeriodSec > maxPeriodSec || info.GenesisSec < 1 || info.GenesisSec > math.MaxUint32:
 		return Chain{}, fmt.Errorf("the chain needs a genesis_time, and a period of 1 to %d seconds", maxPeriodSec)
 	case info.Sum() != info.Hash:
 		return Chain{}, errors.New("the chain's hash is not that of its key and times; save its info again")

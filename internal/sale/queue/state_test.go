@@ -24,8 +24,13 @@ func randomRecords(seed uint64) (records []Record) {
 			record.Item, record.Quantity, record.Tier = uint16(random.IntN(2)), uint16(1+random.IntN(3)), uint8(random.IntN(2))
 		}
 		records = append(records, record)
-		if i == 150 {
-			records = append(records, Record{Kind: Draw, Seed: []byte("seed"), SKUs: []string{"a", "b"}})
+		switch {
+		case i == 150 && seed%2 == 1:
+			records = append(records, seedDraw)
+		case i == 150:
+			records = append(records, closeList)
+		case i == 250 && seed%2 == 0:
+			records = append(records, beaconDraw("seed"))
 		}
 	}
 	return records
@@ -78,7 +83,7 @@ func TestAnAccountCannotGrowTheJournalWithoutEnd(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, record := range randomRecords(1)[148:153] {
+	for _, record := range append(randomRecords(1)[148:153], closeList, beaconDraw("seed")) {
 		f.Add(record.Append(nil))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

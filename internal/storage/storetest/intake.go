@@ -13,6 +13,7 @@ import (
 
 // Intake checks a queue.Intake.
 func Intake(t *testing.T, open Opener[queue.Intake]) {
+	drawInTwoSteps(t, 5, open, open)
 	const key, accounts, devices = 7, 300, 200
 	ctx := t.Context()
 	intake := open()

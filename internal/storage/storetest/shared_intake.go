@@ -32,6 +32,11 @@ func SharedIntake(t *testing.T, open Opener[queue.Intake]) {
 	const key, accounts = 21, 300
 	ctx := t.Context()
 	servers := []queue.Intake{open(), open(), open()}
+	turn := 0
+	drawInTwoSteps(t, key-1, open, func() queue.Intake {
+		turn++
+		return servers[turn%len(servers)]
+	})
 	submit := func(server int, key int64, record *queue.Record) queue.Shopper {
 		t.Helper()
 		shopper, err := servers[server%3].Submit(ctx, key, record)
