@@ -72,7 +72,9 @@ func TestAShopperChecksTheDrawInTheRoomAndSeesATamperedRecordFail(t *testing.T) 
 	server, b := roomServer(t, relay.Config())
 	proxy := newForger(t, server)
 	b.open(proxy.URL + "/sales/none")
+	relay.Set(fakedrand.Down)
 	passes := server.beaconSale("drop", "ann", "bo", "cy")
+	relay.Set(fakedrand.Honest)
 	b.open(proxy.URL + "/sales/drop#token=" + server.invitation("drop", "ann"))
 	b.until("document.querySelector('#record').hidden", "false")
 	var me entry.Me
@@ -82,7 +84,7 @@ func TestAShopperChecksTheDrawInTheRoomAndSeesATamperedRecordFail(t *testing.T) 
 		return me.Position != nil
 	})
 	b.value("document.querySelector('#fair').open = true")
-	b.click("Check the draw's record|Check the draw")
+	b.click("Check the draw's record")
 	// The chain is the test's own, which the page warns of.
 	b.seesInCheck("warn", "The list matches", "Your entry is on the list", "not from drand’s public chain", "made-up",
 		fmt.Sprintf("place %d of 3 for US 9. That is the place that you were given", *me.Position))

@@ -20,7 +20,7 @@ func (p *process) saleStatus(id string) live.Status {
 }
 
 // beaconSale makes a lottery with some entrants, and returns their passes. On a slow machine the opening may come
-// before they have all entered, so it then starts again with more time.
+// before they have all entered, so it then starts again with more time. The relay must be down meanwhile.
 func (p *process) beaconSale(id string, entrants ...string) []string {
 	for lead := 2 * time.Second; ; lead *= 2 {
 		p.cli("sale", "create", id, "--name", "Air Example", "--item", "US 9:1:180.00", "--beacon", "drand",
