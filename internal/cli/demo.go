@@ -18,7 +18,7 @@ func newDemoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo [--listen ADDRESS]",
 		Short: "Run an example shop, with live orders and a drop that you can join",
-		Long: "Its shoppers, its sign-in and its money are pretend. " +
+		Long: "Its shoppers, its sign-in, its mail and its money are pretend. " +
 			"It reads no config, and deletes its data when it stops.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

@@ -61,7 +61,8 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Check a deployment's connections and risky settings",
 		Long: "Takes the settings of brisk serve, reaches each server that they name, " +
 			"and shows how the newest messages of the shop's topic are read.\n" +
-			"It asks the running server about its proxies, its sales and its shop's sync, and tries those sales at Stripe.\n" +
+			"It asks the running server about its proxies, its sales, its mail and its shop's sync, " +
+			"and tries those sales at Stripe.\n" +
 			"It changes nothing but for one file in the object storage, which it deletes again, and trial checkouts, " +
 			"which it ends.\n" +
 			"It exits with 1 if a check fails, and not for a warning.",
@@ -118,6 +119,7 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 		{"restore", e.Postgres != nil, func() error { return e.checkRestore(ctx) }},
 		{"sales", true, func() error { return e.checkSales(ctx, running) }},
 		{"shop", true, func() error { e.checkShop(ctx, running); return nil }},
+		{"mail", settings.Sales.Mail.IsSet(), func() error { e.checkMail(ctx, running); return nil }},
 		{"stripe", settings.Sales.Stripe.SecretKey != "", func() error { return e.checkStripe(ctx, running) }},
 	} {
 		e.subject = check.subject

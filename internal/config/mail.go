@@ -1,6 +1,7 @@
 package config
 
 import (
+	"net"
 	"net/mail"
 	"time"
 )
@@ -33,6 +34,9 @@ type SMTP struct {
 	User, Password string
 	Encryption     Encryption
 }
+
+// IsLoopback reports whether the server is on this machine.
+func (s *SMTP) IsLoopback() bool { return s.Host == "localhost" || net.ParseIP(s.Host).IsLoopback() }
 
 // Encryption says how the connection to a mail server is protected.
 type Encryption string

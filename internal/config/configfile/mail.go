@@ -3,7 +3,6 @@ package configfile
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/mail"
 	"net/url"
 	"strconv"
@@ -69,7 +68,7 @@ func smtpServer(text string) (config.SMTP, error) {
 
 // encryptionOf asks for TLS wherever the mail leaves the machine, since its links sign people in.
 func encryptionOf(parsed *url.URL, server *config.SMTP) (config.Encryption, error) {
-	isLoopback := server.Host == "localhost" || net.ParseIP(server.Host).IsLoopback()
+	isLoopback := server.IsLoopback()
 	switch option := parsed.RawQuery; {
 	case option != "" && (parsed.Scheme == "smtps" || option != "tls=on" && option != "tls=off"):
 		return "", errors.New("has an unknown option; smtp:// takes ?tls=on or ?tls=off, and smtps:// takes none")

@@ -102,7 +102,49 @@ func Ledger(test *testing.T, open Opener[ledger.Store]) {
 	holds[1].LapsesAt = 150
 	testenv.Same(t, t.holds(ledger.HoldFilter{}), holds)
 	t.checkCheckouts()
+	t.checkAddresses()
 	t.checkErasure()
+}
+
+func (t *ledgerTest) contacts(filter ledger.ContactFilter) []ledger.Contact {
+	return read(t, func(tx ledger.Tx) ([]ledger.Contact, error) { return tx.Contacts(filter) })
+}
+
+func (t *ledgerTest) signIns(filter ledger.SignInFilter) []ledger.SignIn {
+	return read(t, func(tx ledger.Tx) ([]ledger.SignIn, error) { return tx.SignIns(filter) })
+}
+
+// checkAddresses leaves bo's for checkErasure.
+func (t *ledgerTest) checkAddresses() {
+	contacts := []ledger.Contact{
+		{ID: "c1", Account: "ann", Address: "Ann@example.com", InvitedUntil: 1 << 42, Told: "lost 1"},
+		{ID: "c2", Account: "bo", Address: "bo@example.com"},
+	}
+	signIns := []ledger.SignIn{
+		{ID: "s1", Sale: "two", Account: "ann", Address: "a", CreatedAt: 1},
+		{ID: "s2", Sale: "one", Account: "ann", Address: "b", CreatedAt: 2, UsedBy: "phone"},
+		{ID: "s3", Sale: "one", Account: "bo", Address: "c", CreatedAt: 3},
+	}
+	testenv.Must(t, t.update(func(tx ledger.Tx) error {
+		return errors.Join(tx.PutContact(&ledger.Contact{ID: "c1", Account: "ann"}), tx.PutContact(&contacts[0]),
+			tx.PutContact(&contacts[1]), tx.PutSignIn(&ledger.SignIn{ID: "s2", Account: "ann", Address: "b", CreatedAt: 2}),
+			tx.PutSignIn(&signIns[1]), tx.PutSignIn(&signIns[2]))
+	}))
+	testenv.Must(t, t.store.Update(t.Context(), "two", func(tx ledger.Tx) error {
+		return errors.Join(tx.PutContact(&ledger.Contact{ID: "c3", Account: "cy"}), tx.PutSignIn(&signIns[0]))
+	}))
+	everybody := ledger.ContactFilter{Accounts: []string{"ann", "bo", "cy"}}
+	testenv.Same(t, t.contacts(everybody), contacts)
+	testenv.Same(t, t.contacts(ledger.ContactFilter{ID: "c2"}), contacts[1:])
+	testenv.Same(t, t.contacts(ledger.ContactFilter{ID: "c3"}), nil)
+	testenv.Same(t, t.contacts(ledger.ContactFilter{}), nil)
+	testenv.Same(t, t.signIns(ledger.SignInFilter{Account: "ann"}), signIns[:2])
+	testenv.Must(t, t.store.TrimSignIns(t.Context(), 2))
+	testenv.Same(t, t.signIns(ledger.SignInFilter{Account: "ann"}), signIns[1:2])
+	testenv.Must(t, t.update(func(tx ledger.Tx) error { return tx.EraseUser("ann") }))
+	testenv.Same(t, t.contacts(everybody), contacts[1:])
+	testenv.Same(t, t.signIns(ledger.SignInFilter{Account: "ann"}), nil)
+	testenv.Same(t, t.signIns(ledger.SignInFilter{ID: "s3"}), signIns[2:])
 }
 
 func (t *ledgerTest) checkCheckouts() {
@@ -173,6 +215,8 @@ func (t *ledgerTest) checkErasure() {
 	for _, hold := range t.holds(ledger.HoldFilter{}) {
 		testenv.Same(t, hold.User, "")
 	}
+	testenv.Same(t, t.contacts(ledger.ContactFilter{ID: "c2"}), nil)
+	testenv.Same(t, t.signIns(ledger.SignInFilter{ID: "s3"}), nil)
 	testenv.Must(t, t.update(ledger.Tx.Delete))
 	sales, err := t.store.Sales(t.Context())
 	testenv.Must(t, err)

@@ -27,28 +27,37 @@ const (
 	crowdSize, crowdName  = 300, "crowd-"
 	// A drop opens dropLead after it is announced, and takes visitors until lastCall before that.
 	dropLead, lastCall = 30 * time.Second, 12 * time.Second
-	dropLife           = 15 * time.Minute
-	maxDrops           = 100
+	// A visitor who signs in by e-mail needs this much longer.
+	mailLead = 45 * time.Second
+	dropLife = 15 * time.Minute
+	maxDrops = 100
 )
 
 var sizes = []string{"us-8", "us-9", "us-10", "us-11"}
 
 type drop struct {
-	id, root string
-	opens    time.Time
-	arrived  int
+	id, root  string
+	opens     time.Time
+	arrived   int
+	isByEmail bool
 }
 
 // nextDrop returns one that a visitor still has time to enter. root is the shop's URL as they see it.
-func (s *Shop) nextDrop(ctx context.Context, root string) (string, error) {
+func (s *Shop) nextDrop(ctx context.Context, root string, isByEmail bool) (string, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if last := len(s.drops) - 1; last >= 0 &&
-		(time.Until(s.drops[last].opens) > lastCall && s.drops[last].root == root || last >= maxDrops) {
-		return s.drops[last].id, nil
+	var extra time.Duration
+	if isByEmail {
+		extra = mailLead
+	}
+	for _, d := range slices.Backward(s.drops) {
+		if d.isByEmail == isByEmail && (time.Until(d.opens) > lastCall+extra && d.root == root || len(s.drops) > maxDrops) {
+			return d.id, nil
+		}
 	}
 	s.made++
-	d := &drop{id: fmt.Sprint("air-", s.made), root: root, opens: time.Now().Add(dropLead).Truncate(time.Second)}
+	d := &drop{id: fmt.Sprint("air-", s.made), root: root, isByEmail: isByEmail}
+	d.opens = time.Now().Add(dropLead + extra).Truncate(time.Second)
 	var items []any
 	for _, size := range sizes {
 		items = append(items, map[string]any{
@@ -59,10 +68,17 @@ func (s *Shop) nextDrop(ctx context.Context, root string) (string, error) {
 			"price":      "180.00",
 		})
 	}
-	text, _ := json.Marshal(map[string]any{ // it has only text, numbers and times
+	fields := map[string]any{
 		"name": dropName, "items": items, "opens_at": d.opens, "closes_at": d.opens.Add(dropLife), "hold": "2m", "rate": 20,
-		"login_url": root + "/demo/login", "checkout_url": root + "/demo/checkout", "feed_rankings": true,
-	})
+		"checkout_url": root + "/demo/checkout", "feed_rankings": true,
+	}
+	if isByEmail {
+		fields["sign_in"] = rule.ByEmail
+		fields["room_url"] = root + "/sales/" + d.id
+	} else {
+		fields["login_url"] = root + "/demo/login"
+	}
+	text, _ := json.Marshal(fields) // it has only text, numbers and times
 	rules, err := rule.Parse(text)
 	if err == nil {
 		err = s.Sales.Operator.Put(ctx, d.id, rules)
@@ -71,6 +87,22 @@ func (s *Shop) nextDrop(ctx context.Context, root string) (string, error) {
 		s.drops = append(s.drops, d)
 	}
 	return d.id, err
+}
+
+// lastDrawn returns the drop whose draw was made last.
+func (s *Shop) lastDrawn() (string, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	var last *drop
+	for _, d := range s.drops {
+		if time.Now().After(d.opens) && (last == nil || d.opens.After(last.opens)) {
+			last = d
+		}
+	}
+	if last == nil {
+		return "", errors.New("no draw has been made yet; join a drop, and come back once it has opened")
+	}
+	return last.id, nil
 }
 
 func (s *Shop) shopperToken(user string, age time.Duration) string {

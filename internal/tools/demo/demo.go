@@ -1,4 +1,4 @@
-// Package demo is a made-up shop in front of a server: its orders, its crowd, its sign-in and its money.
+// Package demo is a made-up shop in front of a server: its orders, its crowd, its sign-in, its mail and its money.
 // Only brisk demo uses it.
 package demo
 
@@ -32,6 +32,7 @@ type Shop struct {
 	Brisk   http.Handler
 	Ranking *ranking.Service
 	Sales   *sale.Service
+	Inbox   *Inbox
 	// Token is the admin's, and Secret signs shopper tokens.
 	Token, Secret, URL string
 	// Console is the link on the shop's page, if it may have one.

@@ -85,7 +85,7 @@ func (s *Shop) Stock(ctx context.Context) error {
 	if _, err := s.Ranking.Leader.Run(ctx, coordinator.Request{Force: true}); err != nil {
 		return err
 	}
-	_, err := s.nextDrop(ctx, s.URL)
+	_, err := s.nextDrop(ctx, s.URL, false)
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brisk/brisk/internal/sale/checkout"
 	"github.com/brisk/brisk/internal/sale/ledger"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 var (
@@ -26,9 +27,15 @@ func (s *Shop) Handler() http.Handler {
 		render(w, "home", map[string]any{"Console": s.Console, "Product": dropName, "Crowd": crowdSize})
 	})
 	mux.HandleFunc("GET /demo/drop", func(w http.ResponseWriter, r *http.Request) {
-		id, err := s.nextDrop(r.Context(), "http://"+r.Host)
+		id, err := s.nextDrop(r.Context(), "http://"+r.Host, r.FormValue("by") == rule.ByEmail)
 		goOn(w, r, "/sales/"+id, err)
 	})
+	mux.HandleFunc("GET /demo/check", func(w http.ResponseWriter, r *http.Request) {
+		id, err := s.lastDrawn()
+		goOn(w, r, "/sales/"+id+"#check", err)
+	})
+	mux.HandleFunc("GET /demo/mail", s.Inbox.showList)
+	mux.HandleFunc("GET /demo/mail/{id}", s.Inbox.showMail)
 	mux.HandleFunc("GET /demo/login", func(w http.ResponseWriter, r *http.Request) {
 		goOn(w, r, "/sales/"+url.PathEscape(r.FormValue("sale"))+"#token="+s.shopperToken(visitor(w, r), 400*day), nil)
 	})
@@ -71,9 +78,13 @@ func goOn(w http.ResponseWriter, r *http.Request, path string, err error) {
 }
 
 func render(w http.ResponseWriter, name string, data any) {
+	setPageHeaders(w, "default-src 'self'")
+	_ = pages.ExecuteTemplate(w, name, data) // only the connection can fail
+}
+
+// setPageHeaders takes what the page may load.
+func setPageHeaders(w http.ResponseWriter, sources string) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Content-Security-Policy",
-		"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
-	_ = pages.ExecuteTemplate(w, name, data) // only the connection can fail
+	w.Header().Set("Content-Security-Policy", sources+"; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
 }

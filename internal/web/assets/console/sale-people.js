@@ -1,6 +1,6 @@
-// A sale's invitations, buyers and payments to refund.
+// A sale's invitations, mail, buyers and payments to refund.
 import { fill, h } from '../dom.js';
-import { button, download, downloadCSV, form } from './actions.js';
+import { ask, button, download, downloadCSV, form } from './actions.js';
 import { get, send } from './calls.js';
 import { card, field, note, renew, row, stack, table } from './parts.js';
 import { count, number, settings } from './words.js';
@@ -19,24 +19,63 @@ export function roomURL(id, rules) {
   return rules.room_url || new URL(`sales/${encodeURIComponent(id)}`, root).href;
 }
 
+/** @typedef {{user_id: string, account: string, token: string}} Invitation */
+/** @typedef {{configured: boolean, pending: number, failed: number, delayed?: string, given_up?: string}} MailStatus */
+
+/**
+ * Takes the address out of a name such as Ann <ann@example.com>.
+ * @param {string} text
+ */
+const namesIn = (text) => text.split(/[\n,;]/).map((name) => (name.match(/<(.+@.+)>/)?.[1] ?? name).trim()).filter(Boolean);
+
+/**
+ * @param {string} id
+ * @param {string[]} addresses
+ */
+async function mailInvitations(id, addresses) {
+  if (!addresses.length) throw new Error('Enter the e-mail addresses first');
+  const effect = h('p', {}, 'Each gets a link now, and later hears of their turn and their result. A mail cannot be taken back.');
+  if (!await ask(`Mail ${count(addresses.length, 'address', 'addresses')}?`, 'Yes, mail them', effect)) return '';
+  const { queued } = await send('POST', `sales/${encodeURIComponent(id)}/invitations`, { user_ids: addresses, send: true });
+  const passedOver = addresses.length - queued;
+  return `Sending ${count(queued, 'invitation')}.${passedOver ? ` Passed over ${number(passedOver)} whose mailbox has one already.` : ''}`;
+}
+
+/** Returns a card on the mail of all sales, which is hidden on a server that has none. */
+export function mail() {
+  const content = stack();
+  const element = card('E-mail', content);
+  return {
+    element,
+    show(/** @type {MailStatus} */ status) {
+      element.hidden = !status.configured && !status.pending;
+      renew(content,
+        h('p', {}, status.pending ? `Waiting to be sent, over all sales: ${count(status.pending, 'mail')}.` : 'No mail is waiting to be sent.'),
+        status.delayed && h('p', { class: 'bad' }, `Mail is held up, and is tried again: ${status.delayed}.`),
+        status.failed > 0 && h('p', { class: 'warn' }, `${count(status.failed, 'mail')} could not be sent in the last 30 days. The newest: ${status.given_up}.`));
+    },
+  };
+}
+
 /**
  * @param {string} id
  * @param {SaleRules} rules
+ * @param {boolean} canMail
  */
-export function invitations(id, rules) {
+export function invitations(id, rules, canMail) {
   const room = roomURL(id, rules);
   const made = h('div', { class: 'stack', hidden: true });
+  const listed = h('textarea', { name: 'people', rows: 3 });
 
   /** @param {Record<string, string>} values */
   async function invite({ people, unnamed }) {
-    // One id is one chance, so two spellings of an address must not become two.
-    const named = people.split(/[\n,;]/).map((name) => (name.includes('@') ? name.toLowerCase() : name).trim()).filter(Boolean);
     const guest = () => `guest-${[...crypto.getRandomValues(new Uint32Array(2))].map((part) => part.toString(36)).join('')}`;
-    const users = [...new Set(named), ...Array.from({ length: Number(unnamed) }, guest)];
+    const users = [...namesIn(people), ...Array.from({ length: Number(unnamed) }, guest)];
     if (!users.length) throw new Error('Name some people, or say how many links you need');
     const reply = await send('POST', `sales/${encodeURIComponent(id)}/invitations`, { user_ids: users });
-    /** @type {string[][]} */
-    const links = reply.invitations.map((/** @type {{user_id: string, token: string}} */ each) => [each.user_id, `${room}#token=${each.token}`]);
+    // The spellings of one mailbox are one account, and get one link.
+    const tokens = new Map(/** @type {Invitation[]} */ (reply.invitations).map((each) => [each.account, each]));
+    const links = [...tokens.values()].map((each) => [each.user_id, `${room}#token=${each.token}`]);
     const shown = links.slice(0, SHOWN_ROWS).map(([user, href]) => [user, h('input', { readonly: true, value: href, 'aria-label': `The link for ${user}` })]);
     fill(made, {},
       h('p', {}, `${count(links.length, 'link')} made. Send each to its person yourself. Brisk does not keep them, so download them now.`),
@@ -51,9 +90,11 @@ export function invitations(id, rules) {
     isLocal && h('p', { class: 'warn small' }, 'These links will work only on this computer. For shoppers, Brisk needs a public address, set as public_url.'),
     form('inviting', invite,
       h('div', { class: 'pair' },
-        h('label', {}, 'Names or e-mail addresses, one on each line', h('textarea', { name: 'people', rows: 3 })),
+        h('label', {}, 'Names or e-mail addresses, one on each line', listed),
         field('Or a number of links without names', { name: 'unnamed', type: 'number', min: 0, max: 10_000 })),
-      row(h('button', { class: 'button' }, 'Make the links'))),
+      row(h('button', { class: 'button' }, 'Make the links'),
+        canMail && button('Mail the invitations', () => mailInvitations(id, namesIn(listed.value))))),
+    !canMail && note('Brisk can also mail the invitations, once mail.url and mail.from are set.'),
     made);
 }
 

@@ -3,7 +3,7 @@ import { h } from '../dom.js';
 import { ask, button, download, form } from './actions.js';
 import { get, send } from './calls.js';
 import { card, field, link, menu, note, renew, row, stack, table, tiles } from './parts.js';
-import { buyers, invitations, refunds, roomURL } from './sale-people.js';
+import { buyers, invitations, mail, refunds, roomURL } from './sale-people.js';
 import { statePill, stateWords, total } from './sales.js';
 import { count, moment, money, number, words } from './words.js';
 
@@ -141,7 +141,8 @@ export async function sale(id) {
   const [heading, actions] = [row(), row()];
   const [summary, stock, holds, refusals] = [stack(), stack(), stack(), stack()];
   const restock = restocking(id, rules);
-  const inviting = invitations(id, rules);
+  const mailing = mail();
+  const inviting = invitations(id, rules, (await get('mail')).configured);
   const [bought, toRefund] = [buyers(id), refunds(id)];
 
   async function refresh() {
@@ -157,12 +158,12 @@ export async function sale(id) {
     renew(refusals, refusalsTable(audit));
     restock.hidden = audit.state === 'closed' && !audit.restored;
     inviting.hidden = isOver(audit);
-    await Promise.all([bought.show(total(audit, 'sold')), toRefund.show(audit.refunds_required)]);
+    await Promise.all([bought.show(total(audit, 'sold')), toRefund.show(audit.refunds_required), get('mail').then(mailing.show)]);
   }
 
   return {
     content: [
-      h('div', { class: 'row apart' }, heading, actions), summary, card('Stock', stock, restock), inviting,
+      h('div', { class: 'row apart' }, heading, actions), summary, card('Stock', stock, restock), inviting, mailing.element,
       h('div', { class: 'pair' }, bought.element, toRefund.element),
       h('div', { class: 'pair' }, card('Paying now', holds), card('Refusals', refusals)),
     ],
