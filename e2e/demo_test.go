@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -66,6 +67,25 @@ func TestTheDemo(t *testing.T) {
 	b.click("Pay 180.00 USD")
 	b.sees("It is yours")
 	b.inspect("room-purchased")
+	b.open(url)
+	b.click("check its draw")
+	b.until("location.hash", "#check")
+
+	b.open(url + "/demo/drop?by=email")
+	b.sees("We mail you a link")
+	b.fill("email-form", "email", "ann@example.com")
+	b.click("Mail me a link")
+	b.sees("Check your mail")
+	eventually(t, "the inbox has the link", func() bool {
+		b.open(url + "/demo/mail")
+		return strings.Contains(b.value("document.body.innerText"), "To ann@example.com")
+	})
+	b.inspect("demo-inbox")
+	b.click("Sign in to Air Example First Edition")
+	b.sees("Use this link to sign in")
+	b.click("Sign in")
+	b.click("Continue")
+	b.sees("US 9")
 	b.open("about:blank")
 	must(t, demo.Process.Signal(os.Interrupt))
 	must(t, demo.Wait())

@@ -127,10 +127,15 @@ groups:
         labels: {severity: page}
         annotations: {summary: "Steps with Stripe keep failing."}
       - alert: BriskOutboxStuck
-        expr: delta(brisk_outbox_messages{state="failed"}[1h]) > 0 or min_over_time(brisk_outbox_messages{state="pending"}[10m]) > 0
+        expr: delta(brisk_outbox_messages{state="failed", queue!~".*_mail"}[1h]) > 0 or min_over_time(brisk_outbox_messages{state="pending", queue!~".*_mail"}[10m]) > 0
         for: 5m
         labels: {severity: ticket}
         annotations: {summary: "Webhooks, or purchases for the lists, are not delivered."}
+      - alert: BriskMailFailing
+        expr: rate(brisk_mail_failures_total[10m]) > rate(brisk_mail_sent_total[10m])
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "Most attempts to send a sale's mail fail."}
 
   - name: brisk-cluster
     rules:

@@ -18,6 +18,9 @@ tests:
       - {series: 'brisk_sale_new_accounts_total{instance="well", sale="a"}', values: 0+200x40}
       - {series: 'brisk_sale_refunds_required_total{instance="well", sale="a"}', values: 2x40}
       - {series: 'brisk_outbox_messages{instance="well", state="pending"}', values: 0x35 9x5}
+      - {series: 'brisk_outbox_messages{instance="well", queue="bulk_mail", state="pending"}', values: 2000x40}
+      - {series: 'brisk_mail_sent_total{instance="well"}', values: 0+3000x40}
+      - {series: 'brisk_mail_failures_total{instance="well"}', values: 0+30x40}
 
       - {series: 'up{job="brisk", instance="ill"}', values: 0x40}
       - {series: 'brisk_run_age_seconds{instance="ill"}', values: 5000+60x40}
@@ -42,6 +45,8 @@ tests:
       - {series: 'brisk_http_refusals_total{instance="ill", code="overloaded"}', values: 0+600x40}
       - {series: 'brisk_sale_refunds_required_total{instance="ill", sale="a"}', values: 0+1x40}
       - {series: 'brisk_stripe_failures_total{instance="ill"}', values: 0+1x40}
+      - {series: 'brisk_mail_sent_total{instance="ill"}', values: 7x40}
+      - {series: 'brisk_mail_failures_total{instance="ill"}', values: 0+30x40}
       - {series: 'brisk_outbox_messages{instance="ill", state="pending"}', values: 9x40}
       - {series: 'brisk_allocator{job="well", instance="well"}', values: 1x40}
       - {series: 'brisk_allocator{job="well", instance="standing by"}', values: 0x40}

@@ -93,6 +93,7 @@ func New(options Options) (*API, error) {
 		Logger:      options.Logger,
 		Policy:      a.router.Policy,
 		WaitingPage: a.pages.Waiting,
+		Site:        a.pages.Site,
 		CountRead:   func() { a.reads.Add(1) },
 	})
 	ingest := events.New(options.Service, options.Hooks, options.Trending, options.Logger)

@@ -42,7 +42,8 @@ var scopes = map[string]string{
 	"GET /v1/reports/{category}": "read", "GET /v1/products": "read", "POST /v1/imports/preview": "admin",
 	"GET /v1/overrides": "read", "PUT /v1/overrides/{id}": "admin", "DELETE /v1/overrides/{id}": "admin",
 	"PUT /v1/overrides/tags/{id}": "admin", "DELETE /v1/overrides/tags/{id}": "admin",
-	"GET /v1/shop": "read", "PUT /v1/shop": "admin", "DELETE /v1/shop": "admin", "POST /v1/shop/sync": "admin",
+	"GET /v1/shop/product": "admin",
+	"GET /v1/shop":         "read", "PUT /v1/shop": "admin", "DELETE /v1/shop": "admin", "POST /v1/shop/sync": "admin",
 	"POST /v1/shop/sorts/{id}/preview": "admin", "PUT /v1/shop/sorts/{id}": "admin", "DELETE /v1/shop/sorts/{id}": "admin",
 	"POST /v1/shop/badges/preview": "admin", "PUT /v1/shop/badges": "admin", "DELETE /v1/shop/badges": "admin",
 }
@@ -62,10 +63,11 @@ func prepareShop(s *apitest.Shop, site, route string) (body string) {
 	return ""
 }
 
-// signedRoutes take no token, but a signature or a link's proof. Their own tests try them without.
+// signedRoutes take no token, but a signature, a challenge or a link's proof. Their own tests try them without.
 var signedRoutes = []string{
 	"POST /v1/hooks/shopify", "POST /v1/hooks/woocommerce", "POST /v1/hooks/stripe", "GET /v1/holds/{id}/checkout",
-	"GET /v1/holds/{id}/return",
+	"GET /v1/holds/{id}/return", "POST /v1/holds/{id}/checkout",
+	"POST /v1/sales/{id}/sign-in/challenge", "POST /v1/sales/{id}/sign-in", "POST /v1/sales/{id}/sign-in/redeem",
 }
 
 func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
@@ -74,7 +76,9 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 	document, err := openapi3.NewLoader().LoadFromData([]byte(s.Call("", "GET /openapi.json", "").Body))
 	testenv.Must(t, err)
 	testenv.Must(t, document.Validate(t.Context()))
-	site := httptest.NewServer(&fakeshop.WooCommerce{Store: &fakeshop.Store{Now: s.Now}})
+	store := &fakeshop.Store{Now: s.Now}
+	store.AddProduct("mug", "Kitchen")
+	site := httptest.NewServer(&fakeshop.WooCommerce{Store: store})
 	defer site.Close()
 	manual, routes := projectFile(t, "docs/reference/api.md"), 0
 	for path, item := range document.Paths.Map() {
@@ -114,6 +118,8 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 				body = `{"buyers": ["nobody"]}`
 			case "POST /v1/imports/{id}/undo":
 				request = "POST /v1/imports/" + s.ImportOrders("import_file=wrong.csv", "9,x,Stock,1") + "/undo"
+			case "GET /v1/shop/product":
+				request += "?q=mug"
 			case "GET /v1/products":
 				request += "?q=amp"
 			case "POST /v1/imports/preview":

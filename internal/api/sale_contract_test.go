@@ -28,7 +28,7 @@ var saleCalls = []struct{ route, token, body string }{
 	{"GET /v1/sales/{id}/holds", "read", ""},
 	{"GET /v1/sales/{id}/refused-payments", "read", ""}, {"GET /v1/webhooks", "read", ""}, {"POST /v1/webhooks/{id}/retry", "admin", ""},
 	{"POST /v1/sales/{id}/invitations", "admin", `{"user_ids": ["guest"]}`}, {"POST /v1/sales/{id}/restock", "admin", `{"total": 3}`},
-	{"POST /v1/sales/{id}/pause", "admin", ""},
+	{"GET /v1/mail", "read", ""}, {"POST /v1/sales/{id}/pause", "admin", ""},
 	{"POST /v1/sales/{id}/purchases", "admin", `{"purchases": [{"payment_id": "lost"}]}`},
 	{"POST /v1/sales/{id}/resume", "admin", `{"reconciled": true}`}, {"POST /v1/sales/{id}/close", "admin", ""},
 	{"DELETE /v1/sales/{id}", "admin", ""},

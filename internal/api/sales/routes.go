@@ -216,9 +216,10 @@ func (h *Handler) Routes() []*route.Route {
 			withBody(h.sales.Holds.Capture)),
 		ofCheckout(post, "/release", "releaseHold", "Give up a hold", nil, h.releaseHold),
 		ofCheckout(post, "/refund", "refundHold", "Tell of a refund", checkout.Refunding{}, withBody(h.sales.Holds.Refund)),
-		link("/checkout", "goToCheckout", "Send a shopper to Stripe", "token", h.sales.Hosted.GoToCheckout),
+		link("/checkout", "goToCheckout", "Send a shopper to pay", "token", h.sales.Hosted.GoToCheckout),
 		link("/return", "returnFromCheckout", "Take a shopper back from Stripe", "checkout",
 			h.sales.Hosted.ReturnFromCheckout),
+		h.addressRoute(links),
 
 		report("/v1/sales", "listSales", "All sales", nil, types.Sales{}, h.listSales),
 		report(sales+"/rules", "getRules", "A sale's rules, with their defaults", nil, rule.Rules{}, h.saleRules),
