@@ -101,23 +101,29 @@ var roomCases = []roomCase{
 	},
 	{
 		name: "she comes after the draw", before: func(s *story) { s.holds("bo") },
-		says: []string{"You are on standby", "You were not in the draw"},
+		says: []string{"You are on standby", "This entry was not in the draw"},
 	},
 	{
-		name: "she was drawn while away", rules: "--opens-at +3s --claim 1s",
+		name: "she has yet to choose after the draw", rules: "--per-buyer 2",
+		says: []string{"Make your choice", "You were not in the draw"},
+	},
+	{
+		name: "she was drawn while away", rules: "--opens-at +6s --claim 1s",
 		before: func(s *story) {
 			s.enters("ann", 1)
 			s.letsLapse()
 		},
 		says: []string{"You were drawn, but missed your turn", "We held 1 × Boot for you on"}, never: []string{"next in line"},
-		then: func(_ *story, b *tab) {
+		then: func(s *story, b *tab) {
 			b.inspect("room-missed")
+			// The pause keeps her from missing this short turn too.
+			s.operator("pause")
 			b.click("Join the line again")
-			b.sees("It is your turn", "Price: $50.00")
+			b.sees("You are in line", "Ahead of you: at most 0")
 		},
 	},
 	{
-		name: "her late payment is accepted", rules: "--hold 2s",
+		name: "her late payment is accepted", rules: "--hold 4s",
 		before: func(s *story) {
 			s.holds("ann")
 			s.letsLapse()

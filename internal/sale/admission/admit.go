@@ -16,6 +16,7 @@ import (
 	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/sale/queue"
 	"github.com/brisk/brisk/internal/sale/rule"
+	"github.com/brisk/brisk/internal/sale/spelling"
 )
 
 const (
@@ -159,7 +160,7 @@ func (a *applicant) attempt(ctx context.Context, work func() error) error {
 }
 
 func (a *applicant) isInvited() bool {
-	return a.account.IsInvited || len(a.rules.Invited) > 0 && a.rules.Invites(a.account.ID)
+	return a.account.IsInvited || len(a.rules.Invited) > 0 && a.spellings.IsInvited(a.rules, &a.account)
 }
 
 func (a *applicant) checkAccount(ctx context.Context) error {
@@ -170,7 +171,7 @@ func (a *applicant) checkAccount(ctx context.Context) error {
 	}
 	switch {
 	case a.account.IsInvited:
-	case !a.rules.Invites(a.account.ID):
+	case !a.spellings.IsInvited(a.rules, &a.account):
 		return refusal.New(refusal.NotInvited, "the sale is for invited accounts only")
 	case least > 0 && a.account.CreatedAt.IsZero():
 		return refusal.New(refusal.InvalidToken,
@@ -180,7 +181,7 @@ func (a *applicant) checkAccount(ctx context.Context) error {
 			a.rules.MinAccountAge)
 	}
 	for _, earlier := range a.rules.ExcludeWinnersOf {
-		hasBought, err := a.Sales.Ledger.HasBought(ctx, earlier, a.account.ID)
+		hasBought, err := a.spellings.HasBought(ctx, a.Sales, earlier, a.account.ID)
 		if hasBought {
 			return refusal.New(refusal.EarlierWinner, "the account has bought in sale %s, so this one is for others", earlier)
 		}
@@ -246,7 +247,8 @@ func (a *applicant) score(ctx context.Context, signals *guard.Signals) (score ui
 type Service struct {
 	Sales *live.Sales
 
-	proxies proxyWatch
+	proxies   proxyWatch
+	spellings spelling.Matcher
 	// warnedAt is the minute in which Turnstile's failure was last logged.
 	warnedAt atomic.Int64
 }

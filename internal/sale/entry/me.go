@@ -175,9 +175,20 @@ func (v *visit) describeHold(ctx context.Context, me *Me) error {
 		me.EstimatedWaitSec = new(0)
 		me.Hold.CheckoutURL, err = checkout.URLFor(hold, v.sale, v.policy)
 	case ledger.Expired, ledger.Released:
-		me.Hold.HasRefusedPayment, err = v.Sales.Ledger.HasRefusedPayment(ctx, v.sale.ID, hold.ID)
+		me.Hold.HasRefusedPayment, err = v.hasRefusedPayment(ctx, hold.ID)
 	}
 	return err
+}
+
+// hasRefusedPayment is for a hold that has ended unpaid, whose payments have all been refused or have failed.
+func (v *visit) hasRefusedPayment(ctx context.Context, holdID string) (bool, error) {
+	outcomes, err := v.Sales.Ledger.PaymentsOf(ctx, ledger.Key{Sale: v.sale.ID, Hold: holdID})
+	for _, outcome := range outcomes {
+		if outcome != ledger.Outcome(refusal.CaptureFailed) {
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 func (v *visit) holdKey() ledger.Key { return ledger.Key{Sale: v.sale.ID, User: v.pass.Account} }

@@ -117,16 +117,6 @@ func (l *Ledger) Supersede(ctx context.Context, key Key) (isFree bool, _ error) 
 	return err == nil && hold.State == Expired, err
 }
 
-// HasRefusedPayment reports whether a payment for a hold has had to be given back.
-func (l *Ledger) HasRefusedPayment(ctx context.Context, id, holdID string) (hasOne bool, _ error) {
-	err := l.Store.View(ctx, id, func(tx Tx) error {
-		refused, err := tx.Payments(PaymentFilter{HoldID: holdID, IsToRefund: true, Limit: 1})
-		hasOne = len(refused) > 0
-		return err
-	})
-	return hasOne, err
-}
-
 // Holds lists a sale's holds, and claims none.
 func (l *Ledger) Holds(ctx context.Context, id string, filter HoldFilter) (reservations []*Reservation, _ error) {
 	err := l.view(ctx, id, func(tx Tx, sale *Sale) error {

@@ -86,6 +86,7 @@ export async function requestLink(email) {
   } catch (error) {
     const { code, mayPass } = error instanceof Refusal ? error : new Refusal('refused', false);
     const passing = code.startsWith('too_many') ? 'too_many_links' : 'link_not_sent';
-    save({ notice: mayPass ? passing : code });
+    // The next attempt gets a new challenge.
+    save({ notice: mayPass || code.includes('challenge') ? passing : code });
   }
 }

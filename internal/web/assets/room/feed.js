@@ -53,6 +53,11 @@ export class Feed {
     return this.poll();
   }
 
+  /** A page that the browser keeps for its Back button would otherwise keep one of its few connections. */
+  sleep() {
+    this.#stream?.close();
+  }
+
   async poll() {
     this.#polledAt = performance.now();
     this.#luck = Math.random();

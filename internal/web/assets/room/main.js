@@ -127,6 +127,7 @@ on('sign-out', 'click', () => {
 addEventListener('hashchange', () => takeLink() && flow.restart());
 addEventListener('storage', update);
 addEventListener('online', wake);
+addEventListener('pagehide', () => feed.sleep());
 addEventListener('pageshow', (event) => event.persisted && wake());
 document.addEventListener('visibilitychange', wake);
 

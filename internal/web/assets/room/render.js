@@ -128,7 +128,10 @@ export function renderScene({ name, text, note, step, tone, figure, submit, asks
   byId('leave').dataset.exit = exit;
 
   document.title = `${title} · ${byId('name').textContent}`;
-  if (focused instanceof HTMLElement && focused.closest('[hidden]')) byId('title').focus();
+  const hasLostFocus = focused instanceof HTMLElement && focused.closest('[hidden]');
+  // A shopper who has scrolled down to the check must see that their turn has come.
+  const mustBeSeen = name === 'holding' && name !== shownScene && !byId('check').hidden;
+  if (hasLostFocus || mustBeSeen) byId('title').focus();
   // A screen reader hears of each new scene, and not of each second.
   if (name !== shownScene) byId('announcer').textContent = [title, text, note, figure && `${figure.number} ${figure.caption}`].filter(Boolean).join('. ').replaceAll('..', '.');
   shownScene = name;

@@ -109,7 +109,7 @@ export function inLine({ status, saved }, me, item) {
   const position = me.position ?? 0;
   // The status does not say what has become of the turn, so the page is asking.
   if (position <= item.serving) return { name: 'looking', text: '', step: 2, tone: 'busy' };
-  const lateNote = me.late ? t('not_in_draw') : undefined;
+  const lateNote = me.late ? t('late_entry') : undefined;
   const hasOthers = !status.items.every(isSoldOut);
   if (item.state === 'closed') return { ...over('closed', t('closed_before_turn')), note: lateNote };
   if (isSoldOut(item) && !status.waiting_list) {

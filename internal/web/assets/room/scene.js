@@ -84,7 +84,7 @@ function registered({ status, saved }, me, phase) {
     const text = t(saved.isMailed ? 'registered_mailed' : 'registered_text', { item });
     return { name: 'registered', text, step: 2, submit, exit: 'leave' };
   }
-  const note = me.late ? t('not_in_draw') : undefined;
+  const note = me.late ? t('late_entry') : undefined;
   if (isDrawn(status)) return { name: 'drawn', text: t('drawing_text'), note, step: 2, tone: 'busy' };
   const text = t(status.beacon?.state === 'late' ? 'beacon_late' : status.beacon ? 'beacon_awaited' : 'drawing_text');
   return { name: 'drawing', text, note, step: 2, tone: 'busy' };
