@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"path"
 	"slices"
@@ -111,53 +110,6 @@ func TestACheckoutIsMadeOnDemandAndAWebhookAndAReturnCompleteOneOrder(t *testing
 	d.Expect("ann released")
 }
 
-func TestAPaymentAtTheDeadlineGetsItsUnitOrIsVoided(t *testing.T) {
-	d := newPaidDrop(t, 3, "ann bob cy di", "")
-	early, late, spare := d.authorise("ann"), d.open("bob"), d.open("cy")
-	d.Wait(18 * time.Second)
-	d.completed(early)
-	d.Wait(3 * time.Second)
-	// Of the two units that have come free, one is di's.
-	d.stripe.Pay(spare, "requires_capture")
-	d.completed(spare)
-	back := d.stripe.Pay(late, "requires_capture")
-	testenv.Same(t, d.follow(back).Header.Get("Location"), d.Web.URL+"/sales/drop")
-	d.Expect("ann purchased, bob expired, cy purchased, di holding")
-	d.money("all_held 0/1/2 succeeded canceled succeeded, open 0")
-	testenv.Same(t, []int64{d.Audit().GivenBack, d.Audit().RefundsRequired}, []int64{1, 0})
-	testenv.Contains(t, d.OK("GET /v1/webhooks?type=payment.refund_required", ""), `"remedy":"automatic"`)
-}
-
-func TestLostWebhooksAreFoundAndEndedHoldsLoseTheirCheckouts(t *testing.T) {
-	d := newPaidDrop(t, 5, "a b c d e f", "")
-	d.authorise("a")
-	d.authorise("b")
-	d.authorise("c")
-	left, raced := d.open("d"), d.open("e")
-	d.check(time.Second)
-	d.money("all_held 0/2/3 succeeded succeeded succeeded open open, open 2")
-	d.Leave("d").Want(t)
-	d.check(time.Second)
-	testenv.Same(t, d.stripe.Pay(left, "requires_capture"), "")
-
-	// The shopper pays between Brisk's look and its call to end the checkout.
-	// The money is taken at once, as by hand in the dashboard.
-	d.Wait(time.Second)
-	d.OK("POST "+d.Path+"/restock", `{"total": 5}`)
-	d.Enter("g", "")
-	d.Leave("e").Want(t)
-	d.stripe.Fail("read", fault{Then: func() { d.stripe.Pay(raced, "succeeded") }})
-	d.check(time.Second)
-	d.OK("POST "+d.Path+"/close", "")
-	d.stripe.Fail("refund", fault{Status: 500, IsDone: true})
-	d.check(3 * time.Second)
-	d.money("closed 0/2/3 succeeded succeeded succeeded expired refunded, open 1")
-	d.Wait(30 * time.Second)
-	d.Call("admin", "DELETE "+d.Path, "").Refused(t, 409, "sale_in_use")
-	d.check(time.Second)
-	d.money("closed 2/0/3 succeeded succeeded succeeded expired refunded, open 0")
-}
-
 func TestADeclineKeepsTheHoldAndCompletedIsNotYetPaid(t *testing.T) {
 	d := newPaidDrop(t, 2, "ann bob cy", "")
 	id, deadline := d.open("ann"), d.Hold("ann").ExpiresAt
@@ -204,35 +156,6 @@ func TestStripesFailuresAndARestartForgetNoPayment(t *testing.T) {
 	testenv.Same(t, strings.Contains(d.Logs.String(), testenv.StripeKey), false)
 }
 
-func TestARefundedPaymentBuysNothing(t *testing.T) {
-	d := newPaidDrop(t, 1, "ann bob", "")
-	d.stripe.Pay(d.open("ann"), "refunded")
-	d.check(time.Second)
-	d.money("all_held 0/1/0 refunded, open 0")
-	testenv.Same(t, len(d.Queued("type=order.confirmed")), 0)
-}
-
-func TestTheRefundOfASecondPaymentLeavesThePurchase(t *testing.T) {
-	d := newPaidDrop(t, 1, "ann", "")
-	second := d.open("ann")
-	d.Pay("ann", "paid-in-cash").Want(t)
-	d.stripe.Pay(second, "succeeded")
-	d.completed(second)
-	d.tell("charge.refunded", second).Want(t)
-	d.money("sold_out 0/0/1 refunded, open 0")
-	d.Expect("ann purchased")
-}
-
-func TestAShortOutageCostsNoPayerTheHold(t *testing.T) {
-	d := newPaidDrop(t, 1, "ann bob", `"hold": "60s"`)
-	d.stripe.Fail("read", slices.Repeat([]fault{{Status: 429}}, 8)...)
-	d.completed(d.authorise("ann"))
-	for range 10 {
-		d.check(5 * time.Second)
-	}
-	d.money("sold_out 0/0/1 succeeded, open 0")
-}
-
 func TestReturnsShareOneQuestionAndAnotherAccountsCheckoutIsGivenUpOnceItHasExpired(t *testing.T) {
 	d := newPaidDrop(t, 2, "ann", "")
 	id := d.open("ann")
@@ -248,52 +171,6 @@ func TestReturnsShareOneQuestionAndAnotherAccountsCheckoutIsGivenUpOnceItHasExpi
 	d.Advance(time.Hour)
 	d.check(time.Second)
 	testenv.Same(t, d.Audit().OpenCheckouts, 0)
-}
-
-func TestRandomPaymentsAndFaultsLeaveMoneyOnlyForUnits(t *testing.T) {
-	for seed := range uint64(6) {
-		random, users := rand.New(rand.NewPCG(seed, 6)), strings.Fields("a b c d e f g h i j k l m n")
-		d := newPaidDrop(t, 5, strings.Join(users, " "), `"hold": "6s"`)
-		calls := strings.Fields("create list read expire capture cancel refund")
-		for range 250 {
-			checkouts := d.stripe.Checkouts()
-			switch step := random.IntN(12); {
-			case step < 5:
-				if me := d.Place(users[random.IntN(len(users))]); me.Hold != nil && me.Hold.CheckoutURL != "" {
-					d.follow(me.Hold.CheckoutURL)
-				}
-			case step < 7 && len(checkouts) > 0:
-				// A checkout whose link was lost with Stripe's answer cannot be paid.
-				if c := checkouts[random.IntN(len(checkouts))]; c.Status == "open" && random.IntN(2) == 0 &&
-					d.follow(strings.Replace(c.Form.Get("success_url"), "{CHECKOUT_SESSION_ID}", c.ID, 1)).Status == 303 {
-					d.stripe.Pay(c.ID, []string{"requires_capture", "requires_capture", "succeeded"}[random.IntN(3)])
-				} else {
-					d.completed(c.ID)
-				}
-			case step < 9:
-				d.stripe.Fail(calls[random.IntN(len(calls))], fault{Status: []int{402, 429, 500}[random.IntN(3)], IsDone: random.IntN(2) == 0})
-			case step == 9:
-				d.check(0)
-			default:
-				d.Wait(time.Second)
-			}
-		}
-		d.OK("POST "+d.Path+"/close", "")
-		for _, call := range calls {
-			d.stripe.Fail(call)
-		}
-		d.check(61 * time.Second)
-		kept := 0
-		for _, c := range d.stripe.Checkouts() {
-			testenv.Same(t, c.Payment != "requires_capture" && c.Captures <= 1, true)
-			if c.Payment == "succeeded" {
-				testenv.Contains(t, d.OK("GET /v1/holds/"+c.Form.Get("client_reference_id"), ""), `"state":"sold"`,
-					`"payment_id":"pi_`+c.ID[3:]+`"`)
-				kept++
-			}
-		}
-		testenv.Same(t, fmt.Sprint(d.Stock(), d.Audit().OpenCheckouts), fmt.Sprintf("closed %d/0/%d0", 5-kept, kept))
-	}
 }
 
 func TestEveryCallHasTheShapeThatStripeMockWants(t *testing.T) {

@@ -13,6 +13,9 @@ func (f *Shopify) mutations() object {
 		"webhookSubscriptionDelete": f.deleteWebhook,
 		"collectionUpdate":          f.updateCollection,
 		"collectionReorderProducts": f.reorder,
+		"draftOrderCreate":          f.createDraft,
+		"draftOrderDelete":          f.deleteDraft,
+		"orderCancel":               f.cancelOrder,
 		"metafieldsSet":             f.writeMetafields,
 		"metafieldsDelete":          f.writeMetafields,
 	}

@@ -9,11 +9,14 @@ import (
 )
 
 func (f *Shopify) scopes() []string {
-	all := []string{"read_orders", "read_all_orders", "read_customers", "write_products"}
-	if f.IsReadOnly {
-		all[len(all)-1] = "read_products"
+	all := []string{"read_orders", "read_all_orders", "read_customers", "read_products"}
+	if !f.IsReadOnly {
+		all = append(all[:len(all)-1], "write_products", "write_draft_orders", "write_orders")
 	}
-	return slices.DeleteFunc(all, func(scope string) bool { return slices.Contains(f.Lacks, scope) })
+	return slices.DeleteFunc(all, func(scope string) bool {
+		// An app that may write may also read.
+		return slices.Contains(f.Lacks, scope) || slices.Contains(f.Lacks, strings.Replace(scope, "write_", "read_", 1))
+	})
 }
 
 func (f *Shopify) needs(scope string) {
@@ -28,7 +31,7 @@ func (f *Shopify) queries() object {
 		scopes = append(scopes, object{"handle": scope})
 	}
 	return object{
-		"shop":                   object{"myshopifyDomain": ShopifyDomain},
+		"shop":                   object{"myshopifyDomain": ShopifyDomain, "currencyCode": "USD"},
 		"currentAppInstallation": object{"accessScopes": scopes},
 		"bulkOperation":          f.bulkStatus,
 		"job":                    f.jobStatus,
@@ -38,6 +41,10 @@ func (f *Shopify) queries() object {
 		"collectionByIdentifier": f.collectionByIdentifier,
 		"productByIdentifier":    f.productByIdentifier,
 		"customerByIdentifier":   f.customerByIdentifier,
+		"productVariants":        f.variants,
+		"draftOrder":             f.draft,
+		"draftOrders":            f.drafts,
+		"order":                  f.orderByID,
 		"refund":                 f.refund,
 		"nodes":                  f.nodes,
 		"webhookSubscriptions": connectionOf(f.Webhooks, func(hook *Webhook) object {
@@ -48,7 +55,7 @@ func (f *Shopify) queries() object {
 
 // search returns the test of a query of terms that are joined by AND, or of ids that are joined by OR.
 func search(arguments object) func(id int64, created, updated time.Time) bool {
-	query, _ := arguments["query"].(string)
+	_, query := phrases(arguments)
 	limits := map[string]time.Time{}
 	var ids []int64
 	for term := range strings.FieldsSeq(query) {
@@ -73,19 +80,22 @@ func search(arguments object) func(id int64, created, updated time.Time) bool {
 func (f *Shopify) orders(arguments object) any {
 	f.needs("read_orders")
 	matches := search(arguments)
+	tags, _ := phrases(arguments)
 	var oldest time.Time
 	if slices.Contains(f.Lacks, "read_all_orders") {
 		oldest = f.Now().AddDate(0, 0, -60)
 	}
 	return connectionOf(slices.DeleteFunc(slices.Clone(f.Orders), func(o *Order) bool {
-		return !matches(o.ID, o.Created, o.Updated) || o.Created.Before(oldest)
+		return !matches(o.ID, o.Created, o.Updated) || o.Created.Before(oldest) ||
+			tags != nil && !slices.Contains(o.Tags, tags[0])
 	}), f.orderNode)
 }
 
 func (f *Shopify) products(arguments object) any {
 	matches := search(arguments)
+	words, _ := phrases(arguments)
 	return connectionOf(slices.DeleteFunc(slices.Clone(f.Products), func(p *Product) bool {
-		return !matches(p.ID, p.Created, p.Updated)
+		return !matches(p.ID, p.Created, p.Updated) || words != nil && !strings.Contains(p.Title, words[0])
 	}), (*Product).node)
 }
 
@@ -189,7 +199,12 @@ func (f *Shopify) collectionNode(c *Collection) object {
 }
 
 func (o *Order) financialStatus() string {
-	if len(o.Refunds) > 0 {
+	switch c := o.Checkout; {
+	case c != nil && c.Refunds > 0:
+		return "REFUNDED"
+	case c != nil && c.PaidAt.IsZero():
+		return "PENDING"
+	case len(o.Refunds) > 0:
 		return "PARTIALLY_REFUNDED"
 	}
 	return "PAID"

@@ -33,9 +33,12 @@ type Product struct {
 	Created, Updated                    time.Time
 	MenuOrder                           int
 	Meta                                map[string]string
+	// Price is in dollars. Stock is counted unless it is nil.
+	Price string
+	Stock *int
 }
 
-// Order is paid, unless it is cancelled.
+// Order is paid, unless it is cancelled or has a Checkout that says otherwise.
 type Order struct {
 	ID               int64
 	Email, Channel   string
@@ -44,6 +47,8 @@ type Order struct {
 	IsCancelled      bool
 	Lines            []Line
 	Refunds          []Refund
+	// Checkout is set for one that has been made through the API.
+	Checkout *Checkout
 }
 
 // Line is some units of a product, each at a price.
@@ -83,6 +88,8 @@ type Store struct {
 	Orders      []*Order
 	Collections []*Collection
 	Webhooks    []*Webhook
+	// Checkouts are the orders and drafts that have been made through the API.
+	Checkouts []*Checkout
 	// Customers has when each account was made, by its address in small letters.
 	Customers map[string]time.Time
 

@@ -76,12 +76,18 @@ func (f *WooCommerce) serve(w http.ResponseWriter, r *http.Request, body []byte)
 		f.get(w, path, query)
 	case f.IsReadOnly:
 		wooError(w, http.StatusUnauthorized, "woocommerce_rest_authentication_error")
+	case strings.HasPrefix(path, "orders") && path != "orders/batch":
+		f.writeOrder(w, r, path, body)
 	default:
 		f.batch(w, strings.TrimSuffix(path, "/batch"), body)
 	}
 }
 
 func (f *WooCommerce) get(w http.ResponseWriter, path string, query url.Values) {
+	if list, isFixed := wooLists[path]; isFixed {
+		reply(w, http.StatusOK, list)
+		return
+	}
 	kind, rest, _ := strings.Cut(path, "/")
 	id, err := strconv.ParseInt(rest, 10, 64)
 	if err != nil {
@@ -134,7 +140,8 @@ func (f *WooCommerce) filtered(path string, query url.Values) []wooEntry {
 	if path != "orders" && path != "products" {
 		return f.entries(path)
 	}
-	key := fmt.Sprint(f.edits, path, query["after"], query["before"], query["modified_after"], query["status"])
+	key := fmt.Sprint(f.edits, path, query["after"], query["before"], query["modified_after"], query["status"],
+		query["sku"], query["slug"], query["include"], query["search"])
 	if key == f.foundFor {
 		return f.found
 	}
@@ -147,7 +154,7 @@ func (f *WooCommerce) filtered(path string, query url.Values) []wooEntry {
 	f.foundFor = key
 	f.found = slices.DeleteFunc(f.entries(path), func(e wooEntry) bool {
 		return !e.created.After(after) || !before.IsZero() && !e.created.Before(before) ||
-			!e.modified.After(modifiedAfter) || e.isDraft && isOnlyPublished
+			!e.modified.After(modifiedAfter) || e.isDraft && isOnlyPublished || !e.hasFields(query)
 	})
 	return f.found
 }
@@ -236,6 +243,7 @@ func (p *Product) asWoo() object {
 		"date_created_gmt": p.Created.UTC().Format(wooTime), "date_modified_gmt": p.Updated.UTC().Format(wooTime),
 		"categories": wooTerms(p.Category), "brands": wooTerms(p.Brand), "tags": wooTerms(p.Tags...),
 		"catalog_visibility": "visible", "menu_order": p.MenuOrder,
+		"price": p.Price, "manage_stock": p.Stock != nil, "stock_quantity": p.Stock,
 	}
 }
 
@@ -255,11 +263,15 @@ func (o *Order) asWoo() object {
 	for _, refund := range o.Refunds {
 		refunds = append(refunds, object{"id": refund.ID})
 	}
-	return object{
+	all := object{
 		"id": o.ID, "status": map[bool]string{false: "completed", true: "cancelled"}[o.IsCancelled], "currency": "USD",
 		"date_created_gmt": o.Created.UTC().Format(wooTime), "date_modified_gmt": o.Updated.UTC().Format(wooTime),
 		"created_via": o.Channel, "billing": object{"email": o.Email, "country": "US"}, "line_items": lines, "refunds": refunds,
 	}
+	if o.Checkout != nil {
+		o.Checkout.addToWoo(all)
+	}
+	return all
 }
 
 // wooChange has the fields of a product or a webhook that can be written.
