@@ -106,6 +106,6 @@ func newDisconnectCommand() *cobra.Command {
 		return client.Call{Method: http.MethodDelete, Path: "/v1/shop", Query: query}
 	}, writeConnection))
 	command.Flags().BoolVar(&force, "force", false,
-		"go ahead although the shop keeps Brisk's order or badges, or cannot be reached")
+		"go ahead although the shop keeps Brisk's order or badges, takes a sale's payments, or cannot be reached")
 	return command
 }

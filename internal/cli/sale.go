@@ -16,6 +16,7 @@ import (
 
 	"github.com/brisk/brisk/internal/api/client"
 	"github.com/brisk/brisk/internal/api/types"
+	salerefusal "github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/sale/audit"
 	"github.com/brisk/brisk/internal/sale/live"
@@ -96,6 +97,18 @@ func newRestockCommand() *cobra.Command {
 		}
 		return client.JSON(http.MethodPost, salePath(args[0], "/restock"), change)
 	}, writeStatus)
+	restock := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		err := restock(command, args)
+		// The server names the field of its request, and the user has a flag.
+		if refused, is := errors.AsType[*inputError](err); is {
+			problem, is := errors.AsType[*types.Problem](refused.error)
+			if is && problem.Code == string(salerefusal.UnknownSKU) {
+				return badInput(errors.New("--" + problem.Detail))
+			}
+		}
+		return err
+	}
 	command.Flags().StringVar(&change.SKU, "sku", "", "the item's `SKU`, where there are several")
 	command.Flags().Var(decimalFlag{&add}, "add", "add `N` units, or below zero take them away")
 	command.Flags().Var(decimalFlag{&total}, "total", "make the stock `N`, sold units included")
@@ -195,6 +208,8 @@ func writeAudit(out io.Writer, a *audit.Audit) {
 			fmt.Sprintf("Payments that got no unit: %s. GET %s lists them.", grouped(a.RefundsRequired),
 				salePath(a.ID, "/refused-payments")),
 		},
+		{a.GivenBack > 0, "Payments that got no unit, which Brisk gives back: " + grouped(a.GivenBack) + "."},
+		{a.OpenCheckouts > 0, "Open checkouts: " + grouped(a.OpenCheckouts) + "."},
 		{a.IsErased, "Its personal data is deleted."},
 		{a.IsFailing, "Its store is failing; the server's log says why."},
 		{a.Divergence == 0, "Audit: the counters match the holds."},
@@ -203,6 +218,7 @@ func writeAudit(out io.Writer, a *audit.Audit) {
 			fmt.Fprintln(out, printable(remark.text))
 		}
 	}
+	writeBeacon(out, a.Beacon)
 	if a.Restored != nil {
 		fmt.Fprintln(out, "\n"+printable(a.Restored.Advice))
 	}

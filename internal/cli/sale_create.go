@@ -52,7 +52,7 @@ var saleFlags = [][2]string{
 	{"ip-action", "past that, `challenge|refuse` (default: challenge)"},
 	{"login-url", "the `URL` where shoppers sign in"},
 	{"checkout-url", "the `URL` where they pay"},
-	{"payment", "`stripe`, to take payments there in place of a checkout URL"},
+	{"payment", "`stripe|shopify|woocommerce`: where winners pay, in place of a checkout URL"},
 	{"shipping-countries", "have Stripe ask for an address in these `COUNTRIES`, such as US,CA"},
 	{"tax", "`true|false`: have Stripe Tax work out the tax (default: false)"},
 	{
@@ -61,11 +61,11 @@ var saleFlags = [][2]string{
 	},
 	{"success-url", "the `URL` that buyers go to from Stripe (default: the waiting room)"},
 	{"room-url", "the waiting room's `URL`, if it is not on this server"},
-	{"feed-rankings", "`true|false`: count purchases in the lists (default: true without a checkout URL)"},
+	{"feed-rankings", "`true|false`: count purchases in the lists (default: true, unless the shop makes an order)"},
 }
 
 func newSaleCreateCommand() *cobra.Command {
-	var items []string
+	var items, products []string
 	var replaces bool
 	command := &cobra.Command{
 		Use:   "create [ID] [FILE] [flags]",
@@ -73,17 +73,25 @@ func newSaleCreateCommand() *cobra.Command {
 		Long: "Takes the rules from a YAML or JSON file, from flags, or from both, and then the flags win.\n" +
 			"Without ID it is the file's id, or else the file's name. Other rules for a sale that exists need --replace.",
 		Example: "  brisk sale create sneaker-001.yaml\n  brisk sale create sneaker-001 --item us-9:600:180.00 --item " +
-			"us-10:400:180.00 --opens-at +15m",
+			"us-10:400:180.00 --opens-at +15m\n  brisk sale create sneaker-001 --product air-example --opens-at +15m",
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			id, rules, err := saleOfArgs(args)
 			if err != nil {
 				return badInput(err)
 			}
-			return putRules(command, id, rules, items, replaces)
+			if err := addRuleFlags(rules, command.Flags(), items); err != nil {
+				return err
+			}
+			if err := addProducts(command, rules, products); err != nil {
+				return err
+			}
+			return putRules(command, id, rules, replaces)
 		},
 	}
 	command.Flags().StringArrayVar(&items, "item", nil, "an item as `SKU:STOCK[:PRICE]`; repeat it for each size")
+	command.Flags().StringArrayVar(&products, "product", nil,
+		"take the items, prices and stock from the connected shop's `PRODUCT`, given by its link, handle, id or name")
 	command.Flags().BoolVar(&replaces, "replace", false,
 		"if the sale exists, replace its rules whole; those that are left out go back to their defaults")
 	defineSaleFlags(command.Flags())
@@ -102,11 +110,14 @@ func newSaleSetCommand() *cobra.Command {
 				return err
 			}
 			var rules map[string]any
-			if err := server.Do(command.Context(), client.JSON(http.MethodGet, salePath(args[0], "/rules"), nil),
-				&rules); err != nil {
+			call := client.JSON(http.MethodGet, salePath(args[0], "/rules"), nil)
+			if err := server.Do(command.Context(), call, &rules); err != nil {
 				return remoteError(err)
 			}
-			return putRules(command, args[0], rules, nil, true)
+			if err := addRuleFlags(rules, command.Flags(), nil); err != nil {
+				return err
+			}
+			return putRules(command, args[0], rules, true)
 		},
 	}
 	defineSaleFlags(command.Flags())
@@ -121,10 +132,7 @@ func defineSaleFlags(flags *pflag.FlagSet) {
 	}
 }
 
-func putRules(command *cobra.Command, id string, fields map[string]any, items []string, replaces bool) error {
-	if err := addRuleFlags(fields, command.Flags(), items); err != nil {
-		return err
-	}
+func putRules(command *cobra.Command, id string, fields map[string]any, replaces bool) error {
 	// The server would say the same, but may not be there.
 	text, _ := json.Marshal(fields) // it has only text, numbers and lists
 	rules, err := rule.Parse(text)
@@ -228,11 +236,14 @@ func writeCreated(out io.Writer, status *live.Status, rules *rule.Rules) {
 		fmt.Fprintf(out, "  Ships to:     %s\n",
 			cmp.Or(strings.Join(rules.ShippingCountries, ", "), "nowhere, so Stripe asks for no address"))
 	}
+	if rules.IsPaidInShop() {
+		fmt.Fprintf(out, "  Paid in:      your shop. %s\n", storefrontAdvice[rules.Payment])
+	}
 	if len(rules.Invited) > 0 {
 		fmt.Fprintf(out, "  Only for:     %s\n", report.Count(len(rules.Invited), "invited account"))
 	}
 	if status.Order == rule.Lottery {
-		fmt.Fprintln(out, printable("  Seed's hash:  "+status.SeedSHA256))
+		writeDrawLines(out, status)
 	}
 	fmt.Fprintln(out, printable("  Watch it:     brisk sale status "+status.ID))
 }

@@ -18,6 +18,8 @@ type Variant struct {
 	Price string
 	// Stock is nil where the shop does not count it, or sells beyond it.
 	Stock *int
+	// SharesStock is set where that is the stock of all its product's variants together.
+	SharesStock bool
 	// Unsellable says why no order can be made for it, and what to do. It is empty if one can.
 	Unsellable string
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/brisk/brisk/internal/web"
 )
 
-const maxAddressBytes = 8 << 10
-
 // addressRoute takes the form that the link to a WooCommerce checkout shows first.
 func (h *Handler) addressRoute(slots route.Semaphore) *route.Route {
 	return &route.Route{
@@ -32,11 +30,7 @@ func (h *Handler) addressRoute(slots route.Semaphore) *route.Route {
 }
 
 func (h *Handler) takeAddress(c *route.Call) error {
-	body, err := c.ReadBody(maxAddressBytes)
-	if err != nil {
-		return err
-	}
-	sent, err := url.ParseQuery(string(body))
+	sent, err := url.ParseQuery(string(c.Body))
 	if err != nil {
 		return route.InvalidBody("the body is not a form's")
 	}

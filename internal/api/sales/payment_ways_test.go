@@ -79,7 +79,7 @@ func (d *anyDrop) open(user string) string {
 	d.T.Helper()
 	a := d.visit(d.Place(user).Hold.CheckoutURL)
 	if a.Status != http.StatusSeeOther {
-		d.T.Fatalf("got %d: %s\n%s", a.Status, a.Body, d.Logs.String())
+		d.T.Fatalf("got %d: %.300s\n%s", a.Status, a.Body, d.Logs.String())
 	}
 	return path.Base(a.Header.Get("Location"))
 }
@@ -178,7 +178,7 @@ type shopDrop struct {
 }
 
 const (
-	wooSecret   = "woocommerce: {webhook_secret: " + fakeshop.Secret + "}"
+	wooSecret   = "woocommerce: {secret: " + fakeshop.Secret + "}"
 	someAddress = "email=ann%40example.com&first_name=Ann&last_name=Lee&street=1+Main+St&city=Albany&state=new+york&" +
 		"postcode=12207&country=US"
 )

@@ -23,8 +23,9 @@ func (h *Handler) findProduct(c *route.Call) error {
 		Items: []types.ShopItem{},
 	}
 	for _, v := range offer.Variants {
-		item := types.ShopItem{SKU: v.SKU, Name: v.Name, ProductID: v.ProductID, Price: v.Price, Stock: v.Stock}
-		product.Items = append(product.Items, item)
+		product.Items = append(product.Items, types.ShopItem{
+			SKU: v.SKU, Name: v.Name, ProductID: v.ProductID, Price: v.Price, Stock: v.Stock, SharesStock: v.SharesStock,
+		})
 	}
 	return c.Reply(product)
 }

@@ -11,9 +11,10 @@ type ShopProduct struct {
 
 // ShopItem is one of its variants.
 type ShopItem struct {
-	SKU       string `json:"sku" doc:"Empty where the shop gives it none. It cannot be in a sale then."`
-	Name      string `json:"name"`
-	ProductID string `json:"product_id"`
-	Price     string `json:"price"`
-	Stock     *int   `json:"stock" doc:"Null where the shop does not count it, or sells beyond it."`
+	SKU         string `json:"sku" doc:"Empty where the shop gives it none. It cannot be in a sale then."`
+	Name        string `json:"name"`
+	ProductID   string `json:"product_id"`
+	Price       string `json:"price"`
+	Stock       *int   `json:"stock" doc:"Null where the shop does not count it, or sells beyond it."`
+	SharesStock bool   `json:"shares_stock,omitempty" doc:"The stock is that of all the product's variants together."`
 }

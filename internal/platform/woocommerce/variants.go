@@ -38,6 +38,7 @@ func (o *offer) variant() platform.Variant {
 	}
 	if platform.Bare(o.ManagesStock) != "false" && !o.AllowsBackorders {
 		v.Stock = new(int(o.Quantity))
+		v.SharesStock = platform.Bare(o.ManagesStock) == "parent"
 	}
 	switch o.Type {
 	case "simple", "variation":

@@ -52,19 +52,24 @@ func (s *Shop) try(ctx context.Context, rules *rule.Rules) error {
 	if err != nil {
 		return err
 	}
-	for i := range rules.Items {
-		if err := tryItem(&rules.Items[i], variants); err != nil {
+	shared := map[string]int{}
+	for _, item := range rules.Items {
+		variant, err := onlyVariant(variants, item.SKU)
+		if err != nil {
+			return err
+		}
+		if variant.SharesStock {
+			shared[variant.ProductID] += item.Stock
+			item.Stock = shared[variant.ProductID]
+		}
+		if err := tryItem(&item, &variant); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func tryItem(item *rule.SaleItem, variants []platform.Variant) error {
-	variant, err := onlyVariant(variants, item.SKU)
-	if err != nil {
-		return err
-	}
+func tryItem(item *rule.SaleItem, variant *platform.Variant) error {
 	price, _ := decimal.Parse(string(item.Price), order.MoneyPlaces) // 0 for none
 	shopPrice, _ := decimal.Parse(variant.Price, order.MoneyPlaces)
 	switch {
@@ -74,7 +79,7 @@ func tryItem(item *rule.SaleItem, variants []platform.Variant) error {
 		return reject("%q costs %s in the shop; give the item that price, or change it in the shop first",
 			item.SKU, variant.Price)
 	case variant.Stock != nil && *variant.Stock < item.Stock:
-		return reject("the shop has %d of %q in stock, and the sale has %d; lower the item's stock, or raise the shop's",
+		return reject("the shop has %d of %q in stock, and the sale would take %d; lower the item's stock, or raise the shop's",
 			*variant.Stock, item.SKU, item.Stock)
 	}
 	return nil

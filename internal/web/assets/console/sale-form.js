@@ -1,13 +1,16 @@
 // The form that creates a sale, or changes its rules.
-import { h } from '../dom.js';
+import { h, show } from '../dom.js';
 import { form } from './actions.js';
 import { get, Problem, send } from './calls.js';
 import { card, field, link, menu, note, row, stack } from './parts.js';
+import { productPicker, STOREFRONT_ADVICE } from './sale-product.js';
 
 const OPENS_IN_MS = 15 * 60_000;
 
-/** @type {SaleRules} */
-const USUAL_RULES = { items: [], opens_at: '', order: 'lottery', currency: 'USD', per_buyer: 1, hold: '5m', min_account_age: '30d', challenge: 'altcha' };
+/** @type {FormRules} */
+const USUAL_RULES = {
+  items: [], opens_at: '', order: 'lottery', currency: 'USD', per_buyer: 1, hold: '5m', min_account_age: '30d', challenge: 'altcha', mail_claim: '30m',
+};
 
 /** @param {string | number} time */
 function localTime(time) {
@@ -39,7 +42,7 @@ function itemFields(item, isNeeded) {
 
 /**
  * @param {HTMLFormElement} element
- * @param {SaleItem[]} before What else they have, such as their names, stays.
+ * @param {Partial<SaleItem>[]} before What else they have, such as their names, stays.
  */
 function itemsOf(element, before) {
   const [skus, stocks, prices] = ['sku', 'stock', 'price'].map((name) => new FormData(element).getAll(name).map((value) => String(value).trim()));
@@ -51,21 +54,27 @@ function itemsOf(element, before) {
 
 /**
  * Returns the rules with what the form has changed. Those that it has not changed stay exactly as they are.
- * @param {SaleRules} before
+ * @param {FormRules} before
  * @param {Record<string, string>} values
- * @param {HTMLFormElement} element
+ * @param {SaleItem[]} items
  */
-function rulesOf(before, values, element) {
+function rulesOf(before, values, items) {
   const isStripe = values.payment === 'stripe';
   const { name, order, currency, hold, min_account_age: age, challenge, login_url: loginURL, payment } = values;
-  /** @type {SaleRules} */
+  /** @type {FormRules} */
   const rules = {
-    ...before, name, order, currency, hold, challenge, payment, min_account_age: age, login_url: loginURL,
-    items: itemsOf(element, before.items),
+    ...before, name, order, currency, hold, challenge, payment, min_account_age: age, items,
+    sign_in: values.sign_in,
+    login_url: values.sign_in ? '' : loginURL,
+    beacon: order === 'lottery' ? values.beacon : '',
+    mail_claim: values.mail_claim,
+    waiting_list: values.waiting_list === 'true',
+    all_or_nothing: values.all_or_nothing === 'true',
     per_buyer: Number(values.per_buyer),
-    checkout_url: isStripe ? '' : values.checkout_url,
+    checkout_url: payment ? '' : values.checkout_url,
     shipping_countries: isStripe ? values.shipping_countries.toUpperCase().match(/[^\s,]+/g) : null,
   };
+  if (!isStripe) Object.assign(rules, { tax: false, tax_behavior: '', success_url: '' });
   // The server works these out again from the rules that they follow.
   if (!before.opens_at || values.opens_at !== localTime(before.opens_at)) {
     rules.opens_at = new Date(values.opens_at).toISOString();
@@ -74,53 +83,94 @@ function rulesOf(before, values, element) {
   if (payment !== before.payment) delete rules.feed_rankings;
   // A sale that was made through the API may be paid by way of its webhooks.
   const hadNoWay = before.opens_at && !before.payment && !before.checkout_url;
-  if (!isStripe && !rules.checkout_url && !hadNoWay) {
-    throw new Error('Winners would have no way to pay. Choose Stripe, or give the address of your checkout');
+  if (!payment && !rules.checkout_url && !hadNoWay) {
+    throw new Error('Winners would have no way to pay. Choose Stripe or your shop, or give the address of your checkout');
   }
   return rules;
 }
 
-/** @param {SaleRules} rules */
+/** @param {FormRules} rules */
 function paymentFields(rules) {
   const checkout = field('Address of your checkout', { name: 'checkout_url', type: 'url', value: rules.checkout_url, placeholder: 'https://shop.example/checkout' });
   const countries = field('Countries that you ship to', { name: 'shipping_countries', placeholder: 'US, CA', value: rules.shipping_countries?.join(', ') });
-  const showFor = (/** @type {string | undefined} */ payment) => {
-    checkout.hidden = payment === 'stripe';
+  const advice = h('p', { class: 'small', hidden: true });
+  const showFor = (payment = '') => {
+    const storefront = STOREFRONT_ADVICE[payment];
+    show(advice, storefront && `Each SKU and price must be as in your shop, which must not sell the same stock to others. ${storefront}`);
+    checkout.hidden = payment !== '';
     countries.hidden = payment !== 'stripe';
   };
   const onchange = (/** @type {Event} */ event) => showFor(/** @type {HTMLSelectElement} */ (event.target).value);
   showFor(rules.payment);
-  const ways = [['', 'At your own checkout'], ['stripe', 'With Stripe']];
-  return h('div', { class: 'pair' }, menu('Winners pay', { name: 'payment', value: rules.payment, onchange }, ways), checkout, countries);
+  const ways = [['', 'At your own checkout'], ['stripe', 'With Stripe'], ['shopify', 'In your Shopify shop'], ['woocommerce', 'In your WooCommerce shop']];
+  const way = menu('Winners pay', { name: 'payment', value: rules.payment, onchange }, ways);
+  return stack(h('div', { class: 'pair' }, way, checkout, countries), advice);
 }
 
-/** @param {SaleRules} rules */
+/** @param {FormRules} rules */
+function lineFields(rules) {
+  const claims = [['10m', '10 minutes'], ['30m', '30 minutes'], ['2h', '2 hours'], ['1d', 'A day']];
+  return h('details', {}, h('summary', {}, 'The draw and the line'), stack(
+    h('div', { class: 'pair' },
+      menu('The draw’s luck comes from', { name: 'beacon', value: rules.beacon },
+        [['', 'A secret number on this server'], ['drand', 'A public source that nobody can steer (drand)']]),
+      ruleMenu('A winner who is told by e-mail must come within', 'mail_claim', rules.mail_claim ?? '30m', claims)),
+    h('div', { class: 'pair' },
+      menu('If fewer units are left than someone wants', { name: 'all_or_nothing', value: String(rules.all_or_nothing) },
+        [['false', 'They get those that are left'], ['true', 'They get all or nothing']]),
+      menu('Once an item is sold out', { name: 'waiting_list', value: String(rules.waiting_list) },
+        [['false', 'Nobody can join its line'], ['true', 'People can wait for refunds and new stock']]))));
+}
+
+/** @param {FormRules} rules */
 function admissionFields(rules) {
+  const login = field('Your sign-in page', { name: 'login_url', type: 'url', value: rules.login_url });
+  login.hidden = Boolean(rules.sign_in);
+  const onchange = (/** @type {Event} */ event) => { login.hidden = Boolean(/** @type {HTMLSelectElement} */ (event.target).value); };
+  const ways = [['', 'With an invitation, or on your sign-in page'], ['email', 'Anybody, with a link that Brisk e-mails them']];
   return h('details', {}, h('summary', {}, 'Who may take part'), stack(
-    note('Without a sign-in page, only people with an invitation can. You make those once the sale is created.'),
-    h('div', { class: 'fields' },
-      field('Your sign-in page', { name: 'login_url', type: 'url', value: rules.login_url }),
+    note('Without e-mail or a sign-in page, only people with an invitation can. You make those once the sale is created.'),
+    h('div', { class: 'pair' }, menu('Shoppers sign in', { name: 'sign_in', value: rules.sign_in, onchange }, ways), login),
+    h('div', { class: 'pair' },
       ruleMenu('Accounts must be', 'min_account_age', rules.min_account_age, [['0s', 'Of any age'], ['7d', 'A week old'], ['30d', 'A month old']]),
       ruleMenu('Check for robots', 'challenge', rules.challenge, [['altcha', 'In the browser'], ['turnstile', 'With Cloudflare Turnstile'], ['none', 'No check']]))));
 }
 
 /**
  * @param {string} [id] That of a sale which exists.
- * @param {SaleRules} rules
+ * @param {FormRules} rules
  */
 export function saleForm(id, rules = USUAL_RULES) {
+  /** @type {Partial<SaleItem>[]} */
+  let knownItems = rules.items;
+
   /**
    * @param {Record<string, string>} values
    * @param {HTMLFormElement} element
    */
   async function save(values, element) {
     const path = `sales/${encodeURIComponent(id ?? values.id)}`;
-    await send('PUT', id ? `${path}?replace=true` : path, rulesOf(rules, values, element)).catch((error) => {
+    await send('PUT', id ? `${path}?replace=true` : path, rulesOf(rules, values, itemsOf(element, knownItems))).catch((error) => {
       const isTaken = error instanceof Problem && error.code === 'sale_exists';
       throw isTaken ? new Error('A sale has this short name already; choose another') : error;
     });
     location.hash = `#/${path}`;
     return id ? 'The rules are changed.' : 'The sale is created. Now invite your shoppers.';
+  }
+
+  /**
+   * @param {ShopProduct} product
+   * @param {Partial<SaleItem>[]} shopItems
+   */
+  function takeProduct(product, shopItems) {
+    const control = (/** @type {string} */ name) => /** @type {HTMLInputElement} */ (items.closest('form')?.elements.namedItem(name));
+    knownItems = shopItems;
+    items.replaceChildren(...shopItems.map((item) => itemFields(item, false)));
+    control('name').value ||= product.name;
+    control('currency').value = product.currency;
+    if (control('payment').value || control('checkout_url').value) return;
+    control('payment').value = product.payment;
+    control('payment').dispatchEvent(new Event('change'));
   }
 
   const items = stack(rules.items.length ? rules.items.map((item) => itemFields(item, false)) : itemFields({}, true));
@@ -133,6 +183,7 @@ export function saleForm(id, rules = USUAL_RULES) {
     h('div', { class: 'pair' },
       field('Opens at, in your time zone', { name: 'opens_at', type: 'datetime-local', required: true, value: localTime(rules.opens_at || Date.now() + OPENS_IN_MS) }),
       menu('Who gets to buy', { name: 'order', value: rules.order }, [['lottery', 'The winners of a fair draw'], ['fifo', 'Whoever comes first']])),
+    productPicker(takeProduct),
     items,
     row(h('button', { class: 'button', type: 'button', onclick: addItem }, 'Add a size')),
     h('div', { class: 'fields' },
@@ -141,6 +192,7 @@ export function saleForm(id, rules = USUAL_RULES) {
       ruleMenu('Time to pay', 'hold', rules.hold, holds)),
     paymentFields(rules),
     admissionFields(rules),
+    lineFields(rules),
     row(h('button', { class: 'button primary' }, id ? 'Save the rules' : 'Create the sale'), id && link('Cancel', `#/sales/${encodeURIComponent(id)}`, 'button')));
 }
 
@@ -149,7 +201,7 @@ export function saleForm(id, rules = USUAL_RULES) {
  * @returns {Promise<import('./parts.js').View>}
  */
 export async function saleEditor(id) {
-  const rules = /** @type {SaleRules} */ (await get(`sales/${encodeURIComponent(id)}/rules`));
-  const limits = note('Once someone has entered, only the name and the addresses can change. To change the stock then, restock on the sale’s page.');
+  const rules = /** @type {FormRules} */ (await get(`sales/${encodeURIComponent(id)}/rules`));
+  const limits = note('Once someone has entered, only the name, the addresses, the way to sign in and the waiting list can change. To change the stock then, restock on the sale’s page.');
   return { content: [h('h1', {}, rules.name || id), card('Rules', limits, saleForm(id, rules))] };
 }

@@ -56,7 +56,15 @@ async function disconnect(state) {
     h('p', {}, 'Brisk forgets the keys, and gets no more orders from the shop. Those that it has stay.'),
     isPushing && h('p', { class: 'warn' }, 'The shop keeps Brisk’s order and badges as they are now. To have its own back, undo those first.'));
   if (!agrees) return;
-  await send('DELETE', 'shop?force=true');
+  // The owner has agreed to all else that the server could object to.
+  const refusal = await send('DELETE', 'shop').then(() => null, (error) => error);
+  if (refusal?.code === 'sale_in_use') {
+    const insists = await ask('A flash sale is still paid in this shop', 'Disconnect anyway',
+      h('p', { class: 'warn' }, 'Until you connect the shop again, its winners cannot start to pay, and those who pay get neither their item nor a refund.'),
+      h('p', {}, 'To be safe, close the sale first, and wait ten minutes after its last hold.'));
+    if (!insists) return;
+  }
+  if (refusal) await send('DELETE', 'shop?force=true');
   dispatchEvent(new Event('reopen'));
 }
 
