@@ -50,6 +50,14 @@ func TestAnOrderWhoseReplyWasLostIsReusedOrWithdrawn(t *testing.T) {
 	})
 }
 
+func TestAWinnerWhoseUnpaidOrderTheOwnerCancelsGetsAnother(t *testing.T) {
+	d := newShopDrop(t, platform.WooCommerce, 1, "ann", "")
+	d.edit(d.open("ann"), d.store.Cancel)
+	d.check(time.Second)
+	d.tell(d.buy("ann"))
+	d.money("sold_out 0/0/1 withdrawn kept")
+}
+
 func TestALongOutageUsesUpNoneOfAHoldsCheckouts(t *testing.T) {
 	inBothShops(t, func(t *testing.T, name string) {
 		d := newShopDrop(t, name, 1, "ann", "")
@@ -137,7 +145,7 @@ func TestMoneyThatComesForARefusedWooCommerceOrderGoesBack(t *testing.T) {
 	d.payBy(id, fakeshop.Card)
 	d.tell(id)
 	d.check(time.Second)
-	d.money("open 1/0/0 given_back")
+	d.money("all_held 0/1/0 given_back")
 	d.remedies(1, 0)
 }
 

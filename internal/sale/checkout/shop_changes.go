@@ -110,6 +110,11 @@ func (s *Shop) dueCheckouts(ctx context.Context, r *live.Sale) ([]ledger.Checkou
 	if err != nil {
 		return nil, err
 	}
+	// An order that the owner has cancelled must not be offered to its shopper again.
+	hasChange := map[string]bool{}
+	for _, c := range open {
+		hasChange[c.HoldID] = hasChange[c.HoldID] || isOfKind(&c, changeTask)
+	}
 	var changed, ended []ledger.Checkout
 	for _, c := range open {
 		payable, isHeld := isPayable[c.HoldID]
@@ -123,7 +128,7 @@ func (s *Shop) dueCheckouts(ctx context.Context, r *live.Sale) ([]ledger.Checkou
 			if c.ExpiresAt <= s.now() && (askErr == nil || errors.Is(askErr, errOtherShop)) {
 				changed = append(changed, c)
 			}
-		case !payable:
+		case !payable || hasChange[c.HoldID] && isOfKind(&c, orderTask):
 			ended = append(ended, c)
 		}
 	}

@@ -84,7 +84,7 @@ func (e *execution) complete(value any, selections ast.SelectionSet) any {
 }
 
 func (c connection) page(arguments object) object {
-	first, _ := arguments["first"].(int64)
+	first := numberOf(arguments["first"])
 	if first < 1 || first > 250 {
 		panic(refusal("first takes 1 to 250"))
 	}
