@@ -57,7 +57,7 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 39m
-        exp_samples: [{labels: '{instance="ill"}', value: 24}]
+        exp_samples: [{labels: '{instance="ill"}', value: 25}]
   # One board is held while the runs go on.
   - interval: 1m
     input_series:

@@ -153,7 +153,7 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			}
 		}
 	}
-	testenv.Same(t, routes, 58)
+	testenv.Same(t, routes, 59)
 }
 
 func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {

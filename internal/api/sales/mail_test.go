@@ -9,12 +9,15 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/brisk/brisk/internal/api/apitest"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/mail"
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/sale/notify"
 	"github.com/brisk/brisk/internal/sale/operator"
+	"github.com/brisk/brisk/internal/sale/queue"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -129,6 +132,25 @@ func TestNewsThatIsNoLongerTrueIsDroppedAndAPartyHearsThatTooFewWereLeft(t *test
 	testenv.Same(t, strings.Contains(s.Call("", "GET /sales/drop", "").Want(t), "Alas"), false)
 }
 
+func TestAUnitThatComesBackAndSellsAgainDoesNotMailTheLineAgain(t *testing.T) {
+	t.Parallel()
+	s, server := apitest.MailShop(t)
+	d := s.Sale("drop", 1, byEmail+`, "waiting_list": true`)
+	lineUpByMail(d, server, "", "ann bo cy di")
+	s.SendMail()
+	d.Pay("ann@example.com", "ann").Want(t)
+	// The first news of selling out is overtaken by a restock before it is sent.
+	testenv.Must(t, s.Sales.Mail.Sweep(t.Context()))
+	for _, next := range []string{"bo", "cy"} {
+		s.OK("POST "+d.Path+"/restock", `{"quantity": 1}`)
+		s.Wait(time.Second)
+		s.SendMail()
+		d.Pay(next+"@example.com", next).Want(t)
+		s.SendMail()
+	}
+	testenv.Same(t, subjects(server, "di@example.com"), "You are in line, You are on the waiting list")
+}
+
 func TestAMailedInvitationWorksOnAnyDeviceAndIsSentOnceToAMailbox(t *testing.T) {
 	t.Parallel()
 	s, server := apitest.MailShop(t, "pages: {language: de}")
@@ -232,6 +254,50 @@ func TestWinnersAndSignInsDoNotWaitBehindBulkMail(t *testing.T) {
 	pending, err := s.Webhooks.Store.CountMessages(ctx, outbox.BulkMail, outbox.Pending)
 	testenv.Must(t, err)
 	testenv.Same(t, pending >= len(crowd), true)
+}
+
+func TestTheSweepQueuesEveryLoserOnceAndOnlyAsFastAsMailIsSent(t *testing.T) {
+	t.Parallel()
+	s := apitest.SaleShop(t, unsentMail)
+	d := s.Sale("drop", 1, `"order": "lottery", "opens_at": "`+s.In(time.Hour)+`"`)
+	inbox := &countingInbox{subjects: map[string]int{}}
+	s.Sales.Mail.Transport = inbox
+	var crowd []string
+	for i := range 2500 {
+		crowd = append(crowd, fmt.Sprintf("guest%d@example.com", i))
+	}
+	mailInvitations(d, "", crowd...).Want(t)
+	s.SendMail()
+	var entering errgroup.Group
+	for i, account := range crowd {
+		entering.Go(func() error {
+			record := &queue.Record{Kind: queue.Enter, ID: queue.EntryID(i + 1), Account: account, Quantity: 1}
+			copy(record.Device[:], account)
+			_, err := s.Sales.Live.Stores.Intake.Submit(t.Context(), s.Sales.Live.Known("drop").State().QueueKey, record)
+			return err
+		})
+	}
+	testenv.Must(t, entering.Wait())
+	s.OK("POST "+d.Path+"/close", "")
+	testenv.Must(t, s.Sales.Mail.Sweep(t.Context()))
+	testenv.Same(t, mailStatus(s).Pending, 2000)
+	for range 3 {
+		s.SendMail()
+	}
+	testenv.Same(t, inbox.subjects, map[string]int{"You are invited: drop": 2500, "Not this time: drop": 2500})
+}
+
+// countingInbox is a transport that counts mails by their subjects.
+type countingInbox struct {
+	mutex    sync.Mutex
+	subjects map[string]int
+}
+
+func (c *countingInbox) Send(_ context.Context, _ *config.Mail, message *mail.Message) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.subjects[message.Subject]++
+	return nil
 }
 
 func TestAddressesAreErasedWithTheirPendingMail(t *testing.T) {

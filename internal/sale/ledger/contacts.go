@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/order"
@@ -33,10 +35,19 @@ type Sweep struct {
 	IsComplete bool   `json:"complete"`
 }
 
-// News is what an entry's shopper is to be told, once.
-type News struct{ Type, Entry string }
+// News is what an entry's shopper is to be told.
+type News struct {
+	Type, Entry string
+	// Stage is from 1 to 9. Only news of a later stage than the entry's last is told, so that a unit which comes back
+	// and sells again does not mail the whole line twice more.
+	Stage int
+}
 
-func (n News) mark() string { return n.Type + " " + n.Entry }
+func (n News) mark() string { return n.Entry + " " + strconv.Itoa(n.Stage) }
+
+func (c *Contact) hasHad(news News) bool {
+	return strings.HasPrefix(c.Told, news.Entry+" ") && c.Told >= news.mark()
+}
 
 // Contacts returns those that a filter picks.
 func (l *Ledger) Contacts(ctx context.Context, id string, filter ContactFilter) (found []Contact, _ error) {
@@ -103,7 +114,7 @@ func (l *Ledger) Invite(ctx context.Context, id string, invited []Contact, isAga
 // untold returns the contacts who have yet to get their news, which is given by their accounts.
 func untold(tx Tx, news map[string]News) ([]Contact, error) {
 	found, err := tx.Contacts(ContactFilter{Accounts: slices.Collect(maps.Keys(news))})
-	return slices.DeleteFunc(found, func(c Contact) bool { return c.Told == news[c.Account].mark() }), err
+	return slices.DeleteFunc(found, func(c Contact) bool { return c.hasHad(news[c.Account]) }), err
 }
 
 // HasUntold reports whether Tell would queue any mail.
@@ -130,4 +141,18 @@ func (l *Ledger) Tell(ctx context.Context, id string, news map[string]News, swee
 		return err
 	})
 	return queued, err
+}
+
+// Untell takes a contact's mark back to earlier news, since the later news has been dropped and may become true again.
+func (l *Ledger) Untell(ctx context.Context, id, contactID string, earlier News) error {
+	return l.update(ctx, id, func(c *change) error {
+		found, err := c.tx.Contacts(ContactFilter{ID: contactID})
+		if len(found) == 0 || !found[0].hasHad(earlier) {
+			return err
+		}
+		found[0].Told = earlier.mark()
+		c.sale.Mail.Sweep = Sweep{}
+		c.isDirty = true
+		return c.tx.PutContact(&found[0])
+	})
 }

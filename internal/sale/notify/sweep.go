@@ -35,6 +35,12 @@ const (
 	passedOver = "passed_over"
 )
 
+var stages = map[string]int{entered: 1, waitlisted: 2, lost: 3, passedOver: 3}
+
+func newsOf(kind string, shopper *queue.Shopper) ledger.News {
+	return ledger.News{Type: kind, Entry: shopper.Entry.ID.String(), Stage: stages[kind]}
+}
+
 // Sweep queues the news that is due, as far as there is room, and deletes the sign-ins that have expired.
 func (s *Service) Sweep(ctx context.Context) error {
 	var failures error
@@ -112,8 +118,8 @@ func (s *Service) tell(ctx context.Context, r *live.Sale, shoppers []queue.Shopp
 		if err != nil {
 			return 0, err
 		}
-		if entry := &shoppers[i].Entry; kind != "" {
-			news[entry.Account] = ledger.News{Type: kind, Entry: entry.ID.String()}
+		if kind != "" {
+			news[shoppers[i].Entry.Account] = newsOf(kind, &shoppers[i])
 		}
 	}
 	if !sweep.IsComplete {

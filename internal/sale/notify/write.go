@@ -160,7 +160,11 @@ func (w *writer) aboutEntry(ctx context.Context, kind, id string) (*draft, error
 	}
 	shopper := entries.Find(contact.Account)
 	current, err := newsFor(ctx, w.sales.Ledger, w.state, w.rules, &shopper)
-	if err != nil || current != kind {
+	if err == nil && current != "" && stages[current] < stages[kind] {
+		err = w.sales.Ledger.Untell(ctx, w.sale.ID, id, newsOf(entered, &shopper))
+	}
+	// Two types of one stage both say that the shopper has got nothing.
+	if err != nil || stages[current] != stages[kind] {
 		return nil, cmp.Or(err, outbox.ErrUnwanted)
 	}
 	item := &w.state.Items[shopper.Entry.Item]
@@ -170,15 +174,15 @@ func (w *writer) aboutEntry(ctx context.Context, kind, id string) (*draft, error
 		"{position}", strconv.Itoa(shopper.Position), "{entry}", shopper.Entry.ID.String(),
 	}
 	switch {
-	case kind == passedOver:
+	case current == passedOver:
 		d.name = "passed_over"
-	case kind == waitlisted:
+	case current == waitlisted:
 		d.name = "waiting_list"
-	case kind == lost && item.IsSoldOut():
+	case current == lost && item.IsSoldOut():
 		d.name = "sold_out"
-	case kind == lost:
+	case current == lost:
 		d.name = "closed"
-	case shopper.Position == 0 && w.now.Before(w.rules.OpensAt):
+	case shopper.Position == 0 && !shopper.IsLate && w.now.Before(w.rules.OpensAt):
 		d.name = "in_draw"
 		d.more = []string{"will_write", "entry_id"}
 	case shopper.Position == 0:
