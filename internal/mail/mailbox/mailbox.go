@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 	"golang.org/x/text/unicode/norm"
@@ -29,7 +30,7 @@ type Mailbox struct {
 
 // Parse takes a bare address. It refuses quoted names, routes and numeric hosts, which only add spellings.
 func Parse(text string) (Mailbox, error) {
-	if len(text) > 4*maxAddressBytes {
+	if len(text) > 4*maxAddressBytes || !utf8.ValidString(text) {
 		return Mailbox{}, ErrInvalid
 	}
 	name, domain, _ := strings.Cut(norm.NFC.String(strings.TrimFunc(text, isBlank)), "@")

@@ -31,7 +31,7 @@ func TestWhatIsNoAddressIsRefusedAndKeepsItsID(t *testing.T) {
 		"", "Customer-17", "ann@", "@example.com", "ann@localhost", "ann@@example.com", "a@b@example.com", "ann@10.0.0.1",
 		"ann@[10.0.0.1]", `"ann"@example.com`, "a..b@example.com", "a b@example.com", "a%b@example.com", "ann@example..com",
 		"ann@example.com\r\nBcc: bo@example.com", "ann@example.com, bo@example.com", "Ann <ann@example.com>",
-		"a\u200bnn@example.com", "\xff@example.com", strings.Repeat("a", 65) + "@example.com",
+		"a\u200bnn@example.com", "\xff@example.com", "ann@\x88.example", strings.Repeat("a", 65) + "@example.com",
 	} {
 		if parsed, err := Parse(text); err == nil || Fold(text) != text {
 			t.Errorf("%q gives %+v", text, parsed)
