@@ -80,3 +80,27 @@ func TestKillsAtEachStepOfADrawByABeaconChangeNeitherItsListNorItsRound(t *testi
 		"--round", fmt.Sprint(announced.AnnouncedRound), "--list-sha256", hash, "--entry", me.EntryID)
 	contains(t, verdict, "The draw is sound", fmt.Sprintf("has position %d ", *me.Position))
 }
+
+func TestAnotherServerFinishesADrawByABeacon(t *testing.T) {
+	relay := fakedrand.New(t, time.Now)
+	relay.Set(fakedrand.Down)
+	d := newDeployment(t)
+	d.config = d.on("postgres", "valkey") + "\n" + relay.Config()
+	all := []*process{d.serve("all"), d.serve("all")}
+	first := allocator(t, all)
+	other := all[1-first]
+	passes := other.beaconSale("drop", "ann", "bo", "cy")
+	eventually(t, "the list is closed", func() bool { return other.saleStatus("drop").ListSHA256 != "" })
+	hash := other.saleStatus("drop").ListSHA256
+	late := other.enter("drop", other.invitation("drop", "late"), "late", "US 9")
+	eventually(t, "the relay is asked", func() bool { return relay.Requests.Load() > 0 })
+	round := all[first].saleStatus("drop").Beacon.Round
+	all[first].kill()
+	other.awaitState("drop", passes[0], entry.Registered)
+
+	relay.Set(fakedrand.Honest)
+	testenv.Same(t, *other.awaitState("drop", late, entry.Standby).Position, 4)
+	verdict := brisk(t, "sale", "verify", other.url+"/v1/sales/drop", "--chain", relay.ChainFile, "--allow-later-round",
+		"--list-sha256", hash)
+	contains(t, verdict, "The draw is sound", "Entries:      3,", fmt.Sprint("Round:        ", round))
+}

@@ -276,6 +276,6 @@ func describeRound(round *draw.Drand) string {
 	if round.Round != round.AnnouncedRound {
 		announced = fmt.Sprintf("in place of the announced round %d", round.AnnouncedRound)
 	}
-	return fmt.Sprintf("  Chain:        %s\n  Round:        %d, %s, due at %s UTC\n  Published:    %s UTC",
+	return fmt.Sprintf("  Chain:        %s\n  Round:        %d, %s, due at %s UTC\n  Published:    by %s UTC",
 		round.ChainHash, round.Round, announced, inUTC(round.DueAt), inUTC(round.PublishedAt))
 }

@@ -28,7 +28,7 @@ type Drand struct {
 	AnnouncedRound uint64    `json:"announced_round" doc:"The one that the sale named in advance."`
 	Round          uint64    `json:"round" doc:"A later one than was announced if the list's hash came too late for that."`
 	DueAt          time.Time `json:"due_at"`
-	PublishedAt    time.Time `json:"published_at" doc:"Since when the status showed the list's hash, by the server's word."`
+	PublishedAt    time.Time `json:"published_at" doc:"By when the status had shown the list's hash, by the server's word."`
 	Signature      string    `json:"signature" doc:"The round's, in hex."`
 	Randomness     string    `json:"randomness" doc:"The SHA-256 of the signature's bytes."`
 }

@@ -191,7 +191,7 @@ func (s *Sales) notePublication(ctx context.Context, r *Sale, shown *shownList) 
 	}
 	return s.amendBeacon(ctx, r, func(state *ledger.Sale) {
 		if state.Beacon.PublishedAt == 0 && state.Beacon.Round == shown.round && state.ListSHA256 == shown.sha256 {
-			state.Beacon.PublishedAt = order.TimeOf(shown.since)
+			state.Beacon.PublishedAt = order.TimeOf(now)
 		}
 	})
 }

@@ -40,7 +40,7 @@ func enterAndLeave(t *testing.T, service *sale.Service, id, user string) (pass s
 		"registration_opens_at": "2020-01-01T00:00:00Z", "opens_at": "2099-01-01T00:00:00Z"}`))
 	must(t, err)
 	must(t, service.Operator.Put(ctx, id, rules))
-	invited, err := service.Operator.Invite(id, &operator.Inviting{UserIDs: []string{user}})
+	invited, err := service.Operator.Invite(t.Context(), id, &operator.Inviting{UserIDs: []string{user}})
 	must(t, err)
 	given, err := service.Admission.Admit(ctx, id, &admission.Caller{Token: invited.Invitations[0].Token},
 		&admission.PassRequest{Device: user})

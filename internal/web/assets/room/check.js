@@ -28,10 +28,10 @@ async function examine(context, stop, onProgress) {
   /** @type {RequestInit} */
   const request = { signal, credentials: 'omit', priority: 'low' };
   let stall = setTimeout(() => stop.abort(), stallMs);
-  /** @param {number} entries */
-  const noteProgress = (entries) => {
+  /** @type {(entries: number, isWhole: boolean) => void} */
+  const noteProgress = (entries, isWhole) => {
     clearTimeout(stall);
-    stall = setTimeout(() => stop.abort(), stallMs);
+    if (!isWhole) stall = setTimeout(() => stop.abort(), stallMs);
     onProgress(entries);
   };
   try {

@@ -162,7 +162,7 @@ class List {
 /**
  * Reads a record as the server writes it: the summary on the first line, and then an entry on each.
  * @param {ReadableStream<Uint8Array>} body
- * @param {{ownID?: string, signal: AbortSignal, onProgress: (entries: number) => void}} options
+ * @param {{ownID?: string, signal: AbortSignal, onProgress: (entries: number, isWhole: boolean) => void}} options
  */
 export async function redraw(body, { ownID, signal, onProgress }) {
   const pause = pauser(signal);
@@ -180,7 +180,7 @@ export async function redraw(body, { ownID, signal, onProgress }) {
     }
     isWhole = text.endsWith(']}');
     for (const entry of parse(`[${text.replace(/(,|\]\})$/, '')}]`)) list.add(entry);
-    onProgress(list.ids.length);
+    onProgress(list.ids.length, isWhole);
     await pause();
   }
   if (!list || !isWhole) throw new Error('the record is cut short');
