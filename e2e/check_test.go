@@ -127,15 +127,18 @@ func newMadeUpDraw(entries int) *madeUpDraw {
 	d.Summary = draw.Summary{
 		Seed: hex.EncodeToString(seed), SeedSHA256: draw.SeedSHA256(seed), Beacon: new(draw.DrandName),
 		Drand: &draw.Drand{
-			ChainHash: beacon.Quicknet.Hash, AnnouncedRound: round, Round: round, DueAt: due, PublishedAt: due.Add(-time.Second),
-			Signature: "b75c69d0b72a5d906e854e808ba7e2accb1542ac355ae486d591aa9d43765482e26cd02df835d3546d23c4b13e0dfc92",
+			ChainHash: beacon.Quicknet.Hash, AnnouncedRound: round, Round: round, DueAt: due,
+			PublishedAt: due.Add(-time.Second),
+			Signature:   "b75c69d0b72a5d906e854e808ba7e2accb1542ac355ae486d591aa9d43765482e26cd02df835d3546d23c4b13e0dfc92",
 		},
 	}
 	signature, _ := hex.DecodeString(d.Drand.Signature)
 	d.Drand.Randomness = hex.EncodeToString(draw.Randomness(signature))
 	d.status = live.Status{
 		ID: "drop", OpensAt: due.Add(-10 * time.Second), SeedSHA256: d.SeedSHA256, Items: []live.ItemStatus{},
-		Beacon: &live.BeaconStatus{ChainHash: beacon.Quicknet.Hash, Round: round, AnnouncedRound: round, State: live.BeaconDrawn},
+		Beacon: &live.BeaconStatus{
+			ChainHash: beacon.Quicknet.Hash, Round: round, AnnouncedRound: round, State: live.BeaconDrawn,
+		},
 	}
 	for i := range entries {
 		sku := []string{"US 9", "US 10", `Größe "]}`}[i%3]
@@ -178,7 +181,8 @@ func (d *madeUpDraw) serve(t *testing.T, proxy *forger) string {
 	for i := range lines {
 		lines[i] = "\n" + encode(d.Entries[i])
 	}
-	proxy.record.Store(new(strings.TrimSuffix(encode(d.Summary), "}") + `,"entries":[` + strings.Join(lines, ",") + "]}\n"))
+	summary := strings.TrimSuffix(encode(d.Summary), "}")
+	proxy.record.Store(new(summary + `,"entries":[` + strings.Join(lines, ",") + "]}\n"))
 	d.seen["status"], d.seen["me"] = d.status, d.me
 	return `import(new URL('check.js', document.querySelector('script[src]').src))
 		.then(({showCheck}) => showCheck(document.querySelector('#check'), ` + encode(d.seen) + `))`
@@ -203,7 +207,9 @@ func TestTheCheckSaysWhatIsWrongWithADraw(t *testing.T) {
 		{"good", "came after the list was closed", func(d *madeUpDraw) { d.me.EntryID = "f"; d.me.IsLate = true }},
 		{"good", "drawn after the others", func(d *madeUpDraw) { d.Entries[0].Tier = 1; d.redraw() }},
 		{"none", "has not been made", func(d *madeUpDraw) { d.status.Beacon.State = live.BeaconLate }},
-		{"warn", "announced round 100", func(d *madeUpDraw) { d.Drand.AnnouncedRound, d.status.Beacon.AnnouncedRound = 100, 100 }},
+		{"warn", "announced round 100", func(d *madeUpDraw) {
+			d.Drand.AnnouncedRound, d.status.Beacon.AnnouncedRound = 100, 100
+		}},
 		{"bad", "missing from the list", func(d *madeUpDraw) { d.me.EntryID = "f" }},
 		{"bad", "but you were given place", func(d *madeUpDraw) { *d.me.Position++ }},
 		{"bad", "for another item", func(d *madeUpDraw) { d.me.SKU = "US 10" }},
@@ -253,7 +259,8 @@ func TestTheCheckOfALargeDrawLetsThePageRun(t *testing.T) {
 	proxy := newForger(t, server)
 	b.open(proxy.URL + "/sales/drop")
 	script := newMadeUpDraw(cmp.Or(entries, 100_000)).serve(t, proxy)
-	_, err := chromedp.Call(b.ctx, emulation.SetCPUThrottlingRate, emulation.SetCPUThrottlingRateParams{Rate: max(slowdown, 1)})
+	_, err := chromedp.Call(b.ctx, emulation.SetCPUThrottlingRate,
+		emulation.SetCPUThrottlingRateParams{Rate: max(slowdown, 1)})
 	must(t, err)
 	type figures struct{ Ms, LongestMs, Turns, HeapMB float64 }
 	got := decode[figures](t, b.value(`(async () => {

@@ -13,7 +13,8 @@ func writeDrawLines(out io.Writer, status *live.Status) {
 		fmt.Fprintln(out, printable("  Seed's hash:  "+status.SeedSHA256))
 		return
 	}
-	fmt.Fprintf(out, "  Drawn by:     round %d of drand, due at %s UTC\n", status.Beacon.Round, inUTC(status.Beacon.DueAt))
+	fmt.Fprintf(out, "  Drawn by:     round %d of drand, due at %s UTC\n",
+		status.Beacon.Round, inUTC(status.Beacon.DueAt))
 	fmt.Fprintln(out, printable("  Its chain:    "+status.Beacon.ChainHash))
 }
 

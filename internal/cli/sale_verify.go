@@ -72,7 +72,8 @@ func newVerifyCommand() *cobra.Command {
 	command.Flags().StringVar(&noted.round, "round", "", "the beacon's round `N` as it was announced")
 	command.Flags().BoolVar(&noted.allowsLaterRound, "allow-later-round", false,
 		"accept a draw by a later round than was announced, as after an outage")
-	command.Flags().StringVar(&chainFile, "chain", "", "trust the drand chain whose info is in this `FILE`, and not quicknet")
+	command.Flags().StringVar(&chainFile, "chain", "",
+		"trust the drand chain whose info is in this `FILE`, and not quicknet")
 	return command
 }
 

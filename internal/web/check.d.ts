@@ -6,7 +6,8 @@ interface DrawRound {
   signature: string; randomness: string;
 }
 interface DrawSummary {
-  seed: string; seed_sha256: string; list_sha256: string; order_sha256: string; beacon: string | null; drand?: DrawRound;
+  seed: string; seed_sha256: string; list_sha256: string; order_sha256: string;
+  beacon: string | null; drand?: DrawRound;
 }
 
 /** What the browser has worked out from a record. */

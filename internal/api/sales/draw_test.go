@@ -26,7 +26,8 @@ func newBeaconDrop(t *testing.T, entrants ...string) *beaconDrop {
 	relay := fakedrand.New(t, func() time.Time { return s.Now() })
 	config := fmt.Sprintf("drand: {chain: %q, relays: [%q]}", relay.ChainFile, relay.URL)
 	s = apitest.SaleShop(t, config)
-	d := s.Sale("drop", 2, fmt.Sprintf(`"order": "lottery", "beacon": "drand", "hold": "1h", "opens_at": %q`, s.In(time.Minute)))
+	d := s.Sale("drop", 2,
+		fmt.Sprintf(`"order": "lottery", "beacon": "drand", "hold": "1h", "opens_at": %q`, s.In(time.Minute)))
 	for _, user := range entrants {
 		d.Enter(user, "")
 	}
@@ -65,7 +66,8 @@ func (d *beaconDrop) record() (draw.Record, draw.List) {
 	order, err := record.Verify()
 	testenv.Must(d.T, err)
 	testenv.Same(d.T, record.ListSHA256, d.Status().ListSHA256)
-	testenv.Same(d.T, []uint64{record.Drand.AnnouncedRound, record.Drand.Round}, []uint64{named.AnnouncedRound, named.Round})
+	testenv.Same(d.T, []uint64{record.Drand.AnnouncedRound, record.Drand.Round},
+		[]uint64{named.AnnouncedRound, named.Round})
 	testenv.Same(d.T, record.Drand.Signature, hex.EncodeToString(d.relay.Sign(named.Round)))
 	return record, order
 }

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/sale/beacon"
 )
 
@@ -19,7 +20,8 @@ var drandSettings = []setting{
 		"For sales with beacon: drand. quicknet, or a file with another chain's info, as a relay serves it.", setChain,
 	},
 	{
-		"drand.relays", "[https://api.drand.sh, https://api2.drand.sh, https://api3.drand.sh, https://drand.cloudflare.com]",
+		"drand.relays",
+		"[https://api.drand.sh, https://api2.drand.sh, https://api3.drand.sh, https://drand.cloudflare.com]",
 		"", "Where a round is fetched. All are asked, and none is trusted.", setRelays,
 	},
 	{
@@ -29,18 +31,19 @@ var drandSettings = []setting{
 }
 
 func setChain(s *loader, value *yaml.Node) error {
-	parse := func(name string) (beacon.Chain, error) {
+	parse := func(name string) (config.DrandChain, error) {
 		if name == "quicknet" {
-			return beacon.Quicknet, nil
+			return config.DrandChain(beacon.Quicknet), nil
 		}
 		file, err := os.Open(s.resolve(name))
 		if err != nil {
-			return beacon.Chain{}, fmt.Errorf("takes quicknet or a file: %w", err)
+			return config.DrandChain{}, fmt.Errorf("takes quicknet or a file: %w", err)
 		}
 		defer file.Close()
-		return beacon.ReadChain(file)
+		chain, err := beacon.ReadChain(file)
+		return config.DrandChain(chain), err
 	}
-	return into(parse, func(s *loader) *beacon.Chain { return &s.Sales.Drand.Chain })(s, value)
+	return into(parse, func(s *loader) *config.DrandChain { return &s.Sales.Drand.Chain })(s, value)
 }
 
 func setRelays(s *loader, value *yaml.Node) error {

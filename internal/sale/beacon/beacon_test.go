@@ -50,7 +50,9 @@ func TestAPublishedRoundVerifiesAndNothingElseDoes(t *testing.T) {
 
 func TestTheRoundFromATimeIsTheFirstThatIsNotDueBeforeIt(t *testing.T) {
 	genesis := time.Unix(1692803367, 0)
-	for after, want := range map[time.Duration]uint64{-time.Hour: 1, 0: 1, 1: 2, 3 * time.Second: 2, 3001e6: 3, time.Hour: 1201} {
+	for after, want := range map[time.Duration]uint64{
+		-time.Hour: 1, 0: 1, 1: 2, 3 * time.Second: 2, 3001 * time.Millisecond: 3, time.Hour: 1201,
+	} {
 		testenv.Same(t, beacon.Quicknet.RoundFrom(genesis.Add(after)), want)
 	}
 	testenv.Same(t, beacon.Quicknet.DueAt(123), genesis.Add(366*time.Second).UTC())

@@ -14,7 +14,8 @@ type Beacon struct {
 	AnnouncedRound uint64 `json:"announced_round"`
 	// Round is the one to draw by. It is a later one if the list's hash was not published in time.
 	Round uint64 `json:"round"`
-	// PublishedAt is 0, or a time before Round was due by which the status had shown the list's hash. Round is then final.
+	// PublishedAt is 0, or a time before Round was due by which the status had shown the list's hash.
+	// Round is then final.
 	PublishedAt order.Time `json:"published_ms,omitzero"`
 	IsDrawn     bool       `json:"drawn,omitzero"`
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/sale/beacon"
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/sale/rule"
@@ -19,14 +20,14 @@ func announce(sales *live.Sales, rules *rule.Rules) ledger.Beacon {
 		closesListAt = now
 	}
 	drand := sales.Policy().Drand
-	return ledger.NewBeacon(drand.Chain, closesListAt.Add(drand.Delay))
+	return ledger.NewBeacon(beacon.Chain(drand.Chain), closesListAt.Add(drand.Delay))
 }
 
 // checkClosing refuses rules by which a sale would close before its draw.
-func checkClosing(rules *rule.Rules, beacon ledger.Beacon) error {
-	if rules.Beacon == "" || !rules.HasClosed(beacon.DueAt()) {
+func checkClosing(rules *rule.Rules, announced ledger.Beacon) error {
+	if rules.Beacon == "" || !rules.HasClosed(announced.DueAt()) {
 		return nil
 	}
 	return refusal.New(refusal.InvalidRules, "closes_at must be after %s, when the round of drand for the draw is due",
-		beacon.DueAt().Format(time.RFC3339))
+		announced.DueAt().Format(time.RFC3339))
 }

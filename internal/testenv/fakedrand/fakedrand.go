@@ -83,7 +83,7 @@ func (r *Relay) Config() string {
 
 // Settings is Config for a service that is started without a file, with the usual delay.
 func (r *Relay) Settings() config.Drand {
-	return config.Drand{Chain: r.Info.Chain, Relays: []string{r.URL}, Delay: 10 * time.Second}
+	return config.Drand{Chain: config.DrandChain(r.Info.Chain), Relays: []string{r.URL}, Delay: 10 * time.Second}
 }
 
 // Sign returns a round's signature, even before that is due.

@@ -39,7 +39,8 @@ function ofList({ summary, listSHA256, entries, hasRepeats }, { status, seenList
 function ofSeed({ summary, orderSHA256 }, { status, seenRound }) {
   if (status.beacon || seenRound || summary.beacon) return [finding('bad', 'check_round_bad')];
   if (hashOf(summary.seed) !== status.seed_sha256) return [finding('bad', 'check_seed_bad')];
-  return [orderSHA256 === summary.order_sha256 ? finding('good', 'check_seed_good') : finding('bad', 'check_order_bad')];
+  if (orderSHA256 !== summary.order_sha256) return [finding('bad', 'check_order_bad')];
+  return [finding('good', 'check_seed_good')];
 }
 
 /**
