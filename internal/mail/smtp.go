@@ -24,6 +24,9 @@ const (
 	idleLife = 20 * time.Second
 )
 
+// socketTime is the real time, which sockets go by whatever clock the sale has.
+func socketTime() time.Time { return time.Now() } //nolint:forbidigo // no rule of a sale depends on it
+
 // ErrRejected marks the failure of a mail that the server will never take.
 var ErrRejected = errors.New("the mail server refuses it for good")
 
@@ -82,7 +85,7 @@ func (p *Pool) take(server config.SMTP) *connection {
 		last := len(p.idle) - 1
 		c := p.idle[last]
 		p.idle = p.idle[:last]
-		if c.server == server && time.Since(c.usedAt) < idleLife {
+		if c.server == server && socketTime().Sub(c.usedAt) < idleLife {
 			return c
 		}
 		c.close()
@@ -93,7 +96,7 @@ func (p *Pool) take(server config.SMTP) *connection {
 func (p *Pool) put(c *connection) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	c.usedAt = time.Now()
+	c.usedAt = socketTime()
 	p.idle = append(p.idle, c)
 }
 
@@ -176,7 +179,7 @@ func (c *connection) send(ctx context.Context, message *gomail.Msg) error {
 	stopWatching := context.AfterFunc(ctx, c.close)
 	defer stopWatching()
 	// The deadline of the last mail may have passed. If the socket is closed, sending says so.
-	_ = c.socket.SetDeadline(time.Now().Add(timeout))
+	_ = c.socket.SetDeadline(socketTime().Add(timeout))
 	err := c.client.SendWithSMTPClient(c.session, message)
 	if err != nil {
 		c.close()
