@@ -110,3 +110,24 @@ func TestAnOwnerSellsAWooCommerceProductFromTheConsole(t *testing.T) {
 	b.click("Cancel")
 	contains(t, server.ok("GET /v1/shop", ""), `"connected":true`)
 }
+
+func TestAClustersAllocatorSettlesAnOrderThatAnotherServerHasMade(t *testing.T) {
+	store := shopWithShoes()
+	store.Products[0].SKU = "a"
+	site := httptest.NewServer(&fakeshop.Shopify{Store: store})
+	defer site.Close()
+	d := newDeployment(t)
+	d.config = d.on("postgres", "blob")
+	d.serve("ranker,counter")
+	d.serve("allocator")
+	front := d.serve("api")
+	front.connectCommand("shopify", site.URL)
+	front.cli("sale", "create", "drop", "--product", "air", "--opens-at", "now", "--order", "fifo", "--challenge", "none")
+	pass := front.enterInvited("drop", "ann")
+	response, err := http.Get(front.awaitState("drop", pass, entry.Holding).Hold.CheckoutURL)
+	must(t, err)
+	response.Body.Close()
+	contains(t, response.Request.URL.String(), site.URL+"/invoices/")
+	store.Edit(func() { store.Pay(store.Checkouts[0], fakeshop.Card) })
+	front.awaitState("drop", pass, entry.Purchased)
+}

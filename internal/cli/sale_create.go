@@ -239,6 +239,9 @@ func writeCreated(out io.Writer, status *live.Status, rules *rule.Rules) {
 	if rules.IsPaidInShop() {
 		fmt.Fprintf(out, "  Paid in:      your shop. %s\n", storefrontAdvice[rules.Payment])
 	}
+	if rules.Payment == rule.WooCommerce {
+		fmt.Fprintln(out, "  Shipping:     not charged, since WooCommerce adds none to such an order. Put it in the price.")
+	}
 	if len(rules.Invited) > 0 {
 		fmt.Fprintf(out, "  Only for:     %s\n", report.Count(len(rules.Invited), "invited account"))
 	}

@@ -208,6 +208,26 @@ func TestAnOrderThatOutgrowsItsHoldIsRefusedAndACopyIsLeftAlone(t *testing.T) {
 	})
 }
 
+func TestARestoredSaleRecordsWhatTheShopHasTakenAndWithdrawsNothing(t *testing.T) {
+	inBothShops(t, func(t *testing.T, name string) {
+		d := newShopDrop(t, name, 2, "ann bob", "")
+		paid := d.open("ann")
+		d.open("bob")
+		d.Leave("bob").Want(t)
+		serveBackup := d.BackUp(wooSecret)
+		d.pay(paid, true)
+		serveBackup()
+		d.check(time.Minute)
+		d.money("paused 1/0/1 kept open")
+		refused := recordPurchases(d.Drop, `{"payment_id": "#1001", "user_id": "bob"}`).Refused(t, 400, "invalid_body")
+		testenv.Contains(t, refused.Detail, "digits alone")
+
+		reconcile(d.Drop)
+		d.finish()
+		d.money("open 1/0/1 kept withdrawn")
+	})
+}
+
 func TestAShopWithOpenCheckoutsIsDisconnectedOnlyByForceAndLosesNoPayment(t *testing.T) {
 	inBothShops(t, func(t *testing.T, name string) {
 		d := newShopDrop(t, name, 1, "ann", "")
