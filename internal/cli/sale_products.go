@@ -94,7 +94,8 @@ func itemsInStock(offered []types.ShopItem) (items []map[string]any, _ error) {
 		case item.SKU == "":
 			return nil, fmt.Errorf("%q has no SKU; give it one in the shop, or name the others with --item", item.Name)
 		case item.Stock == nil:
-			return nil, fmt.Errorf("the shop sets no limit on the stock of %q; give each item's with --item SKU:STOCK", item.SKU)
+			return nil, fmt.Errorf("the shop sets no limit on the stock of %q; give each item's with --item SKU:STOCK",
+				item.SKU)
 		case item.SharesStock:
 			return nil, fmt.Errorf("%q shares its stock with other sizes; give each item's with --item SKU:STOCK", item.SKU)
 		default:

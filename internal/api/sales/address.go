@@ -50,7 +50,8 @@ func (h *Handler) takeAddress(c *route.Call) error {
 	}
 	// A page that reloads itself would lose what the shopper has typed.
 	chosen := []web.Choice{{Value: to.Country, Text: to.Country}}
-	sendPage(c, http.StatusServiceUnavailable, h.site().Address(&web.AddressForm{Values: values, Countries: chosen, IsBusy: true}))
+	form := &web.AddressForm{Values: values, Countries: chosen, IsBusy: true}
+	sendPage(c, http.StatusServiceUnavailable, h.site().Address(form))
 	return nil
 }
 

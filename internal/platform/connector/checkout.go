@@ -140,7 +140,7 @@ func (s *Shop) findProduct(ctx context.Context, text string) (*platform.Product,
 		product, err = s.Product(ctx, matches[0].Handle)
 	}
 	if product == nil && err == nil {
-		return nil, fmt.Errorf("the shop has no product %.80q; give the link to its page, in the shop or in its admin", text)
+		return nil, fmt.Errorf("the shop has no product %.80q; give the link to its page in the shop or its admin", text)
 	}
 	return product, err
 }

@@ -21,7 +21,9 @@ func (c *Connector) sharedClient(ctx context.Context) (*sharedClient, error) {
 	}
 	shared := c.shared.Load()
 	if shared == nil || shared.platform != stored.Platform || shared.keys != stored.wooKeys() {
-		shared = &sharedClient{client: c.clientOf(stored), platform: stored.Platform, address: stored.Address, keys: stored.wooKeys()}
+		shared = &sharedClient{
+			client: c.clientOf(stored), platform: stored.Platform, address: stored.Address, keys: stored.wooKeys(),
+		}
 		c.shared.Store(shared)
 	}
 	return shared, nil

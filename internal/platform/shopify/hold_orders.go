@@ -34,7 +34,8 @@ func (n *holdOrderNode) isOffline() bool {
 // isGivenBack reports whether the gateway has sent all the money back, or has begun to.
 func (n *holdOrderNode) isGivenBack() bool {
 	isUnderWay := func(t transactionNode) bool { return t.Kind == "REFUND" && t.Status == "PENDING" }
-	return !n.isOffline() && (n.Status == "REFUNDED" || n.Status == "VOIDED" || slices.ContainsFunc(n.Transactions, isUnderWay))
+	isDone := n.Status == "REFUNDED" || n.Status == "VOIDED"
+	return !n.isOffline() && (isDone || slices.ContainsFunc(n.Transactions, isUnderWay))
 }
 
 // readHoldOrder returns nil for an order that has been deleted.
@@ -103,7 +104,8 @@ func (c *Client) GiveBack(ctx context.Context, o *platform.HoldOrder) (isRefunde
 	}
 	cancel := func(refunds bool) error {
 		_, err := c.change(ctx, "cancel_order", variables{
-			"id": globalID("Order", o.PaymentID), "refunds": refunds, "note": "Brisk: the flash sale has no unit for this order.",
+			"id": globalID("Order", o.PaymentID), "refunds": refunds,
+			"note": "Brisk: the flash sale has no unit for this order.",
 		})
 		return err
 	}

@@ -110,7 +110,8 @@ func (c *Client) Product(ctx context.Context, handle string) (*platform.Product,
 		return nil, err
 	}
 	first := &nodes[0]
-	product := &platform.Product{Name: first.Product.Title, IsInStorefront: first.isActive() && first.Product.PublishedAt != 0}
+	isPublished := first.isActive() && first.Product.PublishedAt != 0
+	product := &platform.Product{Name: first.Product.Title, IsInStorefront: isPublished}
 	for _, n := range nodes {
 		product.Variants = append(product.Variants, n.variant())
 	}

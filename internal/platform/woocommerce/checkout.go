@@ -228,7 +228,9 @@ func (c *Client) GiveBack(ctx context.Context, h *platform.HoldOrder) (isRefunde
 	if o.PaidAt == 0 || len(o.Refunds) > 0 {
 		return false, nil
 	}
-	refund := object{"amount": order.Money(o.Total).String(), "api_refund": true, "reason": "The flash sale has no unit for it."}
+	refund := object{
+		"amount": order.Money(o.Total).String(), "api_refund": true, "reason": "The flash sale has no unit for it.",
+	}
 	err = c.write(ctx, "orders/"+url.PathEscape(h.Ref)+"/refunds", refund, &struct{}{})
 	if codeOf(err) == "woocommerce_rest_cannot_create_order_refund" {
 		return false, nil

@@ -81,7 +81,8 @@ func wrongField(to *platform.Recipient) string {
 		{"postcode", to.Postcode, false}, {"phone", to.Phone, false},
 	}
 	for _, f := range fields {
-		isLine := len(f.value) <= maxFieldBytes && utf8.ValidString(f.value) && !strings.ContainsFunc(f.value, unicode.IsControl)
+		isLine := len(f.value) <= maxFieldBytes && utf8.ValidString(f.value) &&
+			!strings.ContainsFunc(f.value, unicode.IsControl)
 		if !isLine || f.isNeeded && f.value == "" {
 			return f.name
 		}

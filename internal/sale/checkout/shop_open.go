@@ -89,7 +89,8 @@ func (s *Shop) adoptOrders(
 }
 
 func (s *Shop) create(
-	ctx context.Context, r *live.Sale, shop *connector.Shop, hold *ledger.Reservation, to *platform.Recipient, isRetry bool,
+	ctx context.Context, r *live.Sale, shop *connector.Shop, hold *ledger.Reservation,
+	to *platform.Recipient, isRetry bool,
 ) (link string, _ error) {
 	variant, err := s.variant(ctx, shop, hold.SKU)
 	if err != nil {

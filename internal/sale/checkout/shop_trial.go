@@ -37,7 +37,8 @@ func (s *Shop) try(ctx context.Context, rules *rule.Rules) error {
 	case err != nil:
 		return err
 	case shop.Platform != rules.Payment:
-		return reject("payment is %s, and the connected shop is another kind; set payment: %s", rules.Payment, shop.Platform)
+		return reject("payment is %s, and the connected shop is another kind; set payment: %s",
+			rules.Payment, shop.Platform)
 	}
 	access, err := shop.CheckCheckout(ctx)
 	switch {
@@ -79,7 +80,8 @@ func tryItem(item *rule.SaleItem, variant *platform.Variant) error {
 		return reject("%q costs %s in the shop; give the item that price, or change it in the shop first",
 			item.SKU, variant.Price)
 	case variant.Stock != nil && *variant.Stock < item.Stock:
-		return reject("the shop has %d of %q in stock, and the sale would take %d; lower the item's stock, or raise the shop's",
+		return reject("the shop has %d of %q in stock, and the sale would take %d; "+
+			"lower the item's stock, or raise the shop's",
 			*variant.Stock, item.SKU, item.Stock)
 	}
 	return nil

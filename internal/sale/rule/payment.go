@@ -81,7 +81,8 @@ func (r *Rules) checkPayment() error {
 	if r.Payment != "" {
 		err = cmp.Or(err,
 			oneOf("payment", r.Payment, Stripe, Shopify, WooCommerce),
-			need(r.CheckoutURL == "" && !r.Practice, "payment: %s goes with neither a checkout_url nor practice", r.Payment))
+			need(r.CheckoutURL == "" && !r.Practice,
+				"payment: %s goes with neither a checkout_url nor practice", r.Payment))
 	}
 	hasStripeRules := len(r.ShippingCountries) > 0 || r.Tax || r.TaxBehavior != "" || r.SuccessURL != ""
 	const stripeRules = "shipping_countries, tax, tax_behavior and success_url are for Stripe; "

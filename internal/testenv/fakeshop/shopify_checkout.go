@@ -123,7 +123,7 @@ func (f *Shopify) cancelOrder(arguments object) any {
 	f.needs("write_orders")
 	o := f.order(numberOf(arguments["orderId"]))
 	if o.IsCancelled {
-		return object{"job": nil, "orderCancelUserErrors": []object{{"message": "Cannot cancel an order that is cancelled"}}}
+		return object{"job": nil, "orderCancelUserErrors": []object{{"message": "The order is cancelled"}}}
 	}
 	f.Cancel(o.Checkout)
 	if arguments["refundMethod"].(object)["originalPaymentMethodsRefund"] == true && !o.Checkout.PaidAt.IsZero() {

@@ -73,7 +73,9 @@ func (c *Checkout) addToWoo(o object) {
 	if c.Method != "" && !c.IsRestocked {
 		line["meta_data"] = []object{{"key": "_reduced_stock", "value": units}}
 	} else if c.IsRestocked && !c.Order.IsCancelled {
-		line["meta_data"] = []object{{"key": "_reduced_stock", "value": "0"}, {"key": "_restock_refunded_items", "value": units}}
+		line["meta_data"] = []object{
+			{"key": "_reduced_stock", "value": "0"}, {"key": "_restock_refunded_items", "value": units},
+		}
 	}
 }
 
