@@ -97,7 +97,7 @@ func TestRandomSalesKeepTheirPromises(t *testing.T) {
 	}
 	for _, outcome := range []string{
 		"sold", "expired", "released", "refunded", "hold_expired", "already_paid", "late payment", "standby", "sold_out", "failure",
-		"second hold", "passed_over", "waitlisted", "beacon closed", "beacon late", "beacon drawn",
+		"second hold", "mailed turn", "passed_over", "waitlisted", "beacon closed", "beacon late", "beacon drawn",
 	} {
 		if seen[outcome] == 0 && !testing.Short() {
 			t.Errorf("no simulation has come to %s: %v", outcome, seen)
@@ -123,11 +123,14 @@ func simulate(t *testing.T, seed uint64, seen map[string]int) {
 	}
 	rules, err := rule.Parse(fmt.Appendf(nil,
 		`{"items": [{"sku": "a", "stock": %d}, {"sku": "b", "stock": %d}], "opens_at": %q, "order": %q, "rate": %d,
-		"hold": "20s", "claim": "8s", "per_buyer": 3, "challenge": "none", "ip_limit": 0, %s}`,
+		"hold": "20s", "claim": "8s", "mail_claim": "15s", "per_buyer": 3, "challenge": "none", "ip_limit": 0, %s}`,
 		1+w.random.IntN(6), 1+w.random.IntN(30), w.now.Add(10*time.Second).Format(time.RFC3339), []string{"lottery", "fifo"}[seed%2], 1+
 			w.random.IntN(8), more))
 	testenv.Must(t, err)
 	testenv.Must(t, w.service.Operator.Put(t.Context(), simulated, rules))
+	if seed%3 == 1 {
+		w.tellByMail("user-1", "user-2", "user-3", "user-4", "user-5", "user-6")
+	}
 	for step := range 400 {
 		w.disk.isWell = false
 		w.act()
@@ -146,6 +149,30 @@ func simulate(t *testing.T, seed uint64, seen map[string]int) {
 	}
 	testenv.Same(t, len(w.holds()), holds)
 	w.checkPayments()
+}
+
+func (w *world) tellByMail(users ...string) {
+	var contacts []ledger.Contact
+	for _, user := range users {
+		contacts = append(contacts, ledger.Contact{Account: user, Address: user + "@example.com"})
+	}
+	_, err := w.service.Live.Ledger.Invite(w.Context(), simulated, contacts, false)
+	testenv.Must(w, err)
+}
+
+// sendTurnMail does what the ledger hears of when the queued mails about turns go out.
+func (w *world) sendTurnMail() {
+	filter := outbox.Filter{Queue: outbox.HoldMail, Type: outbox.HoldCreated, State: outbox.Pending}
+	messages, err := w.disk.Messages(w.Context(), filter)
+	testenv.Must(w, err)
+	for _, message := range messages {
+		_, err := w.service.Live.Ledger.StartClaim(w.Context(), ledger.Key{Sale: simulated, Hold: string(message.Body)})
+		if w.isAnswer(err) {
+			w.seen["mailed turn"]++
+			message.State = outbox.Delivered
+			testenv.Must(w, w.disk.PutMessages(w.Context(), message))
+		}
+	}
 }
 
 // restart drops all that is in memory, as a crash does.
@@ -176,7 +203,7 @@ func (w *world) isAnswer(err error) bool {
 }
 
 func (w *world) pass(user string) (string, error) {
-	invited, err := w.service.Operator.Invite(simulated, &operator.Inviting{UserIDs: []string{user}})
+	invited, err := w.service.Operator.Invite(w.Context(), simulated, &operator.Inviting{UserIDs: []string{user}})
 	testenv.Must(w, err)
 	given, err := w.service.Admission.Admit(w.Context(), simulated, &admission.Caller{Token: invited.Invitations[0].Token},
 		&admission.PassRequest{Device: user})
@@ -203,7 +230,9 @@ func (w *world) act() {
 		if holds := w.holds(); len(holds) > 0 {
 			w.checkout(holds[len(holds)-1-w.random.IntN(min(len(holds), 5))])
 		}
-	case roll < 64:
+	case roll < 62:
+		w.sendTurnMail()
+	case roll < 65:
 		w.relay.Set(fakedrand.Mode(w.random.IntN(3)))
 	case roll < 88:
 		w.now = w.now.Add(time.Duration(w.random.IntN(2500)) * time.Millisecond)
@@ -363,6 +392,7 @@ func (w *world) checkNothingIsStranded() {
 		beacon := w.status().Beacon
 		isMoving = len(w.holds()) > before || beacon != nil && beacon.State != "drawn" && rounds < 16
 	}
+	w.sendTurnMail()
 	report, err := w.service.Audits.Audit(w.Context(), simulated)
 	testenv.Must(w, err)
 	for _, hold := range w.holds() {

@@ -108,7 +108,7 @@ func (l *Ledger) Supersede(ctx context.Context, key Key) (isFree bool, _ error) 
 		if hold.State != Expired {
 			return nil
 		}
-		hold.ReplacedBy = hold.Number
+		hold.IsSuperseded = true
 		return c.tx.PutHold(hold)
 	})
 	if errors.Is(err, ErrUnknownHold) {

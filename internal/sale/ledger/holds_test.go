@@ -110,3 +110,23 @@ func TestAClockThatGoesBackDoesNotAgeASale(t *testing.T) {
 	testenv.Same(t, d.pay("ann", "pay-1"), "")
 	testenv.Same(t, d.sale().ChangedAt, before)
 }
+
+func TestAnAccountCanHaveManySupersededHoldsAndPayNone(t *testing.T) {
+	d := newDrop(t, 1, "ann")
+	isFree, err := d.Supersede(t.Context(), key("ann"))
+	testenv.Must(t, err)
+	testenv.Same(t, isFree, false)
+	for range 2 {
+		d.pass(holdTime)
+		isFree, err = d.Supersede(t.Context(), key("ann"))
+		testenv.Must(t, err)
+		testenv.Same(t, isFree, true)
+		d.join("ann", 1)
+		d.advance()
+	}
+	testenv.Same(t, d.states(), []string{"ann expired", "ann expired", "ann held"})
+	holds, err := d.Holds(t.Context(), saleID, ledger.HoldFilter{Limit: 1})
+	testenv.Must(t, err)
+	_, err = d.Confirm(t.Context(), ledger.Key{Sale: saleID, Hold: holds[0].ID}, "old", d.waiting)
+	testenv.Same(t, refusal.CodeOf(err), refusal.HoldExpired)
+}

@@ -136,7 +136,7 @@ const (
 // States lists them.
 var States = []State{Held, Sold, Released, Expired, Refunded}
 
-// Hold is an account's claim on a sale's stock. An account has at most one that has not been replaced.
+// Hold is an account's claim on a sale's stock. An account has at most one that is not superseded.
 type Hold struct {
 	ID string
 	// Number counts the sale's holds from 1.
@@ -155,8 +155,8 @@ type Hold struct {
 	IsUnclaimed bool
 	// IsMailed is set if the shopper is told of the hold by mail.
 	IsMailed bool
-	// ReplacedBy is 0, or the number of the hold that the account has got after this one expired.
-	ReplacedBy int64
+	// IsSuperseded is set in an expired hold whose account has joined the line again.
+	IsSuperseded bool
 }
 
 // needsClaim is also true of an earlier release's hold whose time to claim is running.

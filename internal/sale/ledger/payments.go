@@ -111,7 +111,7 @@ func (c *change) confirm(hold *Hold, payment *Payment, queues Queues, remedy str
 	switch {
 	case c.sale.IsRestored():
 		c.isUndecided = true
-	case hold.ReplacedBy != 0:
+	case hold.IsSuperseded:
 		// The account has another hold, and must not get the units of both.
 		c.refuse(hold, payment, refusal.HoldExpired, remedy)
 	case hold.PaymentID == "" && hold.State != Held && !c.knowsSpare(queues):

@@ -142,7 +142,7 @@ func (c *change) record(purchase *Purchase) (isNew bool, _ error) {
 	if hold.State == Sold || hold.State == Refunded {
 		return false, refusal.New(refusal.AlreadyPaid, "payment %q has paid for its hold; leave it out", hold.PaymentID)
 	}
-	if hold.ReplacedBy != 0 {
+	if hold.IsSuperseded {
 		return false, refusal.New(refusal.HoldExpired, "its hold has expired, and the buyer has had another; "+
 			"name that one, or refund the payment")
 	}

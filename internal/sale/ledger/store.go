@@ -38,7 +38,7 @@ type Tx interface {
 	PutRules([]byte) error
 
 	Holds(HoldFilter) ([]Hold, error)
-	// PutHold fails for a second hold of one user, unless the first has been replaced.
+	// PutHold fails for a second hold of one user, unless the first is superseded.
 	PutHold(*Hold) error
 	// Postpone adds to the deadlines of the holds that can lapse.
 	Postpone(ms int64) error
@@ -72,7 +72,7 @@ type Tx interface {
 // HoldFilter picks holds, by their numbers. A field with its zero value picks any.
 type HoldFilter struct {
 	ID string
-	// User picks the user's hold that has not been replaced.
+	// User picks the user's hold that is not superseded.
 	User  string
 	State State
 	Item  *int

@@ -120,9 +120,9 @@ var migrations = []string{`
 		ADD granted_ms  bigint NOT NULL DEFAULT 0,
 		ADD unclaimed   boolean NOT NULL DEFAULT false,
 		ADD mailed      boolean NOT NULL DEFAULT false,
-		ADD replaced_by bigint NOT NULL DEFAULT 0 CHECK (replaced_by = 0 OR state = 'expired'),
+		ADD superseded  bigint NOT NULL DEFAULT 0 CHECK (superseded = 0 OR state = 'expired'),
 		DROP CONSTRAINT holds_sale_user_id_key,
-		ADD UNIQUE (sale, user_id, replaced_by);
+		ADD UNIQUE (sale, user_id, superseded);
 	CREATE TABLE contacts (
 		sale       text COLLATE "C" NOT NULL REFERENCES sales ON DELETE CASCADE,
 		account    text COLLATE "C" NOT NULL,

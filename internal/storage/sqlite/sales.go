@@ -105,9 +105,9 @@ var salesSchema = schema{
 		granted_ms  INTEGER NOT NULL,
 		unclaimed   INTEGER NOT NULL,
 		mailed      INTEGER NOT NULL,
-		replaced_by INTEGER NOT NULL CHECK (replaced_by = 0 OR state = 'expired'),
+		superseded  INTEGER NOT NULL CHECK (superseded = 0 OR state = 'expired'),
 		PRIMARY KEY (sale, number),
-		UNIQUE (sale, user_id, replaced_by)
+		UNIQUE (sale, user_id, superseded)
 	) STRICT, WITHOUT ROWID;
 	INSERT INTO new_holds SELECT *, 0, 0, 0, 0 FROM holds;
 	DROP TABLE holds;

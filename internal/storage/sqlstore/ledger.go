@@ -138,7 +138,7 @@ func holdFields(h *ledger.Hold) []any {
 	return []any{
 		&h.Number, &h.ID, &h.User, &h.Item, &h.Quantity, &h.State,
 		&h.ExpiresAt, &h.LapsesAt, &h.PaymentID, &h.IsRestocked,
-		&h.GrantedAt, &h.IsUnclaimed, &h.IsMailed, &h.ReplacedBy,
+		&h.GrantedAt, &h.IsUnclaimed, &h.IsMailed, &h.IsSuperseded,
 	}
 }
 
@@ -148,7 +148,7 @@ func (t *ledgerTx) Holds(filter ledger.HoldFilter) ([]ledger.Hold, error) {
 	addIfSet(&where, "id =", filter.ID)
 	if filter.User != "" {
 		where.add("user_id =", filter.User)
-		where.addFixed("replaced_by = 0")
+		where.addFixed("superseded = 0")
 	}
 	addIfSet(&where, "state =", filter.State)
 	addIfSet(&where, "number >", filter.After)
@@ -164,7 +164,7 @@ func (t *ledgerTx) Holds(filter ledger.HoldFilter) ([]ledger.Hold, error) {
 		orderBy = "lapses_ms, number"
 	}
 	holds, err := collect(t.session, holdFields, `SELECT number, id, coalesce(user_id, ''), item, quantity, state,
-		expires_ms, lapses_ms, payment_id, restocked, granted_ms, unclaimed, mailed, replaced_by
+		expires_ms, lapses_ms, payment_id, restocked, granted_ms, unclaimed, mailed, superseded > 0
 		FROM `+table+where.clause(orderBy, filter.Limit), where.args...)
 	for i := range holds {
 		if t.items != nil && (holds[i].Item < 0 || holds[i].Item >= len(t.items)) {
@@ -175,14 +175,19 @@ func (t *ledgerTx) Holds(filter ledger.HoldFilter) ([]ledger.Hold, error) {
 }
 
 func (t *ledgerTx) PutHold(h *ledger.Hold) error {
+	// The column has the hold's own number in place of true, so that one unique index allows any number of those.
+	var superseded int64
+	if h.IsSuperseded {
+		superseded = h.Number
+	}
 	return t.exec(`INSERT INTO holds
 		VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 		ON CONFLICT (sale, number) DO UPDATE
 		SET state = $7, expires_ms = $8, lapses_ms = $9, payment_id = $10, restocked = $11,
-			unclaimed = $13, replaced_by = $15`,
+			unclaimed = $13, superseded = $15`,
 		t.sale, h.Number, h.ID, h.User, h.Item, h.Quantity, h.State,
 		h.ExpiresAt, h.LapsesAt, h.PaymentID, h.IsRestocked,
-		h.GrantedAt, h.IsUnclaimed, h.IsMailed, h.ReplacedBy)
+		h.GrantedAt, h.IsUnclaimed, h.IsMailed, superseded)
 }
 
 func (t *ledgerTx) Postpone(ms int64) error {
