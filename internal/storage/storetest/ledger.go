@@ -65,6 +65,7 @@ func Ledger(test *testing.T, open Opener[ledger.Store]) {
 		}))
 	}))
 	t.checkConstraints()
+	t.checkSupersededHolds()
 
 	t.store = open()
 	testenv.Same(t, read(t, ledger.Tx.Sale), sale)
@@ -198,6 +199,28 @@ func (t *ledgerTest) checkConstraints() {
 			t.Fatalf("%s is committed", name)
 		}
 	}
+}
+
+// checkSupersededHolds undoes its transaction, so that the other checks need not know of it.
+func (t *ledgerTest) checkSupersededHolds() {
+	holds := []ledger.Hold{
+		{ID: "h7", Number: 7, User: "eve", Quantity: 1, State: ledger.Expired, IsSuperseded: true, IsUnclaimed: true},
+		{ID: "h8", Number: 8, User: "eve", Quantity: 1, State: ledger.Expired, IsSuperseded: true},
+		{ID: "h9", Number: 9, User: "eve", Quantity: 1, State: ledger.Held, GrantedAt: 5, IsMailed: true},
+	}
+	errUndo := errors.New("undo")
+	var all, current []ledger.Hold
+	err := t.update(func(tx ledger.Tx) (err error) {
+		testenv.Must(t, errors.Join(tx.PutHold(&holds[0]), tx.PutHold(&holds[1]), tx.PutHold(&holds[2])))
+		all, err = tx.Holds(ledger.HoldFilter{After: 6})
+		testenv.Must(t, err)
+		current, err = tx.Holds(ledger.HoldFilter{User: "eve"})
+		testenv.Must(t, err)
+		return errUndo
+	})
+	testenv.Same(t, errors.Is(err, errUndo), true)
+	testenv.Same(t, all, holds)
+	testenv.Same(t, current, holds[2:])
 }
 
 func (t *ledgerTest) checkErasure() {
