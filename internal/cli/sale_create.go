@@ -240,7 +240,7 @@ func writeCreated(out io.Writer, status *live.Status, rules *rule.Rules) {
 		fmt.Fprintf(out, "  Paid in:      your shop. %s\n", storefrontAdvice[rules.Payment])
 	}
 	if rules.Payment == rule.WooCommerce {
-		fmt.Fprintln(out, "  Shipping:     not charged, since WooCommerce adds none to such an order. Put it in the price.")
+		fmt.Fprintln(out, "  Shipping:     the cheapest flat rate or free shipping of the winner's zone")
 	}
 	if len(rules.Invited) > 0 {
 		fmt.Fprintf(out, "  Only for:     %s\n", report.Count(len(rules.Invited), "invited account"))

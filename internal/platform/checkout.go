@@ -20,6 +20,9 @@ type Variant struct {
 	Stock *int
 	// SharesStock is set where that is the stock of all its product's variants together.
 	SharesStock bool
+	// IsVirtual is set where it needs no shipping. ShippingClass is the id of WooCommerce's, or empty.
+	IsVirtual     bool
+	ShippingClass string
 	// Unsellable says why no order can be made for it, and what to do. It is empty if one can.
 	Unsellable string
 }
@@ -77,6 +80,8 @@ type NewOrder struct {
 	ReserveUntil time.Time
 	// Recipient is needed by WooCommerce, whose payment page asks for no address.
 	Recipient *Recipient
+	// Shipping is nil where none is charged, or the shop works it out.
+	Shipping *Shipping
 }
 
 // OrderStage is how far a hold's order has come.

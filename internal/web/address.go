@@ -11,6 +11,8 @@ type AddressForm struct {
 	Values map[string]string
 	// WrongField names the field to correct, if any.
 	WrongField string
+	// IsUnserved is set where the shop does not ship to the address.
+	IsUnserved bool
 	// IsBusy is set where the address is good, and the shop could not be reached.
 	IsBusy bool
 }

@@ -59,13 +59,13 @@ func (h *Handler) askForAddress(c *route.Call, need *checkout.NeedsAddress, valu
 	hold := need.Hold
 	form := &web.AddressForm{
 		Order:  fmt.Sprintf("%d × %s, %s %s", hold.Quantity, need.Name, hold.Amount, hold.Currency),
-		Values: values, WrongField: need.Field,
+		Values: values, WrongField: need.Field, IsUnserved: need.IsUnserved,
 	}
 	for _, country := range need.Countries {
 		form.Countries = append(form.Countries, web.Choice{Value: country.Code, Text: country.Name})
 	}
 	status := http.StatusOK
-	if need.Field != "" {
+	if need.Field != "" || need.IsUnserved {
 		status = http.StatusUnprocessableEntity
 	}
 	sendPage(c, status, h.site().Address(form))

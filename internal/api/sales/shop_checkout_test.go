@@ -326,6 +326,27 @@ func TestAWooCommerceWinnerIsAskedForAnAddressThatOnlyTheShopKeeps(t *testing.T)
 	testenv.Same(t, strings.Contains(d.Logs.String(), "Main St"), false)
 }
 
+func TestAWooCommerceOrderGetsTheCheapestRateOfItsZone(t *testing.T) {
+	d := newShopDrop(t, platform.WooCommerce, 2, "ann bob", "")
+	link := d.Place("ann").Hold.CheckoutURL
+	testenv.Contains(t, d.sendAddress(link, "country=DE&"+someAddress).Body, "does not ship to this address")
+	d.sendAddress(link, "postcode=10011&"+someAddress)
+	d.open("bob")
+	d.store.Edit(func() {
+		testenv.Contains(t, fmt.Sprint(d.store.Checkouts[0].Sent["shipping_lines"]), "free_shipping total:0]")
+		testenv.Contains(t, fmt.Sprint(d.store.Checkouts[1].Sent["shipping_lines"]), "flat_rate total:6.5]")
+		d.store.Intercept = func(w http.ResponseWriter, r *http.Request, _ string) bool {
+			isAsked := strings.HasSuffix(r.URL.Path, "zones/2/methods")
+			if isAsked {
+				fmt.Fprint(w, `[{"method_id": "live_rates", "enabled": true, "settings": []}]`)
+			}
+			return isAsked
+		}
+	})
+	d.Path = "/v1/sales/new"
+	testenv.Contains(t, d.Put("").Refused(t, 422, "invalid_rules").Detail, `zone "USA"`, "add a flat rate")
+}
+
 func TestAProductIsFoundByItsLinkHandleNumberOrName(t *testing.T) {
 	inBothShops(t, func(t *testing.T, name string) {
 		d := newShopDrop(t, name, 1, "", "")

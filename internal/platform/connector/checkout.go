@@ -15,8 +15,7 @@ import (
 // Seller is the part of a platform's client that a flash sale sells through. Several goroutines may use it at once.
 type Seller interface {
 	CheckCheckout(ctx context.Context) (platform.CheckoutAccess, error)
-	// Countries returns those that a Recipient may be in.
-	Countries(ctx context.Context) ([]platform.Country, error)
+	Delivery(ctx context.Context) (*platform.Delivery, error)
 	Variants(ctx context.Context, skus []string) ([]platform.Variant, error)
 	Product(ctx context.Context, handle string) (*platform.Product, error)
 	SearchProducts(ctx context.Context, words string) ([]platform.Match, error)

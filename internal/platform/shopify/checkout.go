@@ -59,8 +59,10 @@ func (d *draftNode) holdOrder() *platform.HoldOrder {
 	return &platform.HoldOrder{Ref: draftPrefix + string(d.ID), URL: d.URL, CreatedAt: order.Time(d.CreatedAt)}
 }
 
-// Countries returns none, since the invoice asks for the address itself.
-func (*Client) Countries(context.Context) ([]platform.Country, error) { return nil, nil }
+// Delivery returns an empty one, since the invoice asks for the address and works out shipping itself.
+func (*Client) Delivery(context.Context) (*platform.Delivery, error) {
+	return &platform.Delivery{}, nil
+}
 
 // CreateOrder makes a draft order, whose invoice asks for the address and works out shipping and tax.
 // After an error the draft may exist all the same.

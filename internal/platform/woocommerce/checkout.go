@@ -109,10 +109,17 @@ func (c *Client) CreateOrder(ctx context.Context, o *platform.NewOrder) (*platfo
 	if o.Variant.ShopID != o.Variant.ProductID {
 		line["variation_id"] = jsontext.Value(o.Variant.ShopID)
 	}
+	shipping := []object{}
+	if s := o.Shipping; s != nil {
+		shipping = append(shipping, object{
+			"method_id": s.MethodID, "instance_id": s.InstanceID, "method_title": s.Title, "total": s.Total.String(),
+		})
+	}
 	var made holdOrderJSON
 	err := c.write(ctx, "orders", object{
 		"status": "pending", "currency": o.Currency, "billing": address, "shipping": address, "line_items": []object{line},
-		"meta_data": []object{{"key": holdKey, "value": o.HoldID}, {"key": saleKey, "value": o.SaleID}},
+		"shipping_lines": shipping,
+		"meta_data":      []object{{"key": holdKey, "value": o.HoldID}, {"key": saleKey, "value": o.SaleID}},
 	}, &made)
 	switch {
 	case codeOf(err) == "rest_invalid_param":

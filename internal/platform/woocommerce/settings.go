@@ -63,12 +63,8 @@ func (c *Client) CheckCheckout(ctx context.Context) (platform.CheckoutAccess, er
 	return access, err
 }
 
-// Countries returns those that the shop sells and ships to.
-func (c *Client) Countries(ctx context.Context) (countries []platform.Country, _ error) {
-	all, err := c.settings(ctx)
-	if err != nil {
-		return nil, err
-	}
+// countries returns those that the shop sells and ships to.
+func (c *Client) countries(ctx context.Context, all settings) (countries []platform.Country, _ error) {
 	var list []struct {
 		Code   string `json:"code"`
 		Name   string `json:"name"`
@@ -78,7 +74,7 @@ func (c *Client) Countries(ctx context.Context) (countries []platform.Country, _
 			Name string         `json:"name"`
 		} `json:"states"`
 	}
-	err = c.read(ctx, "data/countries", nil, &list)
+	err := c.read(ctx, "data/countries", nil, &list)
 	for _, each := range list {
 		if !all.deliversTo(each.Code) {
 			continue

@@ -14,17 +14,20 @@ import (
 	"github.com/brisk/brisk/internal/platform"
 )
 
-const offerFields = "id,parent_id,type,name,slug,sku,status,price,manage_stock,stock_quantity,backorders_allowed"
+const offerFields = "id,parent_id,type,name,slug,sku,status,price,manage_stock,stock_quantity,backorders_allowed," +
+	"virtual,shipping_class_id"
 
 // offer is a product or a variation.
 type offer struct {
-	ID       platform.ID    `json:"id"`
-	ParentID platform.ID    `json:"parent_id"`
-	Type     string         `json:"type"`
-	Name     string         `json:"name"`
-	SKU      string         `json:"sku"`
-	Status   string         `json:"status"`
-	Price    jsontext.Value `json:"price"`
+	ID        platform.ID    `json:"id"`
+	ParentID  platform.ID    `json:"parent_id"`
+	Type      string         `json:"type"`
+	Name      string         `json:"name"`
+	SKU       string         `json:"sku"`
+	Status    string         `json:"status"`
+	Price     jsontext.Value `json:"price"`
+	IsVirtual bool           `json:"virtual"`
+	ClassID   platform.ID    `json:"shipping_class_id"`
 	// ManagesStock is true, false, or "parent" for a variation that shares its product's stock.
 	ManagesStock     jsontext.Value `json:"manage_stock"`
 	Quantity         float64        `json:"stock_quantity"`
@@ -34,7 +37,7 @@ type offer struct {
 func (o *offer) variant() platform.Variant {
 	v := platform.Variant{
 		ShopID: string(o.ID), ProductID: string(cmp.Or(o.ParentID, o.ID)), SKU: o.SKU, Name: Text(o.Name),
-		Price: platform.Bare(o.Price),
+		Price: platform.Bare(o.Price), IsVirtual: o.IsVirtual, ShippingClass: string(o.ClassID),
 	}
 	if platform.Bare(o.ManagesStock) != "false" && !o.AllowsBackorders {
 		v.Stock = new(int(o.Quantity))

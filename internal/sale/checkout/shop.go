@@ -31,9 +31,9 @@ type Shop struct {
 	connector *connector.Connector
 
 	// creating has a slot for each order that is being made, since a shop may have only a few PHP workers.
-	creating  chan struct{}
-	variants  *otter.Cache[string, platform.Variant]
-	countries *otter.Cache[string, []platform.Country]
+	creating   chan struct{}
+	variants   *otter.Cache[string, platform.Variant]
+	deliveries *otter.Cache[string, *platform.Delivery]
 	// changedAt is the time of the newest change that asking has found, by the shop's clock.
 	changedAt atomic.Int64
 }
@@ -44,7 +44,7 @@ const (
 	shopTimeout = 20 * time.Second
 	// graceTime is how long after a hold's end an order may still turn up, or a payment that was under way.
 	graceTime = 10 * time.Minute
-	// keepFor is how long the shop's products and countries are not asked for again.
+	// keepFor is how long the shop's products and shipping rates are not asked for again.
 	keepFor = time.Minute
 )
 
@@ -52,7 +52,7 @@ const (
 func NewShop(hosted *Hosted, connector *connector.Connector) *Shop {
 	return &Shop{
 		hosted: hosted, connector: connector, creating: make(chan struct{}, maxCreating),
-		variants: newCache[platform.Variant](), countries: newCache[[]platform.Country](),
+		variants: newCache[platform.Variant](), deliveries: newCache[*platform.Delivery](),
 	}
 }
 

@@ -96,6 +96,10 @@ func (s *Shop) create(
 	if err != nil {
 		return "", err
 	}
+	shipping, err := s.shippingOf(ctx, shop, hold, &variant, to)
+	if err != nil {
+		return "", err
+	}
 	// All retries share one task, so that an outage adds no more. No retry settles it, since another may have failed.
 	t := task{kind: attemptTask, holdID: hold.ID, variety: rand.Text(), shop: shop.Address}
 	if isRetry {
@@ -108,7 +112,7 @@ func (s *Shop) create(
 	made, err := shop.CreateOrder(ctx, &platform.NewOrder{
 		HoldID: hold.ID, SaleID: r.ID, Variant: variant, Quantity: hold.Quantity, Price: hold.Price, Currency: hold.Currency,
 		// Shopify refuses a time that has passed.
-		ReserveUntil: hold.ExpiresAt.Add(time.Minute), Recipient: to,
+		ReserveUntil: hold.ExpiresAt.Add(time.Minute), Recipient: to, Shipping: shipping,
 	})
 	if err != nil {
 		return "", err

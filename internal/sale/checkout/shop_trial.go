@@ -67,6 +67,26 @@ func (s *Shop) try(ctx context.Context, rules *rule.Rules) error {
 			return err
 		}
 	}
+	if !slices.ContainsFunc(variants, func(v platform.Variant) bool { return !v.IsVirtual }) {
+		return nil
+	}
+	return s.tryShipping(ctx, shop)
+}
+
+// tryShipping refuses a shop that ships somewhere only at prices which Brisk cannot work out.
+func (s *Shop) tryShipping(ctx context.Context, shop *connector.Shop) error {
+	s.deliveries.Invalidate(shop.Address)
+	delivery, err := s.deliveryOf(ctx, shop)
+	if err != nil {
+		return err
+	}
+	isForAnyOrder := func(rate platform.Rate) bool { return rate.MinSubtotal == 0 }
+	for _, zone := range delivery.Zones {
+		if zone.HasOtherMethods && !slices.ContainsFunc(zone.Rates, isForAnyOrder) {
+			return reject("the shipping zone %q has no price that Brisk can work out; "+
+				"add a flat rate such as 5.00 or 4 + 2 * [qty] to it, or free shipping", zone.Name)
+		}
+	}
 	return nil
 }
 

@@ -11,7 +11,7 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 )
 
-// wooLists are those that never change. The shop sells to two of its three countries.
+// wooLists are those that never change. The shop sells to two of its three countries, and ships to one.
 var wooLists = map[string][]object{
 	"settings/general": {
 		{"id": "woocommerce_currency", "value": "USD"},
@@ -19,11 +19,23 @@ var wooLists = map[string][]object{
 		{"id": "woocommerce_all_except_countries", "value": []string{"FR"}},
 		{"id": "woocommerce_specific_allowed_countries", "value": ""},
 	},
+	"shipping/zones":             {{"id": 0, "name": "Elsewhere"}, {"id": 1, "name": "Manhattan"}, {"id": 2, "name": "USA"}},
+	"shipping/zones/1/locations": {{"type": "state", "code": "US:NY"}, {"type": "postcode", "code": "10001...10282"}},
+	"shipping/zones/1/methods":   {wooMethod("flat_rate", "cost", "9"), wooMethod("free_shipping", "requires", "")},
+	"shipping/zones/2/locations": {{"type": "country", "code": "US"}},
+	"shipping/zones/2/methods": {
+		wooMethod("local_pickup", "cost", ""), wooMethod("free_shipping", "requires", "coupon"),
+		wooMethod("flat_rate", "cost", "4 + 2.50 * [qty]"),
+	},
 	"data/countries": {
 		{"code": "DE", "name": "Germany", "states": []object{}},
 		{"code": "FR", "name": "France", "states": []object{}},
 		{"code": "US", "name": "United States (US)", "states": []object{{"code": "NY", "name": "New York"}}},
 	},
+}
+
+func wooMethod(kind, setting, value string) object {
+	return object{"method_id": kind, "title": kind, "enabled": true, "settings": object{setting: object{"value": value}}}
 }
 
 // hasFields applies the filters of a list that need the whole entry.

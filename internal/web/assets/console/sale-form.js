@@ -96,7 +96,7 @@ function paymentFields(rules) {
   const advice = h('p', { class: 'small', hidden: true });
   const showFor = (payment = '') => {
     const storefront = STOREFRONT_ADVICE[payment];
-    const shipping = payment === 'woocommerce' ? ' WooCommerce adds no shipping to these orders, so put it in the price.' : '';
+    const shipping = payment === 'woocommerce' ? ' Winners pay the cheapest flat rate or free shipping of their zone.' : '';
     show(advice, storefront && `Each SKU and price must be as in your shop, which must not sell the same stock to others. ${storefront}${shipping}`);
     checkout.hidden = payment !== '';
     countries.hidden = payment !== 'stripe';
