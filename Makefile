@@ -27,9 +27,13 @@ VALKEY ?= $(or $(shell command -v valkey-server),redis-server)
 # The folder of initdb and postgres, which Debian keeps off the path.
 POSTGRES ?= $(lastword $(wildcard /usr/lib/postgresql/*/bin))
 
+# The last release, from which make test-upgrade starts.
+RELEASED_COMMIT := 6eecdac
+RELEASED := .cache/released-$(RELEASED_COMMIT)/brisk
+
 # Benchmarks must not run side by side.
 .NOTPARALLEL:
-.PHONY: build docs test test-race test-spark test-schema vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-sync bench-parts bench-fallback clean
+.PHONY: build docs test test-race test-spark test-schema test-upgrade vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-sync bench-parts bench-fallback clean
 
 build:
 	go build -o bin/brisk ./cmd/brisk
@@ -46,6 +50,9 @@ test-spark: $(SERVERS) $(PYTHON_TOOLS)
 test-schema: $(PYTHON_TOOLS)
 	.cache/python/bin/pip install --quiet --disable-pip-version-check schemathesis==$(SCHEMATHESIS_VERSION)
 	BRISK_TEST_SCHEMATHESIS=$(abspath .cache/python/bin/schemathesis) go test -count=1 -v -run TestSchemathesis -timeout 30m ./e2e
+
+test-upgrade: $(SERVERS) $(RELEASED)
+	BRISK_TEST_RELEASED=$(abspath $(dir $(RELEASED))) BRISK_TEST_REQUIRE=servers $(WITH_SERVERS) go test -count=1 -v -run TestAnUpgrade ./e2e
 
 docs:
 	go test -count=1 -run TestTheReferenceIsCurrent ./e2e -write-reference
@@ -153,3 +160,9 @@ $(PYTHON_TOOLS): internal/testenv/requirements.txt
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
+
+$(RELEASED):
+	mkdir -p $(@D)/source
+	git archive $(RELEASED_COMMIT) | tar -x -C $(@D)/source
+	cd $(@D)/source && go build -buildvcs=false -o ../brisk ./cmd/brisk
+	rm -r $(@D)/source
