@@ -9,7 +9,10 @@ import (
 
 // API are the config's share of the interface. They are not changed once it has them.
 type API struct {
-	Tokens       map[Scope][]string
+	Tokens map[Scope][]string
+	// TokenNames has the name of each of those in the same place. It is empty, or missing, for a token without one.
+	TokenNames map[Scope][]string
+
 	PublicCounts bool
 	Badge        run.BadgeRules
 	Origins      []string
@@ -27,6 +30,14 @@ type API struct {
 
 	Pages        Pages
 	HasTurnstile bool
+}
+
+// TokenName returns the name of one of a scope's tokens, or "".
+func (a *API) TokenName(scope Scope, index int) string {
+	if names := a.TokenNames[scope]; index < len(names) {
+		return names[index]
+	}
+	return ""
 }
 
 // Scope is what a token may do.

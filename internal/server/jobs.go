@@ -46,6 +46,7 @@ func (r *roles) work(ctx context.Context) {
 	if cluster.Has(config.RoleAPI) {
 		jobs = append(jobs, r.trending.Run)
 	}
+	jobs = append(jobs, r.actions.Run)
 	if !cluster.IsShared() {
 		jobs = append(jobs, r.refresher.Run, r.connector.Run, r.mirror, r.readTopic)
 	}

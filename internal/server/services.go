@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/base/clock"
 	"github.com/brisk/brisk/internal/cluster/membership"
 	"github.com/brisk/brisk/internal/config"
@@ -39,6 +40,7 @@ type services struct {
 	trending  *trending.Service
 	sales     *sale.Service
 	webhooks  *outbox.Sender
+	actions   *action.Log
 	// topic reads the shop's own. It is nil where this server does not.
 	topic *kafka.Source
 	// bufferedIntake is nil unless entries go through Valkey.
@@ -56,6 +58,10 @@ func startServices(
 	if node.Postgres != nil {
 		messages = node.Postgres
 		trends = node.Postgres
+	}
+	s.actions, err = newActionLog(ctx, node, wall)
+	if err != nil {
+		return nil, err
 	}
 	s.webhooks = outbox.NewSender(messages, &settings.Webhooks, wall.Now, logger)
 	s.webhooks.Clock = wall
@@ -190,6 +196,9 @@ func (s *services) closeAll(logger *slog.Logger, timeout time.Duration) {
 		if err := s.bufferedIntake.Flush(context.Background()); err != nil {
 			logger.Warn("some entries are only in Valkey, from where another server copies them", "error", err)
 		}
+	}
+	if err := s.actions.Flush(); err != nil {
+		logger.Error("some admin actions could not be stored, and are only in this log", "error", err)
 	}
 	s.sales.Close()
 	s.closeRanking(logger, timeout)

@@ -10,6 +10,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
 )
@@ -32,6 +33,13 @@ type Call struct {
 	Body []byte
 	// Status is 0 until the reply has begun.
 	Status int
+
+	// requestID is empty until it is needed. It is an array, so that slicing it gives a header's values.
+	requestID  [1]string
+	isLabelled bool
+	actions    *action.Log
+	// action is nil unless the call is being recorded.
+	action *action.Entry
 }
 
 // Header returns the headers of the reply.
@@ -78,6 +86,8 @@ func (c *Call) Write(data []byte) (int, error) {
 
 // WriteHeader begins the reply.
 func (c *Call) WriteHeader(status int) {
+	c.closeAction(nil)
+	c.offerRequestID(c.Header()["Cache-Control"], status == http.StatusOK)
 	c.Status = status
 	c.Writer.WriteHeader(status)
 }
@@ -91,7 +101,10 @@ func (c *Call) Send(status int, mediaType string, body []byte) {
 }
 
 // SendPrepared writes a reply that was made earlier.
-func (c *Call) SendPrepared(reply *Reply) { c.Status = reply.Write(c.Writer, c.Request, c.Policy) }
+func (c *Call) SendPrepared(reply *Reply) {
+	c.offerRequestID(reply.cacheControl, true)
+	c.Status = reply.Write(c.Writer, c.Request, c.Policy)
+}
 
 // Reply answers with 200 and a value as JSON.
 func (c *Call) Reply(value any) error {
@@ -125,7 +138,11 @@ func (c *Call) refuse(problem *types.Problem) {
 		c.Header().Set("Retry-After", strconv.FormatInt(int64(seconds), 10))
 	}
 	c.Header().Set("Access-Control-Expose-Headers", "Retry-After")
-	body, _ := Encode(problem) // it holds only text and numbers
+	c.Header()["Cache-Control"] = NoStore
+	// Many problems are shared between requests.
+	own := *problem
+	own.RequestID = c.RequestID()
+	body, _ := Encode(&own) // it holds only text and numbers
 	c.Send(problem.Status, types.ProblemType, body)
 }
 

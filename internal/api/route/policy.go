@@ -32,11 +32,17 @@ type Policy struct {
 	*config.API
 	// CacheControl is that of a public list.
 	CacheControl []string
-	// scopes go by a token's hash, so that the time of a look-up tells nothing of any token.
-	scopes map[[sha256.Size]byte]config.Scope
+	// holders go by a token's hash, so that the time of a look-up tells nothing of any token.
+	holders map[[sha256.Size]byte]holder
 	// sharedOrigin is the Access-Control-Allow-Origin of replies that a CDN may keep, or nil for none.
 	sharedOrigin    []string
 	allowsAnyOrigin bool
+}
+
+// holder is what is known of a token.
+type holder struct {
+	scope config.Scope
+	name  string
 }
 
 func newPolicy(settings *config.API) *Policy {
@@ -45,12 +51,13 @@ func newPolicy(settings *config.API) *Policy {
 	p := &Policy{
 		API:             settings,
 		CacheControl:    []string{cacheControl},
-		scopes:          map[[sha256.Size]byte]config.Scope{},
+		holders:         map[[sha256.Size]byte]holder{},
 		allowsAnyOrigin: slices.Contains(settings.Origins, "*"),
 	}
 	for scope, tokens := range settings.Tokens {
-		for _, token := range tokens {
-			p.scopes[sha256.Sum256([]byte(token))] |= scope
+		for i, token := range tokens {
+			hash := sha256.Sum256([]byte(token))
+			p.holders[hash] = holder{scope: p.holders[hash].scope | scope, name: settings.TokenName(scope, i)}
 		}
 	}
 	switch {
@@ -63,6 +70,8 @@ func newPolicy(settings *config.API) *Policy {
 	return p
 }
 
+func (p *Policy) holderOf(token string) holder { return p.holders[sha256.Sum256([]byte(token))] }
+
 // BearerToken ignores any other scheme, which is meant for a proxy in front, as a staging site's password is.
 func BearerToken(r *http.Request) (token string, isSent bool) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -72,7 +81,7 @@ func BearerToken(r *http.Request) (token string, isSent bool) {
 	return strings.TrimSpace(token), true
 }
 
-// Authorize returns what the request's token may do, if that covers what is needed.
+// Authorize returns what the request's token may do, and an error unless that covers what is needed.
 // A wrong token is refused even where none is needed.
 func (p *Policy) Authorize(r *http.Request, needed config.Scope) (config.Scope, error) {
 	token, isSent := BearerToken(r)
@@ -83,12 +92,12 @@ func (p *Policy) Authorize(r *http.Request, needed config.Scope) (config.Scope, 
 		return 0, NewProblem(http.StatusUnauthorized, "missing_token",
 			"this needs the header Authorization: Bearer TOKEN, with a token for %s", needed)
 	}
-	scope := p.scopes[sha256.Sum256([]byte(token))]
+	scope := p.holderOf(token).scope
 	switch {
 	case scope == 0:
 		return 0, NewProblem(http.StatusUnauthorized, "unknown_token", "the token is not one of this server's")
 	case !scope.Covers(needed):
-		return 0, NewProblem(http.StatusForbidden, "wrong_scope", "this needs a token for %s", needed)
+		return scope, NewProblem(http.StatusForbidden, "wrong_scope", "this needs a token for %s", needed)
 	}
 	return scope, nil
 }

@@ -17,6 +17,8 @@ type Route struct {
 	Summary string
 	// Scope is what the caller's token must cover. It is 0 if no token is needed.
 	Scope config.Scope
+	// ChangesNothing keeps a route that needs the admin's token out of the record of actions, though it is no GET.
+	ChangesNothing bool
 	// Bearer is set on a route for shoppers. The middleware then leaves the token to the handler.
 	Bearer Bearer
 	// IsSigned is set where the handler checks a signature of the body, in place of a token.

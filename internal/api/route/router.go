@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/listener"
 	"github.com/brisk/brisk/internal/base/supervise"
 	"github.com/brisk/brisk/internal/config"
@@ -19,6 +20,9 @@ import (
 
 // Router finds a request's route, and takes the request through the middleware to the route's handler.
 type Router struct {
+	// Actions records what is done with an admin token. It is set before the first request.
+	Actions *action.Log
+
 	logger  *slog.Logger
 	policy  atomic.Pointer[Policy]
 	mux     *http.ServeMux
@@ -80,20 +84,25 @@ func (router *Router) serve(r *Route, w http.ResponseWriter, request *http.Reque
 		Request: request,
 		ID:      cmp.Or(request.PathValue("id"), request.PathValue("category")),
 		Policy:  router.Policy(),
+		actions: router.Actions,
 	}
 	if err := supervise.Catch(c.run); err != nil {
 		router.fail(c, err)
 	}
+	c.closeAction(nil)
 	r.meter.count(c.Status)
 	r.meter.seconds.Observe(time.Since(started).Seconds())
 }
 
 func (router *Router) fail(c *Call, err error) {
 	problem, isServerFault := AsProblem(err)
+	c.labelLogLines()
+	c.closeAction(problem)
+	ctx := c.Request.Context()
 	// Paths, queries and details may hold buyers' ids, so none is logged.
-	router.logger.Debug("request refused", "route", c.Route.Name, "code", problem.Code)
+	router.logger.DebugContext(ctx, "request refused", "route", c.Route.Name, "code", problem.Code)
 	if isServerFault {
-		router.logger.Error("request failed", "route", c.Route.Name, "error", err)
+		router.logger.ErrorContext(ctx, "request failed", "route", c.Route.Name, "error", err)
 	}
 	router.metrics.refusals.WithLabelValues(problem.Code).Inc()
 	if c.Status != 0 {
@@ -102,16 +111,13 @@ func (router *Router) fail(c *Call, err error) {
 	c.refuse(problem)
 }
 
-// run is the middleware. In turn it checks the token, reads the query and a shopper's body, and takes a slot.
+// run is the middleware. In turn it checks the token, records an action, reads the query and a shopper's body, and
+// takes a slot.
 func (c *Call) run() error {
 	r := c.Route
 	c.setDefaultHeaders()
-	if !r.isForStrangers() {
-		scope, err := c.Policy.Authorize(c.Request, r.Scope)
-		if err != nil {
-			return err
-		}
-		c.Scope = scope
+	if err := c.admit(); err != nil {
+		return err
 	}
 	if c.Scope != 0 && r.Slots != nil {
 		done := listener.Protect(c.Request)
@@ -146,6 +152,27 @@ func (c *Call) run() error {
 		c.ClearDeadlines()
 	}
 	return r.Handle(c)
+}
+
+// admit checks the token, and records the start of an action.
+func (c *Call) admit() (err error) {
+	r := c.Route
+	if !r.isForStrangers() {
+		c.Scope, err = c.Policy.Authorize(c.Request, r.Scope)
+	}
+	// Public reads and hot routes log nothing of a request unless it fails.
+	if r.Scope != 0 || r.isForStrangers() && !r.IsHot {
+		c.labelLogLines()
+	}
+	// A stranger gets no row, or anybody could fill the record.
+	if c.Scope == 0 || !r.IsAction() {
+		return err
+	}
+	c.openAction()
+	if err == nil {
+		c.Intend(nil)
+	}
+	return err
 }
 
 // handleUnrouted answers what no route takes: a browser's preflight, a wrong method or a wrong path.

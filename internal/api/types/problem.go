@@ -4,6 +4,9 @@ import (
 	"time"
 )
 
+// RequestIDHeader names a request in its reply and in the server's log.
+const RequestIDHeader = "X-Request-Id"
+
 // Problem is an RFC 9457 problem document.
 type Problem struct {
 	Type   string `json:"type"`
@@ -11,6 +14,8 @@ type Problem struct {
 	Status int    `json:"status"`
 	Code   string `json:"code" doc:"A stable name for the problem."`
 	Detail string `json:"detail"`
+	// RequestID is set as the problem is sent.
+	RequestID string `json:"request_id,omitempty" doc:"The same as the header X-Request-Id, and as in the server's log."`
 	// Errors name each bad event.
 	Errors []Fault `json:"errors,omitempty"`
 

@@ -48,6 +48,9 @@ func LoadServer(path string, environment []string) (*config.Server, error) {
 	if err := s.readEnvironment(environment); err != nil {
 		return nil, err
 	}
+	if err := checkTokens(&s.API); err != nil {
+		return nil, err
+	}
 	if (s.TLSCert == "") != (s.TLSKey == "") {
 		return nil, errors.New("tls.cert and tls.key go together; set both, or neither")
 	}

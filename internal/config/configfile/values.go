@@ -175,17 +175,6 @@ func token(text string) (string, error) {
 	return text, nil
 }
 
-func tokens(scope config.Scope) setter {
-	return func(s *loader, value *yaml.Node) error {
-		secrets, err := list(value)
-		for i := 0; i < len(secrets) && err == nil; i++ {
-			_, err = token(secrets[i])
-		}
-		s.API.Tokens[scope] = secrets
-		return err
-	}
-}
-
 func setRegions(s *loader, value *yaml.Node) error {
 	regions, err := list(value)
 	if len(regions) > config.MaxRankedRegions {

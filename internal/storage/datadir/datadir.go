@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/storage"
@@ -34,6 +35,7 @@ type Dir struct {
 	Sales    live.Stores
 	Outbox   outbox.Store
 	Trending trending.Store
+	Actions  action.Store
 	Keys     *Keys
 	db       *sqlite.DB
 	sales    *sqlite.Sales
@@ -71,7 +73,7 @@ func Open(path string, now func() time.Time) (_ *Dir, err error) {
 			Tables:  blob.NewFolder(path, storage.TableFolders),
 		},
 		Sales:  live.Stores{Intake: memory.NewIntake(sales), Ledger: sales, Limiter: memory.NewLimiter()},
-		Outbox: sales, Trending: db.Trending(), db: db, sales: sales, lock: lock,
+		Outbox: sales, Trending: db.Trending(), Actions: db.Actions(), db: db, sales: sales, lock: lock,
 	}
 	dir.Keys, err = openKeys(context.Background(), path, db, sales)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/outbox"
@@ -40,6 +41,8 @@ func TestOutbox(t *testing.T) { storetest.Outbox(t, opener(t, as[outbox.Store]))
 func TestLog(t *testing.T)    { storetest.Log(t, opener(t, func(db *DB) storage.Log { return db.Log() })) }
 
 func TestTrending(t *testing.T) { storetest.Trending(t, opener(t, as[trending.Store])) }
+
+func TestActions(t *testing.T) { storetest.Actions(t, opener(t, as[action.Store])) }
 
 func TestRecords(t *testing.T) {
 	storetest.Records(t, opener(t, func(db *DB) storage.Records { return db.Records("scope") }))

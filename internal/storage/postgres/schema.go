@@ -141,7 +141,22 @@ var migrations = []string{`
 		used_by    text NOT NULL
 	);
 	CREATE INDEX sign_ins_of_account ON sign_ins (account, created_ms);
-	CREATE INDEX old_sign_ins ON sign_ins (created_ms)`,
+	CREATE INDEX old_sign_ins ON sign_ins (created_ms);
+	CREATE TABLE actions (
+		number     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+		id         text COLLATE "C" NOT NULL UNIQUE,
+		at_ms      bigint NOT NULL,
+		actor      text NOT NULL,
+		address    text NOT NULL,
+		server     text NOT NULL,
+		request_id text NOT NULL,
+		name       text NOT NULL,
+		subject    text NOT NULL,
+		outcome    text NOT NULL,
+		code       text NOT NULL,
+		details    bytea NOT NULL
+	);
+	CREATE INDEX old_actions ON actions (at_ms)`,
 }
 
 // Version returns the schema's, which is 0 before the first Migrate. It refuses a newer one.

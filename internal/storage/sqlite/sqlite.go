@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/base/groupcommit"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/sqlstore"
@@ -32,8 +33,22 @@ var logSchema = schema{pageBytes: 16384, migrations: []string{`
 		data       BLOB NOT NULL
 	) STRICT;
 	CREATE INDEX pieces_of_series ON trending (series, bucket_ms, expires_ms)`,
-	// Version 4 has batches, layers and archive files of format 2, which earlier releases would miscount.
-	`SELECT 4`,
+	// Version 4 also has batches, layers and archive files of format 2, which earlier releases would miscount.
+	`CREATE TABLE actions (
+		number     INTEGER PRIMARY KEY AUTOINCREMENT,
+		id         TEXT NOT NULL UNIQUE,
+		at_ms      INTEGER NOT NULL,
+		actor      TEXT NOT NULL,
+		address    TEXT NOT NULL,
+		server     TEXT NOT NULL,
+		request_id TEXT NOT NULL,
+		name       TEXT NOT NULL,
+		subject    TEXT NOT NULL,
+		outcome    TEXT NOT NULL,
+		code       TEXT NOT NULL,
+		details    BLOB NOT NULL
+	) STRICT;
+	CREATE INDEX old_actions ON actions (at_ms)`,
 }}
 
 // DB is an open database. It is a storage.Log and a storage.Records.
@@ -74,6 +89,11 @@ func newDB(opened pools) *DB {
 
 // Trending returns the store of trending streams.
 func (db *DB) Trending() trending.Store {
+	return &sqlstore.DB{Writer: db.writer, Readers: db.readers, Dialect: dialect{}}
+}
+
+// Actions returns the store of admin actions. They are not in sales.db, where their writes would hold up shoppers.
+func (db *DB) Actions() action.Store {
 	return &sqlstore.DB{Writer: db.writer, Readers: db.readers, Dialect: dialect{}}
 }
 

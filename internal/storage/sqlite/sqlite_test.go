@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/storage"
 	"github.com/brisk/brisk/internal/storage/storetest"
 	"github.com/brisk/brisk/internal/testenv"
@@ -26,6 +27,11 @@ func TestRecords(t *testing.T) { storetest.Records(t, logOpener[storage.Records]
 func TestTrending(t *testing.T) {
 	open := logOpener[*DB](t)
 	storetest.Trending(t, func() trending.Store { return open().Trending() })
+}
+
+func TestActions(t *testing.T) {
+	open := logOpener[*DB](t)
+	storetest.Actions(t, func() action.Store { return open().Actions() })
 }
 
 func TestCommitsAreSynced(t *testing.T) {

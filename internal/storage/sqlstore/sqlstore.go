@@ -1,4 +1,4 @@
-// Package sqlstore has the statements of the ledger, the queues' journals, the outbox and trending.
+// Package sqlstore has the statements of the ledger, the queues' journals, the outbox, trending and admin actions.
 // They are written in the SQL that SQLite and PostgreSQL share, with $1 for the first argument.
 package sqlstore
 
@@ -15,7 +15,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// DB is a ledger.Store, an outbox.Store and a trending.Store, where its database has their tables.
+// DB is a ledger.Store, an outbox.Store, a trending.Store and an action.Store, where its database has their tables.
 type DB struct {
 	Writer  *sql.DB
 	Readers *sql.DB
