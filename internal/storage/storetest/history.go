@@ -17,8 +17,8 @@ import (
 
 const historyShoppers, historyStock = 10, 4
 
-// step is one call on the ledger. Each shopper has two payments.
-type step struct {
+// ledgerCall is one call on the ledger. Each shopper has two payments.
+type ledgerCall struct {
 	kind             string
 	shopper, payment int
 }
@@ -30,7 +30,7 @@ type ledgerModel struct {
 	outcomes     [historyShoppers][2]string
 }
 
-func (b *ledgerModel) apply(a step) string {
+func (b *ledgerModel) apply(a ledgerCall) string {
 	state := &b.states[a.shopper]
 	outcome := &b.outcomes[a.shopper][a.payment]
 	switch {
@@ -92,7 +92,7 @@ func LedgerIsLinearizable(t *testing.T, store ledger.Store) {
 		Init: func() any { return ledgerModel{free: historyStock} },
 		Step: func(state, input, output any) (bool, any) {
 			next := state.(ledgerModel)
-			return next.apply(input.(step)) == output, next
+			return next.apply(input.(ledgerCall)) == output, next
 		},
 	}
 	answers := map[any]bool{}
@@ -131,7 +131,7 @@ func recordHistory(t *testing.T, store ledger.Store, seed uint64) (history []por
 			Quantity: 1,
 		})
 	}
-	perform := func(a step) string {
+	perform := func(a ledgerCall) string {
 		var hold *ledger.Reservation
 		var err error
 		switch key := (ledger.Key{Sale: id, User: fmt.Sprint(a.shopper)}); a.kind {
@@ -171,7 +171,7 @@ func recordHistory(t *testing.T, store ledger.Store, seed uint64) (history []por
 		clients.Go(func() {
 			random := rand.New(rand.NewPCG(seed, uint64(client)))
 			for step := range 30 {
-				a := step{kinds[random.IntN(len(kinds))], random.IntN(min(2+step/3, historyShoppers)), random.IntN(2)}
+				a := ledgerCall{kinds[random.IntN(len(kinds))], random.IntN(min(2+step/3, historyShoppers)), random.IntN(2)}
 				operation := porcupine.Operation{
 					ClientId: client,
 					Input:    a,
