@@ -36,6 +36,7 @@ func LoadServer(path string, environment []string) (*config.Server, error) {
 			return nil, fmt.Errorf("the default of %s: %w", setting.name, err)
 		}
 	}
+	s.IsListenGiven = false // that was its default
 	err := s.settleBoards()
 	if path != "" {
 		s.folder = filepath.Dir(path)
@@ -60,6 +61,7 @@ func LoadServer(path string, environment []string) (*config.Server, error) {
 	if err := s.chooseBoughtBoard(); err != nil {
 		return nil, err
 	}
+	s.settleDomain()
 	if err := s.settleMail(); err != nil {
 		return nil, err
 	}
@@ -215,6 +217,7 @@ func Set(server *config.Server, name, text string) error {
 	known := settings[slices.IndexFunc(settings, func(known setting) bool { return known.name == name })]
 	s := &loader{Server: *server}
 	err := known.set(s, &yaml.Node{Kind: yaml.ScalarNode, Value: text})
+	s.settleDomain()
 	*server = s.Server
 	return err
 }

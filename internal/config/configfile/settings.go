@@ -42,8 +42,21 @@ var ownSettings = []setting{
 		path(func(s *loader) *string { return &s.Data }),
 	},
 	{
-		"listen", "127.0.0.1:8080", "", "The address to serve on. :8080 serves other machines too.",
-		into(address, func(s *loader) *string { return &s.Listen }),
+		"listen", "127.0.0.1:8080", "",
+		"The address to serve on. :8080 serves other machines too. With domain, the default is :443.", setListen,
+	},
+	{
+		"admin_listen", "", "127.0.0.1:8081",
+		"Moves the console, the metrics and all that needs a token to this address, and adds pprof there.",
+		into(address, func(s *loader) *string { return &s.AdminListen }),
+	},
+	{
+		"domain", "", "brisk.shop.example",
+		"This machine's public name, or a list. Brisk gets and renews a certificate for it, and serves HTTPS.", setDomains,
+	},
+	{
+		"local_listen", "127.0.0.1:8080", "", "With domain, where commands on this machine reach the server, without HTTPS.",
+		into(loopbackAddress, func(s *loader) *string { return &s.LocalListen }),
 	},
 	{
 		"clock", "wall", "", "wall, or events to rank at the newest event's time, for history and replays.",
@@ -54,8 +67,8 @@ var ownSettings = []setting{
 		into(timeZone, func(s *loader) **time.Location { return &s.API.Zone }),
 	},
 	{"public_url", "", "https://brisk.shop.example", "Where others reach this server: " +
-		"a connected shop with its webhooks, and shoppers who come from a mail or back from Stripe.",
-		into(webAddress, func(s *loader) *string { return &s.API.PublicURL })},
+		"a connected shop with its webhooks, and shoppers who come from a mail or back from Stripe. " +
+		"With domain, the default is its first name.", setPublicURL},
 	{
 		"max_connections", "150000", "",
 		"Past this, or nine tenths of the limit on open files, those that have been quiet longest are closed.",
@@ -378,6 +391,23 @@ var ownSettings = []setting{
 		return &s.TLSCert
 	})},
 	{"tls.key", "", "key.pem", "Its private key.", path(func(s *loader) *string { return &s.TLSKey })},
+	{
+		"acme.url", "https://acme-v02.api.letsencrypt.org/directory", "",
+		"The authority that domain gets certificates from. Setting domain accepts its terms.",
+		into(directoryURL, func(s *loader) *string { return &s.ACME.URL }),
+	},
+	{
+		"acme.ca", "", "ca.pem", "The certificates to trust that URL by, if it is a private authority's.",
+		path(func(s *loader) *string { return &s.ACME.CA }),
+	},
+	{
+		"acme.email", "", "owner@shop.example", "An address for the authority to write to.",
+		into(contactAddress, func(s *loader) *string { return &s.ACME.Email }),
+	},
+	{
+		"acme.listen", ":80", "", "With domain, where to answer the authority and to redirect browsers to HTTPS, or off.",
+		into(addressOrOff, func(s *loader) *string { return &s.ACME.Listen }),
+	},
 	{
 		"timeouts.stall", "30s", "", "A client that sends or reads nothing for this long is dropped.",
 		into(span, func(s *loader) *time.Duration { return &s.API.StallTimeout }),
