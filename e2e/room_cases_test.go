@@ -58,9 +58,7 @@ func (s *story) letsLapse() {
 	})
 }
 
-func (s *story) operator(command string, flags ...string) {
-	s.cli(append([]string{"sale", command, s.id}, flags...)...)
-}
+func (s *story) operator(command string) { s.cli("sale", command, s.id) }
 
 // roomCase is what has happened before ann opens the room, and what it must and must not say then.
 type roomCase struct {
@@ -159,6 +157,16 @@ var roomCases = []roomCase{
 		then: func(s *story, b *tab) {
 			b.open(s.link("ann"))
 			b.sees("It is yours")
+		},
+	},
+	{
+		name: "she is erased after buying", stock: 2, before: func(s *story) { s.pays(s.holds("ann")) },
+		says: []string{"It is yours"},
+		then: func(s *story, b *tab) {
+			s.cli("erase", "ann")
+			b.open(s.url + "/sales/" + s.id)
+			b.sees("This sale is by invitation")
+			contains(b.T, s.ok("GET /v1/sales/"+s.id+"/audit", ""), `"entries":1`)
 		},
 	},
 	{

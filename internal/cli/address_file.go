@@ -19,7 +19,7 @@ const maxListed = 1_000_000
 
 var addressSchema = table.NewSchema([]table.Field{{Name: "email", Headers: []string{
 	"email emailaddress emailadresse mail courriel adresseemail correo correoelectronico",
-	"customeremail contactemail billingemail useremail",
+	"customeremail contactemail billingemail useremail email1value",
 }}}, []int{0})
 
 // addressList has one address for each mailbox, as it was first spelt.
@@ -48,7 +48,9 @@ func readAddresses(path string, stdin io.Reader) (*addressList, error) {
 		err = errors.New("it has no addresses")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; nobody was invited", file.Name, err)
+		// The readers of tables name the file themselves.
+		cause := strings.Replace(err.Error(), file.Name+": ", "", 1)
+		return nil, fmt.Errorf("%s: %s; nobody was invited", file.Name, cause)
 	}
 	return list, nil
 }

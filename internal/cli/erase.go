@@ -90,7 +90,7 @@ func writeErased(out io.Writer, erased *types.Erased, buyers []string) {
 	for _, place := range erased.NotInOrders {
 		fmt.Fprintf(out, "No stored order event has the buyer %q.\n", buyers[place])
 	}
-	if len(erased.NotInOrders) > 0 {
+	if len(erased.NotInOrders) > 0 && len(erased.Sales) == 0 {
 		fmt.Fprintln(out, "If you expected some, give the id or address just as your shop has sent it, "+
 			"letter case included.")
 	}

@@ -242,6 +242,10 @@ func writeCreated(out io.Writer, status *live.Status, rules *rule.Rules) {
 	if rules.Payment == rule.WooCommerce {
 		fmt.Fprintln(out, "  Shipping:     the cheapest flat rate or free shipping of the winner's zone")
 	}
+	if rules.SignIn == rule.ByEmail && rules.MinAccountAge > 0 {
+		fmt.Fprintf(out, "  Sign-in:      by e-mail. A connected shop must have had the address for %v; "+
+			"--min-account-age 0s lets new customers in.\n", rules.MinAccountAge)
+	}
 	if len(rules.Invited) > 0 {
 		fmt.Fprintf(out, "  Only for:     %s\n", report.Count(len(rules.Invited), "invited account"))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brisk/brisk/internal/api/client"
+	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/sale/operator"
@@ -44,6 +45,7 @@ func newInviteCommand() *cobra.Command {
 	flags.StringVar(&i.file, "file", "", "also invite the addresses in this `FILE`: one a line, or a column email")
 	flags.BoolVar(&i.request.Send, "send", false, "mail the invitations")
 	flags.BoolVar(&i.request.Again, "again", false, "with --send, also mail those who have been sent one")
+	flags.BoolVar(&i.request.AllowsLate, "allow-late", false, "with --send, go on although some would come after the draw")
 	return command
 }
 
@@ -90,12 +92,16 @@ func (i *inviting) ask(command *cobra.Command, id string, users []string) (*oper
 	all := &operator.Invitations{}
 	for some := range slices.Chunk(users, operator.MaxInvitations) {
 		i.request.UserIDs = some
+		i.request.Following = len(users) - len(all.Invitations) - len(some)
 		var made operator.Invitations
 		call := client.JSON(http.MethodPost, salePath(id, "/invitations"), i.request)
 		if err := server.Do(command.Context(), call, &made); err != nil {
 			if all.Queued > 0 {
 				fmt.Fprintf(command.ErrOrStderr(), "Queued %s before this failure. Run it again, without --again, for the rest.\n",
 					report.Count(all.Queued, "invitation"))
+			}
+			if problem, is := errors.AsType[*types.Problem](err); is {
+				problem.Detail = strings.Replace(problem.Detail, "allow_late", "--allow-late", 1)
 			}
 			return nil, remoteError(err)
 		}

@@ -84,7 +84,7 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	s.Entries = &entry.Service{Sales: sales, Admission: s.Admission, Allocator: s.allocator}
 	s.Holds = &checkout.Holds{Sales: sales, Allocator: s.allocator}
 	s.Hosted = &checkout.Hosted{Sales: sales, Holds: s.Holds}
-	s.Operator = &operator.Service{Sales: sales, Allocator: s.allocator}
+	s.Operator = &operator.Service{Sales: sales, Allocator: s.allocator, Outbox: options.Outbox}
 	s.Audits = &audit.Service{Sales: sales, Allocator: s.allocator}
 	s.Retention = &retention.Service{Sales: sales, Allocator: s.allocator, Audits: s.Audits}
 	s.Mail = &notify.Service{Sales: sales, Outbox: options.Outbox, Transport: options.MailTransport}

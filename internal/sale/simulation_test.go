@@ -412,8 +412,8 @@ func (w *world) checkNothingIsStranded() {
 		testenv.Must(w, err)
 		w.note(user, me)
 		item := report.Items[me.SKU[0]-'a']
-		// A party at the front may wait for open holds, and those behind it wait too.
-		isExcused := w.rules().AllOrNothing && item.Held > 0 && item.Available < 3
+		// A party at the front may wait for open holds or for returns, and those behind it wait too.
+		isExcused := w.rules().AllOrNothing && (item.Held > 0 || w.rules().WaitingList) && item.Available < 3
 		if (me.State == entry.Waiting || me.State == entry.Waitlisted) && item.Available > 0 && !isExcused {
 			w.Fatalf("%s waits while a unit is free: %+v, %+v", user, me, report.Items)
 		}

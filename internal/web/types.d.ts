@@ -24,12 +24,12 @@ interface Wish { receipt?: string; again?: boolean; sku: string; quantity: numbe
 
 /** What a browser keeps of one sale. me is null for an account without an entry, and absent while that is unknown. */
 interface Saved {
-  token?: string; account?: string; isMailed?: boolean; wasSignedIn?: boolean;
+  token?: string; account?: string; email?: string; isMailed?: boolean; wasSignedIn?: boolean;
   pass?: string; passExpires?: number; passSeries?: string; me?: Me | null; wish?: Wish;
   /** What the shopper has agreed to give up. */
   leaving?: 'place' | 'hold';
   /** The token of a link, until the server has said whose it is. */
-  newToken?: string;
+  newToken?: string; newEmail?: string;
   /** The code of a mailed link, until it has been traded for a token. */
   code?: string;
   /** Another account's sign-in, until the shopper has chosen between the two. */

@@ -18,6 +18,7 @@ import (
 	"github.com/brisk/brisk/internal/sale/notify"
 	"github.com/brisk/brisk/internal/sale/operator"
 	"github.com/brisk/brisk/internal/sale/queue"
+	"github.com/brisk/brisk/internal/sale/signin"
 	"github.com/brisk/brisk/internal/testenv"
 )
 
@@ -60,6 +61,8 @@ func TestFromASignInLinkToAPurchaseOnAnotherDevice(t *testing.T) {
 	d.AdmitByLink("laptop", turn.Code()).Want(t)
 	d.AdmitByLink("tablet", turn.Code()).Want(t)
 	d.Expect("tablet holding")
+	// A claim takes none of the promised time away.
+	testenv.Same(t, d.Hold("annlee@gmail.com").ExpiresAt, s.Now().Add(30*time.Minute))
 	d.Pay("annlee@gmail.com", "p1").Want(t)
 	s.SendMail()
 	s.SendMail()
@@ -172,6 +175,39 @@ func TestAMailedInvitationWorksOnAnyDeviceAndIsSentOnceToAMailbox(t *testing.T) 
 	testenv.Contains(t, mailInvitations(d, `, "again": true`, "ann@example.com").Want(t), `"queued":1`)
 	s.Advance(time.Minute)
 	d.Redeem(invitation.Code(), "").Refused(t, http.StatusUnauthorized, "link_expired")
+}
+
+func TestAClaimAtTheEndOfAMailsTimeLeavesTheWholeTimeToPay(t *testing.T) {
+	t.Parallel()
+	s, server := apitest.MailShop(t)
+	d := s.Sale("drop", 1, byEmail+`, "mail_claim": "10s"`)
+	lineUpByMail(d, server, "", "ann")
+	s.SendMail()
+	s.Wait(9 * time.Second)
+	testenv.Same(t, d.Place("ann@example.com").Hold.ExpiresAt, s.Now().Add(20*time.Second))
+}
+
+func TestInvitationsThatWouldMissTheDrawAreRefused(t *testing.T) {
+	t.Parallel()
+	s := apitest.SaleShop(t, "public_url: https://drop.example", "mail: {url: 'smtp://127.0.0.1:1', from: drops@shop.example}")
+	d := s.Sale("drop", 1, `"order": "lottery", "opens_at": "`+s.In(time.Minute)+`"`)
+	refusal := mailInvitations(d, `, "following": 5000`, "ann@example.com").Refused(t, http.StatusUnprocessableEntity, "over_limit")
+	testenv.Contains(t, refusal.Detail, "in 100 s, and the draw is in 60 s")
+	testenv.Same(t, mailStatus(s).Pending, 0)
+	mailInvitations(d, `, "following": 2000`, "ann@example.com").Want(t)
+	mailInvitations(d, `, "following": 5000, "allow_late": true`, "bo@example.com").Want(t)
+}
+
+func TestAnErasedAddressGetsNoPassWithItsOldToken(t *testing.T) {
+	t.Parallel()
+	s, server := apitest.MailShop(t)
+	d := s.Sale("drop", 1, byEmail)
+	d.AskForLink("ann@example.com").Want(t)
+	s.SendMail()
+	redeemed := d.Redeem(server.Await("ann@example.com", "Sign in").Code(), "phone").Want(t)
+	eraseFromSales(s, "ann@example.com")
+	token := testenv.Decode[signin.SignedIn](t, redeemed).Token
+	s.Call(token, "POST "+d.Path+"/passes", `{"device": "phone"}`).Refused(t, http.StatusUnauthorized, "token_expired")
 }
 
 func TestMailIsRefusedWhereItCannotBeSent(t *testing.T) {

@@ -28,7 +28,6 @@ func TestAMailboxCannotBeFloodedOrLockedOut(t *testing.T) {
 	for i := range 5 {
 		d.AskForLink(fmt.Sprintf("ann+%d@gmail.com", i)).Want(t)
 		other.AskForLink("A.nn@googlemail.com").Want(t)
-		refuse(d.AskForLink("ANN@gmail.com"), "60")
 		s.Advance(time.Minute)
 	}
 	refuse(other.AskForLink("ann@gmail.com"), "86100")
@@ -40,6 +39,16 @@ func TestAMailboxCannotBeFloodedOrLockedOut(t *testing.T) {
 	s.Advance(apitest.Day)
 	d.AskForLink("ann@gmail.com").Want(t)
 	d.AskForLink("ann@gmail").Refused(t, http.StatusUnprocessableEntity, "invalid_email")
+}
+
+func TestTaggedAddressesDoNotUseUpThePlainOnesMinute(t *testing.T) {
+	t.Parallel()
+	d := apitest.SaleShop(t, unsentMail).Sale("drop", 1, byEmail)
+	for _, spellings := range [][]string{{"ann+1", "ann+2", "ann+3"}, {"ann", "Ann", "ANN"}} {
+		d.AskForLink(spellings[0] + "@example.com").Want(t)
+		d.AskForLink(spellings[1] + "@example.com").Want(t)
+		d.AskForLink(spellings[2]+"@example.com").Refused(t, http.StatusTooManyRequests, "too_many_mails")
+	}
 }
 
 func TestSignInsAreLimitedByNetworkAndInAll(t *testing.T) {

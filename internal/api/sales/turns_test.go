@@ -102,3 +102,49 @@ func TestOnlyInvitedShoppersEnterBeforeRegistration(t *testing.T) {
 	testenv.Same(t, d.Enter("bo", "").IsLate, true)
 	d.Expect("ann holding, bo standby")
 }
+
+func TestAPartyStaysOnTheWaitingListUntilASmallerOneCanUseTheUnits(t *testing.T) {
+	s := apitest.SaleShop(t)
+	d := s.Sale("drop", 1, `"per_buyer": 3, "all_or_nothing": true`)
+	d.LineUp("ann")
+	d.Pay("ann", "a").Want(t)
+	d.Put(`"waiting_list": true`).Want(t)
+	d.Enter("pair", `"quantity": 2`)
+	d.Enter("trio", `"quantity": 3`)
+	restock := func() {
+		s.OK("POST "+d.Path+"/restock", `{"quantity": 1}`)
+		d.Wait(time.Second)
+	}
+	restock()
+	d.Expect("pair waiting, trio waiting")
+	restock()
+	d.Pay("pair", "p").Want(t)
+	restock()
+	d.LineUp("single")
+	d.Expect("trio passed_over, single holding")
+}
+
+func TestAPartyDoesNotHoldUpTheLineForAPaymentThatHasNoDeadline(t *testing.T) {
+	d := apitest.SaleShop(t).Sale("drop", 2, `"per_buyer": 2, "all_or_nothing": true`)
+	d.LineUp("ann")
+	d.Checkout("ann", "confirm", `{"payment_id": "transfer", "authorised": true}`).Want(t)
+	d.Enter("pair", `"quantity": 2`)
+	d.LineUp("single")
+	d.Expect("pair passed_over, single holding")
+}
+
+func TestNoUnitGoesToAShopperWhoIsErased(t *testing.T) {
+	s := apitest.SaleShop(t)
+	d := s.Sale("drop", 1, `"waiting_list": true`)
+	d.LineUp("ann bo")
+	d.Wait(21 * time.Second)
+	d.Enter("ann", `"again": true`)
+	testenv.Contains(t, s.OK("POST /v1/buyers/erase", `{"buyers": ["ann"]}`), "still waits in its line")
+
+	d.Pay("bo", "b").Want(t)
+	d.LineUp("cy")
+	s.OK("POST /v1/buyers/erase", `{"buyers": ["ann"]}`)
+	s.OK("POST "+d.Path+"/restock", `{"quantity": 1}`)
+	d.Wait(time.Second)
+	d.Expect("cy holding")
+}

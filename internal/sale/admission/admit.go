@@ -169,6 +169,9 @@ func (a *applicant) checkAccount(ctx context.Context) error {
 	if age < max(least, newAccountAge) {
 		a.countNewAccount(ctx)
 	}
+	if err := a.checkContact(ctx); err != nil {
+		return err
+	}
 	switch {
 	case a.account.IsInvited:
 	case !a.spellings.IsInvited(a.rules, &a.account):
@@ -190,6 +193,18 @@ func (a *applicant) checkAccount(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkContact refuses a token from a mailed link whose address has since been erased.
+func (a *applicant) checkContact(ctx context.Context) error {
+	if !a.account.IsMailed {
+		return nil
+	}
+	contacts, err := a.Sales.Ledger.Contacts(ctx, a.sale.ID, ledger.ContactFilter{Accounts: []string{a.account.ID}})
+	if err == nil && len(contacts) == 0 {
+		return refusal.New(refusal.TokenExpired, "the sale no longer has this address; sign in by e-mail again")
+	}
+	return err
 }
 
 // countNewAccount counts an account once a minute, however often it asks.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"math"
+	"sync"
 
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/outbox"
@@ -13,6 +14,8 @@ import (
 const (
 	// MaxBatch bounds the holds that one transaction makes, and those that it ends.
 	MaxBatch = 1000
+	// MaxQuantity bounds the units of one hold.
+	MaxQuantity = 100
 	// maxPassedOver bounds the entries that one transaction passes over. They cost no write, and none of the rate.
 	maxPassedOver = 100_000
 )
@@ -21,6 +24,7 @@ const (
 type Queues interface {
 	Next(item, after int) (queue.Shopper, bool)
 	Wanted(item, after, through int) int
+	HasSmaller(item, after, units int) bool
 }
 
 // Progress is what one Advance has done.
@@ -71,21 +75,36 @@ func (c *change) allocate(queues Queues, entries int) (served int) {
 }
 
 // nextToServe returns the shopper who is to get an item's next hold, if that can be now.
-// It moves the cursor past those who need more units than are unsold.
+// It moves the cursor past those who are erased, and past parties for whom too few units are left.
 func (c *change) nextToServe(queues Queues, index int) (_ queue.Shopper, found bool) {
 	item := &c.sale.Items[index]
+	mayComeFree := sync.OnceValue(func() int { return c.unitsThatMayLapse(index) })
 	for item.Available > 0 && c.passedOver < maxPassedOver {
 		next, found := queues.Next(index, item.Cursor)
-		if !found || c.sale.mustWait(item, &next) {
+		if !found {
 			break
 		}
-		if c.sale.leastFor(&next) <= item.Available {
+		if !next.IsErased() && c.sale.leastFor(&next) <= item.Available {
 			return next, true
+		}
+		if c.sale.mustWait(queues, index, &next, mayComeFree()) {
+			break
 		}
 		item.Cursor = next.Position
 		c.passedOver++
 	}
 	return queue.Shopper{}, false
+}
+
+// unitsThatMayLapse leaves out holds that await a bank transfer, which have no deadline. It stops counting once there
+// are enough for any party.
+func (c *change) unitsThatMayLapse(index int) (units int) {
+	holds, err := c.tx.Holds(HoldFilter{Item: &index, LapsedAt: math.MaxInt64, Limit: MaxQuantity})
+	c.try(err)
+	for _, hold := range holds {
+		units += hold.Quantity
+	}
+	return units
 }
 
 // leastFor returns the fewest units that a shopper takes.
@@ -96,21 +115,30 @@ func (s *Sale) leastFor(shopper *queue.Shopper) int {
 	return 1
 }
 
-// mustWait reports whether too few units are free for the shopper at the front, though open holds may yet free enough.
-// Nobody overtakes them meanwhile, so the wait ends with the last of those holds.
-func (s *Sale) mustWait(item *Item, next *queue.Shopper) bool {
+// mustWait reports whether a party for whom too few units are free keeps its place at the front. It does while open
+// holds may yet free enough. Nobody overtakes it, so that wait ends with the last of those holds. On a waiting list it
+// also does while nobody behind it could use the units either.
+func (s *Sale) mustWait(queues Queues, index int, next *queue.Shopper, mayComeFree int) bool {
+	item := &s.Items[index]
 	least := s.leastFor(next)
-	return least > item.Available && least <= item.Available+item.Held
+	if next.IsErased() || least <= item.Available {
+		return false
+	}
+	if least <= item.Available+mayComeFree {
+		return true
+	}
+	return s.Terms.HasWaitingList && !queues.HasSmaller(index, next.Position, item.Available)
 }
 
-// CanAdvance reports whether the line of some item can move now.
+// CanAdvance reports whether the line of some item can move now, without a look at the holds. While there are open
+// holds, Advance is called for their sake anyway.
 func (s *Sale) CanAdvance(queues Queues) bool {
 	for i := range s.Items {
 		item := &s.Items[i]
 		if s.IsClosed || item.Available == 0 || queues.Wanted(i, item.Cursor, math.MaxInt) == 0 {
 			continue
 		}
-		if next, found := queues.Next(i, item.Cursor); found && !s.mustWait(item, &next) {
+		if next, found := queues.Next(i, item.Cursor); found && !s.mustWait(queues, i, &next, item.Held) {
 			return true
 		}
 	}

@@ -2,6 +2,7 @@ package ledger_test
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -33,6 +34,10 @@ func (w waiting) Wanted(_, after, through int) (units int) {
 		units += int(entry.Quantity)
 	}
 	return units
+}
+
+func (w waiting) HasSmaller(_, after, units int) bool {
+	return slices.ContainsFunc(w[after:], func(entry queue.Record) bool { return int(entry.Quantity) <= units })
 }
 
 // drop is a sale of one item in a real database, with a clock that only the test moves.

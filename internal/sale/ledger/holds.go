@@ -77,9 +77,12 @@ func (l *Ledger) Fetch(ctx context.Context, key Key) (reservation *Reservation, 
 }
 
 func (c *change) claim(hold *Hold) {
-	// A shopper who comes from a mail gets the whole time to pay.
+	// A page that nobody looks at claims too, so the shopper keeps the time that their mail gives them.
+	// One who comes at the end of that gets the whole time to pay.
 	if hold.IsMailed {
-		hold.ExpiresAt = c.holdTime() + order.Time(c.sale.Terms.HoldMs)
+		now := c.holdTime()
+		promised := min(hold.ExpiresAt, now+c.sale.Terms.mailClaim())
+		hold.ExpiresAt = max(promised, now+order.Time(c.sale.Terms.HoldMs))
 	}
 	hold.LapsesAt = hold.ExpiresAt
 	hold.IsUnclaimed = false

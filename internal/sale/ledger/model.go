@@ -65,6 +65,7 @@ type Terms struct {
 	// MailClaimMs takes its place for a shopper who is told by mail. It is 0 in a sale of an earlier release.
 	MailClaimMs    int64 `json:"mail_claim_ms,omitzero"`
 	IsAllOrNothing bool  `json:"all_or_nothing,omitzero"`
+	HasWaitingList bool  `json:"waiting_list,omitzero"`
 
 	Currency      string `json:"currency"`
 	FeedsRankings bool   `json:"feeds_rankings"`
@@ -199,8 +200,9 @@ type Reservation struct {
 
 	Number int64 `json:"-"`
 	// These are as in Hold.
-	GrantedAt   order.Time `json:"-"`
-	IsUnclaimed bool       `json:"-"`
+	GrantedAt    order.Time `json:"-"`
+	IsUnclaimed  bool       `json:"-"`
+	IsSuperseded bool       `json:"-"`
 }
 
 func (s *Sale) reservation(hold *Hold, now order.Time) *Reservation {
@@ -219,8 +221,9 @@ func (s *Sale) reservation(hold *Hold, now order.Time) *Reservation {
 		ExpiresAt: hold.ExpiresAt.UTC(),
 		Number:    hold.Number,
 
-		GrantedAt:   hold.GrantedAt,
-		IsUnclaimed: hold.IsUnclaimed,
+		GrantedAt:    hold.GrantedAt,
+		IsUnclaimed:  hold.IsUnclaimed,
+		IsSuperseded: hold.IsSuperseded,
 	}
 	if hold.canLapse() {
 		r.ExpiresAt = (hold.ExpiresAt + s.lostTime(now)).UTC()

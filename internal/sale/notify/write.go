@@ -70,7 +70,9 @@ func (w *writer) write(ctx context.Context, message *outbox.Message) (_ *mail.Me
 	for _, name := range d.more {
 		content.Paragraphs = append(content.Paragraphs, say(name))
 	}
-	return &mail.Message{ID: message.ID, To: d.to, Content: content, Pages: &w.policy.Mail.Pages}, nil
+	pages := w.policy.Mail.Pages
+	pages.Name = cmp.Or(pages.Name, w.policy.Mail.From.Name)
+	return &mail.Message{ID: message.ID, To: d.to, Content: content, Pages: &pages}, nil
 }
 
 func (w *writer) text(name string) string { return web.String(&w.policy.Mail.Pages, "mail_"+name) }
@@ -98,6 +100,9 @@ func (w *writer) units(quantity int, sku string) string {
 	name := sku
 	if index, err := w.rules.Item(sku); err == nil {
 		name = cmp.Or(w.rules.Items[index].Name, sku)
+	}
+	if len(w.rules.Items) == 1 && name == sku {
+		name = cmp.Or(w.rules.Name, sku)
 	}
 	return strconv.Itoa(quantity) + " × " + name
 }

@@ -31,7 +31,7 @@ func (a *amendment) apply(ctx context.Context) error {
 	frozen := slices.Concat(changed.Frozen, changed.Admission)
 	switch {
 	case len(frozen) == 0:
-		return a.store(ctx, state.QueueKey, func(*ledger.Sale) {})
+		return a.store(ctx, state.QueueKey, func(state *ledger.Sale) { state.Terms = a.rules.Terms() })
 	case state.Recorded > 0:
 		return refusal.New(refusal.RulesFrozen,
 			"someone has bought, so these rules can no longer change: %s", strings.Join(frozen, ", "))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brisk/brisk/internal/base/random"
 	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/sale/allocator"
 	"github.com/brisk/brisk/internal/sale/checkout"
 	"github.com/brisk/brisk/internal/sale/draw"
@@ -71,6 +72,7 @@ func (s *Service) Rules(id string) (*rule.Rules, error) {
 type Service struct {
 	Sales     *live.Sales
 	Allocator *allocator.Allocator
+	Outbox    outbox.Store
 }
 
 func newQueueKey() int64 { return int64(random.Uint64() >> 1) }

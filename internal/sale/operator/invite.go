@@ -9,10 +9,12 @@ import (
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/mail/mailbox"
 	"github.com/brisk/brisk/internal/order"
+	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/ledger"
 	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/sale/notify"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
 // MaxInvitations bounds those of one request.
@@ -23,10 +25,12 @@ const mailedAtOnce = 200
 
 // Inviting asks for invitations.
 type Inviting struct {
-	UserIDs   []string   `json:"user_ids" nullable:"false" doc:"Whatever the shop knows each person by. One id, or one mailbox however it is spelt, is one chance."`
-	ExpiresAt *time.Time `json:"expires_at,omitempty" doc:"Without it, 30 days after the sale opens, or after now if that is later."`
-	Send      bool       `json:"send,omitempty" doc:"Mail each their invitation, and later their turn and their result. The ids must be addresses."`
-	Again     bool       `json:"again,omitempty" doc:"With send: also mail those who have been sent one. Without it, the request is safe to repeat."`
+	UserIDs    []string   `json:"user_ids" nullable:"false" doc:"Whatever the shop knows each person by. One id, or one mailbox however it is spelt, is one chance."`
+	ExpiresAt  *time.Time `json:"expires_at,omitempty" doc:"Without it, 30 days after the sale opens, or after now if that is later."`
+	Send       bool       `json:"send,omitempty" doc:"Mail each their invitation, and later their turn and their result. The ids must be addresses."`
+	Again      bool       `json:"again,omitempty" doc:"With send: also mail those who have been sent one. Without it, the request is safe to repeat."`
+	Following  int        `json:"following,omitempty" minimum:"0" doc:"With send: how many more invitations further requests will send."`
+	AllowsLate bool       `json:"allow_late,omitempty" doc:"With send: go on although the last mail would be sent after the draw."`
 }
 
 // Invitations stand in for shopper tokens.
@@ -99,6 +103,11 @@ func (s *Service) mailInvitations(
 			contacts = append(contacts, ledger.Contact{Account: to.ID, Address: to.Address, InvitedUntil: expires})
 		}
 	}
+	if !request.AllowsLate {
+		if err := s.checkInTime(ctx, r, len(contacts)+request.Following); err != nil {
+			return 0, err
+		}
+	}
 	for some := range slices.Chunk(contacts, mailedAtOnce) {
 		count, err := s.Sales.Ledger.Invite(ctx, r.ID, some, request.Again)
 		if err != nil {
@@ -107,4 +116,24 @@ func (s *Service) mailInvitations(
 		queued += count
 	}
 	return queued, nil
+}
+
+// checkInTime refuses invitations whose readers would miss a draw that is still to come.
+func (s *Service) checkInTime(ctx context.Context, r *live.Sale, count int) error {
+	rules := r.Rules()
+	left := rules.OpensAt.Sub(s.Sales.Now())
+	if rules.Order != rule.Lottery || left <= 0 {
+		return nil
+	}
+	pending, err := s.Outbox.CountMessages(ctx, outbox.BulkMail, outbox.Pending)
+	if err != nil {
+		return err
+	}
+	rate := s.Sales.Policy().Mail.BulkRate
+	if seconds := (pending + count) / rate; float64(seconds) > left.Seconds() {
+		return refusal.New(refusal.OverLimit, "at mail.bulk_rate, which is %d a second, the last invitation would be sent "+
+			"in %d s, and the draw is in %.0f s; put the opening off, raise that rate, or send them with allow_late",
+			rate, seconds, left.Seconds())
+	}
+	return nil
 }

@@ -6,6 +6,8 @@ type itemQueue struct {
 	entries []uint32
 	// units is a Fenwick tree of what each position asks for, so that no answer walks the queue.
 	units []uint32
+	// lastWanting has, for each quantity, the last position that has asked for it.
+	lastWanting []int
 }
 
 // push adds an entry at the end, and returns its position.
@@ -14,6 +16,10 @@ func (q *itemQueue) push(entry uint32, units uint16) uint32 {
 	covered := q.unitsThrough(position-1) - q.unitsThrough(position&(position-1))
 	q.entries = append(q.entries, entry)
 	q.units = append(q.units, uint32(covered)+uint32(units))
+	for len(q.lastWanting) <= int(units) {
+		q.lastWanting = append(q.lastWanting, 0)
+	}
+	q.lastWanting[units] = position
 	return uint32(position)
 }
 

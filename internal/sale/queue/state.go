@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/brisk/brisk/internal/base/intern"
@@ -175,6 +176,14 @@ func (s *State) Wanted(item, after, through int) int {
 	defer s.mutex.RUnlock()
 	q := s.queueOf(item)
 	return max(q.unitsThrough(through)-q.unitsThrough(after), 0)
+}
+
+// HasSmaller reports whether an entry after a position asks for at most so many units. It may have left since.
+func (s *State) HasSmaller(item, after, units int) bool {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	last := s.queueOf(item).lastWanting
+	return slices.ContainsFunc(last[:min(units+1, len(last))], func(position int) bool { return position > after })
 }
 
 // Next returns the first shopper after a position who has not left.

@@ -3,7 +3,6 @@ package retention
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -206,7 +205,7 @@ func (e *buyerEraser) findTraces(ctx context.Context, id string) (map[string]*tr
 			filter.After = hold.Number
 			if e.isBuyer(hold.UserID) {
 				found := traceOf(hold.UserID)
-				found.hasHold = true
+				found.hasHold = !hold.IsSuperseded
 				found.hasOpenHold = hold.State == ledger.Held
 			}
 		}
@@ -304,7 +303,7 @@ func (e *buyerEraser) rewrite(ctx context.Context, id string, traces map[string]
 	aliases := map[string]string{}
 	devices := map[queue.Device]queue.Device{}
 	for account, found := range traces {
-		aliases[account] = "erased_" + rand.Text()
+		aliases[account] = queue.NewAlias()
 		for _, device := range found.devices {
 			devices[device] = queue.Device(random.Bytes(len(device)))
 		}

@@ -183,7 +183,7 @@ func (r *Rules) check() error {
 		oneOf("order", r.Order, Lottery, FIFO), oneOf("challenge", r.Challenge, ALTCHA, Turnstile, NoChallenge),
 		oneOf("ip_action", r.IPAction, challengeAddress, RefuseAddress),
 		within("rate", r.Rate, 1,
-			100_000), within("per_buyer", r.PerBuyer, 1, 100), within("ip_limit", r.IPLimit, 0, 1000),
+			100_000), within("per_buyer", r.PerBuyer, 1, ledger.MaxQuantity), within("ip_limit", r.IPLimit, 0, 1000),
 		within("bot_threshold", r.BotThreshold, 0, 1),
 		within("hold", r.Hold, Span(time.Second),
 			Span(7*duration.Day)), within("min_account_age", r.MinAccountAge, 0, Span(3650*duration.Day)),

@@ -110,6 +110,7 @@ func (r *Rules) Terms() ledger.Terms {
 		ClaimMs:        time.Duration(r.Claim).Milliseconds(),
 		MailClaimMs:    time.Duration(r.MailClaim).Milliseconds(),
 		IsAllOrNothing: r.AllOrNothing,
+		HasWaitingList: r.WaitingList,
 		Currency:       r.Currency,
 		FeedsRankings:  *r.FeedRankings,
 		IsPractice:     r.Practice,

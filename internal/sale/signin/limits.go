@@ -3,6 +3,7 @@ package signin
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,15 +23,20 @@ const (
 
 func limitKey(parts ...string) string { return "sign-in\x00" + strings.Join(parts, "\x00") }
 
+// isPlain reports whether an address has no +tag. Tagged ones have a limit of their own, since a mailbox may not take
+// their mail, and its owner would then be left without any link.
+func isPlain(address string) bool { return !strings.Contains(address[1:], "+") }
+
 // checkRates counts a request in each of the limits of a minute. The narrowest come first, so that a caller who is
 // refused has used up nothing of the total.
 func (a *applicant) checkRates(ctx context.Context) error {
+	mailboxKey := limitKey("mailbox", a.mailbox.ID, strconv.FormatBool(isPlain(a.mailbox.Address)))
 	for _, limit := range []struct {
 		key, whose string
 		most       int
 	}{
 		{limitKey("links", guard.Network(a.caller.Address)), "from this network", networkFactor * a.rules.IPLimit},
-		{limitKey("mailbox", a.mailbox.ID), "for this mailbox", linksAMinute},
+		{mailboxKey, "for this mailbox", linksAMinute},
 		{limitKey("all"), "in all", a.policy.Mail.MaxSignIns},
 	} {
 		if limit.most == 0 {
@@ -53,7 +59,6 @@ func (a *applicant) checkRates(ctx context.Context) error {
 // the mailbox does not take.
 func checkDay(sale string, to mailbox.Mailbox, earlier []ledger.SignIn, now order.Time) error {
 	earlier = slices.DeleteFunc(earlier, func(s ledger.SignIn) bool { return s.ExpiresAt() <= now })
-	isPlain := func(address string) bool { return !strings.Contains(address[1:], "+") }
 	hasHadPlain := slices.ContainsFunc(earlier, func(s ledger.SignIn) bool { return s.Sale == sale && isPlain(s.Address) })
 	if len(earlier) < linksADay || isPlain(to.Address) && !hasHadPlain {
 		return nil

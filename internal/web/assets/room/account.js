@@ -31,13 +31,13 @@ export async function checkToken(token) {
   }
   const before = saved();
   if (before.newToken !== token) return {};
-  save({ newToken: undefined });
+  save({ newToken: undefined, newEmail: undefined });
   if (BROKEN_LINK.includes(refusal)) {
     save({ notice: refusal });
     return {};
   }
   const account = challenge?.account ?? claimsOf(token).sub;
-  const arrived = { token, account, isMailed: challenge?.mailed, wasSignedIn: true };
+  const arrived = { token, account, email: before.newEmail, isMailed: challenge?.mailed, wasSignedIn: true };
   if (account && account === (before.me?.account ?? before.account)) {
     save({ ...arrived, offer: undefined });
     return { challenge, refusal };
@@ -62,8 +62,8 @@ export function acceptOffer() {
  */
 export async function redeem(code) {
   try {
-    const { token } = await call('POST', '/sign-in/redeem', undefined, { code, device: await deviceID() });
-    save({ code: undefined, newToken: token });
+    const { token, email } = await call('POST', '/sign-in/redeem', undefined, { code, device: await deviceID() });
+    save({ code: undefined, newToken: token, newEmail: email });
   } catch (error) {
     const refusal = finalCode(error);
     // A shopper who opens their own link a second time is signed in already, and need not hear of it.

@@ -46,3 +46,13 @@ export function hasChoice(status) {
 export function isDrawn(status) {
   return status.beacon ? status.beacon.state === 'drawn' : !!status.list_sha256;
 }
+
+/**
+ * Reports whether a shopper's turn is still to come, with no more stock than there is.
+ * @param {Status} status
+ * @param {Me} me
+ */
+export function isStillWaiting(status, me) {
+  const item = itemOf(status, me.sku);
+  return hasPlace(me) && !me.hold && !mayJoinAgain(me) && !!item && !isSoldOut(item);
+}

@@ -1,6 +1,7 @@
 // Compares a draw that the browser has worked out with what the shopper was shown, and puts that in words.
 import { t } from '../site.js';
 import { SHA256, bytesOf } from './sha256.js';
+import { itemName } from './words.js';
 
 /** The browser knows drand's public chain by itself, so that a server cannot pass an old round off as a new one. */
 const quicknet = {
@@ -92,7 +93,7 @@ function ofEntry({ own }, { status, me }) {
   if (!own && me.state === 'released' && !me.position) return [finding('note', 'check_entry_left')];
   if (!own) return [{ ...finding('bad', 'check_entry_missing'), code: me.entry_id }];
   if (own.sku !== me.sku) return [{ ...finding('bad', 'check_entry_other_item'), code: me.entry_id }];
-  const item = status.items.find(({ sku }) => sku === own.sku)?.name || own.sku;
+  const item = itemName(status, own.sku);
   const place = { position: own.position, of: own.of, item, told: me.position ?? 0 };
   /** @type {Finding[]} */
   const found = [{ ...finding('good', 'check_entry_good'), code: me.entry_id }];

@@ -4,7 +4,7 @@ import { checkToken, redeem } from './account.js';
 import { call, Refusal } from './calls.js';
 import { solve } from './challenge.js';
 import { deviceID, signals } from './device.js';
-import { hasChoice, hasPlace, isDrawn, itemOf, mayJoinAgain, takesEntries } from './facts.js';
+import { hasChoice, hasPlace, isDrawn, isStillWaiting, itemOf, mayJoinAgain, takesEntries } from './facts.js';
 import { replaceAccount, save, saved } from './saved.js';
 
 const MINUTE = 60_000;
@@ -216,9 +216,8 @@ export class Flow {
    * @returns {Task | undefined}
    */
   #placeTask(status) {
-    const { pass, me, isMailed } = saved();
-    // Asking claims a hold, and would start the short time to pay while nobody looks.
-    if (!pass || isMailed && document.hidden && !me?.hold) return undefined;
+    const { pass, me } = saved();
+    if (!pass) return undefined;
     const ask = async () => this.#note(pass, await call('GET', '/me', pass));
     const soon = this.#askedAt + 1000;
     if (me === undefined || !this.#askedAt) return [0, ask];
@@ -270,6 +269,9 @@ export class Flow {
     } else if (code === 'device_used' && former) {
       replaceAccount({ ...former, notice: code });
       this.restart();
+    } else if (code === 'no_entry' && me && !isStillWaiting(status, me)) {
+      // The shopper has been erased, and the page must not enter them again.
+      replaceAccount({});
     } else if (code === 'no_entry') {
       // A cluster has lost the entry, and its receipt makes it again.
       if (me?.state === 'registered' && !wish) save({ wish: { sku: me.sku, quantity: me.quantity, receipt: me.receipt } });

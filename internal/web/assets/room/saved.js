@@ -72,9 +72,9 @@ export function claimsOf(token = '') {
  * Returns what to call an account.
  * @param {Saved} of
  */
-export function nameOf({ token, account, me }) {
-  const { email, name, sub } = claimsOf(token);
-  return [email, name, account, me?.account, sub].find((text) => typeof text === 'string' && text)?.toString() ?? '';
+export function nameOf({ token, email, account, me }) {
+  const claims = claimsOf(token);
+  return [email, claims.email, claims.name, account, me?.account, claims.sub].find((text) => typeof text === 'string' && text)?.toString() ?? '';
 }
 
 /**

@@ -77,7 +77,7 @@ export function afterTurn(situation, me) {
   if (me.state === 'released') return over(hold?.payment_refused ? 'too_late' : 'released');
   const scene = passedTurn(status, me);
   if (!takesEntries(status)) return { ...scene, note: t(status.state === 'closed' ? 'since_closed' : 'since_sold_out') };
-  return { ...scene, note: t('again_offer'), submit: t(status.items.every(isSoldOut) ? 'enter_waiting_list' : 'enter_again') };
+  return { ...scene, note: t(scene.name === 'expired' ? 'again_offer_unpaid' : 'again_offer'), submit: t(status.items.every(isSoldOut) ? 'enter_waiting_list' : 'enter_again') };
 }
 
 /**

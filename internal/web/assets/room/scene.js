@@ -137,12 +137,13 @@ function notEntered(situation, phase) {
  * @returns {Scene}
  */
 function beforePlace(situation, phase) {
-  const { status, saved: { me, wish, pass, token }, blockedBy } = situation;
+  const { status, saved: { me, wish, pass, token, email }, blockedBy } = situation;
   if (!pass && !token) return signedOut(situation, phase);
   if (status.state === 'closed' && me?.state === 'registered') return over('closed');
   if (me?.state === 'registered') {
     return wish ? { name: 'saving', text: '', step: 2, tone: 'busy' } : registered(situation, me, phase);
   }
+  if (blockedBy === 'account_too_new' && email) return over('blocked', t('no_old_account', { address: email }));
   if (blockedBy) return over('blocked', explain(blockedBy));
   // The account may have a place or a purchase that this browser has yet to hear of.
   if (me === undefined && (pass || !takesEntries(status))) return LOOKING;
