@@ -1,4 +1,5 @@
 # docker build -t brisk . && docker run -p 127.0.0.1:8080:8080 -v brisk:/data brisk
+# With HTTPS: docker run -p 80:80 -p 443:443 -v brisk:/data brisk serve --domain brisk.shop.example --listen :443
 # UNTRIED: no container engine has run this file.
 FROM golang:1.26 AS build
 WORKDIR /source

@@ -5,9 +5,7 @@
 package api
 
 import (
-	"crypto/tls"
 	"log/slog"
-	"net"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -61,20 +59,29 @@ type Options struct {
 	Faults func() []Outage
 	// HasOnlyProbes leaves out all routes but those of health and metrics.
 	HasOnlyProbes bool
+	// HasAdminPort leaves the main port only the routes that need no token.
+	HasAdminPort bool
+	// MainURL, if not empty, is where the console's links to shoppers' pages lead without a public_url.
+	MainURL string
+	// AdminConnections is how many connections the admin port may have.
+	AdminConnections int
 }
 
-// API is an http.Handler.
+// API is the interface of one server.
 type API struct {
-	logger      *slog.Logger
-	connections *listener.Connections
-	handlers    listener.Handlers
-	router      *route.Router
-	rankings    *rankings.Handler
-	sales       *sales.Handler
-	pages       *pages.Handler
-	monitor     *admin.Monitor
-	openAPI     []byte
-	reads       atomic.Int64
+	// Port is the main one, which shoppers use.
+	*Port
+	// Admin has every route. Its connections have limits of their own, so a crowd on the main port cannot close them.
+	Admin *Port
+
+	logger   *slog.Logger
+	router   *route.Router
+	rankings *rankings.Handler
+	sales    *sales.Handler
+	pages    *pages.Handler
+	monitor  *admin.Monitor
+	openAPI  []byte
+	reads    atomic.Int64
 }
 
 // New returns the interface of some services.
@@ -82,10 +89,9 @@ func New(options Options) (*API, error) {
 	a := &API{
 		logger: options.Logger,
 		router: route.NewRouter(options.Settings, options.Logger),
-		pages:  pages.New(options.Settings),
+		pages:  pages.New(options.Settings, options.MainURL),
 	}
-	a.connections = listener.New(a.Settings)
-	a.handlers = listener.Handlers{Handle: a.dispatch, Refuse: a.router.RefuseHeaders, IsHot: a.router.IsHot}
+	connections := listener.New(a.Settings)
 	a.rankings = rankings.New(options.Service, a.router.Policy)
 	a.sales = sales.New(sales.Options{
 		Sales:       options.Sales,
@@ -107,29 +113,39 @@ func New(options Options) (*API, error) {
 		IsRefreshFailing: options.IsRefreshFailing,
 		Measure:          options.Measure,
 		RefusedEvents:    ingest.RefusedEvents,
-		Connections:      a.connections,
+		Connections:      connections,
 		Collectors: append(a.router.Collectors(),
 			route.Collector(ingest.Collect), route.Collector(a.sales.Collect), route.Collector(connected.Collect)),
 	})
 
 	routes := append(a.monitor.Routes(), a.openAPIRoute())
-	if options.HasOnlyProbes {
-		a.router.Mount(routes, nil, "this server lacks the role api; ask one that has it")
-	} else {
+	var files []*route.Route
+	advice := "this server lacks the role api; ask one that has it"
+	if !options.HasOnlyProbes {
 		operations := admin.New(options.Service, options.Sales)
 		routes = slices.Concat(a.rankings.Routes(), ingest.Routes(), connected.Routes(), operations.Routes(),
 			a.sales.Routes(), routes)
-		const advice = "there is no such route; /openapi.json lists them, and a / in an id is written %2F"
-		a.router.Mount(routes, a.pages.Routes(), advice)
+		files = a.pages.Routes()
+		advice = "there is no such route; /openapi.json lists them, and a / in an id is written %2F"
 	}
+	var mainRouter http.Handler = a.router
+	if options.HasAdminPort {
+		files = append(files, profileRoutes()...)
+		mainRouter = a.router.Public(routes, files, isPrivate)
+	}
+	a.router.Mount(routes, files, advice)
+	a.Port = a.newPort(connections, mainRouter)
+	a.Admin = a.newPort(listener.NewLimited(a.Settings, options.AdminConnections), a.router)
 	var err error
 	a.openAPI, err = describe(routes, options.Version)
 	return a, err
 }
 
+const openAPIPath = "/openapi.json"
+
 func (a *API) openAPIRoute() *route.Route {
 	return &route.Route{
-		Method: http.MethodGet, Path: "/openapi.json", Name: "getOpenAPI",
+		Method: http.MethodGet, Path: openAPIPath, Name: "getOpenAPI",
 		Summary:  "This document",
 		Produces: []string{types.JSONType},
 		Handle: func(c *route.Call) error {
@@ -154,33 +170,7 @@ func (a *API) Settings() *config.API { return a.router.Policy().API }
 // Reads returns how many reads and requests of shoppers there have been.
 func (a *API) Reads() int64 { return a.reads.Load() }
 
-// Server returns a server with the timeouts and limits that the interface relies on.
-func (a *API) Server() *http.Server {
-	server := a.connections.Server(a, a.logger)
-	server.RegisterOnShutdown(a.sales.StopStreams)
-	return server
-}
-
-// Limit returns the listener for Server to serve plain HTTP on.
-func (a *API) Limit(tcp *net.TCPListener) net.Listener { return a.connections.Limit(tcp) }
-
-// ServeTLS serves HTTPS on a server that Server has returned.
-func (a *API) ServeTLS(server *http.Server, tcp *net.TCPListener, config *tls.Config) error {
-	return a.connections.ServeTLS(server, tcp, config)
-}
-
-// ServeHTTP charges the request's connection for its headers, and answers the request.
-func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	listener.Serve(w, r, &a.handlers)
-}
-
-// dispatch answers a cached read without routing it, and passes any other request to the router.
-func (a *API) dispatch(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodGet {
-		a.reads.Add(1)
-		if a.rankings.ServeCached(w, r) {
-			return
-		}
-	}
-	a.router.ServeHTTP(w, r)
+// isPrivate reports whether a route belongs on the admin port alone.
+func isPrivate(r *route.Route) bool {
+	return r.Scope != 0 || r.Path == openAPIPath || r.Path == pages.ConsolePath
 }

@@ -61,7 +61,7 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Check a deployment's connections and risky settings",
 		Long: "Takes the settings of brisk serve, reaches each server that they name, " +
 			"and shows how the newest messages of the shop's topic are read.\n" +
-			"It asks the running server about its proxies, its sales, its mail and its shop's sync, " +
+			"It asks the running server about its certificate, its proxies, its sales, its mail and its shop's sync, " +
 			"and tries those sales at Stripe.\n" +
 			"It changes nothing but for one file in the object storage, which it deletes again, and trial checkouts, " +
 			"which it ends.\n" +
@@ -117,6 +117,7 @@ func examine(command *cobra.Command, settings *config.Server, messages int) (err
 		{"blob", e.Storage != nil, e.checkStorage},
 		{"kafka", e.Kafka != nil, func() error { return e.checkKafka(ctx, messages) }},
 		{"restore", e.Postgres != nil, func() error { return e.checkRestore(ctx) }},
+		{"https", true, func() error { e.checkHTTPS(ctx, running); return nil }},
 		{"sales", true, func() error { return e.checkSales(ctx, running) }},
 		{"shop", true, func() error { e.checkShop(ctx, running); return nil }},
 		{"mail", settings.Sales.Mail.IsSet(), func() error { e.checkMail(ctx, running); return nil }},
@@ -143,7 +144,7 @@ func writeFindings(out io.Writer, e *Examination) {
 }
 
 func (e *Examination) checkSettings() {
-	switch err := e.cluster.Check(); {
+	switch err := e.settings.Check(); {
 	case err != nil:
 		e.say(broken, "%v", err)
 	case e.cluster.SharesRanking():

@@ -51,7 +51,7 @@ func (e *Examination) checkSales(ctx context.Context, server *client.Client) err
 	settings := e.settings
 	e.warnIf((*guard.Turnstile)(&settings.Sales.Turnstile).PassesEverybody(),
 		"turnstile.secret is Cloudflare's test key, which lets every bot pass; replace it before a real sale")
-	hasProxy := strings.HasPrefix(settings.API.PublicURL, "https://") && settings.TLSCert == ""
+	hasProxy := strings.HasPrefix(settings.API.PublicURL, "https://") && !settings.HasTLS()
 	e.warnIf(hasProxy && len(settings.API.Proxies) == 0,
 		"public_url is HTTPS and tls.cert is not set, so there is a proxy in front, but trusted_proxies is empty; "+
 			"all shoppers would share one ip_limit, so add the proxy's address")

@@ -16,7 +16,8 @@ func newServeCommand() *cobra.Command {
 			"and keeps all its data in one folder.\n" +
 			"Given PostgreSQL, and Valkey or object storage, several run as a cluster.\n" +
 			"SIGINT and SIGTERM stop it cleanly, and SIGHUP makes it read its config again.",
-		Example: "  brisk serve\n  brisk serve --config brisk.yaml --data /var/lib/brisk --listen :8080\n  brisk serve " +
+		Example: "  brisk serve\n  brisk serve --domain brisk.shop.example\n" +
+			"  brisk serve --config brisk.yaml --data /var/lib/brisk --listen :8080\n  brisk serve " +
 			"--clock events\n" +
 			"  brisk serve --kafka kafka:9092 --postgres postgres://brisk@db/shop --valkey valkey://cache --blob " +
 			"s3://bucket/brisk",
@@ -26,7 +27,9 @@ func newServeCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.SortFlags = false
 	defineSettings(flags)
-	flags.String("listen", "", "the `ADDRESS` to serve on (default: 127.0.0.1:8080)")
+	flags.String("listen", "", "the `ADDRESS` to serve on (default: 127.0.0.1:8080, or :443 with --domain)")
+	flags.String("admin-listen", "", "move the console, the metrics and all that needs a token to this `ADDRESS`")
+	flags.String("domain", "", "serve HTTPS for this `NAME`, with a certificate from Let's Encrypt, whose terms you accept")
 	flags.String("clock", "", "rank at the time of the `wall|events`; events suits history and replays (default: wall)")
 	defineBackEnds(flags)
 	return command
@@ -59,7 +62,7 @@ func importCommand(flags *pflag.FlagSet, url string) string {
 			command += " --" + name + " " + flags.Lookup(name).Value.String()
 		}
 	}
-	if flags.Changed("listen") {
+	if flags.Changed("listen") || flags.Changed("admin-listen") {
 		command += " --server " + url
 	}
 	return command

@@ -29,14 +29,16 @@ func defineBackEnds(flags *pflag.FlagSet) {
 }
 
 var settingOfFlag = map[string]string{
-	"data":     "data",
-	"listen":   "listen",
-	"clock":    "clock",
-	"kafka":    "kafka.brokers",
-	"postgres": "postgres.url",
-	"valkey":   "valkey.url",
-	"blob":     "blob",
-	"role":     "roles",
+	"data":         "data",
+	"listen":       "listen",
+	"admin-listen": "admin_listen",
+	"domain":       "domain",
+	"clock":        "clock",
+	"kafka":        "kafka.brokers",
+	"postgres":     "postgres.url",
+	"valkey":       "valkey.url",
+	"blob":         "blob",
+	"role":         "roles",
 }
 
 // loadSettings returns the config's settings, overridden by the environment and then by the flags.

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/mail"
 	"sync"
@@ -27,7 +26,7 @@ func (s *server) startDemo(
 		Logger:  s.logger,
 	}
 	// Where other machines can see the shop's page, only this terminal gets the console's token.
-	if host, _, _ := net.SplitHostPort(s.settings.Listen); host == "localhost" || net.ParseIP(host).IsLoopback() {
+	if config.IsLoopback(s.settings.Listen) {
 		shop.Console = console
 	}
 	if err := shop.Stock(ctx); err != nil {

@@ -25,3 +25,6 @@ func FitConnections(limits *config.API, openFiles int) {
 	limits.MaxConnections = min(limits.MaxConnections, openFiles/10*9)
 	limits.MaxStreams = min(limits.MaxStreams, limits.MaxConnections-(limits.MaxConnections+8)/9)
 }
+
+// adminConnections returns the admin port's limit: half of the open files that FitConnections leaves, or 4,096.
+func adminConnections(openFiles int) int { return min(4096, openFiles/20) }

@@ -21,8 +21,9 @@ func (s *server) faults() (faults []api.Outage) {
 	return faults
 }
 
-// measure adds the metrics of the other servers that this one runs on.
+// measure adds the metrics of the certificates, and of the other servers that this one runs on.
 func (s *server) measure(add func(name, help string, value float64)) {
+	s.measureCertificates(add)
 	oneIf := map[bool]float64{true: 1}
 	if s.settings.Cluster.SharesRanking() {
 		shards := 1

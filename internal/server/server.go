@@ -3,14 +3,12 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"os/signal"
@@ -27,25 +25,26 @@ import (
 	"github.com/brisk/brisk/internal/cluster/membership"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/mail"
+	"github.com/brisk/brisk/internal/server/certificates"
 	"github.com/brisk/brisk/internal/storage/datadir"
 )
 
 // Serve runs a server until the context ends or a signal stops it. Whenever a store has been replaced beneath the
-// server, a new one takes its place on the same address.
+// server, a new one takes its place on the same addresses.
 func Serve(ctx context.Context, settings *config.Server, options Options) error {
-	address := ""
+	var earlier ports
 	for {
-		if err := settings.Cluster.Check(); err != nil {
+		if err := settings.Check(); err != nil {
 			return err
 		}
 		s := newServer(settings, options)
-		s.address = address
+		s.ports = earlier
 		err := s.run(ctx)
 		if !errors.Is(err, membership.ErrStartAgain) {
 			return err
 		}
 		s.logger.Warn("a store has been restored or replaced", "reason", err)
-		address = s.address
+		earlier = s.ports
 		settings, err = options.Reload()
 		if err != nil {
 			return err
@@ -94,10 +93,12 @@ type server struct {
 	logger   *slog.Logger
 	logLevel slog.LevelVar
 	clock    *clock.Clock
-	// address is where to listen, in place of that in the settings.
-	address     string
-	startedAt   time.Time
-	certificate atomic.Pointer[tls.Certificate]
+	// ports are at first those of the server that this one replaces, if any.
+	ports     ports
+	startedAt time.Time
+	// certificate is that of tls.cert, and certificates has those of domain. Either may be nil.
+	certificate  atomic.Pointer[tls.Certificate]
+	certificates *certificates.Manager
 	// front, if not nil, starts what a command adds to the server, and greets in its place.
 	front func(ctx context.Context, url string, background *sync.WaitGroup) (http.Handler, error)
 	// mailTransport, if not nil, takes the place of the SMTP server.
@@ -137,15 +138,14 @@ func (s *server) run(ctx context.Context) (err error) {
 	if err := s.clock.Load(ctx, dir.Stores.Records); err != nil {
 		return fmt.Errorf("%s: %w", s.settings.Data, err)
 	}
-	listener, err := net.Listen("tcp", cmp.Or(s.address, s.settings.Listen))
+	s.ports, err = openPorts(s.settings, s.ports)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
-	defer listener.Close() //nolint:errcheck // the server has, unless it never started
+	defer s.ports.release()
 	s.startedAt = time.Now()
-	s.address = listener.Addr().String()
 
-	s.node.Address = s.address
+	s.node.Address = s.ports[mainPort].listener.Addr().String()
 	s.node.BackEnds, err = membership.OpenBackEnds(ctx, &s.settings.Cluster, s.settings.Data, s.logger)
 	if err != nil {
 		return err
@@ -159,10 +159,14 @@ func (s *server) run(ctx context.Context) (err error) {
 		return fmt.Errorf("%s: %w", s.settings.Data, err)
 	}
 	defer s.closeAll(s.logger, s.settings.ShutdownTimeout)
-	return s.serve(ctx, listener, reloads)
+	return s.serve(ctx, reloads)
 }
 
-func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-chan os.Signal) (err error) {
+func (s *server) serve(ctx context.Context, reloads <-chan os.Signal) (err error) {
+	mainURL := ""
+	if s.ports[adminPort] != nil {
+		mainURL = s.ports[mainPort].url()
+	}
 	s.api, err = api.New(api.Options{
 		Service:          s.ranking,
 		Sales:            s.sales,
@@ -178,6 +182,9 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 		Clock:            s.clock,
 		HasOnlyProbes:    !s.settings.Cluster.Has(config.RoleAPI),
 		Faults:           s.faults,
+		HasAdminPort:     s.ports[adminPort] != nil,
+		MainURL:          mainURL,
+		AdminConnections: adminConnections(MaxOpenFiles()),
 	})
 	if err != nil {
 		return err
@@ -190,39 +197,65 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reloads <-cha
 	context.AfterFunc(ctx, s.beginStorageShutdown) // a failure stops the server too
 	background.Go(func() { (&roles{server: s}).work(ctx) })
 
-	web := s.api.Server()
-	if s.front != nil {
-		web.Handler, err = s.front(ctx, s.urlAt(listener.Addr()), &background)
-		if err != nil {
-			return err
-		}
+	failed, err := s.servePorts(ctx, &background)
+	if err != nil {
+		return err
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- s.listen(web, listener.(*net.TCPListener)) }()
 	if s.front == nil {
-		s.greet(listener.Addr())
+		s.greet()
 	}
 	for {
 		select {
 		case err := <-failed:
-			return err
+			return errors.Join(err, s.ports.cutOff())
 		case <-reloads:
 			supervise.Once(s.logger, "reload", s.reload)
 		case <-ctx.Done():
 			if signalled.Err() == nil {
-				return errors.Join(context.Cause(ctx), web.Close())
+				return errors.Join(context.Cause(ctx), s.ports.cutOff())
 			}
-			return s.shutDown(web)
+			return s.shutDown()
 		}
 	}
 }
 
-func (s *server) shutDown(web *http.Server) error {
+// servePorts starts to answer on every port, and returns where their failures go.
+func (s *server) servePorts(ctx context.Context, background *sync.WaitGroup) (_ <-chan error, err error) {
+	answers := map[string]*api.Port{mainPort: s.api.Port, adminPort: s.api.Admin, localPort: s.api.Admin}
+	if s.settings.ACME.IsOn() {
+		s.certificates, err = certificates.New(ctx, &s.settings.ACME, s.settings.Data, s.logger)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if s.ports[challengePort] != nil {
+		answers[challengePort] = s.api.WithHandler(s.certificates.HTTPHandler())
+	}
+	for setting, p := range s.ports {
+		p.web = answers[setting].Server()
+	}
+	if main := s.ports[mainPort]; s.front != nil {
+		main.web.Handler, err = s.front(ctx, main.url(), background)
+		if err != nil {
+			return nil, err
+		}
+	}
+	failed := make(chan error, len(s.ports))
+	for setting, p := range s.ports {
+		p.serve(answers[setting], s.tlsConfig(), failed)
+	}
+	if s.certificates != nil {
+		s.certificates.Start(ctx)
+	}
+	return failed, nil
+}
+
+func (s *server) shutDown() error {
 	s.logger.Info("stopping")
 	ctx, cancel := context.WithTimeout(context.Background(), s.settings.ShutdownTimeout)
 	defer cancel()
-	if err := web.Shutdown(ctx); err != nil {
+	if !s.ports.drain(ctx) {
 		s.logger.Warn("requests that are still under way are cut off")
 	}
-	return web.Close()
+	return s.ports.cutOff()
 }

@@ -3,10 +3,9 @@ package server
 import (
 	"crypto/tls"
 	"fmt"
-	"net"
-	"net/http"
 
 	"github.com/brisk/brisk/internal/config"
+	"github.com/brisk/brisk/internal/server/certificates"
 )
 
 // loadCertificate returns nil where TLS is off.
@@ -21,10 +20,28 @@ func loadCertificate(settings *config.Server) (*tls.Certificate, error) {
 	return &certificate, nil
 }
 
-func (s *server) listen(web *http.Server, listener *net.TCPListener) error {
-	if s.settings.TLSCert == "" {
-		return web.Serve(s.api.Limit(listener))
+// tlsConfig returns where the ports with TLS get their certificates.
+func (s *server) tlsConfig() *tls.Config {
+	if s.certificates != nil {
+		return s.certificates.TLSConfig()
 	}
 	current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil }
-	return s.api.ServeTLS(web, listener, &tls.Config{GetCertificate: current})
+	return &tls.Config{GetCertificate: current}
+}
+
+// measureCertificates adds nothing where TLS is off.
+func (s *server) measureCertificates(add func(name, help string, value float64)) {
+	var status certificates.Status
+	switch {
+	case s.certificates != nil:
+		status = s.certificates.Status()
+	case s.settings.TLSCert != "":
+		status.Expiry = s.certificate.Load().Leaf.NotAfter
+	default:
+		return
+	}
+	add("certificate_expiry_timestamp_seconds", "When the first of the certificates ends, or 0 while a name has none.",
+		float64(max(status.Expiry.Unix(), 0)))
+	add("certificate_failing", "1 while a certificate of domain cannot be had or renewed.",
+		map[bool]float64{true: 1}[status.IsFailing])
 }

@@ -1,6 +1,7 @@
 package listener
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -91,7 +92,7 @@ func (l *limitedListener) admit(tcp *net.TCPConn) *connection {
 		// This bounds the handshake, which net/http does not know of. It fails only on a closed connection.
 		_ = c.SetDeadline(time.Now().Add(settings.StallTimeout))
 	}
-	if !l.all.add(c, settings.MaxConnections) {
+	if !l.all.add(c, cmp.Or(l.all.limit, settings.MaxConnections)) {
 		return nil
 	}
 	return c

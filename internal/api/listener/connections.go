@@ -15,6 +15,8 @@ import (
 type Connections struct {
 	// settings returns the current ones.
 	settings func() *config.API
+	// limit, if not 0, takes the place of max_connections.
+	limit int
 	// clock counts the connections that have been accepted. It serves as the time, since only the order matters.
 	clock  atomic.Int64
 	budget memoryBudget
@@ -28,6 +30,13 @@ type Connections struct {
 // New returns an empty set of connections. settings returns the current ones.
 func New(settings func() *config.API) *Connections {
 	return &Connections{settings: settings, open: map[*connection]struct{}{}}
+}
+
+// NewLimited is New with a limit of its own on the number of connections.
+func NewLimited(settings func() *config.API, limit int) *Connections {
+	all := New(settings)
+	all.limit = limit
+	return all
 }
 
 // Stats are the numbers for the metrics.

@@ -59,7 +59,7 @@ func (all *Connections) Limit(tcp *net.TCPListener) net.Listener {
 // and net/http takes each connection for a plain one, on which it tells HTTP/2 from HTTP/1 by the first bytes.
 func (all *Connections) ServeTLS(server *http.Server, tcp *net.TCPListener, config *tls.Config) error {
 	config = config.Clone()
-	config.NextProtos = []string{"h2", "http/1.1"}
+	config.NextProtos = append([]string{"h2", "http/1.1"}, config.NextProtos...)
 	server.Protocols = new(http.Protocols)
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)

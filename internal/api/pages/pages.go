@@ -2,6 +2,7 @@
 package pages
 
 import (
+	"cmp"
 	"net/http"
 	"sync/atomic"
 
@@ -10,9 +11,14 @@ import (
 	"github.com/brisk/brisk/internal/web"
 )
 
+// ConsolePath is where the console is.
+const ConsolePath = "/admin"
+
 // Handler serves the site that the current settings make.
 type Handler struct {
 	site atomic.Pointer[site]
+	// mainURL stands in for a public_url that is not set.
+	mainURL string
 }
 
 // site is the pages and their assets, ready to write.
@@ -32,9 +38,9 @@ type file struct {
 	securityPolicy []string
 }
 
-// New returns a handler.
-func New(settings *config.API) *Handler {
-	h := &Handler{}
+// New returns a handler. mainURL is where shoppers' pages are, if that is not where the console is.
+func New(settings *config.API, mainURL string) *Handler {
+	h := &Handler{mainURL: mainURL}
 	h.Reconfigure(settings)
 	return h
 }
@@ -48,7 +54,9 @@ func Site(s *config.API) *web.Site {
 
 // Reconfigure takes effect for the next request.
 func (h *Handler) Reconfigure(settings *config.API) {
-	pages := Site(settings)
+	shown := *settings
+	shown.PublicURL = cmp.Or(settings.PublicURL, h.mainURL)
+	pages := Site(&shown)
 	assets := pages.Assets()
 	next := &site{
 		version:     pages.Version(),
@@ -81,7 +89,7 @@ func (h *Handler) Routes() []*route.Route {
 	return []*route.Route{
 		h.page("/sales/{id}", func(s *site, _ *http.Request) *file { return s.room }),
 		h.page("/bestsellers", func(s *site, _ *http.Request) *file { return s.bestsellers }),
-		h.page("/admin", func(s *site, _ *http.Request) *file { return s.console }),
+		h.page(ConsolePath, func(s *site, _ *http.Request) *file { return s.console }),
 		h.page("/widget.js", func(s *site, _ *http.Request) *file { return s.widget }),
 		h.page("/assets/{version}/{name...}", (*site).asset),
 	}

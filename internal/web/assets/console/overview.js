@@ -2,7 +2,7 @@ import { h } from '../dom.js';
 import { get, metrics, queryOf } from './calls.js';
 import { card, link, movement, note, orderNote, productLink, renew, row, stack, table } from './parts.js';
 import { syncWords } from './shop.js';
-import { number, windowWords } from './words.js';
+import { number, publicURL, windowWords } from './words.js';
 
 /** Returns the first board's list that has anything, since a file of older orders fills only a longer window. */
 async function topList() {
@@ -55,7 +55,7 @@ function bestSellers(list) {
     orderNote(list),
     row(link('All lists', `#/products${queryOf({ board: list.board })}`, 'button'),
       link('Reports for any period', '#/reports', 'button'),
-      link('What shoppers see', `bestsellers${queryOf({ board: list.board })}`, 'button')));
+      link('What shoppers see', publicURL(`bestsellers${queryOf({ board: list.board })}`), 'button')));
 }
 
 /** @param {Shop} shop */

@@ -3,7 +3,7 @@ import { fill, h } from '../dom.js';
 import { ask, button, download, downloadCSV, form } from './actions.js';
 import { get, send } from './calls.js';
 import { card, field, note, renew, row, stack, table } from './parts.js';
-import { count, number, settings } from './words.js';
+import { count, number, publicURL } from './words.js';
 
 const SHOWN_ROWS = 10;
 
@@ -15,8 +15,7 @@ const REFUND_REASONS = { hold_expired: 'It came too late', already_paid: 'The or
  * @param {SaleRules} rules
  */
 export function roomURL(id, rules) {
-  const root = settings.public_url ? `${settings.public_url.replace(/\/$/, '')}/` : location.href;
-  return rules.room_url || new URL(`sales/${encodeURIComponent(id)}`, root).href;
+  return rules.room_url || publicURL(`sales/${encodeURIComponent(id)}`);
 }
 
 /** @typedef {{user_id: string, account: string, token: string}} Invitation */

@@ -4,6 +4,15 @@ import { byId } from '../dom.js';
 /** @type {{timezone: string, public_url: string}} */
 export const settings = JSON.parse(byId('site').textContent ?? '');
 
+/**
+ * Returns the address of a page for shoppers, which may be on another port than the console.
+ * @param {string} path
+ */
+export function publicURL(path) {
+  const root = settings.public_url ? `${settings.public_url.replace(/\/$/, '')}/` : location.href;
+  return new URL(path, root).href;
+}
+
 /** @param {number} value */
 export const number = (value) => value.toLocaleString('en', { maximumFractionDigits: 2 });
 
