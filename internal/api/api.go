@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/admin"
 	"github.com/brisk/brisk/internal/api/events"
 	"github.com/brisk/brisk/internal/api/listener"
@@ -49,6 +50,8 @@ type Options struct {
 	Settings  *config.API
 	Logger    *slog.Logger
 	Version   string
+	// Actions records what is done with an admin token.
+	Actions *action.Log
 	// IsRefreshFailing reports whether the catalog's last refresh has failed.
 	IsRefreshFailing func() bool
 	// Clock, if not nil, has its jumps measured.
@@ -81,6 +84,7 @@ type API struct {
 	pages    *pages.Handler
 	monitor  *admin.Monitor
 	openAPI  []byte
+	routes   []*route.Route
 	reads    atomic.Int64
 }
 
@@ -91,6 +95,7 @@ func New(options Options) (*API, error) {
 		router: route.NewRouter(options.Settings, options.Logger),
 		pages:  pages.New(options.Settings, options.MainURL),
 	}
+	a.router.Actions = options.Actions
 	connections := listener.New(a.Settings)
 	a.rankings = rankings.New(options.Service, a.router.Policy)
 	a.sales = sales.New(sales.Options{
@@ -124,7 +129,7 @@ func New(options Options) (*API, error) {
 	if !options.HasOnlyProbes {
 		operations := admin.New(options.Service, options.Sales)
 		routes = slices.Concat(a.rankings.Routes(), ingest.Routes(), connected.Routes(), operations.Routes(),
-			a.sales.Routes(), routes)
+			admin.ActionRoutes(options.Actions), a.sales.Routes(), routes)
 		files = a.pages.Routes()
 		advice = "there is no such route; /openapi.json lists them, and a / in an id is written %2F"
 	}
@@ -136,6 +141,7 @@ func New(options Options) (*API, error) {
 	a.router.Mount(routes, files, advice)
 	a.Port = a.newPort(connections, mainRouter)
 	a.Admin = a.newPort(listener.NewLimited(a.Settings, options.AdminConnections), a.router)
+	a.routes = routes
 	var err error
 	a.openAPI, err = describe(routes, options.Version)
 	return a, err
@@ -166,6 +172,9 @@ func (a *API) NoteReload(err error) { a.monitor.NoteReload(err) }
 
 // Settings returns the current ones.
 func (a *API) Settings() *config.API { return a.router.Policy().API }
+
+// Routes returns the table of routes.
+func (a *API) Routes() []*route.Route { return a.routes }
 
 // Reads returns how many reads and requests of shoppers there have been.
 func (a *API) Reads() int64 { return a.reads.Load() }

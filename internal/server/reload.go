@@ -18,6 +18,7 @@ func (s *server) reload() {
 		err = s.sales.Reconfigure(&settings.Sales)
 	}
 	s.api.NoteReload(err)
+	s.recordReload(settings, err)
 	if err != nil {
 		s.logger.Error("the config was not reloaded", "error", err)
 		return

@@ -181,6 +181,7 @@ func (s *server) serve(ctx context.Context, reloads <-chan os.Signal) (err error
 		Measure:          s.measure,
 		Clock:            s.clock,
 		HasOnlyProbes:    !s.settings.Cluster.Has(config.RoleAPI),
+		Actions:          s.actions,
 		Faults:           s.faults,
 		HasAdminPort:     s.ports[adminPort] != nil,
 		MainURL:          mainURL,

@@ -357,7 +357,8 @@ var ownSettings = []setting{
 	},
 
 	{
-		"tokens.admin", "", "a-secret", "May do everything. Without one, one is made and kept in the data folder.",
+		"tokens.admin", "", "a-secret", "May do everything. Without one, one is made and kept in the data folder. " +
+			"Write {name: ann, token: a-secret} to have its actions recorded under a name.",
 		tokens(config.ScopeAdmin),
 	},
 	{
