@@ -1,6 +1,7 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 STRIPE_MOCK_VERSION := v0.203.0
 MAILPIT_VERSION := 1.30.1
+PEBBLE_VERSION := v2.10.3
 SCHEMATHESIS_VERSION := 4.32.5
 # This package of Shopify's has the schema of its Admin API.
 SHOPIFY_MCP_VERSION := 1.16.0
@@ -13,6 +14,7 @@ FUZZ_TIME ?= 300000x
 GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 STRIPE_MOCK := .cache/stripe-mock-$(STRIPE_MOCK_VERSION)/stripe-mock
 MAILPIT := .cache/mailpit-$(MAILPIT_VERSION)/bin/mailpit
+PEBBLE := .cache/pebble-$(PEBBLE_VERSION)/pebble
 SHOPIFY_SCHEMA := .cache/shopify-$(SHOPIFY_MCP_VERSION)
 SERVERS := .cache/servers/fetched
 WITH_SERVERS := go run ./internal/testenv/withservers
@@ -38,10 +40,10 @@ RELEASED := .cache/released-$(RELEASED_COMMIT)/brisk
 build:
 	go build -o bin/brisk ./cmd/brisk
 
-test: $(STRIPE_MOCK) $(MAILPIT) $(SERVERS) $(if $(shell python3 -m ensurepip --version 2>/dev/null),$(PYTHON_TOOLS)) $(if $(shell command -v npm),node_modules $(SHOPIFY_SCHEMA))
+test: $(STRIPE_MOCK) $(MAILPIT) $(PEBBLE) $(SERVERS) $(if $(shell python3 -m ensurepip --version 2>/dev/null),$(PYTHON_TOOLS)) $(if $(shell command -v npm),node_modules $(SHOPIFY_SCHEMA))
 	$(WITH_SERVERS) sh -c 'go test -timeout 25m ./... $(if $(RACE),&& $(RACED))'
 
-test-race: $(STRIPE_MOCK) $(MAILPIT) $(SERVERS) $(PYTHON_TOOLS) node_modules $(SHOPIFY_SCHEMA)
+test-race: $(STRIPE_MOCK) $(MAILPIT) $(PEBBLE) $(SERVERS) $(PYTHON_TOOLS) node_modules $(SHOPIFY_SCHEMA)
 	$(WITH_SERVERS) go test -race -short -timeout 30m ./internal/...
 
 test-spark: $(SERVERS) $(PYTHON_TOOLS)
@@ -152,6 +154,9 @@ ifneq ($(shell command -v micromamba),)
 else
 	GOBIN=$(abspath $(@D)) go install github.com/axllent/mailpit@v$(MAILPIT_VERSION)
 endif
+
+$(PEBBLE):
+	GOBIN=$(abspath $(@D)) go install github.com/letsencrypt/pebble/v2/cmd/pebble@$(PEBBLE_VERSION)
 
 $(STRIPE_MOCK):
 	GOBIN=$(abspath $(@D)) go install github.com/stripe/stripe-mock@$(STRIPE_MOCK_VERSION)

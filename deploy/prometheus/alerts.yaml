@@ -46,6 +46,16 @@ groups:
         expr: max_over_time(brisk_clock_jump_seconds[1h]) > 60 or min_over_time(brisk_clock_jump_seconds[1h]) < -60
         labels: {severity: page}
         annotations: {summary: "The system's clock has jumped. If it is still wrong, correct it within a day."}
+      - alert: BriskCertificateExpiring
+        expr: brisk_certificate_expiry_timestamp_seconds > 0 and brisk_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: "The HTTPS certificate ends within a week. With tls.cert, replace it and send SIGHUP. With domain, the log says why it is not renewed."}
+      - alert: BriskCertificateFailing
+        expr: brisk_certificate_failing == 1
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: "A name of domain has no certificate, or its renewal is overdue. The log says why."}
       - alert: BriskDataDamaged
         expr: brisk_damaged_total > 0
         labels: {severity: page}
@@ -125,7 +135,7 @@ groups:
         expr: increase(brisk_stripe_failures_total[2m]) > 0
         for: 3m
         labels: {severity: page}
-        annotations: {summary: "Steps with Stripe keep failing."}
+        annotations: {summary: "Steps with Stripe, or with a connected shop's checkout, keep failing."}
       - alert: BriskOutboxStuck
         expr: delta(brisk_outbox_messages{state="failed", queue!~".*_mail"}[1h]) > 0 or min_over_time(brisk_outbox_messages{state="pending", queue!~".*_mail"}[10m]) > 0
         for: 5m

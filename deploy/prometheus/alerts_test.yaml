@@ -152,3 +152,17 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 125m
         exp_samples: [{labels: '{alertname="BriskShopNotSorted"}', value: 1}]
+  # The test's clock starts at 0. A server that has no certificate yet gives 0 as its end.
+  - interval: 1m
+    input_series:
+      - {series: 'brisk_certificate_expiry_timestamp_seconds{instance="well"}', values: 2592000x30}
+      - {series: 'brisk_certificate_failing{instance="well"}', values: 1x5 0x25}
+      - {series: 'brisk_certificate_expiry_timestamp_seconds{instance="ending"}', values: 86400x30}
+      - {series: 'brisk_certificate_expiry_timestamp_seconds{instance="without"}', values: 0x30}
+      - {series: 'brisk_certificate_failing{instance="without"}', values: 1x30}
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="BriskCertificateExpiring", instance="ending"}', value: 1}
+          - {labels: '{alertname="BriskCertificateFailing", instance="without"}', value: 1}

@@ -3,90 +3,21 @@ package api
 import (
 	"cmp"
 	"reflect"
-	"regexp"
 
 	altcha "github.com/altcha-org/altcha-lib-go/v2"
 	"github.com/danielgtaylor/huma/v2"
 	json "github.com/go-json-experiment/json/v1"
 
-	"github.com/brisk/brisk/internal/api/rankings"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
+	"github.com/brisk/brisk/internal/sale/rule"
 )
 
-func text(about string, choices ...any) *huma.Param {
-	return &huma.Param{Description: about, Schema: &huma.Schema{Type: huma.TypeString, Enum: choices}}
-}
-
-func texts(about string) *huma.Param {
-	return &huma.Param{
-		Description: about,
-		Explode:     new(true),
-		Schema:      &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString}},
-	}
-}
-
-func integer(about string, least, most float64) *huma.Param {
-	return &huma.Param{Description: about, Schema: &huma.Schema{Type: huma.TypeInteger, Minimum: &least, Maximum: &most}}
-}
-
-var queryParameters = map[string]*huma.Param{
-	"board":  text("A board of the config. Without it, the one called default, or else the first by name."),
-	"region": text("Count only this region's sales."),
-	"run": text("A kept run to read in place of the live one. Its lists change only when a product is " +
-		"hidden or shown."),
-	"limit":    integer("How many items.", 1, rankings.MaxLimit),
-	"offset":   integer("How many items to pass over.", 0, 1<<31-1),
-	"ids":      text("Product ids, with commas between them."),
-	"id":       texts("A product id that holds a comma."),
-	"parent":   text("List only this category's children."),
-	"format":   text("csv for a table, or for a report xlsx; otherwise JSON, which for an export is a line for each product."),
-	"from":     text("The first day, such as 2026-11-01. Without it, the period has 30 days."),
-	"to":       text("The last day. Without it, today."),
-	"metric":   text("What to rank by. Without it, the board's, or else units.", "units", "revenue", "orders"),
-	"list":     text("The products that have sold, or those that have not.", "sold", "unsold"),
-	"q":        text("Words from a product's name, or its id."),
-	"kind":     text("What the file lists. Without it, its columns tell.", "orders", "products", "categories"),
-	"unranked": text("Give a line to each of the catalog's other products too.", "true", "false"),
-	"against": text("The run to compare with. Without it, the live run, " +
-		"or for that one the run published before it."),
-	"category":     text("The category whose list to compare. Without it, all."),
-	"map":          texts("FIELD=COLUMN, for a column that its header does not tell."),
-	"set":          texts("FIELD=VALUE, to give every row a value."),
-	"timezone":     text("The zone of times written without one, by default UTC; or of a report's days, by default the shop's."),
-	"date_order":   text("How to read 01/02/26.", "dmy", "mdy", "ymd"),
-	"decimal_mark": text("How to read 1,234 and 1.234.", "point", "comma"),
-	"shop":         text("The address of the WooCommerce shop that the events are from, where they do not name it."),
-	"encoding": text("The encoding of text without a byte-order mark, such as windows-1252. " +
-		"Without it, the declared charset, or else UTF-8."),
-	"import": text("The id of an import that several requests belong to: 8 to 40 random small " +
-		"letters and digits."),
-	"import_file": text("The name of the file, for the list of imports. " +
-		"Without import, the request is an import by itself."),
-	"import_events": integer("How many events the whole import has. Without it, those of its requests are added up.", 0,
-		1<<53),
-	"sheet":       text("A workbook's sheet."),
-	"allow_empty": text("Take a file without rows, which clears what the server has.", "true", "false"),
-	"state":       text("List only those in this state."),
-	"type":        text("List only webhooks of this type."),
-	"force": text("Delete a sale even though payments were to be given back or it cannot be read, "+
-		"load a run past the shift check, a pin and a later run, or disconnect a shop as it is.", "true", "false"),
-	"keep_hold": text("Leave the line only. A hold that has come meanwhile stays.", "true", "false"),
-	"replace": text("Replace the rules of a sale that exists. Without it, other rules are refused.", "true",
-		"false"),
-	"strict":        text("Answer 503 while the server is degraded, though it still serves the lists.", "true", "false"),
-	"after":         text("The next of the page before."),
-	"token":         text("The token of the checkout URL, to have it checked."),
-	"checkout":      text("The id of Stripe's checkout."),
-	"column":        text("The column of a table, or the field of JSON objects, that has the keys."),
-	"skip_bad_rows": text("Count and skip bad rows.", "true", "false"),
-}
-
-var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
+const schemaPrefix = "#/components/schemas/"
 
 // describe returns the OpenAPI document of the routes, with schemas made from the types that they reply with.
 func describe(routes []*route.Route, version string) ([]byte, error) {
-	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	schemas := huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[json.Number](), reflect.TypeFor[float64]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[json.RawMessage](), reflect.TypeFor[any]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[altcha.ChallengeParameters](), reflect.TypeFor[map[string]any]())
@@ -97,6 +28,8 @@ func describe(routes []*route.Route, version string) ([]byte, error) {
 			Version:     cmp.Or(version, "devel"),
 			Description: "Exact best-seller lists and badges, from a shop's order events, and fair flash sales.",
 		},
+		Tags:     documentTags(),
+		Webhooks: webhooks(schemas),
 		Components: &huma.Components{
 			Schemas:         schemas,
 			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
@@ -105,32 +38,51 @@ func describe(routes []*route.Route, version string) ([]byte, error) {
 	for _, r := range routes {
 		document.AddOperation(operation(r, schemas))
 	}
-	// Later releases may add fields to any reply.
-	for _, schema := range schemas.Map() {
+	for name, schema := range schemas.Map() {
+		// Later releases may add fields to any reply.
 		schema.AdditionalProperties = nil
+		// route.Encode writes no list as null. Only a sale's rules do, for a list that is not set.
+		if schemas.TypeFromRef(schemaPrefix+name) != reflect.TypeFor[rule.Rules]() {
+			forbidNullLists(schema)
+		}
 	}
 	return json.Marshal(document)
 }
 
-func operation(r *route.Route, schemas huma.Registry) *huma.Operation {
-	content := func(value any, jsonType string, others []string) map[string]*huma.MediaType {
-		byType := map[string]*huma.MediaType{}
-		for _, name := range others {
-			byType[name] = &huma.MediaType{}
-		}
-		if value != nil {
-			byType[jsonType] = &huma.MediaType{Schema: schemas.Schema(reflect.TypeOf(value), true, "")}
-		}
-		return byType
+func forbidNullLists(schema *huma.Schema) {
+	if schema.Items != nil {
+		schema.Nullable = false
+		forbidNullLists(schema.Items)
 	}
-	o := &huma.Operation{OperationID: r.Name,
-		Method:  r.Method,
-		Path:    r.Path,
-		Summary: r.Summary,
+	if values, isMap := schema.AdditionalProperties.(*huma.Schema); isMap {
+		forbidNullLists(values)
+	}
+	for _, property := range schema.Properties {
+		forbidNullLists(property)
+	}
+}
+
+func schemaOf(value any, schemas huma.Registry) *huma.Schema {
+	return schemas.Schema(reflect.TypeOf(value), true, "")
+}
+
+func operation(r *route.Route, schemas huma.Registry) *huma.Operation {
+	o := &huma.Operation{
+		OperationID: r.Name,
+		Method:      r.Method,
+		Path:        r.Path,
+		Summary:     r.Summary,
+		Tags:        []string{tagOf(r)},
+		Parameters:  parameters(r),
+		RequestBody: requestBody(r, schemas),
 		Responses: map[string]*huma.Response{
-			"200":     {Description: "Done.", Content: content(r.Reply, types.JSONType, r.Produces)},
-			"default": {Description: "Refused.", Content: content(types.Problem{}, "application/problem+json", nil)},
-		}}
+			"200": success(r, schemas),
+			"default": {
+				Description: "Refused.",
+				Content:     content{types.ProblemType: {Schema: schemaOf(types.Problem{}, schemas)}},
+			},
+		},
+	}
 	switch {
 	case r.Scope != 0:
 		o.Description = "Needs a token for " + r.Scope.String() + "."
@@ -144,30 +96,6 @@ func operation(r *route.Route, schemas huma.Registry) *huma.Operation {
 	case len(r.Parameters) > 0:
 		o.Security = []map[string][]string{{}, {"token": {}}}
 		o.Responses["304"] = &huma.Response{Description: "The same as the ETag in If-None-Match."}
-	}
-	if r.Body != nil || r.Accepts != nil {
-		o.RequestBody = &huma.RequestBody{Required: r.Accepts != nil, Content: content(r.Body, types.JSONType, r.Accepts)}
-	}
-	if r.Path == types.EventsPath {
-		event := schemas.Schema(reflect.TypeFor[types.Event](), true, "")
-		o.RequestBody.Content[types.JSONType].Schema = &huma.Schema{
-			AnyOf: []*huma.Schema{event, {Type: huma.TypeArray, Items: event}},
-		}
-	}
-	for _, match := range pathParameter.FindAllStringSubmatch(r.Path, -1) {
-		o.Parameters = append(o.Parameters, &huma.Param{
-			Name:        match[1],
-			In:          "path",
-			Required:    true,
-			Description: "Percent-encoded.",
-			Schema:      &huma.Schema{Type: huma.TypeString},
-		})
-	}
-	for _, name := range r.Parameters {
-		parameter := *queryParameters[name]
-		parameter.Name = name
-		parameter.In = "query"
-		o.Parameters = append(o.Parameters, &parameter)
 	}
 	return o
 }

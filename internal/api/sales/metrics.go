@@ -13,7 +13,8 @@ func (h *Handler) collectSales(s route.Sampler) {
 	s.Add("sale_streams", "Open status streams.", float64(h.streams.open.Load()))
 	s.Add("sale_streams_dropped_total", "Status streams that were dropped because their readers fell behind.",
 		float64(h.streams.dropped.Load()))
-	s.Add("stripe_failures_total", "Steps with Stripe that have failed, and are tried again.",
+	s.Add("stripe_failures_total",
+		"Steps with Stripe or a connected shop's checkout that have failed, and are tried again.",
 		float64(h.sales.Hosted.Failures()))
 	s.Add("mail_sent_total", "Mails that the mail server has taken.", float64(h.sales.Mail.Sent.Load()))
 	s.Add("mail_failures_total", "Attempts to send a mail that have failed.", float64(h.sales.Mail.Failures.Load()))
@@ -40,7 +41,8 @@ func (h *Handler) collectSales(s route.Sampler) {
 		s.Add("sale_entries", "Entries, without those who have left.", float64(a.Entries), "sale", a.ID)
 		s.Add("sale_new_accounts_total", "New accounts that have asked for a pass.", float64(a.NewAccounts), "sale", a.ID)
 		s.Add("sale_refunds_required_total", "Payments that got no unit.", float64(a.RefundsRequired), "sale", a.ID)
-		s.Add("sale_open_checkouts", "Checkouts at Stripe that are not settled.", float64(a.OpenCheckouts), "sale", a.ID)
+		s.Add("sale_open_checkouts", "Checkouts at Stripe or a connected shop that are not settled.",
+			float64(a.OpenCheckouts), "sale", a.ID)
 		for _, item := range a.Items {
 			for state, units := range map[string]int{"available": item.Available, "held": item.Held, "sold": item.Sold} {
 				s.Add("sale_units", "Units of each item.", float64(units), "sale", "sku", "state", a.ID, item.SKU, state)
