@@ -255,6 +255,7 @@ func TestAClusterEndToEnd(t *testing.T) {
 	copies, _ := filepath.Glob(counter.command.Dir + "/brisk-data/copies/handovers/*")
 	testenv.Same(t, len(copies) <= 8, true)
 	_, guide, _ := strings.Cut(doc(t, "docs/reference/metrics.md"), "## In a cluster")
+	guide, _, _ = strings.Cut(guide, "\n## ")
 	contains(t, leader.ok("GET /metrics", ""), regexp.MustCompile(`brisk_\w+`).FindAllString(guide, -1)...)
 
 	// The jobs of a server that is killed go to others, with its checkpoints.

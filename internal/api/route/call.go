@@ -1,13 +1,14 @@
 package route
 
 import (
-	"bytes"
 	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/brisk/brisk/internal/action"
@@ -146,14 +147,17 @@ func (c *Call) refuse(problem *types.Problem) {
 	c.Send(problem.Status, types.ProblemType, body)
 }
 
+// encoding writes a nil slice as [] and a nil map as {}, since the OpenAPI document says that neither is null.
+var encoding = jsonv2.JoinOptions(json.DefaultOptionsV1(), jsontext.EscapeForHTML(false),
+	jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false))
+
 // Encode returns a value as one line of JSON.
 func Encode(value any) ([]byte, error) {
-	var out bytes.Buffer
-	err := NewEncoder(&out).Encode(value)
-	return out.Bytes(), err
+	text, err := jsonv2.Marshal(value, encoding)
+	return append(text, '\n'), err
 }
 
-// NewEncoder returns an encoder that writes what Encode returns.
+// NewEncoder returns an encoder that writes what Encode returns, except that nil is null.
 func NewEncoder(out io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/ranking/report"
@@ -21,7 +23,15 @@ func (h *Handler) listSales(c *route.Call) error {
 	return c.Reply(types.Sales{Sales: h.sales.Audits.List(c.Request.Context())})
 }
 
-func (h *Handler) saleRules(c *route.Call) error { return c.Answer(h.sales.Operator.Rules(c.ID)) }
+// saleRules keeps a list that is not set as null, since an empty list of invited accounts cannot be sent back.
+func (h *Handler) saleRules(c *route.Call) error {
+	rules, err := h.sales.Operator.Rules(c.ID)
+	if err != nil {
+		return err
+	}
+	text, err := rules.Encode()
+	return c.Answer(jsontext.Value(text), err)
+}
 
 func (h *Handler) audit(c *route.Call) error {
 	return c.Answer(h.sales.Audits.Audit(c.Request.Context(), c.ID))
