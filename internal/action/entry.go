@@ -12,8 +12,8 @@ import (
 	"github.com/brisk/brisk/internal/order"
 )
 
-// maxDetailsBytes bounds a row.
-const maxDetailsBytes = 64 << 10
+// maxDetailsBytes has room for the rules of the largest sale.
+const maxDetailsBytes = 256 << 10
 
 // Entry is an action that is under way. It is for one goroutine.
 type Entry struct {

@@ -42,8 +42,8 @@ var scopes = map[string]string{
 	"GET /v1/reports/{category}": "read", "GET /v1/products": "read", "POST /v1/imports/preview": "admin",
 	"GET /v1/overrides": "read", "PUT /v1/overrides/{id}": "admin", "DELETE /v1/overrides/{id}": "admin",
 	"PUT /v1/overrides/tags/{id}": "admin", "DELETE /v1/overrides/tags/{id}": "admin",
-	"GET /v1/shop/product": "admin",
-	"GET /v1/shop":         "read", "PUT /v1/shop": "admin", "DELETE /v1/shop": "admin", "POST /v1/shop/sync": "admin",
+	"GET /v1/shop/product": "admin", "GET /v1/actions": "admin",
+	"GET /v1/shop": "read", "PUT /v1/shop": "admin", "DELETE /v1/shop": "admin", "POST /v1/shop/sync": "admin",
 	"POST /v1/shop/sorts/{id}/preview": "admin", "PUT /v1/shop/sorts/{id}": "admin", "DELETE /v1/shop/sorts/{id}": "admin",
 	"POST /v1/shop/badges/preview": "admin", "PUT /v1/shop/badges": "admin", "DELETE /v1/shop/badges": "admin",
 }
@@ -87,6 +87,9 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			if slices.Contains(signedRoutes, route) {
 				testenv.Contains(t, manual+projectFile(t, "docs/reference/sales-api.md"), "`"+route+"`")
 				continue
+			}
+			if strings.HasSuffix(path, "/file") {
+				continue // the test of the routes for files tries these
 			}
 			if _, isOfSales := saleScopes[route]; isOfSales {
 				continue
@@ -153,7 +156,7 @@ func TestEveryRouteKeepsToItsSchemaItsScopeAndTheManual(t *testing.T) {
 			}
 		}
 	}
-	testenv.Same(t, routes, 59)
+	testenv.Same(t, routes, 60)
 }
 
 func TestMetricsAreThoseOfTheManualAndTheAlerts(t *testing.T) {

@@ -58,7 +58,7 @@ func NewRoot() *cobra.Command {
 	root.AddCommand(newPurgeNamesCommand(), newImportsCommand(), newEraseCommand(), newReplaceKeyCommand(),
 		newDeadLettersCommand())
 	root.AddCommand(newConnectCommand(), newDisconnectCommand(), newShopCommand(), newSyncCommand(), newSortCommand(),
-		newBadgesCommand(), newOverridesCommand())
+		newBadgesCommand(), newOverridesCommand(), newActionsCommand())
 	return root
 }
 

@@ -8,6 +8,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/refcount"
@@ -60,6 +61,8 @@ func replyWithAudit(c *route.Call, audit *audit.Result, err error) error {
 			Recomputed: auditEntry(d.Second),
 		})
 	}
+	c.NoteSubject(reply.RunID)
+	c.Note(action.Details{"differing": reply.Differing})
 	return c.Reply(reply)
 }
 
@@ -69,6 +72,7 @@ func (h *Handler) archiveNow(c *route.Call) error {
 	if err != nil {
 		return err
 	}
+	c.Note(action.Details{"log_position": sum.Position})
 	return c.Reply(types.Archive{Position: sum.Position, Files: sum.Files, Rows: sum.Rows})
 }
 
@@ -77,6 +81,7 @@ func (h *Handler) rebuild(c *route.Call) error {
 	if err := c.ReadJSON(&request, route.SmallBody, route.Strictly); err != nil {
 		return err
 	}
+	h.intendRun(c, action.Details{"force": request.Force})
 	record, err := h.service.Rebuild(context.WithoutCancel(c.Request.Context()), request.Force)
 	return h.replyWithRun(c, record, err)
 }
@@ -119,6 +124,7 @@ func (h *Handler) loadJob(c *route.Call) error {
 	if force != "true" && force != "false" {
 		return route.BadParameter("force takes true or false")
 	}
+	h.intendRun(c, action.Details{"force": force == "true"})
 	record, err := h.service.Auditor.Load(c, force == "true")
 	return h.replyWithRun(c, record, err)
 }

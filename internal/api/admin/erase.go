@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/order"
@@ -48,12 +49,14 @@ func (h *Handler) eraseBuyers(c *route.Call) error {
 	if err := checkErasure(&request); err != nil {
 		return err
 	}
+	c.Intend(action.Details{"buyers": len(request.Buyers)})
 	ctx := c.Request.Context()
 	// Sales come first, since that part is quick, and the other goes on by itself if the caller leaves.
 	inSales, err := h.sales.Retention.EraseBuyers(ctx, request.Buyers)
 	if err != nil {
 		return err
 	}
+	c.Note(action.Details{"sales": len(inSales.Sales), "unreached": len(inSales.Unreached)})
 	reply := types.Erased{Erasure: *inSales, NotInOrders: []int{}, OutOfReach: outOfReach}
 	if h.service.IsOff() {
 		return c.Reply(reply)
@@ -62,6 +65,7 @@ func (h *Handler) eraseBuyers(c *route.Call) error {
 	if err != nil {
 		return err
 	}
+	c.Note(action.Details{"events": rewritten.Records})
 	reply.Events = rewritten.Records
 	reply.ArchiveFiles = rewritten.Files
 	reply.RunID = rewritten.Run.ID

@@ -3,6 +3,7 @@ package admin
 import (
 	"net/http"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
@@ -59,10 +60,16 @@ func (h *Handler) undoImport(c *route.Call) error {
 		return err
 	}
 	options := rewriter.UndoOptions{KeepsCatalog: request.KeepCatalog, DropsPatches: request.Force}
+	c.Intend(action.Details{"keep_catalog": request.KeepCatalog, "force": request.Force})
 	undone, err := h.service.Rewriter.UndoImport(c.Request.Context(), c.ID, options)
 	if err != nil {
 		return err
 	}
+	c.NoteSubject(undone.Import.ID)
+	c.Note(action.Details{
+		"files": undone.Import.Files, "events": undone.Import.Events,
+		"already_undone": undone.IsRepeat, "catalog_restored": undone.IsCatalogRestored,
+	})
 	return c.Reply(types.Undone{
 		Import: importOf(&undone.Import), AlreadyUndone: undone.IsRepeat, CatalogRestored: undone.IsCatalogRestored,
 		Run: runOf(undone.Run, h.service.Runs.History()),

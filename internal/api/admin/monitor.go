@@ -123,6 +123,7 @@ func (m *Monitor) readiness(c *route.Call) error {
 
 func (m *Monitor) serveMetrics(c *route.Call) error {
 	c.Status = http.StatusOK
+	c.SetRequestID()
 	m.metrics.ServeHTTP(c.Writer, c.Request)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
@@ -78,6 +79,7 @@ func (h *Handler) replayCatalog(c *route.Call) error {
 	if err != nil {
 		return err
 	}
+	c.Note(action.Details{"products": taken.Products, "categories": taken.Categories})
 	return c.Reply(types.ReplayedCatalog{
 		Products:   taken.Products,
 		Categories: taken.Categories,

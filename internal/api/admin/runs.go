@@ -4,6 +4,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/ranking/coordinator"
@@ -60,7 +61,18 @@ func (h *Handler) replyWithRun(c *route.Call, record *run.Record, err error) err
 	if err != nil {
 		return err
 	}
-	return c.Reply(runOf(record, h.service.Runs.History()))
+	made := runOf(record, h.service.Runs.History())
+	c.NoteSubject(made.RunID)
+	c.Note(action.Details{"state": made.State, "pinned": made.Pinned})
+	return c.Reply(made)
+}
+
+// intendRun records a call that may replace the live run, with the run that it would replace.
+func (h *Handler) intendRun(c *route.Call, details action.Details) {
+	history := h.service.Runs.History()
+	details["live_before"] = history.Live
+	details["pinned_before"] = history.Pinned
+	c.Intend(details)
 }
 
 func (h *Handler) makeRun(c *route.Call) error {
@@ -70,18 +82,21 @@ func (h *Handler) makeRun(c *route.Call) error {
 		return err
 	}
 	wanted := coordinator.Request{Force: request.Force && !request.Draft, IsDraft: request.Draft}
+	h.intendRun(c, action.Details{"force": wanted.Force, "draft": wanted.IsDraft})
 	record, err := h.service.Leader.Run(c.Request.Context(), wanted)
 	return h.replyWithRun(c, record, err)
 }
 
 func (h *Handler) publishRun(c *route.Call) error {
 	c.ClearDeadlines()
+	h.intendRun(c, action.Details{})
 	record, err := h.service.Runs.Publish(c.Request.Context(), c.ID)
 	return h.replyWithRun(c, record, err)
 }
 
 func (h *Handler) resumeRuns(c *route.Call) error {
 	c.ClearDeadlines()
+	h.intendRun(c, action.Details{})
 	if err := h.service.Runs.Resume(c.Request.Context()); err != nil {
 		return err
 	}

@@ -18,9 +18,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/clock"
+	"github.com/brisk/brisk/internal/base/logcontext"
 	"github.com/brisk/brisk/internal/config/configfile"
 	"github.com/brisk/brisk/internal/outbox"
 	"github.com/brisk/brisk/internal/platform"
@@ -53,6 +55,8 @@ type Shop struct {
 	clock *clock.Clock
 	// Wrap, if not nil, changes the stores before the service gets them.
 	Wrap func(*storage.Stores)
+	// WrapActions is Wrap for the store of admin actions.
+	WrapActions func(action.Store) action.Store
 
 	Service *ranking.Service
 	// Neither runs by itself: the test steps the sales and flushes the webhooks.
@@ -62,6 +66,8 @@ type Shop struct {
 	// Connector makes a pass only when the test calls its Step.
 	Connector *connector.Connector
 	Trending  *trending.Service
+	Actions   *action.Log
+	API       *api.API
 	Web       *httptest.Server
 	Stop      func()
 	orders    int
@@ -93,8 +99,8 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 		s.Stop()
 	}
 	path := filepath.Join(s.Folder, "brisk.yaml")
-	text := "tokens: {admin: admin, read: read, ingest: ingest, checkout: checkout}\nranking: {every: 0s, " +
-		rankingSettings + "}\n"
+	text := "tokens: {admin: [admin, {name: Ann, token: anns-token}], read: read, ingest: ingest, checkout: checkout}\n" +
+		"ranking: {every: 0s, " + rankingSettings + "}\n"
 	testenv.Must(t, os.WriteFile(path, []byte(text+strings.Join(others, "\n")), 0o600))
 	settings, err := configfile.LoadServer(path, nil)
 	testenv.Must(t, err)
@@ -103,7 +109,12 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 	if s.Wrap != nil {
 		s.Wrap(&dir.Stores)
 	}
-	logger := slog.New(slog.NewTextHandler(&s.Logs, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	if s.WrapActions != nil {
+		dir.Actions = s.WrapActions(dir.Actions)
+	}
+	lines := slog.NewTextHandler(&s.Logs, &slog.HandlerOptions{Level: slog.LevelDebug})
+	logger := slog.New(logcontext.Handler{Handler: lines})
+	s.Actions = action.NewLog(action.Options{Store: dir.Actions, Server: "test:80", Key: "key", Now: s.Now, Logger: logger})
 	s.Webhooks = outbox.NewSender(dir.Outbox, &settings.Webhooks, s.Now, logger)
 	service, err := ranking.Start(t.Context(), ranking.Options{
 		Stores:     dir.Stores,
@@ -137,6 +148,7 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 	s.Trending = trending.New(dir.Trending, settings.Trending, s.Now, logger)
 	handler, err := api.New(api.Options{
 		Service:          service,
+		Actions:          s.Actions,
 		Trending:         s.Trending,
 		Hooks:            s.Hooks,
 		Connector:        s.Connector,
@@ -148,6 +160,7 @@ func (s *Shop) Start(rankingSettings string, others ...string) {
 		IsRefreshFailing: func() bool { return false },
 	})
 	testenv.Must(t, err)
+	s.API = handler
 	web := httptest.NewUnstartedServer(nil)
 	web.Config, web.Listener = handler.Server(), handler.Limit(web.Listener.(*net.TCPListener))
 	web.Start()

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/refusal"
@@ -61,6 +62,10 @@ func (h *Handler) changeCatalog(uploads *catalogUploads, change catalogChange) f
 		if err != nil {
 			return err
 		}
+		// A feed of single changes is no admin's action, whatever its token.
+		if part.ID != "" || c.Route.Method == http.MethodPut {
+			intendImport(c, part, action.Details{})
+		}
 		body := source.Spool{Shared: &uploads.spooledBytes}
 		defer body.Close() //nolint:errcheck // only a copy
 		if err := c.CopyCatalog(&body); err != nil {
@@ -86,6 +91,7 @@ func (h *Handler) changeCatalog(uploads *catalogUploads, change catalogChange) f
 		if err != nil {
 			return err
 		}
+		c.Note(action.Details{"rows": outcome.Rows, "products": size.Products, "categories": size.Categories})
 		return c.Reply(types.CatalogReply{
 			Rows:       outcome.Rows,
 			Columns:    outcome.Columns,

@@ -23,7 +23,8 @@ func (h *Handler) takeFromShop(
 		topic := c.Request.Header.Get(topicHeader)
 		// A shop shows nobody the reply, so the log must say it.
 		refuse := func(cause error) error {
-			h.logger.Warn("a webhook is refused", "route", c.Route.Name, "topic", input.Shorten(topic), "error", cause)
+			h.logger.WarnContext(c.Request.Context(), "a webhook is refused",
+				"route", c.Route.Name, "topic", input.Shorten(topic), "error", cause)
 			return route.NewProblem(http.StatusUnprocessableEntity, "invalid_webhook", "nothing was stored, because %v",
 				cause)
 		}
@@ -57,6 +58,6 @@ func (h *Handler) checkShop(c *route.Call, platformName, address string) error {
 	if !errors.As(err, new(*hooks.OtherShopError)) {
 		return err
 	}
-	h.logger.Warn("another shop is refused", "route", c.Route.Name, "error", err)
+	h.logger.WarnContext(c.Request.Context(), "another shop is refused", "route", c.Route.Name, "error", err)
 	return route.NewProblem(http.StatusConflict, "other_shop", "nothing was stored, because %v", err)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/ranking/ingest"
 )
@@ -35,4 +36,11 @@ func importPart(c *route.Call) (ingest.ImportPart, error) {
 	}
 	part.Total = total
 	return part, nil
+}
+
+// intendImport records a request that may belong to an import, if an admin has sent it.
+func intendImport(c *route.Call, part ingest.ImportPart, details action.Details) {
+	c.ID = part.ID // these routes have none in their paths, and it becomes the action's subject
+	details["file"] = part.File
+	c.Intend(details)
 }

@@ -15,6 +15,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/refusal"
@@ -107,6 +108,10 @@ func (h *Handler) ingest(c *route.Call) error {
 	address := cmp.Or(shop.Address(), platform.Address(c.Query.Get("shop")))
 	if err := h.checkShop(c, platform.WooCommerce, address); err != nil {
 		return err
+	}
+	// A stream of orders is no admin's action, whatever its token.
+	if part.ID != "" || intake.Flags+intake.Unflags > 0 {
+		intendImport(c, part, action.Details{"events": intake.Len(), "flags": intake.Flags, "unflags": intake.Unflags})
 	}
 	receipt, err := h.accept(c.Request.Context(), intake, part)
 	if err != nil {

@@ -34,13 +34,14 @@ var schemaOfKind = map[filekind.Kind]*table.Schema{
 func (h *Handler) previewRoute() *route.Route {
 	return &route.Route{
 		Method: http.MethodPost, Path: "/v1/imports/preview", Name: "previewFile",
-		Summary:    "Say what a file is and how it would be read, and store nothing",
-		Scope:      config.ScopeAdmin,
-		Parameters: slices.Concat([]string{"kind", "set", "sheet"}, tableParameters),
-		Accepts:    []string{anyFile},
-		Reply:      types.FilePreview{},
-		Slots:      make(route.Semaphore, 4),
-		Handle:     h.preview,
+		Summary:        "Say what a file is and how it would be read, and store nothing",
+		Scope:          config.ScopeAdmin,
+		ChangesNothing: true,
+		Parameters:     slices.Concat([]string{"kind", "set", "sheet"}, tableParameters),
+		Accepts:        []string{anyFile},
+		Reply:          types.FilePreview{},
+		Slots:          make(route.Semaphore, 4),
+		Handle:         h.preview,
 	}
 }
 

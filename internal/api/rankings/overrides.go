@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"unicode/utf8"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/config"
@@ -84,12 +85,14 @@ func (h *Handler) setOverride(c *route.Call, subject catalogs.Subject) error {
 	if subject.Tag != "" && !*request.Hidden {
 		return route.InvalidBody("the override of a tag can only hide; to show its products again, send DELETE")
 	}
+	c.Intend(action.Details{"hidden": *request.Hidden})
 	ctx := c.Request.Context()
 	override, err := h.service.Catalog.SetOverride(ctx, subject, *request.Hidden)
 	if err != nil {
 		return err
 	}
 	covered, err := h.service.Catalog.Covered(ctx, subject)
+	c.Note(action.Details{"products": covered})
 	return c.Answer(types.OverrideReceipt{Override: overrideOf(override), Products: covered}, err)
 }
 

@@ -45,7 +45,14 @@ func (router *Router) Policy() *Policy { return router.policy.Load() }
 
 // Collectors returns the metrics of requests.
 func (router *Router) Collectors() []prometheus.Collector {
-	return []prometheus.Collector{router.metrics.requests, router.metrics.refusals, router.metrics.seconds}
+	m := router.metrics
+	return []prometheus.Collector{m.requests, m.refusals, m.seconds, Collector(router.collectActions)}
+}
+
+func (router *Router) collectActions(s Sampler) {
+	if router.Actions != nil {
+		s.Add("actions_unsaved", "Admin actions that wait in memory for the store.", float64(router.Actions.Unsaved()))
+	}
 }
 
 // Mount sets the table of routes, and is called once. Pages differ from routes in that they answer no preflight.

@@ -78,6 +78,7 @@ func (h *Handler) stream(c *route.Call) error {
 	}
 	// The handler returns, so net/http's two goroutines and its buffers are freed.
 	c.Status = http.StatusOK
+	c.SetRequestID()
 	c.Header().Set("Connection", "close")
 	head := bytes.NewBufferString("HTTP/1.1 200 OK\r\n")
 	_ = c.Header().Write(head) // into memory

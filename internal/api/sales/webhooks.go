@@ -3,6 +3,7 @@ package sales
 import (
 	"net/http"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/outbox"
@@ -56,5 +57,6 @@ func (h *Handler) retryWebhook(c *route.Call) error {
 		return route.NewProblem(http.StatusNotFound, "unknown_webhook",
 			"the webhook is unknown, or no longer kept; GET /v1/webhooks lists those that are")
 	}
+	c.Note(action.Details{"type": message.Type})
 	return c.Reply(webhookOf(message))
 }

@@ -2,8 +2,10 @@ package shop
 
 import (
 	"cmp"
+	"time"
 	"unicode/utf8"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/rankings"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
@@ -60,6 +62,8 @@ func (h *Handler) startSort(c *route.Call) error {
 	if err != nil {
 		return err
 	}
+	liftNew := time.Duration(sort.LiftNew) * time.Millisecond
+	c.Intend(action.Details{"board": sort.Board, "pins": sort.Pins, "lift_new_days": liftNew.Hours() / 24})
 	return c.Answer(shopOf(h.connector.StartSort(c.Request.Context(), sort)))
 }
 
@@ -94,6 +98,7 @@ func (h *Handler) startBadges(c *route.Call) error {
 	if err := c.ReadJSON(&request, maxBodyBytes, route.Strictly); err != nil {
 		return err
 	}
+	c.Intend(action.Details{"board": request.Board})
 	return c.Answer(shopOf(h.connector.StartBadges(c.Request.Context(), request.Board)))
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/brisk/brisk/internal/action"
 	"github.com/brisk/brisk/internal/api/route"
 	"github.com/brisk/brisk/internal/api/types"
 	"github.com/brisk/brisk/internal/base/duration"
@@ -53,7 +54,7 @@ func (h *Handler) Routes() []*route.Route {
 		{
 			Method: http.MethodPost, Path: sortPath + "/preview", Name: "previewSort", Handle: h.previewSort,
 			Summary: "Show how a collection would be sorted", Parameters: []string{"limit"},
-			Body: types.SortRequest{}, Reply: types.SortPreview{},
+			Body: types.SortRequest{}, Reply: types.SortPreview{}, ChangesNothing: true,
 		},
 		{
 			Method: http.MethodPut, Path: sortPath, Name: "startSort", Handle: h.startSort, Body: types.SortRequest{},
@@ -66,7 +67,7 @@ func (h *Handler) Routes() []*route.Route {
 		{
 			Method: http.MethodPost, Path: badgesPath + "/preview", Name: "previewBadges", Handle: h.previewBadges,
 			Summary: "Show the badges that would be written to the shop", Parameters: []string{"limit"},
-			Body: types.BadgesRequest{}, Reply: types.BadgesPreview{},
+			Body: types.BadgesRequest{}, Reply: types.BadgesPreview{}, ChangesNothing: true,
 		},
 		{
 			Method: http.MethodPut, Path: badgesPath, Name: "startBadges", Handle: h.startBadges, Body: types.BadgesRequest{},
@@ -103,11 +104,24 @@ func (h *Handler) connect(c *route.Call) error {
 		return route.InvalidBody("history takes a span of time, such as 90d")
 	}
 	keys := connector.Keys{Platform: request.Platform, Shop: request.Shop, Key: request.Key, Secret: request.Secret}
-	return c.Answer(shopOf(h.connector.Connect(c.Request.Context(), keys, history)))
+	c.Intend(action.Details{"history": cmp.Or(request.History, usualHistory)})
+	shop, err := shopOf(h.connector.Connect(c.Request.Context(), keys, history))
+	if err != nil {
+		return err
+	}
+	// The address is recorded only once it has proved to be one, since a key is easily pasted in its place.
+	c.NoteSubject(shop.Address)
+	c.Note(action.Details{"platform": shop.Platform})
+	return c.Reply(shop)
 }
 
 func (h *Handler) disconnect(c *route.Call) error {
-	return c.Answer(shopOf(h.connector.Disconnect(c.Request.Context(), c.Query.Get("force") == "true")))
+	force := c.Query.Get("force") == "true"
+	if connected, err := h.connector.Status(c.Request.Context()); err == nil {
+		c.NoteSubject(connected.Address)
+	}
+	c.Intend(action.Details{"force": force})
+	return c.Answer(shopOf(h.connector.Disconnect(c.Request.Context(), force)))
 }
 
 func (h *Handler) sync(c *route.Call) error {

@@ -64,6 +64,8 @@ type Intake struct {
 	Labels *LabelCheck
 	// ImportID, if set, names the import that all the events belong to.
 	ImportID string
+	// Flags and Unflags count the events of those types.
+	Flags, Unflags int
 
 	batch   order.Batch
 	hasher  *BuyerHasher
@@ -97,6 +99,12 @@ func (in *Intake) Add(event *order.Event) error {
 	in.newest = max(in.newest, event.Time)
 	if !event.Continues {
 		in.records++
+	}
+	if event.Type == order.Flag {
+		in.Flags++
+	}
+	if event.Type == order.Unflag {
+		in.Unflags++
 	}
 	if in.Labels != nil {
 		in.Labels.Add(event)
