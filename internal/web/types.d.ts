@@ -104,6 +104,12 @@ interface Audit {
   refusals: Record<string, number>; items: { sku: string; stock: number; available: number; held: number; sold: number; waiting?: number }[];
 }
 interface Import { id: string; sent_at: string; state: string; files: string[]; events: number; catalog: boolean }
+interface RuleChange { rule: string; sku?: string; from: any; to: any }
+interface Action {
+  at: string; actor: string; address: string; action: string; subject: string; outcome: string; code?: string;
+  details: { changes?: RuleChange[]; [name: string]: any };
+}
+interface Actions { actions: Action[]; next: string | null; you: string; unsaved: number }
 interface Hold { user_id: string; sku: string; quantity: number; expires_at: string; amount?: string; currency: string }
 
 interface Window {

@@ -1,6 +1,7 @@
 // Shows the view that the address names, keeps it current, and says when the server does not answer.
 import { byId, fill, h, show } from '../dom.js';
 import { form, messageOf } from './actions.js';
+import { activity } from './activity.js';
 import { Problem, request, setToken, token } from './calls.js';
 import { data } from './data.js';
 import { overview } from './overview.js';
@@ -58,6 +59,7 @@ function viewOf(route) {
     case 'data': return data();
     case 'shop': return shop();
     case 'runs': return id ? comparison(id, query) : runs();
+    case 'activity': return activity(query);
     case 'status': return status();
     case 'sales':
       if (part === 'rules') return saleEditor(id);
