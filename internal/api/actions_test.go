@@ -98,7 +98,6 @@ func TestChangedRulesAreRecordedAndNoBuyerOrSecretIs(t *testing.T) {
 	testenv.Same(t, lastAction(s), `invite drop done {"again":false,"invitations":1,"queued":0,"send":false}`)
 	s.OK("POST /v1/buyers/erase", `{"buyers": ["cy@buyer.example"]}`)
 	testenv.Contains(t, lastAction(s), `eraseBuyers done {"buyers":1,`)
-	s.Post("application/json", `{"type": "flag", "buyer_id": "cy@buyer.example", "ts": "2026-10-10T11:00:00Z"}`)
 	s.OK("POST /v1/events", `{"type": "flag", "buyer_id": "cy@buyer.example", "ts": "2026-10-10T11:00:00Z"}`,
 		"Content-Type", "application/json")
 	testenv.Contains(t, lastAction(s), `sendEvents done`, `"flags":1`)

@@ -36,7 +36,7 @@ func Connect(flags *pflag.FlagSet, scope config.Scope) (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := settings.URLOf(settings.Listen)
+	own := settings.AdminURL()
 	server := strings.TrimSuffix(cmp.Or(flags.Lookup("server").Value.String(), os.Getenv("BRISK_SERVER"), own), "/")
 	if !strings.Contains(server, "://") {
 		server = "http://" + server

@@ -208,6 +208,10 @@ func (s *loader) setText(known *setting, text string) (err error) {
 		if err != nil {
 			return err
 		}
+		// The parser stops at the first value's end, and would drop the rest.
+		if checkOneDocument([]byte(text)) != nil {
+			return errors.New("goes on after its closing bracket; put all of a list in one pair of [ ]")
+		}
 	}
 	return known.set(s, value)
 }
