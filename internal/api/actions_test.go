@@ -184,7 +184,7 @@ func TestASaleIsPausedThoughTheRecordCannotBeWritten(t *testing.T) {
 	s.OK("POST /v1/sales/drop/close", "")
 	testenv.Contains(t, s.Logs.String(), `level=ERROR msg="an admin action cannot be stored yet" action=pauseSale subject=drop outcome=done`)
 	testenv.Same(t, listActions(s, "").Unsaved, 2)
-	testenv.Same(t, s.Metric("brisk_actions_unsaved"), 2)
+	testenv.Same(t, s.Metric("actions_unsaved"), 2)
 
 	store.room.Store(100)
 	testenv.Must(t, s.Actions.Flush())
