@@ -147,14 +147,22 @@ func (m *Manager) obtain(ctx context.Context, name string) {
 func (m *Manager) watchRenewals(ctx context.Context, name string) {
 	for ctx.Err() == nil {
 		certificate := m.store.certificate(name)
-		if wait := time.Until(overdueAt(certificate)); wait > 0 {
-			m.authority.forget(name)
-			sleep(ctx, wait)
-			continue
+		sleep(ctx, time.Until(overdueAt(certificate)))
+		// After a long stop the first try is only now under way.
+		isPending := func() bool { return ctx.Err() == nil && m.store.certificate(name) == certificate }
+		for limit := time.Now().Add(time.Minute); isPending() && time.Now().Before(limit); sleep(ctx, time.Second) {
+			if m.authority.lastFailure(name) != nil {
+				break
+			}
 		}
-		m.logger.Error("the certificate has not been renewed", "domain", name, "expires", certificate.Leaf.NotAfter,
-			"reason", m.reason(name, errors.New("the authority has not answered yet")))
-		sleep(ctx, checkEvery)
+		if isPending() {
+			m.logger.Error("the certificate has not been renewed", "domain", name, "expires", certificate.Leaf.NotAfter,
+				"reason", m.reason(name, errors.New("the certificate authority has given none")))
+			sleep(ctx, checkEvery)
+		}
+		if !isPending() {
+			m.authority.forget(name)
+		}
 	}
 }
 
