@@ -133,6 +133,7 @@ func New(options Options) (*API, error) {
 		files = a.pages.Routes()
 		advice = "there is no such route; /openapi.json lists them, and a / in an id is written %2F"
 	}
+	routes = withFileRoutes(routes)
 	var mainRouter http.Handler = a.router
 	if options.HasAdminPort {
 		files = append(files, profileRoutes()...)
