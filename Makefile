@@ -20,6 +20,8 @@ SERVERS := .cache/servers/fetched
 WITH_SERVERS := go run ./internal/testenv/withservers
 # Spark, DuckDB, Polars, and the checkers of Python.
 PYTHON_TOOLS := .cache/python/installed
+# The generators of clients, and what their code needs.
+CLIENT_TOOLS := .cache/clients/python/installed .cache/clients/node_modules
 # Set DUCKDB to use a command line that is already installed.
 DUCKDB ?= .cache/python/bin/duckdb
 # The race detector is slow, so CI has it on the tests with the most at once. make test-race has it on all.
@@ -35,7 +37,7 @@ RELEASED := .cache/released-$(RELEASED_COMMIT)/brisk
 
 # Benchmarks must not run side by side.
 .NOTPARALLEL:
-.PHONY: build docs test test-race test-spark test-schema test-upgrade vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-sync bench-parts bench-fallback clean
+.PHONY: build docs test test-race test-spark test-schema test-clients test-upgrade vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-sync bench-parts bench-fallback clean
 
 build:
 	go build -o bin/brisk ./cmd/brisk
@@ -52,6 +54,9 @@ test-spark: $(SERVERS) $(PYTHON_TOOLS)
 test-schema: $(PYTHON_TOOLS)
 	.cache/python/bin/pip install --quiet --disable-pip-version-check schemathesis==$(SCHEMATHESIS_VERSION)
 	BRISK_TEST_SCHEMATHESIS=$(abspath .cache/python/bin/schemathesis) go test -count=1 -v -run TestSchemathesis -timeout 30m ./e2e
+
+test-clients: $(CLIENT_TOOLS) $(PYTHON_TOOLS)
+	BRISK_TEST_CLIENTS=$(abspath .cache/clients) go test -count=1 -v -run TestAGeneratedClient ./e2e
 
 test-upgrade: $(SERVERS) $(RELEASED)
 	BRISK_TEST_RELEASED=$(abspath $(dir $(RELEASED))) BRISK_TEST_REQUIRE=servers $(WITH_SERVERS) go test -count=1 -v -run TestAnUpgrade ./e2e
@@ -164,6 +169,17 @@ $(STRIPE_MOCK):
 $(PYTHON_TOOLS): internal/testenv/requirements.txt
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
+	touch $@
+
+.cache/clients/python/installed: examples/clients/python/requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
+	touch $@
+
+.cache/clients/node_modules: examples/clients/typescript/package-lock.json
+	mkdir -p $(@D)
+	cp $< $(<D)/package.json $(@D)
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
 $(RELEASED):
