@@ -13,7 +13,7 @@ builds:
 
 archives:
   - format_overrides: [{goos: windows, formats: [zip]}]
-    files: [LICENSE, README.md, CHANGELOG.md, CONTRIBUTING.md, docs, examples/shop, deploy/prometheus/alerts.yaml, spark/*.py, spark/*.sql]
+    files: [LICENSE, README.md, CHANGELOG.md, CONTRIBUTING.md, docs, examples/shop, deploy/prometheus/alerts.yaml, deploy/grafana/brisk.json, spark/*.py, spark/*.sql]
 
 nfpms:
   - formats: [deb]
@@ -27,6 +27,8 @@ nfpms:
       - {src: deploy/package/brisk.yaml, dst: /etc/brisk/brisk.yaml, type: config|noreplace, file_info: {mode: 0640}}
       - {src: LICENSE, dst: /usr/share/doc/brisk/copyright}
       - {src: docs/*, dst: /usr/share/doc/brisk/}
+      - {src: deploy/prometheus/alerts.yaml, dst: /usr/share/brisk/prometheus/alerts.yaml}
+      - {src: deploy/grafana/brisk.json, dst: /usr/share/brisk/grafana/brisk.json}
       - {src: spark/*.py, dst: /usr/share/brisk/spark/}
       - {src: spark/*.sql, dst: /usr/share/brisk/spark/}
     scripts:

@@ -169,26 +169,37 @@ func writeRoute(out io.Writer, route string, operation *openapi3.Operation) {
 		}
 	}
 	var request, reply openapi3.Content
+	var accepted []any
 	if operation.RequestBody != nil {
 		request = operation.RequestBody.Value.Content
+		accepted, _ = operation.RequestBody.Value.Extensions["x-media-types"].([]any)
 	}
 	if success := operation.Responses.Value("200"); success != nil {
 		reply = success.Value.Content
 	}
 	purpose := prose(strings.TrimSpace(operation.Summary + ". " + operation.Description))
-	fmt.Fprintf(out, "| %s | %s | %s | %s | %s |\n", code(route), purpose, strings.Join(query, ", "), bodyOf(request), bodyOf(reply))
+	fmt.Fprintf(out, "| %s | %s | %s | %s | %s |\n", code(route), purpose, strings.Join(query, ", "),
+		bodyOf(request, accepted), bodyOf(reply, nil))
 }
 
-func bodyOf(content openapi3.Content) string {
-	var forms []string
-	for _, mediaType := range slices.Sorted(maps.Keys(content)) {
-		if schema := content[mediaType].Schema; schema != nil {
-			forms = append(forms, typeOf(schema))
+// bodyOf names a body's types. others are further media types, which have no schema.
+func bodyOf(content openapi3.Content, others []any) string {
+	forms := map[string]string{}
+	for _, mediaType := range others {
+		forms[fmt.Sprint(mediaType)] = code(fmt.Sprint(mediaType))
+	}
+	for mediaType, body := range content {
+		if body.Schema.Ref != "" || body.Schema.Value.AnyOf != nil {
+			forms[mediaType] = typeOf(body.Schema)
 		} else {
-			forms = append(forms, code(mediaType))
+			forms[mediaType] = code(mediaType)
 		}
 	}
-	return strings.Join(forms, ", ")
+	var cells []string
+	for _, mediaType := range slices.Sorted(maps.Keys(forms)) {
+		cells = append(cells, forms[mediaType])
+	}
+	return strings.Join(cells, ", ")
 }
 
 func typeOf(schema *openapi3.SchemaRef) string {
@@ -197,6 +208,8 @@ func typeOf(schema *openapi3.SchemaRef) string {
 	case schema.Ref != "":
 		name := filepath.Base(schema.Ref)
 		return fmt.Sprintf("[%s](#%s)", name, strings.ToLower(name))
+	case value.Items != nil && value.Type.Includes("null"):
+		return "list of " + typeOf(value.Items) + ", or null"
 	case value.Items != nil:
 		return "list of " + typeOf(value.Items)
 	case len(value.Enum) > 0:
