@@ -17,12 +17,14 @@ import (
 // exampleOutput is what both programs in examples/clients print.
 const exampleOutput = `catalog: 3 products
 orders: 5 accepted
+file: 1 accepted
 run: published
 list: #1 Mug
 list: #2 Kettle
+list: #3 Bowl
 badge: mug #1 in Kitchen
-badge: lamp has none
-export: kettle mug
+badge: bowl has none
+export: bowl kettle mug
 report: a workbook
 sale: open
 hold: ann owes 9.90

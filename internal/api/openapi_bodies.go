@@ -36,6 +36,10 @@ func requestBody(r *route.Route, schemas huma.Registry) *huma.RequestBody {
 	}
 	body := &huma.RequestBody{Required: r.Accepts != nil, Content: content{}}
 	switch {
+	case r.Path == types.EventsPath:
+		event := schemaOf(types.Event{}, schemas)
+		oneOrMany := []*huma.Schema{event, {Type: huma.TypeArray, Items: event}}
+		body.Content[types.JSONType] = &huma.MediaType{Schema: &huma.Schema{AnyOf: oneOrMany}}
 	case r.Body != nil:
 		body.Content[types.JSONType] = &huma.MediaType{Schema: schemaOf(r.Body, schemas)}
 	case r.IsSigned:
@@ -44,11 +48,6 @@ func requestBody(r *route.Route, schemas huma.Registry) *huma.RequestBody {
 		body.Content[formType] = objectBody(&huma.Schema{Type: huma.TypeString})
 	default:
 		body.Content[bytesType] = fileBody()
-	}
-	if r.Path == types.EventsPath {
-		event := schemaOf(types.Event{}, schemas)
-		oneOrMany := []*huma.Schema{event, {Type: huma.TypeArray, Items: event}}
-		body.Content[types.JSONType] = &huma.MediaType{Schema: &huma.Schema{AnyOf: oneOrMany}}
 	}
 	if slices.ContainsFunc(r.Accepts, func(name string) bool { return body.Content[name] == nil }) {
 		body.Description = "It may be sent as " + strings.Join(r.Accepts, ", ") + "."
@@ -76,7 +75,7 @@ func success(r *route.Route, schemas huma.Registry) *huma.Response {
 			}
 		}
 	}
-	if hasFileRoute(r) {
+	if givesJSONOrFile(r) {
 		reply.Description = "Done. A generated client gets the other formats than JSON from " + r.Name + fileName + "."
 	}
 	if slices.Contains(r.Produces, streamType) {

@@ -39,8 +39,10 @@ func TestEveryOperationHasWhatGeneratorsNeed(t *testing.T) {
 				t.Errorf("%s has the tags %q, want one of the document's", id, operation.Tags)
 			}
 			if operation.RequestBody != nil {
-				for name, body := range operation.RequestBody.Value.Content {
-					if body.Schema == nil || !slices.Contains(sendable, name) {
+				forms := operation.RequestBody.Value.Content
+				for name, body := range forms {
+					// Python's client fails as it chooses among several forms, if one of them is a list.
+					if len(forms) > 1 || body.Schema == nil || !slices.Contains(sendable, name) {
 						t.Errorf("a client cannot send %s to %s", name, id)
 					}
 				}
@@ -102,9 +104,14 @@ func TestTheRepliesOfAnEmptyServerKeepToTheDocument(t *testing.T) {
 	}
 }
 
-func TestAFileRouteGivesItsRoutesFilesToTheSameTokens(t *testing.T) {
+func TestAFileRouteDoesAsItsRouteForTheSameTokens(t *testing.T) {
 	s := apitest.SaleShop(t)
-	s.Sell(0, "mug 2")
+	orders := "order_id,product_id,units,ts\n1,mug,2," + s.In(0) + "\n"
+	send := func(token string) apitest.Answer {
+		return s.Call(token, "POST /v1/events/file", orders, "Content-Type", "application/octet-stream")
+	}
+	testenv.Same(t, send("read").Status, http.StatusForbidden)
+	send("ingest").Want(t)
 	s.Sale("drop", 1, "").LineUp("ann")
 	for path, cell := range map[string]string{"/v1/reports/all": "mug", "/v1/sales/drop/holds": "ann"} {
 		file := "GET " + path + "/file"

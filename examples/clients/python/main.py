@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from brisk_client import AuthenticatedClient, Client
 from brisk_client.api.catalog import replace_products
-from brisk_client.api.events import send_events
+from brisk_client.api.events import send_events, send_events_file
 from brisk_client.api.holds import confirm_hold, get_hold
 from brisk_client.api.lists import export_ranks, get_badges, get_ranking
 from brisk_client.api.reports import get_report_file
@@ -33,7 +33,7 @@ from brisk_client.types import File
 
 URL = os.environ["BRISK_SERVER"]
 SALE = "python-drop"
-CATALOG = b"product_id,name,category\nmug,Mug,Kitchen\nkettle,Kettle,Kitchen\nlamp,Lamp,Home\n"
+CATALOG = b"product_id,name,category\nmug,Mug,Kitchen\nkettle,Kettle,Kitchen\nbowl,Bowl,Kitchen\n"
 
 T = TypeVar("T")
 
@@ -55,13 +55,15 @@ def send_sales(admin: AuthenticatedClient) -> None:
         for number, product in enumerate(["mug", "mug", "mug", "kettle", "kettle"])
     ]
     print(f"orders: {granted(send_events.sync(client=admin, body=orders)).accepted} accepted")
+    table = f"order_id,product_id,units,ts\norder-5,bowl,1,{now.isoformat()}\n".encode()
+    print(f"file: {granted(send_events_file.sync(client=admin, body=File(io.BytesIO(table)))).accepted} accepted")
     print(f"run: {granted(make_run.sync(client=admin)).state}")
 
 
 def read_lists(admin: AuthenticatedClient) -> None:
     for item in granted(get_ranking.sync("all", client=admin, limit=10)).items:
         print(f"list: #{item.rank} {item.name}")
-    for badge in granted(get_badges.sync(client=admin, ids="mug,lamp")).badges:
+    for badge in granted(get_badges.sync(client=admin, ids="mug,bowl")).badges:
         best = badge.best_rank
         print(f"badge: {badge.product_id}", f"#{best.rank} in {best.category_name}" if best else "has none")
 

@@ -4,8 +4,10 @@ import type { components, paths } from './brisk.js';
 
 type Schemas = components['schemas'];
 
-const catalog = 'product_id,name,category\nmug,Mug,Kitchen\nkettle,Kettle,Kitchen\nlamp,Lamp,Home\n';
+const catalog = 'product_id,name,category\nmug,Mug,Kitchen\nkettle,Kettle,Kitchen\nbowl,Bowl,Kitchen\n';
 const sale = { path: { id: 'typescript-drop' } };
+// Without these, a body is sent as JSON.
+const asFile = { bodySerializer: (file: string) => file, headers: { 'Content-Type': 'application/octet-stream' } };
 
 function clientFor(token: string | undefined) {
   return createClient<paths>({ baseUrl: process.env.BRISK_SERVER, headers: { Authorization: `Bearer ${token}` } });
@@ -23,12 +25,7 @@ async function granted<T>(call: Promise<{ data?: T; error?: Schemas['Problem'] }
 }
 
 async function sendSales() {
-  const stored = await granted(admin.PUT('/v1/catalog/products', {
-    body: catalog,
-    // Without these two, the body would be sent as JSON.
-    bodySerializer: (file) => file,
-    headers: { 'Content-Type': 'application/octet-stream' },
-  }));
+  const stored = await granted(admin.PUT('/v1/catalog/products', { body: catalog, ...asFile }));
   console.log(`catalog: ${stored.products} products`);
 
   const ts = new Date().toISOString();
@@ -37,6 +34,9 @@ async function sendSales() {
   ));
   const receipt = await granted(admin.POST('/v1/events', { body: orders }));
   console.log(`orders: ${receipt.accepted} accepted`);
+  const table = `order_id,product_id,units,ts\norder-5,bowl,1,${ts}\n`;
+  const fileReceipt = await granted(admin.POST('/v1/events/file', { body: table, ...asFile }));
+  console.log(`file: ${fileReceipt.accepted} accepted`);
   const run = await granted(admin.POST('/v1/runs'));
   console.log(`run: ${run.state}`);
 }
@@ -47,7 +47,7 @@ async function readLists() {
   for (const item of list.items) {
     console.log(`list: #${item.rank} ${item.name}`);
   }
-  const { badges } = await granted(admin.GET('/v1/badges', { params: { query: { ids: 'mug,lamp' } } }));
+  const { badges } = await granted(admin.GET('/v1/badges', { params: { query: { ids: 'mug,bowl' } } }));
   for (const { productId, bestRank } of badges) {
     console.log(`badge: ${productId}`, bestRank ? `#${bestRank.rank} in ${bestRank.categoryName}` : 'has none');
   }
@@ -91,7 +91,8 @@ async function awaitLastUnit() {
 
 /** Does what a shopper's browser does, and returns the id of their hold. */
 async function winHold() {
-  const invited = await granted(admin.POST('/v1/sales/{id}/invitations', { params: sale, body: { user_ids: ['ann'] } }));
+  const body = { user_ids: ['ann'] };
+  const invited = await granted(admin.POST('/v1/sales/{id}/invitations', { params: sale, body }));
   const guest = clientFor(invited.invitations[0].token);
   const { pass } = await granted(guest.POST('/v1/sales/{id}/passes', { params: sale, body: { device: 'laptop' } }));
   const shopper = clientFor(pass);
