@@ -22,7 +22,7 @@ run: published
 list: #1 Mug
 list: #2 Kettle
 list: #3 Bowl
-badge: mug #1 in Kitchen
+badge: mug #1 in All products
 badge: bowl has none
 export: bowl kettle mug
 report: a workbook
