@@ -1,18 +1,9 @@
 // Package version knows the release that the program was built from.
 package version
 
-import (
-	"runtime/debug"
-	"strings"
-)
-
-// version is set by the linker for a release.
-var version string
+// version is that of the changelog's first section, so that any build reports a real one. The linker replaces it in a
+// release's archives, with the tag's or a snapshot's.
+var version = "1.0.0"
 
 // Version returns the release that the program was built from.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
-		return strings.Trim(info.Main.Version, "()")
-	}
-	return version
-}
+func Version() string { return version }
