@@ -87,7 +87,7 @@ func TestAShopperChecksTheDrawInTheRoomAndSeesATamperedRecordFail(t *testing.T) 
 	b.click("Check the draw's record")
 	// The chain is the test's own, which the page warns of.
 	b.seesInCheck("warn", "The list matches", "Your entry is on the list", "not from drand’s public chain", "made-up",
-		fmt.Sprintf("place %d of 3 for US 9. That is the place that you were given", *me.Position))
+		fmt.Sprintf("place %d of 3 for Air Example. That is the place that you were given", *me.Position))
 	b.inspect("check-drawn")
 
 	// The room has gone on running.

@@ -70,7 +70,7 @@ func TestAStrangerGoesFromAPublicLinkThroughTheMailToAPaidOrder(t *testing.T) {
 	onAnotherDevice(signIn)
 	server.cli("sale", "set", "drop", "--opens-at", "+12s", "--registration-opens-at", "now")
 	b.click("Continue")
-	b.until("account.textContent", "ann@example.com")
+	b.until("account.textContent", address)
 	eventually(t, "she has entered", func() bool { return strings.Contains(server.ok("GET /v1/sales/drop/audit", ""), `"entries":1`) })
 	onAnotherDevice(signIn)
 	b.click("Continue")

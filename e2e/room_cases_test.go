@@ -126,7 +126,7 @@ var roomCases = []roomCase{
 			s.holds("ann")
 			s.letsLapse()
 		},
-		says: []string{"Your time has run out"}, never: []string{"given back", "missed"},
+		says: []string{"Your time has run out"}, never: []string{"too late", "missed"},
 		then: func(s *story, b *tab) {
 			s.pays(s.hold("ann", entry.Expired))
 			b.sees("It is yours")
@@ -160,10 +160,11 @@ var roomCases = []roomCase{
 		},
 	},
 	{
-		name: "she is erased after buying", stock: 2, before: func(s *story) { s.pays(s.holds("ann")) },
-		says: []string{"It is yours"},
+		name: "a buyer is erased", stock: 2, before: func(s *story) { s.pays(s.holds("erin")) }, isSignedOut: true,
 		then: func(s *story, b *tab) {
-			s.cli("erase", "ann")
+			b.open(s.link("erin"))
+			b.sees("It is yours")
+			s.cli("erase", "erin")
 			b.open(s.url + "/sales/" + s.id)
 			b.sees("This sale is by invitation")
 			contains(b.T, s.ok("GET /v1/sales/"+s.id+"/audit", ""), `"entries":1`)
@@ -272,6 +273,7 @@ func TestTheRoomSaysWhatHasHappenedToTheShopper(t *testing.T) {
 	for i, c := range roomCases {
 		t.Run(c.name, func(t *testing.T) {
 			b := &tab{T: t, ctx: browser.ctx}
+			server.t = t
 			s := server.newStory(fmt.Sprint("drop-", i), max(c.stock, 1), c.rules)
 			if c.before != nil {
 				c.before(s)

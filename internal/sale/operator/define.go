@@ -96,7 +96,7 @@ func (s *Service) setRules(ctx context.Context, id string, rules *rule.Rules, re
 		return err
 	}
 	if isChanged {
-		s.Sales.Logger.Info("sale set", "sale", id, "opens_at", rules.OpensAt, "seed_sha256",
+		s.Sales.Logger.InfoContext(ctx, "sale set", "sale", id, "opens_at", rules.OpensAt, "seed_sha256",
 			draw.SeedSHA256(r.State().Seed))
 	}
 	s.Allocator.Step(ctx, r)

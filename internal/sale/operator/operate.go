@@ -18,7 +18,7 @@ func (s *Service) operate(ctx context.Context, id, what string, change func(cont
 	err = change(ctx, r)
 	r.UnpinRules()
 	if err == nil {
-		s.Sales.Logger.Info("sale "+what, "sale", id)
+		s.Sales.Logger.InfoContext(ctx, "sale "+what, "sale", id)
 		s.Allocator.Step(ctx, r)
 	}
 	return err

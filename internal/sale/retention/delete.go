@@ -114,7 +114,7 @@ func (s *Service) erase(ctx context.Context, r *live.Sale, isWhole bool) error {
 		return err
 	}
 	r.SetRules(&rules)
-	s.Sales.Logger.Info("a sale's personal data is deleted", "sale", r.ID)
+	s.Sales.Logger.InfoContext(ctx, "a sale's personal data is deleted", "sale", r.ID)
 	return nil
 }
 
@@ -142,7 +142,7 @@ func (s *Service) discard(ctx context.Context, id string) error {
 	}
 	err := s.editIfLoaded(id, func() error { return s.Sales.Ledger.Discard(ctx, id, dropQueues) })
 	if err == nil {
-		s.Sales.Logger.Warn("an unreadable sale is deleted", "sale", id)
+		s.Sales.Logger.WarnContext(ctx, "an unreadable sale is deleted", "sale", id)
 	}
 	return err
 }

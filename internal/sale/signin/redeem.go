@@ -132,6 +132,6 @@ func warn(ctx context.Context, sales *live.Sales, what string, cause error) {
 		return
 	}
 	if wait, _ := sales.Stores.Limiter.Add(ctx, limitKey("warned", what), "", 1, sales.Now()); wait == 0 {
-		sales.Logger.Error(what, "error", cause)
+		sales.Logger.ErrorContext(ctx, what, "error", cause)
 	}
 }
