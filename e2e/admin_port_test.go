@@ -180,3 +180,20 @@ func TestTheConsoleOnTheAdminPortLinksToThePublicOne(t *testing.T) {
 	b.open(public.url + "/bestsellers")
 	b.sees("mug")
 }
+
+func TestAClusterWorksThroughItsAdminPorts(t *testing.T) {
+	config := newDeployment(t).on("postgres", "blob") + "ranking: {every: 0s}\n"
+	public, admin := serveWithAdminPort(t, t.TempDir(), config+"roles: api")
+	probes, worker := serveWithAdminPort(t, t.TempDir(), config+"roles: [counter, ranker, allocator]")
+	awaitShards(t, 1, worker)
+	admin.ok("POST /v1/events", threeBuyers)
+	admin.lists("")
+	contains(t, public.ok("GET /v1/rankings/all", ""), "mug")
+	probes.ok("GET /readyz", "")
+	status, _ := probes.try("GET /metrics", "")
+	testenv.Same(t, status, http.StatusNotFound)
+	contains(t, admin.cli("doctor", "--config", filepath.Join(public.command.Dir, "brisk.yaml"), "--clock", "events"),
+		strings.TrimPrefix(probes.url, "http://")+" runs", admin.url+" has seen no shopper")
+	contains(t, refusedStart(t, t.TempDir(), config+"acme: {url: 'https://127.0.0.1:0/', listen: off}\n"+
+		"local_listen: 127.0.0.1:0", "--domain", "brisk.shop.test"), "for a single server")
+}
