@@ -46,10 +46,16 @@ func newDeadLettersCommand() *cobra.Command {
 				return badInput(err)
 			}
 			defer client.Close()
-			if printsMessages {
-				return badInput(printBadMessages(command.Context(), client, last, command.OutOrStdout()))
+			if !printsMessages {
+				return badInput(listDeadLetters(command.Context(), client, last, command.OutOrStdout()))
 			}
-			return badInput(listDeadLetters(command.Context(), client, last, command.OutOrStdout()))
+			// The schema of messages that were given up may be there by now.
+			settings.Cluster.Kafka.Registry.SkippedSchemas = nil
+			decoder, err := topic.NewDecoder(&settings.Cluster.Kafka)
+			if err != nil {
+				return badInput(err)
+			}
+			return badInput(printBadMessages(command.Context(), client, decoder, last, command.OutOrStdout()))
 		},
 	}
 	flags := command.Flags()
@@ -69,9 +75,20 @@ func listDeadLetters(ctx context.Context, client *kafka.Client, last int64, out 
 	})
 }
 
-func printBadMessages(ctx context.Context, client *kafka.Client, last int64, out io.Writer) error {
+func printBadMessages(
+	ctx context.Context, client *kafka.Client, decoder *topic.Decoder, last int64, out io.Writer,
+) error {
 	isTerminal := terminalOf(out).Width > 0
-	write := func(message *kafka.Message) error {
+	undecoded := 0
+	var lastCause error
+	write := func(record *kafka.Message) error {
+		message := server.MessageOf(record)
+		// Avro and Protobuf are printed as JSON, or not at all, since their bytes would not outlast a line of text.
+		if fault, err := decoder.Decode(ctx, message); fault != nil || err != nil {
+			undecoded++
+			lastCause = errors.Join(fault, err)
+			return nil
+		}
 		text := asOneLine(message)
 		if isTerminal {
 			text = printable(text)
@@ -94,16 +111,20 @@ func printBadMessages(ctx context.Context, client *kafka.Client, last int64, out
 	}
 	gone, err := client.Originals(ctx, inShopTopic, write)
 	if err == nil && gone > 0 {
-		return fmt.Errorf("the shop's topic no longer has %s of these; send those orders with brisk import",
+		err = fmt.Errorf("the shop's topic no longer has %s of these; send those orders with brisk import",
 			report.Count(gone, "message"))
+	}
+	if undecoded > 0 {
+		err = errors.Join(err, fmt.Errorf("%s cannot be printed as JSON; the last: %w",
+			report.Count(undecoded, "message"), lastCause))
 	}
 	return err
 }
 
 // asOneLine moves a message's id and type from its headers into a CloudEvent, which a line can carry.
-func asOneLine(message *kafka.Message) string {
-	text := string(bytes.TrimSpace(message.Value))
-	objects, _ := topic.Unwrap(server.MessageOf(message)) // one that cannot be unwrapped is printed as it is
+func asOneLine(message *topic.Message) string {
+	text := string(bytes.TrimSpace(message.Content()))
+	objects, _ := topic.Unwrap(message) // one that cannot be unwrapped is printed as it is
 	if len(objects) == 1 {
 		text = objects[0]
 	} else if len(objects) > 1 {

@@ -14,11 +14,7 @@ import (
 	"github.com/brisk/brisk/internal/base/refcount"
 	"github.com/brisk/brisk/internal/cluster/membership"
 	"github.com/brisk/brisk/internal/config"
-	"github.com/brisk/brisk/internal/input/topic"
-	"github.com/brisk/brisk/internal/order"
-	"github.com/brisk/brisk/internal/ranking/ingest"
 	"github.com/brisk/brisk/internal/ranking/report"
-	"github.com/brisk/brisk/internal/server"
 	"github.com/brisk/brisk/internal/storage/kafka"
 	"github.com/brisk/brisk/internal/storage/postgres"
 )
@@ -177,8 +173,9 @@ func (e *Examination) checkKafka(ctx context.Context, messages int) error {
 		return err
 	}
 	e.say(fine, "the cluster has %s", report.Count(brokers, "broker"))
-	e.warnIf(k.SASL == "plain" && !k.TLS &&
-		k.CA+k.Cert == "", "SASL plain without TLS sends the password in the clear; set kafka.tls")
+	e.warnIf(k.SASL == "plain" && !k.UsesTLS(), "SASL plain without TLS sends the password in the clear; set kafka.tls")
+	e.warnIf(k.SASL == config.OAuthBearer && !k.UsesTLS(),
+		"SASL oauthbearer without TLS sends the token in the clear; set kafka.tls")
 	if own != nil && e.cluster.SharesRanking() {
 		e.say(fine, "%s has %s", k.EventsTopic(), report.Count(own.Partitions, "partition"))
 		if err := kafka.CheckEvents(k, own); err != nil {
@@ -192,51 +189,8 @@ func (e *Examination) checkKafka(ctx context.Context, messages int) error {
 	if err := e.checkOwnTopics(ctx, brokers, own); err != nil || k.Topic == "" {
 		return err
 	}
-	if err := e.checkShopTopic(ctx); err != nil || messages == 0 {
+	if err := e.checkShopTopic(ctx); err != nil {
 		return err
 	}
-	return e.previewTopic(ctx, messages)
-}
-
-// preview words events, without their buyers.
-type preview struct{ events []string }
-
-func (p *preview) Describe(*order.Description) error { return nil }
-
-func (p *preview) Add(event *order.Event) error {
-	text := fmt.Sprintf("%s of order %q at %s", event.Type, event.OrderID, event.Time)
-	items := event.Items
-	if event.ProductID != "" {
-		items = []order.Item{event.Item}
-	}
-	for _, item := range items {
-		text += fmt.Sprintf(", %s × %q", item.Units, order.LabelOf(item.ProductID))
-	}
-	if event.BuyerID == "" && (event.Type == order.Sale || event.Type == order.State) {
-		text += ", with no buyer"
-	}
-	p.events = append(p.events, text)
-	return nil
-}
-
-func (e *Examination) previewTopic(ctx context.Context, count int) error {
-	k := &e.cluster.Kafka
-	messages, err := e.Kafka.Newest(ctx, count)
-	e.warnIf(err == nil && len(messages) == 0, "%s has no message to preview", k.Topic)
-	var p preview
-	reader := topic.NewReader(k.Map, k.Types, order.TimeOf(time.Now().Add(ingest.MaxAhead)), &p)
-	reader.ShowsValues = true
-	for _, m := range messages {
-		p.events = nil
-		where := fmt.Sprintf("%s/%d/%d", m.Topic, m.Partition, m.Offset)
-		if fault, _ := reader.Read(server.MessageOf(m)); fault != nil { // a preview takes anything
-			e.say(risky, "%s would be a dead letter: %v", where, fault)
-		} else {
-			e.say(fine, "%s: %s", where, cmp.Or(strings.Join(p.events, "; "), "passed over"))
-		}
-	}
-	for _, note := range reader.Notes().List() {
-		e.warnIf(note.Warning, "%s", note.Text)
-	}
-	return err
+	return e.checkMessages(ctx, messages)
 }

@@ -55,10 +55,31 @@ func (c *Cluster) Check() error {
 		return errors.New("kafka.topic is the shop's own, and cannot be one of Brisk's; change it, or kafka.prefix")
 	case k.Spread > k.Partitions:
 		return errors.New("kafka.spread cannot be more than kafka.partitions")
-	case (k.SASL == "") != (k.User == "") || (k.User == "") != (k.Password == ""):
-		return errors.New("kafka.sasl, kafka.user and kafka.password go together; set all, or none")
 	case c.Valkey.URL == "" && c.Valkey.RunsFor > 0:
 		return errors.New("valkey.runs_for needs --valkey")
+	}
+	return k.checkCredentials()
+}
+
+func (s *Kafka) checkCredentials() error {
+	r := &s.Registry
+	takesPassword := s.SASL != OAuthBearer && s.SASL != MSKIAM
+	needsOAuth := s.SASL == OAuthBearer || r.UsesOAuth
+	switch {
+	case takesPassword && ((s.SASL == "") != (s.User == "") || (s.User == "") != (s.Password == "")):
+		return errors.New("kafka.sasl, kafka.user and kafka.password go together; set all, or none")
+	case !takesPassword && s.User+s.Password != "":
+		return errors.New("kafka.sasl " + s.SASL + " takes no kafka.user or kafka.password; remove them")
+	case needsOAuth && (s.OAuth.TokenURL == "" || s.OAuth.ClientID == "" || s.OAuth.ClientSecret == ""):
+		return errors.New("OAuth needs kafka.oauth.token_url, kafka.oauth.client_id and kafka.oauth.client_secret")
+	case !needsOAuth && s.OAuth.TokenURL != "":
+		return errors.New("nothing uses kafka.oauth; set kafka.sasl to oauthbearer, or kafka.registry.oauth to true")
+	case r.URL == "" && (r.HasCredentials() || r.CA+r.Cert != ""):
+		return errors.New("the registry's credentials and certificates need kafka.registry.url")
+	case (r.User == "") != (r.Password == ""):
+		return errors.New("kafka.registry.user and kafka.registry.password go together; set both, or neither")
+	case r.User != "" && r.Token != "" || r.User+r.Token != "" && r.UsesOAuth:
+		return errors.New("set only one of kafka.registry.user, kafka.registry.token and kafka.registry.oauth")
 	}
 	return nil
 }

@@ -2,6 +2,8 @@ package config
 
 import (
 	"time"
+
+	"github.com/brisk/brisk/internal/base/login"
 )
 
 // Kafka say which brokers and topics to use.
@@ -20,7 +22,35 @@ type Kafka struct {
 	TLS                  bool
 	CA, Cert, Key        string
 	SASL, User, Password string
+	// OAuth serves the brokers, the registry or both. Extensions go to the brokers with each token.
+	OAuth      login.OAuth
+	Extensions map[string]string
+
+	Registry Registry
 }
+
+// The values of Kafka.SASL that take no user and password.
+const (
+	OAuthBearer = "oauthbearer"
+	MSKIAM      = "aws-msk-iam"
+)
+
+// Registry says which schema registry has the schemas of the shop's topic.
+type Registry struct {
+	URL                   string
+	User, Password, Token string
+	UsesOAuth             bool
+	Headers               map[string]string
+	CA, Cert, Key         string
+	// SkippedSchemas has the ids and GUIDs whose messages get dead letters, and are not waited for.
+	SkippedSchemas []string
+}
+
+// HasCredentials reports whether requests carry a password or a token.
+func (r *Registry) HasCredentials() bool { return r.User+r.Token != "" || r.UsesOAuth }
+
+// UsesTLS reports whether the brokers are reached with TLS.
+func (s *Kafka) UsesTLS() bool { return s.TLS || s.CA+s.Cert != "" || s.SASL == MSKIAM }
 
 // EventsTopic is Brisk's log.
 func (s *Kafka) EventsTopic() string { return s.Prefix + "events" }

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/brisk/brisk/internal/base/refusal"
@@ -31,11 +32,37 @@ type messageTaker struct {
 	settings *config.Kafka
 	ingest   *ingest.Service
 	hooks    *hooks.Receiver
+	// decoder is made for the first messages.
+	decoder *topic.Decoder
 }
 
-// take is a kafka.Source's Take. Where messages are past a limit together, it halves them until it finds those that are
-// past it by themselves.
+// FetchSchemas fails while the schema of one of the messages cannot be had, and says which message waits.
+func FetchSchemas(ctx context.Context, decoder *topic.Decoder, messages ...*kafka.Message) error {
+	for _, m := range messages {
+		if err := decoder.Prepare(ctx, MessageOf(m)); err != nil {
+			return fmt.Errorf("message %s/%d/%d waits for its schema: %w", m.Topic, m.Partition, m.Offset, err)
+		}
+	}
+	return nil
+}
+
+// take is a kafka.Source's Take. It stores nothing until it has all the schemas, so that no message overtakes another.
 func (t *messageTaker) take(ctx context.Context, messages []*kafka.Message) ([]error, error) {
+	if t.decoder == nil {
+		decoder, err := topic.NewDecoder(t.settings)
+		if err != nil {
+			return nil, err
+		}
+		t.decoder = decoder
+	}
+	if err := FetchSchemas(ctx, t.decoder, messages...); err != nil {
+		return nil, err
+	}
+	return t.takeInParts(ctx, messages)
+}
+
+// takeInParts halves messages that are past a limit together, until it finds those that are past it by themselves.
+func (t *messageTaker) takeInParts(ctx context.Context, messages []*kafka.Message) ([]error, error) {
 	faults, err := t.takeTogether(ctx, messages)
 	if refusal.CodeOf(err) != refusal.OverLimit {
 		return faults, err
@@ -43,11 +70,11 @@ func (t *messageTaker) take(ctx context.Context, messages []*kafka.Message) ([]e
 	if len(messages) == 1 {
 		return []error{err}, nil
 	}
-	front, err := t.take(ctx, messages[:len(messages)/2])
+	front, err := t.takeInParts(ctx, messages[:len(messages)/2])
 	if err != nil {
 		return nil, err
 	}
-	back, err := t.take(ctx, messages[len(messages)/2:])
+	back, err := t.takeInParts(ctx, messages[len(messages)/2:])
 	return append(front, back...), err
 }
 
@@ -68,8 +95,12 @@ func (t *messageTaker) takeTogether(ctx context.Context, messages []*kafka.Messa
 		return nil, err
 	}
 	faults := make([]error, len(messages))
-	for i, message := range messages {
-		faults[i], err = reader.Read(MessageOf(message))
+	for i, record := range messages {
+		message := MessageOf(record)
+		faults[i], err = t.decoder.Decode(ctx, message)
+		if faults[i] == nil && err == nil {
+			faults[i], err = reader.Read(message)
+		}
 		if err != nil {
 			return faults, err
 		}

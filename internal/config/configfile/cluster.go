@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/input/orderfile"
+	"github.com/brisk/brisk/internal/platform"
 	"github.com/brisk/brisk/internal/ranking/board"
 	"github.com/brisk/brisk/internal/storage/blob"
 	"github.com/brisk/brisk/internal/storage/postgres"
@@ -102,15 +104,82 @@ var clusterSettings = []setting{
 	})},
 	{"kafka.key", "", "kafka-key.pem", "Its private key.", path(func(s *loader) *string { return &s.Cluster.Kafka.Key })},
 	{
-		"kafka.sasl", "", "scram-sha-512", "plain, scram-sha-256 or scram-sha-512.",
-		into(oneOf("plain", "scram-sha-256", "scram-sha-512"), func(s *loader) *string { return &s.Cluster.Kafka.SASL }),
+		"kafka.sasl", "", "scram-sha-512", "plain, scram-sha-256, scram-sha-512, oauthbearer or aws-msk-iam.",
+		into(oneOf("plain", "scram-sha-256", "scram-sha-512", config.OAuthBearer, config.MSKIAM),
+			func(s *loader) *string { return &s.Cluster.Kafka.SASL }),
 	},
-	{"kafka.user", "", "brisk", "The user for that.", checked(nil, func(c *config.Cluster) *string {
+	{"kafka.user", "", "brisk", "The user for plain or scram.", checked(nil, func(c *config.Cluster) *string {
 		return &c.Kafka.User
 	})},
 	{"kafka.password", "", "a-secret", "Its password.", checked(nil, func(c *config.Cluster) *string {
 		return &c.Kafka.Password
 	})},
+	{
+		"kafka.oauth.token_url", "", "https://login.example/token", "Where OAuth tokens come from.",
+		checked(checkTokenURL, func(c *config.Cluster) *string { return &c.Kafka.OAuth.TokenURL }),
+	},
+	{
+		"kafka.oauth.client_id", "", "brisk", "The client that asks for them.",
+		checked(nil, func(c *config.Cluster) *string { return &c.Kafka.OAuth.ClientID }),
+	},
+	{
+		"kafka.oauth.client_secret", "", "a-secret", "Its secret.",
+		checked(nil, func(c *config.Cluster) *string { return &c.Kafka.OAuth.ClientSecret }),
+	},
+	{
+		"kafka.oauth.scope", "", "kafka", "The scopes to ask for, with spaces between.",
+		checked(nil, func(c *config.Cluster) *string { return &c.Kafka.OAuth.Scope }),
+	},
+	{
+		"kafka.oauth.ca", "", "login-ca.pem", "Trust these certificates for the token endpoint.",
+		path(func(s *loader) *string { return &s.Cluster.Kafka.OAuth.CA }),
+	},
+	{
+		"kafka.oauth.extensions", "", "{logicalCluster: lkc-1, identityPoolId: pool-1}",
+		"SASL extensions, which go to the brokers with the token.",
+		pairs(func(k *config.Kafka) *map[string]string { return &k.Extensions }),
+	},
+	{
+		"kafka.registry.url", "", "https://registry.internal", "The schema registry, for Avro and Protobuf.",
+		checked(checkServiceURL, func(c *config.Cluster) *string { return &c.Kafka.Registry.URL }),
+	},
+	{
+		"kafka.registry.user", "", "brisk", "The user or API key, for basic authentication.",
+		checked(nil, func(c *config.Cluster) *string { return &c.Kafka.Registry.User }),
+	},
+	{
+		"kafka.registry.password", "", "a-secret", "Its password.",
+		checked(nil, func(c *config.Cluster) *string { return &c.Kafka.Registry.Password }),
+	},
+	{
+		"kafka.registry.token", "", "a-token", "A bearer token, in place of those.",
+		checked(nil, func(c *config.Cluster) *string { return &c.Kafka.Registry.Token }),
+	},
+	{
+		"kafka.registry.oauth", "false", "", "Send the registry tokens from kafka.oauth.",
+		into(board.ParseSwitch, func(s *loader) *bool { return &s.Cluster.Kafka.Registry.UsesOAuth }),
+	},
+	{
+		"kafka.registry.headers", "", "{target-sr-cluster: lsrc-1}", "More headers for each request to the registry.",
+		pairs(func(k *config.Kafka) *map[string]string { return &k.Registry.Headers }),
+	},
+	{
+		"kafka.registry.ca", "", "registry-ca.pem", "Trust these certificates for the registry.",
+		path(func(s *loader) *string { return &s.Cluster.Kafka.Registry.CA }),
+	},
+	{
+		"kafka.registry.cert", "", "registry-cert.pem", "A certificate to show the registry.",
+		path(func(s *loader) *string { return &s.Cluster.Kafka.Registry.Cert }),
+	},
+	{
+		"kafka.registry.key", "", "registry-key.pem", "Its private key.",
+		path(func(s *loader) *string { return &s.Cluster.Kafka.Registry.Key }),
+	},
+	{
+		"kafka.registry.skip_schemas", "", "[41]",
+		"Ids or GUIDs of schemas that cannot be had. Their messages get dead letters, and are not waited for.",
+		setSkippedSchemas,
+	},
 }
 
 // checked takes nil for any text.
@@ -208,4 +277,51 @@ func setTopicTypes(s *loader, value *yaml.Node) error {
 		s.Cluster.Kafka.Types[key.Value] = meaning.Value
 		return nil
 	})
+}
+
+// checkServiceURL never quotes its text, which may hold a password.
+func checkServiceURL(text string) error {
+	link, err := url.Parse(text)
+	if err != nil || link.Host == "" || link.Scheme != "http" && link.Scheme != "https" ||
+		strings.ContainsAny(text, ",#") {
+		return errors.New("takes one URL that begins with https:// or http://")
+	}
+	if link.User != nil {
+		return errors.New("takes no user or password, which have settings of their own")
+	}
+	return nil
+}
+
+func checkTokenURL(text string) error {
+	if link, err := url.Parse(text); err == nil && link.Scheme == "http" && !platform.IsLoopback(link) {
+		return errors.New("would send the client's secret to another machine unencrypted; use https://")
+	}
+	return checkServiceURL(text)
+}
+
+// pairs reads the names and values of headers, or of SASL extensions.
+func pairs(field func(*config.Kafka) *map[string]string) setter {
+	checkName := matching(`^[A-Za-z][\w-]*$`, "names of letters, digits and dashes")
+	checkValue := matching(`^[ -~]+$`, "a line of ASCII text for each name")
+	return func(s *loader, value *yaml.Node) error {
+		values := map[string]string{}
+		*field(&s.Cluster.Kafka) = values
+		return eachSetting(value, func(name, text *yaml.Node) error {
+			values[name.Value] = text.Value
+			return cmp.Or(checkName(name.Value), checkValue(text.Value))
+		})
+	}
+}
+
+func setSkippedSchemas(s *loader, value *yaml.Node) error {
+	ids, err := list(value)
+	check := matching(`^([1-9]\d{0,9}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`,
+		"the ids or GUIDs of schemas, as the log writes them")
+	for _, id := range ids {
+		if err := check(id); err != nil {
+			return err
+		}
+	}
+	s.Cluster.Kafka.Registry.SkippedSchemas = ids
+	return err
 }

@@ -68,7 +68,7 @@ func (r *objectReader) applySideFields(values *sideValues, into *record, isItem 
 	}
 	// A total that is no item's own is the order's, unless it is less than this line would cost without a discount.
 	total, hasTotal := r.plainMoney(values[lineTotal])
-	if hasTotal && (isItem && into[unitPriceField] == "" || isBelowPrice(total, into)) {
+	if hasTotal && (isItem && into[unitPriceField] == "" || r.isBelowPrice(total, into)) {
 		into[amountField] = total
 		return
 	}
@@ -93,10 +93,10 @@ func (r *objectReader) plainMoney(value jsonfile.Value) (text string, isMoney bo
 	return text, true
 }
 
-func isBelowPrice(total string, r *record) bool {
-	amount, totalErr := decimal.Parse(total, order.MoneyPlaces)
-	price, priceErr := decimal.Parse(r[unitPriceField], order.MoneyPlaces)
-	units, unitsErr := decimal.Parse(r[unitsField], order.UnitsPlaces)
+func (r *objectReader) isBelowPrice(total string, line *record) bool {
+	amount, _, totalErr := r.values.Number(total, order.MoneyPlaces)
+	price, _, priceErr := r.values.Number(line[unitPriceField], order.MoneyPlaces)
+	units, unitsErr := decimal.Parse(line[unitsField], order.UnitsPlaces)
 	if totalErr != nil || priceErr != nil || unitsErr != nil {
 		return false
 	}

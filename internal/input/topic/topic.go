@@ -25,7 +25,9 @@ type Reader struct {
 	ShowsValues bool
 
 	fields map[string]string
-	sink   Sink
+	// meanings remembers the answers of fieldOf.
+	meanings map[string]string
+	sink     Sink
 	// A message's events wait here, so that the sink gets all of them or none.
 	events       []order.Event
 	descriptions []order.Description
@@ -33,7 +35,7 @@ type Reader struct {
 
 // NewReader takes kafka.map and kafka.types, and the latest time that an event may have.
 func NewReader(fields, types map[string]string, latest order.Time, sink Sink) *Reader {
-	r := &Reader{fields: fields, sink: sink}
+	r := &Reader{fields: fields, meanings: map[string]string{}, sink: sink}
 	r.Messages = orderfile.NewMessages(orderfile.Options{
 		Options:  input.Options{Map: fields},
 		Types:    types,
@@ -48,12 +50,7 @@ func NewReader(fields, types map[string]string, latest order.Time, sink Sink) *R
 
 // Read returns why a message is bad, or else the sink's error.
 func (r *Reader) Read(m *Message) (fault, err error) {
-	r.events = r.events[:0]
-	r.descriptions = r.descriptions[:0]
-	objects, fault := Unwrap(m)
-	if fault == nil {
-		fault = r.Messages.Read(objects...)
-	}
+	fault = r.parseWithZeros(m)
 	if bad, is := errors.AsType[*input.Error](fault); is {
 		return r.describe(bad), nil
 	}
@@ -72,4 +69,15 @@ func (r *Reader) Read(m *Message) (fault, err error) {
 		err = r.sink.Describe(&r.descriptions[i])
 	}
 	return nil, err
+}
+
+// parse replaces the waiting events with a message's.
+func (r *Reader) parse(m *Message) error {
+	r.events = r.events[:0]
+	r.descriptions = r.descriptions[:0]
+	objects, fault := Unwrap(m)
+	if fault != nil {
+		return fault
+	}
+	return r.Messages.Read(objects...)
 }

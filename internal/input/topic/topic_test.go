@@ -65,7 +65,7 @@ var messages = []struct {
 	{`{"before": ` + row + `, "after": null, "op": "d", "source": {}}`, nil, ""},
 	{"", nil, ""},
 
-	{"\x00\x00\x00\x00\x01\x027\x02a", nil, "bad: the message is Avro or Protobuf from a schema registry"},
+	{"\x00\x00\x00\x00\x01\x027\x02a", nil, "bad: the message is binary, such as Avro or Protobuf"},
 	{"Obj\x01\x04", nil, "bad: the message is Avro, which"},
 	{"\n\x017", []string{"content-type=application/x-protobuf"}, "bad: the message is Protobuf, which"},
 	{"\x08\x96\x01", nil, "bad: the message is binary, such as Avro or Protobuf"},

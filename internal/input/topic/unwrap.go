@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/brisk/brisk/internal/input/envelope"
+	"github.com/brisk/brisk/internal/input/typed"
 )
 
 // Message is one of a topic's.
@@ -20,17 +21,29 @@ type Message struct {
 	Value []byte
 	// Headers have their names in lower case.
 	Headers map[string]string
+	// decoded is set by a Decoder, if the message names a schema.
+	decoded *typed.Document
 }
 
-const sendJSON = "which Brisk does not read; send JSON, as with Kafka Connect's JsonConverter"
+// Content returns the message's value, which is JSON once a Decoder has decoded it.
+func (m *Message) Content() []byte {
+	if m.decoded != nil {
+		return m.decoded.JSON
+	}
+	return m.Value
+}
+
+const sendJSON = "which Brisk reads only with a schema's id, as Confluent's serializers write it; send that, or JSON"
 
 // jsonOf returns a message's JSON, or says what it is instead.
 func jsonOf(m *Message) (jsontext.Value, error) {
+	if m.decoded != nil && !m.decoded.IsVerbatim {
+		return m.decoded.JSON, nil
+	}
 	const registryHead = 5
-	text := m.Value
+	text := m.Content()
 	kind := strings.ToLower(m.Headers["content-type"])
-	isFramed := len(text) > registryHead && text[0] == 0
-	if isFramed {
+	if len(text) > registryHead && text[0] == 0 {
 		text = text[registryHead:]
 	}
 	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
@@ -43,8 +56,6 @@ func jsonOf(m *Message) (jsontext.Value, error) {
 		return nil, errors.New("the message is Avro, " + sendJSON)
 	case strings.Contains(kind, "proto"):
 		return nil, errors.New("the message is Protobuf, " + sendJSON)
-	case isFramed:
-		return nil, errors.New("the message is Avro or Protobuf from a schema registry, " + sendJSON)
 	case looksLikeJSON && text[0] == '{':
 		return nil, syntaxFault(text)
 	case !utf8.Valid(text) || bytes.ContainsFunc(text, func(r rune) bool {
@@ -76,9 +87,13 @@ func Unwrap(m *Message) (objects []string, _ error) {
 		return nil, err
 	}
 	h := m.Headers
+	recordName := ""
+	if m.decoded != nil {
+		recordName = m.decoded.Type
+	}
 	event, err := envelope.Open(envelope.Event{Data: value, Attributes: envelope.Attributes{
 		ID:   cmp.Or(h["ce_id"], h["id"]),
-		Type: cmp.Or(h["ce_type"], h["eventtype"], h["event_type"], h["type"]),
+		Type: cmp.Or(h["ce_type"], h["eventtype"], h["event_type"], h["type"], recordName),
 		Time: h["ce_time"],
 	}})
 	switch {

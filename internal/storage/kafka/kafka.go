@@ -4,20 +4,16 @@ package kafka
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/brisk/brisk/internal/base/login"
 	"github.com/brisk/brisk/internal/base/stored"
 	"github.com/brisk/brisk/internal/config"
 )
@@ -51,14 +47,18 @@ func Open(settings *config.Kafka) (_ *Client, err error) {
 			kgo.DisableClientMetrics(),
 		},
 	}
-	if settings.TLS || settings.CA+settings.Cert != "" {
-		config, err := tlsConfig(settings)
+	if settings.UsesTLS() {
+		config, err := login.TLS("kafka", settings.CA, settings.Cert, settings.Key)
 		if err != nil {
 			return nil, err
 		}
 		c.options = append(c.options, kgo.DialTLSConfig(config))
 	}
-	if mechanism := mechanism(settings); mechanism != nil {
+	mechanism, err := mechanismOf(settings)
+	if err != nil {
+		return nil, err
+	}
+	if mechanism != nil {
 		c.options = append(c.options, kgo.SASL(mechanism))
 	}
 	c.events = &producer{client: c, topic: settings.EventsTopic()}
@@ -79,39 +79,11 @@ func (c *Client) Close() {
 	c.client.Close()
 }
 
-func tlsConfig(s *config.Kafka) (*tls.Config, error) {
-	config := &tls.Config{}
-	if s.CA != "" {
-		text, err := os.ReadFile(s.CA)
-		config.RootCAs = x509.NewCertPool()
-		if err != nil || !config.RootCAs.AppendCertsFromPEM(text) {
-			return nil, errors.Join(errors.New("kafka.ca must be a file of certificates, as PEM"), err)
-		}
-	}
-	if s.Cert+s.Key != "" {
-		pair, err := tls.LoadX509KeyPair(s.Cert, s.Key)
-		if err != nil {
-			return nil, fmt.Errorf("kafka.cert and kafka.key must be a certificate and its key, as PEM files: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}
-
-func mechanism(s *config.Kafka) sasl.Mechanism {
-	switch s.SASL {
-	case "plain":
-		return plain.Auth{User: s.User, Pass: s.Password}.AsMechanism()
-	case "scram-sha-256":
-		return scram.Auth{User: s.User, Pass: s.Password}.AsSha256Mechanism()
-	case "scram-sha-512":
-		return scram.Auth{User: s.User, Pass: s.Password}.AsSha512Mechanism()
-	}
-	return nil
-}
-
-// explain takes every failure for a passing one, but for a broker's refusal and a certificate's.
+// explain takes every failure for a passing one, but for the refusal of a broker, a certificate or a token.
 func explain(err error) error {
+	if errors.Is(err, login.ErrRefused) {
+		return fmt.Errorf("%w; check kafka.oauth", err)
+	}
 	if answer, is := errors.AsType[*kerr.Error](err); is && !answer.Retriable ||
 		errors.As(err, new(*tls.CertificateVerificationError)) {
 		return fmt.Errorf("the Kafka brokers refuse: %w", err)

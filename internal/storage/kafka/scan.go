@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -84,4 +85,25 @@ func (c *Client) Newest(ctx context.Context, count int) (messages []*Message, _ 
 	}
 	slices.SortStableFunc(messages, func(a, b *Message) int { return a.Timestamp.Compare(b.Timestamp) })
 	return messages[max(len(messages)-count, 0):], nil
+}
+
+// Unread visits the messages of the shop's topic that its readers take next, in each partition that has a commit.
+func (c *Client) Unread(ctx context.Context, visit func(*Message) error) error {
+	asking, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	commits, err := c.admin.FetchOffsets(asking, c.settings.IntakeGroup())
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return explain(err)
+	}
+	for partition, commit := range commits[c.settings.Topic] {
+		start, end, err := c.bounds(ctx, c.settings.Topic, partition)
+		if err != nil {
+			return err
+		}
+		from := max(start, commit.At)
+		if err := c.scan(ctx, c.settings.Topic, partition, from, min(end, from+maxPolled), visit); err != nil {
+			return err
+		}
+	}
+	return nil
 }

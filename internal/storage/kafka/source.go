@@ -44,6 +44,7 @@ type Source struct {
 	checkEvery                               time.Duration
 	positions                                *positions
 	hasDeadLetterTopic, areDeadLettersPaused atomic.Bool
+	failureLoggedAt                          atomic.Int64
 }
 
 func (s *Source) join(first time.Time) (*kgo.Client, error) {
@@ -137,7 +138,9 @@ func (s *Source) failed(ctx context.Context, err error) {
 		return
 	}
 	wasFailing := s.IsFailing.Swap(err != nil)
-	if err != nil && !wasFailing {
+	// The cause may change while the failure lasts.
+	if err != nil && (!wasFailing || time.Since(time.Unix(s.failureLoggedAt.Load(), 0)) > time.Minute) {
+		s.failureLoggedAt.Store(time.Now().Unix())
 		s.Logger.Error("the shop's topic is not being read, and is tried again", "topic", s.settings.Topic, "error", err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"net"
@@ -17,12 +18,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/golang-jwt/jwt/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // Broker is Apache Kafka, as one node.
 // At Secure it takes TLS by the certificate in the file CA, and SASL for brisk with brisk-secret.
+// It also takes OAuth tokens for the audience brisk, signed by the key in keys.pem beside that file.
 type Broker struct {
 	*Server
 	Secure, CA string
@@ -38,6 +41,10 @@ func Kafka() (*Broker, error) {
 	controller := "127.0.0.1:" + freePort()
 	s.runAsKafka()
 	certificate, key, err := selfSigned()
+	if err == nil {
+		err = s.writeKeySet(key)
+	}
+	const oauthClasses = "org.apache.kafka.common.security.oauthbearer"
 	err = cmp.Or(err, s.write("ca.pem",
 		certificate), s.write("keys.pem", key+certificate), s.write("config", fmt.Sprintf(`
 		process.roles=broker,controller
@@ -49,16 +56,22 @@ func Kafka() (*Broker, error) {
 		log.dirs=%[4]s/data
 		ssl.keystore.type=PEM
 		ssl.keystore.location=%[4]s/keys.pem
-		sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+		sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512,OAUTHBEARER
 		listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_brisk="brisk-secret";
 		listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+		listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=%[5]s.OAuthBearerLoginModule required;
+		listener.name.sasl_ssl.oauthbearer.sasl.server.callback.handler.class=%[5]s.OAuthBearerValidatorCallbackHandler
+		listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms=3600000
+		sasl.oauthbearer.jwks.endpoint.url=file:%[4]s/jwks.json
+		sasl.oauthbearer.expected.audience=brisk
+		sasl.oauthbearer.clock.skew.seconds=0
 		num.partitions=4
 		offsets.topic.replication.factor=1
 		offsets.topic.num.partitions=2
 		transaction.state.log.replication.factor=1
 		transaction.state.log.min.isr=1
 		group.initial.rebalance.delay.ms=0
-		log.cleaner.dedupe.buffer.size=8388608`, s.Address, b.Secure, controller, s.folder)))
+		log.cleaner.dedupe.buffer.size=8388608`, s.Address, b.Secure, controller, s.folder, oauthClasses)))
 	if err == nil {
 		err = s.formatKafka("--add-scram", "SCRAM-SHA-512=[name=brisk,password=brisk-secret]")
 	}
@@ -66,10 +79,26 @@ func Kafka() (*Broker, error) {
 	return b, err
 }
 
+// writeKeySet publishes the public half of a key, by which the broker checks tokens.
+func (s *Server) writeKeySet(key string) error {
+	private, err := jwt.ParseECPrivateKeyFromPEM([]byte(key))
+	if err != nil {
+		return err
+	}
+	point, err := private.PublicKey.Bytes()
+	if err != nil {
+		return err
+	}
+	encode := base64.RawURLEncoding.EncodeToString
+	return s.write("jwks.json", fmt.Sprintf(`{"keys": [{"kty": "EC", "crv": "P-256", "x": %q, "y": %q}]}`,
+		encode(point[1:33]), encode(point[33:])))
+}
+
 // java has Kafka and the server's own folder on its class path.
 func (s *Server) java(args ...string) *exec.Cmd {
 	flags := []string{
 		"-Xmx768m", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+		"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=file:" + s.file("jwks.json"),
 		"-cp", installed("kafka", "*") + ":" + s.folder,
 	}
 	return exec.Command(Program("java"), append(flags, args...)...)
