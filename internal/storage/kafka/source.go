@@ -92,6 +92,10 @@ func (s *Source) readTopic(ctx context.Context, first time.Time) error {
 		} else {
 			s.failed(ctx, explain(fetches.Err()))
 		}
+		if fetches.NumRecords() > 0 {
+			// The very first messages may wait for long, and without a commit their expiry would go unnoticed.
+			s.positions.commit(ctx, client, s.settings.Topic)
+		}
 		if s.pass(ctx, fetches, hasTicked(checks)) {
 			s.Lag.Store(lagOf(fetches))
 			s.positions.commit(ctx, client, s.settings.Topic)
