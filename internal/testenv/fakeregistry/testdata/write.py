@@ -1,6 +1,6 @@
 """Writes messages.json and registry.json with Confluent's serializers, and the registry in memory that they come with.
 
-    pip install -r requirements.txt && python write.py
+pip install -r requirements.txt && python write.py
 """
 
 import base64
@@ -87,8 +87,18 @@ def write_avro_orders() -> None:
     cancel_twin = {"type": "OrderCancelled", "order_id": BIG, "ts": TS}
     avro("cancel", cancel, {"order_id": BIG, "ts": AT}, cancel_twin)
     union = [record("Other", note="string"), cancel]
-    avro("cancel in a field", record("Event", event_id="string", body=union), {"event_id": "e1", "body": {"order_id": BIG, "ts": AT}}, cancel_twin | {"event_id": "e1"})
-    avro("unknown refund", record("RefundIssued", order_id="long", sku="string", quantity="int", ts="string"), {"order_id": 1, "sku": "mug", "quantity": 1, "ts": TS}, None)
+    avro(
+        "cancel in a field",
+        record("Event", event_id="string", body=union),
+        {"event_id": "e1", "body": {"order_id": BIG, "ts": AT}},
+        cancel_twin | {"event_id": "e1"},
+    )
+    avro(
+        "unknown refund",
+        record("RefundIssued", order_id="long", sku="string", quantity="int", ts="string"),
+        {"order_id": 1, "sku": "mug", "quantity": 1, "ts": TS},
+        None,
+    )
 
 
 def write_avro_types() -> None:
@@ -178,14 +188,15 @@ def write_protobuf() -> None:
     protobuf("failed order", "Order", order | {"status": "ORDER_STATUS_FAILED", "items": items[:3]}, twin | {"status": "failed", "items": twin_items[:3]})
 
     line: Object = {"order_id": 4, "sku": "mug"}
-    for name, fields in {
+    lines: dict[str, Object] = {
         "guest's line": {"quantity": 2, "amount": 19.8},
         "free line": {"quantity": 2, "amount": 0},
         "cancel of a whole line": {"type": "cancel"},
         "refund of a whole order": {"type": "OrderRefunded", "sku": ""},
         "return without units": {"type": "return"},
         "price without an amount": {"quantity": 2, "unit_price": 5},
-    }.items():
+    }
+    for name, fields in lines.items():
         protobuf(name, "Line", line | fields | {"date": {"year": 2026, "month": 10, "day": 10}}, line | fields | {"date": DAY})
 
     cancel = {"type": "OrderCancelled", "order_id": 4, "ts": TS}
