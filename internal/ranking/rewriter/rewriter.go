@@ -68,7 +68,7 @@ func (r *Rewriter) PurgeNames(ctx context.Context) (*run.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Env.Logger.Warn("the product names that sales have supplied are purged")
+	r.Env.Logger.WarnContext(ctx, "the product names that sales have supplied are purged")
 	id, err := r.Queue.Submit(ctx, rewrite.Change{NamesThrough: at})
 	if err != nil {
 		return nil, err

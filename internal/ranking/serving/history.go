@@ -221,7 +221,7 @@ func (s *Store) Publish(ctx context.Context, id string) (published *run.Record, 
 	if err != nil {
 		return nil, err
 	}
-	s.options.Env.Logger.Warn("run published by hand, and pinned", "run", id)
+	s.options.Env.Logger.WarnContext(ctx, "run published by hand, and pinned", "run", id)
 	s.Announce(string(run.Published), &published.Manifest, nil)
 	s.LetOthersFollow()
 	return published, nil
@@ -231,7 +231,7 @@ func (s *Store) Publish(ctx context.Context, id string) (published *run.Record, 
 func (s *Store) Resume(ctx context.Context) error {
 	return s.Change(ctx, s.options.Records, func(history *run.History, _ *Served) error {
 		if history.Pinned {
-			s.options.Env.Logger.Info("pin lifted", "run", history.Live)
+			s.options.Env.Logger.InfoContext(ctx, "pin lifted", "run", history.Live)
 		}
 		history.Pinned = false
 		return nil

@@ -6,6 +6,15 @@ import { count, moment, number, words } from './words.js';
 /** @param {string} text */
 const quoted = (text) => `“${text}”`;
 
+/**
+ * Actions are kept for over a year, so a time of another year names it.
+ * @param {string} time
+ */
+export function datedMoment(time) {
+  const year = new Date(time).getFullYear();
+  return year === new Date().getFullYear() ? moment(time) : moment(time).replace(', ', `, ${year}, `);
+}
+
 /** @param {Details} details */
 const fileOf = ({ file }) => (file ? ` from ${quoted(file)}` : '');
 
@@ -95,7 +104,7 @@ function valueWords(value) {
   if (value === null || value === '') return 'not set';
   if (typeof value === 'boolean') return value ? 'yes' : 'no';
   if (Array.isArray(value)) return value.join(', ') || 'none';
-  return /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)$/.test(String(value)) ? moment(String(value)) : String(value);
+  return /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)$/.test(String(value)) ? datedMoment(String(value)) : String(value);
 }
 
 /** @param {RuleChange} change */

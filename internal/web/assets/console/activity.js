@@ -1,9 +1,9 @@
 // Who did what.
 import { h } from '../dom.js';
-import { changesOf, sentenceOf } from './activity-words.js';
+import { changesOf, datedMoment, sentenceOf } from './activity-words.js';
 import { get, queryOf } from './calls.js';
 import { link, note, renew, row, stack, table } from './parts.js';
-import { count, moment, words } from './words.js';
+import { count, words } from './words.js';
 
 /** @param {Action} done */
 function outcomeOf({ outcome, code = '' }) {
@@ -35,7 +35,7 @@ function withFilesJoined(actions) {
 /** @param {Action} done */
 function rowOf(done) {
   return [
-    h('time', { datetime: done.at }, moment(done.at)),
+    h('time', { datetime: done.at }, datedMoment(done.at)),
     [link(done.actor, `#/activity${queryOf({ actor: done.actor })}`), done.address && note(done.address)],
     [outcomeOf(done), h('p', {}, sentenceOf(done)), ...changesOf(done).map((line) => note(line))],
   ];
