@@ -55,6 +55,8 @@ func TestAServerStartsOnAFullDiskAndRecoversWithoutARestart(t *testing.T) {
 				server.ok(request, body)
 			}
 			server.awaitState("drop", pass, entry.Purchased)
+			// The run that failed on the full disk has waited in memory for its row.
+			contains(t, server.cli("actions"), "makeRun (failed disk_full)")
 			contains(t, server.lists(""), ",lid,")
 			// Other processes can read the databases again.
 			backup := exec.Command("nsenter", "--target", fmt.Sprint(server.command.Process.Pid), "--mount")

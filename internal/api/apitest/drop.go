@@ -177,9 +177,10 @@ func (d *Drop) Hold(user string) *ledger.Reservation {
 	return nil
 }
 
+// Checkout always sends the same request id, so that the replies to a repeat can be compared.
 func (d *Drop) Checkout(user, action, body string) Answer {
 	d.T.Helper()
-	return d.Call("checkout", "POST /v1/holds/"+d.Hold(user).ID+"/"+action, body)
+	return d.Call("checkout", "POST /v1/holds/"+d.Hold(user).ID+"/"+action, body, types.RequestIDHeader, "same")
 }
 
 func (d *Drop) Pay(user, payment string) Answer {

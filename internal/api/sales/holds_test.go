@@ -29,7 +29,7 @@ func TestParallelCheckoutsNeverTakeStockBelowZeroAndEachPaymentCountsOnce(t *tes
 		for _, payment := range []string{user + "1", user + "1", user + "2"} {
 			path := "POST /v1/holds/" + d.Hold(user).ID + "/confirm"
 			shoppers.Go(func() {
-				a := s.Call("checkout", path, `{"payment_id": "`+payment+`"}`)
+				a := s.Call("checkout", path, `{"payment_id": "`+payment+`"}`, "X-Request-Id", payment)
 				if earlier, isRepeat := paid.LoadOrStore(payment, a.Body); isRepeat && earlier != a.Body {
 					t.Errorf("%s gets %s and %s", payment, earlier, a.Body)
 				}
