@@ -33,7 +33,7 @@ func TestActionsOutlastAKillAndAreInABackup(t *testing.T) {
 }
 
 func TestAClusterHasOneListOfActions(t *testing.T) {
-	config := newDeployment(t).on("postgres")
+	config := newDeployment(t).on("postgres", "valkey")
 	first, second := serveIn(t, t.TempDir(), config), serveIn(t, t.TempDir(), config)
 	first.cli("sale", "create", "drop", "--item", "a:1:180.00", "--opens-at", "now")
 	second.ok("POST /v1/sales/drop/restock", `{"quantity": 5}`)
