@@ -83,8 +83,8 @@ lint: $(GOLANGCI_LINT) $(PYTHON_TOOLS) node_modules
 	npx eslint eslint.config.js internal/web internal/ranking/report
 	npx tsc
 	cd spark && ../.cache/python/bin/ruff check --no-cache && ../.cache/python/bin/ruff format --no-cache --check && ../.cache/python/bin/mypy --cache-dir ../.cache/mypy rank.py
-	.cache/python/bin/ruff check --no-cache --config spark/pyproject.toml bench
-	.cache/python/bin/ruff format --no-cache --check --config spark/pyproject.toml bench
+	.cache/python/bin/ruff check --no-cache --config spark/pyproject.toml bench internal/testenv/fakeregistry/testdata
+	.cache/python/bin/ruff format --no-cache --check --config spark/pyproject.toml bench internal/testenv/fakeregistry/testdata
 	.cache/python/bin/mypy --cache-dir .cache/mypy --config-file spark/pyproject.toml bench/rank/lists.py
 
 fuzz:

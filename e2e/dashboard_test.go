@@ -63,7 +63,8 @@ func (d *dashboard) query(expression string) []testenv.Sample {
 // watchADrop has Ann buy one of five units, and keeps the server busy until every rate has data and an alert fires.
 func (d *dashboard) watchADrop(server *process) {
 	server.ok("PUT /v1/catalog/products", randomCatalog)
-	server.cli("sale", "create", "drop", "--item", "a:5:9.90", "--opens-at", "now", "--order", "fifo", "--challenge", "none")
+	server.cli("sale", "create", "drop", "--item", "a:5:9.90", "--opens-at", "now", "--order", "fifo",
+		"--challenge", "none")
 	pass := server.enter("drop", records(d.t, server.cli("sale", "invite", "drop", "ann"))[1][1], "laptop", "a")
 	confirm := "POST /v1/holds/" + server.awaitState("drop", pass, entry.Holding).Hold.ID + "/confirm"
 	server.ok(confirm, `{"payment_id": "first"}`)
