@@ -39,6 +39,7 @@ func NewTokens(section string, o OAuth) (*Tokens, error) {
 	grant := clientcredentials.Config{
 		TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret, Scopes: strings.Fields(o.Scope),
 	}
+	//nolint:forbidigo // a token expires by the real clock, whatever the server takes the time to be
 	return &Tokens{grant: grant, client: HTTPClient(config), now: time.Now}, nil
 }
 
@@ -60,7 +61,7 @@ func (t *Tokens) Get(ctx context.Context) (string, error) {
 	}
 	life := time.Minute
 	if !next.Expiry.IsZero() {
-		life = time.Until(next.Expiry)
+		life = time.Until(next.Expiry) //nolint:forbidigo // the library has added the life to the real time
 	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()

@@ -33,7 +33,8 @@ func TestATokenIsRenewedEarlyAndOutlastsAnOutage(t *testing.T) {
 		want   string
 	}{
 		{0, 0, "kafka 1"}, {29, 0, "kafka 1"}, {31, 0, "kafka 2"}, {70, 503, "kafka 2"},
-		{92, 503, "answers with status 503"}, {93, 401, `refuses the client, with status 401 and error "invalid_client"`},
+		{92, 503, "answers with status 503"},
+		{93, 401, `refuses the client, with status 401 and error "invalid_client"`},
 		{94, 0, "kafka 3"},
 	} {
 		tokens.now = func() time.Time { return start.Add(step.minute * time.Minute) }

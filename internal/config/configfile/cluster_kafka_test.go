@@ -44,7 +44,8 @@ func TestKafkasCredentialsAreCheckedAndNeverQuoted(t *testing.T) {
 		}
 	}
 	settings, err := LoadServer("", []string{
-		"BRISK_KAFKA_REGISTRY_URL=https://r.example", "BRISK_KAFKA_REGISTRY_USER=a", "BRISK_KAFKA_REGISTRY_PASSWORD=hush",
+		"BRISK_KAFKA_REGISTRY_URL=https://r.example", "BRISK_KAFKA_REGISTRY_USER=a",
+		"BRISK_KAFKA_REGISTRY_PASSWORD=hush",
 	})
 	testenv.Must(t, err)
 	testenv.Same(t, settings.Cluster.Kafka.Registry.Password, "hush")

@@ -114,7 +114,9 @@ func (c *Client) Fetch(ctx context.Context, id string) (*Schema, error) {
 	return schema, c.addImports(ctx, schema, root.References, map[reference]bool{}, 1)
 }
 
-func (c *Client) addImports(ctx context.Context, s *Schema, wanted []reference, seen map[reference]bool, depth int) error {
+func (c *Client) addImports(
+	ctx context.Context, s *Schema, wanted []reference, seen map[reference]bool, depth int,
+) error {
 	for _, ref := range wanted {
 		if seen[ref] {
 			continue
@@ -146,7 +148,8 @@ func (c *Client) get(ctx context.Context, link *url.URL, s *Schema) (*reply, err
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("the registry cannot be reached; check kafka.registry.url and kafka.registry.ca: %w", err)
+		return nil, fmt.Errorf("the registry cannot be reached; check kafka.registry.url and kafka.registry.ca: %w",
+			err)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(MaxBytes-s.Bytes+1)))
@@ -172,7 +175,8 @@ func (c *Client) get(ctx context.Context, link *url.URL, s *Schema) (*reply, err
 	case s.Bytes > MaxBytes:
 		return nil, fmt.Errorf("%w of %d MiB", ErrOverLimit, MaxBytes>>20)
 	case status != http.StatusOK || malformed != nil || found.Text == "":
-		return nil, fmt.Errorf("the reply, with status %d, is not a schema registry's; check kafka.registry.url", status)
+		return nil, fmt.Errorf("the reply, with status %d, is not a schema registry's; check kafka.registry.url",
+			status)
 	}
 	return &found, nil
 }

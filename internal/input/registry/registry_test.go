@@ -36,7 +36,8 @@ func serve(t *testing.T, handle http.HandlerFunc) *Client {
 func referring(subject string, versions ...int) string {
 	var references []string
 	for _, version := range versions {
-		references = append(references, fmt.Sprintf(`{"name": "v%d", "subject": %q, "version": %[1]d}`, version, subject))
+		reference := fmt.Sprintf(`{"name": "v%d", "subject": %q, "version": %[1]d}`, version, subject)
+		references = append(references, reference)
 	}
 	return `{"schema": "text", "references": [` + strings.Join(references, ",") + "]}"
 }

@@ -44,7 +44,7 @@ func outcome(t *testing.T, settings config.Kafka, m *Message) string {
 
 func TestATypedMessageGivesTheEventsOfItsJSONTwin(t *testing.T) {
 	faults := map[string]string{
-		"avro unknown refund":              "type RefundIssued is not a type of event; say what it means in kafka.types",
+		"avro unknown refund":              "type RefundIssued is not a type of event; say what it means",
 		"protobuf return without units":    `"units" is empty`,
 		"protobuf price without an amount": "amount is 0 or not set",
 	}

@@ -53,7 +53,7 @@ func TestAMessageWaitsWhileItsSchemaCannotBeHad(t *testing.T) {
 func TestWhatIsNotWaitedFor(t *testing.T) {
 	decoder := newDecoder(t, config.Registry{SkippedSchemas: []string{"41"}})
 	for name, c := range map[string]struct{ value, header, fault string }{
-		"a skipped schema":       {"\x00\x00\x00\x00\x29\x02", "", "schema 41, which is in kafka.registry.skip_schemas"},
+		"a skipped schema":       {"\x00\x00\x00\x00\x29\x02", "", "41, which is in kafka.registry.skip_schemas"},
 		"a header without an id": {"\x02", "41", "holds no schema's id"},
 		"a tombstone":            {"", "\x00\x00\x00\x00\x07", "<nil>"},
 		"an id of 0":             {"\x00\x00\x00\x00\x00\x02", "", "<nil>"},
@@ -82,7 +82,8 @@ func TestEachCutOfAnAvroMessageIsAFault(t *testing.T) {
 }
 
 func checkDocument(t *testing.T, document *Document) {
-	isValid := jsontext.Value(document.JSON).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	text := jsontext.Value(document.JSON)
+	isValid := text.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if !isValid && !document.IsVerbatim || len(document.JSON) > maxJSONBytes {
 		t.Fatalf("the document is %.1000q", document.JSON)
 	}

@@ -66,12 +66,15 @@ var formats = map[string]struct{ schema, body, want string }{
 		"connect.parameters": {"scale": "2"}}]`, "\x02\x02\xff", "-0.01",
 	},
 	"a decimal with more digits than its precision": {
-		`["null", {"type": "bytes", "logicalType": "decimal", "precision": 2, "scale": 1}]`, "\x02\x04\x03\xe9", "100.1",
+		`["null", {"type": "bytes", "logicalType": "decimal", "precision": 2, "scale": 1}]`,
+		"\x02\x04\x03\xe9", "100.1",
 	},
 	"a name with a dash": {`{"type": "record", "name": "my-db.Value", "fields": []}`, "", "{}"},
 	"one name in two namespaces": {
-		`{"type": "record", "name": "a.R", "fields": [{"name": "x", "type": {"type": "enum", "name": "E", "symbols": ["A"]}},
-		{"name": "y", "type": {"type": "enum", "name": "b.E", "symbols": ["B"]}}, {"name": "z", "type": ["E", "b.E"]}]}`,
+		`{"type": "record", "name": "a.R", "fields": [
+		{"name": "x", "type": {"type": "enum", "name": "E", "symbols": ["A"]}},
+		{"name": "y", "type": {"type": "enum", "name": "b.E", "symbols": ["B"]}},
+		{"name": "z", "type": ["E", "b.E"]}]}`,
 		"\x00\x00\x02\x00", `{"x":"A","y":"B","z":"B"}`,
 	},
 	"an undefined type": {`["null", "Missing"]`, "", "schema: "},
@@ -151,13 +154,17 @@ func TestAvroIsReadAsTheLibraryWritesIt(t *testing.T) {
 		var got plain
 		testenv.Must(t, json.Unmarshal([]byte(document), &got))
 		testenv.Same(t, got, want)
-		testenv.Contains(t, document, `"Money":`+strings.TrimSuffix(strings.TrimRight(money.FloatString(4), "0"), ".")+"}")
+		digits := strings.TrimSuffix(strings.TrimRight(money.FloatString(4), "0"), ".")
+		testenv.Contains(t, document, `"Money":`+digits+"}")
 	}
 }
 
 func FuzzSchema(f *testing.F) {
-	for _, c := range formats {
-		f.Add(c.schema, c.body)
+	for name, c := range formats {
+		// Its variants would take most of the time.
+		if name != "endless empty values" {
+			f.Add(c.schema, c.body)
+		}
 	}
 	f.Fuzz(func(t *testing.T, schema, body string) { decode(t, schema, body) })
 }

@@ -94,7 +94,8 @@ func TestMSKIAMSignsWithTheSDKsCredentials(t *testing.T) {
 	at, err := time.Parse("20060102T150405Z", sent["x-amz-date"])
 	testenv.Must(t, err)
 	link := &url.URL{Scheme: "kafka", Host: host, Path: "/", RawQuery: "Action=kafka-cluster:Connect&X-Amz-Expires=900"}
-	signed, _, err := v4.NewSigner().PresignHTTP(t.Context(), credentials, &http.Request{Method: http.MethodGet, URL: link},
+	request := &http.Request{Method: http.MethodGet, URL: link}
+	signed, _, err := v4.NewSigner().PresignHTTP(t.Context(), credentials, request,
 		fmt.Sprintf("%x", sha256.Sum256(nil)), "kafka-cluster", "eu-west-1", at)
 	testenv.Must(t, err)
 	link, err = url.Parse(signed)

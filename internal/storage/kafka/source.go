@@ -44,7 +44,8 @@ type Source struct {
 	checkEvery                               time.Duration
 	positions                                *positions
 	hasDeadLetterTopic, areDeadLettersPaused atomic.Bool
-	failureLoggedAt                          atomic.Int64
+	// isReminderDue is set a minute after a failure was logged.
+	isReminderDue atomic.Bool
 }
 
 func (s *Source) join(first time.Time) (*kgo.Client, error) {
@@ -143,8 +144,9 @@ func (s *Source) failed(ctx context.Context, err error) {
 	}
 	wasFailing := s.IsFailing.Swap(err != nil)
 	// The cause may change while the failure lasts.
-	if err != nil && (!wasFailing || time.Since(time.Unix(s.failureLoggedAt.Load(), 0)) > time.Minute) {
-		s.failureLoggedAt.Store(time.Now().Unix())
+	if err != nil && (!wasFailing || s.isReminderDue.Load()) {
+		s.isReminderDue.Store(false)
+		time.AfterFunc(time.Minute, func() { s.isReminderDue.Store(true) })
 		s.Logger.Error("the shop's topic is not being read, and is tried again", "topic", s.settings.Topic, "error", err)
 	}
 }
