@@ -41,7 +41,9 @@ func startReleased(t *testing.T, count int, config func() string) *upgrade {
 
 func (u *upgrade) replace(index int) {
 	old := u.servers[index]
-	isThisRelease := func(p *process) bool { return strings.Contains(p.ok("GET /openapi.json", ""), `"`+version.Version()+`"`) }
+	isThisRelease := func(p *process) bool {
+		return strings.Contains(p.ok("GET /openapi.json", ""), `"`+version.Version()+`"`)
+	}
 	testenv.Same(u.t, isThisRelease(old), false)
 	old.stop()
 	u.servers[index] = serveIn(u.t, old.command.Dir, u.config)
