@@ -105,7 +105,8 @@ const threeBuyers = `[
 
 func TestATokenOpensNothingOnThePublicPort(t *testing.T) {
 	t.Parallel()
-	public, admin := serveWithAdminPort(t, t.TempDir(), "ranking: {every: 0s}\ntrending: {streams: {search: {window: 1h}}}")
+	public, admin := serveWithAdminPort(t, t.TempDir(),
+		"ranking: {every: 0s}\ntrending: {streams: {search: {window: 1h}}}")
 	admin.ok("POST /v1/events", threeBuyers)
 	admin.lists("")
 	contains(t, admin.ok("GET /v1/rankings/all", ""), `"units"`)

@@ -68,13 +68,15 @@ func TestADomainGetsItsCertificatesAtTheStartAndKeepsThem(t *testing.T) {
 	server.at(strings.Replace(server.url, "brisk.", "www.", 1)).ok("GET /healthz", "")
 	_, refusal := server.at(strings.Replace(server.url, "brisk.", "other.", 1)).try("GET /healthz", "")
 	contains(t, refusal, "remote error: tls")
-	status, moved := server.at(strings.Replace("http://"+pebble.HTTP, "127.0.0.1", "www.shop.test", 1)).try("GET /admin", "")
+	plain := server.at(strings.Replace("http://"+pebble.HTTP, "127.0.0.1", "www.shop.test", 1))
+	status, moved := plain.try("GET /admin", "")
 	testenv.Same(t, status, http.StatusMovedPermanently)
 	contains(t, moved, "https://www.shop.test/admin")
 	contains(t, local.cli("doctor"), "the certificate is good until")
 
 	files := 0
-	must(t, filepath.Walk(filepath.Join(folder, "brisk-data/certificates"), func(path string, info fs.FileInfo, err error) error {
+	certificates := filepath.Join(folder, "brisk-data/certificates")
+	must(t, filepath.Walk(certificates, func(path string, info fs.FileInfo, err error) error {
 		must(t, err)
 		if info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("others may use %s", path)
@@ -90,10 +92,12 @@ func TestADomainGetsItsCertificatesAtTheStartAndKeepsThem(t *testing.T) {
 	testenv.Same(t, testenv.FilesMentioning(t, backup, "PRIVATE KEY"), nil)
 
 	server.stop()
-	server = serveIn(t, folder, config+"admin_listen: 127.0.0.1:0")
+	server = serveIn(t, folder, config+"admin_listen: ':0'")
 	server.web = loopbackClient(&tls.Config{RootCAs: pebble.Roots})
 	server.ok("GET /healthz", "")
-	contains(t, server.at(server.greeted("Admin port")).ok("GET /metrics", ""), "brisk_certificate_failing 0")
+	admin := server.at(server.greeted("Admin port"))
+	contains(t, admin.url, "https://brisk.shop.test:")
+	contains(t, admin.ok("GET /metrics", ""), "brisk_certificate_failing 0")
 	server.stop()
 	testenv.Same(t, pebble.Orders(), 2)
 }
@@ -104,11 +108,13 @@ func TestCommandsReachAServerThatHasNoCertificate(t *testing.T) {
 	config := domainConfig(pebble, "missing.test")
 	server := serveIn(t, folder, config)
 	local := strings.TrimPrefix(server.greeted("Local port"), "http://")
-	eventually(t, "the order has failed", func() bool { return strings.Contains(server.stderr.String(), "there is no certificate") })
+	eventually(t, "the order has failed", func() bool {
+		return strings.Contains(server.stderr.String(), "there is no certificate")
+	})
 
 	path := write(t, filepath.Join(folder, "cli.yaml"), strings.Replace(config, "127.0.0.1:0", local, 1))
 	var out strings.Builder
-	status := cli.Run([]string{"doctor", "--config", path, "--token", adminToken}, strings.NewReader(""), &out, &out)
+	status := cli.Run([]string{"doctor", "--config", path, "--token", adminToken}, nil, &out, &out)
 	contains(t, out.String(), "failed   https     the server cannot get a certificate")
 	testenv.Same(t, status, 1)
 }

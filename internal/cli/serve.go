@@ -29,7 +29,7 @@ func newServeCommand() *cobra.Command {
 	defineSettings(flags)
 	flags.String("listen", "", "the `ADDRESS` to serve on (default: 127.0.0.1:8080, or :443 with --domain)")
 	flags.String("admin-listen", "", "move the console, the metrics and all that needs a token to this `ADDRESS`")
-	flags.String("domain", "", "serve HTTPS for this `NAME`, with a certificate from Let's Encrypt, whose terms you accept")
+	flags.String("domain", "", "serve HTTPS for this `NAME` by a certificate of Let's Encrypt, whose terms you accept")
 	flags.String("clock", "", "rank at the time of the `wall|events`; events suits history and replays (default: wall)")
 	defineBackEnds(flags)
 	return command

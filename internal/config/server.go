@@ -140,9 +140,6 @@ func (s *Server) AdminURL() string {
 	return LocalURL(s.Listen, s.HasTLS())
 }
 
-// URLOf returns the URL at which this machine reaches the server if it listens on an address.
-func (s *Server) URLOf(address string) string { return LocalURL(address, s.HasTLS()) }
-
 // LocalURL returns the URL at which this machine reaches a server that listens on an address.
 func LocalURL(address string, hasTLS bool) string {
 	if host, port, _ := net.SplitHostPort(address); isAnyHost(host) {

@@ -134,7 +134,7 @@ func startResolver(t testing.TB) string {
 }
 
 func resolve(connection net.Conn) error {
-	defer connection.Close()
+	defer connection.Close() //nolint:errcheck // the reply has been written
 	var size uint16
 	if err := binary.Read(connection, binary.BigEndian, &size); err != nil {
 		return err

@@ -201,7 +201,7 @@ func TestPlainHTTPOnlyRedirects(t *testing.T) {
 	t.Parallel()
 	handler := newSite(t, "https://127.0.0.1/dir", "", name).HTTPHandler()
 	for request, want := range map[string]string{
-		"GET http://brisk.shop.test/sales/a%2Fb?x=1":                             "301 https://brisk.shop.test/sales/a%2Fb?x=1",
+		"GET http://brisk.shop.test/a%2Fb?x=1":                                   "301 https://brisk.shop.test/a%2Fb?x=1",
 		"GET http://Brisk.Shop.Test.:80//other.test/":                            "301 https://brisk.shop.test//other.test/",
 		"GET http://other.test/":                                                 "421 ",
 		"POST http://brisk.shop.test/v1/events":                                  "400 ",
