@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
+
 	"github.com/brisk/brisk/internal/sale/entry"
 	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/testenv"
@@ -81,7 +83,12 @@ func storeEverything(t *testing.T, folder, stores string) {
 	write(t, folder+"/next.csv", twin.lists(""))
 	must(t, os.Mkdir(folder+"/replies", 0o700))
 	for path := range strings.FieldsSeq("sales/drop/rules sales/drop/holds sales/drawn/draw trending/search") {
-		write(t, folder+"/replies/"+strings.ReplaceAll(path, "/", "+"), adminToken+"\n"+server.ok("GET /v1/"+path, ""))
+		reply := decode[object](t, server.ok("GET /v1/"+path, ""))
+		// This one is the time of the request.
+		delete(reply, "computed_at")
+		text, err := json.Marshal(reply)
+		must(t, err)
+		write(t, folder+"/replies/"+strings.ReplaceAll(path, "/", "+"), adminToken+"\n"+string(text))
 	}
 	server.stop()
 }
