@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,6 +21,8 @@ import (
 )
 
 const adminToken = "the-admin-token"
+
+var setsListen = regexp.MustCompile(`\blisten:`)
 
 // process is a real brisk serve.
 type process struct {
@@ -53,7 +56,7 @@ func serveIn(t *testing.T, folder, config string, prefix ...string) *process {
 	p.command.Stderr = &p.stderr
 	// The nightly audit is overdue in old data, and a server refuses a test's own audit while that one runs.
 	p.command.Env = append(os.Environ(), "BRISK_ADMIN_TOKEN="+adminToken, "BRISK_RANKING_AUDIT_AT=off")
-	if !strings.Contains(config, "listen:") {
+	if !setsListen.MatchString(config) {
 		p.command.Env = append(p.command.Env, "BRISK_LISTEN=127.0.0.1:0")
 	}
 	stdout, err := p.command.StdoutPipe()

@@ -84,8 +84,9 @@ func storeEverything(t *testing.T, folder, stores string) {
 	must(t, os.Mkdir(folder+"/replies", 0o700))
 	for path := range strings.FieldsSeq("sales/drop/rules sales/drop/holds sales/drawn/draw trending/search") {
 		reply := decode[object](t, server.ok("GET /v1/"+path, ""))
-		// This one is the time of the request.
+		// These follow from the time of the request.
 		delete(reply, "computed_at")
+		delete(reply, "from")
 		text, err := json.Marshal(reply)
 		must(t, err)
 		write(t, folder+"/replies/"+strings.ReplaceAll(path, "/", "+"), adminToken+"\n"+string(text))
