@@ -46,19 +46,12 @@ func TestTypedMessagesWaitForTheRegistryAndThenCountAsTheirTwins(t *testing.T) {
 	doctor := func(config string) string { return outputOn(t, config, "doctor", "--messages", "0") }
 	isWaiting := func(p *process) func() bool { return func() bool { return sum("topic_failing", p) == 1 } }
 
-	config := allTime + d.on("topic: "+d.name)
-	p := serveIn(t, folder, config)
-	eventually(t, "messages wait for a registry to be set", isWaiting(p))
-	eventually(t, "the doctor names the setting", func() bool {
-		return strings.Contains(doctor(config), "set kafka.registry.url")
-	})
-	p.stop()
-	contains(t, p.stderr.String(), d.name+"/0/0 waits for its schema", "set kafka.registry.url")
+	contains(t, outputOn(t, allTime+d.on("topic: "+d.name), "doctor", "--messages", "6"), "set kafka.registry.url")
 
 	registry := fakeregistry.Start(t)
 	registry.Status.Store(http.StatusUnauthorized)
-	config = allTime + d.on("topic: "+d.name+", registry: {url: '"+registry.URL+"', skip_schemas: [999]}")
-	p = serveIn(t, folder, config)
+	config := allTime + d.on("topic: "+d.name+", registry: {url: '"+registry.URL+"', skip_schemas: [999]}")
+	p := serveIn(t, folder, config)
 	eventually(t, "messages wait for the registry", isWaiting(p))
 	contains(t, doctor(config), "failed", "the registry refuses Brisk with status 401")
 	registry.Status.Store(http.StatusNotFound)

@@ -58,6 +58,8 @@ type Log struct {
 	unsaved map[string]*unsavedAction
 	// queued counts the actions that have come into unsaved.
 	queued int64
+	// lastMinute has when each actor last had a row for each kind of steady work.
+	lastMinute map[[2]string]time.Time
 }
 
 type unsavedAction struct {
@@ -68,7 +70,23 @@ type unsavedAction struct {
 
 // NewLog returns a log. Its Run retries and trims.
 func NewLog(options Options) *Log {
-	return &Log{options: options, writing: make(chan struct{}, 1), unsaved: map[string]*unsavedAction{}}
+	return &Log{
+		options:    options,
+		writing:    make(chan struct{}, 1),
+		unsaved:    map[string]*unsavedAction{},
+		lastMinute: map[[2]string]time.Time{},
+	}
+}
+
+// IsFirstInMinute reports whether an actor does something for the first time in this minute.
+func (l *Log) IsFirstInMinute(actor, name string) bool {
+	minute := l.options.Now().Truncate(time.Minute)
+	key := [2]string{actor, name}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	isFirst := !l.lastMinute[key].Equal(minute)
+	l.lastMinute[key] = minute
+	return isFirst
 }
 
 // Actor returns a token's name. One without a name goes by its scope and a fingerprint, which is keyed so that not even

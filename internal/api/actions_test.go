@@ -107,10 +107,15 @@ func TestChangedRulesAreRecordedAndNoBuyerOrSecretIs(t *testing.T) {
 	testenv.Same(t, testenv.Mentions(t, []byte(everything), "buyer.example", "secret", ann), false)
 }
 
-func TestImportsAndRollbacksAreActionsButAFeedIsNot(t *testing.T) {
+func TestImportsAndRollbacksAreActionsAndAnAdminsFeedIsOneAMinute(t *testing.T) {
 	s := apitest.AudioShop(t, apitest.PlainDay)
 	before := s.Run().RunID
 	const orders = apitest.CSVHeader + "sale,o1,amp,1,b,,2026-10-10T11:00:00Z\n"
+	s.Advance(time.Minute)
+	s.OK("POST /v1/events", orders, "Content-Type", "text/csv")
+	testenv.Same(t, lastAction(s), `sendEvents done {"events":1,"first_in_minute":true}`)
+	s.OK("PATCH /v1/catalog/products", `[{"product_id": "amp", "name": "Amp"}]`)
+	testenv.Contains(t, lastAction(s), "changeProducts done", `"first_in_minute":true`)
 	known := listActions(s, "").Actions
 	s.OK("POST /v1/events", orders, "Content-Type", "text/csv")
 	s.OK("PATCH /v1/catalog/products", `[{"product_id": "amp", "name": "Amp"}]`)

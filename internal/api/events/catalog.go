@@ -62,9 +62,10 @@ func (h *Handler) changeCatalog(uploads *catalogUploads, change catalogChange) f
 		if err != nil {
 			return err
 		}
-		// A feed of single changes is no admin's action, whatever its token.
 		if part.ID != "" || c.Route.Method == http.MethodPut {
 			intendImport(c, part, action.Details{})
+		} else {
+			c.IntendSteady(action.Details{})
 		}
 		body := source.Spool{Shared: &uploads.spooledBytes}
 		defer body.Close() //nolint:errcheck // only a copy

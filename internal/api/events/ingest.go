@@ -109,9 +109,10 @@ func (h *Handler) ingest(c *route.Call) error {
 	if err := h.checkShop(c, platform.WooCommerce, address); err != nil {
 		return err
 	}
-	// A stream of orders is no admin's action, whatever its token.
 	if part.ID != "" || intake.Flags+intake.Unflags > 0 {
 		intendImport(c, part, action.Details{"events": intake.Len(), "flags": intake.Flags, "unflags": intake.Unflags})
+	} else {
+		c.IntendSteady(action.Details{"events": intake.Len()})
 	}
 	receipt, err := h.accept(c.Request.Context(), intake, part)
 	if err != nil {

@@ -38,7 +38,7 @@ func (h *Handler) trendingRoutes() []*route.Route {
 			Method:     http.MethodGet,
 			Path:       path,
 			Name:       "getTrending",
-			Summary:    "A stream's most frequent keys. It needs a token for read, unless the stream is public.",
+			Summary:    "A stream's most frequent keys. It needs a token for read, unless the stream is public",
 			Parameters: []string{"limit"},
 			Reply:      types.Trending{},
 			Handle:     h.getTrending,

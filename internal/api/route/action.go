@@ -46,6 +46,15 @@ func (c *Call) Intend(details action.Details) {
 	}
 }
 
+// IntendSteady is Intend for what a shop may do thousands of times a second, such as sending orders. Only an admin
+// token's first call in each minute is recorded, which shows who was at work without a second write for each.
+func (c *Call) IntendSteady(details action.Details) {
+	if c.Scope == config.ScopeAdmin && c.actions != nil && c.actions.IsFirstInMinute(c.Actor(), c.Route.Name) {
+		details["first_in_minute"] = true
+		c.Intend(details)
+	}
+}
+
 // Note adds what a change has done to the call's action, if it is one. It comes before the reply.
 func (c *Call) Note(details action.Details) {
 	if c.action != nil {

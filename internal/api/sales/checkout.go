@@ -15,7 +15,7 @@ import (
 	"github.com/brisk/brisk/internal/web"
 )
 
-// withBody is the handler of a checkout's call.
+// withBody is the handler of a checkout's call. One that an admin makes is an action.
 func withBody[Request any](
 	work func(context.Context, string, *Request) (*ledger.Reservation, error),
 ) func(*route.Call) error {
@@ -24,6 +24,7 @@ func withBody[Request any](
 		if err := c.ReadJSON(&request, route.SmallBody, route.Strictly); err != nil {
 			return err
 		}
+		c.Intend(nil)
 		return c.Answer(work(c.Request.Context(), c.ID, &request))
 	}
 }

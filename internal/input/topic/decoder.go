@@ -13,8 +13,9 @@ import (
 // Decoder turns the Avro and Protobuf among a topic's messages into JSON.
 type Decoder struct{ Schemas *typed.Decoder }
 
-// takesBack matches the name of a record that must not pass for a sale merely because it has no field for its type.
-var takesBack = regexp.MustCompile(`(?i)cancel|refund|return|void`)
+// isNoSale matches the name of a record that must not pass for a sale merely because it has no field for its type.
+var isNoSale = regexp.MustCompile(
+	`(?i)cancel|refund|return|void|fail|reject|declin|delet|remov|abandon|expir|chargeback|disput`)
 
 // NewDecoder sends no request.
 func NewDecoder(settings *config.Kafka) (*Decoder, error) {
@@ -25,7 +26,7 @@ func NewDecoder(settings *config.Kafka) (*Decoder, error) {
 			}
 		}
 		// Order is the usual name of any record about one, and seldom means Brisk's event with a version.
-		return !strings.EqualFold(name, "order") && orderfile.CheckType(name) == nil || takesBack.MatchString(name)
+		return !strings.EqualFold(name, "order") && orderfile.CheckType(name) == nil || isNoSale.MatchString(name)
 	}
 	schemas, err := typed.NewDecoder(settings, isType)
 	return &Decoder{schemas}, err

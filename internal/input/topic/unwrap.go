@@ -87,25 +87,23 @@ func Unwrap(m *Message) (objects []string, _ error) {
 		return nil, err
 	}
 	h := m.Headers
-	recordName := ""
-	if m.decoded != nil {
-		recordName = m.decoded.Type
-	}
+	decoded := cmp.Or(m.decoded, &typed.Document{})
 	event, err := envelope.Open(envelope.Event{Data: value, Attributes: envelope.Attributes{
 		ID:   cmp.Or(h["ce_id"], h["id"]),
-		Type: cmp.Or(h["ce_type"], h["eventtype"], h["event_type"], h["type"], recordName),
+		Type: cmp.Or(h["ce_type"], h["eventtype"], h["event_type"], h["type"], decoded.Type),
 		Time: h["ce_time"],
 	}})
 	switch {
 	case err != nil || event.Data == nil:
 		return nil, err
 	case event.Data.Kind() == '[':
-		return elementsOf(event)
+		return elementsOf(event, decoded.ElementTypes)
 	}
 	return []string{event.String()}, nil
 }
 
-func elementsOf(list envelope.Event) (objects []string, _ error) {
+// elementsOf takes the types that a schema has given the elements, if any.
+func elementsOf(list envelope.Event, types []string) (objects []string, _ error) {
 	var values []jsontext.Value
 	_ = json.Unmarshal(list.Data, &values) // it is a valid list
 	for i, value := range values {
@@ -113,6 +111,9 @@ func elementsOf(list envelope.Event) (objects []string, _ error) {
 			return nil, errors.New("the message is a list of something other than JSON objects")
 		}
 		element := envelope.Event{Attributes: list.Attributes, Data: value}
+		if len(types) == len(values) {
+			element.Type = cmp.Or(types[i], element.Type)
+		}
 		if list.ID != "" {
 			element.ID += "/" + strconv.Itoa(i)
 		}

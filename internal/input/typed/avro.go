@@ -22,9 +22,7 @@ type avroReader struct {
 
 func (t *avroType) decode(w *writer, body []byte) error {
 	r := &avroReader{writer: w, rest: body}
-	root := r.branch(t)
-	w.takeType(root.name)
-	r.value(root, 0)
+	r.event(t, r.branch(t), 0)
 	if len(r.rest) > 0 {
 		r.fail(errors.New("bytes follow its end"))
 	}
@@ -80,6 +78,27 @@ func (r *avroReader) branch(t *avroType) *avroType {
 		return t
 	}
 	return choose(r, t.parts, avroNull)
+}
+
+// event writes a value that is an event or a list of them, and notes the types. declared may be a union.
+func (r *avroReader) event(declared, t *avroType, depth int) {
+	if t.kind != "array" {
+		if t.kind == "record" {
+			r.takeType(t.name, declared.recordNames())
+		}
+		r.value(t, depth)
+		return
+	}
+	r.ElementTypes = nil
+	choices := t.parts[0].recordNames()
+	r.raw("[")
+	r.blocks(func() {
+		element := r.branch(t.parts[0])
+		r.ElementTypes = append(r.ElementTypes, r.typeOf(element.name, choices))
+		r.separate()
+		r.value(element, depth+1)
+	})
+	r.raw("]")
 }
 
 func (r *avroReader) value(t *avroType, depth int) {
@@ -165,24 +184,33 @@ func (r *avroReader) fields(t *avroType, depth int) {
 	for i, declared := range t.parts {
 		field := r.branch(declared)
 		// An outer record may hold one of several events, whose fields then join its own.
-		if depth == 0 && field.kind == "record" && declared.isChoiceOfRecords() && r.takeType(field.name) {
-			r.fields(field, depth+1)
-			continue
+		if depth == 0 && field.kind == "record" {
+			if choices := declared.recordNames(); len(choices) > 1 && r.takeType(field.name, choices) {
+				r.fields(field, depth+1)
+				continue
+			}
 		}
 		r.key(t.labels[i])
-		r.value(field, depth+1)
+		if depth == 0 && holdsEvent(t.labels[i]) {
+			r.event(declared, field, depth+1)
+		} else {
+			r.value(field, depth+1)
+		}
 		if r.fault != nil {
 			return
 		}
 	}
 }
 
-func (t *avroType) isChoiceOfRecords() bool {
-	records := 0
+// recordNames returns those of a union's branches, and nil for any other type.
+func (t *avroType) recordNames() (names []string) {
+	if t.kind != "union" {
+		return nil
+	}
 	for _, branch := range t.parts {
 		if branch.kind == "record" {
-			records++
+			names = append(names, branch.name)
 		}
 	}
-	return t.kind == "union" && records > 1
+	return names
 }

@@ -32,6 +32,8 @@ type Document struct {
 	IsVerbatim bool
 	// Type is the name of the message's record, if that names a type of event.
 	Type string
+	// ElementTypes has the same for each element of a message that is a list of events.
+	ElementTypes []string
 	// Zeros are the numbers of which Protobuf cannot tell whether they are 0 or not set. Each is null in the JSON.
 	Zeros []Zero
 }
@@ -81,6 +83,10 @@ func (d *Decoder) Decode(ctx context.Context, value, header []byte) (_ *Document
 	if slices.Contains(d.skipped, f.id) {
 		return nil, fmt.Errorf("the message has schema %s, which is in kafka.registry.skip_schemas", f.id), nil
 	}
+	// Waiting for a registry that nobody means to set would let one stray message stop a topic of JSON.
+	if d.Registry == nil && !isJSON(f.body) {
+		return nil, fmt.Errorf("the message seems to be Avro or Protobuf with schema %s; set kafka.registry.url", f.id), nil
+	}
 	decode, err := d.codecOf(ctx, f)
 	if err != nil {
 		return nil, nil, err
@@ -104,12 +110,8 @@ func (d *Decoder) Prepare(ctx context.Context, value, header []byte) error {
 
 func (d *Decoder) codecOf(ctx context.Context, f frame) (codec, error) {
 	const skipAdvice = "to give up its messages as dead letters, add it to kafka.registry.skip_schemas"
-	if d.Registry == nil && isJSON(f.body) {
-		return copyJSON, nil
-	}
 	if d.Registry == nil {
-		return nil, fmt.Errorf("schema %s is Avro or Protobuf in a schema registry, so set kafka.registry.url; %s",
-			f.id, skipAdvice)
+		return copyJSON, nil
 	}
 	if known, isKnown := d.cache.GetIfPresent(f.id); isKnown {
 		return known.codec, nil
@@ -144,7 +146,7 @@ func compile(ctx context.Context, schema *registry.Schema) (codec, error) {
 	return nil, fmt.Errorf("its type is %q, and not AVRO, PROTOBUF or JSON", schema.Type)
 }
 
-// isJSON also takes a broken object, which then gets a dead letter and does not hold up a topic of JSON.
+// isJSON also takes a broken object, whose dead letter then says what is wrong with it.
 func isJSON(body []byte) bool {
 	text := bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
 	return bytes.HasPrefix(text, []byte(`{"`)) ||

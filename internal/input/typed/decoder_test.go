@@ -38,10 +38,6 @@ func TestAMessageWaitsWhileItsSchemaCannotBeHad(t *testing.T) {
 		testenv.Must(t, fault)
 		testenv.Contains(t, fmt.Sprint(err), want)
 	}
-	_, fault, err := newDecoder(t, config.Registry{}).Decode(t.Context(), m.Value, nil)
-	testenv.Must(t, fault)
-	testenv.Contains(t, fmt.Sprint(err), "set kafka.registry.url")
-
 	registry.Status.Store(0)
 	testenv.Must(t, decoder.Prepare(t.Context(), m.Value, nil))
 	registry.Status.Store(http.StatusServiceUnavailable)
@@ -54,6 +50,7 @@ func TestWhatIsNotWaitedFor(t *testing.T) {
 	decoder := newDecoder(t, config.Registry{SkippedSchemas: []string{"41"}})
 	for name, c := range map[string]struct{ value, header, fault string }{
 		"a skipped schema":       {"\x00\x00\x00\x00\x29\x02", "", "41, which is in kafka.registry.skip_schemas"},
+		"no registry":            {"\x00\x00\x01\x00\x00\x00junk", "", "set kafka.registry.url"},
 		"a header without an id": {"\x02", "41", "holds no schema's id"},
 		"a tombstone":            {"", "\x00\x00\x00\x00\x07", "<nil>"},
 		"an id of 0":             {"\x00\x00\x00\x00\x00\x02", "", "<nil>"},

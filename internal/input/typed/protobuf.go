@@ -38,7 +38,7 @@ func (s *protoSchema) decode(w *writer, body []byte) error {
 	if options.Unmarshal(body, message) != nil {
 		return errMalformed
 	}
-	w.takeType(string(descriptor.Name()))
+	w.takeType(string(descriptor.Name()), nil)
 	if err := (protoWriter{w, s}).message(message, 0); err != nil {
 		return err
 	}
@@ -85,10 +85,13 @@ func (w protoWriter) fields(m protoreflect.Message, depth int) error {
 		switch field := fields.Get(i); {
 		case !m.Has(field) && !field.HasDefault():
 			err = w.unset(field)
-		case depth == 0 && isChoiceOfMessages(field) && w.takeType(string(field.Message().Name())):
+		case depth == 0 && isChoiceOfMessages(field) && w.takeType(string(field.Message().Name()), choicesBeside(field)):
 			// An outer message may hold one of several events, whose fields then join its own.
 			err = w.fields(m.Get(field).Message(), depth+1)
 		case m.Has(field) || field.ContainingOneof() == nil:
+			if depth == 0 && field.Message() != nil && holdsEvent(string(field.Name())) {
+				w.takeType(string(field.Message().Name()), nil)
+			}
 			w.key(string(field.Name()))
 			err = w.field(field, m.Get(field), depth+1)
 		}
@@ -101,6 +104,17 @@ func (w protoWriter) fields(m protoreflect.Message, depth int) error {
 
 func isChoiceOfMessages(field protoreflect.FieldDescriptor) bool {
 	return field.Message() != nil && field.ContainingOneof() != nil && !field.ContainingOneof().IsSynthetic()
+}
+
+// choicesBeside returns the names of the messages in a field's oneof.
+func choicesBeside(field protoreflect.FieldDescriptor) (names []string) {
+	fields := field.ContainingOneof().Fields()
+	for i := range fields.Len() {
+		if message := fields.Get(i).Message(); message != nil {
+			names = append(names, string(message.Name()))
+		}
+	}
+	return names
 }
 
 // unset writes a field that is not in the message's bytes. Unless it has presence, it may as well have its zero value.

@@ -44,15 +44,6 @@ func (w *writer) checkLimits(depth int) error {
 	return nil
 }
 
-// takeType makes a record's name the document's type, if it is one.
-func (w *writer) takeType(name string) bool {
-	isType := w.isType(name)
-	if isType {
-		w.Type = name
-	}
-	return isType
-}
-
 func (w *writer) raw(text string) { w.JSON = append(w.JSON, text...) }
 
 // separate writes a comma, unless a list or an object has just begun.

@@ -3,19 +3,18 @@ package certificates
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
 	json "github.com/go-json-experiment/json/v1"
 	"golang.org/x/crypto/acme"
+
+	"github.com/brisk/brisk/internal/base/login"
 )
 
 const (
@@ -47,19 +46,9 @@ func (p *problem) kind() string { return strings.TrimPrefix(p.Type, "urn:ietf:pa
 
 func newAuthority(ctx context.Context, caFile string) (*authority, error) {
 	a := &authority{running: ctx, transport: http.DefaultTransport.(*http.Transport).Clone(), failures: map[string]error{}}
-	if caFile == "" {
-		return a, nil
-	}
-	text, err := os.ReadFile(caFile)
-	if err != nil {
-		return nil, fmt.Errorf("acme.ca: %w", err)
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("acme.ca: %s has no certificate in PEM form", caFile)
-	}
-	a.transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	return a, nil
+	var err error
+	a.transport.TLSClientConfig, err = login.TLS("acme", caFile, "", "")
+	return a, err
 }
 
 func (a *authority) client(directoryURL string) *acme.Client {

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/crypto/acme"
 	"golang.org/x/crypto/acme/autocert"
 
+	"github.com/brisk/brisk/internal/base/wait"
 	"github.com/brisk/brisk/internal/config"
 )
 
@@ -139,7 +140,7 @@ func (m *Manager) obtain(ctx context.Context, name string) {
 		m.failed.Store(name, true)
 		m.logger.Error("there is no certificate, so HTTPS does not work yet", "domain", name,
 			"reason", m.reason(name, err), "next_try_in", pause.String())
-		sleep(ctx, pause)
+		wait.Sleep(ctx, pause)
 	}
 }
 
@@ -147,10 +148,10 @@ func (m *Manager) obtain(ctx context.Context, name string) {
 func (m *Manager) watchRenewals(ctx context.Context, name string) {
 	for ctx.Err() == nil {
 		certificate := m.store.certificate(name)
-		sleep(ctx, time.Until(overdueAt(certificate)))
+		wait.Sleep(ctx, time.Until(overdueAt(certificate)))
 		// After a long stop the first try is only now under way.
 		isPending := func() bool { return ctx.Err() == nil && m.store.certificate(name) == certificate }
-		for limit := time.Now().Add(time.Minute); isPending() && time.Now().Before(limit); sleep(ctx, time.Second) {
+		for limit := time.Now().Add(time.Minute); isPending() && time.Now().Before(limit); wait.Sleep(ctx, time.Second) {
 			if m.authority.lastFailure(name) != nil {
 				break
 			}
@@ -158,7 +159,7 @@ func (m *Manager) watchRenewals(ctx context.Context, name string) {
 		if isPending() {
 			m.logger.Error("the certificate has not been renewed", "domain", name, "expires", certificate.Leaf.NotAfter,
 				"reason", m.reason(name, errors.New("the certificate authority has given none")))
-			sleep(ctx, checkEvery)
+			wait.Sleep(ctx, checkEvery)
 		}
 		if !isPending() {
 			m.authority.forget(name)
@@ -177,13 +178,6 @@ func (m *Manager) reason(name string, fallback error) string {
 		return explain(name, err)
 	}
 	return fallback.Error()
-}
-
-func sleep(ctx context.Context, span time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(span):
-	}
 }
 
 // Status is the state of the name that is worst off.

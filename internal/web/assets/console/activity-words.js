@@ -50,6 +50,8 @@ const SENTENCES = {
   recordPurchases: (sale, { added }) => `Recorded ${added === undefined ? 'lost purchases' : count(added, 'lost purchase')} in the sale ${sale}`,
   invite: (sale, { invitations, send }) => `${send ? 'Mailed' : 'Made'} ${invitations ? count(invitations, 'invitation') : 'invitations'} to the sale ${sale}`,
   releaseHold: (hold) => `Released the hold ${hold}`,
+  confirmHold: (hold) => `Marked the hold ${hold} as paid`,
+  captureHold: (hold) => `Told how the capture of the payment for ${hold} went`,
   refundHold: (hold, { restock: isBack }) => `Marked the purchase ${hold} as refunded${isBack ? ', and put its units on sale again' : ''}`,
   retryWebhook: (id) => `Sent the webhook ${id} again`,
 
@@ -69,7 +71,10 @@ const SENTENCES = {
   setTagOverride: (tag) => `Hid the products with the tag ${tag}`,
   removeTagOverride: (tag) => `Stopped hiding the products with the tag ${tag}`,
 
-  sendEvents: (_, details) => (details.events ? events(details) : `Added no orders${fileOf(details)}`),
+  sendEvents: (_, details) => {
+    if (details.first_in_minute) return 'Sent orders in this minute';
+    return details.events ? events(details) : `Added no orders${fileOf(details)}`;
+  },
   replaceProducts: (_, details) => `Replaced the products${fileOf(details)}`,
   changeProducts: (_, details) => `Added or changed products${fileOf(details)}`,
   replaceCategories: (_, details) => `Replaced the categories${fileOf(details)}`,
