@@ -84,7 +84,7 @@ func (c *change) nextToServe(queues Queues, index int) (_ queue.Shopper, found b
 		if !found {
 			break
 		}
-		if !next.IsErased() && c.sale.leastFor(&next) <= item.Available {
+		if !isErased(&next) && c.sale.leastFor(&next) <= item.Available {
 			return next, true
 		}
 		if c.sale.mustWait(queues, index, &next, mayComeFree()) {
@@ -121,7 +121,7 @@ func (s *Sale) leastFor(shopper *queue.Shopper) int {
 func (s *Sale) mustWait(queues Queues, index int, next *queue.Shopper, mayComeFree int) bool {
 	item := &s.Items[index]
 	least := s.leastFor(next)
-	if next.IsErased() || least <= item.Available {
+	if isErased(next) || least <= item.Available {
 		return false
 	}
 	if least <= item.Available+mayComeFree {

@@ -303,7 +303,7 @@ func (e *buyerEraser) rewrite(ctx context.Context, id string, traces map[string]
 	aliases := map[string]string{}
 	devices := map[queue.Device]queue.Device{}
 	for account, found := range traces {
-		aliases[account] = queue.NewAlias()
+		aliases[account] = ledger.NewAlias()
 		for _, device := range found.devices {
 			devices[device] = queue.Device(random.Bytes(len(device)))
 		}
