@@ -37,7 +37,7 @@ RELEASED := .cache/released-$(RELEASED_COMMIT)/brisk
 
 # Benchmarks must not run side by side.
 .NOTPARALLEL:
-.PHONY: build docs test test-race test-spark test-schema test-clients test-upgrade vulnerabilities release lint fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-sync bench-parts bench-fallback clean
+.PHONY: build docs test test-race test-spark test-schema test-clients test-upgrade vulnerabilities release lint lint-tools fuzz cluster chaos chaos-cluster bench bench-rank bench-serve bench-drop bench-cluster bench-batch bench-day bench-soak bench-sync bench-parts bench-fallback clean
 
 build:
 	go build -o bin/brisk ./cmd/brisk
@@ -73,9 +73,11 @@ release:
 cluster: build $(SERVERS)
 	$(WITH_SERVERS) deploy/local-cluster.sh
 
+lint-tools: $(GOLANGCI_LINT) $(PYTHON_TOOLS) node_modules
+
 # A shared cache would name the files of another clone, which may be gone.
 lint: export GOLANGCI_LINT_CACHE := $(abspath .cache/lint)
-lint: $(GOLANGCI_LINT) $(PYTHON_TOOLS) node_modules
+lint: lint-tools
 	@unformatted=$$(gofmt -l e2e cmd internal bench examples); test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
 	GOOS=darwin GOARCH=arm64 go vet ./internal/base/prefetch ./internal/base/stored

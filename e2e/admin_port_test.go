@@ -9,11 +9,15 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -59,6 +63,24 @@ const bothPorts = "listen: 127.0.0.1:0\nadmin_listen: 127.0.0.1:0\n"
 func serveWithAdminPort(t *testing.T, folder, config string) (public, admin *process) {
 	public = serveIn(t, folder, bothPorts+config)
 	return public, public.at(public.greeted("Admin port"))
+}
+
+func TestARehearsalSendsItsCrowdToThePublicPort(t *testing.T) {
+	t.Parallel()
+	public, admin := serveWithAdminPort(t, t.TempDir(), "")
+	target, err := url.Parse(public.url)
+	must(t, err)
+	var entries atomic.Int32
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/entries") {
+			entries.Add(1)
+		}
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	admin.cli("sale", "rehearse", "--people", "4", "--bots", "1", "--stock", "9", "--order", "fifo", "--decliners", "0",
+		"--leavers", "0", "--shoppers-url", proxy.URL)
+	testenv.Same(t, entries.Load() >= 5, true)
 }
 
 func TestThePublicPortHasOnlyThePublicRoutes(t *testing.T) {

@@ -30,6 +30,7 @@ func shopWithInvoices(store *fakeshop.Store) http.Handler {
 }
 
 func TestAStrangerGoesFromAPublicLinkThroughTheMailToAPaidOrder(t *testing.T) {
+	t.Parallel()
 	const address = "Ann+drop@example.com"
 	b := newBrowser(t)
 	inbox := testenv.StartMailpit(t)

@@ -269,6 +269,7 @@ var roomCases = []roomCase{
 }
 
 func TestTheRoomSaysWhatHasHappenedToTheShopper(t *testing.T) {
+	t.Parallel()
 	server, browser := roomServer(t, "pages: {shop_url: 'https://shop.example'}")
 	for i, c := range roomCases {
 		t.Run(c.name, func(t *testing.T) {
@@ -299,6 +300,7 @@ func TestTheRoomSaysWhatHasHappenedToTheShopper(t *testing.T) {
 }
 
 func TestTheRoomShowsAnOutageAndStopsTheClock(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	early := newBrowser(t)
 	holder := early.newTab()

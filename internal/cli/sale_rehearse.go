@@ -73,6 +73,8 @@ func newRehearseCommand() *cobra.Command {
 		"`altcha|none`; with altcha this machine solves one for each shopper")
 	flags.IntVar(&plan.Connections, "connections", 64, "make `N` requests at once")
 	flags.DurationVar(&plan.Timeout, "timeout", 10*time.Minute, "give up a rehearsal after this `SPAN`")
+	flags.StringVar(&plan.ShoppersURL, "shoppers-url", "",
+		"send the crowd to this `URL`, such as the public port beside admin_listen (default: the server's)")
 	flags.BoolVar(&plan.Keep, "keep", false, "keep the practice sale, to look at or to verify")
 	return command
 }

@@ -98,7 +98,12 @@ func TestTheMigrationTellsADumpOfVersion1FromItsOriginal(t *testing.T) {
 			_, err := db.Agree(ctx, name, "value")
 			testenv.Must(t, err)
 		}
-		for _, step := range []string{"DROP TABLE heartbeat", "UPDATE brisk_version SET version = 1", statement} {
+		for _, step := range []string{
+			"DROP TABLE heartbeat, contacts, sign_ins, actions",
+			"ALTER TABLE holds DROP granted_ms, DROP unclaimed, DROP mailed, DROP superseded, ADD UNIQUE (sale, user_id)",
+			"UPDATE brisk_version SET version = 1",
+			statement,
+		} {
 			testenv.Must(t, exec(ctx, db.control, step))
 		}
 		before, err := db.PendingRestoreOfVersion1(ctx)

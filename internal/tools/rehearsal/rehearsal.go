@@ -35,6 +35,8 @@ type Plan struct {
 	Order, Challenge   string
 	Hold, Timeout      time.Duration
 	Connections        int
+	// ShoppersURL is where the crowd calls, if that is not where the admin does.
+	ShoppersURL string
 	// Keep leaves the sale on the server, closed.
 	Keep bool
 }
@@ -117,7 +119,11 @@ func (s *stage) put(ctx context.Context, opens time.Time, wait time.Duration) er
 func (s *stage) call(ctx context.Context, token, method, path string, body, reply any) error {
 	call := client.JSON(method, path, body)
 	call.RetryFor = retryTimeout
-	return (&client.Client{Server: s.admin.Server, Token: token}).Do(ctx, call, reply)
+	server := s.admin.Server
+	if token != s.admin.Token && s.ShoppersURL != "" {
+		server = strings.TrimSuffix(s.ShoppersURL, "/")
+	}
+	return (&client.Client{Server: server, Token: token}).Do(ctx, call, reply)
 }
 
 func (s *stage) operate(ctx context.Context, method, rest string, body, reply any) error {
