@@ -92,6 +92,31 @@ func TestAPaymentThatRacesTheWithdrawalGetsASpareUnit(t *testing.T) {
 	})
 }
 
+func TestATransferThatRacesTheWithdrawalKeepsASpareUnitUntilItIsPaid(t *testing.T) {
+	d := newShopDrop(t, platform.WooCommerce, 1, "ann", "")
+	id := d.open("ann")
+	d.fail("read", fault{Then: func() { d.payBy(id, fakeshop.Transfer) }})
+	d.check(21 * time.Second)
+	d.check(5 * time.Second)
+	d.money("all_held 0/1/0 placed")
+	d.payBy(id, fakeshop.Card)
+	d.tell(id)
+	d.finish()
+	d.money("sold_out 0/0/1 kept")
+}
+
+func TestATransferThatRacesTheWithdrawalAndGetsNoUnitIsListedForARefund(t *testing.T) {
+	d := newShopDrop(t, platform.WooCommerce, 1, "ann bob", "")
+	id := d.open("ann")
+	d.fail("read", fault{Then: func() { d.payBy(id, fakeshop.Transfer) }})
+	d.check(21 * time.Second)
+	d.check(5 * time.Second)
+	d.money("all_held 0/1/0 withdrawn")
+	d.finish()
+	d.remedies(0, 1)
+	testenv.Contains(t, d.refusedPayments(), `"payment_id":"`+d.checkouts()[0].paymentID+`"`)
+}
+
 func TestAPaymentLongAfterTheWithdrawalIsFoundByTheSync(t *testing.T) {
 	inBothShops(t, func(t *testing.T, name string) {
 		d := newShopDrop(t, name, 1, "ann bob", "")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,6 +20,9 @@ const (
 	// cancelledKey tells Brisk's cancellations from the owner's. It is "yes" until Brisk accepts the order after all.
 	cancelledKey = "brisk_cancelled"
 )
+
+// offlineMethods are WooCommerce's own ways to place an order before paying for it. None of them can fail.
+var offlineMethods = []string{"bacs", "cheque", "cod"}
 
 // metaValue returns that of a custom field, or "".
 func metaValue(meta jsontext.Value, key string) string {
@@ -45,6 +49,9 @@ func (o *wooOrder) holdStage() platform.OrderStage {
 	case stage == wooCancelled && o.PaidAt != 0 && o.wasCancelledByBrisk():
 		// WooCommerce cancels an order whatever its status, so Brisk's call may have come just after the payment.
 		return platform.Paid
+	case stage == wooCancelled && slices.Contains(offlineMethods, o.PaymentMethod) && o.wasCancelledByBrisk():
+		// Brisk makes an order without a method, so this buyer has been told how to pay, and may do so.
+		return platform.AwaitsMoney
 	case stage >= wooCancelled:
 		return platform.Ended
 	case o.payment(stage) == order.Due:
@@ -205,11 +212,13 @@ func (c *Client) Withdraw(ctx context.Context, o *platform.HoldOrder) error {
 	return c.update(ctx, o.Ref, "cancelled", "yes")
 }
 
-// Accept undoes the withdrawal of an order that has been paid, and has got its units after all.
+// Accept undoes the withdrawal of an order that has been paid or placed, and has got its units after all.
 func (c *Client) Accept(ctx context.Context, o *platform.HoldOrder) error {
 	switch {
 	case !o.WasCancelledByBrisk:
 		return nil
+	case o.IsCancelled && o.Stage == platform.AwaitsMoney:
+		return c.update(ctx, o.Ref, "on-hold", "no")
 	case o.IsCancelled:
 		return c.update(ctx, o.Ref, "processing", "no")
 	}

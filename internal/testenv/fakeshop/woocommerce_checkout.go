@@ -140,8 +140,12 @@ func (f *WooCommerce) setStatus(c *Checkout, status any) {
 	switch status {
 	case "cancelled":
 		f.Cancel(c)
-	case "processing":
+	case "processing", "on-hold":
 		c.Order.IsCancelled = false
 		c.IsRestocked = false
+	}
+	// WooCommerce takes a bank transfer for paid once its order is being processed.
+	if status == "processing" && c.Method == Transfer {
+		f.Pay(c, Voucher)
 	}
 }
