@@ -5,11 +5,11 @@ package admission
 import (
 	"context"
 	"net/netip"
-	"sync/atomic"
 	"time"
 
 	"github.com/brisk/brisk/internal/base/duration"
 	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/throttle"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/sale/guard"
 	"github.com/brisk/brisk/internal/sale/ledger"
@@ -262,8 +262,7 @@ func (a *applicant) score(ctx context.Context, signals *guard.Signals) (score ui
 type Service struct {
 	Sales *live.Sales
 
-	proxies   proxyWatch
-	spellings spelling.Matcher
-	// warnedAt is the minute in which Turnstile's failure was last logged.
-	warnedAt atomic.Int64
+	proxies      proxyWatch
+	spellings    spelling.Matcher
+	turnstileLog throttle.Throttle
 }

@@ -145,7 +145,7 @@ func (a *applicant) checkTurnstile(ctx context.Context, token string) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if minute := a.at.Unix() / 60; a.warnedAt.Swap(minute) != minute {
+	if a.turnstileLog.Allow(a.at, time.Minute) {
 		a.Sales.Logger.Error("Turnstile gives no verdict, so no new passes are given", "error", err)
 	}
 	return refusal.After(2*time.Second, refusal.Unavailable,

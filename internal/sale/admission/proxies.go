@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/throttle"
 	"github.com/brisk/brisk/internal/sale/guard"
 )
 
@@ -39,15 +40,12 @@ func (f ProxyFault) Advice() string {
 // bot choose its own address. The zero value is ready.
 type proxyWatch [2]struct {
 	requests atomic.Int64
-	// loggedIn is the minute in which the fault was last logged.
-	loggedIn atomic.Int64
+	log      throttle.Throttle
 }
 
 func (w *proxyWatch) note(fault ProxyFault, from netip.Addr, now time.Time, logger *slog.Logger) {
 	w[fault].requests.Add(1)
-	minute := now.Unix() / 60
-	lastLogged := w[fault].loggedIn.Swap(minute)
-	if lastLogged == minute {
+	if !w[fault].log.Allow(now, time.Minute) {
 		return
 	}
 	// A public address may be a shopper's own, which is never logged.
@@ -67,6 +65,6 @@ func (s *Service) ProxiedRequests(fault ProxyFault) int64 {
 func (s *Service) ForgetProxyFaults() {
 	for i := range s.proxies {
 		s.proxies[i].requests.Store(0)
-		s.proxies[i].loggedIn.Store(0)
+		s.proxies[i].log.Reset()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brisk/brisk/internal/base/throttle"
 	"github.com/brisk/brisk/internal/sale/live"
 	"github.com/brisk/brisk/internal/sale/payment"
 )
@@ -22,7 +23,8 @@ type pacer struct {
 	// sweptAt is when old rests were last dropped.
 	sweptAt time.Time
 
-	failures, loggedIn atomic.Int64
+	failures   atomic.Int64
+	failureLog throttle.Throttle
 }
 
 type rest struct {

@@ -228,9 +228,7 @@ func (s *Hosted) noteFailure(r *live.Sale, err error) {
 		return
 	}
 	s.pacer.failures.Add(1)
-	period := s.Sales.Now().Unix() / 10
-	lastLogged := s.pacer.loggedIn.Swap(period)
-	if lastLogged != period {
+	if s.pacer.failureLog.Allow(s.Sales.Now(), 10*time.Second) {
 		s.Sales.Logger.Error("a step with the payment provider has failed, and is tried again", "provider",
 			r.Rules().Payment, "sale", r.ID, "error", err)
 	}

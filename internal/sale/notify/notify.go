@@ -18,6 +18,7 @@ import (
 
 	"github.com/brisk/brisk/internal/base/refusal"
 	"github.com/brisk/brisk/internal/base/supervise"
+	"github.com/brisk/brisk/internal/base/throttle"
 	"github.com/brisk/brisk/internal/base/wait"
 	"github.com/brisk/brisk/internal/config"
 	"github.com/brisk/brisk/internal/mail"
@@ -39,9 +40,8 @@ type Service struct {
 
 	pool mail.Pool
 	// bulkPace keeps bulk mail to its rate.
-	bulkPace rate.Limiter
-	// warnedAt is the minute in which a failure was last logged.
-	warnedAt atomic.Int64
+	bulkPace   rate.Limiter
+	failureLog throttle.Throttle
 	// Sent and Failures count the attempts of this process.
 	Sent, Failures atomic.Int64
 }
@@ -171,9 +171,7 @@ func (s *Service) warn(ctx context.Context, what string, err error) {
 	if err == nil || ctx.Err() != nil {
 		return
 	}
-	minute := s.Sales.Now().Unix() / 60
-	lastLogged := s.warnedAt.Swap(minute)
-	if lastLogged != minute {
+	if s.failureLog.Allow(s.Sales.Now(), time.Minute) {
 		s.Sales.Logger.Error(what, "error", err)
 	}
 }

@@ -84,7 +84,9 @@ func (a *applicant) checkTurnstile(ctx context.Context, token string) error {
 	if err == nil || refusal.CodeOf(err) != "" {
 		return err
 	}
-	warn(ctx, a.sales, "Turnstile gives no verdict, so no sign-in links are sent", err)
+	if ctx.Err() == nil && a.turnstileLog.Allow(a.at, time.Minute) {
+		a.sales.Logger.ErrorContext(ctx, "Turnstile gives no verdict, so no sign-in links are sent", "error", err)
+	}
 	return refusal.After(2*time.Second, refusal.Unavailable,
 		"the challenge cannot be checked just now; solve it again shortly")
 }

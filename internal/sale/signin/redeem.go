@@ -102,8 +102,11 @@ func (s *Service) findAge(ctx context.Context, r *live.Sale, signIn *ledger.Sign
 		created, isKnown, err = s.Shop.AccountCreatedAt(ctx, signIn.Account)
 	}
 	if err != nil {
-		warn(ctx, s.Sales, "the shop does not tell an account's age, so new shoppers cannot sign in by e-mail",
-			withoutAddresses(err))
+		if ctx.Err() == nil && s.shopLog.Allow(s.Sales.Now(), time.Minute) {
+			s.Sales.Logger.ErrorContext(ctx,
+				"the shop does not tell an account's age, so new shoppers cannot sign in by e-mail",
+				"error", withoutAddresses(err))
+		}
 		return refusal.After(5*time.Second, refusal.Unavailable,
 			"the shop cannot be asked about the account just now; the link still works, so try again shortly")
 	}
@@ -124,14 +127,4 @@ func withoutAddresses(err error) error {
 		}
 	}
 	return errors.New(strings.Join(words, " "))
-}
-
-// warn logs an outside service's failure once a minute, however many shoppers meet it.
-func warn(ctx context.Context, sales *live.Sales, what string, cause error) {
-	if ctx.Err() != nil {
-		return
-	}
-	if wait, _ := sales.Stores.Limiter.Add(ctx, limitKey("warned", what), "", 1, sales.Now()); wait == 0 {
-		sales.Logger.ErrorContext(ctx, what, "error", cause)
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brisk/brisk/internal/base/refusal"
+	"github.com/brisk/brisk/internal/base/throttle"
 	"github.com/brisk/brisk/internal/mail/mailbox"
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/sale/admission"
@@ -29,6 +30,8 @@ type Service struct {
 	Sales *live.Sales
 	// Shop may be nil.
 	Shop Shop
+
+	shopLog, turnstileLog throttle.Throttle
 }
 
 // SignInAddress asks for a challenge.
@@ -50,19 +53,21 @@ type LinkQueued struct {
 
 // applicant is somebody who asks for a challenge or a link.
 type applicant struct {
-	sales   *live.Sales
-	sale    *live.Sale
-	rules   *rule.Rules
-	policy  *live.Policy
-	caller  *admission.Caller
-	mailbox mailbox.Mailbox
-	at      time.Time
+	sales        *live.Sales
+	sale         *live.Sale
+	rules        *rule.Rules
+	policy       *live.Policy
+	caller       *admission.Caller
+	mailbox      mailbox.Mailbox
+	at           time.Time
+	turnstileLog *throttle.Throttle
 }
 
 // applicant does not mind a sale that is closed, since a winner may need to sign in to pay.
 func (s *Service) applicant(r *live.Sale, caller *admission.Caller, email string) (_ *applicant, err error) {
 	a := &applicant{sales: s.Sales, sale: r, rules: r.Rules(), policy: s.Sales.Policy(), caller: caller}
 	a.at = s.Sales.Now()
+	a.turnstileLog = &s.turnstileLog
 	if a.rules.SignIn != rule.ByEmail {
 		return nil, refusal.New(refusal.NoMail, "the sale has no sign-in by e-mail; that takes the rule sign_in: email")
 	}

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/brisk/brisk/internal/base/groupcommit"
 	"github.com/brisk/brisk/internal/base/supervise"
+	"github.com/brisk/brisk/internal/base/throttle"
 	"github.com/brisk/brisk/internal/sale/queue"
 	"github.com/brisk/brisk/internal/storage/memory"
 )
@@ -24,8 +24,7 @@ type buffer struct {
 	// lastHead is the inbox's head as of the last push. Pushes run one at a time.
 	lastHead string
 	uncopied backlog
-	// sweptIn is the period of sweepEvery in which the last sweep began.
-	sweptIn atomic.Int64
+	sweeps   throttle.Throttle
 	// copying is held to take entries from uncopied.
 	copying sync.Mutex
 
@@ -177,9 +176,7 @@ func (b *buffer) sweep(ctx context.Context) error {
 
 // sweepIfDue starts a sweep in the background, once in each period of sweepEvery.
 func (b *buffer) sweepIfDue(ctx context.Context) {
-	period := b.client.now().UnixNano() / int64(sweepEvery)
-	last := b.sweptIn.Swap(period)
-	if last == period {
+	if !b.sweeps.Allow(b.client.now(), sweepEvery) {
 		return
 	}
 	go supervise.Once(b.client.logger, "sweeping entries", func() {

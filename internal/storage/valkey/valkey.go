@@ -15,6 +15,7 @@ import (
 	"github.com/valkey-io/valkey-go"
 
 	"github.com/brisk/brisk/internal/base/stored"
+	"github.com/brisk/brisk/internal/base/throttle"
 	"github.com/brisk/brisk/internal/config"
 )
 
@@ -38,9 +39,8 @@ type Client struct {
 	// Failures counts the times that Valkey has gone away.
 	Failures atomic.Int64
 	// Losses counts the times that it has lost a queue's keys.
-	Losses atomic.Int64
-	// loggedIn is the period of ten seconds in which a failure was last logged.
-	loggedIn atomic.Int64
+	Losses     atomic.Int64
+	failureLog throttle.Throttle
 	// skipsWait is set for a while after a WAIT that may have had no replica to wait for.
 	skipsWait         atomic.Bool
 	hasWarnedOfRights atomic.Bool
@@ -118,9 +118,7 @@ func (c *Client) markDown(cause error) {
 	}
 	c.Failures.Add(1)
 	// Valkey may fail again at once, as when it is out of memory, and that must not flood the log.
-	period := c.now().Unix() / 10
-	lastLogged := c.loggedIn.Swap(period)
-	if lastLogged != period {
+	if c.failureLog.Allow(c.now(), 10*time.Second) {
 		c.logger.Error("Valkey has failed; until it is back, "+
 			"entries go straight to the ledger and each server keeps its own limits", "error", cause)
 	}
