@@ -1,9 +1,7 @@
 package testenv
 
 import (
-	"context"
 	"io"
-	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
@@ -32,43 +30,19 @@ type Mail struct {
 // StartMailpit starts one for the test alone, with any more flags.
 func StartMailpit(t testing.TB, flags ...string) *Mailpit {
 	t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(Root(), ".cache/mailpit-*/bin/mailpit")) // the pattern is sound
-	if len(paths) == 0 {
-		lacks(t, "mailpit", "this test needs Mailpit, which make test installs")
-	}
-	// It cannot say which ports it has been given, so it is started again if another program has taken one meanwhile.
-	for range 5 {
+	program := installed(t, "mailpit", "mailpit-*/bin/mailpit")
+	for range startAttempts {
 		address, web := unusedAddress(t), unusedAddress(t)
-		command := exec.CommandContext(t.Context(), slices.Max(paths), append([]string{
+		command := exec.CommandContext(t.Context(), program, append([]string{
 			"--smtp", address, "--listen", web, "--database", filepath.Join(t.TempDir(), "mail.db"), "--max", "0",
 			"--quiet", "--disable-version-check", "--smtp-disable-rdns",
 		}, flags...)...)
-		Must(t, command.Start())
-		running, markEnded := context.WithCancel(context.Background())
-		go func() {
-			_ = command.Wait() // it is killed when the test ends
-			markEnded()
-		}()
-		t.Cleanup(func() { <-running.Done() })
-		Eventually(t, "Mailpit has started", func() bool { return running.Err() != nil || listens(address) && listens(web) })
-		if running.Err() == nil {
+		if startListening(t, command, address, web) {
 			return &Mailpit{URL: "smtp://" + address, Address: address, t: t, api: "http://" + web + "/api/v1/"}
 		}
 	}
 	t.Fatal("Mailpit does not start")
 	return nil
-}
-
-func unusedAddress(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
-	Must(t, listener.Close())
-	return listener.Addr().String()
-}
-
-func listens(address string) bool {
-	connection, err := net.Dial("tcp", address)
-	return err == nil && connection.Close() == nil
 }
 
 // Call sends a request to Mailpit's API, which must succeed.

@@ -1,7 +1,6 @@
 package testenv
 
 import (
-	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -16,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,35 +43,21 @@ const pebbleConfig = `{"pebble": {
 // StartPebble starts one for the test alone, whose certificates last for a lifetime.
 func StartPebble(t testing.TB, lifetime time.Duration) *Pebble {
 	t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(Root(), ".cache/pebble-*/pebble")) // the pattern is sound
-	if len(paths) == 0 {
-		lacks(t, "pebble", "this test needs Pebble, which make test installs")
-	}
+	program := installed(t, "pebble", "pebble-*/pebble")
 	folder := t.TempDir()
 	own := SelfSigned(t, "127.0.0.1", time.Now().Add(-time.Hour), time.Now().Add(time.Hour))
 	p := &Pebble{CA: filepath.Join(folder, "own.pem"), HTTP: unusedAddress(t), TLS: unusedAddress(t), Log: &Buffer{}}
 	Must(t, os.WriteFile(p.CA, own, 0o600))
 	port := func(address string) string { return strings.TrimPrefix(address, "127.0.0.1:") }
 	resolver := startResolver(t)
-	// It cannot say which ports it has been given, so it is started again if another program has taken one meanwhile.
-	for range 5 {
+	for range startAttempts {
 		address, management, path := unusedAddress(t), unusedAddress(t), filepath.Join(folder, "pebble.json")
 		text := fmt.Appendf(nil, pebbleConfig, address, management, port(p.HTTP), port(p.TLS), p.CA, lifetime.Seconds())
 		Must(t, os.WriteFile(path, text, 0o600))
-		command := exec.CommandContext(t.Context(), slices.Max(paths), "-config", path, "-dnsserver", resolver)
+		command := exec.CommandContext(t.Context(), program, "-config", path, "-dnsserver", resolver)
 		command.Env = []string{"PEBBLE_VA_NOSLEEP=1", "PEBBLE_WFE_NONCEREJECT=0", "PEBBLE_AUTHZREUSE=0"}
 		command.Stdout = p.Log
-		Must(t, command.Start())
-		running, markEnded := context.WithCancel(context.Background())
-		go func() {
-			_ = command.Wait() // it is killed when the test ends
-			markEnded()
-		}()
-		t.Cleanup(func() { <-running.Done() })
-		Eventually(t, "Pebble has started", func() bool {
-			return running.Err() != nil || listens(address) && listens(management)
-		})
-		if running.Err() == nil {
+		if startListening(t, command, address, management) {
 			p.URL = "https://" + address + "/dir"
 			p.Roots = fetchRoots(t, "https://"+management+"/roots/0", own)
 			return p
