@@ -142,7 +142,7 @@ func TestATokenOpensNothingOnThePublicPort(t *testing.T) {
 	testenv.Same(t, status, http.StatusNotFound)
 	admin.ok("GET /v1/trending/search", "")
 	status, _ = public.try("GET /v1/trending/search", "")
-	testenv.Same(t, status, http.StatusUnauthorized)
+	testenv.Same(t, status, http.StatusNotFound)
 }
 
 func TestCommandsFindTheAdminPortAndBothPortsStartAgain(t *testing.T) {

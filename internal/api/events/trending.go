@@ -54,7 +54,7 @@ func unknownStream(err error) error {
 func (h *Handler) getTrending(c *route.Call) error {
 	stream, unknown := h.trending.Find(c.Request.PathValue("stream"))
 	if unknown != nil || !stream.IsPublic {
-		if _, err := c.Policy.Authorize(c.Request, config.ScopeRead); err != nil {
+		if err := c.Require(config.ScopeRead); err != nil {
 			return err
 		}
 		if unknown != nil {

@@ -38,7 +38,9 @@ type Call struct {
 	// requestID is empty until it is needed. It is an array, so that slicing it gives a header's values.
 	requestID  [1]string
 	isLabelled bool
-	actions    *action.Log
+	// isOnPublicPort is set where no token counts, since the server has an admin port.
+	isOnPublicPort bool
+	actions        *action.Log
 	// action is nil unless the call is being recorded.
 	action *action.Entry
 }

@@ -3,9 +3,22 @@ package route
 import (
 	"net/http"
 	"slices"
+
+	"github.com/brisk/brisk/internal/config"
 )
 
 const notPublic = "this port has no such route; the console, and all that needs a token, are at admin_listen"
+
+func notPublicProblem() error { return NewProblem(http.StatusNotFound, "unknown_route", notPublic) }
+
+// Require checks the token on a public route, for a request that turns out to be about something private.
+func (c *Call) Require(scope config.Scope) error {
+	if c.isOnPublicPort {
+		return notPublicProblem()
+	}
+	_, err := c.Policy.Authorize(c.Request, scope)
+	return err
+}
 
 // Public returns a handler for the part of Mount's table that is not private. No token of the config counts there, so
 // one that has leaked opens nothing, and a read that carries one gets what everybody gets.
@@ -17,7 +30,7 @@ func (router *Router) Public(routes, pages []*Route, isPrivate func(*Route) bool
 	}
 	// A private route keeps its pattern, so that its requests do not fall to a wider one.
 	hidden := *unrouted
-	hidden.Handle = func(*Call) error { return NewProblem(http.StatusNotFound, "unknown_route", notPublic) }
+	hidden.Handle = func(*Call) error { return notPublicProblem() }
 
 	mux := http.NewServeMux()
 	mount := func(pattern string, r *Route) {
@@ -25,7 +38,7 @@ func (router *Router) Public(routes, pages []*Route, isPrivate func(*Route) bool
 			if !r.isForStrangers() {
 				delete(request.Header, "Authorization")
 			}
-			router.serve(r, w, request)
+			router.serve(&Call{Route: r, Writer: w, Request: request, isOnPublicPort: true})
 		})
 	}
 	for _, r := range slices.Concat(routes, pages) {

@@ -70,7 +70,9 @@ func (router *Router) Mount(routes, pages []*Route, notFound string) {
 
 func (router *Router) mount(pattern, label string, r *Route) {
 	r.meter = router.metrics.meter(label)
-	router.mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) { router.serve(r, w, request) })
+	router.mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
+		router.serve(&Call{Route: r, Writer: w, Request: request})
+	})
 }
 
 func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) { router.mux.ServeHTTP(w, r) }
@@ -83,22 +85,18 @@ func (router *Router) RefuseHeaders(w http.ResponseWriter, r *http.Request) {
 	c.refuse(listener.ErrTooManyHeaders)
 }
 
-func (router *Router) serve(r *Route, w http.ResponseWriter, request *http.Request) {
+// serve takes a call that has its route, its writer and its request.
+func (router *Router) serve(c *Call) {
 	started := time.Now()
-	c := &Call{
-		Route:   r,
-		Writer:  w,
-		Request: request,
-		ID:      cmp.Or(request.PathValue("id"), request.PathValue("category")),
-		Policy:  router.Policy(),
-		actions: router.Actions,
-	}
+	c.ID = cmp.Or(c.Request.PathValue("id"), c.Request.PathValue("category"))
+	c.Policy = router.Policy()
+	c.actions = router.Actions
 	if err := supervise.Catch(c.run); err != nil {
 		router.fail(c, err)
 	}
 	c.closeAction(nil)
-	r.meter.count(c.Status)
-	r.meter.seconds.Observe(time.Since(started).Seconds())
+	c.Route.meter.count(c.Status)
+	c.Route.meter.seconds.Observe(time.Since(started).Seconds())
 }
 
 func (router *Router) fail(c *Call, err error) {
