@@ -55,7 +55,8 @@ func TestARecordsNameIsItsTypeWhereverItStands(t *testing.T) {
 			schema: `syntax = "proto3"; message Outer {OrderRefunded payload = 1;} message OrderRefunded ` + protoFields,
 			body:   "\x00\x0a\x13" + protoLine, fields: inPayload, twin: twin("OrderRefunded"),
 		},
-		"of a failure": {schema: record("PaymentFailed"), body: avroLine, fault: "PaymentFailed is not a type of event"},
+		"of a failure":    {schema: record("PaymentFailed"), body: avroLine, fault: "PaymentFailed is not a type of event"},
+		"of a later step": {schema: record("OrderShipped"), body: avroLine, fault: "OrderShipped is not a type of event"},
 		"beside a known type": {
 			schema: "[" + record("OrderPlaced") + "," + record("OrderQuoted") + "]",
 			body:   "\x02" + avroLine, fault: "OrderQuoted is not a type of event",
@@ -80,5 +81,22 @@ func TestARecordsNameIsItsTypeWhereverItStands(t *testing.T) {
 			testenv.Same(t, got, outcome(t, config.Kafka{}, &Message{Value: []byte(c.twin)}))
 			testenv.Same(t, strings.HasPrefix(got, "order.Event{"), true)
 		})
+	}
+}
+
+func TestOnlyARecordThatMayBeASalePassesForOne(t *testing.T) {
+	const sales = "Order Value Envelope OrderLine OrderEvent order_items EnrichedOrder OrderFeed OrderCreated " +
+		"OrderPlacedEvent OrderCreatedV2 order_created ItemPurchased ItemSold CartonOrder OrderReview StockholmOrder"
+	for name := range strings.FieldsSeq(sales) {
+		if namesType(name, nil) {
+			t.Errorf("%s is not read as a sale", name)
+		}
+	}
+	const others = "OrderShipped OrderDeliveredEvent order_packed OrderUpdatedV2 ProductViewed ItemAddedToCart " +
+		"CartItem cart_items CartItemCreated WishlistItem StockLevel InventoryReserved ShipmentCreated PageView OrderFailure"
+	for name := range strings.FieldsSeq(others) {
+		if !namesType(name, nil) {
+			t.Errorf("%s passes for a sale", name)
+		}
 	}
 }
