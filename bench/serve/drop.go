@@ -18,11 +18,13 @@ import (
 )
 
 const (
-	dropPath    = "/v1/sales/drop"
-	dropUnits   = 1000
-	dropSlices  = 5
-	shopSecret  = "the-shops-secret-for-the-benchmark"
-	salesConfig = "trusted_proxies: 127.0.0.1\nshop: {secret: " + shopSecret + "}\n"
+	dropPath      = "/v1/sales/drop"
+	dropUnits     = 1000
+	dropSlices    = 5
+	shopSecret    = "the-shops-secret-for-the-benchmark"
+	checkoutToken = "for-the-benchmarks-checkout"
+	salesConfig   = "trusted_proxies: 127.0.0.1\nshop: {secret: " + shopSecret + "}\n" +
+		"tokens: {checkout: " + checkoutToken + "}\n"
 )
 
 // serveSales starts Brisk on one core.
@@ -245,7 +247,7 @@ func (b *bench) restartDrop(place []byte) error {
 	return err
 }
 
-// payments returns a request to pay for each open hold.
+// payments returns a request to pay for each open hold, as a shop's back end sends it.
 func (s *server) payments() (requests [][]byte, _ error) {
 	var page struct{ Holds []struct{ ID string } }
 	text, err := s.call(http.MethodGet, dropPath+"/holds?state=held", "", nil)
@@ -253,8 +255,8 @@ func (s *server) payments() (requests [][]byte, _ error) {
 		err = json.Unmarshal(text, &page)
 	}
 	for _, hold := range page.Holds {
-		requests = append(requests,
-			rawRequest(http.MethodPost, "/v1/holds/"+hold.ID+"/confirm", token, "", `{"payment_id":"for-`+hold.ID+`"}`))
+		body := `{"payment_id":"for-` + hold.ID + `"}`
+		requests = append(requests, rawRequest(http.MethodPost, "/v1/holds/"+hold.ID+"/confirm", checkoutToken, "", body))
 	}
 	return requests, err
 }
