@@ -23,6 +23,10 @@ func (e *Examination) checkMail(ctx context.Context, server *client.Client) {
 	e.warnIf(settings.Server.Encryption == config.Unencrypted && !settings.Server.IsLoopback(),
 		"mail leaves this machine unencrypted, and its links sign people in; remove ?tls=off from mail.url")
 	e.warnIf(settings.PublicURL == "", "without public_url, only a sale with a room_url can send mail")
+	if server == nil {
+		e.say(fine, "no running server is asked about its mail, since there is no token; to have that, set BRISK_TOKEN")
+		return
+	}
 	var status notify.MailStatus
 	if err := ask(ctx, server, "/v1/mail", &status); err != nil {
 		e.say(risky, "the running server cannot be asked about its mail: %v", err)

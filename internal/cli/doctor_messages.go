@@ -12,6 +12,7 @@ import (
 	"github.com/brisk/brisk/internal/order"
 	"github.com/brisk/brisk/internal/platform"
 	"github.com/brisk/brisk/internal/ranking/ingest"
+	"github.com/brisk/brisk/internal/ranking/report"
 	"github.com/brisk/brisk/internal/server"
 	"github.com/brisk/brisk/internal/storage/kafka"
 )
@@ -85,8 +86,8 @@ func (e *Examination) previewTopic(ctx context.Context, decoder *topic.Decoder, 
 			e.say(fine, "%s: %s", where, cmp.Or(strings.Join(p.events, "; "), "passed over"))
 		}
 	}
-	for _, note := range reader.Notes().List() {
-		e.warnIf(note.Warning, "%s", note.Text)
+	for _, note := range reader.WordedNotes() {
+		e.warnIf(note.Warning, "%s", report.Remark(note))
 	}
 	return err
 }

@@ -62,7 +62,8 @@ func importCommand(flags *pflag.FlagSet, url string) string {
 			command += " --" + name + " " + flags.Lookup(name).Value.String()
 		}
 	}
-	if flags.Changed("listen") || flags.Changed("admin-listen") {
+	// Other commands go by the config, which knows nothing of this server's flags.
+	if settings, err := loadConfig(flags); err != nil || settings.AdminURL() != url {
 		command += " --server " + url
 	}
 	return command

@@ -41,15 +41,21 @@ var settingOfFlag = map[string]string{
 	"role":         "roles",
 }
 
-// loadSettings returns the config's settings, overridden by the environment and then by the flags.
-func loadSettings(flags *pflag.FlagSet) (*config.Server, error) {
+// loadConfig returns the config's settings, overridden by the environment.
+func loadConfig(flags *pflag.FlagSet) (*config.Server, error) {
 	path := cmp.Or(flags.Lookup("config").Value.String(), os.Getenv("BRISK_CONFIG"))
 	if _, err := os.Stat(usualConfig); path == "" && err == nil {
 		path = usualConfig
 	}
 	settings, err := configfile.LoadServer(path, os.Environ())
+	return settings, badInput(err)
+}
+
+// loadSettings returns loadConfig's, overridden by the flags.
+func loadSettings(flags *pflag.FlagSet) (*config.Server, error) {
+	settings, err := loadConfig(flags)
 	if err != nil {
-		return nil, badInput(err)
+		return nil, err
 	}
 	for flag, name := range settingOfFlag {
 		if flags.Changed(flag) {

@@ -73,7 +73,7 @@ func (r *objectReader) parseWhole(kind kind, shared *record) *input.Error {
 	case shared[productField] != "" || kind == flagKind || kind == unflagKind:
 	case r.unreadList != "" && shared[itemsField] == "":
 		return input.CellError(r.unreadList, "",
-			errors.New("seems to hold the event's items; call it items, or pass --map items="+r.unreadList))
+			input.Errorf("seems to hold the event's items; call it items, or pass %v", input.Map.Field("items", r.unreadList)))
 	case kind == placedKind || kind == saleKind && shared[itemsField] != "":
 		r.note(NoItems, "")
 		event.Type = order.Remark

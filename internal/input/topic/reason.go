@@ -48,3 +48,6 @@ func (r *Reader) adviceOnEmpty(field string) string {
 
 // spelling words the readers' advice as settings.
 var spelling = input.Spelling{Names: map[input.Option]string{input.Map: "kafka.map"}}
+
+// WordedNotes returns the remarks on the messages so far, with any advice as settings.
+func (r *Reader) WordedNotes() []*input.Note { return spelling.Notes(r.Notes()) }
