@@ -169,12 +169,12 @@ $(STRIPE_MOCK):
 	GOBIN=$(abspath $(@D)) go install github.com/stripe/stripe-mock@$(STRIPE_MOCK_VERSION)
 
 $(PYTHON_TOOLS): internal/testenv/requirements.txt
-	python3 -m venv $(@D)
+	python3 -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
 
 .cache/clients/python/installed: examples/clients/python/requirements.txt
-	python3 -m venv $(@D)
+	python3 -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
 
