@@ -18,7 +18,7 @@ for port in 8081 8082 8083; do
 done
 
 echo "Three servers are starting on http://127.0.0.1:8081, 8082 and 8083. In another shell:"
-env | grep -E '^(AWS_ACCESS_KEY_ID|AWS_SECRET_ACCESS_KEY|BRISK_(KAFKA_BROKERS|POSTGRES_URL|VALKEY_URL|BLOB|CLOCK))=' | sed "s/=\(.*\)/='\1'/; s/^/  export /"
+env | grep -E '^(AWS_ACCESS_KEY_ID|AWS_SECRET_ACCESS_KEY|BRISK_(KAFKA_BROKERS|KAFKA_TOPIC|POSTGRES_URL|VALKEY_URL|BLOB|CLOCK))=' | sed "s/=\(.*\)/='\1'/; s/^/  export /"
 cat <<END
   export BRISK_TOKEN=$BRISK_ADMIN_TOKEN BRISK_SERVER=http://127.0.0.1:8081
   bin/brisk import examples/shop/orders.csv --catalog examples/shop/catalog.csv --categories examples/shop/categories.csv
