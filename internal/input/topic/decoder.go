@@ -12,7 +12,8 @@ type Decoder struct{ Schemas *typed.Decoder }
 
 // NewDecoder sends no request.
 func NewDecoder(settings *config.Kafka) (*Decoder, error) {
-	schemas, err := typed.NewDecoder(settings, func(name string) bool { return namesType(name, settings.Types) })
+	isType := func(name string) bool { return takesNameAsType(name, settings.Types) }
+	schemas, err := typed.NewDecoder(settings, isType)
 	return &Decoder{schemas}, err
 }
 

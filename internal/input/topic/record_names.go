@@ -2,42 +2,55 @@ package topic
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/brisk/brisk/internal/input/orderfile"
 )
 
-// These match the names of records.
+// wordPattern finds the words of OrderPlaced, order_placed and ORDER_PLACED.
+var wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+
 var (
-	// takesSaleBack matches a name that speaks of a sale that is undone, or that never came about.
-	takesSaleBack = regexp.MustCompile(
-		`(?i)cancel|refund|return|void|fail|reject|declin|delet|remov|abandon|expir|chargeback|disput`)
-	// isAboutOtherGoods matches one whose products and quantities are not those of an order.
-	isAboutOtherGoods = regexp.MustCompile(
-		`(^|_)(?i:` + otherGoods + `)s?([^a-z]|$)|[a-z0-9](` + otherGoods + `)s?([^a-z]|$)`)
-	// isInPastTense matches one with a past participle after its first word, as events have: OrderShipped.
-	isInPastTense = regexp.MustCompile(`[a-z0-9]([A-Z]|_[A-Za-z])[a-z]*[a-df-z]ed([^a-z]|$)`)
-	// tellsOfSale matches one that has nothing in the past tense but the sale itself.
-	tellsOfSale = regexp.MustCompile(
-		`(?i)(order|sale|purchase|line|item)_?(placed|created|purchased|ordered)_?(event)?_?(v\d+)?$`)
+	// undoingStems are parts of the words for a sale that is taken back, or that never came about.
+	undoingStems = strings.Fields(
+		"cancel refund return void fail reject declin delet remov abandon expir chargeback disput")
+	// otherSubjects have products and quantities too, but are not the placing of an order.
+	otherSubjects = strings.Fields("cart basket wishlist quote inventory stock view click " +
+		"shipment shipping delivery fulfilment fulfillment dispatch update change sent paid")
+	// harmlessParticiples tell of the placing itself, or of what a pipeline has done with its record.
+	harmlessParticiples = strings.Fields("placed created submitted purchased ordered " +
+		"enriched normalized normalised denormalized unified flattened joined validated")
 )
 
-const otherGoods = `Cart|Basket|Wishlist|Quote|Shipment|Fulfil?lment|Inventory|Stock|View|Click`
-
-// namesType reports whether a record's name is taken for its type. That gives a dead letter for a name that neither
-// Brisk nor kafka.types knows, so it is also the answer for a record that must not pass for a sale.
-func namesType(name string, ownTypes map[string]string) bool {
+// takesNameAsType reports whether a record's name is its type. A type that neither Brisk nor kafka.types knows gets a
+// dead letter, which is how a record that may be no sale is kept from counting as one.
+func takesNameAsType(name string, ownTypes map[string]string) bool {
 	for own := range ownTypes {
 		if strings.EqualFold(own, name) {
 			return true
 		}
 	}
-	switch {
-	case strings.EqualFold(name, "order"):
-		// That is the usual name of any record about one, and seldom means Brisk's event with a version.
+	// Order is the usual name of any record about one, and seldom means Brisk's event with a version.
+	if strings.EqualFold(name, "order") {
 		return false
-	case orderfile.CheckType(name) == nil, takesSaleBack.MatchString(name), isAboutOtherGoods.MatchString(name):
-		return true
 	}
-	return isInPastTense.MatchString(name) && !tellsOfSale.MatchString(name)
+	return orderfile.CheckType(name) == nil || mayBeNoSale(name)
+}
+
+func mayBeNoSale(name string) bool {
+	for _, stem := range undoingStems {
+		if strings.Contains(strings.ToLower(name), stem) {
+			return true
+		}
+	}
+	for _, word := range wordPattern.FindAllString(name, -1) {
+		word = strings.TrimSuffix(strings.ToLower(word), "s")
+		// Events are named in the past tense, as OrderShipped is.
+		isParticiple := strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "eed")
+		if slices.Contains(otherSubjects, word) || isParticiple && !slices.Contains(harmlessParticiples, word) {
+			return true
+		}
+	}
+	return false
 }

@@ -86,16 +86,18 @@ func TestARecordsNameIsItsTypeWhereverItStands(t *testing.T) {
 
 func TestOnlyARecordThatMayBeASalePassesForOne(t *testing.T) {
 	const sales = "Order Value Envelope OrderLine OrderEvent order_items EnrichedOrder OrderFeed OrderCreated " +
-		"OrderPlacedEvent OrderCreatedV2 order_created ItemPurchased ItemSold CartonOrder OrderReview StockholmOrder"
+		"OrderPlacedEvent OrderCreatedV2 order_created ItemPurchased ItemSold CartonOrder OrderReview StockholmOrder " +
+		"OrderCreatedMessage OrderPlacedAvro OrderSubmitted OrderLineEnriched"
 	for name := range strings.FieldsSeq(sales) {
-		if namesType(name, nil) {
+		if takesNameAsType(name, nil) {
 			t.Errorf("%s is not read as a sale", name)
 		}
 	}
 	const others = "OrderShipped OrderDeliveredEvent order_packed OrderUpdatedV2 ProductViewed ItemAddedToCart " +
-		"CartItem cart_items CartItemCreated WishlistItem StockLevel InventoryReserved ShipmentCreated PageView OrderFailure"
+		"CartItem cart_items CartItemCreated WishlistItem StockLevel InventoryReserved ShipmentCreated PageView OrderFailure " +
+		"OrderSent OrderPaid OrderShipping OrderDelivery OrderUpdate OrderStatusChange ORDER_SHIPPED Shipped"
 	for name := range strings.FieldsSeq(others) {
-		if !namesType(name, nil) {
+		if !takesNameAsType(name, nil) {
 			t.Errorf("%s passes for a sale", name)
 		}
 	}
