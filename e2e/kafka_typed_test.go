@@ -57,10 +57,12 @@ func TestTypedMessagesWaitForTheRegistryAndThenCountAsTheirTwins(t *testing.T) {
 	registry.Status.Store(http.StatusNotFound)
 	contains(t, doctor(config), d.name+"/0/0 waits for its schema", "the registry does not have it")
 	testenv.Same(t, sum("topic_messages_total", p), 0)
+	testenv.Same(t, sum("topic_lag_messages", p), 6)
 
 	registry.Status.Store(0)
 	eventually(t, "all are read", func() bool { return sum("topic_messages_total", p) == 6 })
 	testenv.Same(t, sum("topic_failing", p)+sum("topic_dead_letters_total", p), 0)
+	eventually(t, "the log says so", func() bool { return strings.Contains(p.stderr.String(), "is being read again") })
 	twin := serveIn(t, t.TempDir(), allTime)
 	twin.ok("POST /v1/events", twins.String())
 	testenv.Same(t, p.lists(""), twin.lists(""))

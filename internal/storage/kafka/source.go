@@ -89,13 +89,15 @@ func (s *Source) readTopic(ctx context.Context, first time.Time) error {
 		cancel()
 		if isQuiet {
 			// The client waits in silence for a topic that it may not read.
-			s.failed(ctx, s.CheckTopic(ctx))
+			s.noteOutcome(ctx, s.CheckTopic(ctx))
 		} else {
-			s.failed(ctx, explain(fetches.Err()))
+			s.noteOutcome(ctx, explain(fetches.Err()))
 		}
 		if fetches.NumRecords() > 0 {
 			// The very first messages may wait for long, and without a commit their expiry would go unnoticed.
 			s.positions.commit(ctx, client, s.settings.Topic)
+			// These wait too, for as long as they cannot be stored.
+			s.Lag.Store(lagOf(fetches) + int64(fetches.NumRecords()))
 		}
 		if s.pass(ctx, fetches, hasTicked(checks)) {
 			s.Lag.Store(lagOf(fetches))
@@ -138,11 +140,15 @@ func (c *Client) CheckTopic(ctx context.Context) error {
 	return err
 }
 
-func (s *Source) failed(ctx context.Context, err error) {
+// noteOutcome logs when reading begins to fail, and when it works again. err is nil for a success.
+func (s *Source) noteOutcome(ctx context.Context, err error) {
 	if ctx.Err() != nil {
 		return
 	}
 	wasFailing := s.IsFailing.Swap(err != nil)
+	if wasFailing && err == nil {
+		s.Logger.Info("the shop's topic is being read again", "topic", s.settings.Topic)
+	}
 	// The cause may change while the failure lasts.
 	if err != nil && (!wasFailing || s.isReminderDue.Load()) {
 		s.isReminderDue.Store(false)
@@ -154,7 +160,7 @@ func (s *Source) failed(ctx context.Context, err error) {
 // retry repeats work until it succeeds, and returns false if the context ends first.
 func (s *Source) retry(ctx context.Context, work func() error) bool {
 	for err := work(); err != nil; err = work() {
-		s.failed(ctx, err)
+		s.noteOutcome(ctx, err)
 		if !wait.Sleep(ctx, retryPause) {
 			return false
 		}
@@ -198,7 +204,7 @@ func (s *Source) store(ctx context.Context, messages []*Message) {
 	if !s.retry(ctx, take) {
 		return
 	}
-	s.IsFailing.Store(false)
+	s.noteOutcome(ctx, nil)
 	var letters []DeadLetter
 	for i, fault := range faults {
 		if fault == nil {
