@@ -33,6 +33,8 @@ func TestInvitationsAreMailedFromAFileAndFromTheConsole(t *testing.T) {
 	contains(t, inbox.Await("Ann@example.com", "You are invited").Link(), "http://drop.example/sales/drop#sign_in=")
 	inbox.Await("bo@example.com", "You are invited")
 	contains(t, server.doctor(), "exit 0", "takes mail from drops@shop.example")
+	withoutToken := outputOn(t, configToMail(inbox.URL), "doctor", "--data", t.TempDir())
+	contains(t, withoutToken, "ok       mail      no running server is asked")
 
 	inbox.Call(http.MethodPut, "chaos", `{"Recipient": {"ErrorCode": 550, "Probability": 100}}`)
 	b := newBrowser(t)

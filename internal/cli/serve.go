@@ -63,7 +63,7 @@ func importCommand(flags *pflag.FlagSet, url string) string {
 		}
 	}
 	// Other commands go by the config, which knows nothing of this server's flags.
-	if settings, err := loadConfig(flags); err != nil || settings.AdminURL() != url {
+	if settings, err := loadSettingsWithoutFlags(flags); err != nil || settings.AdminURL() != url {
 		command += " --server " + url
 	}
 	return command

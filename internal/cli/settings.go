@@ -41,8 +41,8 @@ var settingOfFlag = map[string]string{
 	"role":         "roles",
 }
 
-// loadConfig returns the config's settings, overridden by the environment.
-func loadConfig(flags *pflag.FlagSet) (*config.Server, error) {
+// loadSettingsWithoutFlags returns the config's settings, overridden by the environment.
+func loadSettingsWithoutFlags(flags *pflag.FlagSet) (*config.Server, error) {
 	path := cmp.Or(flags.Lookup("config").Value.String(), os.Getenv("BRISK_CONFIG"))
 	if _, err := os.Stat(usualConfig); path == "" && err == nil {
 		path = usualConfig
@@ -51,9 +51,9 @@ func loadConfig(flags *pflag.FlagSet) (*config.Server, error) {
 	return settings, badInput(err)
 }
 
-// loadSettings returns loadConfig's, overridden by the flags.
+// loadSettings returns the config's settings, overridden by the environment and then by the flags.
 func loadSettings(flags *pflag.FlagSet) (*config.Server, error) {
-	settings, err := loadConfig(flags)
+	settings, err := loadSettingsWithoutFlags(flags)
 	if err != nil {
 		return nil, err
 	}
