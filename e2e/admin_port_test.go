@@ -85,7 +85,8 @@ func TestARehearsalSendsItsCrowdToThePublicPort(t *testing.T) {
 
 func TestThePublicPortHasOnlyThePublicRoutes(t *testing.T) {
 	t.Parallel()
-	public, admin := serveWithAdminPort(t, t.TempDir(), "shopify: {secret: s}\nwoocommerce: {secret: s}\n")
+	public, admin := serveWithAdminPort(t, t.TempDir(),
+		"shopify: {secret: s}\nwoocommerce: {secret: s}\ntrending: {streams: {x: {window: 1h, public: true}}}\n")
 	testenv.Same(t, public.greeted("Console"), admin.url+"/admin")
 	routes := []string{
 		"GET /admin", "GET /bestsellers", "GET /sales/{id}", "GET /widget.js", "GET /assets/{version}/theme.css",
