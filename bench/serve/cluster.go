@@ -78,6 +78,10 @@ func (b *bench) topicDelays(s *shop) (err error) {
 	if err = errors.Join(err, failure, unstarted); err != nil {
 		return err
 	}
+	// A load balancer would send it no reader before it has fetched its first run.
+	if err := reader.await("brisk_ready", 1); err != nil {
+		return err
+	}
 	stop := streamTo(topic.send, func() []byte { return s.batch(peakLines/10, s.popular) })
 	time.Sleep(5 * time.Second)
 	text, err := reader.rankDelays(topic.send, time.Duration(b.rounds)*30*time.Second, now)

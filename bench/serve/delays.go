@@ -48,13 +48,16 @@ func (s *server) rankDelays(send func([]byte) error, span time.Duration, at time
 		delays = append(delays, time.Since(next.sentAt).Seconds())
 	}
 	after, unread := s.metrics()
+	if err := errors.Join(err, failure, unread); err != nil {
+		return "", err
+	}
 	text := fmt.Sprintf("an order has its rank in %.2f s (p99 %.2f, at most %.2f)", quantile(delays, 0.5),
 		quantile(delays, 0.99), slices.Max(delays))
 	// In a cluster only the leader counts runs.
 	if runs := after[publishedRuns] - before[publishedRuns]; runs > 0 {
 		text += fmt.Sprintf("; %.0f runs in %.0f s", runs, span.Seconds())
 	}
-	return text, errors.Join(err, failure, unread)
+	return text, nil
 }
 
 func (s *server) awaitRank(id string) error {
