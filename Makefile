@@ -68,7 +68,7 @@ vulnerabilities:
 	$(GOVULNCHECK) ./...
 
 release:
-	$(GORELEASER) release --snapshot --clean
+	$(GORELEASER) release --snapshot --clean --timeout 2h
 
 cluster: build $(SERVERS)
 	$(WITH_SERVERS) deploy/local-cluster.sh
