@@ -39,8 +39,9 @@ func takesNameAsType(name string, ownTypes map[string]string) bool {
 }
 
 func mayBeNoSale(name string) bool {
+	lowerName := strings.ToLower(name)
 	for _, stem := range undoingStems {
-		if strings.Contains(strings.ToLower(name), stem) {
+		if strings.Contains(lowerName, stem) {
 			return true
 		}
 	}

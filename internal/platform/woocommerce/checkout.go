@@ -50,7 +50,7 @@ func (o *wooOrder) holdStage() platform.OrderStage {
 		// WooCommerce cancels an order whatever its status, so Brisk's call may have come just after the payment.
 		return platform.Paid
 	case stage == wooCancelled && slices.Contains(offlineMethods, o.PaymentMethod) && o.wasCancelledByBrisk():
-		// Brisk makes an order without a method, so this buyer has been told how to pay, and may do so.
+		// Only the buyer sets the method. So they placed the order before Brisk cancelled it, and may still send the money.
 		return platform.AwaitsMoney
 	case stage >= wooCancelled:
 		return platform.Ended

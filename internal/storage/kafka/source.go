@@ -96,7 +96,7 @@ func (s *Source) readTopic(ctx context.Context, first time.Time) error {
 		if fetches.NumRecords() > 0 {
 			// The very first messages may wait for long, and without a commit their expiry would go unnoticed.
 			s.positions.commit(ctx, client, s.settings.Topic)
-			// These wait too, for as long as they cannot be stored.
+			// The polled messages count as lag until they are stored, which a registry's outage can delay.
 			s.Lag.Store(lagOf(fetches) + int64(fetches.NumRecords()))
 		}
 		if s.pass(ctx, fetches, hasTicked(checks)) {
