@@ -47,9 +47,11 @@ type Zero struct {
 // A codec writes the bodies of one schema as JSON.
 type codec func(w *writer, body []byte) error
 
-type cached struct {
-	codec codec
-	bytes int
+// compiled is a schema that is ready for its messages.
+type compiled struct {
+	codec  codec
+	isType func(name string) bool
+	bytes  int
 }
 
 // Decoder decodes the messages of one topic.
@@ -58,15 +60,15 @@ type Decoder struct {
 	Registry *registry.Client
 	skipped  []string
 	isType   func(name string) bool
-	cache    *otter.Cache[string, cached]
+	cache    *otter.Cache[string, compiled]
 }
 
 // NewDecoder sends no request. isType reports whether a record's name is that of a type of event.
 func NewDecoder(settings *config.Kafka, isType func(name string) bool) (_ *Decoder, err error) {
 	d := &Decoder{skipped: settings.Registry.SkippedSchemas, isType: isType}
-	d.cache = otter.Must(&otter.Options[string, cached]{
+	d.cache = otter.Must(&otter.Options[string, compiled]{
 		MaximumWeight: maxCachedBytes,
-		Weigher:       func(_ string, c cached) uint32 { return uint32(max(c.bytes, maxCachedBytes/maxCachedSchemas)) },
+		Weigher:       func(_ string, c compiled) uint32 { return uint32(max(c.bytes, maxCachedBytes/maxCachedSchemas)) },
 	})
 	if settings.Registry.URL != "" {
 		d.Registry, err = registry.Open(settings)
@@ -87,12 +89,12 @@ func (d *Decoder) Decode(ctx context.Context, value, header []byte) (_ *Document
 	if d.Registry == nil && !isJSON(f.body) {
 		return nil, fmt.Errorf("the message seems to be Avro or Protobuf with schema %s; set kafka.registry.url", f.id), nil
 	}
-	decode, err := d.codecOf(ctx, f)
+	schema, err := d.schemaOf(ctx, f)
 	if err != nil {
 		return nil, nil, err
 	}
-	w := &writer{Document: Document{JSON: make([]byte, 0, 256+2*len(f.body))}, isType: d.isType}
-	if fault := decode(w, f.body); fault != nil {
+	w := &writer{Document: Document{JSON: make([]byte, 0, 256+2*len(f.body))}, isType: schema.isType}
+	if fault := schema.codec(w, f.body); fault != nil {
 		return nil, fmt.Errorf("the message cannot be read by schema %s: %w", f.id, fault), nil
 	}
 	return &w.Document, nil, nil
@@ -104,34 +106,35 @@ func (d *Decoder) Prepare(ctx context.Context, value, header []byte) error {
 	if f.id == "" || slices.Contains(d.skipped, f.id) {
 		return nil
 	}
-	_, err := d.codecOf(ctx, f)
+	_, err := d.schemaOf(ctx, f)
 	return err
 }
 
-func (d *Decoder) codecOf(ctx context.Context, f frame) (codec, error) {
+func (d *Decoder) schemaOf(ctx context.Context, f frame) (compiled, error) {
 	const skipAdvice = "to give up its messages as dead letters, add it to kafka.registry.skip_schemas"
 	if d.Registry == nil {
-		return copyJSON, nil
+		return compiled{codec: copyJSON}, nil
 	}
 	if known, isKnown := d.cache.GetIfPresent(f.id); isKnown {
-		return known.codec, nil
+		return known, nil
 	}
 	schema, err := d.Registry.Fetch(ctx, f.id)
 	switch {
 	case errors.Is(err, registry.ErrNotFound):
-		return nil, fmt.Errorf("schema %s: %w; check that kafka.registry.url is the producer's registry, or %s",
+		return compiled{}, fmt.Errorf("schema %s: %w; check that kafka.registry.url is the producer's registry, or %s",
 			f.id, err, skipAdvice)
 	case errors.Is(err, registry.ErrOverLimit):
-		return nil, fmt.Errorf("schema %s: %w; %s", f.id, err, skipAdvice)
+		return compiled{}, fmt.Errorf("schema %s: %w; %s", f.id, err, skipAdvice)
 	case err != nil:
-		return nil, fmt.Errorf("schema %s: %w", f.id, err)
+		return compiled{}, fmt.Errorf("schema %s: %w", f.id, err)
 	}
 	decode, err := compile(ctx, schema)
 	if err != nil {
-		return nil, fmt.Errorf("schema %s cannot be used: %.500s; %s", f.id, err.Error(), skipAdvice)
+		return compiled{}, fmt.Errorf("schema %s cannot be used: %.500s; %s", f.id, err.Error(), skipAdvice)
 	}
-	d.cache.Set(f.id, cached{decode, schema.Bytes})
-	return decode, nil
+	ready := compiled{codec: decode, isType: remembering(d.isType), bytes: schema.Bytes}
+	d.cache.Set(f.id, ready)
+	return ready, nil
 }
 
 func compile(ctx context.Context, schema *registry.Schema) (codec, error) {

@@ -3,7 +3,21 @@ package typed
 import (
 	"slices"
 	"strings"
+	"sync"
 )
+
+// remembering asks isType once for each name. It serves one schema, whose few names come again in every message.
+func remembering(isType func(name string) bool) func(name string) bool {
+	var answers sync.Map
+	return func(name string) bool {
+		answer, isKnown := answers.Load(name)
+		if !isKnown {
+			answer = isType(name)
+			answers.Store(name, answer)
+		}
+		return answer == true
+	}
+}
 
 // typeOf returns a record's name if that is a type of event, and otherwise "". choices has the names of all the
 // records that could have stood in its place. If one of those is a type, so is this one, even if Brisk does not know
