@@ -38,6 +38,9 @@ type messageTaker struct {
 
 // FetchSchemas fails while the schema of one of the messages cannot be had, and says which message waits.
 func FetchSchemas(ctx context.Context, decoder *topic.Decoder, messages ...*kafka.Message) error {
+	if decoder.Schemas.Registry == nil {
+		return nil
+	}
 	for _, m := range messages {
 		if err := decoder.Prepare(ctx, MessageOf(m)); err != nil {
 			return fmt.Errorf("message %s/%d/%d waits for its schema: %w", m.Topic, m.Partition, m.Offset, err)

@@ -16,17 +16,20 @@ import (
 //
 // Copies that differ in anything else are let through: a stream repeats a line when it is sent again, paid or
 // cancelled.
-// The zero value is ready, and several goroutines may use it.
-type seenLines [64]struct {
+// Several goroutines may use it. It has parts, so that they seldom wait for each other.
+type seenLines []struct {
 	mutex sync.Mutex
 	// byIdentity is keyed by a 64-bit hash. Among 100 million lines, two share one in one file of 3,600.
 	byIdentity map[uint64]seenLine
 }
 
+// partsForAFile is how many parts a file's seenLines has. A message is read by one goroutine, and needs one.
+const partsForAFile = 64
+
 type seenLine struct{ valuesHash, line uint32 }
 
 // check notes the lines of an event that is on the given line of its file. It returns a fault if one conflicts.
-func (s *seenLines) check(row *parsedRow, line int, isTable bool) *input.Error {
+func (s seenLines) check(row *parsedRow, line int, isTable bool) *input.Error {
 	event, items := &row.event, row.event.Items
 	// Some exports zero a cancelled line's units.
 	isZeroed := event.Type == order.Sale && event.Units == 0
@@ -45,7 +48,7 @@ func (s *seenLines) check(row *parsedRow, line int, isTable bool) *input.Error {
 	return nil
 }
 
-func (s *seenLines) add(identity uint64, valuesHash uint32, line int) (otherLine int, conflicts bool) {
+func (s seenLines) add(identity uint64, valuesHash uint32, line int) (otherLine int, conflicts bool) {
 	part := &s[identity%uint64(len(s))]
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
@@ -115,7 +118,7 @@ func conflictFault(event *order.Event, item *order.Item, otherLine, line int, is
 }
 
 // readAndCheck reads a block of a table that has its own line ids.
-func (r *rowReader) readAndCheck(lines *seenLines) error {
+func (r *rowReader) readAndCheck(lines seenLines) error {
 	var row parsedRow
 	for r.next(&row) {
 		if fault := lines.check(&row, r.rows.Line(), true); fault != nil {

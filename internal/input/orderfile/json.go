@@ -16,9 +16,9 @@ import (
 
 func readJSON(file *source.File, options *Options, sinks []Sink) (*input.Report, error) {
 	readers := make([]*objectReader, len(sinks))
-	var lines *seenLines
+	var lines seenLines
 	if !options.SkipsLineCheck {
-		lines = &seenLines{}
+		lines = make(seenLines, partsForAFile)
 	}
 	holdsReturns := jsonfile.ListName(file) == "returns"
 	for worker, sink := range sinks {
@@ -94,7 +94,7 @@ type objectReader struct {
 	// discounts are those that the current event has beside its items.
 	discounts eventDiscounts
 	// lines, unless it is nil, has those of the objects so far.
-	lines        *seenLines
+	lines        seenLines
 	notes        input.Notes
 	line, number int
 	// parsed holds the events of the current object, none of which is sent unless all are valid.

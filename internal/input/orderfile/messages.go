@@ -34,7 +34,7 @@ func NewMessages(options Options, sink Sink) *Messages {
 // Read passes on the events of one message's objects. It returns a *input.Error for
 // the first bad object, of which it passes on nothing. Any other error is the sink's.
 func (m *Messages) Read(objects ...string) error {
-	m.reader.lines = &seenLines{}
+	m.reader.lines = make(seenLines, 1)
 	m.reader.options.Shop = &platform.OneShop{}
 	for _, object := range objects {
 		if fault := m.reader.parse(object); fault != nil {

@@ -32,7 +32,7 @@ func readTable(file *source.File, schema *table.Schema, options *Options, sinks 
 	}
 
 	numbering := &numbering{}
-	lines := &seenLines{}
+	lines := make(seenLines, partsForAFile)
 	isNumbered := l.dialect.needsOrders || l.needsLines
 	readers := make([]*rowReader, len(sinks))
 	notes, err := t.Scan(len(sinks), func(worker int, rows *table.Rows) error {
