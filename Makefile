@@ -70,8 +70,10 @@ vulnerabilities:
 release:
 	$(GORELEASER) release --snapshot --clean --timeout 2h
 
+# Under go run, the Ctrl-C that ends it would be reported as an error.
 cluster: build $(SERVERS)
-	$(WITH_SERVERS) deploy/local-cluster.sh
+	go build -o bin/withservers ./internal/testenv/withservers
+	bin/withservers deploy/local-cluster.sh
 
 lint-tools: $(GOLANGCI_LINT) $(PYTHON_TOOLS) node_modules
 
