@@ -97,7 +97,7 @@ func TestADeadLetterHasNoBuyerAndItsMessageCanBeMended(t *testing.T) {
 	testenv.Same(t, strings.Contains(letter, "ann@"), false)
 
 	message := outputOn(t, config, "dead-letters", "--messages")
-	contains(t, message, `"id":"e1"`, `"buyer_id": "ann@example.com"`)
+	contains(t, message, `{"specversion":"1.0","id":"e1","data":{`, `"buyer_id": "ann@example.com"`)
 	d.produce(strings.Replace(message, `"ts": "ann@example.com"`, `"ts": "2026-10-10T10:00:00Z"`, 1))
 	eventually(t, "the mended message is read", func() bool { return sum("topic_messages_total", p) == 2 })
 	contains(t, p.lists(""), "mug")

@@ -27,6 +27,9 @@ func (e Event) String() string {
 	}
 	text := []byte(`{"specversion":"1.0"`)
 	for _, field := range [...][2]string{{"id", e.ID}, {"type", e.Type}, {"time", e.Time}} {
+		if field[1] == "" {
+			continue
+		}
 		text = append(text, `,"`+field[0]+`":`...)
 		text, _ = jsontext.AppendQuote(text, field[1]) // It replaces invalid bytes.
 	}
