@@ -96,8 +96,9 @@ func (b *bench) runs(s *shop) (err error) {
 		func() error { return r.secondsOf("a second's lines", r.lines) },
 		func() error { return r.secondsOf("with order events, cancels and flags", r.shopEvents) },
 		func() error { return r.delays("one board, every: 1s", "every: 1s, "+oneBoard) },
-		r.newHours,
+		func() error { return r.newHours("the first run of an hour", oneBoard, r.rounds) },
 		func() error { return r.delays("default boards, five regions, every: 2s", "every: 2s, regions: all") },
+		func() error { return r.newHours("  their first run of an hour", "regions: all", 1) },
 	} {
 		if err := step(); err != nil {
 			return err
@@ -176,13 +177,13 @@ func (r *runBench) productChanges() error {
 	return nil
 }
 
-// newHours times the first run after the lines have passed into another hour.
-func (r *runBench) newHours() error {
-	if err := r.server.reconfigure("every: 0s, " + oneBoard); err != nil {
+// newHours times the first run after the lines have passed into another hour, for so many hours.
+func (r *runBench) newHours(name, rules string, hours int) error {
+	if err := r.server.reconfigure("every: 0s, " + rules); err != nil {
 		return err
 	}
 	var took []time.Duration
-	for range r.rounds {
+	for range hours {
 		r.at = r.at.Truncate(time.Hour).Add(time.Hour)
 		one, err := r.server.crossHour(r.at, 30*time.Second, func(at time.Time) []byte {
 			return r.shop.batchAt(peakLines/10, r.shop.popular, at)
@@ -192,7 +193,7 @@ func (r *runBench) newHours() error {
 		}
 		took = append(took, one)
 	}
-	r.report("the first run of an hour", took)
+	r.report(name, took)
 	return nil
 }
 
