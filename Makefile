@@ -70,7 +70,7 @@ vulnerabilities:
 release:
 	$(GORELEASER) release --snapshot --clean --timeout 2h
 
-# Under go run, the Ctrl-C that ends it would be reported as an error.
+# withservers is built first, since go run would report the Ctrl-C that ends the cluster as an error.
 cluster: build $(SERVERS)
 	go build -o bin/withservers ./internal/testenv/withservers
 	bin/withservers deploy/local-cluster.sh

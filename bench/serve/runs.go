@@ -177,7 +177,7 @@ func (r *runBench) productChanges() error {
 	return nil
 }
 
-// newHours times the first run after the lines have passed into another hour, for so many hours.
+// newHours times the first run of a new hour under some rules, and reports the median of the given number of hours.
 func (r *runBench) newHours(name, rules string, hours int) error {
 	if err := r.server.reconfigure("every: 0s, " + rules); err != nil {
 		return err

@@ -38,6 +38,7 @@ type messageTaker struct {
 
 // FetchSchemas fails while the schema of one of the messages cannot be had, and says which message waits.
 func FetchSchemas(ctx context.Context, decoder *topic.Decoder, messages ...*kafka.Message) error {
+	// Without a registry no message can wait, so the work of converting each one is saved.
 	if decoder.Schemas.Registry == nil {
 		return nil
 	}

@@ -16,14 +16,14 @@ import (
 //
 // Copies that differ in anything else are let through: a stream repeats a line when it is sent again, paid or
 // cancelled.
-// Several goroutines may use it. It has parts, so that they seldom wait for each other.
+// Several goroutines may use it. Its parts have a lock each, so that the goroutines seldom wait for each other.
 type seenLines []struct {
 	mutex sync.Mutex
 	// byIdentity is keyed by a 64-bit hash. Among 100 million lines, two share one in one file of 3,600.
 	byIdentity map[uint64]seenLine
 }
 
-// partsForAFile is how many parts a file's seenLines has. A message is read by one goroutine, and needs one.
+// partsForAFile is the length of a file's seenLines. A message needs only one part, since one goroutine reads it.
 const partsForAFile = 64
 
 type seenLine struct{ valuesHash, line uint32 }

@@ -132,7 +132,7 @@ func (d *Decoder) schemaOf(ctx context.Context, f frame) (compiled, error) {
 	if err != nil {
 		return compiled{}, fmt.Errorf("schema %s cannot be used: %.500s; %s", f.id, err.Error(), skipAdvice)
 	}
-	ready := compiled{codec: decode, isType: remembering(d.isType), bytes: schema.Bytes}
+	ready := compiled{codec: decode, isType: memoize(d.isType), bytes: schema.Bytes}
 	d.cache.Set(f.id, ready)
 	return ready, nil
 }

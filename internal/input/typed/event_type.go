@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// remembering asks isType once for each name. It serves one schema, whose few names come again in every message.
-func remembering(isType func(name string) bool) func(name string) bool {
+// memoize caches the answers of isType. Each schema has its own cache, so the schema's record names bound its size.
+func memoize(isType func(name string) bool) func(name string) bool {
 	var answers sync.Map
 	return func(name string) bool {
 		answer, isKnown := answers.Load(name)
@@ -15,7 +15,7 @@ func remembering(isType func(name string) bool) func(name string) bool {
 			answer = isType(name)
 			answers.Store(name, answer)
 		}
-		return answer == true
+		return answer.(bool)
 	}
 }
 
